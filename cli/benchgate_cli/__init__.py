@@ -1,0 +1,1 @@
+"""The `benchgate` command."""

@@ -1,0 +1,1 @@
+"""The libraries that benchgate's services and command line share."""

@@ -1,0 +1,55 @@
+"""What every format is read into."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct, field
+
+
+class Result(Struct, gc=False):
+    """One metric of one benchmark case, in a canonical unit."""
+
+    name: str  # the full name, with package and parameters; the same for all metrics of the case
+    metric: str
+    unit: str
+    lower_is_better: bool
+    value: float | None  # the median of the samples, else the file's estimate; None with an error
+    samples: Sequence[float] = ()
+    interval: tuple[float, float] | None = None
+    error: str | None = None  # why there is no value, for a failed case and for a skipped one
+    skipped: bool = False  # left out on purpose: reported, but never a failure
+    parameters: dict[str, str] | None = None
+
+
+class Machine(Struct, frozen=True):
+    """Hardware facts that the file states. An empty or zero field is unknown."""
+
+    processor_models: tuple[str, ...] = ()
+    processor_count: int = 0
+    memory_regions: int = 0
+
+
+class Origin(Struct):
+    """Where and when the results were measured, for files that say so themselves."""
+
+    repository: str = ""
+    commit: str = ""
+    branch: str = ""
+    pull_request: int = 0
+    run_id: str = ""
+    batch_id: str = ""
+    tags: dict[str, str] = field(default_factory=dict)
+    unix_time: float | None = None
+
+
+class Output(Struct):
+    """Results that share a harness, context, machine and origin. No (name, metric) comes twice."""
+
+    harness: str  # empty where the file cannot say, as in a CSV history
+    results: list[Result]
+    # Part of a series' identity: "os" ("linux", "darwin", "windows"), "arch" ("x86_64", "aarch64"), others.
+    context: dict[str, str] = field(default_factory=dict)
+    machine: Machine = Machine()
+    toolchain: dict[str, str] = field(default_factory=dict)  # provenance, such as the compiler's version
+    origin: Origin | None = None
+    failure: str | None = None  # the harness broke outside any one case: a panic, a failed build
+    new_levels: list[str] = field(default_factory=list)  # names whose level the file says starts anew here

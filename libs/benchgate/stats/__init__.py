@@ -1,0 +1,1 @@
+"""Statistics on NumPy arrays. Nothing here knows of gRPC, the bus, the store or the clock."""

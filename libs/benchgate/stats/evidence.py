@@ -1,0 +1,115 @@
+"""What a rule is given, and what it answers. Columns are series; NaN is a missing measurement."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Repeats:
+    """Each series' raw samples, end to end: series i owns values[offsets[i]:offsets[i + 1]]."""
+
+    values: Floats
+    offsets: Ints
+
+    @classmethod
+    def none(cls, series: int) -> "Repeats":
+        return cls(np.empty(0), np.zeros(series + 1, np.int64))
+
+    @property
+    def counts(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def of(self, series: int) -> Floats:
+        return self.values[self.offsets[series] : self.offsets[series + 1]]
+
+    def take(self, series: Ints) -> "Repeats":
+        counts = self.counts[series]
+        offsets = np.concatenate([[0], np.cumsum(counts)])
+        positions = np.repeat(self.offsets[series] - offsets[:-1], counts) + np.arange(offsets[-1])
+        return Repeats(self.values[positions], offsets)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Series that ran together on one kind of machine. Each has a value on both sides."""
+
+    history: Floats  # [runs, series], oldest first, ending at the baseline
+    candidate: Floats  # [runs, series], every run of the commit being judged, oldest first
+    lower_is_better: Bools
+    history_commit: Ints  # [runs], rising; runs of one commit share a number
+    history_age_seconds: Floats  # [runs], how long before the candidate each was measured
+    level_start: Ints  # the history row from which a level was accepted; earlier rows only show noise
+    absolute_floor: Floats  # a smaller move, in the series' own unit, is never a change
+    relative_floor: Floats  # the same as a fraction; NaN leaves it to the rule
+    is_count: Bools  # bytes or counts, which can be exactly repeatable, unlike timings
+    baseline_repeats: Repeats  # pooled over the runs of each series' baseline commit
+    candidate_repeats: Repeats  # pooled over the candidate's runs
+    baseline_interval: Floats  # [2, series], low and high as the harness stated them
+    candidate_interval: Floats
+    paired: bool = False  # history holds only runs of the base, made in turns with the candidate's
+    budget_share: float = 1.0  # this group's part of the check's false-block budget
+
+    @classmethod
+    def of_values(cls, history: Floats, candidate: Floats, lower_is_better: Bools) -> "Evidence":
+        """Evidence with one value per commit and nothing else known."""
+        runs, series = history.shape
+        return cls(
+            history=history,
+            candidate=candidate,
+            lower_is_better=lower_is_better,
+            history_commit=np.arange(runs),
+            history_age_seconds=np.zeros(runs),
+            level_start=np.zeros(series, np.int64),
+            absolute_floor=np.zeros(series),
+            relative_floor=np.full(series, np.nan),
+            is_count=np.zeros(series, np.bool_),
+            baseline_repeats=Repeats.none(series),
+            candidate_repeats=Repeats.none(series),
+            baseline_interval=np.full((2, series), np.nan),
+            candidate_interval=np.full((2, series), np.nan),
+        )
+
+
+class Call(IntEnum):
+    STABLE = 0
+    REGRESSED = 1
+    IMPROVED = 2
+    SUSPECT = 3  # looks worse, and another run can settle it
+    INSUFFICIENT = 4  # too little evidence to say
+
+
+class Basis(IntEnum):
+    """Why a series got its call. Each has a twin of the same name in the API's `Reason`."""
+
+    WITHIN_NOISE = 0
+    BELOW_FLOOR = 1
+    BEYOND_NOISE = 2
+    WHOLE_RUN_SHIFTED = 3  # all rows moved together, by more than machines here usually do
+    MACHINE_SHIFT = 4  # it moved with all the other rows, by no more than machines here usually do
+    REPEATS_APART = 5
+    CONSTANT_MOVED = 6
+    NEEDS_CONFIRMATION = 7
+    TOO_LITTLE_HISTORY = 8
+    WITHIN_POLICY = 9
+    BEYOND_POLICY = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    """One entry per series. NaN is unknown."""
+
+    call: Ints
+    basis: Ints
+    level: Floats  # the baseline's level, in the series' unit
+    value: Floats  # the candidate's runs as one value
+    limit: Floats  # the value beyond which this evidence would block
+    noise: Floats  # the usual run-to-run noise, as a fraction of the level
+    z_score: Floats  # the move in noise widths; positive is better
+    shared_shift: float = 0.0  # how much worse all rows were together, as a fraction

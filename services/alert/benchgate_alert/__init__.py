@@ -1,0 +1,1 @@
+"""The alert service: tells teams about changes on their branches."""

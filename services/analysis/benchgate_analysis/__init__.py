@@ -1,0 +1,1 @@
+"""The analysis service: judges runs against their baselines and watches history."""

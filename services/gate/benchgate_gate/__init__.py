@@ -1,0 +1,1 @@
+"""The gate service: merge checks and acknowledgements."""

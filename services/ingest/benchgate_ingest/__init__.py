@@ -1,0 +1,1 @@
+"""The ingest service: validates and stores runs and the commit graph."""
