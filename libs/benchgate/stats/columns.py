@@ -1,0 +1,54 @@
+"""Summaries of each column of a matrix with NaN holes. NumPy's own loop over columns, and warn."""
+
+import numpy as np
+
+from benchgate.stats.evidence import Bools, Floats, Ints
+
+
+def count(values: Floats) -> Ints:
+    return np.asarray(np.count_nonzero(~np.isnan(values), axis=0), np.int64)
+
+
+def divide(top: Floats, bottom: Floats | Ints) -> Floats:
+    """The quotient, or NaN where there is nothing to divide by."""
+    return top / np.where(bottom == 0, np.nan, bottom)
+
+
+def mean(values: Floats) -> Floats:
+    return divide(np.nansum(values, axis=0), count(values))
+
+
+def standard_deviation(values: Floats) -> Floats:
+    """With n - 1 degrees of freedom, and exactly zero for a constant column."""
+    shifted = values - np.fmin.reduce(values, axis=0, initial=np.nan)
+    squares = np.nansum((shifted - mean(shifted)) ** 2, axis=0)
+    return np.sqrt(divide(squares, np.maximum(count(values) - 1, 0)))
+
+
+def quantiles(values: Floats, *shares: float) -> Floats:
+    """[share, column], interpolated as np.quantile does."""
+    if not len(values):
+        return np.full((len(shares), values.shape[1]), np.nan)
+    ordered = np.sort(values, axis=0)
+    position = np.outer(shares, np.maximum(count(values) - 1, 0))
+    below = np.take_along_axis(ordered, np.floor(position).astype(np.int64), axis=0)
+    above = np.take_along_axis(ordered, np.ceil(position).astype(np.int64), axis=0)
+    return np.asarray(below + (above - below) * (position % 1))
+
+
+def median(values: Floats) -> Floats:
+    return np.asarray(quantiles(values, 0.5)[0])
+
+
+def holes_first(missing: Bools) -> Ints:
+    """Row orders that close each column's holes, so that all columns end at the last row."""
+    return np.argsort(~missing, axis=0, kind="stable")
+
+
+def close_holes(values: Floats) -> Floats:
+    return np.take_along_axis(values, holes_first(np.isnan(values)), axis=0)
+
+
+def relative_steps(values: Floats) -> Floats:
+    """How far each row is from the one before it, as a fraction of the newer one."""
+    return np.abs(divide(np.diff(values, axis=0), values[1:]))

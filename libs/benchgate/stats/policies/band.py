@@ -1,0 +1,79 @@
+"""What the policies share: most come down to a band of values that count as unchanged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchgate.stats import columns
+from benchgate.stats.evidence import Basis, Bools, Call, Evidence, Floats, Ints, Judgement
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    """One entry per series. NaN edges mean too little history; an infinite edge is never crossed."""
+
+    level: Floats
+    low: Floats
+    high: Floats
+    deviation: Floats  # of the history, in the series' unit
+
+
+def candidate_value(evidence: Evidence) -> Floats:
+    """The median of the runs, so that running again until green erases nothing."""
+    return columns.median(evidence.candidate)
+
+
+def accepted_history(evidence: Evidence) -> Floats:
+    """The history, with the rows before each series' accepted level blanked."""
+    rows = np.arange(len(evidence.history))[:, None]
+    return np.where(rows >= evidence.level_start, evidence.history, np.nan)
+
+
+def commit_levels(history: Floats, commits: Ints) -> Floats:
+    """[commits, series]: each commit's median, with the holes closed."""
+    starts = np.flatnonzero(np.diff(commits, prepend=commits[:1] - 1))
+    ends = np.append(starts[1:], len(commits))
+    levels = history[starts]
+    for commit in np.flatnonzero(ends - starts > 1):
+        levels[commit] = columns.median(history[starts[commit] : ends[commit]])
+    return columns.close_holes(levels)
+
+
+def floor_at(level: Floats, evidence: Evidence, usual_relative: float = 0.0) -> Floats:
+    """The smallest move from `level` that is a change."""
+    relative = np.nan_to_num(evidence.relative_floor, nan=usual_relative)
+    return np.maximum(evidence.absolute_floor, relative * np.abs(level))
+
+
+def judge_band(band: Band, evidence: Evidence, value: Floats) -> Judgement:
+    """Outside the band on the worse side is a regression, and on the better side an improvement."""
+    floor = floor_at(band.level, evidence)
+    outside = (value < band.low) | (value > band.high)
+    changed = outside & (np.abs(value - band.level) >= floor)
+    worse = (value > band.high) == evidence.lower_is_better
+    unknown = np.isnan(band.low) | np.isnan(band.high)
+    limit = np.where(
+        evidence.lower_is_better,
+        np.maximum(band.high, band.level + floor),
+        np.minimum(band.low, band.level - floor),
+    )
+    return Judgement(
+        call=_calls(unknown, changed, worse),
+        basis=np.select(
+            [unknown, changed, outside],
+            [Basis.TOO_LITTLE_HISTORY, Basis.BEYOND_POLICY, Basis.BELOW_FLOOR],
+            Basis.WITHIN_POLICY,
+        ),
+        level=band.level,
+        value=value,
+        limit=np.where(np.isfinite(limit) & ~unknown, limit, np.nan),
+        noise=columns.divide(band.deviation, np.abs(band.level)),
+        z_score=columns.divide(value - band.level, band.deviation)
+        * np.where(evidence.lower_is_better, -1, 1),
+    )
+
+
+def _calls(unknown: Bools, changed: Bools, worse: Bools) -> Ints:
+    return np.select(
+        [unknown, changed & worse, changed], [Call.INSUFFICIENT, Call.REGRESSED, Call.IMPROVED], Call.STABLE
+    )

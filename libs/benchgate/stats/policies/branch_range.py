@@ -1,0 +1,81 @@
+"""cargo-bench-history's branch rule: a change is a value clear of all that the base now measures."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from benchgate.policy_settings import BRANCH_RANGE_COMMITS
+from benchgate.stats import columns
+from benchgate.stats.evidence import Basis, Evidence, Floats, Judgement
+from benchgate.stats.policies.band import (
+    Band,
+    accepted_history,
+    candidate_value,
+    commit_levels,
+    floor_at,
+    judge_band,
+)
+from benchgate.stats.rank_split import MIN_POINTS, MIN_SIDE, Shift, adjusted_p, best_split, clears_floors
+
+_RELATIVE_FLOOR = 0.05
+_MIN_SEARCHED = 2 * MIN_POINTS
+_SPLIT_ALPHA = 0.05
+_SPLIT_AGREEMENT = 0.95
+_HALF_WIDTHS = 2
+
+
+def judge(evidence: Evidence) -> Judgement:
+    levels = commit_levels(accepted_history(evidence), evidence.history_commit)[-BRANCH_RANGE_COMMITS:]
+    for series, size in enumerate(columns.count(levels)):
+        start = regime_start(levels[len(levels) - size :, series], evidence.absolute_floor[series])
+        levels[: len(levels) if start is None else len(levels) - size + start, series] = np.nan
+    lowest, level, highest = columns.quantiles(levels, 0, 0.5, 1)
+    value = candidate_value(evidence)
+
+    # Only the baseline's interval is known. It lends its reach to the edge of the range.
+    base, tip = evidence.baseline_interval, evidence.candidate_interval
+    base_reach = (base[1] - base[0]) / 2
+    imprecision = _HALF_WIDTHS * np.nan_to_num(
+        np.where(np.isnan(base_reach), (tip[1] - tip[0]) / 2, base_reach)
+    )
+    below = np.fmax(imprecision, base_reach + tip[1] - value)
+    above = np.fmax(imprecision, base_reach + value - tip[0])
+    # A floor is passed when it is met; noise must be exceeded.
+    low = np.minimum(
+        lowest - below, np.nextafter(lowest - floor_at(lowest, evidence, _RELATIVE_FLOOR), np.inf)
+    )
+    high = np.maximum(
+        highest + above, np.nextafter(highest + floor_at(highest, evidence, _RELATIVE_FLOOR), -np.inf)
+    )
+    judgement = judge_band(Band(level, low, high, columns.standard_deviation(levels)), evidence, value)
+    too_small = (judgement.basis == Basis.WITHIN_POLICY) & (
+        (value < lowest - below) | (value > highest + above)
+    )
+    return replace(judgement, basis=np.where(too_small, Basis.BELOW_FLOOR, judgement.basis))
+
+
+def regime_start(levels: Floats, absolute_floor: float) -> int | None:
+    """Where the base's current level begins. None with too few commits, or while it is moving."""
+    if len(levels) < _MIN_SEARCHED:
+        return 0 if len(levels) >= MIN_POINTS else None
+    if not clears_floors(np.abs(levels).min(), np.abs(levels).min() + np.ptp(levels), 0, _RELATIVE_FLOOR):
+        return 0  # no two parts can differ enough, which spares most quiet series the search
+    # Searching every second commit leaves the rest unbiased by the choice of split.
+    searched, start = levels[::2], 0
+    alpha = _SPLIT_ALPHA / ((len(searched) - MIN_POINTS) // MIN_SIDE + 1)
+    while len(searched) >= MIN_POINTS and (split := best_split(searched)):
+        moved = _supported(searched[:split], searched[split:], absolute_floor)
+        if not moved or adjusted_p(searched, split, alpha) >= alpha:
+            break
+        searched, start = searched[split:], start + 2 * split
+    moving = any(
+        _supported(searched[-newest - MIN_SIDE : -newest], searched[-newest:], absolute_floor)
+        for newest in range(2, min(MIN_SIDE, len(searched) - MIN_SIDE + 1))
+    )
+    return None if moving else start
+
+
+def _supported(before: Floats, after: Floats, absolute_floor: float) -> bool:
+    shift = Shift.between(before, after)
+    large = clears_floors(shift.before, shift.after, absolute_floor, _RELATIVE_FLOOR)
+    return large and shift.agreement >= _SPLIT_AGREEMENT

@@ -1,0 +1,47 @@
+"""rustc-perf's rule: a change blocks when it is outside the usual ones, and more than very small."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchgate.policy_settings import FENCE_COMMITS
+from benchgate.stats import columns
+from benchgate.stats.evidence import Bools, Evidence, Floats, Judgement
+from benchgate.stats.policies.band import Band, candidate_value, commit_levels, judge_band
+
+_FENCE_WITHOUT_HISTORY = 0.002
+_FENCE_RANGES = 3
+_GRADES_IN_FENCES = (1.5, 3, 6, 12)
+_GRADES_OF_INSTRUCTIONS = (0.002, 0.01, 0.02, 0.05)  # other metrics need twice as much
+_ALWAYS_VERY_SMALL = 0.0001
+
+
+def judge(evidence: Evidence, units: Sequence[str]) -> Judgement:
+    levels = commit_levels(evidence.history, evidence.history_commit)
+    baseline, earlier = columns.median(levels[-1:]), levels[-FENCE_COMMITS - 1 : -1]
+    significant = fence(earlier)
+    small = magnitude_edges(significant, np.asarray(units, str) == "count")[0]
+    width = np.abs(baseline) * np.maximum(significant, small)
+    # A change of exactly the width counts.
+    low, high = np.nextafter(baseline - width, baseline), np.nextafter(baseline + width, baseline)
+    band = Band(baseline, low, high, columns.standard_deviation(earlier))
+    return judge_band(band, evidence, candidate_value(evidence))
+
+
+def fence(earlier: Floats) -> Floats:
+    """The smallest significant change, as a fraction, given the commits before the baseline."""
+    changes = np.sort(columns.relative_steps(earlier), axis=0)
+    half = len(changes) // 2
+    first, third = columns.median(changes[:half]), columns.median(changes[-half:])
+    complete = columns.count(changes) == FENCE_COMMITS - 1
+    return np.where(complete, third + _FENCE_RANGES * (third - first), _FENCE_WITHOUT_HISTORY)
+
+
+def magnitude_edges(significant: Floats, instructions: Bools) -> Floats:
+    """[4, series]: the changes from which the magnitude is small, medium, large and very large.
+
+    The magnitude is the mean of two grades, rounded down, so every second grade passed raises it.
+    """
+    by_fence = np.outer(_GRADES_IN_FENCES, significant)
+    by_size = np.outer(_GRADES_OF_INSTRUCTIONS, np.where(instructions, 1, 2))
+    return np.maximum(np.sort(np.concatenate([by_fence, by_size]), axis=0)[1::2], _ALWAYS_VERY_SMALL)
