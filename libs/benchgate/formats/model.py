@@ -18,6 +18,8 @@ class Result(Struct, gc=False):
     error: str | None = None  # why there is no value, for a failed case and for a skipped one
     skipped: bool = False  # left out on purpose: reported, but never a failure
     parameters: dict[str, str] | None = None
+    sketch: bytes = b""  # the whole distribution that `value` is a quantile of; see distribution.py
+    quantile: float = 0.0  # which one, such as 0.99; 0 without a sketch
 
 
 class Machine(Struct, frozen=True):
@@ -53,3 +55,5 @@ class Output(Struct):
     origin: Origin | None = None
     failure: str | None = None  # the harness broke outside any one case: a panic, a failed build
     new_levels: list[str] = field(default_factory=list)  # names whose level the file says starts anew here
+    testbed: str = ""  # only in benchgate's own export
+    machine_key: str = ""  # only in benchgate's own export

@@ -1,0 +1,169 @@
+"""BenchDB and Conbench results: submissions, and what their APIs give back."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, field
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.document import Document, convert, naming
+from benchgate.formats.model import Origin, Output, Result
+from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.results import as_texts, failed, measured, undirected_unit, with_parameters
+from benchgate.formats.timestamps import unix_time
+
+HARNESS = "conbench"
+_TELLTALE_FIELDS = {"tags", "stats", "run_id", "github", "machine_info", "batch_id", "timestamp"}
+_PAGE_FIELDS = ("data", "results", "items")
+# What a submission may hold. A server's answer may hold anything.
+_FIELDS = {
+    "": "tags context info github run_id timestamp machine_info cluster_info stats error run_tags run_name "
+    "run_reason batch_id optional_benchmark_info validation change_annotations submission_key",
+    "github": "repository commit branch pr_number",
+    "cluster_info": "name info optional_info",
+    "stats": "data unit times time_unit iterations min max mean median stdev q1 q3 iqr",
+    "machine_info": "name architecture_name kernel_name os_name os_version cpu_model_name "
+    "cpu_l1d_cache_bytes cpu_l1i_cache_bytes cpu_l2_cache_bytes cpu_l3_cache_bytes cpu_core_count "
+    "cpu_thread_count gpu_count cpu_frequency_max_hz memory_bytes gpu_product_names",
+}
+_ALLOWED = {part: frozenset(names.split()) for part, names in _FIELDS.items()}
+
+
+class _Stats(Struct):
+    data: list[float | None] | None = None
+    unit: str | None = None
+
+
+class _Github(Struct):
+    repository: str | None = None
+    commit: str | None = None
+    branch: str | None = None
+    pr_number: int | str | None = None
+
+
+class _Commit(Struct):
+    sha: str | None = None
+    repository: str | None = None
+
+
+class _Hardware(Struct):
+    os_name: str | None = None
+    architecture_name: str | None = None
+    cpu_model_name: str | None = None
+    cpu_thread_count: int | None = None
+
+
+class _Record(Struct):
+    tags: dict[str, str | float | int | bool | None]
+    stats: _Stats | None = None
+    error: dict[str, Any] | str | None = None
+    context: dict[str, Any] | None = None
+    info: dict[str, Any] | None = None
+    github: _Github = field(default_factory=_Github)
+    machine_info: _Hardware | None = None
+    run_id: str | None = None
+    run_name: str | None = None
+    run_reason: str | None = None
+    run_tags: dict[str, Any] | None = None
+    batch_id: str | None = None
+    timestamp: str | None = None
+    change_annotations: dict[str, Any] | None = None
+    # Only in a server's answer.
+    commit: _Commit | None = None
+    commit_repo_url: str | None = None
+    hardware: _Hardware | None = None
+    data: list[float | None] | None = None
+    unit: str | None = None
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.json_values:
+        page = next(
+            (value[key] for key in _PAGE_FIELDS if isinstance(value, dict) and _are_records(value.get(key))),
+            None,
+        )
+        records = page or (value if isinstance(value, list) else [value])
+        if not _are_records(records):
+            continue
+        for position, record in enumerate(records, 1):
+            with naming(f"result {position}"):
+                fields = convert(record, dict[str, Any])
+                from_server = page is not None or "id" in fields or "links" in fields
+                if not from_server:
+                    _refuse_unknown_fields(fields)
+                yield _output(convert(fields, _Record), from_server, document.higher_is_better)
+
+
+def _are_records(value: object) -> bool:
+    if not (isinstance(value, list) and value and isinstance(value[0], dict)) or "benchmarks" in value[0]:
+        return False
+    found = _TELLTALE_FIELDS & value[0].keys()
+    return found >= {"tags", "stats"} or (len(found) >= 3 and bool(found & {"tags", "stats"}))
+
+
+def _refuse_unknown_fields(record: dict[str, Any]) -> None:
+    for part, allowed in _ALLOWED.items():
+        fields = record.get(part) if part else record
+        if isinstance(fields, dict) and (unknown := fields.keys() - allowed):
+            path = f"{part}.{min(unknown)}".lstrip(".")
+            raise InvalidInput(f"unknown field {path!r}; use one of {', '.join(sorted(allowed))}")
+
+
+def _output(record: _Record, from_server: bool, higher_is_better: bool) -> Output:
+    parameters = as_texts(record.tags)
+    if from_server:
+        parameters.pop("id", None)  # the database's key for the case
+    if "name" not in parameters:
+        raise InvalidInput("tags.name is missing; it names the benchmark")
+    name = with_parameters(parameters.pop("name"), parameters)
+    hardware = record.machine_info or record.hardware or _Hardware()
+    return Output(
+        HARNESS,
+        [_result(record, name, parameters or None, higher_is_better)],
+        as_texts(record.context) | platform_context(hardware.os_name, hardware.architecture_name),
+        stated_machine(hardware.cpu_model_name, hardware.cpu_thread_count),
+        as_texts(record.info),
+        _origin(record),
+        new_levels=[name]
+        if (record.change_annotations or {}).get("begins_distribution_change") is True
+        else [],
+    )
+
+
+def _result(record: _Record, name: str, parameters: dict[str, str] | None, higher_is_better: bool) -> Result:
+    stats = record.stats or _Stats()
+    data, printed_unit = stats.data or record.data or [], stats.unit or record.unit
+    unit = undirected_unit(printed_unit or "s", higher_is_better)
+    if record.error is not None:
+        reason = (
+            record.error if isinstance(record.error, str) else json.dumps(record.error, ensure_ascii=False)
+        )
+        return failed(name, reason if record.error else "", unit.metric, unit, parameters)
+    if record.stats is None and record.data is None:
+        raise InvalidInput("it has neither stats nor error; give one of them")
+    samples = [sample for sample in data if sample is not None]
+    if not samples or len(samples) < len(data):
+        return failed(
+            name, "the result is partial: not every iteration finished", unit.metric, unit, parameters
+        )
+    if not printed_unit:
+        raise InvalidInput('stats.unit is missing; give one, such as "s" or "B/s"')
+    return measured(name, unit.metric, unit, samples=samples, parameters=parameters)
+
+
+def _origin(record: _Record) -> Origin:
+    github, commit = record.github, record.commit or _Commit()
+    time = unix_time(record.timestamp or "")
+    if record.timestamp and time is None:
+        raise InvalidInput(f"timestamp {record.timestamp!r} is not a time; write it as 2024-01-31T12:00:00Z")
+    return Origin(
+        repository=github.repository or record.commit_repo_url or commit.repository or "",
+        commit=github.commit or commit.sha or "",
+        branch=(github.branch or "").rpartition(":")[2],  # written as "owner:branch"
+        pull_request=convert(github.pr_number or 0, int),
+        run_id=record.run_id or "",
+        batch_id=record.batch_id or "",
+        tags=stated(name=record.run_name, reason=record.run_reason) | as_texts(record.run_tags),
+        unix_time=time,
+    )

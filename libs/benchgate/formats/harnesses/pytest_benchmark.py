@@ -1,0 +1,90 @@
+"""pytest-benchmark's `--benchmark-json` and `--benchmark-save` files."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, field
+
+from benchgate.formats.document import Document, convert, starts_with_object
+from benchgate.formats.model import Output, Result
+from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.results import SECONDS, as_texts, measured
+
+HARNESS = "pytest-benchmark"
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # in an object's repr; it differs on every run
+
+
+class _Stats(Struct):
+    mean: float | None = None
+    median: float | None = None
+    q1: float | None = None
+    q3: float | None = None
+    rounds: int = 0
+    data: list[Any] = []
+
+
+class _Benchmark(Struct):
+    name: str
+    stats: _Stats
+    fullname: str = ""
+    params: dict[str, Any] | None = None
+
+
+class _Cpu(Struct):
+    brand_raw: str | None = None
+    brand: str | None = None  # before py-cpuinfo 6
+    count: int | None = None
+
+
+class _MachineInfo(Struct):
+    system: str | None = None
+    machine: str | None = None
+    python_implementation: str | None = None
+    python_version: str | None = None
+    cpu: _Cpu | str | None = None
+
+
+class _File(Struct):
+    benchmarks: list[_Benchmark]
+    machine_info: _MachineInfo = field(default_factory=_MachineInfo)
+    version: str | None = None
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.objects_with("benchmarks"):
+        if "machine_info" not in value and not starts_with_object(value["benchmarks"], "stats"):
+            continue
+        file = convert(value, _File)
+        info = file.machine_info
+        cpu = info.cpu if isinstance(info.cpu, _Cpu) else _Cpu(info.cpu)
+        yield Output(
+            HARNESS,
+            [_result(benchmark) for benchmark in file.benchmarks],
+            platform_context(info.system, info.machine),
+            stated_machine(cpu.brand_raw or cpu.brand, cpu.count),
+            stated(
+                python=info.python_version,
+                python_implementation=info.python_implementation,
+                pytest_benchmark=file.version,
+            ),
+        )
+
+
+def case_name(fullname: str) -> str:
+    return _ADDRESS.sub("", fullname)
+
+
+def _result(benchmark: _Benchmark) -> Result:
+    stats = benchmark.stats
+    # A list that was shortened after the run no longer stands for the rounds, but the summary does.
+    whole = len(stats.data) >= stats.rounds and set(map(type, stats.data)) <= {float, int}
+    return measured(
+        case_name(benchmark.fullname or benchmark.name),
+        "time",
+        SECONDS,
+        stats.mean if stats.median is None else stats.median,
+        samples=convert(stats.data, list[float]) if whole else (),
+        interval=(stats.q1, stats.q3) if stats.rounds != 1 else None,
+        parameters={key: _ADDRESS.sub("", text) for key, text in as_texts(benchmark.params).items()} or None,
+    )

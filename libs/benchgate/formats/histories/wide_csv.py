@@ -1,0 +1,60 @@
+"""A history with a row for each run and a column for each series."""
+
+import re
+from collections.abc import Sequence
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.histories.csv_runs import COMMIT_COLUMNS, TIME_COLUMNS, origins
+from benchgate.formats.merging import merge_repeats
+from benchgate.formats.model import Output
+from benchgate.formats.results import measured, undirected_unit
+from benchgate.formats.tables import Table, column_key, is_number
+from benchgate.formats.timestamps import unix_time
+from benchgate.units import parse_unit
+
+_BRACKETED_UNIT = re.compile(r"(.*?)\s*\[([^\[\]]*)\]", re.DOTALL)
+_PARENTHESISED_UNIT = re.compile(r"(.*?)\s*\(([^()]+)\)", re.DOTALL)
+# Columns that describe the run, though they can hold numbers.
+_ATTRIBUTES = {*COMMIT_COLUMNS, "", "#", "id", "index", "branch", "version", "tag", "pr", "pull_request"}
+_ATTRIBUTES |= {"run", "run_id", "build", "build_id", "build_number", "job", "job_id"}
+
+
+def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
+    indexes = [index for index, title in enumerate(table.header) if _is_series(title, table.columns[index])]
+    if not indexes:
+        raise InvalidInput("no column holds measurements; head each series' column as `name [unit]`")
+    series = []
+    for index in indexes:
+        name, printed_unit = _name_and_unit(table.header[index])
+        series.append((name, undirected_unit(printed_unit, higher_is_better)))
+    has_repeats = len({(name, unit.metric) for name, unit in series}) < len(series)
+    runs = []
+    for origin, values in zip(origins(table), zip(*table.numbers(indexes), strict=True), strict=True):
+        results = [
+            measured(name, unit.metric, unit, value)
+            for (name, unit), value in zip(series, values, strict=True)
+            if value is not None
+        ]
+        if results:
+            runs.append([Output("", merge_repeats(results) if has_repeats else results, origin=origin)])
+    return runs
+
+
+def _is_series(title: str, cells: Sequence[str]) -> bool:
+    if _BRACKETED_UNIT.fullmatch(title):
+        return True
+    key = column_key(title)
+    filled = [cell for cell in cells if cell.strip()]
+    if key in _ATTRIBUTES or (key in TIME_COLUMNS and (key != "time" or any(map(unix_time, filled)))):
+        return False
+    return sum(map(is_number, filled)) * 2 > len(filled)
+
+
+def _name_and_unit(title: str) -> tuple[str, str]:
+    if match := _BRACKETED_UNIT.fullmatch(title):
+        return match[1] or title, match[2]
+    # In "fib(20)" the parentheses belong to the name.
+    match = _PARENTHESISED_UNIT.fullmatch(title)
+    if match and match[1] and parse_unit(match[2]).name in ("s", "B", "count", "1/s", "B/s", "%"):
+        return match[1], match[2]
+    return title, ""

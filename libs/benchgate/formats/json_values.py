@@ -1,0 +1,57 @@
+"""Reads JSON as harnesses write it: alone, a value to a line, or in the middle of a log."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from benchgate.errors import InvalidInput
+
+# A value starts in the first column. It is one line, or an opening bracket and the indented lines below.
+_CANDIDATE = re.compile(
+    r"""\n( [{\[] (?:[ ]*\{)? [ ]* (?:\n[ \t"].*|\n(?=\n))++ (?:\n[}\]].*)?
+          | (?:\[[ ]*)? \{[ ]*" .* )""",
+    re.VERBOSE,
+)
+_C_NON_FINITE = re.compile(r'(?<=": )(-?)(nan|inf)(?=,?$)', re.MULTILINE)
+
+
+def parse_json(text: str) -> Any:
+    """Raises ValueError for anything but one JSON value, in which NaN and infinities are allowed."""
+    try:
+        try:
+            return msgspec.json.decode(text)
+        except msgspec.DecodeError:
+            spelled = _C_NON_FINITE.sub(
+                lambda word: "NaN" if word[2] == "nan" else f"{word[1]}Infinity", text
+            )
+            value = json.loads(spelled, strict=False)
+            msgspec.json.encode(value)  # refuses the lone surrogates that `json` lets through
+            return value
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+
+
+def split_json(log: str) -> tuple[list[Any], str]:
+    """The JSON values in a log, and the text around them."""
+    pieces = _CANDIDATE.split(log)
+    only_json = not any(piece.strip() for piece in pieces[::2])
+    values = []
+    for index in range(1, len(pieces), 2):
+        try:
+            values.append(parse_json(pieces[index]))
+            pieces[index] = ""
+        except ValueError as error:
+            # Amid text, a program's debug print can look like JSON. At the very end it was cut off.
+            at_end = index == len(pieces) - 2 and not pieces[-1]
+            if only_json or at_end:
+                raise broken_json(error) from error
+            pieces[index] = "\n" + pieces[index]
+    return values, "".join(pieces)
+
+
+def broken_json(error: ValueError) -> InvalidInput:
+    return InvalidInput(
+        f"the JSON is truncated or damaged ({error}); check that the harness finished writing it"
+    )

@@ -1,0 +1,50 @@
+"""Takes off what terminals and CI systems add to a harness's text."""
+
+import re
+
+from benchgate.errors import InvalidInput
+
+_ESCAPES = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # colours and cursor moves
+    r"|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # links, titles and Buildkite's timestamps
+    r"|\([0-9A-Z])"
+)
+_DATE_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
+_LINE_PREFIX = re.compile(
+    rf"\n(?:{_DATE_TIME}(?: [0-9a-f]{{2}}[OE][ +]?| |$)"  # GitHub Actions, Azure; GitLab adds its stream
+    rf"|\[(?:{_DATE_TIME}|{_CLOCK})\] ?|{_CLOCK}(?:  ?|$)"  # Jenkins, TeamCity, ts
+    r"|#\d+ \d+\.\d+ )",  # docker build
+    re.MULTILINE,
+)
+# `gh run view --log` puts the job and the step before the time.
+_JOB_AND_STEP = re.compile(rf"\n[^\t\n]+\t[^\t\n]+\t\ufeff?(?={_DATE_TIME})")
+
+# A number as text formats print it. The words are matched so that they become errored results.
+NUMBER = r"[-+]?(?:\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
+
+
+def plain_text(log: str) -> str:
+    """The log as the harness wrote it, with a line feed before its first line for patterns to start at."""
+    text = "\n" + _ESCAPES.sub("", log)
+    if "\r" in text:
+        text = re.sub(r"\r+\n?", "\n", text)
+    if _JOB_AND_STEP.match(text):
+        text = _JOB_AND_STEP.sub("\n", text)
+    return _LINE_PREFIX.sub("\n", text)
+
+
+def number(text: str) -> float:
+    """Reads a match of NUMBER."""
+    return float(text.replace(",", ""))
+
+
+def unfinished_line(log: str) -> str:
+    """What follows the last line feed: all that a cut can have damaged."""
+    return log[log.rfind("\n") + 1 :]
+
+
+def cut_short(line: str) -> InvalidInput:
+    return InvalidInput(
+        f"is truncated in the middle of a result, at {line.strip()[-80:]!r}; submit the whole output"
+    )

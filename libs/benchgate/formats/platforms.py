@@ -1,0 +1,52 @@
+"""One spelling for each operating system and architecture, whoever reports it."""
+
+import re
+
+from benchgate.formats.model import Machine
+
+_MOST_PROCESSORS = 1 << 20  # anything larger is a placeholder for "unknown"
+
+_SYSTEMS = {
+    "darwin": r"darwin|mac ?os|os ?x",
+    "windows": r"windows|win32|win64|cygwin|mingw|msys",
+    "linux": r"linux|ubuntu|debian|fedora|centos|alpine|red hat|rhel|suse",
+}
+_ARCHITECTURES = {
+    "amd64": "x86_64",
+    "x64": "x86_64",
+    "x86-64": "x86_64",
+    "arm64": "aarch64",
+    "386": "x86",
+    "i386": "x86",
+    "i686": "x86",
+}
+
+
+def normalize_os(text: str) -> str:
+    """Gives "linux", "darwin", "windows" or another system's lower-case name, never with a version."""
+    lowered = text.strip().lower()
+    for system, pattern in _SYSTEMS.items():
+        if re.search(pattern, lowered):
+            return system
+    return re.split(r"[\s-]", lowered)[0]
+
+
+def normalize_arch(text: str) -> str:
+    """Gives "x86_64", "aarch64", "x86" or another architecture's lower-case name."""
+    lowered = text.strip().lower()
+    return _ARCHITECTURES.get(lowered, lowered)
+
+
+def platform_context(system: str | None, architecture: str | None) -> dict[str, str]:
+    """The part of an output's context that the file states."""
+    return stated(os=normalize_os(system or ""), arch=normalize_arch(architecture or ""))
+
+
+def stated(**facts: str | None) -> dict[str, str]:
+    return {key: value.strip() for key, value in facts.items() if value and value.strip()}
+
+
+def stated_machine(processor_model: str | None, processor_count: int | None = None) -> Machine:
+    model = (processor_model or "").strip()
+    count = processor_count if processor_count and 0 < processor_count < _MOST_PROCESSORS else 0
+    return Machine((model,) if model else (), count)

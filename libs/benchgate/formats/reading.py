@@ -1,0 +1,128 @@
+"""Reads result files of any format."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.document import OPENS_AS_JSON, Document, naming, parse_document
+from benchgate.formats.files import STANDARD_INPUT, decode, find_files, read_bytes, result_files
+from benchgate.formats.harnesses import Reader, readers
+from benchgate.formats.json_values import broken_json, parse_json
+from benchgate.formats.merging import merge_outputs
+from benchgate.formats.model import Output
+
+__all__ = ["format_names", "read_captured", "read_results", "result_files"]
+
+
+def format_names() -> list[str]:
+    return list(readers())
+
+
+def read_results(
+    sources: Sequence[str],
+    *,
+    format_name: str | None = None,
+    higher_is_better: bool = False,
+    written_since: float | None = None,
+) -> list[Output]:
+    """Reads files, folders, globs and "-". Files older than `written_since` (unix time) are left out."""
+    chosen = _chosen_readers(format_name)
+    outputs: list[Output] = []
+    by_file: dict[Path, list[Output]] = {}  # a file that two sources name is read once
+    for source in dict.fromkeys(sources):
+        if source == STANDARD_INPUT:
+            with naming("standard input"):
+                outputs += _read(sys.stdin.buffer.read(), None, chosen, higher_is_better)
+            continue
+        files = _current_files(source, written_since)
+        for path, in_folder in files:
+            if path.resolve() not in by_file:
+                with naming(str(path)):
+                    found = _read(read_bytes(path), path, chosen, higher_is_better, optional=in_folder)
+                by_file[path.resolve()] = found
+                outputs += found
+        if not any(by_file[path.resolve()] for path, _ in files):
+            raise InvalidInput(f"{source}: no file in it holds benchmark results; {_known_formats(chosen)}")
+    with naming(", ".join(sources)):
+        return merge_outputs(outputs)
+
+
+def read_captured(
+    data: bytes, label: str, *, format_name: str | None = None, higher_is_better: bool = False
+) -> list[Output]:
+    """Reads what a harness printed. `label` stands for it in messages."""
+    chosen = _chosen_readers(format_name)
+    with naming(label):
+        return merge_outputs(_read(data, None, chosen, higher_is_better))
+
+
+def _chosen_readers(format_name: str | None) -> dict[str, Reader]:
+    if format_name is None:
+        return readers()
+    if format_name not in readers():
+        raise InvalidInput(f"unknown format {format_name!r}; {_known_formats(readers())}")
+    return {format_name: readers()[format_name]}
+
+
+def _current_files(source: str, written_since: float | None) -> list[tuple[Path, bool]]:
+    files = list(find_files(source))
+    if not files:
+        raise InvalidInput(f"{source}: no such file, or no result files in it; check the path")
+    if written_since is not None:
+        files = [
+            (path, inside)
+            for path, inside in files
+            if path.exists() and path.stat().st_mtime >= written_since
+        ]
+        if not files:
+            raise InvalidInput(
+                f"{source}: this run did not write it; check where the harness puts its results"
+            )
+    return files
+
+
+def _read(
+    data: bytes,
+    path: Path | None,
+    chosen: dict[str, Reader],
+    higher_is_better: bool,
+    *,
+    optional: bool = False,
+) -> list[Output]:
+    """An `optional` file may hold no results, but must not be a damaged result file."""
+    text = decode(data)
+    if not text.strip():
+        if optional and path and path.suffix != ".json":
+            return []
+        raise InvalidInput("is empty; check that the harness ran and wrote its results there")
+    document = parse_document(text, path, higher_is_better)
+    outputs: list[Output] = []
+    for name, read in chosen.items():
+        with naming(f"as {name}"):
+            outputs += read(document)
+    if any(output.results for output in outputs):
+        if any(not result.name.strip() for output in outputs for result in output.results):
+            raise InvalidInput("a benchmark has no name; give each one a name")
+        return [output for output in outputs if output.results or output.failure]
+    _refuse_damage(document, outputs)
+    if optional:
+        return []
+    if outputs:
+        raise InvalidInput(f"this {outputs[0].harness} output holds no results; check the harness's filter")
+    raise InvalidInput(f"holds no benchmark results in a known format; {_known_formats(chosen)}")
+
+
+def _refuse_damage(document: Document, outputs: list[Output]) -> None:
+    for output in outputs:
+        if output.failure:
+            raise InvalidInput(f"the harness failed before it gave any result: {output.failure}")
+    if OPENS_AS_JSON.match(document.text) and not document.json_values:
+        try:
+            parse_json(document.text)
+        except ValueError as error:
+            raise broken_json(error) from error
+
+
+def _known_formats(chosen: dict[str, Reader]) -> str:
+    return f"expected {'one of ' if len(chosen) > 1 else ''}{', '.join(chosen)}"

@@ -1,0 +1,117 @@
+"""Builds results from a file's numbers, so that no format lets a NaN or a negative time through."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+
+from benchgate.formats.model import Result
+from benchgate.units import Unit, parse_unit
+
+SECONDS = parse_unit("s")
+NANOSECONDS = parse_unit("ns")
+BYTES = parse_unit("B")
+COUNT = parse_unit("count")
+
+_NEVER_NEGATIVE = frozenset({"s", "1/s", "B/s"})
+_LONGEST_ERROR = 500  # enough to recognise the failure; the log has the rest
+
+Bounds = tuple[float | None, float | None]
+
+
+def measured(
+    name: str,
+    metric: str,
+    unit: Unit,
+    value: float | None = None,
+    *,
+    samples: Sequence[float] = (),
+    interval: Bounds | None = None,
+    parameters: dict[str, str] | None = None,
+) -> Result:
+    """A result from numbers in the printed `unit`. With samples, their median replaces `value`."""
+    scale = unit.scale
+    if samples:
+        samples = samples if scale == 1 else [sample * scale for sample in samples]
+        lowest, total = min(samples), sum(samples)
+        value = median(samples)
+    elif value is None:
+        return failed(name, "the file gives no value", metric, unit, parameters)
+    else:
+        lowest = total = value = value * scale
+    if not math.isfinite(total):
+        return failed(name, f"the harness reported {total}, not a finite number", metric, unit, parameters)
+    if lowest < 0 and unit.name in _NEVER_NEGATIVE:
+        reason = f"the harness reported a negative value, {lowest:g} {unit.name}"
+        return failed(name, reason, metric, unit, parameters)
+    bounds = interval and _scaled_interval(interval, unit)
+    return Result(
+        name, metric, unit.name, unit.lower_is_better, value, samples, bounds, None, False, parameters
+    )
+
+
+def failed(
+    name: str,
+    reason: str,
+    metric: str = "time",
+    unit: Unit = SECONDS,
+    parameters: dict[str, str] | None = None,
+) -> Result:
+    error = reason.strip()[:_LONGEST_ERROR] or "the benchmark failed"
+    return Result(name, metric, unit.name, unit.lower_is_better, None, error=error, parameters=parameters)
+
+
+def skipped(
+    name: str,
+    reason: str,
+    metric: str = "time",
+    unit: Unit = SECONDS,
+    parameters: dict[str, str] | None = None,
+) -> Result:
+    result = failed(name, reason.strip() or "skipped", metric, unit, parameters)
+    result.skipped = True
+    return result
+
+
+def median(samples: Sequence[float]) -> float:
+    ordered = sorted(samples)
+    middle = len(ordered) // 2
+    return ordered[middle] if len(ordered) % 2 else (ordered[middle - 1] + ordered[middle]) / 2
+
+
+def around(value: float, margin: float | None) -> Bounds | None:
+    return None if margin is None else (value - margin, value + margin)
+
+
+def directed(unit: Unit, *, lower_is_better: bool) -> Unit:
+    return Unit(unit.name, unit.scale, lower_is_better, unit.metric)
+
+
+def undirected_unit(text: str, higher_is_better: bool) -> Unit:
+    """The unit of a file that has no direction. The user's word turns all but durations around."""
+    unit = parse_unit(text)
+    return directed(unit, lower_is_better=False) if higher_is_better and unit.name != "s" else unit
+
+
+def with_parameters(name: str, parameters: Mapping[str, str]) -> str:
+    """Sorted, so that the name does not depend on the order in which they were written."""
+    listed = ",".join(f"{key}={value}" for key, value in sorted(parameters.items()))
+    return f"{name}[{listed}]" if listed else name
+
+
+def as_texts(values: Mapping[str, object] | None) -> dict[str, str]:
+    return {key: _as_text(value) for key, value in (values or {}).items() if value not in (None, "")}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, sort_keys=True)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _scaled_interval(interval: Bounds, unit: Unit) -> tuple[float, float] | None:
+    low, high = interval
+    if low is None or high is None or not (low <= high and math.isfinite((high - low) * unit.scale)):
+        return None
+    if unit.name in _NEVER_NEGATIVE:
+        low, high = max(low, 0.0), max(high, 0.0)
+    return low * unit.scale, high * unit.scale
