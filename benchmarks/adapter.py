@@ -2,6 +2,7 @@
 
 from benchgate.stats.evidence import Bools, Call, Evidence, Floats
 from benchgate.stats.rule import judge
+from benchgate.stats.trend import Suite, scan
 
 
 def gate(history: Floats, candidate: Floats, lower_is_better: Bools) -> Bools:
@@ -12,3 +13,8 @@ def gate(history: Floats, candidate: Floats, lower_is_better: Bools) -> Bools:
             break
     blocks: Bools = calls == Call.REGRESSED
     return blocks
+
+
+def trend(values: Floats, lower_is_better: Bools) -> list[list[int]]:
+    """For each series, the first commit of each new level."""
+    return [[step.index for step in found.steps] for found in scan(Suite.of_values(values, lower_is_better))]

@@ -12,6 +12,7 @@ NonNegative = Annotated[float, Meta(ge=0)]
 Probability = Annotated[float, Meta(ge=0.5, lt=1)]
 SampleSize = Annotated[int, Meta(ge=2)]
 MetricKind = Literal["duration", "microbenchmark", "memory_peak", "heap_live", "allocation", "unspecified"]
+Detector = Literal["default", "pelt", "e_divisive", "gated"]  # of changes on main
 
 # Each window is that of the tool whose rule it is.
 LOOKBACK_COMMITS = 100

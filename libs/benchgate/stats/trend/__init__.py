@@ -1,0 +1,17 @@
+"""Finds lasting changes in the history of a suite. docs/trend-method.md explains how."""
+
+from benchgate.stats.trend.model import Drift, HeldBack, SeriesTrend, Step, Suite, Suspect, Unjudged
+from benchgate.stats.trend.scanning import scan
+from benchgate.stats.trend.suspect import strongest_suspect
+
+__all__ = [
+    "Drift",
+    "HeldBack",
+    "SeriesTrend",
+    "Step",
+    "Suite",
+    "Suspect",
+    "Unjudged",
+    "scan",
+    "strongest_suspect",
+]

@@ -1,0 +1,94 @@
+"""Replaces a staircase with a straight ramp where that describes the points better."""
+
+import numpy as np
+
+from benchgate.stats.evidence import Floats, Ints
+from benchgate.stats.trend.kernels.loss import OUTLIER_WIDTHS, curve_cost, kernel
+
+_SHORTEST_RAMP = 12  # points; anything quicker is a step whose place is unsure
+_RAMP_PENALTY = 0.4  # of a jump's: a ramp has one more end to choose
+_STAIR_PENALTY = 0.5  # credited for each further jump that the ramp replaces
+_GRID = 8
+
+
+@kernel
+def fit_ramps(points: Floats, penalty: float, curve: Floats, spans: Ints) -> int:
+    """Redraws `curve`, and lists its changes in `spans`. Returns their number.
+
+    A span is the last point at the old level and the first at the new: for a step, two neighbours.
+    """
+    jumps = np.empty(len(points), np.int64)
+    count = 0
+    for index in range(1, len(points)):
+        if curve[index] != curve[index - 1]:
+            jumps[count] = index
+            count += 1
+    jumps[count] = len(points)
+    ramp = np.empty(len(points))
+    changes = first = 0
+    while first < count:
+        start = spans[changes - 1, 1] if changes else 0
+        rising = curve[jumps[first]] > curve[jumps[first] - 1]
+        best_saving, best_last = 0.0, -1
+        for last in range(first, count):
+            if (curve[jumps[last]] > curve[jumps[last] - 1]) != rising or last > max(best_last, first) + 2:
+                break
+            part = slice(start, jumps[last + 1])
+            _draw_ramp(points[part], curve[part], ramp[part])
+            saving = curve_cost(points[part], curve[part]) - curve_cost(points[part], ramp[part])
+            saving += penalty * (_STAIR_PENALTY * (last - first) - _RAMP_PENALTY)
+            if saving > best_saving:
+                best_saving, best_last = saving, last
+        if best_last < 0:
+            spans[changes, 0], spans[changes, 1] = jumps[first] - 1, jumps[first]
+        else:
+            part = slice(start, jumps[best_last + 1])
+            foot, top = _draw_ramp(points[part], curve[part], curve[part])
+            spans[changes, 0], spans[changes, 1] = start + foot, start + top
+        changes, first = changes + 1, max(first, best_last) + 1
+    return changes
+
+
+@kernel
+def _draw_ramp(points: Floats, stairs: Floats, ramp: Floats) -> tuple[int, int]:
+    """Fits flat, slope, flat by least squares, leaving out the outliers of `stairs`. Returns the ends."""
+    size, origin = len(points), stairs[0]
+    sums = np.empty((size + 1, 5))  # running totals of 1, t, t², y and t·y
+    sums[0] = 0.0
+    for index in range(size):
+        kept = 1.0 if abs(points[index] - stairs[index]) < OUTLIER_WIDTHS else 0.0
+        height = kept * (points[index] - origin)
+        for column, term in enumerate((kept, kept * index, kept * index * index, height, height * index)):
+            sums[index + 1, column] = sums[index, column] + term
+
+    best, foot, top, base, rise = -1.0, 0, size - 1, 0.0, np.nan
+    reach = size
+    while reach:  # a grid that closes in on the best pair
+        stride = max(1, 2 * reach // _GRID)
+        feet = range(max(0, foot - reach), min(size, foot + reach + 1), stride)
+        tops = range(min(size - 1, top + reach), max(0, top - reach - 1), -stride)
+        for low in feet:
+            for high in tops:
+                if high - low >= _SHORTEST_RAMP:
+                    explained, new_base, new_rise = _least_squares(sums, low, high)
+                    if explained > best:
+                        best, foot, top, base, rise = explained, low, high, new_base, new_rise
+        reach = 0 if stride == 1 else stride
+    for index in range(size):
+        share = min(max(index - foot, 0) / max(top - foot, 1), 1.0)
+        ramp[index] = origin + base + rise * share if best >= 0 else np.inf
+    return foot, top
+
+
+@kernel
+def _least_squares(sums: Floats, foot: int, top: int) -> tuple[float, float, float]:
+    """The variation that this ramp explains, its first level and its rise."""
+    count, total, length = sums[-1, 0], sums[-1, 3], top - foot
+    sloped, times = sums[top, 0] - sums[foot, 0], sums[top, 1] - sums[foot, 1]
+    after = count - sums[top, 0]
+    shares = (times - foot * sloped) / length + after
+    squares = (sums[top, 2] - sums[foot, 2] - 2 * foot * times + foot * foot * sloped) / length**2 + after
+    products = (sums[top, 4] - sums[foot, 4] - foot * (sums[top, 3] - sums[foot, 3])) / length
+    covariance = products + total - sums[top, 3] - shares * total / count
+    rise = covariance / (squares - shares * shares / count + 1e-9)
+    return rise * covariance, (total - rise * shares) / count, rise

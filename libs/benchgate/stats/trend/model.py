@@ -1,0 +1,114 @@
+"""What a scan is given, and what it answers. An index is a row of `Suite.values`."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from benchgate.stats.evidence import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """Series over one line of commits. Neighbours help to cancel noise, so keep those of a run together."""
+
+    values: Floats  # [commits, series], oldest first; NaN was not measured
+    lower_is_better: Bools
+    absolute_floor: Floats  # a smaller move, in the series' own unit, is never a finding
+    relative_floor: Floats  # the same as a fraction; NaN leaves it to the detector
+    level_start: Ints  # the latest blessed index, else 0; changes up to and including it are accepted
+
+    @classmethod
+    def of_values(cls, values: Floats, lower_is_better: Bools) -> "Suite":
+        series = values.shape[1]
+        return cls(
+            values, lower_is_better, np.zeros(series), np.full(series, np.nan), np.zeros(series, np.int64)
+        )
+
+    def take(self, series: Ints) -> "Suite":
+        return Suite(
+            self.values[:, series],
+            self.lower_is_better[series],
+            self.absolute_floor[series],
+            self.relative_floor[series],
+            self.level_start[series],
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    before: float  # the levels, in the series' unit
+    after: float
+    p_value: float  # roughly, the chance that a series without changes shows one as clear
+
+    @property
+    def size(self) -> float:
+        """As a fraction of `before`; positive is higher. Infinite from a level of zero."""
+        move = self.after - self.before
+        return move / abs(self.before) if self.before else math.copysign(math.inf, move) if move else 0.0
+
+    @property
+    def confidence(self) -> float:
+        return 1 - self.p_value
+
+    def is_worse(self, lower_is_better: bool) -> bool:
+        return (self.after > self.before) == lower_is_better
+
+
+@dataclass(frozen=True, slots=True)
+class Step(Change):
+    index: int  # the likeliest first measured commit of the new level
+    earliest: int  # the cause is in earliest..latest, both included, unmeasured commits too
+    latest: int
+
+
+@dataclass(frozen=True, slots=True)
+class Drift(Change):
+    start: int  # the last commit at the old level
+    end: int  # the first at the new level, or the newest while it goes on
+
+
+class HeldBack(StrEnum):
+    """Why a suspected change is not a finding."""
+
+    BLESSED = "blessed"
+    BELOW_FLOOR = "below_floor"
+    WITHIN_NOISE = "within_noise"
+    CHANCE_IN_SUITE = "chance_in_suite"  # clear alone, but so many series show one like it by chance
+    TOO_RECENT = "too_recent"  # too few commits yet to tell it from a spike
+    IMPROVEMENT = "improvement"  # the gated detector reports only regressions
+
+
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    change: Step | Drift
+    reason: HeldBack
+
+
+class Unjudged(StrEnum):
+    TOO_FEW_POINTS = "too_few_points"
+    TOO_FEW_POINTS_SINCE_BLESSING = "too_few_points_since_blessing"
+
+
+@dataclass(frozen=True, slots=True)
+class SeriesTrend:
+    """Changes are oldest first. The numbers are NaN for a series that was not judged."""
+
+    steps: tuple[Step, ...] = ()
+    drifts: tuple[Drift, ...] = ()
+    suspects: tuple[Suspect, ...] = ()
+    level: float = math.nan  # at the newest measured commit
+    noise: float = math.nan  # a robust standard deviation of single results around it, in the series' unit
+    relative_floor: float = math.nan  # the one that was applied
+    unjudged: Unjudged | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """What a detector saw in one series, before floors, blessings and the rest of the suite have their say."""
+
+    changes: list[Step | Drift]
+    level: float
+    noise: float
+    usual_floor: float  # relative; applies unless the suite sets one

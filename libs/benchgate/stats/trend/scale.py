@@ -1,0 +1,53 @@
+"""Puts series on a scale where equal ratios are equal distances, and measures their noise there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchgate.stats import columns
+from benchgate.stats.evidence import Bools, Floats, Ints
+
+# Constant series get this much noise, so that they need no rule of their own.
+_LEAST_NOISE = 0.0003
+# The median distance of normal noise from its centre, and a distance that 30% of results may exceed.
+# The second keeps a series that flips between two values from passing as quiet.
+_QUANTILES, _QUANTILES_IN_WIDTHS = (0.5, 0.7), np.array([[0.6745], [2.0]])
+
+
+@dataclass(frozen=True, slots=True)
+class Scaled:
+    """Logarithms, or asinh for series that reach zero: it is linear near zero and logarithmic beyond."""
+
+    points: Floats  # [series, commits]
+    positive: Bools
+    unit: Floats
+
+    @classmethod
+    def of(cls, values: Floats) -> "Scaled":
+        rows = np.ascontiguousarray(values.T)
+        positive = ~(rows <= 0).any(axis=1)
+        points = np.log(rows, out=np.empty_like(rows), where=positive[:, None])
+        unit = np.ones(len(rows))
+        if not positive.all():
+            signed = rows[~positive]
+            typical = columns.median(np.where(signed == 0, np.nan, np.abs(signed)).T)
+            unit[~positive] = np.nan_to_num(typical, nan=1.0)
+            points[~positive] = np.arcsinh(signed / unit[~positive, None])
+        return cls(points, positive, unit)
+
+    def restore(self, points: Floats, series: Ints) -> Floats:
+        return np.where(self.positive[series], np.exp(points), np.sinh(points) * self.unit[series])
+
+    def in_units(self, distance: Floats, level: Floats) -> Floats:
+        """Each series' small distance on this scale, at a level given in its own unit."""
+        return distance * np.where(self.positive, level, np.hypot(level, self.unit))
+
+
+def noise_width(residuals: Floats) -> Floats:
+    """A robust standard deviation of each row."""
+    widths = columns.quantiles(np.abs(residuals).T, *_QUANTILES) / _QUANTILES_IN_WIDTHS
+    return np.asarray(widths.max(axis=0))
+
+
+def usable_width(width: Floats) -> Floats:
+    return np.fmax(width, _LEAST_NOISE)
