@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+CANONICAL_UNITS = ("s", "B", "count", "1/s", "B/s")
+
 
 def _spellings(scales: dict[str, float]) -> dict[str, float]:
     return {word: scale for words, scale in scales.items() for word in words.split()}
@@ -136,13 +138,17 @@ def _per_operation(text: str) -> Unit:
 
 
 def _rate(text: str, seconds: float) -> Unit | None:
-    word = text.lower()
+    word = text.lower() + ("it" if text in ("Kb", "Mb", "Gb") else "")  # in a rate, these are bits
     if word in _BYTES:
         return Unit("B/s", _BYTES[word] / seconds, False, "throughput")
     if not word or word in _OPERATIONS:
         return Unit("1/s", 1 / seconds, False, "throughput")
     if multiple := _MULTIPLE_OF_THINGS.fullmatch(text):
-        metric = "throughput" if multiple[2] in ("elem", "op", "ops") else f"{multiple[2]}_per_second"
+        metric = (
+            "throughput"
+            if multiple[2] in _OPERATIONS
+            else f"{multiple[2].replace('elem', 'items')}_per_second"
+        )
         return Unit("1/s", _MULTIPLES[multiple[1]] / seconds, False, metric)
     if word in _SECONDS or not re.fullmatch(r"[a-z][a-z_ -]+", word):
         return None  # "MS/s" is megasamples: its multiple is unknown, so it keeps its name

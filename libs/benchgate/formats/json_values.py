@@ -8,10 +8,11 @@ import msgspec
 
 from benchgate.errors import InvalidInput
 
-# A value starts in the first column. It is one line, or an opening bracket and the indented lines below.
+# A value starts a line. It is that line, or an opening bracket and the further indented lines below it.
 _CANDIDATE = re.compile(
-    r"""\n( [{\[] (?:[ ]*\{)? [ ]* (?:\n[ \t"].*|\n(?=\n))++ (?:\n[}\]].*)?
-          | (?:\[[ ]*)? \{[ ]*" .* )""",
+    r"""\n([ ]*+)
+    ( [{\[] (?:[ ]*\{)? [ ]* (?=\n\s*["{]) (?:\n\1[ \t"].*|\n(?=\n))++ (?:\n\1[}\]].*)?
+    | (?:\[[ ]*)? \{[ ]*" .* )""",
     re.VERBOSE,
 )
 _C_NON_FINITE = re.compile(r'(?<=": )(-?)(nan|inf)(?=,?$)', re.MULTILINE)
@@ -36,18 +37,18 @@ def parse_json(text: str) -> Any:
 def split_json(log: str) -> tuple[list[Any], str]:
     """The JSON values in a log, and the text around them."""
     pieces = _CANDIDATE.split(log)
-    only_json = not any(piece.strip() for piece in pieces[::2])
+    only_json = not any(piece.strip() for piece in pieces[::3])
     values = []
-    for index in range(1, len(pieces), 2):
+    for index in range(2, len(pieces), 3):
         try:
             values.append(parse_json(pieces[index]))
-            pieces[index] = ""
+            pieces[index - 1] = pieces[index] = ""
         except ValueError as error:
             # Amid text, a program's debug print can look like JSON. At the very end it was cut off.
             at_end = index == len(pieces) - 2 and not pieces[-1]
             if only_json or at_end:
                 raise broken_json(error) from error
-            pieces[index] = "\n" + pieces[index]
+            pieces[index - 1] = "\n" + pieces[index - 1]
     return values, "".join(pieces)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
+from benchgate.formats.distribution import merged_quantile, merged_sketch
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.formats.results import median
 
@@ -64,6 +65,9 @@ def _pooled(repeats: list[Result]) -> Result:
                 f"{first.name} has the metric {first.metric!r} twice, in {first.unit} and in {other.unit}, "
                 "and they cannot be repeats of each other; give them different names"
             )
+    if sketches := [result.sketch for result in usable if result.sketch]:
+        sketch = merged_sketch(sketches)
+        return replace(first, value=merged_quantile([sketch], first.quantile), sketch=sketch)
     samples: list[float] = []
     for result in usable:
         samples.extend(result.samples or ([] if result.value is None else [result.value]))

@@ -49,4 +49,4 @@ def stated(**facts: str | None) -> dict[str, str]:
 def stated_machine(processor_model: str | None, processor_count: int | None = None) -> Machine:
     model = (processor_model or "").strip()
     count = processor_count if processor_count and 0 < processor_count < _MOST_PROCESSORS else 0
-    return Machine((model,) if model else (), count)
+    return Machine((model,) if model and not model.lower().startswith("unknown") else (), count)

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import OPENS_AS_JSON, Document, naming, parse_document
 from benchgate.formats.files import STANDARD_INPUT, decode, find_files, read_bytes, result_files
-from benchgate.formats.harnesses import Reader, readers
+from benchgate.formats.harnesses import Reader, console_hint, readers
 from benchgate.formats.json_values import broken_json, parse_json
 from benchgate.formats.merging import merge_outputs
 from benchgate.formats.model import Output
@@ -109,7 +109,9 @@ def _read(
     if optional:
         return []
     if outputs:
-        raise InvalidInput(f"this {outputs[0].harness} output holds no results; check the harness's filter")
+        raise InvalidInput("lists no benchmark results; check the harness's filter")
+    if advice := console_hint(document.log):
+        raise InvalidInput(f"holds only a summary for people; {advice}, and submit that file")
     raise InvalidInput(f"holds no benchmark results in a known format; {_known_formats(chosen)}")
 
 

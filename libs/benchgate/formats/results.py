@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from benchgate.formats.model import Result
-from benchgate.units import Unit, parse_unit
+from benchgate.units import Unit, metric_name, parse_unit
 
 SECONDS = parse_unit("s")
 NANOSECONDS = parse_unit("ns")
@@ -14,6 +16,11 @@ COUNT = parse_unit("count")
 
 _NEVER_NEGATIVE = frozenset({"s", "1/s", "B/s"})
 _LONGEST_ERROR = 500  # enough to recognise the failure; the log has the rest
+
+_RATE_LABEL = re.compile(r"per_sec(ond)?$|(^|_)(rate|throughput|bandwidth|[kmgt]?flops|qps|fps|iops)(_|$)")
+_SHARE_LABEL = re.compile(r"(hit|miss|error|fail(ure)?|loss|success|positive|negative|inv(erse)?)_rate")
+_MORE_IS_BETTER = re.compile(r"(hit|success)_(rate|ratio)|accuracy|recall|speedup")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 Bounds = tuple[float | None, float | None]
 
@@ -72,6 +79,12 @@ def skipped(
     return result
 
 
+def optional(result: Result) -> Result:
+    """A side metric without a number, such as a counter of 0/0, is reported but fails nothing."""
+    result.skipped = result.error is not None
+    return result
+
+
 def median(samples: Sequence[float]) -> float:
     ordered = sorted(samples)
     middle = len(ordered) // 2
@@ -90,6 +103,28 @@ def undirected_unit(text: str, higher_is_better: bool) -> Unit:
     """The unit of a file that has no direction. The user's word turns all but durations around."""
     unit = parse_unit(text)
     return directed(unit, lower_is_better=False) if higher_is_better and unit.name != "s" else unit
+
+
+def counter_unit(label: str, higher_is_better: bool) -> Unit:
+    """The unit of a number that has only its author's label: a count, unless the label says a rate."""
+    metric = metric_name(label)
+    if _RATE_LABEL.search(metric) and not _SHARE_LABEL.search(metric):
+        return Unit("B/s" if "byte" in metric else "1/s", 1.0, False, metric)
+    return Unit("count", 1.0, not (higher_is_better or _MORE_IS_BETTER.search(metric)), metric)
+
+
+def told_apart(names: Sequence[str], qualified_names: Sequence[str]) -> list[str]:
+    """Keeps each short name, except where it stands for cases with different qualified names."""
+    meanings = Counter(name for name, _ in set(zip(names, qualified_names, strict=True)))
+    return [
+        qualified if meanings[name] > 1 else name
+        for name, qualified in zip(names, qualified_names, strict=True)
+    ]
+
+
+def without_addresses(text: str) -> str:
+    """Drops the address from a Python object's repr, which differs on every run."""
+    return _ADDRESS.sub("", text)
 
 
 def with_parameters(name: str, parameters: Mapping[str, str]) -> str:

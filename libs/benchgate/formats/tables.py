@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from benchgate.errors import InvalidInput
 
+COMMIT_COLUMNS = ("commit", "commit_hash", "commit_sha", "commit_id", "git_commit", "sha", "revision", "hash")
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20
 _NOT_MEASURED = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"}  # noqa: RUF001

@@ -1,6 +1,5 @@
 """pytest-benchmark's `--benchmark-json` and `--benchmark-save` files."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,10 +8,10 @@ from msgspec import Struct, field
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
 from benchgate.formats.platforms import platform_context, stated, stated_machine
-from benchgate.formats.results import SECONDS, as_texts, measured
+from benchgate.formats.results import SECONDS, as_texts, measured, without_addresses
 
 HARNESS = "pytest-benchmark"
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # in an object's repr; it differs on every run
+CONSOLE_HINT = ("Name (time in ", "run pytest with --benchmark-json FILE")
 
 
 class _Stats(Struct):
@@ -71,20 +70,16 @@ def read(document: Document) -> Iterator[Output]:
         )
 
 
-def case_name(fullname: str) -> str:
-    return _ADDRESS.sub("", fullname)
-
-
 def _result(benchmark: _Benchmark) -> Result:
     stats = benchmark.stats
     # A list that was shortened after the run no longer stands for the rounds, but the summary does.
     whole = len(stats.data) >= stats.rounds and set(map(type, stats.data)) <= {float, int}
     return measured(
-        case_name(benchmark.fullname or benchmark.name),
+        without_addresses(benchmark.fullname or benchmark.name),
         "time",
         SECONDS,
         stats.mean if stats.median is None else stats.median,
         samples=convert(stats.data, list[float]) if whole else (),
         interval=(stats.q1, stats.q3) if stats.rounds != 1 else None,
-        parameters={key: _ADDRESS.sub("", text) for key, text in as_texts(benchmark.params).items()} or None,
+        parameters={key: without_addresses(text) for key, text in as_texts(benchmark.params).items()} or None,
     )

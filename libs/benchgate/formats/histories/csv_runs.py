@@ -4,10 +4,9 @@ import re
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin
-from benchgate.formats.tables import Table
+from benchgate.formats.tables import COMMIT_COLUMNS, Table
 from benchgate.formats.timestamps import unix_time
 
-COMMIT_COLUMNS = ("commit", "commit_hash", "commit_sha", "commit_id", "git_commit", "sha", "revision", "hash")
 TIME_COLUMNS = ("timestamp", "datetime", "date", "time")
 _ROUNDED_HASH = re.compile(r"\d[.,]\d+E\+?\d+", re.IGNORECASE)
 _HASH = re.compile(r"[0-9A-Fa-f]{7,64}")

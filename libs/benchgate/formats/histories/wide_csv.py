@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.histories.csv_runs import COMMIT_COLUMNS, TIME_COLUMNS, origins
+from benchgate.formats.histories.csv_runs import TIME_COLUMNS, origins
 from benchgate.formats.merging import merge_repeats
 from benchgate.formats.model import Output
 from benchgate.formats.results import measured, undirected_unit
-from benchgate.formats.tables import Table, column_key, is_number
+from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key, is_number
 from benchgate.formats.timestamps import unix_time
-from benchgate.units import parse_unit
+from benchgate.units import CANONICAL_UNITS, parse_unit
 
 _BRACKETED_UNIT = re.compile(r"(.*?)\s*\[([^\[\]]*)\]", re.DOTALL)
 _PARENTHESISED_UNIT = re.compile(r"(.*?)\s*\(([^()]+)\)", re.DOTALL)
@@ -55,6 +55,6 @@ def _name_and_unit(title: str) -> tuple[str, str]:
         return match[1] or title, match[2]
     # In "fib(20)" the parentheses belong to the name.
     match = _PARENTHESISED_UNIT.fullmatch(title)
-    if match and match[1] and parse_unit(match[2]).name in ("s", "B", "count", "1/s", "B/s", "%"):
+    if match and match[1] and parse_unit(match[2]).name in (*CANONICAL_UNITS, "%"):
         return match[1], match[2]
     return title, ""

@@ -1,0 +1,30 @@
+"""The all_the_time crate's file for an operation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from benchgate.formats.document import Document, convert
+from benchgate.formats.model import Output, Result
+from benchgate.formats.results import NANOSECONDS, measured, skipped
+from benchgate.units import Unit
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.objects_with("operation"):
+        if any(key.endswith("_processor_time_nanos") for key in value):
+            yield Output(
+                "all-the-time", [per_iteration_result(value, "processor_time_nanos", "cpu_time", NANOSECONDS)]
+            )
+
+
+def per_iteration_result(operation: dict[str, Any], quantity: str, metric: str, unit: Unit) -> Result:
+    """The slope leaves out warm-up costs that the totals hold. Older files have a mean instead."""
+    name = convert(operation["operation"], str)
+    fields = [
+        operation.get(f"{prefix}_{quantity}") for prefix in ("slope", "mean", "interval_low", "interval_high")
+    ]
+    slope, mean, low, high = convert(fields, list[float | None])
+    value = slope if f"slope_{quantity}" in operation else mean
+    if value is None:
+        return skipped(name, "no iteration was measured", metric, unit)
+    return measured(name, metric, unit, value, interval=(low, high))

@@ -1,0 +1,138 @@
+"""airspeed velocity's result files, versions 1 and 2."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.document import Document, convert, naming, read_json_file
+from benchgate.formats.model import Origin, Output, Result
+from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.results import as_texts, failed, measured, skipped, undirected_unit, without_addresses
+from benchgate.units import Unit, parse_unit
+
+_KINDS = {"time": ("time", "s"), "mem": ("bytes", "B"), "peakmem": ("peak_bytes", "B")}
+_MOST_COMBINATIONS = 100_000  # a failed benchmark lists none, so the file's size does not bound them
+
+
+class _Row(Struct):
+    result: list[float | None] | float | None = None
+    params: list[list[str]] | None = None
+    samples: list[list[float] | None] | None = None
+    stats_q_25: list[float | None] | None = None
+    stats_q_75: list[float | None] | None = None
+    stats: list[dict[str, Any] | None] | dict[str, Any] | None = None  # version 1
+
+
+class _Definition(Struct):
+    unit: str = ""
+    param_names: list[str] = []
+
+
+class _File(Struct):
+    commit_hash: str
+    results: dict[str, Any]
+    result_columns: list[str] = []
+    params: dict[str, Any] = {}
+    date: float | None = None
+    env_name: str = ""
+    python: str | None = None
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.objects_with("results", "commit_hash"):
+        file = convert(value, _File)
+        definitions = _definitions(document.path)
+        results: list[Result] = []
+        for name, entry in file.results.items():
+            with naming(name):
+                definition = convert(definitions.get(name, {}), _Definition)
+                results += _results(
+                    name, _row(entry, file.result_columns), definition, document.higher_is_better
+                )
+        facts = as_texts(file.params)
+        context = platform_context(facts.get("os"), facts.get("arch"))
+        if document.path and _has_other_environments(document.path):
+            context["environment"] = file.env_name or document.path.stem.partition("-")[2]
+        processors = facts.get("num_cpu", "")
+        yield Output(
+            "asv",
+            results,
+            context,
+            stated_machine(
+                facts.get("cpu"), int(processors) if re.fullmatch("[0-9]{1,6}", processors) else None
+            ),
+            stated(python=file.python, environment=file.env_name),
+            Origin(
+                commit=file.commit_hash,
+                unix_time=file.date / 1000 if file.date and math.isfinite(file.date) else None,
+            ),
+        )
+
+
+def _definitions(path: Path | None) -> dict[str, Any]:
+    """benchmarks.json is above the machines' folders."""
+    for folder in path.absolute().parents[:2] if path else ():
+        if (listing := folder / "benchmarks.json").is_file():
+            return _read_definitions(listing, listing.stat().st_mtime_ns)
+    return {}
+
+
+@lru_cache(maxsize=1)
+def _read_definitions(listing: Path, _modified: int) -> dict[str, Any]:
+    value = read_json_file(listing)
+    return value if isinstance(value, dict) else {}
+
+
+def _has_other_environments(path: Path) -> bool:
+    """Two environments of one commit are different series. One alone keeps its series when it is renamed."""
+    commit = re.match(r"[0-9a-f]{8}-", path.name)
+    return commit is not None and len(list(path.parent.glob(f"{commit[0]}*.json"))) > 1
+
+
+def _row(entry: object, columns: list[str]) -> _Row:
+    if isinstance(entry, list) and columns:
+        return convert(dict(zip(columns, entry, strict=False)), _Row)  # trailing empty columns are left out
+    row = convert(entry if isinstance(entry, dict) else {"result": entry}, _Row)
+    stats = [each or {} for each in (row.stats if isinstance(row.stats, list) else [row.stats])]
+    row.stats_q_25 = convert([each.get("q_25") for each in stats], list[float | None])
+    row.stats_q_75 = convert([each.get("q_75") for each in stats], list[float | None])
+    return row
+
+
+def _results(name: str, row: _Row, definition: _Definition, higher_is_better: bool) -> Iterator[Result]:
+    metric, unit = _metric_and_unit(name, definition, higher_is_better)
+    choices = [[without_addresses(choice) for choice in values] for values in row.params or []]
+    count = math.prod(map(len, choices))
+    if count > _MOST_COMBINATIONS or (isinstance(row.result, list) and len(row.result) != count):
+        raise InvalidInput("its results do not match its parameters; run asv again")
+    values = row.result if isinstance(row.result, list) else [row.result] * count
+    columns = (row.samples or [], row.stats_q_25 or [], row.stats_q_75 or [])
+    rows = itertools.zip_longest(itertools.product(*choices), values, *columns)
+    for combination, value, samples, low, high in itertools.islice(rows, count):
+        case = f"{name}({', '.join(combination)})" if combination else name
+        parameters = dict(zip(definition.param_names, combination, strict=False)) or None
+        if value is None:
+            yield failed(case, "the benchmark failed; see asv's log", metric, unit, parameters)
+        elif math.isnan(value):
+            yield skipped(case, "", metric, unit, parameters)
+        else:
+            yield measured(
+                case, metric, unit, value, samples=samples or (), interval=(low, high), parameters=parameters
+            )
+
+
+def _metric_and_unit(name: str, definition: _Definition, higher_is_better: bool) -> tuple[str, Unit]:
+    """A function's prefix gives its kind. Only `track_` functions choose their own unit."""
+    function = name.rpartition(".")[2].lower()
+    for prefix, (metric, printed_unit) in _KINDS.items():
+        if function.startswith(prefix):
+            return metric, parse_unit(printed_unit)
+    unit = undirected_unit("" if definition.unit == "unit" else definition.unit, higher_is_better)
+    return unit.metric, unit

@@ -1,0 +1,78 @@
+"""Bencher Metric Format, versions 0 and 1."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from benchgate.formats.document import Document, convert, naming, starts_with_object
+from benchgate.formats.model import Output, Result
+from benchgate.formats.results import as_texts, counter_unit, measured, with_parameters
+from benchgate.units import metric_name, parse_unit
+
+# Bencher's own measures have units by convention. The file states none.
+_MEASURES = {
+    "latency": ("time", "ns"),
+    "throughput": ("throughput", "ops/s"),
+    "file_size": ("file_size", "B"),
+    "build_time": ("build_time", "s"),
+}
+_BOUNDS = ("lower_value", "upper_value")
+
+
+class _Variant(Struct):
+    measures: dict[str, dict[str, float | None]]
+    parameters: dict[str, Any] | None = None
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.objects_with():
+        if not any(map(_is_benchmark, value.values())) or not all(
+            isinstance(each, dict | list) for each in value.values()
+        ):
+            continue
+        results: list[Result] = []
+        for name, entry in value.items():
+            with naming(name):
+                for variant in convert(
+                    entry if isinstance(entry, list) else [{"measures": entry}], list[_Variant]
+                ):
+                    results += _results(name, variant, document.higher_is_better)
+        yield Output("bencher", results)
+
+
+def _is_benchmark(entry: object) -> bool:
+    if isinstance(entry, dict):
+        return bool(entry) and all(
+            isinstance(measure, dict) and "value" in measure for measure in entry.values()
+        )
+    return starts_with_object(entry, "measures")
+
+
+def _results(name: str, variant: _Variant, higher_is_better: bool) -> Iterator[Result]:
+    parameters = as_texts(variant.parameters)
+    for label, numbers in variant.measures.items():
+        unit = counter_unit(label, higher_is_better)
+        metric = unit.metric
+        if metric in _MEASURES:
+            metric, unit = _MEASURES[metric][0], parse_unit(_MEASURES[metric][1])
+        low, high = map(numbers.get, _BOUNDS)
+        for key, value in numbers.items():
+            if key in _BOUNDS:
+                continue
+            # Some adapters write a deviation in both bounds, which is no interval.
+            brackets = (
+                key == "value"
+                and value is not None
+                and low is not None
+                and high is not None
+                and low <= value <= high
+            )
+            yield measured(
+                with_parameters(name, parameters),
+                metric if key == "value" else f"{metric}_{metric_name(key)}",
+                unit,
+                value,
+                interval=(low, high) if brackets else None,
+                parameters=parameters or None,
+            )

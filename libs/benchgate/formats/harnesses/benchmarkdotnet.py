@@ -1,0 +1,143 @@
+"""BenchmarkDotNet's JSON exporters, brief and full."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from benchgate.formats.document import Document, convert
+from benchgate.formats.model import Output, Result
+from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.results import BYTES, NANOSECONDS, directed, failed, measured, told_apart
+from benchgate.units import metric_name, parse_unit
+
+HARNESS = "benchmarkdotnet"
+CONSOLE_HINT = ("// * Summary *", "run BenchmarkDotNet with --exporters json")
+_GENERATED_JOB_ID = re.compile(r"Job-[A-Z]{6}")  # not the same from one version to the next
+
+_Number = float | str | None  # the exporter writes NaN as ""
+
+
+class _Statistics(Struct, rename="pascal"):
+    original_values: list[float] | None = None
+    median: _Number = None
+    mean: _Number = None
+    q1: _Number = None
+    q3: _Number = None
+
+
+class _Measurement(Struct, rename="pascal"):
+    operations: float
+    nanoseconds: float
+    iteration_mode: str | int = ""
+    iteration_stage: str | int = ""
+
+
+class _Memory(Struct, rename="pascal"):
+    bytes_allocated_per_operation: _Number = None
+    total_operations: float | None = None
+
+
+class _Descriptor(Struct, rename="pascal"):
+    id: str
+    unit: str | None = None
+    the_greater_the_better: bool = False
+
+
+class _Metric(Struct, rename="pascal"):
+    descriptor: _Descriptor
+    value: _Number = None
+
+
+class _Benchmark(Struct, rename="pascal"):
+    full_name: str | None = None
+    display_info: str | None = None
+    namespace: str | None = None
+    type: str | None = None
+    method: str | None = None
+    parameters: str | None = None
+    statistics: _Statistics | None = None
+    memory: _Memory | None = None
+    measurements: list[_Measurement] | None = None
+    metrics: list[_Metric] | None = None
+
+
+class _Host(Struct, rename="pascal"):
+    benchmark_dot_net_version: str | None = None
+    os_version: str | None = None
+    architecture: str | None = None
+    processor_name: str | None = None
+    logical_core_count: int | None = None
+    runtime_version: str | None = None
+
+
+class _Report(Struct, rename="pascal"):
+    benchmarks: list[_Benchmark]
+    host_environment_info: _Host | None = None
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.objects_with("Benchmarks"):
+        report = convert(value, _Report)
+        host, benchmarks = report.host_environment_info or _Host(), report.benchmarks
+        names = [_full_name(each) for each in benchmarks]
+        names = told_apart(
+            names, [f"{name} [{_job(each)}]" for name, each in zip(names, benchmarks, strict=True)]
+        )
+        # Old versions give only "64bit" for the architecture.
+        architecture = None if (host.architecture or "").endswith("bit") else host.architecture
+        yield Output(
+            HARNESS,
+            [result for name, each in zip(names, benchmarks, strict=True) for result in _results(name, each)],
+            platform_context(host.os_version, architecture),
+            stated_machine(host.processor_name, host.logical_core_count),
+            stated(benchmarkdotnet=host.benchmark_dot_net_version, dotnet=host.runtime_version),
+        )
+
+
+def _full_name(benchmark: _Benchmark) -> str:
+    path = ".".join(filter(None, (benchmark.namespace, benchmark.type, benchmark.method)))
+    return benchmark.full_name or (f"{path}({benchmark.parameters})" if benchmark.parameters else path)
+
+
+def _job(benchmark: _Benchmark) -> str:
+    """From "Type.Method: Job(settings) [parameters]"."""
+    job = (benchmark.display_info or "").partition(": ")[2]
+    if benchmark.parameters:
+        job = job.partition(" [")[0]
+    return _GENERATED_JOB_ID.sub("Job", job)
+
+
+def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
+    pairs = (pair.partition("=") for pair in (benchmark.parameters or "").split("&"))
+    parameters = {key: value for key, equals, value in pairs if equals} or None
+    statistics = benchmark.statistics
+    if statistics is None:
+        yield failed(name, "it failed to build or to run; see BenchmarkDotNet's log", parameters=parameters)
+        return
+    samples = statistics.original_values or [
+        row.nanoseconds / row.operations
+        for row in benchmark.measurements or []
+        if "Result" in (row.iteration_stage, row.iteration_mode) and row.operations
+    ]
+    value = _known(statistics.mean if statistics.median is None else statistics.median)
+    interval = (_known(statistics.q1), _known(statistics.q3))
+    yield measured(
+        name, "time", NANOSECONDS, value, samples=samples, interval=interval, parameters=parameters
+    )
+    memory = benchmark.memory or _Memory()
+    if (
+        allocated := _known(memory.bytes_allocated_per_operation)
+    ) is not None and memory.total_operations != 0:
+        yield measured(name, "allocated_bytes", BYTES, allocated, parameters=parameters)
+    for metric in benchmark.metrics or []:
+        about = metric.descriptor
+        if (amount := _known(metric.value)) is not None and about.id != "Allocated Memory":
+            unit = directed(
+                parse_unit(about.unit or "count"), lower_is_better=not about.the_greater_the_better
+            )
+            yield measured(name, metric_name(about.id), unit, amount, parameters=parameters)
+
+
+def _known(number: _Number) -> float | None:
+    return None if isinstance(number, str) else number

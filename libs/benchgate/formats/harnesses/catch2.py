@@ -1,0 +1,113 @@
+"""Catch2's console tables, versions 2 and 3.
+
+The cells are read in order, not by position: after a failed benchmark Catch2 shifts every later column.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from benchgate.formats.document import Document
+from benchgate.formats.harnesses.catch2_xml import HARNESS, case_name
+from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
+from benchgate.formats.model import Output, Result
+from benchgate.formats.results import SECONDS, failed, measured
+from benchgate.units import parse_unit
+
+_RULE = r"-{40,}"
+_LANDMARK = re.compile(
+    rf"""\n(?:(?:{_RULE}\n(?P<title>(?:(?!{_RULE}).*\n){{1,40}}?))?(?P<rule>{_RULE})\n.*\n\.{{40,}}
+    |benchmark[ ]name[ ]+samples[ ]+iterations[ ]+(?P<last_column>.*)\n(?:[ ].*\n){{0,2}}(?P<line>{_RULE})
+    |(?P<footer>={{40,}}))""",
+    re.VERBOSE,
+)
+_TIME = rf"({NUMBER}) (\S{{0,2}}s|m(?=\s))(?!\S)"
+_FIRST_ROW = re.compile(
+    rf"(?<= )\d++ +\d++(?:\s+{_TIME}| +(?=Benchmark failed))|Benchmark failed \((?s:(.*?)\) *$)", re.M
+)
+_STATISTICS = re.compile(
+    r"(?<!\S)" + r"\s+".join([_TIME] * 3) + r"\s+(?:\S.*? +)?" + r"\s+".join([_TIME] * 3)
+)
+_FAILED_ASSERTION = re.compile(r"\n(.+[:(]\d+\)?): FAILED:")
+_NUMBER_COLUMNS_WIDTH = 42
+
+
+def read(document: Document) -> Iterator[Output]:
+    log = document.log
+    if "\nbenchmark name " not in log:
+        return
+    results: list[Result] = []
+    sections: list[str] = []
+    seen: Counter[str] = Counter()
+    landmarks = list(_LANDMARK.finditer(log))
+    for landmark, following in zip(landmarks, [*landmarks[1:], None], strict=False):
+        if landmark["rule"]:
+            sections = _sections(landmark["title"] or "", len(landmark["rule"]))
+        elif landmark["footer"]:
+            sections, seen = [], Counter()
+        else:
+            table = log[landmark.end() : following.start() if following else None]
+            width = len(landmark["line"]) - _NUMBER_COLUMNS_WIDTH
+            for result in _table(table, width, landmark["last_column"].strip() != "mean", following is None):
+                result.name = case_name(sections, result.name, seen)
+                results.append(result)
+    assertion = _FAILED_ASSERTION.search(log) if "FAILED:" in log else None
+    yield Output(HARNESS, results, failure=f"an assertion failed at {assertion[1]}" if assertion else None)
+
+
+def _sections(title: str, width: int) -> list[str]:
+    """The test case and its sections. A line goes on the one above if its first word did not fit there."""
+    sections: list[str] = []
+    above = ""
+    for line in filter(str.strip, title.splitlines()):
+        if sections and (not line.startswith(" ") or len(above) + 1 + len(line.split()[0]) > width):
+            sections[-1] += f" {line}"
+        else:
+            sections.append(line)
+        above = line
+    return sections
+
+
+def _table(table: str, width: int, analysed: bool, ends_the_log: bool) -> Iterator[Result]:
+    padded = " \n" in table  # some logs lose the spaces at the ends of lines
+    rows = list(_FIRST_ROW.finditer(table))
+    start = 0
+    for row, following in zip(rows, [*rows[1:], None], strict=False):
+        name = _name(table[start : row.start()], width, padded)
+        start = row.end()
+        statistics = _STATISTICS.search(table, start, following.start() if following else len(table))
+        if not name:
+            continue  # the message of a failure that was counted with its row
+        if analysed and statistics:
+            mean, low, high = (_seconds(statistics[group], statistics[group + 1]) for group in (1, 3, 5))
+            start = statistics.end()
+            yield measured(name, "time", SECONDS, mean, interval=(low, high))
+        elif not analysed and row[1]:
+            yield measured(name, "time", SECONDS, _seconds(row[1], row[2]))
+        else:
+            yield failed(name, row[3] or (following and following[3]) or "it started but gave no result")
+    last_line = unfinished_line(table[start:])
+    if ends_the_log and re.search(r"  \d", last_line):
+        raise cut_short(last_line)
+
+
+def _seconds(value: str, unit: str) -> float:
+    return number(value) * parse_unit("min" if unit == "m" else unit).scale
+
+
+def _name(text: str, width: int, padded: bool) -> str:
+    """From the text before a row's numbers, where a name can wrap and the benchmark can print."""
+    *above, beside = text.split("\n")
+    pieces: list[str] = []
+    for line in [*above, f"{beside} "]:
+        if line[:1].strip() and line[width - 2 : width] == "  ":
+            pieces.append(line[:width].strip())
+        elif not line:
+            pieces = []
+        elif line.strip() and len(line.strip()) <= width and (line.endswith(" ") or not padded):
+            pieces.append(line.strip())
+    name = ""
+    for piece in pieces[:-1]:
+        is_split_word = piece.endswith("-") and len(piece) == width - 2
+        name += piece[:-1] if is_split_word else piece if piece.endswith(tuple(":/\\-+=")) else f"{piece} "
+    return name + "".join(pieces[-1:])

@@ -1,0 +1,37 @@
+"""Plain `name,value,unit` CSV."""
+
+from collections.abc import Iterator
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.csv_results import has_result_columns, row_results
+from benchgate.formats.document import Document
+from benchgate.formats.model import Output
+from benchgate.formats.tables import COMMIT_COLUMNS, is_number, read_table
+from benchgate.units import CANONICAL_UNITS, parse_unit
+
+
+def read(document: Document) -> Iterator[Output]:
+    if not document.log:
+        return
+    table = read_table(document.text, has_result_columns) or read_table(
+        _with_header(document.text), has_result_columns
+    )
+    if table is None:
+        return
+    if len(set(table.texts(*COMMIT_COLUMNS))) > 1:
+        raise InvalidInput("it holds several commits, so it is a history; load it with `benchgate import`")
+    yield Output("", list(filter(None, row_results(table, document.higher_is_better))))
+
+
+def _with_header(text: str) -> str:
+    """The header may be left out where the first row is plainly a name, a number and a known unit."""
+    first_row = text[:1000].partition("\n")[0]
+    for delimiter in ",;\t":
+        cells = first_row.rsplit(delimiter, 2)
+        if (
+            len(cells) == 3
+            and is_number(cells[1])
+            and parse_unit(cells[2].strip('"\r')).name in CANONICAL_UNITS
+        ):
+            return delimiter.join(("name", "value", "unit\n")) + text
+    return ""

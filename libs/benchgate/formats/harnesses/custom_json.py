@@ -1,0 +1,51 @@
+"""github-action-benchmark's custom JSON: a list of {name, value, unit}."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from benchgate.formats.document import Document, convert
+from benchgate.formats.logs import NUMBER, number
+from benchgate.formats.model import Output, Result
+from benchgate.formats.results import Bounds, around, directed, measured
+from benchgate.units import parse_unit
+
+HARNESS = "custom-json"
+_MARGIN = re.compile(rf"(?:±|\+/?-|stddev:)? *({NUMBER}) *(\S*)")
+
+
+class Entry(Struct):
+    name: str
+    value: float | None
+    unit: str | None = None
+    range: str | float | None = None
+    extra: object = None
+
+    def interval(self) -> Bounds | None:
+        """The range is free text. A margin such as "± 3", "5%" or "± 2 ms" is understood."""
+        margin = _MARGIN.fullmatch(str(self.range).strip())
+        if margin is None or self.value is None:
+            return None
+        own, stated = parse_unit(self.unit or ""), parse_unit(margin[2] or self.unit or "")
+        if margin[2] == "%":
+            return around(self.value, abs(self.value) * number(margin[1]) / 100)
+        return (
+            around(self.value, number(margin[1]) * stated.scale / own.scale)
+            if stated.name == own.name
+            else None
+        )
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.arrays_with("name", "value"):
+        yield Output(
+            HARNESS, [entry_result(entry, document.higher_is_better) for entry in convert(value, list[Entry])]
+        )
+
+
+def entry_result(entry: Entry, higher_is_better: bool) -> Result:
+    unit = parse_unit(entry.unit or "")
+    if higher_is_better:  # in this format the whole file has one direction
+        unit = directed(unit, lower_is_better=False)
+    return measured(entry.name, unit.metric, unit, entry.value, interval=entry.interval())

@@ -1,0 +1,131 @@
+"""Google Benchmark's JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from benchgate.formats.document import Document, convert, starts_with_object
+from benchgate.formats.model import Output, Result
+from benchgate.formats.platforms import stated, stated_machine
+from benchgate.formats.results import BYTES, COUNT, around, counter_unit, failed, measured, optional, skipped
+from benchgate.units import Unit, parse_unit
+
+HARNESS = "google-benchmark"
+# Any other number in a row is a counter.
+_NOT_COUNTERS = {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads"}
+_NOT_COUNTERS |= {"iterations", "real_time", "cpu_time"}
+_NOT_COUNTERS |= {"total_allocated_bytes", "net_heap_growth"}  # totals over an unstated number of iterations
+_KNOWN_COUNTERS = {
+    "bytes_per_second": ("throughput", parse_unit("B/s")),
+    "allocs_per_iter": ("allocations", COUNT),
+    "max_bytes_used": ("peak_bytes", BYTES),
+}
+
+
+class Row(Struct):
+    name: str
+    run_name: str = ""
+    run_type: str = ""
+    aggregate_name: str = ""
+    real_time: float | None = None
+    cpu_time: float | None = None
+    time_unit: str = "ns"
+    error_occurred: bool = False
+    error_message: str = ""
+    skipped: bool = False
+    skip_message: str = ""
+    counters: dict[str, float] = {}
+
+
+class _Context(Struct):
+    num_cpus: int | None = None
+    library_version: str | None = None
+    library_build_type: str | None = None
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.objects_with("benchmarks"):
+        if "context" in value or starts_with_object(value["benchmarks"], "name", "real_time"):
+            context = convert(value.get("context") or {}, _Context)
+            rows = convert(value["benchmarks"], list[Row])
+            for row, fields in zip(rows, value["benchmarks"], strict=True):
+                row.counters = _counters(fields)
+            yield Output(
+                HARNESS,
+                results_of(rows, document.higher_is_better),
+                machine=stated_machine(None, context.num_cpus),
+                toolchain=stated(
+                    google_benchmark=context.library_version, build_type=context.library_build_type
+                ),
+            )
+
+
+def results_of(rows: list[Row], higher_is_better: bool) -> list[Result]:
+    names = {row.name for row in rows}
+    cases: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        name, aggregate = _case_and_aggregate(row, names)
+        if aggregate not in ("BigO", "RMS"):  # a fit over several cases
+            cases[name][aggregate].append(row)
+    return [result for name, case in cases.items() for result in _case_results(name, case, higher_is_better)]
+
+
+def _counters(fields: dict[str, Any]) -> dict[str, float]:
+    numbers = {
+        key: value
+        for key, value in fields.items()
+        if key not in _NOT_COUNTERS and type(value) in (int, float)
+    }
+    return convert(numbers, dict[str, float])
+
+
+def _case_and_aggregate(row: Row, names: set[str]) -> tuple[str, str]:
+    stem, _, suffix = row.name.rpartition("_")
+    if row.run_type == "aggregate":
+        return row.run_name or stem, row.aggregate_name or suffix
+    # Without run_type only the suffix tells, and a benchmark may itself be called BM_mean.
+    summarises = f"{stem}_stddev" in names and f"{row.name}_stddev" not in names
+    if not row.run_type and (summarises or suffix in ("BigO", "RMS")):
+        return stem, suffix
+    return row.name, ""
+
+
+def _case_results(name: str, case: dict[str, list[Row]], higher_is_better: bool) -> Iterator[Result]:
+    rows = case.get("") or case.get("median") or case.get("mean") or []
+    parameters = dict(part.split(":", 1) for part in name.split("/")[1:] if part.count(":") == 1) or None
+    if broken := next((row for row in rows if row.error_occurred), None):
+        yield failed(name, broken.error_message, parameters=parameters)
+        return
+    ran = [row for row in rows if not row.skipped]
+    if rows and not ran:
+        yield skipped(name, rows[0].skip_message, parameters=parameters)
+        return
+    samples: defaultdict[tuple[str, Unit], list[float]] = defaultdict(list)
+    for row in ran:
+        for key, value in _numbers(row, higher_is_better).items():
+            samples[key].append(value)
+    deviations = _numbers(case["stddev"][0], higher_is_better) if "stddev" in case and "" not in case else {}
+    for (metric, unit), values in samples.items():
+        interval = around(values[0], deviations.get((metric, unit)))
+        repeats = values if "" in case or len(values) > 1 else ()
+        result = measured(
+            name, metric, unit, values[0], samples=repeats, interval=interval, parameters=parameters
+        )
+        yield result if metric == "time" else optional(result)
+
+
+def _numbers(row: Row, higher_is_better: bool) -> dict[tuple[str, Unit], float]:
+    unit = parse_unit(row.time_unit)
+    times = {("time", unit): row.real_time, ("cpu_time", unit): row.cpu_time}
+    numbers = {key: value for key, value in times.items() if value is not None}
+    for label, value in row.counters.items():
+        counted = counter_unit(label, higher_is_better)
+        metric = (
+            f"counter_{counted.metric}"
+            if counted.metric in ("time", "cpu_time", "throughput")
+            else counted.metric
+        )
+        numbers[_KNOWN_COUNTERS.get(label) or (metric, counted)] = value
+    return numbers

@@ -1,0 +1,93 @@
+"""Rust's built-in `cargo bench`, as text or JSON, and harnesses that print as it does."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.cargo import cargo_failure, told_apart_by_target
+from benchgate.formats.document import Document, convert
+from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
+from benchgate.formats.model import Output, Result
+from benchgate.formats.results import around, failed, measured
+from benchgate.units import parse_unit
+
+HARNESS = "libtest"
+_MEASUREMENT = (
+    rf"bench: +(?P<value>{NUMBER}) (?P<unit>\S+) +\(\+/- *(?P<spread>{NUMBER})\)"
+    rf"(?: = (?P<rate>{NUMBER}) MB/s)?"
+)
+# The name is printed before the benchmark runs, so other output can come between it and the numbers.
+_EVENT = re.compile(
+    rf"\n(?:test (?P<name>.+?) \.\.\.(?: |$))?"
+    rf"(?:.*?{_MEASUREMENT}|(?P<verdict>ok|ignored|FAILED)\b)?",
+    re.MULTILINE,
+)
+_MEGABYTES_A_SECOND = parse_unit("MB/s")
+
+
+class _Bench(Struct):
+    name: str
+    median: float
+    deviation: float | None = None
+    mib_per_second: float | None = None  # in spite of its name, the text's MB/s
+
+
+def read(document: Document) -> Iterator[Output]:
+    log = document.log
+    located = [(0, result) for result in _from_json(document)]
+    if "bench: " in log or " ... FAILED" in log:
+        located += _from_text(log)
+    if located:
+        results = told_apart_by_target(log, located)
+        explained = any(result.error for result in results)
+        yield Output(HARNESS, results, failure=None if explained else cargo_failure(log, located[-1][0]))
+
+
+def _from_json(document: Document) -> Iterator[Result]:
+    for event in document.objects_with("type", "name"):
+        if event["type"] == "bench":
+            bench = convert(event, _Bench)
+            yield from _results(bench.name, "ns/iter", bench.median, bench.deviation, bench.mib_per_second)
+        elif event["type"] == "test" and event.get("event") == "failed":
+            yield failed(str(event["name"]), str(event.get("stdout", "")))
+
+
+def _from_text(log: str) -> Iterator[tuple[int, Result]]:
+    last_line = unfinished_line(log)
+    if re.match(r"(?:test .* \.\.\. )?bench:", last_line) and not last_line.rstrip().endswith((")", " MB/s")):
+        raise cut_short(last_line)
+    reasons = dict(re.findall(r"\n---- (.+) stdout ----\n+(.*(?:\n.+)?)", log))
+    running, started_at = "", 0
+    for event in _EVENT.finditer(log):
+        if event["name"]:
+            if running:
+                yield started_at, failed(running, "it started but gave no result")
+            running, started_at = event["name"].strip(), event.start()
+        if event["value"]:
+            if not running:
+                raise InvalidInput(
+                    f"{event[0].strip()!r} has no `test NAME ...` before it, so it has no name; "
+                    "submit the harness's whole output, unfiltered"
+                )
+            rate = number(event["rate"]) if event["rate"] else None
+            for result in _results(
+                running, event["unit"], number(event["value"]), number(event["spread"]), rate
+            ):
+                yield event.end(), result
+        elif event["verdict"] == "FAILED" and running:
+            yield event.end(), failed(running, " ".join(reasons.get(running, "").split()))
+        if event["value"] or event["verdict"]:
+            running = ""
+    if running:
+        yield started_at, failed(running, cargo_failure(log, started_at) or "it started but gave no result")
+
+
+def _results(
+    name: str, printed_unit: str, value: float, spread: float | None, rate: float | None
+) -> Iterator[Result]:
+    unit = parse_unit(printed_unit)
+    yield measured(name, unit.metric, unit, value, interval=around(value, spread))
+    if rate:
+        yield measured(name, _MEGABYTES_A_SECOND.metric, _MEGABYTES_A_SECOND, rate)

@@ -1,0 +1,67 @@
+"""pyperf's and pyperformance's JSON."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from benchgate.formats.document import Document, convert, starts_with_object
+from benchgate.formats.model import Output
+from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.results import BYTES, COUNT, SECONDS, measured, skipped
+from benchgate.units import parse_unit
+
+CONSOLE_HINT = ("Mean +- std dev", "run pyperf with -o FILE")
+_METRICS = {"second": ("time", SECONDS), "byte": ("peak_bytes", BYTES), "integer": ("count", COUNT)}
+_ARCHITECTURE = re.compile(r"-(x86_64|amd64|aarch64|arm64|i[36]86|armv7l|ppc64le|s390x|riscv64)(?=-|$)")
+
+
+class _Run(Struct):
+    values: list[float] = []  # calibration runs have only warm-ups
+    samples: list[float] = []  # the same, before 1.0
+    metadata: dict[str, Any] = {}
+
+
+class _Benchmark(Struct):
+    runs: list[_Run]
+    metadata: dict[str, Any] = {}
+
+
+class _Suite(Struct):
+    benchmarks: list[_Benchmark]
+    metadata: dict[str, Any] = {}
+
+
+class _Metadata(Struct):
+    name: str
+    unit: str = "second"
+    platform: str = ""
+    cpu_model_name: str | None = None
+    cpu_count: int | None = None
+    python_version: str | None = None
+    python_implementation: str | None = None
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.objects_with("benchmarks"):
+        if not starts_with_object(value["benchmarks"], "runs"):
+            continue
+        suite = convert(value, _Suite)
+        for benchmark in suite.benchmarks:
+            of_run = benchmark.runs[0].metadata if benchmark.runs else {}
+            about = convert(suite.metadata | benchmark.metadata | of_run, _Metadata)
+            metric, unit = _METRICS.get(about.unit) or ("value", parse_unit(about.unit))
+            samples = [sample for run in benchmark.runs for sample in run.values or run.samples]
+            architecture = _ARCHITECTURE.search(about.platform)
+            yield Output(
+                "pyperf",
+                [
+                    measured(about.name, metric, unit, samples=samples)
+                    if samples
+                    else skipped(about.name, "it was only calibrated", metric, unit)
+                ],
+                platform_context(about.platform, architecture[1] if architecture else None),
+                stated_machine(about.cpu_model_name, about.cpu_count),
+                stated(python=about.python_version, python_implementation=about.python_implementation),
+            )

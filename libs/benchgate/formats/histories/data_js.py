@@ -1,0 +1,153 @@
+"""github-action-benchmark's data.js, with each tool's results named as its own format names them."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from benchgate.formats.document import convert, naming, parse_document
+from benchgate.formats.harnesses import (
+    benchmarkdotnet,
+    benchmarkjs,
+    catch2_xml,
+    custom_json,
+    go,
+    google_benchmark,
+    jmh,
+    libtest,
+    pytest_benchmark,
+)
+from benchgate.formats.harnesses.custom_json import Entry, entry_result
+from benchgate.formats.json_values import broken_json, parse_json
+from benchgate.formats.logs import NUMBER, number
+from benchgate.formats.merging import merge_repeats
+from benchgate.formats.model import Origin, Output, Result
+from benchgate.formats.results import SECONDS, around, as_texts, measured, without_addresses
+
+# The action can also keep the same object as plain JSON.
+OPENING = re.compile(r'\s*(?:window\.BENCHMARK_DATA\s*=|(?=\{\s*"(?:lastUpdate|repoUrl|entries)"))')
+_GO_NAME = re.compile(r"(\S+)(?: \((\S+)\))?( - \S+)?")
+
+
+class _Commit(Struct):
+    id: str
+
+
+class _Run(Struct):
+    commit: _Commit
+    date: float
+    benches: list[Entry]
+    tool: str = ""
+
+
+class _Data(Struct, rename="camel"):
+    entries: dict[str, list[_Run]]
+    repo_url: str = ""
+
+
+def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
+    try:
+        data = convert(parse_json(OPENING.sub("", text, count=1).rstrip().removesuffix(";")), _Data)
+    except ValueError as error:
+        raise broken_json(error) from error
+    outputs = []
+    for suite, runs in data.entries.items():
+        for run in runs:
+            harness, read = _TOOLS.get(run.tool) or (run.tool, _plain)
+            if run.tool.startswith("custom"):
+                bigger = higher_is_better or "bigger" in run.tool.lower()
+                harness, results = custom_json.HARNESS, [entry_result(entry, bigger) for entry in run.benches]
+            else:
+                results = read(run.benches)
+            time = run.date / 1000 if math.isfinite(run.date) else None
+            origin = Origin(data.repo_url, run.commit.id, tags={"suite": suite}, unix_time=time)
+            with naming(f"{suite} at {run.commit.id}"):
+                outputs.append((run.date, suite, Output(harness, merge_repeats(results), origin=origin)))
+    _separate_parallel_suites([(suite, output) for _, suite, output in outputs])
+    return [[output] for _, _, output in sorted(outputs, key=lambda each: each[0]) if output.results]
+
+
+def _separate_parallel_suites(outputs: list[tuple[str, Output]]) -> None:
+    """Suites that measure one benchmark at one commit, as a matrix of systems does, are different series."""
+    if len({suite for suite, _ in outputs}) < 2:
+        return
+    measuring: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for suite, output in outputs:
+        for result in output.results:
+            measuring[output.origin.commit if output.origin else "", result.name].add(suite)
+    parallel = {suite for suites in measuring.values() if len(suites) > 1 for suite in suites}
+    for suite, output in outputs:
+        if suite in parallel:
+            output.context["suite"] = suite
+
+
+def _plain(entries: list[Entry]) -> list[Result]:
+    return [entry_result(entry, higher_is_better=False) for entry in entries]
+
+
+def _pytest(entries: list[Entry]) -> list[Result]:
+    """The action keeps the reciprocal of the mean, beside the deviation in seconds."""
+    results = []
+    for entry in entries:
+        mean = 1 / entry.value if entry.value else math.inf
+        deviation = re.fullmatch(rf"stddev: ({NUMBER})", str(entry.range))
+        interval = around(mean, number(deviation[1])) if deviation else None
+        results.append(measured(without_addresses(entry.name), "time", SECONDS, mean, interval=interval))
+    return results
+
+
+def _jmh(entries: list[Entry]) -> list[Result]:
+    """The action drops the mode. A time is taken for `avgt`, the usual one of the three that give times."""
+    results = _plain(entries)
+    for result in results:
+        benchmark, _, listed = result.name.partition(" ( ")
+        try:
+            parameters = as_texts(convert(parse_json(listed.removesuffix(" )") or "{}"), dict[str, Any]))
+        except ValueError:
+            continue
+        result.name = jmh.case_name(benchmark, "avgt" if result.lower_is_better else "thrpt", parameters)
+        result.parameters = parameters or None
+    return results
+
+
+def _google_benchmark(entries: list[Entry]) -> list[Result]:
+    rows = []
+    for entry in entries:
+        cpu = re.search(rf"cpu: ({NUMBER})", str(entry.extra))
+        row = google_benchmark.Row(
+            entry.name, real_time=entry.value, time_unit=(entry.unit or "ns").partition("/")[0]
+        )
+        row.cpu_time = number(cpu[1]) if cpu else None
+        row.skipped = entry.value == 0  # all that is left of an error or a skip
+        rows.append(row)
+    return google_benchmark.results_of(rows, higher_is_better=False)
+
+
+def _go(entries: list[Entry]) -> list[Result]:
+    """Rebuilds Go's lines. The action keeps later metrics in the unit, and again as `NAME - UNIT`."""
+    names = [_GO_NAME.fullmatch(entry.name) for entry in entries]
+    whole = {(name[1], name[2]) for name in names if name and not name[3]}
+    lines = []
+    for entry, name in zip(entries, names, strict=True):
+        if name and entry.value is not None and not (name[3] and (name[1], name[2]) in whole):
+            processors = re.search(r"(\d+) procs", str(entry.extra))
+            suffix = f"-{processors[1]}" if processors else ""
+            lines.append(f"pkg: {name[2] or ''}\n{name[1]}{suffix} 1 {entry.value!r} {entry.unit}\n")
+    return [
+        result for output in go.read(parse_document("".join(lines), None, False)) for result in output.results
+    ]
+
+
+_TOOLS: dict[str, tuple[str, Callable[[list[Entry]], list[Result]]]] = {
+    "pytest": (pytest_benchmark.HARNESS, _pytest),
+    "go": (go.HARNESS, _go),
+    "jmh": (jmh.HARNESS, _jmh),
+    "googlecpp": (google_benchmark.HARNESS, _google_benchmark),
+    "cargo": (libtest.HARNESS, _plain),
+    "benchmarkjs": (benchmarkjs.HARNESS, _plain),
+    "benchmarkdotnet": (benchmarkdotnet.HARNESS, _plain),
+    "catch2": (catch2_xml.HARNESS, _plain),
+}

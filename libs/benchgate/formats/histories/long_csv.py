@@ -1,0 +1,85 @@
+"""A history with a row for each result, which is also what `benchgate export` writes."""
+
+import csv
+from collections.abc import Iterable
+from typing import TextIO
+from urllib.parse import unquote
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.csv_results import SKIPPED, row_results
+from benchgate.formats.histories.csv_runs import origins
+from benchgate.formats.merging import merge_repeats
+from benchgate.formats.model import Origin, Output
+from benchgate.formats.platforms import platform_context
+from benchgate.formats.tables import Table, guarded
+
+_RESULT_COLUMNS = ("commit", "name", "metric", "value", "unit", "better")
+_PLACE_COLUMNS = ("harness", "os", "arch", "context", "testbed", "machine")
+_CONTEXT_ESCAPES = str.maketrans({"%": "%25", ";": "%3B", "=": "%3D"})
+
+
+def read_long(table: Table, higher_is_better: bool) -> list[list[Output]]:
+    places = zip(*map(table.texts, _PLACE_COLUMNS), strict=True)
+    runs: dict[tuple[str, str], dict[tuple[str, ...], Output]] = {}
+    for origin, place, result in zip(
+        origins(table), places, row_results(table, higher_is_better), strict=True
+    ):
+        if result is not None:
+            # Not by time, which can be each result's own.
+            run = runs.get((origin.commit, origin.run_id)) or runs.setdefault(
+                (origin.commit, origin.run_id), {}
+            )
+            (run.get(place) or run.setdefault(place, _output(origin, *place))).results.append(result)
+    for run in runs.values():
+        for output in run.values():
+            output.results = merge_repeats(output.results)
+    return [list(run.values()) for run in runs.values()]
+
+
+def write_long_csv(runs: Iterable[list[Output]], file: TextIO) -> None:
+    """Writes each result's value, without its samples. Open the file with `newline=""`."""
+    writer = csv.writer(file)
+    writer.writerow((*_RESULT_COLUMNS, *_PLACE_COLUMNS, "run_id", "error"))
+    for output in (output for run in runs for output in run):
+        origin = output.origin or Origin()
+        others = dict(output.context)
+        system, architecture = others.pop("os", ""), others.pop("arch", "")
+        context = ";".join(
+            f"{key.translate(_CONTEXT_ESCAPES)}={value.translate(_CONTEXT_ESCAPES)}"
+            for key, value in sorted(others.items())
+        )
+        place = (
+            output.harness,
+            system,
+            architecture,
+            context,
+            output.testbed,
+            output.machine_key,
+            origin.run_id,
+        )
+        commit, *shared = map(guarded, (origin.commit, *place))
+        writer.writerows(
+            (
+                commit,
+                guarded(result.name),
+                guarded(result.metric),
+                SKIPPED if result.skipped else result.value,
+                guarded(result.unit),
+                "lower" if result.lower_is_better else "higher",
+                *shared,
+                guarded(result.error or ""),
+            )
+            for result in output.results
+        )
+
+
+def _output(
+    origin: Origin, harness: str, system: str, architecture: str, context: str, testbed: str, machine: str
+) -> Output:
+    pairs = [pair.partition("=") for pair in context.split(";") if pair]
+    if not all(equals for _, equals, _ in pairs):
+        raise InvalidInput(
+            f"the context {context!r} is not KEY=VALUE;KEY=VALUE; correct it, or rename that column"
+        )
+    facts = {unquote(key): unquote(value) for key, _, value in pairs} | platform_context(system, architecture)
+    return Output(harness, [], facts, origin=origin, testbed=testbed, machine_key=machine)
