@@ -11,9 +11,8 @@ from benchgate.stats.ranks import average_ranks, mann_whitney_p, pettitt_split, 
 MIN_SIDE = 5
 MIN_POINTS = 2 * MIN_SIDE
 SMALLEST_P = 1e-15
-# That tool gives this share of the error to the analytic bound, and the rest to a permutation test
-# that only ever lowers p. The bound alone is valid, and thousands of times cheaper.
-_BOUND_SHARE = 0.1
+_BOUND_SHARE = 0.1  # of the error goes to an analytic bound, and the rest to a count of reorderings
+_REORDERINGS = 259_200  # that tool tries so many, which limits how small their share can be
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +45,11 @@ def raw_p(values: Floats, split: int) -> float:
     return max(SMALLEST_P, mann_whitney_p(values[:split], values[split:], exact=exact))
 
 
-def adjusted_p(values: Floats, split: int, cutoff: float) -> float:
-    """A bound on the chance that any split of unordered values scores as well. 1 past the cutoff."""
+def adjusted_p(values: Floats, split: int, cutoff: float, good_enough: float) -> float:
+    """A bound on the chance that any split of unordered values scores as well.
+
+    It is 1 from a raw p of `cutoff`. An analytic bound under `good_enough` is not tightened.
+    """
     raw, points = raw_p(values, split), len(values)
     if raw >= cutoff:
         return 1.0
@@ -60,7 +62,13 @@ def adjusted_p(values: Floats, split: int, cutoff: float) -> float:
     if approximated.any():
         bounds[approximated] = _tail_bounds(np.sort(average_ranks(values)), sizes[approximated], raw)
     total = float((bounds * np.where(2 * sizes == points, 1, 2)).sum())
-    return max(raw, min(1.0, total / _BOUND_SHARE))
+    adjusted = total / _BOUND_SHARE
+    if adjusted >= good_enough:
+        # Each split reaches `raw` in about that share of the reorderings. Their sum overstates the
+        # share in which the best split does, but takes no time, where counting takes a second.
+        reordered = max(raw * (points - MIN_POINTS + 1), 1 / _REORDERINGS)
+        adjusted = min(adjusted, reordered / (1 - _BOUND_SHARE))
+    return max(raw, min(1.0, adjusted))
 
 
 def _can_count(points: int, size: int) -> bool:

@@ -65,7 +65,7 @@ def regime_start(levels: Floats, absolute_floor: float) -> int | None:
     alpha = _SPLIT_ALPHA / ((len(searched) - MIN_POINTS) // MIN_SIDE + 1)
     while len(searched) >= MIN_POINTS and (split := best_split(searched)):
         moved = _supported(searched[:split], searched[split:], absolute_floor)
-        if not moved or adjusted_p(searched, split, alpha) >= alpha:
+        if not moved or adjusted_p(searched, split, alpha, alpha) >= alpha:
             break
         searched, start = searched[split:], start + 2 * split
     moving = any(

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from benchgate.policy_settings import Detector
 from benchgate.stats.multiplicity import benjamini_hochberg
 from benchgate.stats.rank_split import clears_floors
 from benchgate.stats.trend.model import Detection, Drift, HeldBack, SeriesTrend, Step, Suite, Suspect
@@ -23,10 +24,23 @@ class Standards:
     reports_improvements: bool = True
 
 
+STANDARDS: dict[Detector, Standards] = {
+    "default": Standards(false_discovery_rate=0.05),
+    "pelt": Standards(false_discovery_rate=0.05),
+    "e_divisive": Standards(false_discovery_rate=0.05),
+    "gated": Standards(false_discovery_rate=0.1, reports_improvements=False),  # cargo-bench-history's
+}
+
+
 @dataclass(frozen=True, slots=True)
 class Floors:
     absolute: float
     relative: float
+
+    @classmethod
+    def of(cls, suite: Suite, series: int, usual_relative: float) -> "Floors":
+        chosen = float(suite.relative_floor[series])
+        return cls(float(suite.absolute_floor[series]), usual_relative if math.isnan(chosen) else chosen)
 
     def passed_by(self, change: Step | Drift) -> bool:
         return clears_floors(
@@ -36,19 +50,18 @@ class Floors:
 
 def judge(suite: Suite, detections: dict[int, Detection], standards: Standards) -> dict[int, SeriesTrend]:
     """`detections` has an entry for each series that could be judged."""
-    floors, screened = {}, {}
-    for series, detection in detections.items():
-        chosen = float(suite.relative_floor[series])
-        relative = detection.usual_floor if math.isnan(chosen) else chosen
-        floors[series] = Floors(float(suite.absolute_floor[series]), relative)
-        screened[series] = _screen(suite, series, detection.changes, floors[series], standards)
+    screened = {
+        series: _screen(suite, series, detection, standards)
+        for series, detection in detections.items()
+        if detection.changes
+    }
 
     p_values = np.array([change.p_value for passed, _ in screened.values() for change in passed])
-    family = sum(max(1, len(passed)) for passed, _ in screened.values())
+    family = len(detections) + sum(len(passed[1:]) for passed, _ in screened.values())
     discovered = benjamini_hochberg(p_values, standards.false_discovery_rate, family)
     cutoff = float(p_values[discovered].max(initial=-1.0))
 
-    trends = {}
+    trends = {series: SeriesTrend((), (), (), seen.level, seen.noise) for series, seen in detections.items()}
     for series, (passed, suspects) in screened.items():
         suspects += [
             Suspect(change, HeldBack.CHANCE_IN_SUITE) for change in passed if change.p_value > cutoff
@@ -60,18 +73,17 @@ def judge(suite: Suite, detections: dict[int, Detection], standards: Standards) 
             suspects=tuple(suspects),
             level=detections[series].level,
             noise=detections[series].noise,
-            relative_floor=floors[series].relative,
         )
     return trends
 
 
 def _screen(
-    suite: Suite, series: int, changes: list[Step | Drift], floors: Floors, standards: Standards
+    suite: Suite, series: int, detection: Detection, standards: Standards
 ) -> tuple[list[Step | Drift], list[Suspect]]:
     """The changes that would be findings in a suite of one series, and the rest."""
-    blessed = int(suite.level_start[series])
+    blessed, floors = int(suite.level_start[series]), Floors.of(suite, series, detection.usual_floor)
     passed, suspects, open_changes = [], [], []
-    for change in changes:
+    for change in detection.changes:
         if blessed and (change.earliest if isinstance(change, Step) else change.end) <= blessed:
             suspects.append(Suspect(change, HeldBack.BLESSED))
         else:
@@ -98,6 +110,8 @@ def _since(change: Step | Drift, blessed: int) -> Step | Drift:
 
 def _join_creep(changes: list[Step | Drift], floors: Floors) -> list[Step | Drift]:
     """Several moves the same way, each under the floor, are one drift."""
+    if len(changes) < _CREEP_STEPS:
+        return changes
     joined: list[Step | Drift] = []
     for (large, _), group in groupby(changes, lambda change: (floors.passed_by(change), change.size > 0)):
         run = list(group)

@@ -8,6 +8,8 @@ import numpy as np
 
 from benchgate.stats.evidence import Bools, Floats, Ints
 
+USUAL_FLOOR = 0.03  # machines wander by this much with no change to the code
+
 
 @dataclass(frozen=True, slots=True)
 class Suite:
@@ -62,6 +64,12 @@ class Step(Change):
     earliest: int  # the cause is in earliest..latest, both included, unmeasured commits too
     latest: int
 
+    @classmethod
+    def at(cls, commits: Ints, split: int, before: float, after: float, p_value: float) -> "Step":
+        """A step just before the measured commit `commits[split]`."""
+        index = int(commits[split])
+        return cls(before, after, p_value, index, int(commits[split - 1]) + 1, index)
+
 
 @dataclass(frozen=True, slots=True)
 class Drift(Change):
@@ -100,11 +108,10 @@ class SeriesTrend:
     suspects: tuple[Suspect, ...] = ()
     level: float = math.nan  # at the newest measured commit
     noise: float = math.nan  # a robust standard deviation of single results around it, in the series' unit
-    relative_floor: float = math.nan  # the one that was applied
     unjudged: Unjudged | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Detection:
     """What a detector saw in one series, before floors, blessings and the rest of the suite have their say."""
 

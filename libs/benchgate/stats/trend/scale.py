@@ -8,10 +8,8 @@ from benchgate.stats import columns
 from benchgate.stats.evidence import Bools, Floats, Ints
 
 # Constant series get this much noise, so that they need no rule of their own.
-_LEAST_NOISE = 0.0003
-# The median distance of normal noise from its centre, and a distance that 30% of results may exceed.
-# The second keeps a series that flips between two values from passing as quiet.
-_QUANTILES, _QUANTILES_IN_WIDTHS = (0.5, 0.7), np.array([[0.6745], [2.0]])
+LEAST_NOISE = 0.0003
+MEDIAN_MISS = 0.6745  # of normal noise, in standard deviations
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +41,6 @@ class Scaled:
         return distance * np.where(self.positive, level, np.hypot(level, self.unit))
 
 
-def noise_width(residuals: Floats) -> Floats:
-    """A robust standard deviation of each row."""
-    widths = columns.quantiles(np.abs(residuals).T, *_QUANTILES) / _QUANTILES_IN_WIDTHS
-    return np.asarray(widths.max(axis=0))
-
-
-def usable_width(width: Floats) -> Floats:
-    return np.fmax(width, _LEAST_NOISE)
+def typical_miss(misses: Floats) -> float:
+    """The median miss, as the standard deviation of normal noise."""
+    return float(np.median(np.abs(misses))) / MEDIAN_MISS

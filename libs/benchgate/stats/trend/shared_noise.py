@@ -2,41 +2,37 @@
 
 import numpy as np
 
-from benchgate.stats import columns
-from benchgate.stats.evidence import Floats
+from benchgate.stats.evidence import Bools, Floats
 
-# A residual beyond this many times the series' 90th percentile is its own news, not the machine's.
-_ORDINARY_QUANTILE, _ORDINARY_MULTIPLE = 0.9, 3
+# A residual beyond this many times the series' mean is its own news, not the machine's.
+_ORDINARY_MULTIPLE = 6
 _RIDGE, _RIDGE_PER_SERIES = 0.1, 1.0
 
 
-def shared_noise(residuals: Floats) -> Floats:
+def shared_noise(residuals: Floats, measured: Bools) -> Floats:
     """[series, commits]: a ridge regression of each series' residuals on those of all the others.
 
     Each commit is predicted by weights fitted without it. Otherwise a suite with more series than
     commits would explain all of its own noise, and every wobble would look certain.
+    Residuals are zero where nothing was measured.
     """
     series, commits = residuals.shape
-    missing = np.isnan(residuals)
-    reach = _ORDINARY_MULTIPLE * columns.quantiles(np.abs(residuals).T, _ORDINARY_QUANTILE).T
-    ordinary = np.clip(residuals, -reach, reach)
-    ordinary -= columns.mean(ordinary.T)[:, None]
-    ordinary[missing] = 0
-    size = np.sqrt(_row_products(ordinary, ordinary))
-    unit = ordinary / np.where(size > 0, size, 1)
+    unit, present = residuals.astype(np.float32), measured.astype(np.float32)  # twice as quick
+    counts = present.sum(axis=1, keepdims=True)
+    reach = _ORDINARY_MULTIPLE * np.abs(unit).sum(axis=1, keepdims=True) / counts
+    np.maximum(np.minimum(unit, reach, out=unit), -reach, out=unit)
+    unit -= present * (unit.sum(axis=1, keepdims=True) / counts)
+    size = np.sqrt(np.vecdot(unit, unit))[:, None] + 1e-6  # so that rounding errors stay small
+    unit /= size
 
     # One inverse holds every series' regression on the others, and each commit's pull on it.
-    inverse = np.linalg.inv(unit @ unit.T + np.eye(series) * (_RIDGE + _RIDGE_PER_SERIES * series / commits))
+    ridge = np.eye(series, dtype=np.float32) * (_RIDGE + _RIDGE_PER_SERIES * series / commits)
+    inverse = np.linalg.inv(unit @ unit.T + ridge)
     weighted = inverse @ unit
     unexplained = weighted / inverse.diagonal()[:, None]
-    leverage = np.einsum("sc,sc->c", unit, weighted) - weighted * unexplained
-    predicted = unit - unexplained / (1 - leverage)
-    predicted[missing] = 0
+    kept = weighted * unexplained + (1 - np.einsum("sc,sc->c", unit, weighted))
+    predicted = (unit - unexplained / kept) * present
 
     # A prediction is used as far as it proved right, which for independent series is not at all.
-    trust = _row_products(predicted, unit) / (_row_products(predicted, predicted) + 1e-9)
-    return np.asarray(predicted * (np.clip(trust, 0, 1) * size))
-
-
-def _row_products(first: Floats, second: Floats) -> Floats:
-    return np.asarray(np.einsum("sc,sc->s", first, second)[:, None])
+    trust = np.vecdot(predicted, unit) / (np.vecdot(predicted, predicted) + 1e-6)
+    return np.asarray(predicted * (np.clip(trust, 0, 1)[:, None] * size), np.float64)

@@ -5,7 +5,7 @@ import numpy as np
 from benchgate.stats.evidence import Floats, Ints
 from benchgate.stats.rank_split import adjusted_p, best_split
 from benchgate.stats.trend.judging import Floors
-from benchgate.stats.trend.model import HeldBack, SeriesTrend, Step, Suite, Suspect
+from benchgate.stats.trend.model import USUAL_FLOOR, HeldBack, SeriesTrend, Step, Suite, Suspect
 
 _UNUSUAL_WIDTHS = 4
 _RECENT_POINTS = 5
@@ -18,7 +18,7 @@ def strongest_suspect(suite: Suite, series: int, trend: SeriesTrend) -> Suspect 
     since = max([suite.level_start[series], *(s.index for s in trend.steps), *(d.end for d in trend.drifts)])
     commits = since + np.flatnonzero(np.isfinite(suite.values[since:, series]))
     values = suite.values[commits, series]
-    floors = Floors(float(suite.absolute_floor[series]), trend.relative_floor)
+    floors = Floors.of(suite, series, USUAL_FLOOR)
     suspects = list(trend.suspects)
 
     # The detector offers only what nearly passed, so also look at what a person would point to.
@@ -29,7 +29,7 @@ def strongest_suspect(suite: Suite, series: int, trend: SeriesTrend) -> Suspect 
             Suspect(step, HeldBack.TOO_RECENT if floors.passed_by(step) else HeldBack.BELOW_FLOOR)
         )
     if not suspects and len(values) > 1 and (split := best_split(values)):
-        step = _step_at(values, commits, split, adjusted_p(values, split, cutoff=1.0))
+        step = _step_at(values, commits, split, adjusted_p(values, split, cutoff=1.0, good_enough=0.0))
         suspects.append(
             Suspect(step, HeldBack.WITHIN_NOISE if floors.passed_by(step) else HeldBack.BELOW_FLOOR)
         )
@@ -45,9 +45,6 @@ def _unusual_newest(values: Floats, trend: SeriesTrend) -> int:
 
 
 def _step_at(values: Floats, commits: Ints, split: int, p_value: float) -> Step:
-    before, after, index = (
-        float(np.median(values[:split])),
-        float(np.median(values[split:])),
-        int(commits[split]),
+    return Step.at(
+        commits, split, float(np.median(values[:split])), float(np.median(values[split:])), p_value
     )
-    return Step(before, after, p_value, index, int(commits[split - 1]) + 1, index)

@@ -1,1 +1,4 @@
-"""Each detector turns a block of series with enough points into one `Detection` per series."""
+"""Each module's `detect(suite, family)` turns a block of series into one `Detection` per series.
+
+Every series has enough points. `family` is the number of such series in all blocks.
+"""

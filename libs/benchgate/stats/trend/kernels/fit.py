@@ -1,62 +1,110 @@
 """Fits each series of a block in turn. This is where holes are closed and put back."""
 
+import math
+
 import numpy as np
 
 from benchgate.stats.evidence import Floats, Ints
+from benchgate.stats.trend.kernels.fresh import fresh_evidence, fresh_length
 from benchgate.stats.trend.kernels.levels import fit_levels
 from benchgate.stats.trend.kernels.loss import kernel
+from benchgate.stats.trend.kernels.noise import fill_sharpness, noise_width, wander
 from benchgate.stats.trend.kernels.ramps import fit_ramps
-from benchgate.stats.trend.kernels.weighing import evidence, fresh_step, place
+from benchgate.stats.trend.kernels.weighing import evidence, place
+
+# A jump costs the log of the number of places where it could be, and this much more.
+_PENALTY = 5.0
+_FIRST_PENALTY = 10.0  # the first fit is stricter, as later ones take its levels for the truth
 
 
 @kernel
 def fit_block(
-    block: Floats, ordered: Floats, penalties: Floats, curves: Floats, places: Ints, figures: Floats
+    block: Floats, shared: Floats, first_fit: bool, residuals: Floats, summary: Floats, changes: Floats
 ) -> int:
-    """Fills `curves` where `block` has points, and a row of two tables per change. Returns their number.
+    """Fits `block` less `shared`, both [series, commits], and returns the number of rows put in `changes`.
 
-    A row of `places` is (series, first, likeliest, last), where likeliest is -1 for a drift.
-    A row of `figures` is (before, after, evidence).
+    `residuals` holds the points less the previous fit, and is given those of this fit; holes stay as they are.
+    A row of `summary` is a series' newest level and its noise, `shared` included.
+    A row of `changes` is (series, first, likeliest, last, before, after, p); likeliest is -1 for a drift.
+    Pass `summary` and `changes` empty to save the time of filling them.
     """
     commits = block.shape[1]
-    all_points, all_curve = np.empty(commits), np.empty(commits)
-    commit_of = np.empty(commits, np.int64)
-    spans = np.empty((commits, 2), np.int64)
+    work = np.empty((4, commits))
+    commit_of, spans = np.empty(commits, np.int64), np.empty((commits, 4), np.int64)
     row = 0
     for series in range(len(block)):
         size = 0
         for commit in range(commits):
-            if not np.isnan(block[series, commit]):
-                all_points[size], commit_of[size] = block[series, commit], commit
+            if not math.isnan(block[series, commit]):
+                work[0, size] = block[series, commit] - shared[series, commit]
+                work[1, size] = residuals[series, commit] - shared[series, commit]
+                commit_of[size] = commit
                 size += 1
-        points, curve = all_points[:size], all_curve[:size]
-        fit_levels(points, ordered[series, :size], penalties[series], curve)
-        changes = fit_ramps(points, penalties[series], curve, spans)
-        fresh, fresh_level, fresh_evidence = fresh_step(points, curve)
-        if fresh:
-            spans[changes, 0], spans[changes, 1] = size - fresh - 1, size - fresh
-            curve[size - fresh :] = fresh_level
-            changes += 1
+        points, misses, sharpness, curve = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
+        if first_fit:  # with no levels yet, compare points two apart: neighbours often share a runner's mood
+            for index in range(size):
+                misses[index] = (points[index] - points[index - 2 if index > 1 else index + 2]) * 0.5**0.5
+        width = noise_width(misses)
+        fill_sharpness(misses, width, sharpness)
+        inflation = 1.0 if first_fit else wander(misses, width, sharpness)
+        penalty = (math.log(size) + (_FIRST_PENALTY if first_fit else _PENALTY)) * inflation
+        for index in range(size):
+            points[index] /= width
+        count = _fit_series(points, sharpness, penalty, curve, spans)
+        for index in range(size):
+            misses[index] = block[series, commit_of[index]] - curve[index] * width
+            residuals[series, commit_of[index]] = misses[index]
+        if not len(summary):
+            continue
 
-        for change in range(changes):
-            old, new = spans[change, 0], spans[change, 1]
-            start = spans[change - 1, 1] if change else 0
-            end = spans[change + 1, 0] + 1 if change + 1 < changes else size
-            before, after = curve[old], curve[new]
-            weight = evidence(points[start:end], curve[start:end], (old + new + 1) // 2 - start)
-            if fresh and change == changes - 1:
-                weight = fresh_evidence
+        summary[series, 0], summary[series, 1] = curve[-1] * width, noise_width(misses)
+        for change in range(count):
+            old, new, part = spans[change, 0], spans[change, 1], _around(spans, change, count, size)
+            middle = (old + new + 1) // 2 - part.start
+            weight = evidence(points[part], sharpness[part], curve[part], middle)
             first, likeliest, last = commit_of[old], -1, commit_of[new]
             if new == old + 1:
-                best, earliest, latest = place(points[start:end], before, after)
-                curve[start : start + best] = before
-                curve[start + best : end] = after
-                spans[change, 1] = start + best
-                first, last = commit_of[start + earliest - 1] + 1, commit_of[start + latest]
-                likeliest = commit_of[start + best]
-            places[row, 0], places[row, 1], places[row, 2], places[row, 3] = series, first, likeliest, last
-            figures[row, 0], figures[row, 1], figures[row, 2] = before, after, weight
+                weight = max(weight, fresh_evidence(points, curve, size - new))
+                first, likeliest, last = (
+                    commit_of[spans[change, 2] - 1] + 1,
+                    last,
+                    commit_of[spans[change, 3]],
+                )
+            out = changes[row]
+            out[0], out[1], out[2], out[3] = series, first, likeliest, last
+            out[4], out[5] = curve[old] * width, curve[new] * width
+            out[6] = min(1.0, size * math.exp(-weight / inflation))
             row += 1
-        for index in range(size):
-            curves[series, commit_of[index]] = curve[index]
     return row
+
+
+@kernel
+def _fit_series(points: Floats, sharpness: Floats, penalty: float, curve: Floats, spans: Ints) -> int:
+    """Fills `curve` and `spans`, where a step also gets its earliest and latest place. Returns the count."""
+    size = len(points)
+    fit_levels(points, sharpness, penalty, curve)
+    count = fit_ramps(points, sharpness, penalty, curve, spans)
+    fresh = fresh_length(points, curve, size - 1 - (spans[count - 1, 1] if count else 0))
+    if fresh:
+        spans[count, 0], spans[count, 1] = size - fresh - 1, size - fresh
+        curve[size - fresh :] = points[size - fresh :].sum() / fresh
+        count += 1
+    for change in range(count):
+        old, new, part = spans[change, 0], spans[change, 1], _around(spans, change, count, size)
+        if new == old + 1:
+            before, after = curve[old], curve[new]
+            best, earliest, latest = place(points[part], sharpness[part], before, after, new - part.start)
+            best += part.start
+            curve[new:best] = before
+            curve[best:new] = after
+            span = spans[change]
+            span[0], span[1], span[2], span[3] = best - 1, best, part.start + earliest, part.start + latest
+    return count
+
+
+@kernel
+def _around(spans: Ints, change: int, count: int, size: int) -> slice:
+    """The points between the previous change and the next."""
+    return slice(
+        spans[change - 1, 1] if change else 0, spans[change + 1, 0] + 1 if change + 1 < count else size
+    )

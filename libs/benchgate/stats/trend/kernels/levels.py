@@ -1,53 +1,46 @@
 """The cheapest way to cover a series with flat levels, when every jump costs a penalty."""
 
+import math
+
 import numpy as np
 
 from benchgate.stats.evidence import Floats
-from benchgate.stats.trend.kernels.loss import kernel, loss, settle
+from benchgate.stats.trend.kernels.loss import OUTLIER_COST, kernel, loss, settle
 
-_LEVEL_SPACING = 0.5
-_MOST_LEVELS = 256  # bounds the work on a quiet series that never stops moving
+_LEVEL_SPACING = 0.9
+_NEAR_LEVELS = 3  # on each side of a point; further ones would save next to nothing
 
 
 @kernel
-def fit_levels(points: Floats, ordered: Floats, penalty: float, curve: Floats) -> None:
-    """Writes each point's level to `curve`. Viterbi's algorithm, so the time is linear in the points."""
-    levels = _candidate_levels(ordered)
-    cost = np.empty(len(levels))  # of the best cover so far that ends on each level
-    since = np.empty(len(levels), np.int64)  # where that cover's last level began
-    best_since = np.empty(len(points), np.int64)
-    for level in range(len(levels)):
-        cost[level] = np.inf
-    best = 0.0
+def fit_levels(points: Floats, sharpness: Floats, penalty: float, curve: Floats) -> None:
+    """Writes each point's level to `curve`, by Viterbi's algorithm over an even grid of levels.
+
+    A level scores what it saves over calling a point an outlier. So a point touches only the few
+    levels near it, and the time is linear in the points however far the series moves.
+    """
+    lowest, highest = math.inf, -math.inf
     for index in range(len(points)):
-        point, jump = points[index], best + penalty
-        for level in range(len(levels)):
-            since[level] = index if jump < cost[level] else since[level]
-            cost[level] = min(cost[level], jump) + loss(point - levels[level])
-        best, chosen = np.inf, 0
-        for level in range(len(levels)):
-            if cost[level] < best:
-                best, chosen = cost[level], level
-        best_since[index], curve[index] = since[chosen], levels[chosen]
+        reach = (_NEAR_LEVELS + 1) * _LEVEL_SPACING / sharpness[index]
+        lowest, highest = min(lowest, points[index] - reach), max(highest, points[index] + reach)
+    levels = int((highest - lowest) / _LEVEL_SPACING) + 1
+    score = np.zeros(levels)  # of the best cover so far that ends on each level
+    since = np.zeros(levels, np.int64)  # where that cover's last level began
+    best_since = np.empty(len(points), np.int64)
+    best, chosen = 0.0, np.uint64(0)
+    for index in range(len(points)):
+        position, jump = (points[index] - lowest) / _LEVEL_SPACING, best - penalty
+        stride, near = _LEVEL_SPACING * sharpness[index], int(_NEAR_LEVELS / sharpness[index])
+        first = int(position + 0.5) - near
+        miss = (position - first) * stride
+        for offset in range(2 * near + 1):
+            level = np.uint64(first + offset)  # unsigned, so that numba does not check for a negative index
+            old, old_since = score[level], since[level]
+            since[level] = index if jump > old else old_since
+            score[level] = new = max(old, jump) + (OUTLIER_COST - loss(miss))
+            best, chosen, miss = max(best, new), level if new > best else chosen, miss - stride
+        best_since[index], curve[index] = since[chosen], lowest + chosen * _LEVEL_SPACING
     end = len(points)
     while end > 0:
         start = best_since[end - 1]
-        curve[start:end] = settle(points[start:end], curve[end - 1])
+        curve[start:end] = settle(points[start:end], sharpness[start:end], curve[end - 1])
         end = start
-
-
-@kernel
-def _candidate_levels(ordered: Floats) -> Floats:
-    """Sorted points, thinned to an even spacing. One that stands alone cannot be a level."""
-    levels = np.empty(len(ordered))
-    spacing = _LEVEL_SPACING
-    while True:
-        count, last = 0, -np.inf
-        for index in range(len(ordered) - 2):
-            crowded = ordered[index + 2] - ordered[index] < 4 * spacing
-            if crowded and ordered[index + 1] - last >= spacing:
-                levels[count] = last = ordered[index + 1]
-                count += 1
-        if 0 < count <= _MOST_LEVELS:
-            return levels[:count]
-        spacing *= 2

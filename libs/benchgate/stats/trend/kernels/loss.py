@@ -15,7 +15,11 @@ OUTLIER_WIDTHS = 3.8
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compiles a function. Sums may be reordered so that they vectorise; NaN and infinity keep their meaning."""
+    arithmetic = {"reassoc", "contract", "arcp", "nsz"}
+    return cast(
+        Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=arithmetic)(function)
+    )
 
 
 @kernel
@@ -32,29 +36,30 @@ def loss(miss: float) -> float:
 
 
 @kernel
-def flat_cost(points: Floats, level: float) -> float:
-    total = 0.0
-    for point in points:
-        total += loss(point - level)
-    return total
-
-
-@kernel
-def curve_cost(points: Floats, curve: Floats) -> float:
+def flat_cost(points: Floats, sharpness: Floats, level: float) -> float:
     total = 0.0
     for index in range(len(points)):
-        total += loss(points[index] - curve[index])
+        total += loss((points[index] - level) * sharpness[index])
     return total
 
 
 @kernel
-def settle(points: Floats, level: float) -> float:
+def curve_cost(points: Floats, sharpness: Floats, curve: Floats) -> float:
+    total = 0.0
+    for index in range(len(points)):
+        total += loss((points[index] - curve[index]) * sharpness[index])
+    return total
+
+
+@kernel
+def settle(points: Floats, sharpness: Floats, level: float) -> float:
     """Moves a rough level to the centre of the points near it."""
-    for _ in range(2):
+    for _ in range(3):
         pull = weights = 0.0
-        for point in points:
-            weight = closeness(point - level) ** 2
-            pull += weight * (point - level)
+        for index in range(len(points)):
+            miss = points[index] - level
+            weight = (closeness(miss * sharpness[index]) * sharpness[index]) ** 2
+            pull += weight * miss
             weights += weight
         if weights > 0:
             level += pull / weights

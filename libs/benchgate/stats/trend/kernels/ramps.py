@@ -6,13 +6,16 @@ from benchgate.stats.evidence import Floats, Ints
 from benchgate.stats.trend.kernels.loss import OUTLIER_WIDTHS, curve_cost, kernel
 
 _SHORTEST_RAMP = 12  # points; anything quicker is a step whose place is unsure
-_RAMP_PENALTY = 0.4  # of a jump's: a ramp has one more end to choose
-_STAIR_PENALTY = 0.5  # credited for each further jump that the ramp replaces
+_RAMP_PENALTY = 0.3  # of a jump's: a ramp has one more end to choose
+_STAIR_PENALTY = 0.8  # of a jump's, credited for each further jump that the ramp replaces
+_LEANING_POINTS = 8
+_LEANING_SHARE = 0.15  # of the jump; on a ramp it is over a quarter
+_LEANING_NOISE = 0.7  # widths; the jump was put where noise made it look sharpest
 _GRID = 8
 
 
 @kernel
-def fit_ramps(points: Floats, penalty: float, curve: Floats, spans: Ints) -> int:
+def fit_ramps(points: Floats, sharpness: Floats, penalty: float, curve: Floats, spans: Ints) -> int:
     """Redraws `curve`, and lists its changes in `spans`. Returns their number.
 
     A span is the last point at the old level and the first at the new: for a step, two neighbours.
@@ -30,12 +33,14 @@ def fit_ramps(points: Floats, penalty: float, curve: Floats, spans: Ints) -> int
         start = spans[changes - 1, 1] if changes else 0
         rising = curve[jumps[first]] > curve[jumps[first] - 1]
         best_saving, best_last = 0.0, -1
-        for last in range(first, count):
+        gradual = _is_gradual(points, curve, start, jumps[first], jumps[first + 1])
+        for last in range(first, count if gradual else first):
             if (curve[jumps[last]] > curve[jumps[last] - 1]) != rising or last > max(best_last, first) + 2:
                 break
             part = slice(start, jumps[last + 1])
-            _draw_ramp(points[part], curve[part], ramp[part])
-            saving = curve_cost(points[part], curve[part]) - curve_cost(points[part], ramp[part])
+            _draw_ramp(points[part], sharpness[part], curve[part], ramp[part])
+            saving = curve_cost(points[part], sharpness[part], curve[part])
+            saving -= curve_cost(points[part], sharpness[part], ramp[part])
             saving += penalty * (_STAIR_PENALTY * (last - first) - _RAMP_PENALTY)
             if saving > best_saving:
                 best_saving, best_last = saving, last
@@ -43,20 +48,32 @@ def fit_ramps(points: Floats, penalty: float, curve: Floats, spans: Ints) -> int
             spans[changes, 0], spans[changes, 1] = jumps[first] - 1, jumps[first]
         else:
             part = slice(start, jumps[best_last + 1])
-            foot, top = _draw_ramp(points[part], curve[part], curve[part])
+            foot, top = _draw_ramp(points[part], sharpness[part], curve[part], curve[part])
             spans[changes, 0], spans[changes, 1] = start + foot, start + top
         changes, first = changes + 1, max(first, best_last) + 1
     return changes
 
 
 @kernel
-def _draw_ramp(points: Floats, stairs: Floats, ramp: Floats) -> tuple[int, int]:
+def _is_gradual(points: Floats, curve: Floats, start: int, jump: int, end: int) -> bool:
+    """Whether the points beside a jump lean toward the other level. It spares sharp steps the search."""
+    reach = max(1, min(_LEANING_POINTS, (jump - start) // 2, (end - jump) // 2))
+    rise, lean = curve[jump] - curve[jump - 1], 0.0
+    for index in range(jump - reach, jump + reach):
+        share = min(max((points[index] - curve[index]) / rise, -1.0), 1.0)
+        lean += share if index < jump else -share
+    return lean / (2 * reach) > _LEANING_SHARE - _LEANING_NOISE / abs(rise)
+
+
+@kernel
+def _draw_ramp(points: Floats, sharpness: Floats, stairs: Floats, ramp: Floats) -> tuple[int, int]:
     """Fits flat, slope, flat by least squares, leaving out the outliers of `stairs`. Returns the ends."""
     size, origin = len(points), stairs[0]
     sums = np.empty((size + 1, 5))  # running totals of 1, t, t², y and t·y
     sums[0] = 0.0
     for index in range(size):
-        kept = 1.0 if abs(points[index] - stairs[index]) < OUTLIER_WIDTHS else 0.0
+        sharp = sharpness[index]
+        kept = sharp * sharp if abs(points[index] - stairs[index]) * sharp < OUTLIER_WIDTHS else 0.0
         height = kept * (points[index] - origin)
         for column, term in enumerate((kept, kept * index, kept * index * index, height, height * index)):
             sums[index + 1, column] = sums[index, column] + term

@@ -1,0 +1,51 @@
+"""Makes a detector of a function that only says where one series splits."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import median_filter
+from scipy.special import stdtr
+
+from benchgate.stats.evidence import Floats
+from benchgate.stats.trend.model import USUAL_FLOOR, Detection, Drift, Step, Suite
+from benchgate.stats.trend.scale import LEAST_NOISE, Scaled, typical_miss
+
+MIN_SEGMENT = 3
+_SPIKE_WINDOW, _SPIKE_WIDTHS = 5, 3
+
+
+def detect_with(find_splits: Callable[[Floats], list[int]], suite: Suite) -> list[Detection]:
+    """`find_splits` is given points without holes or spikes, in noise widths."""
+    detections = []
+    for column, scaled in zip(suite.values.T, Scaled.of(suite.values).points, strict=True):
+        commits = np.flatnonzero(~np.isnan(column))
+        points = _prepare(scaled[commits])
+        splits = find_splits(points)
+        parts = np.split(column[commits], splits)
+        levels = [float(np.median(part)) for part in parts]
+        # The split was the best of as many as there are points.
+        p_values = [min(1.0, len(points) * t_test_p(*pair)) for pair in pairwise(np.split(points, splits))]
+        steps: list[Step | Drift] = [
+            Step.at(commits, split, before, after, p_value)
+            for split, (before, after), p_value in zip(splits, pairwise(levels), p_values, strict=True)
+        ]
+        noise = typical_miss(parts[-1] - levels[-1])
+        detections.append(Detection(steps, levels[-1], noise, USUAL_FLOOR))
+    return detections
+
+
+def t_test_p(before: Floats, after: Floats) -> float:
+    """Student's two-sided test, on points whose noise is taken to be at least one width."""
+    freedom = len(before) + len(after) - 2
+    variance = max(1.0, (before.var() * len(before) + after.var() * len(after)) / freedom)
+    error = np.sqrt(variance * (1 / len(before) + 1 / len(after)))
+    return float(2 * stdtr(freedom, -abs(after.mean() - before.mean()) / error))
+
+
+def _prepare(points: Floats) -> Floats:
+    """Both methods compare means, which one spike would carry off."""
+    width = max(LEAST_NOISE, typical_miss(np.diff(points)) / np.sqrt(2))
+    points = (points - points[0]) / width
+    usual = median_filter(points, _SPIKE_WINDOW, mode="mirror")
+    return np.asarray(np.clip(points, usual - _SPIKE_WIDTHS, usual + _SPIKE_WIDTHS))

@@ -1,0 +1,69 @@
+"""Measures a series' noise from its misses: how wide it is, where it is wider, and how it wanders."""
+
+from benchgate.stats.evidence import Floats
+from benchgate.stats.trend.kernels.loss import kernel
+from benchgate.stats.trend.scale import LEAST_NOISE, MEDIAN_MISS
+
+# At most this share of misses may exceed so many widths, or a series that flips between two values
+# would pass as quiet.
+_WIDE_SHARE, _WIDE_WIDTHS = 0.3, 2.0
+_STRETCH_POINTS = 32
+_NOISIER = 1.75  # stretches of equal noise differ by up to this much by chance
+_LEAST_SHARPNESS = 0.02  # the work on a point grows with the inverse
+_WANDER_CLIP_WIDTHS = 2.0
+_WANDER_WEIGHT = 2.0
+
+
+@kernel
+def noise_width(misses: Floats) -> float:
+    """A robust standard deviation, to within 3%. Bisection by counting is far quicker than sorting."""
+    width, factor = LEAST_NOISE * 256, 16.0
+    for _ in range(8):
+        too_narrow = (
+            _share_beyond(misses, width * MEDIAN_MISS) > 0.5
+            or _share_beyond(misses, width * _WIDE_WIDTHS) > _WIDE_SHARE
+        )
+        width, factor = width * factor if too_narrow else width / factor, factor**0.5
+    return width
+
+
+@kernel
+def fill_sharpness(misses: Floats, width: float, sharpness: Floats) -> None:
+    stretches = max(1, len(misses) // _STRETCH_POINTS)
+    for stretch in range(stretches):
+        part = slice(stretch * len(misses) // stretches, (stretch + 1) * len(misses) // stretches)
+        sharp = 1.0
+        while (
+            sharp > _LEAST_SHARPNESS
+            and _share_beyond(misses[part], _NOISIER * MEDIAN_MISS * width / sharp) > 0.5
+        ):
+            sharp *= 0.85
+        sharpness[part] = sharp
+
+
+@kernel
+def wander(misses: Floats, width: float, sharpness: Floats) -> float:
+    """How many points it takes to make one independent point, going by the likeness of neighbours."""
+    total = squares = products = 0.0
+    for index in range(1, len(misses)):
+        earlier, later = (
+            _clip(misses[index - 1] * sharpness[index] / width),
+            _clip(misses[index] * sharpness[index] / width),
+        )
+        total, squares, products = total + later, squares + later * later, products + earlier * later
+    offset = total * total / (len(misses) - 1)
+    # The added 1 is for constant series, whose rounding errors are all alike.
+    return 1 + _WANDER_WEIGHT * max(0.0, (products - offset) / (squares - offset + 1))
+
+
+@kernel
+def _clip(miss: float) -> float:
+    return min(max(miss, -_WANDER_CLIP_WIDTHS), _WANDER_CLIP_WIDTHS)
+
+
+@kernel
+def _share_beyond(misses: Floats, distance: float) -> float:
+    count = 0
+    for index in range(len(misses)):
+        count += abs(misses[index]) > distance
+    return count / len(misses)
