@@ -94,7 +94,7 @@ class Unit:
 @lru_cache(maxsize=1024)
 def parse_unit(text: str) -> Unit:
     """Reads a printed unit. Reading a `Unit.name` again gives the same name and a scale of 1."""
-    printed = text.strip()
+    printed = text.strip().rstrip(". ")
     spelled = _MICRO.sub("u", _ABBREVIATIONS.get(printed.lower(), printed))
     top, slash, bottom = re.sub(r"(?i) per ", "/", spelled).rpartition("/")
     top, bottom = top.strip(), bottom.strip()

@@ -21,6 +21,7 @@ _PANIC = re.compile(r"(?:^|\t)((?:panic|fatal error): .*)")
 _SETTING = re.compile(r"(goos|goarch|pkg|cpu):(.*)")
 _DIRECTION = re.compile(r"Unit (\S+) .*?better=(higher|lower)")
 _VERDICT = re.compile(r"(ok|FAIL) *\t(\S+)")
+_PART_OF_RESULT = re.compile(rf"{_NAME}(?: *$|[ \t]+\d)|(?:.*?Benchmark.*|.*  )\b\d++\t|\d+\t")
 _WHOLE_UNITS = ("/op", "/s", "/sec")
 
 
@@ -42,7 +43,7 @@ class GoLog:
         if not _TELLTALE.search(log):
             return
         last_line = unfinished_line(log)
-        if re.match(rf"{_NAME}[ \t]+\d| *\d+\t", last_line) and not last_line.rstrip().endswith(_WHOLE_UNITS):
+        if _PART_OF_RESULT.match(last_line) and not last_line.rstrip().endswith(_WHOLE_UNITS):
             raise cut_short(last_line)
         for line in _LINE.finditer(log):
             if line[1]:

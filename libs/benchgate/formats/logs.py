@@ -13,15 +13,18 @@ _DATE_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)
 _CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
 _LINE_PREFIX = re.compile(
     rf"\n(?:{_DATE_TIME}(?: [0-9a-f]{{2}}[OE][ +]?| |$)"  # GitHub Actions, Azure; GitLab adds its stream
-    rf"|\[(?:{_DATE_TIME}|{_CLOCK})\] ?|{_CLOCK}(?:  ?|$)"  # Jenkins, TeamCity, ts
+    rf"|\[(?:{_DATE_TIME}|{_CLOCK})\] ?|{_CLOCK}(?: |$)"  # Jenkins, TeamCity, ts
     r"|#\d+ \d+\.\d+ )",  # docker build
     re.MULTILINE,
 )
+_CLOCK_AND_ONE_SPACE = re.compile(rf"\n{_CLOCK} \S")
+_CLOCK_AND_TWO_SPACES = re.compile(rf"\n{_CLOCK}  ")
+_OPENING_LENGTH = 10_000
 # `gh run view --log` puts the job and the step before the time.
 _JOB_AND_STEP = re.compile(rf"\n[^\t\n]+\t[^\t\n]+\t\ufeff?(?={_DATE_TIME})")
 
 # A number as text formats print it. The words are matched so that they become errored results.
-NUMBER = r"[-+]?(?:\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
+NUMBER = r"[-+]?(?:\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?|(?ai:nan|inf(?:inity)?))"
 
 
 def plain_text(log: str) -> str:
@@ -31,6 +34,9 @@ def plain_text(log: str) -> str:
         text = re.sub(r"\r+\n?", "\n", text)
     if _JOB_AND_STEP.match(text):
         text = _JOB_AND_STEP.sub("\n", text)
+    # Jenkins puts two spaces after the time, which shows only in that no line has one.
+    if _CLOCK_AND_TWO_SPACES.search(text, 0, _OPENING_LENGTH) and not _CLOCK_AND_ONE_SPACE.search(text):
+        text = _CLOCK_AND_TWO_SPACES.sub("\n", text)
     return _LINE_PREFIX.sub("\n", text)
 
 

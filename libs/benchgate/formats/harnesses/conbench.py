@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert, naming
@@ -39,7 +39,7 @@ class _Github(Struct):
     repository: str | None = None
     commit: str | None = None
     branch: str | None = None
-    pr_number: int | str | None = None
+    pr_number: Annotated[int, Meta(ge=0, lt=1 << 31)] | None = None
 
 
 class _Commit(Struct):
@@ -161,7 +161,7 @@ def _origin(record: _Record) -> Origin:
         repository=github.repository or record.commit_repo_url or commit.repository or "",
         commit=github.commit or commit.sha or "",
         branch=(github.branch or "").rpartition(":")[2],  # written as "owner:branch"
-        pull_request=convert(github.pr_number or 0, int),
+        pull_request=github.pr_number or 0,
         run_id=record.run_id or "",
         batch_id=record.batch_id or "",
         tags=stated(name=record.run_name, reason=record.run_reason) | as_texts(record.run_tags),

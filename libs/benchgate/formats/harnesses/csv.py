@@ -28,10 +28,8 @@ def _with_header(text: str) -> str:
     first_row = text[:1000].partition("\n")[0]
     for delimiter in ",;\t":
         cells = first_row.rsplit(delimiter, 2)
-        if (
-            len(cells) == 3
-            and is_number(cells[1])
-            and parse_unit(cells[2].strip('"\r')).name in CANONICAL_UNITS
-        ):
+        printed_unit = cells[-1].strip('"\r ')
+        is_known = " " not in printed_unit and parse_unit(printed_unit).name in CANONICAL_UNITS
+        if len(cells) == 3 and is_number(cells[1]) and is_known:
             return delimiter.join(("name", "value", "unit\n")) + text
     return ""

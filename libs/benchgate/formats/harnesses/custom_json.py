@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from benchgate.formats.document import Document, convert
 from benchgate.formats.logs import NUMBER, number
@@ -16,7 +17,7 @@ _MARGIN = re.compile(rf"(?:±|\+/?-|stddev:)? *({NUMBER}) *(\S*)")
 
 
 class Entry(Struct):
-    name: str
+    name: Annotated[str, Meta(pattern=r"\S")]
     value: float | None
     unit: str | None = None
     range: str | float | None = None

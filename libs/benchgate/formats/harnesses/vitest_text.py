@@ -36,7 +36,7 @@ def read(document: Document) -> Iterator[Output]:
         else:
             in_table = bool(_HEADER.search(line) or (in_table and line.strip()))
     last_line = unfinished_line(log)
-    if in_table and not _NUMBERS.search(last_line):
+    if in_table and ("x] " in log or not _NUMBERS.search(last_line)):  # a cut can take off "(baseline)"
         raise cut_short(last_line)
     for group, comparisons in _SUMMARY.findall(log):
         for name in re.findall(r"NaNx faster than (.*)", comparisons):

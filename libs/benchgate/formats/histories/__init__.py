@@ -49,6 +49,8 @@ def _read_file(text: str, higher_is_better: bool) -> list[list[Output]] | None:
         )
     read = read_long if has_result_columns(set(map(column_key, table.header))) else read_wide
     runs = read(table, higher_is_better)
+    if not runs:
+        raise InvalidInput("has no row with a value; export the history again")
     # The rows' order stands, since a commit can be measured late, unless it plainly runs backwards.
     times = [_time(run) for run in runs]
     backwards = (

@@ -9,6 +9,7 @@ from benchgate.formats.timestamps import unix_time
 
 TIME_COLUMNS = ("timestamp", "datetime", "date", "time")
 _ROUNDED_HASH = re.compile(r"\d[.,]\d+E\+?\d+", re.IGNORECASE)
+_SUMMARY_ROWS = {"total", "grand total", "sum", "average", "mean", "median"}
 _HASH = re.compile(r"[0-9A-Fa-f]{7,64}")
 
 
@@ -31,6 +32,8 @@ def origins(table: Table) -> list[Origin]:
 def _origin(commit: str, branch: str, run_id: str, time: str, line: int) -> Origin:
     if not commit:
         raise InvalidInput(f"line {line} has no commit; fill it in, or remove the row")
+    if commit.lower() in _SUMMARY_ROWS:
+        raise InvalidInput(f"line {line}: {commit!r} sums up other rows and is no commit; remove the row")
     if _ROUNDED_HASH.fullmatch(commit):
         raise InvalidInput(
             f"line {line}: a spreadsheet rounded the commit to {commit}; save that column as text"

@@ -14,6 +14,7 @@ from benchgate.units import CANONICAL_UNITS, parse_unit
 
 _BRACKETED_UNIT = re.compile(r"(.*?)\s*\[([^\[\]]*)\]", re.DOTALL)
 _PARENTHESISED_UNIT = re.compile(r"(.*?)\s*\(([^()]+)\)", re.DOTALL)
+_DAY_NUMBER = re.compile(r"4\d{4}(?:[.,]\d+)?")  # how a spreadsheet holds a date from 2009 to 2036
 # Columns that describe the run, though they can hold numbers.
 _ATTRIBUTES = {*COMMIT_COLUMNS, "", "#", "id", "index", "branch", "version", "tag", "pr", "pull_request"}
 _ATTRIBUTES |= {"run", "run_id", "build", "build_id", "build_number", "job", "job_id"}
@@ -23,6 +24,8 @@ def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
     indexes = [index for index, title in enumerate(table.header) if _is_series(title, table.columns[index])]
     if not indexes:
         raise InvalidInput("no column holds measurements; head each series' column as `name [unit]`")
+    if table.find("value") is not None and table.find("unit") is not None:
+        raise InvalidInput("it has `value` and `unit` columns but no `name` column; add one")
     series = []
     for index in indexes:
         name, printed_unit = _name_and_unit(table.header[index])
@@ -45,9 +48,13 @@ def _is_series(title: str, cells: Sequence[str]) -> bool:
         return True
     key = column_key(title)
     filled = [cell for cell in cells if cell.strip()]
-    if key in _ATTRIBUTES or (key in TIME_COLUMNS and (key != "time" or any(map(unix_time, filled)))):
+    if key in _ATTRIBUTES or (key in TIME_COLUMNS and (key != "time" or all(map(_is_date, filled)))):
         return False
     return sum(map(is_number, filled)) * 2 > len(filled)
+
+
+def _is_date(cell: str) -> bool:
+    return bool(unix_time(cell) or _DAY_NUMBER.fullmatch(cell.strip()))
 
 
 def _name_and_unit(title: str) -> tuple[str, str]:
