@@ -14,6 +14,7 @@ from benchgate.stats.trend.model import Detection, Drift, HeldBack, SeriesTrend,
 SIGNIFICANT = 0.05
 _ROUNDING = 1 - 1e-6  # a move of exactly the floor passes, though its levels went through logarithms
 _CREEP_STEPS = 3
+_DRIFT_PAUSE_COMMITS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +89,7 @@ def _screen(
             suspects.append(Suspect(change, HeldBack.BLESSED))
         else:
             open_changes.append(_since(change, blessed))
-    for change in _join_creep(open_changes, floors):
+    for change in _join_drifts(_join_creep(open_changes, floors)):
         if not floors.passed_by(change):
             suspects.append(Suspect(change, HeldBack.BELOW_FLOOR))
         elif change.p_value >= SIGNIFICANT:
@@ -115,11 +116,29 @@ def _join_creep(changes: list[Step | Drift], floors: Floors) -> list[Step | Drif
     joined: list[Step | Drift] = []
     for (large, _), group in groupby(changes, lambda change: (floors.passed_by(change), change.size > 0)):
         run = list(group)
-        if large or len(run) < _CREEP_STEPS:
-            joined += run
-            continue
-        first, last = run[0], run[-1]
-        start = first.earliest - 1 if isinstance(first, Step) else first.start
-        end = last.index if isinstance(last, Step) else last.end
-        joined.append(Drift(first.before, last.after, min(change.p_value for change in run), start, end))
+        joined += run if large or len(run) < _CREEP_STEPS else [_as_drift(run)]
     return joined
+
+
+def _join_drifts(changes: list[Step | Drift]) -> list[Step | Drift]:
+    """A curve is fitted as several straight ramps, but is one drift."""
+    joined = changes[:1]
+    for change in changes[1:]:
+        last = joined[-1]
+        if (
+            isinstance(last, Drift)
+            and isinstance(change, Drift)
+            and change.start - last.end <= _DRIFT_PAUSE_COMMITS
+            and (last.size > 0) == (change.size > 0)
+        ):
+            joined[-1] = _as_drift([last, change])
+        else:
+            joined.append(change)
+    return joined
+
+
+def _as_drift(run: list[Step | Drift]) -> Drift:
+    first, last = run[0], run[-1]
+    start = first.earliest - 1 if isinstance(first, Step) else first.start
+    end = last.index if isinstance(last, Step) else last.end
+    return Drift(first.before, last.after, min(change.p_value for change in run), start, end)

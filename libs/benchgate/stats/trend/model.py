@@ -113,7 +113,7 @@ class SeriesTrend:
 
 @dataclass(slots=True)
 class Detection:
-    """What a detector saw in one series, before floors, blessings and the rest of the suite have their say."""
+    """What a detector saw in one series, before floors, blessings and the rest of the suite are applied."""
 
     changes: list[Step | Drift]
     level: float

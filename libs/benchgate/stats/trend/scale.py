@@ -23,7 +23,7 @@ class Scaled:
     @classmethod
     def of(cls, values: Floats) -> "Scaled":
         rows = np.ascontiguousarray(values.T)
-        positive = ~(rows <= 0).any(axis=1)
+        positive = np.asarray(~(rows <= 0).any(axis=1))
         points = np.log(rows, out=np.empty_like(rows), where=positive[:, None])
         unit = np.ones(len(rows))
         if not positive.all():

@@ -21,8 +21,8 @@ _BLOCK_SERIES = 64
 def scan(suite: Suite, detector: Detector = "default", threads: int | None = None) -> list[SeriesTrend]:
     """One entry per series. The answer is the same for any number of threads; the default is one per core."""
     # Imported on use, because numba and ruptures each take a second or two to load.
-    detect: Callable[[Suite, int], list[Detection]]
-    detect = import_module(f"benchgate.stats.trend.detectors.{detector}").detect
+    module = import_module(f"benchgate.stats.trend.detectors.{detector}")
+    detect: Callable[[Suite, int], list[Detection]] = module.detect
     usable = np.isfinite(suite.values)
     measured = np.count_nonzero(usable, axis=0)
     if detector != "default":  # only the default learns the noise from before a blessing

@@ -8,13 +8,13 @@ from benchgate.stats.evidence import Floats, Ints
 from benchgate.stats.trend.kernels.fresh import fresh_evidence, fresh_length
 from benchgate.stats.trend.kernels.levels import fit_levels
 from benchgate.stats.trend.kernels.loss import kernel
-from benchgate.stats.trend.kernels.noise import fill_sharpness, noise_width, wander
+from benchgate.stats.trend.kernels.noise import fill_sharpness, fill_spread, noise_width, wander
 from benchgate.stats.trend.kernels.ramps import fit_ramps
 from benchgate.stats.trend.kernels.weighing import evidence, place
 
 # A jump costs the log of the number of places where it could be, and this much more.
 _PENALTY = 5.0
-_FIRST_PENALTY = 10.0  # the first fit is stricter, as later ones take its levels for the truth
+_FIRST_PENALTY = 11.0  # the first fit is stricter, as later ones take its levels for the truth
 
 
 @kernel
@@ -23,7 +23,7 @@ def fit_block(
 ) -> int:
     """Fits `block` less `shared`, both [series, commits], and returns the number of rows put in `changes`.
 
-    `residuals` holds the points less the previous fit, and is given those of this fit; holes stay as they are.
+    `residuals` holds the points less the previous fit, and is given those of this fit, except at holes.
     A row of `summary` is a series' newest level and its noise, `shared` included.
     A row of `changes` is (series, first, likeliest, last, before, after, p); likeliest is -1 for a drift.
     Pass `summary` and `changes` empty to save the time of filling them.
@@ -41,11 +41,9 @@ def fit_block(
                 commit_of[size] = commit
                 size += 1
         points, misses, sharpness, curve = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
-        if first_fit:  # with no levels yet, compare points two apart: neighbours often share a runner's mood
-            for index in range(size):
-                misses[index] = (points[index] - points[index - 2 if index > 1 else index + 2]) * 0.5**0.5
-        width = noise_width(misses)
-        fill_sharpness(misses, width, sharpness)
+        fill_spread(points, misses, first_fit, curve)  # the curve is free until the fit
+        width = noise_width(curve)
+        fill_sharpness(curve, width, sharpness)
         inflation = 1.0 if first_fit else wander(misses, width, sharpness)
         penalty = (math.log(size) + (_FIRST_PENALTY if first_fit else _PENALTY)) * inflation
         for index in range(size):
@@ -54,27 +52,16 @@ def fit_block(
         for index in range(size):
             misses[index] = block[series, commit_of[index]] - curve[index] * width
             residuals[series, commit_of[index]] = misses[index]
-        if not len(summary):
-            continue
-
-        summary[series, 0], summary[series, 1] = curve[-1] * width, noise_width(misses)
-        for change in range(count):
-            old, new, part = spans[change, 0], spans[change, 1], _around(spans, change, count, size)
-            middle = (old + new + 1) // 2 - part.start
-            weight = evidence(points[part], sharpness[part], curve[part], middle)
-            first, likeliest, last = commit_of[old], -1, commit_of[new]
-            if new == old + 1:
-                weight = max(weight, fresh_evidence(points, curve, size - new))
-                first, likeliest, last = (
-                    commit_of[spans[change, 2] - 1] + 1,
-                    last,
-                    commit_of[spans[change, 3]],
-                )
-            out = changes[row]
-            out[0], out[1], out[2], out[3] = series, first, likeliest, last
-            out[4], out[5] = curve[old] * width, curve[new] * width
-            out[6] = min(1.0, size * math.exp(-weight / inflation))
-            row += 1
+        if len(summary):
+            summary[series, 0], summary[series, 1] = curve[-1] * width, noise_width(misses)
+            for change in range(count):
+                span, out = spans[change], changes[row]
+                weight = _weigh(points, sharpness, curve, span, _around(spans, change, count, size))
+                out[0] = series
+                out[1], out[2], out[3] = _commits(span, commit_of)
+                out[4], out[5] = curve[span[0]] * width, curve[span[1]] * width
+                out[6] = min(1.0, size * math.exp(-weight / inflation))
+                row += 1
     return row
 
 
@@ -100,6 +87,21 @@ def _fit_series(points: Floats, sharpness: Floats, penalty: float, curve: Floats
             span = spans[change]
             span[0], span[1], span[2], span[3] = best - 1, best, part.start + earliest, part.start + latest
     return count
+
+
+@kernel
+def _weigh(points: Floats, sharpness: Floats, curve: Floats, span: Ints, part: slice) -> float:
+    old, new = span[0], span[1]
+    weight = evidence(points[part], sharpness[part], curve[part], (old + new + 1) // 2 - part.start)
+    return max(weight, fresh_evidence(points, curve, len(points) - new)) if new == old + 1 else weight
+
+
+@kernel
+def _commits(span: Ints, commit_of: Ints) -> tuple[int, int, int]:
+    """A change's first, likeliest and last commit."""
+    if span[1] > span[0] + 1:
+        return commit_of[span[0]], -1, commit_of[span[1]]
+    return commit_of[span[2] - 1] + 1, commit_of[span[1]], commit_of[span[3]]
 
 
 @kernel

@@ -11,11 +11,11 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # However wild a point is, it costs no more than this: about the log-odds against an outlier in CI.
 OUTLIER_COST = 3.0
-OUTLIER_WIDTHS = 3.8
+OUTLIER_WIDTHS = 3.5
 
 
 def kernel(function: Function) -> Function:
-    """Compiles a function. Sums may be reordered so that they vectorise; NaN and infinity keep their meaning."""
+    """Compiles a function. Sums may be reordered to vectorise; NaN and infinity keep their meaning."""
     arithmetic = {"reassoc", "contract", "arcp", "nsz"}
     return cast(
         Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=arithmetic)(function)

@@ -7,11 +7,25 @@ from benchgate.stats.trend.scale import LEAST_NOISE, MEDIAN_MISS
 # At most this share of misses may exceed so many widths, or a series that flips between two values
 # would pass as quiet.
 _WIDE_SHARE, _WIDE_WIDTHS = 0.3, 2.0
+_CLIMB_POINTS = 3
 _STRETCH_POINTS = 32
 _NOISIER = 1.75  # stretches of equal noise differ by up to this much by chance
 _LEAST_SHARPNESS = 0.02  # the work on a point grows with the inverse
 _WANDER_CLIP_WIDTHS = 2.0
 _WANDER_WEIGHT = 2.0
+
+
+@kernel
+def fill_spread(points: Floats, misses: Floats, first_fit: bool, spread: Floats) -> None:
+    """How far each point should be expected to lie from a flat level."""
+    for index in range(3, len(points)):
+        oldest, older, old, new = points[index - 3], points[index - 2], points[index - 1], points[index]
+        # With no levels yet, compare points two apart: neighbours often share a runner's mood.
+        miss = (new - older) * 0.5**0.5 if first_fit else misses[index]
+        # A clean climb has next to no noise, but flat levels must be wide enough to follow it.
+        climb = max(min(older - oldest, old - older, new - old), min(oldest - older, older - old, old - new))
+        spread[index] = max(abs(miss), _CLIMB_POINTS * climb)
+    spread[0], spread[1], spread[2] = spread[3], spread[4], spread[5]
 
 
 @kernel
@@ -52,8 +66,8 @@ def wander(misses: Floats, width: float, sharpness: Floats) -> float:
         )
         total, squares, products = total + later, squares + later * later, products + earlier * later
     offset = total * total / (len(misses) - 1)
-    # The added 1 is for constant series, whose rounding errors are all alike.
-    return 1 + _WANDER_WEIGHT * max(0.0, (products - offset) / (squares - offset + 1))
+    # Misses far inside the width, such as a constant's rounding errors, are alike but harmless.
+    return 1 + _WANDER_WEIGHT * max(0.0, (products - offset) / max(squares - offset, len(misses) / 2))
 
 
 @kernel

@@ -6,11 +6,13 @@ from benchgate.stats.evidence import Floats, Ints
 from benchgate.stats.trend.kernels.loss import OUTLIER_WIDTHS, curve_cost, kernel
 
 _SHORTEST_RAMP = 12  # points; anything quicker is a step whose place is unsure
-_RAMP_PENALTY = 0.3  # of a jump's: a ramp has one more end to choose
+_RAMP_PENALTY = 0.4  # of a jump's: a ramp has one more end to choose
 _STAIR_PENALTY = 0.8  # of a jump's, credited for each further jump that the ramp replaces
 _LEANING_POINTS = 8
 _LEANING_SHARE = 0.15  # of the jump; on a ramp it is over a quarter
 _LEANING_NOISE = 0.7  # widths; the jump was put where noise made it look sharpest
+_TILTED_SHARE = 0.35  # a third that has wholly left the level scores a half
+_SPIKE_WIDTHS = 3 * OUTLIER_WIDTHS  # stairs miss a steep ramp by more than they miss a flat level
 _GRID = 8
 
 
@@ -28,6 +30,11 @@ def fit_ramps(points: Floats, sharpness: Floats, penalty: float, curve: Floats, 
             count += 1
     jumps[count] = len(points)
     ramp = np.empty(len(points))
+    if not count and _is_tilted(points, curve[0]):  # too steep or too short for any stairs to pay
+        spans[0, 0], spans[0, 1] = _draw_ramp(points, sharpness, curve, ramp)
+        if curve_cost(points, sharpness, curve) - curve_cost(points, sharpness, ramp) > penalty:
+            _draw_ramp(points, sharpness, curve, curve)
+            return 1
     changes = first = 0
     while first < count:
         start = spans[changes - 1, 1] if changes else 0
@@ -55,10 +62,19 @@ def fit_ramps(points: Floats, sharpness: Floats, penalty: float, curve: Floats, 
 
 
 @kernel
+def _is_tilted(points: Floats, level: float) -> bool:
+    """Whether the first and last thirds favour different sides of the level."""
+    third, sides = len(points) // 3, 0
+    for index in range(third):
+        sides += int(points[len(points) - 1 - index] > level) - int(points[index] > level)
+    return abs(sides) > _TILTED_SHARE * third
+
+
+@kernel
 def _is_gradual(points: Floats, curve: Floats, start: int, jump: int, end: int) -> bool:
     """Whether the points beside a jump lean toward the other level. It spares sharp steps the search."""
     reach = max(1, min(_LEANING_POINTS, (jump - start) // 2, (end - jump) // 2))
-    rise, lean = curve[jump] - curve[jump - 1], 0.0
+    rise, lean = float(curve[jump] - curve[jump - 1]), 0.0
     for index in range(jump - reach, jump + reach):
         share = min(max((points[index] - curve[index]) / rise, -1.0), 1.0)
         lean += share if index < jump else -share
@@ -67,13 +83,13 @@ def _is_gradual(points: Floats, curve: Floats, start: int, jump: int, end: int) 
 
 @kernel
 def _draw_ramp(points: Floats, sharpness: Floats, stairs: Floats, ramp: Floats) -> tuple[int, int]:
-    """Fits flat, slope, flat by least squares, leaving out the outliers of `stairs`. Returns the ends."""
+    """Fits flat, slope, flat by least squares, leaving out points far from `stairs`. Returns the ends."""
     size, origin = len(points), stairs[0]
     sums = np.empty((size + 1, 5))  # running totals of 1, t, t², y and t·y
     sums[0] = 0.0
     for index in range(size):
         sharp = sharpness[index]
-        kept = sharp * sharp if abs(points[index] - stairs[index]) * sharp < OUTLIER_WIDTHS else 0.0
+        kept = sharp * sharp if abs(points[index] - stairs[index]) * sharp < _SPIKE_WIDTHS else 0.0
         height = kept * (points[index] - origin)
         for column, term in enumerate((kept, kept * index, kept * index * index, height, height * index)):
             sums[index + 1, column] = sums[index, column] + term

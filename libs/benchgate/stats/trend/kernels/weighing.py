@@ -5,8 +5,9 @@ import math
 from benchgate.stats.evidence import Floats
 from benchgate.stats.trend.kernels.loss import curve_cost, flat_cost, kernel, loss, settle
 
-_PLACE_MARGIN = 3.5  # places that cost this much more than the best are ruled out
+_PLACE_MARGIN = 4.5  # places that cost this much more than the best are ruled out
 _HOPELESS = 15.0  # and past this much, the search stops
+_FAR_WEIGHT = 1.0
 _SORTING_ALLOWANCE = 1.4  # sorting points into high and low throws some evidence away
 
 
@@ -59,6 +60,6 @@ def place(points: Floats, sharpness: Floats, before: float, after: float, guess:
 
 @kernel
 def _lean(point: float, sharp: float, before: float, after: float) -> float:
-    """How much better the new level fits. The gentle second term sends an outlier to the nearer one."""
+    """How much better the new level fits. The second term tells far from very far, which the loss cannot."""
     old, new = (point - before) * sharp, (point - after) * sharp
-    return loss(old) - loss(new) + 0.25 * math.log((1 + old * old) / (1 + new * new))
+    return loss(old) - loss(new) + _FAR_WEIGHT * math.log((1 + old * old) / (1 + new * new))
