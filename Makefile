@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+PROTOS := $(wildcard proto/benchgate/v1/*.proto)
+GENERATED := libs
+
+# Debian puts nats-server in /usr/sbin, which is not on every user's PATH.
+export PATH := $(CURDIR)/$(BIN):$(PATH):/usr/sbin
+
+.PHONY: install demo test lint generate check-generated lock system-packages
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock --editable . --group dev
+	touch $@
+
+demo: install
+	$(BIN)/benchgate demo
+
+test: install system-packages
+	$(BIN)/pytest --quiet --numprocesses auto
+
+system-packages:
+	.ci/install-system-packages nats-server
+
+lint: install check-generated
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint
+	$(BIN)/buf format --diff --exit-code
+
+generate:
+	$(BIN)/python -m grpc_tools.protoc --proto_path=proto --python_out=$(GENERATED) --grpc_python_out=$(GENERATED) \
+		--mypy_out=quiet:$(GENERATED) --mypy_grpc_out=quiet,only_sync:$(GENERATED) $(PROTOS)
+
+check-generated: install
+	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(MAKE) --silent generate GENERATED="$$fresh" && \
+	diff --recursive --brief --exclude=__pycache__ --exclude=__init__.py "$$fresh/benchgate/v1" libs/benchgate/v1 || \
+	{ echo "The generated code is stale: run make generate."; exit 1; }
+
+lock:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --group dev --output-file requirements.lock

@@ -1,0 +1,3 @@
+from benchgate_cli.main import main
+
+main(prog_name="benchgate")

@@ -1,0 +1,107 @@
+"""Asks for a check and shows its report. `check`, `run` and `ack` share it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from benchgate.client import Client
+from benchgate.client.ancestry import locate
+from benchgate.client.workspace import Workspace
+from benchgate.report.as_json import report_json
+from benchgate.report.markdown import render_markdown
+from benchgate.report.model import Report
+from benchgate.report.text import render_text
+from benchgate.settings import SETTINGS_FILE
+from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
+from benchgate_cli.options import StoreOptions, json_option, option_group
+from benchgate_cli.output import print_json
+
+
+@dataclass(frozen=True, slots=True)
+class BaselineOptions:
+    baseline: str = ""
+    baseline_run_ids: tuple[str, ...] = ()
+    wait: float = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class ReportOptions:
+    as_json: bool = False
+    every_row: bool = False
+    markdown: Path | None = None
+
+
+baseline_options = option_group(
+    "baseline",
+    BaselineOptions,
+    click.option(
+        "--baseline",
+        type=click.Choice(["fork_point", "parent", "latest_default"]),
+        help="Where the search for each series' baseline begins.  [default: fork_point]",
+    ),
+    click.option(
+        "--baseline-run-id",
+        "baseline_run_ids",
+        metavar="ID",
+        multiple=True,
+        help="Compare with this very run.",
+    ),
+    click.option(
+        "--wait",
+        type=click.FloatRange(0, 3600),
+        metavar="SECONDS",
+        help="How long to wait for the analysis and, with a server, for shards and suites.  [default: 60]",
+    ),
+)
+report_options = option_group(
+    "reporting",
+    ReportOptions,
+    json_option,
+    click.option("--all", "every_row", is_flag=True, help="List every row, stable ones too."),
+    click.option(
+        "--markdown",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Also write the report as Markdown.",
+    ),
+)
+
+
+def locate_for_check(workspace: Workspace, client: Client) -> Revision:
+    """Also sends ancestry that the server lacks, so that deepening a shallow clone mends its check."""
+    revision, missing = locate(workspace, client, workspace.diff_hash())
+    if missing:
+        client.record_commits(revision.repository, missing)
+    return revision
+
+
+def make_comparison(
+    workspace: Workspace, store: StoreOptions, revision: Revision, options: BaselineOptions
+) -> Comparison:
+    comparison = Comparison(revision=revision, baseline_run_ids=options.baseline_run_ids)
+    if options.baseline:
+        comparison.baseline = BaselineSelector.Value(f"BASELINE_SELECTOR_{options.baseline.upper()}")
+    if store.server:
+        return comparison
+    git = workspace.git
+    if not workspace.job:
+        comparison.settings.text = workspace.settings_text()
+        comparison.settings_source = "the working tree" if comparison.settings.text else ""
+    elif git and (tips := git.branch_tips(revision.default_branch)):
+        # A store from a CI cache may be empty or old, and git has the default branch's settings too.
+        comparison.settings.text = git.file_at(tips[0], SETTINGS_FILE)
+        comparison.settings_source = tips[0] if comparison.settings.text else ""
+    return comparison
+
+
+def finish(report: Report, options: ReportOptions) -> None:
+    """Shows the report, and exits with its status."""
+    if options.as_json:
+        print_json(report_json(report))
+    else:
+        click.echo(render_text(report, every_row=options.every_row))
+    if options.markdown:
+        options.markdown.parent.mkdir(parents=True, exist_ok=True)
+        options.markdown.write_text(render_markdown(report), encoding="utf-8")
+    raise click.exceptions.Exit(0 if report.passes else 1)

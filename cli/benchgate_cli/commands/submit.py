@@ -1,0 +1,113 @@
+"""`benchgate submit`."""
+
+from collections.abc import Sequence
+
+import click
+
+from benchgate.client import Placement
+from benchgate.client.workspace import Overrides, Workspace
+from benchgate.formats.model import Origin, Output
+from benchgate.formats.reading import read_results, result_files
+from benchgate.report.words import amount, count_of, printable
+from benchgate.v1.records_pb2 import Revision, Run
+from benchgate_cli import options
+from benchgate_cli.output import print_json
+from benchgate_cli.session import connect
+from benchgate_cli.submitting import describe_receipt, submit_outputs, with_distributions, workspace_for
+
+_JSON_FIELDS = (
+    "name",
+    "metric",
+    "unit",
+    "lower_is_better",
+    "value",
+    "interval",
+    "error",
+    "skipped",
+    "parameters",
+)
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--dry-run", is_flag=True, help="Show what was read, and store nothing.")
+@options.json_option
+@options.read_options
+@options.run_options
+@options.placement_options
+@options.revision_options
+@options.store_options
+def command(
+    files: tuple[str, ...],
+    dry_run: bool,
+    as_json: bool,
+    reading: options.ReadOptions,
+    run: options.RunOptions,
+    placement: Placement,
+    overrides: Overrides,
+    store: options.StoreOptions,
+) -> None:
+    """Store results from files, folders, globs or standard input (-).
+
+    Sending the same results again changes nothing.
+    """
+    outputs = read_results(files, format_name=reading.format_name, higher_is_better=reading.higher_is_better)
+    outputs = with_distributions(outputs, reading)
+    if dry_run:
+        _show(outputs, as_json)
+        return
+    workspace = Workspace.here(overrides)
+    workspace_for(outputs[0].origin or Origin(), workspace).require_revision()
+    measured = Run(diff_hash_after=workspace.diff_hash())
+    if measured.diff_hash_after:
+        measured.revision.CopyFrom(Revision(diff_hash=workspace.diff_hash(result_files(files))))
+    with connect(store, workspace) as client:
+        stored = submit_outputs(client, workspace, outputs, run, placement, measured)
+    if not as_json:
+        click.echo("\n".join(printable(describe_receipt(*each)) for each in stored))
+        return
+    runs = [
+        {
+            "run_id": receipt.run_id,
+            "repository": revision.repository,
+            "commit": revision.commit,
+            "dirty": bool(revision.diff_hash),
+            "stored": receipt.stored_count,
+            "existing": receipt.existing_count,
+            "errored": receipt.errored_count,
+            "machines": list(receipt.machine_keys),
+        }
+        for revision, receipt in stored
+    ]
+    print_json(runs[0] | {"runs": runs})
+
+
+def _show(outputs: Sequence[Output], as_json: bool) -> None:
+    results = [(output, result) for output in outputs for result in output.results]
+    failures = [output.failure for output in outputs if output.failure]
+    if as_json:
+        listed = [
+            {name: getattr(result, name) for name in _JSON_FIELDS}
+            | {"samples": list(result.samples), "harness": output.harness}
+            for output, result in results
+        ]
+        print_json({"results": listed, "failures": failures})
+        return
+    from benchgate.report.text import text_table
+
+    rows = [
+        {
+            "benchmark": result.name,
+            "metric": result.metric,
+            "value": result.error or "" if result.value is None else amount(result.value, result.unit),
+            "better": "lower" if result.lower_is_better else "higher",
+            "samples": str(len(result.samples)),
+        }
+        for _, result in results
+    ]
+    harnesses = ", ".join(dict.fromkeys(output.harness for output in outputs))
+    click.echo(
+        f"{text_table(rows)}\n\nRead {count_of(len(rows), 'result')} ({harnesses}); nothing was stored."
+    )
+    for failure in failures:
+        click.echo(f"The harness failed: {printable(failure)}")

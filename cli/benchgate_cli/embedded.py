@@ -1,0 +1,33 @@
+"""All four services inside a command."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchgate_cli.data_folder import DataFolder
+
+
+@contextmanager
+def embedded_services(path: Path) -> Iterator[str]:
+    """The address at which the folder's services answer."""
+    folder = DataFolder(path)
+    with folder.turn() as served_at:
+        if served_at:
+            yield served_at
+            return
+        # Loading the engine takes half a second, which a command that found a server is spared.
+        from benchgate.bus.local import LocalBus
+        from benchgate.runtime.host import Host
+        from benchgate.store import Database, Store
+        from benchgate_cli.services import install_services
+
+        host = Host(Store(Database.embedded(folder.database)), LocalBus(), sweep_seconds=0)
+        # A socket in a private folder, since any user of the machine could reach a port.
+        with TemporaryDirectory(prefix="benchgate-") as private:
+            try:
+                install_services(host)
+                host.start(address := f"unix:{private}/socket")
+                yield address
+            finally:
+                host.stop()

@@ -1,0 +1,62 @@
+"""The entry point. It imports next to nothing, so that `--help` is instant."""
+
+import logging
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from benchgate.errors import BenchgateError
+
+COMMANDS = {
+    "demo": "Build a small history and show a blocked pull request.",
+    "run": "Run a harness, store its results and check them.",
+    "submit": "Store results from files.",
+    "check": "Say whether this change may merge.",
+    "ack": "Accept regressions that are intended.",
+    "import": "Load a history that another tool kept.",
+    "serve": "Serve the gRPC API.",
+}
+
+
+class UsageFailure(click.ClickException):
+    exit_code = 2  # 1 is a check that did not pass
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = "import_history" if cmd_name == "import" else cmd_name
+        command: click.Command = import_module(f"benchgate_cli.commands.{module}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # gRPC reads this when it is imported. It would otherwise log whenever git or a harness starts.
+        os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (BenchgateError, OSError) as error:
+            raise UsageFailure(str(error)) from error
+
+
+@click.group(
+    cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="benchgate")
+def main() -> None:
+    """Keeps benchmark results, and tells a pull request whether it made something slower.
+
+    Exit status: 0 when a check passes, 1 when it does not, 2 for wrong usage or input or an unreachable server.
+    """
+    logging.basicConfig(format="%(levelname)s: %(message)s")

@@ -1,0 +1,180 @@
+"""Groups of options that several commands share. Each group reaches its command as one object."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from benchgate.client import Placement
+from benchgate.client.workspace import Overrides
+from benchgate.v1.records_pb2 import Shard
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+def option_group(name: str, kind: Any, *options: Decorator) -> Decorator:
+    """Passes the options, which are named after fields of the dataclass `kind`, as the argument `name`."""
+    fields = [field.name for field in dataclasses.fields(kind)]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def grouped(**arguments: Any) -> Any:
+            values = {field: arguments.pop(field) for field in fields if field in arguments}
+            given = {field: value for field, value in values.items() if value is not None}
+            return command(**arguments, **{name: kind(**given)})
+
+        decorated: Command = grouped
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    for text in texts:
+        if not text.partition("=")[0] or "=" not in text:
+            raise click.BadParameter(f"{text!r} is not KEY=VALUE")
+    return dict(text.partition("=")[::2] for text in texts)
+
+
+def _shard(context: click.Context, parameter: click.Parameter, text: str | None) -> Shard | None:
+    if text is None:
+        return None
+    parts = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise click.BadParameter(f"{text!r} is not a part and a count, such as 2/4; parts count from 1")
+    return Shard(index=int(parts[1]), count=int(parts[2]))
+
+
+@dataclass(frozen=True, slots=True)
+class StoreOptions:
+    server: str = ""
+    data: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    format_name: str | None = None
+    higher_is_better: bool = False
+    distribution: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class RunOptions:
+    run_id: str = ""
+    batch_id: str = ""
+    suite: str = ""
+    shard: Shard | None = None
+    partial: bool = False
+    tags: dict[str, str] = dataclasses.field(default_factory=dict)
+    skip_existing: bool = False
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        if self.skip_existing and self.overwrite:
+            raise click.UsageError("--skip-existing and --overwrite exclude each other")
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
+data_option = click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="BENCHGATE_DATA",
+    show_envvar=True,
+    help="The embedded store's folder.  [default: .benchgate at the repository's root]",
+)
+store_options = option_group(
+    "store",
+    StoreOptions,
+    click.option(
+        "--server",
+        metavar="HOST:PORT",
+        envvar="BENCHGATE_SERVER",
+        show_envvar=True,
+        help="Use a server, not the embedded store.",
+    ),
+    data_option,
+)
+
+repo_option = click.option(
+    "--repo", metavar="NAME", help="The repository's address or name.  [default: from git]"
+)
+default_branch_option = click.option(
+    "--default-branch", metavar="NAME", help="The repository's main line.  [default: from CI or git]"
+)
+repository_options = option_group("overrides", Overrides, repo_option, default_branch_option)
+revision_options = option_group(
+    "overrides",
+    Overrides,
+    repo_option,
+    click.option(
+        "--commit", metavar="REF", help="The commit that was measured.  [default: the working tree]"
+    ),
+    click.option("--branch", metavar="NAME", help="The commit's branch.  [default: from CI or git]"),
+    default_branch_option,
+    click.option(
+        "--pull-request", type=click.IntRange(1, 1 << 62), metavar="N", help="The pull request's number."
+    ),
+    click.option("--base", metavar="REF", help="What the change will be merged into."),
+    click.option(
+        "--fetch/--no-fetch", default=True, help="In CI, fetch ancestry that a shallow clone lacks."
+    ),
+)
+
+higher_is_better_option = click.option(
+    "--higher-is-better", is_flag=True, help="For files that cannot say which way is better."
+)
+read_options = option_group(
+    "reading",
+    ReadOptions,
+    click.option("--format", "format_name", metavar="NAME", help="The input's format.  [default: detected]"),
+    higher_is_better_option,
+    click.option(
+        "--distribution",
+        metavar="PATTERN",
+        multiple=True,
+        help="These benchmarks' samples are single latencies: keep their p50 and p99.",
+    ),
+)
+
+placement_options = option_group(
+    "placement",
+    Placement,
+    click.option("--testbed", metavar="NAME", help="The pool of machines."),
+    click.option(
+        "--context",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_pairs,
+        help="Whatever else sets results apart.",
+    ),
+    click.option("--machine", "machine_key", metavar="KEY", help="Use this in place of the hardware's hash."),
+)
+
+suite_option = click.option("--suite", metavar="NAME", help="Which of the repository's suites this is.")
+collision_options = (
+    click.option("--skip-existing", is_flag=True, help="Keep results that the run already has."),
+    click.option("--overwrite", is_flag=True, help="Replace results that the run already has."),
+)
+run_options = option_group(
+    "run",
+    RunOptions,
+    suite_option,
+    click.option(
+        "--shard", metavar="I/N", callback=_shard, help="This is part I of N; the check waits for all."
+    ),
+    click.option("--partial", is_flag=True, help="Benchmarks that are absent were not run."),
+    click.option("--run-id", metavar="ID", help="[default: the CI job's, else a hash of the results]"),
+    click.option("--batch-id", metavar="ID", help="Groups related runs.  [default: the CI pipeline's]"),
+    click.option(
+        "--tag", "tags", metavar="KEY=VALUE", multiple=True, callback=_pairs, help="A label for the run."
+    ),
+    *collision_options,
+)

@@ -1,0 +1,15 @@
+"""What commands print."""
+
+import click
+import msgspec
+
+from benchgate.report.words import printable
+
+
+def print_json(document: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(document)))
+
+
+def say(text: str) -> None:
+    """Progress goes to standard error, which leaves standard output to the result."""
+    click.echo(printable(text), err=True)

@@ -1,0 +1,143 @@
+"""From harness output to stored runs. `submit` and `run` share it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from benchgate.client import Client, Placement, RunUpload
+from benchgate.client.ancestry import locate
+from benchgate.client.workspace import Workspace
+from benchgate.errors import InvalidInput
+from benchgate.formats.model import Origin, Output
+from benchgate.patterns import matches_any
+from benchgate.report.words import count_of, short_commit
+from benchgate.settings import SETTINGS_FILE
+from benchgate.v1 import ingest_pb2
+from benchgate.v1.ingest_pb2 import Receipt, RunHeader
+from benchgate.v1.records_pb2 import Revision, Run
+from benchgate_cli.options import ReadOptions, RunOptions
+
+
+def with_distributions(outputs: list[Output], reading: ReadOptions) -> list[Output]:
+    if not reading.distribution:
+        return outputs
+    from benchgate.formats.distribution import as_percentiles
+
+    for output in outputs:
+        output.results = [
+            each
+            for result in output.results
+            for each in (
+                as_percentiles(result)
+                if result.samples and matches_any(reading.distribution, result.name)
+                else [result]
+            )
+        ]
+    if not any(result.sketch for output in outputs for result in output.results):
+        raise InvalidInput(
+            f"--distribution {reading.distribution[0]} matches no benchmark that has raw samples"
+        )
+    return outputs
+
+
+def submit_outputs(
+    client: Client,
+    workspace: Workspace,
+    outputs: Sequence[Output],
+    options: RunOptions,
+    placement: Placement,
+    measured: Run,
+) -> list[tuple[Revision, Receipt]]:
+    """`measured` holds what the command saw itself: the working tree's difference, the harness's fate."""
+    uploads, commits = [], []
+    for own in _by_origin(outputs):
+        origin = (own[0].origin if own else None) or Origin()
+        place = workspace_for(origin, workspace)
+        revision, missing = locate(
+            place, client, "" if place is not workspace else measured.revision.diff_hash
+        )
+        header = run_header(place, revision, options, own)
+        header.run.MergeFrom(measured)
+        header.run.revision.CopyFrom(revision)
+        uploads.append(RunUpload(header, own, placement))
+        commits += missing
+    receipts = client.submit(uploads, commits)
+    return [(upload.header.run.revision, receipt) for upload, receipt in zip(uploads, receipts, strict=True)]
+
+
+def workspace_for(origin: Origin, workspace: Workspace) -> Workspace:
+    """A file that names its own commit is believed, unless the options name one."""
+    given, git = workspace.overrides, workspace.git
+    if not origin.commit or given.commit:
+        return (
+            workspace
+            if git or given.repo
+            else replace(workspace, overrides=replace(given, repo=origin.repository))
+        )
+    if known := git.resolve(origin.commit) if git else "":
+        return (
+            workspace
+            if known == workspace.head
+            else replace(workspace, overrides=replace(given, commit=known))
+        )
+    overrides = replace(
+        given,
+        repo=given.repo or origin.repository,
+        commit=origin.commit,
+        branch=given.branch or origin.branch,
+        pull_request=given.pull_request or origin.pull_request,
+    )
+    return replace(workspace, overrides=overrides)
+
+
+def run_header(
+    workspace: Workspace, revision: Revision, options: RunOptions, outputs: Sequence[Output]
+) -> RunHeader:
+    origin = (outputs[0].origin if outputs else None) or Origin()
+    job = workspace.job
+    run = Run(
+        revision=revision,
+        run_id=options.run_id or origin.run_id or (job.run_id if job else ""),
+        batch_id=options.batch_id or origin.batch_id or (job.batch_id if job else ""),
+        suite=options.suite,
+        shard=options.shard,
+        partial=options.partial,
+        tags=origin.tags | options.tags,
+        provenance={key: value for output in outputs for key, value in output.toolchain.items()},
+        harness_failure="; ".join(output.failure for output in outputs if output.failure),
+    )
+    if job:
+        run.provenance.update({"ci": job.provider, "ci_url": job.url})
+    run.measure_time.seconds = int(origin.unix_time or time.time())
+    header = RunHeader(run=run, on_collision=on_collision(options))
+    if workspace.git and revision.branch == revision.default_branch and not revision.pull_request:
+        header.settings.text = workspace.git.file_at(revision.commit, SETTINGS_FILE)
+    return header
+
+
+def on_collision(options: RunOptions) -> ingest_pb2.OnCollision.ValueType:
+    if options.overwrite:
+        return ingest_pb2.ON_COLLISION_OVERWRITE
+    return (
+        ingest_pb2.ON_COLLISION_SKIP_EXISTING
+        if options.skip_existing
+        else ingest_pb2.ON_COLLISION_UNSPECIFIED
+    )
+
+
+def describe_receipt(revision: Revision, receipt: Receipt) -> str:
+    text = f"Stored {count_of(receipt.stored_count, 'result')}"
+    text += f", {receipt.errored_count:,} failed," if receipt.errored_count and receipt.stored_count else ""
+    text += f" ({receipt.existing_count:,} already there)" if receipt.existing_count else ""
+    text += f" for {'uncommitted changes on ' if revision.diff_hash else ''}{short_commit(revision.commit)}"
+    text += f" ({revision.branch})" if revision.branch else ""
+    machines = f" on machine {', '.join(receipt.machine_keys)}" if receipt.machine_keys else ""
+    return f"{text} as run {receipt.run_id}{machines}."
+
+
+def _by_origin(outputs: Sequence[Output]) -> list[list[Output]]:
+    runs: dict[tuple[str, ...], list[Output]] = {}
+    for output in outputs:
+        origin = output.origin or Origin()
+        runs.setdefault((origin.repository, origin.commit, origin.run_id), []).append(output)
+    return list(runs.values()) or [[]]

@@ -1,0 +1,170 @@
+"""The bus between processes: NATS JetStream, with leaders elected through its key-value store."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from threading import Thread
+from typing import Any, TypeVar
+
+import nats
+from google.protobuf.message import DecodeError, Message
+from nats.aio.msg import Msg
+from nats.errors import Error as NatsError
+from nats.js import JetStreamContext
+from nats.js.api import ConsumerConfig, StreamConfig
+from nats.js.errors import KeyNotFoundError
+
+from benchgate.bus import MAX_DELIVERIES, RETRY_DELAY_SECONDS, Event, subject_of
+from benchgate.errors import Unavailable
+
+logger = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
+
+# Events are only news, so the stream is bounded; the sweep covers whatever it drops.
+_STREAM = StreamConfig(name="benchgate", subjects=["benchgate.v1.>"], max_age=24 * 3600, max_bytes=1 << 30)
+_LEADERS_BUCKET = "benchgate-leaders"
+_CALL_SECONDS = 2.0
+_CONNECT_SECONDS = 15.0
+_FETCH_SECONDS = 1.0
+_ACK_WAIT_SECONDS = 15.0
+_LEASE_SECONDS = 15.0
+_FAULTS = (NatsError, OSError)  # TimeoutError is an OSError
+
+
+class JetStreamBus:
+    def __init__(self, url: str, lease_seconds: float = _LEASE_SECONDS) -> None:
+        self._name = uuid.uuid4().hex.encode()
+        self._lease_seconds = lease_seconds
+        self._roles: set[str] = set()
+        self._closing = False
+        self._consumers: list[asyncio.Task[None]] = []
+        self._loop = asyncio.new_event_loop()
+        Thread(target=self._loop.run_forever, name="nats", daemon=True).start()
+        try:
+            self._call(asyncio.wait_for(self._connect(url), _CONNECT_SECONDS))
+        except _FAULTS as error:
+            raise Unavailable("NATS with JetStream cannot be reached; check BENCHGATE_NATS_URL") from error
+
+    def publish(self, event: Message) -> None:
+        subject = subject_of(type(event))
+        try:
+            # The stream picks it up from the subject. Its receipt is not awaited, since a loss does no harm.
+            self._call(self._connection.publish(subject, event.SerializeToString()))
+        except _FAULTS as error:
+            logger.warning("could not publish a %s: %r", subject, error)
+
+    def consume(self, event_type: type[Event], group: str, handler: Callable[[Event], None]) -> None:
+        async def start() -> None:
+            subscription = await self._subscribe(event_type, group)
+            self._consumers.append(asyncio.create_task(self._pull(subscription, event_type, group, handler)))
+
+        self._call(start())
+
+    def listen(self, event_type: type[Event], handler: Callable[[Event], None]) -> None:
+        async def on_message(message: Msg) -> None:
+            handler(event_type.FromString(message.data))
+
+        self._call(self._connection.subscribe(subject_of(event_type), cb=on_message))
+        self._call(self._connection.flush())
+
+    def leads(self, role: str) -> bool:
+        self._roles.add(role)
+        return self._call(self._hold(role))
+
+    def close(self) -> None:
+        self._call(self._close())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _call(self, coroutine: Coroutine[Any, Any, Answer]) -> Answer:
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    async def _connect(self, url: str) -> None:
+        async def on_error(error: Exception) -> None:
+            logger.warning("NATS: %r", error)
+
+        self._connection = await nats.connect(
+            url, max_reconnect_attempts=-1, reconnect_time_wait=1, error_cb=on_error
+        )
+        self._jetstream = self._connection.jetstream(timeout=_CALL_SECONDS)
+        await self._jetstream.add_stream(_STREAM)
+        self._renewal = asyncio.create_task(self._renew_roles())
+
+    async def _subscribe(self, event_type: type[Message], group: str) -> JetStreamContext.PullSubscription:
+        await self._jetstream.add_stream(_STREAM)
+        return await self._jetstream.pull_subscribe(
+            subject_of(event_type),
+            durable=f"{group}-{event_type.DESCRIPTOR.name}",
+            stream=_STREAM.name,
+            config=ConsumerConfig(ack_wait=_ACK_WAIT_SECONDS, max_deliver=MAX_DELIVERIES),
+        )
+
+    async def _pull(
+        self,
+        subscription: JetStreamContext.PullSubscription,
+        event_type: type[Event],
+        group: str,
+        handler: Callable[[Event], None],
+    ) -> None:
+        reconnects = self._connection.stats["reconnects"]
+        while not self._closing:
+            try:
+                if reconnects != (now := self._connection.stats["reconnects"]):
+                    # The server may have come back without its data, and so without this consumer.
+                    lost, subscription = subscription, await self._subscribe(event_type, group)
+                    reconnects = now
+                    await lost.unsubscribe()
+                for message in await subscription.fetch(1, _FETCH_SECONDS):
+                    await self._deliver(message, event_type, handler)
+            except TimeoutError:
+                continue
+            except _FAULTS as error:
+                logger.warning("could not fetch a %s: %r", subject_of(event_type), error)
+                await asyncio.sleep(_FETCH_SECONDS)
+
+    async def _deliver(self, message: Msg, event_type: type[Event], handler: Callable[[Event], None]) -> None:
+        try:
+            event = event_type.FromString(message.data)
+        except DecodeError:
+            logger.warning("dropped a message on %s that is not protobuf", message.subject)
+            await message.term()
+            return
+        work = self._loop.run_in_executor(None, handler, event)
+        while not (await asyncio.wait([work], timeout=_ACK_WAIT_SECONDS / 3))[0]:
+            await message.in_progress()
+        if error := work.exception():
+            attempt = message.metadata.num_delivered
+            logger.error("attempt %d at a %s failed", attempt, message.subject, exc_info=error)
+            await message.nak(delay=RETRY_DELAY_SECONDS)
+        else:
+            await message.ack()
+
+    async def _hold(self, role: str) -> bool:
+        """A key lives as long as a lease, and only a write that names its last revision succeeds."""
+        try:
+            bucket = await self._jetstream.create_key_value(bucket=_LEADERS_BUCKET, ttl=self._lease_seconds)
+            try:
+                entry = await bucket.get(role)
+            except KeyNotFoundError:
+                await bucket.create(role, self._name)
+                return True
+            if entry.value == self._name:
+                await bucket.update(role, self._name, last=entry.revision)
+            return entry.value == self._name
+        except _FAULTS:
+            return False
+
+    async def _renew_roles(self) -> None:
+        while True:
+            await asyncio.sleep(self._lease_seconds / 3)
+            for role in list(self._roles):
+                await self._hold(role)
+
+    async def _close(self) -> None:
+        self._closing = True
+        self._renewal.cancel()
+        await asyncio.gather(*self._consumers)
+        with suppress(*_FAULTS):
+            await self._connection.close()

@@ -1,0 +1,69 @@
+"""The bus inside one process."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from threading import Condition
+from typing import Any
+
+from google.protobuf.message import Message
+from tenacity import Retrying, stop_after_attempt, wait_fixed
+
+from benchgate.bus import MAX_DELIVERIES, RETRY_DELAY_SECONDS, Event, subject_of
+
+logger = logging.getLogger(__name__)
+
+Handler = Callable[[Any], None]
+
+
+class LocalBus:
+    def __init__(self) -> None:
+        self._groups: dict[str, dict[str, tuple[ThreadPoolExecutor, Handler]]] = defaultdict(dict)
+        self._listeners: dict[str, list[Handler]] = defaultdict(list)
+        self._undelivered = 0
+        self._progress = Condition()
+
+    def publish(self, event: Message) -> None:
+        # Handlers get their own copy, as they would from the wire.
+        event_type, data = type(event), event.SerializeToString()
+        for worker, handler in self._groups[subject_of(event_type)].values():
+            with self._progress:
+                self._undelivered += 1
+            worker.submit(self._deliver, handler, event_type.FromString(data))
+        for listener in self._listeners[subject_of(event_type)]:
+            listener(event_type.FromString(data))
+
+    def consume(self, event_type: type[Event], group: str, handler: Callable[[Event], None]) -> None:
+        self._groups[subject_of(event_type)].setdefault(group, (ThreadPoolExecutor(1, group), handler))
+
+    def listen(self, event_type: type[Event], handler: Callable[[Event], None]) -> None:
+        self._listeners[subject_of(event_type)].append(handler)
+
+    def leads(self, role: str) -> bool:
+        return True
+
+    def drain(self) -> None:
+        """Waits for every event to be handled, including those that handlers publish."""
+        with self._progress:
+            self._progress.wait_for(lambda: not self._undelivered)
+
+    def close(self) -> None:
+        self.drain()
+        for groups in self._groups.values():
+            for worker, _ in groups.values():
+                worker.shutdown()
+        self._groups.clear()
+
+    def _deliver(self, handler: Handler, event: Message) -> None:
+        retrying = Retrying(
+            stop=stop_after_attempt(MAX_DELIVERIES), wait=wait_fixed(RETRY_DELAY_SECONDS), reraise=True
+        )
+        try:
+            retrying(handler, event)
+        except Exception:
+            logger.exception("gave up on a %s", subject_of(type(event)))
+        finally:
+            with self._progress:
+                self._undelivered -= 1
+                self._progress.notify_all()

@@ -1,0 +1,89 @@
+"""Finds a revision's base in git, fetching what a shallow clone lacks, and the commits to tell the server of."""
+
+import logging
+from collections.abc import Sequence
+
+from benchgate.client.connection import Client
+from benchgate.client.git import Git
+from benchgate.client.workspace import Workspace
+from benchgate.errors import InvalidInput
+from benchgate.limits import LOOKBACK_COMMITS
+from benchgate.v1.records_pb2 import Commit, Revision
+
+logger = logging.getLogger(__name__)
+
+_FETCH_DEPTH = 500
+# Side branches matter only for following acknowledgements and finding fork points, so only recent ones go.
+_RECENT_COMMITS = 300
+# A patch id costs a diff. An acknowledged change needs one only until main has been measured after it.
+_PATCH_IDS = 50
+
+
+def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revision, list[Commit]]:
+    """The complete revision, and those of its ancestors that the server lacks."""
+    git, job = workspace.git, workspace.job
+    own = git.describe([workspace.commit]) if git and git.resolve(workspace.commit) else []
+    parents = own[0].parents if own else []
+    known = client.find_missing_commits(workspace.repository, parents[:1])
+    revision = workspace.revision(known.default_branch)
+    revision.diff_hash = diff_hash
+    if not git or not own:
+        revision.base_commit = workspace.overrides.base or revision.base_commit
+        return revision, []
+
+    if job and job.is_test_merge and job.commit in ("", revision.commit) and len(parents) == 2:
+        revision.head_commit = parents[1]
+        revision.base_commit = "" if workspace.overrides.base else parents[0]
+    is_on_default = revision.branch == revision.default_branch and not revision.target_branch
+    needs_fork_point = not revision.base_commit and not (is_on_default and not revision.pull_request)
+    if job and workspace.overrides.fetch:
+        _fetch(git, revision, needs_fork_point, lacks_parent=bool(known.commits))
+    if needs_fork_point:
+        revision.base_commit = _fork_point(git, revision)
+    elif diff_hash and not revision.base_commit:
+        revision.base_commit = revision.commit
+    if workspace.overrides.base and not revision.base_commit and not git.is_shallow():
+        raise InvalidInput(
+            f"--base {workspace.overrides.base} shares no commit with this one; fetch it, or check its name"
+        )
+    if revision.base_commit:
+        revision.patch_id = git.patch_id(revision.base_commit, None if diff_hash else revision.commit)
+
+    starts = list(git.resolve_all([revision.commit, revision.base_commit or revision.commit]).values())
+    recent = git.text("rev-list", f"--max-count={_RECENT_COMMITS}", *starts, "--").split()
+    return revision, missing_commits(
+        git, client, revision.repository, git.first_parents(starts, LOOKBACK_COMMITS) + recent
+    )
+
+
+def missing_commits(git: Git, client: Client, repository: str, commits: Sequence[str]) -> list[Commit]:
+    missing = client.find_missing_commits(repository, list(dict.fromkeys(commits))).commits
+    return git.describe(missing, _PATCH_IDS) if missing else []
+
+
+def _fork_point(git: Git, revision: Revision) -> str:
+    target = revision.target_branch or revision.default_branch
+    # With several tips, git gives the newest commit shared with any, so a stale local copy does no harm.
+    tips = git.branch_tips(target) or list(git.resolve_all([target]).values())
+    return git.text("merge-base", revision.commit, *tips) if tips else ""
+
+
+def _fetch(git: Git, revision: Revision, needs_fork_point: bool, lacks_parent: bool) -> None:
+    remote, is_shallow = git.remote(), git.is_shallow()
+    target = revision.target_branch or revision.default_branch
+    refspec = f"+refs/heads/{target}:refs/remotes/{remote}/{target}"
+
+    def fetch(*arguments: str) -> None:
+        done = git.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *arguments)
+        if done.returncode:
+            # Git's own message can hold the remote's address, with a token in it.
+            logger.warning("could not fetch more ancestry from %s; going on with what is here", remote)
+
+    if not remote:
+        return
+    if is_shallow and (lacks_parent or needs_fork_point):
+        fetch(f"--depth={_FETCH_DEPTH}", remote, revision.commit)
+    if needs_fork_point and (is_shallow or not git.branch_tips(target)):
+        fetch(*([f"--depth={_FETCH_DEPTH}"] if is_shallow else []), remote, refspec)
+        if not _fork_point(git, revision) and git.is_shallow():
+            fetch("--unshallow", remote, refspec, revision.commit)

@@ -1,0 +1,139 @@
+"""Calls to a benchgate server."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+import grpc
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from benchgate.client.upload import RunUpload, submit_requests
+from benchgate.errors import BenchgateError, Unavailable
+from benchgate.parts import in_parts
+from benchgate.report.model import Report
+from benchgate.status_codes import STATUS_CODES
+from benchgate.v1 import ingest_pb2
+from benchgate.v1.alert_pb2 import SubscribeRequest
+from benchgate.v1.alert_pb2_grpc import AlertServiceStub
+from benchgate.v1.events_pb2 import Change
+from benchgate.v1.gate_pb2 import AcknowledgeRequest, CheckRequest
+from benchgate.v1.gate_pb2_grpc import GateServiceStub
+from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
+from benchgate.v1.records_pb2 import Acknowledgement, Commit
+from benchgate.v1.verdict_pb2 import Comparison
+
+_CALL_SECONDS = 120.0
+_UPLOAD_SECONDS = 900.0
+_CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", 64 << 20),
+    ("grpc.initial_reconnect_backoff_ms", 200),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+]
+_ERRORS = {code: error for error, code in STATUS_CODES.items()} | {
+    grpc.StatusCode.RESOURCE_EXHAUSTED: Unavailable
+}
+
+# Every call is safe to repeat. These attempts span about eight seconds, enough for a restart.
+retried = retry(
+    retry=retry_if_exception_type(Unavailable),
+    stop=stop_after_attempt(6),
+    wait=wait_exponential(0.25),
+    reraise=True,
+)
+
+
+class Client:
+    """`address` is HOST:PORT. Services that listen apart are given as `ingest=HOST:PORT,gate=HOST:PORT,...`."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._channels: dict[str, grpc.Channel] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for channel in self._channels.values():
+            channel.close()
+
+    @retried
+    def submit(self, runs: Sequence[RunUpload], commits: Sequence[Commit] = ()) -> list[ingest_pb2.Receipt]:
+        """Returns once the runs are on disk."""
+        with self.calling("ingest") as channel:
+            requests = submit_requests(runs, commits)
+            return list(IngestServiceStub(channel).Submit(requests, timeout=_UPLOAD_SECONDS).receipts)
+
+    @retried
+    def find_missing_commits(
+        self, repository: str, commits: Sequence[str]
+    ) -> ingest_pb2.FindMissingCommitsResponse:
+        with self.calling("ingest") as channel:
+            request = ingest_pb2.FindMissingCommitsRequest(repository=repository, commits=commits)
+            return IngestServiceStub(channel).FindMissingCommits(request, timeout=_CALL_SECONDS)
+
+    @retried
+    def record_commits(self, repository: str, commits: Sequence[Commit]) -> None:
+        with self.calling("ingest") as channel:
+            requests = (
+                ingest_pb2.RecordCommitsRequest(repository=repository, commits=part)
+                for part in in_parts(commits)
+            )
+            IngestServiceStub(channel).RecordCommits(requests, timeout=_UPLOAD_SECONDS)
+
+    @retried
+    def check(
+        self, comparison: Comparison, *, wait_seconds: float = 60.0, wait_for_uploads: bool = False
+    ) -> Report:
+        with self.calling("gate") as channel:
+            request = CheckRequest(
+                comparison=comparison, wait_seconds=wait_seconds, wait_for_uploads=wait_for_uploads
+            )
+            parts = list(GateServiceStub(channel).Check(request, timeout=wait_seconds + _CALL_SECONDS))
+        rows = [row for part in parts for row in part.rows]
+        return Report(parts[0].summary, rows, [each for part in parts for each in part.vanished])
+
+    @retried
+    def acknowledge(
+        self, comparison: Comparison, names: Sequence[str], *, reason: str, author: str, metric: str = ""
+    ) -> Acknowledgement:
+        with self.calling("gate") as channel:
+            request = AcknowledgeRequest(
+                comparison=comparison, names=names, metric=metric, reason=reason, author=author
+            )
+            return GateServiceStub(channel).Acknowledge(request, timeout=_CALL_SECONDS).acknowledgement
+
+    def subscribe(self, request: SubscribeRequest) -> Iterator[Change]:
+        """Returns once the server is listening. The changes come until the client is closed."""
+        with self.calling("alert") as channel:
+            stream = AlertServiceStub(channel).Subscribe(request)
+            stream.initial_metadata()
+
+        def changes() -> Iterator[Change]:
+            with self.calling("alert"):
+                yield from (response.change for response in stream)
+
+        return changes()
+
+    @contextmanager
+    def calling(self, service: str) -> Iterator[grpc.Channel]:
+        """The service's channel. A failed call inside the block raises a `BenchgateError`."""
+        entries = dict(entry.strip().rpartition("=")[::2] for entry in self._address.split(","))
+        address = entries.get(service) or entries.get("")
+        if not address:
+            raise BenchgateError(
+                f"--server {self._address} has no address for {service}; add {service}=HOST:PORT"
+            )
+        if address not in self._channels:
+            self._channels[address] = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+        try:
+            yield self._channels[address]
+        except grpc.RpcError as error:
+            code, details = error.code(), error.details() or ""
+            if code == grpc.StatusCode.UNIMPLEMENTED:
+                details = f"{address} does not serve {service}; give --server {service}=HOST:PORT for it"
+            elif code not in (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.ALREADY_EXISTS):
+                details = f"the server at {address} is not answering as it should: {details}"
+            raise _ERRORS.get(code, BenchgateError)(details) from error

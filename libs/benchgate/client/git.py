@@ -1,0 +1,120 @@
+"""What benchgate asks of a git checkout."""
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchgate.errors import InvalidInput
+from benchgate.settings import SETTINGS_FILE
+from benchgate.v1.records_pb2 import Commit
+
+# No context lines, so that a patch id survives changes nearby.
+_PATCH = ("-p", "-U0", "--no-ext-diff", "--no-textconv")
+
+
+@dataclass(frozen=True, slots=True)
+class Git:
+    root: Path
+
+    @classmethod
+    def discover(cls, folder: Path) -> "Git | None":
+        try:
+            found = cls(folder).run("rev-parse", "--show-toplevel")
+        except FileNotFoundError:
+            return None
+        if b"dubious ownership" in found.stderr:
+            raise InvalidInput(os.fsdecode(found.stderr).strip())
+        return None if found.returncode else cls(Path(os.fsdecode(found.stdout).removesuffix("\n")))
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        environment = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+        return subprocess.run(
+            ["git", *arguments], cwd=self.root, input=stdin, capture_output=True, env=environment
+        )
+
+    def text(self, *arguments: str) -> str:
+        """The output, or nothing when git fails, as it does for a name that it does not know."""
+        done = self.run(*arguments)
+        return "" if done.returncode else done.stdout.decode(errors="replace").strip()
+
+    def resolve(self, name: str) -> str:
+        return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+    def resolve_all(self, names: Sequence[str]) -> dict[str, str]:
+        """The full hash of each name that is a commit here."""
+        asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
+        output = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked).stdout if names else b""
+        lines = output.decode(errors="replace").split("\n")[:-1]
+        return {name: line for name, line in zip(names, lines, strict=False) if " " not in line}
+
+    def remote(self) -> str:
+        names = self.text("remote").split()
+        return "origin" if "origin" in names else next(iter(names), "")
+
+    def branch_tips(self, branch: str) -> list[str]:
+        """The branch here and on the remote; the remote's first."""
+        names = [f"refs/remotes/{self.remote()}/{branch}", f"refs/heads/{branch}"]
+        return list(self.resolve_all(names).values())
+
+    def is_shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
+
+    def first_parents(self, starts: Iterable[str], limit: int) -> list[str]:
+        return self.text("rev-list", "--first-parent", f"--max-count={limit}", *starts, "--").split()
+
+    def file_at(self, commit: str, path: str) -> str:
+        return self.run("cat-file", "blob", f"{commit}:{path}").stdout.decode("utf-8-sig", errors="replace")
+
+    def diff_hash(self, ignored: Iterable[Path] = ()) -> str:
+        """Empty when tracked files are as HEAD has them. The settings change no measurement."""
+        inside = [path.resolve() for path in ignored if path.resolve().is_relative_to(self.root)]
+        excluded = {SETTINGS_FILE, *(path.relative_to(self.root).as_posix() for path in inside)}
+        options = ("--no-renames", "--ignore-submodules=untracked", "--no-ext-diff", "--no-textconv")
+        changed = self.run("diff", "--name-only", "-z", *options, "HEAD", "--").stdout.split(b"\0")
+        if not set(map(os.fsdecode, changed)) - excluded - {""}:
+            return ""
+        exclusions = [f":(exclude,literal){name}" for name in map(os.fsdecode, changed) if name in excluded]
+        diff = self.run("diff", "--no-color", "--full-index", *options, "HEAD", "--", ".", *exclusions).stdout
+        return hashlib.blake2b(diff, digest_size=8).hexdigest()
+
+    def patch_id(self, base: str, commit: str | None) -> str:
+        """The id of the change from `base` to a commit, or to the working tree."""
+        command = ("diff-tree", *_PATCH, base, commit) if commit else ("diff-index", *_PATCH, base)
+        return next(iter(self._patch_ids(self.run(*command, "--").stdout).values()), "")
+
+    def describe(self, commits: Sequence[str], patch_ids: int = 0) -> list[Commit]:
+        """Reads the objects themselves, which keep their parents at the edge of a shallow clone."""
+        output = self.run(
+            "cat-file", "--batch", stdin="".join(f"{each}\n" for each in commits).encode()
+        ).stdout
+        described, position = [], 0
+        while position < len(output):
+            end = output.index(b"\n", position)
+            name, *kind_and_size = output[position:end].decode().split()
+            position = end + 1
+            if len(kind_and_size) == 2:
+                body = output[position : position + int(kind_and_size[1])].decode(errors="replace")
+                position += int(kind_and_size[1]) + 1
+                headers, _, message = body.partition("\n\n")
+                parents = [line[7:] for line in headers.split("\n") if line.startswith("parent ")]
+                described.append(Commit(id=name, parents=parents, subject=message.partition("\n")[0].strip()))
+        present = self.resolve_all([each.parents[0] for each in described[:patch_ids] if each.parents])
+        pairs = [
+            f"{each.id} {each.parents[0]}\n"
+            for each in described[:patch_ids]
+            if present.keys() & each.parents[:1]
+        ]
+        if pairs:
+            found = self._patch_ids(
+                self.run("diff-tree", "--stdin", *_PATCH, stdin="".join(pairs).encode()).stdout
+            )
+            for commit in described[:patch_ids]:
+                commit.patch_id = found.get(commit.id, "")
+        return described
+
+    def _patch_ids(self, patches: bytes) -> dict[str, str]:
+        lines = self.run("patch-id", "--stable", stdin=patches).stdout.decode().splitlines()
+        return {commit: patch_id for patch_id, commit in map(str.split, lines)}

@@ -1,0 +1,90 @@
+"""Packs what was read from harness output into the messages of an upload."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+from benchgate.client.host import host_context, host_machine
+from benchgate.formats.model import Machine, Output, Result
+from benchgate.parts import in_parts
+from benchgate.v1 import records_pb2
+from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, Samples, SubmitRequest
+from benchgate.v1.records_pb2 import Commit, Commits, Environment
+
+_RESULTS_PER_BATCH = 2000
+_SAMPLES_PER_MESSAGE = 1 << 17
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """Where results were measured, beyond what their file says."""
+
+    testbed: str = ""
+    context: Mapping[str, str] = field(default_factory=dict)
+    machine_key: str = ""
+    on_this_host: bool = True  # fill in what the file leaves out from this machine
+
+    def environment(self, output: Output) -> Environment:
+        stated, host = output.machine, host_machine() if self.on_this_host else Machine()
+        return Environment(
+            harness=output.harness,
+            context={**(host_context() if self.on_this_host else {}), **output.context, **self.context},
+            testbed=self.testbed or output.testbed,
+            machine_key=self.machine_key or output.machine_key,
+            machine=records_pb2.Machine(
+                processor_models=stated.processor_models or host.processor_models,
+                processor_count=stated.processor_count or host.processor_count,
+                memory_regions=stated.memory_regions or host.memory_regions,
+            ),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class RunUpload:
+    header: RunHeader
+    outputs: Sequence[Output]
+    placement: Placement = field(default_factory=Placement)
+
+
+def submit_requests(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[SubmitRequest]:
+    for part in in_parts(commits):
+        yield SubmitRequest(commits=Commits(commits=part))
+    for run in runs:
+        yield SubmitRequest(header=run.header)
+        for output in run.outputs:
+            environment = run.placement.environment(output)
+            for start in range(0, len(output.results), _RESULTS_PER_BATCH):
+                results = output.results[start : start + _RESULTS_PER_BATCH]
+                samples = chain.from_iterable(result.samples for result in results)
+                request = SubmitRequest()
+                _fill_batch(request.results, environment, results)
+                request.results.samples.extend(list(islice(samples, _SAMPLES_PER_MESSAGE)))
+                yield request
+                while more := list(islice(samples, _SAMPLES_PER_MESSAGE)):
+                    yield SubmitRequest(more_samples=Samples(samples=more))
+
+
+def _fill_batch(batch: ResultBatch, environment: Environment, results: Sequence[Result]) -> None:
+    batch.environment.CopyFrom(environment)
+    batch.names.extend([result.name for result in results])
+    batch.metrics.extend([result.metric for result in results])
+    batch.units.extend([result.unit for result in results])
+    batch.lower_is_better.extend([result.lower_is_better for result in results])
+    batch.values.extend([math.nan if result.value is None else result.value for result in results])
+    batch.sample_counts.extend([len(result.samples) for result in results])
+    if any(result.interval for result in results):
+        lows, highs = zip(*(result.interval or (math.nan, math.nan) for result in results), strict=True)
+        batch.interval_lows.extend(lows)
+        batch.interval_highs.extend(highs)
+    if any(result.error is not None for result in results):
+        batch.errors.extend(["" if result.error is None else result.error or "failed" for result in results])
+        batch.skipped.extend([result.skipped for result in results])
+    if any(result.parameters for result in results):
+        batch.parameters.extend(
+            [json.dumps(result.parameters) if result.parameters else "" for result in results]
+        )
+    if any(result.sketch for result in results):
+        batch.sketches.extend([result.sketch for result in results])
+        batch.quantiles.extend([result.quantile for result in results])

@@ -1,0 +1,147 @@
+"""Works out which revision a command is about, from its options, git and the CI provider, in that order."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from benchgate.client.ci import Job, detect_job
+from benchgate.client.git import Git
+from benchgate.errors import InvalidInput
+from benchgate.identity import repository_name
+from benchgate.limits import LOOKBACK_COMMITS
+from benchgate.settings import SETTINGS_FILE, parse_settings
+from benchgate.v1.records_pb2 import Revision
+
+
+@dataclass(frozen=True, slots=True)
+class Overrides:
+    repo: str = ""
+    commit: str = ""
+    branch: str = ""
+    default_branch: str = ""
+    pull_request: int = 0
+    base: str = ""
+    fetch: bool = True
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: Path
+    git: Git | None
+    job: Job | None  # None outside CI
+    overrides: Overrides
+
+    @classmethod
+    def here(cls, overrides: Overrides) -> "Workspace":
+        return cls(Path.cwd(), Git.discover(Path.cwd()), detect_job(os.environ), overrides)
+
+    @property
+    def root(self) -> Path:
+        return self.git.root if self.git else self.folder
+
+    @cached_property
+    def head(self) -> str:
+        return self.git.resolve("HEAD") if self.git else ""
+
+    @cached_property
+    def repository(self) -> str:
+        git = self.git
+        remote = git.text("config", f"remote.{git.remote()}.url") if git and not self.overrides.repo else ""
+        # A remote that is a folder is a mirror or a cache, so the provider's name for it is better.
+        is_folder = ":" not in remote or remote.startswith("file:")
+        stated = self.job.repository if self.job and is_folder else ""
+        if name := self.overrides.repo or stated or remote:
+            return repository_name(name)
+        if not git:
+            raise InvalidInput(f"{self.folder} is not in a git repository; run this in one, or pass --repo")
+        # The first commit names a repository without a remote, wherever its folder moves.
+        first = git.text("rev-list", "--first-parent", "--max-parents=0", self._require_head())
+        return f"local/{first[:12]}"
+
+    @cached_property
+    def commit(self) -> str:
+        if asked := self.overrides.commit:
+            return (self.git.resolve(asked) if self.git else "") or asked
+        if self.git:
+            return self._require_head()
+        if self.job and self.job.commit:
+            return self.job.commit
+        raise InvalidInput(
+            f"{self.folder} is not in a git repository; run this in one, or pass --repo and --commit"
+        )
+
+    def require_revision(self) -> tuple[str, str]:
+        """Refuses early, before a harness runs or a store is made, where there is nothing to attach results to."""
+        self.settings_text()
+        return self.commit, self.repository
+
+    def diff_hash(self, ignored: Iterable[Path] = ()) -> str:
+        """Naming a commit says that it is what was measured, whatever the working tree holds."""
+        return self.git.diff_hash(ignored) if self.git and not self.overrides.commit else ""
+
+    def settings_text(self) -> str:
+        """The working tree's settings, refused here if they are wrong so that they cannot reach main."""
+        file = self.root / SETTINGS_FILE
+        text = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
+        parse_settings(text)
+        return text
+
+    def revision(self, stored_default_branch: str) -> Revision:
+        """All but the difference and the base, which take more work."""
+        overrides, job = self.overrides, self._job_for_commit()
+        default_branch = self.default_branch(stored_default_branch)
+        return Revision(
+            repository=self.repository,
+            commit=self.commit,
+            branch=overrides.branch or job.branch or self._branch_from_git(default_branch),
+            default_branch=default_branch,
+            pull_request=overrides.pull_request or job.pull_request,
+            target_branch=overrides.base or job.target_branch,
+            base_commit="" if overrides.base else job.base_commit,
+            merge_queue=job.merge_queue,
+            from_fork=job.from_fork,
+        )
+
+    def default_branch(self, stored: str) -> str:
+        git = self.git
+        if stated := self.overrides.default_branch or (self.job.default_branch if self.job else ""):
+            return stated
+        if not git:
+            return stored or "main"
+        # A clone's own idea of it is only what the source had checked out, so earlier runs come first.
+        if stored and (git.branch_tips(stored) or git.is_shallow()):
+            return stored
+        remote = git.remote()
+        if pointed := git.text("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD"):
+            return pointed.removeprefix(f"refs/remotes/{remote}/")
+        usual = next((name for name in ("main", "master") if git.branch_tips(name)), "")
+        return usual or ("" if remote else git.text("branch", "--show-current")) or stored or "main"
+
+    def _job_for_commit(self) -> Job:
+        """A job of main that checks out other code must not pass it off as main's."""
+        job = self.job or Job("none")
+        is_about_it = job.commit in ("", "HEAD", self.commit) or (
+            job.pull_request and self.commit == self.head
+        )
+        return job if is_about_it else Job(job.provider)
+
+    def _branch_from_git(self, default_branch: str) -> str:
+        git = self.git
+        if not git:
+            return ""
+        current = git.text("branch", "--show-current")
+        # In CI, a local branch called main may hold whatever the job merged into it.
+        if current and self.commit == self.head and not (self.job and self.job.commit):
+            return current
+        for branch in filter(None, (default_branch, current)):
+            tips = git.branch_tips(branch)[: 1 if self.job else None]
+            if tips and self.commit in git.first_parents(tips, LOOKBACK_COMMITS):
+                return branch
+        return ""
+
+    def _require_head(self) -> str:
+        if not self.head:
+            raise InvalidInput(f"the repository at {self.root} has no commits yet; commit something first")
+        return self.head

@@ -1,0 +1,116 @@
+"""Chooses the commit at which the search for baselines begins, and the runs around it that count."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchgate.history.journal import Journal, is_branch_push
+from benchgate.identity import comparable
+from benchgate.policy_settings import Default, history_needed
+from benchgate.settings import Settings
+from benchgate.v1.records_pb2 import Revision, Submission
+from benchgate.v1.verdict_pb2 import (
+    BASELINE_SELECTOR_LATEST_DEFAULT,
+    BASELINE_SELECTOR_PARENT,
+    BaselineSelector,
+)
+
+# Other machines and contexts only explain a missing baseline or witness a change on the branch.
+WITNESS_COMMITS = 10
+WITNESS_STREAMS = 32
+
+
+@dataclass(frozen=True, slots=True)
+class MeasuredCommit:
+    commit: str
+    distance: int  # commits behind the base; negative for one that the target branch gained since
+    submissions: list[Submission]
+
+
+def is_on_history_branch(revision: Revision, settings: Settings) -> bool:
+    return is_branch_push(revision) and (
+        revision.branch == revision.default_branch or settings.is_release_branch(revision.branch)
+    )
+
+
+def choose_base(
+    journal: Journal, revision: Revision, selector: BaselineSelector.ValueType, settings: Settings
+) -> str | None:
+    """The base commit. It is empty when there is none, and None when the ancestry is too shallow to tell."""
+    commit = revision.commit
+    parent = journal.graph.first_parent(commit) if journal.graph.get(commit) else None
+    if selector == BASELINE_SELECTOR_LATEST_DEFAULT:
+        tip = journal.tip(revision.default_branch)
+        return parent if tip == commit and not revision.diff_hash else tip
+    if revision.diff_hash:
+        # Without clean runs of HEAD, an earlier push of the same branch would hide what the branch did.
+        if selector == BASELINE_SELECTOR_PARENT or (
+            journal.history_at(commit) and not revision.target_branch
+        ):
+            return commit
+    elif selector == BASELINE_SELECTOR_PARENT or (
+        is_on_history_branch(revision, settings) and not revision.target_branch
+    ):
+        return parent
+    fork_point = revision.base_commit or _fork_point(journal, revision)
+    return parent if fork_point == commit and not revision.diff_hash else fork_point
+
+
+def _fork_point(journal: Journal, revision: Revision) -> str | None:
+    line = journal.graph.line(journal.tip(revision.target_branch or revision.default_branch))
+    distances = {commit: distance for distance, commit in enumerate(line)}
+    side = journal.graph.side_branch(revision.commit, distances)
+    return min(side.joins, key=distances.__getitem__, default="") if side.complete else None
+
+
+def measured_ancestors(
+    journal: Journal, line: Sequence[str], candidate: Sequence[Submission], settings: Settings
+) -> list[MeasuredCommit]:
+    """The newest measured commits of each stream, so that a nightly suite reaches as far back as it needs."""
+    depth = max(history_needed(policy) for policy in (Default(), *settings.policy))
+    own = {environment.id: environment for each in candidate for environment in each.environments}
+    comparable_ids = {
+        earlier.id
+        for earlier in journal.environments.values()
+        if any(comparable(earlier, later) for later in own.values())
+    }
+    wanted: Counter[tuple[object, ...]] = Counter()  # how many more commits each stream takes
+    witness_streams = 0
+    measured = []
+    for distance, commit in enumerate(line):
+        if not (submissions := journal.history_at(commit)):
+            continue
+        streams = [_stream(each) for each in submissions]
+        for stream in streams:
+            if stream in wanted:
+                continue
+            if not comparable_ids.isdisjoint(stream[0]):
+                wanted[stream] = depth
+            else:
+                witness_streams += 1
+                wanted[stream] = WITNESS_COMMITS if witness_streams <= WITNESS_STREAMS else 0
+        if taken := [each for each, stream in zip(submissions, streams, strict=True) if wanted[stream] > 0]:
+            measured.append(MeasuredCommit(commit, distance, taken))
+            wanted.subtract(set(streams))
+    return measured
+
+
+def measured_descendants(journal: Journal, revision: Revision, base: str) -> list[MeasuredCommit]:
+    """Each stream's first measurement of the target branch after the base, newest first."""
+    line = journal.graph.line(journal.tip(revision.target_branch or revision.default_branch))
+    if base not in line or revision.commit in line[: line.index(base)]:
+        return []
+    seen: set[tuple[object, ...]] = {_stream(each) for each in journal.history_at(base)}
+    measured = []
+    for ahead, commit in enumerate(reversed(line[: line.index(base)]), start=1):
+        taken = [each for each in journal.history_at(commit) if _stream(each) not in seen]
+        if taken and len(seen) <= WITNESS_STREAMS:
+            seen.update(map(_stream, taken))
+            measured.append(MeasuredCommit(commit, -ahead, taken))
+    return measured[::-1]
+
+
+def _stream(submission: Submission) -> tuple[tuple[int, ...], str, int, bool]:
+    """Uploads of one stream are the same CI job at different commits."""
+    run = submission.run
+    return (tuple(each.id for each in submission.environments), run.suite, run.shard.index, run.partial)

@@ -1,0 +1,115 @@
+"""Everything that a verdict depends on. Gate and analysis both derive it, and meet at its fingerprint."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+from benchgate.errors import InvalidInput
+from benchgate.history.baseline import (
+    MeasuredCommit,
+    choose_base,
+    is_on_history_branch,
+    measured_ancestors,
+    measured_descendants,
+)
+from benchgate.history.candidate import find_candidate, runs_by_id
+from benchgate.history.journal import Journal
+from benchgate.settings import Settings, parse_settings
+from benchgate.stats.rule_version import RULE_VERSION
+from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Environment, Revision, Submission
+from benchgate.v1.verdict_pb2 import Comparison
+
+
+@dataclass(frozen=True)
+class Plan:
+    revision: Revision  # `base_commit` is where the search for baselines began
+    settings_text: str
+    settings_source: str
+    candidate: list[Submission]
+    paired_base: list[Submission]
+    window: list[MeasuredCommit]  # newest first
+    base_is_chosen: bool  # the baseline runs were named, so no ancestor stands in for them
+    base_is_unknown: bool  # the ancestry is too shallow to find the base
+    line_is_cut: bool  # the base's ancestry ends at a commit whose parents were never sent
+    store_empty: bool
+
+    @property
+    def settings(self) -> Settings:
+        return parse_settings(self.settings_text)
+
+    @property
+    def is_on_history_branch(self) -> bool:
+        return is_on_history_branch(self.revision, self.settings)
+
+    @property
+    def policy_branch(self) -> str:
+        """The branch whose policies apply: the one that the commit is on, or is to be merged into."""
+        revision = self.revision
+        if self.is_on_history_branch:
+            return revision.branch
+        return revision.target_branch or revision.default_branch
+
+    @cached_property
+    def environments(self) -> dict[int, Environment]:
+        return {environment.id: environment for each in self.candidate for environment in each.environments}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        inputs = (
+            RULE_VERSION,
+            self.settings_text,
+            self.policy_branch,
+            self.is_on_history_branch,
+            self.revision.base_commit,
+            self.base_is_chosen,
+            [each.id for each in self.candidate],
+            [each.id for each in self.paired_base],
+            [(measured.distance, [each.id for each in measured.submissions]) for measured in self.window],
+        )
+        return hashlib.blake2b(repr(inputs).encode(), digest_size=16).hexdigest()
+
+
+def make_plan(journal: Journal, comparison: Comparison) -> Plan:
+    if comparison.baseline and comparison.baseline_run_ids:
+        raise InvalidInput("a baseline selector and baseline runs exclude each other; give one of them")
+    text, source = (
+        (comparison.settings.text, comparison.settings_source)
+        if comparison.HasField("settings")
+        else journal.default_settings()
+    )
+    settings = parse_settings(text)
+    revision, runs = find_candidate(journal, comparison)
+    candidate = [each for each in runs if each.run.paired_side != PAIRED_SIDE_BASE]
+
+    chosen = runs_by_id(journal, comparison.baseline_run_ids)
+    base = (
+        chosen[-1].run.revision.commit
+        if chosen
+        else choose_base(journal, revision, comparison.baseline, settings)
+    )
+    line = journal.graph.line(base or "")
+    window = measured_ancestors(journal, line, candidate, settings)
+    if chosen:
+        # Ancestors still show the noise; analysis takes the level from the chosen runs alone.
+        window = [MeasuredCommit(line[0], 0, chosen), *(each for each in window if each.distance)]
+    elif base and not is_on_history_branch(revision, settings):
+        window = measured_descendants(journal, revision, base) + window
+    revision.base_commit = base or ""
+    return Plan(
+        revision=revision,
+        settings_text=text,
+        settings_source=source,
+        candidate=candidate,
+        paired_base=[
+            each
+            for each in runs
+            if each.run.paired_side == PAIRED_SIDE_BASE
+            and each.run.revision.base_commit == base
+            and not chosen
+        ],
+        window=window,
+        base_is_chosen=bool(chosen),
+        base_is_unknown=base is None,
+        line_is_cut=bool(line) and journal.graph.get(line[-1]) is None and not chosen,
+        store_empty=not journal.has_history_besides("" if revision.diff_hash else revision.commit),
+    )

@@ -1,0 +1,14 @@
+"""How much benchgate accepts. Each is well above what real suites bring, and bounds the memory of one call."""
+
+MAX_RESULTS_PER_RUN = 1_000_000
+MAX_UPLOAD_BYTES = 1 << 30
+MAX_NAME_CHARACTERS = 4096
+MAX_SETTINGS_CHARACTERS = 1 << 19
+# Harnesses put whole stack traces here, so a longer error is cut, not refused.
+MAX_ERROR_CHARACTERS = 2000
+
+# How far along the first-parent line a baseline is looked for.
+LOOKBACK_COMMITS = 5000
+
+# NATS takes 1 MiB a message and gRPC clients 4 MiB by default, so streams are cut below both.
+PART_BYTES = 1 << 19

@@ -1,0 +1,1 @@
+"""A check's report, as terminal text, Markdown and JSON."""

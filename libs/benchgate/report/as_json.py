@@ -1,0 +1,95 @@
+"""The report for programs. docs/checks.md describes the keys."""
+
+from typing import Any
+
+from benchgate.report.headline import (
+    detectable_percent,
+    direction,
+    geometric_mean_percent,
+    headline,
+    status_word,
+)
+from benchgate.report.model import Report
+from benchgate.report.reasons import REASONS
+from benchgate.report.words import enum_word
+from benchgate.v1.gate_pb2 import ProblemKind
+from benchgate.v1.records_pb2 import Environment
+from benchgate.v1.verdict_pb2 import Approval, LagReason, Reason, Row, Status
+
+_NUMBERS = ("value", "baseline", "change_percent", "z_score", "noise_percent", "limit")
+
+
+def report_json(report: Report) -> dict[str, Any]:
+    summary = report.summary
+    revision, coverage = summary.revision, summary.coverage
+    environments = {each.id: environment_json(each) for each in summary.environments}
+    return {
+        "status": status_word(report),
+        "headline": headline(report),
+        "direction": direction(report),
+        "geometric_mean_percent": geometric_mean_percent(report),
+        "problems": [
+            {"kind": enum_word(ProblemKind, each.kind), "message": each.message} for each in summary.problems
+        ],
+        "coverage": {field.name: getattr(coverage, field.name) for field in coverage.DESCRIPTOR.fields},
+        "repository": revision.repository,
+        "commit": revision.commit,
+        "dirty": bool(revision.diff_hash),
+        "branch": revision.branch or None,
+        "pull_request": revision.pull_request or None,
+        "base_commit": revision.base_commit or None,
+        "run_ids": list(summary.run_ids),
+        "paired": summary.paired,
+        "settings_source": summary.settings_source or None,
+        "rows": [row_json(row) | environments[row.environment_id] for row in report.rows],
+        "vanished": [
+            {"name": each.name, "suite": each.suite, "acknowledgement": _approval(each.approval)}
+            for each in report.vanished
+        ],
+    }
+
+
+def row_json(row: Row) -> dict[str, Any]:
+    has_interval = row.HasField("change_low_percent")
+    return {
+        "name": row.name,
+        "metric": row.metric,
+        "unit": row.unit,
+        "lower_is_better": row.lower_is_better,
+        "status": enum_word(Status, row.status),
+        "reason": enum_word(Reason, row.reason),
+        "explanation": REASONS[row.reason],
+        "error": row.error or None,
+        **{name: getattr(row, name) if row.HasField(name) else None for name in _NUMBERS},  # type: ignore[arg-type]
+        "detectable_percent": detectable_percent(row),
+        "change_interval_percent": [row.change_low_percent, row.change_high_percent]
+        if has_interval
+        else None,
+        "baseline_commit": row.baseline_commit or None,
+        "baseline_lag": row.baseline_lag if row.baseline_commit else None,
+        "lag_reason": enum_word(LagReason, row.lag_reason) or None,
+        "runs": row.run_count,
+        "rule": row.rule or "default",
+        "report_only": row.report_only,
+        "acknowledgement": _approval(row.approval),
+    }
+
+
+def environment_json(environment: Environment) -> dict[str, Any]:
+    return {
+        "harness": environment.harness,
+        "context": dict(environment.context),
+        "testbed": environment.testbed,
+        "machine": environment.machine_key,
+    }
+
+
+def _approval(approval: Approval) -> dict[str, str] | None:
+    if not approval.author:
+        return None
+    return {
+        "author": approval.author,
+        "reason": approval.reason,
+        "time": approval.time.ToJsonString(),
+        "change": approval.change,
+    }

@@ -1,0 +1,107 @@
+"""The first line of a report, and the notes that say what was compared."""
+
+import math
+from collections import Counter
+from statistics import fmean, median
+
+from benchgate.report.model import Report
+from benchgate.report.reasons import LAG_REASONS
+from benchgate.report.words import count_of, enum_word, percent, short_commit
+from benchgate.v1 import gate_pb2, verdict_pb2
+from benchgate.v1.verdict_pb2 import Row
+
+JUDGED = (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED, verdict_pb2.STATUS_STABLE)
+
+
+def status_word(report: Report) -> str:
+    return enum_word(gate_pb2.CheckStatus, report.summary.status)
+
+
+def headline(report: Report) -> str:
+    summary = report.summary
+    coverage = summary.coverage
+    accepted = sum(
+        row.status == verdict_pb2.STATUS_REGRESSED and row.HasField("approval") for row in report.rows
+    )
+    counts = [
+        (coverage.suspects, "unconfirmed suspect", " (`benchgate run -- CMD` settles it)"),
+        (coverage.blocking, "regression", ""),
+        (accepted, "acknowledged regression", ""),
+        (coverage.regressed - coverage.blocking - accepted, "report-only regression", ""),
+        (coverage.errored, "failed result", ""),
+        (coverage.improved, "improvement", ""),
+        (coverage.vanished, "vanished benchmark", ""),
+    ]
+    parts = [count_of(count, noun) + remark for count, noun, remark in counts if count]
+    is_clear = not (coverage.regressed or coverage.suspects or coverage.acknowledged or summary.problems)
+    if coverage.judged and is_clear:
+        parts.insert(0, "no regressions")
+    if report.rows and not coverage.judged and summary.store_empty and not summary.paired:
+        parts.append("the store holds no earlier results")
+    elif summary.status == gate_pb2.CHECK_STATUS_SKIPPED and not coverage.suspects:
+        reasons = Counter(row.reason for row in report.rows)
+        why = enum_word(verdict_pb2.Reason, reasons.most_common(1)[0][0]) if reasons else "all ignored"
+        parts.append(f"nothing could be judged ({why.replace('_', ' ')})")
+    if summary.problems and not parts:
+        parts.append(enum_word(gate_pb2.ProblemKind, summary.problems[0].kind).replace("_", " "))
+    return f"{', '.join(parts)}; judged {coverage.judged:,} of {coverage.total:,}"
+
+
+def direction(report: Report) -> str:
+    coverage = report.summary.coverage
+    if coverage.regressed:
+        return "mixed" if coverage.improved else "regression"
+    return "improvement" if coverage.improved else "none"
+
+
+def geometric_mean_percent(report: Report) -> float | None:
+    """The typical judged row's change; positive is better. Rows that touch zero have no ratio."""
+    costs = [
+        math.log(row.value / row.baseline) * (1 if row.lower_is_better else -1)
+        for row in report.rows
+        if row.status in JUDGED and row.value > 0 and row.baseline > 0
+    ]
+    return -100 * math.expm1(fmean(costs)) if costs else None
+
+
+def detectable_percent(row: Row) -> float | None:
+    """The smallest worsening that would have blocked."""
+    if not row.HasField("limit") or not row.baseline:
+        return None
+    return max(0.0, 100 * (row.limit - row.baseline) / abs(row.baseline) * (1 if row.lower_is_better else -1))
+
+
+def notes(report: Report) -> list[str]:
+    summary = report.summary
+    revision = summary.revision
+    subject = f"Commit {short_commit(revision.commit)}"
+    subject += " with uncommitted changes" if revision.diff_hash else ""
+    subject += f" (a test merge of {short_commit(revision.head_commit)})" if revision.head_commit else ""
+    subject += f" against {short_commit(revision.base_commit)}" if revision.base_commit else ""
+    subject += ", measured in turns" if summary.paired else ""
+    lines = [f"{subject}; {count_of(len(summary.run_ids), 'run')}."] if report.rows else []
+
+    if (mean := geometric_mean_percent(report)) is not None:
+        overall = "no change" if direction(report) == "none" else direction(report)
+        size = (
+            f"{percent(abs(round(mean, 2)))} {'better' if mean > 0 else 'worse'}" if round(mean, 2) else "0%"
+        )
+        lines.append(f"Overall: {overall}; geometric mean {size}.")
+    stable = [row for row in report.rows if row.status == verdict_pb2.STATUS_STABLE]
+    if sizes := [size for size in map(detectable_percent, stable) if size is not None]:
+        lines.append(
+            f"{len(stable):,} stable; typically a slowdown of {percent(median(sizes))} would have shown."
+        )
+    lags = Counter(
+        (row.baseline_lag, row.baseline_commit, row.lag_reason) for row in report.rows if row.baseline_lag
+    )
+    for (lag, commit, reason), count in lags.most_common(3):
+        lines.append(
+            f"The baseline of {count_of(count, 'row')} is {short_commit(commit)}, "
+            f"{count_of(lag, 'commit')} behind the base: {LAG_REASONS[reason]}."
+        )
+    if summary.coverage.ignored:
+        lines.append(f"The settings ignore {count_of(summary.coverage.ignored, 'more row')}.")
+    if summary.settings_source:
+        lines.append(f"Settings: benchgate.toml from {short_commit(summary.settings_source)}.")
+    return lines

@@ -1,0 +1,76 @@
+"""The report as GitHub-flavoured Markdown. Users' text can make no link, mention or markup in it."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from benchgate.report.headline import headline, notes, status_word
+from benchgate.report.model import Report
+from benchgate.report.sections import NAME_COLUMN, Section, sections
+from benchgate.report.words import printable
+
+# GitHub refuses a comment of over 65,536 characters.
+MAX_CHARACTERS = 60_000
+_ROWS_PER_SECTION = 100
+_ICONS = {"success": "✅", "failure": "❌", "pending": "⏳"}
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
+# Forges turn these into links, mentions or emoji even when escaped, unless an invisible space splits them.
+_AUTOMATIC = re.compile(r"[@#!](?=\w)|:(?=[/\w])|(?<=www)\.|(?<=GH)-", re.IGNORECASE)
+
+
+def render_markdown(report: Report) -> str:
+    limit = _ROWS_PER_SECTION
+    while len(text := _render(report, limit)) > MAX_CHARACTERS and limit:
+        limit //= 2
+    return text[:MAX_CHARACTERS]
+
+
+def _render(report: Report, limit: int) -> str:
+    word = status_word(report)
+    icon = "⚠️" if report.summary.coverage.suspects and report.passes else _ICONS.get(word, "⚠️")
+    blocks = [f"### {icon} benchgate {word.replace('_', ' ')}: {prose(headline(report))}"]
+    blocks += [f"> {prose(problem.message)}" for problem in report.summary.problems]
+    blocks += map(_section, sections(report, limit))
+    blocks.append("\n".join(f"- {prose(note)}" for note in notes(report)))
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _section(section: Section) -> str:
+    blocks = [markdown_table(section.rows)] if section.rows else []
+    if hidden := section.total - len(section.rows):
+        blocks.append(f"And {hidden:,} more: `benchgate check --all` lists them.")
+    body = "\n\n".join([*blocks, *map(prose, section.remarks)])
+    title = f"{section.title} ({section.total:,})"
+    if section.is_urgent:
+        return f"**{title}**\n\n{body}"
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
+    lines = [list(rows[0]), ["---"] * len(rows[0])]
+    for row in rows:
+        lines.append(
+            [
+                code(text).replace("|", "\\|") if column == NAME_COLUMN else plain(text)
+                for column, text in row.items()
+            ]
+        )
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def prose(text: str) -> str:
+    """A sentence whose `commands` stay code. Either way, what a user put in it does nothing."""
+    return "".join(
+        code(part) if index % 2 else plain(part) for index, part in enumerate(re.split("`+", text))
+    )
+
+
+def plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", _AUTOMATIC.sub("\\g<0>\u200b", printable(text)))
+
+
+def code(text: str) -> str:
+    text = printable(text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if "`" in text else ""
+    # A space keeps an empty span from joining its neighbour's fence.
+    return f"{fence}{padding}{text or ' '}{padding}{fence}"

@@ -1,0 +1,23 @@
+"""A check's answer in one piece."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchgate.v1.gate_pb2 import CHECK_STATUS_SKIPPED, CHECK_STATUS_SUCCESS, CheckSummary
+from benchgate.v1.verdict_pb2 import REASON_NEEDS_CONFIRMATION, STATUS_REGRESSED, Row, Vanished
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    summary: CheckSummary
+    rows: Sequence[Row]  # worst first
+    vanished: Sequence[Vanished]
+
+    @property
+    def passes(self) -> bool:
+        return self.summary.status in (CHECK_STATUS_SUCCESS, CHECK_STATUS_SKIPPED)
+
+
+def is_worse(row: Row) -> bool:
+    """A regression, or a suspect that may turn out to be one."""
+    return row.status == STATUS_REGRESSED or row.reason == REASON_NEEDS_CONFIRMATION

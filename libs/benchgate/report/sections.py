@@ -1,0 +1,121 @@
+"""The tables of a report, before they are drawn as text or Markdown."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from benchgate.report.headline import detectable_percent
+from benchgate.report.model import Report
+from benchgate.report.reasons import REASONS
+from benchgate.report.words import amount, describe_move, enum_word, percent
+from benchgate.v1 import verdict_pb2 as pb
+from benchgate.v1.records_pb2 import Environment
+from benchgate.v1.verdict_pb2 import Approval, Row
+
+NAME_COLUMN = "benchmark"
+_ERROR_CHARACTERS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    title: str
+    total: int
+    rows: list[dict[str, str]]  # at most the limit, all with the same columns
+    remarks: list[str]
+    is_urgent: bool = False
+
+
+def sections(report: Report, limit: int | None) -> Iterator[Section]:
+    """Worst first. Stable rows are listed only when there is no limit."""
+    groups: dict[tuple[int, str], list[Row]] = defaultdict(list)
+    for row in report.rows:
+        if row.status != pb.STATUS_STABLE or limit is None:
+            groups[_heading(row)].append(row)
+    labels = _environment_labels(report.summary.environments)
+    for (rank, title), rows in sorted(groups.items()):
+        cells = [_cells(row, labels) for row in rows[:limit]]
+        remarks = [REASONS[reason] for reason in dict.fromkeys(row.reason for row in rows[:limit])]
+        if rank == 0:
+            name = shlex.quote(rows[0].name)
+            remarks.append(f'If it is intended: `benchgate ack {name} --reason "..."`')
+        yield Section(title, len(rows), _without_empty_columns(cells), remarks, is_urgent=rank <= 2)
+    if report.vanished:
+        cells = [
+            {NAME_COLUMN: each.name, "suite": each.suite, "acknowledged": _approval(each.approval)}
+            for each in report.vanished[:limit]
+        ]
+        remark = "The baseline has these, and this commit's runs do not."
+        yield Section("Vanished", len(report.vanished), _without_empty_columns(cells), [remark])
+
+
+def _heading(row: Row) -> tuple[int, str]:
+    is_suspect = row.reason == pb.REASON_NEEDS_CONFIRMATION
+    if row.HasField("approval"):
+        return 3, "Acknowledged"
+    if row.report_only and (is_suspect or row.status in (pb.STATUS_REGRESSED, pb.STATUS_ERRORED)):
+        return 4, "Report only"
+    if is_suspect:
+        return 2, "Unconfirmed"
+    reason = enum_word(pb.Reason, row.reason).replace("_", " ")
+    headings = {
+        pb.STATUS_REGRESSED: (0, "Regressed"),
+        pb.STATUS_ERRORED: (1, "Failed"),
+        pb.STATUS_IMPROVED: (5, "Improved"),
+        pb.STATUS_STABLE: (7, "Stable"),
+    }
+    return headings.get(row.status, (6, f"Not judged: {reason}"))
+
+
+def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
+    has_both = row.HasField("baseline") and row.HasField("value")
+    detectable = detectable_percent(row)
+    interval = ""
+    if row.HasField("change_low_percent"):
+        # Shown in the direction of the value, as the change beside it is.
+        sign = -1 if row.lower_is_better else 1
+        low, high = sorted((sign * row.change_low_percent, sign * row.change_high_percent))
+        interval = " to ".join(("+" if end > 0 else "") + percent(end) for end in (low, high))
+    return {
+        "change": describe_move(row.baseline, row.value, row.unit, row.lower_is_better) if has_both else "",
+        NAME_COLUMN: row.name,
+        "metric": row.metric,
+        "where": labels[row.environment_id],
+        "baseline": amount(row.baseline, row.unit) if row.HasField("baseline") else "",
+        "now": amount(row.value, row.unit) if row.HasField("value") else "",
+        "usual noise": f"±{percent(row.noise_percent)}" if row.HasField("noise_percent") else "",
+        "blocks at": _limit(row, detectable),
+        "repeats (95%)": interval,
+        "policy": row.rule,
+        "message": row.error[:_ERROR_CHARACTERS],
+        "acknowledged": _approval(row.approval),
+    }
+
+
+def _limit(row: Row, detectable: float | None) -> str:
+    if detectable is None or row.rule == "static":
+        return amount(row.limit, row.unit) if row.HasField("limit") else ""
+    return percent(detectable)
+
+
+def _approval(approval: Approval) -> str:
+    if not approval.author:
+        return ""
+    return (
+        f"{approval.author}, {approval.time.ToDatetime():%Y-%m-%d}, for {approval.change}: {approval.reason}"
+    )
+
+
+def _without_empty_columns(rows: list[dict[str, str]]) -> list[dict[str, str]]:
+    used = [column for column in rows[0] if any(row[column] for row in rows)] if rows else []
+    return [{column: row[column] for column in used} for row in rows]
+
+
+def _environment_labels(environments: Sequence[Environment]) -> dict[int, str]:
+    """Only what tells the check's environments apart; a benchmark's name already implies its harness."""
+    facts = {
+        each.id: [each.testbed, *(f"{k}={v}" for k, v in sorted(each.context.items())), each.machine_key[:8]]
+        for each in environments
+    }
+    shared = set.intersection(*map(set, facts.values())) if facts else set()
+    return {key: " ".join(fact for fact in own if fact and fact not in shared) for key, own in facts.items()}

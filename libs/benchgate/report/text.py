@@ -1,0 +1,37 @@
+"""The report for a terminal. `click.echo` drops the colours where output is not one."""
+
+from collections.abc import Mapping, Sequence
+from textwrap import indent
+
+from click import style
+from tabulate import tabulate
+
+from benchgate.report.headline import headline, notes, status_word
+from benchgate.report.model import Report
+from benchgate.report.sections import sections
+from benchgate.report.words import printable
+
+_ROWS_PER_SECTION = 25
+_COLOURS = {"success": "green", "failure": "red"}
+
+
+def render_text(report: Report, *, every_row: bool = False) -> str:
+    word = status_word(report)
+    colour = "yellow" if report.summary.coverage.suspects and report.passes else _COLOURS.get(word, "yellow")
+    blocks = [f"{style(word.replace('_', ' ').upper(), fg=colour, bold=True)}: {headline(report)}"]
+    blocks += [printable(problem.message) for problem in report.summary.problems]
+    for section in sections(report, None if every_row else _ROWS_PER_SECTION):
+        lines = [text_table(section.rows)]
+        if hidden := section.total - len(section.rows):
+            lines.append(f"and {hidden:,} more; --all lists them")
+        lines += map(printable, section.remarks)
+        title = style(f"{section.title} ({section.total:,})", bold=True)
+        blocks.append(f"{title}\n" + indent("\n".join(lines), "  "))
+    if lines := notes(report):
+        blocks.append("\n".join(map(printable, lines)))
+    return "\n\n".join(blocks)
+
+
+def text_table(rows: Sequence[Mapping[str, str]]) -> str:
+    cells = [{column: printable(text) for column, text in row.items()} for row in rows]
+    return tabulate(cells, headers="keys", disable_numparse=True)

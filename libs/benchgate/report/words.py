@@ -1,0 +1,77 @@
+"""Numbers and codes as people read them."""
+
+import re
+from functools import cache
+from typing import Any
+
+_DECIMAL = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, ""))
+_SCALES = {
+    "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
+    "B": ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B")),
+    "B/s": tuple((size, f"{prefix}B/s") for size, prefix in _DECIMAL),
+}
+_LONGEST_EXACT_COUNT = 1e10
+_HASH = re.compile(r"[0-9a-f]{40,64}")
+# Control and direction characters could rewrite a terminal line or end a table row.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
+
+
+@cache
+def enum_word(enum: Any, value: int) -> str:
+    """`CHECK_STATUS_ACTION_REQUIRED` as "action_required"; the unspecified value is empty."""
+    prefix = enum.Name(0).removesuffix("UNSPECIFIED")
+    return str(enum.Name(value)).removeprefix(prefix).lower() if value else ""
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def short_commit(commit: str) -> str:
+    # Imported histories may number their commits, padded with zeros to the length of a hash.
+    if not _HASH.fullmatch(commit):
+        return commit
+    return commit[-10:] if commit.startswith("0" * 10) else commit[:10]
+
+
+def amount(value: float, unit: str) -> str:
+    if unit == "count" and abs(value) < _LONGEST_EXACT_COUNT and value.is_integer():
+        return f"{value:,.0f}"
+    scales = _SCALES.get(unit, _DECIMAL)
+    rounded = abs(float(f"{value:.3g}"))
+    size, label = next(((size, label) for size, label in scales if rounded >= size), scales[-1])
+    number = significant(value / size)
+    if unit in _SCALES:
+        return f"{number} {label}"
+    return number + label + {"count": "", "1/s": "/s"}.get(unit, f" {unit}")
+
+
+def significant(number: float) -> str:
+    """Three digits, without an exponent for ordinary sizes."""
+    return f"{number:,.0f}" if abs(number) >= 999.5 else f"{number:.3g}"
+
+
+def percent(number: float) -> str:
+    return f"{number:,.0f}%" if abs(number) >= 9.95 else f"{number:.2g}%"
+
+
+def describe_move(before: float, after: float, unit: str, lower_is_better: bool) -> str:
+    """Such as "12% slower", "3% less memory" or "2.5x more"."""
+    if before == after:
+        return "no change"
+    rose = after > before
+    if before == 0:
+        return f"{'up' if rose else 'down'} from zero"
+    if unit == "s" or (unit.endswith("/s") and not lower_is_better):
+        word = "slower" if rose == (unit == "s") else "faster"
+    elif unit == "B":
+        word = "more memory" if rose else "less memory"
+    else:
+        word = ("more" if rose else "fewer") if unit == "count" else ("higher" if rose else "lower")
+    if min(before, after) > 0 and (factor := max(after / before, before / after)) >= 2:
+        return f"{significant(factor) if factor >= 10 else f'{factor:.1f}'}x {word}"
+    return f"{percent(abs(100 * (after - before) / before))} {word}"

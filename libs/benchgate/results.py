@@ -1,0 +1,124 @@
+"""Series, and the results of an upload or a run as columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.stats.evidence import Floats, Ints, Repeats
+from benchgate.v1.records_pb2 import Submission
+
+SeriesIds = NDArray[np.uint64]
+
+
+class Series(NamedTuple):
+    name: str
+    metric: str
+    unit: str
+    lower_is_better: bool
+    environment_id: int
+    parameters: str = ""  # a JSON object
+    quantile: float = 0.0  # set when the results are sketches of a distribution
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """One entry per series. What few results have is kept by series id, not as a column."""
+
+    series: SeriesIds
+    values: Floats  # NaN for a failed or skipped result
+    intervals: Floats  # [2, results]
+    samples: Repeats
+    errors: dict[int, str] = field(default_factory=dict)
+    skipped: frozenset[int] = frozenset()
+    sketches: dict[int, bytes] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    @classmethod
+    def empty(cls) -> "Results":
+        return cls(np.empty(0, np.uint64), np.empty(0), np.empty((2, 0)), Repeats.none(0))
+
+    def take(self, positions: Ints) -> "Results":
+        series = self.series[positions]
+        kept = set(series.tolist()) if self.errors or self.sketches else set()
+        return Results(
+            series,
+            self.values[positions],
+            self.intervals[:, positions],
+            self.samples.take(positions),
+            {key: text for key, text in self.errors.items() if key in kept},
+            self.skipped & kept,
+            {key: sketch for key, sketch in self.sketches.items() if key in kept},
+        )
+
+    def without(self, series: SeriesIds) -> "Results":
+        return self.take(np.flatnonzero(~np.isin(self.series, series)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Results"]) -> "Results":
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.empty()
+        offsets = np.cumsum(np.concatenate([[0], *(part.samples.counts for part in parts)]))
+        return cls(
+            np.concatenate([part.series for part in parts]),
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.intervals for part in parts], axis=1),
+            Repeats(np.concatenate([part.samples.values for part in parts]), offsets),
+            {key: text for part in parts for key, text in part.errors.items()},
+            frozenset().union(*(part.skipped for part in parts)),
+            {key: sketch for part in parts for key, sketch in part.sketches.items()},
+        )
+
+
+def group_into_runs(submissions: Sequence[Submission]) -> list[list[Submission]]:
+    """Groups one commit's submissions by run, keeping their order."""
+    runs: dict[tuple[object, ...], list[Submission]] = {}
+    for submission in submissions:
+        runs.setdefault(run_key(submission), []).append(submission)
+    return list(runs.values())
+
+
+def run_key(submission: Submission) -> tuple[object, ...]:
+    # A fork cannot join or collide with a trusted run by guessing its id.
+    run = submission.run
+    return (run.run_id, run.revision.commit, run.revision.diff_hash, run.revision.from_fork, run.paired_side)
+
+
+def results_of_run(run: Sequence[Submission], stored: Mapping[int, Results]) -> Results:
+    """One result per series: the newest overwrite, else the first upload, so all readers agree after a race."""
+    overwrites = [submission for submission in reversed(run) if submission.overwrites]
+    parts: list[Results] = []
+    for submission in overwrites + [submission for submission in run if not submission.overwrites]:
+        results = stored[submission.id]
+        parts.append(results.without(np.concatenate([part.series for part in parts])) if parts else results)
+    return Results.joined(parts)
+
+
+def sketches_of_run(run: Sequence[Submission], stored: Mapping[int, Results]) -> dict[int, list[bytes]]:
+    """Each series' sketches, one from every shard that measured a part of its distribution."""
+    sketches: dict[int, list[bytes]] = {}
+    for shard in sorted({submission.run.shard.index for submission in run}):
+        part = results_of_run([each for each in run if each.run.shard.index == shard], stored)
+        for series, sketch in part.sketches.items():
+            sketches.setdefault(series, []).append(sketch)
+    return sketches
+
+
+def with_merged_sketches(
+    results: Results, sketches: Mapping[int, Sequence[bytes]], catalog: Mapping[int, Series]
+) -> Results:
+    """Percentiles do not average, so a series that several shards measured is read from their merged sketch."""
+    split = {series: parts for series, parts in sketches.items() if len(parts) > 1}
+    if not split:
+        return results
+    from benchgate.formats.distribution import merged_quantile
+
+    values = results.values.copy()
+    for position, series in enumerate(results.series.tolist()):
+        if series in split and series not in results.errors:
+            values[position] = merged_quantile(split[series], catalog[series].quantile)
+    return replace(results, values=values)

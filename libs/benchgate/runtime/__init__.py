@@ -1,0 +1,1 @@
+"""What every service process needs: a gRPC server, periodic work and a clean stop."""

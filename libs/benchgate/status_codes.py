@@ -1,0 +1,11 @@
+"""How benchgate's errors cross gRPC."""
+
+from grpc import StatusCode
+
+from benchgate.errors import BenchgateError, Conflict, InvalidInput, Unavailable
+
+STATUS_CODES: dict[type[BenchgateError], StatusCode] = {
+    InvalidInput: StatusCode.INVALID_ARGUMENT,
+    Conflict: StatusCode.ALREADY_EXISTS,
+    Unavailable: StatusCode.UNAVAILABLE,
+}

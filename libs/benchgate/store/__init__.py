@@ -1,0 +1,25 @@
+"""ClickHouse, embedded or a server. All SQL lives in this package."""
+
+from benchgate.store.changes import ChangeTable
+from benchgate.store.database import Database
+from benchgate.store.journals import JournalTable
+from benchgate.store.migrate import migrate
+from benchgate.store.results import ResultTables
+from benchgate.store.series import SeriesTable
+from benchgate.store.verdicts import VerdictTables
+
+__all__ = ["Database", "Store"]
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        migrate(database)
+        self.database = database
+        self.journals = JournalTable(database)
+        self.series = SeriesTable(database)
+        self.results = ResultTables(database)
+        self.verdicts = VerdictTables(database)
+        self.changes = ChangeTable(database)
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,73 @@
+"""Between NumPy and Arrow, buffer to buffer: `pyarrow.array` and `to_numpy` import pandas, which takes a second."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from benchgate.stats.evidence import Repeats
+
+
+def numbers(values: ArrayLike, dtype: DTypeLike) -> pa.Array:
+    array = np.ascontiguousarray(values, dtype)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [None, pa.py_buffer(array)])
+
+
+def blobs(values: Iterable[bytes]) -> pa.Array:
+    values = list(values)
+    return _binary(np.fromiter(map(len, values), np.int64, len(values)), b"".join(values))
+
+
+def texts(values: Iterable[str]) -> pa.Array:
+    return blobs(value.encode() for value in values)
+
+
+def repeated_text(value: str, count: int) -> pa.Array:
+    data = value.encode()
+    return _binary(np.full(count, len(data)), data * count)
+
+
+def sparse_blobs(values: Mapping[int, bytes], count: int) -> pa.Array:
+    """`count` entries, empty apart from those that `values` holds by position."""
+    lengths = np.zeros(count, np.int64)
+    lengths[list(values)] = [len(value) for value in values.values()]
+    return _binary(lengths, b"".join(values[position] for position in sorted(values)))
+
+
+def lists(repeats: Repeats) -> pa.Array:
+    return pa.LargeListArray.from_arrays(
+        numbers(repeats.offsets, np.int64), numbers(repeats.values, np.float64)
+    )
+
+
+def _binary(lengths: NDArray[np.int64], data: bytes) -> pa.Array:
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    return pa.Array.from_buffers(
+        pa.large_binary(), len(lengths), [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    )
+
+
+def read_numbers(column: pa.ChunkedArray, dtype: DTypeLike) -> NDArray[Any]:
+    return np.concatenate([np.empty(0, dtype), *(np.from_dlpack(chunk) for chunk in column.chunks)])
+
+
+def read_lists(column: pa.ChunkedArray) -> Repeats:
+    counts = [np.diff(np.from_dlpack(chunk.offsets)) for chunk in column.chunks]
+    values = [np.from_dlpack(chunk.values) for chunk in column.chunks]
+    return Repeats(np.concatenate([np.empty(0), *values]), np.cumsum(np.concatenate([[0], *counts])))
+
+
+def read_sparse_blobs(column: pa.ChunkedArray) -> dict[int, bytes]:
+    """The entries that are not empty, by position."""
+    found: dict[int, bytes] = {}
+    start = 0
+    for chunk in column.chunks:
+        offsets = np.frombuffer(chunk.buffers()[1], np.int32, len(chunk) + 1)
+        if offsets[-1]:
+            found |= {
+                start + index: chunk[index].as_py() for index in np.flatnonzero(np.diff(offsets)).tolist()
+            }
+        start += len(chunk)
+    return found

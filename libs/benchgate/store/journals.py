@@ -1,0 +1,91 @@
+"""The journal table, and each repository's journal kept up to date in memory."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import Lock
+
+import numpy as np
+from cachetools import LRUCache
+
+from benchgate.history.journal import Journal
+from benchgate.identity import hash64
+from benchgate.store import columns
+from benchgate.store.database import Database
+from benchgate.v1.records_pb2 import JournalEntry
+
+_REPOSITORIES_IN_MEMORY = 256
+# Rows can become visible a little out of order. One that is later still is caught by the count.
+_OVERLAP_MICROSECONDS = 500_000
+
+
+def entry_id(entry: JournalEntry) -> int:
+    return entry.submission.id or hash64(entry.SerializeToString(deterministic=True))
+
+
+@dataclass(slots=True)
+class _Reader:
+    journal: Journal
+    lock: Lock = field(default_factory=Lock)
+    seen: set[tuple[int, int]] = field(default_factory=set)
+    row_count: int = 0
+    newest: int = 0
+
+
+class JournalTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._readers: LRUCache[str, _Reader] = LRUCache(_REPOSITORIES_IN_MEMORY)
+        self._lock = Lock()
+
+    def append(self, repository: str, entries: Sequence[JournalEntry]) -> None:
+        """The entries become visible together."""
+        self._database.insert(
+            "journal",
+            {
+                "repository": columns.repeated_text(repository, len(entries)),
+                "id": columns.numbers([entry_id(entry) for entry in entries], np.uint64),
+                "kind": columns.texts(_kind(entry) for entry in entries),
+                "entry": columns.blobs(entry.SerializeToString(deterministic=True) for entry in entries),
+            },
+        )
+
+    @contextmanager
+    def current(self, repository: str) -> Iterator[Journal]:
+        """The journal with everything stored before this call. It must not be used after the block."""
+        with self._lock:
+            reader = self._readers.setdefault(repository, _Reader(Journal(repository)))
+        ((row_count,),) = self._database.rows(
+            "SELECT count() FROM journal WHERE repository = {repository:String}", repository=repository
+        )
+        with reader.lock:
+            # The table only grows, so its row count is its version, whatever the writers' clocks say.
+            for since in (reader.newest - _OVERLAP_MICROSECONDS, 0):
+                if reader.row_count < row_count:
+                    self._catch_up(reader, max(since, 0))
+            yield reader.journal
+
+    def repositories(self) -> list[str]:
+        rows = self._database.rows("SELECT DISTINCT repository FROM journal ORDER BY repository")
+        return [name.decode() for (name,) in rows]
+
+    def _catch_up(self, reader: _Reader, since: int) -> None:
+        rows = self._database.rows(
+            """SELECT toUnixTimestamp64Micro(recorded_at), id, entry FROM journal
+            WHERE repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})
+            ORDER BY recorded_at""",
+            repository=reader.journal.repository,
+            since=since,
+        )
+        for recorded_at, row_id, entry in rows:
+            if (recorded_at, row_id) not in reader.seen:
+                reader.seen.add((recorded_at, row_id))
+                reader.journal.apply(row_id, JournalEntry.FromString(entry))
+                reader.row_count += 1
+                reader.newest = max(reader.newest, recorded_at)
+        if not since:
+            reader.row_count = len(rows)  # twins stored in one microsecond count twice
+
+
+def _kind(entry: JournalEntry) -> str:
+    return "import" if entry.submission.run.imported else entry.WhichOneof("record") or ""

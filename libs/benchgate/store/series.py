@@ -1,0 +1,69 @@
+"""The catalog of series. A series never changes, so what has been read stays right."""
+
+from collections.abc import Collection, Mapping
+from threading import Lock
+
+import numpy as np
+from cachetools import LRUCache
+
+from benchgate.results import Series
+from benchgate.store import columns
+from benchgate.store.database import Database
+
+_REPOSITORIES_IN_MEMORY = 256
+
+
+class SeriesTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._catalogs: LRUCache[str, dict[int, Series]] = LRUCache(_REPOSITORIES_IN_MEMORY)
+        self._lock = Lock()
+
+    def catalog(self, repository: str, needed: Collection[int] | None = None) -> Mapping[int, Series]:
+        """A catalog that holds each stored series among `needed`, or all of them when that is None."""
+        with self._lock:
+            catalog = self._catalogs.get(repository)
+        if catalog is None or needed is None or not all(map(catalog.__contains__, needed)):
+            catalog = self._read(repository)
+            with self._lock:
+                self._catalogs[repository] = catalog
+        return catalog
+
+    def add(self, repository: str, series: Mapping[int, Series]) -> None:
+        known = self.catalog(repository, ())
+        new = {key: each for key, each in series.items() if key not in known}
+        if not new:
+            return
+        names, metrics, units, directions, environments, parameters, quantiles = zip(
+            *new.values(), strict=True
+        )
+        self._database.insert(
+            "series",
+            {
+                "repository": columns.repeated_text(repository, len(new)),
+                "id": columns.numbers(list(new), np.uint64),
+                "name": columns.texts(names),
+                "metric": columns.texts(metrics),
+                "unit": columns.texts(units),
+                "lower_is_better": columns.numbers(directions, np.uint8),
+                "environment_id": columns.numbers(environments, np.uint64),
+                "parameters": columns.texts(parameters),
+                "quantile": columns.numbers(quantiles, np.float64),
+            },
+        )
+        with self._lock:
+            # A new dict, because other threads may be walking the old one.
+            self._catalogs[repository] = {**self._catalogs.get(repository, known), **new}
+
+    def _read(self, repository: str) -> dict[int, Series]:
+        rows = self._database.rows(
+            """SELECT id, name, metric, unit, lower_is_better, environment_id, parameters, quantile
+            FROM series WHERE repository = {repository:String}""",
+            repository=repository,
+        )
+        return {
+            key: Series(
+                name.decode(), metric.decode(), unit.decode(), bool(lower), where, case.decode(), quantile
+            )
+            for key, name, metric, unit, lower, where, case, quantile in rows
+        }

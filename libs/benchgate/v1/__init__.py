@@ -1,0 +1,1 @@
+"""The API and the events, generated from proto/ by `make generate`."""

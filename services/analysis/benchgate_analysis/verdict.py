@@ -1,0 +1,147 @@
+"""Judges a plan: every series of the candidate gets one row."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.plan import Plan
+from benchgate.policy_settings import Default, Static
+from benchgate.stats.judging import judge_under
+from benchgate.store import Store
+from benchgate.v1 import verdict_pb2 as pb
+from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
+from benchgate_analysis.absence import Absences, find_vanished
+from benchgate_analysis.errors import standing_errors
+from benchgate_analysis.groups import Group, split_into_groups
+from benchgate_analysis.outdated import excuse_outdated
+from benchgate_analysis.rows import fill_rows, worst_first
+from benchgate_analysis.runs import RunReader
+from benchgate_analysis.sides import Sides, read_sides
+
+_ABSENT = (pb.REASON_NEW_BENCHMARK, pb.REASON_NO_MEASURED_ANCESTOR)
+
+
+def judge_plan(store: Store, plan: Plan) -> pb.Verdict:
+    return _Judge(store, plan).verdict()
+
+
+class _Judge:
+    def __init__(self, store: Store, plan: Plan) -> None:
+        revision = plan.revision
+        self._plan = plan
+        self._reader = reader = RunReader(store, revision.repository, plan.settings)
+        self._candidate = reader.read([MeasuredCommit(revision.commit, 0, plan.candidate)], samples=True)
+        self._series = list(reader.series)
+        self._paired_base = reader.read(
+            [MeasuredCommit(revision.base_commit, 0, plan.paired_base)], samples=True
+        )
+        self._window = reader.read(plan.window, samples=False)
+        self._ancestors = [run for run in self._window if run.distance >= 0]
+        self._absences = Absences(reader, self._ancestors + self._paired_base)
+
+    def verdict(self) -> pb.Verdict:
+        reader, settings = self._reader, self._plan.settings
+        verdict = pb.Verdict(fingerprint=self._plan.fingerprint)
+        errors = standing_errors(reader, self._candidate)
+        skips = {key: run.results.errors[key] for run in self._candidate for key in run.results.skipped}
+        usable = {
+            key
+            for run in self._candidate
+            for key in run.results.series[~np.isnan(run.results.values)].tolist()
+        }
+        rows, to_judge = [], defaultdict(list)
+        for key in self._series:
+            name, metric, unit, lower_is_better = reader.measures[key]
+            if settings.ignores(name, metric):
+                verdict.ignored_count += 1
+                continue
+            row = pb.Row(
+                series_id=key,
+                name=name,
+                metric=metric,
+                unit=unit,
+                lower_is_better=lower_is_better,
+                environment_id=reader.series[key].environment_id,
+                report_only=settings.only_reports(name, metric),
+            )
+            if key in errors:
+                row.status, row.reason, row.error = pb.STATUS_ERRORED, pb.REASON_HARNESS_ERROR, errors[key]
+            elif key in usable:
+                to_judge[row.environment_id].append(row)
+            elif key in skips:
+                row.status, row.reason, row.error = pb.STATUS_INSUFFICIENT, pb.REASON_SKIPPED, skips[key]
+            else:
+                continue  # its failure was cleared under another metric or machine
+            rows.append(row)
+
+        total = sum(map(len, to_judge.values()))
+        for key, own in to_judge.items():
+            self._judge_environment(reader.environments[key], own, total)
+        verdict.rows.extend(sorted(rows, key=worst_first))
+        find_vanished(self._plan, reader, verdict)
+        return verdict
+
+    def _judge_environment(self, environment: Environment, rows: Sequence[pb.Row], total: int) -> None:
+        plan, reader = self._plan, self._reader
+        series = [row.series_id for row in rows]
+        measures = [reader.measures[key] for key in series]
+        usual = read_sides(
+            reader, environment, measures, self._candidate, self._ancestors, only_base=plan.base_is_chosen
+        )
+        heads = [run for run in self._candidate if run.submissions[0].run.paired_side == PAIRED_SIDE_HEAD]
+        paired = None
+        if heads and self._paired_base:
+            paired = read_sides(reader, environment, measures, heads, self._paired_base, paired=True)
+        for group in split_into_groups(plan, reader, environment, series):
+            is_paired = paired is not None and np.isfinite(paired.lags[group.columns]).any()
+            sides = paired if paired is not None and is_paired else usual
+            self._judge_group(environment, rows, group, sides, len(group.columns) / total)
+        if not plan.is_on_history_branch:
+            excuse_outdated(reader, environment, self._window, rows)
+
+    def _judge_group(
+        self,
+        environment: Environment,
+        rows: Sequence[pb.Row],
+        group: Group,
+        sides: Sides,
+        budget_share: float,
+    ) -> None:
+        lags = sides.lags[group.columns]
+        values = sides.candidate.timeline.values[:, group.columns]
+        # A budget needs no baseline.
+        judged = (np.isfinite(lags) | isinstance(group.policy, Static)) & ~np.isnan(values).all(axis=0)
+        if judged.any():
+            evidence = sides.evidence(group, np.flatnonzero(judged), budget_share)
+            own = [rows[column] for column in group.columns[judged].tolist()]
+            fill_rows(own, evidence, judge_under(group.policy, evidence, [row.unit for row in own]))
+            if not isinstance(group.policy, Default):
+                for row in own:
+                    row.rule = str(group.policy.__struct_config__.tag)
+
+        other_machine = self._absences.nearest_on_other_machine(environment)
+        failures = sides.baseline.timeline.failed_distance[group.columns].tolist()
+        for place, (column, lag) in enumerate(zip(group.columns.tolist(), lags.tolist(), strict=True)):
+            row = rows[column]
+            if not judged[place]:
+                if len(measured := values[:, place][~np.isnan(values[:, place])]):
+                    row.value = float(measured[-1])
+                failed = failures[place] < np.inf
+                row.reason = (
+                    pb.REASON_BASELINE_FAILED
+                    if failed
+                    else self._absences.explain(sides.measures[column], environment)
+                )
+                row.status = pb.STATUS_MISSING_BASELINE if row.reason in _ABSENT else pb.STATUS_NOT_COMPARABLE
+            elif lag < np.inf:
+                row.baseline_commit, row.baseline_lag = sides.commits[int(lag)], int(lag)
+                if lag:
+                    row.lag_reason = _lag_reason(lag, failures[place], other_machine)
+
+
+def _lag_reason(lag: float, failed: float, other_machine: float) -> pb.LagReason.ValueType:
+    if failed < lag:
+        return pb.LAG_REASON_FAILED
+    return pb.LAG_REASON_OTHER_MACHINE if other_machine < lag else pb.LAG_REASON_NOT_MEASURED

@@ -1,0 +1,59 @@
+"""Turns a request to accept regressions into the record of exactly what was accepted."""
+
+from benchgate.errors import InvalidInput
+from benchgate.history.levels import reference
+from benchgate.history.plan import Plan
+from benchgate.limits import MAX_NAME_CHARACTERS
+from benchgate.patterns import select
+from benchgate.report.model import Report, is_worse
+from benchgate.v1.gate_pb2 import AcknowledgeRequest
+from benchgate.v1.records_pb2 import Acknowledgement
+
+_NAMES_SHOWN = 5
+
+
+def check_request(request: AcknowledgeRequest) -> None:
+    if not request.names:
+        raise InvalidInput("name the benchmarks to acknowledge, or '*' for all that regressed")
+    for field in ("reason", "author"):
+        if not 0 < len(getattr(request, field).strip()) <= MAX_NAME_CHARACTERS:
+            raise InvalidInput(f"give the {field} (--{field}), in at most {MAX_NAME_CHARACTERS:,} characters")
+
+
+def make_acknowledgement(request: AcknowledgeRequest, plan: Plan, report: Report) -> Acknowledgement:
+    rows = [row for row in report.rows if is_worse(row) and request.metric in ("", row.metric)]
+    known = [row.name for row in rows] + [each.name for each in report.vanished]
+    chosen: set[str] = set()
+    for wanted in request.names:
+        if not (found := select(wanted, known)):
+            raise InvalidInput(_nothing_matches(wanted, known, report))
+        chosen |= found
+
+    acknowledgement = Acknowledgement(
+        revision=plan.revision, author=request.author.strip(), reason=request.reason.strip()
+    )
+    acknowledgement.create_time.GetCurrentTime()
+    if plan.is_on_history_branch:
+        acknowledgement.revision.branch = ""  # it accepts one commit, not whatever the branch does later
+    for row in rows:
+        if row.name in chosen:
+            acknowledgement.changes.add(
+                name=row.name,
+                metric=row.metric,
+                environment=plan.environments[row.environment_id],
+                baseline=reference(row),
+                value=row.value,
+            )
+    for vanished in report.vanished:
+        if vanished.name in chosen:
+            acknowledgement.changes.add(name=vanished.name, removal=True)
+    return acknowledgement
+
+
+def _nothing_matches(wanted: str, known: list[str], report: Report) -> str:
+    if not report.rows and report.summary.problems:
+        return f"there is nothing to acknowledge yet. {report.summary.problems[-1].message}"
+    if not known:
+        return f"{wanted!r} has not regressed or vanished, and nothing else has; `benchgate check` shows the rows"
+    names = ", ".join(list(dict.fromkeys(known))[:_NAMES_SHOWN])
+    return f"{wanted!r} matches no benchmark that regressed or vanished; those include {names}"

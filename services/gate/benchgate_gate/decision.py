@@ -1,0 +1,89 @@
+"""Applies acknowledgements to a verdict, and decides the check."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+
+from benchgate.history.approvals import Approvals
+from benchgate.history.journal import Journal
+from benchgate.history.plan import Plan
+from benchgate.report.model import Report, is_worse
+from benchgate.v1 import gate_pb2 as pb
+from benchgate.v1 import verdict_pb2
+from benchgate.v1.verdict_pb2 import Row, Vanished, Verdict
+from benchgate_gate import problems
+
+
+def decide(journal: Journal, plan: Plan, verdict: Verdict | None) -> Report:
+    """`verdict` is None while the analysis is outstanding, and for a revision without results."""
+    summary = pb.CheckSummary(
+        revision=plan.revision,
+        problems=problems.outstanding_uploads(plan),
+        environments=plan.environments.values(),
+        run_ids=dict.fromkeys(submission.run.run_id for submission in plan.candidate),
+        settings_source=plan.settings_source,
+        store_empty=plan.store_empty,
+        paired=bool(plan.paired_base),
+    )
+    rows: list[Row] = []
+    vanished: list[Vanished] = []
+    if verdict is None:
+        summary.problems.append(
+            problems.ANALYSIS_OUTSTANDING if plan.candidate else problems.no_results(plan)
+        )
+    else:
+        rows, vanished = _with_approvals(verdict, Approvals(journal, plan))
+        # What a late shard holds has not vanished.
+        incomplete = {suite for suite, _ in problems.missing_shards(plan)}
+        vanished = [each for each in vanished if each.suite not in incomplete]
+        summary.coverage.CopyFrom(_coverage(rows, len(vanished), verdict.ignored_count))
+        summary.problems.extend(problems.verdict_problems(plan, verdict, vanished, summary.coverage))
+    summary.status = _status(summary)
+    return Report(summary, rows, vanished)
+
+
+def _with_approvals(verdict: Verdict, approvals: Approvals) -> tuple[list[Row], list[Vanished]]:
+    """Copies whatever it changes, because the verdict is shared."""
+    rows = list(verdict.rows)
+    for index, row in enumerate(takewhile(_may_need_approval, rows)):
+        if is_worse(row) and (approval := approvals.for_row(row)):
+            rows[index] = Row(approval=approval)
+            rows[index].MergeFrom(row)
+    vanished = [
+        Vanished(name=each.name, suite=each.suite, approval=approvals.for_removal(each))
+        for each in verdict.vanished
+    ]
+    return rows, vanished
+
+
+def _may_need_approval(row: Row) -> bool:
+    return row.status <= verdict_pb2.STATUS_INSUFFICIENT  # rows are sorted by status
+
+
+def _coverage(rows: Sequence[Row], vanished: int, ignored: int) -> pb.Coverage:
+    counts = Counter(row.status for row in rows)
+    worse = [row for row in takewhile(_may_need_approval, rows) if is_worse(row)]
+    open_rows = [row for row in worse if not row.HasField("approval") and not row.report_only]
+    blocking = sum(row.status == verdict_pb2.STATUS_REGRESSED for row in open_rows)
+    coverage = pb.Coverage(
+        total=len(rows),
+        blocking=blocking,
+        suspects=len(open_rows) - blocking,
+        acknowledged=sum(row.HasField("approval") for row in worse),
+        vanished=vanished,
+        ignored=ignored,
+    )
+    for status, count in counts.items():
+        setattr(coverage, verdict_pb2.Status.Name(status).removeprefix("STATUS_").lower(), count)
+    coverage.judged = coverage.regressed + coverage.improved + coverage.stable
+    return coverage
+
+
+def _status(summary: pb.CheckSummary) -> pb.CheckStatus.ValueType:
+    if any(problem.kind in problems.PENDING_KINDS for problem in summary.problems):
+        return pb.CHECK_STATUS_PENDING
+    if summary.coverage.blocking:
+        return pb.CHECK_STATUS_FAILURE
+    if summary.problems:
+        return pb.CHECK_STATUS_ACTION_REQUIRED
+    return pb.CHECK_STATUS_SUCCESS if summary.coverage.judged else pb.CHECK_STATUS_SKIPPED

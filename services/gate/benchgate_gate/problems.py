@@ -1,0 +1,151 @@
+"""What keeps a check from passing, apart from regressions. Each message says what to do."""
+
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from benchgate.history.plan import Plan
+from benchgate.identity import pool_of
+from benchgate.report.words import count_of, short_commit
+from benchgate.v1 import gate_pb2 as pb
+from benchgate.v1.gate_pb2 import Coverage, Problem
+from benchgate.v1.records_pb2 import Submission
+from benchgate.v1.verdict_pb2 import REASON_NO_MEASURED_ANCESTOR, STATUS_ERRORED, Vanished, Verdict
+
+PENDING_KINDS = (
+    pb.PROBLEM_KIND_ANALYSIS_OUTSTANDING,
+    pb.PROBLEM_KIND_MISSING_SHARDS,
+    pb.PROBLEM_KIND_MISSING_SUITE,
+)
+
+ANALYSIS_OUTSTANDING = Problem(
+    kind=pb.PROBLEM_KIND_ANALYSIS_OUTSTANDING,
+    message="The analysis did not finish in time. Check again, or allow longer with --wait.",
+)
+
+
+def missing_shards(plan: Plan) -> dict[tuple[str, int], set[int]]:
+    """By suite and shard count. Shards of any attempt count, so a re-run completes the first."""
+    arrived: dict[tuple[str, tuple[str, ...], int], set[int]] = defaultdict(set)
+    for submission in plan.candidate:
+        run = submission.run
+        for environment in submission.environments[:1] if run.shard.count else ():
+            platform = (
+                environment.testbed,
+                environment.context.get("os", ""),
+                environment.context.get("arch", ""),
+            )
+            arrived[run.suite, platform, run.shard.count].add(run.shard.index)
+    missing: dict[tuple[str, int], set[int]] = defaultdict(set)
+    for (suite, _, count), indexes in arrived.items():
+        if absent := set(range(1, count + 1)) - indexes:
+            missing[suite, count] |= absent
+    return missing
+
+
+def outstanding_uploads(plan: Plan) -> Iterator[Problem]:
+    for (suite, count), absent in missing_shards(plan).items():
+        shards = ", ".join(f"{index}/{count}" for index in sorted(absent))
+        yield Problem(
+            kind=pb.PROBLEM_KIND_MISSING_SHARDS,
+            message=f"Shard {shards}{_of_suite(suite)} has not arrived. Wait for that job, or run it again.",
+        )
+    arrived = {submission.run.suite for submission in plan.candidate}
+    for suite in plan.settings.required_suites:
+        if suite not in arrived:
+            yield Problem(
+                kind=pb.PROBLEM_KIND_MISSING_SUITE,
+                message=f"The required suite {suite!r} has not arrived. Submit it with --suite {shlex.quote(suite)}.",
+            )
+
+
+def no_results(plan: Plan) -> Problem:
+    revision = plan.revision
+    where = f"commit {short_commit(revision.commit)} of {revision.repository}"
+    if revision.diff_hash:
+        where = f"the uncommitted changes on {where}"
+    return Problem(
+        kind=pb.PROBLEM_KIND_NO_RESULTS,
+        message=f"There are no results for {where}. Measure it with `benchgate run` or `benchgate submit`.",
+    )
+
+
+def verdict_problems(
+    plan: Plan, verdict: Verdict, vanished: Sequence[Vanished], coverage: Coverage
+) -> Iterator[Problem]:
+    for failure in _harness_failures(plan.candidate):
+        yield Problem(
+            kind=pb.PROBLEM_KIND_HARNESS_FAILED,
+            message=f"The harness failed: {failure.rstrip('.')}. Fix it and measure again.",
+        )
+    if coverage.errored and (
+        errored := sum(row.status == STATUS_ERRORED and not row.report_only for row in verdict.rows)
+    ):
+        yield Problem(
+            kind=pb.PROBLEM_KIND_ERRORED_ROWS,
+            message=f"{count_of(errored, 'result')} failed. A later run that succeeds clears that.",
+        )
+    unexplained = Counter(each.suite for each in vanished if not each.HasField("approval"))
+    for suite, count in unexplained.items():
+        if 2 * count > verdict.suite_sizes[suite]:
+            yield Problem(
+                kind=pb.PROBLEM_KIND_SUITE_VANISHED,
+                message=f"{count} of {verdict.suite_sizes[suite]} benchmarks{_of_suite(suite)} have vanished. "
+                "If they were left out on purpose, submit with --partial; if another job runs them, give each "
+                "job a --suite; if they were removed, `benchgate ack` them.",
+            )
+    yield from _too_shallow(plan, verdict)
+    counts = {
+        "unconfirmed": coverage.suspects,
+        "new": coverage.missing_baseline,
+        "vanished": unexplained.total(),
+        "unjudged": coverage.insufficient + coverage.not_comparable,
+    }
+    for blocker in plan.settings.block_on:
+        if counts[blocker]:
+            yield Problem(
+                kind=pb.PROBLEM_KIND_BLOCKED_BY_SETTINGS,
+                message=f"The settings block on {blocker} benchmarks, and this check has {counts[blocker]}.",
+            )
+
+
+def _too_shallow(plan: Plan, verdict: Verdict) -> Iterator[Problem]:
+    # More ancestry helps only if the store holds something to find there.
+    if plan.store_empty or not (plan.base_is_unknown or plan.line_is_cut):
+        return
+    if not any(row.reason == REASON_NO_MEASURED_ANCESTOR for row in verdict.rows):
+        return
+    target = plan.policy_branch
+    refspec = shlex.quote(f"+refs/heads/{target}:refs/remotes/origin/{target}")
+    yield Problem(
+        kind=pb.PROBLEM_KIND_ANCESTRY_TOO_SHALLOW,
+        message="The known ancestry ends before any measured commit. In the clone, run "
+        f"`git fetch --unshallow origin {refspec}`, then check again.",
+    )
+
+
+def _harness_failures(candidate: Sequence[Submission]) -> list[str]:
+    """A failure stands until another attempt at the same job succeeds."""
+    standing: list[Submission] = []
+    for submission in candidate:
+        if submission.run.harness_failure:
+            standing.append(submission)
+        else:
+            standing = [failed for failed in standing if not _repeats(submission, failed)]
+    return list(dict.fromkeys(failed.run.harness_failure for failed in standing))
+
+
+def _repeats(later: Submission, failed: Submission) -> bool:
+    def jobs(submission: Submission) -> set[tuple[str, ...]]:
+        return {(each.harness, *pool_of(each)) for each in submission.environments}
+
+    is_new_attempt = later.run.run_id != failed.run.run_id or later.run.attempt_id not in (
+        "",
+        failed.run.attempt_id,
+    )
+    same_part = (later.run.suite, later.run.shard.index) == (failed.run.suite, failed.run.shard.index)
+    return is_new_attempt and same_part and jobs(later) >= jobs(failed)
+
+
+def _of_suite(suite: str) -> str:
+    return f" of suite {suite!r}" if suite else ""

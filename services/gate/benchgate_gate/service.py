@@ -1,0 +1,51 @@
+"""The GateService RPCs."""
+
+from collections.abc import Iterator
+
+import grpc
+
+from benchgate.parts import in_parts
+from benchgate.runtime.host import Host
+from benchgate.v1 import gate_pb2 as pb
+from benchgate.v1.gate_pb2_grpc import GateServiceServicer, add_GateServiceServicer_to_server
+from benchgate.v1.records_pb2 import JournalEntry
+from benchgate_gate.acknowledging import check_request, make_acknowledgement
+from benchgate_gate.checker import Checker
+
+_DEFAULT_WAIT_SECONDS = 60.0
+_LONGEST_WAIT_SECONDS = 3600.0
+# Left of the caller's deadline, to answer `pending` rather than time out.
+_ANSWER_SECONDS = 0.5
+
+
+def install(host: Host) -> None:
+    host.serve(pb.DESCRIPTOR, add_GateServiceServicer_to_server, Gate(host))
+
+
+class Gate(GateServiceServicer):
+    def __init__(self, host: Host) -> None:
+        self._store = host.store
+        self._checker = Checker(host)
+
+    def Check(self, request: pb.CheckRequest, context: grpc.ServicerContext) -> Iterator[pb.CheckResponse]:
+        wait = request.wait_seconds if request.HasField("wait_seconds") else _DEFAULT_WAIT_SECONDS
+        _, report = self._checker.check(request.comparison, _bounded(wait, context), request.wait_for_uploads)
+        yield pb.CheckResponse(summary=report.summary)
+        for rows in in_parts(report.rows):
+            yield pb.CheckResponse(rows=rows)
+        for vanished in in_parts(report.vanished):
+            yield pb.CheckResponse(vanished=vanished)
+
+    def Acknowledge(
+        self, request: pb.AcknowledgeRequest, context: grpc.ServicerContext
+    ) -> pb.AcknowledgeResponse:
+        check_request(request)
+        wait = _bounded(_DEFAULT_WAIT_SECONDS, context)
+        plan, report = self._checker.check(request.comparison, wait, wait_for_uploads=False)
+        acknowledgement = make_acknowledgement(request, plan, report)
+        self._store.journals.append(plan.revision.repository, [JournalEntry(acknowledgement=acknowledgement)])
+        return pb.AcknowledgeResponse(acknowledgement=acknowledgement)
+
+
+def _bounded(wait_seconds: float, context: grpc.ServicerContext) -> float:
+    return min(_LONGEST_WAIT_SECONDS, context.time_remaining() - _ANSWER_SECONDS, wait_seconds)

@@ -1,0 +1,82 @@
+"""Checks and tidies what a client says about a run."""
+
+import re
+from collections.abc import Iterable
+
+from benchgate.errors import InvalidInput
+from benchgate.identity import environment_id, machine_key, repository_name
+from benchgate.limits import MAX_ERROR_CHARACTERS, MAX_NAME_CHARACTERS
+from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Commit, Environment, Run
+
+# Imported histories may label commits with versions or build numbers, so this is wider than a git hash.
+_COMMIT = re.compile(r"[^\x00-\x1f\x7f]{1,128}")
+_MAX_SHARDS = 4096
+_MAX_LABELS = 256
+_MAX_SUBJECT_CHARACTERS = 300
+
+
+def tidy_run(run: Run) -> None:
+    revision = run.revision
+    revision.repository = repository_name(revision.repository)
+    if not revision.commit:
+        raise InvalidInput("the run has no commit; pass --commit")
+    _check_commits([revision.commit, *filter(None, [revision.base_commit, revision.head_commit])])
+    branches = [revision.branch, revision.default_branch, revision.target_branch]
+    ids = [
+        run.run_id,
+        run.batch_id,
+        run.attempt_id,
+        revision.diff_hash,
+        run.diff_hash_after,
+        revision.patch_id,
+    ]
+    check_lengths("a branch, suite or id", [revision.repository, run.suite, *branches, *ids])
+    _check_labels("tags", run.tags.items())
+    _check_labels("provenance", run.provenance.items())
+    if run.HasField("shard") and not 1 <= run.shard.index <= run.shard.count <= _MAX_SHARDS:
+        raise InvalidInput(
+            f"shard {run.shard.index}/{run.shard.count} does not exist; "
+            f"count from 1, as in 2/4, up to {_MAX_SHARDS} parts"
+        )
+    if run.paired_side == PAIRED_SIDE_BASE and not revision.base_commit:
+        raise InvalidInput("the base side of a paired run must name its base commit")
+    run.harness_failure = run.harness_failure[:MAX_ERROR_CHARACTERS]
+
+
+def tidy_environment(environment: Environment) -> None:
+    names = [environment.harness, environment.testbed, environment.machine_key]
+    check_lengths("a harness, testbed or machine", [*names, *environment.machine.processor_models])
+    _check_labels("context", environment.context.items())
+    environment.machine_key = environment.machine_key or machine_key(environment.machine)
+    environment.id = environment_id(environment)
+
+
+def tidy_commit(commit: Commit) -> None:
+    _check_commits([commit.id, *commit.parents])
+    if commit.id in commit.parents:
+        raise InvalidInput(f"commit {commit.id} is given as its own parent")
+    if len(commit.subject) > _MAX_SUBJECT_CHARACTERS:
+        # The end stays, because forges put the pull request's number there.
+        commit.subject = f"{commit.subject[: _MAX_SUBJECT_CHARACTERS - 40]}…{commit.subject[-39:]}"
+
+
+def check_lengths(what: str, texts: Iterable[str]) -> None:
+    longest = max(texts, key=len, default="")
+    if len(longest) > MAX_NAME_CHARACTERS:
+        raise InvalidInput(
+            f"{what} starting {longest[:40]!r} has {len(longest):,} characters; "
+            f"the limit is {MAX_NAME_CHARACTERS:,}"
+        )
+
+
+def _check_commits(commits: Iterable[str]) -> None:
+    for commit in commits:
+        if not _COMMIT.fullmatch(commit):
+            raise InvalidInput(f"{commit[:60]!r} is not a commit id; give a hash, or a label on one line")
+
+
+def _check_labels(what: str, pairs: Iterable[tuple[str, str]]) -> None:
+    texts = [text for pair in pairs for text in pair]
+    if len(texts) > 2 * _MAX_LABELS:
+        raise InvalidInput(f"{what} has {len(texts) // 2} entries; the limit is {_MAX_LABELS}")
+    check_lengths(f"an entry of {what}", texts)

@@ -1,0 +1,88 @@
+"""Stores an upload: series, raw results and points, and last the markers that make them visible."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from benchgate.history.journal import Journal
+from benchgate.identity import hash64
+from benchgate.parts import in_parts
+from benchgate.results import Results, run_key
+from benchgate.store import Store
+from benchgate.store.journals import entry_id
+from benchgate.v1.ingest_pb2 import Receipt
+from benchgate.v1.records_pb2 import Commit, Commits, JournalEntry, Run, Submission
+from benchgate_ingest.collisions import results_to_store
+from benchgate_ingest.upload import Upload, UploadedRun, content_hash
+
+
+def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Submission]]:
+    """A receipt for each run, and the submissions that are new."""
+    runs: dict[tuple[object, ...], list[Submission]] = defaultdict(list)
+    with store.journals.current(upload.repository) as journal:
+        entries = commit_entries(journal, upload.commits)
+        known_settings = set(journal.settings_texts)
+        for run_id in {each.header.run.run_id for each in upload.runs}:
+            for submission in journal.of_run(run_id):
+                runs[run_key(submission)].append(submission)
+    earlier_ids = [submission.id for run in runs.values() for submission in run]
+    stored = store.results.read(upload.repository, earlier_ids, samples=True)
+
+    receipts = []
+    added: list[Submission] = []
+    now = time.time_ns()
+    for uploaded in upload.runs:
+        submission = Submission(run=uploaded.header.run, environments=uploaded.environments)
+        if uploaded.header.settings.text:
+            settings = JournalEntry(settings=uploaded.header.settings)
+            submission.settings_id = entry_id(settings)
+            if submission.settings_id not in known_settings:
+                known_settings.add(submission.settings_id)
+                entries.append(settings)
+        earlier = runs[run_key(submission)]
+        results, submission.overwrites = results_to_store(uploaded, earlier, stored, upload.series)
+        receipts.append(_receipt(uploaded, results))
+        # With no new result it may still be news, as when a pull request's commit lands on main.
+        if len(results) or _description(submission) not in map(_description, earlier):
+            replaced = [str(each.id) for each in earlier if submission.overwrites]
+            submission.id = hash64(_description(submission), str(content_hash(results)), *replaced)
+            submission.result_count = len(results)
+            submission.store_time.FromNanoseconds(now + len(added))  # keeps the order within the call
+            stored[submission.id] = results
+            earlier.append(submission)
+            added.append(submission)
+
+    store.series.add(upload.repository, upload.series)
+    store.results.write(upload.repository, {each.id: stored[each.id] for each in added})
+    store.journals.append(upload.repository, entries + [JournalEntry(submission=each) for each in added])
+    return receipts, added
+
+
+def commit_entries(journal: Journal, commits: Sequence[Commit]) -> list[JournalEntry]:
+    news = [commit for commit in commits if journal.graph.is_news(commit)]
+    if news and news[0].inferred and not news[0].parents:
+        # A second file of history, with no git to order the two, continues the first.
+        tip = journal.graph.get(journal.tip(journal.default_branch))
+        if tip and tip.inferred and tip.id not in {commit.id for commit in commits}:
+            news[0].parents.append(tip.id)
+    return [JournalEntry(commits=Commits(commits=part)) for part in in_parts(news)]
+
+
+def _description(submission: Submission) -> bytes:
+    """What the run says of itself, without what differs between two tries at one upload."""
+    run = Run()
+    run.CopyFrom(submission.run)
+    run.ClearField("measure_time")
+    run.ClearField("provenance")
+    return run.SerializeToString(deterministic=True) + submission.settings_id.to_bytes(8, "little")
+
+
+def _receipt(uploaded: UploadedRun, stored: Results) -> Receipt:
+    results = uploaded.results
+    return Receipt(
+        run_id=uploaded.header.run.run_id,
+        stored_count=len(stored),
+        existing_count=len(results) - len(stored),
+        errored_count=len(results.errors) - len(results.skipped),
+        machine_keys=sorted({environment.machine_key for environment in uploaded.environments}),
+    )
