@@ -1,7 +1,7 @@
 """What `cargo bench` prints around any Rust harness."""
 
 import re
-from bisect import bisect
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from benchgate.formats.model import Result
@@ -24,7 +24,7 @@ def told_apart_by_target(log: str, located: Sequence[tuple[int, Result]]) -> lis
     starts = [(match.start(), f"{match[1]}::") for match in _TARGET.finditer(log)]
     if len(starts) > 1:
         offsets, targets = [offset for offset, _ in starts], ["", *(target for _, target in starts)]
-        qualified = [targets[bisect(offsets, offset)] + result.name for offset, result in located]
+        qualified = [targets[bisect_left(offsets, offset)] + result.name for offset, result in located]
         for result, name in zip(
             results, told_apart([result.name for result in results], qualified), strict=True
         ):

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.files import decode, read_bytes
+from benchgate.formats.files import decode
 from benchgate.formats.json_values import broken_json, parse_json, split_json
 from benchgate.formats.logs import plain_text
 
@@ -18,7 +19,7 @@ Shape = TypeVar("Shape")
 OPENS_AS_JSON = re.compile(r'\s*(?:\[\s*)?(?:\{\s*(?:"|\Z)|(?<=\[)\s*\Z)')
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Document:
     text: str
     json_values: list[Any]  # the whole input if it is JSON, else the JSON found in it
@@ -26,12 +27,21 @@ class Document:
     path: Path | None  # None for a stream
     higher_is_better: bool  # the user's word, for formats that cannot say
 
+    @cached_property
+    def keys(self) -> set[str]:
+        """Of all the objects, so that a format that is absent costs nothing for each line of a stream."""
+        return set().union(*(value for value in self.json_values if isinstance(value, dict)))
+
     def objects_with(self, *keys: str) -> list[dict[str, Any]]:
         wanted = set(keys)
+        if not wanted <= self.keys:
+            return []
         return [value for value in self.json_values if isinstance(value, dict) and value.keys() >= wanted]
 
     def arrays_with(self, *keys: str) -> list[list[Any]]:
-        return [value for value in self.json_values if starts_with_object(value, *keys)]
+        return [
+            value for value in self.json_values if type(value) is list and starts_with_object(value, *keys)
+        ]
 
 
 def parse_document(text: str, path: Path | None, higher_is_better: bool) -> Document:
@@ -61,7 +71,7 @@ def read_json_file(path: Path) -> Any:
     """Reads a file that a format keeps beside its results."""
     with naming(path.name):
         try:
-            return parse_json(decode(read_bytes(path)))
+            return parse_json(decode(path.read_bytes()))
         except ValueError as error:
             raise broken_json(error) from error
 
@@ -73,3 +83,5 @@ def naming(place: str) -> Iterator[None]:
         yield
     except (InvalidInput, msgspec.ValidationError) as error:
         raise InvalidInput(f"{place}: {error}") from error
+    except OSError as error:
+        raise InvalidInput(f"{place}: cannot be read: {error.strerror}") from error

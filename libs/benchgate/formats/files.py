@@ -47,13 +47,6 @@ def _files_under(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InvalidInput(f"cannot be read: {error.strerror}") from error
-
-
 def decode(data: bytes) -> str:
     if data.startswith(_GZIP_MAGIC):
         data = _unpacked(data)

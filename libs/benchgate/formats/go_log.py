@@ -10,7 +10,7 @@ from benchgate.formats.results import failed, skipped
 
 _NAME = r"Benchmark(?![a-z]|DotNet)\S*+"
 _VALUE = r"[-+]?(?:\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|NaN|Inf)"
-_PAIRS = rf"(?:[ \t]++{_VALUE}[ \t]++[^\s\d]\S*+)++[ \t]*$"  # "12.5 ns/op  3 B/op"
+_PAIRS = rf"(?:[ \t]++{_VALUE}[ \t]++(?![\d.]+(?!\S))\S++)++[ \t]*$"  # "12.5 ns/op  3 B/op"
 _TELLTALE = re.compile(rf"\n(?:{_NAME}(?:[ \t]+\d| *\t)|goos: |FAIL\t| *--- (?:FAIL|SKIP): Benchmark)")
 _LINE = re.compile(rf"\n(?:({_NAME})[ \t]++([1-9]\d*+)({_PAIRS})|.*)", re.MULTILINE)
 # Go prints a name, runs the benchmark and then prints the numbers, so its prints can surround the name.

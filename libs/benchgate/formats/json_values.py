@@ -45,7 +45,8 @@ def split_json(log: str) -> tuple[list[Any], str]:
             pieces[index - 1] = pieces[index] = ""
         except ValueError as error:
             # Amid text, a program's debug print can look like JSON. At the very end it was cut off.
-            at_end = index == len(pieces) - 2 and not pieces[-1]
+            rest = pieces[-1].strip() if "\n" in pieces[index] else pieces[-1]
+            at_end = index == len(pieces) - 2 and not rest
             if only_json or at_end:
                 raise broken_json(error) from error
             pieces[index - 1] = "\n" + pieces[index - 1]

@@ -17,7 +17,7 @@ _LINE_PREFIX = re.compile(
     r"|#\d+ \d+\.\d+ )",  # docker build
     re.MULTILINE,
 )
-_CLOCK_AND_ONE_SPACE = re.compile(rf"\n{_CLOCK} \S")
+_CLOCK_AND_ONE_SPACE = re.compile(rf"\n{_CLOCK} (?! )")
 _CLOCK_AND_TWO_SPACES = re.compile(rf"\n{_CLOCK}  ")
 _OPENING_LENGTH = 10_000
 # `gh run view --log` puts the job and the step before the time.
@@ -43,6 +43,11 @@ def plain_text(log: str) -> str:
 def number(text: str) -> float:
     """Reads a match of NUMBER."""
     return float(text.replace(",", ""))
+
+
+def rounding_step(text: str) -> float:
+    """The value of a printed number's last digit. 1 ns and 2 ns may be almost the same time."""
+    return 10.0 ** -len(text.partition(".")[2])
 
 
 def unfinished_line(log: str) -> str:

@@ -92,7 +92,8 @@ def median(samples: Sequence[float]) -> float:
 
 
 def around(value: float, margin: float | None) -> Bounds | None:
-    return None if margin is None else (value - margin, value + margin)
+    """Harnesses print a margin of zero for a single run, which shows no spread and proves none."""
+    return (value - margin, value + margin) if margin else None
 
 
 def directed(unit: Unit, *, lower_is_better: bool) -> Unit:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from benchgate.formats.model import Result
 from benchgate.formats.results import BYTES, COUNT, measured
@@ -44,10 +45,13 @@ def counter_results(name: str, by_tool: Mapping[str, Counters]) -> Iterator[Resu
         # These share their labels with another tool.
         is_plain = tool in ("", "callgrind", "dhat") or (tool == "cachegrind" and "callgrind" not in by_tool)
         for label, (value, printed_unit) in counters.items():
-            metric = _METRICS.get(re.sub(r"[\W_]", "", label).lower()) or metric_name(
-                re.sub("[:/]", " ", label)
-            )
+            metric = _metric(label)
             if metric.endswith("_rate"):
                 continue  # a quotient of two counters that are kept
             unit = parse_unit(printed_unit) if printed_unit else BYTES if metric.endswith("_bytes") else COUNT
             yield measured(name, metric if is_plain else f"{tool}_{metric}", unit, value)
+
+
+@lru_cache(maxsize=256)
+def _metric(label: str) -> str:
+    return _METRICS.get(re.sub(r"[\W_]", "", label).lower()) or metric_name(re.sub("[:/]", " ", label))

@@ -23,7 +23,7 @@ _MOST_COMBINATIONS = 100_000  # a failed benchmark lists none, so the file's siz
 
 class _Row(Struct):
     result: list[float | None] | float | None = None
-    params: list[list[str]] | None = None
+    params: list[list[Any]] | None = None
     samples: list[list[float] | None] | None = None
     stats_q_25: list[float | None] | None = None
     stats_q_75: list[float | None] | None = None
@@ -108,8 +108,10 @@ def _row(entry: object, columns: list[str]) -> _Row:
 
 def _results(name: str, row: _Row, definition: _Definition, higher_is_better: bool) -> Iterator[Result]:
     metric, unit = _metric_and_unit(name, definition, higher_is_better)
-    choices = [[without_addresses(choice) for choice in values] for values in row.params or []]
+    choices = [[without_addresses(str(choice)) for choice in values] for values in row.params or []]
     count = math.prod(map(len, choices))
+    if row.result == [None]:
+        row.result = None  # it failed before any combination ran
     if count > _MOST_COMBINATIONS or (isinstance(row.result, list) and len(row.result) != count):
         raise InvalidInput("its results do not match its parameters; run asv again")
     values = row.result if isinstance(row.result, list) else [row.result] * count

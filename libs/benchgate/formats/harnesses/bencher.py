@@ -27,9 +27,7 @@ class _Variant(Struct):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.objects_with():
-        if not any(map(_is_benchmark, value.values())) or not all(
-            isinstance(each, dict | list) for each in value.values()
-        ):
+        if not (set(map(type, value.values())) <= {dict, list} and any(map(_is_benchmark, value.values()))):
             continue
         results: list[Result] = []
         for name, entry in value.items():

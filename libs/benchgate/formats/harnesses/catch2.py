@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from benchgate.formats.document import Document
 from benchgate.formats.harnesses.catch2_xml import HARNESS, case_name
-from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
+from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import SECONDS, failed, measured
 from benchgate.units import parse_unit
@@ -26,7 +26,7 @@ _FIRST_ROW = re.compile(
     rf"(?<= )\d++ +\d++(?:\s+{_TIME}| +(?=Benchmark failed))|Benchmark failed \((?s:(.*?)\) *$)", re.M
 )
 _STATISTICS = re.compile(
-    r"(?<!\S)" + r"\s+".join([_TIME] * 3) + r"\s+(?:\S.*? +)?" + r"\s+".join([_TIME] * 3)
+    r"(?<!\S)" + r"\s+".join([_TIME] * 3) + r"\s+(?:\S.*? +)??" + r"\s+".join([_TIME] * 3)
 )
 _FAILED_ASSERTION = re.compile(r"\n(.+[:(]\d+\)?): FAILED:")
 _NUMBER_COLUMNS_WIDTH = 42
@@ -80,8 +80,11 @@ def _table(table: str, width: int, analysed: bool, ends_the_log: bool) -> Iterat
             continue  # the message of a failure that was counted with its row
         if analysed and statistics:
             mean, low, high = (_seconds(statistics[group], statistics[group + 1]) for group in (1, 3, 5))
+            step = rounding_step(statistics[1]) * _scale(statistics[2]) / 2
             start = statistics.end()
-            yield measured(name, "time", SECONDS, mean, interval=(low, high))
+            yield measured(
+                name, "time", SECONDS, mean, interval=(min(low, mean - step), max(high, mean + step))
+            )
         elif not analysed and row[1]:
             yield measured(name, "time", SECONDS, _seconds(row[1], row[2]))
         else:
@@ -92,7 +95,11 @@ def _table(table: str, width: int, analysed: bool, ends_the_log: bool) -> Iterat
 
 
 def _seconds(value: str, unit: str) -> float:
-    return number(value) * parse_unit("min" if unit == "m" else unit).scale
+    return number(value) * _scale(unit)
+
+
+def _scale(unit: str) -> float:
+    return parse_unit("min" if unit == "m" else unit).scale
 
 
 def _name(text: str, width: int, padded: bool) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert, naming
@@ -16,6 +16,7 @@ from benchgate.formats.timestamps import unix_time
 HARNESS = "conbench"
 _TELLTALE_FIELDS = {"tags", "stats", "run_id", "github", "machine_info", "batch_id", "timestamp"}
 _PAGE_FIELDS = ("data", "results", "items")
+_OPENING_FIELDS = {"tags", "stats", *_PAGE_FIELDS}
 # What a submission may hold. A server's answer may hold anything.
 _FIELDS = {
     "": "tags context info github run_id timestamp machine_info cluster_info stats error run_tags run_name "
@@ -60,7 +61,7 @@ class _Record(Struct):
     error: dict[str, Any] | str | None = None
     context: dict[str, Any] | None = None
     info: dict[str, Any] | None = None
-    github: _Github = field(default_factory=_Github)
+    github: _Github | None = None
     machine_info: _Hardware | None = None
     run_id: str | None = None
     run_name: str | None = None
@@ -79,10 +80,9 @@ class _Record(Struct):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.json_values:
-        page = next(
-            (value[key] for key in _PAGE_FIELDS if isinstance(value, dict) and _are_records(value.get(key))),
-            None,
-        )
+        if isinstance(value, dict) and _OPENING_FIELDS.isdisjoint(value):
+            continue
+        page = _page(value)
         records = page or (value if isinstance(value, list) else [value])
         if not _are_records(records):
             continue
@@ -93,6 +93,11 @@ def read(document: Document) -> Iterator[Output]:
                 if not from_server:
                     _refuse_unknown_fields(fields)
                 yield _output(convert(fields, _Record), from_server, document.higher_is_better)
+
+
+def _page(value: object) -> list[Any] | None:
+    listings = map(value.get, _PAGE_FIELDS) if isinstance(value, dict) else ()
+    return next(filter(_are_records, listings), None)
 
 
 def _are_records(value: object) -> bool:
@@ -153,7 +158,7 @@ def _result(record: _Record, name: str, parameters: dict[str, str] | None, highe
 
 
 def _origin(record: _Record) -> Origin:
-    github, commit = record.github, record.commit or _Commit()
+    github, commit = record.github or _Github(), record.commit or _Commit()
     time = unix_time(record.timestamp or "")
     if record.timestamp and time is None:
         raise InvalidInput(f"timestamp {record.timestamp!r} is not a time; write it as 2024-01-31T12:00:00Z")

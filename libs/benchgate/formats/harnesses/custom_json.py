@@ -39,7 +39,8 @@ class Entry(Struct):
 
 
 def read(document: Document) -> Iterator[Output]:
-    for value in document.arrays_with("name", "value"):
+    # Amid other output, only the unit tells results from a list of settings.
+    for value in document.arrays_with("name", "value", *(["unit"] if document.log else [])):
         yield Output(
             HARNESS, [entry_result(entry, document.higher_is_better) for entry in convert(value, list[Entry])]
         )

@@ -1,5 +1,6 @@
 """JMH's `-rf json`."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,6 +40,8 @@ class _Benchmark(Struct, rename="camel"):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.arrays_with("benchmark", "primaryMetric"):
+        if '"+INF"' in document.text:  # JMH's spelling, which the sign keeps from being read as a number
+            value = json.loads(json.dumps(value).replace('"+INF"', '"INF"'))
         benchmarks = convert(value, list[_Benchmark])
         # The number of threads can be the machine's, so it is in a name only where it tells cases apart.
         names = told_apart(

@@ -8,7 +8,7 @@ from msgspec import Struct
 from benchgate.errors import InvalidInput
 from benchgate.formats.cargo import cargo_failure, told_apart_by_target
 from benchgate.formats.document import Document, convert
-from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
+from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import around, failed, measured
 from benchgate.units import parse_unit
@@ -71,10 +71,9 @@ def _from_text(log: str) -> Iterator[tuple[int, Result]]:
                     f"{event[0].strip()!r} has no `test NAME ...` before it, so it has no name; "
                     "submit the harness's whole output, unfiltered"
                 )
+            spread = max(number(event["spread"]), rounding_step(event["value"]))
             rate = number(event["rate"]) if event["rate"] else None
-            for result in _results(
-                running, event["unit"], number(event["value"]), number(event["spread"]), rate
-            ):
+            for result in _results(running, event["unit"], number(event["value"]), spread, rate):
                 yield event.end(), result
         elif event["verdict"] == "FAILED" and running:
             yield event.end(), failed(running, " ".join(reasons.get(running, "").split()))

@@ -6,7 +6,7 @@ from pathlib import Path
 from benchgate.errors import InvalidInput
 from benchgate.formats.csv_results import has_result_columns
 from benchgate.formats.document import OPENS_AS_JSON, naming
-from benchgate.formats.files import decode, read_bytes
+from benchgate.formats.files import decode
 from benchgate.formats.histories.data_js import OPENING, read_data_js
 from benchgate.formats.histories.long_csv import read_long, write_long_csv
 from benchgate.formats.histories.wide_csv import read_wide
@@ -19,11 +19,11 @@ __all__ = ["read_history", "write_long_csv"]
 
 def read_history(path: str, *, higher_is_better: bool = False) -> list[list[Output]]:
     """The recorded runs, oldest first. Every output has `origin.commit`; runs may share a commit."""
-    file = Path(path) / "data.js" if (Path(path) / "data.js").is_file() else Path(path)
     runs = None
-    if file.is_file() or file.is_fifo():
-        with naming(str(file)):
-            runs = _read_file(decode(read_bytes(file)), higher_is_better)
+    with naming(path):
+        file = Path(path) / "data.js" if (Path(path) / "data.js").is_file() else Path(path)
+        if file.exists() and not file.is_dir():
+            runs = _read_file(decode(file.read_bytes()), higher_is_better)
     if runs is None:
         runs = _runs_of(read_results([path], higher_is_better=higher_is_better))
     if not runs:
