@@ -1,6 +1,6 @@
 """Times the default trend detector against ruptures' KernelCPD on the same arrays.
 
-OPENBLAS_NUM_THREADS=1 python benchmarks/trend_speed.py
+python benchmarks/trend_speed.py
 """
 
 import math

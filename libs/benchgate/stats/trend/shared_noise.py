@@ -1,12 +1,17 @@
 """Predicts each series' noise from what the other series did in the same run."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchgate.stats.evidence import Bools, Floats
 
 # A residual beyond this many times the series' mean is its own news, not the machine's.
 _ORDINARY_MULTIPLE = 6
 _RIDGE, _RIDGE_PER_SERIES = 0.1, 1.0
+
+# Blocks already run on all cores, and BLAS threads on top of that made a scan nine times slower on a
+# busy machine. The limit is process-wide, so it stays: lifting it would race with another scan.
+threadpool_limits(1, user_api="blas")
 
 
 def shared_noise(residuals: Floats, measured: Bools) -> Floats:

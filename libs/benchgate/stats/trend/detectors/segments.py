@@ -12,6 +12,8 @@ from benchgate.stats.trend.model import USUAL_FLOOR, Detection, Drift, Step, Sui
 from benchgate.stats.trend.scale import LEAST_NOISE, Scaled, typical_miss
 
 MIN_SEGMENT = 3
+# Neighbours in normal noise differ by this much. A high quantile counts frequent outliers as noise.
+_MOVE_QUANTILE, _MOVE_WIDTHS = 0.9, 2.33
 _SPIKE_WINDOW, _SPIKE_WIDTHS = 5, 3
 
 
@@ -45,7 +47,7 @@ def t_test_p(before: Floats, after: Floats) -> float:
 
 def _prepare(points: Floats) -> Floats:
     """Both methods compare means, which one spike would carry off."""
-    width = max(LEAST_NOISE, typical_miss(np.diff(points)) / np.sqrt(2))
+    width = max(LEAST_NOISE, np.quantile(np.abs(np.diff(points)), _MOVE_QUANTILE) / _MOVE_WIDTHS)
     points = (points - points[0]) / width
     usual = median_filter(points, _SPIKE_WINDOW, mode="mirror")
     return np.asarray(np.clip(points, usual - _SPIKE_WIDTHS, usual + _SPIKE_WIDTHS))
