@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from benchgate import __version__
 from benchgate.errors import BenchgateError
 
 COMMANDS = {
@@ -15,7 +16,21 @@ COMMANDS = {
     "submit": "Store results from files.",
     "check": "Say whether this change may merge.",
     "ack": "Accept regressions that are intended.",
+    "compare": "Compare two result files, with no store.",
+    "backtest": "Replay history to see how often each rule blocks wrongly or misses.",
+    "scan": "Find steps and drifts on main.",
+    "history": "Chart one benchmark, with its findings.",
+    "bless": "Accept a new level from a commit on.",
+    "unbless": "Take a blessing back.",
+    "exclude": "Leave a bad run out of history.",
+    "restore": "Bring an excluded run back.",
+    "alerts": "List alerts, and manage subscriptions and silences.",
+    "bisect": "Find the commit that changed a benchmark.",
+    "backfill": "Measure commits that have no results.",
+    "jobs": "Queue a commit for a runner, and see the queue.",
+    "runner": "Take jobs from the server and measure them here.",
     "import": "Load a history that another tool kept.",
+    "export": "Write the history as CSV.",
     "serve": "Serve the gRPC API.",
 }
 
@@ -46,6 +61,11 @@ class LazyGroup(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except ModuleNotFoundError as error:
+            raise UsageFailure(
+                f"this needs {error.name}, which the light benchgate-client package leaves out; "
+                "use a server (--server), or install benchgate itself"
+            ) from error
         except (BenchgateError, OSError) as error:
             raise UsageFailure(str(error)) from error
 
@@ -53,7 +73,7 @@ class LazyGroup(click.Group):
 @click.group(
     cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
-@click.version_option(package_name="benchgate")
+@click.version_option(__version__, prog_name="benchgate")
 def main() -> None:
     """Keeps benchmark results, and tells a pull request whether it made something slower.
 

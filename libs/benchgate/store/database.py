@@ -18,7 +18,7 @@ from benchgate.errors import Unavailable
 # A client serialises its calls, so each running query needs its own.
 _MAX_CONNECTIONS = 8
 
-_SESSION_SETTINGS = {
+SESSION_SETTINGS = {
     "output_format_arrow_string_as_string": 0,  # protobuf is not UTF-8
     "output_format_arrow_compression_method": "none",
     "async_insert": 0,  # an upload is answered only when it is on disk
@@ -42,7 +42,7 @@ class Database:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         return cls(
             lambda: clickhouse_connect.get_client(
-                interface="chdb", path=str(folder), settings=_SESSION_SETTINGS
+                interface="chdb", path=str(folder), settings=SESSION_SETTINGS
             )
         )
 
@@ -50,7 +50,7 @@ class Database:
     def server(cls, url: str) -> "Database":
         return cls(
             lambda: clickhouse_connect.get_client(
-                dsn=url, settings=_SESSION_SETTINGS, autogenerate_session_id=False
+                dsn=url, settings=SESSION_SETTINGS, autogenerate_session_id=False
             )
         )
 

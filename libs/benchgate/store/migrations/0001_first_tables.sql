@@ -60,7 +60,7 @@ CREATE TABLE IF NOT EXISTS verdicts (
     verdict String CODEC(ZSTD)
 ) ENGINE = ReplacingMergeTree
 ORDER BY (repository, fingerprint)
-TTL recorded_at + INTERVAL 14 DAY
+TTL recorded_at + INTERVAL 3 DAY
 SETTINGS index_granularity = 1, $durable, $tidy;
 
 -- Submissions that analysis has finished with. The sweep takes up the rest.

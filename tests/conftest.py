@@ -1,0 +1,57 @@
+"""Real services for every test: one embedded store per worker, and a repository of its own per test."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+from benchgate.bus.local import LocalBus
+from benchgate.client import Client
+from benchgate.runtime.host import Host
+from benchgate.store import Database, Store
+from benchgate_cli.services import install_services
+from tests.support.project import Project
+
+settings.register_profile("benchgate", derandomize=True, deadline=None, database=None)
+settings.load_profile("benchgate")
+
+# The suite may itself run in CI, or with a developer's own server configured.
+_FOREIGN = ("CI_", "GITHUB_", "GITLAB_", "BUILDKITE", "JENKINS_", "GIT_", "BENCHGATE_")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch):
+    for name in list(os.environ):
+        if name == "CI" or name.startswith(_FOREIGN):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "tester")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "tester@example.com")
+
+
+@pytest.fixture(scope="session")
+def host(tmp_path_factory):
+    host = Host(Store(Database.embedded(tmp_path_factory.mktemp("store"))), LocalBus(), sweep_seconds=0)
+    install_services(host)
+    host.address = f"127.0.0.1:{host.start('127.0.0.1:0')}"
+    yield host
+    host.stop()
+
+
+@pytest.fixture
+def client(host):
+    with Client(host.address) as client:
+        yield client
+
+
+@pytest.fixture
+def project(host, tmp_path):
+    """A git repository on `main`, with no commit yet, whose commands talk to the worker's server."""
+    return Project.create(tmp_path / "project", server=host.address)
+
+
+@pytest.fixture
+def embedded_project(tmp_path):
+    """The same without a server: each command is a process of its own, on the embedded store."""
+    return Project.create(tmp_path / "project", server=None)

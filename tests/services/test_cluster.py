@@ -1,0 +1,139 @@
+"""The four services as separate processes, on a real nats-server and ClickHouse over HTTP."""
+
+import asyncio
+import threading
+from contextlib import contextmanager
+from queue import Queue
+
+import grpc
+import nats
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+
+from benchgate.client import Client
+from benchgate.formats.model import Result
+from benchgate.v1 import verdict_pb2 as pb
+from benchgate.v1.alert_pb2 import SubscribeRequest
+from benchgate.v1.events_pb2 import RunAnalyzed
+from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE
+from tests.support.cluster import Cluster
+from tests.support.runs import comparison, edge, new_repository, timing, upload
+
+STEADY = {f"steady{number}": 1.0 for number in range(8)}
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with Cluster(tmp_path) as cluster:
+        cluster.start_nats()
+        cluster.start_clickhouse()
+        yield cluster
+
+
+@contextmanager
+def plain_subscriber(url, subject):
+    """What any NATS client sees, with none of benchgate's code."""
+    loop, messages = asyncio.new_event_loop(), Queue()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+
+    async def keep(message):
+        messages.put(message.data)
+
+    def call(coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
+
+    connection = call(nats.connect(url))
+    call(connection.subscribe(subject, cb=keep))
+    call(connection.flush())
+    yield messages
+    call(connection.close())
+    loop.call_soon_threadsafe(loop.stop)
+
+
+def rows_of(messages, commit):
+    rows = []
+    while True:
+        event = RunAnalyzed.FromString(messages.get(timeout=90))
+        if event.revision.commit == commit:
+            rows += event.rows
+            if event.part == event.part_count:
+                return rows, event.part_count
+
+
+def test_nats_alone_carries_the_work(cluster):
+    cluster.start_services("ingest", "analysis", "gate", "alert", BENCHGATE_SWEEP_SECONDS="0")
+    repository = new_repository()
+    many = {f"{'a long name ' * 20}{number}": 1.0 for number in range(5000)}  # over NATS's 1 MiB
+    base = [timing(name, 1.0) for name in ("slower", "faster", "same", "failing", "unit", "skipped")]
+    head = [
+        timing("slower", 2.0),
+        timing("faster", 0.5),
+        timing("same", 1.0),
+        timing("new", 1.0),
+        Result("failing", "time", "s", True, None, error="it crashed"),
+        Result("skipped", "time", "s", True, None, error="no GPU", skipped=True),
+        Result("unit", "time", "count", True, 3.0),
+        *(timing(name, seconds) for name, seconds in many.items()),
+    ]
+    with (
+        Client(cluster.address) as client,
+        plain_subscriber(cluster.nats_url, "benchgate.v1.RunAnalyzed") as messages,
+    ):
+        client.submit([upload(repository, "base", base)], [edge("base")])
+        client.submit([upload(repository, "head", head, branch="feature")], [edge("head", "base")])
+
+        rows, parts = rows_of(messages, "head")
+        assert parts > 1
+        assert len(rows) == len(head)
+        assert {row.name: row.status for row in rows if row.name not in many} == {
+            "slower": pb.STATUS_REGRESSED,
+            "faster": pb.STATUS_IMPROVED,
+            "same": pb.STATUS_STABLE,
+            "new": pb.STATUS_MISSING_BASELINE,
+            "failing": pb.STATUS_ERRORED,
+            "skipped": pb.STATUS_INSUFFICIENT,
+            "unit": pb.STATUS_NOT_COMPARABLE,
+        }
+        report = client.check(comparison(repository, "head"))
+        assert (report.summary.status, list(report.rows)) == (CHECK_STATUS_FAILURE, rows)
+        # No verdict is stored for these settings, so the gate has to wake analysis.
+        assert (
+            len(client.check(comparison(repository, "head", settings={"text": 'ignore = ["a *"]'})).rows) == 7
+        )
+
+        assert_team_hears_of_a_regression(client)
+    with grpc.insecure_channel(f"127.0.0.1:{cluster.port('gate')}") as channel:
+        health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
+        assert health.status == health_pb2.HealthCheckResponse.SERVING
+        assert "benchgate.v1.GateService" in ProtoReflectionDescriptorDatabase(channel).get_services()
+
+
+def test_the_sweep_does_the_work_when_every_message_is_dropped(cluster, tmp_path):
+    (tmp_path / "void").mkdir()
+    with Cluster(tmp_path / "void") as void:
+        # Analysis has a NATS server to itself, so it hears nobody and nobody hears it.
+        void.start_nats()
+        cluster.start_services("analysis", BENCHGATE_SWEEP_SECONDS="0.2", BENCHGATE_NATS_URL=void.nats_url)
+        cluster.start_services("ingest", "gate", "alert", BENCHGATE_SWEEP_SECONDS="0.2")
+        repository = new_repository()
+        with Client(cluster.address) as client:
+            client.submit(
+                [upload(repository, "head", {"parse": 2.0}, branch="feature")], [edge("head", "base")]
+            )
+            client.submit([upload(repository, "base", {"parse": 1.0})], [edge("base")])
+            assert client.check(comparison(repository, "head")).summary.status == CHECK_STATUS_FAILURE
+            assert_team_hears_of_a_regression(client)
+
+
+def assert_team_hears_of_a_regression(client):
+    repository, heard = new_repository(), Queue()
+    changes = client.subscribe(SubscribeRequest(repository=repository))
+    threading.Thread(target=lambda: heard.put(next(changes)), daemon=True).start()
+    for number in range(16):
+        results = STEADY | {"parse": 2.0 if number >= 12 else 1.0}
+        client.submit(
+            [upload(repository, f"c{number}", results)], [edge(f"c{number}", number and f"c{number - 1}")]
+        )
+    change = heard.get(timeout=90)
+    assert (change.revision.commit, [row.name for row in change.rows]) == ("c12", ["parse"])

@@ -1,0 +1,67 @@
+"""ClickHouse's HTTP interface over the embedded engine, where no server is installed: FOLDER PORT.
+
+It serves clickhouse-connect's real HTTP transport, without compression or authentication.
+"""
+
+import re
+import sys
+import tempfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import chdb
+
+from benchgate.store.database import SESSION_SETTINGS
+
+_INSERT = re.compile(rb"(INSERT INTO .*?) FORMAT (\w+)\n?", re.DOTALL)
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        self.engine = chdb.connect(sys.argv[1])
+        try:
+            super().handle()
+        finally:
+            self.engine.close()
+
+    def do_POST(self):
+        options = dict(parse_qsl(urlsplit(self.path).query))
+        request = options.get("query", "").encode() + self.rfile.read(
+            int(self.headers.get("Content-Length", 0))
+        )
+        try:
+            status, body = 200, self.execute(request, options)
+        except RuntimeError as error:
+            status, body = 500, str(error).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def execute(self, request, options):
+        for name in SESSION_SETTINGS.keys() & options.keys():
+            self.engine.query(f"SET {name} = '{options[name]}'")
+        if insert := _INSERT.match(request):
+            with tempfile.NamedTemporaryFile() as file:
+                file.write(request[insert.end() :])
+                file.flush()
+                self.engine.query(
+                    f"{insert[1].decode()} FROM INFILE '{file.name}' FORMAT {insert[2].decode()}"
+                )
+            return b""
+        parameters = {name[6:]: value for name, value in options.items() if name.startswith("param_")}
+        stated = re.search(rb"FORMAT (\w+)\s*$", request)
+        output = stated[1].decode() if stated else "TabSeparated"
+        return self.engine.query(request.decode(), output, params=parameters).bytes()
+
+    def log_message(self, *_):
+        pass
+
+
+if __name__ == "__main__":
+    chdb._chdb.set_signal_handlers_enabled(False)
+    keep_open = chdb.connect(sys.argv[1])
+    ThreadingHTTPServer(("127.0.0.1", int(sys.argv[2])), Handler).serve_forever()

@@ -1,0 +1,106 @@
+"""nats-server, ClickHouse over HTTP and benchgate's services, as processes on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+from tests.support.project import BENCHGATE
+
+# Read on import, since each test's environment is cleared of benchgate's variables.
+CLICKHOUSE_URL = os.environ.get("BENCHGATE_CLICKHOUSE_URL")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+    return value
+
+
+def _accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Cluster:
+    """Each process has a name, and keeps its port when it is started again."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.processes = {}
+        self.ports = {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for name in list(self.processes):
+            self.kill(name)
+
+    def port(self, name):
+        return self.ports.setdefault(name, free_port())
+
+    @property
+    def nats_url(self):
+        return f"nats://127.0.0.1:{self.port('nats')}"
+
+    @property
+    def clickhouse_url(self):
+        return CLICKHOUSE_URL or f"http://127.0.0.1:{self.port('clickhouse')}?compress=false"
+
+    @property
+    def address(self):
+        return ",".join(f"{name}=127.0.0.1:{self.port(name)}" for name in ("ingest", "gate", "alert"))
+
+    def start_nats(self):
+        program = shutil.which("nats-server", path=f"{os.environ['PATH']}:/usr/sbin")
+        assert program, "nats-server is missing; `make test` installs it"
+        port, data = self.port("nats"), self.folder / "nats"
+        self._start(
+            "nats", [program, "--addr", "127.0.0.1", "--port", port, "--jetstream", "--store_dir", data]
+        )
+        self.wait_for("nats")
+
+    def start_clickhouse(self):
+        if not CLICKHOUSE_URL:
+            front = [sys.executable, "-m", "tests.support.clickhouse_front"]
+            self._start("clickhouse", [*front, self.folder / "clickhouse", self.port("clickhouse")])
+            self.wait_for("clickhouse")
+
+    def start_services(self, *names, **variables):
+        """A name may end in a digit, for a second process of the same service."""
+        urls = {"BENCHGATE_CLICKHOUSE_URL": self.clickhouse_url, "BENCHGATE_NATS_URL": self.nats_url}
+        for name in names:
+            listen = ["--listen", f"127.0.0.1:{self.port(name)}"]
+            self._start(name, [*BENCHGATE, "serve", name.rstrip("0123456789"), *listen], urls | variables)
+        for name in names:
+            self.wait_for(name)
+
+    def wait_for(self, name):
+        process = self.processes[name]
+        eventually(lambda: _accepts(self.port(name)) or process.poll() is not None)
+        assert process.poll() is None, self.log(name)
+
+    def kill(self, name):
+        process = self.processes.pop(name)
+        process.kill()
+        process.wait()
+
+    def log(self, name):
+        return (self.folder / f"{name}.log").read_text()
+
+    def _start(self, name, command, variables=None):
+        with (self.folder / f"{name}.log").open("ab") as log:
+            self.processes[name] = subprocess.Popen(
+                [str(word) for word in command], stdout=log, stderr=log, env=os.environ | (variables or {})
+            )
