@@ -9,12 +9,9 @@ import numpy as np
 from benchgate.history.plan import Plan
 from benchgate.policy_settings import AnyPolicy, Default
 from benchgate.stats.evidence import Floats, Ints
+from benchgate.stats.floors import absolute_floor
 from benchgate.v1.records_pb2 import Environment
-from benchgate_analysis.runs import Measure, RunReader
-
-# Below these a move is not worth anybody's time, or comes from code layout alone.
-_UNIT_FLOORS = {"s": 1e-9, "B": 1.0, "count": 1.0}
-_INSTRUCTION_FLOOR = 5.0
+from benchgate_analysis.runs import RunReader
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +36,9 @@ def split_into_groups(
     for column, key in enumerate(series):
         measure = reader.measures[key]
         policy = settings.policy_for(measure.name, measure.metric, testbed, branch)
-        absolute = absolute_floor(measure) if policy.min_change is None else policy.min_change
+        absolute = (
+            absolute_floor(measure.unit, measure.metric) if policy.min_change is None else policy.min_change
+        )
         relative = np.nan if policy.min_change_percent is None else policy.min_change_percent / 100
         # Rows of the default rule are each other's controls, whatever their floors.
         members[jobs[key], None if isinstance(policy, Default) else policy].append(
@@ -50,9 +49,3 @@ def split_into_groups(
         columns, absolutes, relatives = map(np.array, zip(*rows, strict=True))
         groups.append(Group(columns, suite, chosen or default, absolutes, relatives))
     return groups
-
-
-def absolute_floor(measure: Measure) -> float:
-    if measure.unit == "count" and ("instruction" in measure.metric or "branch" in measure.metric):
-        return _INSTRUCTION_FLOOR
-    return _UNIT_FLOORS.get(measure.unit, 0.0)
