@@ -4,8 +4,6 @@ from typing import Any
 
 from benchgate.report.headline import (
     detectable_percent,
-    direction,
-    geometric_mean_percent,
     headline,
     status_word,
 )
@@ -14,7 +12,7 @@ from benchgate.report.reasons import REASONS
 from benchgate.report.words import enum_word
 from benchgate.v1.gate_pb2 import ProblemKind
 from benchgate.v1.records_pb2 import Environment
-from benchgate.v1.verdict_pb2 import Approval, LagReason, Reason, Row, Status
+from benchgate.v1.verdict_pb2 import Approval, LagReason, Overall, Reason, Row, Status
 
 _NUMBERS = ("value", "baseline", "change_percent", "z_score", "noise_percent", "limit")
 
@@ -26,8 +24,7 @@ def report_json(report: Report) -> dict[str, Any]:
     return {
         "status": status_word(report),
         "headline": headline(report),
-        "direction": direction(report),
-        "geometric_mean_percent": geometric_mean_percent(report),
+        **overall_json(summary.overall),
         "problems": [
             {"kind": enum_word(ProblemKind, each.kind), "message": each.message} for each in summary.problems
         ],
@@ -47,6 +44,11 @@ def report_json(report: Report) -> dict[str, Any]:
             for each in report.vanished
         ],
     }
+
+
+def overall_json(overall: Overall) -> dict[str, Any]:
+    mean = overall.geometric_mean_percent if overall.HasField("geometric_mean_percent") else None
+    return {"direction": overall.direction or "none", "geometric_mean_percent": mean}
 
 
 def row_json(row: Row) -> dict[str, Any]:

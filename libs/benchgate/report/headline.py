@@ -1,16 +1,13 @@
 """The first line of a report, and the notes that say what was compared."""
 
-import math
 from collections import Counter
-from statistics import fmean, median
+from statistics import median
 
 from benchgate.report.model import Report
 from benchgate.report.reasons import LAG_REASONS
 from benchgate.report.words import count_of, enum_word, percent, short_commit
 from benchgate.v1 import gate_pb2, verdict_pb2
-from benchgate.v1.verdict_pb2 import Row
-
-JUDGED = (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED, verdict_pb2.STATUS_STABLE)
+from benchgate.v1.verdict_pb2 import Overall, Row
 
 
 def status_word(report: Report) -> str:
@@ -47,21 +44,12 @@ def headline(report: Report) -> str:
     return f"{', '.join(parts)}; judged {coverage.judged:,} of {coverage.total:,}"
 
 
-def direction(report: Report) -> str:
-    coverage = report.summary.coverage
-    if coverage.regressed:
-        return "mixed" if coverage.improved else "regression"
-    return "improvement" if coverage.improved else "none"
-
-
-def geometric_mean_percent(report: Report) -> float | None:
-    """The typical judged row's change; positive is better. Rows that touch zero have no ratio."""
-    costs = [
-        math.log(row.value / row.baseline) * (1 if row.lower_is_better else -1)
-        for row in report.rows
-        if row.status in JUDGED and row.value > 0 and row.baseline > 0
-    ]
-    return -100 * math.expm1(fmean(costs)) if costs else None
+def describe_overall(overall: Overall) -> str:
+    if not overall.HasField("geometric_mean_percent"):
+        return ""
+    mean = round(overall.geometric_mean_percent, 2)
+    size = f"{percent(abs(mean))} {'better' if mean > 0 else 'worse'}" if mean else "0%"
+    return f"Overall: {overall.direction.replace('none', 'no change')}; geometric mean {size}."
 
 
 def detectable_percent(row: Row) -> float | None:
@@ -81,12 +69,7 @@ def notes(report: Report) -> list[str]:
     subject += ", measured in turns" if summary.paired else ""
     lines = [f"{subject}; {count_of(len(summary.run_ids), 'run')}."] if report.rows else []
 
-    if (mean := geometric_mean_percent(report)) is not None:
-        overall = "no change" if direction(report) == "none" else direction(report)
-        size = (
-            f"{percent(abs(round(mean, 2)))} {'better' if mean > 0 else 'worse'}" if round(mean, 2) else "0%"
-        )
-        lines.append(f"Overall: {overall}; geometric mean {size}.")
+    lines += filter(None, [describe_overall(summary.overall)])
     stable = [row for row in report.rows if row.status == verdict_pb2.STATUS_STABLE]
     if sizes := [size for size in map(detectable_percent, stable) if size is not None]:
         lines.append(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from benchgate.report.headline import detectable_percent
 from benchgate.report.model import Report
 from benchgate.report.reasons import REASONS
-from benchgate.report.words import amount, describe_move, enum_word, percent
+from benchgate.report.words import amount, describe_move, enum_word, factor, percent
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment
 from benchgate.v1.verdict_pb2 import Approval, Row
@@ -39,14 +39,14 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
         if rank == 0:
             name = shlex.quote(rows[0].name)
             remarks.append(f'If it is intended: `benchgate ack {name} --reason "..."`')
-        yield Section(title, len(rows), _without_empty_columns(cells), remarks, is_urgent=rank <= 2)
+        yield Section(title, len(rows), without_empty_columns(cells), remarks, is_urgent=rank <= 2)
     if report.vanished:
         cells = [
             {NAME_COLUMN: each.name, "suite": each.suite, "acknowledged": _approval(each.approval)}
             for each in report.vanished[:limit]
         ]
         remark = "The baseline has these, and this commit's runs do not."
-        yield Section("Vanished", len(report.vanished), _without_empty_columns(cells), [remark])
+        yield Section("Vanished", len(report.vanished), without_empty_columns(cells), [remark])
 
 
 def _heading(row: Row) -> tuple[int, str]:
@@ -70,12 +70,6 @@ def _heading(row: Row) -> tuple[int, str]:
 def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
     has_both = row.HasField("baseline") and row.HasField("value")
     detectable = detectable_percent(row)
-    interval = ""
-    if row.HasField("change_low_percent"):
-        # Shown in the direction of the value, as the change beside it is.
-        sign = -1 if row.lower_is_better else 1
-        low, high = sorted((sign * row.change_low_percent, sign * row.change_high_percent))
-        interval = " to ".join(("+" if end > 0 else "") + percent(end) for end in (low, high))
     return {
         "change": describe_move(row.baseline, row.value, row.unit, row.lower_is_better) if has_both else "",
         NAME_COLUMN: row.name,
@@ -85,11 +79,22 @@ def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
         "now": amount(row.value, row.unit) if row.HasField("value") else "",
         "usual noise": f"±{percent(row.noise_percent)}" if row.HasField("noise_percent") else "",
         "blocks at": _limit(row, detectable),
-        "repeats (95%)": interval,
+        "repeats (95%)": describe_interval(row),
         "policy": row.rule,
         "message": row.error[:_ERROR_CHARACTERS],
         "acknowledged": _approval(row.approval),
     }
+
+
+def describe_interval(row: Row) -> str:
+    """The bootstrap interval, in the direction of the value, as the change beside it is."""
+    if not row.HasField("change_low_percent"):
+        return ""
+    sign = -1 if row.lower_is_better else 1
+    low, high = sorted((sign * row.change_low_percent, sign * row.change_high_percent))
+    if low >= 100:
+        return f"{factor(1 + low / 100)} to {factor(1 + high / 100)}"
+    return " to ".join(("+" if end > 0 else "") + percent(end + 0.0) for end in (low, high))
 
 
 def _limit(row: Row, detectable: float | None) -> str:
@@ -106,7 +111,7 @@ def _approval(approval: Approval) -> str:
     )
 
 
-def _without_empty_columns(rows: list[dict[str, str]]) -> list[dict[str, str]]:
+def without_empty_columns(rows: list[dict[str, str]]) -> list[dict[str, str]]:
     used = [column for column in rows[0] if any(row[column] for row in rows)] if rows else []
     return [{column: row[column] for column in used} for row in rows]
 

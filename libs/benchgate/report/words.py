@@ -56,7 +56,11 @@ def significant(number: float) -> str:
 
 
 def percent(number: float) -> str:
-    return f"{number:,.0f}%" if abs(number) >= 9.95 else f"{number:.2g}%"
+    return f"{number:,.0f}%" if abs(number) >= 9.95 else f"{round(number, 3):.2g}%"
+
+
+def factor(ratio: float) -> str:
+    return f"{ratio:,.0f}x" if ratio >= 9.95 else f"{ratio:.1f}x"
 
 
 def describe_move(before: float, after: float, unit: str, lower_is_better: bool) -> str:
@@ -72,6 +76,6 @@ def describe_move(before: float, after: float, unit: str, lower_is_better: bool)
         word = "more memory" if rose else "less memory"
     else:
         word = ("more" if rose else "fewer") if unit == "count" else ("higher" if rose else "lower")
-    if min(before, after) > 0 and (factor := max(after / before, before / after)) >= 2:
-        return f"{significant(factor) if factor >= 10 else f'{factor:.1f}'}x {word}"
+    if min(before, after) > 0 and (ratio := max(after / before, before / after)) >= 2:
+        return f"{factor(ratio)} {word}"
     return f"{percent(abs(100 * (after - before) / before))} {word}"

@@ -204,6 +204,7 @@ class CheckSummary(_message.Message):
     SETTINGS_SOURCE_FIELD_NUMBER: _builtins.int
     STORE_EMPTY_FIELD_NUMBER: _builtins.int
     PAIRED_FIELD_NUMBER: _builtins.int
+    OVERALL_FIELD_NUMBER: _builtins.int
     status: Global___CheckStatus.ValueType
     settings_source: _builtins.str
     """The commit of the settings that applied, or another source; empty for the defaults."""
@@ -223,6 +224,8 @@ class CheckSummary(_message.Message):
     def environments(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Environment]: ...
     @_builtins.property
     def run_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def overall(self) -> _verdict_pb2.Overall: ...
     def __init__(
         self,
         *,
@@ -235,10 +238,11 @@ class CheckSummary(_message.Message):
         settings_source: _builtins.str = ...,
         store_empty: _builtins.bool = ...,
         paired: _builtins.bool = ...,
+        overall: _verdict_pb2.Overall | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "revision", b"revision"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "overall", b"overall", "revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "environments", b"environments", "paired", b"paired", "problems", b"problems", "revision", b"revision", "run_ids", b"run_ids", "settings_source", b"settings_source", "status", b"status", "store_empty", b"store_empty"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "environments", b"environments", "overall", b"overall", "paired", b"paired", "problems", b"problems", "revision", b"revision", "run_ids", b"run_ids", "settings_source", b"settings_source", "status", b"status", "store_empty", b"store_empty"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

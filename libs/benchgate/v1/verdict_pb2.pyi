@@ -395,6 +395,34 @@ class Vanished(_message.Message):
 Global___Vanished: _TypeAlias = Vanished  # noqa: Y015
 
 @_typing.final
+class Overall(_message.Message):
+    """All judged rows in a word and a number."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIRECTION_FIELD_NUMBER: _builtins.int
+    GEOMETRIC_MEAN_PERCENT_FIELD_NUMBER: _builtins.int
+    direction: _builtins.str
+    """"none", "regression", "improvement" or "mixed"."""
+    geometric_mean_percent: _builtins.float
+    """Positive is better. Absent when no row has a ratio."""
+    def __init__(
+        self,
+        *,
+        direction: _builtins.str = ...,
+        geometric_mean_percent: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_geometric_mean_percent", b"_geometric_mean_percent", "geometric_mean_percent", b"geometric_mean_percent"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_geometric_mean_percent", b"_geometric_mean_percent", "direction", b"direction", "geometric_mean_percent", b"geometric_mean_percent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__geometric_mean_percent: _TypeAlias = _typing.Literal["geometric_mean_percent"]  # noqa: Y015
+    _WhichOneofArgType__geometric_mean_percent: _TypeAlias = _typing.Literal["_geometric_mean_percent", b"_geometric_mean_percent"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__geometric_mean_percent) -> _WhichOneofReturnType__geometric_mean_percent | None: ...
+
+Global___Overall: _TypeAlias = Overall  # noqa: Y015
+
+@_typing.final
 class Verdict(_message.Message):
     """The outcome of judging one comparison. The same fingerprint always means the same verdict."""
 
@@ -425,6 +453,7 @@ class Verdict(_message.Message):
     VANISHED_FIELD_NUMBER: _builtins.int
     SUITE_SIZES_FIELD_NUMBER: _builtins.int
     IGNORED_COUNT_FIELD_NUMBER: _builtins.int
+    OVERALL_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     ignored_count: _builtins.int
     @_builtins.property
@@ -437,6 +466,8 @@ class Verdict(_message.Message):
     def suite_sizes(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """How many benchmarks the baseline has in each suite that was run in full."""
 
+    @_builtins.property
+    def overall(self) -> Global___Overall: ...
     def __init__(
         self,
         *,
@@ -445,10 +476,11 @@ class Verdict(_message.Message):
         vanished: _abc.Iterable[Global___Vanished] | None = ...,
         suite_sizes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         ignored_count: _builtins.int = ...,
+        overall: Global___Overall | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["overall", b"overall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprint", b"fingerprint", "ignored_count", b"ignored_count", "rows", b"rows", "suite_sizes", b"suite_sizes", "vanished", b"vanished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprint", b"fingerprint", "ignored_count", b"ignored_count", "overall", b"overall", "rows", b"rows", "suite_sizes", b"suite_sizes", "vanished", b"vanished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,6 +8,7 @@ import numpy as np
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.plan import Plan
 from benchgate.policy_settings import Default, Static
+from benchgate.rows import fill_rows, overall, worst_first
 from benchgate.stats.judging import judge_under
 from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
@@ -16,7 +17,6 @@ from benchgate_analysis.absence import Absences, find_vanished
 from benchgate_analysis.errors import standing_errors
 from benchgate_analysis.groups import Group, split_into_groups
 from benchgate_analysis.outdated import excuse_outdated
-from benchgate_analysis.rows import fill_rows, worst_first
 from benchgate_analysis.runs import RunReader
 from benchgate_analysis.sides import Sides, read_sides
 
@@ -80,6 +80,7 @@ class _Judge:
         for key, own in to_judge.items():
             self._judge_environment(reader.environments[key], own, total)
         verdict.rows.extend(sorted(rows, key=worst_first))
+        verdict.overall.CopyFrom(overall(rows))
         find_vanished(self._plan, reader, verdict)
         return verdict
 

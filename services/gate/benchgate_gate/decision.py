@@ -36,6 +36,7 @@ def decide(journal: Journal, plan: Plan, verdict: Verdict | None) -> Report:
         # What a late shard holds has not vanished.
         incomplete = {suite for suite, _ in problems.missing_shards(plan)}
         vanished = [each for each in vanished if each.suite not in incomplete]
+        summary.overall.CopyFrom(verdict.overall)
         summary.coverage.CopyFrom(_coverage(rows, len(vanished), verdict.ignored_count))
         summary.problems.extend(problems.verdict_problems(plan, verdict, vanished, summary.coverage))
     summary.status = _status(summary)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchgate.stats.effect import median_ratio_interval
+from benchgate.stats.effect import geometric_mean_change, median_ratio_interval, overall_direction
 from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
 from benchgate.v1 import verdict_pb2 as pb
 
@@ -18,15 +18,20 @@ _STATUSES = {
     Call.INSUFFICIENT: pb.STATUS_INSUFFICIENT,
 }
 _REASONS = {basis: pb.Reason.Value(f"REASON_{basis.name}") for basis in Basis}
+_JUDGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED, pb.STATUS_STABLE)
+# A few smaller moves against the stream do not make a run mixed.
+_LARGE_MOVE = 0.05
 
 
-def fill_rows(rows: Sequence[pb.Row], evidence: Evidence, judgement: Judgement) -> None:
+def fill_rows(
+    rows: Sequence[pb.Row], evidence: Evidence, judgement: Judgement, *, every_interval: bool = False
+) -> None:
     better = np.where(evidence.lower_is_better, -100.0, 100.0)
     moved = judgement.value - judgement.level
     with np.errstate(all="ignore"):
         change = np.where(moved == 0, 0.0, better * moved / np.abs(judgement.level))
-    # Resampling costs more than the rule, and nobody reads the interval of a row that stood still.
-    notable = np.flatnonzero(judgement.call != Call.STABLE)
+    # Resampling costs more than the rule, and a check does not show the interval of a row that stood still.
+    notable = np.flatnonzero((judgement.call != Call.STABLE) | every_interval)
     ratios = median_ratio_interval(
         evidence.baseline_repeats.take(notable), evidence.candidate_repeats.take(notable)
     )
@@ -52,6 +57,21 @@ def fill_rows(rows: Sequence[pb.Row], evidence: Evidence, judgement: Judgement) 
     ):
         row.status, row.run_count = _STATUSES[call], runs
         row.reason = pb.REASON_NEEDS_CONFIRMATION if call == Call.SUSPECT else _REASONS[basis]
+
+
+def overall(rows: Sequence[pb.Row]) -> pb.Overall:
+    judged = [
+        (row.status, row.baseline, row.value, row.lower_is_better)
+        for row in rows
+        if row.status in _JUDGED and row.HasField("baseline")
+    ]
+    status, before, after, lower_is_better = np.array(judged, np.float64).reshape(-1, 4).T
+    large = np.abs(after - before) >= _LARGE_MOVE * np.abs(before)
+    worse = geometric_mean_change(before, after, lower_is_better.astype(np.bool_))
+    return pb.Overall(
+        direction=overall_direction(status == pb.STATUS_REGRESSED, status == pb.STATUS_IMPROVED, large),
+        geometric_mean_percent=None if math.isnan(worse) else -100 * worse,
+    )
 
 
 def worst_first(row: pb.Row) -> tuple[Any, ...]:

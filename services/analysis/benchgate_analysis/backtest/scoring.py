@@ -1,0 +1,137 @@
+"""Counts what each rule gets right and wrong over the replayed commits."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean, median
+
+import numpy as np
+
+from benchgate import policy_settings as policies
+from benchgate.errors import InvalidInput
+from benchgate.policy_settings import AnyPolicy
+from benchgate.stats.evidence import Bools, Call, Evidence, Judgement
+from benchgate.stats.judging import judge_under
+from benchgate.stats.planting import slowed
+from benchgate.v1.backtest_pb2 import NoisyBenchmark, PolicyScore
+from benchgate_analysis.backtest.trials import Trial
+from benchgate_analysis.runs import Measure
+
+SLOWDOWN_PERCENTS = (10, 25)
+# One slowdown in this many rows, so that the rest still serve as controls.
+_ROWS_PER_SLOWDOWN = 25
+_NOISIEST = 10
+
+# Each as the tool that it comes from sets it by default, or as teams commonly do.
+STOCK_POLICIES: dict[str, AnyPolicy] = {
+    "default": policies.Default(),
+    "lookback": policies.Lookback(metric_kind="microbenchmark"),
+    "branch_range": policies.BranchRange(),
+    "t_test": policies.TTest(lower_boundary=0.99, upper_boundary=0.99, max_sample_size=64),
+    "fence": policies.Fence(),
+    "percentage": policies.Percentage(lower_boundary=0.1, upper_boundary=0.1, max_sample_size=1),
+    "mann_whitney": policies.MannWhitney(),
+}
+
+
+@dataclass(slots=True)
+class Contender:
+    name: str
+    policy: AnyPolicy | None  # None for whatever the settings choose
+    confirms: bool = False  # takes a second run when it has a suspect
+    false_blocks: list[bool] = field(default_factory=list)
+    suspects: list[bool] = field(default_factory=list)
+    caught: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
+
+    def judge(self, trial: Trial, planted: Bools, size: float) -> tuple[Judgement, bool]:
+        """The last judgement, and whether the first had a suspect."""
+        judgement = self._judge(trial, slowed(trial.evidence, planted, size))
+        has_suspect = bool((judgement.call[trial.may_block] == Call.SUSPECT).any())
+        if has_suspect and self.confirms:
+            both = replace(trial.evidence, candidate=np.vstack([trial.evidence.candidate, trial.next_run]))
+            judgement = self._judge(trial, slowed(both, planted, size))
+        return judgement, has_suspect
+
+    def score(self) -> PolicyScore:
+        return PolicyScore(
+            name=self.name,
+            false_blocks=fmean(self.false_blocks),
+            confirming_runs=fmean(self.suspects),
+            caught={size: fmean(shares) for size, shares in self.caught.items()},
+        )
+
+    def _judge(self, trial: Trial, evidence: Evidence) -> Judgement:
+        policy = self.policy or trial.policy
+        if self.policy:
+            evidence = replace(evidence, relative_floor=np.full(len(trial.measures), np.nan))
+        return judge_under(policy, evidence, [measure.unit for measure in trial.measures])
+
+
+class Scoreboard:
+    def __init__(self, rules: Sequence[str], has_own_policies: bool, has_repeats: bool, seed: int) -> None:
+        if unknown := [rule for rule in rules if rule not in STOCK_POLICIES]:
+            raise InvalidInput(
+                f"there is no stock rule {unknown[0]!r}; choose from {', '.join(STOCK_POLICIES)}, "
+                "or put it in a settings file and pass that with --settings"
+            )
+        own = "your settings" if has_own_policies else "default"
+        rules = rules or [rule for rule in STOCK_POLICIES if has_repeats or rule != "mann_whitney"]
+        self._contenders = [Contender(own, None), Contender(f"{own}, confirmed", None, confirms=True)]
+        self._contenders += [
+            Contender(rule, STOCK_POLICIES[rule]) for rule in dict.fromkeys(rules) if rule != own
+        ]
+        self._random = np.random.default_rng(seed)
+        self._noise: dict[Measure, list[tuple[float, float]]] = defaultdict(list)
+        self._blamed: Counter[Measure] = Counter()
+        self.replayed = 0
+
+    def add(self, trials: Sequence[Trial]) -> None:
+        """Scores one commit. Every rule gets the same planted rows."""
+        self.replayed += 1
+        planted = [self._choose_rows(trial) for trial in trials]
+        for contender in self._contenders:
+            false_block = suspect = False
+            for trial, rows in zip(trials, planted, strict=True):
+                judgement, has_suspect = contender.judge(trial, rows, 0.0)
+                wrong = (judgement.call == Call.REGRESSED) & trial.may_block & trial.innocent
+                false_block, suspect = false_block or bool(wrong.any()), suspect or has_suspect
+                if contender is self._contenders[0]:
+                    self._note_noise(trial, judgement, wrong)
+                for percent in SLOWDOWN_PERCENTS if rows.any() else ():
+                    calls = contender.judge(trial, rows, percent / 100)[0].call
+                    contender.caught[percent] += (calls[rows] == Call.REGRESSED).tolist()
+            contender.false_blocks.append(false_block)
+            contender.suspects.append(suspect)
+
+    def scores(self) -> list[PolicyScore]:
+        return [contender.score() for contender in self._contenders]
+
+    def noisiest(self) -> list[NoisyBenchmark]:
+        found = []
+        for measure, seen in self._noise.items():
+            noises, limits = zip(*seen, strict=True)
+            known = [limit for limit in limits if np.isfinite(limit)]
+            found.append(
+                NoisyBenchmark(
+                    name=measure.name,
+                    metric=measure.metric,
+                    noise_percent=100 * median(noises),
+                    detectable_percent=100 * median(known) if known else None,
+                    false_blocks=self._blamed[measure],
+                )
+            )
+        return sorted(found, key=lambda each: (-each.noise_percent, each.name))[:_NOISIEST]
+
+    def _choose_rows(self, trial: Trial) -> Bools:
+        # A zero cannot be made slower by a percentage.
+        eligible = np.flatnonzero(trial.may_block & (trial.evidence.candidate[0] > 0))
+        rows = np.zeros(len(trial.measures), np.bool_)
+        rows[self._random.permutation(eligible)[: max(1, len(eligible) // _ROWS_PER_SLOWDOWN)]] = True
+        return rows
+
+    def _note_noise(self, trial: Trial, judgement: Judgement, wrong: Bools) -> None:
+        with np.errstate(all="ignore"):
+            detectable = np.abs(judgement.limit / judgement.level - 1)
+        for row in np.flatnonzero(np.isfinite(judgement.noise)).tolist():
+            self._noise[trial.measures[row]].append((float(judgement.noise[row]), float(detectable[row])))
+        self._blamed.update(trial.measures[row] for row in np.flatnonzero(wrong).tolist())

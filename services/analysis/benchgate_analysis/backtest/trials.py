@@ -1,0 +1,115 @@
+"""Turns measured commits of a branch into pull requests, each seeing only the commits before it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from benchgate.errors import InvalidInput
+from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.journal import Journal
+from benchgate.history.plan import Plan, make_plan
+from benchgate.identity import comparable
+from benchgate.policy_settings import AnyPolicy
+from benchgate.stats.evidence import Bools, Evidence, Floats
+from benchgate.stats.planting import lasted
+from benchgate.store import Store
+from benchgate.v1.backtest_pb2 import BacktestRequest
+from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.verdict_pb2 import BASELINE_SELECTOR_PARENT, Comparison
+from benchgate_analysis.groups import split_into_groups
+from benchgate_analysis.runs import Measure, RunReader
+from benchgate_analysis.sides import read_sides
+
+# Later commits say whether a block was right. With fewer than the least, nobody can tell.
+_LATER_COMMITS = 10
+_LEAST_LATER_COMMITS = 3
+# Older commits say little about today's machines, and the first few only about the first days.
+_NEWEST_COMMITS = 500
+_WARM_UP_COMMITS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    plan: Plan
+    later: list[MeasuredCommit]  # newest first
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One group of one replayed commit."""
+
+    measures: list[Measure]
+    policy: AnyPolicy  # as the settings choose
+    evidence: Evidence
+    may_block: Bools
+    innocent: Bools  # the following commits do not bear out a move
+    next_run: Floats  # the next measurement of each series, which stands in for a confirming run
+
+
+def choose_replays(journal: Journal, request: BacktestRequest, branch: str, count: int) -> list[Replay]:
+    line = journal.graph.line(journal.tip(branch))
+    measured = [
+        MeasuredCommit(commit, distance, list(journal.history_at(commit)))
+        for distance, commit in enumerate(line)
+        if journal.history_at(commit)
+    ]
+    if len(measured) < _LEAST_LATER_COMMITS + 2:
+        raise InvalidInput(
+            f"{branch} of {journal.repository} has {len(measured)} measured commits, and a backtest needs "
+            f"{_LEAST_LATER_COMMITS + 2}; measure more with `benchgate backfill`, or `benchgate import` a history"
+        )
+    newest = min(_LATER_COMMITS, max(_LEAST_LATER_COMMITS, len(measured) // 4))
+    oldest = min(_NEWEST_COMMITS, len(measured) - 1 - min(_WARM_UP_COMMITS, len(measured) // 4))
+    replays = []
+    for place in np.unique(np.linspace(newest, oldest, count).round().astype(int)).tolist():
+        comparison = Comparison(
+            revision=Revision(commit=measured[place].commit, branch=branch, target_branch=branch),
+            baseline=BASELINE_SELECTOR_PARENT,
+            settings=request.settings if request.HasField("settings") else None,
+        )
+        # Several times as many, since a pool's other machines take their turns.
+        later = measured[max(0, place - 3 * _LATER_COMMITS) : place]
+        replays.append(Replay(make_plan(journal, comparison), later))
+    return replays
+
+
+def read_trials(store: Store, replay: Replay) -> Iterator[Trial]:
+    plan, settings = replay.plan, replay.plan.settings
+    reader = RunReader(store, plan.revision.repository, settings)
+    candidate = reader.read([MeasuredCommit(plan.revision.commit, 0, plan.candidate)], samples=True)[:1]
+    by_environment = defaultdict(list)
+    for key in (
+        candidate[0].results.series[~np.isnan(candidate[0].results.values)].tolist() if candidate else ()
+    ):
+        if not settings.ignores(*reader.measures[key][:2]):
+            by_environment[reader.series[key].environment_id].append(key)
+    ancestors = reader.read([each for each in plan.window if each.distance >= 0], samples=False)
+    later_runs = reader.read(replay.later, samples=False)
+    total = sum(map(len, by_environment.values()))
+    for key, series in by_environment.items():
+        environment, measures = reader.environments[key], [reader.measures[each] for each in series]
+        sides = read_sides(reader, environment, measures, candidate, ancestors)
+        later = reader.columns(measures, partial(comparable, later=environment)).timeline(later_runs).values
+        for group in split_into_groups(plan, reader, environment, series):
+            following = _first_values(later[:, group.columns], _LATER_COMMITS)
+            keep = np.flatnonzero(np.isfinite(sides.lags[group.columns]) & ~np.isnan(following[0]))
+            if len(keep):
+                evidence = sides.evidence(group, keep, len(group.columns) / total)
+                own = [measures[column] for column in group.columns[keep].tolist()]
+                yield Trial(
+                    measures=own,
+                    policy=group.policy,
+                    evidence=evidence,
+                    may_block=np.array([not settings.only_reports(each.name, each.metric) for each in own]),
+                    innocent=~lasted(evidence, following[:, keep]),
+                    next_run=following[0, keep],
+                )
+
+
+def _first_values(values: Floats, count: int) -> Floats:
+    """Each column's first values, moved up to the top."""
+    padded = np.vstack([values, np.full((1, values.shape[1]), np.nan)])
+    return np.take_along_axis(padded, np.argsort(np.isnan(padded), axis=0, kind="stable")[:count], axis=0)
