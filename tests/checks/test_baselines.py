@@ -75,6 +75,10 @@ def test_test_merge_commit_is_held_against_its_first_parent(project):
     check = project.check()
     assert (check["status"], check["base_commit"], check["pull_request"]) == ("success", tip, 7)
 
+    project.env = {}
+    project.switch("feature")  # the author asks about what they pushed
+    assert project.check()["commit"] == check["commit"]
+
 
 def test_unmeasured_base_falls_back_to_the_nearest_ancestor_for_each_series(project):
     oldest, partly = project.history(1)[0], project.commit()

@@ -19,6 +19,9 @@ def find_candidate(journal: Journal, comparison: Comparison) -> tuple[Revision, 
             asked = Revision(repository=asked.repository)
     elif asked.commit:
         found = _of_working_tree(journal.at_commit(asked.commit), asked.diff_hash)
+        if not found and (merge := _test_merge_of(journal, asked)):
+            found = _of_working_tree(journal.at_commit(merge), "")
+            asked = Revision(repository=asked.repository)
     else:
         raise InvalidInput("the commit is not named; pass --commit or --run-id")
 
@@ -52,6 +55,13 @@ def _of_working_tree(at_commit: list[Submission], diff_hash: str) -> list[Submis
             diff_hash = submission.run.revision.diff_hash
             break
     return [each for each in at_commit if each.run.revision.diff_hash == diff_hash]
+
+
+def _test_merge_of(journal: Journal, asked: Revision) -> str:
+    """CI measures a test merge, and the author asks about the commit that they pushed."""
+    pushes = [*journal.of_branch(asked.branch), *journal.of_pull_request(asked.pull_request)]
+    merges = [each for each in pushes if each.run.revision.head_commit == asked.commit]
+    return max(merges, key=store_order).run.revision.commit if merges and not asked.diff_hash else ""
 
 
 def _completed(asked: Revision, stored: Revision | None) -> Revision:

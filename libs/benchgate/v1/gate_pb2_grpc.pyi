@@ -20,6 +20,8 @@ class GateServiceStub:
     """Waits for the verdict, then sends the summary followed by the rows, worst first."""
     Acknowledge: _grpc.UnaryUnaryMultiCallable[_gate_pb2.AcknowledgeRequest, _gate_pb2.AcknowledgeResponse]
     """Accepts regressions or removals that a change made on purpose."""
+    RecordAcknowledgements: _grpc.UnaryUnaryMultiCallable[_gate_pb2.RecordAcknowledgementsRequest, _gate_pb2.RecordAcknowledgementsResponse]
+    """Stores acknowledgements that were given earlier and kept elsewhere, such as on a pull request. Safe to repeat."""
 
 class GateServiceServicer(metaclass=_abc_1.ABCMeta):
     """Answers merge checks and records acknowledgements."""
@@ -39,5 +41,13 @@ class GateServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _gate_pb2.AcknowledgeResponse:
         """Accepts regressions or removals that a change made on purpose."""
+
+    @_abc_1.abstractmethod
+    def RecordAcknowledgements(
+        self,
+        request: _gate_pb2.RecordAcknowledgementsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _gate_pb2.RecordAcknowledgementsResponse:
+        """Stores acknowledgements that were given earlier and kept elsewhere, such as on a pull request. Safe to repeat."""
 
 def add_GateServiceServicer_to_server(servicer: GateServiceServicer, server: _grpc.Server) -> None: ...

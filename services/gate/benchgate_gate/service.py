@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import grpc
 
+from benchgate.identity import repository_name
 from benchgate.parts import in_parts
 from benchgate.runtime.host import Host
 from benchgate.v1 import gate_pb2 as pb
@@ -45,6 +46,15 @@ class Gate(GateServiceServicer):
         acknowledgement = make_acknowledgement(request, plan, report)
         self._store.journals.append(plan.revision.repository, [JournalEntry(acknowledgement=acknowledgement)])
         return pb.AcknowledgeResponse(acknowledgement=acknowledgement)
+
+    def RecordAcknowledgements(
+        self, request: pb.RecordAcknowledgementsRequest, context: grpc.ServicerContext
+    ) -> pb.RecordAcknowledgementsResponse:
+        repository = repository_name(request.repository)
+        with self._store.journals.current(repository) as journal:
+            new = [each for each in request.acknowledgements if each not in journal.acknowledgements]
+        self._store.journals.append(repository, [JournalEntry(acknowledgement=each) for each in new])
+        return pb.RecordAcknowledgementsResponse()
 
 
 def _bounded(wait_seconds: float, context: grpc.ServicerContext) -> float:
