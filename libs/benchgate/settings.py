@@ -2,17 +2,18 @@
 
 import tomllib
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from benchgate.errors import InvalidInput
 from benchgate.limits import MAX_SETTINGS_CHARACTERS
 from benchgate.patterns import matches, matches_any
-from benchgate.policy_settings import AnyPolicy, Default
+from benchgate.policy_settings import AnyPolicy, Default, Detector
 
 SETTINGS_FILE = "benchgate.toml"
+DEFAULT_TEAM = "default"  # owns the benchmarks that nobody else does
 
 Blocker = Literal["unconfirmed", "new", "vanished", "unjudged"]
 
@@ -20,6 +21,12 @@ Blocker = Literal["unconfirmed", "new", "vanished", "unjudged"]
 class Selection(Struct, frozen=True, forbid_unknown_fields=True):
     benchmark: str = "*"
     metric: str = "*"
+
+
+class Trend(Struct, frozen=True, forbid_unknown_fields=True):
+    detector: Detector = "default"
+    # Off unless set, since a quiet repository is not a broken one.
+    stopped_after_hours: Annotated[float, Meta(gt=0, le=1e6)] | None = None
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,6 +38,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     renames: dict[str, str] = {}
     owners: dict[str, tuple[str, ...]] = {}
     policy: tuple[AnyPolicy, ...] = ()
+    trend: Trend = Trend()
 
     def __post_init__(self) -> None:
         for old, new in self.renames.items():
@@ -58,6 +66,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             if all(map(matches, selectors, (name, metric, testbed, branch))):
                 return policy
         return _DEFAULT_POLICY
+
+    def teams_of(self, name: str) -> list[str]:
+        """Every team whose patterns match, else the default route."""
+        return [team for team, patterns in self.owners.items() if matches_any(patterns, name)] or [
+            DEFAULT_TEAM
+        ]
 
     def is_release_branch(self, branch: str) -> bool:
         return matches_any(self.release_branches, branch)

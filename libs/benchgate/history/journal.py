@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from benchgate.history.branch import BranchState
+from benchgate.history.decisions import Decisions
 from benchgate.history.graph import CommitGraph
 from benchgate.v1.records_pb2 import (
     PAIRED_SIDE_BASE,
     Acknowledgement,
     Commit,
     Environment,
+    Exclusion,
     JournalEntry,
     Revision,
     Submission,
@@ -39,6 +41,7 @@ class Journal:
         self.submissions: dict[int, Submission] = {}
         self.environments: dict[int, Environment] = {}
         self.acknowledgements: list[Acknowledgement] = []
+        self.decisions = Decisions()
         self.settings_texts: dict[int, str] = {}
         self._at_commit: dict[str, list[Submission]] = defaultdict(list)
         self._history_at: dict[str, list[Submission]] = defaultdict(list)
@@ -64,19 +67,29 @@ class Journal:
                     entry.acknowledgement,
                     key=lambda each: each.create_time.ToNanoseconds(),
                 )
+            case "blessing":
+                self.decisions.add_blessing(entry.blessing)
+            case "exclusion":
+                self._add_exclusion(entry.exclusion)
+            case "culprit":
+                self.decisions.add_culprit(entry.culprit)
 
     def at_commit(self, commit: str) -> list[Submission]:
-        return self._at_commit.get(commit, [])
+        return self.decisions.without_excluded(self._at_commit.get(commit, []))
 
     def history_at(self, commit: str) -> list[Submission]:
-        """The runs that stand for a commit when it is an ancestor: clean, and from no fork."""
-        return self._history_at.get(commit, [])
+        """The runs that stand for a commit when it is an ancestor: clean, from no fork, and not excluded."""
+        return self.decisions.without_excluded(self._history_at.get(commit, []))
 
     def of_run(self, run_id: str) -> list[Submission]:
+        """Excluded or not."""
         return self._of_run.get(run_id, [])
 
     def of_branch(self, branch: str) -> list[Submission]:
         return self._of_branch.get(branch, [])
+
+    def branches(self) -> list[str]:
+        return list(self._of_branch)
 
     def of_pull_request(self, number: int) -> list[Submission]:
         return self._of_pull_request.get(number, [])
@@ -108,11 +121,15 @@ class Journal:
     def _branch_state(self, branch: str) -> BranchState:
         state = self._branches.setdefault(branch, BranchState())
         for submission in self.of_branch(branch)[state.followed :]:
-            if is_branch_push(submission.run.revision):
+            if is_branch_push(submission.run.revision) and not self.decisions.excludes(submission):
                 state.follow(submission, self.graph)
             else:
                 state.followed += 1
         return state
+
+    def _add_exclusion(self, exclusion: Exclusion) -> None:
+        self.decisions.add_exclusion(exclusion)
+        self._branches.clear()  # the run may be what moved a tip
 
     def _add_commits(self, commits: Iterable[Commit]) -> None:
         added = set()

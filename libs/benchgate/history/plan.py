@@ -13,6 +13,7 @@ from benchgate.history.baseline import (
     measured_descendants,
 )
 from benchgate.history.candidate import find_candidate, runs_by_id
+from benchgate.history.decisions import PlacedBlessing, blessings_on
 from benchgate.history.journal import Journal
 from benchgate.settings import Settings, parse_settings
 from benchgate.stats.rule_version import RULE_VERSION
@@ -28,6 +29,7 @@ class Plan:
     candidate: list[Submission]
     paired_base: list[Submission]
     window: list[MeasuredCommit]  # newest first
+    blessings: list[PlacedBlessing]  # placed by distance behind the base
     base_is_chosen: bool  # the baseline runs were named, so no ancestor stands in for them
     base_is_unknown: bool  # the ancestry is too shallow to find the base
     line_is_cut: bool  # the base's ancestry ends at a commit whose parents were never sent
@@ -65,6 +67,7 @@ class Plan:
             [each.id for each in self.candidate],
             [each.id for each in self.paired_base],
             [(measured.distance, [each.id for each in measured.submissions]) for measured in self.window],
+            [each.identity for each in self.blessings],
         )
         return hashlib.blake2b(repr(inputs).encode(), digest_size=16).hexdigest()
 
@@ -79,9 +82,12 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
     )
     settings = parse_settings(text)
     revision, runs = find_candidate(journal, comparison)
+    runs = journal.decisions.without_excluded(runs)
     candidate = [each for each in runs if each.run.paired_side != PAIRED_SIDE_BASE]
 
     chosen = runs_by_id(journal, comparison.baseline_run_ids)
+    if excluded := [each.run.run_id for each in chosen if journal.decisions.excludes(each)]:
+        raise InvalidInput(f"run {excluded[0]!r} is excluded; choose another, or `benchgate restore` it")
     base = (
         chosen[-1].run.revision.commit
         if chosen
@@ -108,6 +114,12 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
             and not chosen
         ],
         window=window,
+        blessings=blessings_on(
+            journal.decisions,
+            line[: window[-1].distance + 1] if window else [],
+            journal.history_at,
+            settings,
+        ),
         base_is_chosen=bool(chosen),
         base_is_unknown=base is None,
         line_is_cut=bool(line) and journal.graph.get(line[-1]) is None and not chosen,

@@ -334,6 +334,7 @@ class Run(_message.Message):
     DIFF_HASH_AFTER_FIELD_NUMBER: _builtins.int
     IMPORTED_FIELD_NUMBER: _builtins.int
     PAIRED_SIDE_FIELD_NUMBER: _builtins.int
+    NEW_LEVELS_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Defaults to a hash of the commit and the results."""
     batch_id: _builtins.str
@@ -361,6 +362,10 @@ class Run(_message.Message):
 
     @_builtins.property
     def measure_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def new_levels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Full names of benchmarks whose level starts anew at this commit. It acts as a blessing."""
+
     def __init__(
         self,
         *,
@@ -378,10 +383,11 @@ class Run(_message.Message):
         diff_hash_after: _builtins.str = ...,
         imported: _builtins.bool = ...,
         paired_side: Global___PairedSide.ValueType = ...,
+        new_levels: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["measure_time", b"measure_time", "revision", b"revision", "shard", b"shard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "harness_failure", b"harness_failure", "imported", b"imported", "measure_time", b"measure_time", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "harness_failure", b"harness_failure", "imported", b"imported", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -528,6 +534,136 @@ class Acknowledgement(_message.Message):
 Global___Acknowledgement: _TypeAlias = Acknowledgement  # noqa: Y015
 
 @_typing.final
+class Signature(_message.Message):
+    """Who decided something, why and when."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    author: _builtins.str
+    reason: _builtins.str
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        author: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "reason", b"reason", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Signature: _TypeAlias = Signature  # noqa: Y015
+
+@_typing.final
+class Blessing(_message.Message):
+    """Accepts the level that benchmarks have from a commit on, once that commit is on a history branch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COMMIT_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    METRIC_FIELD_NUMBER: _builtins.int
+    TESTBED_FIELD_NUMBER: _builtins.int
+    SIGNATURE_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_FIELD_NUMBER: _builtins.int
+    commit: _builtins.str
+    metric: _builtins.str
+    """Empty for every metric."""
+    testbed: _builtins.str
+    """Empty for every testbed."""
+    withdrawn: _builtins.bool
+    """Takes back the commit's earlier blessings, for the benchmarks that this one selects."""
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Present names, or patterns with `*`."""
+
+    @_builtins.property
+    def signature(self) -> Global___Signature: ...
+    def __init__(
+        self,
+        *,
+        commit: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        metric: _builtins.str = ...,
+        testbed: _builtins.str = ...,
+        signature: Global___Signature | None = ...,
+        withdrawn: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "metric", b"metric", "names", b"names", "signature", b"signature", "testbed", b"testbed", "withdrawn", b"withdrawn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Blessing: _TypeAlias = Blessing  # noqa: Y015
+
+@_typing.final
+class Exclusion(_message.Message):
+    """Leaves a run out of baselines, checks and histories. The newest entry for a run and commit counts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    SIGNATURE_FIELD_NUMBER: _builtins.int
+    RESTORED_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    commit: _builtins.str
+    restored: _builtins.bool
+    @_builtins.property
+    def signature(self) -> Global___Signature: ...
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+        commit: _builtins.str = ...,
+        signature: Global___Signature | None = ...,
+        restored: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "restored", b"restored", "run_id", b"run_id", "signature", b"signature"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Exclusion: _TypeAlias = Exclusion  # noqa: Y015
+
+@_typing.final
+class Culprit(_message.Message):
+    """The one commit that caused a finding, as a bisection showed. The newest entry for a finding counts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINDING_ID_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    SIGNATURE_FIELD_NUMBER: _builtins.int
+    finding_id: _builtins.str
+    commit: _builtins.str
+    @_builtins.property
+    def signature(self) -> Global___Signature: ...
+    def __init__(
+        self,
+        *,
+        finding_id: _builtins.str = ...,
+        commit: _builtins.str = ...,
+        signature: Global___Signature | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "finding_id", b"finding_id", "signature", b"signature"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Culprit: _TypeAlias = Culprit  # noqa: Y015
+
+@_typing.final
 class JournalEntry(_message.Message):
     """One line of a repository's journal: everything that is known of it apart from the numbers."""
 
@@ -537,6 +673,9 @@ class JournalEntry(_message.Message):
     COMMITS_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     ACKNOWLEDGEMENT_FIELD_NUMBER: _builtins.int
+    BLESSING_FIELD_NUMBER: _builtins.int
+    EXCLUSION_FIELD_NUMBER: _builtins.int
+    CULPRIT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def submission(self) -> Global___Submission: ...
     @_builtins.property
@@ -545,6 +684,12 @@ class JournalEntry(_message.Message):
     def settings(self) -> Global___SettingsFile: ...
     @_builtins.property
     def acknowledgement(self) -> Global___Acknowledgement: ...
+    @_builtins.property
+    def blessing(self) -> Global___Blessing: ...
+    @_builtins.property
+    def exclusion(self) -> Global___Exclusion: ...
+    @_builtins.property
+    def culprit(self) -> Global___Culprit: ...
     def __init__(
         self,
         *,
@@ -552,12 +697,15 @@ class JournalEntry(_message.Message):
         commits: Global___Commits | None = ...,
         settings: Global___SettingsFile | None = ...,
         acknowledgement: Global___Acknowledgement | None = ...,
+        blessing: Global___Blessing | None = ...,
+        exclusion: Global___Exclusion | None = ...,
+        culprit: Global___Culprit | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "commits", b"commits", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "blessing", b"blessing", "commits", b"commits", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "commits", b"commits", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "blessing", b"blessing", "commits", b"commits", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commits", "settings", "acknowledgement"]  # noqa: Y015
+    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commits", "settings", "acknowledgement", "blessing", "exclusion", "culprit"]  # noqa: Y015
     _WhichOneofArgType_record: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_record) -> _WhichOneofReturnType_record | None: ...
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.decisions import PlacedBlessing, blessed_places
 from benchgate.identity import comparable
 from benchgate.policy_settings import history_needed
 from benchgate.stats.evidence import Evidence, Floats, Ints, Repeats
@@ -27,6 +28,7 @@ class Sides:
     candidate: Side
     baseline: Side
     lags: Floats  # how far behind the base each column's baseline is; infinite for none
+    blessed: Floats  # how far behind the base each column's newest blessing is; infinite for none
     commits: dict[int, str]  # by distance
     unix_time: float
     paired: bool
@@ -44,13 +46,15 @@ class Sides:
         behind = behind[behind >= oldest_baseline][: history_needed(group.policy)]
         rows = rows[timeline.distances[rows] <= behind.max(initial=0)]
         measures = [self.measures[column] for column in columns.tolist()]
+        # A level never starts after the baseline, or nothing would be left of it.
+        accepted = np.maximum(self.blessed[columns], self.lags[columns])
         return Evidence(
             history=history[rows],
             candidate=candidate[~np.isnan(candidate).all(axis=1)],
             lower_is_better=np.array([measure.lower_is_better for measure in measures]),
             history_commit=np.unique(-timeline.distances[rows], return_inverse=True)[1],
             history_age_seconds=np.maximum(self.unix_time - timeline.unix_times[rows], 0),
-            level_start=np.zeros(len(columns), np.int64),
+            level_start=np.searchsorted(-timeline.distances[rows], -accepted),
             absolute_floor=group.absolute_floor[keep],
             relative_floor=group.relative_floor[keep],
             is_count=np.array([measure.unit in ("B", "count") for measure in measures]),
@@ -70,6 +74,7 @@ def read_sides(
     candidate: Sequence[MeasuredRun],
     ancestors: Sequence[MeasuredRun],
     *,
+    blessings: Sequence[PlacedBlessing] = (),
     only_base: bool = False,
     paired: bool = False,
 ) -> Sides:
@@ -93,6 +98,14 @@ def read_sides(
         candidate=Side(own.timeline(candidate), *own.pooled(candidate, np.zeros(len(measures)))),
         baseline=Side(timeline, *earlier.pooled(sampled, lags)),
         lags=lags,
+        blessed=np.array(
+            [
+                min(blessed_places(blessings, each.name, each.metric, environment.testbed), default=np.inf)
+                for each in measures
+            ]
+            if blessings
+            else np.full(len(measures), np.inf)
+        ),
         commits={distance: measured.commit for distance, measured in baselines.items()},
         unix_time=unix_time(candidate[-1].submissions[-1]),
         paired=paired,

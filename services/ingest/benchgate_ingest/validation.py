@@ -31,6 +31,7 @@ def tidy_run(run: Run) -> None:
         revision.patch_id,
     ]
     check_lengths("a branch, suite or id", [revision.repository, run.suite, *branches, *ids])
+    check_lengths("a benchmark with a new level", run.new_levels)
     _check_labels("tags", run.tags.items())
     _check_labels("provenance", run.provenance.items())
     if run.HasField("shard") and not 1 <= run.shard.index <= run.shard.count <= _MAX_SHARDS:

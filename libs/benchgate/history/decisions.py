@@ -1,0 +1,111 @@
+"""What people have decided about a history: accepted levels, excluded runs and named culprits."""
+
+from bisect import insort
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from benchgate.patterns import matches_any
+from benchgate.settings import Settings
+from benchgate.v1.records_pb2 import Blessing, Culprit, Exclusion, Signature, Submission
+
+
+def _order(decision: Blessing | Exclusion | Culprit) -> tuple[int, bytes]:
+    return decision.signature.time.ToNanoseconds(), decision.SerializeToString(deterministic=True)
+
+
+class Decisions:
+    """They may be added in any order."""
+
+    def __init__(self) -> None:
+        self.blessings: dict[str, list[Blessing]] = defaultdict(list)  # by commit, oldest first
+        self.exclusions: dict[tuple[str, str], Exclusion] = {}  # by run and commit
+        self.culprits: dict[str, Culprit] = {}  # by finding
+
+    def add_blessing(self, blessing: Blessing) -> None:
+        insort(self.blessings[blessing.commit], blessing, key=_order)
+
+    def add_exclusion(self, exclusion: Exclusion) -> None:
+        key = (exclusion.run_id, exclusion.commit)
+        self.exclusions[key] = max(exclusion, self.exclusions.get(key, exclusion), key=_order)
+
+    def add_culprit(self, culprit: Culprit) -> None:
+        key = culprit.finding_id
+        self.culprits[key] = max(culprit, self.culprits.get(key, culprit), key=_order)
+
+    def excludes(self, submission: Submission) -> bool:
+        exclusion = self.exclusions.get((submission.run.run_id, submission.run.revision.commit))
+        return exclusion is not None and not exclusion.restored
+
+    def without_excluded(self, submissions: list[Submission]) -> list[Submission]:
+        return [each for each in submissions if not self.excludes(each)] if self.exclusions else submissions
+
+
+@dataclass(frozen=True)
+class PlacedBlessing:
+    """A blessing whose commit is at `place` in a line, with what has been taken back of it since."""
+
+    place: int
+    blessing: Blessing
+    withdrawals: tuple["PlacedBlessing", ...] = ()
+
+    def covers(self, name: str, metric: str, testbed: str) -> bool:
+        return (
+            (name in self._names or matches_any(self._patterns, name))
+            and self.blessing.metric in ("", metric)
+            and self.blessing.testbed in ("", testbed)
+            and not any(each.covers(name, metric, testbed) for each in self.withdrawals)
+        )
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        own = self.blessing.SerializeToString(deterministic=True)
+        return (self.place, own, *(each.identity for each in self.withdrawals))
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset(self.blessing.names)
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        return [name for name in self._names if "*" in name]
+
+
+def blessings_on(
+    decisions: Decisions,
+    line: Sequence[str],
+    runs_at: Callable[[str], Sequence[Submission]],
+    settings: Settings,
+) -> list[PlacedBlessing]:
+    """The blessings of these commits, including the new levels that their runs declare."""
+    placed = []
+    for place, commit in enumerate(line):
+        declared = [_declared(each) for each in runs_at(commit) if each.run.new_levels]
+        if not declared and commit not in decisions.blessings:
+            continue
+        given = sorted([*declared, *decisions.blessings.get(commit, ())], key=_order)
+        given = [_renamed(each, settings) for each in given] if settings.renames else given
+        for index, blessing in enumerate(given):
+            if not blessing.withdrawn:
+                later = tuple(PlacedBlessing(place, each) for each in given[index:] if each.withdrawn)
+                placed.append(PlacedBlessing(place, blessing, later))
+    return placed
+
+
+def blessed_places(blessings: Sequence[PlacedBlessing], name: str, metric: str, testbed: str) -> list[int]:
+    return [each.place for each in blessings if each.covers(name, metric, testbed)]
+
+
+def _renamed(blessing: Blessing, settings: Settings) -> Blessing:
+    renamed = Blessing(names=[settings.current_name(name) for name in blessing.names])
+    renamed.MergeFrom(blessing)
+    return renamed
+
+
+def _declared(submission: Submission) -> Blessing:
+    run = submission.run
+    signature = Signature(
+        author=f"run {run.run_id}", reason="its results begin a new level", time=submission.store_time
+    )
+    return Blessing(commit=run.revision.commit, names=run.new_levels, signature=signature)
