@@ -109,8 +109,9 @@ def run_header(
     if job:
         run.provenance.update({"ci": job.provider, "ci_url": job.url})
     run.measure_time.seconds = int(origin.unix_time or time.time())
+    is_proposal = revision.pull_request or revision.merge_queue or revision.from_fork
     header = RunHeader(run=run, on_collision=on_collision(options))
-    if workspace.git and revision.branch == revision.default_branch and not revision.pull_request:
+    if workspace.git and revision.branch == revision.default_branch and not is_proposal:
         header.settings.text = workspace.git.file_at(revision.commit, SETTINGS_FILE)
     return header
 

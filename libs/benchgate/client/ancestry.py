@@ -1,8 +1,10 @@
 """Finds a revision's base in git, fetching what a shallow clone lacks, and the commits to tell the server of."""
 
 import logging
+import re
 from collections.abc import Sequence
 
+from benchgate.client.ci import Job
 from benchgate.client.connection import Client
 from benchgate.client.git import Git
 from benchgate.client.workspace import Workspace
@@ -12,7 +14,8 @@ from benchgate.v1.records_pb2 import Commit, Revision
 
 logger = logging.getLogger(__name__)
 
-_FETCH_DEPTH = 500
+FETCH_DEPTH = 500
+_FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # Side branches matter only for following acknowledgements and finding fork points, so only recent ones go.
 _RECENT_COMMITS = 300
 # A patch id costs a diff. An acknowledged change needs one only until main has been measured after it.
@@ -31,13 +34,14 @@ def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revisi
         revision.base_commit = workspace.overrides.base or revision.base_commit
         return revision, []
 
-    if job and job.is_test_merge and job.commit in ("", revision.commit) and len(parents) == 2:
+    if _is_test_merge(workspace.job_for_commit, revision.commit, parents):
         revision.head_commit = parents[1]
         revision.base_commit = "" if workspace.overrides.base else parents[0]
     is_on_default = revision.branch == revision.default_branch and not revision.target_branch
-    needs_fork_point = not revision.base_commit and not (is_on_default and not revision.pull_request)
-    if job and workspace.overrides.fetch:
-        _fetch(git, revision, needs_fork_point, lacks_parent=bool(known.commits))
+    is_proposal = revision.pull_request or revision.from_fork
+    needs_fork_point = not revision.base_commit and not (is_on_default and not is_proposal)
+    if job and workspace.overrides.fetch and git.remote():
+        _fetch(git, revision, parents, needs_fork_point, server_lacks_parent=bool(known.commits))
     if needs_fork_point:
         revision.base_commit = _fork_point(git, revision)
     elif diff_hash and not revision.base_commit:
@@ -61,6 +65,11 @@ def missing_commits(git: Git, client: Client, repository: str, commits: Sequence
     return git.describe(missing, _PATCH_IDS) if missing else []
 
 
+def _is_test_merge(job: Job, commit: str, parents: Sequence[str]) -> bool:
+    is_providers = job.is_test_merge and job.commit in ("", commit)
+    return len(parents) == 2 and (is_providers or parents[1] == job.head_commit)
+
+
 def _fork_point(git: Git, revision: Revision) -> str:
     target = revision.target_branch or revision.default_branch
     # With several tips, git gives the newest commit shared with any, so a stale local copy does no harm.
@@ -68,22 +77,24 @@ def _fork_point(git: Git, revision: Revision) -> str:
     return git.text("merge-base", revision.commit, *tips) if tips else ""
 
 
-def _fetch(git: Git, revision: Revision, needs_fork_point: bool, lacks_parent: bool) -> None:
-    remote, is_shallow = git.remote(), git.is_shallow()
-    target = revision.target_branch or revision.default_branch
-    refspec = f"+refs/heads/{target}:refs/remotes/{remote}/{target}"
-
-    def fetch(*arguments: str) -> None:
-        done = git.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *arguments)
-        if done.returncode:
-            # Git's own message can hold the remote's address, with a token in it.
-            logger.warning("could not fetch more ancestry from %s; going on with what is here", remote)
-
-    if not remote:
-        return
-    if is_shallow and (lacks_parent or needs_fork_point):
-        fetch(f"--depth={_FETCH_DEPTH}", remote, revision.commit)
+def _fetch(
+    git: Git, revision: Revision, parents: Sequence[str], needs_fork_point: bool, server_lacks_parent: bool
+) -> None:
+    is_shallow, target = git.is_shallow(), revision.target_branch or revision.default_branch
+    fetched = []
+    # The parent gives the change its patch id, and a test merge the target's settings.
+    if is_shallow and parents and (server_lacks_parent or needs_fork_point or not git.resolve(parents[0])):
+        is_near = not (server_lacks_parent or needs_fork_point) and revision.base_commit in ("", parents[0])
+        depth = 2 if is_near else FETCH_DEPTH
+        # The remote lacks a merge that the job made itself.
+        fetched.append(git.fetch(revision.commit, depth=depth) or git.fetch(*parents, depth=depth))
     if needs_fork_point and (is_shallow or not git.branch_tips(target)):
-        fetch(*([f"--depth={_FETCH_DEPTH}"] if is_shallow else []), remote, refspec)
+        # `--base` may name a commit, or a branch by its remote-tracking name.
+        branch = target.removeprefix(f"{git.remote()}/")
+        wanted = target if _FULL_HASH.fullmatch(target) else git.branch_refspec(branch)
+        fetched.append(git.fetch(wanted, depth=FETCH_DEPTH))
         if not _fork_point(git, revision) and git.is_shallow():
-            fetch("--unshallow", remote, refspec, revision.commit)
+            fetched.append(git.fetch(wanted, *parents, depth=0))
+    if not all(fetched):
+        # Git's own message can hold the remote's address, with a token in it.
+        logger.warning("could not fetch more ancestry from %s; going on with what is here", git.remote())

@@ -59,6 +59,23 @@ class Git:
         names = [f"refs/remotes/{self.remote()}/{branch}", f"refs/heads/{branch}"]
         return list(self.resolve_all(names).values())
 
+    def remote_tip(self, branch: str) -> str:
+        return self.resolve(f"refs/remotes/{self.remote()}/{branch}") if branch else ""
+
+    def branch_refspec(self, branch: str) -> str:
+        return f"+refs/heads/{branch}:refs/remotes/{self.remote()}/{branch}"
+
+    def fetch(self, *wanted: str, depth: int | None = None) -> bool:
+        """Fetches commits or refspecs. A depth applies only to a shallow clone, and 0 makes it whole."""
+        limit = (
+            [] if depth is None or not self.is_shallow() else [f"--depth={depth}" if depth else "--unshallow"]
+        )
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", *limit)
+        return not self.run("fetch", *options, "--end-of-options", self.remote(), *wanted).returncode
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return not self.run("merge-base", "--is-ancestor", "--end-of-options", older, newer).returncode
+
     def is_shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
 

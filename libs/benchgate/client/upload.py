@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -46,6 +47,29 @@ class RunUpload:
     header: RunHeader
     outputs: Sequence[Output]
     placement: Placement = field(default_factory=Placement)
+
+
+@contextmanager
+def packed(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[Iterator[SubmitRequest]]:
+    """The requests for a call made inside the block.
+
+    gRPC draws them on a thread of its own, and reports a failure there only as a cancelled call. This
+    raises the failure itself.
+    """
+    failures: list[Exception] = []
+
+    def requests() -> Iterator[SubmitRequest]:
+        try:
+            yield from submit_requests(runs, commits)
+        except Exception as error:
+            failures.append(error)
+            raise
+
+    try:
+        yield requests()
+    finally:
+        if failures:
+            raise failures[0]
 
 
 def submit_requests(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[SubmitRequest]:

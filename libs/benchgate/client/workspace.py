@@ -51,7 +51,8 @@ class Workspace:
         remote = git.text("config", f"remote.{git.remote()}.url") if git and not self.overrides.repo else ""
         # A remote that is a folder is a mirror or a cache, so the provider's name for it is better.
         is_folder = ":" not in remote or remote.startswith("file:")
-        stated = self.job.repository if self.job and is_folder else ""
+        # A fork's job may have cloned the fork, while its results belong to the repository that it proposes to.
+        stated = self.job.repository if self.job and (is_folder or self.job.from_fork) else ""
         if name := self.overrides.repo or stated or remote:
             return repository_name(name)
         if not git:
@@ -90,7 +91,7 @@ class Workspace:
 
     def revision(self, stored_default_branch: str) -> Revision:
         """All but the difference and the base, which take more work."""
-        overrides, job = self.overrides, self._job_for_commit()
+        overrides, job = self.overrides, self.job_for_commit
         default_branch = self.default_branch(stored_default_branch)
         return Revision(
             repository=self.repository,
@@ -99,7 +100,8 @@ class Workspace:
             default_branch=default_branch,
             pull_request=overrides.pull_request or job.pull_request,
             target_branch=overrides.base or job.target_branch,
-            base_commit="" if overrides.base else job.base_commit,
+            base_commit=job.base_commit if not overrides.base and job.commit == self.commit else "",
+            head_commit="" if job.head_commit == self.commit else job.head_commit,
             merge_queue=job.merge_queue,
             from_fork=job.from_fork,
         )
@@ -119,25 +121,53 @@ class Workspace:
         usual = next((name for name in ("main", "master") if git.branch_tips(name)), "")
         return usual or ("" if remote else git.text("branch", "--show-current")) or stored or "main"
 
-    def _job_for_commit(self) -> Job:
-        """A job of main that checks out other code must not pass it off as main's."""
+    @cached_property
+    def job_for_commit(self) -> Job:
+        """The job, or a blank one where what it says is about other code than this commit.
+
+        A job of main that checks out a proposal must not pass it off as main's, nor a proposal's job that
+        checks out main turn the proposal green.
+        """
         job = self.job or Job("none")
-        is_about_it = job.commit in ("", "HEAD", self.commit) or (
-            job.pull_request and self.commit == self.head
-        )
+        if self.commit in (job.commit, job.head_commit) or (not self.git and not job.commit):
+            is_about_it = True
+        elif not self.git or self.commit != self.head:
+            is_about_it = False
+        elif job.is_proposal:
+            # The job may have merged or rebased the proposal itself.
+            is_about_it = not self._is_target_code(self.git, job)
+        elif job.commit:
+            is_about_it = self.git.resolve(job.commit) == self.commit
+        else:
+            is_about_it = not self._is_ahead_of_remote(self.git, job.branch)
         return job if is_about_it else Job(job.provider)
 
+    def _is_target_code(self, git: Git, job: Job) -> bool:
+        merged_onto = [
+            each.parents[0] for each in git.describe([job.commit]) if job.is_test_merge and each.parents
+        ]
+        if self.commit in (*job.target_commits, job.base_commit, *merged_onto):
+            return True
+        return self._is_on_line(git, git.remote_tip(job.target_branch or self.default_branch("")))
+
+    def _is_ahead_of_remote(self, git: Git, branch: str) -> bool:
+        tip = git.remote_tip(branch)
+        return bool(tip) and not self._is_on_line(git, tip)
+
+    def _is_on_line(self, git: Git, *tips: str) -> bool:
+        return any(tips) and self.commit in git.first_parents(tips, LOOKBACK_COMMITS)
+
     def _branch_from_git(self, default_branch: str) -> str:
-        git = self.git
-        if not git:
+        git, job = self.git, self.job
+        if not git or self.job_for_commit.is_proposal:
             return ""
         current = git.text("branch", "--show-current")
         # In CI, a local branch called main may hold whatever the job merged into it.
-        if current and self.commit == self.head and not (self.job and self.job.commit):
+        is_doubtful = job and (job.commit or job.is_proposal or self._is_ahead_of_remote(git, current))
+        if current and self.commit == self.head and not is_doubtful:
             return current
         for branch in filter(None, (default_branch, current)):
-            tips = git.branch_tips(branch)[: 1 if self.job else None]
-            if tips and self.commit in git.first_parents(tips, LOOKBACK_COMMITS):
+            if self._is_on_line(git, *([git.remote_tip(branch)] if job else git.branch_tips(branch))):
                 return branch
         return ""
 

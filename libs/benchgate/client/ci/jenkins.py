@@ -1,27 +1,36 @@
-"""Jenkins, with the Git plugin's and multibranch pipelines' variables."""
+"""Jenkins: multibranch pipelines, and the Git, GitHub Pull Request Builder and GitLab plugins."""
 
+import re
 from collections.abc import Mapping
 
 from benchgate.client.ci.job import Job, number
+
+_BRANCH_PREFIX = re.compile(r"^(refs/heads/|(refs/)?(remotes/)?origin/)")
 
 
 def read_job(variables: Mapping[str, str]) -> Job | None:
     if not variables.get("JENKINS_URL"):
         return None
 
-    def get(name: str) -> str:
-        return variables.get(name, "")
+    def get(*names: str) -> str:
+        return next(filter(None, map(variables.get, names)), "")
 
-    branch = get("CHANGE_BRANCH") or get("BRANCH_NAME") or get("GIT_BRANCH").removeprefix("origin/")
+    branch = get("BRANCH_NAME") or _BRANCH_PREFIX.sub("", get("GIT_BRANCH"))
+    is_tag = bool(get("TAG_NAME")) or branch.startswith(("refs/tags/", "tags/"))
+    pull_request = number(get("CHANGE_ID", "ghprbPullId", "gitlabMergeRequestIid"))
+    source = get("CHANGE_BRANCH", "ghprbSourceBranch", "gitlabSourceBranch") if pull_request else ""
+    # Jenkins merges the target into the pull request, so the fork point of its merge is the right base.
     return Job(
         provider="jenkins",
         repository=get("GIT_URL"),
         commit=get("GIT_COMMIT"),
-        branch="" if get("TAG_NAME") else branch,
+        branch="" if is_tag else source or branch,
         default_branch=branch if get("BRANCH_IS_PRIMARY") == "true" else "",
-        pull_request=number(get("CHANGE_ID")),
-        target_branch=get("CHANGE_TARGET"),
-        from_fork=bool(get("CHANGE_FORK")),
+        pull_request=pull_request,
+        target_branch=get("CHANGE_TARGET", "ghprbTargetBranch", "gitlabTargetBranch") if pull_request else "",
+        head_commit=get("ghprbActualCommit"),
+        from_fork=bool(get("CHANGE_FORK"))
+        or get("gitlabSourceRepoHttpUrl") != get("gitlabTargetRepoHttpUrl") != "",
         run_id=get("BUILD_TAG"),
         batch_id=get("BUILD_TAG"),
         url=get("BUILD_URL"),
