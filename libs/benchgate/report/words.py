@@ -60,7 +60,7 @@ def percent(number: float) -> str:
 
 
 def factor(ratio: float) -> str:
-    return f"{ratio:,.0f}x" if ratio >= 9.95 else f"{ratio:.1f}x"
+    return f"{ratio:,.0f}x" if ratio >= 99.5 else f"{ratio:.3g}x"
 
 
 def describe_move(before: float, after: float, unit: str, lower_is_better: bool) -> str:

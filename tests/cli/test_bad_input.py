@@ -1,0 +1,61 @@
+"""One clear message, exit status 2, and nothing stored."""
+
+import json
+
+import pytest
+
+from tests.support.project import USUAL, go_output
+
+CONBENCH = {
+    "run_id": "one",
+    "timestamp": "2026-01-01T00:00:00Z",
+    "tags": {"name": "read"},
+    "context": {},
+    "github": {"repository": "https://github.com/example/project"},
+    "machine_info": {"name": "box"},
+    "stats": {"data": [1.0, 1.1], "unit": "s"},
+}
+FILES = {
+    "empty": ("", "empty"),
+    "truncated": (json.dumps(CONBENCH)[:-30], "JSON"),
+    "unknown": ("Dear diary,\nnothing ran today.\n", "known format"),
+    "binary": ("\0\1\2" * 50, "results"),
+    "misspelt": (json.dumps(CONBENCH | {"batchid": "x"}), "batchid"),
+}
+
+
+def assert_refused(outcome, *words):
+    assert (outcome.code, outcome.out) == (2, "")
+    assert len(outcome.err.strip().splitlines()) == 1
+    assert all(word in outcome.err for word in words), outcome.err
+
+
+@pytest.mark.parametrize(("text", "cause"), FILES.values(), ids=FILES)
+def test_bad_file_beside_a_good_one_stores_neither(project, text, cause):
+    project.commit()
+    (project.folder / "good.txt").write_text(go_output(USUAL))
+    (project.folder / "bad.json").write_text(text)
+    assert_refused(project.benchgate("submit", "good.txt", "bad.json"), "bad.json", cause)
+    assert project.check().problems == ["no_results"]
+
+
+def test_missing_file(project):
+    assert_refused(project.benchgate("submit", "absent.json"), "absent.json")
+
+
+@pytest.mark.parametrize("command", [["submit", "-"], ["check"], ["run", "--", "true"]])
+def test_repository_without_commits(embedded_project, command):
+    assert_refused(embedded_project.benchgate(*command, stdin=go_output(USUAL)), "has no commits")
+    assert not (embedded_project.folder / ".benchgate").exists()
+
+
+def test_outside_a_repository_only_a_dry_run_works_unaided(project, tmp_path):
+    project.folder = tmp_path
+    assert_refused(project.benchgate("submit", "-", stdin=go_output(USUAL)), "--repo")
+    listed = project.ok("submit", "-", "--dry-run", "--json", stdin=go_output(USUAL)).json["results"]
+    assert [(each["unit"], each["error"], len(each["samples"])) for each in listed] == [("s", None, 5)] * 4
+
+
+def test_unknown_base(project):
+    project.history(1)
+    assert_refused(project.benchgate("check", "--base", "mian"), "--base mian")

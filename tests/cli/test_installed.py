@@ -1,0 +1,40 @@
+"""The wheel holds everything that the product needs."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from benchgate_cli.main import COMMANDS
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_demo_runs_from_the_wheel_outside_the_checkout(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    script = "import benchgate_cli.main as cli; print(cli.__file__); cli.main(['demo', '--keep', 'shop'])"
+    variables = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "CI": "true", "BENCHGATE_DATA": "mine"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith(str(tmp_path / "site"))
+    assert "FAILURE" in done.stdout
+    assert "x slower  unique_skus" in done.stdout
+    assert (tmp_path / "shop" / ".benchgate").is_dir()
+
+
+def test_every_command_has_help(project):
+    for name in COMMANDS:
+        assert f" {name} " in project.ok(name, "--help").out.splitlines()[0]
+
+
+def test_commands_that_talk_to_a_server_load_no_heavy_library():
+    script = (
+        "import sys; from benchgate_cli.commands import ack, check, import_history, run, submit;"
+        "print(*{'numpy', 'pyarrow', 'scipy', 'numba', 'clickhouse_connect'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

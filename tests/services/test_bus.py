@@ -1,0 +1,94 @@
+"""One contract, for the in-process bus and for JetStream."""
+
+from queue import Queue
+
+import pytest
+
+from benchgate.bus import MAX_DELIVERIES
+from benchgate.bus.jetstream import JetStreamBus
+from benchgate.bus.local import LocalBus
+from benchgate.v1.events_pb2 import AnalysisRequested, RunStored
+from tests.support.cluster import Cluster, eventually
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with Cluster(tmp_path) as cluster:
+        cluster.start_nats()
+        yield cluster
+
+
+@pytest.fixture(params=["local", "jetstream"])
+def bus(request):
+    bus = (
+        LocalBus() if request.param == "local" else JetStreamBus(request.getfixturevalue("cluster").nats_url)
+    )
+    yield bus
+    bus.close()
+
+
+def event(number):
+    return RunStored(repository="example", submission_id=number)
+
+
+def take(queue, count):
+    return sorted(queue.get(timeout=30).submission_id for _ in range(count))
+
+
+def test_each_group_gets_each_event_of_its_type_once(bus):
+    first, second, other = Queue(), Queue(), Queue()
+    bus.consume(RunStored, "first", first.put)
+    bus.consume(RunStored, "first", first.put)
+    bus.consume(RunStored, "second", second.put)
+    bus.consume(AnalysisRequested, "first", other.put)
+    for number in range(20):
+        bus.publish(event(number))
+    assert take(first, 20) == take(second, 20) == list(range(20))
+    assert (first.qsize(), second.qsize(), other.qsize()) == (0, 0, 0)
+
+
+def test_every_listener_hears(bus):
+    heard = [Queue(), Queue()]
+    for queue in heard:
+        bus.listen(RunStored, queue.put)
+    bus.publish(event(7))
+    assert [take(queue, 1) for queue in heard] == [[7], [7]]
+
+
+def test_failed_event_comes_again_and_a_hopeless_one_blocks_nothing(bus):
+    attempts, handled = [], Queue()
+
+    def handler(event):
+        attempts.append(event.submission_id)
+        if event.submission_id == 1 or (event.submission_id == 2 and attempts.count(2) == 1):
+            raise RuntimeError("it failed")
+        handled.put(event)
+
+    bus.consume(RunStored, "group", handler)
+    for number in (1, 2, 3):
+        bus.publish(event(number))
+    assert take(handled, 2) == [2, 3]
+    eventually(lambda: attempts.count(1) == MAX_DELIVERIES)
+    assert attempts.count(2) == 2
+
+
+def test_a_lone_process_leads(bus):
+    assert bus.leads("sweep")
+    assert bus.leads("sweep")
+
+
+def test_one_process_leads_and_another_takes_over_when_it_stops(cluster):
+    first, second = (JetStreamBus(cluster.nats_url, lease_seconds=1.5) for _ in range(2))
+    assert (first.leads("sweep"), second.leads("sweep"), second.leads("other")) == (True, False, True)
+    first.close()
+    eventually(lambda: second.leads("sweep"))
+    second.close()
+
+
+def test_events_wait_for_a_consumer_that_is_down(cluster):
+    publisher, consumer, handled = JetStreamBus(cluster.nats_url), JetStreamBus(cluster.nats_url), Queue()
+    publisher.publish(event(1))
+    consumer.consume(RunStored, "group", handled.put)
+    assert take(handled, 1) == [1]
+    for bus in (publisher, consumer):
+        bus.close()

@@ -1,0 +1,87 @@
+"""The embedded folder, used by separate processes."""
+
+import json
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.project import BENCHGATE, USUAL, go_output
+
+# The engine starts and stops for each command, as it does in a process of its own.
+MANY_COMMANDS = """
+import json, random, sys
+from pathlib import Path
+from benchgate.store import Database
+from benchgate_cli.main import main
+
+for number in range(200):
+    lines = [f"b{name},{random.gauss(1, 0.01)},s" for name in range(60) for _ in range(10)]
+    Path("results.csv").write_text("\\n".join(["name,value,unit", *lines]))
+    main(["submit", "results.csv", "--repo", "example", "--commit", f"c{number}"], standalone_mode=False)
+database = Database.embedded(Path(".benchgate/clickhouse"))
+print(json.dumps(database.rows(
+    "SELECT sum(bytes_on_disk), sumIf(rows, table = 'results') FROM system.parts WHERE active"
+)[0]))
+"""
+
+
+@contextmanager
+def serving(project, *options):
+    command = [*BENCHGATE, "serve", "--listen", "127.0.0.1:0", *options]
+    with subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server, server.stdout.readline().split()[-1]
+        finally:
+            server.kill()
+
+
+def test_folder_stays_within_three_times_its_data_after_hundreds_of_commands(tmp_path):
+    done = subprocess.run([sys.executable, "-c", MANY_COMMANDS], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    data_bytes, results = json.loads(done.stdout.splitlines()[-1])
+    assert results == 200 * 60
+    assert sum(path.lstat().st_blocks * 512 for path in (tmp_path / ".benchgate").rglob("*")) < 3 * data_bytes
+
+
+def test_commands_take_turns_and_git_ignores_the_folder(embedded_project):
+    project = embedded_project
+    project.commit()
+
+    def submit(name):
+        project.ok("submit", "-", "--suite", name, stdin=go_output({name: USUAL[name]}))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(submit, ["Parse", "Sort", "Hash"]))
+    assert project.check()["coverage"]["total"] == 3
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_commands_use_a_running_server_and_outlive_its_kill(embedded_project):
+    project = embedded_project
+    with serving(project) as (server, address):
+        project.history(1)
+        assert project.check("--server", address)["coverage"]["total"] == 4
+        assert "already served" in project.benchgate("serve", "--listen", "127.0.0.1:0").err
+        server.kill()
+    assert project.check()["coverage"]["total"] == 4
+
+
+def test_server_stops_cleanly_and_a_used_port_is_refused(embedded_project, tmp_path):
+    with serving(embedded_project) as (server, address):
+        second = embedded_project.benchgate("serve", "--listen", address, "--data", tmp_path / "other")
+        assert second.code == 2
+        assert "may be in use" in second.err
+        server.send_signal(signal.SIGTERM)
+        assert server.wait(60) == 0
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0:7420", "[::]:7420", ":7420", "localhost.example.com:7420"])
+def test_server_refuses_an_address_beyond_loopback(project, address):
+    outcome = project.benchgate("serve", "--listen", address)
+    assert outcome.code == 2
+    assert "not a loopback address" in outcome.err
+    assert not (project.folder / ".benchgate").exists()
