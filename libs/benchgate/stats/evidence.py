@@ -55,6 +55,7 @@ class Evidence:
     candidate_interval: Floats
     paired: bool = False  # history holds only runs of the base, made in turns with the candidate's
     budget_share: float = 1.0  # this group's part of the check's false-block budget
+    is_bytes: Bools | np.bool_ = np.False_  # counts that may jitter, as peak memory does
 
     @classmethod
     def of_values(cls, history: Floats, candidate: Floats, lower_is_better: Bools) -> "Evidence":

@@ -1,31 +1,96 @@
-"""Gives each series its call."""
+"""Picks the best evidence that each series has, applies the floors, and gives the calls."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
+from benchgate.stats import columns
+from benchgate.stats.evidence import Basis, Call, Evidence, Floats, Judgement
+from benchgate.stats.rule.axis import HAIR, Axis
+from benchgate.stats.rule.commits import one_row_per_commit
+from benchgate.stats.rule.counts import exact_counts
+from benchgate.stats.rule.finding import SETTLED_AFTER_RUNS, Finding
+from benchgate.stats.rule.first_days import against_one_commit
+from benchgate.stats.rule.from_history import from_history
+from benchgate.stats.rule.order import majority
+from benchgate.stats.rule.paired import SETTLED_AFTER_ROUNDS, in_turns
+from benchgate.stats.rule.repeats import repeats_range
+from benchgate.stats.rule.track import LEVEL_COMMITS, window_of
 
 
 def judge(evidence: Evidence) -> Judgement:
-    worse = np.where(evidence.lower_is_better, 1.0, -1.0)
-    history = evidence.history
-    level = np.nanmedian(history, axis=0)
-    value = np.nanmedian(evidence.candidate, axis=0)
-    size = np.maximum(np.abs(level), 1e-300)
-    noise = 1.48 * np.nanmedian(np.abs(history - level), axis=0) / size
-    short = np.isfinite(history).sum(axis=0) < 5
-    constant = evidence.is_count & (noise == 0)
-    share = np.where(constant, 0.005, np.where(short, 0.3, np.maximum(0.03, 6 * noise)))
-    bar = np.maximum(np.fmax(share, evidence.relative_floor) * size, evidence.absolute_floor)
-    move = (value - level) * worse
-    unsettled = (move >= bar / 2) & (len(evidence.candidate) < 3) & ~constant
-    cases = [move >= bar, -move >= bar, unsettled]
-    changed = np.where(constant, Basis.CONSTANT_MOVED, Basis.BEYOND_NOISE)
+    # Every test is computed for all series at once, and gives NaN for those that it does not apply to.
+    with np.errstate(all="ignore"):
+        evidence = one_row_per_commit(evidence)
+        axis = Axis.of(evidence)
+        finding, shift = _find(evidence, axis)
+        return _call(evidence, axis, finding, shift)
+
+
+def _find(evidence: Evidence, axis: Axis) -> tuple[Finding, float]:
+    history, candidate = axis.place(evidence.history), axis.place(evidence.candidate)
+    known = columns.count(history)
+    if evidence.paired:
+        finding, shift = in_turns(evidence, history, candidate), 0.0
+    else:
+        finding, shift = from_history(evidence, history, candidate, axis.logarithmic & (known > 1))
+
+    young = known < LEVEL_COMMITS
+    base_range = axis.place(repeats_range(evidence.baseline_repeats, evidence.baseline_interval, young))
+    new_range = axis.place(repeats_range(evidence.candidate_repeats, evidence.candidate_interval, young))
+    if young.any():
+        first = against_one_commit(window_of(history)[-1], candidate, base_range, new_range)
+        # A second commit must not hide what one commit would show, unless it shows that much noise.
+        clear = (
+            young & (columns.median(candidate) - finding.level > 3 * finding.noise) & (finding.past_worse < 0)
+        )
+        finding = replace(finding, doubtful=finding.doubtful | clear & first.doubtful)
+        finding = finding.overruled((known == 1) | clear & (first.past_worse >= 0), first)
+    if evidence.is_count.any():
+        finding = finding.overruled(*exact_counts(evidence, history, candidate, base_range, new_range))
+    return finding, shift
+
+
+def _call(evidence: Evidence, axis: Axis, finding: Finding, shift: float) -> Judgement:
+    level, value = _as_measured(axis.read(finding.level), evidence), columns.median(evidence.candidate)
+    relative_floor = np.where(np.isnan(evidence.relative_floor), finding.floor, evidence.relative_floor)
+    floor = np.maximum(evidence.absolute_floor, relative_floor * np.abs(level))
+    # A move of exactly the floor counts, and no move at all does not.
+    floor = np.maximum(floor - HAIR * np.abs(level), 2 * HAIR * np.abs(level) + np.finfo(float).tiny)
+    moves = (evidence.candidate - level) * axis.sign
+    past_floor = majority(moves) - floor
+
+    regressed = (finding.past_worse >= 0) & (past_floor >= 0)
+    improved = (finding.past_better >= 0) & (majority(-moves) >= floor)
+    last_run = SETTLED_AFTER_ROUNDS if evidence.paired else SETTLED_AFTER_RUNS
+    unsettled = columns.count(evidence.candidate) < last_run
+    suspect = finding.doubtful & unsettled & (columns.mean(moves) >= floor)
+    small = (np.fmax(finding.past_worse, finding.past_better) >= 0) & (value != level)
+    cases = [regressed, improved, suspect, finding.unproven, small]
+    calls = [Call.REGRESSED, Call.IMPROVED, Call.SUSPECT, Call.INSUFFICIENT, Call.STABLE]
+    bases = [finding.basis_if_changed] * 2 + [
+        Basis.NEEDS_CONFIRMATION,
+        Basis.TOO_LITTLE_HISTORY,
+        Basis.BELOW_FLOOR,
+    ]
+
+    place = axis.place(value)
+    beyond_noise = axis.read(place - finding.past_worse) * axis.sign
     return Judgement(
-        call=np.select(cases, [Call.REGRESSED, Call.IMPROVED, Call.SUSPECT], Call.STABLE),
-        basis=np.select(cases, [changed, changed, Basis.NEEDS_CONFIRMATION], Basis.WITHIN_NOISE),
+        call=np.select(cases, calls, Call.STABLE),
+        basis=np.select(cases, bases, finding.basis_if_stable),
         level=level,
         value=value,
-        limit=level + worse * bar,
-        noise=np.where(short, np.nan, noise),
-        z_score=-move / np.where(noise > 0, noise * size, np.nan),
+        limit=np.maximum(beyond_noise, value * axis.sign - past_floor) * axis.sign,
+        noise=np.where(
+            axis.logarithmic, finding.noise, columns.divide(finding.noise * axis.size, np.abs(level))
+        ),
+        z_score=columns.divide(finding.level - place, np.where(finding.noise > HAIR, finding.noise, 0)),
+        shared_shift=float(np.expm1(shift)),
     )
+
+
+def _as_measured(level: Floats, evidence: Evidence) -> Floats:
+    """Undoes the logarithm's rounding, so that a count of 3 is not reported as 3.0000000000000004."""
+    newest = window_of(evidence.history)[-1]
+    return np.where(np.isclose(level, newest, rtol=HAIR, atol=0), newest, level)

@@ -1,0 +1,37 @@
+"""The order statistics that only the default rule needs. They run down the first axis and skip NaN."""
+
+import numpy as np
+
+from benchgate.stats import columns
+from benchgate.stats.evidence import Floats, Ints
+
+
+def largest(values: Floats) -> Floats:
+    return np.asarray(np.fmax.reduce(values, axis=0, initial=np.nan))
+
+
+def smallest(values: Floats) -> Floats:
+    return np.asarray(np.fmin.reduce(values, axis=0, initial=np.nan))
+
+
+def majority(runs: Floats) -> Floats:
+    """The highest value that more than half of the runs reach."""
+    return at_rank(np.sort(runs, axis=0), (columns.count(runs) - 1) // 2)
+
+
+def median_of_others(values: Floats) -> Floats:
+    """For each entry, the median of the rest of its column, so that no row vouches for itself."""
+    ordered, count = np.sort(values, axis=0), columns.count(values)
+
+    def without_own(rank: Ints) -> Floats:
+        here = at_rank(ordered, rank)
+        return np.where(values <= here, at_rank(ordered, rank + 1), here)
+
+    # An entry that is itself missing takes nothing away, so it gets the plain median.
+    others = (without_own((count - 2) // 2) + without_own((count - 1) // 2)) / 2
+    middle = (at_rank(ordered, (count - 1) // 2) + at_rank(ordered, count // 2)) / 2
+    return np.where(count < 2, np.nan, np.where(np.isnan(values), middle, others))
+
+
+def at_rank(ordered: Floats, rank: Ints) -> Floats:
+    return np.asarray(np.take_along_axis(ordered, np.clip(rank, 0, len(ordered) - 1)[None], axis=0)[0])

@@ -1,0 +1,20 @@
+"""The range that a side's repeats cover."""
+
+import numpy as np
+
+from benchgate.stats.evidence import Bools, Floats, Repeats
+
+# A harness that makes many rounds always has a few that were interrupted, so a tenth at each end is dropped.
+MANY_REPEATS = 20
+
+
+def repeats_range(repeats: Repeats, stated: Floats, wanted: Bools) -> Floats:
+    """[2, series], low and high. Without two repeats it is the interval that the harness stated, or NaN."""
+    ranges = stated.copy()
+    counts = np.where(wanted, repeats.counts, 0)
+    for count in np.unique(counts[counts > 1]).tolist():
+        series = np.flatnonzero(counts == count)
+        ordered = np.sort(repeats.values[repeats.offsets[series, None] + np.arange(count)], axis=1)
+        dropped = count // 10 if count >= MANY_REPEATS else 0
+        ranges[:, series] = ordered[:, dropped], ordered[:, -1 - dropped]
+    return ranges
