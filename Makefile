@@ -7,7 +7,7 @@ GENERATED := libs
 # Debian puts nats-server in /usr/sbin, which is not on every user's PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH):/usr/sbin
 
-.PHONY: install demo test lint generate check-generated lock system-packages
+.PHONY: install demo test bench lint generate check-generated lock system-packages
 
 install: $(INSTALLED)
 
@@ -22,6 +22,9 @@ demo: install
 
 test: install system-packages
 	$(BIN)/pytest --quiet --numprocesses auto
+
+bench: install
+	$(BIN)/python -m benchmarks.speed
 
 system-packages:
 	.ci/install-system-packages nats-server

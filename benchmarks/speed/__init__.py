@@ -1,0 +1,1 @@
+"""Times each feature through the interface that users call. `make bench` runs it."""
