@@ -32,7 +32,7 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
     for row in report.rows:
         if row.status != pb.STATUS_STABLE or limit is None:
             groups[_heading(row)].append(row)
-    labels = _environment_labels(report.summary.environments)
+    labels = environment_labels(report.summary.environments)
     for (rank, title), rows in sorted(groups.items()):
         cells = [_cells(row, labels) for row in rows[:limit]]
         remarks = [REASONS[reason] for reason in dict.fromkeys(row.reason for row in rows[:limit])]
@@ -116,7 +116,7 @@ def without_empty_columns(rows: list[dict[str, str]]) -> list[dict[str, str]]:
     return [{column: row[column] for column in used} for row in rows]
 
 
-def _environment_labels(environments: Sequence[Environment]) -> dict[int, str]:
+def environment_labels(environments: Sequence[Environment]) -> dict[int, str]:
     """Only what tells the check's environments apart; a benchmark's name already implies its harness."""
     facts = {
         each.id: [each.testbed, *(f"{k}={v}" for k, v in sorted(each.context.items())), each.machine_key[:8]]

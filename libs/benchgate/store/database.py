@@ -55,8 +55,9 @@ class Database:
         )
 
     def select(self, sql: str, **parameters: Any) -> pa.Table:
+        # Not `query_arrow`: embedded, it spends three more queries on setting and restoring an option.
         with self._client() as client:
-            return client.query_arrow(sql, parameters, use_strings=False)
+            return pa.ipc.open_stream(client.raw_query(sql, parameters, fmt="ArrowStream")).read_all()
 
     def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
         """A small result as Python values. Text comes as bytes."""

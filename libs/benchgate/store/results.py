@@ -61,6 +61,8 @@ class ResultTables:
         }
         self._database.insert("results", points | raw)
         self._database.insert("points", points)
+        if len(submissions) == 1:  # analysis is about to ask for a live run, but not for an import
+            self._remember(submissions, samples=True)
 
     def read(self, repository: str, submission_ids: Iterable[int], *, samples: bool) -> dict[int, Results]:
         """The results of marked submissions, sorted by series. Without `samples`, also without intervals."""
@@ -76,11 +78,14 @@ class ResultTables:
             read = dict.fromkeys(ids, Results.empty())
             read.update(_by_submission(self._database.select(sql, repository=repository, ids=ids), samples))
             found |= read
-            with self._lock:
-                for key, results in read.items():
-                    if _size(results) <= _CACHE_BYTES:
-                        self._cache[key, samples] = results
+            self._remember(read, samples)
         return found
+
+    def _remember(self, submissions: Mapping[int, Results], samples: bool) -> None:
+        with self._lock:
+            for key, results in submissions.items():
+                if _size(results) <= _CACHE_BYTES:
+                    self._cache[key, samples] = results
 
 
 def _by_submission(table: pa.Table, with_samples: bool) -> Iterator[tuple[int, Results]]:

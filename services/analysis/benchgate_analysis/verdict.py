@@ -14,6 +14,7 @@ from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
 from benchgate_analysis.absence import Absences, find_vanished
+from benchgate_analysis.blessed import excuse_blessed
 from benchgate_analysis.errors import standing_errors
 from benchgate_analysis.groups import Group, split_into_groups
 from benchgate_analysis.outdated import excuse_outdated
@@ -89,7 +90,13 @@ class _Judge:
         series = [row.series_id for row in rows]
         measures = [reader.measures[key] for key in series]
         usual = read_sides(
-            reader, environment, measures, self._candidate, self._ancestors, only_base=plan.base_is_chosen
+            reader,
+            environment,
+            measures,
+            self._candidate,
+            self._ancestors,
+            only_base=plan.base_is_chosen,
+            blessings=plan.blessings,
         )
         heads = [run for run in self._candidate if run.submissions[0].run.paired_side == PAIRED_SIDE_HEAD]
         paired = None
@@ -101,6 +108,7 @@ class _Judge:
             self._judge_group(environment, rows, group, sides, len(group.columns) / total)
         if not plan.is_on_history_branch:
             excuse_outdated(reader, environment, self._window, rows)
+        excuse_blessed(plan.blessings, environment.testbed, rows)
 
     def _judge_group(
         self,

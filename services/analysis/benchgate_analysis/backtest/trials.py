@@ -91,7 +91,7 @@ def read_trials(store: Store, replay: Replay) -> Iterator[Trial]:
     total = sum(map(len, by_environment.values()))
     for key, series in by_environment.items():
         environment, measures = reader.environments[key], [reader.measures[each] for each in series]
-        sides = read_sides(reader, environment, measures, candidate, ancestors)
+        sides = read_sides(reader, environment, measures, candidate, ancestors, blessings=plan.blessings)
         later = reader.columns(measures, partial(comparable, later=environment)).timeline(later_runs).values
         for group in split_into_groups(plan, reader, environment, series):
             following = _first_values(later[:, group.columns], _LATER_COMMITS)
