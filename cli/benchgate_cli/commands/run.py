@@ -1,58 +1,52 @@
 """`benchgate run`."""
 
-import uuid
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
 
 from benchgate.client import Placement
 from benchgate.client.workspace import Overrides, Workspace
-from benchgate.errors import InvalidInput
 from benchgate.report.model import Report
 from benchgate.report.words import count_of
-from benchgate.v1.records_pb2 import Run
 from benchgate_cli import checking, options
-from benchgate_cli.harness import Attempt, Harness
+from benchgate_cli.harness import TAKES_A_COMMAND, Attempt, Harness, harness_options
 from benchgate_cli.output import say
-from benchgate_cli.session import connect
-from benchgate_cli.submitting import describe_receipt, submit_outputs
+from benchgate_cli.paired import MOST_ROUNDS, BaseUnmeasurable, lacks_baseline, run_paired
+from benchgate_cli.processes import ending_tidily
+from benchgate_cli.recording import Recorder, is_unsettled
+
+_MOST_RUNS = 3  # one confirming run settles most suspects, and a second nearly all
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("words", metavar="-- CMD...", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.command(context_settings=TAKES_A_COMMAND)
+@harness_options
 @click.option(
-    "--output",
-    "output_paths",
-    metavar="FILE",
-    multiple=True,
-    help="The file, folder or glob that the harness writes.  [default: what it prints]",
+    "--paired/--no-paired",
+    default=None,
+    help="Measure the base too, in turns.  [default: for a pull request in CI with no recent baseline]",
 )
 @click.option(
     "--max-runs",
     type=click.IntRange(1, 20),
-    default=3,
-    show_default=True,
-    help="Run again while a suspect is unconfirmed, up to this many runs in all.",
+    help="Run again while a suspect is unconfirmed, up to this many runs in all.  "
+    f"[default: {_MOST_RUNS}; paired, {MOST_ROUNDS} of each side]",
 )
 @click.option(
     "--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job."
 )
 @checking.report_options
 @checking.baseline_options
-@options.read_options
 @options.run_options
 @options.placement_options
 @options.revision_options
 @options.store_options
 def command(
-    words: tuple[str, ...],
-    output_paths: tuple[str, ...],
-    max_runs: int,
+    harness: Harness,
+    paired: bool | None,
+    max_runs: int | None,
     check: bool,
     reporting: checking.ReportOptions,
     baseline: checking.BaselineOptions,
-    reading: options.ReadOptions,
     run: options.RunOptions,
     placement: Placement,
     overrides: Overrides,
@@ -63,53 +57,48 @@ def command(
     \b
     benchgate run -- go test -bench . -count 5
     benchgate run --output bench.json -- pytest --benchmark-json bench.json
+    benchgate run --paired --build "make bench" -- ./bench
     """
+    if paired and baseline.baseline_run_ids:
+        raise click.UsageError("--paired measures its own baseline, so it excludes --baseline-run-id")
     workspace = Workspace.here(overrides)
     workspace.require_revision()
-    harness = Harness(words, output_paths, reading)
     diff_hash = workspace.diff_hash(harness.files(Path()))
-    recorder = Recorder(workspace, store, run, placement, baseline if check else None, diff_hash)
-    for number in range(1, max_runs + 1):
+    recorder = Recorder(workspace, store, run, placement, baseline, check, diff_hash)
+    with ending_tidily():
+        if failure := harness.build():
+            recorder.record(Attempt([], failure))
+        if paired:
+            attempt, report = run_paired(recorder, harness, max_runs or MOST_ROUNDS)
+        else:
+            may_pair = paired is None and not baseline.baseline_run_ids
+            attempt, report = _run_until_settled(recorder, harness, max_runs, may_pair)
+    if report:
+        checking.finish(report, reporting)
+    raise click.exceptions.Exit(1 if attempt.failure else 0)
+
+
+def _run_until_settled(
+    recorder: Recorder, harness: Harness, max_runs: int | None, may_pair: bool
+) -> tuple[Attempt, Report | None]:
+    attempt = harness.run()
+    report = recorder.record(attempt)
+    if report and may_pair and max_runs != 1 and not attempt.failure and _calls_for_pairing(recorder, report):
+        say("This machine has no recent baseline for the pull request (--no-paired leaves it at that).")
+        try:
+            return run_paired(recorder, harness, max_runs or MOST_ROUNDS)
+        except BaseUnmeasurable as error:
+            say(f"Going on without a paired run: {error}.")
+    for _ in range(1, max_runs or _MOST_RUNS):
+        if not report or attempt.failure or not is_unsettled(report):
+            break
+        say(f"Running the suite again to settle {count_of(report.summary.coverage.suspects, 'suspect')}.")
         attempt = harness.run()
-        report = recorder.record(attempt, number)
-        if report is None:
-            raise click.exceptions.Exit(1 if attempt.failure else 0)
-        coverage = report.summary.coverage
-        if not coverage.suspects or coverage.blocking or attempt.failure or number == max_runs:
-            checking.finish(report, reporting)
-        say(f"Running the suite again to settle {count_of(coverage.suspects, 'suspect')}.")
+        report = recorder.record(attempt)
+    return attempt, report
 
 
-@dataclass(slots=True)
-class Recorder:
-    """Stores each attempt as a run of its own, and checks the revision."""
-
-    workspace: Workspace
-    store: options.StoreOptions
-    run: options.RunOptions
-    placement: Placement
-    baseline: checking.BaselineOptions | None  # None to store without checking
-    diff_hash: str  # of the working tree before the harness first ran
-    first_run_id: str = ""
-
-    def record(self, attempt: Attempt, number: int) -> Report | None:
-        measured = Run(
-            attempt_id=uuid.uuid4().hex,
-            harness_failure=attempt.failure,
-            diff_hash_after=self.workspace.diff_hash(),
-        )
-        measured.revision.diff_hash = self.diff_hash
-        run = replace(self.run, run_id=f"{self.first_run_id}-{number}") if self.first_run_id else self.run
-        with connect(self.store, self.workspace) as client:
-            stored = submit_outputs(client, self.workspace, attempt.outputs, run, self.placement, measured)
-            revision, receipt = stored[0]
-            self.first_run_id = self.first_run_id or receipt.run_id
-            if not attempt.outputs:
-                raise InvalidInput(
-                    f"{attempt.failure} and left no results; the check stays red until a run succeeds"
-                )
-            say(describe_receipt(revision, receipt))
-            if self.baseline is None:
-                return None
-            comparison = checking.make_comparison(self.workspace, self.store, revision, self.baseline)
-            return client.check(comparison, wait_seconds=self.baseline.wait)
+def _calls_for_pairing(recorder: Recorder, report: Report) -> bool:
+    revision = report.summary.revision
+    is_pull_request = bool(recorder.workspace.job and (revision.pull_request or revision.merge_queue))
+    return is_pull_request and not report.summary.coverage.errored and lacks_baseline(report)

@@ -1,0 +1,91 @@
+"""Measures base and head in turns, so that whatever the machine does, it does to both."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+
+from benchgate.errors import InvalidInput
+from benchgate.report.model import Report
+from benchgate.report.words import short_commit
+from benchgate.v1 import verdict_pb2 as pb
+from benchgate_cli.harness import Attempt, Harness
+from benchgate_cli.output import say
+from benchgate_cli.recording import Recorder, is_unsettled
+from benchgate_cli.trees.tree import Tree, checkout_tree, commit_tree
+
+FIRST_ROUNDS = 3  # the fewest that show how much runs differ
+MOST_ROUNDS = 8  # beyond this, a round narrows the noise by under 6%
+# Further back, a difference is about as likely to be the target branch's doing as the pull request's.
+_RECENT_COMMITS = 20
+_CURED_BY_PAIRING = (
+    pb.REASON_NO_MEASURED_ANCESTOR,
+    pb.REASON_OTHER_MACHINE,
+    pb.REASON_OTHER_CONTEXT,
+    pb.REASON_BASELINE_FAILED,
+    pb.REASON_TOO_LITTLE_HISTORY,
+)
+
+
+class BaseUnmeasurable(InvalidInput):
+    """Nothing is known against the head."""
+
+
+def lacks_baseline(report: Report) -> bool:
+    rows = [row for row in report.rows if row.reason not in (pb.REASON_NEW_BENCHMARK, pb.REASON_SKIPPED)]
+    lacking = sum(row.reason in _CURED_BY_PAIRING or row.baseline_lag > _RECENT_COMMITS for row in rows)
+    return 2 * lacking > len(rows) or any(row.reason == pb.REASON_BASELINE_OUTDATED for row in rows)
+
+
+def run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[Attempt, Report | None]:
+    """The head's last attempt, and the check. The checkout is already built."""
+    git, base_commit = recorder.workspace.git, recorder.find_base()
+    if not git or not base_commit:
+        raise BaseUnmeasurable(
+            "there is no base commit to measure; name one with --base, or fetch more history"
+        )
+    say(f"Measuring the base, {short_commit(base_commit)}, and this change in turns.")
+    with checkout_tree(git, harness) as head, ExitStack() as stack:
+        with _blaming_base(base_commit):
+            base = stack.enter_context(commit_tree(git, base_commit, harness))
+        unrecorded = []
+        for number in count(1):
+            say(f"Round {number}")
+            # Whichever side goes second may find the machine warmer, so they swap.
+            base_attempt = _measure_base(base, base_commit) if number % 2 else None
+            attempt = head.measure()
+            if not attempt.outputs:
+                return attempt, recorder.record(attempt)
+            unrecorded.append((base_attempt or _measure_base(base, base_commit), attempt))
+            is_last = number >= most_rounds or _has_failed(attempt)
+            if is_last or number >= FIRST_ROUNDS:
+                report, unrecorded = recorder.record_pairs(base_commit, unrecorded), []
+                if is_last or not report or not is_unsettled(report):
+                    break
+    return attempt, report
+
+
+def _measure_base(base: Tree, commit: str) -> Attempt:
+    """What a partly failed base did measure still counts: the change may be the one that mends it."""
+    with _blaming_base(commit):
+        attempt = base.measure()
+        if not any(result.error is None for output in attempt.outputs for result in output.results):
+            raise InvalidInput(
+                f"{attempt.failure or 'every benchmark failed'}. A worktree has only tracked files: "
+                "--build makes others, and --carry copies them"
+            )
+    return attempt
+
+
+def _has_failed(attempt: Attempt) -> bool:
+    return bool(attempt.failure) or any(
+        output.failure or any(result.error is not None and not result.skipped for result in output.results)
+        for output in attempt.outputs
+    )
+
+
+@contextmanager
+def _blaming_base(commit: str) -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInput, OSError) as error:
+        raise BaseUnmeasurable(f"cannot measure the base, {short_commit(commit)}: {error}") from error

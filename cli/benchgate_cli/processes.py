@@ -1,0 +1,111 @@
+"""Runs a user's command, and leaves nothing of it behind when interrupted."""
+
+import os
+import selectors
+import shlex
+import signal
+import subprocess
+import sys
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from benchgate.errors import InvalidInput
+
+# A command stays in our process group, so that Ctrl-Z and password prompts work. This finds its orphans.
+_MARKER = "BENCHGATE_STARTED"
+_TICK_SECONDS = 0.25
+_GRACE_SECONDS = 3.0
+
+Watch = Callable[[], None]  # called while a command runs; it raises to end the command
+
+
+def execute(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], watch: Watch | None = None
+) -> tuple[int, bytes]:
+    """The exit status and what was printed. It is shown on standard error, which leaves room for a report."""
+    marker = uuid.uuid4().hex
+    blocked = signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**environment, _MARKER: marker},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+    except OSError as error:
+        raise InvalidInput(f"cannot run {shlex.quote(command[0])}: {error.strerror}") from error
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+    printed = bytearray()
+    with process:
+        try:
+            for pipe, chunk in _chunks(process, watch):
+                sys.stderr.buffer.write(chunk)
+                sys.stderr.buffer.flush()
+                if pipe is process.stdout:
+                    printed += chunk
+        except BaseException:
+            _end_all(process.pid, marker)
+            raise
+    return process.returncode, bytes(printed)
+
+
+def ending(status: int) -> str:
+    return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+
+
+@contextmanager
+def ending_tidily() -> Iterator[None]:
+    """A cancelled CI job and a closed terminal unwind as Ctrl-C does."""
+    before = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
+    for number, handler in before.items():
+        if handler != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _chunks(process: subprocess.Popen[bytes], watch: Watch | None) -> Iterator[tuple[object, bytes]]:
+    """Ends with the command, although a server that it started may keep the pipes open."""
+    pipes: list[IO[bytes]] = [pipe for pipe in (process.stdout, process.stderr) if pipe]
+    with selectors.DefaultSelector() as selector:
+        for pipe in pipes:
+            selector.register(pipe, selectors.EVENT_READ)
+        has_ended = False
+        while not has_ended:
+            if watch:
+                watch()
+            if not selector.get_map():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_TICK_SECONDS)
+            has_ended = process.poll() is not None
+            for key, _ in selector.select(_TICK_SECONDS) if selector.get_map() else ():
+                # One read takes all that a pipe can hold.
+                if chunk := os.read(key.fd, 1 << 20):
+                    yield key.fileobj, chunk
+                else:
+                    selector.unregister(key.fileobj)
+
+
+def _end_all(pid: int, marker: str) -> None:
+    started = {
+        each
+        for each in psutil.process_iter(["environ"])
+        if (each.info["environ"] or {}).get(_MARKER) == marker
+    }
+    with suppress(psutil.Error):
+        started |= {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)}
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        for each in started:
+            with suppress(psutil.Error):
+                each.send_signal(number)
+        started = set(psutil.wait_procs(started, _GRACE_SECONDS)[1])

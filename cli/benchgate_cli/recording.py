@@ -1,0 +1,93 @@
+"""Stores the attempts of `benchgate run`, and checks the revision. The store is held only inside a call."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from benchgate.client import Client, Placement, RunUpload
+from benchgate.client.ancestry import locate
+from benchgate.client.workspace import Workspace
+from benchgate.errors import InvalidInput
+from benchgate.report.model import Report
+from benchgate.report.words import count_of, short_commit
+from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Revision, Run
+from benchgate_cli import checking, options
+from benchgate_cli.harness import Attempt
+from benchgate_cli.output import say
+from benchgate_cli.session import connect
+from benchgate_cli.submitting import describe_receipt, run_header, submit_outputs
+
+
+@dataclass(slots=True)
+class Recorder:
+    workspace: Workspace
+    store: options.StoreOptions
+    run: options.RunOptions
+    placement: Placement
+    baseline: checking.BaselineOptions
+    checks: bool
+    diff_hash: str  # of the working tree before the harness first ran
+    _first_run_id: str = ""
+
+    def record(self, attempt: Attempt) -> Report | None:
+        """Each attempt is a run of its own, so that it adds evidence."""
+        run = self._further_run() if self._first_run_id else self.run
+        with connect(self.store, self.workspace) as client:
+            revision, receipt = submit_outputs(
+                client, self.workspace, attempt.outputs, run, self.placement, self._measured(attempt)
+            )[0]
+            self._first_run_id = self._first_run_id or receipt.run_id
+            if not attempt.outputs:
+                raise InvalidInput(f"no results: {attempt.failure}; the check stays red until a run succeeds")
+            say(describe_receipt(revision, receipt))
+            return self._check(client, revision) if self.checks else None
+
+    def find_base(self) -> str:
+        """The commit that the check will compare with."""
+        with connect(self.store, self.workspace) as client:
+            revision, missing = locate(self.workspace, client, self.diff_hash)
+            if missing:
+                client.record_commits(revision.repository, missing)
+            comparison = checking.make_comparison(self.workspace, self.store, revision, self.baseline)
+            return client.check(comparison, wait_seconds=0).summary.revision.base_commit
+
+    def record_pairs(self, base_commit: str, pairs: Sequence[tuple[Attempt, Attempt]]) -> Report | None:
+        """Each pair is the base's attempt and the head's."""
+        with connect(self.store, self.workspace) as client:
+            revision, missing = locate(self.workspace, client, self.diff_hash)
+            uploads = []
+            for pair in pairs:
+                for side, attempt in zip((PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD), pair, strict=True):
+                    header = run_header(self.workspace, revision, self._further_run(), attempt.outputs)
+                    header.run.MergeFrom(self._measured(attempt))
+                    header.run.paired_side = side
+                    if side == PAIRED_SIDE_BASE:
+                        header.run.revision.base_commit = base_commit
+                    uploads.append(RunUpload(header, attempt.outputs, self.placement))
+            client.submit(uploads, missing)
+            say(f"Stored {count_of(len(pairs), 'round')} against {short_commit(base_commit)}.")
+            return self._check(client, revision) if self.checks else None
+
+    def _further_run(self) -> options.RunOptions:
+        job = self.workspace.job
+        first = self._first_run_id or self.run.run_id or (job.run_id if job else "") or "paired"
+        return replace(self.run, run_id=f"{first}-{uuid.uuid4().hex[:8]}")
+
+    def _measured(self, attempt: Attempt) -> Run:
+        return Run(
+            revision=Revision(diff_hash=self.diff_hash),
+            attempt_id=uuid.uuid4().hex,
+            harness_failure=attempt.failure,
+            diff_hash_after=self.workspace.diff_hash(),
+        )
+
+    def _check(self, client: Client, revision: Revision) -> Report:
+        comparison = checking.make_comparison(self.workspace, self.store, revision, self.baseline)
+        return client.check(comparison, wait_seconds=self.baseline.wait)
+
+
+def is_unsettled(report: Report) -> bool:
+    """Whether more runs could change the answer."""
+    coverage = report.summary.coverage
+    # Another run would also clear an error, and so hide a benchmark that fails now and then.
+    return bool(coverage.suspects) and not coverage.blocking and not coverage.errored

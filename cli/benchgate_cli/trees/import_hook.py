@@ -1,0 +1,151 @@
+"""Runs as `sitecustomize` in the harness's Python, which may be an old one without benchgate.
+
+An install of the project leads to the checkout or to a copy of it. This leads its modules to the tree that is being
+measured instead, and writes down any that it cannot.
+"""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import sys
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
+from importlib.util import module_from_spec, spec_from_file_location
+from typing import Any
+
+# pathlib is slow to import, and every start of the harness pays for this file.
+# ruff: noqa: PTH110, PTH112, PTH118, PTH119, PTH120, PTH123, PTH208
+
+_COMPILED = tuple(EXTENSION_SUFFIXES)
+
+
+def _inside(path: str, folders: list[str]) -> str:
+    return next((folder for folder in folders if (path + os.sep).startswith(folder + os.sep)), "")
+
+
+def _text(*parts: str) -> str:
+    try:
+        with open(os.path.join(*parts), encoding="utf-8") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+class Redirector:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.settings = settings
+        self.tree: str = settings["tree"]
+        self.is_checkout = self.tree == settings["checkout"]
+        self.other_trees: list[str] = [] if self.is_checkout else [settings["checkout"]]
+        self.script = os.path.realpath(sys.argv[0])
+        self.copies: set[str] = set()  # installed files that the tree's sources can stand in for
+        self.compiled: set[str] = set()  # files of an install that only a build can replace
+        for folder in map(os.path.realpath, sys.path):
+            if folder.endswith("-packages") and os.path.isdir(folder) and not self._is_own(folder):
+                for name in os.listdir(folder):
+                    if name.endswith(".dist-info"):
+                        self._learn_install(folder, name)
+
+    def _is_own(self, path: str) -> bool:
+        return bool(_inside(path, [self.settings["scratch"]]))
+
+    def _learn_install(self, folder: str, name: str) -> None:
+        origin = json.loads(_text(folder, name, "direct_url.json") or "{}")
+        source = ""
+        if "dir_info" in origin:
+            from urllib.parse import unquote
+
+            source = os.path.realpath(unquote(origin["url"][len("file://") :]))
+        is_named_so = name.partition("-")[0].lower() in self.settings["project_names"]
+        if not is_named_so and not _inside(source, [self.settings["checkout"]]):
+            return
+        lines = _text(folder, name, "RECORD").splitlines()
+        files = {os.path.join(folder, line.rsplit(",", 2)[0]) for line in lines}
+        compiled = {file for file in files if file.endswith(_COMPILED)}
+        if not origin.get("dir_info", {}).get("editable"):
+            (self.compiled if compiled else self.copies).update(files)
+            return
+        self.compiled |= compiled
+        if not _inside(source, [self.settings["checkout"]]):
+            self.other_trees.append(source)  # another clone of the project
+
+    def _other_tree(self, path: str) -> str:
+        """Environments may lie inside the checkout, and their packages are not the project's."""
+        is_apart = self._is_own(path) or "-packages" + os.sep in path + os.sep
+        is_apart = is_apart or (self.is_checkout and bool(_inside(path, [self.tree])))
+        return "" if is_apart or _inside(path, self._prefixes()) else _inside(path, self.other_trees)
+
+    def _prefixes(self) -> list[str]:
+        prefixes = [sys.prefix, sys.base_prefix, *self.settings["layers"]]
+        return [each for each in prefixes if _inside(each, self.other_trees)]
+
+    def _counterpart(self, path: str) -> str:
+        other = self._other_tree(path)
+        return self.tree + path[len(other) :] if other else ""
+
+    def extend_path(self) -> None:
+        moved = [(self._counterpart(os.path.realpath(entry)), entry) for entry in sys.path]
+        sys.path[:] = [entry for pair in moved for entry in pair if entry]
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        finders = [each for each in sys.meta_path if each is not self and hasattr(each, "find_spec")]
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        if not spec or not spec.has_location or not spec.origin:
+            return spec
+        file = os.path.realpath(spec.origin)
+        counterpart = self._counterpart(file)
+        if counterpart and os.path.exists(counterpart):
+            return spec_from_file_location(name, counterpart)
+        if not (counterpart or file in self.copies) or file.endswith(_COMPILED):
+            return spec
+        parents = name.split(".")[:-1]
+        own = PathFinder.find_spec(name, [os.path.join(root, *parents) for root in self.settings["roots"]])
+        if own and own.has_location:
+            if own.submodule_search_locations is not None and file in self.copies:
+                own.submodule_search_locations.append(os.path.dirname(file))  # for files that its build made
+            return own
+        if counterpart:
+            raise ModuleNotFoundError(f"No module named {name!r} at this commit", name=name)
+        return spec
+
+    def report_strays(self) -> None:
+        # Reading `__file__` in the usual way would wake lazy modules.
+        spaces = [
+            object.__getattribute__(each, "__dict__")
+            for each in list(sys.modules.values())
+            if isinstance(each, type(sys))
+        ]
+        files = {
+            os.path.realpath(each["__file__"]) for each in spaces if isinstance(each.get("__file__"), str)
+        }
+        files.add(self.script)
+        strays = [
+            file
+            for file in sorted(files)
+            if (file in self.copies or file in self.compiled or self._other_tree(file))
+            and os.path.basename(file) != self.settings["version_file"]
+        ]
+        if strays:
+            with open(self.settings["strays"], "a", encoding="utf-8") as report:
+                report.write("\n".join(strays) + "\n")
+
+
+def _install(folder: str) -> None:
+    settings = json.loads(_text(folder, "settings.json"))
+    layer = settings["layers"].get(os.path.realpath(sys.prefix))
+    if layer and hasattr(sys, "orig_argv"):  # a script named the user's interpreter by its full path
+        os.execv(layer, [layer, *sys.orig_argv[1:]])
+    sys.path[:] = [entry for entry in sys.path if entry != folder]
+    hidden = PathFinder.find_spec("sitecustomize")
+    if hidden and hidden.loader:
+        hidden.loader.exec_module(module_from_spec(hidden))
+    redirector = Redirector(settings)
+    redirector.extend_path()
+    sys.meta_path.insert(0, redirector)
+    if not redirector.is_checkout:
+        atexit.register(redirector.report_strays)
+
+
+if __name__ == "sitecustomize":
+    _install(os.path.dirname(__file__))

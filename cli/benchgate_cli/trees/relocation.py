@@ -1,0 +1,68 @@
+"""Points a command and its environment away from the checkout, and from folders that both would build in."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+_BUILD_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "GOBIN")
+# These would lead git or an installer back to what the user has.
+_DROPPED_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "UV_SYSTEM_PYTHON", "CONDA_PREFIX")
+
+
+@dataclass(slots=True)
+class Relocation:
+    moves: dict[str, str] = field(default_factory=dict)
+
+    def add(self, old: Path, new: Path) -> None:
+        self.moves |= {str(old): str(new), str(old.resolve()): str(new)}
+
+    def apply(self, text: str) -> str:
+        """Also inside a word, as in `--data=PATH`, `-IPATH`, a list of paths or a line of shell."""
+        paths = "|".join(map(re.escape, sorted(self.moves, key=len, reverse=True)))
+        pattern = rf"(?:(?<![\w.-])|(?<=-[A-Z]))(?:{paths})(?![\w.+@-])"
+        return re.sub(pattern, lambda found: self.moves[found[0]], text)
+
+    def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.apply(text) for name, text in variables.items() if name not in _DROPPED_VARIABLES}
+
+
+def spellings(checkout: Path) -> list[Path]:
+    """The shell may know the checkout by a path through a symbolic link."""
+    logical = Path(os.environ.get("PWD") or checkout)
+    return [checkout, *(each for each in (logical, *logical.parents) if each.resolve() == checkout)]
+
+
+def shared_build_folders(checkout: Path) -> dict[str, Path]:
+    """Those outside the checkout, by the variable that moves each."""
+    folders = {name: Path(os.environ[name]) for name in _BUILD_FOLDER_VARIABLES if os.environ.get(name)}
+    if shutil.which("cargo") and any((each / "Cargo.toml").exists() for each in (Path(), checkout)):
+        # Cargo's own settings can name the folder too.
+        asked = ["cargo", "metadata", "--no-deps", "--offline", "--format-version", "1"]
+        if answer := subprocess.run(asked, capture_output=True).stdout:
+            folders.setdefault("CARGO_TARGET_DIR", Path(json.loads(answer)["target_directory"]))
+    return {
+        name: folder.absolute()
+        for name, folder in folders.items()
+        if not folder.resolve().is_relative_to(checkout)
+    }
+
+
+def anchored(word: str, checkout: Path) -> str:
+    """A relative path that leads out of the checkout means the same file from any worktree."""
+    path = Path(os.path.normpath(Path.cwd() / word))
+    return str(path) if word.startswith("../") and not path.is_relative_to(checkout) else word
+
+
+def pieces_of(*texts: str) -> list[str]:
+    """Whatever could be a path or a program in these words or lines of shell."""
+    pieces = [*texts, *(piece for text in texts for piece in re.split(r"""[\s=;&|<>()'"]+""", text))]
+    return list(filter(None, dict.fromkeys(pieces)))
+
+
+def paths_in(*texts: str) -> list[Path]:
+    return [Path(piece) for piece in pieces_of(*texts) if os.path.lexists(piece)]

@@ -1,0 +1,73 @@
+"""A commit's files, submodules included, in a folder outside the checkout."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock, Timeout
+
+from benchgate.client.git import Git
+from benchgate.errors import InvalidInput
+from benchgate.report.words import short_commit
+
+_PREFIX = "benchgate-tree-"
+_LOCK = "in-use.lock"
+_SUBMODULE_MODE = "160000"
+
+
+def listed(git: Git, *options: str) -> list[str]:
+    return os.fsdecode(git.run("ls-files", "-z", *options).stdout).split("\0")[:-1]
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Outside the checkout, since test runners and build tools look for settings in parent folders."""
+    with TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name, FileLock(Path(name, _LOCK)):
+        yield Path(name).resolve()
+
+
+@contextmanager
+def worktree(git: Git, commit: str, path: Path) -> Iterator[None]:
+    _remove_abandoned(git)
+    if not git.resolve(commit):
+        git.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", git.remote(), commit)
+    if not git.resolve(commit):
+        raise InvalidInput(f"{git.root} lacks commit {short_commit(commit)}; fetch it")
+    with ExitStack() as stack:
+        stack.callback(_remove, git, path)
+        done = git.run("-c", f"core.hooksPath={os.devnull}", "worktree", "add", "--detach", str(path), commit)
+        if done.returncode:
+            raise InvalidInput(f"cannot check out {short_commit(commit)}: {os.fsdecode(done.stderr).strip()}")
+        for entry in listed(Git(path), "--stage"):
+            details, _, name = entry.partition("\t")
+            mode, pinned, _ = details.split()
+            if mode == _SUBMODULE_MODE and (git.root / name / ".git").exists():
+                stack.enter_context(worktree(Git(git.root / name), pinned, path / name))
+            elif mode == _SUBMODULE_MODE and not (git.root / name).exists():
+                # The checkout has since dropped it. One that the user left empty stays empty.
+                Git(path).run("-c", "submodule.active=.", "submodule", "update", "--recursive", "--", name)
+        yield
+
+
+def _remove(git: Git, path: Path) -> None:
+    # With the folder gone, git forgets the worktree whatever a build did to it.
+    shutil.rmtree(path, ignore_errors=True)
+    git.run("worktree", "remove", "--force", "--force", str(path))
+
+
+def _remove_abandoned(git: Git) -> None:
+    """Those of a command that was killed outright."""
+    for line in git.text("worktree", "list", "--porcelain").splitlines()[1:]:
+        path = Path(line.removeprefix("worktree "))
+        scratch = next((each for each in path.parents if each.name.startswith(_PREFIX)), None)
+        if not scratch or not line.startswith("worktree "):
+            continue
+        try:
+            with FileLock(scratch / _LOCK, timeout=0):
+                _remove(git, path)
+                shutil.rmtree(scratch, ignore_errors=True)
+        except (Timeout, PermissionError):
+            continue

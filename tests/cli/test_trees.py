@@ -1,0 +1,184 @@
+"""A worktree measures its own code or is refused, and leaves the checkout and its environment alone."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import harnessed
+from tests.support.harnessed import (
+    BENCH,
+    INSTALL,
+    PYTHON,
+    add_harness,
+    add_package,
+    levels,
+    runs,
+    speed,
+    state,
+)
+from tests.support.project import BENCHGATE, Project
+
+IN_VENV = ("--", ".venv/bin/python", "bench.py")
+
+
+def one_round(project, *arguments):
+    return project.benchgate("run", "--paired", "--max-runs", 1, "--no-check", *arguments)
+
+
+def assert_sees_both_sides(project, *arguments, checkout=None):
+    before = state(checkout or project)
+    outcome = one_round(project, *arguments)
+    assert outcome.code == 0, outcome.err
+    assert [each["levels"]["Sort"] for each in runs(checkout or project)] == [300, 4500]
+    assert state(checkout or project) == before
+
+
+def assert_refused(project, reason, *arguments):
+    before = state(project)
+    outcome = one_round(project, *arguments)
+    assert (outcome.code, reason in outcome.err) == (2, True), outcome.err
+    assert state(project) == before
+    assert project.check().problems == ["no_results"]
+
+
+@pytest.fixture
+def package(project):
+    add_package(project)
+    project.commit(files=speed(Sort=4500))
+    return project
+
+
+@pytest.fixture
+def scripted(project):
+    add_harness(project)
+    project.commit(files=levels(Sort=4500))
+    return project
+
+
+@pytest.mark.parametrize("how", ["path file", "finder", "copy"])
+def test_an_installed_package_is_imported_from_the_worktree(package, how):
+    harnessed.install(package, how)
+    assert_sees_both_sides(package, *IN_VENV)
+
+
+def test_an_installed_copy_of_older_code_does_not_stand_in_for_the_head(project):
+    add_package(project)
+    harnessed.install(project, "copy")
+    project.commit(files=speed(Sort=4500))
+    assert_sees_both_sides(project, *IN_VENV)
+
+
+def test_a_build_that_installs_does_not_repoint_the_users_environment(package):
+    harnessed.install(package, "path file")
+    harnessed.install(package, "path file")  # so that it is as a reinstall leaves it
+    package.env["PATH"] = f"{package.folder}/.venv/bin:{os.environ['PATH']}"
+    assert_sees_both_sides(package, "--build", f"{INSTALL} -e .", "--", "python", "bench.py")
+
+
+def test_a_script_that_names_the_users_pip_in_full_does_not_either(package):
+    (package.folder.parent / "build.sh").write_text(f"{package.folder}/.venv/bin/{INSTALL} -e .")
+    harnessed.install(package, "path file")
+    assert_sees_both_sides(package, "--build", f"sh {package.folder.parent}/build.sh", *IN_VENV)
+
+
+def test_an_installer_that_gets_past_the_layer_is_undone_and_refused(package):
+    (package.folder.parent / "build.sh").write_text(f"{package.folder}/.venv/bin/python -I -m {INSTALL} -e .")
+    harnessed.install(package, "path file")
+    assert_refused(package, "would share", "--build", f"sh {package.folder.parent}/build.sh", *IN_VENV)
+
+
+def test_an_untracked_tool_works_from_a_script_that_sets_its_own_pythonpath(project):
+    add_package(project)
+    project.commit(files={"test_bench.py": "import runpy\ndef test_it():\n    runpy.run_path('bench.py')\n"})
+    project.commit(files=speed(Sort=4500))
+    harnessed.install(project, "finder")
+    line = "PYTHONPATH=. .venv/bin/pytest -qs -p no:cacheprovider test_bench.py"
+    assert_sees_both_sides(project, "--", "sh", "-c", line)
+
+
+def test_pythonpath_and_arguments_that_point_into_the_checkout_are_moved(package):
+    package.env["PYTHONPATH"] = str(package.folder / "src")
+    assert_sees_both_sides(package, "--", *PYTHON, package.folder / "bench.py")
+
+
+def test_a_module_that_only_the_head_has_is_not_lent_to_the_base(project):
+    add_package(project)
+    project.commit(files={"src/shop/speed.py": "from extra import LEVELS\n"})
+    project.commit(files={"src/extra.py": speed(Sort=4500)["src/shop/speed.py"]})
+    harnessed.install(project, "path file")
+    assert_refused(project, "No module named 'extra'", *IN_VENV)
+
+
+@pytest.mark.parametrize("how", ["path file", "copy"])
+def test_a_package_with_compiled_parts_needs_a_build(package, how):
+    (package.folder / "src/shop/fast.so").write_bytes(b"\0")
+    harnessed.install(package, how)
+    assert_refused(package, "--build", *IN_VENV)
+
+
+def test_a_script_outside_that_runs_the_checkouts_harness_is_refused(scripted):
+    (scripted.folder.parent / "go.sh").write_text(f"{sys.executable} {scripted.folder}/bench.py")
+    assert_refused(scripted, "not the worktree's own code", "--", "sh", "../go.sh")
+
+
+def test_a_program_that_never_reads_the_worktree_is_refused(scripted, tmp_path):
+    (tmp_path / "installed").write_text("echo 'BenchmarkSort 1000 4500 ns/op'")
+    assert_refused(scripted, "read no file of the worktree", "--", "sh", tmp_path / "installed")
+
+
+def test_a_build_to_one_place_outside_is_undone_and_refused(scripted, tmp_path):
+    build = f"cp levels.json bench.py {tmp_path}"
+    line = ("--", *PYTHON, tmp_path / "bench.py", tmp_path / "levels.json")
+    assert_refused(scripted, "would share", "--build", build, *line)
+    assert "4500" in (tmp_path / "levels.json").read_text()
+
+
+def test_a_shared_cargo_target_folder_is_not_shared(scripted, tmp_path):
+    (tmp_path / "target").mkdir()
+    scripted.env["CARGO_TARGET_DIR"] = str(tmp_path / "target")
+    build = 'mkdir -p "$CARGO_TARGET_DIR" && cp levels.json bench.py "$CARGO_TARGET_DIR"'
+    assert_sees_both_sides(scripted, "--build", build, "--", *PYTHON, tmp_path / "target/bench.py")
+
+
+def test_a_program_built_in_the_checkout_is_not_lent_to_the_base(scripted):
+    scripted.commit(files={".gitignore": "built.py\n"})
+    (scripted.folder / "built.py").write_text(BENCH)
+    assert_refused(scripted, "cannot measure the base", "--", *PYTHON, "built.py")
+
+
+def test_a_new_script_is_taken_along_and_other_files_when_carried(project):
+    add_harness(project, levels())
+    project.commit(files=levels(Sort=4500))
+    (project.folder / "bench.py").write_text("open('data/input.txt')\n" + BENCH)
+    (project.folder / "data").mkdir()
+    (project.folder / "data/input.txt").write_text("input")
+    assert_sees_both_sides(project, "--carry", "data", "--", *PYTHON, "bench.py")
+
+
+def test_a_command_in_a_subfolder_runs_in_that_subfolder(scripted):
+    (scripted.folder / "sub").mkdir()
+    inside = Project(scripted.folder / "sub", scripted.server, scripted.repository, scripted.env)
+    assert_sees_both_sides(inside, "--", *PYTHON, "../bench.py", checkout=scripted)
+
+
+def test_a_submodule_is_at_the_commit_that_the_base_pins(project, tmp_path):
+    library = Project.create(tmp_path / "library", project.server)
+    library.commit(files={"bench.py": BENCH, **levels()})
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", library.folder, "library")
+    add_harness(project, {"README": ""})
+    vendored = Project(project.folder / "library", project.server, "")
+    vendored.commit(files=levels(Sort=4500))
+    project.git("commit", "--all", "--message", "Move the library on")
+    assert_sees_both_sides(project, "--", *PYTHON, "library/bench.py")
+    assert len(vendored.git("worktree", "list").splitlines()) == 1
+
+
+def test_the_worktree_of_a_killed_command_is_removed_by_the_next(scripted):
+    before = state(scripted)
+    killing = [*BENCHGATE, "run", "--paired", "--server", scripted.server, "--", "sh", "-c", "kill -9 $PPID"]
+    subprocess.run(killing, cwd=scripted.folder)
+    assert state(scripted) != before
+    assert one_round(scripted, "--", *PYTHON, "bench.py").code == 0
+    assert state(scripted) == before
