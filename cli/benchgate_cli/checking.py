@@ -7,6 +7,7 @@ import click
 
 from benchgate.client import Client
 from benchgate.client.ancestry import locate
+from benchgate.client.git import Git
 from benchgate.client.workspace import Workspace
 from benchgate.report.as_json import report_json
 from benchgate.report.markdown import render_markdown
@@ -17,6 +18,7 @@ from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
 from benchgate_cli.options import StoreOptions, json_option, option_group
 from benchgate_cli.output import print_json
+from benchgate_cli.publishing import CHECK_NAME, publish_on_github
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,10 @@ class ReportOptions:
     as_json: bool = False
     every_row: bool = False
     markdown: Path | None = None
+    junit: Path | None = None
+    github: bool = True
+    check_name: str = CHECK_NAME
+    comment: str = "changes"
 
 
 baseline_options = option_group(
@@ -55,6 +61,26 @@ baseline_options = option_group(
         help="How long to wait for the analysis and, with a server, for shards and suites.  [default: 60]",
     ),
 )
+_github_options = (
+    click.option(
+        "--github/--no-github",
+        default=True,
+        help="Write the job summary and, with GITHUB_TOKEN, a commit status and a comment.",
+    ),
+    click.option(
+        "--check-name",
+        metavar="NAME",
+        envvar="BENCHGATE_CHECK_NAME",
+        help=f"The status's name; each name has its own comment.  [default: {CHECK_NAME}]",
+    ),
+    click.option(
+        "--comment",
+        type=click.Choice(["changes", "always", "never"]),
+        envvar="BENCHGATE_COMMENT",
+        help="When to start a comment on the pull request.  [default: changes]",
+    ),
+)
+acknowledgement_report_options = option_group("reporting", ReportOptions, json_option, *_github_options)
 report_options = option_group(
     "reporting",
     ReportOptions,
@@ -65,6 +91,10 @@ report_options = option_group(
         type=click.Path(dir_okay=False, path_type=Path),
         help="Also write the report as Markdown.",
     ),
+    click.option(
+        "--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write the report as JUnit XML."
+    ),
+    *_github_options,
 )
 
 
@@ -88,11 +118,21 @@ def make_comparison(
     if not workspace.job:
         comparison.settings.text = workspace.settings_text()
         comparison.settings_source = "the working tree" if comparison.settings.text else ""
-    elif git and (tips := git.branch_tips(revision.default_branch)):
+    elif git and (source := _default_branch_commit(git, revision)):
         # A store from a CI cache may be empty or old, and git has the default branch's settings too.
-        comparison.settings.text = git.file_at(tips[0], SETTINGS_FILE)
-        comparison.settings_source = tips[0] if comparison.settings.text else ""
+        comparison.settings.text = git.file_at(source, SETTINGS_FILE)
+        comparison.settings_source = source if comparison.settings.text else ""
     return comparison
+
+
+def _default_branch_commit(git: Git, revision: Revision) -> str:
+    """A local branch is trusted only where there is no remote: a job may have merged a proposal into it."""
+    branch = revision.default_branch
+    if not git.remote():
+        return git.resolve(f"refs/heads/{branch}")
+    # A shallow checkout of a test merge has no branches, but its first parent was the target's tip.
+    is_merged_onto = revision.head_commit and revision.target_branch == branch and not revision.merge_queue
+    return git.remote_tip(branch) or (git.resolve(revision.base_commit) if is_merged_onto else "")
 
 
 def finish(report: Report, options: ReportOptions) -> None:
@@ -101,7 +141,22 @@ def finish(report: Report, options: ReportOptions) -> None:
         print_json(report_json(report))
     else:
         click.echo(render_text(report, every_row=options.every_row))
-    if options.markdown:
-        options.markdown.parent.mkdir(parents=True, exist_ok=True)
-        options.markdown.write_text(render_markdown(report), encoding="utf-8")
+    publish(report, options)
     raise click.exceptions.Exit(0 if report.passes else 1)
+
+
+def publish(report: Report, options: ReportOptions) -> None:
+    """Everywhere but on the terminal."""
+    if options.markdown:
+        _write(options.markdown, render_markdown(report).encode())
+    if options.junit:
+        from benchgate.report.junit import render_junit
+
+        _write(options.junit, render_junit(report))
+    if options.github:
+        publish_on_github(report, options.check_name, options.comment)
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)

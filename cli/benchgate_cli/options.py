@@ -76,6 +76,7 @@ class RunOptions:
     tags: dict[str, str] = dataclasses.field(default_factory=dict)
     skip_existing: bool = False
     overwrite: bool = False
+    bundle: Path | None = None
 
     def __post_init__(self) -> None:
         if self.skip_existing and self.overwrite:
@@ -177,4 +178,10 @@ run_options = option_group(
         "--tag", "tags", metavar="KEY=VALUE", multiple=True, callback=_pairs, help="A label for the run."
     ),
     *collision_options,
+    click.option(
+        "--bundle",
+        type=click.Path(file_okay=False, path_type=Path),
+        metavar="FOLDER",
+        help="Also save the run there, for a trusted job's `check --from-bundle`.",
+    ),
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 from benchgate.client import Client
 from benchgate.client.workspace import Workspace
 from benchgate_cli.options import StoreOptions
+from benchgate_cli.publishing import has_github_token
 
 
 def data_folder(store: StoreOptions, workspace: Workspace) -> Path:
@@ -23,4 +24,8 @@ def connect(store: StoreOptions, workspace: Workspace) -> Iterator[Client]:
     from benchgate_cli.embedded import embedded_services  # a CI job with a server need not have the engine
 
     with embedded_services(data_folder(store, workspace)) as address, Client(address) as client:
+        if workspace.job and has_github_token():
+            from benchgate_cli.github_acks import restore_acknowledgements
+
+            restore_acknowledgements(client, workspace)
         yield client

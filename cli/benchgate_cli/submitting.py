@@ -3,9 +3,11 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.ancestry import locate
+from benchgate.client.bundle import write_bundle
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin, Output
@@ -61,8 +63,17 @@ def submit_outputs(
         header.run.revision.CopyFrom(revision)
         uploads.append(RunUpload(header, own, placement))
         commits += missing
+        if options.bundle:
+            write_bundle(options.bundle, header.run, own, placement)
     receipts = client.submit(uploads, commits)
     return [(upload.header.run.revision, receipt) for upload, receipt in zip(uploads, receipts, strict=True)]
+
+
+def save_bundle_only(
+    workspace: Workspace, outputs: Sequence[Output], options: RunOptions, placement: Placement, folder: Path
+) -> None:
+    revision = workspace.revision("")
+    write_bundle(folder, run_header(workspace, revision, options, outputs).run, outputs, placement)
 
 
 def workspace_for(origin: Origin, workspace: Workspace) -> Workspace:
@@ -104,6 +115,7 @@ def run_header(
         partial=options.partial,
         tags=origin.tags | options.tags,
         provenance={key: value for output in outputs for key, value in output.toolchain.items()},
+        new_levels=[name for output in outputs for name in output.new_levels],
         harness_failure="; ".join(output.failure for output in outputs if output.failure),
     )
     if job:

@@ -8,17 +8,19 @@ from benchgate.client.workspace import Overrides, Workspace
 from benchgate.history.approvals import describe_change
 from benchgate.report.headline import headline, status_word
 from benchgate.report.words import printable
+from benchgate.v1.records_pb2 import Acknowledgement
 from benchgate_cli import checking, options
 from benchgate_cli.output import print_json
 from benchgate_cli.session import connect
 
 
 @click.command()
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@click.option("--reason", required=True, help="Why it is acceptable.")
+@click.argument("names", metavar="NAME...", nargs=-1)
+@click.option("--reason", default="", help="Why it is acceptable.  [required]")
 @click.option("--metric", default="", help="Accept only this metric.  [default: all that regressed]")
 @click.option("--author", help="Who accepts it.  [default: from CI or git]")
-@options.json_option
+@click.option("--from-github", is_flag=True, help="Do what the label or comment that started this job asks.")
+@checking.acknowledgement_report_options
 @checking.baseline_options
 @options.revision_options
 @options.store_options
@@ -27,7 +29,8 @@ def command(
     reason: str,
     metric: str,
     author: str | None,
-    as_json: bool,
+    from_github: bool,
+    reporting: checking.ReportOptions,
     baseline: checking.BaselineOptions,
     overrides: Overrides,
     store: options.StoreOptions,
@@ -37,6 +40,15 @@ def command(
     NAME is a benchmark's full name, whole words of it, or a pattern with *. The acknowledgement holds for
     later pushes that are no slower, and follows the change onto main.
     """
+    if from_github:
+        if names or reason or metric or author or reporting.as_json:
+            raise click.UsageError(
+                "--from-github takes the names, reason and author from the event, and prints text"
+            )
+        _answer_github(store.server)
+        return
+    if not names or not reason:
+        raise click.UsageError("give the benchmarks and the reason: benchgate ack NAME... --reason TEXT")
     workspace = Workspace.here(overrides)
     workspace.require_revision()
     with connect(store, workspace) as client:
@@ -46,7 +58,8 @@ def command(
             comparison, names, reason=reason, author=author or _author(workspace), metric=metric
         )
         report = client.check(comparison, wait_seconds=baseline.wait)
-    if as_json:
+    checking.publish(report, reporting)
+    if reporting.as_json:
         print_json(
             {
                 "acknowledged": [
@@ -59,10 +72,24 @@ def command(
             }
         )
         return
+    _show(given)
+    click.echo(f"The check is now {status_word(report)}: {headline(report)}")
+
+
+def _answer_github(server: str) -> None:
+    from benchgate_cli.github_acks import answer_request
+
+    answers = answer_request(server)
+    for given in answers:
+        _show(given)
+    if not answers:
+        click.echo("This event asks for no acknowledgement.")
+
+
+def _show(given: Acknowledgement) -> None:
     click.echo(printable(f"Acknowledged for {describe_change(given.revision)} by {given.author}:"))
     for change in given.changes:
         click.echo(printable(f"  {change.name} ({change.metric or 'removed'})"))
-    click.echo(f"The check is now {status_word(report)}: {headline(report)}")
 
 
 def _author(workspace: Workspace) -> str:

@@ -1,5 +1,7 @@
 """`benchgate check`."""
 
+from pathlib import Path
+
 import click
 
 from benchgate.client.workspace import Overrides, Workspace
@@ -12,12 +14,19 @@ from benchgate_cli.session import connect
 @checking.report_options
 @checking.baseline_options
 @click.option("--run-id", "run_ids", metavar="ID", multiple=True, help="Judge only this run.")
+@click.option(
+    "--from-bundle",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="In a workflow_run job, submit a fork's bundles and check its pull request.",
+)
 @options.revision_options
 @options.store_options
 def command(
     reporting: checking.ReportOptions,
     baseline: checking.BaselineOptions,
     run_ids: tuple[str, ...],
+    from_bundle: Path | None,
     overrides: Overrides,
     store: options.StoreOptions,
 ) -> None:
@@ -26,6 +35,10 @@ def command(
     Exits with 0 for success and skipped, and with 1 for failure, action_required and pending.
     """
     workspace = Workspace.here(overrides)
+    if from_bundle:
+        from benchgate_cli.fork_bundles import submit_bundles
+
+        workspace = submit_bundles(from_bundle, workspace, store)
     by_run_alone = bool(run_ids) and not workspace.git
     if not by_run_alone:
         workspace.require_revision()

@@ -13,7 +13,13 @@ from benchgate.v1.records_pb2 import Revision, Run
 from benchgate_cli import options
 from benchgate_cli.output import print_json
 from benchgate_cli.session import connect
-from benchgate_cli.submitting import describe_receipt, submit_outputs, with_distributions, workspace_for
+from benchgate_cli.submitting import (
+    describe_receipt,
+    save_bundle_only,
+    submit_outputs,
+    with_distributions,
+    workspace_for,
+)
 
 _JSON_FIELDS = (
     "name",
@@ -30,7 +36,7 @@ _JSON_FIELDS = (
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--dry-run", is_flag=True, help="Show what was read, and store nothing.")
+@click.option("--dry-run", is_flag=True, help="Show what was read, and store nothing but a --bundle.")
 @options.json_option
 @options.read_options
 @options.run_options
@@ -54,6 +60,8 @@ def command(
     outputs = read_results(files, format_name=reading.format_name, higher_is_better=reading.higher_is_better)
     outputs = with_distributions(outputs, reading)
     if dry_run:
+        if run.bundle:
+            save_bundle_only(Workspace.here(overrides), outputs, run, placement, run.bundle)
         _show(outputs, as_json)
         return
     workspace = Workspace.here(overrides)

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Sequence
 
-from benchgate.client.ci import Job
 from benchgate.client.connection import Client
 from benchgate.client.git import Git
 from benchgate.client.workspace import Workspace
@@ -25,8 +24,8 @@ _PATCH_IDS = 50
 def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revision, list[Commit]]:
     """The complete revision, and those of its ancestors that the server lacks."""
     git, job = workspace.git, workspace.job
-    own = git.describe([workspace.commit]) if git and git.resolve(workspace.commit) else []
-    parents = own[0].parents if own else []
+    own = workspace.described_commit
+    parents = own.parents if own else []
     known = client.find_missing_commits(workspace.repository, parents[:1])
     revision = workspace.revision(known.default_branch)
     revision.diff_hash = diff_hash
@@ -34,16 +33,13 @@ def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revisi
         revision.base_commit = workspace.overrides.base or revision.base_commit
         return revision, []
 
-    if _is_test_merge(workspace.job_for_commit, revision.commit, parents):
-        revision.head_commit = parents[1]
-        revision.base_commit = "" if workspace.overrides.base else parents[0]
     is_on_default = revision.branch == revision.default_branch and not revision.target_branch
     is_proposal = revision.pull_request or revision.from_fork
     needs_fork_point = not revision.base_commit and not (is_on_default and not is_proposal)
     if job and workspace.overrides.fetch and git.remote():
         _fetch(git, revision, parents, needs_fork_point, server_lacks_parent=bool(known.commits))
     if needs_fork_point:
-        revision.base_commit = _fork_point(git, revision)
+        revision.base_commit = _fork_point(git, revision, in_ci=bool(job))
     elif diff_hash and not revision.base_commit:
         revision.base_commit = revision.commit
     if workspace.overrides.base and not revision.base_commit and not git.is_shallow():
@@ -65,16 +61,16 @@ def missing_commits(git: Git, client: Client, repository: str, commits: Sequence
     return git.describe(missing, _PATCH_IDS) if missing else []
 
 
-def _is_test_merge(job: Job, commit: str, parents: Sequence[str]) -> bool:
-    is_providers = job.is_test_merge and job.commit in ("", commit)
-    return len(parents) == 2 and (is_providers or parents[1] == job.head_commit)
-
-
-def _fork_point(git: Git, revision: Revision) -> str:
+def _fork_point(git: Git, revision: Revision, *, in_ci: bool) -> str:
     target = revision.target_branch or revision.default_branch
     # With several tips, git gives the newest commit shared with any, so a stale local copy does no harm.
-    tips = git.branch_tips(target) or list(git.resolve_all([target]).values())
+    # In CI only the first counts, since the job may have put the proposal on the local branch.
+    tips = git.branch_tips(target)[: 1 if in_ci else None] or list(git.resolve_all([target]).values())
     return git.text("merge-base", revision.commit, *tips) if tips else ""
+
+
+def _is_here(git: Git, target: str) -> bool:
+    return bool(git.branch_tips(target) or git.resolve(target))
 
 
 def _fetch(
@@ -88,13 +84,13 @@ def _fetch(
         depth = 2 if is_near else FETCH_DEPTH
         # The remote lacks a merge that the job made itself.
         fetched.append(git.fetch(revision.commit, depth=depth) or git.fetch(*parents, depth=depth))
-    if needs_fork_point and (is_shallow or not git.branch_tips(target)):
+    if needs_fork_point and (is_shallow or not _is_here(git, target)):
         # `--base` may name a commit, or a branch by its remote-tracking name.
         branch = target.removeprefix(f"{git.remote()}/")
         wanted = target if _FULL_HASH.fullmatch(target) else git.branch_refspec(branch)
         fetched.append(git.fetch(wanted, depth=FETCH_DEPTH))
-        if not _fork_point(git, revision) and git.is_shallow():
-            fetched.append(git.fetch(wanted, *parents, depth=0))
+        if not _fork_point(git, revision, in_ci=True) and git.is_shallow():
+            fetched.append(git.fetch(wanted, depth=0))
     if not all(fetched):
         # Git's own message can hold the remote's address, with a token in it.
         logger.warning("could not fetch more ancestry from %s; going on with what is here", git.remote())

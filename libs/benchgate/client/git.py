@@ -65,13 +65,17 @@ class Git:
     def branch_refspec(self, branch: str) -> str:
         return f"+refs/heads/{branch}:refs/remotes/{self.remote()}/{branch}"
 
-    def fetch(self, *wanted: str, depth: int | None = None) -> bool:
-        """Fetches commits or refspecs. A depth applies only to a shallow clone, and 0 makes it whole."""
-        limit = (
-            [] if depth is None or not self.is_shallow() else [f"--depth={depth}" if depth else "--unshallow"]
-        )
-        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", *limit)
-        return not self.run("fetch", *options, "--end-of-options", self.remote(), *wanted).returncode
+    def fetch(self, *wanted: str, depth: int) -> bool:
+        """Fetches commits or refspecs. The depth applies only to a shallow clone, and 0 makes it whole."""
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+        failures = 0
+        # One at a time: git does not deepen a branch that is up to date while it has something else to fetch.
+        for each in wanted:
+            limit = [f"--depth={depth}" if depth else "--unshallow"] if self.is_shallow() else []
+            failures += self.run(
+                "fetch", *options, *limit, "--end-of-options", self.remote(), each
+            ).returncode
+        return not failures
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return not self.run("merge-base", "--is-ancestor", "--end-of-options", older, newer).returncode

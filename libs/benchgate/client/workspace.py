@@ -12,7 +12,7 @@ from benchgate.errors import InvalidInput
 from benchgate.identity import repository_name
 from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.settings import SETTINGS_FILE, parse_settings
-from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.records_pb2 import Commit, Revision
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +73,12 @@ class Workspace:
             f"{self.folder} is not in a git repository; run this in one, or pass --repo and --commit"
         )
 
+    @cached_property
+    def described_commit(self) -> Commit | None:
+        """None where git lacks it."""
+        git = self.git
+        return git.describe([self.commit])[0] if git and git.resolve(self.commit) else None
+
     def require_revision(self) -> tuple[str, str]:
         """Refuses early, before a harness runs or a store is made, where there is nothing to attach results to."""
         self.settings_text()
@@ -90,10 +96,10 @@ class Workspace:
         return text
 
     def revision(self, stored_default_branch: str) -> Revision:
-        """All but the difference and the base, which take more work."""
+        """All but the difference and the fork point, which take more work."""
         overrides, job = self.overrides, self.job_for_commit
         default_branch = self.default_branch(stored_default_branch)
-        return Revision(
+        revision = Revision(
             repository=self.repository,
             commit=self.commit,
             branch=overrides.branch or job.branch or self._branch_from_git(default_branch),
@@ -105,6 +111,12 @@ class Workspace:
             merge_queue=job.merge_queue,
             from_fork=job.from_fork,
         )
+        parents = self.described_commit.parents if self.described_commit else []
+        is_providers_merge = job.is_test_merge and job.commit in ("", self.commit)
+        if len(parents) == 2 and (is_providers_merge or parents[1] == job.head_commit):
+            revision.head_commit = parents[1]
+            revision.base_commit = "" if overrides.base else parents[0]
+        return revision
 
     def default_branch(self, stored: str) -> str:
         git = self.git

@@ -12,22 +12,32 @@ from benchgate.report.words import printable
 MAX_CHARACTERS = 60_000
 _ROWS_PER_SECTION = 100
 _ICONS = {"success": "✅", "failure": "❌", "pending": "⏳"}
+_WARNING = "⚠️"
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
 # Forges turn these into links, mentions or emoji even when escaped, unless an invisible space splits them.
 _AUTOMATIC = re.compile(r"[@#!](?=\w)|:(?=[/\w])|(?<=www)\.|(?<=GH)-", re.IGNORECASE)
 
 
-def render_markdown(report: Report) -> str:
+def render_markdown(report: Report, max_characters: int = MAX_CHARACTERS) -> str:
     limit = _ROWS_PER_SECTION
-    while len(text := _render(report, limit)) > MAX_CHARACTERS and limit:
+    while len(text := _render(report, limit)) > max_characters and limit:
         limit //= 2
-    return text[:MAX_CHARACTERS]
+    return whole_lines(text, max_characters)
+
+
+def whole_lines(text: str, max_characters: int) -> str:
+    """A line that was cut could lose the end of a code span, and so set a name's text free."""
+    return text[: text.rfind("\n", 0, max_characters) + 1]
+
+
+def heading(status: str, text: str, *, is_doubtful: bool = False) -> str:
+    icon = _WARNING if is_doubtful else _ICONS.get(status, _WARNING)
+    return f"### {icon} benchgate {status.replace('_', ' ')}: {prose(text)}"
 
 
 def _render(report: Report, limit: int) -> str:
-    word = status_word(report)
-    icon = "⚠️" if report.summary.coverage.suspects and report.passes else _ICONS.get(word, "⚠️")
-    blocks = [f"### {icon} benchgate {word.replace('_', ' ')}: {prose(headline(report))}"]
+    is_doubtful = bool(report.summary.coverage.suspects) and report.passes
+    blocks = [heading(status_word(report), headline(report), is_doubtful=is_doubtful)]
     blocks += [f"> {prose(problem.message)}" for problem in report.summary.problems]
     blocks += map(_section, sections(report, limit))
     blocks.append("\n".join(f"- {prose(note)}" for note in notes(report)))

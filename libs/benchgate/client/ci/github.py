@@ -81,7 +81,7 @@ def _after_workflow(job: Job, run: Event, slug: str) -> Job:
     is_pull_request = run.get("event", "").startswith("pull_request")
     from_fork = _is_other(run.get("head_repository"), slug)
     # For a fork the list is empty, or holds pull requests of the fork itself.
-    pull = next(iter(run.get("pull_requests") or ()), {}) if is_pull_request and not from_fork else {}
+    pull: Event = next(iter(run.get("pull_requests") or ()), {}) if is_pull_request and not from_fork else {}
     return replace(
         job,
         commit=run.get("head_sha", ""),

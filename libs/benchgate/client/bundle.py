@@ -1,0 +1,114 @@
+"""A run saved as a file, by a job that may not reach the store, for a trusted job to submit.
+
+A bundle has no field for settings, ancestry or a pull request, so it cannot claim any.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from benchgate.client.upload import Placement
+from benchgate.errors import InvalidInput
+from benchgate.formats.model import Machine, Output
+from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Run, Shard
+
+_SUFFIX = ".bundle"
+# A stranger chooses what a folder of bundles holds. Both are far above a real suite's needs.
+_MOST_BYTES = 1 << 28
+_MOST_FILES = 500
+
+
+class Bundle(Struct, forbid_unknown_fields=True):
+    version: Literal[1]
+    outputs: list[Output]
+    commit: str  # the pull request's own commit that it says it measured
+    base_commit: str = ""  # what that was merged onto
+    suite: str = ""
+    shard: tuple[int, int] | None = None
+    partial: bool = False
+    harness_failure: str = ""
+    attempt_id: str = ""
+    is_paired_head: bool = False
+    is_paired_base: bool = False
+    unix_time: int = 0
+
+    def run(self) -> Run:
+        run = Run(
+            suite=self.suite,
+            shard=Shard(index=self.shard[0], count=self.shard[1]) if self.shard else None,
+            partial=self.partial,
+            harness_failure=self.harness_failure,
+            attempt_id=self.attempt_id,
+        )
+        if self.is_paired_head or self.is_paired_base:
+            run.paired_side = PAIRED_SIDE_BASE if self.is_paired_base else PAIRED_SIDE_HEAD
+        return run
+
+
+def write_bundle(folder: Path, run: Run, outputs: Sequence[Output], placement: Placement) -> Path:
+    bundle = Bundle(
+        version=1,
+        outputs=[_placed(output, placement) for output in outputs],
+        commit=run.revision.head_commit or run.revision.commit,
+        base_commit=run.revision.base_commit,
+        suite=run.suite,
+        shard=(run.shard.index, run.shard.count) if run.HasField("shard") else None,
+        partial=run.partial,
+        harness_failure=run.harness_failure,
+        attempt_id=run.attempt_id,
+        is_paired_head=run.paired_side == PAIRED_SIDE_HEAD,
+        is_paired_base=run.paired_side == PAIRED_SIDE_BASE,
+        unix_time=run.measure_time.seconds,
+    )
+    # MessagePack keeps NaN and bytes, which JSON has no words for.
+    data = msgspec.msgpack.encode(bundle, enc_hook=list)
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{_content_id(data)}{_SUFFIX}"
+    path.write_bytes(data)
+    return path
+
+
+def read_bundles(folder: Path) -> dict[str, Bundle]:
+    """By an id of their content, oldest first."""
+    paths = [path for path in folder.rglob(f"*{_SUFFIX}") if path.is_file() and not path.is_symlink()]
+    if not paths:
+        raise InvalidInput(f"{folder} holds no bundle; the job that measures saves one with --bundle")
+    if len(paths) > _MOST_FILES or sum(path.stat().st_size for path in paths) > _MOST_BYTES:
+        raise InvalidInput(
+            f"{folder} holds over {_MOST_FILES} bundles or {_MOST_BYTES >> 20} MiB; save fewer"
+        )
+    bundles = {}
+    for path in paths:
+        data = path.read_bytes()
+        try:
+            bundle = msgspec.msgpack.decode(data, type=Bundle)
+            bundle.run()
+        except (msgspec.DecodeError, ValueError) as error:
+            raise InvalidInput(
+                f"{path.name!r} is not a bundle ({str(error)!r}); use one version of benchgate in both jobs"
+            ) from error
+        for output in bundle.outputs:
+            output.origin, output.new_levels = None, []
+        bundles[_content_id(data)] = bundle
+    return dict(sorted(bundles.items(), key=lambda item: item[1].unix_time))
+
+
+def _placed(output: Output, placement: Placement) -> Output:
+    """With the measuring machine's facts filled in, since another machine will submit it."""
+    environment = placement.environment(output)
+    machine = environment.machine
+    return msgspec.structs.replace(
+        output,
+        context=dict(environment.context),
+        machine=Machine(tuple(machine.processor_models), machine.processor_count, machine.memory_regions),
+        testbed=environment.testbed,
+        machine_key=environment.machine_key,
+    )
+
+
+def _content_id(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=8).hexdigest()

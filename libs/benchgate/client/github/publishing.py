@@ -1,0 +1,93 @@
+"""Puts a check's report on GitHub: a commit status, and one comment on the pull request."""
+
+from benchgate.client.github.api import GitHub, trying_to
+from benchgate.client.github.comment import MAX_CHARACTERS, MAX_NOTES_CHARACTERS, Notes, own_comments
+from benchgate.history.accepting import accepted_changes
+from benchgate.report.headline import headline
+from benchgate.report.markdown import code, render_markdown
+from benchgate.report.model import Report, is_worse
+from benchgate.v1.gate_pb2 import CHECK_STATUS_PENDING
+from benchgate.v1.records_pb2 import Acknowledgement, Revision
+from benchgate.v1.verdict_pb2 import STATUS_REGRESSED
+
+ACK_COMMAND = "/benchgate ack"
+ACK_LABEL = "benchgate-ack"
+_DESCRIPTION_CHARACTERS = 140
+# For the lines that acknowledgements add to the comment.
+_SPARE_CHARACTERS = 2000
+
+
+def proposed_commit(revision: Revision) -> str:
+    """GitHub looks for a required status on the pull request's head, or on the merge group's."""
+    return revision.commit if revision.merge_queue else revision.head_commit or revision.commit
+
+
+def set_status(github: GitHub, revision: Revision, name: str, state: str, description: str, url: str) -> None:
+    with trying_to("set the commit status", "statuses: write"):
+        github.repository.get_commit(proposed_commit(revision)).create_status(
+            state,
+            context=name,
+            description=description[:_DESCRIPTION_CHARACTERS],
+            **{"target_url": url} if url else {},
+        )
+
+
+def publish_status(github: GitHub, report: Report, name: str, url: str) -> None:
+    is_pending = report.summary.status == CHECK_STATUS_PENDING
+    state = "success" if report.passes else "pending" if is_pending else "failure"
+    set_status(github, report.summary.revision, name, state, headline(report), url)
+
+
+def publish_comment(github: GitHub, report: Report, name: str, *, always: bool) -> None:
+    revision = report.summary.revision
+    if not revision.pull_request or revision.merge_queue:
+        return
+    with trying_to("comment on the pull request", "pull-requests: write"):
+        pull = github.repository.get_pull(revision.pull_request)
+        own = [each for each in own_comments(github, pull.get_issue_comments()) if each.notes.name == name]
+        # A job that a later push has overtaken leaves the comment to that push's job.
+        if not (own or always or _is_news(report)) or pull.head.sha != proposed_commit(revision):
+            return
+        given = list(dict.fromkeys(one for each in own for one in each.notes.given))
+        body = _body(report, name, given)
+        if not own:
+            pull.create_issue_comment(body)
+            return
+        own[0].comment.edit(body)
+        for double in own[1:]:  # two jobs both found none, or a request was repeated
+            double.comment.delete()
+
+
+def _is_news(report: Report) -> bool:
+    coverage = report.summary.coverage
+    is_red = not report.passes and report.summary.status != CHECK_STATUS_PENDING
+    return is_red or any((coverage.regressed, coverage.suspects, coverage.improved, coverage.vanished))
+
+
+def _body(report: Report, name: str, given: list[bytes]) -> str:
+    first_line = _notes(report, name, given).first_line()
+    footer = f"\nCheck {code(name)}."
+    if report.summary.coverage.blocking:
+        footer += (
+            f" A maintainer can accept a regression with the comment `{ACK_COMMAND} NAME --reason TEXT`,"
+            f" or all of them with the label `{ACK_LABEL}`."
+        )
+    room = MAX_CHARACTERS - _SPARE_CHARACTERS - len(first_line) - len(footer)
+    return first_line + render_markdown(report, room) + footer
+
+
+def _notes(report: Report, name: str, given: list[bytes]) -> Notes:
+    summary = report.summary
+    rows = [row for row in report.rows if is_worse(row) and not row.HasField("approval")]
+    rows.sort(key=lambda row: row.status != STATUS_REGRESSED or row.report_only)
+    vanished = [each for each in report.vanished if not each.HasField("approval")]
+    changes = accepted_changes(rows, vanished, {each.id: each for each in summary.environments})
+    while True:
+        offer = Acknowledgement(revision=summary.revision, changes=changes)
+        offer.create_time.GetCurrentTime()
+        notes = Notes(
+            name, offer.SerializeToString(), summary.coverage.blocking, bool(summary.problems), given
+        )
+        if not changes or len(notes.first_line()) <= MAX_NOTES_CHARACTERS:
+            return notes
+        changes = changes[: len(changes) * 3 // 4]

@@ -1,0 +1,174 @@
+"""The summary, the status and the comment."""
+
+import time
+
+import pytest
+
+from tests.support.forge import FORK
+from tests.support.github_api import BOT
+from tests.support.project import go_output
+
+
+def checked(forge, *options, **levels):
+    job = forge.pull_request_job()
+    job.measure(**levels)
+    job.outcome = job.benchgate("check", *options)
+    return job
+
+
+def test_red_comment_is_edited_in_place_until_it_is_green(forge):
+    slow = forge.push()
+    job = checked(forge, Parse=200, Sort=3000)
+    [body] = forge.api.bodies()
+    assert (job.outcome.code, forge.api.state(slow)) == (1, "failure")
+    assert body.index("BenchmarkSort") < body.index("BenchmarkParse")
+    assert "benchgate failure" in job.summary.read_text()
+    assert forge.api.statuses[0]["target_url"].endswith(f"/actions/runs/{job.env['GITHUB_RUN_ID']}")
+
+    mended = forge.push()
+    checked(forge)
+    [body] = forge.api.bodies()
+    assert ("benchgate success" in body, forge.api.state(mended), list(forge.api.comments)) == (
+        True,
+        "success",
+        [1],
+    )
+
+
+def test_no_change_is_silent_unless_asked(forge):
+    head = forge.push()
+    job = checked(forge)
+    assert (forge.api.bodies(), forge.api.state(head)) == ([], "success")
+    job.ok("check", "--comment", "always")
+    job.ok("check", "--comment", "always", "--check-name", "arm")
+    assert (len(forge.api.bodies()), forge.api.state(head, "arm")) == (2, "success")
+
+
+def test_publishing_can_be_turned_off(forge):
+    forge.push()
+    job = checked(forge, "--no-github", Parse=200)
+    assert (forge.api.requests, job.summary.exists()) == ([], False)
+    job.benchgate("check", "--comment", "never")
+    assert (len(forge.api.statuses), forge.api.comments) == (1, {})
+
+
+def test_only_our_comment_is_edited_however_far_down_it_is(forge):
+    forge.push()
+    job = checked(forge, Parse=200)
+    [body] = forge.api.bodies()
+    forge.api.comments.clear()
+    for _ in range(120):
+        forge.api.add_comment(1, "copycat", body)
+    forge.api.add_comment(1, BOT, "Coverage is 90%")
+    for _ in range(2):
+        forge.api.add_comment(1, BOT, body.replace("failure", "stale"))
+    job.benchgate("check")
+    assert set(forge.api.bodies("copycat")) == {body}
+    coverage, own = forge.api.bodies()
+    assert (coverage, "benchgate failure" in own) == ("Coverage is 90%", True)
+
+
+def test_older_job_leaves_the_newer_commits_comment(forge):
+    older = forge.push()
+    late = forge.pull_request_job()
+    forge.push()
+    checked(forge, Parse=200)
+    before = forge.api.bodies()
+    late.measure()
+    late.ok("check")
+    assert (forge.api.bodies(), forge.api.state(older)) == (before, "success")
+
+
+def test_merge_group_gets_the_status_and_no_comment(forge):
+    forge.push()
+    base = forge.origin.git("rev-parse", "main")
+    ref = f"refs/heads/gh-readonly-queue/main/pr-1-{base}"
+    forge.origin.git("update-ref", ref, "refs/pull/1/merge")
+    job = forge.job("merge_group", {"merge_group": {"base_ref": "refs/heads/main", "base_sha": base}}, ref)
+    job.measure(Parse=200)
+    check = job.check()
+    assert (check["base_commit"], forge.api.state(check["commit"]), forge.api.bodies()) == (
+        base,
+        "failure",
+        [],
+    )
+
+
+def test_missing_shard_is_pending(forge):
+    head = forge.push()
+    job = forge.pull_request_job()
+    job.measure("--shard", "1/2")
+    job.check("--wait", "0.5")
+    assert (forge.api.state(head), forge.api.bodies()) == ("pending", [])
+
+
+def test_read_only_token_leaves_the_summary_and_the_verdict(forge, caplog):
+    forge.push(source=FORK)
+    job = checked(forge, Parse=200)
+    assert (job.outcome.code, forge.api.statuses, forge.api.comments) == (1, [], {})
+    assert "BenchmarkParse" in job.summary.read_text()
+    assert "read-only" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (403, "You have exceeded a secondary rate limit", {"Retry-After": 0}),
+        (429, "You have exceeded a secondary rate limit", {"Retry-After": 0}),
+        (502, "Server Error", {}),
+    ],
+)
+def test_passing_trouble_is_retried(forge, refusal):
+    head = forge.push()
+    forge.api.refusals.append(refusal)
+    checked(forge)
+    assert forge.api.state(head) == "success"
+
+
+def test_hourly_limit_is_not_waited_for(forge, caplog):
+    forge.push()
+    headers = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 3000}
+    forge.api.refusals += [(403, "API rate limit exceeded for installation", headers)] * 2
+    assert checked(forge).outcome.code == 0
+    assert (len(forge.api.requests), "rate limit" in caplog.text) == (2, True)
+
+
+def test_huge_report_fits_a_comment(forge):
+    names = [f"Case{index}/{forge.origin.rng.randbytes(100).hex()}" for index in range(600)]
+    forge.origin.commit()
+    forge.origin.ok("submit", "-", stdin=go_output(dict.fromkeys(names, 100), rng=forge.origin.rng))
+    forge.push()
+    job = forge.pull_request_job()
+    job.ok("submit", "-", stdin=go_output(dict.fromkeys(names, None)) + go_output({"Other": 1}))
+    job.check()
+    assert "Failed (600)" in forge.api.bodies()[0]
+    forge.push()
+    job = forge.pull_request_job()
+    job.ok("submit", "-", stdin=go_output(dict.fromkeys(names, 900), rng=forge.origin.rng))
+    blocking = job.check()["coverage"]["blocking"]
+    assert f"Regressed ({blocking})" in forge.api.bodies()[0]
+    # More rows than the comment can remember: accepting those must not pass the rest.
+    label = forge.label_job()
+    label.ok("ack", "--from-github", "--server", "")
+    assert forge.api.statuses[-1]["state"] == "failure"
+
+
+def test_run_publishes_too(forge, tmp_path):
+    head = forge.push()
+    (tmp_path / "out.txt").write_text(
+        go_output({"Parse": 900, "Render": 200, "Sort": 300}, rng=forge.origin.rng)
+    )
+    outcome = forge.pull_request_job().benchgate(
+        "run", "--junit", tmp_path / "junit.xml", "cat", tmp_path / "out.txt"
+    )
+    assert (outcome.code, forge.api.state(head), len(forge.api.bodies())) == (1, "failure", 1)
+    assert "<failure" in (tmp_path / "junit.xml").read_text()
+
+
+def test_acknowledgement_on_a_server_turns_the_status_green(forge):
+    head = forge.push()
+    checked(forge, Parse=200, Sort=600).ok("ack", "BenchmarkParse", "--reason", "safer")
+    assert forge.api.state(head) == "failure"
+    forge.comment_job("/benchgate ack BenchmarkSort --reason it's stable now").ok("ack", "--from-github")
+    assert forge.api.state(head) == "success"
+    assert "it's stable now" in forge.api.bodies()[0]

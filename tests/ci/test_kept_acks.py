@@ -1,0 +1,91 @@
+"""Acknowledgements that live on the pull request, for a store that its jobs throw away."""
+
+from contextlib import nullcontext
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _store_in_this_process(monkeypatch, host):
+    """Commands take the way of an embedded store, without starting an engine each. test_action.py does that."""
+    monkeypatch.setattr("benchgate_cli.embedded.embedded_services", lambda path: nullcontext(host.address))
+
+
+def check(job, **levels):
+    job.server = ""
+    job.measure(**levels)
+    return job.check()
+
+
+def ask(job):
+    job.server = ""
+    return job.benchgate("ack", "--from-github")
+
+
+def test_comment_accepts_the_level_that_was_shown(forge):
+    head = forge.push()
+    check(forge.pull_request_job(), Parse=200, Sort=600)
+    assert ask(forge.comment_job('/benchgate ack BenchmarkParse --reason "cc @team"\r\nMore words')).code == 0
+    assert forge.api.state(head) == "failure"
+    assert ask(forge.comment_job("/benchgate ack 'Benchmark*' --reason=fine")).code == 0
+    [body] = forge.api.bodies()
+    assert (forge.api.state(head), "benchgate success" in body, "@team" in body) == ("success", True, False)
+
+    forge.push()
+    same = check(forge.pull_request_job(), Parse=200, Sort=600)
+    assert (same["status"], same.row("Parse")["acknowledgement"]["author"]) == ("success", "maintainer")
+    slower = forge.push()
+    assert check(forge.pull_request_job(), Parse=500, Sort=600)["coverage"]["blocking"] == 1
+    assert ask(forge.label_job()).code == 0
+    assert forge.api.state(slower) == "success"
+
+
+def test_acknowledgement_follows_a_reworded_squash_onto_main(forge):
+    forge.push()
+    check(forge.pull_request_job(), Parse=200)
+    ask(forge.label_job())
+    forge.push()
+    forge.origin.git("merge", "--squash", "feature")
+    forge.api.merge(1, forge.origin.commit("A subject that names no pull request"))
+    for _ in range(250):
+        forge.api.add_comment(9, "somebody", "chatter")
+    on_main = check(forge.job(), Parse=200)
+    assert (on_main["status"], on_main["coverage"]["acknowledged"]) == ("success", 1)
+
+
+def test_acknowledgement_covers_no_other_pull_request_even_when_its_comment_is_copied(forge):
+    forge.push()
+    check(forge.pull_request_job(), Parse=200)
+    ask(forge.label_job())
+    forge.push(2, "other")
+    forge.api.add_comment(2, "author", forge.api.bodies()[0])
+    assert check(forge.pull_request_job(2), Parse=200)["status"] == "failure"
+
+
+def test_acknowledgement_does_not_pass_a_failed_benchmark(forge):
+    head = forge.push()
+    check(forge.pull_request_job(), Parse=200, Sort=None)
+    assert (ask(forge.label_job()).code, forge.api.state(head)) == (0, "failure")
+
+
+def test_requests_that_are_refused_or_not_ours_change_nothing(forge):
+    forge.push()
+    check(forge.pull_request_job(), Parse=200)
+    before = forge.api.bodies()
+    refused = {
+        "no write access": [
+            forge.comment_job("/benchgate ack --reason x", "stranger"),
+            forge.label_job(login="triager"),
+        ],
+        "say why": [forge.comment_job("/benchgate ack Parse")],
+        "matches no open": [forge.comment_job("/benchgate ack BenchmarkSort --reason x")],
+        "open quote": [forge.comment_job("/benchgate ack 'Parse --reason x")],
+        "ask again": [forge.comment_job("/benchgate ack --reason x", time="2020-01-01T00:00:00Z")],
+        "no acknowledgement": [forge.comment_job("> /benchgate ack --reason x"), forge.label_job("bug")],
+    }
+    for message, jobs in refused.items():
+        for outcome in map(ask, jobs):
+            assert message in outcome.err + outcome.out
+    forge.push()
+    assert "ask again" in ask(forge.label_job()).err
+    assert (forge.api.bodies(), len(forge.api.statuses)) == (before, 1)
