@@ -1,19 +1,18 @@
 """`benchgate import`."""
 
-import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import click
 
 from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.ancestry import missing_commits
+from benchgate.client.imported_commits import ImportedCommits, place_commits
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.formats.histories import read_history
 from benchgate.formats.model import Origin, Output
-from benchgate.identity import UNKNOWN_MACHINE
+from benchgate.identity import UNKNOWN_MACHINE, repository_name
 from benchgate.report.words import count_of, printable
 from benchgate.v1.ingest_pb2 import Receipt
 from benchgate.v1.records_pb2 import Commit, Revision
@@ -23,7 +22,7 @@ from benchgate_cli.session import connect
 from benchgate_cli.submitting import run_header
 
 _RESULTS_PER_CALL = 100_000
-_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+_RUN_WEIGHT = 10  # a run costs about as much as this many results
 
 
 @click.command()
@@ -57,87 +56,68 @@ def command(
     from an unknown machine are never a baseline for new runs, unless --machine says which it was.
     """
     history = read_history(path, higher_is_better=higher_is_better)
+    origins = [outputs[0].origin or Origin() for outputs in history]
     workspace = Workspace.here(overrides)
-    if not workspace.git and not overrides.repo:
-        workspace = replace(workspace, overrides=replace(overrides, repo=_origin(history[0]).repository))
+    git = workspace.git
+    if not git and not overrides.repo:
+        workspace = replace(workspace, overrides=replace(overrides, repo=origins[-1].repository))
     repository = workspace.repository
+    if git and workspace.job and git.is_shallow():
+        git.fetch(workspace.head, depth=0)
     with connect(store, workspace) as client:
         default_branch = workspace.default_branch(client.find_missing_commits(repository, []).default_branch)
-        names, commits = _place_commits(workspace, client, [_origin(outputs).commit for outputs in history])
-        on_line = _on_branch(workspace, overrides.branch or default_branch, names)
-        uploads = []
-        for outputs in history:
-            commit = names[_origin(outputs).commit]
-            branch = (overrides.branch or default_branch) if commit in on_line else ""
-            revision = Revision(
-                repository=repository, commit=commit, branch=branch, default_branch=default_branch
-            )
-            # The CI job that imports a history did not measure it, and git has nothing to add to an old run.
-            header = run_header(replace(workspace, job=None, git=None), revision, run, outputs)
-            header.run.imported = header.run.partial = True
-            uploads.append(RunUpload(header, outputs, replace(placement, on_this_host=False)))
-        receipts = _send(client, uploads, commits)
+        branch = overrides.branch or default_branch
+        placed = place_commits(git, origins, branch)
+        edges = placed.guessed_edges
+        if git and placed.in_git:
+            # Up to the tip, so that a later commit's run finds its way down to these.
+            starts = "\n".join([*placed.in_git, *git.branch_tips(branch)]).encode()
+            line = git.run("rev-list", "--first-parent", "--stdin", stdin=starts).stdout.decode().split()
+            edges = edges + missing_commits(git, client, repository, line)
+        shared = Revision(repository=repository, branch=branch, default_branch=default_branch)
+        receipts = _send(client, list(_uploads(history, placed, shared, workspace, run, placement)), edges)
 
-    stored, existing = (
-        sum(each.stored_count for each in receipts),
-        sum(each.existing_count for each in receipts),
-    )
+    commits = set(placed.ids.values())
+    counts = {
+        "commits": len(commits),
+        "off_branch": len(commits - placed.on_branch),
+        "runs": len(receipts),
+        "stored": sum(each.stored_count for each in receipts),
+        "existing": sum(each.existing_count for each in receipts),
+    }
     if as_json:
-        print_json(
-            {
-                "repository": repository,
-                "commits": len(names),
-                "runs": len(receipts),
-                "stored": stored,
-                "existing": existing,
-            }
-        )
+        print_json({"repository": repository, **counts})
         return
-    already = f" ({existing:,} already there)" if existing else ""
-    click.echo(
-        printable(
-            f"Imported {count_of(stored, 'result')}{already} of {count_of(len(names), 'commit')} into {repository}."
-        )
-    )
-    if any(UNKNOWN_MACHINE in receipt.machine_keys for receipt in receipts):
-        click.echo(
-            "The file does not say which machine measured them, so they will not block a merge. "
-            "To make them a baseline, import with --machine and the key that `benchgate submit` prints."
-        )
+    already = f" ({counts['existing']:,} already there)" if counts["existing"] else ""
+    what = f"{count_of(counts['stored'], 'result')}{already} of {count_of(len(commits), 'commit')}"
+    click.echo(printable(f"Imported {what} into {repository}."))
+    for remark in _remarks(workspace, placed, branch, origins[-1].repository, receipts):
+        click.echo(printable(remark))
 
 
-def _origin(outputs: Sequence[Output]) -> Origin:
-    return outputs[0].origin or Origin()
+def _uploads(
+    history: Sequence[Sequence[Output]],
+    placed: ImportedCommits,
+    shared: Revision,
+    workspace: Workspace,
+    run: options.RunOptions,
+    placement: Placement,
+) -> Iterator[RunUpload]:
+    # The CI job that imports a history did not measure it, and git has nothing to add to an old run.
+    workspace, placement = replace(workspace, job=None, git=None), replace(placement, on_this_host=False)
+    for outputs in history:
+        origin = outputs[0].origin or Origin()
+        header = run_header(workspace, shared, run, outputs)
+        header.run.imported = header.run.partial = True
+        revision = header.run.revision
+        revision.commit = placed.ids[origin.commit]
+        if revision.commit not in placed.on_branch:
+            revision.branch = "" if origin.branch in (shared.branch, shared.default_branch) else origin.branch
+            revision.pull_request = origin.pull_request
+        yield RunUpload(header, outputs, placement)
 
 
-def _place_commits(
-    workspace: Workspace, client: Client, stated: Sequence[str]
-) -> tuple[dict[str, str], list[Commit]]:
-    """Each stated commit's full id, and the edges that order them."""
-    git, distinct = workspace.git, list(dict.fromkeys(stated))
-    known = git.resolve_all(distinct) if git else {}
-    names = {name: known.get(name) or (name.lower() if _HASH.fullmatch(name) else name) for name in distinct}
-    ordered = list(dict.fromkeys(names.values()))
-    from_git = set(known.values())
-    commits = [
-        Commit(id=commit, parents=[parent] if parent else [], inferred=True)
-        for parent, commit in pairwise(["", *ordered])
-        if commit not in from_git
-    ]
-    if git and known:
-        line = git.run("rev-list", "--first-parent", "--stdin", stdin="\n".join(from_git).encode()).stdout
-        commits += missing_commits(git, client, workspace.repository, line.decode().split())
-    return names, commits
-
-
-def _on_branch(workspace: Workspace, branch: str, names: dict[str, str]) -> set[str]:
-    """Where git has the branch, it says which commits are on it: files also hold pull requests' commits."""
-    git, commits = workspace.git, set(names.values())
-    tips = git.branch_tips(branch) if git else []
-    return (commits.intersection(git.first_parents(tips, 1 << 30)) if git and tips else set()) or commits
-
-
-def _send(client: Client, uploads: Sequence[RunUpload], commits: list[Commit]) -> list[Receipt]:
+def _send(client: Client, uploads: Sequence[RunUpload], edges: list[Commit]) -> list[Receipt]:
     calls: list[list[RunUpload]] = [[]]
     size = 0
     for upload in uploads:
@@ -145,9 +125,31 @@ def _send(client: Client, uploads: Sequence[RunUpload], commits: list[Commit]) -
             calls.append([])
             size = 0
         calls[-1].append(upload)
-        size += 10 + sum(len(output.results) for output in upload.outputs)
+        size += _RUN_WEIGHT + sum(len(output.results) for output in upload.outputs)
     receipts = []
     with click.progressbar(calls, label="Importing", file=sys.stderr, hidden=len(calls) < 2) as progress:
         for number, call in enumerate(progress):
-            receipts += client.submit(call, [] if number else commits)
+            receipts += client.submit(call, [] if number else edges)
     return receipts
+
+
+def _remarks(
+    workspace: Workspace, placed: ImportedCommits, branch: str, stated: str, receipts: Sequence[Receipt]
+) -> Iterator[str]:
+    git = workspace.git
+    if git and not placed.in_git and not workspace.overrides.repo:
+        is_other = stated and repository_name(stated) != workspace.repository
+        yield (
+            "This clone has none of these commits, so the file ordered them, and new runs continue them only if "
+            "they are ancestors."
+            + (f" The file is of {stated}; --repo imports into that." if is_other else "")
+        )
+    if count := len(set(placed.ids.values()) - placed.on_branch):
+        yield f"Outside the history of {branch}, being off its first-parent line: {count_of(count, 'commit')}."
+    if git and git.is_shallow():
+        yield "The clone is shallow. For git to order every commit, run `git fetch --unshallow` and import again."
+    if any(UNKNOWN_MACHINE in receipt.machine_keys for receipt in receipts):
+        yield (
+            "The file does not say which machine measured them, so they will not block a merge. "
+            "To make them a baseline, import with --machine and the key that `benchgate submit` prints."
+        )
