@@ -34,7 +34,8 @@ def _own_environment(monkeypatch):
 def host(tmp_path_factory):
     host = Host(Store(Database.embedded(tmp_path_factory.mktemp("store"))), LocalBus(), sweep_seconds=0)
     install_services(host)
-    host.address = f"127.0.0.1:{host.start('127.0.0.1:0')}"
+    host.address = f"127.0.0.1:{host.listen('127.0.0.1:0')}"
+    host.start()
     yield host
     host.stop()
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from benchgate_cli.data_folder import DataFolder
 
@@ -23,11 +22,9 @@ def embedded_services(path: Path) -> Iterator[str]:
         from benchgate_cli.services import install_services
 
         host = Host(Store(Database.embedded(folder.database)), LocalBus(), sweep_seconds=0)
-        # A socket in a private folder, since any user of the machine could reach a port.
-        with TemporaryDirectory(prefix="benchgate-") as private:
-            try:
-                install_services(host)
-                host.start(address := f"unix:{private}/socket")
-                yield address
-            finally:
-                host.stop()
+        try:
+            install_services(host)
+            host.start()
+            yield host.local_address
+        finally:
+            host.stop()

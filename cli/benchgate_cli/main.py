@@ -31,7 +31,10 @@ COMMANDS = {
     "runner": "Take jobs from the server and measure them here.",
     "import": "Load a history that another tool kept.",
     "export": "Write the history as CSV.",
-    "serve": "Serve the gRPC API.",
+    "serve": "Serve the gRPC API and the pages.",
+    "token": "Create, list and revoke access tokens.",
+    "migrate": "Bring a store's tables up to date.",
+    "backup": "Write the whole store to a folder or file, or load it back.",
 }
 
 

@@ -15,3 +15,11 @@ class Conflict(BenchgateError):
 
 class Unavailable(BenchgateError):
     """The store, the bus or the server cannot be reached. A retry may work."""
+
+
+class Unauthenticated(BenchgateError):
+    """The call has no token, or one that is unknown, revoked or expired."""
+
+
+class Forbidden(BenchgateError):
+    """The token lacks the role, or is for other repositories."""

@@ -2,10 +2,12 @@
 
 from grpc import StatusCode
 
-from benchgate.errors import BenchgateError, Conflict, InvalidInput, Unavailable
+from benchgate.errors import BenchgateError, Conflict, Forbidden, InvalidInput, Unauthenticated, Unavailable
 
 STATUS_CODES: dict[type[BenchgateError], StatusCode] = {
     InvalidInput: StatusCode.INVALID_ARGUMENT,
     Conflict: StatusCode.ALREADY_EXISTS,
     Unavailable: StatusCode.UNAVAILABLE,
+    Unauthenticated: StatusCode.UNAUTHENTICATED,
+    Forbidden: StatusCode.PERMISSION_DENIED,
 }

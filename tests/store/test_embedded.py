@@ -80,8 +80,7 @@ def test_server_stops_cleanly_and_a_used_port_is_refused(embedded_project, tmp_p
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0:7420", "[::]:7420", ":7420", "localhost.example.com:7420"])
-def test_server_refuses_an_address_beyond_loopback(project, address):
-    outcome = project.benchgate("serve", "--listen", address)
+def test_server_refuses_an_address_beyond_loopback(embedded_project, address):
+    outcome = embedded_project.benchgate("serve", "--listen", address)
     assert outcome.code == 2
     assert "not a loopback address" in outcome.err
-    assert not (project.folder / ".benchgate").exists()

@@ -1,115 +1,98 @@
 """`benchgate serve`."""
 
-import ipaddress
 import logging
 import signal
 from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import click
 
+from benchgate.addresses import Tls, split_address
 from benchgate.bus import Bus
 from benchgate.bus.local import LocalBus
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.errors import InvalidInput
 from benchgate.runtime.host import Host
-from benchgate.store import Database, Store
-from benchgate_cli import options
-from benchgate_cli.data_folder import DataFolder
+from benchgate.runtime.readiness import serve_probes, watch_readiness
+from benchgate.store import Store
+from benchgate_cli.backing import Backing, backing_options, open_database
+from benchgate_cli.options import Decorator
 from benchgate_cli.services import SERVICES, install_services
-from benchgate_cli.session import data_folder
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _setting(name: str, help_text: str, **attributes: Any) -> Decorator:
+    """An option that a BENCHGATE_ variable of the same name can set."""
+    variable = "BENCHGATE_" + name.removeprefix("--").replace("-", "_").upper()
+    return click.option(
+        name, envvar=variable, show_envvar=True, show_default=True, help=help_text, **attributes
+    )
 
 
 @click.command()
 @click.argument("service", type=click.Choice(SERVICES), required=False)
-@click.option(
-    "--listen",
-    metavar="HOST:PORT",
-    default="127.0.0.1:7420",
-    show_default=True,
-    help="Where to serve gRPC. Port 0 takes a free one.",
+@_setting(
+    "--listen", "Where to serve gRPC. Port 0 takes a free one.", metavar="HOST:PORT", default="127.0.0.1:7420"
 )
-@options.data_option
-@click.option(
-    "--clickhouse-url",
-    metavar="URL",
-    envvar="BENCHGATE_CLICKHOUSE_URL",
-    show_envvar=True,
-    help="A ClickHouse server, in place of the embedded store.",
-)
-@click.option(
-    "--nats-url",
-    metavar="URL",
-    envvar="BENCHGATE_NATS_URL",
-    show_envvar=True,
-    help="A NATS server with JetStream, in place of the in-process bus.",
-)
-@click.option(
+@_setting("--probes", "Also serve the health service alone here, without TLS.", metavar="HOST:PORT")
+@_setting("--tls-cert", "Serve with TLS: the certificate chain, as PEM.", type=_FILE)
+@_setting("--tls-key", "The certificate's private key.", type=_FILE)
+@backing_options
+@_setting("--nats-url", "NATS with JetStream, in place of the in-process bus.", metavar="URL")
+@_setting("--nats-ca", "The authority that signed NATS's certificate.", type=_FILE)
+@_setting(
     "--sweep-seconds",
+    "How often to look in the store for work that the bus lost; 0 for never.",
     type=click.FloatRange(0),
     default=30.0,
-    show_default=True,
-    envvar="BENCHGATE_SWEEP_SECONDS",
-    show_envvar=True,
-    help="How often to look in the store for work that the bus lost; 0 for never.",
 )
 def command(
     service: str | None,
     listen: str,
-    data: Path | None,
-    clickhouse_url: str | None,
+    probes: str | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    backing: Backing,
     nats_url: str | None,
+    nats_ca: Path | None,
     sweep_seconds: float,
 ) -> None:
-    """Serve the gRPC API: all four services in one process, or one SERVICE of a cluster."""
-    host_name = _loopback_host(listen)
-    if service and not (clickhouse_url and nats_url):
+    """Serve the gRPC API: all four services in one process, or one SERVICE of a cluster.
+
+    It listens on loopback only, until `benchgate token create` has made a token.
+    """
+    host_name, _ = split_address(listen)
+    if service and not (backing.clickhouse_url and nats_url):
         raise InvalidInput(
             f"{service} alone needs BENCHGATE_CLICKHOUSE_URL and BENCHGATE_NATS_URL to reach the others"
         )
+    if bool(tls_cert) != bool(tls_key):
+        raise InvalidInput("--tls-cert and --tls-key go together")
+    tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", force=True)
     stop = Event()
-    with ExitStack() as stack:
-        folder = None
-        if clickhouse_url:
-            database = Database.server(clickhouse_url)
-        else:
-            folder = DataFolder(data_folder(options.StoreOptions(data=data), Workspace.here(Overrides())))
-            if other := stack.enter_context(folder.turn()):
-                raise InvalidInput(f"{folder.path} is already served at {other}")
-            database = Database.embedded(folder.database)
-        host = Host(Store(database), _bus(nats_url), sweep_seconds)
+    with open_database(backing) as (database, folder), ExitStack() as stack:
+        host = Host(Store(database), _bus(nats_url, nats_ca), sweep_seconds)
         stack.callback(host.stop)
+        address = f"{host_name}:{host.listen(listen, tls)}"
         install_services(host, [service] if service else SERVICES)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
-        address = f"{host_name}:{host.start(listen)}"
+        host.start()
+        watch_readiness(host)
+        if probes:
+            stack.callback(serve_probes(host, probes).stop, 0)
         if folder:
-            folder.announce(address)
-        click.echo(f"Serving {service or 'all services'} at {address}")
+            folder.announce(host.local_address)
+        click.echo(f"Serving {service or 'all services'} at {'https://' if tls else ''}{address}")
         stop.wait()
 
 
-def _bus(nats_url: str | None) -> Bus:
+def _bus(nats_url: str | None, ca_file: Path | None) -> Bus:
     if not nats_url:
         return LocalBus()
     from benchgate.bus.jetstream import JetStreamBus
 
-    return JetStreamBus(nats_url)
-
-
-def _loopback_host(listen: str) -> str:
-    host, _, port = listen.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
-        raise InvalidInput(f"--listen {listen} is not HOST:PORT, such as 127.0.0.1:7420")
-    try:
-        is_loopback = host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        is_loopback = False
-    if not is_loopback:
-        raise InvalidInput(
-            f"--listen {listen} is not a loopback address, and the server has no access tokens to keep "
-            "others out; listen on 127.0.0.1"
-        )
-    return host
+    return JetStreamBus(nats_url, ca_file)

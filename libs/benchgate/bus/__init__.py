@@ -29,5 +29,7 @@ class Bus(Protocol):
     def leads(self, role: str) -> bool:
         """True in one process at a time. Asking takes the role if it is free, and keeps it."""
 
+    def is_connected(self) -> bool: ...
+
     def close(self) -> None:
         """Returns when running handlers have finished."""

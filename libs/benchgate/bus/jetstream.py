@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import ssl
 import uuid
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
 
@@ -35,7 +37,7 @@ _FAULTS = (NatsError, OSError)  # TimeoutError is an OSError
 
 
 class JetStreamBus:
-    def __init__(self, url: str, lease_seconds: float = _LEASE_SECONDS) -> None:
+    def __init__(self, url: str, ca_file: Path | None = None, lease_seconds: float = _LEASE_SECONDS) -> None:
         self._name = uuid.uuid4().hex.encode()
         self._lease_seconds = lease_seconds
         self._roles: set[str] = set()
@@ -44,7 +46,7 @@ class JetStreamBus:
         self._loop = asyncio.new_event_loop()
         Thread(target=self._loop.run_forever, name="nats", daemon=True).start()
         try:
-            self._call(asyncio.wait_for(self._connect(url), _CONNECT_SECONDS))
+            self._call(asyncio.wait_for(self._connect(url, ca_file), _CONNECT_SECONDS))
         except _FAULTS as error:
             raise Unavailable("NATS with JetStream cannot be reached; check BENCHGATE_NATS_URL") from error
 
@@ -74,6 +76,9 @@ class JetStreamBus:
         self._roles.add(role)
         return self._call(self._hold(role))
 
+    def is_connected(self) -> bool:
+        return self._connection.is_connected
+
     def close(self) -> None:
         self._call(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
@@ -81,12 +86,16 @@ class JetStreamBus:
     def _call(self, coroutine: Coroutine[Any, Any, Answer]) -> Answer:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
-    async def _connect(self, url: str) -> None:
+    async def _connect(self, url: str, ca_file: Path | None) -> None:
         async def on_error(error: Exception) -> None:
             logger.warning("NATS: %r", error)
 
         self._connection = await nats.connect(
-            url, max_reconnect_attempts=-1, reconnect_time_wait=1, error_cb=on_error
+            url.split(","),
+            tls=ssl.create_default_context(cafile=ca_file) if url.startswith("tls://") else None,
+            max_reconnect_attempts=-1,
+            reconnect_time_wait=1,
+            error_cb=on_error,
         )
         self._jetstream = self._connection.jetstream(timeout=_CALL_SECONDS)
         await self._jetstream.add_stream(_STREAM)

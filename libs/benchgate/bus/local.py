@@ -43,6 +43,9 @@ class LocalBus:
     def leads(self, role: str) -> bool:
         return True
 
+    def is_connected(self) -> bool:
+        return True
+
     def drain(self) -> None:
         """Waits for every event to be handled, including those that handlers publish."""
         with self._progress:

@@ -7,7 +7,8 @@ from typing import Self
 import grpc
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from benchgate.client.upload import RunUpload, submit_requests
+from benchgate.client.channel import Credentials, open_channel
+from benchgate.client.upload import RunUpload, packed
 from benchgate.errors import BenchgateError, Unavailable
 from benchgate.parts import in_parts
 from benchgate.report.model import Report
@@ -24,11 +25,6 @@ from benchgate.v1.verdict_pb2 import Comparison
 
 _CALL_SECONDS = 120.0
 _UPLOAD_SECONDS = 900.0
-_CHANNEL_OPTIONS = [
-    ("grpc.max_receive_message_length", 64 << 20),
-    ("grpc.initial_reconnect_backoff_ms", 200),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-]
 _ERRORS = {code: error for error, code in STATUS_CODES.items()} | {
     grpc.StatusCode.RESOURCE_EXHAUSTED: Unavailable
 }
@@ -45,8 +41,9 @@ retried = retry(
 class Client:
     """`address` is HOST:PORT. Services that listen apart are given as `ingest=HOST:PORT,gate=HOST:PORT,...`."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, credentials: Credentials | None = None) -> None:
         self._address = address
+        self._credentials = credentials
         self._channels: dict[str, grpc.Channel] = {}
 
     def __enter__(self) -> Self:
@@ -62,8 +59,7 @@ class Client:
     @retried
     def submit(self, runs: Sequence[RunUpload], commits: Sequence[Commit] = ()) -> list[ingest_pb2.Receipt]:
         """Returns once the runs are on disk."""
-        with self.calling("ingest") as channel:
-            requests = submit_requests(runs, commits)
+        with self.calling("ingest") as channel, packed(runs, commits) as requests:
             return list(IngestServiceStub(channel).Submit(requests, timeout=_UPLOAD_SECONDS).receipts)
 
     @retried
@@ -127,13 +123,13 @@ class Client:
                 f"--server {self._address} has no address for {service}; add {service}=HOST:PORT"
             )
         if address not in self._channels:
-            self._channels[address] = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+            self._channels[address] = open_channel(address, self._credentials)
         try:
             yield self._channels[address]
         except grpc.RpcError as error:
             code, details = error.code(), error.details() or ""
             if code == grpc.StatusCode.UNIMPLEMENTED:
                 details = f"{address} does not serve {service}; give --server {service}=HOST:PORT for it"
-            elif code not in (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.ALREADY_EXISTS):
+            elif _ERRORS.get(code, Unavailable) is Unavailable:
                 details = f"the server at {address} is not answering as it should: {details}"
             raise _ERRORS.get(code, BenchgateError)(details) from error

@@ -33,8 +33,14 @@ def find_candidate(journal: Journal, comparison: Comparison) -> tuple[Revision, 
         each
         for each in found
         if each.run.run_id not in comparison.baseline_run_ids
-        and (not each.run.revision.from_fork or each.run.revision.pull_request == revision.pull_request)
+        and (not each.run.revision.from_fork or _may_add_evidence(each, revision))
     ]
+
+
+def _may_add_evidence(untrusted: Submission, revision: Revision) -> bool:
+    """Anybody can upload results for any commit. They count only in that sender's own pull request."""
+    is_same_change = untrusted.run.revision.pull_request == revision.pull_request
+    return is_same_change and (revision.from_fork or bool(revision.pull_request))
 
 
 def runs_by_id(journal: Journal, run_ids: Sequence[str], prefer_commit: str = "") -> list[Submission]:

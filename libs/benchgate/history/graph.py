@@ -20,10 +20,12 @@ class CommitGraph:
         self._first_parents: dict[str, str] = {}
 
     def is_news(self, commit: Commit) -> bool:
-        """What git says is final. A guess from an imported file yields to git and to a newer guess."""
+        """What git says is final. An imported file's guess yields to a newer one, and a proposal's word to any."""
         known = self._commits.get(commit.id)
-        if known is None or not known.inferred:
+        if known is None or commit.untrusted:
             return known is None
+        if not known.inferred:
+            return known.untrusted
         return not commit.inferred or (bool(commit.parents) and commit.parents != known.parents)
 
     def add(self, commit: Commit) -> None:

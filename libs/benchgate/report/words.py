@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import Any
 
+from benchgate.v1.tokens_pb2 import Role
+
 _DECIMAL = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, ""))
 _SCALES = {
     "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
@@ -25,6 +27,10 @@ def enum_word(enum: Any, value: int) -> str:
     """`CHECK_STATUS_ACTION_REQUIRED` as "action_required"; the unspecified value is empty."""
     prefix = enum.Name(0).removesuffix("UNSPECIFIED")
     return str(enum.Name(value)).removeprefix(prefix).lower() if value else ""
+
+
+def role_word(role: int) -> str:
+    return enum_word(Role, role).replace("_", "-")
 
 
 def count_of(count: int, noun: str) -> str:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from tempfile import TemporaryDirectory
 from threading import Event, Thread
 from typing import Any
 
@@ -11,10 +12,13 @@ from google.protobuf.descriptor import FileDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from benchgate.addresses import Tls, is_loopback, split_address
 from benchgate.bus import Bus
 from benchgate.errors import InvalidInput, Unavailable
-from benchgate.runtime.errors import ErrorInterceptor
+from benchgate.runtime.access import Access
+from benchgate.runtime.interceptor import Interceptor
 from benchgate.store import Store
+from benchgate.store.tokens import TokenTable
 
 logger = logging.getLogger(__name__)
 
@@ -32,13 +36,18 @@ class Host:
         self.bus = bus
         self.sweep_seconds = sweep_seconds  # 0 turns off everything that polls the store
         self.stopping = Event()
+        self.tokens = TokenTable(store.database)
+        self._access = Access(self.tokens)
+        # A socket in a private folder, since any user of the machine could reach a port.
+        self._private = TemporaryDirectory(prefix="benchgate-")
+        self.local_address = f"unix:{self._private.name}/socket"
         self._threads: list[Thread] = []
         self._on_stop: list[Callable[[], None]] = []
-        self._service_names = [health.SERVICE_NAME, reflection.SERVICE_NAME]
-        self._health = health.HealthServicer()
+        self.service_names = [health.SERVICE_NAME, reflection.SERVICE_NAME]
+        self.health = health.HealthServicer()
         self._server = grpc.server(
             ThreadPoolExecutor(_MAX_CALLS, "rpc"),
-            interceptors=[ErrorInterceptor()],
+            interceptors=[Interceptor(self._access)],
             maximum_concurrent_rpcs=_MAX_CALLS,
             # Without so_reuseport=0 a second server would share a used port in silence.
             options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES)],
@@ -46,7 +55,7 @@ class Host:
 
     def serve(self, file: FileDescriptor, add: Callable[[Any, grpc.Server], None], servicer: object) -> None:
         add(servicer, self._server)
-        self._service_names += [service.full_name for service in file.services_by_name.values()]
+        self.service_names += [service.full_name for service in file.services_by_name.values()]
 
     def lead_periodically(self, role: str, work: Callable[[], None]) -> None:
         """Runs `work` once per sweep, in whichever process holds the role."""
@@ -67,24 +76,49 @@ class Host:
     def on_stop(self, callback: Callable[[], None]) -> None:
         self._on_stop.append(callback)
 
-    def start(self, address: str) -> int:
-        """Starts listening, and returns the port."""
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        reflection.enable_server_reflection(self._service_names, self._server)
-        for name in ("", *self._service_names):
-            self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+    def listen(self, address: str, tls: Tls | None = None) -> int:
+        """Adds a network address, and returns its port."""
+        if not is_loopback(split_address(address)[0]):
+            self.require_tokens(address)
         try:
-            port = self._server.add_insecure_port(address)
+            if tls:
+                credentials = grpc.ssl_server_credentials(
+                    [(tls.key.read_bytes(), tls.certificate.read_bytes())]
+                )
+                return self._server.add_secure_port(address, credentials)
+            return self._server.add_insecure_port(address)
         except RuntimeError as error:
-            raise InvalidInput(f"cannot listen on {address}, which may be in use; pick another") from error
+            cause = "it may be in use" + (", or the TLS key may not fit the certificate" if tls else "")
+            raise InvalidInput(f"cannot listen on {address}: {cause}") from error
+
+    def require_tokens(self, address: str) -> None:
+        """Before anything listens beyond loopback."""
+        if not self.tokens.by_hash(fresh=True):
+            raise InvalidInput(
+                f"{address} is not a loopback address, and the store has no access token to keep others out; "
+                "make one with `benchgate token create`, or listen on 127.0.0.1"
+            )
+        self._access.always_needs_token = True
+
+    def start(self) -> None:
+        health_pb2_grpc.add_HealthServicer_to_server(self.health, self._server)
+        reflection.enable_server_reflection(self.service_names, self._server)
+        self.report_readiness(True)
+        self._server.add_insecure_port(self.local_address)
         self._server.start()
         for thread in self._threads:
             thread.start()
-        return port
+
+    def report_readiness(self, is_ready: bool) -> None:
+        status = (
+            health_pb2.HealthCheckResponse.SERVING if is_ready else health_pb2.HealthCheckResponse.NOT_SERVING
+        )
+        for name in ("", *self.service_names):
+            self.health.set(name, status)
 
     def stop(self) -> None:
         """Lets running calls and handlers finish, then closes the bus and the store."""
-        self._health.enter_graceful_shutdown()
+        self.health.enter_graceful_shutdown()
         self.stopping.set()
         for callback in self._on_stop:
             callback()
@@ -94,3 +128,4 @@ class Host:
                 thread.join()
         self.bus.close()
         self.store.close()
+        self._private.cleanup()

@@ -11,7 +11,7 @@ from typing import Any
 import clickhouse_connect
 import pyarrow as pa
 from clickhouse_connect.driver.client import Client
-from clickhouse_connect.driver.exceptions import OperationalError
+from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError
 
 from benchgate.errors import Unavailable
 
@@ -78,6 +78,12 @@ class Database:
     def command(self, sql: str) -> None:
         with self._client() as client:
             client.command(sql)
+
+    def answers(self) -> bool:
+        try:
+            return bool(self.rows("SELECT 1"))
+        except (Unavailable, DatabaseError):
+            return False
 
     def close(self) -> None:
         while not self._idle.empty():

@@ -75,7 +75,7 @@ class Revision(_message.Message):
     """For a test-merge commit, the pull request's own newest commit."""
     merge_queue: _builtins.bool
     from_fork: _builtins.bool
-    """Runs from a fork are never a baseline and never enter a history."""
+    """Runs from a fork, or sent with a pull-request token, are never a baseline and never enter a history."""
     patch_id: _builtins.str
     """`git patch-id` of the whole change, by which it is recognised after a squash."""
     def __init__(
@@ -111,12 +111,15 @@ class Commit(_message.Message):
     SUBJECT_FIELD_NUMBER: _builtins.int
     PATCH_ID_FIELD_NUMBER: _builtins.int
     INFERRED_FIELD_NUMBER: _builtins.int
+    UNTRUSTED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     subject: _builtins.str
     patch_id: _builtins.str
     """`git patch-id` of the difference from the first parent."""
     inferred: _builtins.bool
     """The parent is the row above in an imported file. What git says replaces it."""
+    untrusted: _builtins.bool
+    """Sent with a pull-request token. It fills a gap, and what any other caller says replaces it."""
     @_builtins.property
     def parents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The first parent comes first."""
@@ -129,10 +132,11 @@ class Commit(_message.Message):
         subject: _builtins.str = ...,
         patch_id: _builtins.str = ...,
         inferred: _builtins.bool = ...,
+        untrusted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

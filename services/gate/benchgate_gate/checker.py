@@ -5,6 +5,7 @@ from threading import Lock
 
 from cachetools import LRUCache
 
+from benchgate.errors import Unavailable
 from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan, make_plan
 from benchgate.identity import repository_name
@@ -42,6 +43,8 @@ class Checker:
         while True:
             mark = self._news.mark(repository)
             plan, report, is_analysed = self._look(comparison)
+            if not is_analysed and not self._host.bus.is_connected():
+                raise Unavailable("NATS is down, so analysis cannot be asked for this verdict")
             now = time.monotonic()
             if not is_analysed and (plan.fingerprint != asked_for or now - asked_at >= _ASK_AGAIN_SECONDS):
                 self._host.bus.publish(AnalysisRequested(comparison=comparison))

@@ -46,7 +46,7 @@ class Ingest(IngestServiceServicer):
             missing = [
                 commit
                 for commit in request.commits
-                if not (known := journal.graph.get(commit)) or known.inferred
+                if not (known := journal.graph.get(commit)) or known.inferred or known.untrusted
             ]
             return pb.FindMissingCommitsResponse(
                 commits=missing, default_branch=journal.stated_default_branch

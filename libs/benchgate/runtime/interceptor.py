@@ -1,4 +1,4 @@
-"""Turns what a servicer raises into a gRPC status, in one place."""
+"""What every call passes through: its token is checked, and what it raises becomes a gRPC status."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ from typing import Any
 import grpc
 
 from benchgate.errors import BenchgateError
+from benchgate.runtime.access import Access
 from benchgate.status_codes import STATUS_CODES
 
 logger = logging.getLogger(__name__)
@@ -16,10 +17,15 @@ logger = logging.getLogger(__name__)
 _MAX_MESSAGE_BYTES = 2000
 
 
-class ErrorInterceptor(grpc.ServerInterceptor):
+class Interceptor(grpc.ServerInterceptor):
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
     def intercept_service(self, continuation: Callable[..., Any], handler_call_details: Any) -> Any:
         handler = continuation(handler_call_details)
-        if handler is None or not handler_call_details.method.startswith("/benchgate."):
+        name = handler_call_details.method
+        # Probes carry no token, and learn nothing from the answer.
+        if handler is None or name.startswith("/grpc.health."):
             return handler
         kind = "_".join(
             "stream" if streams else "unary"
@@ -29,11 +35,13 @@ class ErrorInterceptor(grpc.ServerInterceptor):
 
         def answer(request: Any, context: grpc.ServicerContext) -> Any:
             with _as_status(context):
-                return method(request, context)
+                return method(self._access.admit(name, request, context), context)
 
         def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
             with _as_status(context):
-                yield from method(request, context)
+                for response in method(self._access.admit(name, request, context), context):
+                    self._access.caller(context)  # a subscription ends when its token does
+                    yield response
 
         return handler._replace(**{kind: stream if handler.response_streaming else answer})
 

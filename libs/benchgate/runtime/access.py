@@ -1,0 +1,55 @@
+"""The one place where a call's token is checked."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import grpc
+
+from benchgate.errors import Unauthenticated
+from benchgate.runtime.permissions import admit_message, require_role
+from benchgate.store.tokens import TokenTable, secret_hash
+from benchgate.v1.tokens_pb2 import Token
+
+
+class Access:
+    def __init__(self, tokens: TokenTable) -> None:
+        self._tokens = tokens
+        self.always_needs_token = False  # set when listening beyond loopback
+
+    def admit(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
+        """The request, or the stream of them, as the servicer may see it."""
+        token = self.caller(context)
+        if token is None or method.startswith("/grpc.reflection."):
+            return request
+        require_role(token, method)
+        if isinstance(request, Iterator):
+            return self._admit_each(token, request)
+        admit_message(token, request, is_whole_request=True)
+        return request
+
+    def caller(self, context: grpc.ServicerContext) -> Token | None:
+        """None for a caller who needs no token and may do anything."""
+        header = dict(context.invocation_metadata()).get("authorization")
+        # Only the store's owner can open its socket. The pages use it too, and always say whom they act for.
+        if header is None and context.peer().startswith("unix:"):
+            return None
+        digest = secret_hash(str(header or "").removeprefix("Bearer").strip())
+        tokens = self._tokens.by_hash()
+        if header and header != "Bearer" and digest not in tokens:
+            tokens = self._tokens.by_hash(fresh=True)  # another process may just have made it
+        if not tokens and not self.always_needs_token:
+            return None
+        token = tokens.get(digest)
+        if token is None:
+            raise Unauthenticated("this server needs a valid token; set BENCHGATE_TOKEN")
+        if token.revoked or 0 < token.expire_time.seconds <= time.time():
+            state = "was revoked" if token.revoked else "has expired"
+            raise Unauthenticated(f"token {token.name!r} {state}; ask an admin for a new one")
+        return token
+
+    @staticmethod
+    def _admit_each(token: Token, requests: Iterator[Any]) -> Iterator[Any]:
+        for request in requests:
+            admit_message(token, request, is_whole_request=False)
+            yield request

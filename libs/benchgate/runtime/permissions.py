@@ -1,0 +1,98 @@
+"""Who may call what. A method that is not listed is closed to everybody who comes over the network."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from benchgate.errors import Forbidden
+from benchgate.identity import repository_name
+from benchgate.patterns import matches_any
+from benchgate.report.words import role_word
+from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RunHeader
+from benchgate.v1.records_pb2 import Commit
+from benchgate.v1.tokens_pb2 import (
+    ROLE_ACKNOWLEDGE,
+    ROLE_ADMIN,
+    ROLE_RUNNER,
+    ROLE_SUBMIT_MAIN,
+    ROLE_SUBMIT_PULL_REQUESTS,
+    Role,
+    Token,
+)
+
+Roles = frozenset[int]
+
+_ADMIN: Roles = frozenset({ROLE_ADMIN})
+_READ: Roles = frozenset(Role.values()) - {0}
+_DECIDE = _ADMIN | {ROLE_ACKNOWLEDGE}
+_WRITE_HISTORY = _ADMIN | {ROLE_SUBMIT_MAIN, ROLE_RUNNER}
+_SUBMIT = _WRITE_HISTORY | {ROLE_SUBMIT_PULL_REQUESTS}
+
+PERMISSIONS: dict[str, Roles] = {
+    "IngestService/Submit": _SUBMIT,
+    "IngestService/FindMissingCommits": _READ,
+    "IngestService/RecordCommits": _SUBMIT,
+    "GateService/Check": _READ,
+    "GateService/Acknowledge": _DECIDE,
+    "GateService/RecordAcknowledgements": _ADMIN,
+    "BacktestService/Backtest": _READ,
+    "AlertService/Subscribe": _READ,
+    "TokenService/CreateToken": _ADMIN,
+    "TokenService/ListTokens": _ADMIN,
+    "TokenService/RevokeToken": _ADMIN,
+}
+
+_ALL_REPOSITORIES = "*"
+
+
+def require_role(token: Token, method: str) -> None:
+    allowed = PERMISSIONS.get(method.removeprefix("/benchgate.v1."), frozenset())
+    if allowed.isdisjoint(token.roles):
+        needed = " or ".join(role_word(role) for role in sorted(allowed)) or "that does not exist"
+        raise Forbidden(
+            f"token {token.name!r} may not call {method.rpartition('/')[2]}; it needs the role {needed}"
+        )
+
+
+def admit_message(token: Token, request: Any, *, is_whole_request: bool) -> None:
+    """Refuses what is beyond the token, and rewrites what the caller may not claim for itself."""
+    names_repository = False
+    for message in _messages_in(request):
+        fields = message.DESCRIPTOR.fields_by_name
+        if "repository" in fields and message.repository:
+            names_repository = True
+            if not matches_any(token.repositories, name := repository_name(message.repository)):
+                raise Forbidden(f"token {token.name!r} is not for the repository {name}")
+        if "author" in fields and message is request:
+            message.author = token.name
+        if _WRITE_HISTORY.isdisjoint(token.roles):
+            _keep_out_of_history(token, message)
+    if is_whole_request and not names_repository and _ALL_REPOSITORIES not in token.repositories:
+        raise Forbidden(f"token {token.name!r} is for some repositories only; name one of them")
+
+
+def _keep_out_of_history(token: Token, message: Any) -> None:
+    if isinstance(message, Commit):
+        message.untrusted = True
+    elif isinstance(message, RunHeader):
+        run, revision = message.run, message.run.revision
+        is_proposal = revision.pull_request or revision.merge_queue or revision.diff_hash
+        # Storing these as a proposal's would lose a history in silence.
+        if run.imported or (
+            revision.branch and revision.branch == revision.default_branch and not is_proposal
+        ):
+            raise Forbidden(
+                f"token {token.name!r} may not write a branch's history; use one with the role submit-main"
+            )
+        if message.on_collision == ON_COLLISION_OVERWRITE:
+            raise Forbidden(f"token {token.name!r} may not overwrite results; submit them as another run")
+        revision.from_fork = True
+        run.ClearField("new_levels")
+        message.ClearField("settings")
+
+
+def _messages_in(message: Any) -> Iterator[Any]:
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type and not field.message_type.GetOptions().map_entry:
+            for child in value if field.is_repeated else [value]:
+                yield from _messages_in(child)

@@ -1,0 +1,52 @@
+"""Keeps the health service true to whether the store and the bus answer."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from threading import Thread
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from benchgate.errors import InvalidInput
+from benchgate.runtime.host import Host
+
+logger = logging.getLogger(__name__)
+
+# A liveness probe asks for this name. A restart would not bring a dependency back, so it stays SERVING.
+LIVENESS = "liveness"
+_PERIOD_SECONDS = 1.0
+
+
+def watch_readiness(host: Host) -> None:
+    host.health.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
+
+    def loop() -> None:
+        was = ""
+        while not host.stopping.wait(_PERIOD_SECONDS):
+            down = (
+                "NATS"
+                if not host.bus.is_connected()
+                else ""
+                if host.store.database.answers()
+                else "ClickHouse"
+            )
+            host.report_readiness(not down)
+            if down != was:
+                logger.warning(f"not ready: {down} is down" if down else "ready again")
+            was = down
+
+    thread = Thread(target=loop, name="readiness", daemon=True)
+    thread.start()
+    host.on_stop(thread.join)
+
+
+def serve_probes(host: Host, address: str) -> grpc.Server:
+    """Health alone, without TLS, which Kubernetes' gRPC probes cannot speak."""
+    server = grpc.server(ThreadPoolExecutor(2, "probe"), options=[("grpc.so_reuseport", 0)])
+    health_pb2_grpc.add_HealthServicer_to_server(host.health, server)
+    try:
+        server.add_insecure_port(address)
+    except RuntimeError as error:
+        raise InvalidInput(f"cannot listen on {address}: it may be in use") from error
+    server.start()
+    return server
