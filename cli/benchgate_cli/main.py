@@ -77,9 +77,27 @@ class LazyGroup(click.Group):
     cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
 @click.version_option(__version__, prog_name="benchgate")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Keeps benchmark results, and tells a pull request whether it made something slower.
 
     Exit status: 0 when a check passes, 1 when it does not, 2 for wrong usage or input or an unreachable server.
     """
     logging.basicConfig(format="%(levelname)s: %(message)s")
+    is_service = context.invoked_subcommand == "serve"
+    is_exporting = bool(os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"))
+    if not (is_service or is_exporting):
+        return
+    from benchgate import telemetry
+
+    if is_service:
+        telemetry.log_as_a_service()
+    if is_exporting:
+        context.with_resource(telemetry.exporting())
+    if not is_service and context.invoked_subcommand != "runner":
+        # A check that does not pass ends in an exception, and is no fault.
+        name = f"benchgate {context.invoked_subcommand}"
+        span = telemetry.tracer.start_as_current_span(
+            name, record_exception=False, set_status_on_exception=False
+        )
+        context.with_resource(span)

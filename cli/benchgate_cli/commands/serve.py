@@ -1,6 +1,5 @@
 """`benchgate serve`."""
 
-import logging
 import signal
 from contextlib import ExitStack
 from pathlib import Path
@@ -71,7 +70,6 @@ def command(
     if bool(tls_cert) != bool(tls_key):
         raise InvalidInput("--tls-cert and --tls-key go together")
     tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", force=True)
     stop = Event()
     with open_database(backing) as (database, folder), ExitStack() as stack:
         host = Host(Store(database), _bus(nats_url, nats_ca), sweep_seconds)

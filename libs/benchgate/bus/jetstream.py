@@ -11,7 +11,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 import nats
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
 from nats.js import JetStreamContext
@@ -19,6 +19,7 @@ from nats.js.api import ConsumerConfig, StreamConfig
 from nats.js.errors import KeyNotFoundError
 
 from benchgate.bus import MAX_DELIVERIES, RETRY_DELAY_SECONDS, Event, subject_of
+from benchgate.bus.observing import SET_ASIDE, handle, trace_headers
 from benchgate.errors import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -27,6 +28,8 @@ Answer = TypeVar("Answer")
 
 # Events are only news, so the stream is bounded; the sweep covers whatever it drops.
 _STREAM = StreamConfig(name="benchgate", subjects=["benchgate.v1.>"], max_age=24 * 3600, max_bytes=1 << 30)
+SET_ASIDE_SUBJECT = "benchgate.v1.set-aside"
+_REASON_CHARACTERS = 1000
 _LEADERS_BUCKET = "benchgate-leaders"
 _CALL_SECONDS = 2.0
 _CONNECT_SECONDS = 15.0
@@ -54,7 +57,9 @@ class JetStreamBus:
         subject = subject_of(type(event))
         try:
             # The stream picks it up from the subject. Its receipt is not awaited, since a loss does no harm.
-            self._call(self._connection.publish(subject, event.SerializeToString()))
+            self._call(
+                self._connection.publish(subject, event.SerializeToString(), headers=trace_headers() or None)
+            )
         except _FAULTS as error:
             logger.warning("could not publish a %s: %r", subject, error)
 
@@ -126,29 +131,35 @@ class JetStreamBus:
                     reconnects = now
                     await lost.unsubscribe()
                 for message in await subscription.fetch(1, _FETCH_SECONDS):
-                    await self._deliver(message, event_type, handler)
+                    await self._deliver(message, event_type, group, handler)
             except TimeoutError:
                 continue
             except _FAULTS as error:
                 logger.warning("could not fetch a %s: %r", subject_of(event_type), error)
                 await asyncio.sleep(_FETCH_SECONDS)
 
-    async def _deliver(self, message: Msg, event_type: type[Event], handler: Callable[[Event], None]) -> None:
-        try:
+    async def _deliver(
+        self, message: Msg, event_type: type[Event], group: str, handler: Callable[[Event], None]
+    ) -> None:
+        def work() -> None:
             event = event_type.FromString(message.data)
-        except DecodeError:
-            logger.warning("dropped a message on %s that is not protobuf", message.subject)
-            await message.term()
-            return
-        work = self._loop.run_in_executor(None, handler, event)
-        while not (await asyncio.wait([work], timeout=_ACK_WAIT_SECONDS / 3))[0]:
+            handle(handler, event, group, message.headers or {}, message.metadata.num_pending)
+
+        running = self._loop.run_in_executor(None, work)
+        while not (await asyncio.wait([running], timeout=_ACK_WAIT_SECONDS / 3))[0]:
             await message.in_progress()
-        if error := work.exception():
-            attempt = message.metadata.num_delivered
-            logger.error("attempt %d at a %s failed", attempt, message.subject, exc_info=error)
+        if not (error := running.exception()):
+            await message.ack()
+        elif message.metadata.num_delivered < MAX_DELIVERIES:
             await message.nak(delay=RETRY_DELAY_SECONDS)
         else:
-            await message.ack()
+            logger.error("set aside a %s", message.subject, exc_info=error)
+            SET_ASIDE.add(1, {"group": group})
+            headers = {"Benchgate-Group": group, "Benchgate-Reason": ascii(error)[:_REASON_CHARACTERS]}
+            await self._connection.publish(
+                f"{SET_ASIDE_SUBJECT}.{event_type.DESCRIPTOR.name}", message.data, headers=headers
+            )
+            await message.term()
 
     async def _hold(self, role: str) -> bool:
         """A key lives as long as a lease, and only a write that names its last revision succeeds."""

@@ -1,7 +1,7 @@
 """The bus inside one process."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Condition
@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 from tenacity import Retrying, stop_after_attempt, wait_fixed
 
 from benchgate.bus import MAX_DELIVERIES, RETRY_DELAY_SECONDS, Event, subject_of
+from benchgate.bus.observing import SET_ASIDE, handle, trace_headers
 
 logger = logging.getLogger(__name__)
 
@@ -21,16 +22,16 @@ class LocalBus:
     def __init__(self) -> None:
         self._groups: dict[str, dict[str, tuple[ThreadPoolExecutor, Handler]]] = defaultdict(dict)
         self._listeners: dict[str, list[Handler]] = defaultdict(list)
-        self._undelivered = 0
+        self._undelivered: Counter[tuple[str, str]] = Counter()
         self._progress = Condition()
 
     def publish(self, event: Message) -> None:
         # Handlers get their own copy, as they would from the wire.
         event_type, data = type(event), event.SerializeToString()
-        for worker, handler in self._groups[subject_of(event_type)].values():
+        for group, (worker, handler) in self._groups[subject_of(event_type)].items():
             with self._progress:
-                self._undelivered += 1
-            worker.submit(self._deliver, handler, event_type.FromString(data))
+                self._undelivered[subject_of(event_type), group] += 1
+            worker.submit(self._deliver, handler, event_type.FromString(data), group, trace_headers())
         for listener in self._listeners[subject_of(event_type)]:
             listener(event_type.FromString(data))
 
@@ -49,7 +50,7 @@ class LocalBus:
     def drain(self) -> None:
         """Waits for every event to be handled, including those that handlers publish."""
         with self._progress:
-            self._progress.wait_for(lambda: not self._undelivered)
+            self._progress.wait_for(lambda: not self._undelivered.total())
 
     def close(self) -> None:
         self.drain()
@@ -58,15 +59,17 @@ class LocalBus:
                 worker.shutdown()
         self._groups.clear()
 
-    def _deliver(self, handler: Handler, event: Message) -> None:
+    def _deliver(self, handler: Handler, event: Message, group: str, headers: dict[str, str]) -> None:
+        subject = subject_of(type(event))
         retrying = Retrying(
             stop=stop_after_attempt(MAX_DELIVERIES), wait=wait_fixed(RETRY_DELAY_SECONDS), reraise=True
         )
         try:
-            retrying(handler, event)
+            retrying(handle, handler, event, group, headers, self._undelivered[subject, group] - 1)
         except Exception:
-            logger.exception("gave up on a %s", subject_of(type(event)))
+            logger.exception("set aside a %s", subject)
+            SET_ASIDE.add(1, {"group": group})
         finally:
             with self._progress:
-                self._undelivered -= 1
+                self._undelivered[subject, group] -= 1
                 self._progress.notify_all()

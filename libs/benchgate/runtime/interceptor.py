@@ -1,6 +1,7 @@
 """What every call passes through: its token is checked, and what it raises becomes a gRPC status."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,11 +11,15 @@ import grpc
 from benchgate.errors import BenchgateError
 from benchgate.runtime.access import Access
 from benchgate.status_codes import STATUS_CODES
+from benchgate.telemetry import SECONDS_BUCKETS, meter
 
 logger = logging.getLogger(__name__)
 
 # The message travels in a trailer, and clients drop trailers over 8 KiB. Non-ASCII bytes take three each.
 _MAX_MESSAGE_BYTES = 2000
+_DURATION = meter.create_histogram(
+    "benchgate.rpc.duration", "s", "Answering one call", explicit_bucket_boundaries_advisory=SECONDS_BUCKETS
+)
 
 
 class Interceptor(grpc.ServerInterceptor):
@@ -34,11 +39,11 @@ class Interceptor(grpc.ServerInterceptor):
         method = getattr(handler, kind)
 
         def answer(request: Any, context: grpc.ServicerContext) -> Any:
-            with _as_status(context):
+            with _as_status(name, context):
                 return method(self._access.admit(name, request, context), context)
 
         def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with _as_status(context):
+            with _as_status(name, context):
                 for response in method(self._access.admit(name, request, context), context):
                     self._access.caller(context)  # a subscription ends when its token does
                     yield response
@@ -47,14 +52,18 @@ class Interceptor(grpc.ServerInterceptor):
 
 
 @contextmanager
-def _as_status(context: grpc.ServicerContext) -> Iterator[None]:
+def _as_status(method: str, context: grpc.ServicerContext) -> Iterator[None]:
+    started, code, message = time.monotonic(), grpc.StatusCode.OK, ""
     try:
         yield
     except BenchgateError as error:
+        code = STATUS_CODES.get(type(error), grpc.StatusCode.INTERNAL)
         message = str(error).encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore")
-        context.abort(STATUS_CODES.get(type(error), grpc.StatusCode.INTERNAL), message)
     except grpc.RpcError:
-        raise  # the caller hung up
+        code, message = grpc.StatusCode.CANCELLED, "the caller hung up"
     except Exception:
-        logger.exception("a call failed")
-        context.abort(grpc.StatusCode.INTERNAL, "the server failed; its log says why")
+        logger.exception("%s failed", method)
+        code, message = grpc.StatusCode.INTERNAL, "the server failed; its log says why"
+    _DURATION.record(time.monotonic() - started, {"method": method, "status": code.name})
+    if code != grpc.StatusCode.OK:
+        context.abort(code, message)
