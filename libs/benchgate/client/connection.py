@@ -14,9 +14,6 @@ from benchgate.parts import in_parts
 from benchgate.report.model import Report
 from benchgate.status_codes import STATUS_CODES
 from benchgate.v1 import ingest_pb2
-from benchgate.v1.alert_pb2 import SubscribeRequest
-from benchgate.v1.alert_pb2_grpc import AlertServiceStub
-from benchgate.v1.events_pb2 import Change
 from benchgate.v1.gate_pb2 import AcknowledgeRequest, CheckRequest
 from benchgate.v1.gate_pb2_grpc import GateServiceStub
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
@@ -100,18 +97,6 @@ class Client:
                 comparison=comparison, names=names, metric=metric, reason=reason, author=author
             )
             return GateServiceStub(channel).Acknowledge(request, timeout=_CALL_SECONDS).acknowledgement
-
-    def subscribe(self, request: SubscribeRequest) -> Iterator[Change]:
-        """Returns once the server is listening. The changes come until the client is closed."""
-        with self.calling("alert") as channel:
-            stream = AlertServiceStub(channel).Subscribe(request)
-            stream.initial_metadata()
-
-        def changes() -> Iterator[Change]:
-            with self.calling("alert"):
-                yield from (response.change for response in stream)
-
-        return changes()
 
     @contextmanager
     def calling(self, service: str) -> Iterator[grpc.Channel]:

@@ -80,7 +80,7 @@ def measured_ancestors(
     for distance, commit in enumerate(line):
         if not (submissions := journal.history_at(commit)):
             continue
-        streams = [_stream(each) for each in submissions]
+        streams = [stream_of(each) for each in submissions]
         for stream in streams:
             if stream in wanted:
                 continue
@@ -100,17 +100,17 @@ def measured_descendants(journal: Journal, revision: Revision, base: str) -> lis
     line = journal.graph.line(journal.tip(revision.target_branch or revision.default_branch))
     if base not in line or revision.commit in line[: line.index(base)]:
         return []
-    seen: set[tuple[object, ...]] = {_stream(each) for each in journal.history_at(base)}
+    seen: set[tuple[object, ...]] = {stream_of(each) for each in journal.history_at(base)}
     measured = []
     for ahead, commit in enumerate(reversed(line[: line.index(base)]), start=1):
-        taken = [each for each in journal.history_at(commit) if _stream(each) not in seen]
+        taken = [each for each in journal.history_at(commit) if stream_of(each) not in seen]
         if taken and len(seen) <= WITNESS_STREAMS:
-            seen.update(map(_stream, taken))
+            seen.update(map(stream_of, taken))
             measured.append(MeasuredCommit(commit, -ahead, taken))
     return measured[::-1]
 
 
-def _stream(submission: Submission) -> tuple[tuple[int, ...], str, int, bool]:
+def stream_of(submission: Submission) -> tuple[tuple[int, ...], str, int, bool]:
     """Uploads of one stream are the same CI job at different commits."""
     run = submission.run
     return (tuple(each.id for each in submission.environments), run.suite, run.shard.index, run.partial)

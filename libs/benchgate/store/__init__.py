@@ -1,6 +1,5 @@
 """ClickHouse, embedded or a server. All SQL lives in this package."""
 
-from benchgate.store.changes import ChangeTable
 from benchgate.store.database import Database
 from benchgate.store.journals import JournalTable
 from benchgate.store.migrate import migrate
@@ -19,7 +18,6 @@ class Store:
         self.series = SeriesTable(database)
         self.results = ResultTables(database)
         self.verdicts = VerdictTables(database)
-        self.changes = ChangeTable(database)
 
     def close(self) -> None:
         self.database.close()

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class AlertServiceStub:
-    """Tells teams about regressions on the default branch and on release branches.
+    """Tells teams about changes on the default branch and on release branches.
     """
 
     def __init__(self, channel):
@@ -35,19 +35,115 @@ class AlertServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.ListAlerts = channel.unary_unary(
+                '/benchgate.v1.AlertService/ListAlerts',
+                request_serializer=benchgate_dot_v1_dot_alert__pb2.ListAlertsRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__pb2.ListAlertsResponse.FromString,
+                _registered_method=True)
+        self.AcknowledgeAlert = channel.unary_unary(
+                '/benchgate.v1.AlertService/AcknowledgeAlert',
+                request_serializer=benchgate_dot_v1_dot_alert__pb2.AcknowledgeAlertRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__pb2.AcknowledgeAlertResponse.FromString,
+                _registered_method=True)
+        self.PutSilence = channel.unary_unary(
+                '/benchgate.v1.AlertService/PutSilence',
+                request_serializer=benchgate_dot_v1_dot_alert__pb2.PutSilenceRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__pb2.PutSilenceResponse.FromString,
+                _registered_method=True)
+        self.ListSilences = channel.unary_unary(
+                '/benchgate.v1.AlertService/ListSilences',
+                request_serializer=benchgate_dot_v1_dot_alert__pb2.ListSilencesRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__pb2.ListSilencesResponse.FromString,
+                _registered_method=True)
+        self.PutSubscription = channel.unary_unary(
+                '/benchgate.v1.AlertService/PutSubscription',
+                request_serializer=benchgate_dot_v1_dot_alert__pb2.PutSubscriptionRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__pb2.PutSubscriptionResponse.FromString,
+                _registered_method=True)
+        self.DeleteSubscription = channel.unary_unary(
+                '/benchgate.v1.AlertService/DeleteSubscription',
+                request_serializer=benchgate_dot_v1_dot_alert__pb2.DeleteSubscriptionRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__pb2.DeleteSubscriptionResponse.FromString,
+                _registered_method=True)
+        self.ListSubscriptions = channel.unary_unary(
+                '/benchgate.v1.AlertService/ListSubscriptions',
+                request_serializer=benchgate_dot_v1_dot_alert__pb2.ListSubscriptionsRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__pb2.ListSubscriptionsResponse.FromString,
+                _registered_method=True)
         self.Subscribe = channel.unary_stream(
                 '/benchgate.v1.AlertService/Subscribe',
                 request_serializer=benchgate_dot_v1_dot_alert__pb2.SubscribeRequest.SerializeToString,
                 response_deserializer=benchgate_dot_v1_dot_alert__pb2.SubscribeResponse.FromString,
                 _registered_method=True)
+        self.ConfirmEvent = channel.unary_unary(
+                '/benchgate.v1.AlertService/ConfirmEvent',
+                request_serializer=benchgate_dot_v1_dot_alert__pb2.ConfirmEventRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__pb2.ConfirmEventResponse.FromString,
+                _registered_method=True)
 
 
 class AlertServiceServicer:
-    """Tells teams about regressions on the default branch and on release branches.
+    """Tells teams about changes on the default branch and on release branches.
     """
 
+    def ListAlerts(self, request, context):
+        """Newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AcknowledgeAlert(self, request, context):
+        """Says that somebody is on it. The alert stays open until its findings close.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutSilence(self, request, context):
+        """Creates a silence, or replaces the one with the same id. An expiry in the past ends it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSilences(self, request, context):
+        """The silences that have not expired.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutSubscription(self, request, context):
+        """Creates a subscription, or replaces the one with the same name, which keeps its undelivered events.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteSubscription(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSubscriptions(self, request, context):
+        """With the state of their deliveries, and without their secrets.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Subscribe(self, request, context):
-        """Sends changes as they are found, until the caller hangs up. Response headers mean that it is listening.
+        """Sends a stream subscription's unconfirmed events and then new ones, until the caller hangs up.
+        Response headers mean that it is listening.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfirmEvent(self, request, context):
+        """Marks a streamed event as handled, so that the next Subscribe leaves it out.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -56,10 +152,50 @@ class AlertServiceServicer:
 
 def add_AlertServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'ListAlerts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAlerts,
+                    request_deserializer=benchgate_dot_v1_dot_alert__pb2.ListAlertsRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__pb2.ListAlertsResponse.SerializeToString,
+            ),
+            'AcknowledgeAlert': grpc.unary_unary_rpc_method_handler(
+                    servicer.AcknowledgeAlert,
+                    request_deserializer=benchgate_dot_v1_dot_alert__pb2.AcknowledgeAlertRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__pb2.AcknowledgeAlertResponse.SerializeToString,
+            ),
+            'PutSilence': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutSilence,
+                    request_deserializer=benchgate_dot_v1_dot_alert__pb2.PutSilenceRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__pb2.PutSilenceResponse.SerializeToString,
+            ),
+            'ListSilences': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSilences,
+                    request_deserializer=benchgate_dot_v1_dot_alert__pb2.ListSilencesRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__pb2.ListSilencesResponse.SerializeToString,
+            ),
+            'PutSubscription': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutSubscription,
+                    request_deserializer=benchgate_dot_v1_dot_alert__pb2.PutSubscriptionRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__pb2.PutSubscriptionResponse.SerializeToString,
+            ),
+            'DeleteSubscription': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteSubscription,
+                    request_deserializer=benchgate_dot_v1_dot_alert__pb2.DeleteSubscriptionRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__pb2.DeleteSubscriptionResponse.SerializeToString,
+            ),
+            'ListSubscriptions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSubscriptions,
+                    request_deserializer=benchgate_dot_v1_dot_alert__pb2.ListSubscriptionsRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__pb2.ListSubscriptionsResponse.SerializeToString,
+            ),
             'Subscribe': grpc.unary_stream_rpc_method_handler(
                     servicer.Subscribe,
                     request_deserializer=benchgate_dot_v1_dot_alert__pb2.SubscribeRequest.FromString,
                     response_serializer=benchgate_dot_v1_dot_alert__pb2.SubscribeResponse.SerializeToString,
+            ),
+            'ConfirmEvent': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmEvent,
+                    request_deserializer=benchgate_dot_v1_dot_alert__pb2.ConfirmEventRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__pb2.ConfirmEventResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -70,8 +206,197 @@ def add_AlertServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AlertService:
-    """Tells teams about regressions on the default branch and on release branches.
+    """Tells teams about changes on the default branch and on release branches.
     """
+
+    @staticmethod
+    def ListAlerts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.AlertService/ListAlerts',
+            benchgate_dot_v1_dot_alert__pb2.ListAlertsRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__pb2.ListAlertsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AcknowledgeAlert(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.AlertService/AcknowledgeAlert',
+            benchgate_dot_v1_dot_alert__pb2.AcknowledgeAlertRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__pb2.AcknowledgeAlertResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutSilence(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.AlertService/PutSilence',
+            benchgate_dot_v1_dot_alert__pb2.PutSilenceRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__pb2.PutSilenceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSilences(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.AlertService/ListSilences',
+            benchgate_dot_v1_dot_alert__pb2.ListSilencesRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__pb2.ListSilencesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutSubscription(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.AlertService/PutSubscription',
+            benchgate_dot_v1_dot_alert__pb2.PutSubscriptionRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__pb2.PutSubscriptionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteSubscription(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.AlertService/DeleteSubscription',
+            benchgate_dot_v1_dot_alert__pb2.DeleteSubscriptionRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__pb2.DeleteSubscriptionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSubscriptions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.AlertService/ListSubscriptions',
+            benchgate_dot_v1_dot_alert__pb2.ListSubscriptionsRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__pb2.ListSubscriptionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Subscribe(request,
@@ -90,6 +415,33 @@ class AlertService:
             '/benchgate.v1.AlertService/Subscribe',
             benchgate_dot_v1_dot_alert__pb2.SubscribeRequest.SerializeToString,
             benchgate_dot_v1_dot_alert__pb2.SubscribeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmEvent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.AlertService/ConfirmEvent',
+            benchgate_dot_v1_dot_alert__pb2.ConfirmEventRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__pb2.ConfirmEventResponse.FromString,
             options,
             channel_credentials,
             insecure,

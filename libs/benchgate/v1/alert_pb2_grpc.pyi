@@ -13,14 +13,86 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class AlertServiceStub:
-    """Tells teams about regressions on the default branch and on release branches."""
+    """Tells teams about changes on the default branch and on release branches."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
+    ListAlerts: _grpc.UnaryUnaryMultiCallable[_alert_pb2.ListAlertsRequest, _alert_pb2.ListAlertsResponse]
+    """Newest first."""
+    AcknowledgeAlert: _grpc.UnaryUnaryMultiCallable[_alert_pb2.AcknowledgeAlertRequest, _alert_pb2.AcknowledgeAlertResponse]
+    """Says that somebody is on it. The alert stays open until its findings close."""
+    PutSilence: _grpc.UnaryUnaryMultiCallable[_alert_pb2.PutSilenceRequest, _alert_pb2.PutSilenceResponse]
+    """Creates a silence, or replaces the one with the same id. An expiry in the past ends it."""
+    ListSilences: _grpc.UnaryUnaryMultiCallable[_alert_pb2.ListSilencesRequest, _alert_pb2.ListSilencesResponse]
+    """The silences that have not expired."""
+    PutSubscription: _grpc.UnaryUnaryMultiCallable[_alert_pb2.PutSubscriptionRequest, _alert_pb2.PutSubscriptionResponse]
+    """Creates a subscription, or replaces the one with the same name, which keeps its undelivered events."""
+    DeleteSubscription: _grpc.UnaryUnaryMultiCallable[_alert_pb2.DeleteSubscriptionRequest, _alert_pb2.DeleteSubscriptionResponse]
+    ListSubscriptions: _grpc.UnaryUnaryMultiCallable[_alert_pb2.ListSubscriptionsRequest, _alert_pb2.ListSubscriptionsResponse]
+    """With the state of their deliveries, and without their secrets."""
     Subscribe: _grpc.UnaryStreamMultiCallable[_alert_pb2.SubscribeRequest, _alert_pb2.SubscribeResponse]
-    """Sends changes as they are found, until the caller hangs up. Response headers mean that it is listening."""
+    """Sends a stream subscription's unconfirmed events and then new ones, until the caller hangs up.
+    Response headers mean that it is listening.
+    """
+    ConfirmEvent: _grpc.UnaryUnaryMultiCallable[_alert_pb2.ConfirmEventRequest, _alert_pb2.ConfirmEventResponse]
+    """Marks a streamed event as handled, so that the next Subscribe leaves it out."""
 
 class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Tells teams about regressions on the default branch and on release branches."""
+    """Tells teams about changes on the default branch and on release branches."""
+
+    @_abc_1.abstractmethod
+    def ListAlerts(
+        self,
+        request: _alert_pb2.ListAlertsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _alert_pb2.ListAlertsResponse:
+        """Newest first."""
+
+    @_abc_1.abstractmethod
+    def AcknowledgeAlert(
+        self,
+        request: _alert_pb2.AcknowledgeAlertRequest,
+        context: _grpc.ServicerContext,
+    ) -> _alert_pb2.AcknowledgeAlertResponse:
+        """Says that somebody is on it. The alert stays open until its findings close."""
+
+    @_abc_1.abstractmethod
+    def PutSilence(
+        self,
+        request: _alert_pb2.PutSilenceRequest,
+        context: _grpc.ServicerContext,
+    ) -> _alert_pb2.PutSilenceResponse:
+        """Creates a silence, or replaces the one with the same id. An expiry in the past ends it."""
+
+    @_abc_1.abstractmethod
+    def ListSilences(
+        self,
+        request: _alert_pb2.ListSilencesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _alert_pb2.ListSilencesResponse:
+        """The silences that have not expired."""
+
+    @_abc_1.abstractmethod
+    def PutSubscription(
+        self,
+        request: _alert_pb2.PutSubscriptionRequest,
+        context: _grpc.ServicerContext,
+    ) -> _alert_pb2.PutSubscriptionResponse:
+        """Creates a subscription, or replaces the one with the same name, which keeps its undelivered events."""
+
+    @_abc_1.abstractmethod
+    def DeleteSubscription(
+        self,
+        request: _alert_pb2.DeleteSubscriptionRequest,
+        context: _grpc.ServicerContext,
+    ) -> _alert_pb2.DeleteSubscriptionResponse: ...
+
+    @_abc_1.abstractmethod
+    def ListSubscriptions(
+        self,
+        request: _alert_pb2.ListSubscriptionsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _alert_pb2.ListSubscriptionsResponse:
+        """With the state of their deliveries, and without their secrets."""
 
     @_abc_1.abstractmethod
     def Subscribe(
@@ -28,6 +100,16 @@ class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _alert_pb2.SubscribeRequest,
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_alert_pb2.SubscribeResponse]:
-        """Sends changes as they are found, until the caller hangs up. Response headers mean that it is listening."""
+        """Sends a stream subscription's unconfirmed events and then new ones, until the caller hangs up.
+        Response headers mean that it is listening.
+        """
+
+    @_abc_1.abstractmethod
+    def ConfirmEvent(
+        self,
+        request: _alert_pb2.ConfirmEventRequest,
+        context: _grpc.ServicerContext,
+    ) -> _alert_pb2.ConfirmEventResponse:
+        """Marks a streamed event as handled, so that the next Subscribe leaves it out."""
 
 def add_AlertServiceServicer_to_server(servicer: AlertServiceServicer, server: _grpc.Server) -> None: ...

@@ -6,11 +6,11 @@ They are news, not truth: one may be lost, late or doubled.
 """
 
 from benchgate.v1 import records_pb2 as _records_pb2
+from benchgate.v1 import trend_pb2 as _trend_pb2
 from benchgate.v1 import verdict_pb2 as _verdict_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
@@ -106,62 +106,138 @@ class RunAnalyzed(_message.Message):
 Global___RunAnalyzed: _TypeAlias = RunAnalyzed  # noqa: Y015
 
 @_typing.final
-class Change(_message.Message):
-    """Regressions that one commit brought to a history branch."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ID_FIELD_NUMBER: _builtins.int
-    REVISION_FIELD_NUMBER: _builtins.int
-    SUBJECT_FIELD_NUMBER: _builtins.int
-    ROWS_FIELD_NUMBER: _builtins.int
-    FIND_TIME_FIELD_NUMBER: _builtins.int
-    id: _builtins.str
-    """Stays the same when the change is delivered again."""
-    subject: _builtins.str
-    @_builtins.property
-    def revision(self) -> _records_pb2.Revision: ...
-    @_builtins.property
-    def rows(self) -> _containers.RepeatedCompositeFieldContainer[_verdict_pb2.Row]: ...
-    @_builtins.property
-    def find_time(self) -> _timestamp_pb2.Timestamp: ...
-    def __init__(
-        self,
-        *,
-        id: _builtins.str = ...,
-        revision: _records_pb2.Revision | None = ...,
-        subject: _builtins.str = ...,
-        rows: _abc.Iterable[_verdict_pb2.Row] | None = ...,
-        find_time: _timestamp_pb2.Timestamp | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["find_time", b"find_time", "revision", b"revision"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["find_time", b"find_time", "id", b"id", "revision", b"revision", "rows", b"rows", "subject", b"subject"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Change: _TypeAlias = Change  # noqa: Y015
-
-@_typing.final
-class ChangeFound(_message.Message):
-    """From analysis, once a change is stored."""
+class DecisionStored(_message.Message):
+    """Once a blessing, an exclusion or a culprit is in the journal."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     REPOSITORY_FIELD_NUMBER: _builtins.int
-    CHANGE_ID_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
-    change_id: _builtins.str
     def __init__(
         self,
         *,
         repository: _builtins.str = ...,
-        change_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["change_id", b"change_id", "repository", b"repository"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DecisionStored: _TypeAlias = DecisionStored  # noqa: Y015
+
+@_typing.final
+class ScanRequested(_message.Message):
+    """From gate, when a read finds no scan for today's inputs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WATCH_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def watch(self) -> _trend_pb2.Watch: ...
+    def __init__(
+        self,
+        *,
+        watch: _trend_pb2.Watch | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScanRequested: _TypeAlias = ScanRequested  # noqa: Y015
+
+@_typing.final
+class ScanFinished(_message.Message):
+    """From analysis, once a scan is stored or has failed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    fingerprint: _builtins.str
+    failure: _builtins.str
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        fingerprint: _builtins.str = ...,
+        failure: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "fingerprint", b"fingerprint", "repository", b"repository"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScanFinished: _TypeAlias = ScanFinished  # noqa: Y015
+
+@_typing.final
+class ChangeFound(_message.Message):
+    """From analysis, once findings that are new, or have another state or range, are stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    FINDING_IDS_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    @_builtins.property
+    def finding_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        finding_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finding_ids", b"finding_ids", "repository", b"repository"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ChangeFound: _TypeAlias = ChangeFound  # noqa: Y015
+
+@_typing.final
+class RoutingChanged(_message.Message):
+    """From alert, when there is work for its leader: a new subscription, silence or acknowledgement."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RoutingChanged: _TypeAlias = RoutingChanged  # noqa: Y015
+
+@_typing.final
+class EventsStored(_message.Message):
+    """From alert's leader, once events for subscriptions are stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EventsStored: _TypeAlias = EventsStored  # noqa: Y015

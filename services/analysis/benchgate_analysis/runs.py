@@ -7,14 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.run_results import final_results
 from benchgate.results import (
     Results,
     Series,
     SeriesIds,
     group_into_runs,
-    results_of_run,
-    sketches_of_run,
-    with_merged_sketches,
 )
 from benchgate.settings import Settings
 from benchgate.stats.evidence import Floats, Ints, Repeats
@@ -74,13 +72,11 @@ class RunReader:
             self._repository, (each.id for each in submissions), samples=samples
         )
         self.environments |= {each.id: each for submission in submissions for each in submission.environments}
-        self._learn_series(stored.values())
+        self._learn_from(stored.values())
         runs = []
         for measured in reversed(commits):
             for run in group_into_runs(measured.submissions):
-                results = results_of_run(run, stored)
-                if results.sketches:
-                    results = with_merged_sketches(results, sketches_of_run(run, stored), self.series)
+                results = final_results(run, stored, self.series)
                 runs.append(MeasuredRun(measured.commit, measured.distance, run, results))
         return runs
 
@@ -101,10 +97,12 @@ class RunReader:
             len(measures),
         )
 
-    def _learn_series(self, stored: Iterable[Results]) -> None:
+    def _learn_from(self, stored: Iterable[Results]) -> None:
         # Most runs hold the same series as the one before.
         distinct = {results.series.tobytes(): results.series for results in stored}
-        ids = np.unique(np.concatenate([np.empty(0, np.uint64), *distinct.values()])).tolist()
+        self.learn(np.unique(np.concatenate([np.empty(0, np.uint64), *distinct.values()])).tolist())
+
+    def learn(self, ids: Iterable[int]) -> None:
         new = [key for key in ids if key not in self.series]
         catalog = self._store.series.catalog(self._repository, new)
         for key in new:

@@ -4,15 +4,13 @@ import logging
 from threading import Lock
 
 from benchgate.errors import InvalidInput, Unavailable
-from benchgate.history.approvals import Approvals
 from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan, make_plan
-from benchgate.identity import hash64
 from benchgate.parts import in_parts
 from benchgate.runtime.host import Host
-from benchgate.v1.events_pb2 import AnalysisRequested, Change, ChangeFound, RunAnalyzed, RunStored
+from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed, RunStored
 from benchgate.v1.records_pb2 import Submission
-from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Comparison, Verdict
+from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_analysis.verdict import judge_plan
 
 logger = logging.getLogger(__name__)
@@ -44,7 +42,7 @@ class Analysis:
                 plan = make_plan(journal, event.comparison)
         except InvalidInput:
             return  # the gate has told its caller
-        self._verdict(plan)
+        self._judge(plan)
 
     def on_run_stored(self, event: RunStored) -> None:
         with self._store.journals.current(event.repository) as journal:
@@ -53,9 +51,7 @@ class Analysis:
                 raise Unavailable("the submission has not reached this replica of the store")
             plans = [make_plan(journal, comparison) for comparison in _affected(journal, submission)]
         for plan in plans:
-            verdict = self._verdict(plan)
-            if plan.is_on_history_branch:
-                self._report_regressions(plan, verdict)
+            self._judge(plan)
         self._store.verdicts.record_outcome(submission.id)
 
     def sweep(self) -> None:
@@ -73,11 +69,11 @@ class Analysis:
                 logger.exception("set aside submission %016x of %s", submission_id, repository)
                 self._store.verdicts.record_outcome(submission_id, failure=repr(error))
 
-    def _verdict(self, plan: Plan) -> Verdict:
+    def _judge(self, plan: Plan) -> None:
         repository = plan.revision.repository
         with self._locks[hash(plan.fingerprint) % _FINGERPRINT_LOCKS]:
-            if verdict := self._store.verdicts.get(repository, plan.fingerprint):
-                return verdict
+            if self._store.verdicts.get(repository, plan.fingerprint):
+                return
             verdict = judge_plan(self._store, plan)
             self._store.verdicts.put(repository, verdict)
         parts = list(in_parts(verdict.rows)) or [[]]
@@ -91,24 +87,6 @@ class Analysis:
                     rows=rows,
                 )
             )
-        return verdict
-
-    def _report_regressions(self, plan: Plan, verdict: Verdict) -> None:
-        revision = plan.revision
-        rows = [row for row in verdict.rows if row.status == STATUS_REGRESSED and not row.report_only]
-        if not rows:
-            return
-        with self._store.journals.current(revision.repository) as journal:
-            approvals = Approvals(journal, plan)
-            rows = [row for row in rows if not approvals.for_row(row)]
-            commit = journal.graph.get(revision.commit)
-        if rows:
-            identity = hash64(revision.commit, *sorted(str(row.series_id) for row in rows))
-            change = Change(id=f"{identity:016x}", revision=revision, rows=rows)
-            change.subject = commit.subject if commit else ""
-            change.find_time.GetCurrentTime()
-            self._store.changes.add(change)
-            self._host.bus.publish(ChangeFound(repository=revision.repository, change_id=change.id))
 
 
 def _affected(journal: Journal, submission: Submission) -> list[Comparison]:

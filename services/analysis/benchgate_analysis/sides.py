@@ -58,6 +58,7 @@ class Sides:
             absolute_floor=group.absolute_floor[keep],
             relative_floor=group.relative_floor[keep],
             is_count=np.array([measure.unit in ("B", "count") for measure in measures]),
+            is_bytes=np.array([measure.unit == "B" for measure in measures]),
             baseline_repeats=self.baseline.repeats.take(columns),
             candidate_repeats=self.candidate.repeats.take(columns),
             baseline_interval=self.baseline.interval[:, columns],

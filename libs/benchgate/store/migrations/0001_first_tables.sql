@@ -70,12 +70,3 @@ CREATE TABLE IF NOT EXISTS outcomes (
 ) ENGINE = ReplacingMergeTree
 ORDER BY submission
 SETTINGS $durable, $tidy;
-
-CREATE TABLE IF NOT EXISTS changes (
-    repository LowCardinality(String),
-    recorded_at DateTime64(6, 'UTC') DEFAULT now64(6),
-    id String,
-    change String CODEC(ZSTD)
-) ENGINE = MergeTree
-ORDER BY (repository, recorded_at)
-SETTINGS $durable, $tidy;

@@ -1,0 +1,35 @@
+"""`benchgate exclude`."""
+
+import click
+
+from benchgate.client.workspace import Overrides, Workspace
+from benchgate.v1.records_pb2 import Exclusion
+from benchgate_cli import deciding, options, watching
+
+
+@click.command()
+@click.argument("run_id")
+@click.option("--reason", required=True, help="What was wrong with the run.")
+@deciding.run_commit_option
+@deciding.author_option
+@options.json_option
+@watching.repository_option
+@options.store_options
+def command(
+    run_id: str,
+    reason: str,
+    commit: str,
+    author: str | None,
+    as_json: bool,
+    overrides: Overrides,
+    store: options.StoreOptions,
+) -> None:
+    """Leave a bad run out of histories, baselines and checks.
+
+    Nothing is deleted, and `benchgate restore` undoes it. `benchgate history NAME --points` shows run ids.
+    """
+    workspace = Workspace.here(overrides)
+    exclusion = Exclusion(
+        run_id=run_id, commit=commit, signature=deciding.signature(workspace, author, reason)
+    )
+    deciding.send_exclusion(workspace, store, exclusion, as_json)

@@ -1,0 +1,56 @@
+"""`benchgate export`."""
+
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import click
+
+from benchgate.client.history import HistoryClient
+from benchgate.client.workspace import Overrides, Workspace
+from benchgate.formats.histories import write_long_csv
+from benchgate.formats.model import Origin, Output, Result
+from benchgate.v1.history_pb2 import ExportResponse
+from benchgate_cli import options, watching
+from benchgate_cli.session import connect
+
+
+@click.command()
+@click.argument("path", default="-", type=click.Path(dir_okay=False, allow_dash=True))
+@click.option("--benchmark", "names", metavar="PATTERN", multiple=True, help="Only these benchmarks.")
+@watching.watch_options
+@options.store_options
+def command(path: str, names: tuple[str, ...], overrides: Overrides, store: options.StoreOptions) -> None:
+    """Write the history of main as CSV that `benchgate import` reads back, to PATH or standard output.
+
+    It has a row for each result, oldest commit first. Samples and excluded runs are left out.
+    """
+    workspace = Workspace.here(overrides)
+    watch = watching.make_watch(workspace, store)
+    with connect(store, workspace) as client:
+        parts = HistoryClient(client).export(watch, names)
+        first = next(parts, None)  # a refusal comes before the file is touched
+        with click.open_file(path, "wb") as file:
+            text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+            write_long_csv(_outputs(chain([first] if first else [], parts)), text)
+            text.detach()
+
+
+def _outputs(parts: Iterable[ExportResponse]) -> Iterator[list[Output]]:
+    for part in parts:
+        batch, environment = part.results, part.results.environment
+        columns = (batch.names, batch.metrics, batch.units, batch.lower_is_better, batch.values)
+        results = list(map(Result, *columns))
+        for result, error, skipped in zip(results, batch.errors, batch.skipped, strict=False):
+            if error:
+                result.value, result.error, result.skipped = None, error, skipped
+        yield [
+            Output(
+                environment.harness,
+                results,
+                dict(environment.context),
+                origin=Origin(commit=part.commit, run_id=part.run_id),
+                testbed=environment.testbed,
+                machine_key=environment.machine_key,
+            )
+        ]

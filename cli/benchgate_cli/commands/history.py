@@ -1,0 +1,90 @@
+"""`benchgate history`."""
+
+import shutil
+
+import click
+
+from benchgate.client.history import HistoryClient
+from benchgate.client.workspace import Overrides, Workspace
+from benchgate.report.scan_json import series_json
+from benchgate.report.text import text_table
+from benchgate.report.words import enum_word
+from benchgate.v1.history_pb2 import ListBenchmarksRequest, ListSeriesRequest
+from benchgate.v1.trend_pb2 import Watch
+from benchgate.v1.verdict_pb2 import Status
+from benchgate_cli import deciding, options, watching
+from benchgate_cli.output import print_json
+from benchgate_cli.session import connect
+
+_CHARTS = 10
+
+
+@click.command()
+@click.argument("name", required=False)
+@deciding.metric_option
+@click.option(
+    "--last", type=click.IntRange(1, 1 << 30), metavar="N", help="Only the newest N measured commits."
+)
+@click.option("--points", is_flag=True, help="Also list each commit's value and run.")
+@options.json_option
+@watching.watch_options
+@options.store_options
+def command(
+    name: str | None,
+    metric: str,
+    last: int | None,
+    points: bool,
+    as_json: bool,
+    overrides: Overrides,
+    store: options.StoreOptions,
+) -> None:
+    """Chart a benchmark on main, with its findings, and say why a suspected change was not reported.
+
+    NAME is a benchmark's full name, whole words of it, or a pattern with *. Without it, list the benchmarks.
+    """
+    workspace = Workspace.here(overrides)
+    watch = watching.make_watch(workspace, store)
+    with connect(store, workspace) as client:
+        history = HistoryClient(client)
+        if name is None:
+            _list_benchmarks(history, watch, as_json)
+            return
+        request = ListSeriesRequest(
+            watch=watch, name=name, metric=metric, commit_limit=last or 0, explain=True
+        )
+        request.page_size = 0 if as_json else _CHARTS
+        pages = history.pages(history.series, request) if as_json else [history.series(request)]
+    summary, series = pages[0].summary, [each for page in pages for each in page.series]
+    if as_json:
+        environments = {each.id: each for each in summary.environments}
+        described = [series_json(each, environments) for each in series]
+        print_json({"repository": summary.repository, "branch": summary.branch, "series": described})
+        return
+    from benchgate.report.series_text import render_series  # the chart library takes a tenth of a second
+
+    width = shutil.get_terminal_size((100, 0)).columns
+    click.echo("\n\n".join(render_series(each, summary, width, with_points=points) for each in series))
+    if hidden := pages[0].total_size - len(series):
+        click.echo(f"\n{hidden:,} more series match; narrow NAME or --metric, or use --json.")
+
+
+def _list_benchmarks(history: HistoryClient, watch: Watch, as_json: bool) -> None:
+    pages = history.pages(history.benchmarks, ListBenchmarksRequest(watch=watch))
+    rows = [
+        (
+            each.name,
+            enum_word(Status, each.status),
+            list(dict.fromkeys(state.metric for state in each.series)),
+        )
+        for page in pages
+        for each in page.benchmarks
+    ]
+    if as_json:
+        print_json(
+            {"benchmarks": [dict(zip(("name", "status", "metrics"), row, strict=True)) for row in rows]}
+        )
+    elif rows:
+        cells = [{"Benchmark": name, "Status": word, "Metrics": ", ".join(own)} for name, word, own in rows]
+        click.echo(text_table(cells))
+    else:
+        click.echo("There are no results on this branch; submit or import some.")

@@ -1,0 +1,68 @@
+"""`benchgate scan`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from benchgate.client.history import HistoryClient
+from benchgate.client.workspace import Overrides, Workspace
+from benchgate.policy_settings import Detector
+from benchgate.report import scan_pages
+from benchgate.report.scan_json import scan_json
+from benchgate.report.scan_model import ScanReport
+from benchgate_cli import options, watching
+from benchgate_cli.output import print_json
+from benchgate_cli.session import connect
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@options.json_option
+@click.option("--markdown", type=_FILE, help="Also write the whole report as Markdown.")
+@click.option(
+    "--markdown-summary",
+    type=_FILE,
+    help=f"Also write the {scan_pages.SUMMARY_FINDINGS} largest findings as Markdown, for a comment.",
+)
+@click.option("--outcome", type=_FILE, help="Also write the outcome word, for a script.")
+@click.option(
+    "--detector",
+    type=click.Choice(get_args(Detector)),
+    help="Try this detector, and alert nobody.  [default: the one in the settings]",
+)
+@watching.watch_options
+@options.store_options
+def command(
+    as_json: bool,
+    markdown: Path | None,
+    markdown_summary: Path | None,
+    outcome: Path | None,
+    detector: str | None,
+    overrides: Overrides,
+    store: options.StoreOptions,
+) -> None:
+    """Show the steps and drifts on main, and which series could not be judged.
+
+    Findings do not change the exit status. The outcome is findings, clean, partial, insufficient_baseline
+    or nothing_in_scope.
+    """
+    workspace = Workspace.here(overrides)
+    watch = watching.make_watch(workspace, store, detector or "")
+    with connect(store, workspace) as client:
+        report = HistoryClient(client).scan(watch)
+    files: list[tuple[Path | None, Callable[[ScanReport], str]]] = [
+        (markdown, scan_pages.render_scan_markdown),
+        (markdown_summary, scan_pages.render_scan_summary),
+        (outcome, lambda report: f"{scan_pages.outcome_word(report)}\n"),
+    ]
+    for path, render in files:
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(render(report), encoding="utf-8")
+    if as_json:
+        print_json(scan_json(report))
+    else:
+        click.echo(scan_pages.render_scan_text(report))

@@ -1,0 +1,71 @@
+"""A branch's first-parent line with the runs that count on it, copied out of the journal."""
+
+import hashlib
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.history.journal import Journal
+from benchgate.identity import hash64
+from benchgate.results import group_into_runs
+from benchgate.v1.records_pb2 import Environment, Submission
+from benchgate.v1.trend_pb2 import Place
+
+
+@dataclass(frozen=True)
+class Line:
+    """Oldest first. An index is a commit's position."""
+
+    commits: list[str]
+    subjects: list[str]
+    submissions: list[list[Submission]]
+
+    @classmethod
+    def of(cls, journal: Journal, branch: str) -> "Line":
+        commits = journal.graph.line(journal.tip(branch), sys.maxsize)[::-1]
+        return cls(
+            commits,
+            [known.subject if (known := journal.graph.get(commit)) else "" for commit in commits],
+            [list(journal.history_at(commit)) for commit in commits],
+        )
+
+    def __len__(self) -> int:
+        return len(self.commits)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {commit: position for position, commit in enumerate(self.commits)}
+
+    @cached_property
+    def environments(self) -> dict[int, Environment]:
+        return {each.id: each for runs in self.submissions for run in runs for each in run.environments}
+
+    @cached_property
+    def digests(self) -> NDArray[np.uint64]:
+        """Of all that is known of each commit."""
+        described = zip(self.commits, self.subjects, self.submissions, strict=True)
+        return np.array(
+            [hash64(commit, subject, str([each.id for each in runs])) for commit, subject, runs in described],
+            np.uint64,
+        )
+
+    def digest(self, length: int) -> str:
+        """Of the oldest `length` commits."""
+        return hashlib.blake2b(self.digests[:length].tobytes(), digest_size=16).hexdigest()
+
+    def place(self, position: int) -> Place:
+        return Place(position=position, commit=self.commits[position], subject=self.subjects[position])
+
+    def is_imported(self, position: int) -> bool:
+        return any(each.run.imported for each in self.submissions[position])
+
+    def runs(self, position: int) -> Iterator[list[Submission]]:
+        """Each run's submissions. Of two that hold a series, the earlier in the list counts."""
+        for run in group_into_runs(self.submissions[position]):
+            yield [each for each in reversed(run) if each.overwrites] + [
+                each for each in run if not each.overwrites
+            ]

@@ -1,0 +1,89 @@
+"""Everything that a scan depends on. Gate and analysis both derive it, and meet at its fingerprint."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast, get_args
+
+from benchgate.errors import InvalidInput
+from benchgate.history.decisions import PlacedBlessing, blessings_on
+from benchgate.history.journal import Journal
+from benchgate.history.line import Line
+from benchgate.identity import hash64
+from benchgate.policy_settings import Detector
+from benchgate.settings import Settings, parse_settings
+from benchgate.v1.trend_pb2 import Scan, Watch
+
+# Raise this when the detectors or the watcher would answer differently, so that every history is scanned anew.
+WATCHER_VERSION = 1
+
+
+@dataclass(frozen=True)
+class WatchPlan:
+    repository: str
+    branch: str
+    line: Line
+    settings: Settings
+    detector: Detector
+    is_trial: bool
+    inherited: int  # how many commits a release branch shares with the default branch
+    blessings: list[PlacedBlessing]  # placed by position
+    culprits: dict[str, str]  # commits by finding
+    acknowledgement_count: int
+    journal_version: int
+
+    @cached_property
+    def rules_digest(self) -> str:
+        rules = (WATCHER_VERSION, self.settings, self.detector, [each.identity for each in self.blessings])
+        return f"{hash64(repr(rules)):016x}"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        inputs = (self.is_trial, self.inherited, sorted(self.culprits.items()), self.acknowledgement_count)
+        return f"{hash64(self.rules_digest, repr(inputs), self.line.digest(len(self.line))):016x}"
+
+    @property
+    def variant(self) -> str:
+        """Keeps trials apart from the watcher's own scan, and from each other."""
+        return self.rules_digest if self.is_trial else ""
+
+    def is_answered_by(self, scan: Scan) -> bool:
+        has_expired = scan.HasField("expire_time") and scan.expire_time.ToNanoseconds() <= time.time_ns()
+        return scan.fingerprint == self.fingerprint and not has_expired
+
+
+def watched_branches(journal: Journal) -> list[str]:
+    settings, default = parse_settings(journal.default_settings()[0]), journal.default_branch
+    return [
+        default,
+        *(each for each in journal.branches() if each != default and settings.is_release_branch(each)),
+    ]
+
+
+def plan_watch(journal: Journal, watch: Watch) -> WatchPlan:
+    own = parse_settings(journal.default_settings()[0])
+    settings = parse_settings(watch.settings.text) if watch.HasField("settings") else own
+    detector = watch.detector or settings.trend.detector
+    if detector not in get_args(Detector):
+        raise InvalidInput(f"there is no detector {detector!r}; use one of {', '.join(get_args(Detector))}")
+    branch = watch.branch or journal.default_branch
+    line = Line.of(journal, branch)
+    is_default = branch == journal.default_branch
+    if not line and not is_default:
+        raise InvalidInput(
+            f"{journal.repository} has no runs of a branch {branch!r}; its default branch is {journal.default_branch}"
+        )
+    trunk = set() if is_default else set(journal.graph.line(journal.tip(journal.default_branch), 1 << 62))
+    return WatchPlan(
+        repository=journal.repository,
+        branch=branch,
+        line=line,
+        settings=settings,
+        detector=cast(Detector, detector),
+        is_trial=settings != own or detector != own.trend.detector or branch not in watched_branches(journal),
+        inherited=len(trunk.intersection(line.commits)),
+        blessings=blessings_on(journal.decisions, line.commits, journal.history_at, settings),
+        culprits={key: each.commit for key, each in journal.decisions.culprits.items()},
+        acknowledgement_count=len(journal.acknowledgements),
+        journal_version=journal.version,
+    )

@@ -1,0 +1,91 @@
+"""Findings and suspects as people read them."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from benchgate.report.scan_model import is_stop
+from benchgate.report.sections import NAME_COLUMN
+from benchgate.report.words import amount, count_of, describe_move, enum_word, short_commit
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.records_pb2 import Signature
+
+_SUBJECT_CHARACTERS = 50
+
+HELD_BACK = {
+    pb.HELD_BACK_BLESSED: "it has been blessed",
+    pb.HELD_BACK_BELOW_FLOOR: "it is under the floor, which a policy's min_change_percent sets",
+    pb.HELD_BACK_WITHIN_NOISE: "this series' noise explains it",
+    pb.HELD_BACK_CHANCE_IN_SUITE: "among this many series, chance makes some changes as clear as this one",
+    pb.HELD_BACK_TOO_RECENT: "too few commits have shown it yet to tell it from a spike",
+    pb.HELD_BACK_IMPROVEMENT: "the gated detector reports only regressions",
+}
+
+UNJUDGED = {
+    pb.UNJUDGED_GHOST: "missing from the newest runs. Unless that is intended, check that it still runs",
+    pb.UNJUDGED_IGNORED: "ignored by the settings",
+    pb.UNJUDGED_TOO_FEW_POINTS: "too few commits are measured on its machine. Wait, or `benchgate backfill`",
+    pb.UNJUDGED_TOO_FEW_POINTS_SINCE_BLESSING: "too few commits are measured since its blessing. Wait",
+}
+
+
+class Ranged(Protocol):
+    """A finding, or an alert."""
+
+    @property
+    def earliest(self) -> pb.Place: ...
+    @property
+    def latest(self) -> pb.Place: ...
+
+
+def describe_range(ranged: Ranged) -> str:
+    first, last = ranged.earliest, ranged.latest
+    if first.commit == last.commit:
+        return short_commit(first.commit)
+    commits = count_of(last.position - first.position + 1, "commit")
+    return f"{short_commit(first.commit)} to {short_commit(last.commit)} ({commits})"
+
+
+def describe_size(finding: pb.Finding) -> str:
+    if is_stop(finding):
+        return "stopped reporting"
+    move = describe_move(finding.before, finding.after, finding.unit, finding.lower_is_better)
+    return f"drifted {move}" if finding.kind == pb.FINDING_KIND_DRIFT else move
+
+
+def describe_levels(before: float, after: float, unit: str) -> str:
+    return f"{amount(before, unit)} → {amount(after, unit)}"
+
+
+def describe_signature(signature: Signature) -> str:
+    reason = f": {signature.reason}" if signature.reason else ""
+    return f"{signature.author}, {signature.time.ToDatetime():%Y-%m-%d}{reason}"
+
+
+def describe_suspect(suspect: pb.Suspect, state: pb.SeriesState) -> str:
+    move = describe_move(suspect.before, suspect.after, state.unit, state.lower_is_better)
+    where = "drifting from" if suspect.kind == pb.FINDING_KIND_DRIFT else "at"
+    levels = describe_levels(suspect.before, suspect.after, state.unit)
+    return (
+        f"{move} ({levels}) {where} {short_commit(suspect.place.commit)}, because {HELD_BACK[suspect.reason]}"
+    )
+
+
+def finding_cells(finding: pb.Finding, labels: Mapping[int, str]) -> dict[str, str]:
+    is_one_commit = finding.earliest.commit == finding.latest.commit
+    is_measured = not is_stop(finding)
+    subject = finding.likeliest.subject if is_one_commit else ""
+    return {
+        NAME_COLUMN: finding.name,
+        "Metric": finding.metric,
+        "Where": labels.get(finding.environment.id, ""),
+        "Change": describe_size(finding),
+        "Level": describe_levels(finding.before, finding.after, finding.unit) if is_measured else "",
+        "Commit": describe_range(finding),
+        "Subject": subject
+        if len(subject) <= _SUBJECT_CHARACTERS
+        else f"{subject[: _SUBJECT_CHARACTERS - 1]}…",
+        "Confidence": f"{min(finding.confidence, 0.999):.1%}" if is_measured else "",
+        "State": "" if finding.state == pb.FINDING_STATE_OPEN else enum_word(pb.FindingState, finding.state),
+        "Accepted by": describe_signature(finding.acceptance) if finding.HasField("acceptance") else "",
+        "Finding": finding.id,
+    }

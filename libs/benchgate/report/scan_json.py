@@ -1,0 +1,121 @@
+"""Scans, histories and findings for programs. docs/trends.md describes the keys."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from benchgate.report.as_json import environment_json
+from benchgate.report.finding_words import HELD_BACK
+from benchgate.report.scan_model import ScanReport, is_stop
+from benchgate.report.scan_pages import outcome_word, scan_headline
+from benchgate.report.words import enum_word
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.history_pb2 import Points, SeriesHistory
+from benchgate.v1.records_pb2 import Environment, Signature
+from benchgate.v1.verdict_pb2 import Status
+
+
+def scan_json(report: ScanReport) -> dict[str, Any]:
+    summary, census = report.summary, report.summary.census
+    reasons = [enum_word(pb.Unjudged, each) for each in pb.Unjudged.values()[1:]]
+    return {
+        "outcome": outcome_word(report),
+        "headline": scan_headline(report),
+        "repository": summary.repository,
+        "branch": summary.branch,
+        "commit": summary.tip.commit or None,
+        "measured_commits": summary.measured_commits,
+        "detector": summary.detector,
+        "trial": summary.trial,
+        "coverage": {
+            "state": enum_word(pb.CoverageState, census.state),
+            "total": census.total,
+            "in_scope": census.in_scope,
+            "judged": census.judged,
+            "unjudged": {reason: getattr(census, reason) for reason in reasons},
+        },
+        "findings": [finding_json(each) for each in report.reported],
+        "accepted": [finding_json(each) for each in report.accepted],
+        "stopped": [finding_json(each) for each in report.stopped],
+    }
+
+
+def finding_json(finding: pb.Finding) -> dict[str, Any]:
+    is_measured = not is_stop(finding)
+    return {
+        "id": finding.id,
+        "name": finding.name,
+        "metric": finding.metric,
+        "unit": finding.unit,
+        "lower_is_better": finding.lower_is_better,
+        "kind": enum_word(pb.FindingKind, finding.kind),
+        "status": enum_word(Status, finding.status),
+        "state": enum_word(pb.FindingState, finding.state),
+        "commit": finding.likeliest.commit,
+        "subject": finding.likeliest.subject,
+        "earliest_commit": finding.earliest.commit,
+        "latest_commit": finding.latest.commit,
+        "good_commit": finding.good_commit or None,
+        "commit_count": finding.latest.position - finding.earliest.position + 1,
+        "unmeasured_count": finding.unmeasured_count,
+        "bisected": finding.bisected,
+        "before": finding.before if is_measured else None,
+        "after": finding.after if is_measured else None,
+        "change_percent": finding.change_percent if finding.HasField("change_percent") else None,
+        "confidence": finding.confidence,
+        "teams": list(finding.teams),
+        "acceptance": signature_json(finding.acceptance),
+        **environment_json(finding.environment),
+        "machines": [move.machine_key for move in finding.moves],
+    }
+
+
+def signature_json(signature: Signature) -> dict[str, str] | None:
+    if not signature.author:
+        return None
+    return {"author": signature.author, "reason": signature.reason, "time": signature.time.ToJsonString()}
+
+
+def series_json(history: SeriesHistory, environments: Mapping[int, Environment]) -> dict[str, Any]:
+    state = history.state
+    return {
+        "name": state.name,
+        "metric": state.metric,
+        "unit": state.unit,
+        "lower_is_better": state.lower_is_better,
+        "status": enum_word(Status, state.status),
+        "unjudged": enum_word(pb.Unjudged, state.unjudged) or None,
+        "tracks": [
+            {
+                **environment_json(environments[track.environment_id]),
+                "level": track.level if track.HasField("level") else None,
+                "noise": track.noise if track.HasField("noise") else None,
+                "points": _points_json(points),
+            }
+            for track, points in zip(state.tracks, history.points, strict=True)
+        ],
+        "findings": [finding_json(each) for each in history.findings],
+        "blessings": [
+            {"commit": each.place.commit, **(signature_json(each.signature) or {})}
+            for each in history.blessings
+        ],
+        "not_reported": _suspect_json(history.suspect) if history.HasField("suspect") else None,
+    }
+
+
+def _points_json(points: Points) -> list[dict[str, Any]]:
+    columns = zip(
+        points.commits, points.subjects, points.values, points.run_ids, points.run_counts, strict=True
+    )
+    return [dict(zip(("commit", "subject", "value", "run_id", "runs"), row, strict=True)) for row in columns]
+
+
+def _suspect_json(suspect: pb.Suspect) -> dict[str, Any]:
+    return {
+        "kind": enum_word(pb.FindingKind, suspect.kind),
+        "commit": suspect.place.commit,
+        "before": suspect.before,
+        "after": suspect.after,
+        "confidence": suspect.confidence,
+        "reason": enum_word(pb.HeldBack, suspect.reason),
+        "explanation": HELD_BACK[suspect.reason],
+    }

@@ -1,0 +1,111 @@
+"""A scan for people: text, Markdown, and a summary that fits a comment. Each says what was not judged."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import indent
+
+from click import style
+
+from benchgate.report.finding_words import UNJUDGED, finding_cells
+from benchgate.report.markdown import markdown_table, prose
+from benchgate.report.scan_model import ScanReport
+from benchgate.report.sections import environment_labels, without_empty_columns
+from benchgate.report.text import text_table
+from benchgate.report.words import count_of, enum_word, printable, short_commit
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
+
+SUMMARY_FINDINGS = 10
+
+_SILENCE = {
+    pb.COVERAGE_STATE_NO_SERIES: "there are no results to scan; submit or import some",
+    pb.COVERAGE_STATE_NOTHING_IN_SCOPE: "every series is a ghost or ignored, so nothing was judged",
+    pb.COVERAGE_STATE_NOTHING_JUDGED: "nothing was judged, so no change could be seen either way",
+    pb.COVERAGE_STATE_PARTIAL: "no change among the series that were judged",
+    pb.COVERAGE_STATE_FULL: "no lasting change",
+}
+
+
+def outcome_word(report: ScanReport) -> str:
+    return enum_word(pb.Outcome, report.summary.outcome)
+
+
+def scan_headline(report: ScanReport) -> str:
+    summary, census = report.summary, report.summary.census
+    groups = _groups(report)
+    counts = (
+        (len(groups["Regressions"]), "open regression"),
+        (len(groups["Improvements"]), "improvement"),
+        (len(groups["Came back"]), "undone change"),
+    )
+    news = ", ".join(count_of(count, noun) for count, noun in counts if count) or _SILENCE[census.state]
+    if report.stopped:
+        news += f"; {len(report.stopped):,} series stopped reporting"
+    tip = f" at {short_commit(summary.tip.commit)}" if summary.HasField("tip") else ""
+    return f"{news} ({summary.branch}{tip}; judged {census.judged:,} of {census.in_scope:,} series)"
+
+
+def coverage_lines(summary: pb.ScanSummary) -> Iterator[str]:
+    census = summary.census
+    yield (
+        f"Coverage is {enum_word(pb.CoverageState, census.state)}: {census.judged:,} of {census.total:,} series "
+        f"judged over {count_of(summary.measured_commits, 'measured commit')}, by the {summary.detector} detector."
+    )
+    for reason, meaning in UNJUDGED.items():
+        if count := getattr(census, word := enum_word(pb.Unjudged, reason)):
+            yield f"{count:,} {word}: {meaning}."
+    if summary.trial:
+        yield "These settings, this detector or this branch are not the watcher's, so alerts may differ."
+
+
+def render_scan_text(report: ScanReport) -> str:
+    colour = (
+        "red" if _groups(report)["Regressions"] else "green" if outcome_word(report) == "clean" else "yellow"
+    )
+    word = style(outcome_word(report).replace("_", " ").upper(), fg=colour, bold=True)
+    blocks = [f"{word}: {printable(scan_headline(report))}"]
+    for title, findings in _groups(report).items():
+        if findings:
+            table = text_table(finding_rows(report.summary, findings))
+            blocks.append(style(f"{title} ({len(findings):,})", bold=True) + "\n" + indent(table, "  "))
+    return "\n\n".join([*blocks, "\n  ".join(coverage_lines(report.summary))])
+
+
+def render_scan_markdown(report: ScanReport) -> str:
+    tables = [
+        f"**{title} ({len(findings):,})**\n\n{markdown_table(finding_rows(report.summary, findings))}"
+        for title, findings in _groups(report).items()
+        if findings
+    ]
+    return _markdown(report, tables)
+
+
+def render_scan_summary(report: ScanReport) -> str:
+    """The largest findings, the open ones first."""
+    findings = sorted(report.reported, key=lambda each: each.state != pb.FINDING_STATE_OPEN)
+    blocks = [markdown_table(finding_rows(report.summary, findings[:SUMMARY_FINDINGS]))] if findings else []
+    if hidden := len(findings[SUMMARY_FINDINGS:]):
+        blocks.append(f"And {hidden:,} more: `benchgate scan` lists them.")
+    return _markdown(report, blocks)
+
+
+def finding_rows(summary: pb.ScanSummary, findings: Sequence[pb.Finding]) -> list[dict[str, str]]:
+    labels = environment_labels(summary.environments)
+    return without_empty_columns([finding_cells(each, labels) for each in findings])
+
+
+def _markdown(report: ScanReport, blocks: Sequence[str]) -> str:
+    title = f"### benchgate scan, {outcome_word(report).replace('_', ' ')}: {prose(scan_headline(report))}"
+    coverage = "\n".join(f"- {prose(line)}" for line in coverage_lines(report.summary))
+    return "\n\n".join([title, *blocks, "**Coverage**", coverage]) + "\n"
+
+
+def _groups(report: ScanReport) -> dict[str, list[pb.Finding]]:
+    reported = report.reported
+    standing = [each for each in reported if each.state == pb.FINDING_STATE_OPEN]
+    return {
+        "Regressions": [each for each in standing if each.status == STATUS_REGRESSED],
+        "Stopped reporting": report.stopped,
+        "Improvements": [each for each in standing if each.status == STATUS_IMPROVED],
+        "Came back": [each for each in reported if each.state != pb.FINDING_STATE_OPEN],
+        "Accepted": report.accepted,
+    }

@@ -1,0 +1,28 @@
+"""Records a decision about a history, and tells the watcher."""
+
+from benchgate.errors import InvalidInput
+from benchgate.limits import MAX_NAME_CHARACTERS
+from benchgate.runtime.host import Host
+from benchgate.v1.events_pb2 import DecisionStored
+from benchgate.v1.records_pb2 import Culprit, JournalEntry, Signature
+
+
+def sign(signature: Signature, *, needs_reason: bool = True) -> None:
+    """Checks what a caller gave, and adds the time."""
+    signature.author, signature.reason = signature.author.strip(), signature.reason.strip()
+    for field, shortest in (("reason", int(needs_reason)), ("author", 1)):
+        if not shortest <= len(getattr(signature, field)) <= MAX_NAME_CHARACTERS:
+            raise InvalidInput(f"give the {field} (--{field}), in at most {MAX_NAME_CHARACTERS:,} characters")
+    signature.time.GetCurrentTime()
+
+
+def record_decision(host: Host, repository: str, entry: JournalEntry) -> None:
+    host.store.journals.append(repository, [entry])
+    host.bus.publish(DecisionStored(repository=repository))
+
+
+def attach_culprit(host: Host, repository: str, finding_id: str, commit: str, author: str) -> None:
+    """Narrows a finding to one commit of its branch. Its alert follows."""
+    culprit = Culprit(finding_id=finding_id, commit=commit, signature=Signature(author=author))
+    sign(culprit.signature, needs_reason=False)
+    record_decision(host, repository, JournalEntry(culprit=culprit))

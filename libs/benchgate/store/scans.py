@@ -1,0 +1,96 @@
+"""Each branch's last scan, and the tables that show its line and its statuses to SQL."""
+
+import math
+
+import numpy as np
+
+from benchgate.history.watch import WatchPlan
+from benchgate.report.words import enum_word
+from benchgate.store import columns
+from benchgate.store.database import Database
+from benchgate.store.rows import Ids, insert_rows
+from benchgate.v1.trend_pb2 import Scan, Unjudged
+from benchgate.v1.verdict_pb2 import Status
+
+_OF_BRANCH = "WHERE repository = {repository:String} AND branch = {branch:String}"
+_LATEST_TIME = 2**32 - 1  # of a DateTime
+
+
+class ScanTables:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def latest(self, plan: WatchPlan) -> Scan | None:
+        """It may be older than the plan."""
+        rows = self._database.rows(
+            f"SELECT scan FROM scans FINAL {_OF_BRANCH} AND variant = {{variant:String}}",
+            repository=plan.repository,
+            branch=plan.branch,
+            variant=plan.variant,
+        )
+        return Scan.FromString(rows[0][0]) if rows else None
+
+    def put(self, plan: WatchPlan, scan: Scan) -> None:
+        """The scan goes last, so that after a kill the next one writes whatever is missing."""
+        key = {"repository": plan.repository, "branch": plan.branch, "version": plan.journal_version}
+        if not plan.is_trial:
+            insert_rows(self._database, "lines", [key | row for row in self._changed_commits(plan)])
+            insert_rows(self._database, "statuses", [key | row for row in _statuses(scan)])
+        insert_rows(
+            self._database, "scans", [key | {"variant": plan.variant, "scan": scan.SerializeToString()}]
+        )
+
+    def _changed_commits(self, plan: WatchPlan) -> list[dict[str, object]]:
+        line = plan.line
+        stored = self._database.select(
+            f"SELECT position, digest FROM lines FINAL {_OF_BRANCH}",
+            repository=plan.repository,
+            branch=plan.branch,
+        )
+        positions = columns.read_numbers(stored["position"], np.uint32).astype(np.int64)
+        old, new = np.zeros((2, max(len(line), positions.max(initial=-1) + 1)), np.uint64)
+        old[positions], new[: len(line)] = columns.read_numbers(stored["digest"], np.uint64), line.digests
+        rows: list[dict[str, object]] = []
+        for position in np.flatnonzero(old != new).tolist():
+            is_on_line = position < len(line)
+            counted = [each for run in line.runs(position) for each in run] if is_on_line else []
+            times = (each.run.measure_time.seconds or each.store_time.seconds for each in counted)
+            rows.append(
+                {
+                    "position": position,
+                    "digest": int(new[position]),
+                    "commit": line.commits[position] if is_on_line else "",
+                    "subject": line.subjects[position] if is_on_line else "",
+                    "measured_at": min(max(min(times, default=0), 0), _LATEST_TIME),
+                    "submissions": Ids(each.id for each in counted),
+                    "run_ids": [each.run.run_id for each in counted],
+                }
+            )
+        return rows
+
+
+def _statuses(scan: Scan) -> list[dict[str, object]]:
+    places = {
+        each.id: {
+            "testbed": each.testbed,
+            "machine": each.machine_key,
+            "context": " ".join(f"{key}={value}" for key, value in sorted(each.context.items())),
+        }
+        for each in scan.summary.environments
+    }
+    return [
+        {
+            "series": key,
+            "name": state.name,
+            "metric": state.metric,
+            "unit": state.unit,
+            **places[track.environment_id],
+            "status": enum_word(Status, state.status),
+            "unjudged": enum_word(Unjudged, state.unjudged),
+            "level": track.level if track.HasField("level") else math.nan,
+            "noise": track.noise if track.HasField("noise") else math.nan,
+        }
+        for state in scan.series
+        for track in state.tracks
+        for key in track.series_ids
+    ]

@@ -1,0 +1,124 @@
+"""Makes one change out of what the machines of a pool each saw of it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchgate.history.levels import carried
+from benchgate.stats.trend import Drift, Step
+from benchgate_analysis.watcher.layout import Track, Watched
+
+# A step of this many noise widths is where it seems to be. The error of a smaller one grows with the square.
+_CRISP_WIDTHS = 12
+_SLACK_AT_ONE_WIDTH = 16
+_LEAST_SLACK, _MOST_SLACK = 2, 10
+# One result tells two levels apart when they are this many noise widths apart.
+_WITNESS_WIDTHS = 6
+_WITNESS_POINTS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A track's change, in positions of the line."""
+
+    track: Track
+    change: Step | Drift
+    earliest: int
+    likeliest: int
+    latest: int
+    slack: int
+
+
+@dataclass(frozen=True, slots=True)
+class PooledChange:
+    sightings: list[Sighting]  # the clearest first
+    earliest: int
+    likeliest: int
+    latest: int
+
+
+def _sighting(track: Track, change: Step | Drift) -> Sighting:
+    rows = track.rows
+    spacing = (rows[-1] - rows[0] + 1) / track.count
+    if isinstance(change, Drift):
+        first = int(rows[change.start]) + 1
+        return Sighting(track, change, first, first, int(rows[change.end]), round(_MOST_SLACK * spacing))
+    widths = _widths(track, change)
+    points = (
+        0 if widths >= _CRISP_WIDTHS else min(_LEAST_SLACK + _SLACK_AT_ONE_WIDTH / widths**2, _MOST_SLACK)
+    )
+    earliest = int(rows[max(change.earliest - 1, 0)]) + 1
+    return Sighting(
+        track, change, earliest, int(rows[change.index]), int(rows[change.latest]), round(points * spacing)
+    )
+
+
+def sightings(track: Track) -> list[Sighting]:
+    changes: list[Step | Drift] = [*track.trend.steps, *track.trend.drifts]
+    return [_sighting(track, change) for change in changes]
+
+
+def pooled_changes(watched: Watched) -> list[PooledChange]:
+    """Oldest first."""
+    groups: list[list[Sighting]] = []
+    seen = [each for track in watched.tracks for each in sightings(track)]
+    for each in sorted(
+        seen, key=lambda each: (each.change.p_value, -each.track.count, each.track.series_ids)
+    ):
+        near = [group for group in groups if _may_join(each, group)]
+        if near:
+            min(near, key=lambda group: abs(group[0].likeliest - each.likeliest)).append(each)
+        else:
+            groups.append([each])
+    return sorted((_together(group, watched) for group in groups), key=lambda change: change.likeliest)
+
+
+def _may_join(seen: Sighting, group: list[Sighting]) -> bool:
+    lead = group[0]
+    gap = max(lead.earliest, seen.earliest) - min(lead.latest, seen.latest)
+    return (
+        gap <= max(lead.slack, seen.slack)
+        and (lead.change.size > 0) == (seen.change.size > 0)
+        and all(each.track is not seen.track for each in group)
+    )
+
+
+def _together(group: list[Sighting], watched: Watched) -> PooledChange:
+    lead = group[0]
+    if isinstance(lead.change, Drift):
+        return PooledChange(group, lead.earliest, lead.likeliest, lead.latest)
+    steps = [each for each in group if isinstance(each.change, Step)]
+    earliest, latest = max(each.earliest for each in steps), min(each.latest for each in steps)
+    if earliest > latest:  # the machines disagree, so the cause is somewhere between their answers
+        earliest, latest = (
+            min(each.earliest for each in steps if each.latest == latest),
+            min(each.latest for each in steps if each.earliest == earliest),
+        )
+    elif _widths(lead.track, lead.change) >= _WITNESS_WIDTHS:
+        for track in watched.tracks:
+            if all(each.track is not track for each in steps):
+                earliest, latest = _witnessed(track, lead.change, earliest, latest)
+    inside = [each.likeliest for each in steps if earliest <= each.likeliest <= latest]
+    return PooledChange(group, earliest, min(inside, default=latest), latest)
+
+
+def _witnessed(track: Track, step: Step, earliest: int, latest: int) -> tuple[int, int]:
+    """A machine with too few points for a finding of its own can still say on which side a commit is."""
+    positions, values = track.points()
+    start, end = np.searchsorted(positions, [earliest, latest]).tolist()
+    if not start or start == end:
+        return earliest, latest
+    old = float(np.median(values[:start][-_WITNESS_POINTS:]))
+    new = carried(old, step.before, step.after)
+    later = values[start : end + _WITNESS_POINTS]
+    is_new = np.abs(later - new) < np.abs(later - old)
+    first = start + int(is_new.argmax())
+    if not is_new.any() or not is_new[first - start :].all() or first > end:
+        return earliest, latest  # it did not move, or not once and for all
+    return max(earliest, int(positions[first - 1]) + 1), min(latest, int(positions[first]))
+
+
+def _widths(track: Track, step: Step) -> float:
+    noise = track.trend.noise
+    return max(abs(step.after - step.before) / noise, 1.0) if noise else math.inf

@@ -1,0 +1,86 @@
+"""Notices series that have gone missing. What counts as missing depends on how often each used to come."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchgate.history.watch import WatchPlan
+from benchgate.identity import same_context
+from benchgate.stats.evidence import Ints
+from benchgate_analysis.runs import unix_time
+from benchgate_analysis.watcher.layout import Job, Watched
+
+# Absences in a row, as multiples of the series' longest earlier one.
+_GHOST_FACTOR, _VANISHED_FACTOR = 2, 3
+# And at least this many runs of its own job, or commits that other jobs measured while its own was silent.
+_VANISHED_RUNS, _VANISHED_COMMITS = 5, 30
+
+
+@dataclass(frozen=True, slots=True)
+class Presence:
+    is_ghost: bool = False
+    has_vanished: bool = False
+    overdue_at: float = np.inf  # the Unix time from which the settings call it stopped
+
+
+class Roll:
+    """The occasions on which series could have reported."""
+
+    def __init__(self, plan: WatchPlan) -> None:
+        self._plan = plan
+        self._runs: dict[tuple[int, Job], list[tuple[int, bool]]] = defaultdict(list)
+        self._occasions: dict[tuple[int, Job], tuple[Ints, Ints]] = {}
+        live = set()
+        for position, submissions in enumerate(plan.line.submissions):
+            for submission in submissions:
+                run = submission.run
+                # An import is partial because its file may be, yet a series that ends in it has ended.
+                if run.imported or not run.partial:
+                    for environment in submission.environments:
+                        job = (run.suite, run.shard.index)
+                        self._runs[environment.id, job].append((position, run.imported))
+                if not run.partial and not run.imported:
+                    live.add(position)
+        self._live = np.array(sorted(live), np.int64)
+
+    def presence(self, watched: Watched, last: int) -> Presence:
+        """`last` is the position of its newest value."""
+        hours = self._plan.settings.trend.stopped_after_hours
+        overdue_at = np.inf
+        if hours and last >= 0:
+            overdue_at = max(map(unix_time, self._plan.line.submissions[last])) + 3600 * hours
+        every, live = self._occasions_of(watched)
+        if last < 0 or not (_after(every, last) or _after(self._live, last) >= _VANISHED_COMMITS):
+            return Presence(overdue_at=overdue_at)
+        measured = watched.measured_positions()
+        own_gap, line_gap = _longest_gap(every, measured), _longest_gap(self._live, measured)
+        has_vanished = _after(live, last) >= max(_VANISHED_RUNS, _VANISHED_FACTOR * own_gap) or (
+            _after(self._live, last) >= max(_VANISHED_COMMITS, _VANISHED_FACTOR * line_gap)
+        )
+        return Presence(
+            has_vanished or _after(every, last) > _GHOST_FACTOR * own_gap, has_vanished, overdue_at
+        )
+
+    def _occasions_of(self, watched: Watched) -> tuple[Ints, Ints]:
+        """The positions at which its job ran on any of the pool's machines: all, and those not imported."""
+        key = (watched.environment.id, watched.job)
+        if key not in self._occasions:
+            runs = [
+                run
+                for other in self._plan.line.environments.values()
+                if same_context(watched.environment, other) or same_context(other, watched.environment)
+                for run in self._runs.get((other.id, watched.job), ())
+            ]
+            positions, imported = np.array(runs, np.int64).reshape(-1, 2).T
+            self._occasions[key] = np.unique(positions), np.unique(positions[imported == 0])
+        return self._occasions[key]
+
+
+def _after(occasions: Ints, position: int) -> int:
+    return len(occasions) - int(occasions.searchsorted(position, side="right"))
+
+
+def _longest_gap(occasions: Ints, measured: Ints) -> int:
+    missed = occasions.searchsorted(measured[1:]) - occasions.searchsorted(measured[:-1], side="right")
+    return int(missed.max(initial=0))

@@ -1,0 +1,70 @@
+"""Whether the level from before a finding has come back."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from benchgate.stats.trend.model import USUAL_FLOOR
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
+from benchgate_analysis.watcher.layout import Track, Watched
+from benchgate_analysis.watcher.pooling import sightings
+
+_NOISE_WIDTHS = 2
+_NEWEST_POINTS = 3
+
+
+def moves_by_track(finding: pb.Finding, watched: Watched) -> Iterator[tuple[Track, pb.Move]]:
+    return (
+        (track, move)
+        for move in finding.moves
+        for track in watched.tracks
+        if move.series_id in track.series_ids
+    )
+
+
+def has_come_back(finding: pb.Finding, watched: Watched) -> bool:
+    """One machine is enough: the others may not have run since, and may never run again."""
+    for track, move in moves_by_track(finding, watched):
+        if track.trend.unjudged:
+            continue
+        later = [each.change.after for each in sightings(track) if each.likeliest > finding.latest.position]
+        if any(_is_back(move, level, finding.noise) for level in later):
+            return True
+        # A young step can slip out of the fit for a commit or two, so the newest results must agree.
+        newest = float(np.median(track.points()[1][-_NEWEST_POINTS:]))
+        if _is_back(move, track.trend.level, finding.noise) and _is_back(move, newest, math.inf):
+            return True
+    return False
+
+
+def only_repairs(improvement: pb.Finding, others: Sequence[pb.Finding]) -> bool:
+    """True for an improvement that ends where a regression before it began."""
+    repaired = (
+        each
+        for each in others
+        if each.status == STATUS_REGRESSED and each.state == pb.FINDING_STATE_RECOVERED
+        if each.likeliest.position < improvement.likeliest.position
+    )
+    return improvement.status == STATUS_IMPROVED and any(
+        own.series_id == move.series_id
+        and not _is_back(move, own.before, each.noise)
+        and _remainder(move, own.after) >= -_tolerance(move, each.noise)
+        for each in repaired
+        for move in each.moves
+        for own in improvement.moves
+    )
+
+
+def _remainder(move: pb.Move, level: float) -> float:
+    """How much of the move is left at this level; negative beyond the old one."""
+    return (level - move.before) * math.copysign(1, move.after - move.before)
+
+
+def _is_back(move: pb.Move, level: float, noise: float) -> bool:
+    return _remainder(move, level) <= _tolerance(move, noise)
+
+
+def _tolerance(move: pb.Move, noise: float) -> float:
+    return min(abs(move.after - move.before) / 2, max(USUAL_FLOOR * abs(move.before), _NOISE_WIDTHS * noise))

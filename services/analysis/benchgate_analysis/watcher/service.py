@@ -1,0 +1,134 @@
+"""Decides when to scan. One process leads, so that a change gets one identity."""
+
+import time
+from collections import defaultdict
+from threading import Lock
+
+from benchgate.errors import InvalidInput, Unavailable
+from benchgate.history.watch import WatchPlan, plan_watch, watched_branches
+from benchgate.parts import in_parts
+from benchgate.runtime.backlog import Backlog
+from benchgate.runtime.host import Host
+from benchgate.store.alert_rules import AlertRules
+from benchgate.store.findings import FindingTable
+from benchgate.store.scans import ScanTables
+from benchgate.v1.events_pb2 import ChangeFound, DecisionStored, RunStored, ScanFinished, ScanRequested
+from benchgate.v1.trend_pb2 import Finding, Scan, Watch
+
+_ROLE = "watcher"
+_REPOSITORIES_AT_ONCE = 2  # a scan uses every core, but a long one should not stop other repositories'
+# Only the whole history shows the slowest drifts.
+_FULL_SCAN_SECONDS = 24 * 3600
+
+
+def install(host: Host) -> None:
+    watcher = Watcher(host)
+    host.bus.listen(RunStored, watcher.on_news)
+    host.bus.listen(DecisionStored, watcher.on_news)
+    host.bus.listen(ScanRequested, watcher.on_request)
+    host.lead_periodically(_ROLE, watcher.sweep)
+    host.on_stop(watcher.backlog.close)
+
+
+class Watcher:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._store = host.store
+        self._scans = ScanTables(host.store.database)
+        self._findings = FindingTable(host.store.database)
+        self._rules = AlertRules(host.store.database)
+        self.backlog = Backlog(_ROLE, self._attend, _REPOSITORIES_AT_ONCE)
+        self._requests: dict[str, set[bytes]] = defaultdict(set)
+        self._scheduled: set[str] = set()
+        self._lock = Lock()
+        # By repository and branch: the last scan's fingerprint and times, which spare the sweep a large read.
+        self._last: dict[tuple[str, str], Scan] = {}
+
+    def on_news(self, event: RunStored | DecisionStored) -> None:
+        self.backlog.wake(event.repository)
+
+    def on_request(self, event: ScanRequested) -> None:
+        with self._lock:
+            self._requests[event.watch.repository].add(event.watch.SerializeToString(deterministic=True))
+        self.backlog.wake(event.watch.repository)
+
+    def sweep(self) -> None:
+        for repository in self._store.journals.repositories():
+            with self._lock:
+                self._scheduled.add(repository)
+            self.backlog.wake(repository)
+
+    def _attend(self, repository: str) -> None:
+        with self._lock:
+            requests = self._requests.pop(repository, set())
+            is_scheduled = repository in self._scheduled
+            self._scheduled.discard(repository)
+        if not self._host.bus.leads(_ROLE):
+            return
+        for request in requests:
+            self._watch(Watch.FromString(request), is_asked=True, may_be_long=True)
+        # A command with nobody to alert leaves the scan, and the loading of its detector, to the next reader.
+        if self._host.sweep_seconds or self._rules.subscriptions(repository):
+            with self._store.journals.current(repository) as journal:
+                branches = watched_branches(journal)
+            for branch in branches:
+                self._watch(
+                    Watch(repository=repository, branch=branch), is_asked=False, may_be_long=is_scheduled
+                )
+
+    def _watch(self, watch: Watch, *, is_asked: bool, may_be_long: bool) -> None:
+        try:
+            with self._store.journals.current(watch.repository) as journal:
+                plan = plan_watch(journal, watch)
+        except InvalidInput:
+            return  # the gate has told its caller
+
+        def wants_all(scan: Scan) -> bool:
+            has_grown = scan.full_scan_time != scan.summary.scan_time
+            return (
+                may_be_long and has_grown and scan.full_scan_time.seconds < time.time() - _FULL_SCAN_SECONDS
+            )
+
+        key = (plan.repository, plan.branch)
+        if (
+            not is_asked
+            and (last := self._last.get(key))
+            and plan.is_answered_by(last)
+            and not wants_all(last)
+        ):
+            return
+        finished = ScanFinished(repository=plan.repository, fingerprint=plan.fingerprint)
+        try:
+            scan = self._scans.latest(plan) or Scan()
+            if not plan.is_answered_by(scan) or wants_all(scan):
+                scan = self._scan(plan, scan, wants_all(scan))
+        except Unavailable:
+            raise
+        except Exception as error:
+            finished.failure = type(error).__name__
+            raise
+        finally:
+            self._host.bus.publish(finished)
+        if not plan.is_trial:
+            scan.ClearField("series")
+            scan.ClearField("findings")
+            self._last[key] = Scan.FromString(scan.SerializeToString())  # a cleared message keeps its memory
+
+    def _scan(self, plan: WatchPlan, previous: Scan, wants_all: bool) -> Scan:
+        from benchgate_analysis.watcher.scanning import scan_branch  # most embedded commands never scan
+
+        stored = {
+            each.id: each for each in self._findings.current(plan.repository) if each.branch == plan.branch
+        }
+        scan, findings = scan_branch(self._store, plan, previous, list(stored.values()), wants_all)
+        changed = [] if plan.is_trial else [each for each in findings if each != stored.get(each.id)]
+        self._findings.put(changed, plan.journal_version)
+        self._scans.put(plan, scan)
+        news = [each.id for each in changed if _gist(each) != _gist(stored.get(each.id, Finding()))]
+        for ids in in_parts(news, len):
+            self._host.bus.publish(ChangeFound(repository=plan.repository, finding_ids=ids))
+        return scan
+
+
+def _gist(finding: Finding) -> tuple[object, ...]:
+    return (finding.state, finding.earliest.commit, finding.latest.commit, finding.bisected, finding.quiet)

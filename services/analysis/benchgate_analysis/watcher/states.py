@@ -1,0 +1,122 @@
+"""Each series' status, which follows its open findings, and the census of those that were not judged."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchgate.history.line import Line
+from benchgate.history.suspects import describe_suspect
+from benchgate.policy_settings import Lookback, history_needed
+from benchgate.report.scan_model import is_reported
+from benchgate.report.words import enum_word
+from benchgate.stats.evidence import Call, Floats
+from benchgate.stats.policies.lookback import series_status
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1 import verdict_pb2
+from benchgate_analysis.watcher.detection import floors
+from benchgate_analysis.watcher.layout import Track, Watched
+
+_SPARKLINE_POINTS = 30
+# A pool is judged while a machine with enough history measured one of this many newest commits.
+_NEWEST_COMMITS = 5
+_OUTCOMES = {
+    pb.COVERAGE_STATE_NO_SERIES: pb.OUTCOME_NOTHING_IN_SCOPE,
+    pb.COVERAGE_STATE_NOTHING_IN_SCOPE: pb.OUTCOME_NOTHING_IN_SCOPE,
+    pb.COVERAGE_STATE_NOTHING_JUDGED: pb.OUTCOME_INSUFFICIENT_BASELINE,
+    pb.COVERAGE_STATE_PARTIAL: pb.OUTCOME_PARTIAL,
+    pb.COVERAGE_STATE_FULL: pb.OUTCOME_CLEAN,
+}
+
+
+def fill_state(
+    state: pb.SeriesState, line: Line, watched: Watched, findings: Sequence[pb.Finding], is_ghost: bool
+) -> None:
+    state.name, state.metric, state.unit, state.lower_is_better = watched.measure
+    state.unjudged = _unjudged(watched, is_ghost)
+    open_statuses = {each.status for each in findings if each.state == pb.FINDING_STATE_OPEN}
+    quiet_status = verdict_pb2.STATUS_INSUFFICIENT if state.unjudged else verdict_pb2.STATUS_STABLE
+    state.status = next(
+        (
+            each
+            for each in (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED)
+            if each in open_statuses
+        ),
+        quiet_status,
+    )
+    absolute, relative = floors(watched)
+    for track in watched.tracks:
+        shown = state.tracks.add(
+            environment_id=track.environment.id, series_ids=track.series_ids, absolute_floor=absolute
+        )
+        if not math.isnan(relative):
+            shown.relative_floor = relative
+        if not track.trend.unjudged:
+            shown.level, shown.noise = track.trend.level, track.trend.noise
+        if track.trend.suspects:
+            largest = max(track.trend.suspects, key=lambda suspect: abs(suspect.change.size))
+            shown.suspect.CopyFrom(describe_suspect(largest, line, track.rows))
+    if (newest := watched.tracks[0]).count:
+        state.last.CopyFrom(line.place(newest.last))
+        state.recent_values.extend(newest.cells[~np.isnan(newest.cells)][-_SPARKLINE_POINTS:].tolist())
+
+
+def _unjudged(watched: Watched, is_ghost: bool) -> pb.Unjudged.ValueType:
+    if watched.is_ignored:
+        return pb.UNJUDGED_IGNORED
+    if is_ghost:
+        return pb.UNJUDGED_GHOST
+    if not (reason := watched.tracks[0].trend.unjudged):
+        return pb.UNJUDGED_UNSPECIFIED
+    judged = [track.last for track in watched.tracks if not track.trend.unjudged]
+    if judged and max(judged) >= watched.measured_positions()[-_NEWEST_COMMITS]:
+        return pb.UNJUDGED_UNSPECIFIED
+    return pb.Unjudged.Value(f"UNJUDGED_{reason.name}")
+
+
+def apply_lookback(watched: Sequence[Watched], states: Sequence[pb.SeriesState]) -> None:
+    """Under the lookback policy, BenchDB's rule gives the status, from the most recently measured machine."""
+    chosen: dict[Lookback, list[tuple[Watched, pb.SeriesState]]] = defaultdict(list)
+    for each, state in zip(watched, states, strict=True):
+        if isinstance(each.policy, Lookback) and state.unjudged not in (
+            pb.UNJUDGED_GHOST,
+            pb.UNJUDGED_IGNORED,
+        ):
+            chosen[each.policy].append((each, state))
+    for policy, members in chosen.items():
+        values = np.full((history_needed(policy) + 2, len(members)), np.nan)
+        starts = np.array(
+            [_align(values[:, i], each.tracks[0], each.blessed) for i, (each, _) in enumerate(members)]
+        )
+        directions = np.array([each.measure.lower_is_better for each, _ in members])
+        calls = series_status(
+            policy, values, directions, [each.measure.unit for each, _ in members], starts
+        ).call
+        for (_, state), call in zip(members, calls.tolist(), strict=True):
+            state.status = verdict_pb2.Status.Value(f"STATUS_{Call(call).name}")
+
+
+def _align(column: Floats, track: Track, blessed: int) -> int:
+    """Puts the track's newest values at the end of the column, and returns the row at which its level starts."""
+    positions, values = (each[-len(column) :] for each in track.points())
+    column[len(column) - len(values) :] = values
+    return len(column) - int((positions >= blessed).sum())
+
+
+def take_census(scan: pb.Scan) -> None:
+    reasons = Counter(state.unjudged for state in scan.series)
+    census = scan.summary.census
+    census.total, census.judged = len(scan.series), reasons.pop(pb.UNJUDGED_UNSPECIFIED, 0)
+    for reason, count in reasons.items():
+        setattr(census, enum_word(pb.Unjudged, reason), count)
+    census.in_scope = census.total - census.ghost - census.ignored
+    if not census.in_scope:
+        census.state = pb.COVERAGE_STATE_NOTHING_IN_SCOPE if census.total else pb.COVERAGE_STATE_NO_SERIES
+    elif census.judged < census.in_scope:
+        census.state = pb.COVERAGE_STATE_PARTIAL if census.judged else pb.COVERAGE_STATE_NOTHING_JUDGED
+    else:
+        census.state = pb.COVERAGE_STATE_FULL
+    scan.summary.outcome = (
+        pb.OUTCOME_FINDINGS if any(map(is_reported, scan.findings)) else _OUTCOMES[census.state]
+    )

@@ -1,0 +1,1 @@
+"""Reads of a history branch, and decisions about it."""
