@@ -112,7 +112,12 @@ runs:
         if [[ $ACKNOWLEDGE == true ]]; then
           exec "$COMMAND" ack --from-github
         elif [[ $FROM_BUNDLE == true ]]; then
-          exec "$COMMAND" check --from-bundle "$RUNNER_TEMP/benchgate-bundles" "${check_options[@]}"
+          # The log will show names that a stranger chose, which the runner must not take for commands.
+          resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+          echo "::stop-commands::$resume"
+          trap 'echo "::$resume::"' EXIT
+          "$COMMAND" check --from-bundle "$RUNNER_TEMP/benchgate-bundles" "${check_options[@]}"
+          exit
         elif [[ -n $RUN ]]; then
           if [[ $CHECK == false ]]; then check_options=(--no-check); fi
           exec "$COMMAND" run "${outputs[@]}" "${submit_options[@]}" "${check_options[@]}" \

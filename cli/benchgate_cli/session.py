@@ -24,7 +24,7 @@ def connect(store: StoreOptions, workspace: Workspace) -> Iterator[Client]:
     from benchgate_cli.embedded import embedded_services  # a CI job with a server need not have the engine
 
     with embedded_services(data_folder(store, workspace)) as address, Client(address) as client:
-        if workspace.job and has_github_token():
+        if workspace.job and has_github_token() and workspace.head:
             from benchgate_cli.github_acks import restore_acknowledgements
 
             restore_acknowledgements(client, workspace)

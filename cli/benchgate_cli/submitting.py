@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.ancestry import locate
@@ -63,17 +62,15 @@ def submit_outputs(
         header.run.revision.CopyFrom(revision)
         uploads.append(RunUpload(header, own, placement))
         commits += missing
-        if options.bundle:
-            write_bundle(options.bundle, header.run, own, placement)
+    save_bundles(uploads, options)
     receipts = client.submit(uploads, commits)
     return [(upload.header.run.revision, receipt) for upload, receipt in zip(uploads, receipts, strict=True)]
 
 
-def save_bundle_only(
-    workspace: Workspace, outputs: Sequence[Output], options: RunOptions, placement: Placement, folder: Path
-) -> None:
-    revision = workspace.revision("")
-    write_bundle(folder, run_header(workspace, revision, options, outputs).run, outputs, placement)
+def save_bundles(uploads: Sequence[RunUpload], options: RunOptions) -> None:
+    if options.bundle:
+        for upload in uploads:
+            write_bundle(options.bundle, upload.header.run, upload.outputs, upload.placement)
 
 
 def workspace_for(origin: Origin, workspace: Workspace) -> Workspace:

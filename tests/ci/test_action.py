@@ -112,7 +112,11 @@ def test_team_without_a_server_from_an_empty_cache_to_a_forks_merge(embedded_pro
             line.split("=", 1) for line in (temporary(untrusted) / "output").read_text().splitlines()
         )
         shutil.copytree(outputs["bundles"], temporary(trusted) / "benchgate-bundles" / outputs["suffix"])
-        assert (act(trusted, from_bundle="true").returncode, api.state(head)) == (1, "failure")
+        done = act(trusted, from_bundle="true")
+        assert (done.returncode, api.state(head)) == (1, "failure")
+        assert re.fullmatch(
+            r"::stop-commands::(\w{32})\n.*BenchmarkParse.*\n::\1::\n", done.stdout, re.DOTALL
+        )
         assert (act(forge.label_job(), acknowledge="true").returncode, api.state(head)) == (0, "success")
 
         origin.git("merge", "--squash", "feature")

@@ -140,10 +140,11 @@ def _remarks(
     if git and not placed.in_git and not workspace.overrides.repo:
         is_other = stated and repository_name(stated) != workspace.repository
         yield (
-            "This clone has none of these commits, so the file ordered them, and new runs continue them only if "
-            "they are ancestors."
-            + (f" The file is of {stated}; --repo imports into that." if is_other else "")
+            f"This clone has none of these commits. Unless they are older commits of {branch}, its own runs "
+            "cannot continue them, and take their place as its history; --repo keeps the two apart."
         )
+        if is_other:
+            yield f"The file is of {stated}; --repo {stated} imports into that."
     if count := len(set(placed.ids.values()) - placed.on_branch):
         yield f"Outside the history of {branch}, being off its first-parent line: {count_of(count, 'commit')}."
     if git and git.is_shallow():

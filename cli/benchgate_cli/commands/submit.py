@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from benchgate.client import Placement
+from benchgate.client import Placement, RunUpload
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.formats.model import Origin, Output
 from benchgate.formats.reading import read_results, result_files
@@ -15,7 +15,8 @@ from benchgate_cli.output import print_json
 from benchgate_cli.session import connect
 from benchgate_cli.submitting import (
     describe_receipt,
-    save_bundle_only,
+    run_header,
+    save_bundles,
     submit_outputs,
     with_distributions,
     workspace_for,
@@ -61,7 +62,9 @@ def command(
     outputs = with_distributions(outputs, reading)
     if dry_run:
         if run.bundle:
-            save_bundle_only(Workspace.here(overrides), outputs, run, placement, run.bundle)
+            workspace = Workspace.here(overrides)
+            header = run_header(workspace, workspace.revision(""), run, outputs)
+            save_bundles([RunUpload(header, outputs, placement)], run)
         _show(outputs, as_json)
         return
     workspace = Workspace.here(overrides)

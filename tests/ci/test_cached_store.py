@@ -1,4 +1,4 @@
-"""Acknowledgements that live on the pull request, for a store that its jobs throw away."""
+"""A store that pull requests' jobs throw away: acknowledgements live on GitHub, and settings in git."""
 
 from contextlib import nullcontext
 
@@ -89,3 +89,10 @@ def test_requests_that_are_refused_or_not_ours_change_nothing(forge):
     forge.push()
     assert "ask again" in ask(forge.label_job()).err
     assert (forge.api.bodies(), len(forge.api.statuses)) == (before, 1)
+
+
+def test_settings_come_from_the_test_merges_first_parent(forge):
+    tip = forge.origin.commit(files={"benchgate.toml": 'report_only = ["BenchmarkSort"]\n'})
+    forge.push(files={"benchgate.toml": 'report_only = ["*"]\n'})
+    found = check(forge.pull_request_job(), Parse=200, Sort=600)
+    assert (found["settings_source"], found["coverage"]["blocking"]) == (tip, 1)
