@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchgate.stats import columns
 from benchgate.stats.evidence import Bools, Floats
 from benchgate.stats.rule.chance import chance_margin, normal_quantile
 from benchgate.stats.rule.finding import GROSS
@@ -16,8 +17,8 @@ from benchgate.stats.rule.track import LEVEL_COMMITS, LONG_HISTORY, Track
 
 # The share of unchanged pull requests that may block on well-behaved noise. Real spikes use up the rest.
 CHANCE = 0.03
-# Two runs both pass this part of the chance margin more rarely than one run passes all of it.
-CONFIRMED_MARGIN = 0.55
+# Two runs both pass this part of the chance margin, less these noise widths, as rarely as one passes it all.
+CONFIRMED_MARGIN, CONFIRMED_WIDTHS = 0.78, 1.15
 # Neighbouring moves share a commit, so each is worth less than one degree of freedom.
 FREEDOM_PER_MOVE = 0.6
 # The variance of a short median, times the number of values in it.
@@ -31,13 +32,14 @@ NEWNESS = 0.3  # over the number of commits: what a short history has not had th
 MARGIN_WEIGHT = 0.14  # of the chance margin
 RECENT_WORST_WEIGHT = 0.75  # of the series' worst recent value
 # and, while a single spike could explain the move:
-ONE_RUN_MARGIN_WEIGHT = 0.08  # more of the chance margin
 SURPRISE_WEIGHT = 5  # of how far the suite's rows overshoot what their own records foretell
 
 # A recent value this many noise widths out is an outlier or an old level, and earns no allowance.
 OUTLIER_WIDTHS = 20
 # A row's record foretells spikes up to its second worst, or up to this part of its chance margin.
 FORETOLD_MARGIN = 0.75
+# A series is two-valued when its smallest moves show less than this part of its noise.
+TWO_VALUED = 1 / 3
 # The allowance stops at this multiple of the worst spike of any row that is about as quiet.
 CEILING = 1.5
 # All rows with less noise than this count as equally quiet.
@@ -59,7 +61,9 @@ def margin_of(track: Track, timed: Bools, chance: float) -> Floats:
     noise = np.maximum(track.noise, timed * ASSUMED_NOISE / track.commits)
     error = noise * np.sqrt(1 + MEDIAN_VARIANCE / np.minimum(track.commits, LEVEL_COMMITS))
     margin = chance_margin(error, np.maximum((track.commits - 1) * FREEDOM_PER_MOVE, 1), chance)
-    return np.asarray(np.minimum(margin, np.maximum(GROSS, normal_quantile(chance) * error)))
+    # Doubt about the noise alone never excuses a gross move.
+    usual_error = np.fmax(error, columns.median(error[timed, None]) * timed)
+    return np.asarray(np.minimum(margin, np.maximum(GROSS, normal_quantile(chance) * usual_error)))
 
 
 def worst_peer_spike(track: Track, rows: Bools) -> Floats:
@@ -92,11 +96,13 @@ def bars_of(track: Track, unrest: Unrest) -> tuple[Floats, Floats]:
 
     # A two-valued series looks very noisy, but never goes far beyond its worse value.
     beyond_worst = largest(track.offsets) + margin * track.calm_noise / track.noise
-    least = np.where(young, margin, np.fmin(margin, beyond_worst))
+    two_valued = ~young & (track.calm_noise < TWO_VALUED * track.noise)
+    least = np.where(two_valued, np.minimum(margin, beyond_worst), margin)
     step = np.where(newest > margin, newest, 0)
 
-    confirmed = np.maximum(np.minimum(allowance, ceiling), step + CONFIRMED_MARGIN * least)
+    confirmed = np.maximum(
+        np.minimum(allowance, ceiling), step + CONFIRMED_MARGIN * least - CONFIRMED_WIDTHS * track.noise
+    )
     confirmed = np.maximum(confirmed, flicker_bar(track))
-    allowance += ONE_RUN_MARGIN_WEIGHT * margin + unrest.surprise
-    one_run = np.maximum(np.minimum(allowance, ceiling), step + least)
+    one_run = np.maximum(np.minimum(allowance + unrest.surprise, ceiling), step + least)
     return np.maximum(one_run, confirmed), confirmed

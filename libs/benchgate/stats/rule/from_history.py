@@ -21,8 +21,6 @@ ROUGHEST = 4  # so that a change to many rows cannot hide itself
 LEAST_WIDTH = 0.002  # so that one very quiet row cannot make a run look rough
 # Another machine moves the rows unevenly, so a ragged shift must be larger than an even one.
 RAGGEDNESS_WEIGHT = 2
-# In a suite with more surprise than this, lone rows spike.
-SPIKY = 0.002
 
 
 def from_history(
@@ -69,8 +67,9 @@ def from_history(
     if len(candidate) == 1:
         rounded = ~timed & moved_by_last_digit(evidence)
         past_worse = np.where(rounded, -np.abs(moves[0]), past_worse)
-        # Beside a block, either the change is real and may reach other rows, or the run was disturbed.
-        doubtful |= (past_worse >= 0).any() & (unrest.surprise > SPIKY) & (moves[0] >= track.noise)
+        # Beside a block in a suite whose rows spike, a smaller move is worth another run too: either the
+        # change is real and may reach further, or the run was disturbed and the block may be false.
+        doubtful |= (past_worse >= 0).any() & (unrest.surprise > 0) & (moves[0] >= track.noise)
 
     changes = [Basis.WHOLE_RUN_SHIFTED, Basis.CONSTANT_MOVED]
     finding = Finding(

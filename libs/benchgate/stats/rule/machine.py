@@ -11,6 +11,8 @@ from benchgate.stats.rule.track import LEVEL_COMMITS, WINDOW, Track
 
 # A row is taken to follow the machine unless that makes it this much noisier.
 INDEPENDENT = 1.5
+# The median of the others ignores one outlier from this many rows on.
+FEWEST_VOTES = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,8 @@ def shared_moves(moves: Floats, follows: Bools) -> tuple[Floats, Floats]:
     shift, shift_of_others = np.zeros((len(moves), 1)), np.zeros(moves.shape)
     if follows.any():
         votes = moves[:, follows].T
-        shift[:, 0] = np.where(columns.count(votes) > 1, columns.median(votes), 0)
-        shift_of_others[:, follows] = np.nan_to_num(median_of_others(votes)).T
+        # In a run with holes, one of the few rows left could pass its own outlier on to all the others.
+        enough = columns.count(votes) >= max(2, min(len(votes), FEWEST_VOTES))
+        shift[:, 0] = np.where(enough, columns.median(votes), 0)
+        shift_of_others[:, follows] = np.where(enough, median_of_others(votes), 0).T
     return shift, shift_of_others

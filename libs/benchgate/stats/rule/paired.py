@@ -9,7 +9,7 @@ from benchgate.stats.rule.finding import COUNT_FLOOR, GROSS, TIMING_FLOOR, Findi
 from benchgate.stats.rule.order import at_rank, largest, smallest
 
 # Per pull request and test. There are two tests, and each added round is another try.
-CHANCE = 0.015
+CHANCE = 0.01
 # From this many rounds on, a side's best and worst are clipped, so that one disturbed run hides nothing.
 ROUNDS_TO_CLIP = 5
 # A row that is this many standard errors worse is worth another round.

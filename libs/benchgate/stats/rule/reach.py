@@ -11,8 +11,8 @@ from benchgate.stats.rule.finding import TIMING_FLOOR
 from benchgate.stats.rule.order import largest, majority, smallest
 from benchgate.stats.rule.track import RECENT_COMMITS, Track
 
-# Earlier values within this share of a move belong to the same mode.
-SAME_MODE = 0.33
+# A move between these multiples of an earlier one lands in the same mode.
+MODE_BELOW, MODE_ABOVE = 0.75, 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +31,12 @@ def reach_of(track: Track, moves: Floats, unrest: Unrest) -> Reach:
     gained = _just_gained(track, unrest)
     # One good value may be luck, so undoing it takes a confirming run.
     confirmed = np.where(gained, np.minimum(confirmed, track.newest + one_run), confirmed)
+    # Two runs in three pass a bar more easily than two in two.
+    later = np.where(gained, confirmed, np.minimum(confirmed + track.noise, one_run))
     move_up = np.where(gained, np.nan, worse)  # back at the old level is not another mode
-    bar = np.fmax(np.where(runs > 1, confirmed, one_run), _known_mode(track, move_up, runs))
+    bar = np.fmax(
+        np.select([runs == 1, runs == 2], [one_run, confirmed], later), _known_mode(track, move_up, runs)
+    )
 
     mirrored = track.mirrored()
     one_run_better, confirmed_better = bars_of(mirrored, unrest)
@@ -60,7 +64,8 @@ def _known_mode(track: Track, move: Floats, runs: Ints) -> Floats:
 
     One earlier visit may be a regression that was reverted, so it only asks for another run.
     """
-    there = (np.abs(track.offsets - move) < SAME_MODE * move) & (track.spikes > move / 2)
+    there = (move < MODE_ABOVE * track.offsets) & (move > MODE_BELOW * track.offsets)
+    there &= track.spikes > move / 2
     visits = np.count_nonzero(there[1:] & ~there[:-1], axis=0)
-    edge = (1 + SAME_MODE) * largest(np.where(there, track.offsets, np.nan))
+    edge = MODE_ABOVE * largest(np.where(there, track.offsets, np.nan))
     return np.where(visits >= np.minimum(runs, 2), edge, np.nan)
