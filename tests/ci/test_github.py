@@ -172,3 +172,16 @@ def test_acknowledgement_on_a_server_turns_the_status_green(forge):
     forge.comment_job("/benchgate ack BenchmarkSort --reason it's stable now").ok("ack", "--from-github")
     assert forge.api.state(head) == "success"
     assert "it's stable now" in forge.api.bodies()[0]
+
+
+def test_author_acknowledges_the_test_merge_from_their_own_clone(forge):
+    head = forge.push()
+    checked(forge, Parse=200)
+    forge.origin.switch("feature")
+    forge.origin.env = {
+        "GITHUB_TOKEN": "write",
+        "GITHUB_REPOSITORY": forge.api.slug,
+        "GITHUB_API_URL": forge.api.url,
+    }
+    forge.origin.ok("ack", "BenchmarkParse", "--reason", "safer", "--comment", "never")
+    assert forge.api.state(head) == "success"
