@@ -1,7 +1,10 @@
 """How much benchgate accepts. Each is well above what real suites bring, and bounds the memory of one call."""
 
 MAX_RESULTS_PER_RUN = 1_000_000
-MAX_UPLOAD_BYTES = 1 << 30
+MAX_UPLOAD_BYTES = 1 << 29
+MAX_CONCURRENT_UPLOADS = 64
+# Above one upload's limit, so that a lone large upload is refused as too large and not as unlucky.
+MAX_CONCURRENT_UPLOAD_BYTES = MAX_UPLOAD_BYTES * 3 // 2
 MAX_NAME_CHARACTERS = 4096
 MAX_SETTINGS_CHARACTERS = 1 << 19
 # Harnesses put whole stack traces here, so a longer error is cut, not refused.

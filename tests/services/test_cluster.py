@@ -1,12 +1,9 @@
 """The four services as separate processes, on a real nats-server and ClickHouse over HTTP."""
 
-import asyncio
 import threading
-from contextlib import contextmanager
 from queue import Queue
 
 import grpc
-import nats
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
@@ -17,7 +14,7 @@ from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.alert_pb2 import SubscribeRequest
 from benchgate.v1.events_pb2 import RunAnalyzed
 from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE
-from tests.support.cluster import Cluster
+from tests.support.cluster import Cluster, plain_subscriber
 from tests.support.runs import comparison, edge, new_repository, timing, upload
 
 STEADY = {f"steady{number}": 1.0 for number in range(8)}
@@ -31,30 +28,10 @@ def cluster(tmp_path):
         yield cluster
 
 
-@contextmanager
-def plain_subscriber(url, subject):
-    """What any NATS client sees, with none of benchgate's code."""
-    loop, messages = asyncio.new_event_loop(), Queue()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-
-    async def keep(message):
-        messages.put(message.data)
-
-    def call(coroutine):
-        return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
-
-    connection = call(nats.connect(url))
-    call(connection.subscribe(subject, cb=keep))
-    call(connection.flush())
-    yield messages
-    call(connection.close())
-    loop.call_soon_threadsafe(loop.stop)
-
-
 def rows_of(messages, commit):
     rows = []
     while True:
-        event = RunAnalyzed.FromString(messages.get(timeout=90))
+        event = RunAnalyzed.FromString(messages.get(timeout=90).data)
         if event.revision.commit == commit:
             rows += event.rows
             if event.part == event.part_count:

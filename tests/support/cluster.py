@@ -1,11 +1,17 @@
 """nats-server, ClickHouse over HTTP and benchgate's services, as processes on loopback."""
 
+import asyncio
 import os
 import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
+from contextlib import contextmanager
+from queue import Queue
+
+import nats
 
 from tests.support.project import BENCHGATE
 
@@ -25,6 +31,26 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.05)
     return value
+
+
+@contextmanager
+def plain_subscriber(url, subject):
+    """What any NATS client sees, with none of benchgate's code."""
+    loop, messages = asyncio.new_event_loop(), Queue()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+
+    async def keep(message):
+        messages.put(message)
+
+    def call(coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
+
+    connection = call(nats.connect(url))
+    call(connection.subscribe(subject, cb=keep))
+    call(connection.flush())
+    yield messages
+    call(connection.close())
+    loop.call_soon_threadsafe(loop.stop)
 
 
 def _accepts(port):
@@ -60,14 +86,17 @@ class Cluster:
 
     @property
     def address(self):
-        return ",".join(f"{name}=127.0.0.1:{self.port(name)}" for name in ("ingest", "gate", "alert"))
+        return ",".join(
+            f"{name}=127.0.0.1:{self.port(name)}" for name in ("ingest", "analysis", "gate", "alert")
+        )
 
-    def start_nats(self):
+    def start_nats(self, *options):
         program = shutil.which("nats-server", path=f"{os.environ['PATH']}:/usr/sbin")
         assert program, "nats-server is missing; `make test` installs it"
         port, data = self.port("nats"), self.folder / "nats"
         self._start(
-            "nats", [program, "--addr", "127.0.0.1", "--port", port, "--jetstream", "--store_dir", data]
+            "nats",
+            [program, "--addr", "127.0.0.1", "--port", port, "--jetstream", "--store_dir", data, *options],
         )
         self.wait_for("nats")
 

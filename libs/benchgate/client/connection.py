@@ -1,7 +1,7 @@
 """Calls to a benchgate server."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Self
 
 import grpc
@@ -9,7 +9,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 
 from benchgate.client.channel import Credentials, open_channel
 from benchgate.client.upload import RunUpload, packed
-from benchgate.errors import BenchgateError, Unavailable
+from benchgate.errors import BenchgateError, Forbidden, Unavailable
 from benchgate.parts import in_parts
 from benchgate.report.model import Report
 from benchgate.status_codes import STATUS_CODES
@@ -69,7 +69,8 @@ class Client:
 
     @retried
     def record_commits(self, repository: str, commits: Sequence[Commit]) -> None:
-        with self.calling("ingest") as channel:
+        """Does nothing with a token that may only read, which then checks with the ancestry that is stored."""
+        with suppress(Forbidden), self.calling("ingest") as channel:
             requests = (
                 ingest_pb2.RecordCommitsRequest(repository=repository, commits=part)
                 for part in in_parts(commits)

@@ -10,6 +10,7 @@ import grpc
 
 from benchgate.errors import BenchgateError
 from benchgate.runtime.access import Access
+from benchgate.runtime.uploads import UploadBudget
 from benchgate.status_codes import STATUS_CODES
 from benchgate.telemetry import SECONDS_BUCKETS, meter
 
@@ -25,6 +26,7 @@ _DURATION = meter.create_histogram(
 class Interceptor(grpc.ServerInterceptor):
     def __init__(self, access: Access) -> None:
         self._access = access
+        self._uploads = UploadBudget()
 
     def intercept_service(self, continuation: Callable[..., Any], handler_call_details: Any) -> Any:
         handler = continuation(handler_call_details)
@@ -40,7 +42,11 @@ class Interceptor(grpc.ServerInterceptor):
 
         def answer(request: Any, context: grpc.ServicerContext) -> Any:
             with _as_status(name, context):
-                return method(self._access.admit(name, request, context), context)
+                admitted = self._access.admit(name, request, context)
+                if not handler.request_streaming:
+                    return method(admitted, context)
+                with self._uploads.holding(admitted) as requests:
+                    return method(requests, context)
 
         def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
             with _as_status(name, context):
