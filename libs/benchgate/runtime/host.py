@@ -35,9 +35,10 @@ class Host:
         self.store = store
         self.bus = bus
         self.sweep_seconds = sweep_seconds  # 0 turns off everything that polls the store
+        self.keep_samples_days = 0.0  # 0 keeps raw samples for ever
         self.stopping = Event()
         self.tokens = TokenTable(store.database)
-        self._access = Access(self.tokens)
+        self.access = Access(self.tokens)
         # A socket in a private folder, since any user of the machine could reach a port.
         self._private = TemporaryDirectory(prefix="benchgate-")
         self.local_address = f"unix:{self._private.name}/socket"
@@ -47,7 +48,7 @@ class Host:
         self.health = health.HealthServicer()
         self._server = grpc.server(
             ThreadPoolExecutor(_MAX_CALLS, "rpc"),
-            interceptors=[Interceptor(self._access)],
+            interceptors=[Interceptor(self.access)],
             maximum_concurrent_rpcs=_MAX_CALLS,
             # Without so_reuseport=0 a second server would share a used port in silence.
             options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES)],
@@ -98,7 +99,7 @@ class Host:
                 f"{address} is not a loopback address, and the store has no access token to keep others out; "
                 "make one with `benchgate token create`, or listen on 127.0.0.1"
             )
-        self._access.always_needs_token = True
+        self.access.always_needs_token = True
 
     def start(self) -> None:
         health_pb2_grpc.add_HealthServicer_to_server(self.health, self._server)

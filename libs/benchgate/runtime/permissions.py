@@ -8,7 +8,7 @@ from benchgate.identity import repository_name
 from benchgate.patterns import matches_any
 from benchgate.report.words import role_word
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RunHeader
-from benchgate.v1.records_pb2 import Commit
+from benchgate.v1.records_pb2 import Acknowledgement, Commit
 from benchgate.v1.tokens_pb2 import (
     ROLE_ACKNOWLEDGE,
     ROLE_ADMIN,
@@ -35,7 +35,21 @@ PERMISSIONS: dict[str, Roles] = {
     "GateService/Acknowledge": _DECIDE,
     "GateService/RecordAcknowledgements": _ADMIN,
     "BacktestService/Backtest": _READ,
+    "HistoryService/ListFindings": _READ,
+    "HistoryService/ListBenchmarks": _READ,
+    "HistoryService/ListSeries": _READ,
+    "HistoryService/Export": _READ,
+    "HistoryService/Bless": _DECIDE,
+    "HistoryService/Exclude": _DECIDE,
+    "AlertService/ListAlerts": _READ,
+    "AlertService/AcknowledgeAlert": _DECIDE,
+    "AlertService/PutSilence": _DECIDE,
+    "AlertService/ListSilences": _READ,
+    "AlertService/PutSubscription": _ADMIN,
+    "AlertService/DeleteSubscription": _ADMIN,
+    "AlertService/ListSubscriptions": _READ,
     "AlertService/Subscribe": _READ,
+    "AlertService/ConfirmEvent": _DECIDE,
     "TokenService/CreateToken": _ADMIN,
     "TokenService/ListTokens": _ADMIN,
     "TokenService/RevokeToken": _ADMIN,
@@ -62,7 +76,8 @@ def admit_message(token: Token, request: Any, *, is_whole_request: bool) -> None
             names_repository = True
             if not matches_any(token.repositories, name := repository_name(message.repository)):
                 raise Forbidden(f"token {token.name!r} is not for the repository {name}")
-        if "author" in fields and message is request:
+        # An acknowledgement that is handed back was signed when it was given.
+        if "author" in fields and not isinstance(message, Acknowledgement):
             message.author = token.name
         if _WRITE_HISTORY.isdisjoint(token.roles):
             _keep_out_of_history(token, message)

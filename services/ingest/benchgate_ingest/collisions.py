@@ -46,8 +46,9 @@ def _different(old: Results, new: Results) -> SeriesIds:
         return np.asarray((first != second) & ~(np.isnan(first) & np.isnan(second)))
 
     differs = unequal(old.values, new.values) | unequal(old.intervals, new.intervals).any(axis=0)
-    differs |= old.samples.counts != new.samples.counts
-    alike = np.flatnonzero(~differs)
+    has_samples = old.samples.counts > 0  # retention may have dropped them
+    differs |= has_samples & (old.samples.counts != new.samples.counts)
+    alike = np.flatnonzero(has_samples & ~differs)
     old_samples, new_samples = old.samples.take(alike), new.samples.take(alike)
     differs[np.repeat(alike, old_samples.counts)[unequal(old_samples.values, new_samples.values)]] = True
     sparse = {key for key, _ in old.errors.items() ^ new.errors.items()} | (old.skipped ^ new.skipped)
