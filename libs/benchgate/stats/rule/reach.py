@@ -12,7 +12,7 @@ from benchgate.stats.rule.order import largest, majority, smallest
 from benchgate.stats.rule.track import RECENT_COMMITS, Track
 
 # A move between these multiples of an earlier one lands in the same mode.
-MODE_BELOW, MODE_ABOVE = 0.75, 1.5
+MODE_BELOW, MODE_ABOVE = 0.75, 1.33
 
 
 @dataclass(frozen=True, slots=True)
