@@ -11,8 +11,8 @@ from benchgate.stats.rule.finding import TIMING_FLOOR
 from benchgate.stats.rule.order import largest, majority, smallest
 from benchgate.stats.rule.track import RECENT_COMMITS, Track
 
-# A move between these multiples of an earlier one lands in the same mode.
-MODE_BELOW, MODE_ABOVE = 0.75, 1.33
+# Earlier values within this share of a move belong to the same mode.
+SAME_MODE = 0.33
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +64,7 @@ def _known_mode(track: Track, move: Floats, runs: Ints) -> Floats:
 
     One earlier visit may be a regression that was reverted, so it only asks for another run.
     """
-    there = (move < MODE_ABOVE * track.offsets) & (move > MODE_BELOW * track.offsets)
-    there &= track.spikes > move / 2
+    there = (np.abs(track.offsets - move) < SAME_MODE * move) & (track.spikes > move / 2)
     visits = np.count_nonzero(there[1:] & ~there[:-1], axis=0)
-    edge = MODE_ABOVE * largest(np.where(there, track.offsets, np.nan))
+    edge = (1 + SAME_MODE) * largest(np.where(there, track.offsets, np.nan))
     return np.where(visits >= np.minimum(runs, 2), edge, np.nan)
