@@ -47,6 +47,12 @@ def _setting(name: str, help_text: str, **attributes: Any) -> Decorator:
     type=click.FloatRange(0),
     default=30.0,
 )
+@_setting(
+    "--keep-samples-days",
+    "Drop raw samples older than this, and keep each result's value; 0 keeps them for ever.",
+    type=click.FloatRange(0, 36500),
+    default=0.0,
+)
 def command(
     service: str | None,
     listen: str,
@@ -57,6 +63,7 @@ def command(
     nats_url: str | None,
     nats_ca: Path | None,
     sweep_seconds: float,
+    keep_samples_days: float,
 ) -> None:
     """Serve the gRPC API: all four services in one process, or one SERVICE of a cluster.
 
@@ -74,6 +81,7 @@ def command(
     with open_database(backing) as (database, folder), ExitStack() as stack:
         host = Host(Store(database), _bus(nats_url, nats_ca), sweep_seconds)
         stack.callback(host.stop)
+        host.keep_samples_days = keep_samples_days
         address = f"{host_name}:{host.listen(listen, tls)}"
         install_services(host, [service] if service else SERVICES)
         for number in (signal.SIGINT, signal.SIGTERM):
