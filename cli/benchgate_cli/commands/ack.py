@@ -1,7 +1,5 @@
 """`benchgate ack`."""
 
-import getpass
-
 import click
 
 from benchgate.client.workspace import Overrides, Workspace
@@ -10,6 +8,7 @@ from benchgate.report.headline import headline, status_word
 from benchgate.report.words import printable
 from benchgate.v1.records_pb2 import Acknowledgement
 from benchgate_cli import checking, options
+from benchgate_cli.deciding import default_author
 from benchgate_cli.output import print_json
 from benchgate_cli.session import connect
 
@@ -55,7 +54,7 @@ def command(
         revision = checking.locate_for_check(workspace, client)
         comparison = checking.make_comparison(workspace, store, revision, baseline)
         given = client.acknowledge(
-            comparison, names, reason=reason, author=author or _author(workspace), metric=metric
+            comparison, names, reason=reason, author=author or default_author(workspace), metric=metric
         )
         report = client.check(comparison, wait_seconds=baseline.wait)
     checking.publish(report, reporting)
@@ -90,11 +89,3 @@ def _show(given: Acknowledgement) -> None:
     click.echo(printable(f"Acknowledged for {describe_change(given.revision)} by {given.author}:"))
     for change in given.changes:
         click.echo(printable(f"  {change.name} ({change.metric or 'removed'})"))
-
-
-def _author(workspace: Workspace) -> str:
-    if workspace.job and workspace.job.actor:
-        return workspace.job.actor
-    if workspace.git and (identity := workspace.git.text("var", "GIT_AUTHOR_IDENT")):
-        return identity.rpartition(">")[0] + ">"  # a time follows the address
-    return getpass.getuser()

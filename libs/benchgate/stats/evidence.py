@@ -24,12 +24,14 @@ class Repeats:
 
     @property
     def counts(self) -> Ints:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def of(self, series: int) -> Floats:
         return self.values[self.offsets[series] : self.offsets[series + 1]]
 
     def take(self, series: Ints) -> "Repeats":
+        if not len(self.values):
+            return Repeats.none(len(series))
         counts = self.counts[series]
         offsets = np.concatenate([[0], np.cumsum(counts)])
         positions = np.repeat(self.offsets[series] - offsets[:-1], counts) + np.arange(offsets[-1])

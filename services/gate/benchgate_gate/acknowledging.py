@@ -1,7 +1,7 @@
 """Turns a request to accept regressions into the record of exactly what was accepted."""
 
 from benchgate.errors import InvalidInput
-from benchgate.history.levels import reference
+from benchgate.history.accepting import accepted_changes
 from benchgate.history.plan import Plan
 from benchgate.limits import MAX_NAME_CHARACTERS
 from benchgate.patterns import select
@@ -35,18 +35,8 @@ def make_acknowledgement(request: AcknowledgeRequest, plan: Plan, report: Report
     acknowledgement.create_time.GetCurrentTime()
     if plan.is_on_history_branch:
         acknowledgement.revision.branch = ""  # it accepts one commit, not whatever the branch does later
-    for row in rows:
-        if row.name in chosen:
-            acknowledgement.changes.add(
-                name=row.name,
-                metric=row.metric,
-                environment=plan.environments[row.environment_id],
-                baseline=reference(row),
-                value=row.value,
-            )
-    for vanished in report.vanished:
-        if vanished.name in chosen:
-            acknowledgement.changes.add(name=vanished.name, removal=True)
+    changes = accepted_changes(rows, report.vanished, plan.environments)
+    acknowledgement.changes.extend(each for each in changes if each.name in chosen)
     return acknowledgement
 
 

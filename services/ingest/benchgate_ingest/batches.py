@@ -124,8 +124,10 @@ def _medians(repeats: Repeats) -> Floats:
 
 def _unusable(values: Floats, repeats: Repeats, never_negative: Bools) -> dict[int, str]:
     """The rows whose value or any sample is no measurement."""
-    owners = np.concatenate([np.arange(len(values)), np.repeat(np.arange(len(values)), repeats.counts)])
     numbers = np.concatenate([values, repeats.values])
+    if numbers.min(initial=0) >= 0 and numbers.max(initial=0) < np.inf:
+        return {}
+    owners = np.concatenate([np.arange(len(values)), np.repeat(np.arange(len(values)), repeats.counts)])
     wrong = ~np.isfinite(numbers) | ((numbers < 0) & never_negative[owners])
     return {
         row: f"the harness gave {number}, which is not a measurement"

@@ -22,6 +22,7 @@ class UploadedRun:
     header: RunHeader
     environments: list[Environment]
     results: Results  # sorted by series
+    content: int  # their hash
 
 
 @dataclass(slots=True)
@@ -105,6 +106,9 @@ def _add_run(upload: Upload, header: RunHeader, batches: list[tuple[ResultBatch,
     if len(twice := results.series[1:][results.series[1:] == results.series[:-1]]):
         first = upload.series[int(twice[0])]
         raise InvalidInput(f"{first.name} ({first.metric}) comes twice in the run; send repeats as samples")
+    content = content_hash(results)
     if not run.run_id:
-        run.run_id = f"{hash64(run.revision.commit, run.revision.diff_hash, str(content_hash(results))):016x}"
-    upload.runs.append(UploadedRun(header, [environments[key] for key in sorted(environments)], results))
+        run.run_id = f"{hash64(run.revision.commit, run.revision.diff_hash, str(content)):016x}"
+    upload.runs.append(
+        UploadedRun(header, [environments[key] for key in sorted(environments)], results, content)
+    )

@@ -13,6 +13,7 @@ from benchgate.store.journals import entry_id
 from benchgate.v1.ingest_pb2 import Receipt
 from benchgate.v1.records_pb2 import Commit, Commits, JournalEntry, Run, Submission
 from benchgate_ingest.collisions import results_to_store
+from benchgate_ingest.guessed_order import woven_in
 from benchgate_ingest.upload import Upload, UploadedRun, content_hash
 
 
@@ -45,7 +46,8 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
         # With no new result it may still be news, as when a pull request's commit lands on main.
         if len(results) or _description(submission) not in map(_description, earlier):
             replaced = [str(each.id) for each in earlier if submission.overwrites]
-            submission.id = hash64(_description(submission), str(content_hash(results)), *replaced)
+            content = uploaded.content if results is uploaded.results else content_hash(results)
+            submission.id = hash64(_description(submission), str(content), *replaced)
             submission.result_count = len(results)
             submission.store_time.FromNanoseconds(now + len(added))  # keeps the order within the call
             stored[submission.id] = results
@@ -59,13 +61,7 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
 
 
 def commit_entries(journal: Journal, commits: Sequence[Commit]) -> list[JournalEntry]:
-    news = [commit for commit in commits if journal.graph.is_news(commit)]
-    if news and news[0].inferred and not news[0].parents:
-        # A second file of history, with no git to order the two, continues the first.
-        tip = journal.graph.get(journal.tip(journal.default_branch))
-        if tip and tip.inferred and tip.id not in {commit.id for commit in commits}:
-            news[0].parents.append(tip.id)
-    return [JournalEntry(commits=Commits(commits=part)) for part in in_parts(news)]
+    return [JournalEntry(commits=Commits(commits=part)) for part in in_parts(woven_in(journal, commits))]
 
 
 def _description(submission: Submission) -> bytes:
