@@ -97,3 +97,15 @@ def test_missing_or_damaged_bundle_is_an_error(forge, folder):
     assert "is not a bundle" in trusted.benchgate("check", "--from-bundle", folder).err
     next(folder.iterdir()).write_text("{}")
     assert "is not a bundle" in trusted.benchgate("check", "--from-bundle", folder).err
+
+
+def test_paired_run_travels_with_both_sides(forge, folder):
+    def results(**levels):
+        return {"out.txt": go_output(USUAL | levels, cpu="Another CPU", rng=forge.origin.rng)}
+
+    forge.origin.commit(files=results())
+    forge.push(source=FORK, files=results(Parse=300))
+    job = forge.pull_request_job()
+    job.benchgate("run", "--paired", "--bundle", folder, "--repo", f"{job.repository}-own", "cat", "out.txt")
+    check = forge.job_after().check("--from-bundle", folder)
+    assert (check["paired"], check.named("regressed")) == (True, ["Parse"])
