@@ -9,9 +9,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from benchgate.client import Client
+from benchgate.client.alerts import AlertClient
 from benchgate.formats.model import Result
 from benchgate.v1 import verdict_pb2 as pb
-from benchgate.v1.alert_pb2 import SubscribeRequest
+from benchgate.v1.alert_pb2 import CHANNEL_STREAM, Subscription
 from benchgate.v1.events_pb2 import RunAnalyzed
 from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE
 from tests.support.cluster import Cluster, plain_subscriber
@@ -105,12 +106,14 @@ def test_the_sweep_does_the_work_when_every_message_is_dropped(cluster, tmp_path
 
 def assert_team_hears_of_a_regression(client):
     repository, heard = new_repository(), Queue()
-    changes = client.subscribe(SubscribeRequest(repository=repository))
-    threading.Thread(target=lambda: heard.put(next(changes)), daemon=True).start()
+    alerts = AlertClient(client, repository)
+    alerts.put_subscription(Subscription(name="team", channel=CHANNEL_STREAM))
+    events = alerts.events("team", follow=True)
+    threading.Thread(target=lambda: heard.put(next(events)), daemon=True).start()
     for number in range(16):
         results = STEADY | {"parse": 2.0 if number >= 12 else 1.0}
         client.submit(
             [upload(repository, f"c{number}", results)], [edge(f"c{number}", number and f"c{number - 1}")]
         )
-    change = heard.get(timeout=90)
-    assert (change.revision.commit, [row.name for row in change.rows]) == ("c12", ["parse"])
+    alert = heard.get(timeout=90).alert
+    assert (alert.likeliest.commit, [each.name for each in alert.findings]) == ("c12", ["parse"])

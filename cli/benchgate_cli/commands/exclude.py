@@ -18,7 +18,6 @@ from benchgate_cli import deciding, options, watching
 def command(
     run_id: str,
     reason: str,
-    commit: str,
     author: str | None,
     as_json: bool,
     overrides: Overrides,
@@ -30,6 +29,6 @@ def command(
     """
     workspace = Workspace.here(overrides)
     exclusion = Exclusion(
-        run_id=run_id, commit=commit, signature=deciding.signature(workspace, author, reason)
+        run_id=run_id, commit=overrides.commit, signature=deciding.signature(workspace, author, reason)
     )
     deciding.send_exclusion(workspace, store, exclusion, as_json)

@@ -25,7 +25,6 @@ from benchgate_cli import deciding, options, watching
 def command(
     names: tuple[str, ...],
     reason: str,
-    commit: str,
     metric: str,
     testbed: str,
     author: str | None,
@@ -40,6 +39,11 @@ def command(
     workspace = Workspace.here(overrides)
     signature = deciding.signature(workspace, author, reason)
     blessing = Blessing(
-        commit=commit, names=names, metric=metric, testbed=testbed, signature=signature, withdrawn=True
+        commit=overrides.commit,
+        names=names,
+        metric=metric,
+        testbed=testbed,
+        signature=signature,
+        withdrawn=True,
     )
     deciding.send_blessing(workspace, store, blessing, as_json)

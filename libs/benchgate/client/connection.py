@@ -20,7 +20,7 @@ from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.records_pb2 import Acknowledgement, Commit
 from benchgate.v1.verdict_pb2 import Comparison
 
-_CALL_SECONDS = 120.0
+CALL_SECONDS = 120.0
 _UPLOAD_SECONDS = 900.0
 _ERRORS = {code: error for error, code in STATUS_CODES.items()} | {
     grpc.StatusCode.RESOURCE_EXHAUSTED: Unavailable
@@ -65,7 +65,7 @@ class Client:
     ) -> ingest_pb2.FindMissingCommitsResponse:
         with self.calling("ingest") as channel:
             request = ingest_pb2.FindMissingCommitsRequest(repository=repository, commits=commits)
-            return IngestServiceStub(channel).FindMissingCommits(request, timeout=_CALL_SECONDS)
+            return IngestServiceStub(channel).FindMissingCommits(request, timeout=CALL_SECONDS)
 
     @retried
     def record_commits(self, repository: str, commits: Sequence[Commit]) -> None:
@@ -85,7 +85,7 @@ class Client:
             request = CheckRequest(
                 comparison=comparison, wait_seconds=wait_seconds, wait_for_uploads=wait_for_uploads
             )
-            parts = list(GateServiceStub(channel).Check(request, timeout=wait_seconds + _CALL_SECONDS))
+            parts = list(GateServiceStub(channel).Check(request, timeout=wait_seconds + CALL_SECONDS))
         rows = [row for part in parts for row in part.rows]
         return Report(parts[0].summary, rows, [each for part in parts for each in part.vanished])
 
@@ -97,7 +97,7 @@ class Client:
             request = AcknowledgeRequest(
                 comparison=comparison, names=names, metric=metric, reason=reason, author=author
             )
-            return GateServiceStub(channel).Acknowledge(request, timeout=_CALL_SECONDS).acknowledgement
+            return GateServiceStub(channel).Acknowledge(request, timeout=CALL_SECONDS).acknowledgement
 
     @contextmanager
     def calling(self, service: str) -> Iterator[grpc.Channel]:

@@ -13,7 +13,7 @@ from benchgate.v1.records_pb2 import Blessing, Exclusion
 from benchgate.v1.trend_pb2 import Watch
 
 # A read may have to wait for the first scan of a large history.
-_CALL_SECONDS = 900.0
+_SCAN_SECONDS = 900.0
 
 Request = TypeVar("Request", pb.ListFindingsRequest, pb.ListBenchmarksRequest, pb.ListSeriesRequest)
 Page = TypeVar("Page", pb.ListFindingsResponse, pb.ListBenchmarksResponse, pb.ListSeriesResponse)
@@ -43,17 +43,17 @@ class HistoryClient:
     @retried
     def findings(self, request: pb.ListFindingsRequest) -> pb.ListFindingsResponse:
         with self._calling() as service:
-            return service.ListFindings(request, timeout=_CALL_SECONDS)
+            return service.ListFindings(request, timeout=_SCAN_SECONDS)
 
     @retried
     def benchmarks(self, request: pb.ListBenchmarksRequest) -> pb.ListBenchmarksResponse:
         with self._calling() as service:
-            return service.ListBenchmarks(request, timeout=_CALL_SECONDS)
+            return service.ListBenchmarks(request, timeout=_SCAN_SECONDS)
 
     @retried
     def series(self, request: pb.ListSeriesRequest) -> pb.ListSeriesResponse:
         with self._calling() as service:
-            return service.ListSeries(request, timeout=_CALL_SECONDS)
+            return service.ListSeries(request, timeout=_SCAN_SECONDS)
 
     def export(self, watch: Watch, names: Sequence[str] = ()) -> Iterator[pb.ExportResponse]:
         with self._calling() as service:
@@ -62,13 +62,13 @@ class HistoryClient:
     @retried
     def bless(self, watch: Watch, blessing: Blessing) -> pb.BlessResponse:
         with self._calling() as service:
-            return service.Bless(pb.BlessRequest(watch=watch, blessing=blessing), timeout=_CALL_SECONDS)
+            return service.Bless(pb.BlessRequest(watch=watch, blessing=blessing), timeout=_SCAN_SECONDS)
 
     @retried
     def exclude(self, repository: str, exclusion: Exclusion) -> pb.ExcludeResponse:
         with self._calling() as service:
             request = pb.ExcludeRequest(repository=repository, exclusion=exclusion)
-            return service.Exclude(request, timeout=_CALL_SECONDS)
+            return service.Exclude(request, timeout=_SCAN_SECONDS)
 
     @contextmanager
     def _calling(self) -> Iterator[HistoryServiceStub]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context, copy_context
 from threading import Condition, Timer
 from typing import Generic, TypeVar
 
@@ -20,7 +21,8 @@ class Backlog(Generic[Key]):
         self._name = name
         self._work = work
         self._pool = ThreadPoolExecutor(threads, name)
-        self._woken_again: dict[Key, bool] = {}  # has the keys that are waiting or running
+        # Has the keys that are waiting or running. A wake's context carries its trace into the work.
+        self._wakes: dict[Key, Context | None] = {}
         self._timers: dict[Key, Timer] = {}
         self._closed = False
         self._changed = Condition()
@@ -28,9 +30,9 @@ class Backlog(Generic[Key]):
     def wake(self, key: Key) -> None:
         with self._changed:
             if not self._closed:
-                if key not in self._woken_again:
+                if key not in self._wakes:
                     self._pool.submit(self._run, key)
-                self._woken_again[key] = True
+                self._wakes[key] = copy_context()
 
     def wake_later(self, key: Key, seconds: float) -> None:
         """Replaces the key's earlier appointment."""
@@ -38,7 +40,7 @@ class Backlog(Generic[Key]):
             if earlier := self._timers.get(key):
                 earlier.cancel()
             if not self._closed:
-                self._timers[key] = timer = Timer(seconds, self.wake, [key])
+                self._timers[key] = timer = Timer(seconds, copy_context().run, [self.wake, key])
                 timer.daemon = True
                 timer.start()
 
@@ -48,21 +50,21 @@ class Backlog(Generic[Key]):
             self._closed = True
             for timer in self._timers.values():
                 timer.cancel()
-            self._changed.wait_for(lambda: not self._woken_again)
+            self._changed.wait_for(lambda: not self._wakes)
         self._pool.shutdown()
 
     def _run(self, key: Key) -> None:
         with self._changed:
-            self._woken_again[key] = False
+            context, self._wakes[key] = self._wakes[key] or Context(), None
         try:
-            self._work(key)
+            context.run(self._work, key)
         except Unavailable as error:
             logger.warning("%s: %s", self._name, error)
         except Exception:
             logger.exception("%s failed for %s", self._name, key)
         with self._changed:
-            if self._woken_again[key]:
+            if self._wakes[key] is not None:
                 self._pool.submit(self._run, key)  # behind the other keys, so that a busy one starves none
             else:
-                del self._woken_again[key]
+                del self._wakes[key]
                 self._changed.notify_all()

@@ -251,6 +251,7 @@ class Subscription(_message.Message):
     TARGET_FIELD_NUMBER: _builtins.int
     SECRET_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    UPDATE_TIME_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     name: _builtins.str
     """Unique within the repository."""
@@ -272,6 +273,8 @@ class Subscription(_message.Message):
 
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def update_time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
@@ -285,10 +288,11 @@ class Subscription(_message.Message):
         target: _builtins.str = ...,
         secret: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        update_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["benchmarks", b"benchmarks", "channel", b"channel", "create_time", b"create_time", "kinds", b"kinds", "min_change_percent", b"min_change_percent", "name", b"name", "repository", b"repository", "secret", b"secret", "target", b"target", "team", b"team"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["benchmarks", b"benchmarks", "channel", b"channel", "create_time", b"create_time", "kinds", b"kinds", "min_change_percent", b"min_change_percent", "name", b"name", "repository", b"repository", "secret", b"secret", "target", b"target", "team", b"team", "update_time", b"update_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -305,7 +309,7 @@ class SubscriptionStatus(_message.Message):
     NEXT_ATTEMPT_TIME_FIELD_NUMBER: _builtins.int
     pending_count: _builtins.int
     failed_attempts: _builtins.int
-    """Of the oldest pending event."""
+    """In a row, since the last success."""
     last_error: _builtins.str
     @_builtins.property
     def subscription(self) -> Global___Subscription: ...

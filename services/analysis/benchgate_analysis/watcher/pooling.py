@@ -107,14 +107,14 @@ def _witnessed(track: Track, step: Step, earliest: int, latest: int) -> tuple[in
     """A machine with too few points for a finding of its own can still say on which side a commit is."""
     positions, values = track.points()
     start, end = np.searchsorted(positions, [earliest, latest]).tolist()
-    if not start or start == end:
+    if start == end:
         return earliest, latest
-    old = float(np.median(values[:start][-_WITNESS_POINTS:]))
+    old = float(np.median(values[: max(start, 1)][-_WITNESS_POINTS:]))
     new = carried(old, step.before, step.after)
     later = values[start : end + _WITNESS_POINTS]
     is_new = np.abs(later - new) < np.abs(later - old)
     first = start + int(is_new.argmax())
-    if not is_new.any() or not is_new[first - start :].all() or first > end:
+    if not first or not is_new[first - start :].all() or first > end:
         return earliest, latest  # it did not move, or not once and for all
     return max(earliest, int(positions[first - 1]) + 1), min(latest, int(positions[first]))
 

@@ -12,6 +12,7 @@ from benchgate.runtime.host import Host
 from benchgate.store.alert_rules import AlertRules
 from benchgate.store.findings import FindingTable
 from benchgate.store.scans import ScanTables
+from benchgate.telemetry import tracer
 from benchgate.v1.events_pb2 import ChangeFound, DecisionStored, RunStored, ScanFinished, ScanRequested
 from benchgate.v1.trend_pb2 import Finding, Scan, Watch
 
@@ -101,7 +102,8 @@ class Watcher:
         try:
             scan = self._scans.latest(plan) or Scan()
             if not plan.is_answered_by(scan) or wants_all(scan):
-                scan = self._scan(plan, scan, wants_all(scan))
+                with tracer.start_as_current_span("scan"):
+                    scan = self._scan(plan, scan, wants_all(scan))
         except Unavailable:
             raise
         except Exception as error:

@@ -1,0 +1,1 @@
+"""Alerts as they follow from the store. The alert service routes them, and the pages of the gate list them."""

@@ -1,0 +1,84 @@
+"""A repository's alerts as they stand: findings, with what people have said about them."""
+
+from collections.abc import Sequence
+
+from benchgate.alerts.grouping import Group, common_cause, group_findings
+from benchgate.links import chart_url
+from benchgate.patterns import matches_any
+from benchgate.report.scan_model import is_stop, largest_first
+from benchgate.store import Database
+from benchgate.store.alert_rules import AlertRules
+from benchgate.store.alerts import AlertTable
+from benchgate.store.findings import FindingTable
+from benchgate.v1 import alert_pb2 as pb
+from benchgate.v1.trend_pb2 import FINDING_KIND_DRIFT, FINDING_STATE_OPEN, Finding
+from benchgate.v1.verdict_pb2 import STATUS_IMPROVED
+
+_FINDINGS_SHOWN = 200  # keeps an event within any receiver's limit
+
+
+class Board:
+    def __init__(self, database: Database, repository: str, now: float) -> None:
+        rules = AlertRules(database)
+        self.now = now
+        self.stored = AlertTable(database).current(repository)
+        self.groups = group_findings(self.stored, FindingTable(database).current(repository))
+        self.acknowledgements = rules.acknowledgements(repository)
+        self.silences = [each for each in rules.silences(repository).values() if is_active(each, now)]
+
+    def is_silenced(self, group: Group, finding: Finding) -> bool:
+        return any(
+            each.alert_id in ("", group.id)
+            and (not each.benchmarks or matches_any(each.benchmarks, finding.name))
+            for each in self.silences
+        )
+
+    def state(self, group: Group, findings: Sequence[Finding]) -> pb.AlertState.ValueType:
+        standing = [each for each in findings if is_open(each)]
+        if not standing:
+            return pb.ALERT_STATE_RESOLVED
+        if group.id in self.acknowledgements:
+            return pb.ALERT_STATE_ACKNOWLEDGED
+        is_silenced = all(self.is_silenced(group, each) for each in standing)
+        return pb.ALERT_STATE_SILENCED if is_silenced else pb.ALERT_STATE_OPEN
+
+    def alert(self, group: Group, findings: Sequence[Finding]) -> pb.Alert:
+        """The alert as it is seen by somebody who cares about these of its findings."""
+        # Other teams' findings help to place the cause, unless bisections have told them apart.
+        cause = common_cause(findings if any(each.bisected for each in findings) else group.findings)
+        shown = sorted(findings, key=lambda each: (not is_open(each), largest_first(each)))[:_FINDINGS_SHOWN]
+        founder = group.findings[0]
+        alert = pb.Alert(
+            id=group.id,
+            repository=founder.repository,
+            branch=founder.branch,
+            kind=alert_kind(founder),
+            state=self.state(group, findings),
+            earliest=cause.earliest,
+            likeliest=cause.likeliest,
+            latest=cause.latest,
+            bisected=cause.bisected,
+            findings=shown,
+            finding_count=len(findings),
+            teams=sorted({team for each in findings for team in each.teams}),
+            acknowledgement=self.acknowledgements.get(group.id),
+            chart_url=chart_url(founder.repository, shown[0].name),
+        )
+        alert.open_time.FromMilliseconds(round(1000 * group.open_seconds))
+        return alert
+
+
+def is_open(finding: Finding) -> bool:
+    return finding.state == FINDING_STATE_OPEN
+
+
+def is_active(silence: pb.Silence, now: float) -> bool:
+    return silence.expire_time.ToMilliseconds() > 1000 * now
+
+
+def alert_kind(finding: Finding) -> pb.AlertKind.ValueType:
+    if is_stop(finding):
+        return pb.ALERT_KIND_STOPPED
+    if finding.status == STATUS_IMPROVED:
+        return pb.ALERT_KIND_IMPROVEMENT
+    return pb.ALERT_KIND_DRIFT if finding.kind == FINDING_KIND_DRIFT else pb.ALERT_KIND_STEP

@@ -1,0 +1,120 @@
+"""An alert for people. Names, subjects and reasons pass through the channel's `quote`, and so stay text."""
+
+import html
+import re
+from collections.abc import Callable
+
+from benchgate.report.finding_words import describe_levels, describe_range, describe_size
+from benchgate.report.scan_model import is_stop
+from benchgate.report.words import enum_word, printable
+from benchgate.v1 import alert_pb2 as pb
+from benchgate.v1 import trend_pb2
+
+Quote = Callable[[str], str]
+
+_FINDINGS_SHOWN = 10
+_QUOTED_CHARACTERS = 150
+_SLACK_CHARACTERS = 3000  # of a section
+# Clients turn these into links, mentions or emoji, unless an invisible space splits them.
+_MAIL_AUTOMATIC = re.compile(r"@(?=\w)|:(?=/)|(?<=www)\.|(?<=mailto):", re.IGNORECASE)
+_SLACK_AUTOMATIC = re.compile(r"[@#](?=\w)|:(?=[/\w])|\.(?=[a-z]{2})", re.IGNORECASE)
+
+_NOUNS = {
+    pb.ALERT_KIND_STEP: "Regression",
+    pb.ALERT_KIND_DRIFT: "Drift",
+    pb.ALERT_KIND_IMPROVEMENT: "Improvement",
+    pb.ALERT_KIND_STOPPED: "Missing results",
+}
+_NEWS = {
+    pb.EVENT_TYPE_OPENED: "found",
+    pb.EVENT_TYPE_UPDATED: "bisected",
+    pb.EVENT_TYPE_ACKNOWLEDGED: "acknowledged",
+    pb.EVENT_TYPE_RESOLVED: "resolved",
+    pb.EVENT_TYPE_REOPENED: "found again",
+}
+_FATES = {
+    trend_pb2.FINDING_STATE_RECOVERED: "it is back",
+    trend_pb2.FINDING_STATE_TRANSIENT: "it is back",
+    trend_pb2.FINDING_STATE_BLESSED: "blessed",
+    trend_pb2.FINDING_STATE_ACKNOWLEDGED: "acknowledged on its pull request",
+    trend_pb2.FINDING_STATE_RETIRED: "the benchmark is gone",
+    trend_pb2.FINDING_STATE_WITHDRAWN: "the history no longer shows it",
+}
+
+
+def event_title(event: pb.AlertEvent) -> str:
+    """It holds nothing that a user wrote."""
+    return f"{_NOUNS[event.alert.kind]} {_NEWS[event.type]}"
+
+
+def alert_headline(alert: pb.Alert, quote: Quote) -> str:
+    first, others = alert.findings[0], alert.finding_count - 1
+    more = f", and {others:,} more series" if others else ""
+    return f"{quote(first.name)} {quote(first.metric)} {describe_size(first)}{more}"
+
+
+def event_text(event: pb.AlertEvent) -> str:
+    return "\n".join([f"{event_title(event)}:", *(f"  {line}" for line in _lines(event, printable, str))])
+
+
+def mail_message(event: pb.AlertEvent) -> tuple[str, str]:
+    """The subject, and a body of plain text."""
+
+    def quote(text: str) -> str:
+        return _MAIL_AUTOMATIC.sub("\\g<0>\u200b", _shortened(text))
+
+    subject = f"[benchgate] {event_title(event)}: {alert_headline(event.alert, quote)}"
+    # A mail reader would decode an encoded word, and find whatever the name hid in it.
+    return subject.replace("=?", "=\u200b?"), "\n".join(_lines(event, quote, str))
+
+
+def slack_message(event: pb.AlertEvent) -> tuple[str, str]:
+    """A title of plain text, and a body in Slack's markup."""
+
+    def quote(text: str) -> str:
+        inert = _SLACK_AUTOMATIC.sub("\\g<0>\u200b", _shortened(text).replace("`", "'"))
+        return f"`{html.escape(inert, quote=False) or ' '}`"
+
+    def link(url: str) -> str:
+        return f"<{html.escape(url, quote=False)}|Chart>"
+
+    lines = _lines(event, quote, link)
+    # Whole lines go, since a cut one could leave a quote open. The first and the last say the most.
+    while len("\n".join(lines)) > _SLACK_CHARACTERS:
+        lines.pop(max(range(len(lines)), key=lambda index: (lines[index].startswith("•"), len(lines[index]))))
+    return event_title(event), "\n".join(lines)
+
+
+def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
+    alert = event.alert
+    is_exact = alert.earliest.commit == alert.latest.commit
+    lead = "Last measured at" if alert.kind == pb.ALERT_KIND_STOPPED else "Commit" if is_exact else "Commits"
+    subject = f" {quote(alert.likeliest.subject)}" if is_exact and alert.likeliest.subject else ""
+    lines = [
+        f"{quote(alert.repository)}, branch {quote(alert.branch)}",
+        f"{lead} {quote(describe_range(alert))}{subject}",
+    ]
+    for finding in alert.findings[:_FINDINGS_SHOWN]:
+        levels = (
+            ""
+            if is_stop(finding)
+            else f" ({quote(describe_levels(finding.before, finding.after, finding.unit))})"
+        )
+        fate = f": {_FATES[finding.state]}" if finding.state in _FATES else ""
+        lines.append(
+            f"• {quote(finding.name)} {quote(finding.metric)} {describe_size(finding)}{levels}{fate}"
+        )
+    if alert.finding_count > _FINDINGS_SHOWN:
+        lines.append(f"{alert.finding_count:,} series in all")
+    if alert.acknowledgement.author:
+        reason = f": {quote(alert.acknowledgement.reason)}" if alert.acknowledgement.reason else ""
+        lines.append(f"Acknowledged by {quote(alert.acknowledgement.author)}{reason}")
+    if alert.chart_url:
+        lines.append(link(alert.chart_url))
+    return [*lines, f"Alert {alert.id} is {enum_word(pb.AlertState, alert.state)} (event {event.id})"]
+
+
+def _shortened(text: str) -> str:
+    text = printable(text)
+    half = _QUOTED_CHARACTERS // 2
+    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:half]}…{text[-half:]}"

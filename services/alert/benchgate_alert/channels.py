@@ -1,0 +1,99 @@
+"""Sends one event to a webhook, to Slack or by mail."""
+
+import logging
+import os
+from datetime import UTC, datetime
+
+import httpx
+import msgspec
+from standardwebhooks import Webhook
+
+from benchgate import __version__
+from benchgate.errors import InvalidInput
+from benchgate.report.alert_json import event_json
+from benchgate.report.alert_messages import mail_message, slack_message
+from benchgate.v1 import alert_pb2 as pb
+from benchgate_alert.targets import MAIL_URL, check_target, slack_parts
+
+logger = logging.getLogger(__name__)
+
+_TIMEOUT_SECONDS = 5.0  # an embedded command waits this long for a receiver that does not answer
+
+# Below this level they log whole URLs.
+for _library in ("httpx", "httpcore", "urllib3", "apprise"):
+    logging.getLogger(_library).setLevel(logging.WARNING)
+
+
+def deliver(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
+    """Why it failed, in words that hold no secret; empty when it arrived."""
+    send = {pb.CHANNEL_WEBHOOK: _post, pb.CHANNEL_SLACK: _slack, pb.CHANNEL_MAIL: _mail}[subscription.channel]
+    try:
+        check_target(subscription)  # the operator may have changed their mind
+        error = send(subscription, event)
+    except InvalidInput as refusal:
+        error = str(refusal)
+    except Exception as failure:  # its message may quote the URL
+        error = f"the receiver could not be reached ({type(failure).__name__})"
+    if error:
+        logger.warning("could not alert %s, and will try again: %s", subscription.name, error)
+    return error
+
+
+def _post(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
+    body, now = msgspec.json.encode(event_json(event)), datetime.now(UTC)
+    headers = {
+        "content-type": "application/json",
+        "user-agent": f"benchgate/{__version__}",
+        "webhook-id": event.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(subscription.secret).sign(event.id, now, body.decode()),
+    }
+    # As a stream, so that the answer's body is never read.
+    with httpx.stream(
+        "POST",
+        subscription.target,
+        content=body,
+        headers=headers,
+        timeout=_TIMEOUT_SECONDS,
+        follow_redirects=False,
+    ) as response:
+        return "" if response.is_success else f"the receiver answered {response.status_code}"
+
+
+def _slack(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
+    from apprise import NotifyFormat
+    from apprise.plugins.slack import NotifySlack
+
+    service, *tokens = slack_parts(subscription.target)
+    slack = NotifySlack(  # type: ignore[no-untyped-call]
+        token_a=tokens[0],
+        token_b=tokens[1],
+        token_c=tokens[2],
+        use_blocks=True,
+        include_image=False,
+        include_footer=False,
+        redirect=False,
+        cto=_TIMEOUT_SECONDS,
+        rto=_TIMEOUT_SECONDS,
+    )
+    slack.webhook_url = service
+    title, body = slack_message(event)
+    # Not `notify`, which would convert the markup that has been escaped for Slack already.
+    is_sent = slack.send(body, title, body_format=NotifyFormat.MARKDOWN)  # type: ignore[no-untyped-call]
+    return "" if is_sent else "Slack refused the message or could not be reached"
+
+
+def _mail(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
+    from apprise import NotifyFormat
+    from apprise.plugins.email import NotifyEmail
+
+    if not (server := NotifyEmail.parse_url(os.environ[MAIL_URL])):  # type: ignore[no-untyped-call]
+        raise InvalidInput(f"{MAIL_URL} is not of the form mailtos://USER:PASSWORD@HOST?from=ADDRESS")
+    own = {
+        "targets": [subscription.target],
+        "headers": {"X-Benchgate-Event": event.id},
+        "cto": _TIMEOUT_SECONDS,
+    }
+    subject, body = mail_message(event)
+    is_sent = NotifyEmail(**server | own).send(body, subject, body_format=NotifyFormat.TEXT)  # type: ignore[no-untyped-call]
+    return "" if is_sent else "the mail server refused the message or could not be reached"

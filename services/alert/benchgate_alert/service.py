@@ -1,0 +1,162 @@
+"""The AlertService RPCs."""
+
+import time
+from collections.abc import Iterator
+
+import grpc
+
+from benchgate.alerts.board import Board, is_active
+from benchgate.alerts.listing import check_team, list_alerts
+from benchgate.errors import InvalidInput, Unavailable
+from benchgate.identity import repository_name
+from benchgate.runtime.decisions import sign
+from benchgate.runtime.host import Host
+from benchgate.runtime.signal_board import SignalBoard
+from benchgate.store.alert_rules import AlertRules
+from benchgate.store.alerts import Outbox
+from benchgate.v1 import alert_pb2 as pb
+from benchgate.v1.alert_pb2_grpc import AlertServiceServicer, add_AlertServiceServicer_to_server
+from benchgate.v1.events_pb2 import ChangeFound, EventsStored, RoutingChanged, ScanFinished
+from benchgate_alert.dispatch import ROLE, Dispatcher, count_delivery, next_attempt
+from benchgate_alert.rules import complete_silence, complete_subscription, without_secrets
+
+# How soon a stream sees an event whose news was lost, and how soon a hung-up one frees its thread.
+_LOOK_AGAIN_SECONDS = 2.0
+
+Context = grpc.ServicerContext
+
+
+def install(host: Host) -> None:
+    dispatcher = Dispatcher(host)
+    host.bus.listen(ChangeFound, lambda event: dispatcher.wake(event.repository))
+    host.bus.listen(RoutingChanged, lambda event: dispatcher.wake(event.repository))
+    # Embedded commands have no sweep, so any scan is their occasion to retry.
+    host.bus.listen(ScanFinished, lambda event: dispatcher.wake(event.repository))
+    host.lead_periodically(ROLE, dispatcher.sweep)
+    host.on_stop(dispatcher.close)
+    host.serve(pb.DESCRIPTOR, add_AlertServiceServicer_to_server, Alerts(host, dispatcher))
+
+
+class Alerts(AlertServiceServicer):
+    def __init__(self, host: Host, dispatcher: Dispatcher) -> None:
+        self._host = host
+        self._dispatcher = dispatcher
+        self._database = host.store.database
+        self._rules = AlertRules(self._database)
+        self._news = SignalBoard()
+        host.bus.listen(EventsStored, lambda event: self._news.signal(event.repository))
+        host.on_stop(self._news.close)
+
+    def ListAlerts(self, request: pb.ListAlertsRequest, context: Context) -> pb.ListAlertsResponse:
+        return list_alerts(self._host.store, request)
+
+    def AcknowledgeAlert(
+        self, request: pb.AcknowledgeAlertRequest, context: Context
+    ) -> pb.AcknowledgeAlertResponse:
+        repository = repository_name(request.repository)
+        sign(request.signature, needs_reason=False)
+        self._require_alert(repository, request.alert_id)
+        self._rules.put(repository, request.alert_id, request.signature)
+        self._announce(repository)
+        return pb.AcknowledgeAlertResponse()
+
+    def PutSilence(self, request: pb.PutSilenceRequest, context: Context) -> pb.PutSilenceResponse:
+        silence = request.silence
+        repository = silence.repository = repository_name(silence.repository)
+        if silence.id and silence.id not in self._rules.silences(repository):
+            raise InvalidInput(f"there is no silence {silence.id[:40]!r}; `benchgate alerts` lists them")
+        complete_silence(silence, time.time())
+        if silence.alert_id:
+            self._require_alert(repository, silence.alert_id)
+        self._rules.put(repository, silence.id, silence)
+        self._announce(repository)
+        return pb.PutSilenceResponse(silence=silence)
+
+    def ListSilences(self, request: pb.ListSilencesRequest, context: Context) -> pb.ListSilencesResponse:
+        silences = self._rules.silences(repository_name(request.repository)).values()
+        return pb.ListSilencesResponse(silences=[each for each in silences if is_active(each, time.time())])
+
+    def PutSubscription(
+        self, request: pb.PutSubscriptionRequest, context: Context
+    ) -> pb.PutSubscriptionResponse:
+        subscription = request.subscription
+        repository = subscription.repository = repository_name(subscription.repository)
+        check_team(self._host.store, repository, subscription.team)
+        made_secret = complete_subscription(
+            subscription, self._rules.subscriptions(repository).get(subscription.name)
+        )
+        self._rules.put(repository, subscription.name, subscription)
+        self._announce(repository)
+        answer = without_secrets(subscription)
+        answer.secret = subscription.secret if made_secret else ""
+        return pb.PutSubscriptionResponse(subscription=answer)
+
+    def DeleteSubscription(
+        self, request: pb.DeleteSubscriptionRequest, context: Context
+    ) -> pb.DeleteSubscriptionResponse:
+        subscription = self._subscription(request.repository, request.name)
+        self._rules.put(subscription.repository, subscription.name, pb.Subscription())
+        return pb.DeleteSubscriptionResponse()
+
+    def ListSubscriptions(
+        self, request: pb.ListSubscriptionsRequest, context: Context
+    ) -> pb.ListSubscriptionsResponse:
+        repository, response = repository_name(request.repository), pb.ListSubscriptionsResponse()
+        self._dispatcher.route(repository)
+        for subscription in self._rules.subscriptions(repository).values():
+            outbox = Outbox(self._database, subscription)
+            status = response.subscriptions.add(
+                subscription=without_secrets(subscription), pending_count=len(outbox.pending())
+            )
+            if status.pending_count and (failures := outbox.failures()):
+                status.failed_attempts, status.last_error = len(failures), failures[-1].error
+                due = max(next_attempt(subscription, failures), time.time())
+                status.next_attempt_time.FromSeconds(round(due))
+        return response
+
+    def Subscribe(self, request: pb.SubscribeRequest, context: Context) -> Iterator[pb.SubscribeResponse]:
+        repository = self._stream(request.repository, request.subscription).repository
+        self._dispatcher.route(repository)
+        context.send_initial_metadata(())
+        sent: set[str] = set()
+        while context.is_active():
+            if self._host.stopping.is_set():
+                raise Unavailable("the server is stopping")
+            mark = self._news.mark(repository)
+            pending = Outbox(self._database, self._stream(repository, request.subscription)).pending()
+            yield from (pb.SubscribeResponse(event=each) for each in pending if each.id not in sent)
+            sent = {each.id for each in pending}
+            if request.until_idle:
+                return
+            self._news.wait(repository, mark, _LOOK_AGAIN_SECONDS)
+
+    def ConfirmEvent(self, request: pb.ConfirmEventRequest, context: Context) -> pb.ConfirmEventResponse:
+        subscription = self._stream(request.repository, request.subscription)
+        outbox = Outbox(self._database, subscription)
+        if any(each.id == request.event_id for each in outbox.pending()):
+            outbox.record_attempt(request.event_id, time.time())
+            count_delivery(subscription)
+        return pb.ConfirmEventResponse()
+
+    def _announce(self, repository: str) -> None:
+        self._host.bus.publish(RoutingChanged(repository=repository))
+
+    def _require_alert(self, repository: str, alert_id: str) -> None:
+        if all(group.id != alert_id for group in Board(self._database, repository, time.time()).groups):
+            raise InvalidInput(f"{repository} has no alert {alert_id[:40]!r}; `benchgate alerts` lists them")
+
+    def _subscription(self, repository: str, name: str) -> pb.Subscription:
+        subscription = self._rules.subscriptions(repository_name(repository)).get(name)
+        if subscription is None:
+            raise InvalidInput(
+                f"there is no subscription {name[:100]!r}; `benchgate alerts subscribe` makes one"
+            )
+        return subscription
+
+    def _stream(self, repository: str, name: str) -> pb.Subscription:
+        subscription = self._subscription(repository, name)
+        if subscription.channel != pb.CHANNEL_STREAM:
+            raise InvalidInput(
+                f"subscription {name!r} is sent to its target; make another without one to read"
+            )
+        return subscription

@@ -1,0 +1,184 @@
+"""Webhooks, Slack and mail, against receivers on loopback."""
+
+import logging
+import re
+
+import pytest
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from benchgate.errors import InvalidInput
+from benchgate.v1 import alert_pb2 as pb
+from benchgate_alert.targets import check_target
+from tests.support.cluster import eventually
+from tests.support.receivers import WebReceiver, mail_server
+
+HOSTILE = (
+    "`<!channel> @here *x* <https://example.com|click> www.example.com\r\nBcc: a@example.com =?utf-8?q?x?="
+)
+
+
+def regress(main, name="parse", subject=""):
+    main.grow(20, **{name: 1.0})
+    main.grow(6, subject=subject, **{name: 1.5})
+
+
+def status(main, name):
+    return next(each for each in main.json("alerts")["subscriptions"] if each["name"] == name)
+
+
+def test_a_run_alone_brings_a_signed_webhook(main, receiver):
+    secret = main.subscribe("hook", "--webhook", f"{receiver.url}/in")["secret"]
+    regress(main, HOSTILE)
+    (post,) = eventually(lambda: receiver.posts)
+    event = Webhook(secret).verify(post.body, post.headers)
+    assert (event["type"], event["id"]) == ("alert.opened", post.headers["webhook-id"])
+    assert (event["data"]["commit"], event["data"]["findings"][0]["name"]) == ("c20", HOSTILE)
+    with pytest.raises(WebhookVerificationError):
+        Webhook(secret).verify(post.body.replace(b"c20", b"c21"), post.headers)
+
+
+def test_a_failure_is_visible_and_retried_with_the_same_id_but_no_secret_shows(main, receiver, caplog):
+    caplog.set_level(logging.DEBUG)
+    receiver.answer = lambda post: 307
+    secret = main.subscribe("hook", "--webhook", f"{receiver.url}/hidden?key=hidden")["secret"]
+    regress(main)
+    eventually(lambda: status(main, "hook")["failed_attempts"])
+    shown = main.project.ok("alerts").out + main.project.ok("alerts", "--json").out + caplog.text
+    assert "FAILING, 1 event waiting: the receiver answered 307" in shown
+    assert "hidden" not in shown
+    assert secret not in shown
+
+    receiver.answer = lambda post: 200
+    eventually(lambda: not status(main, "hook")["pending"])
+    assert len(receiver.posts) > 1
+    assert len({(post.path, post.headers["webhook-id"], post.body) for post in receiver.posts}) == 1
+
+
+def test_a_receiver_that_hangs_delays_no_other_team(main, receiver, monkeypatch):
+    monkeypatch.setattr("benchgate_alert.channels._TIMEOUT_SECONDS", 600)
+    with WebReceiver() as hanging:
+        hanging.awake.clear()
+        monkeypatch.setenv("BENCHGATE_ALERT_TARGETS", f"{receiver.url}, {hanging.url}")
+        main.subscribe("a", "--webhook", hanging.url)
+        regress(main)
+        eventually(lambda: hanging.posts)
+        main.subscribe("b", "--webhook", receiver.url)
+        eventually(lambda: receiver.posts)
+        assert status(main, "a")["pending"] == 1
+
+
+def test_an_event_that_is_always_refused_holds_up_no_other_alert(main, receiver):
+    receiver.answer = lambda post: 400 if post.json["data"]["commit"] == "c20" else 200
+    main.subscribe("hook", "--webhook", receiver.url)
+    regress(main)
+    eventually(lambda: receiver.posts)
+    main.grow(12, parse=1.5)
+    main.grow(6, parse=3.0)
+    eventually(lambda: any(post.json["data"]["commit"] == "c38" for post in receiver.posts))
+
+
+def test_slack_gets_names_and_subjects_as_text(main, receiver, monkeypatch):
+    monkeypatch.setenv("BENCHGATE_PUBLIC_URL", "https://bench.example.com")
+    main.subscribe("chat", "--slack", f"{receiver.url}/services/T1/B2/abc3")
+    regress(main, HOSTILE, subject=HOSTILE)
+    (post,) = eventually(lambda: receiver.posts)
+    header, section = (block["text"]["text"] for block in post.json["attachments"][0]["blocks"])
+    assert (post.path, header) == ("/services/T1/B2/abc3", "Regression found")
+    (link,) = re.findall("<[^>]*>", section)
+    assert link.startswith("<https://bench.example.com/benchmark?")
+    rest = section.replace(link, "")
+    assert not re.search(r"@\w|://|example\.com", rest)
+    assert "*" not in re.sub("`[^`\n]*`", "", rest)
+    assert "`c20`" in rest
+    assert "% slower" in rest
+    eventually(lambda: not status(main, "chat")["pending"])
+
+
+def test_slack_follows_no_redirect(main, receiver):
+    receiver.answer = lambda post: 307
+    main.subscribe("chat", "--slack", f"{receiver.url}/services/T1/B2/abc3")
+    regress(main)
+    eventually(lambda: status(main, "chat")["failed_attempts"])
+    assert {post.path for post in receiver.posts} == {"/services/T1/B2/abc3"}
+
+
+def test_mail_is_plain_text_to_the_one_recipient(main, monkeypatch):
+    with mail_server() as (port, messages):
+        monkeypatch.setenv("BENCHGATE_MAIL_URL", f"mailto://127.0.0.1:{port}?from=benchgate@example.com")
+        monkeypatch.setenv("BENCHGATE_ALERT_TARGETS", "*@example.com")
+        main.subscribe("mail", "--mail", "team@example.com")
+        regress(main, HOSTILE, subject=HOSTILE)
+        ((recipients, message),) = eventually(lambda: messages)
+    assert (recipients, message["Bcc"], message.get_content_type()) == (
+        ["team@example.com"],
+        None,
+        "text/plain",
+    )
+    assert message["Subject"].startswith("[benchgate] Regression found")
+    body = message.get_content()
+    assert message["X-Benchgate-Event"] in body
+    assert "Commit c20" in body
+    assert not re.search(r"@\w|://|www\.e", body + message["Subject"])
+
+
+def test_a_target_that_the_operator_no_longer_allows_gets_nothing(main, receiver, monkeypatch):
+    main.subscribe("hook", "--webhook", receiver.url)
+    monkeypatch.delenv("BENCHGATE_ALERT_TARGETS")
+    regress(main)
+    assert "BENCHGATE_ALERT_TARGETS" in eventually(lambda: status(main, "hook")["last_error"])
+    assert receiver.posts == []
+    assert main.project.benchgate("alerts", "subscribe", "other", "--webhook", receiver.url).code == 2
+
+
+@pytest.mark.parametrize(
+    ("target", "is_allowed"),
+    [
+        ("https://hooks.example.com/team", True),
+        ("https://HOOKS.example.com:443/team/a?key=b", True),
+        ("https://a.ci.example.com/x", True),
+        ("team@example.com", True),
+        ("http://hooks.example.com/team", False),
+        ("https://hooks.example.com:8443/team", False),
+        ("https://hooks.example.com/teams", False),
+        ("https://hooks.example.com/team/../admin", False),
+        ("https://hooks.example.com/team/%2e%2e/admin", False),
+        ("https://hooks.example.com.example.org/team", False),
+        ("https://hooks.example.com@example.org/team", False),
+        ("https://example.org\\@hooks.example.com/team", False),
+        ("https://example.org/.ci.example.com", False),
+        ("https://example.org#.ci.example.com", False),
+        ("team@example.org", False),
+        ("a@example.org,team@example.com", False),
+    ],
+)
+def test_the_allowlist(monkeypatch, target, is_allowed):
+    allowed = "https://hooks.example.com/team https://*.ci.example.com *@example.com"
+    monkeypatch.setenv("BENCHGATE_ALERT_TARGETS", allowed)
+    monkeypatch.setenv("BENCHGATE_MAIL_URL", "mailto://localhost")
+    subscription = pb.Subscription(
+        channel=pb.CHANNEL_WEBHOOK if "/" in target else pb.CHANNEL_MAIL, target=target
+    )
+    if is_allowed:
+        check_target(subscription)
+    else:
+        with pytest.raises(InvalidInput):
+            check_target(subscription)
+
+
+def test_embedded_commands_deliver_and_the_next_one_retries(embedded_project, receiver, tmp_path):
+    project = embedded_project
+    commits = [project.commit() for _ in range(22)]
+    rows = [
+        f"{commit},BenchmarkParse,time,{100 + index % 3 / 10},ns" for index, commit in enumerate(commits[:20])
+    ]
+    (tmp_path / "old.csv").write_text("\n".join(["commit,name,metric,value,unit", *rows]))
+    project.ok("import", tmp_path / "old.csv", "--machine", "box")
+    project.ok("alerts", "subscribe", "hook", "--webhook", receiver.url)
+    receiver.answer = lambda post: 503
+    for commit in commits[20:]:
+        project.measure("--machine", "box", "--commit", commit, only=["Parse"], Parse=200)
+    assert receiver.posts[0].json["data"]["commit"] == commits[20]
+
+    receiver.answer = lambda post: 200
+    eventually(lambda: not project.ok("alerts", "--json").json["subscriptions"][0]["pending"])
+    assert len({post.headers["webhook-id"] for post in receiver.posts}) == 1
