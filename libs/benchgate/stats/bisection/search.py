@@ -1,0 +1,152 @@
+"""Chooses the next commit to run, and says when the runs are enough."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from benchgate.stats.bisection.posterior import StepPosterior
+from benchgate.stats.bisection.runs import Runs
+
+MOST_RUNS = 160  # what twenty runs each of the ends and six probes would take
+_DOUBT = 0.003  # less than is promised, since real noise is never quite as modelled
+_ODDS_TO_SEARCH, _ODDS_TO_BLAME = 20.0, 1000.0  # that there is a step at all
+_FEWEST_RUNS = 3  # of each end, and of a culprit and its parent
+_RUNS_OF_AN_END = 25  # and twice that while a step is still plausible
+_PLAUSIBLE_ODDS = 0.4
+_SMALLEST_STEP_OF_INTEREST = 0.01
+# Commits differ a little for reasons of their own. So much of the ends' difference is beneath notice.
+_RESOLUTION_SHARE, _FINEST_RESOLUTION = 0.1, 1e-4
+# A new commit costs a build, so one that is built already is run if it tells nearly as much.
+_BUILT_BONUS = 1.25
+# Below this share of the ends' difference, a commit is one of many causes.
+_LEAST_SHARE = 0.15
+
+
+class Outcome(StrEnum):
+    FOUND = "found"
+    RANGE = "range"
+    NOT_REPRODUCED = "not_reproduced"
+
+
+class Side(StrEnum):
+    GOOD = "good"
+    BAD = "bad"
+    UNKNOWN = "unknown"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Conclusion:
+    outcome: Outcome
+    last_good: int
+    first_bad: int
+
+
+class Search:
+    """Positions run from 0, the good end, to `last`. `rivals` counts the series that are tried at once."""
+
+    def __init__(self, last: int, rivals: int = 1, most_runs: int = MOST_RUNS) -> None:
+        self.last = last
+        self.runs = Runs()
+        self.skipped: set[int] = set()
+        self.ends_differ = False
+        self._rivals, self._most_runs = rivals, most_runs
+        self._window = (0, last)  # with several steps, the part that holds the largest
+        self._posterior = StepPosterior(0, last, _FINEST_RESOLUTION)
+
+    def add(self, position: int, value: float) -> None:
+        self.runs.add(position, value)
+        first, last = self._window
+        if first <= position <= last:
+            self._posterior.add(*self.runs.in_order[-1])
+        if self._fewest_runs(first, last):
+            self._refocus()
+        if not self.ends_differ and self._fewest_runs(first, last) >= _FEWEST_RUNS:
+            self.ends_differ = self.odds_of_step() >= _ODDS_TO_SEARCH * self._rivals
+
+    def odds_of_step(self) -> float:
+        return self._posterior.odds_of_step()
+
+    def next_probe(self) -> int | None:
+        """None when the search is over."""
+        if len(self.runs.in_order) >= self._most_runs:
+            return None
+        if not self.ends_differ or self.odds_of_step() < 1:
+            return None if self._ends_are_alike() else self._least_run(*self._window)
+        third = self.runs.third_level(*self._window, self._posterior.resolution)
+        if third and (lacking := self._least_run(*third.lacking)) is not None:
+            return lacking
+        low, high = self._bracket()
+        if self.skipped.issuperset(range(low + 1, high)):
+            return None if self._is_confirmed(low, high) else self._least_run(low, high)
+        return self._most_telling()
+
+    def conclusion(self) -> Conclusion:
+        is_whole = self._window == (0, self.last)
+        if not self.ends_differ or (is_whole and self.odds_of_step() < _ODDS_TO_SEARCH):
+            return Conclusion(Outcome.NOT_REPRODUCED, 0, self.last)
+        low, high = self._bracket()
+        # A gradual slowdown has no one step, however sure the best place for one is.
+        if self.runs.widest_difference(low, high) < _LEAST_SHARE * abs(self.runs.difference(0, self.last)):
+            return Conclusion(Outcome.RANGE, 0, self.last)
+        is_one = high - low == 1 and self._is_confirmed(low, high)
+        return Conclusion(Outcome.FOUND if is_one else Outcome.RANGE, low, high)
+
+    def side_of(self, position: int) -> Side:
+        if position in self.skipped and not self.runs.values[position]:
+            return Side.SKIPPED
+        if not self.ends_differ:
+            return Side.UNKNOWN
+        low, high = self._bracket()
+        return Side.GOOD if position <= low else Side.BAD if position >= high else Side.UNKNOWN
+
+    def _most_telling(self) -> int:
+        """The commit whose side is least certain."""
+        bad = np.cumsum(self._posterior.culprit_probabilities())
+        worth = bad * (1 - bad)
+        worth[self._posterior.probed] *= _BUILT_BONUS
+        worth[[each for each in self.skipped if each < len(worth)]] = -1
+        worth[: self._window[0]] = -1
+        if (best := int(worth.argmax())) != self.runs.in_order[-1][0]:
+            return best
+        # Runs of one commit in a row cannot tell it from a slow spell of the machine.
+        others = set(self._posterior.probed) - self.skipped - {best}
+        return max(sorted(others), key=lambda each: worth[each], default=best)
+
+    def _refocus(self) -> None:
+        window, resolution = self._window, self._posterior.resolution
+        third = self.runs.third_level(*window, resolution) if self.ends_differ else None
+        if third and not third.lacking:
+            direction = np.sign(self.runs.difference(*window))
+            halves = (window[0], third.position), (third.position, window[1])
+            window = max(halves, key=lambda half: direction * self.runs.difference(*half))
+        wanted = max(_RESOLUTION_SHARE * abs(self.runs.difference(*window)), _FINEST_RESOLUTION)
+        if window != self._window or not 0.5 < wanted / resolution < 1.5:
+            self._window, self._posterior = window, StepPosterior(*window, wanted)
+            for position, value in self.runs.in_order:
+                if window[0] <= position <= window[1]:
+                    self._posterior.add(position, value)
+
+    def _bracket(self) -> tuple[int, int]:
+        """The nearest probes that are surely good and surely bad."""
+        probed = np.array(self._posterior.probed)
+        bad = np.cumsum(self._posterior.culprit_probabilities())[probed]
+        return int(probed[bad <= _DOUBT / 2][-1]), int(probed[bad >= 1 - _DOUBT / 2][0])
+
+    def _is_confirmed(self, low: int, high: int) -> bool:
+        has_runs = self._fewest_runs(low, high) >= _FEWEST_RUNS
+        return has_runs and self.odds_of_step() >= _ODDS_TO_BLAME * self._rivals
+
+    def _least_run(self, *positions: int) -> int | None:
+        usable = [each for each in positions if each not in self.skipped]
+        return min(usable, key=lambda each: len(self.runs.values[each]), default=None)
+
+    def _fewest_runs(self, *positions: int) -> int:
+        return min(len(self.runs.values[each]) for each in positions)
+
+    def _ends_are_alike(self) -> bool:
+        runs = self._fewest_runs(*self._window)
+        if self.odds_of_step() > _PLAUSIBLE_ODDS or runs < 2 * _FEWEST_RUNS:
+            return runs >= 2 * _RUNS_OF_AN_END
+        return runs >= _RUNS_OF_AN_END or self._posterior.chance_of_step_over(_SMALLEST_STEP_OF_INTEREST) < _DOUBT
