@@ -95,4 +95,8 @@ class StepPosterior:
     def _drop_negligible(self) -> None:
         best = self._log_odds.max(axis=(0, 1))
         kept = (best > best.max() - _NEGLIGIBLE_LOG_ODDS) | (self._step == 0)
-        self._step, self._width, self._log_odds = self._step[kept], self._width[kept], self._log_odds[..., kept]
+        self._step, self._width, self._log_odds = (
+            self._step[kept],
+            self._width[kept],
+            self._log_odds[..., kept],
+        )

@@ -50,6 +50,10 @@ class Runs:
             if is_inside and all(abs(own - end) > apart for own in logs for end in ends):
                 order = [each for each, _ in self.in_order]
                 since = order[order.index(position) :]
-                wanted = {first: _FRESH_RUNS_OF_AN_END, last: _FRESH_RUNS_OF_AN_END, position: _RUNS_OF_A_LEVEL}
+                wanted = {
+                    first: _FRESH_RUNS_OF_AN_END,
+                    last: _FRESH_RUNS_OF_AN_END,
+                    position: _RUNS_OF_A_LEVEL,
+                }
                 return ThirdLevel(position, [each for each in wanted if since.count(each) < wanted[each]])
         return None

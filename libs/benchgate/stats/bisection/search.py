@@ -77,7 +77,7 @@ class Search:
         third = self.runs.third_level(*self._window, self._posterior.resolution)
         if third and (lacking := self._least_run(*third.lacking)) is not None:
             return lacking
-        low, high = self._bracket()
+        low, high = self.bracket()
         if self.skipped.issuperset(range(low + 1, high)):
             return None if self._is_confirmed(low, high) else self._least_run(low, high)
         return self._most_telling()
@@ -86,7 +86,7 @@ class Search:
         is_whole = self._window == (0, self.last)
         if not self.ends_differ or (is_whole and self.odds_of_step() < _ODDS_TO_SEARCH):
             return Conclusion(Outcome.NOT_REPRODUCED, 0, self.last)
-        low, high = self._bracket()
+        low, high = self.bracket()
         # A gradual slowdown has no one step, however sure the best place for one is.
         if self.runs.widest_difference(low, high) < _LEAST_SHARE * abs(self.runs.difference(0, self.last)):
             return Conclusion(Outcome.RANGE, 0, self.last)
@@ -98,7 +98,7 @@ class Search:
             return Side.SKIPPED
         if not self.ends_differ:
             return Side.UNKNOWN
-        low, high = self._bracket()
+        low, high = self.bracket()
         return Side.GOOD if position <= low else Side.BAD if position >= high else Side.UNKNOWN
 
     def _most_telling(self) -> int:
@@ -128,7 +128,7 @@ class Search:
                 if window[0] <= position <= window[1]:
                     self._posterior.add(position, value)
 
-    def _bracket(self) -> tuple[int, int]:
+    def bracket(self) -> tuple[int, int]:
         """The nearest probes that are surely good and surely bad."""
         probed = np.array(self._posterior.probed)
         bad = np.cumsum(self._posterior.culprit_probabilities())[probed]
@@ -149,4 +149,7 @@ class Search:
         runs = self._fewest_runs(*self._window)
         if self.odds_of_step() > _PLAUSIBLE_ODDS or runs < 2 * _FEWEST_RUNS:
             return runs >= 2 * _RUNS_OF_AN_END
-        return runs >= _RUNS_OF_AN_END or self._posterior.chance_of_step_over(_SMALLEST_STEP_OF_INTEREST) < _DOUBT
+        return (
+            runs >= _RUNS_OF_AN_END
+            or self._posterior.chance_of_step_over(_SMALLEST_STEP_OF_INTEREST) < _DOUBT
+        )
