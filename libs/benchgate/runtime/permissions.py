@@ -25,6 +25,7 @@ _ADMIN: Roles = frozenset({ROLE_ADMIN})
 _READ: Roles = frozenset(Role.values()) - {0}
 _DECIDE = _ADMIN | {ROLE_ACKNOWLEDGE}
 _WRITE_HISTORY = _ADMIN | {ROLE_SUBMIT_MAIN, ROLE_RUNNER}
+_RUN_JOBS = _ADMIN | {ROLE_RUNNER}
 _SUBMIT = _WRITE_HISTORY | {ROLE_SUBMIT_PULL_REQUESTS}
 
 PERMISSIONS: dict[str, Roles] = {
@@ -50,6 +51,14 @@ PERMISSIONS: dict[str, Roles] = {
     "AlertService/ListSubscriptions": _READ,
     "AlertService/Subscribe": _READ,
     "AlertService/ConfirmEvent": _DECIDE,
+    "GapService/ListCommitRuns": _READ,
+    "GapService/AttachCulprit": _WRITE_HISTORY | _DECIDE,
+    "JobService/EnqueueJob": _SUBMIT,
+    "JobService/GetJob": _READ,
+    "JobService/ListJobs": _READ,
+    "JobService/CancelJob": _WRITE_HISTORY,
+    "JobService/LeaseJob": _RUN_JOBS,
+    "JobService/ReportAttempt": _RUN_JOBS,
     "TokenService/CreateToken": _ADMIN,
     "TokenService/ListTokens": _ADMIN,
     "TokenService/RevokeToken": _ADMIN,

@@ -1,0 +1,1 @@
+"""What `backfill` and `bisect` ask of the store."""

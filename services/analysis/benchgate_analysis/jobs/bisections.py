@@ -1,0 +1,68 @@
+"""Queues a bisection for each finding that a runner could narrow."""
+
+import time
+
+from benchgate.identity import hash64
+from benchgate.jobs import is_allowed, is_full_hash
+from benchgate.runtime.host import Host
+from benchgate.store.findings import FindingTable
+from benchgate.v1 import jobs_pb2 as pb
+from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.trend_pb2 import FINDING_KIND_STEP, FINDING_STATE_OPEN, Finding
+from benchgate.v1.verdict_pb2 import STATUS_REGRESSED
+from benchgate_analysis.jobs.queue import Queue
+
+_NEW_SECONDS = 7 * 24 * 3600  # so that a first runner does not spend its first month on old findings
+
+
+class Bisections:
+    def __init__(self, host: Host, queue: Queue) -> None:
+        self._findings = FindingTable(host.store.database)
+        self._queue = queue
+
+    def enqueue(self, repository: str) -> None:
+        """Safe in any process and at any time, since a job's id follows from its finding."""
+        runners = self._queue.runners(repository)
+        if not runners:
+            return
+        known = self._queue.tables.ids(repository)
+        for finding in sorted(self._wide_findings(repository), key=_largest_first):
+            job_id, task = f"{hash64('bisection', finding.id):016x}", _task_for(finding)
+            is_served = any(
+                each.testbed == task.testbed and is_allowed(each, task.revision) for each in runners
+            )
+            if is_served and job_id not in known and finding.find_time.seconds > time.time() - _NEW_SECONDS:
+                self._queue.record(repository, job_id, pb.JobEvent(enqueued=task))
+
+    def is_needed(self, task: pb.Task) -> bool:
+        """Another bisection's runs, a blessing or a fix may have come first."""
+        return any(
+            each.id == task.bisection.finding_id for each in self._wide_findings(task.revision.repository)
+        )
+
+    def _wide_findings(self, repository: str) -> list[Finding]:
+        return [
+            each
+            for each in self._findings.current(repository)
+            if (each.kind, each.status, each.state)
+            == (FINDING_KIND_STEP, STATUS_REGRESSED, FINDING_STATE_OPEN)
+            if each.unmeasured_count and not each.quiet and is_full_hash(each.good_commit)
+        ]
+
+
+def _largest_first(finding: Finding) -> float:
+    return finding.change_percent if finding.HasField("change_percent") else -float("inf")
+
+
+def _task_for(finding: Finding) -> pb.Task:
+    return pb.Task(
+        revision=Revision(repository=finding.repository, commit=finding.latest.commit, branch=finding.branch),
+        testbed=finding.environment.testbed,
+        bisection=pb.BisectionTask(
+            finding_id=finding.id,
+            good_commit=finding.good_commit,
+            name=finding.name,
+            metric=finding.metric,
+            machine_key=finding.environment.machine_key,
+        ),
+    )

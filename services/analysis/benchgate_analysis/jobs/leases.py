@@ -1,0 +1,117 @@
+"""Grants leases. A runner may ask any process, but only the leader chooses, so two rarely reach for one job."""
+
+import time
+from collections.abc import Callable
+from threading import Lock
+
+from cachetools import TTLCache
+
+from benchgate.jobs import is_allowed
+from benchgate.runtime.backlog import Backlog
+from benchgate.runtime.host import Host
+from benchgate.runtime.signal_board import SignalBoard
+from benchgate.v1 import jobs_pb2 as pb
+from benchgate_analysis.jobs.bisections import Bisections
+from benchgate_analysis.jobs.queue import Queue
+from benchgate_analysis.jobs.replay import last_state
+
+_ROLE = "leases"
+# No news comes when a lease runs out or a message is lost.
+_LOOK_AGAIN_SECONDS = 2.0
+_CHECK_IN_SECONDS = 60
+_MOST_RUNNERS = 10_000
+
+
+class Leases:
+    def __init__(self, host: Host, queue: Queue, bisections: Bisections) -> None:
+        self._host, self._queue, self._bisections = host, queue, bisections
+        self._news = SignalBoard()
+        self._granting, self._bookkeeping = Lock(), Lock()
+        self._checked_in: TTLCache[bytes, bool] = TTLCache(_MOST_RUNNERS, _CHECK_IN_SECONDS)
+        self._forwarded: dict[str, pb.LeaseJobRequest] = {}
+        self._backlog = Backlog(_ROLE, self._grant_forwarded, 1)
+        host.bus.listen(pb.JobsChanged, lambda event: self._news.signal(event.repository))
+        host.bus.listen(pb.LeaseRequested, self._on_request)
+        host.on_stop(self._news.close)
+        host.on_stop(self._backlog.close)
+
+    def lease(self, request: pb.LeaseJobRequest, is_waiting: Callable[[], bool]) -> pb.LeaseJobResponse:
+        runner, deadline = request.runner, time.monotonic() + request.wait_seconds
+        self._check_in(runner)
+        while True:
+            mark = self._news.mark(runner.repository)
+            jobs = self._queue.open_jobs(runner.repository, runner.testbed)
+            if held := _held_by(request, jobs):
+                return pb.LeaseJobResponse(job=held)
+            has_work = bool(self._candidates(runner, jobs))
+            if has_work and self._host.bus.leads(_ROLE):
+                if granted := self._grant(request):
+                    return pb.LeaseJobResponse(job=granted)
+            elif has_work:
+                self._host.bus.publish(pb.LeaseRequested(request=request))
+            if (left := deadline - time.monotonic()) > 0:
+                self._news.wait(runner.repository, mark, min(left, _LOOK_AGAIN_SECONDS))
+            if left <= 0 or self._host.stopping.is_set() or not is_waiting():
+                return pb.LeaseJobResponse(ask_again=has_work)
+
+    def _check_in(self, runner: pb.Runner) -> None:
+        """It also picks up findings that came before the runner did, or whose news was lost."""
+        key = runner.SerializeToString()
+        with self._bookkeeping:
+            if key in self._checked_in:
+                return
+        self._queue.tables.note_runner(runner)
+        self._bisections.enqueue(runner.repository)
+        with self._bookkeeping:
+            self._checked_in[key] = True
+
+    def _on_request(self, event: pb.LeaseRequested) -> None:
+        with self._bookkeeping:
+            self._forwarded[event.request.lease_id] = event.request
+        self._backlog.wake(_ROLE)
+
+    def _grant_forwarded(self, _: str) -> None:
+        with self._bookkeeping:
+            requests, self._forwarded = self._forwarded, {}
+        for request in requests.values():
+            if self._host.bus.leads(_ROLE):
+                self._grant(request)
+
+    def _grant(self, request: pb.LeaseJobRequest) -> pb.Job | None:
+        runner = request.runner
+        attempt = pb.JobAttempt(
+            lease_id=request.lease_id, runner=runner.name, lease_seconds=request.lease_seconds
+        )
+        with self._granting:
+            jobs = self._queue.open_jobs(runner.repository, runner.testbed)
+            if held := _held_by(request, jobs):
+                return held
+            for job in self._candidates(runner, jobs):
+                if job.task.HasField("bisection") and not self._bisections.is_needed(job.task):
+                    event = pb.JobEvent(cancelled="its finding no longer needs it")
+                else:
+                    event = pb.JobEvent(granted=attempt)
+                if held := _held_by(request, [self._queue.record(runner.repository, job.id, event)]):
+                    return held
+        return None
+
+    def _candidates(self, runner: pb.Runner, jobs: list[pb.Job]) -> list[pb.Job]:
+        """A merge check may be waiting for a measurement, so bisections come last."""
+        queued = [job for job in jobs if job.state == pb.JOB_STATE_QUEUED]
+        peers = (
+            [each for each in self._queue.runners(runner.repository) if each.testbed == runner.testbed]
+            if queued
+            else []
+        )
+        # What no runner allows goes to any, whose refusal ends the wait with a reason.
+        suitable = [
+            job
+            for job in queued
+            if is_allowed(runner, job.task.revision)
+            or not any(is_allowed(peer, job.task.revision) for peer in peers)
+        ]
+        return sorted(suitable, key=lambda job: job.task.HasField("bisection"))
+
+
+def _held_by(request: pb.LeaseJobRequest, jobs: list[pb.Job]) -> pb.Job | None:
+    return next((job for job in jobs if last_state(job, request.lease_id) == pb.ATTEMPT_STATE_RUNNING), None)
