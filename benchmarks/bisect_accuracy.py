@@ -80,7 +80,16 @@ def main(folder: Path, suites: tuple[str, ...], trials: int, widths: float, in_o
     paths = {path.name.partition(".")[0]: path for path in sorted(folder.glob("*.csv*"))}
     scores = {name: score(noises_of(paths[name]), trials, widths, in_order) for name in suites or paths}
     scores["mean"] = np.mean(list(scores.values()), axis=0)
-    headers = ["suite", "right %", "wrong %", "range %", "wrong range %", "not reproduced %", "runs", "builds"]
+    headers = [
+        "suite",
+        "right %",
+        "wrong %",
+        "range %",
+        "wrong range %",
+        "not reproduced %",
+        "runs",
+        "builds",
+    ]
     click.echo(tabulate([[name, *row] for name, row in scores.items()], headers, floatfmt=".1f"))
     click.echo(f"A fixed 20 runs per probe takes {FIXED_RUNS} runs.")
 

@@ -14,7 +14,6 @@ from benchgate_cli.recording import Recorder, is_unsettled
 from benchgate_cli.trees.tree import Tree, checkout_tree, commit_tree
 
 FIRST_ROUNDS = 3  # the fewest that show how much runs differ
-MOST_ROUNDS = 8  # beyond this, a round narrows the noise by under 6%
 # Further back, a difference is about as likely to be the target branch's doing as the pull request's.
 _RECENT_COMMITS = 20
 _CURED_BY_PAIRING = (

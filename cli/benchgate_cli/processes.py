@@ -14,6 +14,7 @@ from typing import IO
 
 import psutil
 
+from benchgate.client.channel import TOKEN_VARIABLE
 from benchgate.errors import InvalidInput
 
 # A command stays in our process group, so that Ctrl-Z and password prompts work. This finds its orphans.
@@ -29,12 +30,13 @@ def execute(
 ) -> tuple[int, bytes]:
     """The exit status and what was printed. It is shown on standard error, which leaves room for a report."""
     marker = uuid.uuid4().hex
+    without_token = {name: text for name, text in environment.items() if name != TOKEN_VARIABLE}
     blocked = signal.pthread_sigmask(signal.SIG_SETMASK, [])
     try:
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env={**environment, _MARKER: marker},
+            env=without_token | {_MARKER: marker},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )

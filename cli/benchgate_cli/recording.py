@@ -12,10 +12,11 @@ from benchgate.report.model import Report
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Revision, Run
 from benchgate_cli import checking, options
+from benchgate_cli.coverage import host_provenance
 from benchgate_cli.harness import Attempt
 from benchgate_cli.output import say
 from benchgate_cli.session import connect
-from benchgate_cli.submitting import describe_receipt, run_header, submit_outputs
+from benchgate_cli.submitting import describe_receipt, run_header, save_bundles, submit_outputs
 
 
 @dataclass(slots=True)
@@ -64,6 +65,7 @@ class Recorder:
                     if side == PAIRED_SIDE_BASE:
                         header.run.revision.base_commit = base_commit
                     uploads.append(RunUpload(header, attempt.outputs, self.placement))
+            save_bundles(uploads, self.run)
             client.submit(uploads, missing)
             say(f"Stored {count_of(len(pairs), 'round')} against {short_commit(base_commit)}.")
             return self._check(client, revision) if self.checks else None
@@ -78,6 +80,7 @@ class Recorder:
             revision=Revision(diff_hash=self.diff_hash),
             attempt_id=uuid.uuid4().hex,
             harness_failure=attempt.failure,
+            provenance=host_provenance(self.placement),
             diff_hash_after=self.workspace.diff_hash(),
         )
 

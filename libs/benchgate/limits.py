@@ -13,5 +13,9 @@ MAX_ERROR_CHARACTERS = 2000
 # How far along the first-parent line a baseline is looked for.
 LOOKBACK_COMMITS = 5000
 
+# `benchgate run` stops after this many runs, or paired rounds, so no row may still be asking for another.
+SETTLED_AFTER_RUNS = 3
+SETTLED_AFTER_ROUNDS = 8
+
 # NATS takes 1 MiB a message and gRPC clients 4 MiB by default, so streams are cut below both.
 PART_BYTES = 1 << 19

@@ -121,3 +121,21 @@ def state(project):
         if path.is_file() and not path.is_symlink() and not {".git", "__pycache__"} & set(path.parts)
     }
     return files, project.git("worktree", "list"), project.git("status", "--short", "--branch")
+
+
+def slowing_line(project, count, culprit, files=levels):
+    """HEAD and `count` commits after it. Sort is half as slow again from the one at index `culprit`."""
+    line = [project.git("rev-parse", "HEAD")]
+    for index in range(1, count + 1):
+        line.append(project.commit(f"Change {index}", files(Sort=450) if index == culprit else None))
+    return line
+
+
+def nightly_finding(project, *options):
+    """Six commits between two measurements, of which the third slows Sort. Returns them after the first."""
+    add_harness(project)
+    project.history(12, *options)
+    line = slowing_line(project, 6, 3)
+    project.measure(*options, Sort=450)
+    project.history(5, *options, Sort=450)
+    return line

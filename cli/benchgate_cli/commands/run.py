@@ -6,16 +6,15 @@ import click
 
 from benchgate.client import Placement
 from benchgate.client.workspace import Overrides, Workspace
+from benchgate.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.report.model import Report
 from benchgate.report.words import count_of
 from benchgate_cli import checking, options
 from benchgate_cli.harness import TAKES_A_COMMAND, Attempt, Harness, harness_options
 from benchgate_cli.output import say
-from benchgate_cli.paired import MOST_ROUNDS, BaseUnmeasurable, lacks_baseline, run_paired
+from benchgate_cli.paired import BaseUnmeasurable, lacks_baseline, run_paired
 from benchgate_cli.processes import ending_tidily
 from benchgate_cli.recording import Recorder, is_unsettled
-
-_MOST_RUNS = 3  # one confirming run settles most suspects, and a second nearly all
 
 
 @click.command(context_settings=TAKES_A_COMMAND)
@@ -29,7 +28,7 @@ _MOST_RUNS = 3  # one confirming run settles most suspects, and a second nearly 
     "--max-runs",
     type=click.IntRange(1, 20),
     help="Run again while a suspect is unconfirmed, up to this many runs in all.  "
-    f"[default: {_MOST_RUNS}; paired, {MOST_ROUNDS} of each side]",
+    f"[default: {SETTLED_AFTER_RUNS}; paired, {SETTLED_AFTER_ROUNDS} of each side]",
 )
 @click.option(
     "--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job."
@@ -69,7 +68,7 @@ def command(
         if failure := harness.build():
             recorder.record(Attempt([], failure))
         if paired:
-            attempt, report = run_paired(recorder, harness, max_runs or MOST_ROUNDS)
+            attempt, report = run_paired(recorder, harness, max_runs or SETTLED_AFTER_ROUNDS)
         else:
             may_pair = paired is None and not baseline.baseline_run_ids
             attempt, report = _run_until_settled(recorder, harness, max_runs, may_pair)
@@ -86,10 +85,10 @@ def _run_until_settled(
     if report and may_pair and max_runs != 1 and not attempt.failure and _calls_for_pairing(recorder, report):
         say("This machine has no recent baseline for the pull request (--no-paired leaves it at that).")
         try:
-            return run_paired(recorder, harness, max_runs or MOST_ROUNDS)
+            return run_paired(recorder, harness, max_runs or SETTLED_AFTER_ROUNDS)
         except BaseUnmeasurable as error:
             say(f"Going on without a paired run: {error}.")
-    for _ in range(1, max_runs or _MOST_RUNS):
+    for _ in range(1, max_runs or SETTLED_AFTER_RUNS):
         if not report or attempt.failure or not is_unsettled(report):
             break
         say(f"Running the suite again to settle {count_of(report.summary.coverage.suspects, 'suspect')}.")

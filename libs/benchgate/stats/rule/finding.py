@@ -6,8 +6,6 @@ import numpy as np
 
 from benchgate.stats.evidence import Bools, Floats, Ints
 
-# `benchgate run` stops after this many runs, so no row may still be asking for another.
-SETTLED_AFTER_RUNS = 3
 # Quiet timings move this much with code layout and the like, which no author can act on.
 TIMING_FLOOR = 0.03
 # Counts move less than this when a compiler lays the same code out differently.

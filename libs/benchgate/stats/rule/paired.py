@@ -14,8 +14,6 @@ CHANCE = 0.01
 ROUNDS_TO_CLIP = 5
 # A row that is this many standard errors worse is worth another round.
 DOUBTFUL_ERRORS = 2.5
-# `benchgate run --paired` adds no more rounds than this.
-SETTLED_AFTER_ROUNDS = 8
 
 
 def in_turns(evidence: Evidence, base: Floats, candidate: Floats) -> Finding:

@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchgate.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.stats import columns
 from benchgate.stats.evidence import Basis, Call, Evidence, Floats, Judgement
 from benchgate.stats.rule.axis import HAIR, Axis
 from benchgate.stats.rule.commits import one_row_per_commit
 from benchgate.stats.rule.counts import exact_counts
-from benchgate.stats.rule.finding import SETTLED_AFTER_RUNS, Finding
+from benchgate.stats.rule.finding import Finding
 from benchgate.stats.rule.first_days import against_one_commit
 from benchgate.stats.rule.from_history import from_history
 from benchgate.stats.rule.order import majority
-from benchgate.stats.rule.paired import SETTLED_AFTER_ROUNDS, in_turns
+from benchgate.stats.rule.paired import in_turns
 from benchgate.stats.rule.repeats import repeats_range
 from benchgate.stats.rule.track import LEVEL_COMMITS, window_of
 

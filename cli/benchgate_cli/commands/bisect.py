@@ -1,0 +1,105 @@
+"""`benchgate bisect`."""
+
+import click
+
+from benchgate.client.gaps import attach_culprit
+from benchgate.client.history import HistoryClient
+from benchgate.client.workspace import Overrides, Workspace
+from benchgate.errors import BenchgateError, InvalidInput
+from benchgate.stats.bisection import MOST_RUNS
+from benchgate.v1.trend_pb2 import Finding
+from benchgate_cli import options
+from benchgate_cli.bisecting.answer import answer_json, answer_text, culprit_of
+from benchgate_cli.bisecting.bisection import Bisection, probe_log
+from benchgate_cli.bisecting.probes import Prober, Wanted
+from benchgate_cli.commit_line import commits_between, require_git
+from benchgate_cli.deciding import default_author
+from benchgate_cli.harness import TAKES_A_COMMAND, Harness, harness_options
+from benchgate_cli.output import print_json, say
+from benchgate_cli.processes import ending_tidily
+from benchgate_cli.session import connect, data_folder
+from benchgate_cli.watching import make_watch, watch_options
+
+
+@click.command(context_settings=TAKES_A_COMMAND)
+@click.option("--good", metavar="REF", help="A commit from before the change.")
+@click.option("--bad", metavar="REF", help="A commit from after it.  [default: HEAD]")
+@click.option("--benchmark", metavar="PATTERN", help="A full name, whole words of one, or a pattern with *.")
+@click.option("--metric", help="[default: the one that changed most clearly]")
+@click.option(
+    "--finding", "finding_id", metavar="ID", help="Take all four from a finding of `benchgate scan`."
+)
+@harness_options
+@click.option(
+    "--max-runs",
+    type=click.IntRange(6, 2000),
+    default=MOST_RUNS,
+    show_default=True,
+    help="Answer with a range after this many runs of the harness.",
+)
+@click.option("--restart", is_flag=True, help="Forget this search's stored runs.")
+@options.json_option
+@watch_options
+@options.store_options
+def command(
+    good: str | None,
+    bad: str | None,
+    benchmark: str | None,
+    metric: str | None,
+    finding_id: str | None,
+    harness: Harness,
+    max_runs: int,
+    restart: bool,
+    as_json: bool,
+    overrides: Overrides,
+    store: options.StoreOptions,
+) -> None:
+    """Find the commit that changed a benchmark. It works in worktrees, and resumes when run again.
+
+    \b
+    benchgate bisect --good v1.4 --bad main --benchmark Parse -- go test -run - -bench Parse
+    benchgate bisect --finding 3f2a --build "make bench" -- ./bench
+    """
+    workspace = Workspace.here(overrides)
+    git = require_git(workspace)
+    finding = _look_up(workspace, store, finding_id) if finding_id else Finding()
+    good, bad = good or finding.good_commit, bad or finding.latest.commit or "HEAD"
+    wanted = Wanted(benchmark or finding.name, metric or finding.metric)
+    if not good or not wanted.pattern:
+        raise click.UsageError("give --good and --benchmark, or --finding")
+    bisection = Bisection(commits_between(git, good, bad), max_runs)
+    log = probe_log(data_folder(store, workspace), bisection.line, harness, wanted)
+    if restart:
+        log.forget()
+    with ending_tidily(), Prober(git, harness, wanted) as prober:
+        bisection.run(prober, log)
+    if as_json:
+        print_json(answer_json(bisection))
+    else:
+        click.echo(answer_text(bisection))
+    is_about_it = (bisection.series.name, bisection.series.metric) == (finding.name, finding.metric)
+    if is_about_it and (culprit := culprit_of(bisection)):
+        _attach(workspace, store, finding, culprit)
+
+
+def _look_up(workspace: Workspace, store: options.StoreOptions, finding_id: str) -> Finding:
+    with connect(store, workspace) as client:
+        findings = HistoryClient(client).scan(make_watch(workspace, store)).findings
+    found = [each for each in findings if each.id.startswith(finding_id)]
+    if len(found) != 1:
+        raise InvalidInput(
+            f"{len(found)} findings have an id that begins {finding_id!r}; see `benchgate scan`"
+        )
+    if not found[0].good_commit:
+        raise InvalidInput(f"finding {found[0].id} has no commit before it to compare with")
+    return found[0]
+
+
+def _attach(workspace: Workspace, store: options.StoreOptions, finding: Finding, culprit: str) -> None:
+    try:
+        with connect(store, workspace) as client:
+            attach_culprit(client, finding.repository, finding.id, culprit, default_author(workspace))
+    except BenchgateError as error:
+        say(f"The finding was not updated: {error}")  # the answer itself stands
+    else:
+        say(f"Finding {finding.id} now names this commit.")
