@@ -1,5 +1,6 @@
 """Asks for a check and shows its report. `check`, `run` and `ack` share it."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,10 @@ class BaselineOptions:
     baseline: str = ""
     baseline_run_ids: tuple[str, ...] = ()
     wait: float = 60.0
+
+    def __post_init__(self) -> None:
+        if math.isnan(self.wait):
+            raise click.UsageError("--wait must be a number of seconds")
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,6 +69,8 @@ class LazyGroup(click.Group):
                 f"this needs {error.name}, which the light benchgate-client package leaves out; "
                 "use a server (--server), or install benchgate itself"
             ) from error
+        except UnicodeError as error:
+            raise UsageFailure("an argument, path or branch name is not valid UTF-8; rename it") from error
         except (BenchgateError, OSError) as error:
             raise UsageFailure(str(error)) from error
 

@@ -53,13 +53,14 @@ def submit_outputs(
     uploads, commits = [], []
     for own in _by_origin(outputs):
         origin = (own[0].origin if own else None) or Origin()
-        place = workspace_for(origin, workspace)
+        place = _measured_here(origin, workspace) if measured.attempt_id else workspace_for(origin, workspace)
         revision, missing = locate(
             place, client, "" if place is not workspace else measured.revision.diff_hash
         )
         header = run_header(place, revision, options, own)
         header.run.MergeFrom(measured)
         header.run.revision.CopyFrom(revision)
+        header.run.job_key = placement.job_key
         uploads.append(RunUpload(header, own, placement))
         commits += missing
     save_bundles(uploads, options)
@@ -98,6 +99,17 @@ def workspace_for(origin: Origin, workspace: Workspace) -> Workspace:
     return replace(workspace, overrides=overrides)
 
 
+def _measured_here(origin: Origin, workspace: Workspace) -> Workspace:
+    """A harness that this command ran measured this commit. A file that names another is an old one."""
+    named = workspace.git.resolve(origin.commit) if workspace.git and origin.commit else ""
+    if named not in ("", workspace.commit) and not workspace.overrides.commit:
+        raise InvalidInput(
+            f"the harness's results are for commit {short_commit(named)}, but {short_commit(workspace.commit)} "
+            "is checked out; make it name the commit that it measures, or store them with `benchgate submit`"
+        )
+    return workspace
+
+
 def run_header(
     workspace: Workspace, revision: Revision, options: RunOptions, outputs: Sequence[Output]
 ) -> RunHeader:
@@ -120,8 +132,10 @@ def run_header(
     run.measure_time.seconds = int(origin.unix_time or time.time())
     is_proposal = revision.pull_request or revision.merge_queue or revision.from_fork
     header = RunHeader(run=run, on_collision=on_collision(options))
-    if workspace.git and revision.branch == revision.default_branch and not is_proposal:
-        header.settings.text = workspace.git.file_at(revision.commit, SETTINGS_FILE)
+    git = workspace.git if revision.branch == revision.default_branch and not is_proposal else None
+    if git and git.resolve(revision.commit):
+        header.settings.SetInParent()  # having no file is news too
+        header.settings.text = git.file_at(revision.commit, SETTINGS_FILE)
     return header
 
 

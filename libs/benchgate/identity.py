@@ -56,8 +56,10 @@ def series_id(
 
 
 def pool_of(environment: Environment) -> tuple[str, ...]:
-    """The part of an environment that the machines of a rotating pool, and the jobs of a suite, share."""
-    return (environment.testbed, *(f"{key}={value}" for key, value in sorted(environment.context.items())))
+    """One leg of a CI matrix: what the machines of a rotating pool, and the shards of a suite, share."""
+    # A Conbench result brings a context of its own, so there it tells benchmarks apart, not jobs.
+    keys = _PLATFORM_KEYS if environment.harness == "conbench" else sorted(environment.context)
+    return (environment.testbed, *(f"{key}={environment.context.get(key, '')}" for key in keys))
 
 
 def same_context(earlier: Environment, later: Environment) -> bool:

@@ -184,3 +184,37 @@ def test_wrong_acknowledgement_is_refused(accepted, arguments, message):
     outcome = accepted.benchgate("ack", *arguments)
     assert outcome.code == 2
     assert message in outcome.err
+
+
+def test_acknowledging_again_accepts_the_new_level_and_no_more(project):
+    project.history(1)
+    project.switch("slow", "main")
+    for options, level in [((), 150), (("--pull-request", "5"), 220)]:
+        project.history(1, *options, Parse=level)
+        project.ok("ack", "BenchmarkParse", "--reason", "intended")
+    project.history(1, "--pull-request", "5", Parse=220)
+    assert project.check()["status"] == "success"
+    project.history(1, "--pull-request", "5", Parse=330)
+    assert project.check()["status"] == "failure"
+
+
+def test_acknowledging_everything_on_a_stacked_branch_does_not_double_what_it_inherited(accepted):
+    accepted.switch("upper", "slow")
+    accepted.history(1, Parse=200, Sort=600)
+    accepted.ok("ack", "*", "--reason", "sorting is safer")
+    accepted.history(1, Parse=400, Sort=600)
+    assert accepted.check()["coverage"]["blocking"] == 1
+
+
+def test_acknowledged_edits_on_top_of_an_acknowledged_commit_hold_once_committed(project):
+    project.history(1)
+    project.switch("slow", "main")
+    project.commit(files={"code.txt": "one\n"})
+    project.measure(Parse=200)
+    project.ok("ack", "*", "--reason", "first")
+    (project.folder / "code.txt").write_text("two\n")
+    project.measure(Parse=300)
+    project.ok("ack", "*", "--reason", "second")
+    project.git("commit", "--all", "--message", "Second")
+    project.measure(Parse=300)
+    assert project.check()["status"] == "success"

@@ -310,3 +310,20 @@ def test_ssh_and_https_remotes_are_one_repository(project):
     project.git("remote", "set-url", "origin", f"git@{host}:{path.upper()}.git")
     propose(project, Parse=200)
     assert project.check().named("regressed") == ["Parse"]
+
+
+@pytest.mark.parametrize("default", ["develop", "anything"])
+def test_default_branch_of_another_name_is_found_before_the_first_push(project, default):
+    project.git("symbolic-ref", "HEAD", f"refs/heads/{default}")
+    project.history(1)
+    propose(project, start=default, Parse=200)
+    assert project.check().named("regressed") == ["Parse"]
+
+
+def test_without_git_the_base_can_be_named_by_its_branch(project, tmp_path):
+    project.folder = tmp_path
+    project.measure("--repo", project.repository, "--commit", "build-1", "--branch", "main")
+    change = ["--repo", project.repository, "--commit", "build-2", "--branch", "feature"]
+    project.measure(*change, Parse=200)
+    assert "--base COMMIT" in project.check(*change)["problems"][0]["message"]
+    assert project.check(*change, "--base", "main").named("regressed") == ["Parse"]

@@ -1,5 +1,7 @@
 """benchgate.toml, and whose copy of it counts."""
 
+from dataclasses import replace
+
 import pytest
 
 
@@ -117,3 +119,25 @@ def test_wrong_settings_are_refused_by_name(project, text, named):
     outcome = project.benchgate("check")
     assert outcome.code == 2
     assert named in outcome.err
+
+
+def test_upload_for_main_from_outside_a_checkout_leaves_the_settings_in_force(project, tmp_path):
+    on_main = configure(project, 'ignore = ["*Parse"]\n')
+    project.measure(Parse=200)
+    replace(project, folder=tmp_path).measure(
+        "--repo", project.repository, "--commit", on_main, "--branch", "main"
+    )
+    assert project.check()["status"] == "success"
+
+    project.switch("main")
+    project.git("rm", "benchgate.toml")
+    project.history(1)
+    project.switch("feature")
+    assert project.check()["status"] == "failure"
+
+
+def test_base_may_be_given_by_its_remote_name(project):
+    on_main = configure(project, '[[policy]]\nbranch = "main"\nmin_change_percent = 500\n')
+    project.git("update-ref", "refs/remotes/origin/main", on_main)
+    project.measure("--base", "origin/main", Parse=200)
+    assert project.check()["status"] == "success"

@@ -59,3 +59,29 @@ def test_outside_a_repository_only_a_dry_run_works_unaided(project, tmp_path):
 def test_unknown_base(project):
     project.history(1)
     assert_refused(project.benchgate("check", "--base", "mian"), "--base mian")
+
+
+def test_unknown_commit(project):
+    project.commit()
+    assert_refused(
+        project.benchgate("submit", "-", "--commit", "HAED", stdin=go_output(USUAL)), "--commit HAED"
+    )
+
+
+def test_run_refuses_results_that_name_an_older_commit(project):
+    older, _ = project.commit(), project.commit()
+    stale = CONBENCH | {"github": CONBENCH["github"] | {"commit": older}}
+    outcome = project.benchgate("run", "--", "echo", json.dumps(stale))
+    assert outcome.code == 2
+    assert f"results are for commit {older[:10]}" in outcome.err
+    assert project.check("--commit", older).problems == ["no_results"]
+
+
+def test_clusters_are_machines_of_their_own(project):
+    def submit(cluster):
+        result = {key: value for key, value in CONBENCH.items() if key != "machine_info"}
+        text = json.dumps(result | {"cluster_info": {"name": cluster, "info": {"nodes": 3}}})
+        return project.ok("submit", "-", "--json", stdin=text).json["machines"]
+
+    project.commit()
+    assert submit("east") != submit("west")

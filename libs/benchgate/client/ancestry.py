@@ -46,6 +46,7 @@ def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revisi
         raise InvalidInput(
             f"--base {workspace.overrides.base} shares no commit with this one; fetch it, or check its name"
         )
+    revision.target_branch = revision.target_branch.removeprefix(f"{git.remote()}/")
     if revision.base_commit:
         revision.patch_id = git.patch_id(revision.base_commit, None if diff_hash else revision.commit)
 

@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 from benchgate.client.host import host_context, host_machine
 from benchgate.formats.model import Machine, Output, Result
+from benchgate.identity import hash64
 from benchgate.parts import in_parts
 from benchgate.v1 import records_pb2
 from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, Samples, SubmitRequest
@@ -26,6 +27,11 @@ class Placement:
     context: Mapping[str, str] = field(default_factory=dict)
     machine_key: str = ""
     on_this_host: bool = True  # fill in what the file leaves out from this machine
+
+    @property
+    def job_key(self) -> str:
+        context = {**(host_context() if self.on_this_host else {}), **self.context}
+        return f"{hash64(self.testbed, repr(sorted(context.items()))):016x}"
 
     def environment(self, output: Output) -> Environment:
         stated, host = output.machine, host_machine() if self.on_this_host else Machine()

@@ -14,6 +14,9 @@ from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.settings import SETTINGS_FILE, parse_settings
 from benchgate.v1.records_pb2 import Commit, Revision
 
+_USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
+_FULL_HASH_LENGTHS = (40, 64)
+
 
 @dataclass(frozen=True, slots=True)
 class Overrides:
@@ -64,7 +67,13 @@ class Workspace:
     @cached_property
     def commit(self) -> str:
         if asked := self.overrides.commit:
-            return (self.git.resolve(asked) if self.git else "") or asked
+            found = self.git.resolve(asked) if self.git else ""
+            # A full hash may be one that this clone has not fetched, and --repo may name another repository.
+            if self.git and not (found or self.overrides.repo or len(asked) in _FULL_HASH_LENGTHS):
+                raise InvalidInput(
+                    f"--commit {asked} is no commit of this repository; check it, or give the full hash"
+                )
+            return found or asked
         if self.git:
             return self._require_head()
         if self.job and self.job.commit:
@@ -130,8 +139,10 @@ class Workspace:
         remote = git.remote()
         if pointed := git.text("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD"):
             return pointed.removeprefix(f"refs/remotes/{remote}/")
-        usual = next((name for name in ("main", "master") if git.branch_tips(name)), "")
-        return usual or ("" if remote else git.text("branch", "--show-current")) or stored or "main"
+        usual = next((name for name in _USUAL_DEFAULT_BRANCHES if git.branch_tips(name)), "")
+        # A clone of one branch must not take that for the default.
+        is_clone = bool(git.text("for-each-ref", "--count=1", "refs/remotes")) or git.is_shallow()
+        return usual or ("" if is_clone else git.text("branch", "--show-current")) or stored or "main"
 
     @cached_property
     def job_for_commit(self) -> Job:

@@ -56,4 +56,4 @@ class Output(Struct):
     failure: str | None = None  # the harness broke outside any one case: a panic, a failed build
     new_levels: list[str] = field(default_factory=list)  # names whose level the file says starts anew here
     testbed: str = ""  # only in benchgate's own export
-    machine_key: str = ""  # only in benchgate's own export
+    machine_key: str = ""  # where the file names its machine outright

@@ -15,7 +15,7 @@ def accepted_changes(
             name=row.name,
             metric=row.metric,
             environment=environments[row.environment_id],
-            baseline=reference(row),
+            baseline=row.accepted_level if row.HasField("accepted_level") else reference(row),
             value=row.value,
         )
         for row in rows

@@ -25,21 +25,29 @@ class Approvals:
         self._landings = Landings(journal, plan.revision.base_commit)
         self._distances: dict[int, int | None] = {}
 
-    def for_row(self, row: Row) -> Approval | None:
+    def applied_to(self, row: Row) -> Row:
+        """A copy with what has been accepted of it, or the row itself if nothing has."""
         environment = self._plan.environments[row.environment_id]
-        # A change's newest acknowledgement replaces its earlier ones; different changes multiply.
-        covering = {
-            describe_change(acknowledgement.revision): (acknowledgement, change)
-            for acknowledgement, change in self._covering(row.name, row.baseline_lag)
-            if not change.removal and change.metric == row.metric
-            if same_context(change.environment, environment)
-        }
+        # One acknowledgement may hold the series from several machines. The row's own comes last, and wins.
+        matching = sorted(
+            (
+                (acknowledgement, change)
+                for acknowledgement, change in self._covering(row.name, row.baseline_lag)
+                if not change.removal and change.metric == row.metric
+                if same_context(change.environment, environment)
+            ),
+            key=lambda each: (each[0].create_time.ToNanoseconds(), each[1].environment.id == environment.id),
+        )
+        if not matching:
+            return row
         level = reference(row)
-        for _, change in covering.values():
+        for change in {id(acknowledgement): change for acknowledgement, change in matching}.values():
             level = carried(level, change.baseline, change.value)
-        if not covering or would_block(row, level):
-            return None
-        return _approval(next(reversed(covering.values()))[0])
+        applied = Row(
+            accepted_level=level, approval=None if would_block(row, level) else _approval(matching[-1][0])
+        )
+        applied.MergeFrom(row)
+        return applied
 
     def for_removal(self, vanished: Vanished) -> Approval | None:
         covering = [

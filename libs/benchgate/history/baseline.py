@@ -52,7 +52,8 @@ def choose_base(
         is_on_history_branch(revision, settings) and not revision.target_branch
     ):
         return parent
-    fork_point = revision.base_commit or _fork_point(journal, revision)
+    # A client without git can only name the target branch.
+    fork_point = journal.tip(revision.base_commit) or revision.base_commit or _fork_point(journal, revision)
     return parent if fork_point == commit and not revision.diff_hash else fork_point
 
 

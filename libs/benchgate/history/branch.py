@@ -23,5 +23,5 @@ class BranchState:
             # Old results can carry the branch forward, but they are never news of a force-push.
             if not imported or not self.tip or self.tip in ancestry.joins:
                 self.tip = commit
-        if commit == self.tip and not imported:
+        if commit == self.tip and submission.settings_id:
             self.settings_from = submission

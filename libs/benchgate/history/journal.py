@@ -109,14 +109,13 @@ class Journal:
         return self.stated_default_branch or FALLBACK_DEFAULT_BRANCH
 
     def tip(self, branch: str) -> str:
-        return self._branch_state(branch).tip
+        return self._branch_state(branch).tip if self.of_branch(branch) else ""
 
     def default_settings(self) -> tuple[str, str]:
         """The text of the settings at the default branch's tip, and that commit; both empty for none."""
         source = self._branch_state(self.default_branch).settings_from
-        if source is None or not source.settings_id:
-            return "", ""
-        return self.settings_texts[source.settings_id], source.run.revision.commit
+        text = self.settings_texts[source.settings_id] if source else ""
+        return text, source.run.revision.commit if source and text else ""
 
     def _branch_state(self, branch: str) -> BranchState:
         state = self._branches.setdefault(branch, BranchState())

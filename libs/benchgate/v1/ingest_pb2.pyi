@@ -52,7 +52,7 @@ class RunHeader(_message.Message):
     def run(self) -> _records_pb2.Run: ...
     @_builtins.property
     def settings(self) -> _records_pb2.SettingsFile:
-        """benchgate.toml at the run's commit. It counts while that commit is the tip of the default branch."""
+        """benchgate.toml at the run's commit, empty if it has none. Left unset, the last one sent stays in force."""
 
     def __init__(
         self,

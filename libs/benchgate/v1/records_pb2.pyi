@@ -339,6 +339,7 @@ class Run(_message.Message):
     IMPORTED_FIELD_NUMBER: _builtins.int
     PAIRED_SIDE_FIELD_NUMBER: _builtins.int
     NEW_LEVELS_FIELD_NUMBER: _builtins.int
+    JOB_KEY_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Defaults to a hash of the commit and the results."""
     batch_id: _builtins.str
@@ -354,6 +355,8 @@ class Run(_message.Message):
     imported: _builtins.bool
     """Old results from a file. They raise no alerts."""
     paired_side: Global___PairedSide.ValueType
+    job_key: _builtins.str
+    """What tells this job from the others of a matrix, even when its harness leaves no results."""
     @_builtins.property
     def revision(self) -> Global___Revision: ...
     @_builtins.property
@@ -388,10 +391,11 @@ class Run(_message.Message):
         imported: _builtins.bool = ...,
         paired_side: Global___PairedSide.ValueType = ...,
         new_levels: _abc.Iterable[_builtins.str] | None = ...,
+        job_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["measure_time", b"measure_time", "revision", b"revision", "shard", b"shard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "harness_failure", b"harness_failure", "imported", b"imported", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -416,7 +420,7 @@ class Submission(_message.Message):
     overwrites: _builtins.bool
     """Its results replace earlier ones of the same run and series."""
     settings_id: _builtins.int
-    """The id of the `SettingsFile` at the run's commit; 0 for none."""
+    """The id of the `SettingsFile` at the run's commit; 0 when the client could not tell."""
     @_builtins.property
     def run(self) -> Global___Run: ...
     @_builtins.property
@@ -479,6 +483,7 @@ class AcceptedChange(_message.Message):
     metric: _builtins.str
     """Empty for a removal, which covers the whole benchmark."""
     baseline: _builtins.float
+    """With what earlier acknowledgements had accepted already, so that ratios multiply."""
     value: _builtins.float
     removal: _builtins.bool
     @_builtins.property

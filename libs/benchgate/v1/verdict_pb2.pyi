@@ -260,6 +260,7 @@ class Row(_message.Message):
     RULE_FIELD_NUMBER: _builtins.int
     REPORT_ONLY_FIELD_NUMBER: _builtins.int
     APPROVAL_FIELD_NUMBER: _builtins.int
+    ACCEPTED_LEVEL_FIELD_NUMBER: _builtins.int
     series_id: _builtins.int
     name: _builtins.str
     metric: _builtins.str
@@ -292,6 +293,8 @@ class Row(_message.Message):
     """The policy's rule; empty for the default."""
     report_only: _builtins.bool
     """The settings say that this row never blocks."""
+    accepted_level: _builtins.float
+    """Likewise: the baseline with every acknowledged change on top, even if the row has gone beyond that."""
     @_builtins.property
     def approval(self) -> Global___Approval:
         """Set when a check is answered; a stored verdict never has it."""
@@ -323,11 +326,14 @@ class Row(_message.Message):
         rule: _builtins.str = ...,
         report_only: _builtins.bool = ...,
         approval: Global___Approval | None = ...,
+        accepted_level: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "baseline", b"baseline", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "limit", b"limit", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accepted_level", b"_accepted_level", "_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "accepted_level", b"accepted_level", "approval", b"approval", "baseline", b"baseline", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "limit", b"limit", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "environment_id", b"environment_id", "error", b"error", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "noise_percent", b"noise_percent", "reason", b"reason", "report_only", b"report_only", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accepted_level", b"_accepted_level", "_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "accepted_level", b"accepted_level", "approval", b"approval", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "environment_id", b"environment_id", "error", b"error", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "noise_percent", b"noise_percent", "reason", b"reason", "report_only", b"report_only", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__accepted_level: _TypeAlias = _typing.Literal["accepted_level"]  # noqa: Y015
+    _WhichOneofArgType__accepted_level: _TypeAlias = _typing.Literal["_accepted_level", b"_accepted_level"]  # noqa: Y015
     _WhichOneofReturnType__baseline: _TypeAlias = _typing.Literal["baseline"]  # noqa: Y015
     _WhichOneofArgType__baseline: _TypeAlias = _typing.Literal["_baseline", b"_baseline"]  # noqa: Y015
     _WhichOneofReturnType__change_high_percent: _TypeAlias = _typing.Literal["change_high_percent"]  # noqa: Y015
@@ -344,6 +350,8 @@ class Row(_message.Message):
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
     _WhichOneofReturnType__z_score: _TypeAlias = _typing.Literal["z_score"]  # noqa: Y015
     _WhichOneofArgType__z_score: _TypeAlias = _typing.Literal["_z_score", b"_z_score"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__accepted_level) -> _WhichOneofReturnType__accepted_level | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__baseline) -> _WhichOneofReturnType__baseline | None: ...
     @_typing.overload

@@ -1,14 +1,12 @@
-"""Explains what one side of a comparison has and the other lacks."""
+"""Explains why a series has no baseline, or only an old one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
-from benchgate.history.plan import Plan
-from benchgate.identity import comparable, pool_of, same_context
-from benchgate.results import group_into_runs
+from benchgate.identity import comparable, same_context
 from benchgate.v1 import verdict_pb2 as pb
-from benchgate.v1.records_pb2 import Environment, Submission
+from benchgate.v1.records_pb2 import Environment
 from benchgate_analysis.runs import Measure, MeasuredRun, RunReader
 
 
@@ -51,38 +49,3 @@ class Absences:
             where = reader.environments[reader.series[key].environment_id]
             by_metric[measure.name, measure.metric].append((measure, where))
         return by_metric
-
-
-def find_vanished(plan: Plan, reader: RunReader, verdict: pb.Verdict) -> None:
-    """Holds each job that ran in full against the same job at its nearest ancestor."""
-
-    def names(submissions: Iterable[Submission]) -> set[str]:
-        measures = {reader.measures[key] for each in submissions for key in reader.series_of(each)}
-        return {each.name for each in measures if not plan.settings.ignores(each.name, each.metric)}
-
-    jobs = {job for each in _in_full_runs(plan.candidate) for job in _jobs(each)}
-    present = names(plan.candidate)
-    expected: dict[str, dict[str, int]] = defaultdict(dict)
-    ancestors = [
-        (measured.distance, measured.submissions) for measured in plan.window if measured.distance >= 0
-    ]
-    for distance, submissions in [(0, plan.paired_base), *ancestors]:
-        if not jobs:
-            break
-        alike = [each for each in _in_full_runs(submissions) if not jobs.isdisjoint(_jobs(each))]
-        for submission in alike:
-            expected[submission.run.suite] |= dict.fromkeys(names([submission]), distance)
-        jobs -= {job for each in alike for job in _jobs(each)}
-    for suite, lags in sorted(expected.items()):
-        verdict.suite_sizes[suite] = len(lags)
-        for name in sorted(lags.keys() - present):
-            verdict.vanished.add(name=name, suite=suite, baseline_lag=lags[name])
-
-
-def _in_full_runs(submissions: Sequence[Submission]) -> list[Submission]:
-    runs = [run for run in group_into_runs(submissions) if not any(each.run.partial for each in run)]
-    return [each for run in runs for each in run]
-
-
-def _jobs(submission: Submission) -> set[tuple[str, ...]]:
-    return {(submission.run.suite, each.harness, *pool_of(each)) for each in submission.environments}

@@ -13,13 +13,14 @@ from benchgate.stats.judging import judge_under
 from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
-from benchgate_analysis.absence import Absences, find_vanished
+from benchgate_analysis.absence import Absences
 from benchgate_analysis.blessed import excuse_blessed
 from benchgate_analysis.errors import standing_errors
 from benchgate_analysis.groups import Group, split_into_groups
 from benchgate_analysis.outdated import excuse_outdated
 from benchgate_analysis.runs import RunReader
 from benchgate_analysis.sides import Sides, read_sides
+from benchgate_analysis.vanished import find_vanished
 
 _ABSENT = (pb.REASON_NEW_BENCHMARK, pb.REASON_NO_MEASURED_ANCESTOR)
 

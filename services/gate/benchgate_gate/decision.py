@@ -44,12 +44,10 @@ def decide(journal: Journal, plan: Plan, verdict: Verdict | None) -> Report:
 
 
 def _with_approvals(verdict: Verdict, approvals: Approvals) -> tuple[list[Row], list[Vanished]]:
-    """Copies whatever it changes, because the verdict is shared."""
     rows = list(verdict.rows)
     for index, row in enumerate(takewhile(_may_need_approval, rows)):
-        if is_worse(row) and (approval := approvals.for_row(row)):
-            rows[index] = Row(approval=approval)
-            rows[index].MergeFrom(row)
+        if is_worse(row):
+            rows[index] = approvals.applied_to(row)
     vanished = [
         Vanished(name=each.name, suite=each.suite, approval=approvals.for_removal(each))
         for each in verdict.vanished

@@ -9,8 +9,8 @@ from benchgate.identity import pool_of
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1.gate_pb2 import Coverage, Problem
-from benchgate.v1.records_pb2 import Submission
 from benchgate.v1.verdict_pb2 import REASON_NO_MEASURED_ANCESTOR, STATUS_ERRORED, Vanished, Verdict
+from benchgate_gate.failures import standing_failures
 
 PENDING_KINDS = (
     pb.PROBLEM_KIND_ANALYSIS_OUTSTANDING,
@@ -30,12 +30,7 @@ def missing_shards(plan: Plan) -> dict[tuple[str, int], set[int]]:
     for submission in plan.candidate:
         run = submission.run
         for environment in submission.environments[:1] if run.shard.count else ():
-            platform = (
-                environment.testbed,
-                environment.context.get("os", ""),
-                environment.context.get("arch", ""),
-            )
-            arrived[run.suite, platform, run.shard.count].add(run.shard.index)
+            arrived[run.suite, pool_of(environment), run.shard.count].add(run.shard.index)
     missing: dict[tuple[str, int], set[int]] = defaultdict(set)
     for (suite, _, count), indexes in arrived.items():
         if absent := set(range(1, count + 1)) - indexes:
@@ -73,7 +68,7 @@ def no_results(plan: Plan) -> Problem:
 def verdict_problems(
     plan: Plan, verdict: Verdict, vanished: Sequence[Vanished], coverage: Coverage
 ) -> Iterator[Problem]:
-    for failure in _harness_failures(plan.candidate):
+    for failure in standing_failures(plan):
         yield Problem(
             kind=pb.PROBLEM_KIND_HARNESS_FAILED,
             message=f"The harness failed: {failure.rstrip('.')}. Fix it and measure again.",
@@ -120,31 +115,9 @@ def _too_shallow(plan: Plan, verdict: Verdict) -> Iterator[Problem]:
     yield Problem(
         kind=pb.PROBLEM_KIND_ANCESTRY_TOO_SHALLOW,
         message="The known ancestry ends before any measured commit. In the clone, run "
-        f"`git fetch --unshallow origin {refspec}`, then check again.",
+        f"`git fetch --unshallow origin {refspec}`, then check again. Without git, say what to compare with: "
+        "--base COMMIT, or --baseline latest_default.",
     )
-
-
-def _harness_failures(candidate: Sequence[Submission]) -> list[str]:
-    """A failure stands until another attempt at the same job succeeds."""
-    standing: list[Submission] = []
-    for submission in candidate:
-        if submission.run.harness_failure:
-            standing.append(submission)
-        else:
-            standing = [failed for failed in standing if not _repeats(submission, failed)]
-    return list(dict.fromkeys(failed.run.harness_failure for failed in standing))
-
-
-def _repeats(later: Submission, failed: Submission) -> bool:
-    def jobs(submission: Submission) -> set[tuple[str, ...]]:
-        return {(each.harness, *pool_of(each)) for each in submission.environments}
-
-    is_new_attempt = later.run.run_id != failed.run.run_id or later.run.attempt_id not in (
-        "",
-        failed.run.attempt_id,
-    )
-    same_part = (later.run.suite, later.run.shard.index) == (failed.run.suite, failed.run.shard.index)
-    return is_new_attempt and same_part and jobs(later) >= jobs(failed)
 
 
 def _of_suite(suite: str) -> str:

@@ -26,6 +26,7 @@ def tidy_run(run: Run) -> None:
         run.run_id,
         run.batch_id,
         run.attempt_id,
+        run.job_key,
         revision.diff_hash,
         run.diff_hash_after,
         revision.patch_id,

@@ -34,7 +34,7 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
     now = time.time_ns()
     for uploaded in upload.runs:
         submission = Submission(run=uploaded.header.run, environments=uploaded.environments)
-        if uploaded.header.settings.text:
+        if uploaded.header.HasField("settings"):
             settings = JournalEntry(settings=uploaded.header.settings)
             submission.settings_id = entry_id(settings)
             if submission.settings_id not in known_settings:

@@ -1,6 +1,7 @@
 """BenchDB and Conbench results: submissions, and what their APIs give back."""
 
 import json
+import zlib
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -55,6 +56,11 @@ class _Hardware(Struct):
     cpu_thread_count: int | None = None
 
 
+class _Cluster(Struct):
+    name: str
+    info: dict[str, Any] | None = None
+
+
 class _Record(Struct):
     tags: dict[str, str | float | int | bool | None]
     stats: _Stats | None = None
@@ -63,6 +69,7 @@ class _Record(Struct):
     info: dict[str, Any] | None = None
     github: _Github | None = None
     machine_info: _Hardware | None = None
+    cluster_info: _Cluster | None = None
     run_id: str | None = None
     run_name: str | None = None
     run_reason: str | None = None
@@ -133,7 +140,12 @@ def _output(record: _Record, from_server: bool, higher_is_better: bool) -> Outpu
         new_levels=[name]
         if (record.change_annotations or {}).get("begins_distribution_change") is True
         else [],
+        machine_key=_cluster_key(record.cluster_info) if record.cluster_info else "",
     )
+
+
+def _cluster_key(cluster: _Cluster) -> str:
+    return f"{cluster.name}-{zlib.crc32(json.dumps(cluster.info or {}, sort_keys=True).encode()):08x}"
 
 
 def _result(record: _Record, name: str, parameters: dict[str, str] | None, higher_is_better: bool) -> Result:
