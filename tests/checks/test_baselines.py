@@ -1,5 +1,7 @@
 """Which ancestor a change is held against, in real git repositories."""
 
+import pytest
+
 
 def propose(project, branch="feature", start="main", **levels):
     project.switch(branch, start)
