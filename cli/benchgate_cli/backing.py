@@ -1,8 +1,9 @@
 """Opens the store itself, for the commands that operate a deployment."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import click
@@ -10,15 +11,21 @@ import click
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.errors import InvalidInput
 from benchgate.store import Database
+from benchgate.store.server import Server
 from benchgate_cli import options
 from benchgate_cli.data_folder import DataFolder
 from benchgate_cli.session import data_folder
+
+# It has no option, because other users of a machine can read a command line.
+_PASSWORD = "BENCHGATE_CLICKHOUSE_PASSWORD"
 
 
 @dataclass(frozen=True, slots=True)
 class Backing:
     data: Path | None = None
-    clickhouse_url: str = ""
+    clickhouse_url: str = field(default="", repr=False)
+    clickhouse_ca: Path | None = None
+    clickhouse_replicated: bool = False
 
 
 backing_options = options.option_group(
@@ -30,7 +37,21 @@ backing_options = options.option_group(
         metavar="URL",
         envvar="BENCHGATE_CLICKHOUSE_URL",
         show_envvar=True,
-        help="A ClickHouse server, in place of the embedded store.",
+        help=f"A ClickHouse server, in place of the embedded store. Its password is read from {_PASSWORD}.",
+    ),
+    click.option(
+        "--clickhouse-ca",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        envvar="BENCHGATE_CLICKHOUSE_CA",
+        show_envvar=True,
+        help="The authority that signed ClickHouse's certificate.",
+    ),
+    click.option(
+        "--clickhouse-replicated",
+        is_flag=True,
+        envvar="BENCHGATE_CLICKHOUSE_REPLICATED",
+        show_envvar=True,
+        help="Use replicated tables, quorum writes and sequential reads.",
     ),
 )
 
@@ -39,8 +60,14 @@ backing_options = options.option_group(
 def open_database(backing: Backing) -> Iterator[tuple[Database, DataFolder | None]]:
     """The database and, when it is embedded, the folder that this process now holds."""
     if backing.clickhouse_url:
-        yield Database.server(backing.clickhouse_url), None
+        password = os.environ.get(_PASSWORD, "")
+        server = Server(
+            backing.clickhouse_url, password, backing.clickhouse_ca, backing.clickhouse_replicated
+        )
+        yield Database.server(server), None
         return
+    if backing.clickhouse_replicated:
+        raise InvalidInput("the embedded store cannot be replicated; set BENCHGATE_CLICKHOUSE_URL")
     folder = DataFolder(data_folder(options.StoreOptions(data=backing.data), Workspace.here(Overrides())))
     with folder.turn() as served_at:
         if served_at:

@@ -16,9 +16,21 @@ from benchgate.store.database import SESSION_SETTINGS
 _INSERT = re.compile(rb"(INSERT INTO .*?) FORMAT (\w+)\n?", re.DOTALL)
 
 
+def read_body(handler):
+    if handler.headers["Transfer-Encoding"] != "chunked":
+        return handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
+    chunks = []
+    while size := int(handler.rfile.readline(), 16):
+        chunks.append(handler.rfile.read(size))
+        handler.rfile.readline()
+    handler.rfile.readline()
+    return b"".join(chunks)
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    database = "default"
 
     def handle(self):
         self.engine = chdb.connect(sys.argv[1])
@@ -28,20 +40,24 @@ class Handler(BaseHTTPRequestHandler):
             self.engine.close()
 
     def do_POST(self):
-        options = dict(parse_qsl(urlsplit(self.path).query))
-        request = options.get("query", "").encode() + self.rfile.read(
-            int(self.headers.get("Content-Length", 0))
-        )
+        options = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True))
+        query = options["query"].encode() + b"\n" if "query" in options else b""
+        request = query + read_body(self)
         try:
-            status, body = 200, self.execute(request, options)
+            body = self.execute(request, options)
+            self.send_response(200)
         except RuntimeError as error:
-            status, body = 500, str(error).encode()
-        self.send_response(status)
+            body = str(error).encode()
+            self.send_response(500)
+            self.send_header("X-ClickHouse-Exception-Code", re.search(r"Code: (\d+)", str(error))[1])
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
 
     def execute(self, request, options):
+        if (database := options.get("database", "default")) != self.database:
+            self.engine.query(f"USE `{database}`")
+            self.database = database
         for name in SESSION_SETTINGS.keys() & options.keys():
             self.engine.query(f"SET {name} = '{options[name]}'")
         if insert := _INSERT.match(request):

@@ -1,22 +1,33 @@
 """Connections to ClickHouse."""
 
+import shutil
 import signal
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from queue import Empty, LifoQueue
 from threading import BoundedSemaphore
-from typing import Any
+from typing import Any, BinaryIO, TypeVar, cast
 
 import clickhouse_connect
 import pyarrow as pa
 from clickhouse_connect.driver.client import Client
-from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError
+from clickhouse_connect.driver.exceptions import DatabaseError
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
+from urllib3.exceptions import HTTPError
 
-from benchgate.errors import Unavailable
+from benchgate.errors import InvalidInput, Unavailable
+from benchgate.store.server import BRIEF_FAILURES, QUORUM_SETTINGS, Server, why_unavailable
+
+Answer = TypeVar("Answer")
 
 # A client serialises its calls, so each running query needs its own.
 _MAX_CONNECTIONS = 8
+# When a server hangs, callers that wait for a connection are sent away and do not pile up.
+_QUEUE_SECONDS = 30.0
+_BRIEF_FAILURE_SECONDS = 10.0
+# ClickHouse would gather 256 MB of a stream before writing it, and hold several times that.
+_STREAM_BLOCK_BYTES = 32 << 20
 
 SESSION_SETTINGS = {
     "output_format_arrow_string_as_string": 0,  # protobuf is not UTF-8
@@ -26,7 +37,9 @@ SESSION_SETTINGS = {
 
 
 class Database:
-    def __init__(self, connect: Callable[[], Client]) -> None:
+    def __init__(self, connect: Callable[[], Client], server: Server | None = None) -> None:
+        self.is_embedded = server is None
+        self.is_replicated = bool(server and server.replicated)
         self._connect = connect
         self._idle: LifoQueue[Client] = LifoQueue()
         self._slots = BoundedSemaphore(_MAX_CONNECTIONS)
@@ -34,6 +47,11 @@ class Database:
     @classmethod
     def embedded(cls, folder: Path) -> "Database":
         """ClickHouse inside this process. A process can have only one folder open at a time."""
+        if "?" in str(folder.resolve()):  # chdb would take the rest for options, and open another folder
+            raise InvalidInput(
+                f"the embedded store cannot live in {folder.resolve()}, because of the '?'; "
+                "set BENCHGATE_DATA to another folder"
+            )
         # Loading chdb blocks SIGPIPE, which a harness would inherit, and its handlers take over Ctrl-Z.
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
         import chdb
@@ -47,17 +65,20 @@ class Database:
         )
 
     @classmethod
-    def server(cls, url: str) -> "Database":
+    def server(cls, server: Server) -> "Database":
+        arguments = server.client_arguments()
+        settings = SESSION_SETTINGS | (QUORUM_SETTINGS if server.replicated else {})
         return cls(
             lambda: clickhouse_connect.get_client(
-                dsn=url, settings=SESSION_SETTINGS, autogenerate_session_id=False
-            )
+                **arguments, settings=settings, autogenerate_session_id=False
+            ),
+            server,
         )
 
     def select(self, sql: str, **parameters: Any) -> pa.Table:
         # Not `query_arrow`: embedded, it spends three more queries on setting and restoring an option.
-        with self._client() as client:
-            return pa.ipc.open_stream(client.raw_query(sql, parameters, fmt="ArrowStream")).read_all()
+        data = self._run(lambda client: client.raw_query(sql, parameters, fmt="ArrowStream"))
+        return pa.ipc.open_stream(data).read_all()
 
     def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
         """A small result as Python values. Text comes as bytes."""
@@ -72,12 +93,25 @@ class Database:
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, batch.schema) as writer:
             writer.write_batch(batch)
-        with self._client() as client:
-            client.raw_insert(table, list(columns), sink.getvalue().to_pybytes(), fmt="ArrowStream")
+        self._insert(table, list(columns), sink.getvalue().to_pybytes(), "ArrowStream", {})
+
+    def export(self, sql: str, sink: BinaryIO) -> None:
+        """Streams a result of any size, in ClickHouse's Native format."""
+
+        def copy(client: Client) -> None:
+            # Once a server has begun to answer, a failure could pass for the end of the data.
+            opened = client.raw_stream(sql, settings={"wait_end_of_query": 1}, fmt="Native")
+            with cast(BinaryIO, opened) as stream:
+                shutil.copyfileobj(stream, sink)
+
+        self._run(copy)
+
+    def load(self, table: str, columns: Sequence[str], chunks: Iterable[bytes]) -> None:
+        """Inserts what `export` wrote. A retry iterates `chunks` again, so it must not be an iterator."""
+        self._insert(table, columns, chunks, "Native", {"min_insert_block_size_bytes": _STREAM_BLOCK_BYTES})
 
     def command(self, sql: str) -> None:
-        with self._client() as client:
-            client.command(sql)
+        self._run(lambda client: client.command(sql))
 
     def answers(self) -> bool:
         try:
@@ -89,17 +123,42 @@ class Database:
         while not self._idle.empty():
             self._idle.get().close()
 
-    @contextmanager
-    def _client(self) -> Iterator[Client]:
-        with self._slots:
+    def _insert(
+        self, table: str, columns: Sequence[str], data: Any, data_format: str, settings: dict[str, Any]
+    ) -> None:
+        if self.is_replicated:
+            # Replicas drop a block that equals a recent one, such as a rule that is set, deleted and set again.
+            # With a token, they drop only the retries of this insert.
+            settings = settings | {"insert_deduplication_token": uuid.uuid4().hex}
+        self._run(lambda client: client.raw_insert(table, columns, data, settings, data_format))
+
+    def _run(self, work: Callable[[Client], Answer]) -> Answer:
+        retrying = Retrying(
+            retry=retry_if_exception(lambda error: getattr(error, "name", None) in BRIEF_FAILURES),
+            stop=stop_after_delay(_BRIEF_FAILURE_SECONDS),
+            wait=wait_random_exponential(0.02, max=0.5),
+            reraise=True,
+        )
+        try:
+            return retrying(lambda: self._with_client(work))
+        except HTTPError as error:  # the driver leaves a stream's failures to its reader
+            raise Unavailable("the connection to ClickHouse broke; try again") from error
+        except DatabaseError as error:
+            if reason := why_unavailable(error):
+                raise Unavailable(reason) from error
+            raise
+
+    def _with_client(self, work: Callable[[Client], Answer]) -> Answer:
+        if not self._slots.acquire(timeout=None if self.is_embedded else _QUEUE_SECONDS):
+            raise Unavailable("ClickHouse is too slow to answer; try again")
+        try:
+            client = self._idle_client() or self._connect()
             try:
-                client = self._idle_client() or self._connect()
-                try:
-                    yield client
-                finally:
-                    self._idle.put(client)
-            except OperationalError as error:
-                raise Unavailable("ClickHouse cannot be reached; check BENCHGATE_CLICKHOUSE_URL") from error
+                return work(client)
+            finally:
+                self._idle.put(client)
+        finally:
+            self._slots.release()
 
     def _idle_client(self) -> Client | None:
         try:
