@@ -1,0 +1,104 @@
+"""Copies every table to a backup and back, whichever tables the migrations have made."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+from zipfile import ZipFile
+
+from benchgate import __version__
+from benchgate.errors import InvalidInput
+from benchgate.store.backup_file import Manifest, TableChunks, read_manifest, write_manifest, writing_table
+from benchgate.store.database import Database
+from benchgate.store.migrate import (
+    LEDGER,
+    UNFINISHED_RESTORE,
+    applied_versions,
+    migrate,
+    refuse_newer,
+    refuse_unfinished_restore,
+    statements,
+    table_engines,
+)
+
+# There is no snapshot across tables, so they are read against the order in which services write them: whatever
+# a row relies on is read after that row. First come the records that work is done, then all other tables, which
+# are worked out from the journal. Work that a backup only half saw is done again by the sweeps.
+_READ_FIRST = ("deliveries", "ended_jobs", "outcomes", "scans")
+_READ_LAST = ("journal", "points", "results", "series")
+# A new cluster has its admin's token before it has any data. A restore adds to the tokens.
+_MERGED = "tokens"
+
+_CREATE_MARK = (
+    f"CREATE TABLE IF NOT EXISTS {UNFINISHED_RESTORE} (unused UInt8) ENGINE = MergeTree ORDER BY ();"
+)
+
+
+def create_backup(database: Database, sink: BinaryIO) -> Iterator[str]:
+    """Yields each table when it is written. An older store is backed up as it is, without migrating it."""
+    tables = table_engines(database)
+    if LEDGER not in tables:
+        raise InvalidInput("there is no store to back up here; check --data or BENCHGATE_CLICKHOUSE_URL")
+    refuse_unfinished_restore(tables)
+    manifest = Manifest(__version__, sorted(applied_versions(database)), _columns(database))
+    with ZipFile(sink, "w") as archive:
+        for table, columns in manifest.columns.items():
+            with writing_table(archive, table) as member:
+                # Without `final`, a replaced row could come after its replacement, and win when it is loaded.
+                names = ", ".join(f"`{column}`" for column in columns)
+                database.export(f"SELECT {names} FROM `{table}` SETTINGS final = 1, max_threads = 1", member)
+            yield table
+        write_manifest(archive, manifest)
+
+
+def restore_backup(database: Database, path: Path) -> Iterator[str]:
+    """Yields each table when it is loaded. Until the last one, services refuse to start on the store."""
+    manifest = read_manifest(path)
+    refuse_newer(f"{path} (benchgate {manifest.release})", manifest.migrations)
+    was_interrupted = UNFINISHED_RESTORE in table_engines(database)
+    if not was_interrupted:
+        migrate(database)
+    present = _columns(database)
+    _require_places(path, manifest, present)
+    replaced = [table for table in present if table != _MERGED]
+    if was_interrupted:
+        for table in replaced:
+            database.command(f"TRUNCATE TABLE `{table}`")
+    else:
+        _require_empty(database, replaced)
+        database.command(*statements(database, _CREATE_MARK))
+    for table, columns in reversed(manifest.columns.items()):
+        database.load(f"`{table}`", columns, TableChunks(path, table))
+        yield table
+    database.command(f"DROP TABLE {UNFINISHED_RESTORE} SYNC")
+
+
+def _columns(database: Database) -> dict[str, list[str]]:
+    """The columns that can be written, of the tables in the order in which to read them."""
+    tables = table_engines(database).keys() - {LEDGER, UNFINISHED_RESTORE}
+    order = [*_READ_FIRST, *sorted(tables - {*_READ_FIRST, *_READ_LAST}), *_READ_LAST]
+    rows = database.rows(
+        """SELECT table, name FROM system.columns
+        WHERE database = currentDatabase() AND default_kind IN ('', 'DEFAULT') ORDER BY position"""
+    )
+    return {
+        table: [name.decode() for owner, name in rows if owner.decode() == table]
+        for table in order
+        if table in tables
+    }
+
+
+def _require_places(path: Path, manifest: Manifest, present: dict[str, list[str]]) -> None:
+    for table, columns in manifest.columns.items():
+        if table not in present or not set(columns) <= set(present[table]):
+            raise InvalidInput(
+                f"{path} has a table {table!r} that does not fit this store; "
+                "create it with the same columns, and restore again"
+            )
+
+
+def _require_empty(database: Database, tables: Iterable[str]) -> None:
+    for table in tables:
+        if database.rows(f"SELECT 1 FROM `{table}` LIMIT 1"):
+            raise InvalidInput(
+                f"the store is not empty ({table} has rows); restore into a new data folder or database"
+            )
