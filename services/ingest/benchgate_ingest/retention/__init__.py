@@ -1,0 +1,1 @@
+"""Drops old raw samples."""
