@@ -12,10 +12,11 @@ from benchgate.client import Client
 from benchgate.client.alerts import AlertClient
 from benchgate.formats.model import Result
 from benchgate.v1 import verdict_pb2 as pb
-from benchgate.v1.alert_pb2 import CHANNEL_STREAM, Subscription
+from benchgate.v1.alert_pb2 import CHANNEL_STREAM, CHANNEL_WEBHOOK, Subscription
 from benchgate.v1.events_pb2 import RunAnalyzed
 from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE
-from tests.support.cluster import Cluster, plain_subscriber
+from tests.support.cluster import Cluster, eventually, plain_subscriber
+from tests.support.receivers import WebReceiver
 from tests.support.runs import comparison, edge, new_repository, timing, upload
 
 STEADY = {f"steady{number}": 1.0 for number in range(8)}
@@ -104,16 +105,39 @@ def test_the_sweep_does_the_work_when_every_message_is_dropped(cluster, tmp_path
             assert_team_hears_of_a_regression(client)
 
 
+def test_two_of_each_service_alert_once_and_a_delivery_survives_their_death(cluster):
+    with WebReceiver() as receiver, Client(cluster.address) as client:
+        receiver.answer = lambda post: 503
+        variables = {"BENCHGATE_SWEEP_SECONDS": "0.5", "BENCHGATE_ALERT_TARGETS": receiver.url}
+        cluster.start_services("ingest", "analysis", "analysis2", "alert", "alert2", **variables)
+        repository = new_repository()
+        alerts = AlertClient(client, repository)
+        alerts.put_subscription(Subscription(name="team", channel=CHANNEL_WEBHOOK, target=receiver.url))
+        submit_a_regression(client, repository)
+        eventually(lambda: receiver.posts)
+        cluster.kill("alert")
+        cluster.kill("alert2")
+        receiver.answer = lambda post: 200
+        cluster.start_services("alert", **variables)
+        eventually(lambda: not alerts.subscriptions()[0].pending_count)
+        assert len({post.headers["webhook-id"] for post in receiver.posts}) == 1
+        assert [alert.finding_count for alert in alerts.alerts(everything=True)] == [1]
+
+
 def assert_team_hears_of_a_regression(client):
     repository, heard = new_repository(), Queue()
     alerts = AlertClient(client, repository)
     alerts.put_subscription(Subscription(name="team", channel=CHANNEL_STREAM))
     events = alerts.events("team", follow=True)
     threading.Thread(target=lambda: heard.put(next(events)), daemon=True).start()
+    submit_a_regression(client, repository)
+    alert = heard.get(timeout=90).alert
+    assert (alert.likeliest.commit, [each.name for each in alert.findings]) == ("c12", ["parse"])
+
+
+def submit_a_regression(client, repository):
     for number in range(16):
         results = STEADY | {"parse": 2.0 if number >= 12 else 1.0}
         client.submit(
             [upload(repository, f"c{number}", results)], [edge(f"c{number}", number and f"c{number - 1}")]
         )
-    alert = heard.get(timeout=90).alert
-    assert (alert.likeliest.commit, [each.name for each in alert.findings]) == ("c12", ["parse"])

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchgate.history.journal import Journal, is_branch_push
+from benchgate.history.journal import Journal, Stream, is_branch_push, stream_of
 from benchgate.identity import comparable
 from benchgate.policy_settings import Default, history_needed
 from benchgate.settings import Settings
@@ -75,12 +75,14 @@ def measured_ancestors(
         for earlier in journal.environments.values()
         if any(comparable(earlier, later) for later in own.values())
     }
-    wanted: Counter[tuple[object, ...]] = Counter()  # how many more commits each stream takes
+    wanted: Counter[Stream] = Counter()  # how many more commits each stream takes
     witness_streams = 0
     measured = []
+    satisfied: set[Stream] = set()
     for distance, commit in enumerate(line):
-        if not (submissions := journal.history_at(commit)):
+        if satisfied.issuperset(journal.streams_at(commit)):
             continue
+        submissions = journal.history_at(commit)
         streams = [stream_of(each) for each in submissions]
         for stream in streams:
             if stream in wanted:
@@ -93,6 +95,7 @@ def measured_ancestors(
         if taken := [each for each, stream in zip(submissions, streams, strict=True) if wanted[stream] > 0]:
             measured.append(MeasuredCommit(commit, distance, taken))
             wanted.subtract(set(streams))
+        satisfied.update(stream for stream in streams if wanted[stream] <= 0)
     return measured
 
 
@@ -101,7 +104,7 @@ def measured_descendants(journal: Journal, revision: Revision, base: str) -> lis
     line = journal.graph.line(journal.tip(revision.target_branch or revision.default_branch))
     if base not in line or revision.commit in line[: line.index(base)]:
         return []
-    seen: set[tuple[object, ...]] = {stream_of(each) for each in journal.history_at(base)}
+    seen: set[Stream] = {stream_of(each) for each in journal.history_at(base)}
     measured = []
     for ahead, commit in enumerate(reversed(line[: line.index(base)]), start=1):
         taken = [each for each in journal.history_at(commit) if stream_of(each) not in seen]
@@ -109,9 +112,3 @@ def measured_descendants(journal: Journal, revision: Revision, base: str) -> lis
             seen.update(map(stream_of, taken))
             measured.append(MeasuredCommit(commit, -ahead, taken))
     return measured[::-1]
-
-
-def stream_of(submission: Submission) -> tuple[tuple[int, ...], str, int, bool]:
-    """Uploads of one stream are the same CI job at different commits."""
-    run = submission.run
-    return (tuple(each.id for each in submission.environments), run.suite, run.shard.index, run.partial)

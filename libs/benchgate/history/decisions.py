@@ -20,6 +20,7 @@ class Decisions:
 
     def __init__(self) -> None:
         self.blessings: dict[str, list[Blessing]] = defaultdict(list)  # by commit, oldest first
+        self.commits_with_new_levels: set[str] = set()
         self.exclusions: dict[tuple[str, str], Exclusion] = {}  # by run and commit
         self.culprits: dict[str, Culprit] = {}  # by finding
 
@@ -81,9 +82,9 @@ def blessings_on(
     """The blessings of these commits, including the new levels that their runs declare."""
     placed = []
     for place, commit in enumerate(line):
-        declared = [_declared(each) for each in runs_at(commit) if each.run.new_levels]
-        if not declared and commit not in decisions.blessings:
+        if commit not in decisions.blessings and commit not in decisions.commits_with_new_levels:
             continue
+        declared = [_declared(each) for each in runs_at(commit) if each.run.new_levels]
         given = sorted([*declared, *decisions.blessings.get(commit, ())], key=_order)
         given = [_renamed(each, settings) for each in given] if settings.renames else given
         for index, blessing in enumerate(given):

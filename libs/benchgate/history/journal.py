@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from benchgate.history.branch import BranchState
 from benchgate.history.decisions import Decisions
@@ -20,9 +20,17 @@ from benchgate.v1.records_pb2 import (
 
 FALLBACK_DEFAULT_BRANCH = "main"
 
+Stream = tuple[tuple[int, ...], str, int, bool]  # environments, suite, shard, and whether it is partial
+
 
 def store_order(submission: Submission) -> tuple[int, int, int]:
     return (submission.store_time.seconds, submission.store_time.nanos, submission.id)
+
+
+def stream_of(submission: Submission) -> Stream:
+    """Uploads of one stream are the same CI job at different commits."""
+    run = submission.run
+    return (tuple(each.id for each in submission.environments), run.suite, run.shard.index, run.partial)
 
 
 def is_branch_push(revision: Revision) -> bool:
@@ -45,6 +53,7 @@ class Journal:
         self.settings_texts: dict[int, str] = {}
         self._at_commit: dict[str, list[Submission]] = defaultdict(list)
         self._history_at: dict[str, list[Submission]] = defaultdict(list)
+        self._streams_at: dict[str, set[Stream]] = defaultdict(set)
         self._of_run: dict[str, list[Submission]] = defaultdict(list)
         self._of_branch: dict[str, list[Submission]] = defaultdict(list)
         self._of_pull_request: dict[int, list[Submission]] = defaultdict(list)
@@ -81,6 +90,10 @@ class Journal:
         """The runs that stand for a commit when it is an ancestor: clean, from no fork, and not excluded."""
         return self.decisions.without_excluded(self._history_at.get(commit, []))
 
+    def streams_at(self, commit: str) -> Collection[Stream]:
+        """Those of all its runs. It is quick, for walks that pass over most commits."""
+        return self._streams_at.get(commit, ())
+
     def of_run(self, run_id: str) -> list[Submission]:
         """Excluded or not."""
         return self._of_run.get(run_id, [])
@@ -110,6 +123,10 @@ class Journal:
 
     def tip(self, branch: str) -> str:
         return self._branch_state(branch).tip if self.of_branch(branch) else ""
+
+    def has_reached(self, branch: str, commit: str) -> bool:
+        """Whether the commit has ever been the branch's tip, or an ancestor of it."""
+        return commit in self._branch_state(branch).visited
 
     def default_settings(self) -> tuple[str, str]:
         """The text of the settings at the default branch's tip, and that commit; both empty for none."""
@@ -155,6 +172,9 @@ class Journal:
         for index in self._indexes_of(submission):
             insort(index, submission, key=store_order)
         revision = submission.run.revision
+        self._streams_at[revision.commit].add(stream_of(submission))
+        if submission.run.new_levels:
+            self.decisions.commits_with_new_levels.add(revision.commit)
         if earlier is not None or (revision.branch and self.of_branch(revision.branch)[-1] is not submission):
             self._branches.pop(revision.branch, None)
         if revision.default_branch and not revision.from_fork:

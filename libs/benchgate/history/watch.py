@@ -45,7 +45,7 @@ class WatchPlan:
     @property
     def variant(self) -> str:
         """Keeps trials apart from the watcher's own scan, and from each other."""
-        return self.rules_digest if self.is_trial else ""
+        return self.rules_digest if self.is_trial else "watcher"
 
     def is_answered_by(self, scan: Scan) -> bool:
         has_expired = scan.HasField("expire_time") and scan.expire_time.ToNanoseconds() <= time.time_ns()

@@ -1,7 +1,7 @@
 -- A newer row replaces an older one with the same key, so read these tables with FINAL. Where there is a
 -- `version`, it is the length of the journal that the row was worked out from: a slow writer undoes nothing.
 
--- The last scan of each branch, as protobuf. Trials have a variant, and are dropped after a day.
+-- The last scan of each branch, as protobuf. Trials, which are the other variants, are dropped after a day.
 CREATE TABLE IF NOT EXISTS scans (
     repository LowCardinality(String),
     branch String,
@@ -11,7 +11,7 @@ CREATE TABLE IF NOT EXISTS scans (
     scan String CODEC(ZSTD)
 ) ENGINE = ReplacingMergeTree(version)
 ORDER BY (repository, branch, variant)
-TTL recorded_at + INTERVAL 1 DAY DELETE WHERE variant != ''
+TTL recorded_at + INTERVAL 1 DAY DELETE WHERE variant != 'watcher'
 SETTINGS index_granularity = 1, $durable, $tidy;
 
 -- Each watched branch's first-parent line, from position 0 at its oldest commit. `commit` is empty at positions

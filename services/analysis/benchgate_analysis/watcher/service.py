@@ -2,9 +2,13 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from threading import Lock
 
 from benchgate.errors import InvalidInput, Unavailable
+from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch, watched_branches
 from benchgate.parts import in_parts
 from benchgate.runtime.backlog import Backlog
@@ -24,11 +28,30 @@ _FULL_SCAN_SECONDS = 24 * 3600
 
 def install(host: Host) -> None:
     watcher = Watcher(host)
-    host.bus.listen(RunStored, watcher.on_news)
-    host.bus.listen(DecisionStored, watcher.on_news)
+    host.bus.listen(RunStored, watcher.on_run)
+    host.bus.listen(DecisionStored, watcher.on_decision)
     host.bus.listen(ScanRequested, watcher.on_request)
     host.lead_periodically(_ROLE, watcher.sweep)
     host.on_stop(watcher.backlog.close)
+
+
+@dataclass(slots=True)
+class _Reasons:
+    """Why a repository has been woken since it was last attended to."""
+
+    requests: set[bytes] = field(default_factory=set)
+    submission_ids: set[int] = field(default_factory=set)
+    is_decided: bool = False
+    is_scheduled: bool = False
+
+    def concern(self, journal: Journal, branch: str) -> bool:
+        """Most runs are of pull requests, and cost the watcher nothing."""
+        runs = map(journal.submissions.get, self.submission_ids)
+        return (
+            self.is_decided
+            or self.is_scheduled
+            or any(each is None or journal.has_reached(branch, each.run.revision.commit) for each in runs)
+        )
 
 
 class Watcher:
@@ -39,43 +62,48 @@ class Watcher:
         self._findings = FindingTable(host.store.database)
         self._rules = AlertRules(host.store.database)
         self.backlog = Backlog(_ROLE, self._attend, _REPOSITORIES_AT_ONCE)
-        self._requests: dict[str, set[bytes]] = defaultdict(set)
-        self._scheduled: set[str] = set()
+        self._reasons: dict[str, _Reasons] = defaultdict(_Reasons)
         self._lock = Lock()
         # By repository and branch: the last scan's fingerprint and times, which spare the sweep a large read.
         self._last: dict[tuple[str, str], Scan] = {}
 
-    def on_news(self, event: RunStored | DecisionStored) -> None:
-        self.backlog.wake(event.repository)
+    def on_run(self, event: RunStored) -> None:
+        with self._waking(event.repository) as reasons:
+            reasons.submission_ids.add(event.submission_id)
+
+    def on_decision(self, event: DecisionStored) -> None:
+        with self._waking(event.repository) as reasons:
+            reasons.is_decided = True
 
     def on_request(self, event: ScanRequested) -> None:
-        with self._lock:
-            self._requests[event.watch.repository].add(event.watch.SerializeToString(deterministic=True))
-        self.backlog.wake(event.watch.repository)
+        with self._waking(event.watch.repository) as reasons:
+            reasons.requests.add(event.watch.SerializeToString(deterministic=True))
 
     def sweep(self) -> None:
         for repository in self._store.journals.repositories():
-            with self._lock:
-                self._scheduled.add(repository)
-            self.backlog.wake(repository)
+            with self._waking(repository) as reasons:
+                reasons.is_scheduled = True
+
+    @contextmanager
+    def _waking(self, repository: str) -> Iterator[_Reasons]:
+        with self._lock:
+            yield self._reasons[repository]
+        self.backlog.wake(repository)
 
     def _attend(self, repository: str) -> None:
         with self._lock:
-            requests = self._requests.pop(repository, set())
-            is_scheduled = repository in self._scheduled
-            self._scheduled.discard(repository)
+            reasons = self._reasons.pop(repository, _Reasons())
         if not self._host.bus.leads(_ROLE):
             return
-        for request in requests:
+        for request in reasons.requests:
             self._watch(Watch.FromString(request), is_asked=True, may_be_long=True)
+        with self._store.journals.current(repository) as journal:
+            branches = [each for each in watched_branches(journal) if reasons.concern(journal, each)]
         # A command with nobody to alert leaves the scan, and the loading of its detector, to the next reader.
-        if self._host.sweep_seconds or self._rules.subscriptions(repository):
-            with self._store.journals.current(repository) as journal:
-                branches = watched_branches(journal)
+        if branches and (self._host.sweep_seconds or self._rules.subscriptions(repository)):
             for branch in branches:
-                self._watch(
-                    Watch(repository=repository, branch=branch), is_asked=False, may_be_long=is_scheduled
-                )
+                watch = Watch(repository=repository, branch=branch)
+                self._watch(watch, is_asked=False, may_be_long=reasons.is_scheduled)
 
     def _watch(self, watch: Watch, *, is_asked: bool, may_be_long: bool) -> None:
         try:

@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from benchgate.history.baseline import MeasuredCommit, stream_of
+from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.journal import Stream, stream_of
 from benchgate.history.line import Line
 from benchgate.history.watch import WatchPlan
 from benchgate.limits import LOOKBACK_COMMITS
@@ -37,8 +38,8 @@ def choose_window(plan: WatchPlan, previous: Scan, wants_all: bool) -> Window:
         and sum(map(bool, line.submissions[previous.past_length :])) <= 2 * _FRESH_COMMITS
     )
     depth = RECENT_COMMITS if only_grew and not wants_all else LOOKBACK_COMMITS
-    counts: Counter[tuple[object, ...]] = Counter()
-    trusted_from: dict[tuple[object, ...], int] = {}
+    counts: Counter[Stream] = Counter()
+    trusted_from: dict[Stream, int] = {}
     commits, horizons = [], dict[int, int]()
     for position in reversed(range(len(line))):
         streams = [stream_of(each) for each in line.submissions[position]]
