@@ -60,10 +60,11 @@ def test_benchmarks_can_vanish_from_one_leg(matrix):
 
 
 def test_a_whole_harness_can_vanish_from_a_suite(project):
+    platform = ("--context", "os=linux", "--context", "arch=x86_64")  # as the Go output says
     project.history(1)
-    project.ok("submit", "-", stdin=CSV)
+    project.ok("submit", "-", *platform, stdin=CSV)
     start_branch(project)
-    project.ok("submit", "-", stdin=CSV)
+    project.ok("submit", "-", *platform, stdin=CSV)
     assert project.check().problems == ["suite_vanished"]
 
 

@@ -53,6 +53,12 @@ def plain_subscriber(url, subject):
     loop.call_soon_threadsafe(loop.stop)
 
 
+def nats_server():
+    program = shutil.which("nats-server", path=f"{os.environ['PATH']}:/usr/sbin")
+    assert program, "nats-server is missing; `make test` installs it"
+    return program
+
+
 def _accepts(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -91,10 +97,9 @@ class Cluster:
         )
 
     def start_nats(self, *options):
-        program = shutil.which("nats-server", path=f"{os.environ['PATH']}:/usr/sbin")
-        assert program, "nats-server is missing; `make test` installs it"
+        program = nats_server()
         port, data = self.port("nats"), self.folder / "nats"
-        self._start(
+        self.start(
             "nats",
             [program, "--addr", "127.0.0.1", "--port", port, "--jetstream", "--store_dir", data, *options],
         )
@@ -102,16 +107,20 @@ class Cluster:
 
     def start_clickhouse(self):
         if not CLICKHOUSE_URL:
-            front = [sys.executable, "-m", "tests.support.clickhouse_front"]
-            self._start("clickhouse", [*front, self.folder / "clickhouse", self.port("clickhouse")])
-            self.wait_for("clickhouse")
+            self.start_front()
+
+    def start_front(self):
+        front = [sys.executable, "-m", "tests.support.clickhouse_front"]
+        self.start("clickhouse", [*front, self.folder / "clickhouse", self.port("clickhouse")])
+        self.wait_for("clickhouse")
+        return self.port("clickhouse")
 
     def start_services(self, *names, **variables):
         """A name may end in a digit, for a second process of the same service."""
         urls = {"BENCHGATE_CLICKHOUSE_URL": self.clickhouse_url, "BENCHGATE_NATS_URL": self.nats_url}
         for name in names:
             listen = ["--listen", f"127.0.0.1:{self.port(name)}"]
-            self._start(name, [*BENCHGATE, "serve", name.rstrip("0123456789"), *listen], urls | variables)
+            self.start(name, [*BENCHGATE, "serve", name.rstrip("0123456789"), *listen], urls | variables)
         for name in names:
             self.wait_for(name)
 
@@ -128,7 +137,7 @@ class Cluster:
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()
 
-    def _start(self, name, command, variables=None):
+    def start(self, name, command, variables=None):
         with (self.folder / f"{name}.log").open("ab") as log:
             self.processes[name] = subprocess.Popen(
                 [str(word) for word in command], stdout=log, stderr=log, env=os.environ | (variables or {})

@@ -72,7 +72,7 @@ class JetStreamBus:
 
     def listen(self, event_type: type[Event], handler: Callable[[Event], None]) -> None:
         async def on_message(message: Msg) -> None:
-            handler(event_type.FromString(message.data))
+            handle(handler, event_type.FromString(message.data), "listener", message.headers or {}, 0)
 
         self._call(self._connection.subscribe(subject_of(event_type), cb=on_message))
         self._call(self._connection.flush())
