@@ -28,10 +28,10 @@ def create(path: Path, backing: Backing) -> None:
 
     A cluster's services may go on working. The file holds subscriptions' secrets, so keep it private.
     """
-    with _destination(path) as sink, open_database(backing) as (database, _), closing(database):
+    with _destination(path) as sink, open_database(backing) as (database, folder), closing(database):
         for table in create_backup(database, sink):
             say(f"Wrote {table}")
-    say("The backup is complete.")
+    say(f"The backup of {folder.path if folder else 'the ClickHouse server'} is complete.")
 
 
 @command.command()

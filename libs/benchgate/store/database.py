@@ -26,8 +26,10 @@ _MAX_CONNECTIONS = 8
 # When a server hangs, callers that wait for a connection are sent away and do not pile up.
 _QUEUE_SECONDS = 30.0
 _BRIEF_FAILURE_SECONDS = 10.0
-# ClickHouse would gather 256 MB of a stream before writing it, and hold several times that.
-_STREAM_BLOCK_BYTES = 32 << 20
+_LOAD_SETTINGS = {
+    "min_insert_block_size_bytes": 32 << 20,  # the default is 256 MB, and several blocks are held at once
+    "storage_file_read_method": "pread",  # the embedded engine would map the whole stream into memory
+}
 
 SESSION_SETTINGS = {
     "output_format_arrow_string_as_string": 0,  # protobuf is not UTF-8
@@ -108,7 +110,7 @@ class Database:
 
     def load(self, table: str, columns: Sequence[str], chunks: Iterable[bytes]) -> None:
         """Inserts what `export` wrote. A retry iterates `chunks` again, so it must not be an iterator."""
-        self._insert(table, columns, chunks, "Native", {"min_insert_block_size_bytes": _STREAM_BLOCK_BYTES})
+        self._insert(table, columns, chunks, "Native", _LOAD_SETTINGS)
 
     def command(self, sql: str) -> None:
         self._run(lambda client: client.command(sql))
