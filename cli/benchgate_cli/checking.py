@@ -39,6 +39,7 @@ class ReportOptions:
     every_row: bool = False
     markdown: Path | None = None
     junit: Path | None = None
+    html: Path | None = None
     github: bool = True
     check_name: str = CHECK_NAME
     comment: str = "changes"
@@ -98,6 +99,11 @@ report_options = option_group(
     ),
     click.option(
         "--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write the report as JUnit XML."
+    ),
+    click.option(
+        "--html",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Also write the report with its charts, as one HTML file that needs no network.",
     ),
     *_github_options,
 )
@@ -160,6 +166,14 @@ def publish(report: Report, options: ReportOptions) -> None:
         _write(options.junit, render_junit(report))
     if options.github:
         publish_on_github(report, options.check_name, options.comment)
+
+
+def write_html(path: Path, report: Report, client: Client) -> None:
+    """Apart from `publish`, because its charts are read from the store."""
+    from benchgate.client.history import HistoryClient
+    from benchgate.pages.check import render_check_html
+
+    _write(path, render_check_html(report, HistoryClient(client)).encode())
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -35,7 +35,7 @@ def publish_on_github(report: Report, name: str, comment: str) -> None:
 
     github = GitHub()
     try:
-        publish_status(github, report, name, job_url())
+        publish_status(github, report, name, report.summary.url or job_url())
     except GitHubError as error:
         logger.warning("%s", error)
     try:

@@ -1,12 +1,42 @@
-"""Addresses of the gate's pages."""
+"""Addresses of benchgate's pages, and of commits on a forge."""
 
 import os
+import re
+from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
-PUBLIC_URL = "BENCHGATE_PUBLIC_URL"
+PUBLIC_URL_VARIABLE = "BENCHGATE_PUBLIC_URL"
+
+_FORGE_PATH = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+(/[\w.~-]+){2,}", re.ASCII)
+# Imported histories may number their commits, padded with zeros to the length of a hash.
+_REAL_HASH = re.compile(r"(?!0{10})[0-9a-f]{40,64}")
+
+
+def public_url() -> str:
+    """Where people reach the pages, ending in a slash. Empty unless the operator has said."""
+    url = os.environ.get(PUBLIC_URL_VARIABLE, "").strip().rstrip("/")
+    return f"{url}/" if url else ""
+
+
+def page_path(path: str, query: Mapping[str, object]) -> str:
+    """Relative to the pages' root. Empty values are left out."""
+    text = urlencode({key: value for key, value in query.items() if value}, doseq=True, quote_via=quote)
+    return f"{path}?{text}" if text else path
+
+
+def page_url(path: str, query: Mapping[str, object]) -> str:
+    root = public_url()
+    return root + page_path(path, query) if root else ""
 
 
 def chart_url(repository: str, name: str) -> str:
-    """Empty unless the operator has said where the pages are served."""
-    base = os.environ.get(PUBLIC_URL, "").rstrip("/")
-    return base and f"{base}/benchmark?{urlencode({'repository': repository, 'name': name}, quote_via=quote)}"
+    return page_url("benchmark", {"repository": repository, "name": name})
+
+
+def commit_url(repository: str, commit: str) -> str:
+    """As GitHub, GitLab, Gitea and Bitbucket spell it. Empty where the names cannot be a forge's."""
+    if not (_FORGE_PATH.fullmatch(repository) and _REAL_HASH.fullmatch(commit)):
+        return ""
+    return (
+        f"https://{repository}/{'commits' if repository.startswith('bitbucket.org/') else 'commit'}/{commit}"
+    )

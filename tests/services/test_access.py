@@ -1,11 +1,14 @@
 """Tokens, roles and TLS, against a server of its own that has tokens."""
 
+import re
+import ssl
 import subprocess
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import grpc
+import httpx
 import pytest
 import trustme
 from google.protobuf import descriptor_pool, message_factory
@@ -20,6 +23,7 @@ from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE
 from benchgate.v1.tokens_pb2_grpc import TokenServiceStub
 from benchgate_cli.services import SERVICES, service_modules
+from benchgate_gate.web.app import make_app
 from tests.support.project import BENCHGATE, USUAL, go_output
 from tests.support.runs import comparison, edge, new_repository, upload
 
@@ -29,6 +33,7 @@ class Server:
     address: str
     folder: Path
     admin: Credentials
+    pages: str
 
     def token(self, *roles, repository="*", **fields):
         token = pb.Token(name="holder", roles=roles, repositories=[repository], **fields)
@@ -40,6 +45,12 @@ class Server:
 
     def client(self, *roles, **fields):
         return Client(self.address, self.token(*roles, **fields))
+
+    def browse(self, path, **request):
+        trusted = ssl.create_default_context(cafile=self.admin.ca_file)
+        return httpx.get(
+            self.pages + path.lstrip("/"), verify=trusted, trust_env=False, timeout=60, **request
+        )
 
     def lend_to(self, project, credentials):
         project.server = self.address
@@ -70,10 +81,11 @@ def server(tmp_path_factory):
     ):
         try:
             address = process.stdout.readline().split()[-1]
+            pages = process.stdout.readline().split()[-1]
             # Beside the store, a command needs no token.
             create = [*BENCHGATE, "token", "create", "first", "--role", "admin", "--repo", "*"]
             secret = subprocess.check_output(create, cwd=folder, env={}, text=True).strip()
-            yield Server(address, folder, Credentials(secret, folder / "ca.pem"))
+            yield Server(address, folder, Credentials(secret, folder / "ca.pem"), pages)
         finally:
             process.kill()
 
@@ -216,3 +228,26 @@ def test_certificate_from_an_unknown_authority_is_refused(server):
         with pytest.raises(grpc.RpcError) as refusal:
             health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=10)
         assert refusal.value.code() == grpc.StatusCode.UNAVAILABLE
+
+
+def test_every_page_needs_a_token_for_its_repository(server):
+    repository = new_repository()
+    with server.client(pb.ROLE_SUBMIT_MAIN) as client:
+        client.submit([upload(repository, "a", {"secret": 1}, run_id="one", batch_id="one")], [edge("a")])
+    reader = server.token(pb.ROLE_READ, repository=repository).token
+    outsider = server.token(pb.ROLE_ADMIN, repository="example.com/theirs").token
+    query = {"repository": repository, "name": "secret", "commit": "a", "run_id": "one"}
+    for rule in make_app("", on_loopback=True).url_map.iter_rules():
+        if rule.endpoint == "asset":
+            continue
+        path = re.sub("<.*>", "one", rule.rule)
+        for headers in ({}, {"Authorization": "Bearer"}, {"Authorization": "Bearer bgt_guess"}):
+            answer = server.browse(path, params=query, headers=headers)
+            assert (answer.status_code, answer.headers["WWW-Authenticate"][:5]) == (401, "Basic"), path
+        refused = server.browse(path, params=query, auth=("", outsider))
+        assert refused.status_code == 403 or refused.json() == {"repositories": []}, path
+        assert server.browse(path, params=query, auth=("anybody", reader)).status_code == 200, path
+    assert "secret" in server.browse("/runs/one", headers={"Authorization": f"Bearer {reader}"}).text
+    assert server.browse("/runs/one", auth=("", outsider)).status_code == 404
+    assert server.browse("/api/repositories", auth=("", reader)).json() == {"repositories": [repository]}
+    assert server.browse("/assets/style.css").status_code == 200

@@ -52,4 +52,6 @@ def command(
         comparison.run_ids.extend(run_ids)
         # Nothing can reach an embedded store while this command holds it.
         report = client.check(comparison, wait_seconds=baseline.wait, wait_for_uploads=bool(store.server))
+        if reporting.html:
+            checking.write_html(reporting.html, report, client)
     checking.finish(report, reporting)

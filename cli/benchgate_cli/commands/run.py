@@ -15,6 +15,7 @@ from benchgate_cli.output import say
 from benchgate_cli.paired import BaseUnmeasurable, lacks_baseline, run_paired
 from benchgate_cli.processes import ending_tidily
 from benchgate_cli.recording import Recorder, is_unsettled
+from benchgate_cli.session import connect
 
 
 @click.command(context_settings=TAKES_A_COMMAND)
@@ -73,6 +74,9 @@ def command(
             may_pair = paired is None and not baseline.baseline_run_ids
             attempt, report = _run_until_settled(recorder, harness, max_runs, may_pair)
     if report:
+        if reporting.html:
+            with connect(store, workspace) as client:
+                checking.write_html(reporting.html, report, client)
         checking.finish(report, reporting)
     raise click.exceptions.Exit(1 if attempt.failure else 0)
 

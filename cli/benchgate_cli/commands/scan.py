@@ -12,6 +12,7 @@ from benchgate.policy_settings import Detector
 from benchgate.report import scan_pages
 from benchgate.report.scan_json import scan_json
 from benchgate.report.scan_model import ScanReport
+from benchgate.v1.trend_pb2 import Watch
 from benchgate_cli import options, watching
 from benchgate_cli.output import print_json
 from benchgate_cli.session import connect
@@ -27,6 +28,11 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     type=_FILE,
     help=f"Also write the {scan_pages.SUMMARY_FINDINGS} largest findings as Markdown, for a comment.",
 )
+@click.option(
+    "--html",
+    type=_FILE,
+    help="Also write the report with its charts, as one HTML file that needs no network.",
+)
 @click.option("--outcome", type=_FILE, help="Also write the outcome word, for a script.")
 @click.option(
     "--detector",
@@ -39,6 +45,7 @@ def command(
     as_json: bool,
     markdown: Path | None,
     markdown_summary: Path | None,
+    html: Path | None,
     outcome: Path | None,
     detector: str | None,
     overrides: Overrides,
@@ -53,9 +60,11 @@ def command(
     watch = watching.make_watch(workspace, store, detector or "")
     with connect(store, workspace) as client:
         report = HistoryClient(client).scan(watch)
+        page = _render_html(report, HistoryClient(client), watch) if html else ""
     files: list[tuple[Path | None, Callable[[ScanReport], str]]] = [
         (markdown, scan_pages.render_scan_markdown),
         (markdown_summary, scan_pages.render_scan_summary),
+        (html, lambda _: page),
         (outcome, lambda report: f"{scan_pages.outcome_word(report)}\n"),
     ]
     for path, render in files:
@@ -66,3 +75,9 @@ def command(
         print_json(scan_json(report))
     else:
         click.echo(scan_pages.render_scan_text(report))
+
+
+def _render_html(report: ScanReport, client: HistoryClient, watch: Watch) -> str:
+    from benchgate.pages.scan import render_scan_html  # the template engine would slow every other scan
+
+    return render_scan_html(report, client, watch)

@@ -20,6 +20,8 @@ from benchgate_cli.options import Decorator
 from benchgate_cli.services import SERVICES, install_services
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_USUAL_LISTEN = "127.0.0.1:7420"
+_USUAL_HTTP = "127.0.0.1:7421"
 
 
 def _setting(name: str, help_text: str, **attributes: Any) -> Decorator:
@@ -33,7 +35,12 @@ def _setting(name: str, help_text: str, **attributes: Any) -> Decorator:
 @click.command()
 @click.argument("service", type=click.Choice(SERVICES), required=False)
 @_setting(
-    "--listen", "Where to serve gRPC. Port 0 takes a free one.", metavar="HOST:PORT", default="127.0.0.1:7420"
+    "--listen", "Where to serve gRPC. Port 0 takes a free one.", metavar="HOST:PORT", default=_USUAL_LISTEN
+)
+@_setting(
+    "--http",
+    f"Where the gate serves the pages.  [default: {_USUAL_HTTP}; with another --listen, a free port]",
+    metavar="HOST:PORT",
 )
 @_setting("--probes", "Also serve the health service alone here, without TLS.", metavar="HOST:PORT")
 @_setting("--tls-cert", "Serve with TLS: the certificate chain, as PEM.", type=_FILE)
@@ -56,6 +63,7 @@ def _setting(name: str, help_text: str, **attributes: Any) -> Decorator:
 def command(
     service: str | None,
     listen: str,
+    http: str | None,
     probes: str | None,
     tls_cert: Path | None,
     tls_key: Path | None,
@@ -65,7 +73,7 @@ def command(
     sweep_seconds: float,
     keep_samples_days: float,
 ) -> None:
-    """Serve the gRPC API: all four services in one process, or one SERVICE of a cluster.
+    """Serve the gRPC API and the pages: all four services in one process, or one SERVICE of a cluster.
 
     It listens on loopback only, until `benchgate token create` has made a token.
     """
@@ -90,9 +98,16 @@ def command(
         watch_readiness(host)
         if probes:
             stack.callback(serve_probes(host, probes).stop, 0)
+        lines = [f"Serving {service or 'all services'} at {'https://' if tls else ''}{address}"]
+        if service in (None, "gate"):
+            from benchgate_gate.web.server import serving_pages
+
+            # A second server has had to choose another --listen, and must not trip over the pages' port next.
+            http = http or (_USUAL_HTTP if listen == _USUAL_LISTEN else "127.0.0.1:0")
+            lines.append(f"Pages at {stack.enter_context(serving_pages(host, http, tls))}")
         if folder:
             folder.announce(host.local_address)
-        click.echo(f"Serving {service or 'all services'} at {'https://' if tls else ''}{address}")
+        click.echo("\n".join(lines))
         stop.wait()
 
 

@@ -38,6 +38,7 @@ def report_json(report: Report) -> dict[str, Any]:
         "run_ids": list(summary.run_ids),
         "paired": summary.paired,
         "settings_source": summary.settings_source or None,
+        "url": summary.url or None,
         "rows": [row_json(row) | environments[row.environment_id] for row in report.rows],
         "vanished": [
             {"name": each.name, "suite": each.suite, "acknowledgement": _approval(each.approval)}

@@ -38,10 +38,16 @@ def heading(status: str, text: str, *, is_doubtful: bool = False) -> str:
 def _render(report: Report, limit: int) -> str:
     is_doubtful = bool(report.summary.coverage.suspects) and report.passes
     blocks = [heading(status_word(report), headline(report), is_doubtful=is_doubtful)]
+    blocks += charts_link(report.summary.url)
     blocks += [f"> {prose(problem.message)}" for problem in report.summary.problems]
     blocks += map(_section, sections(report, limit))
     blocks.append("\n".join(f"- {prose(note)}" for note in notes(report)))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def charts_link(url: str) -> list[str]:
+    """A block, or none. The gate has percent-encoded whatever a user put in the address."""
+    return [f"[See the charts](<{url}>)"] if url else []
 
 
 def _section(section: Section) -> str:

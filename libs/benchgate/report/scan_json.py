@@ -19,6 +19,7 @@ def scan_json(report: ScanReport) -> dict[str, Any]:
     reasons = [enum_word(pb.Unjudged, each) for each in pb.Unjudged.values()[1:]]
     return {
         "outcome": outcome_word(report),
+        "url": summary.url or None,
         "headline": scan_headline(report),
         "repository": summary.repository,
         "branch": summary.branch,

@@ -6,7 +6,7 @@ from textwrap import indent
 from click import style
 
 from benchgate.report.finding_words import UNJUDGED, finding_cells
-from benchgate.report.markdown import markdown_table, prose
+from benchgate.report.markdown import charts_link, markdown_table, prose
 from benchgate.report.scan_model import ScanReport
 from benchgate.report.sections import environment_labels, without_empty_columns
 from benchgate.report.text import text_table
@@ -31,7 +31,7 @@ def outcome_word(report: ScanReport) -> str:
 
 def scan_headline(report: ScanReport) -> str:
     summary, census = report.summary, report.summary.census
-    groups = _groups(report)
+    groups = finding_groups(report)
     counts = (
         (len(groups["Regressions"]), "open regression"),
         (len(groups["Improvements"]), "improvement"),
@@ -59,21 +59,26 @@ def coverage_lines(summary: pb.ScanSummary) -> Iterator[str]:
 
 def render_scan_text(report: ScanReport) -> str:
     colour = (
-        "red" if _groups(report)["Regressions"] else "green" if outcome_word(report) == "clean" else "yellow"
+        "red"
+        if finding_groups(report)["Regressions"]
+        else "green"
+        if outcome_word(report) == "clean"
+        else "yellow"
     )
     word = style(outcome_word(report).replace("_", " ").upper(), fg=colour, bold=True)
     blocks = [f"{word}: {printable(scan_headline(report))}"]
-    for title, findings in _groups(report).items():
+    for title, findings in finding_groups(report).items():
         if findings:
             table = text_table(finding_rows(report.summary, findings))
             blocks.append(style(f"{title} ({len(findings):,})", bold=True) + "\n" + indent(table, "  "))
-    return "\n\n".join([*blocks, "\n  ".join(coverage_lines(report.summary))])
+    blocks.append("\n  ".join(coverage_lines(report.summary)))
+    return "\n\n".join(blocks + ([f"Charts: {report.summary.url}"] if report.summary.url else []))
 
 
 def render_scan_markdown(report: ScanReport) -> str:
     tables = [
         f"**{title} ({len(findings):,})**\n\n{markdown_table(finding_rows(report.summary, findings))}"
-        for title, findings in _groups(report).items()
+        for title, findings in finding_groups(report).items()
         if findings
     ]
     return _markdown(report, tables)
@@ -96,10 +101,10 @@ def finding_rows(summary: pb.ScanSummary, findings: Sequence[pb.Finding]) -> lis
 def _markdown(report: ScanReport, blocks: Sequence[str]) -> str:
     title = f"### benchgate scan, {outcome_word(report).replace('_', ' ')}: {prose(scan_headline(report))}"
     coverage = "\n".join(f"- {prose(line)}" for line in coverage_lines(report.summary))
-    return "\n\n".join([title, *blocks, "**Coverage**", coverage]) + "\n"
+    return "\n\n".join([title, *charts_link(report.summary.url), *blocks, "**Coverage**", coverage]) + "\n"
 
 
-def _groups(report: ScanReport) -> dict[str, list[pb.Finding]]:
+def finding_groups(report: ScanReport) -> dict[str, list[pb.Finding]]:
     reported = report.reported
     standing = [each for each in reported if each.state == pb.FINDING_STATE_OPEN]
     return {

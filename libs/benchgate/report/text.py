@@ -27,7 +27,8 @@ def render_text(report: Report, *, every_row: bool = False) -> str:
         lines += map(printable, section.remarks)
         title = style(f"{section.title} ({section.total:,})", bold=True)
         blocks.append(f"{title}\n" + indent("\n".join(lines), "  "))
-    if lines := notes(report):
+    url = report.summary.url
+    if lines := notes(report) + ([f"Charts: {url}"] if url else []):
         blocks.append("\n".join(map(printable, lines)))
     return "\n\n".join(blocks)
 

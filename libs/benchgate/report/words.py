@@ -47,13 +47,18 @@ def short_commit(commit: str) -> str:
 def amount(value: float, unit: str) -> str:
     if unit == "count" and abs(value) < _LONGEST_EXACT_COUNT and value.is_integer():
         return f"{value:,.0f}"
+    size, suffix = scale_of(value, unit)
+    return significant(value / size) + suffix
+
+
+def scale_of(value: float, unit: str) -> tuple[float, str]:
+    """What to divide values of this size by, and what to write after them."""
     scales = _SCALES.get(unit, _DECIMAL)
     rounded = abs(float(f"{value:.3g}"))
     size, label = next(((size, label) for size, label in scales if rounded >= size), scales[-1])
-    number = significant(value / size)
     if unit in _SCALES:
-        return f"{number} {label}"
-    return number + label + {"count": "", "1/s": "/s"}.get(unit, f" {unit}")
+        return size, f" {label}"
+    return size, label + {"count": "", "1/s": "/s"}.get(unit, f" {unit}")
 
 
 def significant(number: float) -> str:

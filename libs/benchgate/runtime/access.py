@@ -7,7 +7,7 @@ from typing import Any
 import grpc
 
 from benchgate.errors import Unauthenticated
-from benchgate.runtime.permissions import admit_message, require_role
+from benchgate.runtime.permissions import FILTERS_BY_CALLER, admit_message, require_role
 from benchgate.store.tokens import TokenTable, secret_hash
 from benchgate.v1.tokens_pb2 import Token
 
@@ -25,7 +25,7 @@ class Access:
         require_role(token, method)
         if isinstance(request, Iterator):
             return self._admit_each(token, request)
-        admit_message(token, request, is_whole_request=True)
+        admit_message(token, request, is_whole_request=method not in FILTERS_BY_CALLER)
         return request
 
     def caller(self, context: grpc.ServicerContext) -> Token | None:

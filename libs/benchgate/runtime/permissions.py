@@ -59,10 +59,17 @@ PERMISSIONS: dict[str, Roles] = {
     "JobService/CancelJob": _WRITE_HISTORY,
     "JobService/LeaseJob": _RUN_JOBS,
     "JobService/ReportAttempt": _RUN_JOBS,
+    "AlertBoardService/ReadBoard": _READ,
+    "RunService/ListRepositories": _READ,
+    "RunService/ListRuns": _READ,
+    "RunService/ListResults": _READ,
     "TokenService/CreateToken": _ADMIN,
     "TokenService/ListTokens": _ADMIN,
     "TokenService/RevokeToken": _ADMIN,
 }
+
+# These name no repository, and answer with only what the caller's token is for.
+FILTERS_BY_CALLER = frozenset({"/benchgate.v1.RunService/ListRepositories"})
 
 _ALL_REPOSITORIES = "*"
 

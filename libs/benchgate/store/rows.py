@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from benchgate.stats.evidence import Repeats
 from benchgate.store import columns
 from benchgate.store.database import Database
 
 
 class Ids(tuple[int, ...]):
-    """An Array(UInt64). A list is an Array(String)."""
+    """An Array(UInt64). A list is an Array(String), and a NumPy array an Array(Float64)."""
 
 
 def insert_rows(database: Database, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -30,6 +31,8 @@ def _column(values: list[Any]) -> pa.Array:
             return columns.numbers(values, np.uint64)
         case float():
             return columns.numbers(values, np.float64)
+        case np.ndarray():
+            return columns.lists(Repeats(np.concatenate(values), np.cumsum([0, *map(len, values)])))
     items = [item for value in values for item in value]
     return pa.LargeListArray.from_arrays(
         columns.numbers(np.cumsum([0, *map(len, values)]), np.int64),

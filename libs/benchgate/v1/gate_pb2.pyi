@@ -205,6 +205,8 @@ class CheckSummary(_message.Message):
     STORE_EMPTY_FIELD_NUMBER: _builtins.int
     PAIRED_FIELD_NUMBER: _builtins.int
     OVERALL_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    HISTORY_BRANCH_FIELD_NUMBER: _builtins.int
     status: Global___CheckStatus.ValueType
     settings_source: _builtins.str
     """The commit of the settings that applied, or another source; empty for the defaults."""
@@ -212,6 +214,10 @@ class CheckSummary(_message.Message):
     """The store holds no run of any other commit of this repository."""
     paired: _builtins.bool
     """Base and head were measured in turns."""
+    url: _builtins.str
+    """The report's page. Empty unless the operator has set BENCHGATE_PUBLIC_URL."""
+    history_branch: _builtins.str
+    """The default or release branch whose history the commit continues, or is to be merged into."""
     @_builtins.property
     def revision(self) -> _records_pb2.Revision:
         """With `base_commit` set to the commit at which the search for baselines began."""
@@ -239,10 +245,12 @@ class CheckSummary(_message.Message):
         store_empty: _builtins.bool = ...,
         paired: _builtins.bool = ...,
         overall: _verdict_pb2.Overall | None = ...,
+        url: _builtins.str = ...,
+        history_branch: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "overall", b"overall", "revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "environments", b"environments", "overall", b"overall", "paired", b"paired", "problems", b"problems", "revision", b"revision", "run_ids", b"run_ids", "settings_source", b"settings_source", "status", b"status", "store_empty", b"store_empty"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "environments", b"environments", "history_branch", b"history_branch", "overall", b"overall", "paired", b"paired", "problems", b"problems", "revision", b"revision", "run_ids", b"run_ids", "settings_source", b"settings_source", "status", b"status", "store_empty", b"store_empty", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -602,12 +602,15 @@ class ScanSummary(_message.Message):
     CENSUS_FIELD_NUMBER: _builtins.int
     ENVIRONMENTS_FIELD_NUMBER: _builtins.int
     SCAN_TIME_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     branch: _builtins.str
     measured_commits: _builtins.int
     detector: _builtins.str
     trial: _builtins.bool
     outcome: Global___Outcome.ValueType
+    url: _builtins.str
+    """The page of the findings, in an answer to ListFindings. Empty unless the operator has set BENCHGATE_PUBLIC_URL."""
     @_builtins.property
     def tip(self) -> Global___Place:
         """Absent for a branch without runs."""
@@ -631,10 +634,11 @@ class ScanSummary(_message.Message):
         census: Global___Census | None = ...,
         environments: _abc.Iterable[_records_pb2.Environment] | None = ...,
         scan_time: _timestamp_pb2.Timestamp | None = ...,
+        url: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "scan_time", b"scan_time", "tip", b"tip"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "census", b"census", "detector", b"detector", "environments", b"environments", "measured_commits", b"measured_commits", "outcome", b"outcome", "repository", b"repository", "scan_time", b"scan_time", "tip", b"tip", "trial", b"trial"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "census", b"census", "detector", b"detector", "environments", b"environments", "measured_commits", b"measured_commits", "outcome", b"outcome", "repository", b"repository", "scan_time", b"scan_time", "tip", b"tip", "trial", b"trial", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

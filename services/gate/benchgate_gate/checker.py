@@ -14,6 +14,7 @@ from benchgate.runtime.host import Host
 from benchgate.runtime.signal_board import SignalBoard
 from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed
 from benchgate.v1.verdict_pb2 import Comparison
+from benchgate_gate.answer_log import AnswerLog
 from benchgate_gate.decision import decide
 from benchgate_gate.problems import outstanding_uploads
 
@@ -31,6 +32,7 @@ class Checker:
             _ROWS_IN_MEMORY, lambda entry: min(len(entry[3].rows) + 200, _ROWS_IN_MEMORY)
         )
         self._lock = Lock()
+        self._answers = AnswerLog(host)
         host.bus.listen(RunAnalyzed, lambda event: self._news.signal(event.revision.repository))
         host.on_stop(self._news.close)
 
@@ -63,8 +65,9 @@ class Checker:
                 return known[2], known[3], True
             plan = make_plan(journal, comparison)
             verdict = store.verdicts.get(journal.repository, plan.fingerprint) if plan.candidate else None
-            report = decide(journal, plan, verdict)
+            report = decide(journal, comparison, plan, verdict)
             if verdict:
                 with self._lock:
                     self._reports[key] = (journal, journal.version, plan, report)
+                self._answers.record(comparison, plan, report)
             return plan, report, verdict is not None or not plan.candidate

@@ -7,14 +7,16 @@ from itertools import takewhile
 from benchgate.history.approvals import Approvals
 from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan
+from benchgate.links import page_url
 from benchgate.report.model import Report, is_worse
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1 import verdict_pb2
-from benchgate.v1.verdict_pb2 import Row, Vanished, Verdict
+from benchgate.v1.verdict_pb2 import Comparison, Row, Vanished, Verdict
 from benchgate_gate import problems
+from benchgate_gate.check_link import check_query
 
 
-def decide(journal: Journal, plan: Plan, verdict: Verdict | None) -> Report:
+def decide(journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdict | None) -> Report:
     """`verdict` is None while the analysis is outstanding, and for a revision without results."""
     summary = pb.CheckSummary(
         revision=plan.revision,
@@ -24,6 +26,10 @@ def decide(journal: Journal, plan: Plan, verdict: Verdict | None) -> Report:
         settings_source=plan.settings_source,
         store_empty=plan.store_empty,
         paired=bool(plan.paired_base),
+        url=page_url("check", check_query(comparison, plan)),
+        history_branch=plan.policy_branch
+        if plan.settings.is_release_branch(plan.policy_branch)
+        else journal.default_branch,
     )
     rows: list[Row] = []
     vanished: list[Vanished] = []

@@ -7,6 +7,7 @@ import grpc
 
 from benchgate.errors import InvalidInput
 from benchgate.identity import repository_name
+from benchgate.links import page_url
 from benchgate.paging import page_of
 from benchgate.patterns import matches, select
 from benchgate.report.words import enum_word
@@ -47,9 +48,13 @@ class History(HistoryServiceServicer):
         states = set(request.states)
         findings = [each for each in scan.findings if not states or each.state in states]
         page, token = page_of(findings, request, lambda finding: finding)
-        return pb.ListFindingsResponse(
+        response = pb.ListFindingsResponse(
             summary=scan.summary, findings=page, next_page_token=token, total_size=len(findings)
         )
+        response.summary.url = page_url(
+            "changes", {"repository": request.watch.repository, "branch": request.watch.branch}
+        )
+        return response
 
     def ListBenchmarks(
         self, request: pb.ListBenchmarksRequest, context: grpc.ServicerContext

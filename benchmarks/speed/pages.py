@@ -1,0 +1,75 @@
+"""How long each page takes to answer, for a large repository."""
+
+import os
+import socket
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import httpx
+
+from benchgate.client.history import HistoryClient
+from benchgate.v1.trend_pb2 import Watch
+from benchmarks.speed.stage import Suite, duration, seconds, serving, show, submit
+
+_BENCHMARKS, _COMMITS = 10_000, 1000
+_COMMITS_SINCE_SLOWDOWN = 20
+
+
+class _ChangingSuite(Suite):
+    def slow_down(self, benchmarks: slice, factor: float) -> None:
+        self._levels[benchmarks] *= factor
+
+
+def measure(folder: Path) -> None:
+    suite = _ChangingSuite(_BENCHMARKS)
+    with serving(folder) as server:
+        history, watch = HistoryClient(server.client), Watch(repository=suite.repository)
+        suite.load(server.client, _COMMITS - _COMMITS_SINCE_SLOWDOWN)
+        history.scan(watch)
+        suite.slow_down(slice(0, 300), 1.5)
+        submit(server.client, [each for _ in range(_COMMITS_SINCE_SLOWDOWN) for each in suite.run(samples=0)])
+        history.scan(watch)
+        suite.slow_down(slice(300, 500), 2)
+        run = suite.run("feature")
+        run[0].header.run.run_id = run[0].header.run.batch_id = "proposed"
+        comparison = submit(server.client, run)
+        server.client.check(comparison)
+        history.scan(watch)
+        server.settle()
+
+    own = {"repository": suite.repository}
+    pages = {
+        "benchmarks": ("", own),
+        "benchmarks, searched": ("", own | {"search": "module7/"}),
+        "one benchmark": ("benchmark", own | {"name": suite.names[0]}),
+        "changes": ("changes", own),
+        "alerts": ("alerts", own),
+        "check": ("check", own | {"commit": comparison.revision.commit}),
+        "runs": ("runs", own),
+        "one run": ("runs/proposed", {}),
+        "one batch": ("batches/proposed", {}),
+        "/api/benchmarks": ("api/benchmarks", own),
+        "/api/series": ("api/series", own | {"name": suite.names[1]}),
+        "/api/benchmark-results": ("api/benchmark-results", {"run_id": "proposed"}),
+    }
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    # A new process, so that the first request reads everything from the store.
+    with (
+        patch.dict(os.environ, BENCHGATE_HTTP=address),
+        serving(folder) as server,
+        httpx.Client(base_url=f"http://{address}", timeout=60, trust_env=False) as web,
+    ):
+
+        def fetch(path: str, query: dict[str, str]) -> None:
+            web.get(path, params=query).raise_for_status()
+
+        server.settle()
+        for name, request in pages.items():
+            first = seconds(partial(fetch, *request))
+            show(
+                f"Page, {_BENCHMARKS:,} benchmarks x {_COMMITS:,} commits: {name}",
+                duration(seconds(partial(fetch, *request), repeats=9)),
+                f"first after a start {duration(first)}",
+            )

@@ -1,0 +1,69 @@
+"""The last answer to each check, in typed columns. Only SQL reads it: a check is decided from its verdict."""
+
+import math
+from collections.abc import Sequence
+from itertools import islice, takewhile
+from typing import Any
+
+import numpy as np
+
+from benchgate.report.headline import headline, status_word
+from benchgate.report.model import Report
+from benchgate.report.sections import environment_labels
+from benchgate.report.words import enum_word
+from benchgate.stats.evidence import Floats
+from benchgate.store.database import Database
+from benchgate.store.rows import insert_rows
+from benchgate.v1.verdict_pb2 import STATUS_STABLE, Reason, Row, Status
+
+# The worst rows. A first run's are all new, and there can be a million.
+_MOST_ROWS = 1000
+_COUNTS = (
+    "total",
+    "judged",
+    "regressed",
+    "improved",
+    "errored",
+    "blocking",
+    "acknowledged",
+    "suspects",
+    "vanished",
+)
+_NUMBERS = ("baseline", "value", "change_percent", "noise_percent")
+
+
+class CheckAnswerTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, report: Report, variant: str, measured_at: int) -> None:
+        """One row, so that an answer and its rows appear together."""
+        summary = report.summary
+        revision, labels = summary.revision, environment_labels(summary.environments)
+        rows = list(islice(takewhile(lambda row: row.status != STATUS_STABLE, report.rows), _MOST_ROWS))
+        answer = {
+            "repository": revision.repository,
+            "commit": revision.commit,
+            "branch": revision.branch,
+            "pull_request": revision.pull_request,
+            "variant": variant,
+            "base_commit": revision.base_commit,
+            "measured_at": measured_at,
+            "status": status_word(report),
+            "headline": headline(report),
+            "url": summary.url,
+            **{name: getattr(summary.coverage, name) for name in _COUNTS},
+            "row_name": [row.name for row in rows],
+            "row_metric": [row.metric for row in rows],
+            "row_unit": [row.unit for row in rows],
+            "row_environment": [labels[row.environment_id] for row in rows],
+            "row_status": [enum_word(Status, row.status) for row in rows],
+            "row_reason": [enum_word(Reason, row.reason) for row in rows],
+            "row_acknowledged_by": [row.approval.author for row in rows],
+            **{f"row_{name}": _numbers(rows, name) for name in _NUMBERS},
+        }
+        insert_rows(self._database, "check_answers", [answer])
+
+
+def _numbers(rows: Sequence[Row], field: Any) -> Floats:
+    return np.array([getattr(row, field) if row.HasField(field) else math.nan for row in rows])

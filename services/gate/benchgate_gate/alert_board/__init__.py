@@ -1,0 +1,1 @@
+"""Lists alerts for the pages."""

@@ -1,0 +1,32 @@
+"""The page of a check."""
+
+from dataclasses import replace
+
+from flask import Blueprint, request
+
+from benchgate.client.history import HistoryClient
+from benchgate.pages.check import check_context
+from benchgate.patterns import matches
+from benchgate.v1.verdict_pb2 import Comparison
+from benchgate_gate.web.exchange import asked, client, page
+
+routes = Blueprint("check", __name__)
+
+_WAIT_SECONDS = 10.0  # an old verdict has been dropped, and is worked out again
+_CHARTS = 4
+_ROWS_PER_SECTION = 100
+_ROWS_LISTED_IN_FULL = 300
+
+
+@routes.get("/check")
+def check() -> str:
+    report = client().check(asked(Comparison()), wait_seconds=_WAIT_SECONDS)
+    shown = report
+    if name := request.args.get("name", ""):
+        pattern = f"*{name.casefold()}*"
+        rows = [row for row in report.rows if row.name == name]
+        rows = rows or [row for row in report.rows if matches(pattern, row.name.casefold())]
+        shown = replace(report, rows=rows[:_ROWS_LISTED_IN_FULL], vanished=[])
+    limit = _ROWS_PER_SECTION if len(shown.rows) > _ROWS_LISTED_IN_FULL else None
+    context = check_context(report, shown, HistoryClient(client()), _CHARTS, limit, allow_stale=True)
+    return page("check", name=name, found=len(rows) if name else 0, **context)

@@ -1,0 +1,88 @@
+"""Between the HTTP request at hand and gRPC: its query as a message, its client, and its page."""
+
+from typing import Any, TypeVar, cast
+
+from flask import g, request
+from google.protobuf.json_format import ParseDict, ParseError
+from google.protobuf.message import Message
+from werkzeug.exceptions import NotFound
+
+from benchgate.client import Client
+from benchgate.client.runs import RunClient
+from benchgate.errors import InvalidInput
+from benchgate.pages.rendering import render_page
+from benchgate.pages.site import Site
+from benchgate.v1.runs_pb2 import ListRepositoriesRequest
+from benchgate.v1.trend_pb2 import Watch
+
+Asked = TypeVar("Asked", bound=Message)
+
+_NESTED = ("watch", "revision")
+# A trial with another detector scans the whole history, which is too much for a link to start.
+_NOT_FROM_A_QUERY = ("detector", "settings_source")
+_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+
+
+class SeveralRepositories(InvalidInput):
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(f"say which repository is meant, such as repository={names[0]}")
+        self.names = names
+
+
+def client() -> Client:
+    return cast(Client, g.client)
+
+
+def asked(message: Asked) -> Asked:
+    """Sets each field that the query names. The repository may be left out where there is only one."""
+    for field in message.DESCRIPTOR.fields:
+        if field.name in _NESTED:
+            asked(getattr(message, field.name))
+        elif not field.message_type and field.name not in _NOT_FROM_A_QUERY:
+            _set(message, field)
+    if "repository" in message.DESCRIPTOR.fields_by_name:
+        _complete_repository(message)
+    return message
+
+
+def page(template: str, **context: Any) -> str:
+    # Relative links hold under any prefix that a proxy puts the pages at.
+    root = "../" * (request.path.count("/") - 1) or "./"
+    site = Site(root, g.get("repository", ""), g.get("branch", ""), request.args.to_dict(flat=False))
+    return render_page(template, site, **context)
+
+
+def _set(message: Message, field: Any) -> None:
+    texts = [text for text in request.args.getlist(field.name) if text]
+    if not texts:
+        return
+    values: list[object] = list(texts)
+    if field.type == field.TYPE_BOOL:
+        values = [_TRUTH.get(text.lower(), text) for text in texts]
+    elif field.enum_type:
+        prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
+        values = [prefix + text.upper().removeprefix(prefix) for text in texts]
+    try:
+        ParseDict({field.name: values if field.is_repeated else values[0]}, message)
+    except ParseError as error:
+        raise InvalidInput(
+            f"{field.name} cannot be {texts[0][:40]!r}; docs/pages.md lists the parameters"
+        ) from error
+
+
+def _complete_repository(message: Any) -> None:
+    if not message.repository:
+        wanted = {name: value for name in ("run_id", "batch_id") if (value := getattr(message, name, ""))}
+        names = list(RunClient(client()).repositories(ListRepositoriesRequest(**wanted)).repositories)
+        if len(names) > 1:
+            raise SeveralRepositories(names)
+        if not names:
+            raise NotFound(
+                "No repository that you may read has this run or batch."
+                if wanted
+                else "There are no results yet. `benchgate submit` or `benchgate import` stores some."
+            )
+        message.repository = names[0]
+    g.repository = message.repository
+    if isinstance(message, Watch):
+        g.branch = message.branch

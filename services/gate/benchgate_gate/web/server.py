@@ -1,0 +1,47 @@
+"""Serves the pages over HTTP or HTTPS."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+from cheroot.wsgi import Server
+
+from benchgate.addresses import Tls, is_loopback, split_address
+from benchgate.errors import InvalidInput
+from benchgate.runtime.host import Host
+from benchgate_gate.web.app import make_app
+
+_THREADS = 16
+_WAITING_CONNECTIONS = 128
+_MAX_REQUEST_BYTES = 1 << 16  # the longest name fits an address, and no route reads a body
+
+
+@contextmanager
+def serving_pages(host: Host, address: str, tls: Tls | None = None) -> Iterator[str]:
+    """The pages' URL."""
+    name, port = split_address(address)
+    if not is_loopback(name):
+        host.require_tokens(address)
+    server = Server(
+        (name.strip("[]") or "0.0.0.0", port),
+        make_app(host.local_address, on_loopback=is_loopback(name)),
+        numthreads=_THREADS,
+        request_queue_size=_WAITING_CONNECTIONS,
+    )
+    server.max_request_header_size = server.max_request_body_size = _MAX_REQUEST_BYTES
+    if tls:
+        server.ssl_adapter = BuiltinSSLAdapter(str(tls.certificate), str(tls.key))
+    try:
+        server.prepare()
+    except OSError as error:
+        raise InvalidInput(
+            f"cannot serve the pages on {address}: it may be in use; choose another --http"
+        ) from error
+    thread = Thread(target=server.serve, name="pages", daemon=True)
+    thread.start()
+    try:
+        yield f"{'https' if tls else 'http'}://{name}:{server.bind_addr[1]}/"
+    finally:
+        server.stop()
+        thread.join()
