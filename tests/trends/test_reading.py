@@ -70,3 +70,26 @@ def test_import_reads_an_export_back(main, client, tmp_path):
     assert (tmp_path / "copy.csv").read_bytes() == exported
     assert main.found("--repo", copy) == main.found() == [(odd, "c24", "open")]
     assert len(main.project.ok("export", "--benchmark", "steady1").out.splitlines()) == 1 + 48
+
+
+def test_history_charts_constant_zero_lone_and_failed_series(main, client):
+    runs = []
+    for number in range(24):
+        results = [
+            Result("constant", "allocations", "count", True, 7.0),
+            Result("zero", "allocations", "count", True, 0.0 if number < 12 else 3.0),
+            Result("failing", "time", "s", True, None, error="it crashed"),
+            *[Result("lone", "time", "s", True, 1.0)] * (number == 23),
+        ]
+        runs.append(upload(main.repository, f"c{number}", results))
+    client.submit(runs, [edge(f"c{number}", number and f"c{number - 1}") for number in range(24)])
+    text = main.project.ok("history", "*").out
+    for line in (
+        "constant (allocations): stable",
+        "failing (time): insufficient",
+        "1 commit,",
+        "up from zero",
+    ):
+        assert line in text
+    (finding,) = main.scan()["findings"]
+    assert (finding["name"], finding["commit"], finding["change_percent"]) == ("zero", "c12", None)
