@@ -178,7 +178,7 @@ def test_a_submodule_is_at_the_commit_that_the_base_pins(project, tmp_path):
 def test_the_worktree_of_a_killed_command_is_removed_by_the_next(scripted):
     before = state(scripted)
     killing = [*BENCHGATE, "run", "--paired", "--server", scripted.server, "--", "sh", "-c", "kill -9 $PPID"]
-    subprocess.run(killing, cwd=scripted.folder)
+    subprocess.run(killing, cwd=scripted.folder, env=os.environ | {"TMPDIR": str(scripted.folder.parent)})
     assert state(scripted) != before
     assert one_round(scripted, "--", *PYTHON, "bench.py").code == 0
     assert state(scripted) == before

@@ -92,6 +92,14 @@ def test_a_job_that_keeps_failing_ends_with_its_log(project, lab):
     assert (waited.code, waited.out.count("| no compiler"), "status 7" in waited.out) == (1, 3, True)
 
 
+def test_a_remote_that_is_down_is_not_held_against_the_job(project, lab, tmp_path):
+    job_id = enqueue(project)
+    lab.git("remote", "set-url", "origin", tmp_path / "gone")
+    outcome = lab.benchgate(*runner_arguments(lab, "--once", *HARNESS))
+    assert (outcome.code, "could not fetch" in outcome.err) == (2, True)
+    assert (job(project, job_id)["status"], attempts(project, job_id)) == ("queued", ["released"])
+
+
 def test_a_harness_that_hangs_is_ended(project, lab):
     job_id = enqueue(project)
     drain(lab, "--timeout", 0.1, "--", "sleep", "50")
@@ -177,6 +185,16 @@ def test_a_finding_queues_its_bisection_when_a_runner_serves_its_testbed(project
     assert (done["kind"], done["finding"], done["status"]) == ("bisection", finding["id"], "succeeded")
     (narrowed,) = project.benchgate("scan", "--json").json["findings"]
     assert (narrowed["id"], narrowed["commit"]) == (finding["id"], line[3])
+    eventually(
+        lambda: (
+            [
+                each["earliest_commit"]
+                for each in project.ok("alerts", "--json").json["alerts"]
+                if each["bisected"]
+            ]
+            == [line[3]]
+        )
+    )
 
 
 def test_a_new_finding_is_queued_for_a_runner_that_is_already_known(project, client):

@@ -30,6 +30,7 @@ from benchgate_cli.session import data_folder
 
 _WAIT_SECONDS = 20.0  # under the idle limit of common proxies
 _PAUSE_SECONDS = 1.0
+_OUTAGE_PAUSE_SECONDS = 60.0  # in which another runner can take the job
 
 
 def _processors(context: click.Context, parameter: click.Parameter, text: str | None) -> set[int]:
@@ -120,7 +121,12 @@ def command(
     with suppress(KeyboardInterrupt), ending_tidily(), Client(store.server) as client:
         jobs = JobClient(client)
         for job in _leased_jobs(jobs, runner, lease_seconds, once):
-            _attempt(job, Lease(jobs, job, timeout), work)
+            try:
+                _attempt(job, Lease(jobs, job, timeout), work)
+            except Unavailable:
+                if once:
+                    raise
+                time.sleep(_OUTAGE_PAUSE_SECONDS)
 
 
 def _leased_jobs(jobs: JobClient, runner: pb.Runner, lease_seconds: int, once: bool) -> Iterator[pb.Job]:
@@ -151,6 +157,9 @@ def _attempt(job: pb.Job, lease: Lease, work: Callable[[pb.Job, Lease], str]) ->
             state, summary = pb.ATTEMPT_STATE_SUCCEEDED, work(job, lease)
     except LeaseLost:
         summary = "it was cancelled, or its lease ran out"
+    except Unavailable as error:
+        summary = str(error)  # no fault of the commit's, and it would soon fail every job in the queue
+        raise
     except Refusal as error:
         state, summary = pb.ATTEMPT_STATE_REFUSED, str(error)
     except OutOfTime:

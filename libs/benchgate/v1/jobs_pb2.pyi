@@ -58,7 +58,7 @@ class _AttemptStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AttemptS
     ATTEMPT_STATE_REFUSED: _AttemptState.ValueType  # 4
     """The runner may not run this commit. The job fails without another attempt."""
     ATTEMPT_STATE_RELEASED: _AttemptState.ValueType  # 5
-    """The runner was stopped, or the job cancelled. It does not count as a failure."""
+    """The runner was stopped or cut off, or the job cancelled. It does not count as a failure."""
     ATTEMPT_STATE_EXPIRED: _AttemptState.ValueType  # 6
     """The runner was not heard from in time."""
 
@@ -71,7 +71,7 @@ ATTEMPT_STATE_FAILED: AttemptState.ValueType  # 3
 ATTEMPT_STATE_REFUSED: AttemptState.ValueType  # 4
 """The runner may not run this commit. The job fails without another attempt."""
 ATTEMPT_STATE_RELEASED: AttemptState.ValueType  # 5
-"""The runner was stopped, or the job cancelled. It does not count as a failure."""
+"""The runner was stopped or cut off, or the job cancelled. It does not count as a failure."""
 ATTEMPT_STATE_EXPIRED: AttemptState.ValueType  # 6
 """The runner was not heard from in time."""
 Global___AttemptState: _TypeAlias = AttemptState  # noqa: Y015
