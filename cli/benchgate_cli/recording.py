@@ -90,7 +90,7 @@ class Recorder:
 
 
 def is_unsettled(report: Report) -> bool:
-    """Whether more runs could change the answer."""
+    """Whether more runs could change a row's status."""
     coverage = report.summary.coverage
     # Another run would also clear an error, and so hide a benchmark that fails now and then.
-    return bool(coverage.suspects) and not coverage.blocking and not coverage.errored
+    return bool(coverage.suspects) and not coverage.errored
