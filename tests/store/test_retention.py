@@ -1,0 +1,120 @@
+"""Old samples go, and everything that is worked out from results goes on working."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from benchgate.client import Client
+from benchgate.errors import Conflict
+from benchgate.stats.rule.track import LEVEL_COMMITS
+from benchgate.store import Database, Store
+from benchgate.store.retention import SampleColumn
+from benchgate.store.server import Server
+from benchgate_ingest.retention.service import Retention
+from tests.support.cluster import eventually
+from tests.support.runs import new_repository, upload
+from tests.support.served import served
+
+KEEP = timedelta(days=30)
+
+
+def sample_count(host):
+    return host.store.database.rows("SELECT sum(length(samples)) FROM results")[0][0]
+
+
+def values(host):
+    return [
+        host.store.database.rows(f"SELECT submission, series, toString(value) {more} ORDER BY ALL")
+        for more in (", error FROM results", "FROM points")
+    ]
+
+
+def expire_everything(host, samples_left):
+    assert Retention(host.store, KEEP).sweep(datetime.now(UTC) + KEEP)
+    eventually(lambda: sample_count(host) == samples_left)
+
+
+def test_old_samples_go_and_checks_keep_their_answers(project, new_database):
+    url = new_database()
+    with served(url) as host:
+        project = replace(project, server=host.address)
+        project.history(1, Hash=None)
+        commits = project.history(2 * LEVEL_COMMITS)
+        unspared = commits[LEVEL_COMMITS - 1]
+        before = values(host)
+        assert not Retention(host.store, KEEP).sweep(datetime.now(UTC))
+        expire_everything(host, samples_left=sample_count(host) - 20)
+        assert values(host) == before
+    with served(url) as host:  # nothing is left in a cache
+        project = replace(project, server=host.address)
+        project.switch("slow", unspared)
+        project.commit()
+        project.measure(Sort=600)
+        check = project.check()
+        assert (check.named("regressed"), check.named("stable")) == (["Sort"], ["Hash", "Parse", "Render"])
+
+
+def test_day_one_baseline_still_catches_a_regression(project, new_database):
+    url = new_database()
+    with served(url) as host:
+        project = replace(project, server=host.address)
+        baseline, _ = project.history(2)
+        project.switch("abandoned", "main")
+        project.history(1)
+        expire_everything(host, samples_left=40)
+    with served(url) as host:
+        project = replace(project, server=host.address)
+        project.switch("slow", baseline)
+        project.commit()
+        project.measure(Sort=900)
+        check = project.check()
+        assert (check.code, check.named("regressed")) == (1, ["Sort"])
+
+
+def test_old_run_can_be_sent_again_but_not_changed(new_database):
+    url, repository = new_database(), new_repository()
+
+    def run(seconds):
+        return [upload(repository, "a", {"one": seconds}, branch="topic", run_id="job")]
+
+    with served(url) as host, Client(host.address) as client:
+        client.submit(run(1.0))
+        expire_everything(host, samples_left=0)
+    with served(url) as host, Client(host.address) as client:
+        (receipt,) = client.submit(run(1.0))
+        assert (receipt.stored_count, receipt.existing_count) == (0, 1)
+        with pytest.raises(Conflict):
+            client.submit(run(2.0))
+
+
+def test_samples_are_rewritten_only_when_it_is_worth_it(new_database):
+    repository = new_repository()
+    with served(new_database()) as host, Client(host.address) as client:
+        client.submit([upload(repository, "a", {"one": 1.0}, branch="topic")])
+        between = datetime.now(UTC)
+        client.submit([upload(repository, "b", {f"n{number}": 1.0 for number in range(50)}, branch="topic")])
+        retention = Retention(host.store, KEEP)
+        assert not retention.sweep(between + KEEP)  # a fiftieth is old
+        assert not retention.sweep(between + KEEP + timedelta(hours=1))  # all is, but it has just looked
+        assert retention.sweep(between + KEEP + timedelta(days=1))
+
+
+def test_any_number_of_submissions_fits_the_statements(new_database):
+    database = Store(Database.server(Server(new_database()))).database
+    database.command(
+        "INSERT INTO results (submission, samples) SELECT cityHash64(number), [1] FROM numbers(10500)"
+    )
+    samples = SampleColumn(database)
+    samples.drop([key for (key,) in database.rows("SELECT submission FROM results LIMIT 10499")])
+    eventually(lambda: samples.count() == 1)
+
+
+def test_leader_drops_samples_only_when_it_is_set(new_database):
+    url = new_database()
+    with served(url, sweep_seconds=0.05) as host, Client(host.address) as client:
+        client.submit([upload(new_repository(), "a", {"one": 1.0}, branch="topic")])
+        eventually(lambda: host.store.database.rows("SELECT 1 FROM outcomes"))
+        assert "retention" not in [thread.name for thread in host._threads]
+    with served(url, sweep_seconds=0.05, keep_samples_days=1e-7) as host:
+        eventually(lambda: sample_count(host) == 0)

@@ -1,0 +1,169 @@
+"""The connection to a ClickHouse server: TLS, credentials, failures and replication."""
+
+import logging
+import re
+import time
+import traceback
+from importlib.resources import files
+from urllib.parse import quote
+
+import pytest
+import trustme
+from clickhouse_connect.driver.exceptions import DatabaseError
+
+from benchgate.errors import BenchgateError, InvalidInput, Unavailable
+from benchgate.store import Database, columns
+from benchgate.store import server as server_module
+from benchgate.store.migrate import migrate, statements
+from benchgate.store.server import QUORUM_SETTINGS, Server
+from tests.support.clickhouse_proxy import exception, proxy_to
+from tests.support.cluster import free_port
+
+PASSWORD = "hunter2/?#@:% é"
+
+
+def test_https_with_a_private_authority_and_a_password(front_port, new_database, operate, tmp_path):
+    authority, ca, other = trustme.CA(), tmp_path / "ca.pem", tmp_path / "other.pem"
+    authority.cert_pem.write_to_path(ca)
+    trustme.CA().cert_pem.write_to_path(other)
+    with proxy_to(front_port, f"ci:{PASSWORD}", authority.issue_cert("127.0.0.1")) as proxy:
+        url = new_database(proxy.address).replace("http://", "https://ci@")
+        for variables in ({}, {"CLICKHOUSE_CA": other}):
+            refused = operate(url, "migrate", CLICKHOUSE_PASSWORD=PASSWORD, **variables)
+            assert (refused.exit_code, proxy.requests) == (2, [])
+            assert "BENCHGATE_CLICKHOUSE_CA" in refused.output
+        assert (
+            "Applied 0001" in operate(url, "migrate", CLICKHOUSE_PASSWORD=PASSWORD, CLICKHOUSE_CA=ca).output
+        )
+        with_password = url.replace("ci@", f"ci:{quote(PASSWORD, safe='')}@")
+        assert operate(with_password, "migrate", CLICKHOUSE_CA=ca).output == "The store is up to date.\n"
+        assert "must be https" in operate(url.replace("https", "http"), "migrate", CLICKHOUSE_CA=ca).output
+
+
+@pytest.mark.parametrize(
+    ("url", "cure"),
+    [
+        ("http://ci:hunter2@{proxy}", "BENCHGATE_CLICKHOUSE_PASSWORD"),
+        ("http://ci:hunter2@{closed}", "cannot be reached"),
+        ("https://ci:hunter2@{proxy}", "cannot be reached"),
+        ("http://ci:hunter2/x@{proxy}", "is not http"),
+        ("http://localhost:1/hunter2@{proxy}", "is not http"),
+        ("http://localhost:1?hunter2@{proxy}", "is not http"),
+        ("http://localhost:1#hunter2@{proxy}", "is not http"),
+        ("http://ci:[hunter2]@{proxy}", "BENCHGATE_CLICKHOUSE_PASSWORD"),
+        ("http://ci:hunter2", "is not http"),
+        ("ci:hunter2@{proxy}", "is not http"),
+        ("http://{proxy}?password=hunter2", "is not http"),
+        ("http://{proxy}?connect_timeout=hunter2", "is not http"),
+    ],
+)
+def test_password_is_in_no_error_traceback_or_log(front_port, caplog, url, cure):
+    caplog.set_level(logging.DEBUG)
+    with proxy_to(front_port, "ci:another") as proxy:
+        server = Server(url.format(proxy=proxy.address, closed=f"127.0.0.1:{free_port()}"))
+        with pytest.raises(BenchgateError, match=cure) as raised:
+            migrate(Database.server(server))
+    assert "hunter2" not in "".join([*traceback.format_exception(raised.value), caplog.text, repr(server)])
+
+
+def hang_up(handler):
+    handler.close_connection = True
+
+
+def stall(handler):
+    time.sleep(1.2)
+    hang_up(handler)
+
+
+def cut_short(handler):
+    handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nhalf")
+    hang_up(handler)
+
+
+FAULTS = {
+    "reset": hang_up,
+    "timed out": stall,
+    "cut short": cut_short,
+    "502": lambda handler: handler.reply(502, b"<h1>Bad Gateway (NGINX)</h1>"),
+    "503": lambda handler: handler.reply(503, b""),
+    "too many parts": exception(252, "TOO_MANY_PARTS"),
+    "no quorum": exception(285, "TOO_FEW_LIVE_REPLICAS"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_passing_failure_is_retryable_and_the_connection_recovers(proxy, tmp_path, fault):
+    database = Database.server(Server(f"http://{proxy.address}?send_receive_timeout=1"))
+    proxy.fault = lambda request: b"doomed" in request and FAULTS[fault]
+    with pytest.raises(Unavailable):
+        database.rows("SELECT 'doomed'")
+    with pytest.raises(Unavailable):
+        database.insert("doomed", {"name": columns.texts(["a"])})
+    with pytest.raises(Unavailable), (tmp_path / "rows").open("wb") as sink:
+        database.export("SELECT 'doomed'", sink)
+    assert database.answers()
+
+
+def test_wrong_statement_is_not_retryable_and_a_missing_database_is_named(front_port):
+    with pytest.raises(DatabaseError, match="UNKNOWN_TABLE"):
+        Database.server(Server(f"http://127.0.0.1:{front_port}")).rows("SELECT * FROM nowhere")
+    with pytest.raises(Unavailable, match="create the database"):
+        migrate(Database.server(Server(f"http://127.0.0.1:{front_port}/nowhere")))
+
+
+def test_failures_are_listed_under_names_that_the_engine_has(host):
+    rows = host.store.database.rows("SELECT toString(errorCodeToName(toInt32(number))) FROM numbers(1100)")
+    assert {*server_module._PASSING_FAILURES, *server_module._CURES} <= {name.decode() for (name,) in rows}
+
+
+def test_replicated_calls_carry_the_quorum_and_wait_for_the_previous_write(proxy, new_database, host):
+    for name, value in QUORUM_SETTINGS.items():
+        assert host.store.database.rows(f"SELECT 1 SETTINGS {name} = '{value}'")
+    database = Database.server(Server(new_database(proxy.address), replicated=True))
+    database.command("CREATE TABLE names (name String) ENGINE = MergeTree ORDER BY name")
+    proxy.requests.clear()
+    busy = [exception(286, "UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE")] * 2
+    proxy.fault = lambda request: busy and busy.pop()
+    for _ in range(2):
+        database.insert("names", {"name": columns.texts(["a"])})
+    assert database.rows("SELECT count() FROM names") == [(2,)]
+    *inserts, select = [options for _, options in proxy.requests]
+    assert all((each["insert_quorum"], each["insert_quorum_parallel"]) == ("auto", "0") for each in inserts)
+    assert select["select_sequential_consistency"] == "1"
+    first, second, third, fourth = [each["insert_deduplication_token"] for each in inserts]
+    assert first == second == third != fourth
+
+
+def test_engine_takes_every_replicated_table_as_far_as_it_can_without_keeper(new_database):
+    database = Database.server(Server(new_database(), replicated=True))
+    scripts = "".join(file.read_text() for file in (files("benchgate.store") / "migrations").iterdir())
+    tables = [each for each in statements(database, scripts) if "CREATE TABLE" in each]
+    assert len(tables) == scripts.count("CREATE TABLE") > 0
+    for statement in tables:
+        # A Replicated database would fill in the table's path and the replica's name.
+        placed, count = re.subn(
+            r"(Replicated\w*MergeTree)(?:\((\w+)\))?",
+            lambda found: f"{found[1]}({', '.join(filter(None, [repr('/path'), repr('name'), found[2]]))})",
+            statement,
+        )
+        assert count == 1
+        assert database.rows("SELECT formatQuery({text:String})", text=statement)
+        with pytest.raises(Unavailable, match="NO_ZOOKEEPER"):
+            database.command(placed)
+
+
+def test_replication_is_refused_where_the_store_would_not_replicate(new_database, operate):
+    url = new_database()
+    assert "ENGINE = Replicated" in operate(url, "migrate", CLICKHOUSE_REPLICATED="true").output
+    assert operate(url, "migrate", CLICKHOUSE_REPLICATED="false").exit_code == 0
+    assert "tables are not replicated" in operate(url, "migrate", CLICKHOUSE_REPLICATED="true").output
+    assert "cannot be replicated" in operate("", "migrate", CLICKHOUSE_REPLICATED="true").output
+
+
+def test_data_folder_may_have_odd_characters_but_for_a_question_mark(embedded_project, tmp_path):
+    data = tmp_path / "Ann's data #1 100%"
+    assert "Applied" in embedded_project.ok("migrate", "--data", data).out
+    assert "Applied" not in embedded_project.ok("migrate", "--data", data).out
+    assert any((data / "clickhouse").iterdir())
+    with pytest.raises(InvalidInput, match="BENCHGATE_DATA"):
+        Database.embedded(tmp_path / "why?" / "clickhouse")

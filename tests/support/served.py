@@ -1,0 +1,22 @@
+"""All services inside the test's process, on a store other than the worker's own."""
+
+from contextlib import contextmanager
+
+from benchgate.bus.local import LocalBus
+from benchgate.runtime.host import Host
+from benchgate.store import Database, Store
+from benchgate.store.server import Server
+from benchgate_cli.services import install_services
+
+
+@contextmanager
+def served(url, sweep_seconds=0, **settings):
+    host = Host(Store(Database.server(Server(url))), LocalBus(), sweep_seconds)
+    vars(host).update(settings)
+    install_services(host)
+    host.address = f"127.0.0.1:{host.listen('127.0.0.1:0')}"
+    host.start()
+    try:
+        yield host
+    finally:
+        host.stop()
