@@ -1,0 +1,87 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: alert
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: alert}
+  template:
+    metadata:
+      labels: {app: alert, role: service}
+    spec:
+      serviceAccountName: alert
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      terminationGracePeriodSeconds: 45
+      containers:
+        - name: alert
+          image: benchgate
+          args: [serve, alert]
+          envFrom:
+            - configMapRef: {name: settings}
+            # Optional: settings of mail and webhooks, which may hold passwords.
+            - secretRef: {name: alert-settings, optional: true}
+          env:
+            - name: BENCHGATE_CLICKHOUSE_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: passwords, key: clickhouse}
+            - name: NATS_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: passwords, key: nats}
+            - name: BENCHGATE_NATS_URL
+              value: tls://benchgate:$(NATS_PASSWORD)@nats:4222
+          ports:
+            - {name: grpc, containerPort: 7420}
+          startupProbe:
+            grpc: {port: 7422, service: liveness}
+            periodSeconds: 2
+            failureThreshold: 90
+          livenessProbe:
+            grpc: {port: 7422, service: liveness}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            grpc: {port: 7422}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          lifecycle:
+            # New calls stop coming before the service starts to drain.
+            preStop:
+              exec: {command: [sleep, "5"]}
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tls, mountPath: /etc/tls, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: tls
+          secret: {secretName: benchgate-tls, defaultMode: 0440}
+        - name: tmp
+          emptyDir: {}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: alert
+spec:
+  selector: {app: alert}
+  ports:
+    - {name: grpc, port: 7420}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: alert
+automountServiceAccountToken: false
