@@ -75,7 +75,7 @@ SELECT
     ifNotFinite(100 * s.noise / abs(s.level), NULL) AS noise_percent
 FROM statuses AS s FINAL
 INNER JOIN (
-    SELECT repository, branch, max(version) AS scanned FROM scans WHERE variant = '' GROUP BY repository, branch
+    SELECT repository, branch, max(version) AS scanned FROM scans WHERE variant = 'watcher' GROUP BY repository, branch
 ) AS last_scans USING (repository, branch)
 WHERE version >= scanned;
 
