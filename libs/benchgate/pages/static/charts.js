@@ -64,17 +64,11 @@ function scales(drawing, points, amount) {
       },
     },
     y: {
-      bounds: "data",
-      afterDataLimits(axis) {
-        const margin = 0.06 * (axis.max - axis.min || Math.abs(axis.max) || 1);
-        [axis.min, axis.max] = [Math.max(axis.min - margin, isPositive ? 0 : -Infinity), axis.max + margin];
-      },
       suggestedMin: reach.length ? Math.min(...reach) : undefined,
       suggestedMax: reach.length ? Math.max(...reach) : undefined,
       grid: { color: colour("rule"), tickLength: 0 },
       border: { display: false },
-      ticks: { ...ticks, maxTicksLimit: 8, padding: 8, callback: (y) => amount(y, 12) },
-      afterBuildTicks: (axis) => (axis.ticks = axis.ticks.filter(({ value }) => axis.min <= value && value <= axis.max)),
+      ticks: { ...ticks, maxTicksLimit: 10, autoSkip: false, padding: 8, callback: (y) => amount(y, 12) },
     },
   };
 }
