@@ -13,7 +13,9 @@ PARTS = ("ingest", "checks", "backup")
 
 if __name__ == "__main__":
     yardstick = seconds(lambda: sum(i * i for i in range(10**7)), repeats=3)
-    show("sum(i*i for i in range(10**7))", duration(yardstick), f"{os.cpu_count()} cores, {platform.machine()}")
+    show(
+        "sum(i*i for i in range(10**7))", duration(yardstick), f"{os.cpu_count()} cores, {platform.machine()}"
+    )
     for part in sys.argv[1:] or PARTS:
         with TemporaryDirectory(prefix="benchgate-") as folder:
             import_module(f"benchmarks.speed.{part}").measure(Path(folder))

@@ -24,7 +24,9 @@ def measure(folder: Path) -> None:
     database = Database.embedded(folder / "clickhouse")
     for table in ("results", "points"):
         database.command(f"OPTIMIZE TABLE {table} FINAL")
-    sizes = dict(database.rows("SELECT table, sum(bytes_on_disk) FROM system.parts WHERE active GROUP BY table"))
+    sizes = dict(
+        database.rows("SELECT table, sum(bytes_on_disk) FROM system.parts WHERE active GROUP BY table")
+    )
     lasting = sum(size for table, size in sizes.items() if table != b"verdicts")
     count = (_RUNS + 1) * _SERIES
     floor = _RUNS * _SERIES / seconds(lambda: [_bare_insert(database) for _ in range(_RUNS)])

@@ -76,13 +76,17 @@ class Suite:
 
     def __init__(self, series: int, samples: int = 10, seed: int = 0) -> None:
         self.repository = f"example.com/{uuid.uuid4().hex}"
-        self.names = [f"project/module{number % 50}/bench_case_{number}[size=1024]" for number in range(series)]
+        self.names = [
+            f"project/module{number % 50}/bench_case_{number}[size=1024]" for number in range(series)
+        ]
         self._samples = samples
         self._random = np.random.default_rng(seed)
         self._levels = self._random.lognormal(-8, 2, series)
         self.tip = ""
 
-    def run(self, branch: str = "main", samples: int | None = None, imported: bool = False) -> list[SubmitRequest]:
+    def run(
+        self, branch: str = "main", samples: int | None = None, imported: bool = False
+    ) -> list[SubmitRequest]:
         """The messages of a new commit on top of main."""
         commit, count = uuid.uuid4().hex, len(self.names)
         samples = self._samples if samples is None else samples
@@ -91,7 +95,9 @@ class Suite:
         batch = ResultBatch(environment=Environment(machine_key="box"), names=self.names, units=["s"] * count)
         if samples:
             batch.sample_counts.extend([samples] * count)
-            batch.samples.extend((values[:, None] * self._random.lognormal(0, 0.01, (count, samples))).ravel().tolist())
+            batch.samples.extend(
+                (values[:, None] * self._random.lognormal(0, 0.01, (count, samples))).ravel().tolist()
+            )
         else:
             batch.values.extend(values.tolist())
         edge = Commits(commits=[Commit(id=commit, parents=[self.tip] if self.tip else [])])

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 import random
 import shutil
 import signal
@@ -19,25 +20,28 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from benchgate.bus.jetstream import SET_ASIDE_SUBJECT, JetStreamBus
 from benchgate.client import Client
+from benchgate.client.alerts import AlertClient
 from benchgate.client.upload import submit_requests
 from benchgate.errors import BenchgateError, Unavailable
 from benchgate.runtime.uploads import UploadBudget
+from benchgate.v1.alert_pb2 import CHANNEL_WEBHOOK, Subscription
 from benchgate.v1.events_pb2 import RunStored
 from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from tests.support.cluster import CLICKHOUSE_URL, Cluster, eventually, plain_subscriber
 from tests.support.project import BENCHGATE
+from tests.support.receivers import WebReceiver
 from tests.support.runs import comparison, edge, new_repository, upload
 
 SERVICES = ("ingest", "analysis", "gate", "alert")
-FAST_SWEEP = {"BENCHGATE_SWEEP_SECONDS": "0.5"}
 
 
 class Load:
     """Submits slow pull requests one after another, each to whichever process answers."""
 
-    def __init__(self, addresses):
+    def __init__(self, addresses, team):
         self.repository, self.addresses = new_repository(), addresses
+        self.team, self.regressed = team, set()
         self.accepted, self.wrongly_green = [], []
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
@@ -55,6 +59,18 @@ class Load:
     def wait_for_more(self, count=2):
         wanted = len(self.accepted) + count
         eventually(lambda: len(self.accepted) >= wanted, seconds=120)
+
+    def regress_main(self):
+        """Gives a new repository a lasting regression, of which the team must hear."""
+        repository = new_repository()
+        with Client(self.addresses[0]) as client:
+            subscription = Subscription(
+                name="team", channel=CHANNEL_WEBHOOK, target=f"{self.team.url}/{repository}"
+            )
+            AlertClient(client, repository).put_subscription(subscription)
+            runs = [upload(repository, f"c{number}", {"parse": 1.0 + (number >= 12)}) for number in range(16)]
+            client.submit(runs, [edge(f"c{number}", number and f"c{number - 1}") for number in range(16)])
+        self.regressed.add(f"/{repository}")
 
     def _work(self):
         for number, address in zip(range(2000), itertools.cycle(self.addresses)):
@@ -79,6 +95,8 @@ class Load:
             for commit in self.accepted:
                 report = client.check(comparison(self.repository, commit))
                 assert (report.summary.status, report.rows[0].run_count) == (CHECK_STATUS_FAILURE, 1)
+        eventually(lambda: {post.path for post in self.team.posts} == self.regressed)
+        assert len({post.headers["webhook-id"] for post in self.team.posts}) == len(self.regressed)
 
 
 def is_ready(cluster, name):
@@ -93,6 +111,12 @@ def cluster(tmp_path):
         cluster.start_nats()
         cluster.start_clickhouse()
         yield cluster
+
+
+@pytest.fixture
+def team():
+    with WebReceiver() as receiver:
+        yield receiver
 
 
 def replay_backwards_and_twice(cluster):
@@ -110,25 +134,27 @@ def replay_backwards_and_twice(cluster):
     asyncio.run(replay())
 
 
-def test_nothing_is_lost_when_every_process_is_killed_in_turn(cluster):
-    twins = [f"{name}2" for name in SERVICES]
-    cluster.start_services(*SERVICES, *twins, **FAST_SWEEP)
+def test_nothing_is_lost_when_every_process_is_killed_in_turn(cluster, team):
+    variables = {"BENCHGATE_SWEEP_SECONDS": "0.5", "BENCHGATE_ALERT_TARGETS": team.url}
+    cluster.start_services(*SERVICES, *(f"{name}2" for name in SERVICES), **variables)
     second = ",".join(f"{name}=127.0.0.1:{cluster.port(name + '2')}" for name in SERVICES)
-    with Load([cluster.address, second]) as load:
+    with Load([cluster.address, second], team) as load:
         for name in SERVICES:
-            load.wait_for_more()
+            load.regress_main()
             cluster.kill(name)
-            cluster.start_services(name, **FAST_SWEEP)
+            cluster.start_services(name, **variables)
+            load.wait_for_more()
         replay_backwards_and_twice(cluster)
 
         cluster.kill("nats")
         eventually(lambda: not is_ready(cluster, "gate"))
-        load.wait_for_more(1)  # uploads need only the store
+        load.regress_main()  # uploads need only the store
         shutil.rmtree(cluster.folder / "nats")
         cluster.start_nats()
         eventually(lambda: is_ready(cluster, "gate"))
 
         if not CLICKHOUSE_URL:  # a server that was given to the tests is not theirs to kill
+            load.regress_main()
             cluster.kill("clickhouse")
             eventually(lambda: not is_ready(cluster, "ingest"))
             with Client(cluster.address) as client, pytest.raises(Unavailable, match="ClickHouse"):
@@ -140,9 +166,10 @@ def test_nothing_is_lost_when_every_process_is_killed_in_turn(cluster):
 
 
 @contextmanager
-def embedded_server(folder, port):
+def embedded_server(folder, port, team=None):
     command = [*BENCHGATE, "serve", "--listen", f"127.0.0.1:{port}", "--data", folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    variables = {"BENCHGATE_SWEEP_SECONDS": "0.5", "BENCHGATE_ALERT_TARGETS": team.url if team else ""}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | variables) as process:
         try:
             assert process.stdout.readline().startswith(b"Serving")
             yield process
@@ -150,16 +177,17 @@ def embedded_server(folder, port):
             process.kill()
 
 
-def test_nothing_is_lost_when_the_embedded_process_is_killed(tmp_path):
+def test_nothing_is_lost_when_the_embedded_process_is_killed(tmp_path, team):
     port, rng = Cluster(tmp_path).port("serve"), random.Random(0)
-    load = Load([f"127.0.0.1:{port}"])
-    with embedded_server(tmp_path / "data", port):
+    load = Load([f"127.0.0.1:{port}"], team)
+    with embedded_server(tmp_path / "data", port, team):
         load.__enter__()
     for _ in range(3):
-        with embedded_server(tmp_path / "data", port):
+        with embedded_server(tmp_path / "data", port, team):
             load.wait_for_more()
+            load.regress_main()
             time.sleep(0.1 + rng.random() / 20)  # into the next upload
-    with embedded_server(tmp_path / "data", port):
+    with embedded_server(tmp_path / "data", port, team):
         load.__exit__()
         load.assert_nothing_lost()
 

@@ -152,6 +152,9 @@ class JetStreamBus:
             await message.ack()
         elif message.metadata.num_delivered < MAX_DELIVERIES:
             await message.nak(delay=RETRY_DELAY_SECONDS)
+        elif isinstance(error, Unavailable):
+            logger.warning("left a %s to the sweep: %s", message.subject, error)
+            await message.term()
         else:
             logger.error("set aside a %s", message.subject, exc_info=error)
             SET_ASIDE.add(1, {"group": group})
