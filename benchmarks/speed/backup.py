@@ -1,13 +1,10 @@
 """Backup and restore of an embedded store, through the command line."""
 
-import os
-import subprocess
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.speed.stage import BENCHGATE, duration, show
+from benchmarks.speed.stage import command, duration, show
 
 _SERIES = 1000
 
@@ -18,16 +15,11 @@ def measure(folder: Path) -> None:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             pool.submit(_fill, source, count).result()
         for verb, data in (("create", source), ("restore", target)):
-            started = time.perf_counter()
-            process = subprocess.Popen(
-                [BENCHGATE, "backup", verb, backup, "--data", data], stderr=subprocess.DEVNULL
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
+            taken, memory = command(folder, "backup", verb, backup, "--data", data)
             show(
                 f"backup {verb}, {count:,} results x 10 samples",
-                duration(time.perf_counter() - started),
-                f"file {backup.stat().st_size >> 20} MB; peak {usage.ru_maxrss >> 10} MB",
+                duration(taken),
+                f"file {backup.stat().st_size >> 20} MB; {memory}",
             )
 
 

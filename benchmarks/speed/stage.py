@@ -1,5 +1,6 @@
 """A real server, made-up results, and a way to print figures."""
 
+import os
 import subprocess
 import sys
 import time
@@ -59,9 +60,9 @@ class Server:
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[Server]:
-    command = [BENCHGATE, "serve", "--listen", "127.0.0.1:0", "--data", str(folder)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+def serving(folder: Path, **variables: str) -> Iterator[Server]:
+    serve = [BENCHGATE, "serve", "--listen", "127.0.0.1:0", "--data", str(folder)]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True, env=os.environ | variables) as process:
         try:
             assert process.stdout
             address = process.stdout.readline().split()[-1]
@@ -81,7 +82,7 @@ class Suite:
         ]
         self._samples = samples
         self._random = np.random.default_rng(seed)
-        self._levels = self._random.lognormal(-8, 2, series)
+        self.levels = self._random.lognormal(-8, 2, series)
         self.tip = ""
 
     def run(
@@ -90,7 +91,7 @@ class Suite:
         """The messages of a new commit on top of main."""
         commit, count = uuid.uuid4().hex, len(self.names)
         samples = self._samples if samples is None else samples
-        values = self._levels * self._random.lognormal(self._random.normal(0, 0.02), 0.02, count)
+        values = self.levels * self._random.lognormal(self._random.normal(0, 0.02), 0.02, count)
         revision = Revision(repository=self.repository, commit=commit, branch=branch)
         batch = ResultBatch(environment=Environment(machine_key="box"), names=self.names, units=["s"] * count)
         if samples:
@@ -121,3 +122,14 @@ def submit(client: Client, requests: list[SubmitRequest]) -> Comparison:
     with client.calling("ingest") as channel:
         IngestServiceStub(channel).Submit(iter(requests))
     return Comparison(revision=requests[0].header.run.revision)
+
+
+def command(folder: Path, *words: object, status: int = 0) -> tuple[float, str]:
+    """Runs benchgate as users do, and gives its seconds and its peak memory."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        [BENCHGATE, *map(str, words)], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, ending, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(ending) == status, words
+    return time.perf_counter() - started, f"peak {usage.ru_maxrss >> 10} MB"

@@ -1,0 +1,79 @@
+"""Each format on a large file, made by repeating the tests' example under new names."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed.stage import command, duration, show
+from tests.formats.examples import EVERY, JSON
+
+_MEGABYTES = (2, 20)
+# A piece of each example's benchmark name.
+_NAMES = {
+    "go": "Total",
+    "criterion": "scan",
+    "libtest": "codec",
+    "gungraun": "find",
+    "benchmarkjs": "copy",
+    "vitest-text": "sorting",
+    "google-benchmark-text": "BM_",
+    "catch2": "queue",
+    "catch2-xml": "queue",
+    "pytest-benchmark": "test_load",
+    "conbench": "scan",
+    "google-benchmark": "BM_Fill",
+    "jmh": "total",
+    "benchmarkdotnet": "Total(",
+    "hyperfine": "make",
+    "asv": "time_read",
+    "pyperf": "boot",
+    "cargo-criterion": "scan",
+    "gungraun-json": "small",
+    "vitest": "add",
+    "bencher": "save",
+    "custom-json": "bundle",
+    "alloc-tracker": "grow",
+    "all-the-time": "grow",
+    "csv": "boot",
+    "callgrind": "main",
+}
+
+
+def measure(folder: Path) -> None:
+    for name in EVERY:
+        outcomes = []
+        for megabytes in _MEGABYTES:
+            with (folder / "results").open("w") as file:
+                file.writelines(_enlarged(name, megabytes << 20))
+            outcomes.append(command(folder, "submit", "results", "--dry-run", "--json"))
+        (small, _), (large, memory) = outcomes
+        show(
+            f"Reading {_MEGABYTES[1]} MB of {name}",
+            duration(large),
+            f"a tenth of it {duration(small)}; {memory}",
+        )
+
+
+def _enlarged(name: str, size: int) -> list[str]:
+    def copies(text: str) -> list[str]:
+        return [
+            text.replace(piece, f"{piece[:-1]}{number}{piece[-1]}") for number in range(size // len(text))
+        ]
+
+    piece, text = _NAMES[name], EVERY[name]
+    if name in JSON and (entry := _list_entry(JSON[name], piece)):
+        before, _, after = json.dumps(JSON[name]).partition(entry)
+        return [before, ", ".join(copies(entry)), after]
+    if name in ("csv", "callgrind"):
+        start = text.index("fn=" if name == "callgrind" else piece)
+        end = text.index("totals") if name == "callgrind" else len(text)
+        return [text[:start], *copies(text[start:end]), text[end:]]
+    return copies(text)
+
+
+def _list_entry(value: Any, piece: str) -> str:
+    """The JSON of the outermost list entry that holds the name, for formats that list their benchmarks."""
+    if isinstance(value, list):
+        return next((json.dumps(each) for each in value if piece in json.dumps(each)), "")
+    inner = value.values() if isinstance(value, dict) else ()
+    return next(filter(None, (_list_entry(each, piece) for each in inner)), "")
