@@ -22,6 +22,13 @@ from benchgate.v1.verdict_pb2 import Comparison
 
 BENCHGATE = str(Path(sys.executable).with_name("benchgate"))
 _RESULTS_PER_CALL = 500_000
+# A child's peak memory starts at its parent's size, so a small process has to be the parent.
+_STARTER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def show(work: str, figure: str, beside: str = "") -> None:
@@ -124,12 +131,10 @@ def submit(client: Client, requests: list[SubmitRequest]) -> Comparison:
     return Comparison(revision=requests[0].header.run.revision)
 
 
-def command(folder: Path, *words: object, status: int = 0) -> tuple[float, str]:
+def command(folder: Path, *words: object) -> tuple[float, str]:
     """Runs benchgate as users do, and gives its seconds and its peak memory."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [BENCHGATE, *map(str, words)], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, ending, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(ending) == status, words
-    return time.perf_counter() - started, f"peak {usage.ru_maxrss >> 10} MB"
+    starter = [sys.executable, "-S", "-c", _STARTER, BENCHGATE, *map(str, words)]
+    done = subprocess.run(starter, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    taken, kilobytes = done.stdout.split()
+    return float(taken), f"peak {int(kilobytes) >> 10} MB"
