@@ -1,6 +1,7 @@
 """Tokens, roles and TLS, against a server of its own that has tokens."""
 
 import re
+import socket
 import ssl
 import subprocess
 import time
@@ -251,3 +252,13 @@ def test_every_page_needs_a_token_for_its_repository(server):
     assert server.browse("/runs/one", auth=("", outsider)).status_code == 404
     assert server.browse("/api/repositories", auth=("", reader)).json() == {"repositories": [repository]}
     assert server.browse("/assets/style.css").status_code == 200
+
+
+def test_a_client_that_never_shakes_hands_holds_up_no_page(server):
+    address = ("127.0.0.1", httpx.URL(server.pages).port)
+    with socket.create_connection(address) as silent, socket.create_connection(address) as plain:
+        plain.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        assert server.browse("/assets/style.css").status_code == 200
+        silent.setblocking(False)
+        with pytest.raises(BlockingIOError):  # the server did not have to give up on it first
+            silent.recv(1)

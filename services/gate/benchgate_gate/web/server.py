@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from socket import socket
 from threading import Thread
 
+from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 
@@ -15,6 +17,22 @@ from benchgate_gate.web.app import make_app
 _THREADS = 16
 _WAITING_CONNECTIONS = 128
 _MAX_REQUEST_BYTES = 1 << 16  # the longest name fits an address, and no route reads a body
+
+
+class _LateHandshake(BuiltinSSLAdapter):
+    """cheroot shakes hands in the one thread that accepts, where a silent client would hold up all others."""
+
+    def wrap(self, sock: socket) -> tuple[socket, dict[str, str]]:
+        return self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False), {}
+
+
+class _TlsConnection(HTTPConnection):
+    def communicate(self) -> bool:
+        try:
+            self.socket.do_handshake()  # does nothing from the second request on
+        except OSError:
+            return False
+        return bool(super().communicate())  # type: ignore[no-untyped-call]
 
 
 @contextmanager
@@ -31,7 +49,8 @@ def serving_pages(host: Host, address: str, tls: Tls | None = None) -> Iterator[
     )
     server.max_request_header_size = server.max_request_body_size = _MAX_REQUEST_BYTES
     if tls:
-        server.ssl_adapter = BuiltinSSLAdapter(str(tls.certificate), str(tls.key))
+        server.ssl_adapter = _LateHandshake(str(tls.certificate), str(tls.key))
+        server.ConnectionClass = _TlsConnection
     try:
         server.prepare()
     except OSError as error:
