@@ -101,9 +101,9 @@ def test_a_check_draws_the_candidate_against_its_history(page, visit, story):
     expect(page.locator("h1")).to_contain_text("failure 2 regressions, 1 failed result; judged 4 of 5")
     page.get_by_role("link", name="Render").first.click()
     page.wait_for_url("**name=Render")
-    *history, candidate = drawn(page)
+    history, candidate = drawn(page)
     assert candidate == pytest.approx([4], rel=0.02)  # in milliseconds
-    assert sorted(track[-1] for track in history) == pytest.approx([2, 3], rel=0.02)
+    assert history == pytest.approx([2] * (COMMITS // 2), rel=0.02)  # of its own machine
     expect(page.locator(".readout")).to_contain_text("this change")
 
 

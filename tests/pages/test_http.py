@@ -9,11 +9,13 @@ from google.protobuf.json_format import ParseDict
 
 from benchgate.client.history import HistoryClient
 from benchgate.errors import InvalidInput
+from benchgate.formats.model import Result
 from benchgate.links import commit_url
 from benchgate.v1.history_pb2 import ListSeriesRequest, ListSeriesResponse
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE
+from benchgate.v1.trend_pb2 import Watch
 from benchgate_gate.web.server import serving_pages
-from tests.support.runs import new_repository, upload
+from tests.support.runs import edge, new_repository, timing, upload
 from tests.support.story import ODD, commit_id
 
 
@@ -120,6 +122,31 @@ def test_a_bad_request_is_explained(web, story, path, code, words):
     answer = web.get(f"{path}&repository={story.repository}")
     assert (answer.status_code, words in answer.text) == (code, True)
     assert ("json" in answer.headers["Content-Type"]) == path.startswith("/api/")
+
+
+def test_series_that_stopped_always_fail_or_stand_at_zero_have_pages(web, client):
+    repository = new_repository()
+    for number in range(30):
+        results = [
+            Result("zero", "allocations", "count", True, 0.0),
+            Result("broken", "time", "s", True, None, error="it broke"),
+            *([timing("gone", 1 + number % 3 / 100)] if number < 14 else []),
+        ]
+        client.submit(
+            [upload(repository, f"c{number}", results)], [edge(f"c{number}", number and f"c{number - 1}")]
+        )
+        if number in (13, 29):
+            HistoryClient(client).scan(Watch(repository=repository))
+    for path, query, words in [
+        ("/", {}, "stopped reporting"),
+        ("/benchmark", {"name": "*"}, "no usable result"),
+        ("/changes", {}, "1 series stopped reporting"),
+        ("/alerts", {}, "No results since"),
+        ("/check", {"commit": "c29"}, "it broke"),
+    ]:
+        assert words in web.get(path, params={"repository": repository, **query}).raise_for_status().text, (
+            path
+        )
 
 
 def test_nothing_can_be_changed(web):

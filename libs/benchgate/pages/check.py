@@ -75,10 +75,23 @@ def _charts(
             watch=watch, name=row.name, metric=row.metric, commit_limit=_COMMITS_READ, allow_stale=allow_stale
         )
         if found := history_of(client, request, row.series_id, row.unit):
-            chart = history_chart(*found, _ancestry(found[0], row, summary))
+            history, scan = _as_judged(found[0], row), found[1]
+            chart = history_chart(history, scan, _ancestry(history, row, summary))
             chart.candidate = _candidate(row, summary)
             if chart.tracks:
                 yield row, chart
+
+
+def _as_judged(history: SeriesHistory, row: pb.Row) -> SeriesHistory:
+    """The row's own machine alone, if the branch has it, and with the noise that the verdict states."""
+    tracks = history.state.tracks
+    own = next((index for index, track in enumerate(tracks) if row.series_id in track.series_ids), None)
+    if own is not None:
+        for column in (tracks, history.points):
+            del column[own + 1 :], column[:own]
+        if row.HasField("noise_percent") and row.HasField("baseline"):
+            tracks[0].level, tracks[0].noise = row.baseline, abs(row.baseline) * row.noise_percent / 100
+    return history
 
 
 def _ancestry(history: SeriesHistory, row: pb.Row, summary: CheckSummary) -> range:

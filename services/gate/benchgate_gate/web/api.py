@@ -14,6 +14,8 @@ from benchgate_gate.web.exchange import asked, client
 
 routes = Blueprint("api", __name__, url_prefix="/api")
 
+_SERIES_PER_PAGE = 5  # each comes with all of its points
+
 Json = dict[str, Any]
 
 
@@ -29,7 +31,8 @@ def benchmarks() -> Json:
 
 @routes.get("/series")
 def series() -> Json:
-    return _json(HistoryClient(client()).series(asked(history_pb2.ListSeriesRequest(name="*"))))
+    request = asked(history_pb2.ListSeriesRequest(name="*", page_size=_SERIES_PER_PAGE))
+    return _json(HistoryClient(client()).series(request))
 
 
 @routes.get("/findings")
