@@ -58,6 +58,14 @@ def test_exact_values_of_any_size_and_direction(before, after):
     assert finish(lambda position: after if position >= 20 else before).conclusion() == found(20)
 
 
+@pytest.mark.parametrize("culprit", [1, 2, LAST - 1, LAST])
+@pytest.mark.parametrize("noise", [0, 0.002])
+def test_a_clear_step_beside_an_end_is_found(culprit, noise):
+    search = finish(stepping({culprit: 0.7}, noise))
+    assert search.conclusion() == found(culprit)
+    assert len(search.runs.in_order) <= 40
+
+
 @pytest.mark.parametrize(("last", "culprit"), [(1, 1), (2, 1), (2, 2), (5000, 3777)])
 def test_lines_of_any_length(last, culprit):
     assert finish(stepping({culprit: 0.2}), last).conclusion() == found(culprit)

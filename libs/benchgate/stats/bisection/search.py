@@ -21,6 +21,7 @@ _RESOLUTION_SHARE, _FINEST_RESOLUTION = 0.1, 1e-4
 _BUILT_BONUS = 1.25
 # Below this share of the ends' difference, a commit is one of many causes.
 _LEAST_SHARE = 0.15
+_LEAST_SHARE_OF_RUNS = 0.3  # that each side of the step gets
 
 
 class Outcome(StrEnum):
@@ -80,7 +81,8 @@ class Search:
         low, high = self.bracket()
         if self.skipped.issuperset(range(low + 1, high)):
             return None if self._is_confirmed(low, high) else self._least_run(low, high)
-        return self._most_telling()
+        starved = self._starved_side()
+        return self._most_telling() if starved is None else starved
 
     def conclusion(self) -> Conclusion:
         is_whole = self._window == (0, self.last)
@@ -100,6 +102,21 @@ class Search:
             return Side.UNKNOWN
         low, high = self.bracket()
         return Side.GOOD if position <= low else Side.BAD if position >= high else Side.UNKNOWN
+
+    def _starved_side(self) -> int | None:
+        """The nearest probe on a side of the step that has had too few runs.
+
+        With the step beside an end, every new probe is like the other end. The few runs of this one would pass
+        for outliers.
+        """
+        step = int(np.searchsorted(np.cumsum(self._posterior.culprit_probabilities()), 0.5))
+        first, last = self._window
+        order = [each for each, _ in self.runs.in_order if first <= each <= last]
+        side = min([each for each in order if each < step], [each for each in order if each >= step], key=len)
+        usable = set(side) - self.skipped
+        if len(side) >= _LEAST_SHARE_OF_RUNS * len(order) or order[-1] in side or not usable:
+            return None
+        return min(usable, key=lambda each: abs(each - step))
 
     def _most_telling(self) -> int:
         """The commit whose side is least certain."""
