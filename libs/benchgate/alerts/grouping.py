@@ -43,7 +43,12 @@ def group_findings(stored: Sequence[StoredAlert], findings: Sequence[pb.Finding]
     causes = {group.id: common_cause(group.findings) for group in groups} if news else {}
     # The most exact go first, so that a vague one cannot tie two commits together.
     for finding in sorted(news, key=lambda each: (_length(each) + 2 * each.slack, each.id)):
-        fitting = [group for group in groups if _belongs(finding, group.findings[0], causes[group.id])]
+        fitting = [
+            group
+            for group in groups
+            if _belongs(finding, group.findings[0], causes[group.id])
+            and not _holds_another_step(group, finding)
+        ]
         if fitting:
             nearest = min(
                 fitting,
@@ -86,6 +91,17 @@ def _belongs(finding: pb.Finding, founder: pb.Finding, cause: Cause) -> bool:
         both = finding.kind == founder.kind == pb.FINDING_KIND_DRIFT
         return both and 2 * shared >= min(_length(finding), _length(founder))
     return shared + max(finding.slack, founder.slack) > 0
+
+
+def _holds_another_step(group: Group, finding: pb.Finding) -> bool:
+    """Two steps of one series have two causes, however near they are."""
+    return finding.kind == pb.FINDING_KIND_STEP and any(
+        each.name == finding.name
+        and (each.kind, each.metric, each.environment.id)
+        == (finding.kind, finding.metric, finding.environment.id)
+        and each.state not in (pb.FINDING_STATE_WITHDRAWN, pb.FINDING_STATE_TRANSIENT)
+        for each in group.findings
+    )
 
 
 def _is_slow(finding: pb.Finding) -> bool:

@@ -11,6 +11,9 @@ from benchgate.identity import same_context
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Signature
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED
+from benchgate_analysis.watcher.layout import Watched
+from benchgate_analysis.watcher.pooling import sightings
+from benchgate_analysis.watcher.recovery import moves_by_track
 
 # The pull request was measured once or twice, so main may settle this much beyond what was acknowledged.
 _MARGIN, _MARGIN_WIDTHS = 0.05, 4
@@ -35,7 +38,7 @@ class Acceptances:
                 return each.blessing.signature
         return None
 
-    def acknowledgement(self, finding: pb.Finding) -> Signature | None:
+    def acknowledgement(self, finding: pb.Finding, watched: Watched) -> Signature | None:
         landed = self._landed.get(finding.name, [])
         if finding.kind == pb.FINDING_KIND_STOPPED:
             removals = [
@@ -47,6 +50,7 @@ class Acceptances:
             describe_change(each.revision): (each, change)
             for at, each, change in landed
             if finding.earliest.position - finding.slack <= at <= finding.latest.position + finding.slack
+            if not _explains_another(at, finding, watched)
             if change.metric == finding.metric and same_context(finding.environment, change.environment)
         }
         if not covering or finding.status != STATUS_REGRESSED:
@@ -58,6 +62,16 @@ class Acceptances:
         if excess > max(_MARGIN * abs(level), _MARGIN_WIDTHS * finding.noise):
             return None
         return _signature(next(reversed(covering.values()))[0])
+
+
+def _explains_another(position: int, finding: pb.Finding, watched: Watched) -> bool:
+    """True if the commit is the cause of a neighbouring step, which has then used up its acknowledgement."""
+    return any(
+        each.earliest <= position <= each.latest
+        and (each.latest < finding.earliest.position or each.earliest > finding.latest.position)
+        for track, _ in moves_by_track(finding, watched)
+        for each in sightings(track)
+    )
 
 
 def _signature(acknowledgement: Acknowledgement) -> Signature:

@@ -149,7 +149,7 @@ class Ledger:
         finding.ClearField("acceptance")
         if signature := self.acceptances.blessing(finding):
             finding.state = pb.FINDING_STATE_BLESSED
-        elif signature := self.acceptances.acknowledgement(finding):
+        elif signature := self.acceptances.acknowledgement(finding, watched):
             finding.state = pb.FINDING_STATE_ACKNOWLEDGED
         elif finding.kind == pb.FINDING_KIND_STOPPED:
             finding.state = pb.FINDING_STATE_OPEN

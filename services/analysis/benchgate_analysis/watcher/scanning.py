@@ -17,6 +17,7 @@ from benchgate_analysis.watcher.layout import Watched
 from benchgate_analysis.watcher.ledger import Ledger, withdrawn
 from benchgate_analysis.watcher.pooling import pooled_changes
 from benchgate_analysis.watcher.presence import Roll
+from benchgate_analysis.watcher.stairs import split_stairs
 from benchgate_analysis.watcher.states import apply_lookback, fill_state, take_census
 from benchgate_analysis.watcher.window import Window, choose_window, past_length
 
@@ -45,6 +46,7 @@ def scan_branch(
         presence = roll.presence(each, last)
         own = []
         if not each.is_ignored:
+            split_stairs(each, known.get(each, ()))
             seen = [describe_change(plan, each, change) for change in pooled_changes(each)]
             if presence.has_vanished or presence.overdue_at <= now:
                 seen.append(describe_stop(plan, each, last))

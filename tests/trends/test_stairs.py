@@ -1,0 +1,38 @@
+"""A second regression right after one that was reported, blessed or acknowledged."""
+
+import pytest
+
+from tests.trends.test_decisions import propose
+
+
+@pytest.mark.parametrize("gap", [1, 3])
+def test_a_blessing_does_not_hide_a_regression_that_follows_at_once(main, gap):
+    main.grow(40, noise=0.02, parse=1.0)
+    main.grow(gap, noise=0.02, parse=1.2)
+    main.json("bless", "parse", "--commit", "c40", "--reason", "validates now")
+    main.grow(25, noise=0.02, parse=1.5)
+    assert main.found() == [("parse", f"c{40 + gap}", "open")]
+
+
+@pytest.mark.parametrize("gap", [2, 5])
+def test_each_of_two_close_steps_has_its_own_alert(main, gap):
+    main.subscribe()
+    main.grow(40, noise=0.02, parse=1.0)
+    main.grow(gap, noise=0.02, parse=1.2)
+    assert main.news() == [("opened", "c40")]
+    news = []
+    for commits in (1, 1, 1, 25):
+        main.grow(commits, noise=0.02, parse=1.5)
+        news += main.news()
+    assert news == [("opened", f"c{40 + gap}")]
+    assert sorted(main.found()) == [("parse", "c40", "open"), ("parse", f"c{40 + gap}", "open")]
+
+
+def test_an_acknowledgement_excuses_only_one_of_two_close_steps(main, client):
+    main.grow(40, noise=0.02, parse=1.0)
+    client.acknowledge(propose(main, {"parse": 1.2}), ["parse"], reason="safer", author="ann")
+    main.grow(1, noise=0.02, subject="Validate input (#7)", parse=1.2)
+    main.grow(1, noise=0.02, parse=1.2)
+    assert main.found() == []
+    main.grow(25, noise=0.02, parse=1.44)
+    assert main.found() == [("parse", "c42", "open")]
