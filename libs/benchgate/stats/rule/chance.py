@@ -6,6 +6,8 @@ import numpy as np
 
 from benchgate.stats.evidence import Floats
 
+# The share of unchanged pull requests that may block on well-behaved noise. Real spikes use up the rest.
+CHANCE = 0.03
 # However alike the rows look, the others never count for more than this many degrees of freedom.
 MOST_BORROWED_FREEDOM = 20
 

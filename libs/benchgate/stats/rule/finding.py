@@ -5,13 +5,18 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from benchgate.stats.evidence import Bools, Floats, Ints
+from benchgate.stats.rule.axis import HAIR
 
 # Quiet timings move this much with code layout and the like, which no author can act on.
 TIMING_FLOOR = 0.03
 # Counts move less than this when a compiler lays the same code out differently.
 COUNT_FLOOR = 0.005
+# Repeats in one process miss most run-to-run noise, but unchanged runs are seldom this far apart.
+APART = float(np.log(1.3)) - HAIR
 # Half as slow again. However little is known about the noise, a move of this size is not put down to it.
-GROSS = float(np.log(1.5))
+GROSS = float(np.log(1.5)) - HAIR
+# The same where the suite is noisy or the whole run moved: a doubling, less what noise takes off it.
+NEARLY_DOUBLE = float(np.log(1.8))
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,22 +5,18 @@ import numpy as np
 from benchgate.stats import columns
 from benchgate.stats.evidence import Basis, Bools, Evidence, Floats
 from benchgate.stats.rule.axis import HAIR
-from benchgate.stats.rule.bars import CHANCE, Unrest, margin_of, surprise_of, worst_peer_spike
-from benchgate.stats.rule.finding import COUNT_FLOOR, TIMING_FLOOR, Finding
-from benchgate.stats.rule.machine import Machine, shared_moves
-from benchgate.stats.rule.order import majority, median_of_others
-from benchgate.stats.rule.reach import Reach, reach_of
+from benchgate.stats.rule.finding import APART, COUNT_FLOOR, TIMING_FLOOR, Finding
+from benchgate.stats.rule.machine import Machine
+from benchgate.stats.rule.order import largest, majority
+from benchgate.stats.rule.reach import COMMON_VISITS, reach_of
 from benchgate.stats.rule.rounding import moved_by_last_digit
-from benchgate.stats.rule.track import LEVEL_COMMITS, Track, window_of
+from benchgate.stats.rule.track import LEVEL_COMMITS, LONG_HISTORY, Track, spikes_of, window_of
+from benchgate.stats.rule.unrest import Unrest
 
 # No clock is this repeatable from one commit to the next, so such a series is a count, whatever its unit.
 CONSTANT_MOVE = 0.001
-# A run whose other rows scatter widely raises a row's bar, with the square of that scatter in noise widths.
-ROUGHNESS_WEIGHT = 0.4
-ROUGHEST = 4  # so that a change to many rows cannot hide itself
-LEAST_WIDTH = 0.002  # so that one very quiet row cannot make a run look rough
-# Another machine moves the rows unevenly, so a ragged shift must be larger than an even one.
-RAGGEDNESS_WEIGHT = 2
+# A fast machine can hide a slowdown, but a row that blocks was measured at least this part of its bar worse.
+MEASURED_PART = 0.2
 
 
 def from_history(
@@ -31,26 +27,25 @@ def from_history(
     machine = Machine.learn(history, timed & plain, evidence.level_start)
     track = Track.learn(history - machine.shift_of_others, evidence.level_start)
     level = track.level + machine.level_of_others
-    shift, shift_of_others = shared_moves(candidate - level, machine.follows)
+    shift, shift_of_others = machine.part_of(candidate - level, track.noise)
     moves = candidate - level - shift_of_others
 
-    chance = CHANCE * evidence.budget_share
-    margin = margin_of(track, timed, chance / max(timed.sum(), 1))
-    unrest = Unrest(
-        timed=timed,
-        margin=margin,
-        peer_spike=worst_peer_spike(track, timed & plain),
-        roughness=_roughness(moves, track.noise, timed),
-        surprise=np.where(timed, surprise_of(track, margin, timed & plain), 0),
-    )
-    row, suite = reach_of(track, moves, unrest), _reach_of_suite(machine, shift, moves, unrest, chance)
-    # A fast machine can hide a slowdown, but a row that blocks must have been measured well above its level.
-    alone = np.minimum(row.past_worse, majority(candidate) - level - np.minimum(row.bar, row.bar / 2))
+    floor = np.where(timed, TIMING_FLOOR, COUNT_FLOOR)
+    share = evidence.budget_share
+    unrest = Unrest.of_rows(track, moves, shift_of_others, timed, plain, share)
+    row = reach_of(track, moves, unrest)
+    # The shared shift is one more series, with a history of its own.
+    suite = reach_of(machine.track, shift, unrest.of_shift(machine.track, moves, machine.follows, share))
+    least_measured = np.minimum(row.bar, MEASURED_PART * row.bar)
+    alone = np.minimum(row.past_worse, majority(candidate) - level - least_measured)
 
     value, follows = columns.median(candidate), machine.follows
     newest = window_of(history)[-1]
     stayed_with_newest = np.abs(value - newest) < np.abs(value - level)
     gained = row.gained | follows & suite.gained
+    # Between two levels, the limit has to clear the floor above the worse of them.
+    past_floor = majority(candidate) - np.maximum(level, newest) - np.log1p(floor)
+    alone = np.where(row.stepped & ~gained & (alone < 0), np.minimum(alone, past_floor), alone)
     level = np.where((row.stepped | follows & suite.stepped) & stayed_with_newest | gained, newest, level)
 
     # A shifted run is put down to the rows that clearly took part in it.
@@ -67,47 +62,41 @@ def from_history(
     if len(candidate) == 1:
         rounded = ~timed & moved_by_last_digit(evidence)
         past_worse = np.where(rounded, -np.abs(moves[0]), past_worse)
-        # Beside a block in a suite whose rows spike, a smaller move is worth another run too: either the
-        # change is real and may reach further, or the run was disturbed and the block may be false.
-        doubtful |= (past_worse >= 0).any() & (unrest.surprise > 0) & (moves[0] >= track.noise)
+        doubtful |= _runner_up(past_worse, row.bar, moves[0], value - level, track.noise, unrest.spiky)
 
     changes = [Basis.WHOLE_RUN_SHIFTED, Basis.CONSTANT_MOVED]
     finding = Finding(
         level=level,
         noise=track.noise,
-        floor=np.where(timed, TIMING_FLOOR, COUNT_FLOOR),
+        floor=floor,
         past_worse=past_worse,
         past_better=np.where(rounded, np.nan, np.fmax(row.past_better, better_together)),
         doubtful=doubtful,
-        unproven=np.zeros_like(timed),
+        unproven=(track.commits < LONG_HISTORY) & (value - level >= APART),
         basis_if_changed=np.select([whole_run, track.noise < HAIR], changes, Basis.BEYOND_NOISE),
         basis_if_stable=np.where(with_machine, Basis.MACHINE_SHIFT, Basis.WITHIN_NOISE),
     )
     return finding, shared
 
 
-def _reach_of_suite(machine: Machine, shift: Floats, moves: Floats, rows: Unrest, chance: float) -> Reach:
-    """The shared shift is one more series, with a history of its own."""
-    track, timed, follows = machine.track, np.ones(1, np.bool_), machine.follows
-    unrest = Unrest(
-        timed=timed,
-        margin=margin_of(track, timed, chance),
-        peer_spike=np.fmax(worst_peer_spike(track, timed), columns.median(rows.peer_spike[follows, None])),
-        roughness=RAGGEDNESS_WEIGHT * columns.median(np.abs(moves[:, follows]).reshape(-1, 1)),
-        surprise=np.zeros(1),
-    )
-    return reach_of(track, shift, unrest)
+def _runner_up(
+    past: Floats, bar: Floats, move: Floats, measured: Floats, noise: Floats, spiky: bool
+) -> Bools:
+    """The worst row that is up but passes, beside a block that a disturbed run could have caused.
+
+    Either the change reaches that row too, or the run was disturbed and the block is false. Another run
+    tells which, and on real histories it clears most of the false blocks.
+    """
+    blocks = past >= 0
+    in_doubt = blocks.any() and (spiky or (past < bar)[blocks].all())
+    closeness = np.where(~blocks & (move >= noise) & (measured >= TIMING_FLOOR), past, np.nan)
+    return np.asarray(in_doubt & (closeness == largest(closeness)))
 
 
 def _constant(history: Floats) -> Bools:
-    """Series that stand still at three commits in four, or more."""
+    """Series that stand still at three commits in four, or more, and do not flicker as rounded timings do."""
     values = window_of(history)
     unmoved = np.count_nonzero(np.abs(np.diff(values, axis=0)) < CONSTANT_MOVE, axis=0)
     commits = columns.count(values)
-    return np.asarray((commits >= LEVEL_COMMITS) & (4 * unmoved >= 3 * (commits - 1)))
-
-
-def _roughness(moves: Floats, noise: Floats, timed: Bools) -> Floats:
-    widths = np.where(timed, np.abs(moves) / (noise + LEAST_WIDTH), np.nan)
-    scatter = np.nan_to_num(columns.mean(median_of_others(widths.T).T))
-    return np.asarray(ROUGHNESS_WEIGHT * noise * np.minimum(scatter, ROUGHEST) ** 2 * timed)
+    flickers = np.count_nonzero(np.abs(spikes_of(values)) > CONSTANT_MOVE, axis=0) >= COMMON_VISITS
+    return np.asarray((commits >= LEVEL_COMMITS) & ~flickers & (4 * unmoved >= 3 * (commits - 1)))

@@ -19,6 +19,14 @@ def majority(runs: Floats) -> Floats:
     return at_rank(np.sort(runs, axis=0), (columns.count(runs) - 1) // 2)
 
 
+def lower_quartile(values: Floats) -> Floats:
+    """The value that three in four reach, so that raising most of them leaves it be. Zero for a lone value."""
+    count = columns.count(values)
+    if not len(values):
+        return np.zeros(len(count))
+    return np.where(count > 1, at_rank(np.sort(values, axis=0), count // 4), 0)
+
+
 def median_of_others(values: Floats) -> Floats:
     """For each entry, the median of the rest of its column, so that no row vouches for itself."""
     ordered, count = np.sort(values, axis=0), columns.count(values)

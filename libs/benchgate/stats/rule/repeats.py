@@ -18,3 +18,10 @@ def repeats_range(repeats: Repeats, stated: Floats, wanted: Bools) -> Floats:
         dropped = count // 10 if count >= MANY_REPEATS else 0
         ranges[:, series] = ordered[:, dropped], ordered[:, -1 - dropped]
     return ranges
+
+
+def gaps_between(base_range: Floats, candidate_range: Floats) -> Floats:
+    """[2, series]: how far the candidate's range lies clear of the base's, for the worse and for the better."""
+    base_best, base_worst = np.sort(base_range, axis=0)
+    best, worst = np.sort(candidate_range, axis=0)
+    return np.array([best - base_worst, base_best - worst])

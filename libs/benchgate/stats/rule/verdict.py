@@ -10,12 +10,13 @@ from benchgate.stats.evidence import Basis, Call, Evidence, Floats, Judgement
 from benchgate.stats.rule.axis import HAIR, Axis
 from benchgate.stats.rule.commits import one_row_per_commit
 from benchgate.stats.rule.counts import exact_counts
-from benchgate.stats.rule.finding import Finding
+from benchgate.stats.rule.finding import GROSS, Finding
 from benchgate.stats.rule.first_days import against_one_commit
 from benchgate.stats.rule.from_history import from_history
+from benchgate.stats.rule.gross import with_gross_moves
 from benchgate.stats.rule.order import majority
 from benchgate.stats.rule.paired import in_turns
-from benchgate.stats.rule.repeats import repeats_range
+from benchgate.stats.rule.repeats import gaps_between, repeats_range
 from benchgate.stats.rule.track import LEVEL_COMMITS, window_of
 
 
@@ -37,16 +38,21 @@ def _find(evidence: Evidence, axis: Axis) -> tuple[Finding, float]:
         finding, shift = from_history(evidence, history, candidate, axis.logarithmic & (known > 1))
 
     young = known < LEVEL_COMMITS
-    base_range = axis.place(repeats_range(evidence.baseline_repeats, evidence.baseline_interval, young))
-    new_range = axis.place(repeats_range(evidence.candidate_repeats, evidence.candidate_interval, young))
+    base = window_of(history)[-1]
+    wanted = young | (majority(candidate) - base >= GROSS)
+    base_range = axis.place(repeats_range(evidence.baseline_repeats, evidence.baseline_interval, wanted))
+    new_range = axis.place(repeats_range(evidence.candidate_repeats, evidence.candidate_interval, wanted))
+    gaps = gaps_between(base_range, new_range)
     if young.any():
-        first = against_one_commit(window_of(history)[-1], candidate, base_range, new_range)
+        first = against_one_commit(base, candidate, gaps)
         # A second commit must not hide what one commit would show, unless it shows that much noise.
         clear = (
             young & (columns.median(candidate) - finding.level > 3 * finding.noise) & (finding.past_worse < 0)
         )
         finding = replace(finding, doubtful=finding.doubtful | clear & first.doubtful)
         finding = finding.overruled((known == 1) | clear & (first.past_worse >= 0), first)
+    if not evidence.paired or (known == 1).all():
+        finding = with_gross_moves(finding, evidence, history, candidate, gaps[0])
     if evidence.is_count.any():
         finding = finding.overruled(*exact_counts(evidence, history, candidate, base_range, new_range))
     return finding, shift
