@@ -134,8 +134,8 @@ def slowing_line(project, count, culprit, files=levels):
 def nightly_finding(project, *options):
     """Six commits between two measurements, of which the third slows Sort. Returns them after the first."""
     add_harness(project)
-    project.history(12, *options)
+    project.history(10, *options)
     line = slowing_line(project, 6, 3)
     project.measure(*options, Sort=450)
-    project.history(5, *options, Sort=450)
+    project.history(1, *options, Sort=450)
     return line
