@@ -36,3 +36,13 @@ def test_an_acknowledgement_excuses_only_one_of_two_close_steps(main, client):
     assert main.found() == []
     main.grow(25, noise=0.02, parse=1.44)
     assert main.found() == [("parse", "c42", "open")]
+
+
+def test_blessing_the_old_level_does_not_accept_a_step_whose_range_reaches_back_to_it(main):
+    names = [f"parse{number}" for number in range(12)]
+    main.grow(40, noise=0.02, **dict.fromkeys(names, 1.0))
+    main.json("bless", "parse*", "--reason", "a fresh start")
+    main.grow(25, noise=0.02, **dict.fromkeys(names, 1.1))
+    scan = main.scan()
+    assert any(each["earliest_commit"] == "c39" and each["commit"] == "c40" for each in scan["findings"])
+    assert all(each["commit"] < "c40" for each in scan["accepted"])

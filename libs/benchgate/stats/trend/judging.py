@@ -85,7 +85,7 @@ def _screen(
     blessed, floors = int(suite.level_start[series]), Floors.of(suite, series, detection.usual_floor)
     passed, suspects, open_changes = [], [], []
     for change in detection.changes:
-        if blessed and (change.earliest if isinstance(change, Step) else change.end) <= blessed:
+        if blessed and (change.index if isinstance(change, Step) else change.end) <= blessed:
             suspects.append(Suspect(change, HeldBack.BLESSED))
         else:
             open_changes.append(_since(change, blessed))

@@ -30,11 +30,15 @@ class Acceptances:
                     name = plan.settings.current_name(change.name)
                     self._landed[name].append((len(plan.line) - 1 - distance, acknowledgement, change))
 
-    def blessing(self, finding: pb.Finding) -> Signature | None:
+    def blessing(self, finding: pb.Finding, watched: Watched) -> Signature | None:
         """A step is blessed anywhere from its earliest commit on, and a drift from its end on."""
         since = (finding.latest if finding.kind == pb.FINDING_KIND_DRIFT else finding.earliest).position
         for each in self._plan.blessings:
-            if each.place >= since and each.covers(finding.name, finding.metric, finding.environment.testbed):
+            if each.place < since or not each.covers(
+                finding.name, finding.metric, finding.environment.testbed
+            ):
+                continue
+            if not _blesses_old_level(each.place, each.blessing.signature, finding, watched):
                 return each.blessing.signature
         return None
 
@@ -62,6 +66,14 @@ class Acceptances:
         if excess > max(_MARGIN * abs(level), _MARGIN_WIDTHS * finding.noise):
             return None
         return _signature(next(reversed(covering.values()))[0])
+
+
+def _blesses_old_level(place: int, signature: Signature, finding: pb.Finding, watched: Watched) -> bool:
+    """An unsure range may reach back to a commit that was blessed, at the old level, before the step was seen."""
+    if signature.time.ToMicroseconds() >= finding.find_time.ToMicroseconds():
+        return False
+    measured = watched.measured_positions()
+    return bool(((measured >= place) & (measured < finding.likeliest.position)).any())
 
 
 def _explains_another(position: int, finding: pb.Finding, watched: Watched) -> bool:

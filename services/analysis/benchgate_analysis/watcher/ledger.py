@@ -40,7 +40,7 @@ class Ledger:
         placed = [(old, self._placed(old, watched)) for old in stored]
         findings = [withdrawn(old) for old, new in placed if new is None]
         known = [new for _, new in placed if new is not None]
-        matches = self._matches(known, seen)
+        matches = self._matches(known, seen, watched)
         taken = {old.id for old in stored}
         for index, new in enumerate(seen):
             if index not in matches and (
@@ -78,7 +78,9 @@ class Ledger:
         set_range(finding, line, *positions)
         return finding
 
-    def _matches(self, known: Sequence[pb.Finding], seen: Sequence[pb.Finding]) -> dict[int, pb.Finding]:
+    def _matches(
+        self, known: Sequence[pb.Finding], seen: Sequence[pb.Finding], watched: Watched
+    ) -> dict[int, pb.Finding]:
         """The known finding that each seen one is, by index. The closest pairs go first."""
         pairs = [
             (old.state in _GONE, abs(old.likeliest.position - new.likeliest.position), index, age)
@@ -86,7 +88,7 @@ class Ledger:
             for index, new in enumerate(seen)
             if _is_same(old, new)
             # What a drift does after its blessing is another finding.
-            if not (old.kind == pb.FINDING_KIND_DRIFT and self.acceptances.blessing(old))
+            if not (old.kind == pb.FINDING_KIND_DRIFT and self.acceptances.blessing(old, watched))
         ]
         ages: dict[int, int] = {}
         for _, _, index, age in sorted(pairs):
@@ -104,7 +106,7 @@ class Ledger:
 
     def _continued(self, old: pb.Finding, new: pb.Finding, watched: Watched, is_frozen: bool) -> pb.Finding:
         # A blessing was given for the commit that was reported, so a new estimate must not escape it.
-        if old.kind == pb.FINDING_KIND_STOPPED or self.acceptances.blessing(old):
+        if old.kind == pb.FINDING_KIND_STOPPED or self.acceptances.blessing(old, watched):
             return old
         if is_frozen:
             if (
@@ -147,7 +149,7 @@ class Ledger:
             set_range(finding, self.plan.line, culprit, culprit, culprit)
             finding.bisected, finding.slack, finding.unmeasured_count = True, 0, 0
         finding.ClearField("acceptance")
-        if signature := self.acceptances.blessing(finding):
+        if signature := self.acceptances.blessing(finding, watched):
             finding.state = pb.FINDING_STATE_BLESSED
         elif signature := self.acceptances.acknowledgement(finding, watched):
             finding.state = pb.FINDING_STATE_ACKNOWLEDGED
