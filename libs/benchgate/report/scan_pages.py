@@ -47,7 +47,7 @@ def scan_headline(report: ScanReport) -> str:
 def coverage_lines(summary: pb.ScanSummary) -> Iterator[str]:
     census = summary.census
     yield (
-        f"Coverage is {enum_word(pb.CoverageState, census.state)}: {census.judged:,} of {census.total:,} series "
+        f"Coverage is {enum_word(pb.CoverageState, census.state)}: {census.judged:,} of {census.in_scope:,} series "
         f"judged over {count_of(summary.measured_commits, 'measured commit')}, by the {summary.detector} detector."
     )
     for reason, meaning in UNJUDGED.items():

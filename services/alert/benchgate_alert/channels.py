@@ -18,6 +18,7 @@ from benchgate_alert.targets import MAIL_URL, check_target, slack_parts
 logger = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 5.0  # an embedded command waits this long for a receiver that does not answer
+_TLS = httpx.create_ssl_context()  # loading the authorities costs more than a delivery
 
 # Below this level they log whole URLs.
 for _library in ("httpx", "httpcore", "urllib3", "apprise"):
@@ -56,6 +57,7 @@ def _post(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
         headers=headers,
         timeout=_TIMEOUT_SECONDS,
         follow_redirects=False,
+        verify=_TLS,
     ) as response:
         return "" if response.is_success else f"the receiver answered {response.status_code}"
 
