@@ -21,7 +21,7 @@ demo: install
 	$(BIN)/benchgate demo
 
 test: install system-packages
-	$(BIN)/pytest --quiet --numprocesses auto
+	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal
 
 bench: install
 	$(BIN)/python -m benchmarks.speed

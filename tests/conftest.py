@@ -16,7 +16,17 @@ settings.register_profile("benchgate", derandomize=True, deadline=None, database
 settings.load_profile("benchgate")
 
 # The suite may itself run in CI, or with a developer's own server configured.
-_FOREIGN = ("CI_", "GITHUB_", "GITLAB_", "BUILDKITE", "JENKINS_", "GIT_", "BENCHGATE_")
+_FOREIGN = (
+    "CI_",
+    "GITHUB_",
+    "GITLAB_",
+    "BUILDKITE",
+    "JENKINS_",
+    "GIT_",
+    "BENCHGATE_",
+    "OTEL_",
+    "PYTEST_ADDOPTS",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from benchgate.formats.model import Result
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.alert_pb2 import CHANNEL_STREAM, CHANNEL_WEBHOOK, Subscription
 from benchgate.v1.events_pb2 import RunAnalyzed
-from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE
+from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE, CHECK_STATUS_PENDING
 from tests.support.cluster import Cluster, eventually, plain_subscriber
 from tests.support.receivers import WebReceiver
 from tests.support.runs import comparison, edge, new_repository, timing, upload
@@ -100,6 +100,7 @@ def test_the_sweep_does_the_work_when_every_message_is_dropped(cluster, tmp_path
             client.submit(
                 [upload(repository, "head", {"parse": 2.0}, branch="feature")], [edge("head", "base")]
             )
+            assert client.check(comparison(repository, "head")).summary.status != CHECK_STATUS_PENDING
             client.submit([upload(repository, "base", {"parse": 1.0})], [edge("base")])
             assert client.check(comparison(repository, "head")).summary.status == CHECK_STATUS_FAILURE
             assert_team_hears_of_a_regression(client)

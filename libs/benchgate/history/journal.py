@@ -108,6 +108,7 @@ class Journal:
         return self._of_pull_request.get(number, [])
 
     def forked_from(self, commit: str) -> list[Submission]:
+        """With "", the changes that left it to the commit graph to find their base."""
         return self._forked_from.get(commit, [])
 
     def has_history_besides(self, commit: str) -> bool:
@@ -191,7 +192,7 @@ class Journal:
             indexes.append(self._of_branch[revision.branch])
         if revision.pull_request:
             indexes.append(self._of_pull_request[revision.pull_request])
-        if revision.base_commit:
+        if revision.base_commit or revision.branch != (revision.default_branch or FALLBACK_DEFAULT_BRANCH):
             indexes.append(self._forked_from[revision.base_commit])
         return indexes
 

@@ -94,6 +94,11 @@ def _affected(journal: Journal, submission: Submission) -> list[Comparison]:
     revisions = [submission.run.revision]
     if not submission.run.revision.diff_hash:
         dependents = journal.forked_from(submission.run.revision.commit)
+        if submission.run.revision.branch == journal.default_branch:
+            unplaced = journal.forked_from("")[-_DEPENDENTS:]
+            dependents = [
+                each for each in unplaced if each.run.revision.branch != journal.default_branch
+            ] + dependents
         revisions += [each.run.revision for each in reversed(dependents)]
     distinct = {(revision.commit, revision.diff_hash): revision for revision in reversed(revisions)}
     own = distinct.pop((revisions[0].commit, revisions[0].diff_hash))

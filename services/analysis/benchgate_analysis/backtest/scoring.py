@@ -123,8 +123,8 @@ class Scoreboard:
         return sorted(found, key=lambda each: (-each.noise_percent, each.name))[:_NOISIEST]
 
     def _choose_rows(self, trial: Trial) -> Bools:
-        # A zero cannot be made slower by a percentage.
-        eligible = np.flatnonzero(trial.may_block & (trial.evidence.candidate[0] > 0))
+        # A zero cannot be made slower by a percentage, and a row that really moved would block anyway.
+        eligible = np.flatnonzero(trial.may_block & trial.innocent & (trial.evidence.candidate[0] > 0))
         rows = np.zeros(len(trial.measures), np.bool_)
         rows[self._random.permutation(eligible)[: max(1, len(eligible) // _ROWS_PER_SLOWDOWN)]] = True
         return rows
