@@ -1,6 +1,7 @@
 """Runs services in one process, behind one gRPC server."""
 
 import logging
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryDirectory
@@ -26,6 +27,8 @@ logger = logging.getLogger(__name__)
 _MAX_CALLS = 512
 _MAX_MESSAGE_BYTES = 64 << 20
 _DRAIN_SECONDS = 20.0
+# A call gives up the interpreter lock at each query. By default it would then wait 5 ms behind the analysis.
+_SWITCH_SECONDS = 0.0003
 
 
 class Host:
@@ -102,6 +105,7 @@ class Host:
         self.access.always_needs_token = True
 
     def start(self) -> None:
+        sys.setswitchinterval(_SWITCH_SECONDS)
         health_pb2_grpc.add_HealthServicer_to_server(self.health, self._server)
         reflection.enable_server_reflection(self.service_names, self._server)
         self.report_readiness(True)

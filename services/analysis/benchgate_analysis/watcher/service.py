@@ -22,6 +22,8 @@ from benchgate.v1.trend_pb2 import Finding, Scan, Watch
 
 _ROLE = "watcher"
 _REPOSITORIES_AT_ONCE = 2  # a scan uses every core, but a long one should not stop other repositories'
+# Between scans that nobody waits for, so that a burst of uploads shares a few and keeps the processors.
+_REST_SECONDS = 1.0
 # Only the whole history shows the slowest drifts.
 _FULL_SCAN_SECONDS = 24 * 3600
 
@@ -63,6 +65,7 @@ class Watcher:
         self._rules = AlertRules(host.store.database)
         self.backlog = Backlog(_ROLE, self._attend, _REPOSITORIES_AT_ONCE)
         self._reasons: dict[str, _Reasons] = defaultdict(_Reasons)
+        self._rested_at: dict[str, float] = {}
         self._lock = Lock()
         # By repository and branch: the last scan's fingerprint and times, which spare the sweep a large read.
         self._last: dict[tuple[str, str], Scan] = {}
@@ -92,7 +95,12 @@ class Watcher:
 
     def _attend(self, repository: str) -> None:
         with self._lock:
-            reasons = self._reasons.pop(repository, _Reasons())
+            reasons = self._reasons[repository]
+            rest = self._rested_at.get(repository, 0.0) - time.monotonic()
+            if rest > 0 and not reasons.requests:
+                self.backlog.wake_later(repository, rest)
+                return
+            del self._reasons[repository]
         if not self._host.bus.leads(_ROLE):
             return
         for request in reasons.requests:
@@ -104,6 +112,8 @@ class Watcher:
             for branch in branches:
                 watch = Watch(repository=repository, branch=branch)
                 self._watch(watch, is_asked=False, may_be_long=reasons.is_scheduled)
+            if self._host.sweep_seconds:  # a command would exit before the rest was over
+                self._rested_at[repository] = time.monotonic() + min(_REST_SECONDS, self._host.sweep_seconds)
 
     def _watch(self, watch: Watch, *, is_asked: bool, may_be_long: bool) -> None:
         try:
