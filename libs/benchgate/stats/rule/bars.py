@@ -9,8 +9,8 @@ from benchgate.stats.rule.rounding import flicker_bar
 from benchgate.stats.rule.track import LONG_HISTORY, Track
 from benchgate.stats.rule.unrest import Unrest
 
-# Two runs both pass this part of the chance margin, less these noise widths, as rarely as one passes it all.
-CONFIRMED_MARGIN, CONFIRMED_WIDTHS = 0.78, 1.15
+# Two runs both pass this part of the chance margin, less these noise widths, about as rarely as one passes all.
+CONFIRMED_MARGIN, CONFIRMED_WIDTHS = 0.75, 1.15
 # The allowance is the suite's unrest, and this much of the series' worst recent value.
 RECENT_WEIGHT = 0.92
 # A rise at the newest commit may go on, so it is allowed for a second time, up to this many noise widths.

@@ -27,7 +27,7 @@ QUIET = 0.008
 
 # Real machines do more than well-behaved noise would. In every run, timings get room for:
 WANDER = 0.0074  # what they do without notice in any suite, times the logarithm of twice the number of rows
-SCATTER_WEIGHT = 35  # of the move that three rows in four make in this run, over the number of commits
+SCATTER_WEIGHT = 33  # of the move that three rows in four make in this run, over the number of commits
 # and, while a single spike could explain the move:
 NOISE_WEIGHT = 0.37  # of the row's noise
 SHIFT_WEIGHT = 0.45  # of the machine's part, which is never taken out exactly
