@@ -1,38 +1,44 @@
 """Replays real histories through the default rule, at several lengths of history.
 
-    python benchmarks/gate_accuracy.py FOLDER [--commits 1 5 15 100]
+    python benchmarks/gate_accuracy.py HISTORY... [--commits 1 5 15 100]
 
-FOLDER holds wide CSV histories (.csv or .csv.gz): a commit column, oldest first, and a `name [unit]`
-column per series. Each commit plays a pull request, and the commits after it play its confirming runs.
+A HISTORY is anything that `benchgate import` reads. Each commit plays a pull request, and the commits
+after it play its confirming runs.
 """
 
 import argparse
-import csv
-import gzip
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from tabulate import tabulate
 
-from benchgate.stats import columns
+from benchgate.formats.histories import read_history
 from benchgate.stats.evidence import Bools, Call, Evidence, Floats, Ints
+from benchgate.stats.planting import lasted
 from benchgate.stats.rule import judge
 
 # Every length of history is tried on the same pull requests, so they start well into the file.
 FIRST_PULL_REQUEST = 20
-# A move is real if the commits on either side of it differ by half of it, and by at least 2%.
+# A move is real if this many later commits bear it out.
 HINDSIGHT = 10
 SLOWDOWNS = (1.1, 1.25, 2.0)
 HEADERS = ["asks again", "false: 1 run", "settled"]
 HEADERS += [f"x{factor}: {runs}" for factor in SLOWDOWNS for runs in ("1 run", "settled")]
 
 
-def read_history(path: Path) -> tuple[Floats, Bools]:
-    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
-        (_, *names), *commits = csv.reader(file)
-    values = np.array([[cell or "nan" for cell in cells] for _, *cells in commits], np.float64)
-    return values, np.array([not name.endswith("/s]") for name in names])
+def read_values(path: str) -> tuple[Floats, Bools]:
+    """[runs, series], and which series are better when lower."""
+    runs = [
+        {
+            (each.name, each.metric, each.lower_is_better): each.value
+            for output in run
+            for each in output.results
+        }
+        for run in read_history(path)
+    ]
+    series = list(dict.fromkeys(key for run in runs for key in run))
+    values = np.array([[run.get(key) for key in series] for run in runs], np.float64)
+    return values, np.array([lower_is_better for _, _, lower_is_better in series])
 
 
 def first_and_last_calls(history: Floats, runs: Floats, lower_is_better: Bools) -> tuple[Ints, Ints]:
@@ -42,16 +48,10 @@ def first_and_last_calls(history: Floats, runs: Floats, lower_is_better: Bools) 
     return calls[0], calls[-1]
 
 
-def really_slower(values: Floats, commit: int, lower_is_better: Bools) -> Bools:
-    before = columns.median(values[commit - HINDSIGHT : commit])
-    after = columns.median(values[commit + 1 :][:HINDSIGHT])
-    moved, stayed = np.log([values[commit] / before, after / before]) * np.where(lower_is_better, 1, -1)
-    return np.asarray(stayed >= np.maximum(moved / 2, 0.02))
-
-
-def replay(path: Path, commits: int, pull_requests: int) -> Iterator[list[bool]]:
+def replay(
+    all_values: Floats, all_directions: Bools, commits: int, pull_requests: int
+) -> Iterator[list[bool]]:
     """One outcome per pull request, in the order of HEADERS."""
-    all_values, all_directions = read_history(path)
     random = np.random.default_rng(0)
     spread = np.linspace(FIRST_PULL_REQUEST, len(all_values) - HINDSIGHT - 1, pull_requests)
     for commit in np.unique(spread.astype(int)).tolist():
@@ -61,7 +61,9 @@ def replay(path: Path, commits: int, pull_requests: int) -> Iterator[list[bool]]
         values, lower_is_better = all_values[:, measured], all_directions[measured]
         history, runs = values[:commit][-commits:], values[commit : commit + 3]
         first, last = first_and_last_calls(history, runs, lower_is_better)
-        unchanged = ~really_slower(values, commit, lower_is_better)
+        unchanged = ~lasted(
+            Evidence.of_values(values[:commit], runs[:1], lower_is_better), values[commit + 1 :][:HINDSIGHT]
+        )
         outcome = [
             Call.SUSPECT in first,
             Call.REGRESSED in first[unchanged],
@@ -79,16 +81,18 @@ def replay(path: Path, commits: int, pull_requests: int) -> Iterator[list[bool]]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("histories", nargs="+", metavar="HISTORY")
     parser.add_argument("--commits", type=int, nargs="+", default=[1, 5, 15, 100], help="lengths of history")
     parser.add_argument("--pull-requests", type=int, default=80, help="per history")
     arguments = parser.parse_args()
-    paths = sorted([*arguments.folder.glob("*.csv"), *arguments.folder.glob("*.csv.gz")])
-    if not paths:
-        parser.error(f"{arguments.folder} holds no .csv or .csv.gz file")
+    histories = [read_values(path) for path in arguments.histories]
+    if any(len(values) <= FIRST_PULL_REQUEST + HINDSIGHT for values, _ in histories):
+        parser.error(f"each history needs more than {FIRST_PULL_REQUEST + HINDSIGHT} runs")
     table = []
     for commits in arguments.commits:
-        shares = [np.mean(list(replay(path, commits, arguments.pull_requests)), axis=0) for path in paths]
+        shares = [
+            np.mean(list(replay(*each, commits, arguments.pull_requests)), axis=0) for each in histories
+        ]
         table.append([commits, *np.mean(shares, axis=0)])
     print(tabulate(table, ["commits", *HEADERS], floatfmt=".3f"))
 
