@@ -4,36 +4,43 @@ from pathlib import Path
 
 import numpy as np
 
+from benchgate.client.history import HistoryClient
 from benchgate.stats.evidence import Repeats
 from benchgate.store import Database, columns
+from benchgate.v1.trend_pb2 import Watch
 from benchmarks.speed.stage import Suite, seconds, serving, show, submit
 
-_RUNS = 100
+_RUNS = 200
+_WARM_UP_RUNS = 20  # enough for the watcher to load its detector, as it has in a server that is in use
 _SERIES = 1000
 
 
 def measure(folder: Path) -> None:
     suite = Suite(_SERIES)
-    runs = [suite.run() for _ in range(_RUNS + 1)]
+    runs = [suite.run() for _ in range(_RUNS + _WARM_UP_RUNS)]
     with serving(folder) as server:
-        submit(server.client, runs.pop(0))
-        taken = seconds(lambda: [submit(server.client, run) for run in runs])
+        for _ in range(_WARM_UP_RUNS):
+            submit(server.client, runs.pop(0))
+        HistoryClient(server.client).scan(Watch(repository=suite.repository))
         server.settle()
+        taken = seconds(lambda: [submit(server.client, run) for run in runs])
+        judged = taken + seconds(server.settle)
         memory = server.peak_memory()
 
     database = Database.embedded(folder / "clickhouse")
-    for table in ("results", "points"):
-        database.command(f"OPTIMIZE TABLE {table} FINAL")
+    for (table,) in database.rows("SELECT DISTINCT table FROM system.parts WHERE active"):
+        database.command(f"OPTIMIZE TABLE {table.decode()} FINAL")
     sizes = dict(
         database.rows("SELECT table, sum(bytes_on_disk) FROM system.parts WHERE active GROUP BY table")
     )
     lasting = sum(size for table, size in sizes.items() if table != b"verdicts")
-    count = (_RUNS + 1) * _SERIES
+    count = (_RUNS + _WARM_UP_RUNS) * _SERIES
     floor = _RUNS * _SERIES / seconds(lambda: [_bare_insert(database) for _ in range(_RUNS)])
     database.close()
     show(
-        "Ingest, runs of 1,000 results x 10 samples, judged meanwhile",
+        "Ingest, runs of 1,000 results x 10 samples",
         f"{_RUNS * _SERIES / taken:,.0f}/s",
+        f"until all are judged too {_RUNS * _SERIES / judged:,.0f}/s; "
         f"bare insert into one table {floor:,.0f}/s; peak {memory}",
     )
     show(

@@ -18,7 +18,7 @@ _COMMITS_SINCE_SLOWDOWN = 20
 
 class _ChangingSuite(Suite):
     def slow_down(self, benchmarks: slice, factor: float) -> None:
-        self._levels[benchmarks] *= factor
+        self.levels[benchmarks] *= factor
 
 
 def measure(folder: Path) -> None:

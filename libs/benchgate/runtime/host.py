@@ -18,6 +18,7 @@ from benchgate.bus import Bus
 from benchgate.errors import InvalidInput, Unavailable
 from benchgate.runtime.access import Access
 from benchgate.runtime.interceptor import Interceptor
+from benchgate.runtime.uploads import UploadBudget
 from benchgate.store import Store
 from benchgate.store.tokens import TokenTable
 
@@ -41,6 +42,7 @@ class Host:
         self.keep_samples_days = 0.0  # 0 keeps raw samples for ever
         self.stopping = Event()
         self.tokens = TokenTable(store.database)
+        self.uploads = UploadBudget()
         self.access = Access(self.tokens)
         # A socket in a private folder, since any user of the machine could reach a port.
         self._private = TemporaryDirectory(prefix="benchgate-")
@@ -51,7 +53,7 @@ class Host:
         self.health = health.HealthServicer()
         self._server = grpc.server(
             ThreadPoolExecutor(_MAX_CALLS, "rpc"),
-            interceptors=[Interceptor(self.access)],
+            interceptors=[Interceptor(self.access, self.uploads)],
             maximum_concurrent_rpcs=_MAX_CALLS,
             # Without so_reuseport=0 a second server would share a used port in silence.
             options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES)],

@@ -24,9 +24,9 @@ _DURATION = meter.create_histogram(
 
 
 class Interceptor(grpc.ServerInterceptor):
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, uploads: UploadBudget) -> None:
         self._access = access
-        self._uploads = UploadBudget()
+        self._uploads = uploads
 
     def intercept_service(self, continuation: Callable[..., Any], handler_call_details: Any) -> Any:
         handler = continuation(handler_call_details)

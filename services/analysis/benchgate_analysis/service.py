@@ -45,6 +45,7 @@ class Analysis:
         self._judge(plan)
 
     def on_run_stored(self, event: RunStored) -> None:
+        self._host.uploads.give_way()  # a check does not wait for this: it sends a request of its own
         with self._store.journals.current(event.repository) as journal:
             submission = journal.submissions.get(event.submission_id)
             if submission is None:

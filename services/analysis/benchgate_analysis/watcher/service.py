@@ -23,7 +23,7 @@ from benchgate.v1.trend_pb2 import Finding, Scan, Watch
 _ROLE = "watcher"
 _REPOSITORIES_AT_ONCE = 2  # a scan uses every core, but a long one should not stop other repositories'
 # Between scans that nobody waits for, so that a burst of uploads shares a few and keeps the processors.
-_REST_SECONDS = 1.0
+_REST_SECONDS = 3.0
 # Only the whole history shows the slowest drifts.
 _FULL_SCAN_SECONDS = 24 * 3600
 
