@@ -26,6 +26,7 @@ _FOREIGN = (
     "BENCHGATE_",
     "OTEL_",
     "PYTEST_ADDOPTS",
+    "PYTEST_XDIST",
 )
 
 

@@ -89,7 +89,8 @@ class Project:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(text)
             self.git("add", name)
-        self.git("commit", "--message", subject)
+        # The same change twice within a second would otherwise be one commit.
+        self.git("commit", "--message", subject, "--date", f"@{1_700_000_000 + next(_serial)} +0000")
         return self.git("rev-parse", "HEAD")
 
     def switch(self, branch, start=None):
