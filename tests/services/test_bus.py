@@ -1,5 +1,6 @@
 """One contract, for the in-process bus and for JetStream."""
 
+from concurrent.futures import ThreadPoolExecutor
 from queue import Queue
 
 import pytest
@@ -72,9 +73,9 @@ def test_failed_event_comes_again_and_a_hopeless_one_blocks_nothing(bus):
     assert attempts.count(2) == 2
 
 
-def test_a_lone_process_leads(bus):
-    assert bus.leads("sweep")
-    assert bus.leads("sweep")
+def test_a_lone_process_leads_however_many_threads_ask(bus):
+    with ThreadPoolExecutor(8) as threads:
+        assert all(threads.map(bus.leads, ["sweep"] * 50))
 
 
 def test_one_process_leads_and_another_takes_over_when_it_stops(cluster):

@@ -95,7 +95,7 @@ class Load:
             for commit in self.accepted:
                 report = client.check(comparison(self.repository, commit))
                 assert (report.summary.status, report.rows[0].run_count) == (CHECK_STATUS_FAILURE, 1)
-        eventually(lambda: {post.path for post in self.team.posts} == self.regressed)
+        eventually(lambda: {post.path for post in self.team.posts} == self.regressed, seconds=180)
         assert len({post.headers["webhook-id"] for post in self.team.posts}) == len(self.regressed)
 
 

@@ -44,6 +44,7 @@ class JetStreamBus:
         self._name = uuid.uuid4().hex.encode()
         self._lease_seconds = lease_seconds
         self._roles: set[str] = set()
+        self._renewing = asyncio.Lock()
         self._closing = False
         self._consumers: list[asyncio.Task[None]] = []
         self._loop = asyncio.new_event_loop()
@@ -165,6 +166,11 @@ class JetStreamBus:
             await message.term()
 
     async def _hold(self, role: str) -> bool:
+        # Two renewals at once would name the same revision, and the leader would lose to itself.
+        async with self._renewing:
+            return self._connection.is_connected and await self._take_or_renew(role)
+
+    async def _take_or_renew(self, role: str) -> bool:
         """A key lives as long as a lease, and only a write that names its last revision succeeds."""
         try:
             bucket = await self._jetstream.create_key_value(bucket=_LEADERS_BUCKET, ttl=self._lease_seconds)
