@@ -28,11 +28,12 @@ def measure(folder: Path) -> None:
         suite.load(server.client, _COMMITS - _COMMITS_SINCE_SLOWDOWN)
         history.scan(watch)
         suite.slow_down(slice(0, 300), 1.5)
-        submit(server.client, [each for _ in range(_COMMITS_SINCE_SLOWDOWN) for each in suite.run(samples=0)])
+        submit(server.client, *(suite.run(samples=0) for _ in range(_COMMITS_SINCE_SLOWDOWN)))
         history.scan(watch)
         suite.slow_down(slice(300, 500), 2)
         run = suite.run("feature")
-        run[0].header.run.run_id = run[0].header.run.batch_id = "proposed"
+        proposed = run.runs[0].header.run
+        proposed.run_id = proposed.batch_id = "proposed"
         comparison = submit(server.client, run)
         server.client.check(comparison)
         history.scan(watch)

@@ -15,9 +15,9 @@ import numpy as np
 import psutil
 
 from benchgate.client import Client
-from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, SubmitRequest
+from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
-from benchgate.v1.records_pb2 import Commit, Commits, Environment, Revision, Run
+from benchgate.v1.records_pb2 import Commit, Environment, Revision, Run
 from benchgate.v1.verdict_pb2 import Comparison
 
 BENCHGATE = str(Path(sys.executable).with_name("benchgate"))
@@ -92,10 +92,8 @@ class Suite:
         self.levels = self._random.lognormal(-8, 2, series)
         self.tip = ""
 
-    def run(
-        self, branch: str = "main", samples: int | None = None, imported: bool = False
-    ) -> list[SubmitRequest]:
-        """The messages of a new commit on top of main."""
+    def run(self, branch: str = "main", samples: int | None = None, imported: bool = False) -> SubmitRequest:
+        """The upload of a new commit on top of main."""
         commit, count = uuid.uuid4().hex, len(self.names)
         samples = self._samples if samples is None else samples
         values = self.levels * self._random.lognormal(self._random.normal(0, 0.02), 0.02, count)
@@ -108,27 +106,24 @@ class Suite:
             )
         else:
             batch.values.extend(values.tolist())
-        edge = Commits(commits=[Commit(id=commit, parents=[self.tip] if self.tip else [])])
+        edge = Commit(id=commit, parents=[self.tip] if self.tip else [])
         self.tip = commit if branch == "main" else self.tip
-        return [
-            SubmitRequest(header=RunHeader(run=Run(revision=revision, imported=imported))),
-            SubmitRequest(commits=edge),
-            SubmitRequest(results=batch),
-        ]
+        header = RunHeader(run=Run(revision=revision, imported=imported))
+        return SubmitRequest(runs=[RunPart(header=header, results=[batch])], commits=[edge])
 
     def load(self, client: Client, commits: int) -> None:
         """Old commits without samples, and the newest with them."""
         step = max(1, _RESULTS_PER_CALL // len(self.names))
         for start in range(0, commits - 1, step):
             runs = [self.run(samples=0, imported=True) for _ in range(min(step, commits - 1 - start))]
-            submit(client, [request for run in runs for request in run])
+            submit(client, *runs)
         submit(client, self.run(imported=True))
 
 
-def submit(client: Client, requests: list[SubmitRequest]) -> Comparison:
+def submit(client: Client, *requests: SubmitRequest) -> Comparison:
     with client.calling("ingest") as channel:
         IngestServiceStub(channel).Submit(iter(requests))
-    return Comparison(revision=requests[0].header.run.revision)
+    return Comparison(revision=requests[0].runs[0].header.run.revision)
 
 
 def command(folder: Path, *words: object) -> tuple[float, str]:

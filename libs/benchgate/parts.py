@@ -1,6 +1,6 @@
 """Cuts long lists into parts that fit one message."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from benchgate.limits import PART_BYTES
@@ -12,12 +12,15 @@ def _message_size(message: Any) -> int:
     return int(message.ByteSize())
 
 
-def in_parts(items: Sequence[Item], size: Callable[[Item], int] = _message_size) -> Iterator[Sequence[Item]]:
-    start = total = 0
-    for index, item_size in enumerate(map(size, items)):
+def in_parts(items: Iterable[Item], size: Callable[[Item], int] = _message_size) -> Iterator[list[Item]]:
+    part: list[Item] = []
+    total = 0
+    for item in items:
+        item_size = size(item)
         if total and total + item_size > PART_BYTES:
-            yield items[start:index]
-            start, total = index, 0
+            yield part
+            part, total = [], 0
+        part.append(item)
         total += item_size
-    if start < len(items):
-        yield items[start:]
+    if part:
+        yield part

@@ -198,8 +198,8 @@ def test_sigterm_lets_a_running_upload_finish(tmp_path):
     with embedded_server(tmp_path / "data", cluster.port("serve")) as process, Client(address) as client:
 
         def slowly():
-            header, results = submit_requests([upload(repository, "a", {"parse": 1.0})], [])
-            yield header
+            commits, results = submit_requests([upload(repository, "a", {"parse": 1.0})], [edge("a")])
+            yield commits
             client.find_missing_commits(repository, [])  # by its answer, the server has the first call too
             process.send_signal(signal.SIGTERM)
             time.sleep(1)

@@ -11,7 +11,7 @@ from benchgate.formats.distribution import as_percentiles
 from benchgate.formats.model import Result
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.gate_pb2 import CHECK_STATUS_ACTION_REQUIRED
-from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, SubmitRequest
+from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.records_pb2 import Revision, Run
 from tests.support.runs import comparison, edge, new_repository, timing, upload
@@ -20,7 +20,7 @@ from tests.support.runs import comparison, edge, new_repository, timing, upload
 def submit_batch(client, repository, **batch):
     header = RunHeader(run=Run(revision=Revision(repository=repository, commit="a")))
     with client.calling("ingest") as channel:
-        requests = [SubmitRequest(header=header), SubmitRequest(results=ResultBatch(**batch))]
+        requests = [SubmitRequest(runs=[RunPart(header=header, results=[ResultBatch(**batch)])])]
         return IngestServiceStub(channel).Submit(iter(requests))
 
 

@@ -7,12 +7,13 @@ import pytest
 
 from benchgate.errors import InvalidInput
 from benchgate.history.journal import Journal
+from benchgate.history.summaries import summary_of
 from benchgate.results import Results, results_of_run
 from benchgate.stats.evidence import Repeats
 from benchgate.store import Store
 from benchgate.store.journals import entry_id
 from benchgate.store.migrate import migrate
-from benchgate.v1.records_pb2 import Commits, JournalEntry, Revision, Run, Submission
+from benchgate.v1.records_pb2 import JournalEntry, Revision, Run, Submission
 from tests.support.runs import comparison, edge, new_repository, upload
 
 
@@ -54,13 +55,15 @@ def test_values_come_back_exactly_and_once(host):
 
 
 def test_reader_finds_a_row_whose_writer_s_clock_is_far_behind(host):
-    repository, store = new_repository(), host.store
+    repository, other, store = new_repository(), new_repository(), host.store
     store.journals.append(repository, [marker(1)])
+    store.journals.append(other, [marker(2)])
     with store.journals.current(repository) as journal:
         assert list(journal.submissions) == [1]
     store.database.command(
-        "INSERT INTO journal (repository, recorded_at, id, kind, entry) VALUES "
-        f"('{repository}', '2001-01-01', 2, 'import', unhex('{marker(2).SerializeToString().hex()}'))"
+        "INSERT INTO journal SELECT * REPLACE "
+        f"('{repository}' AS repository, '2001-01-01' AS recorded_at) FROM "
+        f"(SELECT * FROM journal WHERE repository = '{other}')"
     )
     with store.journals.current(repository) as journal:
         assert list(journal.submissions) == [1, 2]
@@ -70,14 +73,14 @@ def test_reader_finds_a_row_whose_writer_s_clock_is_far_behind(host):
 def test_readers_agree_whatever_order_the_journal_reaches_them_in(seed):
     rng = random.Random(seed)
     parents = {f"c{number}": f"c{rng.randrange(max(0, number - 2), number)}" for number in range(1, 12)}
-    entries = [JournalEntry(commits=Commits(commits=[edge(*pair)])) for pair in parents.items()]
+    entries = [JournalEntry(commit=edge(*pair)) for pair in parents.items()]
     entries += [marker(number, rng.choice(list(parents))) for number in range(1, 15)]
     stored = {number: results([float(number)]) for number in range(1, 15)}
     views = []
     for _ in range(3):
         journal = Journal("example")
         for entry in rng.sample(entries, len(entries)):
-            journal.apply(entry_id(entry), entry)
+            journal.apply(entry_id(entry), summary_of(entry), entry.SerializeToString())
             journal.tip("main")
         tip = journal.tip("main")
         views.append((tip, results_of_run(journal.at_commit(tip), stored).values.tolist()))

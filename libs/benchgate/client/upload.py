@@ -12,8 +12,8 @@ from benchgate.formats.model import Machine, Output, Result
 from benchgate.identity import hash64
 from benchgate.parts import in_parts
 from benchgate.v1 import records_pb2
-from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, Samples, SubmitRequest
-from benchgate.v1.records_pb2 import Commit, Commits, Environment
+from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
+from benchgate.v1.records_pb2 import Commit, Environment
 
 _RESULTS_PER_BATCH = 2000
 _SAMPLES_PER_MESSAGE = 1 << 17
@@ -79,21 +79,27 @@ def packed(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[Ite
 
 
 def submit_requests(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[SubmitRequest]:
-    for part in in_parts(commits):
-        yield SubmitRequest(commits=Commits(commits=part))
-    for run in runs:
-        yield SubmitRequest(header=run.header)
-        for output in run.outputs:
-            environment = run.placement.environment(output)
-            for start in range(0, len(output.results), _RESULTS_PER_BATCH):
-                results = output.results[start : start + _RESULTS_PER_BATCH]
-                samples = chain.from_iterable(result.samples for result in results)
-                request = SubmitRequest()
-                _fill_batch(request.results, environment, results)
-                request.results.samples.extend(list(islice(samples, _SAMPLES_PER_MESSAGE)))
-                yield request
-                while more := list(islice(samples, _SAMPLES_PER_MESSAGE)):
-                    yield SubmitRequest(more_samples=Samples(samples=more))
+    for edges in in_parts(commits):
+        yield SubmitRequest(commits=edges)
+    # A gRPC message costs more than a small run does, so runs share one.
+    for parts in in_parts(chain.from_iterable(map(_run_parts, runs))):
+        yield SubmitRequest(runs=parts)
+
+
+def _run_parts(run: RunUpload) -> Iterator[RunPart]:
+    yield RunPart(header=run.header)
+    for output in run.outputs:
+        environment = run.placement.environment(output)
+        for start in range(0, len(output.results), _RESULTS_PER_BATCH):
+            results = output.results[start : start + _RESULTS_PER_BATCH]
+            samples = chain.from_iterable([result.samples for result in results])
+            part = RunPart()
+            batch = part.results.add()
+            _fill_batch(batch, environment, results)
+            batch.samples.extend(list(islice(samples, _SAMPLES_PER_MESSAGE)))
+            yield part
+            while more := list(islice(samples, _SAMPLES_PER_MESSAGE)):
+                yield RunPart(more_samples=more)
 
 
 def _fill_batch(batch: ResultBatch, environment: Environment, results: Sequence[Result]) -> None:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchgate.history.journal import Journal, Stream, is_branch_push, stream_of
+from benchgate.history.journal import Journal, is_branch_push
+from benchgate.history.summaries import Stream, stream_of
 from benchgate.identity import comparable
 from benchgate.policy_settings import Default, history_needed
 from benchgate.settings import Settings

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from benchgate.errors import InvalidInput
-from benchgate.history.journal import Journal, store_order
+from benchgate.history.journal import Journal
+from benchgate.history.summaries import store_order
 from benchgate.v1.records_pb2 import Revision, Submission
 from benchgate.v1.verdict_pb2 import Comparison
 

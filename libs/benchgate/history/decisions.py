@@ -36,7 +36,10 @@ class Decisions:
         self.culprits[key] = max(culprit, self.culprits.get(key, culprit), key=_order)
 
     def excludes(self, submission: Submission) -> bool:
-        exclusion = self.exclusions.get((submission.run.run_id, submission.run.revision.commit))
+        return self.excludes_run(submission.run.run_id, submission.run.revision.commit)
+
+    def excludes_run(self, run_id: str, commit: str) -> bool:
+        exclusion = self.exclusions.get((run_id, commit))
         return exclusion is not None and not exclusion.restored
 
     def without_excluded(self, submissions: list[Submission]) -> list[Submission]:

@@ -3,8 +3,9 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
+from benchgate.history.summaries import Edge
 from benchgate.limits import LOOKBACK_COMMITS
-from benchgate.v1.records_pb2 import Commit
+from benchgate.v1.records_pb2 import Commit, JournalEntry
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,39 +17,44 @@ class SideBranch:
 
 class CommitGraph:
     def __init__(self) -> None:
-        self._commits: dict[str, Commit] = {}
-        self._first_parents: dict[str, str] = {}
+        self._entries: dict[str, bytes] = {}
+        self._parents: dict[str, tuple[str, ...]] = {}
 
     def is_news(self, commit: Commit) -> bool:
         """What git says is final. An imported file's guess yields to a newer one, and a proposal's word to any."""
-        known = self._commits.get(commit.id)
+        known = self.get(commit.id)
         if known is None or commit.untrusted:
             return known is None
         if not known.inferred:
             return known.untrusted
         return not commit.inferred or (bool(commit.parents) and commit.parents != known.parents)
 
-    def add(self, commit: Commit) -> None:
-        self._commits[commit.id] = commit
-        self._first_parents[commit.id] = commit.parents[0] if commit.parents else ""
+    def add(self, edge: Edge, entry: bytes) -> bool:
+        """False if it was no news."""
+        if edge.commit in self._entries and not self.is_news(JournalEntry.FromString(entry).commit):
+            return False
+        self._entries[edge.commit] = entry
+        self._parents[edge.commit] = edge.parents
+        return True
 
     def get(self, commit: str) -> Commit | None:
-        return self._commits.get(commit)
+        entry = self._entries.get(commit)
+        return JournalEntry.FromString(entry).commit if entry else None
 
-    def parents(self, commit: str) -> list[str]:
-        known = self._commits.get(commit)
-        return list(known.parents) if known else []
+    def parents(self, commit: str) -> tuple[str, ...]:
+        return self._parents.get(commit, ())
 
     def first_parent(self, commit: str) -> str:
         """Empty for a root, and for a commit that is not known."""
-        return self._first_parents.get(commit, "")
+        parents = self._parents.get(commit)
+        return parents[0] if parents else ""
 
     def line(self, start: str, limit: int = LOOKBACK_COMMITS) -> list[str]:
         """`start` and its first-parent ancestors, newest first. The last may be known only as a parent."""
         line: dict[str, None] = {}
         while start and start not in line and len(line) < limit:
             line[start] = None
-            start = self._first_parents.get(start, "")
+            start = self.first_parent(start)
         return list(line)
 
     def side_branch(self, start: str, line: Container[str], limit: int = LOOKBACK_COMMITS) -> SideBranch:
@@ -61,7 +67,7 @@ class CommitGraph:
                 joins.append(commit)
             elif len(commits) < limit:
                 commits.append(commit)
-                complete &= commit in self._commits
+                complete &= commit in self._entries
                 unseen = [parent for parent in self.parents(commit) if parent not in seen]
                 seen.update(unseen)
                 waiting += unseen

@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Lock
 
+import msgspec
 import numpy as np
 from cachetools import LRUCache
 
 from benchgate.history.journal import Journal
+from benchgate.history.summaries import Summary, summary_of
 from benchgate.identity import hash64
 from benchgate.store import columns
 from benchgate.store.database import Database
@@ -17,6 +19,7 @@ from benchgate.v1.records_pb2 import JournalEntry
 _REPOSITORIES_IN_MEMORY = 256
 # Rows can become visible a little out of order. One that is later still is caught by the count.
 _OVERLAP_MICROSECONDS = 500_000
+_decode_summary = msgspec.json.Decoder(Summary).decode
 
 
 def entry_id(entry: JournalEntry) -> int:
@@ -40,13 +43,16 @@ class JournalTable:
 
     def append(self, repository: str, entries: Sequence[JournalEntry]) -> None:
         """The entries become visible together."""
+        distinct = {entry_id(entry): entry for entry in entries}
+        entries = list(distinct.values())
         self._database.insert(
             "journal",
             {
                 "repository": columns.repeated_text(repository, len(entries)),
-                "id": columns.numbers([entry_id(entry) for entry in entries], np.uint64),
+                "id": columns.numbers(list(distinct), np.uint64),
                 "kind": columns.texts(_kind(entry) for entry in entries),
                 "entry": columns.blobs(entry.SerializeToString(deterministic=True) for entry in entries),
+                "summary": columns.blobs(msgspec.json.encode(summary_of(entry)) for entry in entries),
             },
         )
 
@@ -71,16 +77,16 @@ class JournalTable:
 
     def _catch_up(self, reader: _Reader, since: int) -> None:
         rows = self._database.rows(
-            """SELECT toUnixTimestamp64Micro(recorded_at), id, entry FROM journal
+            """SELECT toUnixTimestamp64Micro(recorded_at), id, summary, entry FROM journal
             WHERE repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})
             ORDER BY recorded_at""",
             repository=reader.journal.repository,
             since=since,
         )
-        for recorded_at, row_id, entry in rows:
+        for recorded_at, row_id, summary, entry in rows:
             if (recorded_at, row_id) not in reader.seen:
                 reader.seen.add((recorded_at, row_id))
-                reader.journal.apply(row_id, JournalEntry.FromString(entry))
+                reader.journal.apply(row_id, _decode_summary(summary), entry)
                 reader.row_count += 1
                 reader.newest = max(reader.newest, recorded_at)
         if not since:

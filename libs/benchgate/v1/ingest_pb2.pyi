@@ -116,7 +116,7 @@ class ResultBatch(_message.Message):
     def sample_counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
     def samples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """All results' samples, end to end. What does not fit follows in `SubmitRequest.more_samples`."""
+        """All results' samples, end to end. What does not fit follows in `RunPart.more_samples`."""
 
     @_builtins.property
     def interval_lows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -170,60 +170,66 @@ class ResultBatch(_message.Message):
 Global___ResultBatch: _TypeAlias = ResultBatch  # noqa: Y015
 
 @_typing.final
-class Samples(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
+class RunPart(_message.Message):
+    """A run, or the next piece of one that is too large for a message."""
 
-    SAMPLES_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def samples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
-    def __init__(
-        self,
-        *,
-        samples: _abc.Iterable[_builtins.float] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["samples", b"samples"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Samples: _TypeAlias = Samples  # noqa: Y015
-
-@_typing.final
-class SubmitRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     HEADER_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
     MORE_SAMPLES_FIELD_NUMBER: _builtins.int
-    COMMITS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def header(self) -> Global___RunHeader:
-        """Starts a run. All runs of a call belong to one repository."""
+        """Starts a run. Without it, the part continues the run before."""
 
     @_builtins.property
-    def results(self) -> Global___ResultBatch: ...
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResultBatch]: ...
     @_builtins.property
-    def more_samples(self) -> Global___Samples:
-        """Continues the samples of the last batch."""
+    def more_samples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Continues the samples of the run's last batch."""
 
-    @_builtins.property
-    def commits(self) -> _records_pb2.Commits: ...
     def __init__(
         self,
         *,
         header: Global___RunHeader | None = ...,
-        results: Global___ResultBatch | None = ...,
-        more_samples: Global___Samples | None = ...,
-        commits: _records_pb2.Commits | None = ...,
+        results: _abc.Iterable[Global___ResultBatch] | None = ...,
+        more_samples: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "header", b"header", "more_samples", b"more_samples", "part", b"part", "results", b"results"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["header", b"header"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "header", b"header", "more_samples", b"more_samples", "part", b"part", "results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["header", b"header", "more_samples", b"more_samples", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_part: _TypeAlias = _typing.Literal["header", "results", "more_samples", "commits"]  # noqa: Y015
-    _WhichOneofArgType_part: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_part) -> _WhichOneofReturnType_part | None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunPart: _TypeAlias = RunPart  # noqa: Y015
+
+@_typing.final
+class SubmitRequest(_message.Message):
+    """One message is enough for an upload that fits in it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUNS_FIELD_NUMBER: _builtins.int
+    COMMITS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def runs(self) -> _containers.RepeatedCompositeFieldContainer[Global___RunPart]:
+        """All runs of a call belong to one repository."""
+
+    @_builtins.property
+    def commits(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Commit]:
+        """Their ancestry, as far as it is not stored yet."""
+
+    def __init__(
+        self,
+        *,
+        runs: _abc.Iterable[Global___RunPart] | None = ...,
+        commits: _abc.Iterable[_records_pb2.Commit] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "runs", b"runs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SubmitRequest: _TypeAlias = SubmitRequest  # noqa: Y015
 

@@ -143,26 +143,6 @@ class Commit(_message.Message):
 Global___Commit: _TypeAlias = Commit  # noqa: Y015
 
 @_typing.final
-class Commits(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    COMMITS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def commits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Commit]: ...
-    def __init__(
-        self,
-        *,
-        commits: _abc.Iterable[Global___Commit] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Commits: _TypeAlias = Commits  # noqa: Y015
-
-@_typing.final
 class Machine(_message.Message):
     """Hardware facts. Host names and clock speeds are left out: they change on one and the same machine."""
 
@@ -679,7 +659,7 @@ class JournalEntry(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SUBMISSION_FIELD_NUMBER: _builtins.int
-    COMMITS_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     ACKNOWLEDGEMENT_FIELD_NUMBER: _builtins.int
     BLESSING_FIELD_NUMBER: _builtins.int
@@ -688,7 +668,7 @@ class JournalEntry(_message.Message):
     @_builtins.property
     def submission(self) -> Global___Submission: ...
     @_builtins.property
-    def commits(self) -> Global___Commits: ...
+    def commit(self) -> Global___Commit: ...
     @_builtins.property
     def settings(self) -> Global___SettingsFile: ...
     @_builtins.property
@@ -703,18 +683,18 @@ class JournalEntry(_message.Message):
         self,
         *,
         submission: Global___Submission | None = ...,
-        commits: Global___Commits | None = ...,
+        commit: Global___Commit | None = ...,
         settings: Global___SettingsFile | None = ...,
         acknowledgement: Global___Acknowledgement | None = ...,
         blessing: Global___Blessing | None = ...,
         exclusion: Global___Exclusion | None = ...,
         culprit: Global___Culprit | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "blessing", b"blessing", "commits", b"commits", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "blessing", b"blessing", "commits", b"commits", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commits", "settings", "acknowledgement", "blessing", "exclusion", "culprit"]  # noqa: Y015
+    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commit", "settings", "acknowledgement", "blessing", "exclusion", "culprit"]  # noqa: Y015
     _WhichOneofArgType_record: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_record) -> _WhichOneofReturnType_record | None: ...
 

@@ -1,6 +1,7 @@
 """Gathers the messages of one Submit call into validated runs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +12,7 @@ from benchgate.limits import MAX_RESULTS_PER_RUN, MAX_UPLOAD_BYTES
 from benchgate.results import Results, Series
 from benchgate.settings import parse_settings
 from benchgate.stats.evidence import Floats
-from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, SubmitRequest
+from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
 from benchgate.v1.records_pb2 import Commit, Environment
 from benchgate_ingest.batches import read_batch
 from benchgate_ingest.validation import tidy_commit, tidy_run
@@ -37,36 +38,41 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
     upload = Upload()
     header: RunHeader | None = None
     batches: list[tuple[ResultBatch, list[Floats]]] = []
-    size = result_count = 0
-    for request in requests:
-        size += request.ByteSize()
-        result_count += len(request.results.names)
-        if size > MAX_UPLOAD_BYTES:
-            raise InvalidInput(f"the upload is over {MAX_UPLOAD_BYTES >> 20} MiB; send it in several calls")
+    result_count = 0
+    for part in _run_parts(requests, upload.commits):
+        if part.HasField("header"):
+            if header is not None:
+                _add_run(upload, header, batches)
+            header, batches, result_count = deepcopy(part.header), [], 0  # a copy does not hold the message
+            _check_header(upload, header)
+        elif header is None:
+            raise InvalidInput("the upload's first run has no header")
+        for batch in part.results:
+            batches.append((batch, []))
+            result_count += len(batch.names)
         if result_count > MAX_RESULTS_PER_RUN:
             raise InvalidInput(f"the run has over {MAX_RESULTS_PER_RUN:,} results; split it with --suite")
-        match request.WhichOneof("part"):
-            case "header":
-                if header is not None:
-                    _add_run(upload, header, batches)
-                header, batches, result_count = request.header, [], 0
-                _check_header(upload, header)
-            case "results" if header is not None:
-                batches.append((request.results, []))
-            case "more_samples" if batches:
-                batches[-1][1].append(np.asarray(request.more_samples.samples, np.float64))
-            case "commits":
-                upload.commits += request.commits.commits
-            case _:
-                raise InvalidInput(
-                    "an upload is a header, then its results, each followed by its more_samples"
-                )
+        if part.more_samples:
+            if not batches:
+                raise InvalidInput("a run has more_samples before any results; send the batch first")
+            batches[-1][1].append(np.asarray(part.more_samples, np.float64))
     if header is None:
-        raise InvalidInput("the upload has no header, so no run")
+        raise InvalidInput("the upload has no run")
     _add_run(upload, header, batches)
     for commit in upload.commits:
         tidy_commit(commit)
     return upload
+
+
+def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iterator[RunPart]:
+    """The commits that come between them are added to `commits`."""
+    size = 0
+    for request in requests:
+        size += request.ByteSize()
+        if size > MAX_UPLOAD_BYTES:
+            raise InvalidInput(f"the upload is over {MAX_UPLOAD_BYTES >> 20} MiB; send it in several calls")
+        commits += request.commits
+        yield from request.runs
 
 
 def content_hash(results: Results) -> int:

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 
 from benchgate.history.journal import Journal
 from benchgate.identity import hash64
-from benchgate.parts import in_parts
 from benchgate.results import Results, run_key
 from benchgate.store import Store
 from benchgate.store.journals import entry_id
 from benchgate.v1.ingest_pb2 import Receipt
-from benchgate.v1.records_pb2 import Commit, Commits, JournalEntry, Run, Submission
+from benchgate.v1.records_pb2 import Commit, JournalEntry, Run, Submission
 from benchgate_ingest.collisions import results_to_store
 from benchgate_ingest.guessed_order import woven_in
 from benchgate_ingest.upload import Upload, UploadedRun, content_hash
@@ -61,7 +60,7 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
 
 
 def commit_entries(journal: Journal, commits: Sequence[Commit]) -> list[JournalEntry]:
-    return [JournalEntry(commits=Commits(commits=part)) for part in in_parts(woven_in(journal, commits))]
+    return [JournalEntry(commit=commit) for commit in woven_in(journal, commits)]
 
 
 def _description(submission: Submission) -> bytes:

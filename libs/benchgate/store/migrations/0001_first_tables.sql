@@ -7,7 +7,8 @@ CREATE TABLE IF NOT EXISTS journal (
     recorded_at DateTime64(6, 'UTC') DEFAULT now64(6) CODEC(Delta, ZSTD),
     id UInt64,
     kind LowCardinality(String),
-    entry String CODEC(ZSTD)
+    entry String CODEC(ZSTD),
+    summary String CODEC(ZSTD) -- JSON: what the entry is looked up by
 ) ENGINE = MergeTree
 ORDER BY (repository, recorded_at)
 SETTINGS index_granularity = 1024, $durable, $tidy;

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from benchgate.history.baseline import MeasuredCommit
-from benchgate.history.journal import Stream, stream_of
 from benchgate.history.line import Line
+from benchgate.history.summaries import Stream, stream_of
 from benchgate.history.watch import WatchPlan
 from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.v1.trend_pb2 import Scan

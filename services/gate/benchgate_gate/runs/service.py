@@ -3,7 +3,8 @@
 import grpc
 
 from benchgate.errors import InvalidInput
-from benchgate.history.journal import Journal, store_order
+from benchgate.history.journal import Journal
+from benchgate.history.summaries import store_order
 from benchgate.identity import repository_name
 from benchgate.paging import page_of
 from benchgate.patterns import matches_any

@@ -1,0 +1,107 @@
+"""What a journal entry is looked up by. It is stored beside the entry, which is decoded only when it is needed.
+
+A journal has two entries for each commit and a check needs a few hundred of them, so this keeps its cost
+nearly the same at any age.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, JournalEntry, Submission
+
+Stream = tuple[tuple[int, ...], str, int, bool]  # environments, suite, shard, and whether it is partial
+
+
+class Marker(Struct, tag="marker", omit_defaults=True, gc=False):
+    """Of a submission. Most fields are those of its revision."""
+
+    order: tuple[int, int]  # when it was stored, and its id
+    commit: str
+    run_id: str
+    stream: Stream
+    branch: str = ""
+    default_branch: str = ""
+    pull_request: int = 0
+    base_commit: str = ""
+    diff_hash: str = ""
+    merge_queue: bool = False
+    from_fork: bool = False
+    imported: bool = False
+    is_paired_base: bool = False
+    has_new_levels: bool = False
+    settings_id: int = 0
+
+    @property
+    def id(self) -> int:
+        return self.order[1]
+
+
+class Edge(Struct, tag="edge", gc=False):
+    """Of a commit."""
+
+    commit: str
+    parents: tuple[str, ...]
+
+
+Summary = Marker | Edge | None  # settings and decisions are few, and always decoded
+
+
+def summary_of(entry: JournalEntry) -> Summary:
+    if entry.HasField("commit"):
+        return Edge(entry.commit.id, tuple(entry.commit.parents))
+    if not entry.HasField("submission"):
+        return None
+    submission = entry.submission
+    run = submission.run
+    revision = run.revision
+    return Marker(
+        order=store_order(submission),
+        commit=revision.commit,
+        run_id=run.run_id,
+        stream=stream_of(submission),
+        branch=revision.branch,
+        default_branch=revision.default_branch,
+        pull_request=revision.pull_request,
+        base_commit=revision.base_commit,
+        diff_hash=revision.diff_hash,
+        merge_queue=revision.merge_queue,
+        from_fork=revision.from_fork,
+        imported=run.imported,
+        is_paired_base=run.paired_side == PAIRED_SIDE_BASE,
+        has_new_levels=bool(run.new_levels),
+        settings_id=submission.settings_id,
+    )
+
+
+def store_order(submission: Submission) -> tuple[int, int]:
+    time = submission.store_time
+    return (time.seconds * 10**9 + time.nanos, submission.id)
+
+
+def stream_of(submission: Submission) -> Stream:
+    """Uploads of one stream are the same CI job at different commits."""
+    run = submission.run
+    return (tuple([each.id for each in submission.environments]), run.suite, run.shard.index, run.partial)
+
+
+class Submissions(Mapping[int, Submission]):
+    """By id, each decoded when it is first asked for."""
+
+    def __init__(self) -> None:
+        self._entries: dict[int, bytes | Submission] = {}
+
+    def put(self, submission_id: int, entry: bytes) -> None:
+        self._entries[submission_id] = entry
+
+    def __getitem__(self, submission_id: int) -> Submission:
+        entry = self._entries[submission_id]
+        if isinstance(entry, bytes):
+            entry = self._entries[submission_id] = JournalEntry.FromString(entry).submission
+        return entry
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
