@@ -188,7 +188,13 @@ def test_every_report_carries_the_census(main, tmp_path):
         "total": 6,
         "in_scope": 4,
         "judged": 3,
-        "unjudged": {"ghost": 1, "ignored": 1, "too_few_points": 1, "too_few_points_since_blessing": 0},
+        "unjudged": {
+            "ghost": 1,
+            "ignored": 1,
+            "too_few_points": 1,
+            "too_few_points_since_blessing": 0,
+            "failing": 0,
+        },
     }
     assert files.pop("outcome").read_text() == "partial\n"
     for report in (text, *(path.read_text().replace("\\", "") for path in files.values())):

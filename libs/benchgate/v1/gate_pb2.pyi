@@ -164,6 +164,7 @@ class Coverage(_message.Message):
     suspects: _builtins.int
     """Insufficient rows that another run would settle."""
     vanished: _builtins.int
+    """Benchmarks, and single metrics of benchmarks that are still there."""
     ignored: _builtins.int
     def __init__(
         self,
@@ -296,7 +297,7 @@ class AcknowledgeRequest(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
     metric: _builtins.str
-    """Empty for every regressed metric of those benchmarks."""
+    """Empty for every regressed or vanished metric of those benchmarks."""
     reason: _builtins.str
     author: _builtins.str
     @_builtins.property

@@ -58,6 +58,7 @@ class Revision(_message.Message):
     MERGE_QUEUE_FIELD_NUMBER: _builtins.int
     FROM_FORK_FIELD_NUMBER: _builtins.int
     PATCH_ID_FIELD_NUMBER: _builtins.int
+    EDIT_SAMPLE_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     """A remote's address in any spelling, or any name."""
     commit: _builtins.str
@@ -78,6 +79,8 @@ class Revision(_message.Message):
     """Runs from a fork, or sent with a pull-request token, are never a baseline and never enter a history."""
     patch_id: _builtins.str
     """`git patch-id` of the whole change, by which it is recognised after a squash."""
+    edit_sample: _builtins.bytes
+    """Hashes of a few of the lines that the whole change adds or removes. They outlast small amendments."""
     def __init__(
         self,
         *,
@@ -93,10 +96,11 @@ class Revision(_message.Message):
         merge_queue: _builtins.bool = ...,
         from_fork: _builtins.bool = ...,
         patch_id: _builtins.str = ...,
+        edit_sample: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_commit", b"base_commit", "branch", b"branch", "commit", b"commit", "default_branch", b"default_branch", "diff_hash", b"diff_hash", "from_fork", b"from_fork", "head_commit", b"head_commit", "merge_queue", b"merge_queue", "patch_id", b"patch_id", "pull_request", b"pull_request", "repository", b"repository", "target_branch", b"target_branch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_commit", b"base_commit", "branch", b"branch", "commit", b"commit", "default_branch", b"default_branch", "diff_hash", b"diff_hash", "edit_sample", b"edit_sample", "from_fork", b"from_fork", "head_commit", b"head_commit", "merge_queue", b"merge_queue", "patch_id", b"patch_id", "pull_request", b"pull_request", "repository", b"repository", "target_branch", b"target_branch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -112,6 +116,7 @@ class Commit(_message.Message):
     PATCH_ID_FIELD_NUMBER: _builtins.int
     INFERRED_FIELD_NUMBER: _builtins.int
     UNTRUSTED_FIELD_NUMBER: _builtins.int
+    EDIT_SAMPLE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     subject: _builtins.str
     patch_id: _builtins.str
@@ -120,6 +125,8 @@ class Commit(_message.Message):
     """The parent is the row above in an imported file. What git says replaces it."""
     untrusted: _builtins.bool
     """Sent with a pull-request token. It fills a gap, and what any other caller says replaces it."""
+    edit_sample: _builtins.bytes
+    """As in `Revision`, of the difference from the first parent."""
     @_builtins.property
     def parents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The first parent comes first."""
@@ -133,10 +140,11 @@ class Commit(_message.Message):
         patch_id: _builtins.str = ...,
         inferred: _builtins.bool = ...,
         untrusted: _builtins.bool = ...,
+        edit_sample: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject", "untrusted", b"untrusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit_sample", b"edit_sample", "id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -461,7 +469,7 @@ class AcceptedChange(_message.Message):
     REMOVAL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     metric: _builtins.str
-    """Empty for a removal, which covers the whole benchmark."""
+    """Empty for the removal of a whole benchmark."""
     baseline: _builtins.float
     """With what earlier acknowledgements had accepted already, so that ratios multiply."""
     value: _builtins.float

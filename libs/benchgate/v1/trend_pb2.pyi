@@ -118,6 +118,8 @@ class _UnjudgedEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Unjudged.Val
     UNJUDGED_IGNORED: _Unjudged.ValueType  # 2
     UNJUDGED_TOO_FEW_POINTS: _Unjudged.ValueType  # 3
     UNJUDGED_TOO_FEW_POINTS_SINCE_BLESSING: _Unjudged.ValueType  # 4
+    UNJUDGED_FAILING: _Unjudged.ValueType  # 5
+    """The harness reported a failure where its newest value should be."""
 
 class Unjudged(_Unjudged, metaclass=_UnjudgedEnumTypeWrapper): ...
 
@@ -127,6 +129,8 @@ UNJUDGED_GHOST: Unjudged.ValueType  # 1
 UNJUDGED_IGNORED: Unjudged.ValueType  # 2
 UNJUDGED_TOO_FEW_POINTS: Unjudged.ValueType  # 3
 UNJUDGED_TOO_FEW_POINTS_SINCE_BLESSING: Unjudged.ValueType  # 4
+UNJUDGED_FAILING: Unjudged.ValueType  # 5
+"""The harness reported a failure where its newest value should be."""
 Global___Unjudged: _TypeAlias = Unjudged  # noqa: Y015
 
 class _CoverageState:
@@ -559,6 +563,7 @@ class Census(_message.Message):
     IGNORED_FIELD_NUMBER: _builtins.int
     TOO_FEW_POINTS_FIELD_NUMBER: _builtins.int
     TOO_FEW_POINTS_SINCE_BLESSING_FIELD_NUMBER: _builtins.int
+    FAILING_FIELD_NUMBER: _builtins.int
     state: Global___CoverageState.ValueType
     total: _builtins.int
     in_scope: _builtins.int
@@ -568,6 +573,7 @@ class Census(_message.Message):
     ignored: _builtins.int
     too_few_points: _builtins.int
     too_few_points_since_blessing: _builtins.int
+    failing: _builtins.int
     def __init__(
         self,
         *,
@@ -579,10 +585,11 @@ class Census(_message.Message):
         ignored: _builtins.int = ...,
         too_few_points: _builtins.int = ...,
         too_few_points_since_blessing: _builtins.int = ...,
+        failing: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ghost", b"ghost", "ignored", b"ignored", "in_scope", b"in_scope", "judged", b"judged", "state", b"state", "too_few_points", b"too_few_points", "too_few_points_since_blessing", b"too_few_points_since_blessing", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failing", b"failing", "ghost", b"ghost", "ignored", b"ignored", "in_scope", b"in_scope", "judged", b"judged", "state", b"state", "too_few_points", b"too_few_points", "too_few_points_since_blessing", b"too_few_points_since_blessing", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -373,7 +373,7 @@ Global___Row: _TypeAlias = Row  # noqa: Y015
 
 @_typing.final
 class Vanished(_message.Message):
-    """A benchmark that the baseline has and the candidate lacks."""
+    """A benchmark, or one metric of it, that the baseline has and the candidate lacks."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -381,9 +381,12 @@ class Vanished(_message.Message):
     SUITE_FIELD_NUMBER: _builtins.int
     BASELINE_LAG_FIELD_NUMBER: _builtins.int
     APPROVAL_FIELD_NUMBER: _builtins.int
+    METRIC_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     suite: _builtins.str
     baseline_lag: _builtins.int
+    metric: _builtins.str
+    """Empty when the whole benchmark is gone."""
     @_builtins.property
     def approval(self) -> Global___Approval: ...
     def __init__(
@@ -393,10 +396,11 @@ class Vanished(_message.Message):
         suite: _builtins.str = ...,
         baseline_lag: _builtins.int = ...,
         approval: Global___Approval | None = ...,
+        metric: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "baseline_lag", b"baseline_lag", "name", b"name", "suite", b"suite"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "baseline_lag", b"baseline_lag", "metric", b"metric", "name", b"name", "suite", b"suite"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -17,6 +17,7 @@ def check_query(comparison: Comparison, plan: Plan) -> dict[str, object]:
         for field, value in plan.revision.ListFields()
         if field.name in _ALWAYS_STATED
         or (getattr(comparison.revision, field.name) and value != getattr(stored, field.name))
+        if field.name != "edit_sample"  # bytes have no place in an address
     }
     return revision | comparison_options(comparison)
 
