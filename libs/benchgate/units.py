@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 CANONICAL_UNITS = ("s", "B", "count", "1/s", "B/s")
+NEVER_NEGATIVE_UNITS = frozenset({"s", "1/s", "B/s"})
 
 
 def _spellings(scales: dict[str, float]) -> dict[str, float]:

@@ -109,7 +109,8 @@ def _fill_batch(batch: ResultBatch, environment: Environment, results: Sequence[
     batch.units.extend([result.unit for result in results])
     batch.lower_is_better.extend([result.lower_is_better for result in results])
     batch.values.extend([math.nan if result.value is None else result.value for result in results])
-    batch.sample_counts.extend([len(result.samples) for result in results])
+    if any(result.samples for result in results):
+        batch.sample_counts.extend([len(result.samples) for result in results])
     if any(result.interval for result in results):
         lows, highs = zip(*(result.interval or (math.nan, math.nan) for result in results), strict=True)
         batch.interval_lows.extend(lows)

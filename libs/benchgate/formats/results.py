@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from benchgate.formats.model import Result
-from benchgate.units import Unit, metric_name, parse_unit
+from benchgate.units import NEVER_NEGATIVE_UNITS, Unit, metric_name, parse_unit
 
 SECONDS = parse_unit("s")
 NANOSECONDS = parse_unit("ns")
 BYTES = parse_unit("B")
 COUNT = parse_unit("count")
 
-_NEVER_NEGATIVE = frozenset({"s", "1/s", "B/s"})
 _LONGEST_ERROR = 500  # enough to recognise the failure; the log has the rest
 
 _RATE_LABEL = re.compile(r"per_sec(ond)?$|(^|_)(rate|throughput|bandwidth|[kmgt]?flops|qps|fps|iops)(_|$)")
@@ -47,7 +46,7 @@ def measured(
         lowest = total = value = value * scale
     if not math.isfinite(total):
         return failed(name, f"the harness reported {total}, not a finite number", metric, unit, parameters)
-    if lowest < 0 and unit.name in _NEVER_NEGATIVE:
+    if lowest < 0 and unit.name in NEVER_NEGATIVE_UNITS:
         reason = f"the harness reported a negative value, {lowest:g} {unit.name}"
         return failed(name, reason, metric, unit, parameters)
     bounds = interval and _scaled_interval(interval, unit)
@@ -148,6 +147,6 @@ def _scaled_interval(interval: Bounds, unit: Unit) -> tuple[float, float] | None
     low, high = interval
     if low is None or high is None or not (low <= high and math.isfinite((high - low) * unit.scale)):
         return None
-    if unit.name in _NEVER_NEGATIVE:
+    if unit.name in NEVER_NEGATIVE_UNITS:
         low, high = max(low, 0.0), max(high, 0.0)
     return low * unit.scale, high * unit.scale

@@ -30,7 +30,7 @@ def entry_id(entry: JournalEntry) -> int:
 class _Reader:
     journal: Journal
     lock: Lock = field(default_factory=Lock)
-    seen: set[tuple[int, int]] = field(default_factory=set)
+    seen: set[int] = field(default_factory=set)
     row_count: int = 0
     newest: int = 0
 
@@ -76,21 +76,23 @@ class JournalTable:
         return [name.decode() for (name,) in rows]
 
     def _catch_up(self, reader: _Reader, since: int) -> None:
-        rows = self._database.rows(
-            """SELECT toUnixTimestamp64Micro(recorded_at), id, summary, entry FROM journal
+        table = self._database.select(
+            """SELECT toUnixTimestamp64Micro(recorded_at) AS time, cityHash64(time, id) AS row, id, summary, entry
+            FROM journal
             WHERE repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})
             ORDER BY recorded_at""",
             repository=reader.journal.repository,
             since=since,
         )
-        for recorded_at, row_id, summary, entry in rows:
-            if (recorded_at, row_id) not in reader.seen:
-                reader.seen.add((recorded_at, row_id))
+        times, *others = (column.to_pylist() for column in table.columns)
+        for row, row_id, summary, entry in zip(*others, strict=True):
+            if row not in reader.seen:
+                reader.seen.add(row)
                 reader.journal.apply(row_id, _decode_summary(summary), entry)
                 reader.row_count += 1
-                reader.newest = max(reader.newest, recorded_at)
+        reader.newest = max([reader.newest, *times[-1:]])
         if not since:
-            reader.row_count = len(rows)  # twins stored in one microsecond count twice
+            reader.row_count = len(times)  # twins stored in one microsecond count twice
 
 
 def _kind(entry: JournalEntry) -> str:

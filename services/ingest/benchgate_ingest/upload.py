@@ -15,6 +15,7 @@ from benchgate.stats.evidence import Floats
 from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
 from benchgate.v1.records_pb2 import Commit, Environment
 from benchgate_ingest.batches import read_batch
+from benchgate_ingest.layouts import layout_of
 from benchgate_ingest.validation import tidy_commit, tidy_run
 
 
@@ -99,13 +100,12 @@ def _add_run(upload: Upload, header: RunHeader, batches: list[tuple[ResultBatch,
     parts = []
     environments: dict[int, Environment] = {}
     for batch, more_samples in batches:
-        results, series = read_batch(upload.repository, batch, more_samples)
-        parts.append(results)
-        upload.series.update(series)
-        environment = environments.setdefault(batch.environment.id, Environment())
-        environment.CopyFrom(batch.environment)  # a copy, so that the batch's memory is freed
+        layout = layout_of(upload.repository, batch)
+        parts.append(read_batch(batch, more_samples, layout))
+        upload.series.update(layout.series)
+        environments[layout.environment.id] = layout.environment
     results = Results.joined(parts)
-    results = results.take(np.argsort(results.series))
+    results = results.take(results.series.argsort())
     run = header.run
     if not len(results) and not run.harness_failure:
         raise InvalidInput("the run has no results")

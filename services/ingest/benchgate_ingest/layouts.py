@@ -1,0 +1,114 @@
+"""Works out which series a batch's rows belong to. Run after run names the same ones, so answers are kept."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import repeat
+from threading import Lock
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from benchgate.errors import InvalidInput
+from benchgate.identity import series_id
+from benchgate.results import Series, SeriesIds
+from benchgate.stats.evidence import Bools, Floats
+from benchgate.units import NEVER_NEGATIVE_UNITS, parse_unit
+from benchgate.v1.ingest_pb2 import ResultBatch
+from benchgate.v1.records_pb2 import Environment
+from benchgate_ingest.validation import check_lengths, tidy_environment
+
+_CACHE_BYTES = 64 << 20
+_BYTES_PER_ROW = 100
+_MEASURED = (
+    "values",
+    "sample_counts",
+    "samples",
+    "interval_lows",
+    "interval_highs",
+    "errors",
+    "skipped",
+    "sketches",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Shared between uploads, so nothing may change it."""
+
+    environment: Environment
+    series: dict[int, Series]
+    ids: SeriesIds  # this and the rest have an entry per row
+    scales: Floats  # to the canonical unit
+    never_negative: Bools
+    size: int  # about how much memory it holds
+
+
+def layout_of(repository: str, batch: ResultBatch) -> Layout:
+    names = ResultBatch()
+    names.CopyFrom(batch)
+    for column in _MEASURED:
+        names.ClearField(column)  # type: ignore[arg-type]
+    return _layout(repository, names.SerializeToString(deterministic=True))
+
+
+def check_column(batch: ResultBatch, column: str, *, is_optional: bool = True) -> None:
+    count, length = len(batch.names), len(getattr(batch, column))
+    if length != count and (length or not is_optional):
+        raise InvalidInput(f"a batch has {count} names but {length} {column}; give one for each result")
+
+
+@cached(LRUCache(_CACHE_BYTES, lambda layout: layout.size), lock=Lock())
+def _layout(repository: str, names: bytes) -> Layout:
+    batch = ResultBatch.FromString(names)
+    for column in ("units", "metrics", "lower_is_better", "parameters", "quantiles"):
+        check_column(batch, column, is_optional=column != "units")
+    tidy_environment(batch.environment)
+    described = list(
+        map(
+            _describe,
+            repeat(repository),
+            repeat(batch.environment.id),
+            batch.names,
+            batch.metrics or repeat(""),
+            batch.units,
+            batch.lower_is_better or repeat(None),
+            batch.parameters or repeat(""),
+            batch.quantiles or repeat(0.0),
+        )
+    )
+    ids, series, scales, never_negative = zip(*described, strict=True) if described else ((), (), (), ())
+    return Layout(
+        batch.environment,
+        dict(zip(ids, series, strict=True)),
+        np.array(ids, np.uint64),
+        np.array(scales),
+        np.array(never_negative, np.bool_),
+        size=3 * len(names) + _BYTES_PER_ROW * (len(ids) + 20),
+    )
+
+
+@lru_cache(maxsize=1 << 17)  # for suites whose runs each lack other benchmarks
+def _describe(
+    repository: str,
+    environment: int,
+    name: str,
+    metric: str,
+    unit_text: str,
+    lower_is_better: bool | None,
+    parameters: str,
+    quantile: float,
+) -> tuple[int, Series, float, bool]:
+    if not name.strip():
+        raise InvalidInput("a result has no name")
+    check_lengths("a benchmark's name, metric or unit", [name, metric, unit_text])
+    if not 0 <= quantile < 1:
+        raise InvalidInput(f"{name}: the quantile is {quantile}; give a fraction, such as 0.99")
+    unit = parse_unit(unit_text)
+    direction = unit.lower_is_better if lower_is_better is None else lower_is_better
+    series = Series(name, metric or unit.metric, unit.name, direction, environment, parameters, quantile)
+    return (
+        series_id(repository, environment, *series[:4]),
+        series,
+        unit.scale,
+        unit.name in NEVER_NEGATIVE_UNITS,
+    )
