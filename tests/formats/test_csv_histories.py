@@ -110,7 +110,7 @@ def test_doubt_is_refused_with_its_cause(history, content, cause):
 
 def exported(runs):
     file = io.StringIO(newline="")
-    write_long_csv(runs, file)
+    write_long_csv([output for run in runs for output in run], file)
     return file.getvalue()
 
 

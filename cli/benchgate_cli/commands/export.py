@@ -36,7 +36,7 @@ def command(path: str, names: tuple[str, ...], overrides: Overrides, store: opti
             text.detach()
 
 
-def _outputs(parts: Iterable[ExportResponse]) -> Iterator[list[Output]]:
+def _outputs(parts: Iterable[ExportResponse]) -> Iterator[Output]:
     for part in parts:
         batch, environment = part.results, part.results.environment
         columns = (batch.names, batch.metrics, batch.units, batch.lower_is_better, batch.values)
@@ -44,13 +44,11 @@ def _outputs(parts: Iterable[ExportResponse]) -> Iterator[list[Output]]:
         for result, error, skipped in zip(results, batch.errors, batch.skipped, strict=False):
             if error:
                 result.value, result.error, result.skipped = None, error, skipped
-        yield [
-            Output(
-                environment.harness,
-                results,
-                dict(environment.context),
-                origin=Origin(commit=part.commit, run_id=part.run_id),
-                testbed=environment.testbed,
-                machine_key=environment.machine_key,
-            )
-        ]
+        yield Output(
+            environment.harness,
+            results,
+            dict(environment.context),
+            origin=Origin(commit=part.commit, run_id=part.run_id),
+            testbed=environment.testbed,
+            machine_key=environment.machine_key,
+        )

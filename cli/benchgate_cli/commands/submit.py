@@ -1,8 +1,10 @@
 """`benchgate submit`."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import click
+from msgspec import Struct
 
 from benchgate.client import Placement, RunUpload
 from benchgate.client.workspace import Overrides, Workspace
@@ -22,17 +24,19 @@ from benchgate_cli.submitting import (
     workspace_for,
 )
 
-_JSON_FIELDS = (
-    "name",
-    "metric",
-    "unit",
-    "lower_is_better",
-    "value",
-    "interval",
-    "error",
-    "skipped",
-    "parameters",
-)
+
+class _ShownResult(Struct, gc=False):
+    harness: str
+    name: str
+    metric: str
+    unit: str
+    lower_is_better: bool
+    value: float | None
+    samples: Sequence[float]
+    interval: tuple[float, float] | None
+    error: str | None
+    skipped: bool
+    parameters: dict[str, str] | None
 
 
 @click.command()
@@ -97,11 +101,8 @@ def _show(outputs: Sequence[Output], as_json: bool) -> None:
     results = [(output, result) for output in outputs for result in output.results]
     failures = [output.failure for output in outputs if output.failure]
     if as_json:
-        listed = [
-            {name: getattr(result, name) for name in _JSON_FIELDS}
-            | {"samples": list(result.samples), "harness": output.harness}
-            for output, result in results
-        ]
+        shared = attrgetter(*_ShownResult.__struct_fields__[1:])
+        listed = [_ShownResult(output.harness, *shared(result)) for output, result in results]
         print_json({"results": listed, "failures": failures})
         return
     from benchgate.report.text import text_table

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchgate.stats import columns
 from benchgate.stats.evidence import Bools, Floats, Ints, Repeats
-from benchgate.stats.ranks import mann_whitney_p
+from benchgate.stats.ranks import mann_whitney_p, median
 
 CONFIDENCE = 0.95
 _RESAMPLES = 2000  # places each end of the interval to about 3% of its half-width
@@ -107,7 +107,7 @@ def median_interval(samples: Floats) -> MedianInterval:
     """benchstat's interval, from order statistics."""
     padded = np.concatenate([[-np.inf], np.sort(samples), [np.inf]])
     low, high = _interval_orders(len(samples))
-    return MedianInterval(float(np.median(samples)), float(padded[low]), float(padded[high]))
+    return MedianInterval(median(samples), float(padded[low]), float(padded[high]))
 
 
 @lru_cache(maxsize=256)

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchgate.stats.evidence import Floats, Ints
-from benchgate.stats.ranks import average_ranks, mann_whitney_p, pettitt_split, rank_sum_spread, superiority
+from benchgate.stats.ranks import (
+    average_ranks,
+    mann_whitney_p,
+    median,
+    pettitt_split,
+    rank_sum_spread,
+    superiority,
+)
 
 MIN_SIDE = 5
 MIN_POINTS = 2 * MIN_SIDE
@@ -25,7 +32,7 @@ class Shift:
 
     @classmethod
     def between(cls, before: Floats, after: Floats) -> "Shift":
-        old, new, rising = float(np.median(before)), float(np.median(after)), superiority(before, after)
+        old, new, rising = median(before), median(after), superiority(before, after)
         return cls(old, new, rising if new >= old else 1 - rising)
 
 

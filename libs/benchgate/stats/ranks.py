@@ -8,10 +8,16 @@ import numpy as np
 from benchgate.stats.evidence import Floats, Ints
 
 
+def median(values: Floats) -> float:
+    """np.median takes ten times as long over the few values that these tests see."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
 def average_ranks(values: Floats) -> Floats:
     """Ranks from 1, where tied values share their mean rank."""
     ordered = np.sort(values)
-    return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right") + 1) / 2
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
 
 
 def tie_sizes(values: Floats) -> Floats:

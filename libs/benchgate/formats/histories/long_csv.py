@@ -1,7 +1,9 @@
 """A history with a row for each result, which is also what `benchgate export` writes."""
 
 import csv
+import io
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TextIO
 from urllib.parse import unquote
 
@@ -36,41 +38,39 @@ def read_long(table: Table, higher_is_better: bool) -> list[list[Output]]:
     return [list(run.values()) for run in runs.values()]
 
 
-def write_long_csv(runs: Iterable[list[Output]], file: TextIO) -> None:
+def write_long_csv(outputs: Iterable[Output], file: TextIO) -> None:
     """Writes each result's value, without its samples. Open the file with `newline=""`."""
-    writer = csv.writer(file)
-    writer.writerow((*_RESULT_COLUMNS, *_PLACE_COLUMNS, "run_id", "error"))
-    for output in (output for run in runs for output in run):
+    file.write(",".join((*_RESULT_COLUMNS, *_PLACE_COLUMNS, "run_id", "error")) + "\r\n")
+    # Nearly all of a row is the same as in other rows, so it is quoted once and not by a csv.writer for each.
+    for output in outputs:
         origin = output.origin or Origin()
-        others = dict(output.context)
-        system, architecture = others.pop("os", ""), others.pop("arch", "")
-        context = ";".join(
-            f"{key.translate(_CONTEXT_ESCAPES)}={value.translate(_CONTEXT_ESCAPES)}"
-            for key, value in sorted(others.items())
-        )
-        place = (
-            output.harness,
-            system,
-            architecture,
-            context,
-            output.testbed,
-            output.machine_key,
-            origin.run_id,
-        )
-        commit, *shared = map(guarded, (origin.commit, *place))
-        writer.writerows(
-            (
-                commit,
-                guarded(result.name),
-                guarded(result.metric),
-                SKIPPED if result.skipped else result.value,
-                guarded(result.unit),
-                "lower" if result.lower_is_better else "higher",
-                *shared,
-                guarded(result.error or ""),
-            )
-            for result in output.results
-        )
+        commit, shared = _cells(origin.commit), _cells(*_place(output), origin.run_id)
+        for result in output.results:
+            before, after = _around_value(result.name, result.metric, result.unit, result.lower_is_better)
+            value = SKIPPED if result.skipped else "" if result.value is None else result.value
+            error = _cells(result.error) if result.error else ""
+            file.write(f"{commit},{before},{value},{after},{shared},{error}\r\n")
+
+
+@lru_cache(maxsize=1 << 17)
+def _around_value(name: str, metric: str, unit: str, lower_is_better: bool) -> tuple[str, str]:
+    return _cells(name, metric), _cells(unit, "lower" if lower_is_better else "higher")
+
+
+def _cells(*texts: str) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(guarded, texts))
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _place(output: Output) -> tuple[str, ...]:
+    others = dict(output.context)
+    system, architecture = others.pop("os", ""), others.pop("arch", "")
+    context = ";".join(
+        f"{key.translate(_CONTEXT_ESCAPES)}={value.translate(_CONTEXT_ESCAPES)}"
+        for key, value in sorted(others.items())
+    )
+    return (output.harness, system, architecture, context, output.testbed, output.machine_key)
 
 
 def _output(

@@ -16,6 +16,7 @@ from benchgate.stats.policies.band import (
     judge_band,
 )
 from benchgate.stats.rank_split import MIN_POINTS, MIN_SIDE, Shift, adjusted_p, best_split, clears_floors
+from benchgate.stats.ranks import median
 
 _RELATIVE_FLOOR = 0.05
 _MIN_SEARCHED = 2 * MIN_POINTS
@@ -26,7 +27,7 @@ _HALF_WIDTHS = 2
 
 def judge(evidence: Evidence) -> Judgement:
     levels = commit_levels(accepted_history(evidence), evidence.history_commit)[-BRANCH_RANGE_COMMITS:]
-    for series, size in enumerate(columns.count(levels)):
+    for series, size in enumerate(columns.count(levels).tolist()):
         start = regime_start(levels[len(levels) - size :, series], evidence.absolute_floor[series])
         levels[: len(levels) if start is None else len(levels) - size + start, series] = np.nan
     lowest, level, highest = columns.quantiles(levels, 0, 0.5, 1)
@@ -58,7 +59,8 @@ def regime_start(levels: Floats, absolute_floor: float) -> int | None:
     """Where the base's current level begins. None with too few commits, or while it is moving."""
     if len(levels) < _MIN_SEARCHED:
         return 0 if len(levels) >= MIN_POINTS else None
-    if not clears_floors(np.abs(levels).min(), np.abs(levels).min() + np.ptp(levels), 0, _RELATIVE_FLOOR):
+    smallest = np.abs(levels).min()
+    if not clears_floors(smallest, smallest + levels.max() - levels.min(), 0, _RELATIVE_FLOOR):
         return 0  # no two parts can differ enough, which spares most quiet series the search
     # Searching every second commit leaves the rest unbiased by the choice of split.
     searched, start = levels[::2], 0
@@ -76,6 +78,5 @@ def regime_start(levels: Floats, absolute_floor: float) -> int | None:
 
 
 def _supported(before: Floats, after: Floats, absolute_floor: float) -> bool:
-    shift = Shift.between(before, after)
-    large = clears_floors(shift.before, shift.after, absolute_floor, _RELATIVE_FLOOR)
-    return large and shift.agreement >= _SPLIT_AGREEMENT
+    is_large = clears_floors(median(before), median(after), absolute_floor, _RELATIVE_FLOOR)
+    return is_large and Shift.between(before, after).agreement >= _SPLIT_AGREEMENT

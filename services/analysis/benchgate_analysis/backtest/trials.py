@@ -13,6 +13,7 @@ from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan, make_plan
 from benchgate.identity import comparable
 from benchgate.policy_settings import AnyPolicy
+from benchgate.stats.columns import close_holes
 from benchgate.stats.evidence import Bools, Evidence, Floats
 from benchgate.stats.planting import lasted
 from benchgate.store import Store
@@ -112,4 +113,4 @@ def read_trials(store: Store, replay: Replay) -> Iterator[Trial]:
 def _first_values(values: Floats, count: int) -> Floats:
     """Each column's first values, moved up to the top."""
     padded = np.vstack([values, np.full((1, values.shape[1]), np.nan)])
-    return np.take_along_axis(padded, np.argsort(np.isnan(padded), axis=0, kind="stable")[:count], axis=0)
+    return close_holes(padded[::-1])[::-1][:count]
