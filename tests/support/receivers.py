@@ -27,6 +27,8 @@ class Post:
 class WebReceiver(ThreadingHTTPServer):
     """`answer` gives each post its status. While `awake` is clear, posts get no answer."""
 
+    request_queue_size = 256  # the usual 5 would drop connections when many teams' posts come at once
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from unittest.mock import Mock
 
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
@@ -65,6 +66,28 @@ def test_a_receiver_that_hangs_delays_no_other_team(main, receiver, monkeypatch)
         main.subscribe("b", "--webhook", receiver.url)
         eventually(lambda: receiver.posts)
         assert status(main, "a")["pending"] == 1
+
+
+def test_many_teams_share_their_writes_and_each_hears_once(main, receiver, monkeypatch):
+    for number in range(20):
+        hook = pb.Subscription(
+            name=f"t{number}", channel=pb.CHANNEL_WEBHOOK, target=f"{receiver.url}/{number}"
+        )
+        main.alerts.put_subscription(hook)
+    receiver.answer = lambda post: 500 if post.path == "/7" else 200
+    insert = Mock(wraps=main.host.store.database.insert)
+    monkeypatch.setattr(main.host.store.database, "insert", insert)
+    regress(main)
+    eventually(lambda: status(main, "t7")["failed_attempts"])
+    eventually(
+        lambda: (
+            [each.subscription.name for each in main.alerts.subscriptions() if each.pending_count] == ["t7"]
+        )
+    )
+    assert sorted(int(post.path[1:]) for post in receiver.posts if post.path != "/7") == sorted(
+        {*range(20)} - {7}
+    )
+    assert [call.args[0] for call in insert.call_args_list].count("alert_events") == 1
 
 
 def test_an_event_that_is_always_refused_holds_up_no_other_alert(main, receiver):

@@ -10,7 +10,7 @@ from benchgate.alerts.grouping import Group
 from benchgate.identity import hash64
 from benchgate.patterns import matches_any
 from benchgate.report.scan_model import magnitude
-from benchgate.store.alerts import LastEvent
+from benchgate.store.outboxes import LastEvent, outbox_key
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.trend_pb2 import Finding
 
@@ -20,8 +20,9 @@ _CATCH_UP_SECONDS = 7 * 24 * 3600
 
 
 def owed_events(
-    board: Board, subscription: pb.Subscription, key: str, told: Mapping[str, LastEvent]
+    board: Board, subscription: pb.Subscription, told: Mapping[str, LastEvent]
 ) -> Iterator[pb.AlertEvent]:
+    key = outbox_key(subscription)
     for group in board.groups:
         last = told.get(group.id)
         own = [each for each in group.findings if _is_owner(subscription, each)]

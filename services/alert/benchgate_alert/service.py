@@ -13,12 +13,13 @@ from benchgate.runtime.decisions import sign
 from benchgate.runtime.host import Host
 from benchgate.runtime.signal_board import SignalBoard
 from benchgate.store.alert_rules import AlertRules
-from benchgate.store.alerts import Outbox
+from benchgate.store.outboxes import Attempt, Outboxes, outbox_key
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.alert_pb2_grpc import AlertServiceServicer, add_AlertServiceServicer_to_server
 from benchgate.v1.events_pb2 import ChangeFound, EventsStored, RoutingChanged, ScanFinished
-from benchgate_alert.dispatch import ROLE, Dispatcher, count_delivery, next_attempt
+from benchgate_alert.dispatch import Dispatcher
 from benchgate_alert.rules import complete_silence, complete_subscription, without_secrets
+from benchgate_alert.sending import ROLE, count_delivery, next_attempt
 
 # How soon a stream sees an event whose news was lost, and how soon a hung-up one frees its thread.
 _LOOK_AGAIN_SECONDS = 2.0
@@ -43,6 +44,7 @@ class Alerts(AlertServiceServicer):
         self._dispatcher = dispatcher
         self._database = host.store.database
         self._rules = AlertRules(self._database)
+        self._outboxes = Outboxes(self._database)
         self._news = SignalBoard()
         host.bus.listen(EventsStored, lambda event: self._news.signal(event.repository))
         host.on_stop(self._news.close)
@@ -103,12 +105,14 @@ class Alerts(AlertServiceServicer):
     ) -> pb.ListSubscriptionsResponse:
         repository, response = repository_name(request.repository), pb.ListSubscriptionsResponse()
         self._dispatcher.route(repository)
-        for subscription in self._rules.subscriptions(repository).values():
-            outbox = Outbox(self._database, subscription)
+        by_key = {outbox_key(each): each for each in self._rules.subscriptions(repository).values()}
+        counts = self._outboxes.pending_counts(repository)
+        failing = self._outboxes.failures(repository, [key for key in by_key if counts[key]])
+        for key, subscription in by_key.items():
             status = response.subscriptions.add(
-                subscription=without_secrets(subscription), pending_count=len(outbox.pending())
+                subscription=without_secrets(subscription), pending_count=counts[key]
             )
-            if status.pending_count and (failures := outbox.failures()):
+            if failures := failing[key]:
                 status.failed_attempts, status.last_error = len(failures), failures[-1].error
                 due = max(next_attempt(subscription, failures), time.time())
                 status.next_attempt_time.FromSeconds(round(due))
@@ -123,7 +127,7 @@ class Alerts(AlertServiceServicer):
             if self._host.stopping.is_set():
                 raise Unavailable("the server is stopping")
             mark = self._news.mark(repository)
-            pending = Outbox(self._database, self._stream(repository, request.subscription)).pending()
+            pending = self._pending(self._stream(repository, request.subscription))
             yield from (pb.SubscribeResponse(event=each) for each in pending if each.id not in sent)
             sent = {each.id for each in pending}
             if request.until_idle:
@@ -132,11 +136,15 @@ class Alerts(AlertServiceServicer):
 
     def ConfirmEvent(self, request: pb.ConfirmEventRequest, context: Context) -> pb.ConfirmEventResponse:
         subscription = self._stream(request.repository, request.subscription)
-        outbox = Outbox(self._database, subscription)
-        if any(each.id == request.event_id for each in outbox.pending()):
-            outbox.record_attempt(request.event_id, time.time())
+        if any(each.id == request.event_id for each in self._pending(subscription)):
+            key = outbox_key(subscription)
+            self._outboxes.record([Attempt(subscription.repository, key, request.event_id, time.time())])
             count_delivery(subscription)
         return pb.ConfirmEventResponse()
+
+    def _pending(self, subscription: pb.Subscription) -> list[pb.AlertEvent]:
+        key = outbox_key(subscription)
+        return self._outboxes.pending(subscription.repository, [key])[key]
 
     def _announce(self, repository: str) -> None:
         self._host.bus.publish(RoutingChanged(repository=repository))

@@ -1,0 +1,126 @@
+"""The events that subscriptions are owed, and the attempts at delivering them.
+
+Each call serves many subscriptions, since a query or a synced insert costs more than a delivery.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from benchgate.report.words import enum_word
+from benchgate.store.database import Database
+from benchgate.store.rows import insert_rows
+from benchgate.v1 import alert_pb2 as pb
+
+_OF_REPOSITORY = "repository = {repository:String}"
+_OF_SUBSCRIPTIONS = _OF_REPOSITORY + " AND subscription IN {keys:Array(String)}"
+_UNDELIVERED = "{0} AND id NOT IN (SELECT event_id FROM deliveries WHERE {0} AND error = '')"
+
+
+@dataclass(frozen=True, slots=True)
+class LastEvent:
+    sequence: int
+    type: pb.EventType.ValueType
+    culprit: str
+    unix_time: float
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    repository: str
+    key: str
+    event_id: str
+    unix_time: float
+    error: str = ""  # empty when the event arrived
+
+
+def outbox_key(subscription: pb.Subscription) -> str:
+    """A subscription that is deleted and made again starts afresh."""
+    return f"{subscription.name}@{subscription.create_time.ToMicroseconds()}"
+
+
+class Outboxes:
+    """Answers are by `outbox_key`, and have an empty value for any other key."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def last_events(self, repository: str) -> dict[str, dict[str, LastEvent]]:
+        """And then by alert."""
+        rows = self._database.rows(
+            f"""SELECT subscription, alert_id, sequence, type, culprit, toUnixTimestamp64Micro(created_at)
+            FROM alert_events WHERE {_OF_REPOSITORY} ORDER BY sequence DESC LIMIT 1 BY subscription, alert_id""",
+            repository=repository,
+        )
+        told: dict[str, dict[str, LastEvent]] = defaultdict(dict)
+        for key, alert, sequence, word, culprit, time in rows:
+            event_type = pb.EventType.Value(f"EVENT_TYPE_{word.decode().upper()}")
+            told[key.decode()][alert.decode()] = LastEvent(sequence, event_type, culprit.decode(), time / 1e6)
+        return told
+
+    def add(self, events: Iterable[tuple[str, pb.AlertEvent]]) -> None:
+        rows = [
+            {
+                "repository": each.alert.repository,
+                "subscription": key,
+                "id": each.id,
+                "alert_id": each.alert.id,
+                "sequence": each.sequence,
+                "type": enum_word(pb.EventType, each.type),
+                "culprit": each.alert.likeliest.commit if each.alert.bisected else "",
+                "created_at": each.create_time.ToMicroseconds() / 1e6,
+                "event": each.SerializeToString(),
+            }
+            for key, each in events
+        ]
+        insert_rows(self._database, "alert_events", rows)
+
+    def pending_counts(self, repository: str) -> dict[str, int]:
+        rows = self._database.rows(
+            f"""SELECT subscription, uniqExact(id) FROM alert_events
+            WHERE {_UNDELIVERED.format(_OF_REPOSITORY)} GROUP BY subscription""",
+            repository=repository,
+        )
+        return defaultdict(int, {key.decode(): count for key, count in rows})
+
+    def pending(self, repository: str, keys: Sequence[str]) -> dict[str, list[pb.AlertEvent]]:
+        """Oldest first."""
+        rows = self._database.rows(
+            f"""SELECT subscription, event FROM alert_events WHERE {_UNDELIVERED.format(_OF_SUBSCRIPTIONS)}
+            ORDER BY created_at, sequence, id LIMIT 1 BY id""",
+            repository=repository,
+            keys=list(keys),
+        )
+        events = defaultdict(list)
+        for key, event in rows:
+            events[key.decode()].append(pb.AlertEvent.FromString(event))
+        return events
+
+    def failures(self, repository: str, keys: Sequence[str]) -> dict[str, list[Attempt]]:
+        """Those since each subscription's last success, oldest first."""
+        rows = self._database.rows(
+            f"""SELECT subscription, event_id, toUnixTimestamp64Micro(attempted_at), error FROM deliveries
+            WHERE {_OF_SUBSCRIPTIONS}
+            QUALIFY attempted_at > maxIf(attempted_at, error = '') OVER (PARTITION BY subscription)
+            ORDER BY attempted_at""",
+            repository=repository,
+            keys=list(keys),
+        )
+        failures = defaultdict(list)
+        for key, event_id, time, error in rows:
+            failure = Attempt(repository, key.decode(), event_id.decode(), time / 1e6, error.decode())
+            failures[failure.key].append(failure)
+        return failures
+
+    def record(self, attempts: Sequence[Attempt]) -> None:
+        rows = [
+            {
+                "repository": each.repository,
+                "subscription": each.key,
+                "event_id": each.event_id,
+                "attempted_at": each.unix_time,
+                "error": each.error,
+            }
+            for each in attempts
+        ]
+        insert_rows(self._database, "deliveries", rows)
