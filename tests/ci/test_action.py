@@ -1,4 +1,4 @@
-"""The action's script, run by bash as a runner would run it."""
+"""The action's scripts, run by bash as a runner would run them."""
 
 import os
 import re
@@ -18,27 +18,41 @@ ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
 
 
-def act(job, needs_bundle=False, **inputs):
-    """Runs the main step. Its temporary folder is `temporary(job)`."""
+def act(job, untrusted=False, downloaded=None, **inputs):
+    """Runs the planning step, then the main one. `job.values` holds what expressions could name."""
     temporary(job).mkdir(exist_ok=True)
-    given = {"server": job.server or "", "token": job.env["GITHUB_TOKEN"]} | inputs
-    values = {
+    given = {"server": job.server or "", "github_token": job.env["GITHUB_TOKEN"]} | inputs
+    job.values = {
         f"inputs.{name}": given.get(name.replace("-", "_"), spec.get("default", ""))
         for name, spec in ACTION["inputs"].items()
     }
-    values |= {
+    job.values |= {
         "runner.temp": temporary(job),
         "steps.install.outputs.command": Path(sys.executable).with_name("benchgate"),
     }
-    step = STEPS["benchgate"]
-    env = {
-        name: re.sub(r"\$\{\{ (\S+) \}\}", lambda found: str(values[found[1]]), text)
-        for name, text in (step["env"] | {"NEEDS_BUNDLE": str(needs_bundle).lower()}).items()
-    }
-    env |= {"RUNNER_TEMP": str(temporary(job)), "GITHUB_OUTPUT": str(temporary(job) / "output")}
-    command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+    (outputs := temporary(job) / "outputs").write_text("")
+    run_step(job, "plan", INPUT_UNTRUSTED=str(untrusted).lower(), GITHUB_OUTPUT=str(outputs))
+    job.values |= dict(
+        f"steps.plan.outputs.{line}".split("=", 1) for line in outputs.read_text().splitlines()
+    )
+    if downloaded:
+        shutil.copytree(downloaded, filled(job, STEPS["download"]["with"]["path"]))
+    return run_step(job, "benchgate")
+
+
+def filled(job, text):
+    return re.sub(r"\$\{\{ (\S+) \}\}", lambda found: str(job.values[found[1]]), text)
+
+
+def run_step(job, name, **variables):
+    step = STEPS[name]
+    env = {name: filled(job, text) for name, text in step["env"].items()} | variables
     return subprocess.run(
-        command, cwd=job.folder, env=os.environ | job.env | env, capture_output=True, text=True
+        ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
+        cwd=job.folder / filled(job, step.get("working-directory", ".")),
+        env=os.environ | job.env | env | {"RUNNER_TEMP": str(temporary(job))},
+        capture_output=True,
+        text=True,
     )
 
 
@@ -49,6 +63,11 @@ def temporary(job):
 def results(job, name="out.txt", **levels):
     (job.folder / name).write_text(go_output(USUAL | levels, rng=job.rng))
     return name
+
+
+def is_only_text(done):
+    fenced = re.fullmatch(r"::stop-commands::(\w{32})\n.*BenchmarkParse.*\n::\1::\n", done.stdout, re.DOTALL)
+    return bool(fenced) and not done.stderr
 
 
 def test_no_script_holds_an_expression():
@@ -69,10 +88,13 @@ def test_inputs_are_data(forge):
     assert not (job.folder / "hacked").exists()
 
 
-def test_pipe_does_not_hide_a_failed_harness(forge):
+def test_harness_has_the_jobs_folder_and_variables_and_a_pipe_hides_no_failure(forge):
     head = forge.push()
     job = forge.pull_request_job()
-    done = act(job, run=f"(cat {results(job)}; exit 3) | tee copy.txt", results="copy.txt")
+    (job.folder / "sub").mkdir()
+    job.env["RESULTS"] = results(job, "sub/out.txt").removeprefix("sub/")
+    line = '(cat "$RESULTS"; exit 3) | tee copy.txt'
+    done = act(job, run=line, results="copy.txt", working_directory="sub")
     assert (done.returncode, forge.api.state(head)) == (1, "failure"), done.stderr
 
 
@@ -98,26 +120,30 @@ def test_team_without_a_server_from_an_empty_cache_to_a_forks_merge(embedded_pro
         origin.commit()
         first = forge.job()
         assert "the store holds no earlier results" in act(first, run=f"cat {results(first)}").stdout
+        saved = filled(first, STEPS["save"]["with"]["key"])
+        assert "steps.plan.outputs.restore" in first.values
+        act(first, check="false")  # a second step keeps the first's results, and saves under a key of its own
+        assert "steps.plan.outputs.restore" not in first.values
+        assert filled(first, STEPS["save"]["with"]["key"]) != saved
         archive = shutil.make_archive(tmp_path / "cache", "gztar", temporary(first) / "benchgate-data")
         shutil.rmtree(temporary(first))
 
         head = forge.push(source=FORK)
         untrusted = restore(forge.pull_request_job())
-        done = act(untrusted, needs_bundle=True, run=f"cat {results(untrusted, Parse=300)}")
+        done = act(
+            untrusted,
+            untrusted=True,
+            server="has no token for it",
+            run=f"cat {results(untrusted, Parse=300)}",
+        )
         assert (done.returncode, api.state(head)) == (1, None), done.stderr
         assert "BenchmarkParse" in untrusted.summary.read_text()
 
         trusted = restore(forge.job_after())
-        outputs = dict(
-            line.split("=", 1) for line in (temporary(untrusted) / "output").read_text().splitlines()
-        )
-        shutil.copytree(outputs["bundles"], temporary(trusted) / "benchgate-bundles" / outputs["suffix"])
-        done = act(trusted, from_bundle="true")
-        assert (done.returncode, api.state(head)) == (1, "failure")
-        assert re.fullmatch(
-            r"::stop-commands::(\w{32})\n.*BenchmarkParse.*\n::\1::\n", done.stdout, re.DOTALL
-        )
-        assert (act(forge.label_job(), acknowledge="true").returncode, api.state(head)) == (0, "success")
+        done = act(trusted, downloaded=filled(untrusted, STEPS["upload"]["with"]["path"]), from_bundle="true")
+        assert (done.returncode, api.state(head), is_only_text(done)) == (1, "failure", True)
+        done = act(forge.label_job(), acknowledge="true")
+        assert (done.returncode, api.state(head), is_only_text(done)) == (0, "success", True)
 
         origin.git("merge", "--squash", "feature")
         api.merge(1, origin.commit("Parse more carefully"))
@@ -128,8 +154,7 @@ def test_team_without_a_server_from_an_empty_cache_to_a_forks_merge(embedded_pro
 
 def test_workflows_in_the_docs_use_inputs_that_exist():
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/github.md").read_text(), re.DOTALL)
-    steps = [
-        step for block in blocks for job in yaml.safe_load(block)["jobs"].values() for step in job["steps"]
-    ]
+    workflows = [each for each in map(yaml.safe_load, blocks) if "jobs" in each]
+    steps = [step for each in workflows for job in each["jobs"].values() for step in job["steps"]]
     used = {name for step in steps if "/benchgate@" in step.get("uses", "") for name in step.get("with", ())}
-    assert {"run", "from-bundle", "acknowledge", "server"} <= used <= set(ACTION["inputs"])
+    assert {"run", "from-bundle", "acknowledge", "server", "server-token"} <= used <= set(ACTION["inputs"])
