@@ -118,9 +118,20 @@ def test_proposal_is_compared_with_what_it_was_built_on(project, commits, ref, v
 def test_merge_that_jenkins_made_itself_is_compared_with_the_target(project, commits):
     job = checkout(project, "feature")
     job.git("fetch", "--depth=3", "origin", "feature", "+main:refs/remotes/origin/main")
-    job.git("merge", "--no-edit", "origin/main")
+    job.git("merge", "--no-edit", commits["tip"])
     revision = located(job, JENKINS_CHANGE | {"GIT_COMMIT": job.git("rev-parse", "HEAD")})
     assert (revision.pull_request, revision.base_commit) == (1, commits["tip"])
+    assert revision.head_commit == commits["head"]
+
+
+def test_clone_that_an_agent_keeps_is_not_compared_with_its_stale_main(project):
+    project.commit()
+    job = project.clone("main")
+    fork_point = project.commit()
+    head = push_proposal(project, 1)
+    job.git("fetch", "origin", head)
+    job.git("checkout", head)
+    assert located(job, BUILDKITE_PULL | {"BUILDKITE_COMMIT": head}).base_commit == fork_point
 
 
 MAIN_JOBS = [

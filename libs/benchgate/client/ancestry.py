@@ -62,6 +62,20 @@ def missing_commits(git: Git, client: Client, repository: str, commits: Sequence
     return git.describe(missing, _PATCH_IDS) if missing else []
 
 
+def default_branch_tip(git: Git, revision: Revision, *, may_fetch: bool) -> str:
+    """For a CI job. Its local branch counts only without a remote: it may have merged a proposal into it."""
+    branch = revision.default_branch
+    if not git.remote():
+        return git.resolve(f"refs/heads/{branch}")
+    # A shallow checkout of a test merge has no branches, but its first parent was the target's tip.
+    is_merged_onto = revision.head_commit and revision.target_branch == branch and not revision.merge_queue
+    if is_merged_onto and git.resolve(revision.base_commit):
+        return revision.base_commit
+    if may_fetch and not git.branch_tips(branch):
+        git.fetch(git.branch_refspec(branch), depth=FETCH_DEPTH)
+    return git.remote_tip(branch)
+
+
 def _fork_point(git: Git, revision: Revision, *, in_ci: bool) -> str:
     target = revision.target_branch or revision.default_branch
     # With several tips, git gives the newest commit shared with any, so a stale local copy does no harm.
@@ -85,9 +99,10 @@ def _fetch(
         depth = 2 if is_near else FETCH_DEPTH
         # The remote lacks a merge that the job made itself.
         fetched.append(git.fetch(revision.commit, depth=depth) or git.fetch(*parents, depth=depth))
-    if needs_fork_point and (is_shallow or not _is_here(git, target)):
-        # `--base` may name a commit, or a branch by its remote-tracking name.
-        branch = target.removeprefix(f"{git.remote()}/")
+    # `--base` may name a commit, or a branch by its remote-tracking name.
+    branch = target.removeprefix(f"{git.remote()}/")
+    # An agent that keeps its clone fetches only what it builds, so its copy of the target may be months old.
+    if needs_fork_point and (is_shallow or git.remote_tip(branch) or not _is_here(git, target)):
         wanted = target if _FULL_HASH.fullmatch(target) else git.branch_refspec(branch)
         fetched.append(git.fetch(wanted, depth=FETCH_DEPTH))
         if not _fork_point(git, revision, in_ci=True) and git.is_shallow():

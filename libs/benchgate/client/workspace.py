@@ -120,11 +120,15 @@ class Workspace:
             merge_queue=job.merge_queue,
             from_fork=job.from_fork,
         )
-        parents = self.described_commit.parents if self.described_commit else []
-        is_providers_merge = job.is_test_merge and job.commit in ("", self.commit)
-        if len(parents) == 2 and (is_providers_merge or parents[1] == job.head_commit):
-            revision.head_commit = parents[1]
-            revision.base_commit = "" if overrides.base else parents[0]
+        merge = self.described_commit
+        if not merge or len(merge.parents) != 2:
+            return revision
+        first, second = merge.parents
+        if (job.is_test_merge and job.commit in ("", self.commit)) or second == job.head_commit:
+            revision.head_commit = second
+            revision.base_commit = "" if overrides.base else first
+        elif job.merges_target_in and merge.subject == f"Merge commit '{second}' into HEAD":
+            revision.head_commit = first
         return revision
 
     def default_branch(self, stored: str) -> str:

@@ -19,7 +19,6 @@ def read_job(variables: Mapping[str, str]) -> Job | None:
     is_tag = bool(get("TAG_NAME")) or branch.startswith(("refs/tags/", "tags/"))
     pull_request = number(get("CHANGE_ID", "ghprbPullId", "gitlabMergeRequestIid"))
     source = get("CHANGE_BRANCH", "ghprbSourceBranch", "gitlabSourceBranch") if pull_request else ""
-    # Jenkins merges the target into the pull request, so the fork point of its merge is the right base.
     return Job(
         provider="jenkins",
         repository=get("GIT_URL"),
@@ -29,6 +28,7 @@ def read_job(variables: Mapping[str, str]) -> Job | None:
         pull_request=pull_request,
         target_branch=get("CHANGE_TARGET", "ghprbTargetBranch", "gitlabTargetBranch") if pull_request else "",
         head_commit=get("ghprbActualCommit"),
+        merges_target_in=bool(get("CHANGE_ID")),  # the fork point of that merge is the right base
         from_fork=bool(get("CHANGE_FORK"))
         or get("gitlabSourceRepoHttpUrl") != get("gitlabTargetRepoHttpUrl") != "",
         run_id=get("BUILD_TAG"),

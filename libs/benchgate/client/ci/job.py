@@ -19,6 +19,7 @@ class Job:
     base_commit: str = ""  # of `commit`, only where the provider knows it exactly
     target_commits: tuple[str, ...] = ()  # known to be the target's code, and so not the proposal's
     is_test_merge: bool = False  # `commit` merges the pull request into its target, which is the first parent
+    merges_target_in: bool = False  # the job may have merged the target into the pull request, unpushed
     merge_queue: bool = False
     from_fork: bool = False
     run_id: str = ""  # differs between attempts
