@@ -1,14 +1,15 @@
 """Asks for a check and shows its report. `check`, `run` and `ack` share it."""
 
 import math
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import click
 
 from benchgate.client import Client
-from benchgate.client.ancestry import locate
-from benchgate.client.git import Git
+from benchgate.client.ancestry import default_branch_tip, locate
+from benchgate.client.ci import detect_job
 from benchgate.client.workspace import Workspace
 from benchgate.report.as_json import report_json
 from benchgate.report.markdown import render_markdown
@@ -40,7 +41,7 @@ class ReportOptions:
     markdown: Path | None = None
     junit: Path | None = None
     html: Path | None = None
-    github: bool = True
+    github: bool = field(default_factory=lambda: bool(detect_job(os.environ)))  # a codespace has a token too
     check_name: str = CHECK_NAME
     comment: str = "changes"
 
@@ -70,8 +71,8 @@ baseline_options = option_group(
 _github_options = (
     click.option(
         "--github/--no-github",
-        default=True,
-        help="Write the job summary and, with GITHUB_TOKEN, a commit status and a comment.",
+        default=None,
+        help="Write the job summary and, with GITHUB_TOKEN, a commit status and a comment.  [default: in CI]",
     ),
     click.option(
         "--check-name",
@@ -129,21 +130,11 @@ def make_comparison(
     if not workspace.job:
         comparison.settings.text = workspace.settings_text()
         comparison.settings_source = "the working tree" if comparison.settings.text else ""
-    elif git and (source := _default_branch_commit(git, revision)):
+    elif git and (source := default_branch_tip(git, revision, may_fetch=workspace.overrides.fetch)):
         # A store from a CI cache may be empty or old, and git has the default branch's settings too.
         comparison.settings.text = git.file_at(source, SETTINGS_FILE)
         comparison.settings_source = source if comparison.settings.text else ""
     return comparison
-
-
-def _default_branch_commit(git: Git, revision: Revision) -> str:
-    """A local branch is trusted only where there is no remote: a job may have merged a proposal into it."""
-    branch = revision.default_branch
-    if not git.remote():
-        return git.resolve(f"refs/heads/{branch}")
-    # A shallow checkout of a test merge has no branches, but its first parent was the target's tip.
-    is_merged_onto = revision.head_commit and revision.target_branch == branch and not revision.merge_queue
-    return git.remote_tip(branch) or (git.resolve(revision.base_commit) if is_merged_onto else "")
 
 
 def finish(report: Report, options: ReportOptions) -> None:

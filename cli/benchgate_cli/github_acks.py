@@ -1,17 +1,17 @@
 """Acknowledgements that are asked for on a GitHub pull request."""
 
-import logging
+from collections.abc import Sequence
 
 from benchgate.client import Client
-from benchgate.client.github.ack_request import read_request, reports_in_view
-from benchgate.client.github.api import GitHub, GitHubError
+from benchgate.client.github.ack_request import AckRequest, read_request, reports_in_view
+from benchgate.client.github.api import GitHub
+from benchgate.client.github.comment import OwnComment
 from benchgate.client.github.kept_acks import keep, kept_acknowledgements, record_acknowledgements
 from benchgate.client.workspace import Workspace
+from benchgate.errors import InvalidInput
 from benchgate.v1.records_pb2 import Acknowledgement
 from benchgate.v1.verdict_pb2 import Comparison
-from benchgate_cli.publishing import job_url, publish_on_github
-
-logger = logging.getLogger(__name__)
+from benchgate_cli.publishing import job_url, only_warning, publish_on_github
 
 
 def answer_request(server: str) -> list[Acknowledgement]:
@@ -22,22 +22,32 @@ def answer_request(server: str) -> list[Acknowledgement]:
     reports = reports_in_view(github, request)
     if not server:
         return keep(github, request, reports, job_url())
-    comparison = Comparison(revision=Acknowledgement.FromString(reports[0].notes.offer).revision)
     with Client(server) as client:
-        given = client.acknowledge(comparison, request.names, reason=request.reason, author=request.author)
-        report = client.check(comparison)
+        return _acknowledge_on_server(client, request, reports)
+
+
+def _acknowledge_on_server(
+    client: Client, request: AckRequest, reports: Sequence[OwnComment]
+) -> list[Acknowledgement]:
+    """Checks of other names may be of other test merges or repositories, so each is asked by itself."""
+    reason = f"{request.reason} (asked by {request.author})"  # a server records its token as the author
+    given, refusals = [], []
     for each in reports:
-        publish_on_github(report, each.notes.name, "always")
-    return [given]
+        comparison = Comparison(revision=Acknowledgement.FromString(each.notes.offer).revision)
+        try:
+            given.append(client.acknowledge(comparison, request.names, reason=reason, author=request.author))
+        except InvalidInput as error:
+            refusals.append(error)
+        else:
+            publish_on_github(client.check(comparison), each.notes.name, "always")
+    if not given:
+        raise refusals[0]
+    return given
 
 
 def restore_acknowledgements(client: Client, workspace: Workspace) -> None:
     """Without them the check is red rather than wrong, so a failure is only a warning."""
     pull_request = workspace.overrides.pull_request or workspace.job_for_commit.pull_request
-    try:
-        kept = kept_acknowledgements(GitHub(), pull_request, workspace.commit)
-    except GitHubError as error:
-        logger.warning("%s", error)
-        return
-    if kept:
-        record_acknowledgements(client, workspace.repository, kept)
+    with only_warning():
+        if kept := kept_acknowledgements(GitHub(), pull_request, workspace.commit):
+            record_acknowledgements(client, workspace.repository, kept)

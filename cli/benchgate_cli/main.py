@@ -42,6 +42,12 @@ class UsageFailure(click.ClickException):
     exit_code = 2  # 1 is a check that did not pass
 
 
+def _left_out(error: ModuleNotFoundError, cure: str) -> UsageFailure:
+    return UsageFailure(
+        f"this needs {error.name}, which the light benchgate-client package leaves out; {cure}"
+    )
+
+
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -50,7 +56,10 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = "import_history" if cmd_name == "import" else cmd_name
-        command: click.Command = import_module(f"benchgate_cli.commands.{module}").command
+        try:
+            command: click.Command = import_module(f"benchgate_cli.commands.{module}").command
+        except ModuleNotFoundError as error:
+            raise _left_out(error, "install benchgate itself") from error
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -65,10 +74,7 @@ class LazyGroup(click.Group):
         except BrokenPipeError:
             raise
         except ModuleNotFoundError as error:
-            raise UsageFailure(
-                f"this needs {error.name}, which the light benchgate-client package leaves out; "
-                "use a server (--server), or install benchgate itself"
-            ) from error
+            raise _left_out(error, "use a server (--server), or install benchgate itself") from error
         except UnicodeError as error:
             raise UsageFailure("an argument, path or branch name is not valid UTF-8; rename it") from error
         except (BenchgateError, OSError) as error:

@@ -19,6 +19,8 @@ from benchgate.errors import InvalidInput
 
 # A command stays in our process group, so that Ctrl-Z and password prompts work. This finds its orphans.
 _MARKER = "BENCHGATE_STARTED"
+# The code under test has no use for what lets benchgate store results or set a status.
+_SECRETS = (TOKEN_VARIABLE, "GITHUB_TOKEN", "BENCHGATE_ADMIN_TOKEN", "BENCHGATE_CLICKHOUSE_PASSWORD")
 _TICK_SECONDS = 0.25
 _GRACE_SECONDS = 3.0
 
@@ -30,18 +32,19 @@ def execute(
 ) -> tuple[int, bytes]:
     """The exit status and what was printed. It is shown on standard error, which leaves room for a report."""
     marker = uuid.uuid4().hex
-    without_token = {name: text for name, text in environment.items() if name != TOKEN_VARIABLE}
+    without_secrets = {name: text for name, text in environment.items() if name not in _SECRETS}
     blocked = signal.pthread_sigmask(signal.SIG_SETMASK, [])
     try:
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env=without_token | {_MARKER: marker},
+            env=without_secrets | {_MARKER: marker},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
     except OSError as error:
-        raise InvalidInput(f"cannot run {shlex.quote(command[0])}: {error.strerror}") from error
+        cure = "; leave out the quotes, or put `sh -c` before a line of shell" if " " in command[0] else ""
+        raise InvalidInput(f"cannot run {shlex.quote(command[0])}: {error.strerror}{cure}") from error
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     printed = bytearray()

@@ -2,9 +2,12 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchgate.client.ci import detect_job
+from benchgate.errors import BenchgateError
 from benchgate.report.markdown import render_markdown
 from benchgate.report.model import Report
 
@@ -25,21 +28,25 @@ def job_url() -> str:
 def publish_on_github(report: Report, name: str, comment: str) -> None:
     """Trouble with GitHub never changes the verdict: the exit status and the summary still carry it."""
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with Path(summary).open("a", encoding="utf-8") as file:
+        with only_warning(), Path(summary).open("a", encoding="utf-8") as file:
             file.write(render_markdown(report) + "\n")
     # Work in progress on a developer's machine says nothing of the commit under it.
     if not has_github_token() or (report.summary.revision.diff_hash and not detect_job(os.environ)):
         return
-    from benchgate.client.github.api import GitHub, GitHubError
+    from benchgate.client.github.api import GitHub
     from benchgate.client.github.publishing import publish_comment, publish_status
 
     github = GitHub()
-    try:
+    with only_warning():
         publish_status(github, report, name, report.summary.url or job_url())
-    except GitHubError as error:
-        logger.warning("%s", error)
-    try:
-        if comment != "never":
+    if comment != "never":
+        with only_warning():
             publish_comment(github, report, name, always=comment == "always")
-    except GitHubError as error:
+
+
+@contextmanager
+def only_warning() -> Iterator[None]:
+    try:
+        yield
+    except (BenchgateError, OSError) as error:
         logger.warning("%s", error)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.ancestry import locate
 from benchgate.client.workspace import Workspace
-from benchgate.errors import InvalidInput
 from benchgate.report.model import Report
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Revision, Run
@@ -38,9 +37,8 @@ class Recorder:
                 client, self.workspace, attempt.outputs, run, self.placement, self._measured(attempt)
             )[0]
             self._first_run_id = self._first_run_id or receipt.run_id
-            if not attempt.outputs:
-                raise InvalidInput(f"no results: {attempt.failure}; the check stays red until a run succeeds")
-            say(describe_receipt(revision, receipt))
+            if attempt.outputs:
+                say(describe_receipt(revision, receipt))
             return self._check(client, revision) if self.checks else None
 
     def find_base(self) -> str:
@@ -80,6 +78,7 @@ class Recorder:
             revision=Revision(diff_hash=self.diff_hash),
             attempt_id=uuid.uuid4().hex,
             harness_failure=attempt.failure,
+            job_key=self.placement.job_key,
             provenance=host_provenance(self.placement),
             diff_hash_after=self.workspace.diff_hash(),
         )

@@ -96,3 +96,28 @@ def test_settings_come_from_the_test_merges_first_parent(forge):
     forge.push(files={"benchgate.toml": 'report_only = ["*"]\n'})
     found = check(forge.pull_request_job(), Parse=200, Sort=600)
     assert (found["settings_source"], found["coverage"]["blocking"]) == (tip, 1)
+
+
+def test_merge_queue_takes_its_settings_from_git_too(forge):
+    base = forge.origin.commit(files={"benchgate.toml": 'report_only = ["BenchmarkSort"]\n'})
+    forge.push()
+    found = check(forge.merge_group_job(), Sort=600)
+    assert (found["settings_source"], found["status"]) == (base, "success")
+
+
+def test_mains_store_keeps_no_acknowledgement_that_can_still_be_withdrawn(forge):
+    forge.push()
+    check(forge.pull_request_job(), Parse=200)
+    ask(forge.label_job())
+    check(forge.job())
+    forge.api.comments.clear()
+    assert check(forge.pull_request_job(), Parse=200)["status"] == "failure"
+
+
+def test_acknowledgement_reaches_main_when_its_own_merge_is_never_measured(forge):
+    forge.push()
+    check(forge.pull_request_job(), Parse=200)
+    ask(forge.label_job())
+    forge.api.merge(1, forge.origin.commit("Reworked while merging"))
+    forge.origin.commit(files={"later.txt": "Another change\n"})
+    assert check(forge.job(), Parse=200)["coverage"]["acknowledged"] == 1

@@ -16,6 +16,13 @@ def checked(forge, *options, **levels):
     return job
 
 
+def on_the_branch(forge):
+    forge.origin.switch("feature")
+    variables = {"TOKEN": "write", "REPOSITORY": forge.api.slug, "API_URL": forge.api.url}
+    forge.origin.env = {f"GITHUB_{name}": text for name, text in variables.items()}
+    return forge.origin
+
+
 def test_red_comment_is_edited_in_place_until_it_is_green(forge):
     slow = forge.push()
     job = checked(forge, Parse=200, Sort=3000)
@@ -82,9 +89,7 @@ def test_older_job_leaves_the_newer_commits_comment(forge):
 def test_merge_group_gets_the_status_and_no_comment(forge):
     forge.push()
     base = forge.origin.git("rev-parse", "main")
-    ref = f"refs/heads/gh-readonly-queue/main/pr-1-{base}"
-    forge.origin.git("update-ref", ref, "refs/pull/1/merge")
-    job = forge.job("merge_group", {"merge_group": {"base_ref": "refs/heads/main", "base_sha": base}}, ref)
+    job = forge.merge_group_job()
     job.measure(Parse=200)
     check = job.check()
     assert (check["base_commit"], forge.api.state(check["commit"]), forge.api.bodies()) == (
@@ -171,17 +176,55 @@ def test_acknowledgement_on_a_server_turns_the_status_green(forge):
     assert forge.api.state(head) == "failure"
     forge.comment_job("/benchgate ack BenchmarkSort --reason it's stable now").ok("ack", "--from-github")
     assert forge.api.state(head) == "success"
-    assert "it's stable now" in forge.api.bodies()[0]
+    assert "it's stable now (asked by maintainer)" in forge.api.bodies()[0]
 
 
 def test_author_acknowledges_the_test_merge_from_their_own_clone(forge):
     head = forge.push()
     checked(forge, Parse=200)
-    forge.origin.switch("feature")
-    forge.origin.env = {
-        "GITHUB_TOKEN": "write",
-        "GITHUB_REPOSITORY": forge.api.slug,
-        "GITHUB_API_URL": forge.api.url,
-    }
-    forge.origin.ok("ack", "BenchmarkParse", "--reason", "safer", "--comment", "never")
+    on_the_branch(forge).ok("ack", "BenchmarkParse", "--reason", "safer", "--github", "--comment", "never")
     assert forge.api.state(head) == "success"
+
+
+def test_a_developers_machine_publishes_only_when_asked(forge):
+    """A codespace has both variables."""
+    head = forge.push()
+    checked(forge, Parse=200)
+    own = on_the_branch(forge)
+    own.measure("--repo", f"{own.repository}-own")
+    own.ok("check", "--repo", f"{own.repository}-own")
+    assert forge.api.state(head) == "failure"
+
+
+def test_comment_on_a_server_answers_each_check_with_its_own_report(forge):
+    head, other = forge.push(), ("--repo", f"{forge.origin.repository}-other")
+    job = checked(forge, Parse=200)
+    job.measure(*other, Sort=None)
+    job.check(*other, "--check-name", "other")
+    forge.label_job().ok("ack", "--from-github")
+    assert (forge.api.state(head), forge.api.state(head, "other")) == ("success", "failure")
+
+
+def test_harness_that_leaves_no_results_turns_the_status_red(forge, tmp_path):
+    head = forge.push()
+    job = checked(forge)
+    assert job.benchgate("run", "--run-id", "again", "--junit", tmp_path / "junit.xml", "false").code == 2
+    assert (forge.api.state(head), "false exited" in forge.api.bodies()[0]) == ("failure", True)
+    assert "<failure" in (tmp_path / "junit.xml").read_text()
+
+
+def test_tokens_reach_neither_the_harness_nor_the_log(forge):
+    head = forge.push()
+    job = forge.pull_request_job()
+    job.env["GITHUB_TOKEN"] = "write\n"
+    outcome = job.benchgate("run", "sh", "-c", "env; exit 1")
+    assert ("GITHUB_REPOSITORY" in outcome.err, "GITHUB_TOKEN" in outcome.err) == (True, False)
+    assert forge.api.state(head) == "failure"
+
+
+def test_summary_that_cannot_be_written_leaves_the_verdict(forge, tmp_path):
+    head = forge.push()
+    job = forge.pull_request_job()
+    job.env["GITHUB_STEP_SUMMARY"] = str(tmp_path / "outside the container" / "summary")
+    job.measure()
+    assert (job.check().code, forge.api.state(head)) == (0, "success")

@@ -140,3 +140,8 @@ def test_a_shallow_clone_fetches_its_base(branch):
     as_pull_request(clone)
     check = run(clone)
     assert (check["paired"], check.named("regressed")) == (True, ["Sort"])
+
+
+def test_another_jobs_rounds_do_not_clear_a_failed_harness(branch):
+    branch.benchgate("run", "--context", "leg=a", "false")
+    assert run(branch, "--paired", "--max-runs", 1, "--context", "leg=b").problems == ["harness_failed"]

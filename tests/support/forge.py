@@ -64,6 +64,14 @@ class Forge:
             BASE_REF="main",
         )
 
+    def merge_group_job(self, number=1):
+        base = self.origin.git("rev-parse", "main")
+        ref = f"refs/heads/gh-readonly-queue/main/pr-{number}-{base}"
+        self.origin.git("update-ref", ref, f"refs/pull/{number}/merge")
+        return self.job(
+            "merge_group", {"merge_group": {"base_ref": "refs/heads/main", "base_sha": base}}, ref
+        )
+
     def job_after(self, number=1):
         """The workflow_run job that follows the pull request's own."""
         head = self.api.pulls[number]["head"]

@@ -6,6 +6,7 @@ import click
 
 from benchgate.client import Placement
 from benchgate.client.workspace import Overrides, Workspace
+from benchgate.errors import InvalidInput
 from benchgate.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.report.model import Report
 from benchgate.report.words import count_of
@@ -67,12 +68,16 @@ def command(
     recorder = Recorder(workspace, store, run, placement, baseline, check, diff_hash)
     with ending_tidily():
         if failure := harness.build():
-            recorder.record(Attempt([], failure))
-        if paired:
+            report = recorder.record(attempt := Attempt([], failure))
+        elif paired:
             attempt, report = run_paired(recorder, harness, max_runs or SETTLED_AFTER_ROUNDS)
         else:
             may_pair = paired is None and not baseline.baseline_run_ids
             attempt, report = _run_until_settled(recorder, harness, max_runs, may_pair)
+    if not attempt.outputs:
+        if report:
+            checking.publish(report, reporting)  # or an earlier green status and comment would stand
+        raise InvalidInput(f"no results: {attempt.failure}; the check stays red until a run succeeds")
     if report:
         if reporting.html:
             with connect(store, workspace) as client:

@@ -94,6 +94,7 @@ class Work:
         )
         header = run_header(self.workspace, revision, run, attempt.outputs)
         header.run.harness_failure = attempt.failure or header.run.harness_failure
+        header.run.job_key = self.placement.job_key
         header.run.provenance.update(self.noise | {"runner": self.job.attempts[-1].runner})
         say(
             describe_receipt(

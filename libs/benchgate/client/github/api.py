@@ -21,7 +21,9 @@ class GitHubError(BenchgateError):
 
 class GitHub:
     def __init__(self) -> None:
-        token, self.slug = os.environ.get("GITHUB_TOKEN"), os.environ.get("GITHUB_REPOSITORY", "")
+        # A line break would be refused as a header, in a message that quotes it.
+        token = os.environ.get("GITHUB_TOKEN", "").strip()
+        self.slug = os.environ.get("GITHUB_REPOSITORY", "")
         if not token or not self.slug:
             raise InvalidInput(
                 "this asks GitHub's API; set GITHUB_TOKEN, and GITHUB_REPOSITORY to OWNER/NAME"

@@ -1,8 +1,10 @@
 """Acknowledgements for a team with no server, which are kept in the pull request's comment."""
 
 import re
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+
+from github.PullRequest import PullRequest
 
 from benchgate.client.connection import Client, retried
 from benchgate.client.github.ack_request import AckRequest
@@ -92,22 +94,26 @@ def kept_acknowledgements(github: GitHub, pull_request: int, commit: str) -> lis
     """Those that may bear on a pull request, or on a commit of a branch. The gate decides which do."""
     repository = github.repository
     with trying_to("read earlier acknowledgements", "pull-requests: read"):
-        pulls = (
-            [repository.get_pull(pull_request)]
-            if pull_request
-            else list(repository.get_commit(commit).get_pulls())
-        )
-        recent = islice(repository.get_issues_comments(sort="updated", direction="desc"), _RECENT_COMMENTS)
-        comments = {
-            each.id: each for each in (*recent, *(c for pull in pulls for c in pull.get_issue_comments()))
-        }
-        own = own_comments(github, comments.values())
-        landed = {pull.number: pull.merge_commit_sha for pull in pulls if not pull_request and pull.merged_at}
-    acknowledgements = [one for each in own for one in each.notes.acknowledgements()]
-    for revision in (each.revision for each in acknowledgements):
-        # After a squash or a rebase, only GitHub knows for sure which commit a pull request became.
-        revision.commit = landed.get(revision.pull_request) or revision.commit
-    return acknowledgements
+        if pull_request:
+            return _acknowledgements(github, [repository.get_pull(pull_request)])
+        own = {pull.number: pull for pull in repository.get_commit(commit).get_pulls()}
+        kept = []
+        for acknowledgement in _acknowledgements(github, own.values()):
+            revision = acknowledgement.revision
+            pull = own.get(revision.pull_request) or repository.get_pull(revision.pull_request)
+            if pull.merged_at:
+                # After a squash or a rebase, only GitHub knows for sure which commit a pull request became.
+                revision.commit = pull.merge_commit_sha or revision.commit
+            # Main's store is saved, so one that it took in early could never be withdrawn.
+            if pull.merged_at or revision.pull_request in own:
+                kept.append(acknowledgement)
+        return kept
+
+
+def _acknowledgements(github: GitHub, pulls: Iterable[PullRequest]) -> list[Acknowledgement]:
+    recent = islice(github.repository.get_issues_comments(sort="updated", direction="desc"), _RECENT_COMMENTS)
+    comments = {each.id: each for each in chain(recent, *(pull.get_issue_comments() for pull in pulls))}
+    return [one for each in own_comments(github, comments.values()) for one in each.notes.acknowledgements()]
 
 
 @retried
