@@ -9,7 +9,18 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.speed.stage import duration, seconds, show
 
-PARTS = ("ingest", "checks", "commands", "trends", "pages", "alerts", "formats", "backup")
+PARTS = (
+    "ingest",
+    "checks",
+    "growth",
+    "cluster",
+    "commands",
+    "trends",
+    "pages",
+    "alerts",
+    "formats",
+    "backup",
+)
 
 if __name__ == "__main__":
     yardstick = seconds(lambda: sum(i * i for i in range(10**7)), repeats=3)

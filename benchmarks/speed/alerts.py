@@ -1,16 +1,11 @@
-"""One change reaching many teams, and checks while the server is busy with other work."""
+"""One change reaching many teams."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
-from statistics import median
 
 from benchgate.client.alerts import AlertClient
-from benchgate.client.history import HistoryClient
 from benchgate.v1.alert_pb2 import CHANNEL_WEBHOOK, Subscription
-from benchgate.v1.trend_pb2 import Watch
-from benchmarks.speed.stage import Server, Suite, duration, seconds, serving, show, submit
+from benchmarks.speed.stage import Server, Suite, duration, serving, show, submit
 from tests.support.cluster import eventually
 from tests.support.receivers import WebReceiver
 
@@ -21,7 +16,6 @@ def measure(folder: Path) -> None:
             taken = _fan_out(server, receiver, teams)
             if teams > 1:
                 show(f"From a run that slows 200 series to {teams} teams' webhooks", duration(taken))
-        _checks_meanwhile(server)
 
 
 def _fan_out(server: Server, receiver: WebReceiver, teams: int) -> float:
@@ -39,22 +33,3 @@ def _fan_out(server: Server, receiver: WebReceiver, teams: int) -> float:
     submit(server.client, suite.run(samples=0))
     eventually(lambda: len(receiver.posts) >= teams)
     return time.perf_counter() - started
-
-
-def _checks_meanwhile(server: Server) -> None:
-    small, large = Suite(1000), Suite(5000)
-    small.load(server.client, 100)
-    scan = partial(HistoryClient(server.client).scan, Watch(repository=large.repository))
-    for name, work in [("an import", partial(large.load, server.client, 600)), ("a full scan", scan)]:
-        with ThreadPoolExecutor(1) as pool:
-            busy, times = pool.submit(work), []
-            while not (times and busy.done()):
-                times.append(
-                    seconds(partial(server.client.check, submit(server.client, small.run("feature"))))
-                )
-            busy.result()
-        show(
-            f"Verdict on 1,000 series during {name} of 3 million points",
-            duration(median(times)),
-            f"worst {duration(max(times))}",
-        )

@@ -1,5 +1,6 @@
 """From a stored run to its verdict, and asking again."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -9,33 +10,44 @@ import numpy as np
 
 from benchgate.client import Client
 from benchgate.v1.verdict_pb2 import Comparison
-from benchmarks.speed.stage import Server, Suite, duration, seconds, serving, show, submit
+from benchmarks.speed.stage import (
+    Server,
+    Suite,
+    duration,
+    seconds,
+    serving,
+    show,
+    show_times,
+    submit,
+    verdict_times,
+)
 
 _CLIENTS = 20
 
 
 def measure(folder: Path) -> None:
-    for series, commits in [(1000, 100), (10_000, 1000), (20, 50_000)]:
+    for series, commits in [(1000, 100), (10_000, 1000)]:
         suite = Suite(series)
         with serving(folder) as server:
             suite.load(server.client, commits)
             server.settle()
         # A new process, so that the first verdict reads everything from the store.
         with serving(folder) as server:
-            times = []
-            for _ in range(6):
-                comparison = submit(server.client, suite.run("feature"))
-                times.append(seconds(partial(server.client.check, comparison)))
-            show(
+            started = time.perf_counter()
+            server.client.check(submit(server.client, suite.run("feature")))
+            first = time.perf_counter() - started
+            show_times(
                 f"Stored run to verdict, {series:,} series x {commits:,} commits",
-                duration(median(times[1:])),
-                f"first after a start {duration(times[0])}; peak {server.peak_memory()}",
+                verdict_times(server.client, suite, 9),
+                f"; the first upload and its check {duration(first)}; peak {server.peak_memory()}",
             )
             if series == 1000:
-                _repeat_checks(server, comparison)
+                _repeat_checks(server, submit(server.client, suite.run("feature")))
 
 
 def _repeat_checks(server: Server, comparison: Comparison) -> None:
+    server.client.check(comparison)
+
     def check_often(_: int) -> list[float]:
         with Client(server.address) as client:
             return [seconds(partial(client.check, comparison)) for _ in range(25)]

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -33,6 +34,10 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN
 
 def show(work: str, figure: str, beside: str = "") -> None:
     print(f"{work:<66} {figure:>14}   {beside}", flush=True)
+
+
+def show_times(work: str, times: list[float], more: str = "") -> None:
+    show(work, duration(median(times)), f"worst {duration(max(times))}{more}")
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -97,7 +102,8 @@ class Suite:
         commit, count = uuid.uuid4().hex, len(self.names)
         samples = self._samples if samples is None else samples
         values = self.levels * self._random.lognormal(self._random.normal(0, 0.02), 0.02, count)
-        revision = Revision(repository=self.repository, commit=commit, branch=branch)
+        base = "" if branch == "main" else self.tip
+        revision = Revision(repository=self.repository, commit=commit, branch=branch, base_commit=base)
         batch = ResultBatch(environment=Environment(machine_key="box"), names=self.names, units=["s"] * count)
         if samples:
             batch.sample_counts.extend([samples] * count)
@@ -124,6 +130,12 @@ def submit(client: Client, *requests: SubmitRequest) -> Comparison:
     with client.calling("ingest") as channel:
         IngestServiceStub(channel).Submit(iter(requests))
     return Comparison(revision=requests[0].runs[0].header.run.revision)
+
+
+def verdict_times(client: Client, suite: Suite, count: int) -> list[float]:
+    """For each of so many new pull requests, the seconds from its stored run to its verdict."""
+    comparisons = (submit(client, suite.run("feature")) for _ in range(count))
+    return [seconds(partial(client.check, each)) for each in comparisons]
 
 
 def command(folder: Path, *words: object) -> tuple[float, str]:

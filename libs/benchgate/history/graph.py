@@ -1,7 +1,8 @@
 """The commit graph, as far as clients have sent it."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from itertools import count
 
 from benchgate.history.summaries import Edge
 from benchgate.limits import LOOKBACK_COMMITS
@@ -19,6 +20,9 @@ class CommitGraph:
     def __init__(self) -> None:
         self._entries: dict[str, bytes] = {}
         self._parents: dict[str, tuple[str, ...]] = {}
+        # The longest first-parent line walked so far, oldest first. Nearly every other line soon joins it.
+        self._trunk: list[str] = []
+        self._on_trunk: dict[str, int] = {}
 
     def is_news(self, commit: Commit) -> bool:
         """What git says is final. An imported file's guess yields to a newer one, and a proposal's word to any."""
@@ -33,6 +37,8 @@ class CommitGraph:
         """False if it was no news."""
         if edge.commit in self._entries and not self.is_news(JournalEntry.FromString(entry).commit):
             return False
+        if edge.commit in self._on_trunk:
+            self._trunk, self._on_trunk = [], {}
         self._entries[edge.commit] = entry
         self._parents[edge.commit] = edge.parents
         return True
@@ -51,11 +57,18 @@ class CommitGraph:
 
     def line(self, start: str, limit: int = LOOKBACK_COMMITS) -> list[str]:
         """`start` and its first-parent ancestors, newest first. The last may be known only as a parent."""
-        line: dict[str, None] = {}
-        while start and start not in line and len(line) < limit:
-            line[start] = None
+        walked: dict[str, None] = {}
+        while start and start not in walked and start not in self._on_trunk:
+            walked[start] = None
             start = self.first_parent(start)
-        return list(line)
+        shared = self._on_trunk.get(start, -1) + 1
+        line = [*walked, *reversed(self._trunk[max(shared - limit, 0) : shared])][:limit]
+        is_circular = (
+            start in walked
+        )  # only a faulty client sends that, and where it ends depends on its start
+        if shared + len(walked) > len(self._trunk) and not is_circular:
+            self._move_trunk(shared, reversed(walked))
+        return line
 
     def side_branch(self, start: str, line: Container[str], limit: int = LOOKBACK_COMMITS) -> SideBranch:
         """Walks through all parents from `start` until every path has reached `line`."""
@@ -72,3 +85,9 @@ class CommitGraph:
                 seen.update(unseen)
                 waiting += unseen
         return SideBranch(commits, joins, complete)
+
+    def _move_trunk(self, kept: int, commits: Iterable[str]) -> None:
+        for commit in self._trunk[kept:]:
+            del self._on_trunk[commit]
+        self._trunk[kept:] = commits
+        self._on_trunk.update(zip(self._trunk[kept:], count(kept)))

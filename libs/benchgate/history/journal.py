@@ -3,6 +3,7 @@
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from operator import attrgetter
 
 from benchgate.history.branch import BranchState
@@ -12,6 +13,7 @@ from benchgate.history.summaries import Edge, Marker, Stream, Submissions, Summa
 from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry, Revision, Submission
 
 FALLBACK_DEFAULT_BRANCH = "main"
+_NO_STREAMS = frozenset[Stream]()
 _ORDER = attrgetter("order")
 
 
@@ -35,6 +37,7 @@ class Journal:
         self.settings_texts: dict[int, str] = {}
         self._markers: dict[int, Marker] = {}
         self._at_commit: dict[str, list[Marker]] = defaultdict(list)
+        self._streams_at: dict[str, frozenset[Stream]] = {}
         self._of_run: dict[str, list[Marker]] = defaultdict(list)
         self._of_branch: dict[str, list[Marker]] = defaultdict(list)
         self._of_pull_request: dict[int, list[Marker]] = defaultdict(list)
@@ -59,9 +62,9 @@ class Journal:
         markers = filter(_is_history, self._at_commit.get(commit, ()))
         return self.decisions.without_excluded(self._decoded(markers))
 
-    def streams_at(self, commit: str) -> list[Stream]:
+    def streams_at(self, commit: str) -> frozenset[Stream]:
         """Those of all its runs. It is quick, for walks that pass over most commits."""
-        return [each.stream for each in self._at_commit.get(commit, ())]
+        return self._streams_at.get(commit, _NO_STREAMS)
 
     def of_run(self, run_id: str) -> list[Submission]:
         """Excluded or not."""
@@ -159,6 +162,7 @@ class Journal:
                 insort(index, marker, key=_ORDER)
             else:
                 index.append(marker)
+        self._streams_at[marker.commit] = _with_stream(self.streams_at(marker.commit), marker.stream)
         if marker.has_new_levels:
             self.decisions.commits_with_new_levels.add(marker.commit)
         if earlier is not None or (marker.branch and self._of_branch[marker.branch][-1] is not marker):
@@ -177,6 +181,11 @@ class Journal:
         if marker.base_commit or marker.branch != (marker.default_branch or FALLBACK_DEFAULT_BRANCH):
             indexes.append(self._forked_from[marker.base_commit])
         return indexes
+
+
+@lru_cache(maxsize=4096)  # most commits have the same streams, and so share one set
+def _with_stream(streams: frozenset[Stream], stream: Stream) -> frozenset[Stream]:
+    return streams | {stream}
 
 
 def _is_history(marker: Marker) -> bool:
