@@ -15,6 +15,7 @@ PARTS = (
     "growth",
     "cluster",
     "commands",
+    "histories",
     "trends",
     "pages",
     "alerts",

@@ -11,9 +11,8 @@ from benchmarks.speed.stage import (
     Server,
     Suite,
     command,
-    duration,
     serving,
-    show,
+    show_command,
     show_times,
     submit,
     verdict_times,
@@ -57,8 +56,7 @@ def _at_age(folder: Path, commits: int) -> None:
         memory = server.peak_memory()
     show_times(f"Verdict on 20 series x {commits:,} commits, as main moves on", times, f"; peak {memory}")
     words = ("check", "--data", ".", "--repo", suite.repository, "--commit", suite.tip, "--branch", "main")
-    taken, memory = sorted(command(folder, *words) for _ in range(3))[1]
-    show("  `benchgate check` on the embedded store", duration(taken), memory)
+    show_command("  `benchgate check` on the embedded store", lambda: command(folder, *words), repeats=3)
 
 
 def _meanwhile(server: Server, suite: Suite, name: str, work: Callable[[], object]) -> None:

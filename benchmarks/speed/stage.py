@@ -16,6 +16,7 @@ import numpy as np
 import psutil
 
 from benchgate.client import Client
+from benchgate.parts import in_parts
 from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.records_pb2 import Commit, Environment, Revision, Run
@@ -122,8 +123,12 @@ class Suite:
         step = max(1, _RESULTS_PER_CALL // len(self.names))
         for start in range(0, commits - 1, step):
             runs = [self.run(samples=0, imported=True) for _ in range(min(step, commits - 1 - start))]
-            submit(client, *runs)
+            submit(client, *map(_joined, in_parts(runs)))
         submit(client, self.run(imported=True))
+
+
+def _joined(requests: list[SubmitRequest]) -> SubmitRequest:
+    return SubmitRequest.FromString(b"".join(each.SerializeToString() for each in requests))
 
 
 def submit(client: Client, *requests: SubmitRequest) -> Comparison:
@@ -145,3 +150,9 @@ def command(folder: Path, *words: object) -> tuple[float, str]:
     assert done.returncode == 0, done.stderr
     taken, kilobytes = done.stdout.split()
     return float(taken), f"peak {int(kilobytes) >> 10} MB"
+
+
+def show_command(work: str, run: Callable[[], tuple[float, str]], repeats: int = 1, beside: str = "") -> None:
+    """The median of so many runs of a `command`."""
+    taken, memory = sorted(run() for _ in range(repeats))[repeats // 2]
+    show(work, duration(taken), "; ".join(filter(None, [beside, memory])))

@@ -1,13 +1,22 @@
 """Scans, one series' history, the list of benchmarks and export, through gRPC and the command line."""
 
-import subprocess
 from functools import partial
 from pathlib import Path
 
 from benchgate.client.history import HistoryClient
 from benchgate.v1.history_pb2 import ListBenchmarksRequest, ListSeriesRequest
 from benchgate.v1.trend_pb2 import Watch
-from benchmarks.speed.stage import BENCHGATE, Server, Suite, duration, seconds, serving, show, submit
+from benchmarks.speed.stage import (
+    Server,
+    Suite,
+    command,
+    duration,
+    seconds,
+    serving,
+    show,
+    show_command,
+    submit,
+)
 from benchmarks.trend_speed import history, run_ruptures
 
 # ruptures takes each series alone, so its time for this many is scaled up.
@@ -48,17 +57,14 @@ def _measure_suite(server: Server, suite: Suite, commits: int, folder: Path) -> 
     page = ListBenchmarksRequest(watch=watch, search="case_1")
     show("  a page of benchmarks, searched", duration(seconds(partial(client.benchmarks, page), repeats=9)))
 
-    def command(*words: str) -> None:
-        where = ["--server", server.address, "--repo", suite.repository]
-        subprocess.run([BENCHGATE, *words, *where], stdout=subprocess.DEVNULL, check=True)
+    def by_command(work: str, *words: str) -> None:
+        where = ("--server", server.address, "--repo", suite.repository)
+        show_command(work, lambda: command(folder, *words, *where), repeats=3)
 
-    show("  `benchgate scan`", duration(seconds(partial(command, "scan"), repeats=3)))
-    show("  `benchgate history`", duration(seconds(partial(command, "history", suite.names[7]), repeats=3)))
+    by_command("  `benchgate scan`", "scan")
+    by_command("  `benchgate history`", "history", suite.names[7])
     patterns = ["*/module1/*", "*/module2/*", "*/module3/*", "*/module4/*", "*/module5/*"]
     results = f"{len(suite.names) * commits // 10:,} results"
     show(f"  export of {results}", duration(seconds(lambda: sum(1 for _ in client.export(watch, patterns)))))
     options = [f"--benchmark={each}" for each in patterns]
-    show(
-        "  the same by `benchgate export`",
-        duration(seconds(partial(command, "export", f"{folder}/out.csv", *options))),
-    )
+    by_command("  the same by `benchgate export`", "export", "out.csv", *options)

@@ -1,0 +1,70 @@
+"""`import` of each kind of history into a new embedded store, and `backtest` on it."""
+
+import json
+import random
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks.speed.stage import command, show_command
+
+History = Iterator[tuple[str, dict[str, float]]]  # each commit's values by name
+
+_random = random.Random(0)
+
+
+def measure(folder: Path) -> None:
+    cases = [
+        ("wide CSV", _wide_csv, 100, 200),
+        ("wide CSV", _wide_csv, 1000, 1000),
+        ("wide CSV", _wide_csv, 50, 20_000),
+        ("long CSV", _long_csv, 500, 2000),
+        ("data.js", _data_js, 500, 2000),
+    ]
+    for number, (kind, lines, series, commits) in enumerate(cases):
+        with (folder / "history").open("w") as file:
+            file.writelines(lines(_history(series, commits)))
+        where = ("--repo", "imported", "--data", f"store{number}")
+        size = f"{series:,} series x {commits:,} commits"
+        show_command(f"import of {kind}, {size}", partial(command, folder, "import", "history", *where))
+        if commits <= 1000:
+            show_command(
+                "  backtest of 50 commits under 7 rules", partial(command, folder, "backtest", *where)
+            )
+
+
+def _history(series: int, commits: int) -> History:
+    for _ in range(commits):
+        yield (
+            _random.randbytes(20).hex(),
+            {f"case{n}": round(_random.gauss(100, 1), 3) for n in range(series)},
+        )
+
+
+def _wide_csv(history: History) -> Iterator[str]:
+    for number, (commit, values) in enumerate(history):
+        if not number:
+            yield ",".join(["commit", *(f"{name} [ns]" for name in values)]) + "\n"
+        yield ",".join([commit, *map(str, values.values())]) + "\n"
+
+
+def _long_csv(history: History) -> Iterator[str]:
+    yield "commit,name,value,unit\n"
+    for commit, values in history:
+        yield from (f"{commit},{name},{value},ns\n" for name, value in values.items())
+
+
+def _data_js(history: History) -> Iterator[str]:
+    entries = [
+        {
+            "commit": {"id": commit},
+            "date": 1_700_000_000_000 + 1000 * number,
+            "tool": "cargo",
+            "benches": [
+                {"name": name, "value": value, "range": "± 1", "unit": "ns/iter"}
+                for name, value in values.items()
+            ],
+        }
+        for number, (commit, values) in enumerate(history)
+    ]
+    yield "window.BENCHMARK_DATA = " + json.dumps({"entries": {"Benchmark": entries}}, indent=2)
