@@ -48,7 +48,8 @@ def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revisi
         )
     revision.target_branch = revision.target_branch.removeprefix(f"{git.remote()}/")
     if revision.base_commit:
-        revision.patch_id = git.patch_id(revision.base_commit, None if diff_hash else revision.commit)
+        changed = None if diff_hash else revision.commit
+        revision.patch_id, revision.edit_sample = git.patch(revision.base_commit, changed)
 
     starts = list(git.resolve_all([revision.commit, revision.base_commit or revision.commit]).values())
     recent = git.text("rev-list", f"--max-count={_RECENT_COMMITS}", *starts, "--").split()

@@ -2,17 +2,20 @@
 
 import hashlib
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchgate.errors import InvalidInput
+from benchgate.history.edits import sample_edits
 from benchgate.settings import SETTINGS_FILE
 from benchgate.v1.records_pb2 import Commit
 
 # No context lines, so that a patch id survives changes nearby.
 _PATCH = ("-p", "-U0", "--no-ext-diff", "--no-textconv")
+_COMMIT_LINE = re.compile(rb"^([0-9a-f]{40,64})$", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,10 +104,11 @@ class Git:
         diff = self.run("diff", "--no-color", "--full-index", *options, "HEAD", "--", ".", *exclusions).stdout
         return hashlib.blake2b(diff, digest_size=8).hexdigest()
 
-    def patch_id(self, base: str, commit: str | None) -> str:
-        """The id of the change from `base` to a commit, or to the working tree."""
+    def patch(self, base: str, commit: str | None) -> tuple[str, bytes]:
+        """The patch id and edit sample of the change from `base` to a commit, or to the working tree."""
         command = ("diff-tree", *_PATCH, base, commit) if commit else ("diff-index", *_PATCH, base)
-        return next(iter(self._patch_ids(self.run(*command, "--").stdout).values()), "")
+        patch = self.run(*command, "--").stdout
+        return next(iter(self._patch_ids(patch).values()), ""), sample_edits(patch)
 
     def describe(self, commits: Sequence[str], patch_ids: int = 0) -> list[Commit]:
         """Reads the objects themselves, which keep their parents at the edge of a shallow clone."""
@@ -129,11 +133,12 @@ class Git:
             if present.keys() & each.parents[:1]
         ]
         if pairs:
-            found = self._patch_ids(
-                self.run("diff-tree", "--stdin", *_PATCH, stdin="".join(pairs).encode()).stdout
-            )
+            patches = self.run("diff-tree", "--stdin", *_PATCH, stdin="".join(pairs).encode()).stdout
+            found, parts = self._patch_ids(patches), _COMMIT_LINE.split(patches)
+            by_commit = dict(zip(parts[1::2], parts[2::2], strict=True))
             for commit in described[:patch_ids]:
                 commit.patch_id = found.get(commit.id, "")
+                commit.edit_sample = sample_edits(by_commit.get(commit.id.encode(), b""))
         return described
 
     def _patch_ids(self, patches: bytes) -> dict[str, str]:

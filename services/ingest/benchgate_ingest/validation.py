@@ -30,6 +30,7 @@ def tidy_run(run: Run) -> None:
         revision.diff_hash,
         run.diff_hash_after,
         revision.patch_id,
+        revision.edit_sample.hex(),
     ]
     check_lengths("a branch, suite or id", [revision.repository, run.suite, *branches, *ids])
     check_lengths("a benchmark with a new level", run.new_levels)
@@ -55,6 +56,7 @@ def tidy_environment(environment: Environment) -> None:
 
 def tidy_commit(commit: Commit) -> None:
     _check_commits([commit.id, *commit.parents])
+    check_lengths("a commit's patch id or edit sample", [commit.patch_id, commit.edit_sample.hex()])
     if commit.id in commit.parents:
         raise InvalidInput(f"commit {commit.id} is given as its own parent")
     if len(commit.subject) > _MAX_SUBJECT_CHARACTERS:
