@@ -140,3 +140,27 @@ def test_counts_are_judged_on_day_one(project, before, after, status):
     counts(project, after, 64)
     (row,) = [row for row in project.check()["rows"] if row["metric"] == "allocations"]
     assert row["status"] == status
+
+
+def test_a_dropped_metric_is_listed_unless_its_benchmark_failed_and_can_be_acknowledged(project):
+    def submit(text):
+        project.commit()
+        project.ok("submit", "-", stdin=f"goos: linux\n{text}PASS\n")
+
+    submit("BenchmarkParse 1 100 ns/op 64 B/op\nBenchmarkSort 1 300 ns/op 8 B/op\n")
+    project.switch("feature", "main")
+    submit("BenchmarkParse 1 100 ns/op\n--- FAIL: BenchmarkSort\n")
+    check = project.check()
+    assert [(each["name"], each["metric"]) for each in check["vanished"]] == [
+        ("BenchmarkParse", "allocated_bytes")
+    ]
+    assert "1 vanished metric" in check["headline"]
+
+    submit("BenchmarkParse 1 100 ns/op\nBenchmarkSort 1 300 ns/op\n")
+    assert project.check().problems == []
+    project.ok("ack", "BenchmarkParse", "--reason", "it allocates nothing now")
+    assert [bool(each["acknowledgement"]) for each in project.check()["vanished"]] == [True, False]
+    submit("BenchmarkSort 1 300 ns/op 8 B/op\n")
+    assert [(each["metric"], each["acknowledgement"]) for each in project.check()["vanished"]] == [
+        (None, None)
+    ]

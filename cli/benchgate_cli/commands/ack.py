@@ -3,7 +3,7 @@
 import click
 
 from benchgate.client.workspace import Overrides, Workspace
-from benchgate.history.approvals import describe_change
+from benchgate.history.changes import describe_change
 from benchgate.report.headline import headline, status_word
 from benchgate.report.words import printable
 from benchgate.v1.records_pb2 import Acknowledgement
@@ -88,4 +88,5 @@ def _answer_github(server: str) -> None:
 def _show(given: Acknowledgement) -> None:
     click.echo(printable(f"Acknowledged for {describe_change(given.revision)} by {given.author}:"))
     for change in given.changes:
-        click.echo(printable(f"  {change.name} ({change.metric or 'removed'})"))
+        what = f"{change.metric} removed".strip() if change.removal else change.metric
+        click.echo(printable(f"  {change.name} ({what})"))

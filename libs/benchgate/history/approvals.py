@@ -4,104 +4,103 @@ An acknowledgement covers a row when its change lies between the row's baseline 
 Once the baseline holds the change it is spent, so it cannot excuse a second regression.
 """
 
-from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 
+from benchgate.history.accepting import Accepted, accepted_by_name, accepted_level, accepts_removal, moves_of
+from benchgate.history.changes import describe_change, pushes_since
+from benchgate.history.edits import holds_most
 from benchgate.history.journal import Journal
-from benchgate.history.landings import Landings, owns_branch, same_change
-from benchgate.history.levels import carried, reference, would_block
+from benchgate.history.landings import Landings
+from benchgate.history.levels import reference, would_block
 from benchgate.history.plan import Plan
-from benchgate.identity import same_context
-from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Revision
+from benchgate.v1.records_pb2 import Acknowledgement, Revision
 from benchgate.v1.verdict_pb2 import Approval, Row, Vanished
 
 _IN_CANDIDATE = -1
+_REBASED_COMMITS = 100  # the first commits of a change that was merged by rebasing may be in the baseline
 
 
 class Approvals:
-    def __init__(self, journal: Journal, plan: Plan) -> None:
+    def __init__(self, journal: Journal, plan: Plan, longest_lag: int) -> None:
         self._journal = journal
         self._plan = plan
-        self._landings = Landings(journal, plan.revision.base_commit)
+        self._longest_lag = longest_lag
         self._distances: dict[int, int | None] = {}
 
     def applied_to(self, row: Row) -> Row:
         """A copy with what has been accepted of it, or the row itself if nothing has."""
         environment = self._plan.environments[row.environment_id]
-        # One acknowledgement may hold the series from several machines. The row's own comes last, and wins.
-        matching = sorted(
-            (
-                (acknowledgement, change)
-                for acknowledgement, change in self._covering(row.name, row.baseline_lag)
-                if not change.removal and change.metric == row.metric
-                if same_context(change.environment, environment)
-            ),
-            key=lambda each: (each[0].create_time.ToNanoseconds(), each[1].environment.id == environment.id),
-        )
-        if not matching:
+        moves = moves_of(self._covering(row.name, row.baseline_lag), row.metric, environment)
+        if not moves:
             return row
-        level = reference(row)
-        for change in {id(acknowledgement): change for acknowledgement, change in matching}.values():
-            level = carried(level, change.baseline, change.value)
+        level = accepted_level(reference(row), moves)
         applied = Row(
-            accepted_level=level, approval=None if would_block(row, level) else _approval(matching[-1][0])
+            accepted_level=level, approval=None if would_block(row, level) else _approval(moves[-1])
         )
         applied.MergeFrom(row)
         return applied
 
     def for_removal(self, vanished: Vanished) -> Approval | None:
-        covering = [
-            each for each, change in self._covering(vanished.name, vanished.baseline_lag) if change.removal
-        ]
-        return _approval(covering[-1]) if covering else None
+        covering = self._covering(vanished.name, vanished.baseline_lag)
+        removals = [each for each in covering if accepts_removal(each, vanished.metric)]
+        return _approval(removals[-1]) if removals else None
 
-    def _covering(self, name: str, baseline_lag: int) -> list[tuple[Acknowledgement, AcceptedChange]]:
+    def _covering(self, name: str, baseline_lag: int) -> list[Accepted]:
         return [
-            (acknowledgement, change)
-            for acknowledgement, change in self._by_name.get(name, ())
-            if (distance := self._distance(acknowledgement)) is not None and distance < baseline_lag
+            each
+            for each in self._by_name.get(name, ())
+            if (distance := self._distance(each.acknowledgement)) is not None and distance < baseline_lag
         ]
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[tuple[Acknowledgement, AcceptedChange]]]:
-        by_name = defaultdict(list)
-        for acknowledgement in self._journal.acknowledgements:
-            for change in acknowledgement.changes:
-                by_name[self._plan.settings.current_name(change.name)].append((acknowledgement, change))
-        return by_name
 
     def _distance(self, acknowledgement: Acknowledgement) -> int | None:
         """How far behind the base the acknowledged change came in; None if the candidate lacks it."""
         if id(acknowledgement) not in self._distances:
-            distance = self._landings.distance(acknowledgement)
-            if distance is None and (
-                same_change(acknowledgement.revision, self._plan.revision)
-                or not self._landings.marks_of_change(acknowledgement).isdisjoint(self._candidate_marks)
-            ):
-                distance = _IN_CANDIDATE
-            self._distances[id(acknowledgement)] = distance
+            self._distances[id(acknowledgement)] = self._place(pushes_since(self._journal, acknowledgement))
         return self._distances[id(acknowledgement)]
 
-    @cached_property
-    def _candidate_marks(self) -> set[str]:
+    def _place(self, pushes: Sequence[Revision]) -> int | None:
         revision = self._plan.revision
-        has_landed = self._plan.is_on_history_branch or revision.merge_queue
-        own = self._journal.graph.side_branch(revision.commit, self._landings.line).commits
-        return {revision.patch_id}.union(
-            *(self._landings.marks_of_commit(commit, has_landed) for commit in own)
-        )
+        is_own = revision.pull_request and any(each.pull_request == revision.pull_request for each in pushes)
+        if not (is_own or any(_holds(revision, each) for each in pushes) or self._recent.of_change(pushes)):
+            return None
+        # Few acknowledgements come this far, and only for those is the line searched to where they began.
+        target = Landings(self._journal.graph, self._line, max(map(self._recent.began, pushes)))
+        landing = target.of_change(pushes)
+        # Most of an open pull request may have landed in another one, without the part that is slow.
+        return landing.newest if landing and (landing.is_sure or not is_own) else _IN_CANDIDATE
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Accepted]]:
+        return accepted_by_name(self._journal.acknowledgements, self._plan.settings)
+
+    @cached_property
+    def _line(self) -> list[str]:
+        return self._journal.graph.line(self._plan.revision.base_commit)
+
+    @cached_property
+    def _recent(self) -> Landings:
+        """The candidate's own commits, and the target's back to the oldest baseline."""
+        graph, revision = self._journal.graph, self._plan.revision
+        own = graph.side_branch(revision.commit, set(self._line)).commits
+        is_merged = self._plan.is_on_history_branch or revision.merge_queue
+        depth = len(own) + self._longest_lag + _REBASED_COMMITS
+        return Landings(graph, own + self._line, depth, unmerged=0 if is_merged else len(own))
 
 
-def describe_change(revision: Revision) -> str:
-    if revision.pull_request:
-        return f"#{revision.pull_request}"
-    return revision.branch if owns_branch(revision) else revision.commit[:10]
+def _holds(revision: Revision, push: Revision) -> bool:
+    return (
+        (revision.commit, revision.diff_hash) == (push.commit, push.diff_hash)
+        or (bool(push.patch_id) and revision.patch_id == push.patch_id)
+        or holds_most(revision.edit_sample, push.edit_sample)
+    )
 
 
-def _approval(acknowledgement: Acknowledgement) -> Approval:
+def _approval(accepted: Accepted) -> Approval:
+    given = accepted.acknowledgement
     return Approval(
-        author=acknowledgement.author,
-        reason=acknowledgement.reason,
-        time=acknowledgement.create_time,
-        change=describe_change(acknowledgement.revision),
+        author=given.author,
+        reason=given.reason,
+        time=given.create_time,
+        change=describe_change(given.revision),
     )

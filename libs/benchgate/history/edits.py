@@ -1,6 +1,7 @@
 """A small sample of the lines that a patch adds or removes, by which a change is known after it was amended."""
 
 import re
+from functools import lru_cache
 from heapq import nsmallest
 from zlib import crc32
 
@@ -22,10 +23,17 @@ def sample_edits(patch: bytes) -> bytes:
     return b"".join(edit.to_bytes(_HASH_BYTES) for _, edit in nsmallest(_SAMPLE_EDITS, ranked))
 
 
-class SoughtEdits:
-    def __init__(self, sample: bytes) -> None:
-        starts = range(0, len(sample), _HASH_BYTES)[:_SOUGHT_EDITS]
-        self._edits = [sample[start : start + _HASH_BYTES] for start in starts]
+def holds_most(sample: bytes, of: bytes) -> bool:
+    sought = _sought(of)
+    return sum(map(sample.__contains__, sought)) > _SHARE_TO_EXCEED * len(sought)
 
-    def are_mostly_in(self, sample: bytes) -> bool:
-        return sum(map(sample.__contains__, self._edits)) > _SHARE_TO_EXCEED * len(self._edits)
+
+def holds_any(sample: bytes, of: bytes) -> bool:
+    return any(map(sample.__contains__, _sought(of)))
+
+
+@lru_cache
+def _sought(sample: bytes) -> list[bytes]:
+    return [
+        sample[start : start + _HASH_BYTES] for start in range(0, len(sample), _HASH_BYTES)[:_SOUGHT_EDITS]
+    ]

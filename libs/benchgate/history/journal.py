@@ -1,8 +1,8 @@
 """Everything that is known of one repository apart from the numbers, indexed for look-up."""
 
-from bisect import insort
+from bisect import bisect, insort
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from operator import attrgetter
 
@@ -72,6 +72,11 @@ class Journal:
 
     def of_branch(self, branch: str) -> list[Submission]:
         return self._decoded(self._of_branch.get(branch, ()))
+
+    def of_branch_since(self, branch: str, unix_nanoseconds: int) -> Iterator[Submission]:
+        markers = self._of_branch.get(branch, [])
+        start = bisect(markers, unix_nanoseconds, key=lambda each: each.order[0])
+        return (self.submissions[each.id] for each in markers[start:])
 
     def branches(self) -> list[str]:
         return list(self._of_branch)

@@ -1,86 +1,131 @@
-"""Follows an acknowledged change onto a first-parent line, however it was merged."""
+"""Finds where a change came into a stretch of commits, however it was merged."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-from benchgate.history.journal import Journal
-from benchgate.v1.records_pb2 import Acknowledgement, Revision
+from benchgate.history.changes import own_commits
+from benchgate.history.edits import holds_most
+from benchgate.history.graph import CommitGraph
+from benchgate.v1.records_pb2 import Commit, Revision
 
 # The subjects that GitHub, GitLab and Bitbucket give a squashed or merged pull request.
 _PULL_REQUEST_SUBJECT = re.compile(r"\((?:pull request )?[#!](\d+)\)$|^Merge pull request #(\d+)")
 _MERGED_BRANCH_COMMITS = 300
+# How far past a push's base its edits are looked for. Other marks cost a look-up, and these a search.
+_SQUASHED_WITHIN_COMMITS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Landing:
+    """Distances behind the newest commit. A rebase or a fast-forward brings several commits."""
+
+    newest: int
+    oldest: int
+    is_sure: bool = True  # False where only most of the edits were seen
 
 
 class Landings:
-    def __init__(self, journal: Journal, newest: str) -> None:
-        self._journal = journal
-        self._newest = newest
+    def __init__(self, graph: CommitGraph, commits: Sequence[str], depth: int, *, unmerged: int = 0) -> None:
+        """Looks into the first `depth` of `commits`, which are newest first.
 
-    def distance(self, acknowledgement: Acknowledgement) -> int | None:
-        """How far behind the newest commit the change came in; None if it has not."""
-        # The same patch may have landed and been reverted before this change began.
-        began = self.line.get(acknowledgement.revision.base_commit, len(self.line))
-        distances = (self._marks.get(mark, began) for mark in self.marks_of_change(acknowledgement))
-        return min((distance for distance in distances if distance < began), default=None)
+        Anyone can type a subject, so those of the first `unmerged` commits count for nothing.
+        """
+        self._graph = graph
+        self._searched = commits[:depth]
+        self._unmerged = unmerged
+        self.distances = {commit: distance for distance, commit in enumerate(commits)}
 
-    def marks_of_change(self, acknowledgement: Acknowledgement) -> set[str]:
+    def of_change(self, pushes: Sequence[Revision]) -> Landing | None:
+        """The first landing of any of them: what a branch brings after its merge is another change."""
+        landings = list(filter(None, map(self._by_any_mark, pushes)))
+        landings = landings or list(filter(None, map(self._by_edits, pushes)))
+        return max(landings, key=lambda each: (each.newest, each.oldest), default=None)
+
+    def of_exactly(self, push: Revision) -> Landing | None:
+        """Only if it landed as it was measured, with no commit after it."""
+        began = self.began(push)
+        distances = [] if push.diff_hash else self._of_each_commit(push, began)
+        if (whole := self._first((*_tips(push), push.patch_id), began)) is not None:
+            distances.append(whole)
+        return Landing(min(distances), max(distances)) if distances else None
+
+    def began(self, push: Revision) -> int:
+        """How far back it left these commits. The same patch may have landed and been reverted before that."""
+        base = push.base_commit
+        ancestors = [base] if base in self.distances else self._graph.line(base, _MERGED_BRANCH_COMMITS)
+        return next(
+            (self.distances[each] for each in ancestors if each in self.distances), len(self.distances)
+        )
+
+    def _of_each_commit(self, push: Revision, began: int) -> list[int]:
+        """Empty unless all are there: one alone may be a repair that several branches picked."""
+        distances = []
+        for commit in own_commits(self._graph, push):
+            if self.distances.get(commit.id, -1) >= began:
+                break
+            if (distance := self._first((commit.id, commit.patch_id), began)) is not None:
+                distances.append(distance)
+            elif len(commit.parents) == 1:  # a rebase drops merges
+                return []
+        return distances
+
+    def _by_any_mark(self, push: Revision) -> Landing | None:
+        if landing := self.of_exactly(push):
+            return landing
+        began = self.began(push)
+        distance = min((self._brought.get(tip, began) for tip in _tips(push)), default=began)
+        found = distance if distance < began else self._first([f"#{push.pull_request}"], began)
+        return None if found is None else Landing(found, found)
+
+    def _by_edits(self, push: Revision) -> Landing | None:
+        began, sample = self.began(push), push.edit_sample
+        for distance in reversed(
+            range(max(0, began - _SQUASHED_WITHIN_COMMITS), min(began, len(self._searched)))
+        ):
+            if holds_most(self._described[distance].edit_sample, sample):
+                return Landing(distance, distance, is_sure=False)
+        return None
+
+    def _first(self, marks: Iterable[str], began: int) -> int | None:
+        distances = (distance for mark in marks if mark for distance in self._marks.get(mark, ()))
+        return max((distance for distance in distances if distance < began), default=None)
+
+    @cached_property
+    def _described(self) -> list[Commit]:
+        return [self._graph.get(commit) or Commit(id=commit) for commit in self._searched]
+
+    @cached_property
+    def _marks(self) -> dict[str, list[int]]:
         """Commit ids, patch ids and `#number`: whatever a forge's way of merging leaves recognisable."""
-        given = acknowledgement.revision
-        pushes = [*self._journal.of_pull_request(given.pull_request), *self._journal.of_branch(given.branch)]
-        revisions = [given] + [
-            each.run.revision
-            for each in pushes
-            if each.store_time.ToNanoseconds() > acknowledgement.create_time.ToNanoseconds()
-            if same_change(given, each.run.revision)
-        ]
-        marks = set()
-        for revision in revisions:
-            marks |= {revision.patch_id, f"#{revision.pull_request}" if revision.pull_request else ""}
-            # Uncommitted work is not in its HEAD, which everybody else may share.
-            for commit in () if revision.diff_hash else (revision.commit, revision.head_commit):
-                known = self._journal.graph.get(commit)
-                marks |= {commit, known.patch_id if known else ""}
-        return marks - {""}
-
-    @cached_property
-    def line(self) -> dict[str, int]:
-        line = self._journal.graph.line(self._newest)
-        return {commit: distance for distance, commit in enumerate(line)}
-
-    @cached_property
-    def _marks(self) -> dict[str, int]:
-        graph = self._journal.graph
-        marks: dict[str, int] = {}
-        for commit, distance in self.line.items():
-            for mark in self.marks_of_commit(commit, has_landed=True):
-                marks.setdefault(mark, distance)
-        # Oldest first, so that a commit belongs to the merge that brought it in.
-        seen = set(self.line)
-        for commit, distance in reversed(self.line.items()):
-            for merged in graph.parents(commit)[1:]:
-                brought = graph.side_branch(merged, seen, _MERGED_BRANCH_COMMITS).commits
-                seen.update(brought)
-                marks.update(dict.fromkeys(brought, distance))
+        marks = defaultdict(list)
+        for distance, commit in enumerate(self._described):
+            for mark in (commit.id, commit.patch_id, *commit.parents[1:]):
+                marks[mark].append(distance)
+            if distance >= self._unmerged and (number := pull_request_of(commit)):
+                marks[f"#{number}"].append(distance)
         return marks
 
-    def marks_of_commit(self, commit: str, has_landed: bool) -> set[str]:
-        marks = {commit}
-        if known := self._journal.graph.get(commit):
-            marks.add(known.patch_id)
-            # Anyone can type a subject, so it counts only once a forge has merged the commit.
-            if has_landed and (number := _PULL_REQUEST_SUBJECT.search(known.subject)):
-                marks.add(f"#{number[1] or number[2]}")
-        return marks
+    @cached_property
+    def _brought(self) -> dict[str, int]:
+        """The commits of side branches, each at the merge that brought it in."""
+        brought: dict[str, int] = {}
+        seen = set(self.distances)
+        for distance, commit in reversed(list(enumerate(self._searched))):
+            for merged in self._graph.parents(commit)[1:]:
+                commits = self._graph.side_branch(merged, seen, _MERGED_BRANCH_COMMITS).commits
+                seen.update(commits)
+                brought |= dict.fromkeys(commits, distance)
+        return brought
 
 
-def owns_branch(revision: Revision) -> bool:
-    """A history branch is nobody's change, and a fork's branch names are not ours."""
-    return bool(revision.branch) and revision.branch != revision.default_branch and not revision.from_fork
+def _tips(push: Revision) -> tuple[str, ...]:
+    """Uncommitted work is not in its HEAD, which everybody else may share."""
+    return () if push.diff_hash else (push.commit, push.head_commit)
 
 
-def same_change(given: Revision, other: Revision) -> bool:
-    if given.pull_request and other.pull_request:
-        return given.pull_request == other.pull_request
-    if owns_branch(given) and owns_branch(other):
-        return given.branch == other.branch
-    return (given.commit, given.diff_hash) == (other.commit, other.diff_hash)
+def pull_request_of(commit: Commit) -> int:
+    number = _PULL_REQUEST_SUBJECT.search(commit.subject)
+    return int(number[1] or number[2]) if number else 0

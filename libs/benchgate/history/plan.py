@@ -15,6 +15,7 @@ from benchgate.history.baseline import (
 from benchgate.history.candidate import find_candidate, runs_by_id
 from benchgate.history.decisions import PlacedBlessing, blessings_on
 from benchgate.history.journal import Journal
+from benchgate.history.merged import MergedChange, merged_changes
 from benchgate.settings import Settings, parse_settings
 from benchgate.stats.rule_version import RULE_VERSION
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Environment, Revision, Submission
@@ -29,6 +30,7 @@ class Plan:
     candidate: list[Submission]
     paired_base: list[Submission]
     window: list[MeasuredCommit]  # newest first
+    merged: list[MergedChange]  # since the baseline, oldest first
     blessings: list[PlacedBlessing]  # placed by distance behind the base
     base_is_chosen: bool  # the baseline runs were named, so no ancestor stands in for them
     base_is_unknown: bool  # the ancestry is too shallow to find the base
@@ -67,6 +69,7 @@ class Plan:
             [each.id for each in self.candidate],
             [each.id for each in self.paired_base],
             [(measured.distance, [each.id for each in measured.submissions]) for measured in self.window],
+            [(each.runs.distance, [run.id for run in each.runs.submissions]) for each in self.merged],
             [each.identity for each in self.blessings],
         )
         return hashlib.blake2b(repr(inputs).encode(), digest_size=16).hexdigest()
@@ -95,10 +98,12 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
     )
     line = journal.graph.line(base or "")
     window = measured_ancestors(journal, line, candidate, settings)
+    merged = []
     if chosen:
         # Ancestors still show the noise; analysis takes the level from the chosen runs alone.
         window = [MeasuredCommit(line[0], 0, chosen), *(each for each in window if each.distance)]
     elif base and not is_on_history_branch(revision, settings):
+        merged = merged_changes(journal, line, window, candidate)
         window = measured_descendants(journal, revision, base) + window
     revision.base_commit = base or ""
     return Plan(
@@ -114,6 +119,7 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
             and not chosen
         ],
         window=window,
+        merged=merged,
         blessings=blessings_on(
             journal.decisions,
             line[: window[-1].distance + 1] if window else [],

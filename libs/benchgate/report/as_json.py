@@ -41,7 +41,12 @@ def report_json(report: Report) -> dict[str, Any]:
         "url": summary.url or None,
         "rows": [row_json(row) | environments[row.environment_id] for row in report.rows],
         "vanished": [
-            {"name": each.name, "suite": each.suite, "acknowledgement": _approval(each.approval)}
+            {
+                "name": each.name,
+                "metric": each.metric or None,
+                "suite": each.suite,
+                "acknowledgement": _approval(each.approval),
+            }
             for each in report.vanished
         ],
     }

@@ -20,6 +20,7 @@ def headline(report: Report) -> str:
     accepted = sum(
         row.status == verdict_pb2.STATUS_REGRESSED and row.HasField("approval") for row in report.rows
     )
+    metrics = sum(bool(each.metric) for each in report.vanished)
     counts = [
         (coverage.suspects, "unconfirmed suspect", " (`benchgate run -- CMD` settles it)"),
         (coverage.blocking, "regression", ""),
@@ -27,7 +28,8 @@ def headline(report: Report) -> str:
         (coverage.regressed - coverage.blocking - accepted, "report-only regression", ""),
         (coverage.errored, "failed result", ""),
         (coverage.improved, "improvement", ""),
-        (coverage.vanished, "vanished benchmark", ""),
+        (coverage.vanished - metrics, "vanished benchmark", ""),
+        (metrics, "vanished metric", ""),
     ]
     parts = [count_of(count, noun) + remark for count, noun, remark in counts if count]
     is_clear = not (coverage.regressed or coverage.suspects or coverage.acknowledged or summary.problems)

@@ -23,7 +23,10 @@ def render_junit(report: Report) -> bytes:
     for row in report.rows:
         metric = f"{row.metric} {labels[row.environment_id]}".strip()
         cases.append(_case(row.name, metric, _outcome(row), _message(row), REASONS[row.reason]))
-    cases += [_case(each.name, "vanished", Skipped, "Only the baseline has it.") for each in report.vanished]
+    cases += [
+        _case(each.name, f"{each.metric} vanished".strip(), Skipped, "Only the baseline has it.")
+        for each in report.vanished
+    ]
     suite, document = TestSuite("benchgate"), JUnitXml()
     suite.add_testcases(cases)
     document.add_testsuite(suite)

@@ -42,7 +42,12 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
         yield Section(title, len(rows), without_empty_columns(cells), remarks, is_urgent=rank <= 2)
     if report.vanished:
         cells = [
-            {NAME_COLUMN: each.name, "suite": each.suite, "acknowledged": _approval(each.approval)}
+            {
+                NAME_COLUMN: each.name,
+                "metric": each.metric,
+                "suite": each.suite,
+                "acknowledged": _approval(each.approval),
+            }
             for each in report.vanished[:limit]
         ]
         remark = "The baseline has these, and this commit's runs do not."

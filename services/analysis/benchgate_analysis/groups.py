@@ -9,8 +9,8 @@ import numpy as np
 from benchgate.history.plan import Plan
 from benchgate.policy_settings import AnyPolicy, Default
 from benchgate.stats.evidence import Floats, Ints
-from benchgate.stats.floors import absolute_floor
 from benchgate.v1.records_pb2 import Environment
+from benchgate_analysis.floors import floors_of
 from benchgate_analysis.runs import RunReader
 
 
@@ -36,13 +36,9 @@ def split_into_groups(
     for column, key in enumerate(series):
         measure = reader.measures[key]
         policy = settings.policy_for(measure.name, measure.metric, testbed, branch)
-        absolute = (
-            absolute_floor(measure.unit, measure.metric) if policy.min_change is None else policy.min_change
-        )
-        relative = np.nan if policy.min_change_percent is None else policy.min_change_percent / 100
         # Rows of the default rule are each other's controls, whatever their floors.
         members[jobs[key], None if isinstance(policy, Default) else policy].append(
-            (column, absolute, relative)
+            (column, *floors_of(policy, measure))
         )
     groups = []
     for ((suite, _), chosen), rows in members.items():

@@ -80,9 +80,11 @@ class RunReader:
                 runs.append(MeasuredRun(measured.commit, measured.distance, run, results))
         return runs
 
+    def results_of(self, submission: Submission) -> Results:
+        return self._store.results.read(self._repository, [submission.id], samples=False)[submission.id]
+
     def series_of(self, submission: Submission) -> list[int]:
-        results = self._store.results.read(self._repository, [submission.id], samples=False)[submission.id]
-        return list(results.series.tolist())
+        return list(self.results_of(submission).series.tolist())
 
     def columns(self, measures: Sequence[Measure], accepts: Callable[[Environment], bool]) -> "Columns":
         """Maps the series of accepted environments to the places of their measures."""

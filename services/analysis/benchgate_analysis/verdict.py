@@ -108,7 +108,7 @@ class _Judge:
             sides = paired if paired is not None and is_paired else usual
             self._judge_group(environment, rows, group, sides, len(group.columns) / total)
         if not plan.is_on_history_branch:
-            excuse_outdated(reader, environment, self._window, rows)
+            excuse_outdated(reader, environment, self._window, plan.merged, rows)
         excuse_blessed(plan.blessings, environment.testbed, rows)
 
     def _judge_group(

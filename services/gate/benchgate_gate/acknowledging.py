@@ -3,26 +3,22 @@
 from benchgate.errors import InvalidInput
 from benchgate.history.accepting import accepted_changes
 from benchgate.history.plan import Plan
-from benchgate.limits import MAX_NAME_CHARACTERS
 from benchgate.patterns import select
 from benchgate.report.model import Report, is_worse
 from benchgate.v1.gate_pb2 import AcknowledgeRequest
-from benchgate.v1.records_pb2 import Acknowledgement
+from benchgate.v1.records_pb2 import Acknowledgement, Signature
 
 _NAMES_SHOWN = 5
 
 
-def check_request(request: AcknowledgeRequest) -> None:
+def make_acknowledgement(
+    request: AcknowledgeRequest, signature: Signature, plan: Plan, report: Report
+) -> Acknowledgement:
     if not request.names:
         raise InvalidInput("name the benchmarks to acknowledge, or '*' for all that regressed")
-    for field in ("reason", "author"):
-        if not 0 < len(getattr(request, field).strip()) <= MAX_NAME_CHARACTERS:
-            raise InvalidInput(f"give the {field} (--{field}), in at most {MAX_NAME_CHARACTERS:,} characters")
-
-
-def make_acknowledgement(request: AcknowledgeRequest, plan: Plan, report: Report) -> Acknowledgement:
     rows = [row for row in report.rows if is_worse(row) and request.metric in ("", row.metric)]
-    known = [row.name for row in rows] + [each.name for each in report.vanished]
+    vanished = [each for each in report.vanished if request.metric in ("", each.metric)]
+    known = [row.name for row in rows] + [each.name for each in vanished]
     chosen: set[str] = set()
     for wanted in request.names:
         if not (found := select(wanted, known)):
@@ -30,12 +26,11 @@ def make_acknowledgement(request: AcknowledgeRequest, plan: Plan, report: Report
         chosen |= found
 
     acknowledgement = Acknowledgement(
-        revision=plan.revision, author=request.author.strip(), reason=request.reason.strip()
+        revision=plan.revision, author=signature.author, reason=signature.reason, create_time=signature.time
     )
-    acknowledgement.create_time.GetCurrentTime()
     if plan.is_on_history_branch:
         acknowledgement.revision.branch = ""  # it accepts one commit, not whatever the branch does later
-    changes = accepted_changes(rows, report.vanished, plan.environments)
+    changes = accepted_changes(rows, vanished, plan.environments)
     acknowledgement.changes.extend(each for each in changes if each.name in chosen)
     return acknowledgement
 

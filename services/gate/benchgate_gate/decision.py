@@ -38,7 +38,7 @@ def decide(journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdic
             problems.ANALYSIS_OUTSTANDING if plan.candidate else problems.no_results(plan)
         )
     else:
-        rows, vanished = _with_approvals(verdict, Approvals(journal, plan))
+        rows, vanished = _with_approvals(journal, plan, verdict)
         # What a late shard holds has not vanished.
         incomplete = {suite for suite, _ in problems.missing_shards(plan)}
         vanished = [each for each in vanished if each.suite not in incomplete]
@@ -49,13 +49,15 @@ def decide(journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdic
     return Report(summary, rows, vanished)
 
 
-def _with_approvals(verdict: Verdict, approvals: Approvals) -> tuple[list[Row], list[Vanished]]:
+def _with_approvals(journal: Journal, plan: Plan, verdict: Verdict) -> tuple[list[Row], list[Vanished]]:
     rows = list(verdict.rows)
-    for index, row in enumerate(takewhile(_may_need_approval, rows)):
-        if is_worse(row):
-            rows[index] = approvals.applied_to(row)
+    worse = {index: row for index, row in enumerate(takewhile(_may_need_approval, rows)) if is_worse(row)}
+    lags = [row.baseline_lag for row in worse.values()] + [each.baseline_lag for each in verdict.vanished]
+    approvals = Approvals(journal, plan, max(lags, default=0))
+    for index, row in worse.items():
+        rows[index] = approvals.applied_to(row)
     vanished = [
-        Vanished(name=each.name, suite=each.suite, approval=approvals.for_removal(each))
+        Vanished(name=each.name, metric=each.metric, suite=each.suite, approval=approvals.for_removal(each))
         for each in verdict.vanished
     ]
     return rows, vanished

@@ -80,8 +80,8 @@ def verdict_problems(
             kind=pb.PROBLEM_KIND_ERRORED_ROWS,
             message=f"{count_of(errored, 'result')} failed. A later run that succeeds clears that.",
         )
-    unexplained = Counter(each.suite for each in vanished if not each.HasField("approval"))
-    for suite, count in unexplained.items():
+    unexplained = [each for each in vanished if not each.HasField("approval")]
+    for suite, count in Counter(each.suite for each in unexplained if not each.metric).items():
         if 2 * count > verdict.suite_sizes[suite]:
             yield Problem(
                 kind=pb.PROBLEM_KIND_SUITE_VANISHED,
@@ -93,7 +93,7 @@ def verdict_problems(
     counts = {
         "unconfirmed": coverage.suspects,
         "new": coverage.missing_baseline,
-        "vanished": unexplained.total(),
+        "vanished": len(unexplained),
         "unjudged": coverage.insufficient + coverage.not_comparable,
     }
     for blocker in plan.settings.block_on:

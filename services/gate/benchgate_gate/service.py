@@ -6,11 +6,12 @@ import grpc
 
 from benchgate.identity import repository_name
 from benchgate.parts import in_parts
+from benchgate.runtime.decisions import sign
 from benchgate.runtime.host import Host
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1.gate_pb2_grpc import GateServiceServicer, add_GateServiceServicer_to_server
-from benchgate.v1.records_pb2 import JournalEntry
-from benchgate_gate.acknowledging import check_request, make_acknowledgement
+from benchgate.v1.records_pb2 import JournalEntry, Signature
+from benchgate_gate.acknowledging import make_acknowledgement
 from benchgate_gate.checker import Checker
 
 _DEFAULT_WAIT_SECONDS = 60.0
@@ -40,10 +41,11 @@ class Gate(GateServiceServicer):
     def Acknowledge(
         self, request: pb.AcknowledgeRequest, context: grpc.ServicerContext
     ) -> pb.AcknowledgeResponse:
-        check_request(request)
+        signature = Signature(author=request.author, reason=request.reason)
+        sign(signature)
         wait = _bounded(_DEFAULT_WAIT_SECONDS, context)
         plan, report = self._checker.check(request.comparison, wait, wait_for_uploads=False)
-        acknowledgement = make_acknowledgement(request, plan, report)
+        acknowledgement = make_acknowledgement(request, signature, plan, report)
         self._store.journals.append(plan.revision.repository, [JournalEntry(acknowledgement=acknowledgement)])
         return pb.AcknowledgeResponse(acknowledgement=acknowledgement)
 

@@ -1,15 +1,13 @@
 """Whether somebody has accepted a finding: with a blessing, or on the pull request that caused it."""
 
-from collections import defaultdict
-
-from benchgate.history.approvals import describe_change
+from benchgate.history.accepting import Accepted, accepted_by_name, accepted_level, accepts_removal, moves_of
+from benchgate.history.changes import pushes_since
 from benchgate.history.journal import Journal
 from benchgate.history.landings import Landings
-from benchgate.history.levels import carried
 from benchgate.history.watch import WatchPlan
-from benchgate.identity import same_context
+from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.v1 import trend_pb2 as pb
-from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Signature
+from benchgate.v1.records_pb2 import Signature
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED
 from benchgate_analysis.watcher.layout import Watched
 from benchgate_analysis.watcher.pooling import sightings
@@ -22,13 +20,16 @@ _MARGIN, _MARGIN_WIDTHS = 0.05, 4
 class Acceptances:
     def __init__(self, journal: Journal, plan: WatchPlan) -> None:
         self._plan = plan
-        self._landed: dict[str, list[tuple[int, Acknowledgement, AcceptedChange]]] = defaultdict(list)
-        landings = Landings(journal, plan.line.commits[-1] if plan.line else "")
-        for acknowledgement in journal.acknowledgements:
-            if (distance := landings.distance(acknowledgement)) is not None:
-                for change in acknowledgement.changes:
-                    name = plan.settings.current_name(change.name)
-                    self._landed[name].append((len(plan.line) - 1 - distance, acknowledgement, change))
+        landings = Landings(journal.graph, plan.line.commits[::-1], LOOKBACK_COMMITS)
+        tip = len(plan.line) - 1
+        # The first and last position that each acknowledged change took on the line.
+        self._spans = {
+            id(each): (tip - landing.oldest, tip - landing.newest)
+            for each in journal.acknowledgements
+            if (landing := landings.of_change(pushes_since(journal, each)))
+        }
+        landed = (each for each in journal.acknowledgements if id(each) in self._spans)
+        self._by_name = accepted_by_name(landed, plan.settings)
 
     def blessing(self, finding: pb.Finding, watched: Watched) -> Signature | None:
         """A step is blessed anywhere from its earliest commit on, and a drift from its end on."""
@@ -43,29 +44,31 @@ class Acceptances:
         return None
 
     def acknowledgement(self, finding: pb.Finding, watched: Watched) -> Signature | None:
-        landed = self._landed.get(finding.name, [])
+        landed = [
+            (each, *self._spans[id(each.acknowledgement)]) for each in self._by_name.get(finding.name, ())
+        ]
         if finding.kind == pb.FINDING_KIND_STOPPED:
             removals = [
-                each for at, each, change in landed if change.removal and at > finding.latest.position
+                each
+                for each, _, last in landed
+                if accepts_removal(each, finding.metric) and last > finding.latest.position
             ]
             return _signature(removals[-1]) if removals else None
-        # A change's newest acknowledgement replaces its earlier ones; different changes multiply.
-        covering = {
-            describe_change(each.revision): (each, change)
-            for at, each, change in landed
-            if finding.earliest.position - finding.slack <= at <= finding.latest.position + finding.slack
-            if not _explains_another(at, finding, watched)
-            if change.metric == finding.metric and same_context(finding.environment, change.environment)
-        }
-        if not covering or finding.status != STATUS_REGRESSED:
+        covering = (
+            each
+            for each, first, last in landed
+            if finding.earliest.position - finding.slack <= last
+            and first <= finding.latest.position + finding.slack
+            if first < last or not _explains_another(last, finding, watched)
+        )
+        moves = moves_of(covering, finding.metric, finding.environment)
+        if not moves or finding.status != STATUS_REGRESSED:
             return None
-        level = finding.before
-        for _, change in covering.values():
-            level = carried(level, change.baseline, change.value)
+        level = accepted_level(finding.before, moves)
         excess = finding.after - level if finding.lower_is_better else level - finding.after
         if excess > max(_MARGIN * abs(level), _MARGIN_WIDTHS * finding.noise):
             return None
-        return _signature(next(reversed(covering.values()))[0])
+        return _signature(moves[-1])
 
 
 def _blesses_old_level(place: int, signature: Signature, finding: pb.Finding, watched: Watched) -> bool:
@@ -86,7 +89,6 @@ def _explains_another(position: int, finding: pb.Finding, watched: Watched) -> b
     )
 
 
-def _signature(acknowledgement: Acknowledgement) -> Signature:
-    return Signature(
-        author=acknowledgement.author, reason=acknowledgement.reason, time=acknowledgement.create_time
-    )
+def _signature(accepted: Accepted) -> Signature:
+    given = accepted.acknowledgement
+    return Signature(author=given.author, reason=given.reason, time=given.create_time)

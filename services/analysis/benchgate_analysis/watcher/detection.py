@@ -9,7 +9,6 @@ from benchgate.history.decisions import blessed_places
 from benchgate.history.watch import WatchPlan
 from benchgate.stats import columns as column_statistics
 from benchgate.stats.evidence import Floats, Ints
-from benchgate.stats.floors import absolute_floor
 from benchgate.stats.trend import Suite, scan
 from benchgate.stats.trend.scanning import MIN_POINTS
 from benchgate_analysis.runs import Columns, MeasuredRun, RunReader
@@ -35,7 +34,7 @@ def detect(reader: RunReader, plan: WatchPlan, window: Window) -> list[Watched]:
     values = _fill([track for _, track in columns], runs, len(plan.line) - 1)
     columns = [(each, track) for each, track in columns if not each.is_ignored]
     if any(track.count >= MIN_POINTS for _, track in columns):  # else the detector is not even loaded
-        absolute, relative = np.array([floors(each) for each, _ in columns]).T
+        absolute, relative = np.array([each.floors for each, _ in columns]).T
         suite = Suite(
             values[:, : len(columns)],
             np.array([each.measure.lower_is_better for each, _ in columns]),
@@ -48,17 +47,6 @@ def detect(reader: RunReader, plan: WatchPlan, window: Window) -> list[Watched]:
     for each in watched:
         each.tracks.sort(key=lambda track: -track.last)
     return watched
-
-
-def floors(watched: Watched) -> tuple[float, float]:
-    """The absolute and the relative one; NaN leaves the second to the detector."""
-    policy = watched.policy
-    return (
-        absolute_floor(watched.measure.unit, watched.measure.metric)
-        if policy.min_change is None
-        else policy.min_change,
-        np.nan if policy.min_change_percent is None else policy.min_change_percent / 100,
-    )
 
 
 def level_start(watched: Watched, track: Track) -> int:

@@ -11,6 +11,7 @@ from benchgate.policy_settings import AnyPolicy
 from benchgate.stats.evidence import Floats, Ints
 from benchgate.stats.trend import SeriesTrend, Unjudged
 from benchgate.v1.records_pb2 import Environment
+from benchgate_analysis.floors import floors_of
 from benchgate_analysis.runs import Measure, RunReader
 
 Job = tuple[str, int]  # a suite and a shard
@@ -44,6 +45,10 @@ class Watched:
     policy: AnyPolicy
     is_ignored: bool
     blessed: int  # the position of its newest blessing, or -1
+
+    @property
+    def floors(self) -> tuple[float, float]:
+        return floors_of(self.policy, self.measure)
 
     def measured_positions(self) -> Ints:
         return np.unique(np.concatenate([track.points()[0] for track in self.tracks]))

@@ -14,7 +14,7 @@ from benchgate.stats.trend import HeldBack, Step
 from benchgate.stats.trend.judging import SIGNIFICANT
 from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb
-from benchgate_analysis.watcher.detection import floors, level_start
+from benchgate_analysis.watcher.detection import level_start
 from benchgate_analysis.watcher.layout import Track, Watched
 
 # A stair may be a single result, so it must be this many noise widths from the levels on both sides.
@@ -67,7 +67,7 @@ def _split(watched: Watched, track: Track, step: Step, start: int) -> tuple[Step
 
 
 def _differ(watched: Watched, track: Track, one: float, other: float) -> bool:
-    absolute, relative = floors(watched)
+    absolute, relative = watched.floors
     level, trend = min(abs(one), abs(other)), track.trend
     noise = trend.noise * level / abs(trend.level) if trend.level else trend.noise
     floor = level * (USUAL_FLOOR if math.isnan(relative) else relative)

@@ -15,7 +15,6 @@ from benchgate.stats.evidence import Call, Floats
 from benchgate.stats.policies.lookback import series_status
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2
-from benchgate_analysis.watcher.detection import floors
 from benchgate_analysis.watcher.layout import Track, Watched
 
 _SPARKLINE_POINTS = 30
@@ -45,7 +44,7 @@ def fill_state(
         ),
         quiet_status,
     )
-    absolute, relative = floors(watched)
+    absolute, relative = watched.floors
     for track in watched.tracks:
         shown = state.tracks.add(
             environment_id=track.environment.id, series_ids=track.series_ids, absolute_floor=absolute

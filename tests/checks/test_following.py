@@ -1,0 +1,109 @@
+"""Which later code is the acknowledged change, where no pull request number says so."""
+
+import pytest
+
+
+def code(*values):
+    return {"code.txt": "".join(f"line {number} = {value}\n" for number, value in enumerate(values))}
+
+
+@pytest.fixture
+def accepted(project):
+    """The branch `fix` doubles Parse and is acknowledged. HEAD is on that branch."""
+    project.commit(files=code(1))
+    project.measure()
+    project.switch("fix", "main")
+    project.commit("Validate input", code(2))
+    project.measure(Parse=200)
+    project.ok("ack", "BenchmarkParse", "--reason", "validation is worth it")
+    return project
+
+
+def status(project, *options, **levels):
+    project.measure(*options, **levels)
+    return project.check(*options)["status"]
+
+
+def squash(project, branch="fix"):
+    project.switch("main")
+    project.git("merge", "--squash", branch)
+    project.git("commit", "--message", "Check what comes in")
+    return project.git("rev-parse", "HEAD")
+
+
+@pytest.mark.parametrize("options", [(), ("--pull-request", "8")])
+def test_an_unrelated_branch_of_the_same_name_is_not_covered(accepted, options):
+    accepted.switch("fix", "main")
+    accepted.commit("Log every call", code(3))
+    assert status(accepted, *options, Parse=200) == "failure"
+
+
+def test_a_branch_that_goes_on_after_its_merge_is_not_covered_again(accepted):
+    accepted.switch("main")
+    accepted.git("merge", "--no-ff", "fix", "--message", "First")
+    assert status(accepted, Parse=200) == "success"
+    accepted.switch("fix")
+    accepted.commit()
+    assert status(accepted, Parse=400) == "failure"
+    accepted.switch("main")
+    accepted.git("merge", "--no-ff", "fix", "--message", "Second")
+    assert status(accepted, Parse=400) == "failure"
+
+
+def test_it_holds_when_the_very_line_is_amended_and_rebased(accepted):
+    accepted.switch("main")
+    accepted.history(1)
+    accepted.switch("fix", "main")
+    accepted.commit("Validate input", code(4))
+    assert status(accepted, Parse=200) == "success"
+    squash(accepted)
+    assert status(accepted, Parse=200) == "success"
+
+
+def test_a_squash_with_an_unmeasured_last_commit_carries_it_once(accepted):
+    accepted.commit("Add tests", {"tests.txt": "".join(f"case {number}\n" for number in range(300))})
+    squash(accepted)
+    assert status(accepted, Parse=200) == "success"
+    accepted.switch("fix")
+    accepted.git("merge", "main", "--message", "Catch up")
+    assert status(accepted, Parse=400) == "failure"
+
+
+def test_a_commit_that_two_branches_both_picked_carries_nothing(accepted):
+    shared = accepted.commit("Repair the build")
+    assert status(accepted, Parse=200) == "success"
+    accepted.switch("other", "main")
+    accepted.commit()
+    accepted.git("cherry-pick", shared)
+    assert status(accepted, Parse=200) == "failure"
+
+    accepted.switch("main")
+    accepted.git("cherry-pick", shared)
+    accepted.measure()
+    accepted.switch("fix")
+    accepted.git("rebase", "main")
+    assert status(accepted, Parse=200) == "success"
+
+
+def test_it_follows_a_backport(accepted):
+    accepted.switch("release/1", "main")
+    accepted.history(1)
+    squashed = squash(accepted)
+    accepted.switch("backport", "release/1")
+    accepted.git("cherry-pick", squashed)
+    assert status(accepted, "--base", "release/1", Parse=200) == "success"
+
+
+def test_main_accepts_the_step_at_an_earlier_commit_and_all_that_was_acknowledged(project):
+    project.history(8)
+    project.switch("fix", "main")
+    (first,) = project.history(1, Parse=200, Sort=450)
+    project.ok("ack", "BenchmarkSort", "--reason", "stable now")
+    project.ok("ack", "BenchmarkSort", "--reason", "as I said")
+    project.history(1, Parse=200, Sort=450)
+    project.ok("ack", "BenchmarkParse", "--reason", "validates now")
+    project.switch("main")
+    project.git("merge", "--ff-only", "fix")
+    project.history(2, Parse=200, Sort=450)
+    scan = project.ok("scan", "--json").json
+    assert (scan["findings"], [each["commit"] for each in scan["accepted"]]) == ([], [first, first])
