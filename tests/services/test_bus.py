@@ -4,10 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import Queue
 
 import pytest
+import trustme
 
 from benchgate.bus import MAX_DELIVERIES
 from benchgate.bus.jetstream import JetStreamBus
 from benchgate.bus.local import LocalBus
+from benchgate.errors import Unavailable
 from benchgate.v1.events_pb2 import AnalysisRequested, RunStored
 from tests.support.cluster import Cluster, eventually
 
@@ -84,6 +86,13 @@ def test_one_process_leads_and_another_takes_over_when_it_stops(cluster):
     first.close()
     eventually(lambda: second.leads("sweep"))
     second.close()
+
+
+def test_an_authority_rules_out_a_server_without_tls(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("benchgate.bus.jetstream._CONNECT_SECONDS", 0.5)
+    trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
+    with pytest.raises(Unavailable):
+        JetStreamBus(cluster.nats_url, tmp_path / "ca.pem")
 
 
 def test_events_wait_for_a_consumer_that_is_down(cluster):

@@ -98,7 +98,7 @@ class JetStreamBus:
 
         self._connection = await nats.connect(
             url.split(","),
-            tls=ssl.create_default_context(cafile=ca_file) if url.startswith("tls://") else None,
+            tls=ssl.create_default_context(cafile=ca_file) if ca_file else None,
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
             error_cb=on_error,
