@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
+from benchgate.errors import InvalidInput
+
 PUBLIC_URL_VARIABLE = "BENCHGATE_PUBLIC_URL"
 
 _FORGE_PATH = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+(/[\w.~-]+){2,}", re.ASCII)
@@ -18,6 +20,14 @@ def public_url() -> str:
     return f"{url}/" if url else ""
 
 
+def check_public_url() -> None:
+    if (url := public_url()) and not re.fullmatch(r"https?://[^\s/?#@]+/[^\s?#]*", url):
+        raise InvalidInput(
+            f"{PUBLIC_URL_VARIABLE} is not the pages' address, such as https://bench.example.com/; "
+            "it takes no password, query or fragment"
+        )
+
+
 def page_path(path: str, query: Mapping[str, object]) -> str:
     """Relative to the pages' root. Empty values are left out."""
     text = urlencode({key: value for key, value in query.items() if value}, doseq=True, quote_via=quote)
@@ -27,10 +37,6 @@ def page_path(path: str, query: Mapping[str, object]) -> str:
 def page_url(path: str, query: Mapping[str, object]) -> str:
     root = public_url()
     return root + page_path(path, query) if root else ""
-
-
-def chart_url(repository: str, name: str) -> str:
-    return page_url("benchmark", {"repository": repository, "name": name})
 
 
 def commit_url(repository: str, commit: str) -> str:

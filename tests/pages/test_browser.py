@@ -45,6 +45,14 @@ def test_every_page_keeps_a_name_as_text_and_fits_a_phone(page, visit, story):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
 
+def test_changes_show_their_subjects_without_scrolling_on_a_laptop(page, visit):
+    page.set_viewport_size({"width": 1100, "height": 800})
+    visit("changes")
+    table = page.get_by_role("region", name="Regressions")
+    assert f"Change <b>{SLOWER_AT}</b>" in table.inner_text()
+    assert table.evaluate("table => table.scrollWidth <= table.clientWidth")
+
+
 def test_the_list_counts_benchmarks_and_says_each_status_in_words(page, visit):
     visit("")
     # Parse has two metrics on two machines, and counts once.

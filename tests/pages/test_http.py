@@ -5,6 +5,7 @@ import re
 from urllib.parse import quote, unquote, urljoin
 
 import pytest
+from click.testing import CliRunner
 from google.protobuf.json_format import ParseDict
 
 from benchgate.client.history import HistoryClient
@@ -14,6 +15,7 @@ from benchgate.links import commit_url
 from benchgate.v1.history_pb2 import ListSeriesRequest, ListSeriesResponse
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE
 from benchgate.v1.trend_pb2 import Watch
+from benchgate_cli.main import main
 from benchgate_gate.web.server import serving_pages
 from tests.support.runs import edge, new_repository, timing, upload
 from tests.support.story import ODD, commit_id
@@ -73,6 +75,13 @@ def test_a_run_shows_what_overwrote_a_result_and_not_what_was_overwritten(web, c
     assert [(each["name"], each["value"]) for each in results] == [("kept", 1), ("redone", 3)]
 
 
+def test_a_forks_run_does_not_pass_for_the_branch_that_it_names(web, client):
+    run = upload(repository := new_repository(), "a", {"a": 1}, branch="main")
+    run.header.run.revision.from_fork = True
+    client.submit([run])
+    assert "from a fork" in web.get("/runs", params={"repository": repository}).text
+
+
 def test_a_run_id_that_two_repositories_use_asks_which(web, client):
     repositories, run_id = sorted([new_repository(), new_repository()]), new_repository()[-12:]
     for each in repositories:
@@ -104,7 +113,7 @@ def test_every_link_leads_to_a_page(web, site, story):
     ("path", "code", "words"),
     [
         ("/api/benchmarks?page_size=-1", 400, "page_size cannot be"),
-        ("/api/benchmarks?status=fine", 400, "status cannot be"),
+        ("/api/benchmarks?status=fine", 400, "give regressed or errored or"),
         ("/api/benchmarks?page_token=x", 400, "is no page token"),
         ("/api/benchmark-results?", 400, "run_id or batch_id"),
         ("/api/nothing?", 404, "not found"),
@@ -122,6 +131,15 @@ def test_a_bad_request_is_explained(web, story, path, code, words):
     answer = web.get(f"{path}&repository={story.repository}")
     assert (answer.status_code, words in answer.text) == (code, True)
     assert ("json" in answer.headers["Content-Type"]) == path.startswith("/api/")
+
+
+def test_a_check_is_found_by_the_start_of_its_hash(web, client, story):
+    answer = web.get("/check", params={"repository": story.repository, "commit": story.head[:10]})
+    assert "Failure: check of" in answer.text
+    repository = new_repository()
+    client.submit([upload(repository, f"abcdef0{digit * 33}", {"a": 1}) for digit in "12"])
+    answer = web.get("/check", params={"repository": repository, "commit": "abcdef0"})
+    assert (answer.status_code, "several commits" in answer.text) == (400, True)
 
 
 def test_series_that_stopped_always_fail_or_stand_at_zero_have_pages(web, client):
@@ -172,6 +190,14 @@ def test_an_address_that_is_taken_or_open_to_all_is_refused(host, site):
     for address, words in ((site.split("/")[2], "may be in use"), ("0.0.0.0:0", "no access token")):
         with pytest.raises(InvalidInput, match=words), serving_pages(host, address):
             pass
+
+
+def test_a_public_address_that_makes_no_link_stops_the_server_at_its_start(tmp_path):
+    arguments = ["serve", "--data", str(tmp_path), "--listen", "127.0.0.1:0"]
+    for url in ("bench.example.com", "https://user:secret@bench.example.com"):
+        output = CliRunner().invoke(main, arguments, env={"BENCHGATE_PUBLIC_URL": url}).output
+        assert "BENCHGATE_PUBLIC_URL is not" in output
+        assert "secret" not in output
 
 
 def test_every_report_links_to_a_page_with_the_same_answer(web, site, project, monkeypatch, tmp_path):

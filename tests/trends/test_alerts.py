@@ -175,7 +175,8 @@ def test_a_branch_that_goes_silent_alerts_after_the_hours_in_the_settings(main):
     assert main.scan()["outcome"] == "nothing_in_scope"
 
 
-def test_a_release_branch_alerts_for_its_own_commits_only(main, client):
+def test_a_release_branch_alerts_for_its_own_commits_only(main, client, monkeypatch):
+    monkeypatch.setenv("BENCHGATE_PUBLIC_URL", "https://bench.example.com/")
     main.settings = 'release_branches = ["release/*"]'
     main.subscribe()
     regress(main, "parse", commits=12)
@@ -185,7 +186,9 @@ def test_a_release_branch_alerts_for_its_own_commits_only(main, client):
         runs = [main.run(commit, {"parse": 3.0}, branch=branch) for commit in commits[1:]]
         client.submit(runs, list(map(edge, commits[1:], commits)))
         assert len(main.scan("--branch", branch)["findings"]) == 2
-    assert main.news() == [("opened", "release/10")]
+    (event,) = main.events()
+    assert (event["type"], event["data"]["commit"]) == ("alert.opened", "release/10")
+    assert "&branch=release%2F1&" in event["data"]["chart_url"]
 
 
 def test_a_stream_resumes_after_what_was_confirmed(main):
@@ -203,7 +206,7 @@ def test_a_stream_resumes_after_what_was_confirmed(main):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["subscribe", "x", "--team", "nobody"], "the teams are default"),
+        (["subscribe", "x", "--team", "nobody"], "choose from: default"),
         (["subscribe", "a b"], "letters"),
         (["subscribe", "x", "--min-change-percent", "nan"], "percentage"),
         (["subscribe", "x", "--mail", "a@example.com", "--slack", "y"], "one of"),

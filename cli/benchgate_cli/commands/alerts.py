@@ -18,7 +18,7 @@ from benchgate.errors import Unavailable
 from benchgate.report.alert_json import alert_json, event_json, silence_json, status_json, subscription_json
 from benchgate.report.alert_listing import moment, render_alerts
 from benchgate.report.alert_messages import event_text
-from benchgate.report.words import enum_word
+from benchgate.report.words import enum_word, printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.history_pb2 import ListFindingsRequest
 from benchgate.v1.trend_pb2 import Watch
@@ -139,7 +139,8 @@ def subscribe(
     )
     with _alerts(overrides, store) as client:
         made = client.put_subscription(subscription)
-    text = f"Subscribed {made.name}: {enum_word(pb.Channel, made.channel)} {made.target}".rstrip()
+    way = f"{enum_word(pb.Channel, made.channel)} {made.target}".rstrip()
+    text = printable(f"Subscribed {made.name} to {made.repository}: {way}")
     if made.secret:
         text += f"\nIts signing secret, which is not shown again: {made.secret}"
     _answer(as_json, subscription_json(made) | {"secret": made.secret or None}, text)
@@ -165,7 +166,7 @@ def read(name: str, follow: bool, as_json: bool, overrides: Overrides, store: op
     """Print the events that the stream subscription NAME has not read yet."""
     if follow and not store.server:
         raise click.UsageError(
-            "--follow would hold the embedded store for good; run `benchgate serve`, and pass --server"
+            "--follow needs a server that stays up; pass --server with the address of `benchgate serve`"
         )
     with _alerts(overrides, store, scan=True) as client:
         if follow:

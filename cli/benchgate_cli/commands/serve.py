@@ -12,6 +12,7 @@ from benchgate.addresses import Tls, split_address
 from benchgate.bus import Bus
 from benchgate.bus.local import LocalBus
 from benchgate.errors import InvalidInput
+from benchgate.links import check_public_url
 from benchgate.runtime.host import Host
 from benchgate.runtime.readiness import serve_probes, watch_readiness
 from benchgate.store import Store
@@ -20,7 +21,7 @@ from benchgate_cli.options import Decorator
 from benchgate_cli.services import SERVICES, install_services
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_USUAL_LISTEN = "127.0.0.1:7420"
+_USUAL_PORT = 7420
 _USUAL_HTTP = "127.0.0.1:7421"
 
 
@@ -35,11 +36,14 @@ def _setting(name: str, help_text: str, **attributes: Any) -> Decorator:
 @click.command()
 @click.argument("service", type=click.Choice(SERVICES), required=False)
 @_setting(
-    "--listen", "Where to serve gRPC. Port 0 takes a free one.", metavar="HOST:PORT", default=_USUAL_LISTEN
+    "--listen",
+    "Where to serve gRPC. Port 0 takes a free one.",
+    metavar="HOST:PORT",
+    default=f"127.0.0.1:{_USUAL_PORT}",
 )
 @_setting(
     "--http",
-    f"Where the gate serves the pages.  [default: {_USUAL_HTTP}; with another --listen, a free port]",
+    f"Where the gate serves the pages.  [default: {_USUAL_HTTP}; a free port if gRPC is not on {_USUAL_PORT}]",
     metavar="HOST:PORT",
 )
 @_setting("--probes", "Also serve the health service alone here, without TLS.", metavar="HOST:PORT")
@@ -77,7 +81,8 @@ def command(
 
     It listens on loopback only, until `benchgate token create` has made a token.
     """
-    host_name, _ = split_address(listen)
+    host_name, port = split_address(listen)
+    check_public_url()
     if service and not (backing.clickhouse_url and nats_url):
         raise InvalidInput(
             f"{service} alone needs BENCHGATE_CLICKHOUSE_URL and BENCHGATE_NATS_URL to reach the others"
@@ -102,8 +107,8 @@ def command(
         if service in (None, "gate"):
             from benchgate_gate.web.server import serving_pages
 
-            # A second server has had to choose another --listen, and must not trip over the pages' port next.
-            http = http or (_USUAL_HTTP if listen == _USUAL_LISTEN else "127.0.0.1:0")
+            # A second server has had to choose another port, and must not trip over the pages' next.
+            http = http or (_USUAL_HTTP if port == _USUAL_PORT else "127.0.0.1:0")
             lines.append(f"Pages at {stack.enter_context(serving_pages(host, http, tls))}")
         if folder:
             folder.announce(host.local_address)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from benchgate.alerts.grouping import Group, common_cause, group_findings
-from benchgate.links import chart_url
+from benchgate.links import page_url
 from benchgate.patterns import matches_any
 from benchgate.report.scan_model import is_stop, largest_first
 from benchgate.store import Database
@@ -62,7 +62,10 @@ class Board:
             finding_count=len(findings),
             teams=sorted({team for each in findings for team in each.teams}),
             acknowledgement=self.acknowledgements.get(group.id),
-            chart_url=chart_url(founder.repository, shown[0].name),
+            chart_url=page_url(
+                "benchmark",
+                {"repository": founder.repository, "branch": founder.branch, "name": shown[0].name},
+            ),
         )
         alert.open_time.FromMilliseconds(round(1000 * group.open_seconds))
         return alert

@@ -33,5 +33,5 @@ def check_team(store: Store, repository: str, team: str) -> None:
     if team not in owners:
         raise InvalidInput(
             f"team {team[:80]!r} is not under [owners] in the {SETTINGS_FILE} of the default branch's newest run; "
-            f"the teams are {', '.join([*owners, DEFAULT_TEAM])}"
+            f"add it there and submit a run of that branch, or choose from: {', '.join([*owners, DEFAULT_TEAM])}"
         )

@@ -1,7 +1,7 @@
 """Fills the templates. Whatever a user wrote is escaped, and loses its control characters."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jinja2
@@ -16,6 +16,8 @@ from benchgate.report import finding_words, words
 from benchgate.report.scan_pages import finding_rows
 from benchgate.report.sections import NAME_COLUMN, environment_labels
 from benchgate.v1.records_pb2 import Environment
+
+_CAPTIONS = {"metric": "where", "change": "level", "commit": "subject"}
 
 
 def render_page(template: str, site: Site, **context: Any) -> str:
@@ -54,6 +56,16 @@ def _word(message: Any, field: str) -> str:
     return str(values[number].name).removeprefix(prefix).lower().replace("_", " ") if number else ""
 
 
+def _captioned(row: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+    """Each cell with the one that goes under it, so that a text report's table fits a screen."""
+    cells = {column.lower(): text for column, text in row.items()}
+    return {
+        column: (text, cells.get(_CAPTIONS.get(column.lower(), ""), ""))
+        for column, text in row.items()
+        if column.lower() not in _CAPTIONS.values()
+    }
+
+
 def _pool_labels(environments: Iterable[Environment]) -> dict[int, str]:
     """What tells environments apart, other than their machines."""
     return environment_labels(
@@ -77,6 +89,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters |= {
     "amount": words.amount,
     "breakable": _breakable,
+    "captioned": _captioned,
     "count_of": words.count_of,
     "grouped": "{:,}".format,
     "percent": words.percent,

@@ -23,13 +23,7 @@ def watch_readiness(host: Host) -> None:
     def loop() -> None:
         was = ""
         while not host.stopping.wait(_PERIOD_SECONDS):
-            down = (
-                "NATS"
-                if not host.bus.is_connected()
-                else ""
-                if host.store.database.answers()
-                else "ClickHouse"
-            )
+            down = _dependency_down(host)
             host.report_readiness(not down)
             if down != was:
                 logger.warning(f"not ready: {down} is down" if down else "ready again")
@@ -38,6 +32,12 @@ def watch_readiness(host: Host) -> None:
     thread = Thread(target=loop, name="readiness", daemon=True)
     thread.start()
     host.on_stop(thread.join)
+
+
+def _dependency_down(host: Host) -> str:
+    if not host.bus.is_connected():
+        return "NATS"
+    return "" if host.store.database.answers() else "ClickHouse"
 
 
 def serve_probes(host: Host, address: str) -> grpc.Server:

@@ -72,13 +72,16 @@ class ListRunsRequest(_message.Message):
     BATCH_ID_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     run_id: _builtins.str
-    """Both empty for every run."""
+    """With these and `commit` empty, every run."""
     batch_id: _builtins.str
     page_size: _builtins.int
     """100 when absent, and at most 5,000."""
     page_token: _builtins.str
+    commit: _builtins.str
+    """Only runs of commits that start with this."""
     def __init__(
         self,
         *,
@@ -87,10 +90,11 @@ class ListRunsRequest(_message.Message):
         batch_id: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        commit: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "run_id", b"run_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "commit", b"commit", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "run_id", b"run_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

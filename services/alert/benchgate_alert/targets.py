@@ -47,8 +47,10 @@ def check_target(subscription: pb.Subscription) -> None:
             slack_parts(target)
         is_allowed = any(_is_under(url, prefix) for prefix in map(_parse, allowed) if prefix)
     if not is_allowed:
+        shown = public_target(subscription)
         raise InvalidInput(
-            f"alerts may not go to {public_target(subscription)}; the operator allows targets in {ALLOWED_TARGETS}"
+            f"alerts may not go to {shown}; the operator can add {shown.removesuffix('/…')} to "
+            f"{ALLOWED_TARGETS} where the services run"
         )
 
 

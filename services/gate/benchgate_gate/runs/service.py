@@ -41,7 +41,11 @@ class Runs(RunServiceServicer):
 
     def ListRuns(self, request: pb.ListRunsRequest, context: grpc.ServicerContext) -> pb.ListRunsResponse:
         with self._store.journals.current(repository_name(request.repository)) as journal:
-            runs = _select(journal, request)
+            runs = [
+                run
+                for run in _select(journal, request)
+                if run[-1].run.revision.commit.startswith(request.commit)
+            ]
             page, token = page_of(runs, request, lambda run: _describe(journal, run))
         return pb.ListRunsResponse(runs=page, next_page_token=token, total_size=len(runs))
 

@@ -57,17 +57,17 @@ def _set(message: Message, field: Any) -> None:
     if not texts:
         return
     values: list[object] = list(texts)
+    wanted = "a whole number"
     if field.type == field.TYPE_BOOL:
-        values = [_TRUTH.get(text.lower(), text) for text in texts]
+        values, wanted = [_TRUTH.get(text.lower(), text) for text in texts], "true or false"
     elif field.enum_type:
         prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
         values = [prefix + text.upper().removeprefix(prefix) for text in texts]
+        wanted = " or ".join(each.name.removeprefix(prefix).lower() for each in field.enum_type.values[1:])
     try:
         ParseDict({field.name: values if field.is_repeated else values[0]}, message)
     except ParseError as error:
-        raise InvalidInput(
-            f"{field.name} cannot be {texts[0][:40]!r}; docs/pages.md lists the parameters"
-        ) from error
+        raise InvalidInput(f"{field.name} cannot be {', '.join(texts)[:80]!r}; give {wanted}") from error
 
 
 def _complete_repository(message: Any) -> None:
