@@ -11,20 +11,15 @@ from benchgate.bus.jetstream import JetStreamBus
 from benchgate.bus.local import LocalBus
 from benchgate.errors import Unavailable
 from benchgate.v1.events_pb2 import AnalysisRequested, RunStored
-from tests.support.cluster import Cluster, eventually
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    with Cluster(tmp_path) as cluster:
-        cluster.start_nats()
-        yield cluster
+from tests.support.cluster import eventually
 
 
 @pytest.fixture(params=["local", "jetstream"])
 def bus(request):
     bus = (
-        LocalBus() if request.param == "local" else JetStreamBus(request.getfixturevalue("cluster").nats_url)
+        LocalBus()
+        if request.param == "local"
+        else JetStreamBus(request.getfixturevalue("nats_only").nats_url)
     )
     yield bus
     bus.close()
@@ -80,23 +75,23 @@ def test_a_lone_process_leads_however_many_threads_ask(bus):
         assert all(threads.map(bus.leads, ["sweep"] * 50))
 
 
-def test_one_process_leads_and_another_takes_over_when_it_stops(cluster):
-    first, second = (JetStreamBus(cluster.nats_url, lease_seconds=1.5) for _ in range(2))
+def test_one_process_leads_and_another_takes_over_when_it_stops(nats_only):
+    first, second = (JetStreamBus(nats_only.nats_url, lease_seconds=1.5) for _ in range(2))
     assert (first.leads("sweep"), second.leads("sweep"), second.leads("other")) == (True, False, True)
     first.close()
     eventually(lambda: second.leads("sweep"))
     second.close()
 
 
-def test_an_authority_rules_out_a_server_without_tls(cluster, tmp_path, monkeypatch):
+def test_an_authority_rules_out_a_server_without_tls(nats_only, tmp_path, monkeypatch):
     monkeypatch.setattr("benchgate.bus.jetstream._CONNECT_SECONDS", 0.5)
     trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
     with pytest.raises(Unavailable):
-        JetStreamBus(cluster.nats_url, tmp_path / "ca.pem")
+        JetStreamBus(nats_only.nats_url, tmp_path / "ca.pem")
 
 
-def test_events_wait_for_a_consumer_that_is_down(cluster):
-    publisher, consumer, handled = JetStreamBus(cluster.nats_url), JetStreamBus(cluster.nats_url), Queue()
+def test_events_wait_for_a_consumer_that_is_down(nats_only):
+    publisher, consumer, handled = JetStreamBus(nats_only.nats_url), JetStreamBus(nats_only.nats_url), Queue()
     publisher.publish(event(1))
     consumer.consume(RunStored, "group", handled.put)
     assert take(handled, 1) == [1]

@@ -4,7 +4,6 @@ import threading
 from queue import Queue
 
 import grpc
-import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
@@ -20,14 +19,6 @@ from tests.support.receivers import WebReceiver
 from tests.support.runs import comparison, edge, new_repository, timing, upload
 
 STEADY = {f"steady{number}": 1.0 for number in range(8)}
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    with Cluster(tmp_path) as cluster:
-        cluster.start_nats()
-        cluster.start_clickhouse()
-        yield cluster
 
 
 def rows_of(messages, commit):

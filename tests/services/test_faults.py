@@ -106,14 +106,6 @@ def is_ready(cluster, name):
 
 
 @pytest.fixture
-def cluster(tmp_path):
-    with Cluster(tmp_path) as cluster:
-        cluster.start_nats()
-        cluster.start_clickhouse()
-        yield cluster
-
-
-@pytest.fixture
 def team():
     with WebReceiver() as receiver:
         yield receiver
