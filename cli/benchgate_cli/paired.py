@@ -11,7 +11,8 @@ from benchgate.v1 import verdict_pb2 as pb
 from benchgate_cli.harness import Attempt, Harness
 from benchgate_cli.output import say
 from benchgate_cli.recording import Recorder, is_unsettled
-from benchgate_cli.trees.tree import Tree, checkout_tree, commit_tree
+from benchgate_cli.trees.preparation import checkout_tree, commit_tree
+from benchgate_cli.trees.tree import Tree
 
 FIRST_ROUNDS = 3  # the fewest that show how much runs differ
 # Further back, a difference is about as likely to be the target branch's doing as the pull request's.
@@ -68,10 +69,7 @@ def _measure_base(base: Tree, commit: str) -> Attempt:
     with _blaming_base(commit):
         attempt = base.measure()
         if not any(result.error is None for output in attempt.outputs for result in output.results):
-            raise InvalidInput(
-                f"{attempt.failure or 'every benchmark failed'}. A worktree has only tracked files: "
-                "--build makes others, and --carry copies them"
-            )
+            raise InvalidInput(attempt.failure or "every benchmark failed")
     return attempt
 
 

@@ -1,6 +1,7 @@
 """A worktree measures its own code or is refused, and leaves the checkout and its environment alone."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -126,6 +127,34 @@ def test_a_script_outside_that_runs_the_checkouts_harness_is_refused(scripted):
 def test_a_program_that_never_reads_the_worktree_is_refused(scripted, tmp_path):
     (tmp_path / "installed").write_text("echo 'BenchmarkSort 1000 4500 ns/op'")
     assert_refused(scripted, "read no file of the worktree", "--", "sh", tmp_path / "installed")
+
+
+def test_a_script_with_a_fixed_path_to_the_checkouts_program_is_refused(scripted):
+    line = f"{scripted.folder}/out/bench BenchmarkSort 1000 4500 ns/op"
+    scripted.commit(files={".gitignore": "out\n", "bench.sh": line})
+    scripted.commit()
+    build = f"mkdir -p out && cp {shutil.which('echo')} out/bench"
+    subprocess.run(build, shell=True, cwd=scripted.folder, check=True)
+    assert_refused(
+        scripted, "out/bench, which belongs to the checkout", "--build", build, "--", "sh", "bench.sh"
+    )
+
+
+def test_a_program_that_the_user_runs_meanwhile_is_no_reason_to_refuse(scripted, tmp_path):
+    shutil.copy(shutil.which("true"), scripted.folder / "tool")
+    (tmp_path / "once.sh").write_text(
+        f"mkdir {tmp_path}/done && {scripted.folder}/tool; {sys.executable} bench.py"
+    )
+    assert one_round(scripted, "--", "sh", tmp_path / "once.sh").code == 0
+
+
+def test_a_benchmark_that_is_named_after_its_path_is_the_same_on_both_sides(scripted):
+    scripted.commit(files={"name.sh": 'printf "name,value,unit\\n$1,5,s\\n$PWD/x,5,s\\n$2,5,s"'})
+    scripted.commit()
+    scripted.env["PWD"] = str(scripted.folder)
+    assert one_round(scripted, "--", "sh", "name.sh", scripted.folder / "bench", "../bench").code == 0
+    coverage = scripted.check()["coverage"]
+    assert (coverage["total"], coverage["missing_baseline"], coverage["vanished"]) == (3, 0, 0)
 
 
 def test_a_build_to_one_place_outside_is_undone_and_refused(scripted, tmp_path):

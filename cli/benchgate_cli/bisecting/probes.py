@@ -11,7 +11,8 @@ from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
 from benchgate.patterns import select
 from benchgate_cli.harness import Attempt, Harness
-from benchgate_cli.trees.tree import Tree, commit_tree
+from benchgate_cli.trees.preparation import commit_tree
+from benchgate_cli.trees.tree import Tree
 
 _NAMES_SHOWN = 10
 

@@ -20,7 +20,7 @@ from benchgate_cli.output import print_json, say
 from benchgate_cli.processes import ending_tidily
 from benchgate_cli.session import connect
 from benchgate_cli.submitting import describe_receipt, submit_outputs
-from benchgate_cli.trees.tree import commit_tree
+from benchgate_cli.trees.preparation import commit_tree
 
 
 @click.command()

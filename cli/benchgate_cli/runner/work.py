@@ -26,7 +26,7 @@ from benchgate_cli.recording import is_unsettled
 from benchgate_cli.runner.host_noise import noise_facts, noise_warnings
 from benchgate_cli.runner.lease import Lease
 from benchgate_cli.submitting import describe_receipt, run_header
-from benchgate_cli.trees.tree import commit_tree
+from benchgate_cli.trees.preparation import commit_tree
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ def carry_over(git: Git, tree: Path, harness: Harness, untracked: Sequence[Path]
     outputs = {file.resolve() for file in harness.files(Path())}
     named = {path.resolve() for path in paths_in(*harness.command, harness.build_command)} - outputs
     new_files = {git.root / name for name in listed(git, "--others", "--exclude-standard")}
-    scripts = [path for path in named & new_files if path.is_file() and _is_text(path)]
+    scripts = [path for path in named & new_files if path.is_file() and is_text(path)]
     # Links are copied as they are, so those to a workspace's own packages lead into the worktree.
     tools = [path for path in untracked if path.name in ("node_modules", VERSION_FILE)]
     for path in scripts + tools:
@@ -46,7 +46,7 @@ def require_no_extensions(tree: Path, git: Git, untracked: Sequence[Path]) -> No
             )
 
 
-def _is_text(path: Path) -> bool:
+def is_text(path: Path) -> bool:
     with path.open("rb") as file:
         return b"\0" not in file.read(_SNIFFED_BYTES)
 

@@ -1,4 +1,4 @@
-"""Catches a worktree that shares its build with the checkout, or whose code nothing reads."""
+"""Catches a worktree that shares its build with the checkout."""
 
 import os
 import shutil
@@ -62,28 +62,3 @@ def _installed_from_folders(site_folders: Sequence[str]) -> list[Path]:
         for file in each.files or ()
         if file.suffix != ".pyc" and (path := Path(str(file.locate()))).is_file()
     ]
-
-
-class ReadWitness:
-    """Tells by access times whether anything has read the files."""
-
-    def __init__(self, files: Sequence[Path], scratch: Path) -> None:
-        canary = scratch / "canary"
-        canary.write_text("read me")
-        self._files = [file for file in files if file.is_file() and not file.is_symlink()]
-        for file in (canary, *self._files):
-            os.utime(file, ns=(0, file.stat().st_mtime_ns))
-        canary.read_text()
-        self._is_settled = not _was_read(canary)  # a file system that keeps no access times cannot tell
-
-    def require_read(self) -> None:
-        self._is_settled = self._is_settled or any(map(_was_read, self._files))
-        if not self._is_settled:
-            raise InvalidInput(
-                "the harness read no file of the worktree, so it measures code from elsewhere; "
-                "run the project's own files, and give --build if they need building"
-            )
-
-
-def _was_read(file: Path) -> bool:
-    return not file.exists() or file.stat().st_atime_ns > 0

@@ -23,9 +23,15 @@ class Relocation:
 
     def apply(self, text: str) -> str:
         """Also inside a word, as in `--data=PATH`, `-IPATH`, a list of paths or a line of shell."""
+        if not self.moves:
+            return text
         paths = "|".join(map(re.escape, sorted(self.moves, key=len, reverse=True)))
         pattern = rf"(?:(?<![\w.-])|(?<=-[A-Z]))(?:{paths})(?![\w.+@-])"
         return re.sub(pattern, lambda found: self.moves[found[0]], text)
+
+    def reverse(self, command: str) -> "Relocation":
+        """Of several spellings of a folder, it leads back to the one that the command has."""
+        return Relocation({self.moves[old]: old for old in sorted(self.moves, key=command.__contains__)})
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         return {name: self.apply(text) for name, text in variables.items() if name not in _DROPPED_VARIABLES}
