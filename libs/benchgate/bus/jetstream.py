@@ -1,9 +1,8 @@
-"""The bus between processes: NATS JetStream, with leaders elected through its key-value store."""
+"""The bus between processes: NATS JetStream."""
 
 import asyncio
 import logging
 import ssl
-import uuid
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from pathlib import Path
@@ -13,12 +12,11 @@ from typing import Any, TypeVar
 import nats
 from google.protobuf.message import Message
 from nats.aio.msg import Msg
-from nats.errors import Error as NatsError
 from nats.js import JetStreamContext
 from nats.js.api import ConsumerConfig, StreamConfig
-from nats.js.errors import KeyNotFoundError
 
 from benchgate.bus import MAX_DELIVERIES, RETRY_DELAY_SECONDS, Event, subject_of
+from benchgate.bus.election import FAULTS, Election
 from benchgate.bus.observing import SET_ASIDE, handle, trace_headers
 from benchgate.errors import Unavailable
 
@@ -30,28 +28,22 @@ Answer = TypeVar("Answer")
 _STREAM = StreamConfig(name="benchgate", subjects=["benchgate.v1.>"], max_age=24 * 3600, max_bytes=1 << 30)
 SET_ASIDE_SUBJECT = "benchgate.v1.set-aside"
 _REASON_CHARACTERS = 1000
-_LEADERS_BUCKET = "benchgate-leaders"
 _CALL_SECONDS = 2.0
 _CONNECT_SECONDS = 15.0
 _FETCH_SECONDS = 1.0
 _ACK_WAIT_SECONDS = 15.0
 _LEASE_SECONDS = 15.0
-_FAULTS = (NatsError, OSError)  # TimeoutError is an OSError
 
 
 class JetStreamBus:
     def __init__(self, url: str, ca_file: Path | None = None, lease_seconds: float = _LEASE_SECONDS) -> None:
-        self._name = uuid.uuid4().hex.encode()
-        self._lease_seconds = lease_seconds
-        self._roles: set[str] = set()
-        self._renewing = asyncio.Lock()
         self._closing = False
         self._consumers: list[asyncio.Task[None]] = []
         self._loop = asyncio.new_event_loop()
         Thread(target=self._loop.run_forever, name="nats", daemon=True).start()
         try:
-            self._call(asyncio.wait_for(self._connect(url, ca_file), _CONNECT_SECONDS))
-        except _FAULTS as error:
+            self._call(asyncio.wait_for(self._connect(url, ca_file, lease_seconds), _CONNECT_SECONDS))
+        except FAULTS as error:
             raise Unavailable("NATS with JetStream cannot be reached; check BENCHGATE_NATS_URL") from error
 
     def publish(self, event: Message) -> None:
@@ -61,7 +53,7 @@ class JetStreamBus:
             self._call(
                 self._connection.publish(subject, event.SerializeToString(), headers=trace_headers() or None)
             )
-        except _FAULTS as error:
+        except FAULTS as error:
             logger.warning("could not publish a %s: %r", subject, error)
 
     def consume(self, event_type: type[Event], group: str, handler: Callable[[Event], None]) -> None:
@@ -79,8 +71,7 @@ class JetStreamBus:
         self._call(self._connection.flush())
 
     def leads(self, role: str) -> bool:
-        self._roles.add(role)
-        return self._call(self._hold(role))
+        return self._call(self._election.hold(role))
 
     def is_connected(self) -> bool:
         return self._connection.is_connected
@@ -92,7 +83,7 @@ class JetStreamBus:
     def _call(self, coroutine: Coroutine[Any, Any, Answer]) -> Answer:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
-    async def _connect(self, url: str, ca_file: Path | None) -> None:
+    async def _connect(self, url: str, ca_file: Path | None, lease_seconds: float) -> None:
         async def on_error(error: Exception) -> None:
             logger.warning("NATS: %r", error)
 
@@ -105,7 +96,7 @@ class JetStreamBus:
         )
         self._jetstream = self._connection.jetstream(timeout=_CALL_SECONDS)
         await self._jetstream.add_stream(_STREAM)
-        self._renewal = asyncio.create_task(self._renew_roles())
+        self._election = Election(self._connection, self._jetstream, lease_seconds)
 
     async def _subscribe(self, event_type: type[Message], group: str) -> JetStreamContext.PullSubscription:
         await self._jetstream.add_stream(_STREAM)
@@ -135,7 +126,7 @@ class JetStreamBus:
                     await self._deliver(message, event_type, group, handler)
             except TimeoutError:
                 continue
-            except _FAULTS as error:
+            except FAULTS as error:
                 logger.warning("could not fetch a %s: %r", subject_of(event_type), error)
                 await asyncio.sleep(_FETCH_SECONDS)
 
@@ -165,35 +156,9 @@ class JetStreamBus:
             )
             await message.term()
 
-    async def _hold(self, role: str) -> bool:
-        # Two renewals at once would name the same revision, and the leader would lose to itself.
-        async with self._renewing:
-            return self._connection.is_connected and await self._take_or_renew(role)
-
-    async def _take_or_renew(self, role: str) -> bool:
-        """A key lives as long as a lease, and only a write that names its last revision succeeds."""
-        try:
-            bucket = await self._jetstream.create_key_value(bucket=_LEADERS_BUCKET, ttl=self._lease_seconds)
-            try:
-                entry = await bucket.get(role)
-            except KeyNotFoundError:
-                await bucket.create(role, self._name)
-                return True
-            if entry.value == self._name:
-                await bucket.update(role, self._name, last=entry.revision)
-            return entry.value == self._name
-        except _FAULTS:
-            return False
-
-    async def _renew_roles(self) -> None:
-        while True:
-            await asyncio.sleep(self._lease_seconds / 3)
-            for role in list(self._roles):
-                await self._hold(role)
-
     async def _close(self) -> None:
         self._closing = True
-        self._renewal.cancel()
+        self._election.close()
         await asyncio.gather(*self._consumers)
-        with suppress(*_FAULTS):
+        with suppress(*FAULTS):
             await self._connection.close()
