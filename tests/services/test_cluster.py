@@ -110,7 +110,7 @@ def test_two_of_each_service_alert_once_and_a_delivery_survives_their_death(clus
         cluster.kill("alert")
         cluster.kill("alert2")
         receiver.answer = lambda post: 200
-        cluster.start_services("alert", **variables)
+        cluster.start_services("alert", "gate", **variables)
         eventually(lambda: not alerts.subscriptions()[0].pending_count)
         assert len({post.headers["webhook-id"] for post in receiver.posts}) == 1
         assert [alert.finding_count for alert in alerts.alerts(everything=True)] == [1]

@@ -47,7 +47,8 @@ def test_an_alert_opens_is_acknowledged_and_resolves_when_the_level_is_back(main
     assert alert["chart_url"].startswith("https://bench.example.com/benchmark?repository=github.com%2F")
     assert alert["chart_url"].endswith("&name=a%26b%20c")
 
-    main.json("alerts", "ack", alert["id"], "--reason", "looking")
+    answer = main.json("alerts", "ack", alert["id"], "--reason", "looking", "--author", " dana ")
+    assert answer["author"] == "dana"  # as it was recorded, and not as it was given
     assert main.news() == [("acknowledged", "c20")]
     assert "looking" in main.project.ok("alerts").out
     events = []

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from benchgate.client.alert_board import list_alerts
 from benchgate.client.connection import CALL_SECONDS, Client, retried
 from benchgate.paging import MAX_PAGE_SIZE
 from benchgate.v1 import alert_pb2 as pb
+from benchgate.v1.alert_board_pb2 import ListAlertsRequest
 from benchgate.v1.alert_pb2_grpc import AlertServiceStub
 from benchgate.v1.records_pb2 import Signature
 
@@ -15,27 +17,25 @@ class AlertClient:
         self._client = client
         self._repository = repository
 
-    @retried
     def alerts(self, *, team: str = "", everything: bool = False) -> list[pb.Alert]:
-        request = pb.ListAlertsRequest(
+        request = ListAlertsRequest(
             repository=self._repository, team=team, all=everything, page_size=MAX_PAGE_SIZE
         )
         found: dict[str, pb.Alert] = {}
-        with self._calling() as service:
-            while True:
-                page = service.ListAlerts(request, timeout=CALL_SECONDS)
-                found |= {each.id: each for each in page.alerts}  # a new alert pushes one onto the next page
-                if not page.next_page_token:
-                    return list(found.values())
-                request.page_token = page.next_page_token
+        while True:
+            page = list_alerts(self._client, request)
+            found |= {each.id: each for each in page.alerts}  # a new alert pushes one onto the next page
+            if not page.next_page_token:
+                return list(found.values())
+            request.page_token = page.next_page_token
 
     @retried
-    def acknowledge(self, alert_id: str, signature: Signature) -> None:
+    def acknowledge(self, alert_id: str, signature: Signature) -> Signature:
         request = pb.AcknowledgeAlertRequest(
             repository=self._repository, alert_id=alert_id, signature=signature
         )
         with self._calling() as service:
-            service.AcknowledgeAlert(request, timeout=CALL_SECONDS)
+            return service.AcknowledgeAlert(request, timeout=CALL_SECONDS).signature
 
     @retried
     def put_silence(self, silence: pb.Silence) -> pb.Silence:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jinja2
-from google.protobuf.timestamp_pb2 import Timestamp
 from markupsafe import Markup
 
 from benchgate.pages.assets import ASSETS, content_security_policy
@@ -13,6 +12,7 @@ from benchgate.pages.charts import machine_label
 from benchgate.pages.site import Site
 from benchgate.pages.sparkline import sparkline
 from benchgate.report import finding_words, words
+from benchgate.report.alert_listing import moment
 from benchgate.report.scan_pages import finding_rows
 from benchgate.report.sections import NAME_COLUMN, environment_labels
 from benchgate.v1.records_pb2 import Environment
@@ -73,10 +73,6 @@ def _pool_labels(environments: Iterable[Environment]) -> dict[int, str]:
     )
 
 
-def _when(time: Timestamp) -> str:
-    return f"{time.ToDatetime():%Y-%m-%d %H:%M} UTC"
-
-
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -100,7 +96,7 @@ _TEMPLATES.filters |= {
     "size_of": finding_words.describe_size,
     "sparkline": sparkline,
     "suspect": finding_words.describe_suspect,
-    "when": _when,
+    "when": moment,
     "word": _word,
 }
 _TEMPLATES.globals |= {

@@ -25,17 +25,17 @@ _sym_db = _symbol_database.Default()
 from benchgate.v1 import alert_pb2 as benchgate_dot_v1_dot_alert__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x62\x65nchgate/v1/alert_board.proto\x12\x0c\x62\x65nchgate.v1\x1a\x18\x62\x65nchgate/v1/alert.proto\"D\n\x10ReadBoardRequest\x12\x30\n\x07listing\x18\x01 \x01(\x0b\x32\x1f.benchgate.v1.ListAlertsRequest\"F\n\x11ReadBoardResponse\x12\x31\n\x07listing\x18\x01 \x01(\x0b\x32 .benchgate.v1.ListAlertsResponse2a\n\x11\x41lertBoardService\x12L\n\tReadBoard\x12\x1e.benchgate.v1.ReadBoardRequest\x1a\x1f.benchgate.v1.ReadBoardResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x62\x65nchgate/v1/alert_board.proto\x12\x0c\x62\x65nchgate.v1\x1a\x18\x62\x65nchgate/v1/alert.proto\"i\n\x11ListAlertsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04team\x18\x02 \x01(\t\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\"f\n\x12ListAlertsResponse\x12#\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x13.benchgate.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r2d\n\x11\x41lertBoardService\x12O\n\nListAlerts\x12\x1f.benchgate.v1.ListAlertsRequest\x1a .benchgate.v1.ListAlertsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'benchgate.v1.alert_board_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_READBOARDREQUEST']._serialized_start=74
-  _globals['_READBOARDREQUEST']._serialized_end=142
-  _globals['_READBOARDRESPONSE']._serialized_start=144
-  _globals['_READBOARDRESPONSE']._serialized_end=214
-  _globals['_ALERTBOARDSERVICE']._serialized_start=216
-  _globals['_ALERTBOARDSERVICE']._serialized_end=313
+  _globals['_LISTALERTSREQUEST']._serialized_start=74
+  _globals['_LISTALERTSREQUEST']._serialized_end=179
+  _globals['_LISTALERTSRESPONSE']._serialized_start=181
+  _globals['_LISTALERTSRESPONSE']._serialized_end=283
+  _globals['_ALERTBOARDSERVICE']._serialized_start=285
+  _globals['_ALERTBOARDSERVICE']._serialized_end=385
 # @@protoc_insertion_point(module_scope)

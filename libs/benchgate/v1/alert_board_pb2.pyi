@@ -4,8 +4,10 @@ isort:skip_file
 """
 
 from benchgate.v1 import alert_pb2 as _alert_pb2
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,41 +20,60 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
-class ReadBoardRequest(_message.Message):
+class ListAlertsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    LISTING_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def listing(self) -> _alert_pb2.ListAlertsRequest: ...
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    TEAM_FIELD_NUMBER: _builtins.int
+    ALL_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    team: _builtins.str
+    all: _builtins.bool
+    """Also resolved alerts and improvements."""
+    page_size: _builtins.int
+    """100 when absent, and at most 5,000."""
+    page_token: _builtins.str
     def __init__(
         self,
         *,
-        listing: _alert_pb2.ListAlertsRequest | None = ...,
+        repository: _builtins.str = ...,
+        team: _builtins.str = ...,
+        all: _builtins.bool = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["listing", b"listing"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["listing", b"listing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "team", b"team"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ReadBoardRequest: _TypeAlias = ReadBoardRequest  # noqa: Y015
+Global___ListAlertsRequest: _TypeAlias = ListAlertsRequest  # noqa: Y015
 
 @_typing.final
-class ReadBoardResponse(_message.Message):
+class ListAlertsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    LISTING_FIELD_NUMBER: _builtins.int
+    ALERTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    total_size: _builtins.int
     @_builtins.property
-    def listing(self) -> _alert_pb2.ListAlertsResponse: ...
+    def alerts(self) -> _containers.RepeatedCompositeFieldContainer[_alert_pb2.Alert]: ...
     def __init__(
         self,
         *,
-        listing: _alert_pb2.ListAlertsResponse | None = ...,
+        alerts: _abc.Iterable[_alert_pb2.Alert] | None = ...,
+        next_page_token: _builtins.str = ...,
+        total_size: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["listing", b"listing"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["listing", b"listing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ReadBoardResponse: _TypeAlias = ReadBoardResponse  # noqa: Y015
+Global___ListAlertsResponse: _TypeAlias = ListAlertsResponse  # noqa: Y015

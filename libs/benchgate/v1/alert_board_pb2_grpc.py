@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class AlertBoardServiceStub:
-    """The gate's own listing of alerts, so that its pages need no other service.
+    """The gate service serves it, so that its pages need no other service.
     """
 
     def __init__(self, channel):
@@ -35,19 +35,19 @@ class AlertBoardServiceStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.ReadBoard = channel.unary_unary(
-                '/benchgate.v1.AlertBoardService/ReadBoard',
-                request_serializer=benchgate_dot_v1_dot_alert__board__pb2.ReadBoardRequest.SerializeToString,
-                response_deserializer=benchgate_dot_v1_dot_alert__board__pb2.ReadBoardResponse.FromString,
+        self.ListAlerts = channel.unary_unary(
+                '/benchgate.v1.AlertBoardService/ListAlerts',
+                request_serializer=benchgate_dot_v1_dot_alert__board__pb2.ListAlertsRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__board__pb2.ListAlertsResponse.FromString,
                 _registered_method=True)
 
 
 class AlertBoardServiceServicer:
-    """The gate's own listing of alerts, so that its pages need no other service.
+    """The gate service serves it, so that its pages need no other service.
     """
 
-    def ReadBoard(self, request, context):
-        """Answers as `AlertService.ListAlerts` does.
+    def ListAlerts(self, request, context):
+        """Newest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -56,10 +56,10 @@ class AlertBoardServiceServicer:
 
 def add_AlertBoardServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'ReadBoard': grpc.unary_unary_rpc_method_handler(
-                    servicer.ReadBoard,
-                    request_deserializer=benchgate_dot_v1_dot_alert__board__pb2.ReadBoardRequest.FromString,
-                    response_serializer=benchgate_dot_v1_dot_alert__board__pb2.ReadBoardResponse.SerializeToString,
+            'ListAlerts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAlerts,
+                    request_deserializer=benchgate_dot_v1_dot_alert__board__pb2.ListAlertsRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__board__pb2.ListAlertsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -70,11 +70,11 @@ def add_AlertBoardServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AlertBoardService:
-    """The gate's own listing of alerts, so that its pages need no other service.
+    """The gate service serves it, so that its pages need no other service.
     """
 
     @staticmethod
-    def ReadBoard(request,
+    def ListAlerts(request,
             target,
             options=(),
             channel_credentials=None,
@@ -87,9 +87,9 @@ class AlertBoardService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/benchgate.v1.AlertBoardService/ReadBoard',
-            benchgate_dot_v1_dot_alert__board__pb2.ReadBoardRequest.SerializeToString,
-            benchgate_dot_v1_dot_alert__board__pb2.ReadBoardResponse.FromString,
+            '/benchgate.v1.AlertBoardService/ListAlerts',
+            benchgate_dot_v1_dot_alert__board__pb2.ListAlertsRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__board__pb2.ListAlertsResponse.FromString,
             options,
             channel_credentials,
             insecure,

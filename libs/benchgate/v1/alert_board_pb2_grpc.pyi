@@ -13,21 +13,21 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class AlertBoardServiceStub:
-    """The gate's own listing of alerts, so that its pages need no other service."""
+    """The gate service serves it, so that its pages need no other service."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
-    ReadBoard: _grpc.UnaryUnaryMultiCallable[_alert_board_pb2.ReadBoardRequest, _alert_board_pb2.ReadBoardResponse]
-    """Answers as `AlertService.ListAlerts` does."""
+    ListAlerts: _grpc.UnaryUnaryMultiCallable[_alert_board_pb2.ListAlertsRequest, _alert_board_pb2.ListAlertsResponse]
+    """Newest first."""
 
 class AlertBoardServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The gate's own listing of alerts, so that its pages need no other service."""
+    """The gate service serves it, so that its pages need no other service."""
 
     @_abc_1.abstractmethod
-    def ReadBoard(
+    def ListAlerts(
         self,
-        request: _alert_board_pb2.ReadBoardRequest,
+        request: _alert_board_pb2.ListAlertsRequest,
         context: _grpc.ServicerContext,
-    ) -> _alert_board_pb2.ReadBoardResponse:
-        """Answers as `AlertService.ListAlerts` does."""
+    ) -> _alert_board_pb2.ListAlertsResponse:
+        """Newest first."""
 
 def add_AlertBoardServiceServicer_to_server(servicer: AlertBoardServiceServicer, server: _grpc.Server) -> None: ...

@@ -375,65 +375,6 @@ class Silence(_message.Message):
 Global___Silence: _TypeAlias = Silence  # noqa: Y015
 
 @_typing.final
-class ListAlertsRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    REPOSITORY_FIELD_NUMBER: _builtins.int
-    TEAM_FIELD_NUMBER: _builtins.int
-    ALL_FIELD_NUMBER: _builtins.int
-    PAGE_SIZE_FIELD_NUMBER: _builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
-    repository: _builtins.str
-    team: _builtins.str
-    all: _builtins.bool
-    """Also resolved alerts and improvements."""
-    page_size: _builtins.int
-    """100 when absent, and at most 5,000."""
-    page_token: _builtins.str
-    def __init__(
-        self,
-        *,
-        repository: _builtins.str = ...,
-        team: _builtins.str = ...,
-        all: _builtins.bool = ...,
-        page_size: _builtins.int = ...,
-        page_token: _builtins.str = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "team", b"team"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ListAlertsRequest: _TypeAlias = ListAlertsRequest  # noqa: Y015
-
-@_typing.final
-class ListAlertsResponse(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ALERTS_FIELD_NUMBER: _builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
-    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
-    next_page_token: _builtins.str
-    total_size: _builtins.int
-    @_builtins.property
-    def alerts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Alert]: ...
-    def __init__(
-        self,
-        *,
-        alerts: _abc.Iterable[Global___Alert] | None = ...,
-        next_page_token: _builtins.str = ...,
-        total_size: _builtins.int = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerts", b"alerts", "next_page_token", b"next_page_token", "total_size", b"total_size"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ListAlertsResponse: _TypeAlias = ListAlertsResponse  # noqa: Y015
-
-@_typing.final
 class AcknowledgeAlertRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -463,12 +404,19 @@ Global___AcknowledgeAlertRequest: _TypeAlias = AcknowledgeAlertRequest  # noqa: 
 class AcknowledgeAlertResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    SIGNATURE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def signature(self) -> _records_pb2.Signature:
+        """As it was recorded."""
+
     def __init__(
         self,
+        *,
+        signature: _records_pb2.Signature | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

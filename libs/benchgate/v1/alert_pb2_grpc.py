@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class AlertServiceStub:
-    """Tells teams about changes on the default branch and on release branches.
+    """Tells teams about changes on the default branch and on release branches. `AlertBoardService` lists the alerts.
     """
 
     def __init__(self, channel):
@@ -35,11 +35,6 @@ class AlertServiceStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.ListAlerts = channel.unary_unary(
-                '/benchgate.v1.AlertService/ListAlerts',
-                request_serializer=benchgate_dot_v1_dot_alert__pb2.ListAlertsRequest.SerializeToString,
-                response_deserializer=benchgate_dot_v1_dot_alert__pb2.ListAlertsResponse.FromString,
-                _registered_method=True)
         self.AcknowledgeAlert = channel.unary_unary(
                 '/benchgate.v1.AlertService/AcknowledgeAlert',
                 request_serializer=benchgate_dot_v1_dot_alert__pb2.AcknowledgeAlertRequest.SerializeToString,
@@ -83,15 +78,8 @@ class AlertServiceStub:
 
 
 class AlertServiceServicer:
-    """Tells teams about changes on the default branch and on release branches.
+    """Tells teams about changes on the default branch and on release branches. `AlertBoardService` lists the alerts.
     """
-
-    def ListAlerts(self, request, context):
-        """Newest first.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
 
     def AcknowledgeAlert(self, request, context):
         """Says that somebody is on it. The alert stays open until its findings close.
@@ -152,11 +140,6 @@ class AlertServiceServicer:
 
 def add_AlertServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'ListAlerts': grpc.unary_unary_rpc_method_handler(
-                    servicer.ListAlerts,
-                    request_deserializer=benchgate_dot_v1_dot_alert__pb2.ListAlertsRequest.FromString,
-                    response_serializer=benchgate_dot_v1_dot_alert__pb2.ListAlertsResponse.SerializeToString,
-            ),
             'AcknowledgeAlert': grpc.unary_unary_rpc_method_handler(
                     servicer.AcknowledgeAlert,
                     request_deserializer=benchgate_dot_v1_dot_alert__pb2.AcknowledgeAlertRequest.FromString,
@@ -206,35 +189,8 @@ def add_AlertServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AlertService:
-    """Tells teams about changes on the default branch and on release branches.
+    """Tells teams about changes on the default branch and on release branches. `AlertBoardService` lists the alerts.
     """
-
-    @staticmethod
-    def ListAlerts(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/benchgate.v1.AlertService/ListAlerts',
-            benchgate_dot_v1_dot_alert__pb2.ListAlertsRequest.SerializeToString,
-            benchgate_dot_v1_dot_alert__pb2.ListAlertsResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
 
     @staticmethod
     def AcknowledgeAlert(request,

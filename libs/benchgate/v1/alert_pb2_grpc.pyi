@@ -13,11 +13,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class AlertServiceStub:
-    """Tells teams about changes on the default branch and on release branches."""
+    """Tells teams about changes on the default branch and on release branches. `AlertBoardService` lists the alerts."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
-    ListAlerts: _grpc.UnaryUnaryMultiCallable[_alert_pb2.ListAlertsRequest, _alert_pb2.ListAlertsResponse]
-    """Newest first."""
     AcknowledgeAlert: _grpc.UnaryUnaryMultiCallable[_alert_pb2.AcknowledgeAlertRequest, _alert_pb2.AcknowledgeAlertResponse]
     """Says that somebody is on it. The alert stays open until its findings close."""
     PutSilence: _grpc.UnaryUnaryMultiCallable[_alert_pb2.PutSilenceRequest, _alert_pb2.PutSilenceResponse]
@@ -37,15 +35,7 @@ class AlertServiceStub:
     """Marks a streamed event as handled, so that the next Subscribe leaves it out."""
 
 class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Tells teams about changes on the default branch and on release branches."""
-
-    @_abc_1.abstractmethod
-    def ListAlerts(
-        self,
-        request: _alert_pb2.ListAlertsRequest,
-        context: _grpc.ServicerContext,
-    ) -> _alert_pb2.ListAlertsResponse:
-        """Newest first."""
+    """Tells teams about changes on the default branch and on release branches. `AlertBoardService` lists the alerts."""
 
     @_abc_1.abstractmethod
     def AcknowledgeAlert(

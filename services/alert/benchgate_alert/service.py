@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import grpc
 
 from benchgate.alerts.board import Board, is_active
-from benchgate.alerts.listing import check_team, list_alerts
+from benchgate.alerts.teams import check_team
 from benchgate.errors import InvalidInput, Unavailable
 from benchgate.identity import repository_name
 from benchgate.runtime.decisions import sign
@@ -49,9 +49,6 @@ class Alerts(AlertServiceServicer):
         host.bus.listen(EventsStored, lambda event: self._news.signal(event.repository))
         host.on_stop(self._news.close)
 
-    def ListAlerts(self, request: pb.ListAlertsRequest, context: Context) -> pb.ListAlertsResponse:
-        return list_alerts(self._host.store, request)
-
     def AcknowledgeAlert(
         self, request: pb.AcknowledgeAlertRequest, context: Context
     ) -> pb.AcknowledgeAlertResponse:
@@ -60,7 +57,7 @@ class Alerts(AlertServiceServicer):
         self._require_alert(repository, request.alert_id)
         self._rules.put(repository, request.alert_id, request.signature)
         self._announce(repository)
-        return pb.AcknowledgeAlertResponse()
+        return pb.AcknowledgeAlertResponse(signature=request.signature)
 
     def PutSilence(self, request: pb.PutSilenceRequest, context: Context) -> pb.PutSilenceResponse:
         silence = request.silence

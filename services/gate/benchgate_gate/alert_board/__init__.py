@@ -1,1 +1,1 @@
-"""Lists alerts for the pages."""
+"""Lists alerts."""

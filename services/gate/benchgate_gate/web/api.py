@@ -6,10 +6,10 @@ from flask import Blueprint
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
-from benchgate.client.alert_board import read_board
+from benchgate.client.alert_board import list_alerts
 from benchgate.client.history import HistoryClient
 from benchgate.client.runs import RunClient
-from benchgate.v1 import alert_pb2, history_pb2, runs_pb2
+from benchgate.v1 import alert_board_pb2, history_pb2, runs_pb2
 from benchgate_gate.web.exchange import asked, client
 
 routes = Blueprint("api", __name__, url_prefix="/api")
@@ -42,7 +42,7 @@ def findings() -> Json:
 
 @routes.get("/alerts")
 def alerts() -> Json:
-    return _json(read_board(client(), asked(alert_pb2.ListAlertsRequest())))
+    return _json(list_alerts(client(), asked(alert_board_pb2.ListAlertsRequest())))
 
 
 @routes.get("/runs")

@@ -2,13 +2,13 @@
 
 from flask import Blueprint
 
-from benchgate.client.alert_board import read_board
+from benchgate.client.alert_board import list_alerts
 from benchgate.client.history import HistoryClient
 from benchgate.pages.charts import history_chart
 from benchgate.pages.scan import scan_context
 from benchgate.report.scan_model import ScanReport
 from benchgate.v1 import history_pb2 as pb
-from benchgate.v1.alert_pb2 import ListAlertsRequest
+from benchgate.v1.alert_board_pb2 import ListAlertsRequest
 from benchgate_gate.web.exchange import asked, client, page
 
 routes = Blueprint("history", __name__)
@@ -52,4 +52,4 @@ def changes() -> str:
 @routes.get("/alerts")
 def alerts() -> str:
     request = asked(ListAlertsRequest(page_size=_ALERTS_PER_PAGE))
-    return page("alerts", request=request, answer=read_board(client(), request))
+    return page("alerts", request=request, answer=list_alerts(client(), request))
