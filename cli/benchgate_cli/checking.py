@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -18,9 +19,11 @@ from benchgate.report.text import render_text
 from benchgate.settings import SETTINGS_FILE
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
-from benchgate_cli.options import StoreOptions, json_option, option_group
-from benchgate_cli.output import print_json
+from benchgate_cli.help import section
+from benchgate_cli.options import FILE, StoreOptions, html_option, json_option, option_group
+from benchgate_cli.output import print_json, write_file
 from benchgate_cli.publishing import CHECK_NAME, publish_on_github
+from benchgate_cli.session import connect
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,41 +49,43 @@ class ReportOptions:
     comment: str = "changes"
 
 
+_baseline_option = section("Baseline")
 baseline_options = option_group(
     "baseline",
     BaselineOptions,
-    click.option(
+    _baseline_option(
         "--baseline",
         type=click.Choice(["fork_point", "parent", "latest_default"]),
         help="Where the search for each series' baseline begins.  [default: fork_point]",
     ),
-    click.option(
+    _baseline_option(
         "--baseline-run-id",
         "baseline_run_ids",
         metavar="ID",
         multiple=True,
         help="Compare with this very run.",
     ),
-    click.option(
+    _baseline_option(
         "--wait",
         type=click.FloatRange(0, 3600),
         metavar="SECONDS",
         help="How long to wait for the analysis and, with a server, for shards and suites.  [default: 60]",
     ),
 )
+_github_option, _report_option = section("GitHub"), section("Report")
 _github_options = (
-    click.option(
+    _github_option(
         "--github/--no-github",
         default=None,
         help="Write the job summary and, with GITHUB_TOKEN, a commit status and a comment.  [default: in CI]",
     ),
-    click.option(
+    _github_option(
         "--check-name",
         metavar="NAME",
         envvar="BENCHGATE_CHECK_NAME",
         help=f"The status's name; each name has its own comment.  [default: {CHECK_NAME}]",
     ),
-    click.option(
+    _github_option(
         "--comment",
         type=click.Choice(["changes", "always", "never"]),
         envvar="BENCHGATE_COMMENT",
@@ -92,27 +97,17 @@ report_options = option_group(
     "reporting",
     ReportOptions,
     json_option,
-    click.option("--all", "every_row", is_flag=True, help="List every row, stable ones too."),
-    click.option(
-        "--markdown",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Also write the report as Markdown.",
-    ),
-    click.option(
-        "--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write the report as JUnit XML."
-    ),
-    click.option(
-        "--html",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Also write the report with its charts, as one HTML file that needs no network.",
-    ),
+    _report_option("--all", "every_row", is_flag=True, help="List every row, stable ones too."),
+    _report_option("--markdown", type=FILE, help="Also write the report as Markdown."),
+    _report_option("--junit", type=FILE, help="Also write the report as JUnit XML."),
+    html_option,
     *_github_options,
 )
 
 
-def locate_for_check(workspace: Workspace, client: Client) -> Revision:
+def locate_for_check(workspace: Workspace, client: Client, diff_hash: str | None = None) -> Revision:
     """Also sends ancestry that the server lacks, so that deepening a shallow clone mends its check."""
-    revision, missing = locate(workspace, client, workspace.diff_hash())
+    revision, missing = locate(workspace, client, workspace.diff_hash() if diff_hash is None else diff_hash)
     if missing:
         client.record_commits(revision.repository, missing)
     return revision
@@ -137,36 +132,29 @@ def make_comparison(
     return comparison
 
 
-def finish(report: Report, options: ReportOptions) -> None:
+def finish(report: Report, options: ReportOptions, workspace: Workspace, store: StoreOptions) -> NoReturn:
     """Shows the report, and exits with its status."""
     if options.as_json:
         print_json(report_json(report))
     else:
         click.echo(render_text(report, every_row=options.every_row))
     publish(report, options)
+    if options.html:
+        from benchgate.client.history import HistoryClient
+        from benchgate.pages.check import render_check_html
+
+        with connect(store, workspace) as client:  # for the charts
+            write_file(options.html, render_check_html(report, HistoryClient(client)))
     raise click.exceptions.Exit(0 if report.passes else 1)
 
 
 def publish(report: Report, options: ReportOptions) -> None:
-    """Everywhere but on the terminal."""
+    """For a CI system to show."""
     if options.markdown:
-        _write(options.markdown, render_markdown(report).encode())
+        write_file(options.markdown, render_markdown(report))
     if options.junit:
         from benchgate.report.junit import render_junit
 
-        _write(options.junit, render_junit(report))
+        write_file(options.junit, render_junit(report))
     if options.github:
         publish_on_github(report, options.check_name, options.comment)
-
-
-def write_html(path: Path, report: Report, client: Client) -> None:
-    """Apart from `publish`, because its charts are read from the store."""
-    from benchgate.client.history import HistoryClient
-    from benchgate.pages.check import render_check_html
-
-    _write(path, render_check_html(report, HistoryClient(client)).encode())
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)

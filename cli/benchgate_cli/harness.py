@@ -12,6 +12,7 @@ from benchgate.formats.model import Output
 from benchgate.formats.reading import read_captured, read_results, result_files
 from benchgate_cli import options
 from benchgate_cli.best_of import keep_best
+from benchgate_cli.help import section
 from benchgate_cli.processes import Watch, ending, execute
 from benchgate_cli.submitting import with_distributions
 
@@ -97,35 +98,31 @@ def stamps(files: Sequence[Path]) -> dict[Path, tuple[int, int]]:
 # Whatever follows the harness's name is the harness's own.
 TAKES_A_COMMAND = {"allow_interspersed_args": False}
 
-_own_options = options.option_group(
+_option = section("Harness")
+harness_options = options.option_group(
     "harness",
     Harness,
     click.argument("command", metavar="-- CMD...", nargs=-1, required=True, type=click.UNPROCESSED),
-    click.option(
+    _option(
         "--output",
         "output_paths",
         metavar="FILE",
         multiple=True,
         help="The file, folder or glob that the harness writes.  [default: what it prints]",
     ),
-    click.option(
-        "--build", "build_command", metavar="CMD", help="A shell command, run once for each commit."
-    ),
-    click.option(
+    _option("--build", "build_command", metavar="CMD", help="A shell command, run once for each commit."),
+    _option(
         "--carry",
         "carried_paths",
         type=click.Path(exists=True, path_type=Path),
         multiple=True,
         help="Copy this from the checkout into each worktree: data, a tool, a newer benchmark.",
     ),
-    click.option(
+    _option(
         "--best-of",
         type=click.IntRange(1, 100),
         metavar="N",
-        help="Each run is N runs of the harness, of which each result's best is kept.",
+        help="Each run is N runs of the harness, of which each result's best is kept.  [default: 1]",
     ),
+    options.read_options,
 )
-
-
-def harness_options(command: options.Command) -> options.Command:
-    return options.read_options(_own_options(command))

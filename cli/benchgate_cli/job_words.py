@@ -32,7 +32,8 @@ def job_json(job: Job) -> dict[str, object]:
 
 
 def describe_job(job: Job) -> str:
-    text = f"Job {job.id} ({_kind(job)} of {short_commit(job.task.revision.commit)}): {enum_word(JobState, job.state)}"
+    commit, state = short_commit(job.task.revision.commit), enum_word(JobState, job.state)
+    text = f"Job {job.id} ({_kind(job)} of {commit}): {state}"
     return f"{text}; {job.summary.rstrip('.')}." if job.summary else f"{text}."
 
 

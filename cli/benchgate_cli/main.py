@@ -2,7 +2,7 @@
 
 import logging
 import os
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -36,6 +36,7 @@ COMMANDS = {
     "migrate": "Bring a store's tables up to date.",
     "backup": "Write the whole store to a folder or file, or load it back.",
 }
+_OTHER_HOMES = {"import": "import_history:command", "unbless": "bless:undo", "restore": "exclude:undo"}
 
 
 class UsageFailure(click.ClickException):
@@ -55,9 +56,9 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = "import_history" if cmd_name == "import" else cmd_name
+        home = _OTHER_HOMES.get(cmd_name, f"{cmd_name}:command")
         try:
-            command: click.Command = import_module(f"benchgate_cli.commands.{module}").command
+            command: click.Command = resolve_name(f"benchgate_cli.commands.{home}")
         except ModuleNotFoundError as error:
             raise _left_out(error, "install benchgate itself") from error
         return command

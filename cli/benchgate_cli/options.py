@@ -13,6 +13,7 @@ import click
 from benchgate.client import Placement
 from benchgate.client.workspace import Overrides
 from benchgate.v1.records_pb2 import Shard
+from benchgate_cli.help import section
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -83,8 +84,16 @@ class RunOptions:
             raise click.UsageError("--skip-existing and --overwrite exclude each other")
 
 
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+_input_option, _run_option, _machine_option = section("Input"), section("Run"), section("Machine")
+_commit_option, _store_option = section("Repository"), section("Store")
+
+html_option = section("Report")(
+    "--html", type=FILE, help="Also write the report with its charts, as one HTML file that needs no network."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
-data_option = click.option(
+data_option = _store_option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
     envvar="BENCHGATE_DATA",
@@ -94,7 +103,7 @@ data_option = click.option(
 store_options = option_group(
     "store",
     StoreOptions,
-    click.option(
+    _store_option(
         "--server",
         metavar="HOST:PORT",
         envvar="BENCHGATE_SERVER",
@@ -104,10 +113,10 @@ store_options = option_group(
     data_option,
 )
 
-repo_option = click.option(
+repo_option = _commit_option(
     "--repo", metavar="NAME", help="The repository's address or name.  [default: from git]"
 )
-default_branch_option = click.option(
+default_branch_option = _commit_option(
     "--default-branch", metavar="NAME", help="The repository's main line.  [default: from CI or git]"
 )
 repository_options = option_group("overrides", Overrides, repo_option, default_branch_option)
@@ -115,29 +124,29 @@ revision_options = option_group(
     "overrides",
     Overrides,
     repo_option,
-    click.option(
+    _commit_option(
         "--commit", metavar="REF", help="The commit that was measured.  [default: the working tree]"
     ),
-    click.option("--branch", metavar="NAME", help="The commit's branch.  [default: from CI or git]"),
+    _commit_option("--branch", metavar="NAME", help="The commit's branch.  [default: from CI or git]"),
     default_branch_option,
-    click.option(
+    _commit_option(
         "--pull-request", type=click.IntRange(1, 1 << 62), metavar="N", help="The pull request's number."
     ),
-    click.option("--base", metavar="REF", help="What the change will be merged into."),
-    click.option(
+    _commit_option("--base", metavar="REF", help="What the change will be merged into."),
+    _commit_option(
         "--fetch/--no-fetch", default=True, help="In CI, fetch ancestry that a shallow clone lacks."
     ),
 )
 
-higher_is_better_option = click.option(
+higher_is_better_option = _input_option(
     "--higher-is-better", is_flag=True, help="For files that cannot say which way is better."
 )
 read_options = option_group(
     "reading",
     ReadOptions,
-    click.option("--format", "format_name", metavar="NAME", help="The input's format.  [default: detected]"),
+    _input_option("--format", "format_name", metavar="NAME", help="The input's format.  [default: detected]"),
     higher_is_better_option,
-    click.option(
+    _input_option(
         "--distribution",
         metavar="PATTERN",
         multiple=True,
@@ -148,37 +157,41 @@ read_options = option_group(
 placement_options = option_group(
     "placement",
     Placement,
-    click.option("--testbed", metavar="NAME", help="The pool of machines."),
-    click.option(
+    _machine_option("--testbed", metavar="NAME", help="The pool of machines."),
+    _machine_option(
         "--context",
         metavar="KEY=VALUE",
         multiple=True,
         callback=_pairs,
         help="Whatever else sets results apart.",
     ),
-    click.option("--machine", "machine_key", metavar="KEY", help="Use this in place of the hardware's hash."),
+    _machine_option(
+        "--machine", "machine_key", metavar="KEY", help="Use this in place of the hardware's hash."
+    ),
 )
 
-suite_option = click.option("--suite", metavar="NAME", help="Which of the repository's suites this is.")
+suite_option = _run_option("--suite", metavar="NAME", help="Which of the repository's suites this is.")
 collision_options = (
-    click.option("--skip-existing", is_flag=True, help="Keep results that the run already has."),
-    click.option("--overwrite", is_flag=True, help="Replace results that the run already has."),
+    _run_option("--skip-existing", is_flag=True, help="Keep results that the run already has."),
+    _run_option("--overwrite", is_flag=True, help="Replace results that the run already has."),
 )
 run_options = option_group(
     "run",
     RunOptions,
     suite_option,
-    click.option(
+    _run_option(
         "--shard", metavar="I/N", callback=_shard, help="This is part I of N; the check waits for all."
     ),
-    click.option("--partial", is_flag=True, help="Benchmarks that are absent were not run."),
-    click.option("--run-id", metavar="ID", help="[default: the CI job's, else a hash of the results]"),
-    click.option("--batch-id", metavar="ID", help="Groups related runs.  [default: the CI pipeline's]"),
-    click.option(
+    _run_option("--partial", is_flag=True, help="Benchmarks that are absent were not run."),
+    _run_option(
+        "--run-id", metavar="ID", help="Names the run.  [default: the CI job's, else a hash of the results]"
+    ),
+    _run_option("--batch-id", metavar="ID", help="Groups related runs.  [default: the CI pipeline's]"),
+    _run_option(
         "--tag", "tags", metavar="KEY=VALUE", multiple=True, callback=_pairs, help="A label for the run."
     ),
     *collision_options,
-    click.option(
+    _run_option(
         "--bundle",
         type=click.Path(file_okay=False, path_type=Path),
         metavar="FOLDER",

@@ -1,4 +1,6 @@
-"""What commands print."""
+"""What commands print and write."""
+
+from pathlib import Path
 
 import click
 import msgspec
@@ -13,3 +15,8 @@ def print_json(document: object) -> None:
 def say(text: str) -> None:
     """Progress goes to standard error, which leaves standard output to the result."""
     click.echo(printable(text), err=True)
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.ancestry import locate
@@ -27,16 +27,16 @@ class Recorder:
     baseline: checking.BaselineOptions
     checks: bool
     diff_hash: str  # of the working tree before the harness first ran
-    _first_run_id: str = ""
+    run_ids: list[str] = field(default_factory=list)  # of what it has stored
 
     def record(self, attempt: Attempt) -> Report | None:
         """Each attempt is a run of its own, so that it adds evidence."""
-        run = self._further_run() if self._first_run_id else self.run
+        run = self._further_run() if self.run_ids else self.run
         with connect(self.store, self.workspace) as client:
             revision, receipt = submit_outputs(
                 client, self.workspace, attempt.outputs, run, self.placement, self._measured(attempt)
             )[0]
-            self._first_run_id = self._first_run_id or receipt.run_id
+            self.run_ids.append(receipt.run_id)
             if attempt.outputs:
                 say(describe_receipt(revision, receipt))
             return self._check(client, revision) if self.checks else None
@@ -44,9 +44,7 @@ class Recorder:
     def find_base(self) -> str:
         """The commit that the check will compare with."""
         with connect(self.store, self.workspace) as client:
-            revision, missing = locate(self.workspace, client, self.diff_hash)
-            if missing:
-                client.record_commits(revision.repository, missing)
+            revision = checking.locate_for_check(self.workspace, client, self.diff_hash)
             comparison = checking.make_comparison(self.workspace, self.store, revision, self.baseline)
             return client.check(comparison, wait_seconds=0).summary.revision.base_commit
 
@@ -64,14 +62,14 @@ class Recorder:
                         header.run.revision.base_commit = base_commit
                     uploads.append(RunUpload(header, attempt.outputs, self.placement))
             save_bundles(uploads, self.run)
-            client.submit(uploads, missing)
+            self.run_ids += [receipt.run_id for receipt in client.submit(uploads, missing)]
             say(f"Stored {count_of(len(pairs), 'round')} against {short_commit(base_commit)}.")
             return self._check(client, revision) if self.checks else None
 
     def _further_run(self) -> options.RunOptions:
         job = self.workspace.job
-        first = self._first_run_id or self.run.run_id or (job.run_id if job else "") or "paired"
-        return replace(self.run, run_id=f"{first}-{uuid.uuid4().hex[:8]}")
+        stem = self.run.run_id or (job.run_id if job else "") or "run"
+        return replace(self.run, run_id=f"{stem}-{uuid.uuid4().hex[:12]}")
 
     def _measured(self, attempt: Attempt) -> Run:
         return Run(

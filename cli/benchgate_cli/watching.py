@@ -14,6 +14,7 @@ watch_options = options.option_group(
     options.repo_option,
     click.option("--branch", metavar="NAME", help="Another branch's history.  [default: the default branch]"),
 )
+metric_option = click.option("--metric", default="", metavar="NAME", help="Only this metric.  [default: all]")
 repository_option = options.option_group("overrides", Overrides, options.repo_option)
 
 

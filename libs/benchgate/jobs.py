@@ -1,7 +1,5 @@
 """What the queue and its runners agree on."""
 
-import re
-
 from benchgate.history.journal import is_branch_push
 from benchgate.patterns import matches_any
 from benchgate.v1.jobs_pb2 import JOB_STATE_QUEUED, JOB_STATE_RUNNING, Job, Runner
@@ -13,10 +11,6 @@ LONGEST_LEASE_SECONDS = 3600
 
 def is_open(job: Job) -> bool:
     return job.state in (JOB_STATE_QUEUED, JOB_STATE_RUNNING)
-
-
-def is_full_hash(commit: str) -> bool:
-    return bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit))
 
 
 def is_allowed(runner: Runner, revision: Revision) -> bool:

@@ -32,6 +32,11 @@ def test_every_command_has_help(project):
         assert f" {name} " in project.ok(name, "--help").out.splitlines()[0]
 
 
+def test_long_help_is_in_sections(project):
+    text = project.ok("run", "--help").out
+    assert ("\nHarness:\n  --output" in text, "<=" in text) == (True, False)
+
+
 def test_commands_that_talk_to_a_server_load_no_heavy_library():
     script = (
         "import sys; from benchgate_cli.commands import ack, check, import_history, run, submit;"

@@ -39,6 +39,10 @@ def test_an_unchanged_branch_passes_in_one_run(branch):
     assert len(runs(branch)) == 1
 
 
+def test_json_without_a_check_names_the_run(branch):
+    assert run(branch, "--no-check", *BENCH)["run_ids"] == branch.check()["run_ids"] != []
+
+
 def test_a_slowdown_blocks(branch):
     branch.commit(files=levels(Sort=450))
     assert run(branch, *BENCH).named("regressed") == ["Sort"]
@@ -103,6 +107,7 @@ def test_a_stale_output_file_is_an_error(branch):
 def test_a_missing_program_is_named(branch):
     outcome = branch.benchgate("run", "--", "./nothing")
     assert (outcome.code, "cannot run ./nothing" in outcome.err) == (2, True)
+    assert "leave out the quotes" in branch.benchgate("run", "--", "make bench").err
 
 
 def test_a_harness_that_rewrites_a_tracked_file_is_not_dirty(project):

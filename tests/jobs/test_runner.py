@@ -62,8 +62,11 @@ def test_ci_enqueues_a_commit_and_waits_for_its_check(project, lab, client):
     with running(lab, "--testbed", "lab", "--cpus", min(os.sched_getaffinity(0)), *HARNESS):
         project.ok("jobs", "enqueue", "--testbed", "lab", "--wait")
         slow = project.commit(files=levels(Sort=450))
-        check = project.benchgate("jobs", "enqueue", "--testbed", "lab", "--wait", "--json")
+        check = project.benchgate(
+            "jobs", "enqueue", "--testbed", "lab", "--wait", "--json", "--html", "r.html"
+        )
     assert (check.code, check.json["status"]) == (1, "failure")
+    assert "BenchmarkSort" in (project.folder / "r.html").read_text()
     provenance = commit_runs(client, project.repository, [slow])[0].run.provenance
     assert (provenance["processors"], float(provenance["load_average"]) >= 0) == (
         str(min(os.sched_getaffinity(0))),

@@ -16,6 +16,7 @@ from benchgate_cli import options
 from benchgate_cli.commit_line import commits_between, require_git
 from benchgate_cli.coverage import Coverage, host_provenance
 from benchgate_cli.harness import Attempt, Harness, harness_options
+from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.output import print_json, say
 from benchgate_cli.processes import ending_tidily
 from benchgate_cli.session import connect
@@ -23,12 +24,12 @@ from benchgate_cli.submitting import describe_receipt, submit_outputs
 from benchgate_cli.trees.preparation import commit_tree
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @click.argument("oldest", metavar="FROM")
 @click.argument("newest", metavar="TO")
 @harness_options
-@click.option("--ignore-errors", is_flag=True, help="Go on past a commit whose build or harness fails.")
-@click.option("--overwrite", is_flag=True, help="Measure every commit, and replace its newest run here.")
+@option("--ignore-errors", is_flag=True, help="Go on past a commit whose build or harness fails.")
+@option("--overwrite", is_flag=True, help="Measure every commit, and replace its newest run here.")
 @options.json_option
 @options.suite_option
 @options.placement_options
@@ -105,11 +106,8 @@ class _Backfill:
         measured = Run(harness_failure=attempt.failure, provenance=host_provenance(self.placement))
         place = replace(self.workspace, overrides=replace(self.workspace.overrides, commit=commit))
         with connect(self.store, place) as client:
-            say(
-                describe_receipt(
-                    *submit_outputs(client, place, attempt.outputs, run, self.placement, measured)[0]
-                )
-            )
+            stored = submit_outputs(client, place, attempt.outputs, run, self.placement, measured)
+        say(describe_receipt(*stored[0]))
         return attempt, True
 
     def _is_wanted(self, commit: str) -> bool:

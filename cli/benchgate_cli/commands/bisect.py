@@ -15,29 +15,29 @@ from benchgate_cli.bisecting.probes import Prober, Wanted
 from benchgate_cli.commit_line import commits_between, require_git
 from benchgate_cli.deciding import default_author
 from benchgate_cli.harness import TAKES_A_COMMAND, Harness, harness_options
+from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.output import print_json, say
 from benchgate_cli.processes import ending_tidily
 from benchgate_cli.session import connect, data_folder
 from benchgate_cli.watching import make_watch, watch_options
 
 
-@click.command(context_settings=TAKES_A_COMMAND)
-@click.option("--good", metavar="REF", help="A commit from before the change.")
-@click.option("--bad", metavar="REF", help="A commit from after it.  [default: HEAD]")
-@click.option("--benchmark", metavar="PATTERN", help="A full name, whole words of one, or a pattern with *.")
-@click.option("--metric", help="[default: the one that changed most clearly]")
-@click.option(
-    "--finding", "finding_id", metavar="ID", help="Take all four from a finding of `benchgate scan`."
-)
+@click.command(cls=SectionedCommand, context_settings=TAKES_A_COMMAND)
+@option("--good", metavar="REF", help="A commit from before the change.")
+@option("--bad", metavar="REF", help="A commit from after it.  [default: HEAD]")
+@option("--benchmark", metavar="PATTERN", help="A full name, whole words of one, or a pattern with *.")
+@option("--metric", metavar="NAME", help="Follow this metric.  [default: the one that changed most clearly]")
+@option("--finding", "finding_id", metavar="ID", help="Take all four from a finding of `benchgate scan`.")
 @harness_options
-@click.option(
+@option(
     "--max-runs",
     type=click.IntRange(6, 2000),
+    metavar="N",
     default=MOST_RUNS,
     show_default=True,
     help="Answer with a range after this many runs of the harness.",
 )
-@click.option("--restart", is_flag=True, help="Forget this search's stored runs.")
+@option("--restart", is_flag=True, help="Forget this search's stored runs.")
 @options.json_option
 @watch_options
 @options.store_options
@@ -87,9 +87,8 @@ def _look_up(workspace: Workspace, store: options.StoreOptions, finding_id: str)
         findings = HistoryClient(client).scan(make_watch(workspace, store)).findings
     found = [each for each in findings if each.id.startswith(finding_id)]
     if len(found) != 1:
-        raise InvalidInput(
-            f"{len(found)} findings have an id that begins {finding_id!r}; see `benchgate scan`"
-        )
+        how_many = "several findings have" if found else "no finding has"
+        raise InvalidInput(f"{how_many} an id that begins {finding_id!r}; `benchgate scan` lists them")
     if not found[0].good_commit:
         raise InvalidInput(f"finding {found[0].id} has no commit before it to compare with")
     return found[0]

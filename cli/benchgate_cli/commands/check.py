@@ -7,14 +7,15 @@ import click
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.v1.records_pb2 import Revision
 from benchgate_cli import checking, options
+from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.session import connect
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @checking.report_options
 @checking.baseline_options
-@click.option("--run-id", "run_ids", metavar="ID", multiple=True, help="Judge only this run.")
-@click.option(
+@option("--run-id", "run_ids", metavar="ID", multiple=True, help="Judge only this run.")
+@option(
     "--from-bundle",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="FOLDER",
@@ -52,6 +53,4 @@ def command(
         comparison.run_ids.extend(run_ids)
         # Nothing can reach an embedded store while this command holds it.
         report = client.check(comparison, wait_seconds=baseline.wait, wait_for_uploads=bool(store.server))
-        if reporting.html:
-            checking.write_html(reporting.html, report, client)
-    checking.finish(report, reporting)
+    checking.finish(report, reporting, workspace, store)

@@ -1,34 +1,85 @@
-"""`benchgate exclude`."""
+"""`benchgate exclude` and `benchgate restore`."""
+
+from dataclasses import dataclass
 
 import click
 
+from benchgate.client.history import HistoryClient
 from benchgate.client.workspace import Overrides, Workspace
+from benchgate.report.scan_json import signature_json
+from benchgate.report.words import count_of, printable, short_commit
 from benchgate.v1.records_pb2 import Exclusion
 from benchgate_cli import deciding, options, watching
+from benchgate_cli.output import print_json
+from benchgate_cli.session import connect
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    run_id: str
+    overrides: Overrides
+    store: options.StoreOptions
+    reason: str = ""
+    at_commit: str = ""
+    author: str = ""
+    as_json: bool = False
+
+
+def _request_options(reason_option: options.Decorator) -> options.Decorator:
+    return options.option_group(
+        "request",
+        _Request,
+        click.argument("run_id"),
+        reason_option,
+        click.option(
+            "--commit", "at_commit", metavar="REF", help="Which commit, if the run measured several."
+        ),
+        deciding.author_option,
+        options.json_option,
+        watching.repository_option,
+        options.store_options,
+    )
 
 
 @click.command()
-@click.argument("run_id")
-@click.option("--reason", required=True, help="What was wrong with the run.")
-@deciding.run_commit_option
-@deciding.author_option
-@options.json_option
-@watching.repository_option
-@options.store_options
-def command(
-    run_id: str,
-    reason: str,
-    author: str | None,
-    as_json: bool,
-    overrides: Overrides,
-    store: options.StoreOptions,
-) -> None:
+@_request_options(click.option("--reason", required=True, help="What was wrong with the run."))
+def command(request: _Request) -> None:
     """Leave a bad run out of histories, baselines and checks.
 
     Nothing is deleted, and `benchgate restore` undoes it. `benchgate history NAME --points` shows run ids.
     """
-    workspace = Workspace.here(overrides)
+    _send(request, restored=False)
+
+
+@click.command()
+@_request_options(click.option("--reason", help="Why the run counts after all."))
+def undo(request: _Request) -> None:
+    """Bring an excluded run back."""
+    _send(request, restored=True)
+
+
+def _send(request: _Request, *, restored: bool) -> None:
+    workspace = Workspace.here(request.overrides)
+    repository = workspace.repository  # refuses before a store is made
     exclusion = Exclusion(
-        run_id=run_id, commit=overrides.commit, signature=deciding.signature(workspace, author, reason)
+        run_id=request.run_id,
+        commit=workspace.full_name_of(request.at_commit),
+        signature=deciding.signature(workspace, request.author, request.reason),
+        restored=restored,
     )
-    deciding.send_exclusion(workspace, store, exclusion, as_json)
+    with connect(request.store, workspace) as client:
+        answer = HistoryClient(client).exclude(repository, exclusion)
+    given = answer.exclusion
+    if request.as_json:
+        print_json(
+            {
+                "run_id": given.run_id,
+                "commit": given.commit,
+                "excluded": not restored,
+                "results": answer.result_count,
+                **(signature_json(given.signature) or {}),
+            }
+        )
+        return
+    verb, results = "Restored" if restored else "Excluded", count_of(answer.result_count, "result")
+    click.echo(printable(f"{verb} run {given.run_id} of {short_commit(given.commit)} ({results})."))

@@ -12,7 +12,8 @@ from benchgate.report.words import enum_word
 from benchgate.v1.history_pb2 import ListBenchmarksRequest, ListSeriesRequest
 from benchgate.v1.trend_pb2 import Watch
 from benchgate.v1.verdict_pb2 import Status
-from benchgate_cli import deciding, options, watching
+from benchgate_cli import options, watching
+from benchgate_cli.help import option
 from benchgate_cli.output import print_json
 from benchgate_cli.session import connect
 
@@ -21,11 +22,9 @@ _CHARTS = 10
 
 @click.command()
 @click.argument("name", required=False)
-@deciding.metric_option
-@click.option(
-    "--last", type=click.IntRange(1, 1 << 30), metavar="N", help="Only the newest N measured commits."
-)
-@click.option("--points", is_flag=True, help="Also list each commit's value and run.")
+@watching.metric_option
+@option("--last", type=click.IntRange(1, 1 << 30), metavar="N", help="Only the newest N measured commits.")
+@option("--points", is_flag=True, help="Also list each commit's value and run.")
 @options.json_option
 @watching.watch_options
 @options.store_options
@@ -84,7 +83,7 @@ def _list_benchmarks(history: HistoryClient, watch: Watch, as_json: bool) -> Non
             {"benchmarks": [dict(zip(("name", "status", "metrics"), row, strict=True)) for row in rows]}
         )
     elif rows:
-        cells = [{"Benchmark": name, "Status": word, "Metrics": ", ".join(own)} for name, word, own in rows]
+        cells = [{"benchmark": name, "status": word, "metrics": ", ".join(own)} for name, word, own in rows]
         click.echo(text_table(cells))
     else:
         click.echo("There are no results on this branch; submit or import some.")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import click
 
-from benchgate.client.ancestry import locate
 from benchgate.client.jobs import JobClient
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.jobs import is_open
@@ -14,6 +13,7 @@ from benchgate.report.words import printable
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_cli import checking, options
 from benchgate_cli.deciding import default_author
+from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.job_words import describe_job, job_json, jobs_table, log_text
 from benchgate_cli.output import print_json, say
 from benchgate_cli.session import connect
@@ -22,7 +22,7 @@ from benchgate_cli.watching import repository_option
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5.0
 
 _job_argument = click.argument("job_id", metavar="ID")
-_timeout_option = click.option(
+_timeout_option = option(
     "--timeout",
     type=click.FloatRange(0),
     default=3600,
@@ -37,9 +37,9 @@ def command() -> None:
     """Queue a commit for a runner, and see the queue."""
 
 
-@command.command()
-@click.option("--testbed", default="", metavar="NAME", help="Whose runners are to measure it.")
-@click.option("--wait", is_flag=True, help="Wait for the job, then answer as `benchgate check` does.")
+@command.command(cls=SectionedCommand)
+@option("--testbed", default="", metavar="NAME", help="Whose runners are to measure it.")
+@option("--wait", is_flag=True, help="Wait for the job, then answer as `benchgate check` does.")
 @_timeout_option
 @checking.report_options
 @options.revision_options
@@ -56,16 +56,13 @@ def enqueue(
     workspace = Workspace.here(overrides)
     workspace.require_revision()
     with connect(store, workspace) as client:
-        revision, missing = locate(workspace, client, "")
-        if missing:
-            client.record_commits(revision.repository, missing)
+        revision = checking.locate_for_check(workspace, client, diff_hash="")
         request = pb.EnqueueJobRequest(testbed=testbed, request_id=uuid.uuid4().hex)
         request.header.run.revision.CopyFrom(revision)
         answer = JobClient(client).enqueue(request)
     if not answer.has_runner:
-        say(
-            f"No runner has asked for jobs {f'of testbed {testbed}' if testbed else 'without a testbed'} lately."
-        )
+        which = f"of testbed {testbed}" if testbed else "without a testbed"
+        say(f"No runner has asked for jobs {which} lately; the job waits for `benchgate runner`.")
     if wait:
         _Waiter(workspace, store, reporting).finish(answer.job.id, timeout)
     elif reporting.as_json:
@@ -74,7 +71,7 @@ def enqueue(
         click.echo(answer.job.id)
 
 
-@command.command("wait")
+@command.command("wait", cls=SectionedCommand)
 @_job_argument
 @_timeout_option
 @checking.report_options
@@ -92,7 +89,7 @@ def wait_for_job(
 
 
 @command.command("list")
-@click.option("--limit", type=click.IntRange(1, 1000), help="How many.  [default: 20]")
+@option("--limit", type=click.IntRange(1, 1000), metavar="N", help="How many.  [default: 20]")
 @options.json_option
 @repository_option
 @options.store_options
@@ -125,19 +122,18 @@ def log(job_id: str, as_json: bool, overrides: Overrides, store: options.StoreOp
 
 @command.command()
 @_job_argument
+@options.json_option
 @repository_option
 @options.store_options
-def cancel(job_id: str, overrides: Overrides, store: options.StoreOptions) -> None:
+def cancel(job_id: str, as_json: bool, overrides: Overrides, store: options.StoreOptions) -> None:
     """Take a job out of the queue. Its runner stops at its next renewal."""
     workspace = Workspace.here(overrides)
     with connect(store, workspace) as client:
-        click.echo(
-            printable(
-                describe_job(
-                    JobClient(client).cancel(workspace.repository, job_id, default_author(workspace))
-                )
-            )
-        )
+        job = JobClient(client).cancel(workspace.repository, job_id, default_author(workspace))
+    if as_json:
+        print_json(job_json(job))
+    else:
+        click.echo(printable(describe_job(job)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,7 +150,7 @@ class _Waiter:
             )
             with connect(self.store, self.workspace) as client:
                 report = client.check(comparison, wait_for_uploads=bool(self.store.server))
-            checking.finish(report, self.reporting)
+            checking.finish(report, self.reporting, self.workspace, self.store)
         # Earlier results of the commit must not pass for this job's.
         if self.reporting.as_json:
             status = "pending" if is_open(job) else "action_required"

@@ -12,29 +12,28 @@ from benchgate.report.model import Report
 from benchgate.report.words import count_of
 from benchgate_cli import checking, options
 from benchgate_cli.harness import TAKES_A_COMMAND, Attempt, Harness, harness_options
-from benchgate_cli.output import say
+from benchgate_cli.help import SectionedCommand, option
+from benchgate_cli.output import print_json, say
 from benchgate_cli.paired import BaseUnmeasurable, lacks_baseline, run_paired
 from benchgate_cli.processes import ending_tidily
 from benchgate_cli.recording import Recorder, is_unsettled
-from benchgate_cli.session import connect
 
 
-@click.command(context_settings=TAKES_A_COMMAND)
+@click.command(cls=SectionedCommand, context_settings=TAKES_A_COMMAND)
 @harness_options
-@click.option(
+@option(
     "--paired/--no-paired",
     default=None,
     help="Measure the base too, in turns.  [default: for a pull request in CI with no recent baseline]",
 )
-@click.option(
+@option(
     "--max-runs",
     type=click.IntRange(1, 20),
+    metavar="N",
     help="Run again while a suspect is unconfirmed, up to this many runs in all.  "
     f"[default: {SETTLED_AFTER_RUNS}; paired, {SETTLED_AFTER_ROUNDS} of each side]",
 )
-@click.option(
-    "--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job."
-)
+@option("--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job.")
 @checking.report_options
 @checking.baseline_options
 @options.run_options
@@ -79,10 +78,9 @@ def command(
             checking.publish(report, reporting)  # or an earlier green status and comment would stand
         raise InvalidInput(f"no results: {attempt.failure}; the check stays red until a run succeeds")
     if report:
-        if reporting.html:
-            with connect(store, workspace) as client:
-                checking.write_html(reporting.html, report, client)
-        checking.finish(report, reporting)
+        checking.finish(report, reporting, workspace, store)
+    if reporting.as_json:
+        print_json({"run_ids": recorder.run_ids, "harness_failure": attempt.failure or None})
     raise click.exceptions.Exit(1 if attempt.failure else 0)
 
 

@@ -2,9 +2,6 @@
 
 import re
 import socket
-import time
-import uuid
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,24 +10,20 @@ import click
 from benchgate.client import Client, Placement
 from benchgate.client.jobs import JobClient
 from benchgate.client.workspace import Overrides, Workspace
-from benchgate.errors import BenchgateError, Unavailable
 from benchgate.jobs import LONGEST_LEASE_SECONDS
-from benchgate.report.words import enum_word, short_commit
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_cli import options
 from benchgate_cli.commit_line import require_git
 from benchgate_cli.harness import TAKES_A_COMMAND, Harness, harness_options
+from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.output import say
 from benchgate_cli.processes import ending_tidily
 from benchgate_cli.runner.host_noise import pin
-from benchgate_cli.runner.lease import Lease, LeaseLost, OutOfTime
-from benchgate_cli.runner.vetting import Refusal, vet
+from benchgate_cli.runner.lease import Lease
+from benchgate_cli.runner.loop import take_jobs
+from benchgate_cli.runner.vetting import vet
 from benchgate_cli.runner.work import Work
 from benchgate_cli.session import data_folder
-
-_WAIT_SECONDS = 20.0  # under the idle limit of common proxies
-_PAUSE_SECONDS = 1.0
-_OUTAGE_PAUSE_SECONDS = 60.0  # in which another runner can take the job
 
 
 def _processors(context: click.Context, parameter: click.Parameter, text: str | None) -> set[int]:
@@ -43,17 +36,20 @@ def _processors(context: click.Context, parameter: click.Parameter, text: str | 
     return {number for each in ranges for number in each}
 
 
-@click.command(context_settings=TAKES_A_COMMAND)
+@click.command(cls=SectionedCommand, context_settings=TAKES_A_COMMAND)
 @harness_options
-@click.option(
-    "--name", default=socket.gethostname, help="What jobs call this runner.  [default: the host's name]"
+@option(
+    "--name",
+    metavar="NAME",
+    default=socket.gethostname,
+    help="What jobs call this runner.  [default: the host's name]",
 )
-@click.option(
+@option(
     "--allow-branch", "branches", metavar="PATTERN", multiple=True, help="Also run these branches' commits."
 )
-@click.option("--allow-pull-requests", is_flag=True, help="Also run pull requests, and so any author's code.")
-@click.option("--cpus", metavar="LIST", callback=_processors, help="Pin to these processors, such as 2,4-7.")
-@click.option(
+@option("--allow-pull-requests", is_flag=True, help="Also run pull requests, and so any author's code.")
+@option("--cpus", metavar="LIST", callback=_processors, help="Pin to these processors, such as 2,4-7.")
+@option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
     default=6 * 3600,
@@ -61,7 +57,7 @@ def _processors(context: click.Context, parameter: click.Parameter, text: str | 
     metavar="SECONDS",
     help="Fail an attempt that takes longer.",
 )
-@click.option(
+@option(
     "--lease",
     "lease_seconds",
     type=click.IntRange(1, LONGEST_LEASE_SECONDS),
@@ -70,7 +66,7 @@ def _processors(context: click.Context, parameter: click.Parameter, text: str | 
     metavar="SECONDS",
     help="How soon after this runner dies its job returns to the queue.",
 )
-@click.option("--once", is_flag=True, help="Exit when no job is waiting.")
+@option("--once", is_flag=True, help="Exit when no job is waiting.")
 @options.suite_option
 @options.placement_options
 @options.repository_options
@@ -115,58 +111,7 @@ def command(
         watched, data = replace(harness, watch=lease.watch), data_folder(store, workspace)
         return Work(client, workspace, data, watched, placement, suite or "", job, lease).do()
 
-    say(
-        f"Taking jobs of {runner.repository}{f' on testbed {runner.testbed}' if runner.testbed else ''} as {name}."
-    )
+    testbed = f" on testbed {runner.testbed}" if runner.testbed else ""
+    say(f"Taking jobs of {runner.repository}{testbed} as {name}.")
     with suppress(KeyboardInterrupt), ending_tidily(), Client(store.server) as client:
-        jobs = JobClient(client)
-        for job in _leased_jobs(jobs, runner, lease_seconds, once):
-            try:
-                _attempt(job, Lease(jobs, job, timeout), work)
-            except Unavailable:
-                if once:
-                    raise
-                time.sleep(_OUTAGE_PAUSE_SECONDS)
-
-
-def _leased_jobs(jobs: JobClient, runner: pb.Runner, lease_seconds: int, once: bool) -> Iterator[pb.Job]:
-    request = pb.LeaseJobRequest(runner=runner, lease_id=uuid.uuid4().hex, lease_seconds=lease_seconds)
-    request.wait_seconds = 0 if once else _WAIT_SECONDS
-    while True:
-        try:
-            answer = jobs.lease(request)
-        except Unavailable as error:
-            if once:
-                raise
-            say(f"Still trying: {error}")
-            continue
-        if answer.HasField("job"):
-            yield answer.job
-            request.lease_id = uuid.uuid4().hex
-        elif once and not answer.ask_again:
-            return
-        else:
-            time.sleep(_PAUSE_SECONDS)
-
-
-def _attempt(job: pb.Job, lease: Lease, work: Callable[[pb.Job, Lease], str]) -> None:
-    say(f"Job {job.id}, attempt {len(job.attempts)}: {short_commit(job.task.revision.commit)}")
-    state, summary = pb.ATTEMPT_STATE_RELEASED, "the runner was stopped"
-    try:
-        with lease.kept():
-            state, summary = pb.ATTEMPT_STATE_SUCCEEDED, work(job, lease)
-    except LeaseLost:
-        summary = "it was cancelled, or its lease ran out"
-    except Unavailable as error:
-        summary = str(error)  # no fault of the commit's, and it would soon fail every job in the queue
-        raise
-    except Refusal as error:
-        state, summary = pb.ATTEMPT_STATE_REFUSED, str(error)
-    except OutOfTime:
-        state, summary = pb.ATTEMPT_STATE_FAILED, "it took longer than the runner's --timeout"
-    except Exception as error:  # one commit must not end the runner
-        state, summary = pb.ATTEMPT_STATE_FAILED, str(error) or repr(error)
-    finally:
-        say(f"Job {job.id} {enum_word(pb.AttemptState, state)}: {summary}")
-        with suppress(BenchgateError):  # the lease then runs out, and the job is tried again
-            lease.report(state, summary)
+        take_jobs(JobClient(client), runner, work, lease_seconds=lease_seconds, timeout=timeout, once=once)

@@ -14,26 +14,20 @@ from benchgate.report.scan_json import scan_json
 from benchgate.report.scan_model import ScanReport
 from benchgate.v1.trend_pb2 import Watch
 from benchgate_cli import options, watching
-from benchgate_cli.output import print_json
+from benchgate_cli.output import print_json, write_file
 from benchgate_cli.session import connect
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @options.json_option
-@click.option("--markdown", type=_FILE, help="Also write the whole report as Markdown.")
+@click.option("--markdown", type=options.FILE, help="Also write the whole report as Markdown.")
 @click.option(
     "--markdown-summary",
-    type=_FILE,
+    type=options.FILE,
     help=f"Also write the {scan_pages.SUMMARY_FINDINGS} largest findings as Markdown, for a comment.",
 )
-@click.option(
-    "--html",
-    type=_FILE,
-    help="Also write the report with its charts, as one HTML file that needs no network.",
-)
-@click.option("--outcome", type=_FILE, help="Also write the outcome word, for a script.")
+@options.html_option
+@click.option("--outcome", type=options.FILE, help="Also write the outcome word, for a script.")
 @click.option(
     "--detector",
     type=click.Choice(get_args(Detector)),
@@ -69,8 +63,7 @@ def command(
     ]
     for path, render in files:
         if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(render(report), encoding="utf-8")
+            write_file(path, render(report))
     if as_json:
         print_json(scan_json(report))
     else:

@@ -96,8 +96,5 @@ class Work:
         header.run.harness_failure = attempt.failure or header.run.harness_failure
         header.run.job_key = self.placement.job_key
         header.run.provenance.update(self.noise | {"runner": self.job.attempts[-1].runner})
-        say(
-            describe_receipt(
-                revision, self.client.submit([RunUpload(header, attempt.outputs, self.placement)])[0]
-            )
-        )
+        [receipt] = self.client.submit([RunUpload(header, attempt.outputs, self.placement)])
+        say(describe_receipt(revision, receipt))

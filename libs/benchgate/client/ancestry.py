@@ -1,12 +1,12 @@
 """Finds a revision's base in git, fetching what a shallow clone lacks, and the commits to tell the server of."""
 
 import logging
-import re
 from collections.abc import Sequence
 
 from benchgate.client.connection import Client
 from benchgate.client.git import Git
 from benchgate.client.workspace import Workspace
+from benchgate.commit_names import is_full_hash
 from benchgate.errors import InvalidInput
 from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.v1.records_pb2 import Commit, Revision
@@ -14,7 +14,6 @@ from benchgate.v1.records_pb2 import Commit, Revision
 logger = logging.getLogger(__name__)
 
 FETCH_DEPTH = 500
-_FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # Side branches matter only for following acknowledgements and finding fork points, so only recent ones go.
 _RECENT_COMMITS = 300
 # A patch id costs a diff. An acknowledged change needs one only until main has been measured after it.
@@ -104,7 +103,7 @@ def _fetch(
     branch = target.removeprefix(f"{git.remote()}/")
     # An agent that keeps its clone fetches only what it builds, so its copy of the target may be months old.
     if needs_fork_point and (is_shallow or git.remote_tip(branch) or not _is_here(git, target)):
-        wanted = target if _FULL_HASH.fullmatch(target) else git.branch_refspec(branch)
+        wanted = target if is_full_hash(target) else git.branch_refspec(branch)
         fetched.append(git.fetch(wanted, depth=FETCH_DEPTH))
         if not _fork_point(git, revision, in_ci=True) and git.is_shallow():
             fetched.append(git.fetch(wanted, depth=0))

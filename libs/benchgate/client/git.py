@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchgate.errors import InvalidInput
 from benchgate.history.edits import sample_edits
+from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.settings import SETTINGS_FILE
 from benchgate.v1.records_pb2 import Commit
 
@@ -88,6 +89,13 @@ class Git:
 
     def first_parents(self, starts: Iterable[str], limit: int) -> list[str]:
         return self.text("rev-list", "--first-parent", f"--max-count={limit}", *starts, "--").split()
+
+    def is_on_line(self, commit: str, *tips: str) -> bool:
+        return any(tips) and commit in self.first_parents(tips, LOOKBACK_COMMITS)
+
+    def is_ahead_of_remote(self, commit: str, branch: str) -> bool:
+        tip = self.remote_tip(branch)
+        return bool(tip) and not self.is_on_line(commit, tip)
 
     def file_at(self, commit: str, path: str) -> str:
         return self.run("cat-file", "blob", f"{commit}:{path}").stdout.decode("utf-8-sig", errors="replace")

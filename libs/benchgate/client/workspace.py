@@ -7,15 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from benchgate.client.ci import Job, detect_job
+from benchgate.client.ci.checkout import describes
 from benchgate.client.git import Git
+from benchgate.commit_names import is_full_hash
 from benchgate.errors import InvalidInput
 from benchgate.identity import repository_name
-from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.settings import SETTINGS_FILE, parse_settings
 from benchgate.v1.records_pb2 import Commit, Revision
 
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
-_FULL_HASH_LENGTHS = (40, 64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ class Workspace:
         if asked := self.overrides.commit:
             found = self.git.resolve(asked) if self.git else ""
             # A full hash may be one that this clone has not fetched, and --repo may name another repository.
-            if self.git and not (found or self.overrides.repo or len(asked) in _FULL_HASH_LENGTHS):
+            if self.git and not (found or self.overrides.repo or is_full_hash(asked)):
                 raise InvalidInput(
                     f"--commit {asked} is no commit of this repository; check it, or give the full hash"
                 )
@@ -87,6 +87,10 @@ class Workspace:
         """None where git lacks it."""
         git = self.git
         return git.describe([self.commit])[0] if git and git.resolve(self.commit) else None
+
+    def full_name_of(self, commit: str) -> str:
+        """A name that git lacks stays as it is: the server also knows the commits of an imported file."""
+        return (self.git.resolve(commit) if self.git and commit else "") or commit
 
     def require_revision(self) -> tuple[str, str]:
         """Refuses early, before a harness runs or a store is made, where there is nothing to attach results to."""
@@ -150,39 +154,15 @@ class Workspace:
 
     @cached_property
     def job_for_commit(self) -> Job:
-        """The job, or a blank one where what it says is about other code than this commit.
-
-        A job of main that checks out a proposal must not pass it off as main's, nor a proposal's job that
-        checks out main turn the proposal green.
-        """
-        job = self.job or Job("none")
-        if self.commit in (job.commit, job.head_commit) or (not self.git and not job.commit):
-            is_about_it = True
-        elif not self.git or self.commit != self.head:
-            is_about_it = False
-        elif job.is_proposal:
-            # The job may have merged or rebased the proposal itself.
-            is_about_it = not self._is_target_code(self.git, job)
-        elif job.commit:
-            is_about_it = self.git.resolve(job.commit) == self.commit
-        else:
-            is_about_it = not self._is_ahead_of_remote(self.git, job.branch)
-        return job if is_about_it else Job(job.provider)
-
-    def _is_target_code(self, git: Git, job: Job) -> bool:
-        merged_onto = [
-            each.parents[0] for each in git.describe([job.commit]) if job.is_test_merge and each.parents
-        ]
-        if self.commit in (*job.target_commits, job.base_commit, *merged_onto):
-            return True
-        return self._is_on_line(git, git.remote_tip(job.target_branch or self.default_branch("")))
-
-    def _is_ahead_of_remote(self, git: Git, branch: str) -> bool:
-        tip = git.remote_tip(branch)
-        return bool(tip) and not self._is_on_line(git, tip)
-
-    def _is_on_line(self, git: Git, *tips: str) -> bool:
-        return any(tips) and self.commit in git.first_parents(tips, LOOKBACK_COMMITS)
+        """The job, or a blank one where what it says is about other code than this commit."""
+        git, job = self.git, self.job
+        if not job:
+            return Job("none")
+        if self.commit in (job.commit, job.head_commit) or not (git or job.commit):
+            return job
+        if git and self.commit == self.head and describes(job, git, self.commit, self.default_branch("")):
+            return job
+        return Job(job.provider)
 
     def _branch_from_git(self, default_branch: str) -> str:
         git, job = self.git, self.job
@@ -190,11 +170,11 @@ class Workspace:
             return ""
         current = git.text("branch", "--show-current")
         # In CI, a local branch called main may hold whatever the job merged into it.
-        is_doubtful = job and (job.commit or job.is_proposal or self._is_ahead_of_remote(git, current))
+        is_doubtful = job and (job.commit or job.is_proposal or git.is_ahead_of_remote(self.commit, current))
         if current and self.commit == self.head and not is_doubtful:
             return current
         for branch in filter(None, (default_branch, current)):
-            if self._is_on_line(git, *([git.remote_tip(branch)] if job else git.branch_tips(branch))):
+            if git.is_on_line(self.commit, *([git.remote_tip(branch)] if job else git.branch_tips(branch))):
                 return branch
         return ""
 

@@ -2,8 +2,9 @@
 
 import time
 
+from benchgate.commit_names import is_full_hash
 from benchgate.identity import hash64
-from benchgate.jobs import is_allowed, is_full_hash
+from benchgate.jobs import is_allowed
 from benchgate.runtime.host import Host
 from benchgate.store.findings import FindingTable
 from benchgate.v1 import jobs_pb2 as pb
