@@ -38,6 +38,7 @@ class DataFolder:
                     say(f"Waiting for another benchgate command to finish with {self.path}")
         try:
             self._address.unlink(missing_ok=True)  # left by a server that was killed
+            self.database.mkdir(0o700, exist_ok=True)  # it holds secrets, in files that anybody could read
             yield ""
         finally:
             self._address.unlink(missing_ok=True)

@@ -47,7 +47,7 @@ def test_folder_stays_within_three_times_its_data_after_hundreds_of_commands(tmp
     assert sum(path.lstat().st_blocks * 512 for path in (tmp_path / ".benchgate").rglob("*")) < 3 * data_bytes
 
 
-def test_commands_take_turns_and_git_ignores_the_folder(embedded_project):
+def test_commands_take_turns_in_a_folder_that_git_and_other_users_do_not_see(embedded_project):
     project = embedded_project
     project.commit()
 
@@ -58,6 +58,7 @@ def test_commands_take_turns_and_git_ignores_the_folder(embedded_project):
         list(pool.map(submit, ["Parse", "Sort", "Hash"]))
     assert project.check()["coverage"]["total"] == 3
     assert project.git("status", "--porcelain") == ""
+    assert (project.folder / ".benchgate/clickhouse").stat().st_mode & 0o077 == 0
 
 
 def test_commands_use_a_running_server_and_outlive_its_kill(embedded_project):
