@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from tempfile import TemporaryDirectory
+from contextlib import ExitStack
 from threading import Event, Thread
 from typing import Any
 
@@ -18,6 +18,7 @@ from benchgate.bus import Bus
 from benchgate.errors import InvalidInput, Unavailable
 from benchgate.runtime.access import Access
 from benchgate.runtime.interceptor import Interceptor
+from benchgate.runtime.private_socket import private_socket
 from benchgate.runtime.uploads import UploadBudget
 from benchgate.store import Store
 from benchgate.store.tokens import TokenTable
@@ -44,9 +45,8 @@ class Host:
         self.tokens = TokenTable(store.database)
         self.uploads = UploadBudget()
         self.access = Access(self.tokens)
-        # A socket in a private folder, since any user of the machine could reach a port.
-        self._private = TemporaryDirectory(prefix="benchgate-")
-        self.local_address = f"unix:{self._private.name}/socket"
+        self._resources = ExitStack()
+        self.local_address = self._resources.enter_context(private_socket())
         self._threads: list[Thread] = []
         self._on_stop: list[Callable[[], None]] = []
         self.service_names = [health.SERVICE_NAME, reflection.SERVICE_NAME]
@@ -135,4 +135,4 @@ class Host:
                 thread.join()
         self.bus.close()
         self.store.close()
-        self._private.cleanup()
+        self._resources.close()
