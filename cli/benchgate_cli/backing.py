@@ -20,6 +20,12 @@ from benchgate_cli.session import data_folder
 _PASSWORD = "BENCHGATE_CLICKHOUSE_PASSWORD"
 
 
+class AlreadyServed(InvalidInput):
+    def __init__(self, folder: DataFolder, address: str) -> None:
+        super().__init__(f"{folder.path} is already served by `benchgate serve`; stop that first")
+        self.folder, self.address = folder, address
+
+
 @dataclass(frozen=True, slots=True)
 class Backing:
     data: Path | None = None
@@ -71,5 +77,5 @@ def open_database(backing: Backing) -> Iterator[tuple[Database, DataFolder | Non
     folder = DataFolder(data_folder(options.StoreOptions(data=backing.data), Workspace.here(Overrides())))
     with folder.turn() as served_at:
         if served_at:
-            raise InvalidInput(f"{folder.path} is already served by `benchgate serve`; stop that first")
+            raise AlreadyServed(folder, served_at)
         yield Database.embedded(folder.database), folder

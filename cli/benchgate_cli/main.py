@@ -34,7 +34,7 @@ COMMANDS = {
     "serve": "Serve the gRPC API and the pages.",
     "token": "Create, list and revoke access tokens.",
     "migrate": "Bring a store's tables up to date.",
-    "backup": "Write the whole store to a folder or file, or load it back.",
+    "backup": "Write the whole store to a file, or load it back.",
 }
 _OTHER_HOMES = {"import": "import_history:command", "unbless": "bless:undo", "restore": "exclude:undo"}
 

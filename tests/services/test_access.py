@@ -21,7 +21,8 @@ from benchgate.client.channel import open_channel
 from benchgate.errors import Forbidden, InvalidInput, Unauthenticated
 from benchgate.runtime.permissions import PERMISSIONS, require_role
 from benchgate.v1 import tokens_pb2 as pb
-from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE
+from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RecordCommitsRequest
+from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.tokens_pb2_grpc import TokenServiceStub
 from benchgate_cli.services import SERVICES, service_modules
 from benchgate_gate.web.app import make_app
@@ -216,6 +217,26 @@ def test_revoked_and_expired_tokens_are_refused_and_secrets_are_kept_nowhere(ser
     assert made["token"] not in listing + project.benchgate("token", "revoke", made["token"]).err
     files = [path for path in server.folder.rglob("*") if path.is_file() and "tmp_" not in str(path)]
     assert not any(made["token"].encode() in path.read_bytes() for path in files if path.exists())
+
+
+def test_an_upload_ends_when_its_token_is_revoked(server):
+    credentials, repository = server.token(pb.ROLE_SUBMIT_MAIN), new_repository()
+
+    def requests():
+        yield RecordCommitsRequest(repository=repository, commits=[edge("a")])
+        with Client(server.address, server.admin) as admin, admin.calling("gate") as channel:
+            tokens = TokenServiceStub(channel)
+            tokens.RevokeToken(
+                pb.RevokeTokenRequest(id=tokens.ListTokens(pb.ListTokensRequest()).tokens[-1].id)
+            )
+        yield RecordCommitsRequest(repository=repository, commits=[edge("b", "a")])
+
+    with (
+        Client(server.address, credentials) as client,
+        pytest.raises(Unauthenticated),
+        client.calling("ingest") as channel,
+    ):
+        IngestServiceStub(channel).RecordCommits(requests())
 
 
 def test_token_is_not_sent_in_clear_text_beyond_loopback():

@@ -9,11 +9,14 @@ from zipfile import ZipFile
 import pytest
 
 from benchgate.client import Client
+from benchgate.errors import Forbidden, Unavailable
 from benchgate.store import Database, Store
 from benchgate.store.server import Server
+from benchgate.v1.backups_pb2 import CreateBackupRequest
+from benchgate.v1.backups_pb2_grpc import BackupServiceStub
 from tests.support.clickhouse_proxy import exception
 from tests.support.runs import comparison, upload
-from tests.support.served import served
+from tests.support.served import served, serving
 
 REPOSITORY = "example.com/app"
 ADMIN_TOKEN = "0123456789abcdef" * 2
@@ -86,6 +89,30 @@ def test_round_trip_from_embedded_to_a_server_and_back(embedded_project, new_dat
     with served(url) as host:
         host.store.database.command("TRUNCATE TABLE verdicts")  # so the server works from the results
         assert replace(project, server=host.local_address).check()["rows"] == answer["rows"]
+
+
+def test_running_server_is_backed_up_for_its_owner_alone(embedded_project, tmp_path):
+    project, copy = embedded_project, ("--data", tmp_path / "copy")
+    with serving(project) as (_, address):
+        project.history(1)
+        answer = project.check()
+        # This store has no tokens, so its port is open to every user of the machine.
+        with Client(address) as client, pytest.raises(Forbidden), client.calling("gate") as channel:
+            next(BackupServiceStub(channel).CreateBackup(CreateBackupRequest()))
+        project.ok("backup", "create", tmp_path / "live.zip")
+    project.ok("backup", "restore", tmp_path / "live.zip", *copy)
+    assert project.check(*copy) == answer
+
+
+def test_server_that_fails_during_a_backup_says_so(source, proxy):
+    proxy.fault = lambda request: b"FROM `results`" in request and exception(241, "MEMORY_LIMIT_EXCEEDED")
+    with (
+        served(f"http://{proxy.address}/{source.rpartition('/')[2]}") as host,
+        Client(host.local_address) as client,
+        pytest.raises(Unavailable, match="MEMORY_LIMIT"),
+        client.calling("gate") as channel,
+    ):
+        list(BackupServiceStub(channel).CreateBackup(CreateBackupRequest()))
 
 
 def test_uploads_between_any_two_tables_leave_the_backup_whole(proxy, new_database, operate, tmp_path):

@@ -5,11 +5,11 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 
-from tests.support.project import BENCHGATE, USUAL, go_output
+from tests.support.project import USUAL, go_output
+from tests.support.served import serving
 
 # The engine starts and stops for each command, as it does in a process of its own.
 MANY_COMMANDS = """
@@ -27,16 +27,6 @@ print(json.dumps(database.rows(
     "SELECT sum(bytes_on_disk), sumIf(rows, table = 'results') FROM system.parts WHERE active"
 )[0]))
 """
-
-
-@contextmanager
-def serving(project, *options):
-    command = [*BENCHGATE, "serve", "--listen", "127.0.0.1:0", *options]
-    with subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server, server.stdout.readline().split()[-1]
-        finally:
-            server.kill()
 
 
 def test_folder_stays_within_three_times_its_data_after_hundreds_of_commands(tmp_path):

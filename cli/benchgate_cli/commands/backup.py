@@ -9,9 +9,12 @@ from typing import BinaryIO
 
 import click
 
+from benchgate.client import Client
 from benchgate.errors import InvalidInput
 from benchgate.store.backup import create_backup, restore_backup
-from benchgate_cli.backing import Backing, backing_options, open_database
+from benchgate.v1.backups_pb2 import CreateBackupRequest
+from benchgate.v1.backups_pb2_grpc import BackupServiceStub
+from benchgate_cli.backing import AlreadyServed, Backing, backing_options, open_database
 from benchgate_cli.output import say
 
 
@@ -26,11 +29,17 @@ def command() -> None:
 def create(path: Path, backing: Backing) -> None:
     """Write a backup to the new file PATH, or with - to standard output.
 
-    A cluster's services may go on working. The file holds subscriptions' secrets, so keep it private.
+    Services may go on working. The file holds subscriptions' secrets, so keep it private.
     """
-    with _destination(path) as sink, open_database(backing) as (database, folder), closing(database):
-        for table in create_backup(database, sink):
-            say(f"Wrote {table}")
+    with _destination(path) as sink:
+        try:
+            with open_database(backing) as (database, folder), closing(database):
+                create_backup(database, sink)
+        except AlreadyServed as served:
+            folder = served.folder
+            with Client(served.address) as client, client.calling("gate") as channel:
+                parts = BackupServiceStub(channel).CreateBackup(CreateBackupRequest())
+                sink.writelines(part.data for part in parts)
     say(f"The backup of {folder.path if folder else 'the ClickHouse server'} is complete.")
 
 
@@ -40,8 +49,7 @@ def create(path: Path, backing: Backing) -> None:
 def restore(path: Path, backing: Backing) -> None:
     """Load the backup PATH into an empty store. If this is interrupted, run it again."""
     with open_database(backing) as (database, _), closing(database):
-        for table in restore_backup(database, path):
-            say(f"Loaded {table}")
+        restore_backup(database, path)
     say("The restore is complete.")
 
 
@@ -53,6 +61,8 @@ def _destination(path: Path) -> Iterator[BinaryIO]:
         return
     if path.exists():
         raise InvalidInput(f"{path} exists; give the backup a new name")
+    if not path.parent.is_dir():
+        raise InvalidInput(f"there is no folder {path.parent}; make it first")
     partial = path.with_name(f"{path.name}.partial")
     try:
         partial.unlink(missing_ok=True)  # left by a backup that was killed

@@ -20,20 +20,21 @@ class Access:
     def admit(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
         """The request, or the stream of them, as the servicer may see it."""
         token = self.caller(context)
-        if token is None or method.startswith("/grpc.reflection."):
+        if _is_owner(context) or method.startswith("/grpc.reflection."):
             return request
         require_role(token, method)
+        if token is None:
+            return request
         if isinstance(request, Iterator):
-            return self._admit_each(token, request)
+            return self._admit_each(token, request, context)
         admit_message(token, request, is_whole_request=method not in FILTERS_BY_CALLER)
         return request
 
     def caller(self, context: grpc.ServicerContext) -> Token | None:
-        """None for a caller who needs no token and may do anything."""
-        header = dict(context.invocation_metadata()).get("authorization")
-        # Only the store's owner can open its socket. The pages use it too, and always say whom they act for.
-        if header is None and context.peer().startswith("unix:"):
+        """None for a caller who needs no token."""
+        if _is_owner(context):
             return None
+        header = _authorization(context)
         digest = secret_hash(str(header or "").removeprefix("Bearer").strip())
         tokens = self._tokens.by_hash()
         if header and header != "Bearer" and digest not in tokens:
@@ -48,8 +49,19 @@ class Access:
             raise Unauthenticated(f"token {token.name!r} {state}; ask an admin for a new one")
         return token
 
-    @staticmethod
-    def _admit_each(token: Token, requests: Iterator[Any]) -> Iterator[Any]:
+    def _admit_each(
+        self, token: Token, requests: Iterator[Any], context: grpc.ServicerContext
+    ) -> Iterator[Any]:
         for request in requests:
+            self.caller(context)  # an upload ends when its token does
             admit_message(token, request, is_whole_request=False)
             yield request
+
+
+def _is_owner(context: grpc.ServicerContext) -> bool:
+    """Only the store's owner can open its socket. The pages use it too, and always say whom they act for."""
+    return context.peer().startswith("unix:") and _authorization(context) is None
+
+
+def _authorization(context: grpc.ServicerContext) -> str | bytes | None:
+    return dict(context.invocation_metadata()).get("authorization")

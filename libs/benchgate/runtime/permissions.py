@@ -1,4 +1,4 @@
-"""Who may call what. A method that is not listed is closed to everybody who comes over the network."""
+"""Who may call what. A method that is not listed, or has no role, is for the store's owner alone."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -62,6 +62,7 @@ PERMISSIONS: dict[str, Roles] = {
     "RunService/ListRepositories": _READ,
     "RunService/ListRuns": _READ,
     "RunService/ListResults": _READ,
+    "BackupService/CreateBackup": frozenset(),  # it holds secrets that not even an admin is shown
     "TokenService/CreateToken": _ADMIN,
     "TokenService/ListTokens": _ADMIN,
     "TokenService/RevokeToken": _ADMIN,
@@ -73,10 +74,12 @@ FILTERS_BY_CALLER = frozenset({"/benchgate.v1.RunService/ListRepositories"})
 _ALL_REPOSITORIES = "*"
 
 
-def require_role(token: Token, method: str) -> None:
-    allowed = PERMISSIONS.get(method.removeprefix("/benchgate.v1."), frozenset())
-    if allowed.isdisjoint(token.roles):
-        needed = " or ".join(role_word(role) for role in sorted(allowed)) or "that does not exist"
+def require_role(token: Token | None, method: str) -> None:
+    """There is no token where the store has none."""
+    if not (allowed := PERMISSIONS.get(method.removeprefix("/benchgate.v1."))):
+        raise Forbidden(f"{method.rpartition('/')[2]} is only for commands that run beside the store")
+    if token and allowed.isdisjoint(token.roles):
+        needed = " or ".join(role_word(role) for role in sorted(allowed))
         raise Forbidden(
             f"token {token.name!r} may not call {method.rpartition('/')[2]}; it needs the role {needed}"
         )

@@ -1,6 +1,6 @@
 """Copies every table to a backup and back, whichever tables the migrations have made."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZipFile
@@ -33,8 +33,8 @@ _CREATE_MARK = (
 )
 
 
-def create_backup(database: Database, sink: BinaryIO) -> Iterator[str]:
-    """Yields each table when it is written. An older store is backed up as it is, without migrating it."""
+def create_backup(database: Database, sink: BinaryIO) -> None:
+    """An older store is backed up as it is, without migrating it."""
     tables = table_engines(database)
     if LEDGER not in tables:
         raise InvalidInput("there is no store to back up here; check --data or BENCHGATE_CLICKHOUSE_URL")
@@ -46,12 +46,11 @@ def create_backup(database: Database, sink: BinaryIO) -> Iterator[str]:
                 # Without `final`, a replaced row could come after its replacement, and win when it is loaded.
                 names = ", ".join(f"`{column}`" for column in columns)
                 database.export(f"SELECT {names} FROM `{table}` SETTINGS final = 1, max_threads = 1", member)
-            yield table
         write_manifest(archive, manifest)
 
 
-def restore_backup(database: Database, path: Path) -> Iterator[str]:
-    """Yields each table when it is loaded. Until the last one, services refuse to start on the store."""
+def restore_backup(database: Database, path: Path) -> None:
+    """Until the last table is loaded, services refuse to start on the store."""
     manifest = read_manifest(path)
     refuse_newer(f"{path} (benchgate {manifest.release})", manifest.migrations)
     was_interrupted = UNFINISHED_RESTORE in table_engines(database)
@@ -68,7 +67,6 @@ def restore_backup(database: Database, path: Path) -> Iterator[str]:
         database.command(*statements(database, _CREATE_MARK))
     for table, columns in reversed(manifest.columns.items()):
         database.load(f"`{table}`", columns, TableChunks(path, table))
-        yield table
     database.command(f"DROP TABLE {UNFINISHED_RESTORE} SYNC")
 
 
