@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from operator import attrgetter
+from typing import NamedTuple
 
 from benchgate.history.branch import BranchState
 from benchgate.history.decisions import Decisions
 from benchgate.history.graph import CommitGraph
 from benchgate.history.summaries import Edge, Marker, Stream, Submissions, Summary
+from benchgate.identity import hash64
 from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry, Revision, Submission
 
 FALLBACK_DEFAULT_BRANCH = "main"
@@ -21,6 +23,15 @@ def is_branch_push(revision: Revision | Marker) -> bool:
     """True for the branch's own commit, as opposed to a proposal for it or uncommitted work."""
     proposed = revision.pull_request or revision.merge_queue or revision.from_fork
     return bool(revision.branch) and not proposed and not revision.diff_hash
+
+
+class Stop(NamedTuple):
+    """A commit as a line passes through it. It is replaced and never changed, so it outlives the journal's lock."""
+
+    subject: str
+    markers: list[Marker]  # of `history_at`
+    submissions: list[Submission]
+    digest: int  # of all that and the commit
 
 
 class Journal:
@@ -38,6 +49,7 @@ class Journal:
         self._markers: dict[int, Marker] = {}
         self._at_commit: dict[str, list[Marker]] = defaultdict(list)
         self._streams_at: dict[str, frozenset[Stream]] = {}
+        self._stops: dict[str, Stop] = {}
         self._of_run: dict[str, list[Marker]] = defaultdict(list)
         self._of_branch: dict[str, list[Marker]] = defaultdict(list)
         self._of_pull_request: dict[int, list[Marker]] = defaultdict(list)
@@ -61,6 +73,17 @@ class Journal:
         """The runs that stand for a commit when it is an ancestor: clean, from no fork, and not excluded."""
         markers = filter(_is_history, self._at_commit.get(commit, ()))
         return self.decisions.without_excluded(self._decoded(markers))
+
+    def stop_at(self, commit: str) -> Stop:
+        if (stop := self._stops.get(commit)) is None:
+            subject = known.subject if (known := self.graph.get(commit)) else ""
+            submissions = self.history_at(commit)
+            ids = [each.id for each in submissions]
+            markers = [self._markers[key] for key in ids]
+            stop = self._stops[commit] = Stop(
+                subject, markers, submissions, hash64(commit, subject, str(ids))
+            )
+        return stop
 
     def streams_at(self, commit: str) -> frozenset[Stream]:
         """Those of all its runs. It is quick, for walks that pass over most commits."""
@@ -139,10 +162,12 @@ class Journal:
             case "exclusion":
                 self.decisions.add_exclusion(entry.exclusion)
                 self._branches.clear()  # the run may be what moved a tip
+                self._stops.pop(entry.exclusion.commit, None)
             case "culprit":
                 self.decisions.add_culprit(entry.culprit)
 
     def _add_commit(self, edge: Edge, entry: bytes) -> None:
+        self._stops.pop(edge.commit, None)
         if self.graph.add(edge, entry) and self._branches:
             # A gap in a branch's ancestry has closed, which can show that a tip was an old commit.
             self._branches = {
@@ -158,6 +183,7 @@ class Journal:
             for index in self._indexes_of(earlier):
                 index.remove(earlier)
         self._markers[key] = marker
+        self._stops.pop(marker.commit, None)
         self.submissions.put(key, entry)
         for position, environment in enumerate(marker.stream[0]):
             if environment not in self.environments:

@@ -9,8 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.history.journal import Journal
-from benchgate.identity import hash64
+from benchgate.history.journal import Journal, Stop
 from benchgate.results import group_into_runs
 from benchgate.v1.records_pb2 import Environment, Submission
 from benchgate.v1.trend_pb2 import Place
@@ -21,17 +20,13 @@ class Line:
     """Oldest first. An index is a commit's position."""
 
     commits: list[str]
-    subjects: list[str]
-    submissions: list[list[Submission]]
+    stops: list[Stop]
+    known_environments: dict[int, Environment]  # the repository's, on this line or not
 
     @classmethod
     def of(cls, journal: Journal, branch: str) -> "Line":
         commits = journal.graph.line(journal.tip(branch), sys.maxsize)[::-1]
-        return cls(
-            commits,
-            [known.subject if (known := journal.graph.get(commit)) else "" for commit in commits],
-            [list(journal.history_at(commit)) for commit in commits],
-        )
+        return cls(commits, list(map(journal.stop_at, commits)), dict(journal.environments))
 
     def __len__(self) -> int:
         return len(self.commits)
@@ -41,17 +36,24 @@ class Line:
         return {commit: position for position, commit in enumerate(self.commits)}
 
     @cached_property
+    def subjects(self) -> list[str]:
+        return [stop.subject for stop in self.stops]
+
+    @cached_property
+    def submissions(self) -> list[list[Submission]]:
+        return [stop.submissions for stop in self.stops]
+
+    @cached_property
     def environments(self) -> dict[int, Environment]:
-        return {each.id: each for runs in self.submissions for run in runs for each in run.environments}
+        used = dict.fromkeys(
+            key for stop in self.stops for marker in stop.markers for key in marker.stream[0]
+        )
+        return {key: self.known_environments[key] for key in used}
 
     @cached_property
     def digests(self) -> NDArray[np.uint64]:
         """Of all that is known of each commit."""
-        described = zip(self.commits, self.subjects, self.submissions, strict=True)
-        return np.array(
-            [hash64(commit, subject, str([each.id for each in runs])) for commit, subject, runs in described],
-            np.uint64,
-        )
+        return np.array([stop.digest for stop in self.stops], np.uint64)
 
     def digest(self, length: int) -> str:
         """Of the oldest `length` commits."""
@@ -61,7 +63,7 @@ class Line:
         return Place(position=position, commit=self.commits[position], subject=self.subjects[position])
 
     def is_imported(self, position: int) -> bool:
-        return any(each.run.imported for each in self.submissions[position])
+        return any(each.imported for each in self.stops[position].markers)
 
     def runs(self, position: int) -> Iterator[list[Submission]]:
         """Each run's submissions. Of two that hold a series, the earlier in the list counts."""

@@ -71,9 +71,12 @@ class JournalTable:
                     self._catch_up(reader, max(since, 0))
             yield reader.journal
 
-    def repositories(self) -> list[str]:
-        rows = self._database.rows("SELECT DISTINCT repository FROM journal ORDER BY repository")
-        return [name.decode() for (name,) in rows]
+    def repositories(self) -> dict[str, int]:
+        """By name, each with a number that grows whenever its journal does."""
+        rows = self._database.rows(
+            "SELECT repository, count() FROM journal GROUP BY repository ORDER BY repository"
+        )
+        return {name.decode(): size for name, size in rows}
 
     def _catch_up(self, reader: _Reader, since: int) -> None:
         table = self._database.select(

@@ -32,15 +32,14 @@ class Roll:
         self._runs: dict[tuple[int, Job], list[tuple[int, bool]]] = defaultdict(list)
         self._occasions: dict[tuple[int, Job], tuple[Ints, Ints]] = {}
         live = set()
-        for position, submissions in enumerate(plan.line.submissions):
-            for submission in submissions:
-                run = submission.run
+        for position, stop in enumerate(plan.line.stops):
+            for marker in stop.markers:
+                environments, suite, shard, is_partial = marker.stream
                 # An import is partial because its file may be, yet a series that ends in it has ended.
-                if run.imported or not run.partial:
-                    for environment in submission.environments:
-                        job = (run.suite, run.shard.index)
-                        self._runs[environment.id, job].append((position, run.imported))
-                if not run.partial and not run.imported:
+                if marker.imported or not is_partial:
+                    for environment in environments:
+                        self._runs[environment, (suite, shard)].append((position, marker.imported))
+                if not is_partial and not marker.imported:
                     live.add(position)
         self._live = np.array(sorted(live), np.int64)
 

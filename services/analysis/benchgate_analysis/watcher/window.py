@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.line import Line
-from benchgate.history.summaries import Stream, stream_of
+from benchgate.history.summaries import Stream
 from benchgate.history.watch import WatchPlan
 from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.v1.trend_pb2 import Scan
@@ -40,9 +40,12 @@ def choose_window(plan: WatchPlan, previous: Scan, wants_all: bool) -> Window:
     depth = RECENT_COMMITS if only_grew and not wants_all else LOOKBACK_COMMITS
     counts: Counter[Stream] = Counter()
     trusted_from: dict[Stream, int] = {}
+    exhausted: set[Stream] = set()
     commits, horizons = [], dict[int, int]()
     for position in reversed(range(len(line))):
-        streams = [stream_of(each) for each in line.submissions[position]]
+        streams = [each.stream for each in line.stops[position].markers]
+        if exhausted.issuperset(streams):
+            continue
         counts.update(set(streams))
         taken = []
         for submission, stream in zip(line.submissions[position], streams, strict=True):
@@ -51,6 +54,7 @@ def choose_window(plan: WatchPlan, previous: Scan, wants_all: bool) -> Window:
             if counts[stream] <= depth:
                 taken.append(submission)
             else:
+                exhausted.add(stream)
                 for key in stream[0]:
                     horizons[key] = max(horizons.get(key, 0), trusted_from[stream])
         if taken:
