@@ -60,7 +60,7 @@ def submit_outputs(
         header = run_header(place, revision, options, own)
         header.run.MergeFrom(measured)
         header.run.revision.CopyFrom(revision)
-        header.run.job_key = placement.job_key
+        header.run.job_key = measured.job_key or placement.job_key
         uploads.append(RunUpload(header, own, placement))
         commits += missing
     save_bundles(uploads, options)

@@ -109,3 +109,12 @@ def test_paired_run_travels_with_both_sides(forge, folder):
     job.benchgate("run", "--paired", "--bundle", folder, "--repo", f"{job.repository}-own", "cat", "out.txt")
     check = forge.job_after().check("--from-bundle", folder)
     assert (check["paired"], check.named("regressed")) == (True, ["Parse"])
+
+
+def test_one_matrix_legs_bundle_does_not_clear_anothers_failed_harness(forge, folder):
+    forge.push(source=FORK)
+    job = forge.pull_request_job()
+    job.benchgate("run", "--bundle", folder, "--context", "leg=a", "--repo", f"{job.repository}-own", "false")
+    edit(folder, lambda bundle: setattr(bundle, "unix_time", 1))
+    save(forge, folder, "--context", "leg=b")
+    assert forge.job_after().check("--from-bundle", folder).problems == ["harness_failed"]

@@ -32,6 +32,7 @@ class Bundle(Struct, forbid_unknown_fields=True):
     partial: bool = False
     harness_failure: str = ""
     attempt_id: str = ""
+    job_key: str = ""
     is_paired_head: bool = False
     is_paired_base: bool = False
     unix_time: int = 0
@@ -43,6 +44,7 @@ class Bundle(Struct, forbid_unknown_fields=True):
             partial=self.partial,
             harness_failure=self.harness_failure,
             attempt_id=self.attempt_id,
+            job_key=self.job_key,
         )
         if self.is_paired_head or self.is_paired_base:
             run.paired_side = PAIRED_SIDE_BASE if self.is_paired_base else PAIRED_SIDE_HEAD
@@ -60,6 +62,7 @@ def write_bundle(folder: Path, run: Run, outputs: Sequence[Output], placement: P
         partial=run.partial,
         harness_failure=run.harness_failure,
         attempt_id=run.attempt_id,
+        job_key=placement.job_key,
         is_paired_head=run.paired_side == PAIRED_SIDE_HEAD,
         is_paired_base=run.paired_side == PAIRED_SIDE_BASE,
         unix_time=run.measure_time.seconds,
