@@ -83,11 +83,13 @@ def test_statuses_and_findings_appear_once(select, story):
     ]
 
 
-def test_check_rows_follow_the_last_answer(select, client):
+def test_check_rows_follow_the_last_answer(select, client, web):
     story = tell_story(client)
     asked = comparison(story.repository, story.head)
     client.acknowledge(asked, ["Render"], reason="intended", author="dana")
     client.check(asked)
+    query = {"repository": story.repository, "commit": story.head, "pull_request": 8}
+    web.get("/check", params=query).raise_for_status()  # looking at a page adds no check
     client.check(comparison(story.repository, story.head, baseline=BASELINE_SELECTOR_PARENT))
     eventually(lambda: select(story.repository, "1", "latest_checks", "AND variant != ''"))
     assert select(

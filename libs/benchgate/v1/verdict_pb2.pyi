@@ -161,9 +161,12 @@ class Comparison(_message.Message):
     BASELINE_RUN_IDS_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     SETTINGS_SOURCE_FIELD_NUMBER: _builtins.int
+    UNRECORDED_FIELD_NUMBER: _builtins.int
     baseline: Global___BaselineSelector.ValueType
     settings_source: _builtins.str
     """Where `settings` came from, for the report."""
+    unrecorded: _builtins.bool
+    """Keeps the answer out of the view `latest_checks`."""
     @_builtins.property
     def revision(self) -> _records_pb2.Revision:
         """`repository` and `commit` are enough: the rest is taken from the stored runs."""
@@ -189,10 +192,11 @@ class Comparison(_message.Message):
         baseline_run_ids: _abc.Iterable[_builtins.str] | None = ...,
         settings: _records_pb2.SettingsFile | None = ...,
         settings_source: _builtins.str = ...,
+        unrecorded: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baseline_run_ids", b"baseline_run_ids", "revision", b"revision", "run_ids", b"run_ids", "settings", b"settings", "settings_source", b"settings_source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baseline_run_ids", b"baseline_run_ids", "revision", b"revision", "run_ids", b"run_ids", "settings", b"settings", "settings_source", b"settings_source", "unrecorded", b"unrecorded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

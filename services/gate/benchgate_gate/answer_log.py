@@ -29,7 +29,7 @@ class AnswerLog:
         host.on_stop(self._writer.shutdown)
 
     def record(self, comparison: Comparison, plan: Plan, report: Report) -> None:
-        if plan.revision.diff_hash:
+        if plan.revision.diff_hash or comparison.unrecorded:
             return
         # A check that was asked another way must not replace the plain one's answer.
         options = comparison_options(comparison) | {"settings": comparison.HasField("settings") and "own"}

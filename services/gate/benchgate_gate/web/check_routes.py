@@ -27,6 +27,7 @@ _SHORT_HASH = re.compile(r"[0-9a-f]{7,39}")
 @routes.get("/check")
 def check() -> str:
     comparison = asked(Comparison())
+    comparison.unrecorded = True  # an address can name any branch, pull request or base
     _complete_hash(comparison.revision)
     report = client().check(comparison, wait_seconds=_WAIT_SECONDS)
     shown = report
