@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
+from typing import NamedTuple
 
 from cachetools import LRUCache, TTLCache
 
@@ -62,14 +63,19 @@ class ScanIndex:
         ]
 
 
+class _Read(NamedTuple):
+    index: ScanIndex
+    mark: int  # the news that had come by then; a scan can be redone for one and the same journal
+    time: float
+
+
 class Views:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._table = ScanTables(host.store.database)
         self._news = SignalBoard()
         self._lines: LRUCache[bytes, tuple[Journal, int, LineIndex]] = LRUCache(_BRANCHES_IN_MEMORY)
-        # With the news that had come when each was read. A scan can be redone for one and the same journal.
-        self._scans: TTLCache[tuple[str, ...], tuple[int, ScanIndex]] = TTLCache(_BRANCHES_IN_MEMORY, 600)
+        self._scans: TTLCache[tuple[str, ...], _Read] = TTLCache(_BRANCHES_IN_MEMORY, 600)
         self._failures: TTLCache[str, str] = TTLCache(_BRANCHES_IN_MEMORY, _ASK_AGAIN_SECONDS)
         self._lock = Lock()
         host.bus.listen(ScanFinished, self._on_finished)
@@ -114,14 +120,20 @@ class Views:
         key = (plan.repository, plan.branch, plan.variant)
         with self._lock:
             known = self._scans.get(key)
-        if known and known[0] == mark and plan.is_answered_by(known[1].scan):
-            return known[1]
+        now = time.monotonic()
+        # A large scan is slow to read, and pages keep asking while the next one is made.
+        if (
+            known
+            and known.mark == mark
+            and (plan.is_answered_by(known.index.scan) or now - known.time < _ASK_AGAIN_SECONDS)
+        ):
+            return known.index
         if not (scan := self._table.latest(plan)):
             return None
-        is_same = known and known[1].scan.summary.scan_time == scan.summary.scan_time
-        index = known[1] if known and is_same else ScanIndex(scan)
+        is_same = known and known.index.scan.summary.scan_time == scan.summary.scan_time
+        index = known.index if known and is_same else ScanIndex(scan)
         with self._lock:
-            self._scans[key] = (mark, index)
+            self._scans[key] = _Read(index, mark, now)
         return index
 
     def _on_finished(self, event: ScanFinished) -> None:
