@@ -16,21 +16,16 @@ _BENCHMARKS, _COMMITS = 10_000, 1000
 _COMMITS_SINCE_SLOWDOWN = 20
 
 
-class _ChangingSuite(Suite):
-    def slow_down(self, benchmarks: slice, factor: float) -> None:
-        self.levels[benchmarks] *= factor
-
-
 def measure(folder: Path) -> None:
-    suite = _ChangingSuite(_BENCHMARKS)
+    suite = Suite(_BENCHMARKS)
     with serving(folder) as server:
         history, watch = HistoryClient(server.client), Watch(repository=suite.repository)
         suite.load(server.client, _COMMITS - _COMMITS_SINCE_SLOWDOWN)
         history.scan(watch)
-        suite.slow_down(slice(0, 300), 1.5)
+        suite.levels[:300] *= 1.5
         submit(server.client, *(suite.run(samples=0) for _ in range(_COMMITS_SINCE_SLOWDOWN)))
         history.scan(watch)
-        suite.slow_down(slice(300, 500), 2)
+        suite.levels[300:500] *= 2
         run = suite.run("feature")
         proposed = run.runs[0].header.run
         proposed.run_id = proposed.batch_id = "proposed"

@@ -1,5 +1,6 @@
 """The entry point. It imports next to nothing, so that `--help` is instant."""
 
+import gc
 import logging
 import os
 from pkgutil import resolve_name
@@ -70,6 +71,8 @@ class LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # gRPC reads this when it is imported. It would otherwise log whenever git or a harness starts.
         os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+        # Files become many objects and few cycles. By default, looking for cycles takes longer than reading.
+        gc.set_threshold(50_000, 20, 20)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
-from typing import NamedTuple
 
 from cachetools import LRUCache, TTLCache
 
@@ -63,7 +62,8 @@ class ScanIndex:
         ]
 
 
-class _Read(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Read:
     index: ScanIndex
     mark: int  # the news that had come by then; a scan can be redone for one and the same journal
     time: float
