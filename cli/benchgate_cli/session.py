@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchgate.client import Client
 from benchgate.client.workspace import Workspace
+from benchgate_cli.github.publishing import has_github_token
 from benchgate_cli.options import StoreOptions
-from benchgate_cli.publishing import has_github_token
 
 
 def data_folder(store: StoreOptions, workspace: Workspace) -> Path:
@@ -25,7 +25,7 @@ def connect(store: StoreOptions, workspace: Workspace) -> Iterator[Client]:
 
     with embedded_services(data_folder(store, workspace)) as address, Client(address) as client:
         if workspace.job and has_github_token() and workspace.head:
-            from benchgate_cli.github_acks import restore_acknowledgements
+            from benchgate_cli.github.acks import restore_acknowledgements
 
             restore_acknowledgements(client, workspace)
         yield client

@@ -11,7 +11,7 @@ import pytest
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
-from benchgate_cli.best_of import keep_best
+from benchgate_cli.measuring.best_of import keep_best
 from tests.support.cluster import eventually
 from tests.support.harnessed import PYTHON, add_harness, levels, runs, state
 from tests.support.project import BENCHGATE, Check

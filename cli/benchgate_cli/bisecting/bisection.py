@@ -13,7 +13,7 @@ from benchgate.stats.bisection import Outcome, Search
 from benchgate.v1.records_pb2 import Commit
 from benchgate_cli.bisecting.probes import Probe, ProbeLog, Prober, Reading, Wanted
 from benchgate_cli.data_folder import DataFolder
-from benchgate_cli.harness import Harness
+from benchgate_cli.measuring.harness import Harness
 from benchgate_cli.output import say
 
 _MOST_SERIES = 200  # each costs a few milliseconds a run until one is chosen

@@ -10,7 +10,7 @@ import msgspec
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
 from benchgate.patterns import select
-from benchgate_cli.harness import Attempt, Harness
+from benchgate_cli.measuring.harness import Attempt, Harness
 from benchgate_cli.trees.preparation import commit_tree
 from benchgate_cli.trees.tree import Tree
 

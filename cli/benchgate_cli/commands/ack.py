@@ -7,19 +7,20 @@ from benchgate.history.changes import describe_change
 from benchgate.report.headline import headline, status_word
 from benchgate.report.words import printable
 from benchgate.v1.records_pb2 import Acknowledgement
-from benchgate_cli import checking, options
+from benchgate_cli import checking, options, reports
 from benchgate_cli.deciding import default_author
+from benchgate_cli.help import SectionedCommand
 from benchgate_cli.output import print_json
 from benchgate_cli.session import connect
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @click.argument("names", metavar="NAME...", nargs=-1)
 @click.option("--reason", default="", help="Why it is acceptable.  [required]")
 @click.option("--metric", default="", help="Accept only this metric.  [default: all that regressed]")
 @click.option("--author", help="Who accepts it.  [default: from CI or git]")
 @click.option("--from-github", is_flag=True, help="Do what the label or comment that started this job asks.")
-@checking.acknowledgement_report_options
+@reports.acknowledgement_report_options
 @checking.baseline_options
 @options.revision_options
 @options.store_options
@@ -29,7 +30,7 @@ def command(
     metric: str,
     author: str | None,
     from_github: bool,
-    reporting: checking.ReportOptions,
+    reporting: reports.ReportOptions,
     baseline: checking.BaselineOptions,
     overrides: Overrides,
     store: options.StoreOptions,
@@ -57,7 +58,7 @@ def command(
             comparison, names, reason=reason, author=author or default_author(workspace), metric=metric
         )
         report = client.check(comparison, wait_seconds=baseline.wait)
-    checking.publish(report, reporting)
+    reports.publish(report, reporting)
     if reporting.as_json:
         print_json(
             {
@@ -76,7 +77,7 @@ def command(
 
 
 def _answer_github(server: str) -> None:
-    from benchgate_cli.github_acks import answer_request
+    from benchgate_cli.github.acks import answer_request
 
     answers = answer_request(server)
     for given in answers:

@@ -13,12 +13,12 @@ from benchgate.errors import InvalidInput
 from benchgate.report.words import count_of, printable, short_commit
 from benchgate.v1.records_pb2 import Commit, Run
 from benchgate_cli import options
-from benchgate_cli.commit_line import commits_between, require_git
-from benchgate_cli.coverage import Coverage, host_provenance
-from benchgate_cli.harness import Attempt, Harness, harness_options
 from benchgate_cli.help import SectionedCommand, option
+from benchgate_cli.measuring.commit_line import commits_between, require_git
+from benchgate_cli.measuring.coverage import Coverage, host_provenance
+from benchgate_cli.measuring.harness import Attempt, Harness, harness_options
+from benchgate_cli.measuring.processes import ending_tidily
 from benchgate_cli.output import print_json, say
-from benchgate_cli.processes import ending_tidily
 from benchgate_cli.session import connect
 from benchgate_cli.submitting import describe_receipt, submit_outputs
 from benchgate_cli.trees.preparation import commit_tree

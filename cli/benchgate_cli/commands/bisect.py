@@ -12,12 +12,12 @@ from benchgate_cli import options
 from benchgate_cli.bisecting.answer import answer_json, answer_text, culprit_of
 from benchgate_cli.bisecting.bisection import Bisection, probe_log
 from benchgate_cli.bisecting.probes import Prober, Wanted
-from benchgate_cli.commit_line import commits_between, require_git
 from benchgate_cli.deciding import default_author
-from benchgate_cli.harness import TAKES_A_COMMAND, Harness, harness_options
 from benchgate_cli.help import SectionedCommand, option
+from benchgate_cli.measuring.commit_line import commits_between, require_git
+from benchgate_cli.measuring.harness import TAKES_A_COMMAND, Harness, harness_options
+from benchgate_cli.measuring.processes import ending_tidily
 from benchgate_cli.output import print_json, say
-from benchgate_cli.processes import ending_tidily
 from benchgate_cli.session import connect, data_folder
 from benchgate_cli.watching import make_watch, watch_options
 

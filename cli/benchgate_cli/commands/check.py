@@ -6,13 +6,13 @@ import click
 
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.v1.records_pb2 import Revision
-from benchgate_cli import checking, options
+from benchgate_cli import checking, options, reports
 from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.session import connect
 
 
 @click.command(cls=SectionedCommand)
-@checking.report_options
+@reports.report_options
 @checking.baseline_options
 @option("--run-id", "run_ids", metavar="ID", multiple=True, help="Judge only this run.")
 @option(
@@ -24,7 +24,7 @@ from benchgate_cli.session import connect
 @options.revision_options
 @options.store_options
 def command(
-    reporting: checking.ReportOptions,
+    reporting: reports.ReportOptions,
     baseline: checking.BaselineOptions,
     run_ids: tuple[str, ...],
     from_bundle: Path | None,
@@ -37,7 +37,7 @@ def command(
     """
     workspace = Workspace.here(overrides)
     if from_bundle:
-        from benchgate_cli.fork_bundles import submit_bundles
+        from benchgate_cli.github.fork_bundles import submit_bundles
 
         workspace = submit_bundles(from_bundle, workspace, store)
     by_run_alone = bool(run_ids) and not workspace.git
@@ -53,4 +53,4 @@ def command(
         comparison.run_ids.extend(run_ids)
         # Nothing can reach an embedded store while this command holds it.
         report = client.check(comparison, wait_seconds=baseline.wait, wait_for_uploads=bool(store.server))
-    checking.finish(report, reporting, workspace, store)
+    reports.finish(report, reporting, workspace, store)

@@ -11,11 +11,11 @@ from benchgate.client.workspace import Overrides, Workspace
 from benchgate.jobs import is_open
 from benchgate.report.words import printable
 from benchgate.v1 import jobs_pb2 as pb
-from benchgate_cli import checking, options
+from benchgate_cli import checking, options, reports
 from benchgate_cli.deciding import default_author
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.job_words import describe_job, job_json, jobs_table, log_text
 from benchgate_cli.output import print_json, say
+from benchgate_cli.runner.job_words import describe_job, job_json, jobs_table, log_text
 from benchgate_cli.session import connect
 from benchgate_cli.watching import repository_option
 
@@ -41,14 +41,14 @@ def command() -> None:
 @option("--testbed", default="", metavar="NAME", help="Whose runners are to measure it.")
 @option("--wait", is_flag=True, help="Wait for the job, then answer as `benchgate check` does.")
 @_timeout_option
-@checking.report_options
+@reports.report_options
 @options.revision_options
 @options.store_options
 def enqueue(
     testbed: str,
     wait: bool,
     timeout: float,
-    reporting: checking.ReportOptions,
+    reporting: reports.ReportOptions,
     overrides: Overrides,
     store: options.StoreOptions,
 ) -> None:
@@ -74,13 +74,13 @@ def enqueue(
 @command.command("wait", cls=SectionedCommand)
 @_job_argument
 @_timeout_option
-@checking.report_options
+@reports.report_options
 @repository_option
 @options.store_options
 def wait_for_job(
     job_id: str,
     timeout: float,
-    reporting: checking.ReportOptions,
+    reporting: reports.ReportOptions,
     overrides: Overrides,
     store: options.StoreOptions,
 ) -> None:
@@ -140,7 +140,7 @@ def cancel(job_id: str, as_json: bool, overrides: Overrides, store: options.Stor
 class _Waiter:
     workspace: Workspace
     store: options.StoreOptions
-    reporting: checking.ReportOptions
+    reporting: reports.ReportOptions
 
     def finish(self, job_id: str, timeout: float) -> None:
         job = self._wait(job_id, time.monotonic() + timeout)
@@ -150,7 +150,7 @@ class _Waiter:
             )
             with connect(self.store, self.workspace) as client:
                 report = client.check(comparison, wait_for_uploads=bool(self.store.server))
-            checking.finish(report, self.reporting, self.workspace, self.store)
+            reports.finish(report, self.reporting, self.workspace, self.store)
         # Earlier results of the commit must not pass for this job's.
         if self.reporting.as_json:
             status = "pending" if is_open(job) else "action_required"

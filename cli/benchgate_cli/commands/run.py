@@ -10,13 +10,13 @@ from benchgate.errors import InvalidInput
 from benchgate.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.report.model import Report
 from benchgate.report.words import count_of
-from benchgate_cli import checking, options
-from benchgate_cli.harness import TAKES_A_COMMAND, Attempt, Harness, harness_options
+from benchgate_cli import checking, options, reports
 from benchgate_cli.help import SectionedCommand, option
+from benchgate_cli.measuring.harness import TAKES_A_COMMAND, Attempt, Harness, harness_options
+from benchgate_cli.measuring.paired import BaseUnmeasurable, lacks_baseline, run_paired
+from benchgate_cli.measuring.processes import ending_tidily
+from benchgate_cli.measuring.recording import Recorder, is_unsettled
 from benchgate_cli.output import print_json, say
-from benchgate_cli.paired import BaseUnmeasurable, lacks_baseline, run_paired
-from benchgate_cli.processes import ending_tidily
-from benchgate_cli.recording import Recorder, is_unsettled
 
 
 @click.command(cls=SectionedCommand, context_settings=TAKES_A_COMMAND)
@@ -34,7 +34,7 @@ from benchgate_cli.recording import Recorder, is_unsettled
     f"[default: {SETTLED_AFTER_RUNS}; paired, {SETTLED_AFTER_ROUNDS} of each side]",
 )
 @option("--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job.")
-@checking.report_options
+@reports.report_options
 @checking.baseline_options
 @options.run_options
 @options.placement_options
@@ -45,7 +45,7 @@ def command(
     paired: bool | None,
     max_runs: int | None,
     check: bool,
-    reporting: checking.ReportOptions,
+    reporting: reports.ReportOptions,
     baseline: checking.BaselineOptions,
     run: options.RunOptions,
     placement: Placement,
@@ -75,10 +75,10 @@ def command(
             attempt, report = _run_until_settled(recorder, harness, max_runs, may_pair)
     if not attempt.outputs:
         if report:
-            checking.publish(report, reporting)  # or an earlier green status and comment would stand
+            reports.publish(report, reporting)  # or an earlier green status and comment would stand
         raise InvalidInput(f"no results: {attempt.failure}; the check stays red until a run succeeds")
     if report:
-        checking.finish(report, reporting, workspace, store)
+        reports.finish(report, reporting, workspace, store)
     if reporting.as_json:
         print_json({"run_ids": recorder.run_ids, "harness_failure": attempt.failure or None})
     raise click.exceptions.Exit(1 if attempt.failure else 0)

@@ -13,11 +13,11 @@ from benchgate.client.workspace import Overrides, Workspace
 from benchgate.jobs import LONGEST_LEASE_SECONDS
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_cli import options
-from benchgate_cli.commit_line import require_git
-from benchgate_cli.harness import TAKES_A_COMMAND, Harness, harness_options
 from benchgate_cli.help import SectionedCommand, option
+from benchgate_cli.measuring.commit_line import require_git
+from benchgate_cli.measuring.harness import TAKES_A_COMMAND, Harness, harness_options
+from benchgate_cli.measuring.processes import ending_tidily
 from benchgate_cli.output import say
-from benchgate_cli.processes import ending_tidily
 from benchgate_cli.runner.host_noise import pin
 from benchgate_cli.runner.lease import Lease
 from benchgate_cli.runner.loop import take_jobs

@@ -13,6 +13,7 @@ from benchgate.formats.reading import read_results, result_files
 from benchgate.report.words import amount, count_of, printable
 from benchgate.v1.records_pb2 import Revision, Run
 from benchgate_cli import options
+from benchgate_cli.help import SectionedCommand
 from benchgate_cli.output import print_json
 from benchgate_cli.session import connect
 from benchgate_cli.submitting import (
@@ -39,7 +40,7 @@ class _ShownResult(Struct, gc=False):
     parameters: dict[str, str] | None
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--dry-run", is_flag=True, help="Show what was read, and store nothing but a --bundle.")
 @options.json_option

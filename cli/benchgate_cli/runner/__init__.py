@@ -1,1 +1,1 @@
-"""The parts of `benchgate runner`."""
+"""The parts of `benchgate runner` and `benchgate jobs`."""

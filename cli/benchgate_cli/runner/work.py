@@ -17,12 +17,12 @@ from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_cli.bisecting.answer import answer_text, culprit_of, headline
 from benchgate_cli.bisecting.bisection import Bisection, probe_log
 from benchgate_cli.bisecting.probes import Prober, Wanted
-from benchgate_cli.commit_line import commits_between, require_git
-from benchgate_cli.coverage import environment_of
-from benchgate_cli.harness import Attempt, Harness
+from benchgate_cli.measuring.commit_line import commits_between, require_git
+from benchgate_cli.measuring.coverage import environment_of
+from benchgate_cli.measuring.harness import Attempt, Harness
+from benchgate_cli.measuring.recording import is_unsettled
 from benchgate_cli.options import RunOptions
 from benchgate_cli.output import say
-from benchgate_cli.recording import is_unsettled
 from benchgate_cli.runner.host_noise import noise_facts, noise_warnings
 from benchgate_cli.runner.lease import Lease
 from benchgate_cli.submitting import describe_receipt, run_header

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
-from benchgate_cli.harness import Harness
+from benchgate_cli.measuring.harness import Harness
 from benchgate_cli.trees.python_imports import VERSION_FILE
 from benchgate_cli.trees.relocation import paths_in
 from benchgate_cli.trees.worktree import listed

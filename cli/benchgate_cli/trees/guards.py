@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchgate.errors import InvalidInput
-from benchgate_cli.harness import stamps
+from benchgate_cli.measuring.harness import stamps
 
 
 @contextmanager

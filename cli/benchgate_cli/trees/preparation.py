@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchgate.client.git import Git
-from benchgate_cli.harness import Harness
+from benchgate_cli.measuring.harness import Harness
 from benchgate_cli.trees.carrying import carry_over, require_no_extensions, untracked_entries
 from benchgate_cli.trees.guards import kept_as_they_are, none_created
 from benchgate_cli.trees.python_imports import ImportHook

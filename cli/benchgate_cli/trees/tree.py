@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchgate.errors import InvalidInput
-from benchgate_cli.harness import Attempt, Harness
+from benchgate_cli.measuring.harness import Attempt, Harness
 from benchgate_cli.trees.python_imports import ImportHook
 from benchgate_cli.trees.relocation import (
     Relocation,

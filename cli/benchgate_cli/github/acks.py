@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from benchgate.client import Client
+from benchgate.client.github.accepting import keep
 from benchgate.client.github.ack_request import AckRequest, read_request, reports_in_view
 from benchgate.client.github.api import GitHub
 from benchgate.client.github.comment import OwnComment
-from benchgate.client.github.kept_acks import keep, kept_acknowledgements, record_acknowledgements
+from benchgate.client.github.kept_acks import kept_acknowledgements, record_acknowledgements
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.v1.records_pb2 import Acknowledgement
 from benchgate.v1.verdict_pb2 import Comparison
-from benchgate_cli.publishing import job_url, only_warning, publish_on_github
+from benchgate_cli.github.publishing import job_url, only_warning, publish_on_github
 
 
 def answer_request(server: str) -> list[Acknowledgement]:

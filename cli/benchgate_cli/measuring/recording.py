@@ -11,8 +11,8 @@ from benchgate.report.model import Report
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Revision, Run
 from benchgate_cli import checking, options
-from benchgate_cli.coverage import host_provenance
-from benchgate_cli.harness import Attempt
+from benchgate_cli.measuring.coverage import host_provenance
+from benchgate_cli.measuring.harness import Attempt
 from benchgate_cli.output import say
 from benchgate_cli.session import connect
 from benchgate_cli.submitting import describe_receipt, run_header, save_bundles, submit_outputs

@@ -8,9 +8,9 @@ from benchgate.errors import InvalidInput
 from benchgate.report.model import Report
 from benchgate.report.words import short_commit
 from benchgate.v1 import verdict_pb2 as pb
-from benchgate_cli.harness import Attempt, Harness
+from benchgate_cli.measuring.harness import Attempt, Harness
+from benchgate_cli.measuring.recording import Recorder, is_unsettled
 from benchgate_cli.output import say
-from benchgate_cli.recording import Recorder, is_unsettled
 from benchgate_cli.trees.preparation import checkout_tree, commit_tree
 from benchgate_cli.trees.tree import Tree
 

@@ -11,9 +11,9 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
 from benchgate.formats.reading import read_captured, read_results, result_files
 from benchgate_cli import options
-from benchgate_cli.best_of import keep_best
 from benchgate_cli.help import section
-from benchgate_cli.processes import Watch, ending, execute
+from benchgate_cli.measuring.best_of import keep_best
+from benchgate_cli.measuring.processes import Watch, ending, execute
 from benchgate_cli.submitting import with_distributions
 
 

@@ -1,0 +1,93 @@
+"""Shows a check's report: on the terminal, in files and on GitHub."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from benchgate.client.ci import detect_job
+from benchgate.client.workspace import Workspace
+from benchgate.report.as_json import report_json
+from benchgate.report.markdown import render_markdown
+from benchgate.report.model import Report
+from benchgate.report.text import render_text
+from benchgate_cli.github.publishing import CHECK_NAME, publish_on_github
+from benchgate_cli.help import section
+from benchgate_cli.options import FILE, StoreOptions, html_option, json_option, option_group
+from benchgate_cli.output import print_json, write_file
+from benchgate_cli.session import connect
+
+
+@dataclass(frozen=True, slots=True)
+class ReportOptions:
+    as_json: bool = False
+    every_row: bool = False
+    markdown: Path | None = None
+    junit: Path | None = None
+    html: Path | None = None
+    github: bool = field(default_factory=lambda: bool(detect_job(os.environ)))  # a codespace has a token too
+    check_name: str = CHECK_NAME
+    comment: str = "changes"
+
+
+_github_option, _report_option = section("GitHub"), section("Report")
+_github_options = (
+    _github_option(
+        "--github/--no-github",
+        default=None,
+        help="Write the job summary and, with GITHUB_TOKEN, a commit status and a comment.  [default: in CI]",
+    ),
+    _github_option(
+        "--check-name",
+        metavar="NAME",
+        envvar="BENCHGATE_CHECK_NAME",
+        help=f"The status's name; each name has its own comment.  [default: {CHECK_NAME}]",
+    ),
+    _github_option(
+        "--comment",
+        type=click.Choice(["changes", "always", "never"]),
+        envvar="BENCHGATE_COMMENT",
+        help="When to start a comment on the pull request.  [default: changes]",
+    ),
+)
+acknowledgement_report_options = option_group("reporting", ReportOptions, json_option, *_github_options)
+report_options = option_group(
+    "reporting",
+    ReportOptions,
+    json_option,
+    _report_option("--all", "every_row", is_flag=True, help="List every row, stable ones too."),
+    _report_option("--markdown", type=FILE, help="Also write the report as Markdown."),
+    _report_option("--junit", type=FILE, help="Also write the report as JUnit XML."),
+    html_option,
+    *_github_options,
+)
+
+
+def finish(report: Report, options: ReportOptions, workspace: Workspace, store: StoreOptions) -> NoReturn:
+    """Shows the report, and exits with its status."""
+    if options.as_json:
+        print_json(report_json(report))
+    else:
+        click.echo(render_text(report, every_row=options.every_row))
+    publish(report, options)
+    if options.html:
+        from benchgate.client.history import HistoryClient
+        from benchgate.pages.check import render_check_html
+
+        with connect(store, workspace) as client:  # for the charts
+            write_file(options.html, render_check_html(report, HistoryClient(client)))
+    raise click.exceptions.Exit(0 if report.passes else 1)
+
+
+def publish(report: Report, options: ReportOptions) -> None:
+    """For a CI system to show."""
+    if options.markdown:
+        write_file(options.markdown, render_markdown(report))
+    if options.junit:
+        from benchgate.report.junit import render_junit
+
+        write_file(options.junit, render_junit(report))
+    if options.github:
+        publish_on_github(report, options.check_name, options.comment)
