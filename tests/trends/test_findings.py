@@ -1,5 +1,7 @@
 """What `scan` finds, and what becomes of a finding as the history grows."""
 
+import math
+
 import pytest
 
 from benchgate.runtime.decisions import attach_culprit
@@ -253,3 +255,17 @@ def test_a_failed_scan_is_an_error_and_not_a_wait(main, monkeypatch):
     monkeypatch.setattr("benchgate_analysis.watcher.detection.scan", lambda *_: 1 / 0)
     outcome = main.project.benchgate("scan")
     assert (outcome.code, "ZeroDivisionError" in outcome.err) == (2, True)
+
+
+def test_a_benchmark_that_keeps_failing_stays_in_scope_with_its_regression(main):
+    main.grow(15, parse=1.0)
+    main.grow(10, parse=1.3)
+    for commits in (1, 6):
+        main.grow(commits, parse=math.nan, never=math.nan)
+        scan = main.scan()
+        assert (scan["coverage"]["in_scope"], scan["coverage"]["unjudged"]["failing"]) == (6, 2)
+        assert [each["state"] for each in scan["findings"]] == ["open"]
+    assert "2 series failing" in scan["headline"]
+    main.grow(1, parse=1.3)
+    coverage = main.scan()["coverage"]
+    assert (coverage["state"], coverage["unjudged"]["ghost"]) == ("full", 1)

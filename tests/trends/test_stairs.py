@@ -46,3 +46,16 @@ def test_blessing_the_old_level_does_not_accept_a_step_whose_range_reaches_back_
     scan = main.scan()
     assert any(each["earliest_commit"] == "c39" and each["commit"] == "c40" for each in scan["findings"])
     assert all(each["commit"] < "c40" for each in scan["accepted"])
+
+
+@pytest.mark.parametrize("slow", [4, 15])
+def test_a_reverted_regression_that_lands_again_alerts_at_once_and_names_the_second_commit(main, slow):
+    main.subscribe()
+    main.grow(30, parse=1.0)
+    news = []
+    for commits, level in [(slow, 1.3), (3, 1.0), (2, 1.3), (15, 1.3)]:
+        main.grow(commits, parse=level)
+        news.append(main.news())
+    again = f"c{33 + slow}"
+    assert news == [[("opened", "c30")], [("resolved", "c30")], [("opened", again)], []]
+    assert main.found() == [("parse", again, "open")]

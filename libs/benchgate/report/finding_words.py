@@ -22,6 +22,7 @@ HELD_BACK = {
 
 UNJUDGED = {
     pb.UNJUDGED_GHOST: "missing from the newest runs. Unless that is intended, check that it still runs",
+    pb.UNJUDGED_FAILING: "it failed in its newest run. `benchgate check` on that commit shows the message",
     pb.UNJUDGED_IGNORED: "ignored by the settings",
     pb.UNJUDGED_TOO_FEW_POINTS: "too few commits are measured on its machine. Wait, or `benchgate backfill`",
     pb.UNJUDGED_TOO_FEW_POINTS_SINCE_BLESSING: "too few commits are measured since its blessing. Wait",

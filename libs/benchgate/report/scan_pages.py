@@ -38,6 +38,8 @@ def scan_headline(report: ScanReport) -> str:
         (len(groups["Came back"]), "undone change"),
     )
     news = ", ".join(count_of(count, noun) for count, noun in counts if count) or _SILENCE[census.state]
+    if census.failing:
+        news += f"; {census.failing:,} series failing"
     if report.stopped:
         news += f"; {len(report.stopped):,} series stopped reporting"
     tip = f" at {short_commit(summary.tip.commit)}" if summary.HasField("tip") else ""

@@ -45,10 +45,14 @@ class Watched:
     policy: AnyPolicy
     is_ignored: bool
     blessed: int  # the position of its newest blessing, or -1
+    failed: int  # the position at which its benchmark last failed, or -1
 
     @property
     def floors(self) -> tuple[float, float]:
         return floors_of(self.policy, self.measure)
+
+    def level_start(self, track: Track) -> int:
+        return int(np.searchsorted(track.rows, self.blessed)) if self.blessed > 0 else 0
 
     def measured_positions(self) -> Ints:
         return np.unique(np.concatenate([track.points()[0] for track in self.tracks]))

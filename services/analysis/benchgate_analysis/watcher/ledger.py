@@ -12,7 +12,7 @@ from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.watcher.acceptance import Acceptances
 from benchgate_analysis.watcher.describing import set_levels, set_range
 from benchgate_analysis.watcher.layout import Watched
-from benchgate_analysis.watcher.recovery import has_come_back, moves_by_track, only_repairs
+from benchgate_analysis.watcher.recovery import has_come_back, is_undone, moves_by_track, only_repairs
 
 # A finding at the edge of significance comes and goes. It stays open unseen until this many commits follow it.
 _BENEFIT_OF_DOUBT_COMMITS = 50
@@ -131,8 +131,9 @@ class Ledger:
         if old.kind == pb.FINDING_KIND_STOPPED:
             old.state = pb.FINDING_STATE_RECOVERED
             return old
-        finding = self._settled(old, watched, has_vanished)
-        if finding.state == pb.FINDING_STATE_RECOVERED:
+        # One that lands again is another finding, though its level is back.
+        finding = old if is_undone(old) else self._settled(old, watched, has_vanished)
+        if is_undone(finding):
             finding.state = pb.FINDING_STATE_TRANSIENT
         elif _is_open(finding):
             since = int((watched.measured_positions() > finding.latest.position).sum())

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
+from benchgate.stats.evidence import Bools, Floats
 from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
 from benchgate_analysis.watcher.layout import Track, Watched
 from benchgate_analysis.watcher.pooling import sightings
+
+Level = TypeVar("Level", float, Floats)
 
 _NOISE_WIDTHS = 2
 _NEWEST_POINTS = 3
@@ -22,6 +26,10 @@ def moves_by_track(finding: pb.Finding, watched: Watched) -> Iterator[tuple[Trac
         for track in watched.tracks
         if move.series_id in track.series_ids
     )
+
+
+def is_undone(finding: pb.Finding) -> bool:
+    return finding.state in (pb.FINDING_STATE_RECOVERED, pb.FINDING_STATE_TRANSIENT)
 
 
 def has_come_back(finding: pb.Finding, watched: Watched) -> bool:
@@ -44,7 +52,7 @@ def only_repairs(improvement: pb.Finding, others: Sequence[pb.Finding]) -> bool:
     repaired = (
         each
         for each in others
-        if each.status == STATUS_REGRESSED and each.state == pb.FINDING_STATE_RECOVERED
+        if each.status == STATUS_REGRESSED and is_undone(each)
         if each.likeliest.position < improvement.likeliest.position
     )
     return improvement.status == STATUS_IMPROVED and any(
@@ -57,7 +65,11 @@ def only_repairs(improvement: pb.Finding, others: Sequence[pb.Finding]) -> bool:
     )
 
 
-def _remainder(move: pb.Move, level: float) -> float:
+def are_back(move: pb.Move, values: Floats, noise: float) -> Bools:
+    return _remainder(move, values) <= _tolerance(move, noise)
+
+
+def _remainder(move: pb.Move, level: Level) -> Level:
     """How much of the move is left at this level; negative beyond the old one."""
     return (level - move.before) * math.copysign(1, move.after - move.before)
 

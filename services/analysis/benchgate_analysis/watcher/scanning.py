@@ -17,8 +17,10 @@ from benchgate_analysis.watcher.layout import Watched
 from benchgate_analysis.watcher.ledger import Ledger, withdrawn
 from benchgate_analysis.watcher.pooling import pooled_changes
 from benchgate_analysis.watcher.presence import Roll
+from benchgate_analysis.watcher.reading import read_window
 from benchgate_analysis.watcher.stairs import split_stairs
 from benchgate_analysis.watcher.states import apply_lookback, fill_state, take_census
+from benchgate_analysis.watcher.undone import undone_hidden
 from benchgate_analysis.watcher.window import Window, choose_window, past_length
 
 
@@ -31,12 +33,15 @@ def scan_branch(
     reader = RunReader(store, plan.repository, plan.settings)
     earlier = _out_of_sight(plan, previous) if window.is_recent else {}
     reader.learn(earlier)
-    watched = detect(reader, plan, window)
+    reading = read_window(reader, plan, window)
+    watched = reading.watched
+    known, findings = _by_owner(watched, stored)
+    with undone_hidden(known, line):
+        detect(reading, plan.detector)
     with store.journals.current(plan.repository) as journal:
         acceptances = Acceptances(journal, plan)
     ledger = Ledger(plan, acceptances, previous.rules_digest != plan.rules_digest, scan.summary.scan_time)
 
-    known, findings = _by_owner(watched, stored)
     roll, now, expiry = Roll(plan), time.time(), math.inf
     for each in watched:
         state, last = scan.series.add(), each.tracks[0].last
@@ -44,6 +49,9 @@ def scan_branch(
             last = before.last.position
             state.last.CopyFrom(before.last)
         presence = roll.presence(each, last)
+        # A failure is a sign of life: the benchmark is neither out of scope nor retired.
+        alive = roll.presence(each, each.failed) if each.failed > last else presence
+        is_ghost = alive.is_ghost or alive.overdue_at <= now
         own = []
         if not each.is_ignored:
             split_stairs(each, known.get(each, ()))
@@ -58,9 +66,9 @@ def scan_branch(
                     known[each],
                     seen,
                     horizon=_horizon(each, window),
-                    has_vanished=presence.has_vanished,
+                    has_vanished=alive.has_vanished,
                 )
-        fill_state(state, line, each, own, presence.is_ghost or presence.overdue_at <= now)
+        fill_state(state, line, each, own, is_ghost)
         findings += own
 
     apply_lookback(watched, scan.series)

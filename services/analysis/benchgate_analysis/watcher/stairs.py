@@ -14,7 +14,6 @@ from benchgate.stats.trend import HeldBack, Step
 from benchgate.stats.trend.judging import SIGNIFICANT
 from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb
-from benchgate_analysis.watcher.detection import level_start
 from benchgate_analysis.watcher.layout import Track, Watched
 
 # A stair may be a single result, so it must be this many noise widths from the levels on both sides.
@@ -23,7 +22,11 @@ _DISTINCT_WIDTHS = 5
 
 def split_stairs(watched: Watched, known: Sequence[pb.Finding]) -> None:
     """Cuts each track's steps at the blessing and at the known findings, where the results show a stair."""
-    starts = {each.likeliest.position for each in known if each.kind == pb.FINDING_KIND_STEP}
+    starts = {
+        each.likeliest.position
+        for each in known
+        if each.kind == pb.FINDING_KIND_STEP and each.state != pb.FINDING_STATE_TRANSIENT
+    }
     if watched.blessed > 0:
         starts.add(watched.blessed)
     for track in watched.tracks:
@@ -39,7 +42,7 @@ def split_stairs(watched: Watched, known: Sequence[pb.Finding]) -> None:
         for start in sorted(starts):
             if (index := bisect_left(steps, start, key=lambda step: track.rows[step.index])) < len(steps):
                 steps[index : index + 1] = _split(watched, track, steps[index], start)
-        accepted = level_start(watched, track)
+        accepted = watched.level_start(track)
         track.trend = replace(
             track.trend, steps=tuple(step for step in steps if step.index > accepted and step not in blessed)
         )

@@ -20,6 +20,7 @@ from benchgate_analysis.watcher.layout import Track, Watched
 _SPARKLINE_POINTS = 30
 # A pool is judged while a machine with enough history measured one of this many newest commits.
 _NEWEST_COMMITS = 5
+_WITHOUT_NEWEST_VALUE = (pb.UNJUDGED_GHOST, pb.UNJUDGED_IGNORED, pb.UNJUDGED_FAILING)
 _OUTCOMES = {
     pb.COVERAGE_STATE_NO_SERIES: pb.OUTCOME_NOTHING_IN_SCOPE,
     pb.COVERAGE_STATE_NOTHING_IN_SCOPE: pb.OUTCOME_NOTHING_IN_SCOPE,
@@ -66,6 +67,8 @@ def _unjudged(watched: Watched, is_ghost: bool) -> pb.Unjudged.ValueType:
         return pb.UNJUDGED_IGNORED
     if is_ghost:
         return pb.UNJUDGED_GHOST
+    if watched.failed > watched.tracks[0].last:
+        return pb.UNJUDGED_FAILING
     if not (reason := watched.tracks[0].trend.unjudged):
         return pb.UNJUDGED_UNSPECIFIED
     judged = [track.last for track in watched.tracks if not track.trend.unjudged]
@@ -78,10 +81,7 @@ def apply_lookback(watched: Sequence[Watched], states: Sequence[pb.SeriesState])
     """Under the lookback policy, BenchDB's rule gives the status, from the most recently measured machine."""
     chosen: dict[Lookback, list[tuple[Watched, pb.SeriesState]]] = defaultdict(list)
     for each, state in zip(watched, states, strict=True):
-        if isinstance(each.policy, Lookback) and state.unjudged not in (
-            pb.UNJUDGED_GHOST,
-            pb.UNJUDGED_IGNORED,
-        ):
+        if isinstance(each.policy, Lookback) and state.unjudged not in _WITHOUT_NEWEST_VALUE:
             chosen[each.policy].append((each, state))
     for policy, members in chosen.items():
         values = np.full((history_needed(policy) + 2, len(members)), np.nan)
