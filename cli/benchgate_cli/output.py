@@ -9,7 +9,8 @@ from benchgate.report.words import printable
 
 
 def print_json(document: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(document)))
+    click.echo(msgspec.json.format(msgspec.json.encode(document)), nl=False)  # a newline would copy it
+    click.echo()
 
 
 def say(text: str) -> None:

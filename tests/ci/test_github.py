@@ -216,8 +216,9 @@ def test_harness_that_leaves_no_results_turns_the_status_red(forge, tmp_path):
 def test_tokens_reach_neither_the_harness_nor_the_log(forge):
     head = forge.push()
     job = forge.pull_request_job()
-    job.env["GITHUB_TOKEN"] = "write\n"
+    job.env |= {"GITHUB_TOKEN": "write\n", "BENCHGATE_SECRET_CHAT": "hidden", "BENCHGATE_MAIL_URL": "hidden"}
     outcome = job.benchgate("run", "sh", "-c", "env; exit 1")
+    assert "=hidden" not in outcome.err
     assert ("GITHUB_REPOSITORY" in outcome.err, "GITHUB_TOKEN" in outcome.err) == (True, False)
     assert forge.api.state(head) == "failure"
 

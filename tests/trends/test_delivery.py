@@ -205,3 +205,40 @@ def test_embedded_commands_deliver_and_the_next_one_retries(embedded_project, re
     receiver.answer = lambda post: 200
     eventually(lambda: not project.ok("alerts", "--json").json["subscriptions"][0]["pending"])
     assert len({post.headers["webhook-id"] for post in receiver.posts}) == 1
+
+
+def test_a_url_and_secret_in_variables_are_used_and_never_stored(main, receiver, monkeypatch):
+    secret = "whsec_" + "c2VjcmV0" * 4
+    monkeypatch.setenv("BENCHGATE_SECRET_URL", f"{receiver.url}/hidden")
+    monkeypatch.setenv("BENCHGATE_SECRET_KEY", secret)
+    main.subscribe("hook", "--webhook", "env:BENCHGATE_SECRET_URL", "--secret", "env:BENCHGATE_SECRET_KEY")
+    regress(main)
+    (post,) = eventually(lambda: receiver.posts)
+    assert (post.path, Webhook(secret).verify(post.body, post.headers)["type"]) == ("/hidden", "alert.opened")
+    stored = repr(main.host.store.database.rows("SELECT rule FROM alert_rules"))
+    assert "env:BENCHGATE_SECRET_KEY" in stored
+    assert secret not in stored
+    assert status(main, "hook")["target"] == "env:BENCHGATE_SECRET_URL"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("PATH", "starts with BENCHGATE_SECRET_"),
+        ("BENCHGATE_SECRET_UNSET", "is not set"),
+        ("BENCHGATE_SECRET_FAR", "may not go to"),
+    ],
+)
+def test_a_variable_must_be_meant_for_it_set_and_allowed(main, receiver, monkeypatch, name, cause):
+    monkeypatch.setenv("BENCHGATE_SECRET_FAR", "https://example.com/hidden")
+    outcome = main.project.benchgate("alerts", "subscribe", "hook", "--webhook", f"env:{name}")
+    assert cause in outcome.err
+    assert "hidden" not in outcome.err
+
+
+def test_a_ci_job_s_own_store_takes_no_secret(embedded_project):
+    project, url = embedded_project, "https://example.com/services/T/B/X"
+    project.env |= {"CI": "true", "BENCHGATE_ALERT_TARGETS": url, "BENCHGATE_SECRET_CHAT": url}
+    for target in (["--slack", url], ["--webhook", "env:BENCHGATE_SECRET_CHAT"]):
+        assert "may hold no secret" in project.benchgate("alerts", "subscribe", "chat", *target).err
+    project.ok("alerts", "subscribe", "chat", "--slack", "env:BENCHGATE_SECRET_CHAT")

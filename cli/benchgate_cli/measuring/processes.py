@@ -14,13 +14,21 @@ from typing import IO
 
 import psutil
 
+from benchgate.alerts.references import VARIABLE_PREFIX
 from benchgate.client.channel import TOKEN_VARIABLE
 from benchgate.errors import InvalidInput
 
 # A command stays in our process group, so that Ctrl-Z and password prompts work. This finds its orphans.
 _MARKER = "BENCHGATE_STARTED"
-# The code under test has no use for what lets benchgate store results or set a status.
-_SECRETS = (TOKEN_VARIABLE, "GITHUB_TOKEN", "BENCHGATE_ADMIN_TOKEN", "BENCHGATE_CLICKHOUSE_PASSWORD")
+# The code under test has no use for what lets benchgate store results, set a status or send an alert.
+_SECRETS = (
+    TOKEN_VARIABLE,
+    "GITHUB_TOKEN",
+    "BENCHGATE_ADMIN_TOKEN",
+    "BENCHGATE_CLICKHOUSE_PASSWORD",
+    "BENCHGATE_MAIL_URL",
+    "BENCHGATE_WEBHOOK_SECRET",
+)
 _TICK_SECONDS = 0.25
 _GRACE_SECONDS = 3.0
 
@@ -32,7 +40,11 @@ def execute(
 ) -> tuple[int, bytes]:
     """The exit status and what was printed. It is shown on standard error, which leaves room for a report."""
     marker = uuid.uuid4().hex
-    without_secrets = {name: text for name, text in environment.items() if name not in _SECRETS}
+    without_secrets = {
+        name: text
+        for name, text in environment.items()
+        if name not in _SECRETS and not name.startswith(VARIABLE_PREFIX)
+    }
     blocked = signal.pthread_sigmask(signal.SIG_SETMASK, [])
     try:
         process = subprocess.Popen(

@@ -260,7 +260,9 @@ class Subscription(_message.Message):
     min_change_percent: _builtins.float
     channel: Global___Channel.ValueType
     target: _builtins.str
-    """A URL, or a mail address. Answers hold only a URL's scheme and host, since the rest may be a secret."""
+    """A URL, or a mail address. Answers hold only a URL's scheme and host, since the rest may be a secret.
+    This and `secret` may be `env:BENCHGATE_SECRET_NAME`, for that variable of the alert service.
+    """
     secret: _builtins.str
     """Signs a webhook, in the form `whsec_BASE64`. Never part of an answer, except once when the server made it."""
     @_builtins.property

@@ -9,6 +9,7 @@ import msgspec
 from standardwebhooks import Webhook
 
 from benchgate import __version__
+from benchgate.alerts.references import revealed
 from benchgate.errors import InvalidInput
 from benchgate.report.alert_json import event_json
 from benchgate.report.alert_messages import mail_message, slack_message
@@ -29,8 +30,9 @@ def deliver(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
     """Why it failed, in words that hold no secret; empty when it arrived."""
     send = {pb.CHANNEL_WEBHOOK: _post, pb.CHANNEL_SLACK: _slack, pb.CHANNEL_MAIL: _mail}[subscription.channel]
     try:
-        check_target(subscription)  # the operator may have changed their mind
-        error = send(subscription, event)
+        full = revealed(subscription)
+        check_target(full)  # the operator may have changed their mind
+        error = send(full, event)
     except InvalidInput as refusal:
         error = str(refusal)
     except Exception as failure:  # its message may quote the URL

@@ -6,6 +6,7 @@ import re
 import secrets
 from collections.abc import Sequence
 
+from benchgate.alerts.references import revealed
 from benchgate.errors import InvalidInput
 from benchgate.limits import MAX_NAME_CHARACTERS
 from benchgate.runtime.decisions import sign
@@ -33,7 +34,7 @@ def complete_subscription(subscription: pb.Subscription, earlier: pb.Subscriptio
     if subscription.channel not in pb.Channel.values()[1:]:
         raise InvalidInput("the channel is a stream, a webhook, Slack or mail")
     if subscription.channel != pb.CHANNEL_STREAM:
-        check_target(subscription)
+        check_target(revealed(subscription))
     elif subscription.target:
         raise InvalidInput("a stream has no target; choose another channel, or leave it out")
 
@@ -47,7 +48,7 @@ def complete_subscription(subscription: pb.Subscription, earlier: pb.Subscriptio
     if not subscription.secret:
         subscription.secret = f"whsec_{base64.b64encode(secrets.token_bytes(_SECRET_BYTES)).decode()}"
         return True
-    if not _SECRET.fullmatch(subscription.secret):
+    if not _SECRET.fullmatch(revealed(subscription).secret):
         raise InvalidInput("the secret is whsec_ and then 24 to 64 bytes in base64; leave it out to get one")
     return False
 

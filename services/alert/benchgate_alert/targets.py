@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from benchgate.alerts.references import is_reference
 from benchgate.errors import InvalidInput
 from benchgate.patterns import matches
 from benchgate.v1 import alert_pb2 as pb
@@ -57,7 +58,8 @@ def check_target(subscription: pb.Subscription) -> None:
 def public_target(subscription: pb.Subscription) -> str:
     found = _URL.fullmatch(subscription.target)
     if not found:
-        return subscription.target if subscription.channel == pb.CHANNEL_MAIL else ""
+        is_public = subscription.channel == pb.CHANNEL_MAIL or is_reference(subscription.target)
+        return subscription.target if is_public else ""
     return subscription.target[: found.start(4)] + ("/…" if found[4].strip("/") or found[5] else "")
 
 

@@ -1,12 +1,18 @@
 """Making, deleting and reading subscriptions."""
 
+import os
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 import msgspec
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
+from benchgate.addresses import is_loopback
+from benchgate.alerts.references import VARIABLE_PREFIX, is_reference
 from benchgate.client.alerts import AlertClient
+from benchgate.client.ci import detect_job
 from benchgate.client.workspace import Overrides
 from benchgate.errors import Unavailable
 from benchgate.report.alert_json import event_json, subscription_json
@@ -52,7 +58,10 @@ def subscribe(
     store: options.StoreOptions,
     **fields: Any,
 ) -> None:
-    """Create or replace the subscription NAME. Without a target it is a stream, for `alerts read` or gRPC."""
+    """Create or replace the subscription NAME. Without a target it is a stream, for `alerts read` or gRPC.
+
+    A URL or secret given as env:BENCHGATE_SECRET_NAME is read from that variable at each delivery, and not stored.
+    """
     targets = {pb.CHANNEL_WEBHOOK: webhook, pb.CHANNEL_SLACK: slack, pb.CHANNEL_MAIL: mail}
     given = [(channel, target) for channel, target in targets.items() if target is not None]
     if len(given) > 1:
@@ -63,6 +72,8 @@ def subscribe(
     subscription = pb.Subscription(
         channel=channel, target=target, kinds=[_KINDS[each] for each in kinds], **fields
     )
+    if not store.server and detect_job(os.environ):
+        _keep_secrets_out(subscription)
     with alert_client(overrides, store) as client:
         made = client.put_subscription(subscription)
     way = f"{enum_word(pb.Channel, made.channel)} {made.target}".rstrip()
@@ -70,6 +81,25 @@ def subscribe(
     if made.secret:
         text += f"\nIts signing secret, which is not shown again: {made.secret}"
     answer(as_json, subscription_json(made) | {"secret": made.secret or None}, text)
+
+
+def _keep_secrets_out(subscription: pb.Subscription) -> None:
+    """A CI job's own store goes into a cache, and pull requests get a copy of that."""
+    secrets = {
+        pb.CHANNEL_SLACK: [subscription.target],
+        pb.CHANNEL_WEBHOOK: [subscription.target, subscription.secret],
+    }.get(subscription.channel, [])
+    if not all(map(is_reference, secrets)) and not _is_local(subscription.target):
+        raise click.UsageError(
+            "pull requests can read a store in a CI cache, so it may hold no secret; put the URL, and a "
+            f"webhook's --secret, in variables, and give each as env:{VARIABLE_PREFIX}NAME"
+        )
+
+
+def _is_local(target: str) -> bool:
+    with suppress(ValueError):
+        return is_loopback(urlsplit(target).hostname or "")
+    return False
 
 
 @click.command()

@@ -13,6 +13,7 @@ from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan, make_plan
 from benchgate.identity import comparable
 from benchgate.policy_settings import AnyPolicy
+from benchgate.report.words import count_of
 from benchgate.stats.columns import close_holes
 from benchgate.stats.evidence import Bools, Evidence, Floats
 from benchgate.stats.planting import lasted
@@ -59,7 +60,7 @@ def choose_replays(journal: Journal, request: BacktestRequest, branch: str, coun
     ]
     if len(measured) < _LEAST_LATER_COMMITS + 2:
         raise InvalidInput(
-            f"{branch} of {journal.repository} has {len(measured)} measured commits, and a backtest needs "
+            f"{branch} of {journal.repository} has {count_of(len(measured), 'measured commit')}, and a backtest needs "
             f"{_LEAST_LATER_COMMITS + 2}; measure more with `benchgate backfill`, or `benchgate import` a history"
         )
     newest = min(_LATER_COMMITS, max(_LEAST_LATER_COMMITS, len(measured) // 4))
