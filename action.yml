@@ -162,12 +162,34 @@ runs:
         fi
 
     # A red run on main is history too. Other events run on the default branch without measuring it.
-    - id: save
+    - id: lookup
       if: >-
         always() && steps.plan.outputs.store == 'cache' && steps.benchgate.outcome != 'skipped' &&
         (inputs.run != '' || inputs.results != '') &&
         contains(fromJSON('["push", "schedule", "workflow_dispatch"]'), github.event_name) &&
         github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
+      uses: actions/cache/restore@v4
+      with:
+        lookup-only: true
+        path: ${{ steps.plan.outputs.data }}
+        key: benchgate/${{ inputs.name }}/${{ steps.plan.outputs.unique }}
+        restore-keys: benchgate/${{ inputs.name }}/
+
+    # A download that fails passes for a miss, and the new store would take the history's place.
+    - id: discard
+      if: >-
+        always() && steps.lookup.outputs.cache-matched-key != '' &&
+        steps.restore.outcome != 'skipped' && steps.restore.outputs.cache-matched-key == ''
+      shell: bash
+      env:
+        INPUT_DATA: ${{ steps.plan.outputs.data }}
+      run: |
+        rm -rf "$INPUT_DATA"
+        echo "::error::The cache has a history that could not be restored, so this run is not kept. Run the job again."
+        exit 1
+
+    - id: save
+      if: always() && steps.lookup.outcome == 'success' && steps.discard.outcome == 'skipped'
       uses: actions/cache/save@v4
       with:
         path: ${{ steps.plan.outputs.data }}

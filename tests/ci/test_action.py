@@ -109,6 +109,17 @@ def test_shard_jobs_store_and_a_later_job_checks(forge):
     assert (act(forge.pull_request_job()).returncode, forge.api.state(head)) == (0, "success")
 
 
+def test_a_store_that_would_replace_the_history_is_thrown_away_and_restored_anew(forge):
+    job = forge.job()
+    act(job, server="", check="false")
+    Path(filled(job, STEPS["save"]["with"]["path"]), "clickhouse").mkdir(parents=True)
+    assert run_step(job, "discard").returncode == 1
+    act(job, server="", check="false")
+    assert "steps.plan.outputs.restore" in job.values
+    # The cache tells entries apart by their paths too.
+    assert STEPS["lookup"]["with"] == STEPS["restore"]["with"] | {"lookup-only": True}
+
+
 def test_team_without_a_server_from_an_empty_cache_to_a_forks_merge(embedded_project, tmp_path):
     def restore(job):
         shutil.unpack_archive(archive, temporary(job) / "benchgate-data", filter="tar")
