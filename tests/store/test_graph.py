@@ -16,7 +16,8 @@ def walk(parents, start, limit):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_a_line_is_the_plain_walk_whatever_was_asked_and_added_before(seed):
+def test_a_line_is_the_plain_walk_whatever_was_asked_and_added_before(seed, monkeypatch):
+    monkeypatch.setattr("benchgate.history.graph._LONG_WALK", 5)
     rng, graph, parents = random.Random(seed), CommitGraph(), {}
     for _ in range(200):
         number = rng.randrange(1, 40)

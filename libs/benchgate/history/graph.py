@@ -8,6 +8,9 @@ from benchgate.history.summaries import Edge
 from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.v1.records_pb2 import Commit, JournalEntry
 
+# A line this far from the trunk takes its place though it is shorter, as after a history was rewritten.
+_LONG_WALK = 500
+
 
 @dataclass(frozen=True, slots=True)
 class SideBranch:
@@ -20,7 +23,7 @@ class CommitGraph:
     def __init__(self) -> None:
         self._entries: dict[str, bytes] = {}
         self._parents: dict[str, tuple[str, ...]] = {}
-        # The longest first-parent line walked so far, oldest first. Nearly every other line soon joins it.
+        # A first-parent line that was walked before, oldest first. Nearly every other line soon joins it.
         self._trunk: list[str] = []
         self._on_trunk: dict[str, int] = {}
 
@@ -63,10 +66,9 @@ class CommitGraph:
             start = self.first_parent(start)
         shared = self._on_trunk.get(start, -1) + 1
         line = [*walked, *reversed(self._trunk[max(shared - limit, 0) : shared])][:limit]
-        is_circular = (
-            start in walked
-        )  # only a faulty client sends that, and where it ends depends on its start
-        if shared + len(walked) > len(self._trunk) and not is_circular:
+        is_busier = shared + len(walked) > len(self._trunk) or len(walked) > _LONG_WALK
+        # Only a faulty client sends a circle, and where its line ends depends on the start.
+        if is_busier and start not in walked:
             self._move_trunk(shared, reversed(walked))
         return line
 
