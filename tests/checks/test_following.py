@@ -107,3 +107,18 @@ def test_main_accepts_the_step_at_an_earlier_commit_and_all_that_was_acknowledge
     project.history(2, Parse=200, Sort=450)
     scan = project.ok("scan", "--json").json
     assert (scan["findings"], [each["commit"] for each in scan["accepted"]]) == ([], [first, first])
+
+
+def test_it_follows_a_squash_into_a_branch_that_is_merged_later(accepted):
+    accepted.switch("develop", "main")
+    accepted.commit()
+    accepted.git("merge", "--squash", "fix")
+    accepted.git("commit", "--message", "Check what comes in")
+    for number in range(200):
+        (accepted.folder / f"more{number}.txt").write_text("text\n")
+    accepted.git("add", ".")
+    accepted.commit()
+    accepted.switch("main")
+    accepted.git("merge", "--no-ff", "develop", "--message", "Release")
+    accepted.commit()
+    assert status(accepted, Parse=200) == "success"

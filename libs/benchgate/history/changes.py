@@ -8,7 +8,7 @@ from benchgate.history.graph import CommitGraph
 from benchgate.history.journal import Journal
 from benchgate.v1.records_pb2 import Acknowledgement, Commit, Revision, Submission
 
-_LONGEST_BRANCH_COMMITS = 100
+LONGEST_BRANCH_COMMITS = 100
 # A name such as `dev` lasts for ever. Pushes beyond these are still known by their ancestry or their edits.
 _PUSHES_FOLLOWED = 30
 
@@ -29,7 +29,7 @@ def pushes_since(journal: Journal, acknowledgement: Acknowledgement) -> list[Rev
 def own_commits(graph: CommitGraph, push: Revision) -> Iterator[Commit]:
     """Newest first. Where the base is no first-parent ancestor, it runs on into the target branch."""
     commit = graph.get(push.head_commit or push.commit)
-    for _ in range(_LONGEST_BRANCH_COMMITS):
+    for _ in range(LONGEST_BRANCH_COMMITS):
         if commit is None or commit.id == push.base_commit:
             return
         yield commit

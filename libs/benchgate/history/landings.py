@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from benchgate.history.changes import own_commits
+from benchgate.history.changes import LONGEST_BRANCH_COMMITS, own_commits
 from benchgate.history.edits import holds_most
 from benchgate.history.graph import CommitGraph
 from benchgate.v1.records_pb2 import Commit, Revision
@@ -16,6 +16,9 @@ _PULL_REQUEST_SUBJECT = re.compile(r"\((?:pull request )?[#!](\d+)\)$|^Merge pul
 _MERGED_BRANCH_COMMITS = 300
 # How far past a push's base its edits are looked for. Other marks cost a look-up, and these a search.
 _SQUASHED_WITHIN_COMMITS = 500
+
+# Distances by mark: commit ids, patch ids and `#number`, whatever a forge's way of merging leaves recognisable.
+Index = dict[str, list[int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,7 @@ class Landings:
         self._searched = commits[:depth]
         self._unmerged = unmerged
         self.distances = {commit: distance for distance, commit in enumerate(commits)}
+        self._joins: dict[str, int] = {}  # for bases elsewhere, as a stacked change has
 
     def of_change(self, pushes: Sequence[Revision]) -> Landing | None:
         """The first landing of any of them: what a branch brings after its merge is another change."""
@@ -48,17 +52,16 @@ class Landings:
         """Only if it landed as it was measured, with no commit after it."""
         began = self.began(push)
         distances = [] if push.diff_hash else self._of_each_commit(push, began)
-        if (whole := self._first((*_tips(push), push.patch_id), began)) is not None:
-            distances.append(whole)
+        distances += _first(self._marks, (*_tips(push), push.patch_id), began)
         return Landing(min(distances), max(distances)) if distances else None
 
     def began(self, push: Revision) -> int:
         """How far back it left these commits. The same patch may have landed and been reverted before that."""
         base = push.base_commit
-        ancestors = [base] if base in self.distances else self._graph.line(base, _MERGED_BRANCH_COMMITS)
-        return next(
-            (self.distances[each] for each in ancestors if each in self.distances), len(self.distances)
-        )
+        if base not in self.distances and base not in self._joins:
+            joins = (self.distances.get(each) for each in self._graph.line(base, LONGEST_BRANCH_COMMITS))
+            self._joins[base] = next((each for each in joins if each is not None), len(self.distances))
+        return self.distances[base] if base in self.distances else self._joins[base]
 
     def _of_each_commit(self, push: Revision, began: int) -> list[int]:
         """Empty unless all are there: one alone may be a repair that several branches picked."""
@@ -66,59 +69,62 @@ class Landings:
         for commit in own_commits(self._graph, push):
             if self.distances.get(commit.id, -1) >= began:
                 break
-            if (distance := self._first((commit.id, commit.patch_id), began)) is not None:
-                distances.append(distance)
-            elif len(commit.parents) == 1:  # a rebase drops merges
+            found = _first(self._marks, (commit.id, commit.patch_id), began)
+            if not found and len(commit.parents) == 1:  # a rebase drops merges
                 return []
+            distances += found
         return distances
 
     def _by_any_mark(self, push: Revision) -> Landing | None:
         if landing := self.of_exactly(push):
             return landing
-        began = self.began(push)
-        distance = min((self._brought.get(tip, began) for tip in _tips(push)), default=began)
-        found = distance if distance < began else self._first([f"#{push.pull_request}"], began)
-        return None if found is None else Landing(found, found)
+        began, marks = self.began(push), (*_tips(push), push.patch_id, f"#{push.pull_request}")
+        found = _first(self._marks, marks, began) + _first(self._brought, marks, began)
+        return Landing(max(found), max(found)) if found else None
 
     def _by_edits(self, push: Revision) -> Landing | None:
         began, sample = self.began(push), push.edit_sample
-        for distance in reversed(
-            range(max(0, began - _SQUASHED_WITHIN_COMMITS), min(began, len(self._searched)))
-        ):
+        since = range(began)[-_SQUASHED_WITHIN_COMMITS:]
+        for distance in reversed(range(since.start, min(began, len(self._searched)))):
             if holds_most(self._described[distance].edit_sample, sample):
                 return Landing(distance, distance, is_sure=False)
         return None
 
-    def _first(self, marks: Iterable[str], began: int) -> int | None:
-        distances = (distance for mark in marks if mark for distance in self._marks.get(mark, ()))
-        return max((distance for distance in distances if distance < began), default=None)
-
     @cached_property
     def _described(self) -> list[Commit]:
-        return [self._graph.get(commit) or Commit(id=commit) for commit in self._searched]
+        return list(map(self._describe, self._searched))
 
     @cached_property
-    def _marks(self) -> dict[str, list[int]]:
-        """Commit ids, patch ids and `#number`: whatever a forge's way of merging leaves recognisable."""
+    def _marks(self) -> Index:
+        return self._index(enumerate(self._described))
+
+    @cached_property
+    def _brought(self) -> Index:
+        """The marks of side branches' commits, each at the merge that brought it in."""
+        brought, seen = [], set(self.distances)
+        for distance, merge in reversed(list(enumerate(self._searched))):
+            for merged in self._graph.parents(merge)[1:]:
+                commits = self._graph.side_branch(merged, seen, _MERGED_BRANCH_COMMITS).commits
+                seen.update(commits)
+                brought += [(distance, self._describe(commit)) for commit in commits]
+        return self._index(brought)
+
+    def _describe(self, commit: str) -> Commit:
+        return self._graph.get(commit) or Commit(id=commit)
+
+    def _index(self, placed: Iterable[tuple[int, Commit]]) -> Index:
         marks = defaultdict(list)
-        for distance, commit in enumerate(self._described):
-            for mark in (commit.id, commit.patch_id, *commit.parents[1:]):
+        for distance, commit in placed:
+            for mark in filter(None, (commit.id, commit.patch_id, *commit.parents[1:])):
                 marks[mark].append(distance)
             if distance >= self._unmerged and (number := pull_request_of(commit)):
                 marks[f"#{number}"].append(distance)
         return marks
 
-    @cached_property
-    def _brought(self) -> dict[str, int]:
-        """The commits of side branches, each at the merge that brought it in."""
-        brought: dict[str, int] = {}
-        seen = set(self.distances)
-        for distance, commit in reversed(list(enumerate(self._searched))):
-            for merged in self._graph.parents(commit)[1:]:
-                commits = self._graph.side_branch(merged, seen, _MERGED_BRANCH_COMMITS).commits
-                seen.update(commits)
-                brought |= dict.fromkeys(commits, distance)
-        return brought
+
+def _first(index: Index, marks: Iterable[str], began: int) -> list[int]:
+    """The oldest place of any of the marks since the change began, or nothing."""
+    return sorted(distance for mark in marks for distance in index.get(mark, ()) if distance < began)[-1:]
 
 
 def _tips(push: Revision) -> tuple[str, ...]:

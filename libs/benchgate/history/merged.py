@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.journal import Journal
@@ -57,9 +57,11 @@ def _lag(submission: Submission, window: Sequence[MeasuredCommit]) -> int:
 
 
 def _proposals(journal: Journal, line: Sequence[str], lag: int) -> Iterator[Revision]:
+    named = [
+        journal.of_pull_request(pull_request_of(commit))
+        + [each for merged in commit.parents[1:] for each in journal.at_commit(merged)]
+        for commit in filter(None, map(journal.graph.get, line[:lag]))
+    ]
     forked = (each for commit in line[: lag + _FORKED_WITHIN_COMMITS] for each in journal.forked_from(commit))
-    uploads = list(islice(forked, _FORKED_UPLOADS))
-    for commit in filter(None, map(journal.graph.get, line[:lag])):
-        uploads += journal.of_pull_request(pull_request_of(commit))
-        uploads += [each for merged in commit.parents[1:] for each in journal.at_commit(merged)]
+    uploads = chain(islice(forked, 0 if all(named) else _FORKED_UPLOADS), *named)
     return (each.run.revision for each in uploads if not each.run.revision.diff_hash)
