@@ -94,7 +94,8 @@ def test_it_follows_a_backport(accepted):
     assert status(accepted, "--base", "release/1", Parse=200) == "success"
 
 
-def test_main_accepts_the_step_at_an_earlier_commit_and_all_that_was_acknowledged(project):
+@pytest.mark.parametrize("is_squashed", [False, True])
+def test_main_accepts_the_step_wherever_the_change_put_it_and_all_that_was_acknowledged(project, is_squashed):
     project.history(8)
     project.switch("fix", "main")
     (first,) = project.history(1, Parse=200, Sort=450)
@@ -102,9 +103,14 @@ def test_main_accepts_the_step_at_an_earlier_commit_and_all_that_was_acknowledge
     project.ok("ack", "BenchmarkSort", "--reason", "as I said")
     project.history(1, Parse=200, Sort=450)
     project.ok("ack", "BenchmarkParse", "--reason", "validates now")
-    project.switch("main")
-    project.git("merge", "--ff-only", "fix")
-    project.history(2, Parse=200, Sort=450)
+    project.commit("Never measured")
+    if is_squashed:
+        first = squash(project)
+    else:
+        project.switch("main")
+        project.git("merge", "--ff-only", "fix")
+    project.measure(Parse=200, Sort=450)
+    project.history(1, Parse=200, Sort=450)
     scan = project.ok("scan", "--json").json
     assert (scan["findings"], [each["commit"] for each in scan["accepted"]]) == ([], [first, first])
 

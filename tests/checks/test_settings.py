@@ -100,6 +100,7 @@ def test_policy_sets_a_floor_or_another_rule_for_the_rows_that_it_selects(projec
         "percentage",
         "static",
     ]
+    assert "beyond its budget  BenchmarkFresh" in project.benchgate("check").out
     project.ok("ack", "*", "--reason", "a new budget follows")
     assert project.check()["status"] == "success"
 

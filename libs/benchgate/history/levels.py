@@ -15,11 +15,11 @@ def reference(row: Row) -> float:
     return row.baseline if row.HasField("baseline") else row.limit
 
 
-def is_worse(row: Row, value: float, than: float) -> bool:
+def _is_beyond(row: Row, value: float, than: float) -> bool:
     return not math.isclose(value, than) and (value > than) == row.lower_is_better
 
 
 def would_block(row: Row, level: float) -> bool:
     """Whether a regressed row would still be one if its baseline stood at `level`."""
     limit = carried(row.limit, reference(row), level) if row.HasField("limit") else level
-    return is_worse(row, row.value, level) and is_worse(row, row.value, limit)
+    return _is_beyond(row, row.value, level) and _is_beyond(row, row.value, limit)

@@ -77,16 +77,16 @@ def finding_cells(finding: pb.Finding, labels: Mapping[int, str]) -> dict[str, s
     subject = finding.likeliest.subject if is_one_commit else ""
     return {
         NAME_COLUMN: finding.name,
-        "Metric": finding.metric,
-        "Where": labels.get(finding.environment.id, ""),
-        "Change": describe_size(finding),
-        "Level": describe_levels(finding.before, finding.after, finding.unit) if is_measured else "",
-        "Commit": describe_range(finding),
-        "Subject": subject
+        "metric": finding.metric,
+        "where": labels.get(finding.environment.id, ""),
+        "change": describe_size(finding),
+        "level": describe_levels(finding.before, finding.after, finding.unit) if is_measured else "",
+        "commit": describe_range(finding),
+        "subject": subject
         if len(subject) <= _SUBJECT_CHARACTERS
         else f"{subject[: _SUBJECT_CHARACTERS - 1]}…",
-        "Confidence": f"{min(finding.confidence, 0.999):.1%}" if is_measured else "",
-        "State": "" if finding.state == pb.FINDING_STATE_OPEN else enum_word(pb.FindingState, finding.state),
-        "Accepted by": describe_signature(finding.acceptance) if finding.HasField("acceptance") else "",
-        "Finding": finding.id,
+        "confidence": f"{min(finding.confidence, 0.999):.1%}" if is_measured else "",
+        "state": "" if finding.state == pb.FINDING_STATE_OPEN else enum_word(pb.FindingState, finding.state),
+        "accepted by": describe_signature(finding.acceptance) if finding.HasField("acceptance") else "",
+        "finding": finding.id,
     }

@@ -8,8 +8,8 @@ from junitparser.junitparser import FinalResult
 from benchgate.report.headline import headline, notes, status_word
 from benchgate.report.model import Report
 from benchgate.report.reasons import REASONS
-from benchgate.report.sections import environment_labels
-from benchgate.report.words import amount, describe_move, printable
+from benchgate.report.sections import describe_row, environment_labels
+from benchgate.report.words import amount, printable
 from benchgate.v1.verdict_pb2 import STATUS_ERRORED, STATUS_IMPROVED, STATUS_REGRESSED, STATUS_STABLE, Row
 
 _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), " ")
@@ -46,9 +46,8 @@ def _outcome(row: Row) -> type[FinalResult] | None:
 def _message(row: Row) -> str:
     if not (row.HasField("baseline") and row.HasField("value")):
         return row.error or REASONS[row.reason]
-    move = describe_move(row.baseline, row.value, row.unit, row.lower_is_better)
     accepted = f"; acknowledged by {row.approval.author}" if row.HasField("approval") else ""
-    return f"{move}: {amount(row.baseline, row.unit)} to {amount(row.value, row.unit)}{accepted}"
+    return f"{describe_row(row)}: {amount(row.baseline, row.unit)} to {amount(row.value, row.unit)}{accepted}"
 
 
 def _case(group: str, name: str, outcome: type[FinalResult] | None, *lines: str) -> TestCase:

@@ -73,10 +73,9 @@ def _heading(row: Row) -> tuple[int, str]:
 
 
 def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
-    has_both = row.HasField("baseline") and row.HasField("value")
     detectable = detectable_percent(row)
     return {
-        "change": describe_move(row.baseline, row.value, row.unit, row.lower_is_better) if has_both else "",
+        "change": describe_row(row),
         NAME_COLUMN: row.name,
         "metric": row.metric,
         "where": labels[row.environment_id],
@@ -89,6 +88,14 @@ def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
         "message": row.error[:_ERROR_CHARACTERS],
         "acknowledged": _approval(row.approval),
     }
+
+
+def describe_row(row: Row) -> str:
+    """A budget is broken by the value, however little it moved."""
+    if row.rule == "static" and row.status == pb.STATUS_REGRESSED:
+        return "beyond its budget"
+    has_both = row.HasField("baseline") and row.HasField("value")
+    return describe_move(row.baseline, row.value, row.unit, row.lower_is_better) if has_both else ""
 
 
 def describe_interval(row: Row) -> str:

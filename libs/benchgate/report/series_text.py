@@ -37,7 +37,7 @@ def render_series(history: SeriesHistory, summary: ScanSummary, width: int, *, w
         lines += ["", indent(text_table(_point_rows(history, labels)), "  ")]
     if history.findings:
         rows = [
-            {column: text for column, text in row.items() if column not in (NAME_COLUMN, "Metric")}
+            {column: text for column, text in row.items() if column not in (NAME_COLUMN, "metric")}
             for row in finding_rows(summary, history.findings)
         ]
         lines += ["", indent(text_table(rows), "  "), ""]
@@ -87,12 +87,12 @@ def _point_rows(history: SeriesHistory, labels: dict[int, str]) -> list[dict[str
         (
             points.positions[index],
             {
-                "Commit": short_commit(points.commits[index]),
-                "Value": amount(value, history.state.unit),
-                "Where": labels[track.environment_id],
-                "Run": points.run_ids[index]
+                "commit": short_commit(points.commits[index]),
+                "value": amount(value, history.state.unit),
+                "where": labels[track.environment_id],
+                "run": points.run_ids[index]
                 + (f" and {more} more" if (more := points.run_counts[index] - 1) else ""),
-                "Subject": points.subjects[index],
+                "subject": points.subjects[index],
             },
         )
         for track, points in zip(history.state.tracks, history.points, strict=True)

@@ -1,4 +1,4 @@
-"""Carries findings from one scan to the next: which is which, and what has become of each."""
+"""Carries findings from one scan to the next: what has become of each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +12,11 @@ from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.watcher.acceptance import Acceptances
 from benchgate_analysis.watcher.describing import set_levels, set_range
 from benchgate_analysis.watcher.layout import Watched
+from benchgate_analysis.watcher.matching import GONE, is_near, match_findings
 from benchgate_analysis.watcher.recovery import has_come_back, is_undone, moves_by_track, only_repairs
 
 # A finding at the edge of significance comes and goes. It stays open unseen until this many commits follow it.
 _BENEFIT_OF_DOUBT_COMMITS = 50
-_LEAST_REACH = 2  # even a crisp step moves by a commit when a result is excluded or measured again
-_GONE = (pb.FINDING_STATE_TRANSIENT, pb.FINDING_STATE_WITHDRAWN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +39,13 @@ class Ledger:
         placed = [(old, self._placed(old, watched)) for old in stored]
         findings = [withdrawn(old) for old, new in placed if new is None]
         known = [new for _, new in placed if new is not None]
-        matches = self._matches(known, seen, watched)
+        # What a drift does after its blessing is another finding.
+        going_on = [
+            old
+            for old in known
+            if old.kind != pb.FINDING_KIND_DRIFT or not self.acceptances.blessing(old, watched)
+        ]
+        matches = match_findings(going_on, seen)
         taken = {old.id for old in stored}
         for index, new in enumerate(seen):
             if index not in matches and (
@@ -78,24 +83,6 @@ class Ledger:
         set_range(finding, line, *positions)
         return finding
 
-    def _matches(
-        self, known: Sequence[pb.Finding], seen: Sequence[pb.Finding], watched: Watched
-    ) -> dict[int, pb.Finding]:
-        """The known finding that each seen one is, by index. The closest pairs go first."""
-        pairs = [
-            (old.state in _GONE, abs(old.likeliest.position - new.likeliest.position), index, age)
-            for age, old in enumerate(known)
-            for index, new in enumerate(seen)
-            if _is_same(old, new)
-            # What a drift does after its blessing is another finding.
-            if not (old.kind == pb.FINDING_KIND_DRIFT and self.acceptances.blessing(old, watched))
-        ]
-        ages: dict[int, int] = {}
-        for _, _, index, age in sorted(pairs):
-            if index not in ages and age not in ages.values():
-                ages[index] = age
-        return {index: known[age] for index, age in ages.items()}
-
     def _christen(self, finding: pb.Finding, taken: set[str]) -> None:
         """The id follows from the finding, so that a scan repeated after a kill makes the same one."""
         facts = (finding.branch, finding.moves[0].series_id, finding.status, finding.likeliest.commit)
@@ -126,7 +113,7 @@ class Ledger:
     def _unseen(
         self, old: pb.Finding, watched: Watched, seen: Sequence[pb.Finding], has_vanished: bool
     ) -> pb.Finding:
-        if old.state in _GONE:
+        if old.state in GONE:
             return old
         if old.kind == pb.FINDING_KIND_STOPPED:
             old.state = pb.FINDING_STATE_RECOVERED
@@ -137,7 +124,7 @@ class Ledger:
             finding.state = pb.FINDING_STATE_TRANSIENT
         elif _is_open(finding):
             since = int((watched.measured_positions() > finding.latest.position).sum())
-            is_merged = any(_is_near(finding, new) for new in seen)
+            is_merged = any(is_near(finding, new) for new in seen)
             is_unjudged = all(track.trend.unjudged for track, _ in moves_by_track(finding, watched))
             if self.rules_changed or is_merged or is_unjudged or not 0 < since <= _BENEFIT_OF_DOUBT_COMMITS:
                 finding.state = pb.FINDING_STATE_WITHDRAWN
@@ -179,19 +166,3 @@ def _copy(finding: pb.Finding) -> pb.Finding:
 
 def _is_open(finding: pb.Finding) -> bool:
     return finding.state == pb.FINDING_STATE_OPEN
-
-
-def _is_near(old: pb.Finding, new: pb.Finding) -> bool:
-    gap = max(old.earliest.position, new.earliest.position) - min(old.latest.position, new.latest.position)
-    return old.status == new.status and gap <= max(old.slack, new.slack, _LEAST_REACH)
-
-
-def _is_same(old: pb.Finding, new: pb.Finding) -> bool:
-    """The next stair of a staircase is near too, but starts from the level at which the old one ended."""
-    is_next_stair = old.kind == new.kind == pb.FINDING_KIND_STEP and any(
-        abs(move.before - earlier.after) < abs(move.before - earlier.before)
-        for move in new.moves
-        for earlier in old.moves
-        if move.series_id == earlier.series_id and new.likeliest.position > old.latest.position
-    )
-    return _is_near(old, new) and not is_next_stair
