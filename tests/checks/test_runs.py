@@ -1,9 +1,12 @@
 """Retries, collisions, shards, suites, failures and vanished benchmarks."""
 
+import re
+import shlex
 import threading
 
 import pytest
 
+from tests.support.cluster import eventually
 from tests.support.project import USUAL, go_output
 from tests.support.runs import comparison, edge, new_repository, upload
 
@@ -164,3 +167,22 @@ def test_a_dropped_metric_is_listed_unless_its_benchmark_failed_and_can_be_ackno
     assert [(each["metric"], each["acknowledgement"]) for each in project.check()["vanished"]] == [
         (None, None)
     ]
+
+
+def test_the_reports_command_accepts_every_regression(branch):
+    branch.measure(Parse=300, Sort=900)
+    (command,) = re.findall("`benchgate (ack .*)`", branch.benchgate("check").out)
+    assert "now success" in branch.ok(*shlex.split(command)).out
+
+
+def test_a_check_against_another_base_is_logged_beside_the_plain_one(branch, host):
+    branch.switch("upper", "feature")
+    branch.history(1)
+    branch.check()
+    branch.check("--base", "feature")
+
+    def variants():
+        sql = "SELECT variant FROM latest_checks WHERE repository = {name:String} ORDER BY 1"
+        return [each for (each,) in host.store.database.rows(sql, name=branch.repository)]
+
+    eventually(lambda: variants() == [b"", b"base=feature"])

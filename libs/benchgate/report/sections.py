@@ -15,6 +15,7 @@ from benchgate.v1.verdict_pb2 import Approval, Row
 
 NAME_COLUMN = "benchmark"
 _ERROR_CHARACTERS = 200
+_NAMES_IN_COMMAND = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +38,9 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
         cells = [_cells(row, labels) for row in rows[:limit]]
         remarks = [REASONS[reason] for reason in dict.fromkeys(row.reason for row in rows[:limit])]
         if rank == 0:
-            name = shlex.quote(rows[0].name)
-            remarks.append(f'If it is intended: `benchgate ack {name} --reason "..."`')
+            names = list(dict.fromkeys(row.name for row in rows))
+            named = shlex.join(names if len(names) <= _NAMES_IN_COMMAND else ["*"])
+            remarks.append(f'If it is intended: `benchgate ack {named} --reason "..."`')
         yield Section(title, len(rows), without_empty_columns(cells), remarks, is_urgent=rank <= 2)
     if report.vanished:
         cells = [

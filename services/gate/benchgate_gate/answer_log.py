@@ -33,6 +33,10 @@ class AnswerLog:
             return
         # A check that was asked another way must not replace the plain one's answer.
         options = comparison_options(comparison) | {"settings": comparison.HasField("settings") and "own"}
+        default = plan.revision.default_branch
+        targets = {each.run.revision.target_branch or default for each in plan.candidate}
+        if comparison.revision.target_branch not in targets:
+            options["base"] = comparison.revision.target_branch
         with suppress(RuntimeError):  # the server is stopping
             self._writer.submit(self._write, page_path("", options).removeprefix("?"), plan, report)
 
