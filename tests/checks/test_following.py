@@ -128,3 +128,11 @@ def test_it_follows_a_squash_into_a_branch_that_is_merged_later(accepted):
     accepted.git("merge", "--no-ff", "develop", "--message", "Release")
     accepted.commit()
     assert status(accepted, Parse=200) == "success"
+
+
+def test_a_change_that_was_reverted_before_main_was_measured_excuses_nothing(accepted):
+    squash(accepted)
+    accepted.git("revert", "--no-edit", "HEAD")
+    accepted.switch("other", "main")
+    accepted.commit()
+    assert status(accepted, Parse=200) == "failure"

@@ -68,7 +68,9 @@ class Approvals:
         target = Landings(self._journal.graph, self._line, max(map(self._recent.began, pushes)))
         landing = target.of_change(pushes)
         # Most of an open pull request may have landed in another one, without the part that is slow.
-        return landing.newest if landing and (landing.is_sure or not is_own) else _IN_CANDIDATE
+        if not landing or (is_own and not landing.is_sure):
+            return _IN_CANDIDATE
+        return None if target.is_reverted(landing) else landing.newest
 
     @cached_property
     def _by_name(self) -> dict[str, list[Accepted]]:

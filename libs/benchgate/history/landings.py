@@ -55,6 +55,11 @@ class Landings:
         distances += _first(self._marks, (*_tips(push), push.patch_id), began)
         return Landing(min(distances), max(distances)) if distances else None
 
+    def is_reverted(self, landing: Landing) -> bool:
+        """As `git revert` words it."""
+        revert = f'Revert "{self._described[landing.newest].subject}"'
+        return any(each.subject.startswith(revert) for each in self._described[: landing.newest])
+
     def began(self, push: Revision) -> int:
         """How far back it left these commits. The same patch may have landed and been reverted before that."""
         base = push.base_commit

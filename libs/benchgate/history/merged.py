@@ -35,7 +35,7 @@ def merged_changes(
         # Runs of the line's own commits are in the window.
         if push.commit in landings.distances or not (runs := journal.history_at(push.commit)):
             continue
-        if landing := landings.of_exactly(push):
+        if (landing := landings.of_exactly(push)) and not landings.is_reverted(landing):
             change = MergedChange(MeasuredCommit(push.commit, landing.newest, runs), landings.began(push))
             merged[landing.newest] = change
     return [merged[distance] for distance in sorted(merged, reverse=True)]
