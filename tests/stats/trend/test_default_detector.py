@@ -129,3 +129,11 @@ def test_steady_growth_is_one_drift(commits, factor, noise):
     (drift,) = trend.drifts
     assert not trend.steps
     assert drift.end - drift.start > commits / 2
+
+
+@pytest.mark.parametrize(("first", "found"), [(1, []), (2, [2]), (5, [5])])
+def test_step_among_the_oldest_points_is_found_unless_it_is_one_spike(first, found):
+    values = 1 + 0.005 * normal(40)
+    values[first:] *= 1.2
+    values[25:] *= 1.2
+    assert [step.index for step in trends_of(values)[0].steps] == [*found, 25]

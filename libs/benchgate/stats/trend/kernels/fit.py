@@ -76,6 +76,14 @@ def _fit_series(points: Floats, sharpness: Floats, penalty: float, curve: Floats
         spans[count, 0], spans[count, 1] = size - fresh - 1, size - fresh
         curve[size - fresh :] = points[size - fresh :].sum() / fresh
         count += 1
+    # The oldest points are as few, so the same test runs backwards.
+    oldest = fresh_length(points[::-1], curve[::-1], spans[0, 0] if count else size - 1)
+    if oldest:
+        for change in range(count, 0, -1):
+            spans[change, 0], spans[change, 1] = spans[change - 1, 0], spans[change - 1, 1]
+        spans[0, 0], spans[0, 1] = oldest - 1, oldest
+        curve[:oldest] = points[:oldest].sum() / oldest
+        count += 1
     for change in range(count):
         old, new, part = spans[change, 0], spans[change, 1], _around(spans, change, count, size)
         if new == old + 1:
@@ -93,7 +101,10 @@ def _fit_series(points: Floats, sharpness: Floats, penalty: float, curve: Floats
 def _weigh(points: Floats, sharpness: Floats, curve: Floats, span: Ints, part: slice) -> float:
     old, new = span[0], span[1]
     weight = evidence(points[part], sharpness[part], curve[part], (old + new + 1) // 2 - part.start)
-    return max(weight, fresh_evidence(points, curve, len(points) - new)) if new == old + 1 else weight
+    if new > old + 1:
+        return weight
+    as_newest = fresh_evidence(points, curve, len(points) - new)
+    return max(weight, as_newest, fresh_evidence(points[::-1], curve[::-1], new))
 
 
 @kernel
