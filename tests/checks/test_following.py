@@ -31,11 +31,11 @@ def squash(project, branch="fix"):
     return project.git("rev-parse", "HEAD")
 
 
-@pytest.mark.parametrize("options", [(), ("--pull-request", "8")])
-def test_an_unrelated_branch_of_the_same_name_is_not_covered(accepted, options):
+def test_an_unrelated_branch_of_the_same_name_is_not_covered(accepted):
     accepted.switch("fix", "main")
     accepted.commit("Log every call", code(3))
-    assert status(accepted, *options, Parse=200) == "failure"
+    assert status(accepted, Parse=200) == "failure"
+    assert status(accepted, "--pull-request", "8", Parse=200) == "failure"
 
 
 def test_a_branch_that_goes_on_after_its_merge_is_not_covered_again(accepted):

@@ -5,7 +5,7 @@ from benchgate.v1 import verdict_pb2 as pb
 REASONS: dict[int, str] = {
     pb.REASON_WITHIN_NOISE: "Within the usual noise.",
     pb.REASON_BELOW_FLOOR: "Smaller than the smallest change that counts.",
-    pb.REASON_BEYOND_NOISE: "Beyond what noise in this benchmark's history explains.",
+    pb.REASON_BEYOND_NOISE: "Beyond what this benchmark's noise explains.",
     pb.REASON_WHOLE_RUN_SHIFTED: "The whole run moved, by more than these machines vary.",
     pb.REASON_MACHINE_SHIFT: "It moved with the other benchmarks, by no more than these machines vary.",
     pb.REASON_REPEATS_APART: "Its repeats lie far from the baseline's, and do not overlap them.",

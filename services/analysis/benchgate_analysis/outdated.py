@@ -14,6 +14,7 @@ from benchgate.report.model import is_worse
 from benchgate.stats.evidence import Floats, Ints
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment
+from benchgate_analysis.columns import columns_of
 from benchgate_analysis.runs import Measure, MeasuredRun, RunReader
 
 _LEVEL_RUNS = 3
@@ -61,7 +62,7 @@ def excuse_outdated(
 def _columns(
     reader: RunReader, measures: Sequence[Measure], machine: Environment, runs: Sequence[MeasuredRun]
 ) -> list[_Seen]:
-    timeline = reader.columns(measures, partial(comparable, later=machine)).timeline(runs)
+    timeline = columns_of(reader, measures, partial(comparable, later=machine)).timeline(runs)
     return [_Seen(each[~np.isnan(each)], timeline.distances[~np.isnan(each)]) for each in timeline.values.T]
 
 

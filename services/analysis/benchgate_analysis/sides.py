@@ -11,8 +11,9 @@ from benchgate.identity import comparable
 from benchgate.policy_settings import history_needed
 from benchgate.stats.evidence import Evidence, Floats, Ints, Repeats
 from benchgate.v1.records_pb2 import Environment
+from benchgate_analysis.columns import Timeline, columns_of
 from benchgate_analysis.groups import Group
-from benchgate_analysis.runs import Measure, MeasuredRun, RunReader, Timeline, unix_time
+from benchgate_analysis.runs import Measure, MeasuredRun, RunReader, unix_time
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +80,8 @@ def read_sides(
     only_base: bool = False,
     paired: bool = False,
 ) -> Sides:
-    own = reader.columns(measures, lambda other: other.id == environment.id)
-    earlier = reader.columns(measures, lambda other: comparable(other, environment))
+    own = columns_of(reader, measures, lambda other: other.id == environment.id)
+    earlier = columns_of(reader, measures, lambda other: comparable(other, environment))
     timeline = earlier.timeline(ancestors)
     lags = timeline.newest_distance()
     if only_base:

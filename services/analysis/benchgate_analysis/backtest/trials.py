@@ -21,6 +21,7 @@ from benchgate.store import Store
 from benchgate.v1.backtest_pb2 import BacktestRequest
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BASELINE_SELECTOR_PARENT, Comparison
+from benchgate_analysis.columns import columns_of
 from benchgate_analysis.groups import split_into_groups
 from benchgate_analysis.runs import Measure, RunReader
 from benchgate_analysis.sides import read_sides
@@ -94,7 +95,9 @@ def read_trials(store: Store, replay: Replay) -> Iterator[Trial]:
     for key, series in by_environment.items():
         environment, measures = reader.environments[key], [reader.measures[each] for each in series]
         sides = read_sides(reader, environment, measures, candidate, ancestors, blessings=plan.blessings)
-        later = reader.columns(measures, partial(comparable, later=environment)).timeline(later_runs).values
+        later = (
+            columns_of(reader, measures, partial(comparable, later=environment)).timeline(later_runs).values
+        )
         for group in split_into_groups(plan, reader, environment, series):
             following = _first_values(later[:, group.columns], _LATER_COMMITS)
             keep = np.flatnonzero(np.isfinite(sides.lags[group.columns]) & ~np.isnan(following[0]))

@@ -7,7 +7,8 @@ import numpy as np
 
 from benchgate.stats import columns as column_statistics
 from benchgate.stats.evidence import Floats, Ints
-from benchgate_analysis.runs import Columns, MeasuredRun
+from benchgate_analysis.columns import Columns
+from benchgate_analysis.runs import MeasuredRun
 from benchgate_analysis.watcher.layout import Track
 
 
