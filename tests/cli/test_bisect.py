@@ -110,7 +110,7 @@ def test_a_carried_benchmark_measures_commits_from_before_it(project):
         (("--good", "HEAD~2", "--benchmark", "Nothing"), "there are BenchmarkParse"),
         (("--good", "HEAD~2", "--benchmark", "*", "--metric", "bytes"), "it has time"),
         (("--good", "HEAD~2"), "--benchmark"),
-        (("--finding", "123"), "0 findings"),
+        (("--finding", "123"), "no finding has an id that begins"),
     ],
 )
 def test_bad_input_is_named(project, line, arguments, message):

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -39,36 +39,17 @@ def execute(
     command: Sequence[str], folder: Path, environment: Mapping[str, str], watch: Watch | None = None
 ) -> tuple[int, bytes]:
     """The exit status and what was printed. It is shown on standard error, which leaves room for a report."""
-    marker = uuid.uuid4().hex
-    without_secrets = {
-        name: text
-        for name, text in environment.items()
-        if name not in _SECRETS and not name.startswith(VARIABLE_PREFIX)
-    }
-    blocked = signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    try:
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=without_secrets | {_MARKER: marker},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
-    except OSError as error:
-        cure = "; leave out the quotes, or put `sh -c` before a line of shell" if " " in command[0] else ""
-        raise InvalidInput(f"cannot run {shlex.quote(command[0])}: {error.strerror}{cure}") from error
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-    printed = bytearray()
-    with process:
-        try:
+    marker, process, printed = uuid.uuid4().hex, None, bytearray()
+    with ExitStack() as waiting:
+        try:  # from before the start, since an interrupt can come while the command is being started
+            process = waiting.enter_context(_start(command, folder, {**environment, _MARKER: marker}))
             for pipe, chunk in _chunks(process, watch):
                 sys.stderr.buffer.write(chunk)
                 sys.stderr.buffer.flush()
                 if pipe is process.stdout:
                     printed += chunk
         except BaseException:
-            _end_all(process.pid, marker)
+            _end_all(process.pid if process else None, marker)
             raise
     return process.returncode, bytes(printed)
 
@@ -89,6 +70,24 @@ def ending_tidily() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _start(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    without_secrets = {
+        name: text
+        for name, text in environment.items()
+        if name not in _SECRETS and not name.startswith(VARIABLE_PREFIX)
+    }
+    blocked = signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    try:
+        return subprocess.Popen(
+            command, cwd=folder, env=without_secrets, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
+    except OSError as error:
+        cure = "; leave out the quotes, or put `sh -c` before a line of shell" if " " in command[0] else ""
+        raise InvalidInput(f"cannot run {shlex.quote(command[0])}: {error.strerror}{cure}") from error
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _chunks(process: subprocess.Popen[bytes], watch: Watch | None) -> Iterator[tuple[object, bytes]]:
@@ -113,15 +112,17 @@ def _chunks(process: subprocess.Popen[bytes], watch: Watch | None) -> Iterator[t
                     selector.unregister(key.fileobj)
 
 
-def _end_all(pid: int, marker: str) -> None:
-    started = {
-        each
-        for each in psutil.process_iter(["environ"])
-        if (each.info["environ"] or {}).get(_MARKER) == marker
-    }
+def _end_all(pid: int | None, marker: str) -> None:
+    started: set[psutil.Process] = set()
     with suppress(psutil.Error):
-        started |= {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)}
-    for number in (signal.SIGTERM, signal.SIGKILL):
+        started = {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)} if pid else started
+    # Each round looks again, for what was being started during the one before.
+    for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
+        started |= {
+            each
+            for each in psutil.process_iter(["environ"])
+            if (each.info["environ"] or {}).get(_MARKER) == marker
+        }
         for each in started:
             with suppress(psutil.Error):
                 each.send_signal(number)
