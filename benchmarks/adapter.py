@@ -1,17 +1,19 @@
 """Plain-array entry points for accuracy scorers. They call what the services call, with the same defaults."""
 
 from benchgate.stats.evidence import Bools, Call, Evidence, Floats
+from benchgate.stats.judging import unsettled
 from benchgate.stats.rule import judge
 from benchgate.stats.trend import Suite, scan
 
 
 def gate(history: Floats, candidate: Floats, lower_is_better: Bools) -> Bools:
-    """The rows that block. Like `benchgate run`, it takes a further run only while there is a suspect."""
+    """The rows that block. Like `benchgate run`, it takes a further run only while a row is unsettled."""
     for runs in range(1, len(candidate) + 1):
-        calls = judge(Evidence.of_values(history, candidate[:runs], lower_is_better)).call
-        if Call.SUSPECT not in calls:
+        evidence = Evidence.of_values(history, candidate[:runs], lower_is_better)
+        judgement = judge(evidence)
+        if not unsettled(evidence, judgement).any():
             break
-    blocks: Bools = calls == Call.REGRESSED
+    blocks: Bools = judgement.call == Call.REGRESSED
     return blocks
 
 

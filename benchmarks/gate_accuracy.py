@@ -14,6 +14,7 @@ from tabulate import tabulate
 
 from benchgate.formats.histories import read_history
 from benchgate.stats.evidence import Bools, Call, Evidence, Floats, Ints
+from benchgate.stats.judging import unsettled
 from benchgate.stats.planting import lasted
 from benchgate.stats.rule import judge
 
@@ -41,11 +42,16 @@ def read_values(path: str) -> tuple[Floats, Bools]:
     return values, np.array([lower_is_better for _, _, lower_is_better in series])
 
 
-def first_and_last_calls(history: Floats, runs: Floats, lower_is_better: Bools) -> tuple[Ints, Ints]:
-    calls = [judge(Evidence.of_values(history, runs[:1], lower_is_better)).call]
-    while Call.SUSPECT in calls[-1] and len(calls) < len(runs):
-        calls.append(judge(Evidence.of_values(history, runs[: len(calls) + 1], lower_is_better)).call)
-    return calls[0], calls[-1]
+def calls_after_each_run(history: Floats, runs: Floats, lower_is_better: Bools) -> list[Ints]:
+    """Like `benchgate run`, it takes a further run only while a row is unsettled."""
+    calls = []
+    for count in range(1, len(runs) + 1):
+        evidence = Evidence.of_values(history, runs[:count], lower_is_better)
+        judgement = judge(evidence)
+        calls.append(judgement.call)
+        if not unsettled(evidence, judgement).any():
+            break
+    return calls
 
 
 def replay(
@@ -60,22 +66,20 @@ def replay(
             continue
         values, lower_is_better = all_values[:, measured], all_directions[measured]
         history, runs = values[:commit][-commits:], values[commit : commit + 3]
-        first, last = first_and_last_calls(history, runs, lower_is_better)
+        calls = calls_after_each_run(history, runs, lower_is_better)
         unchanged = ~lasted(
             Evidence.of_values(values[:commit], runs[:1], lower_is_better), values[commit + 1 :][:HINDSIGHT]
         )
         outcome = [
-            Call.SUSPECT in first,
-            Call.REGRESSED in first[unchanged],
-            Call.REGRESSED in last[unchanged],
+            len(calls) > 1,
+            Call.REGRESSED in calls[0][unchanged],
+            Call.REGRESSED in calls[-1][unchanged],
         ]
         for factor in SLOWDOWNS:
             row, slowed = random.integers(len(lower_is_better)), runs.copy()
             slowed[:, row] *= factor if lower_is_better[row] else 1 / factor
-            outcome += [
-                calls[row] == Call.REGRESSED
-                for calls in first_and_last_calls(history, slowed, lower_is_better)
-            ]
+            calls = calls_after_each_run(history, slowed, lower_is_better)
+            outcome += [calls[0][row] == Call.REGRESSED, calls[-1][row] == Call.REGRESSED]
         yield outcome
 
 

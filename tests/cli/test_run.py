@@ -76,6 +76,12 @@ def test_a_confirming_run_clears_bad_luck(young_branch):
     assert len(runs(young_branch)) - 1 in (2, 3)
 
 
+def test_a_block_on_one_disturbed_run_is_confirmed_and_cleared(young_branch):
+    young_branch.env["SCRIPT"] = json.dumps({1: {"Sort": 1.7}})
+    assert run(young_branch, *BENCH).named("regressed") == []
+    assert len(runs(young_branch)) - 1 in (2, 3)
+
+
 def test_a_failing_harness_is_never_green_and_its_results_are_kept(branch):
     check = run(branch, "--", "sh", "-c", f"{sys.executable} bench.py; exit 3")
     assert (check["status"], check.problems) == ("action_required", ["harness_failed"])

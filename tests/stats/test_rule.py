@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchgate.stats.evidence import Basis, Call, Repeats
+from benchgate.stats.evidence import Basis, Call, Evidence, Repeats
+from benchgate.stats.judging import unsettled
 from tests.support.planted import blocked, call, timings, verdict
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -166,6 +167,14 @@ class TestConfirmation:
         assert verdict(history, [slow]).basis[0] == Basis.NEEDS_CONFIRMATION
         assert call(history, [slow, slow]) == Call.REGRESSED
         assert call(history, [slow, usual]) == Call.STABLE
+
+    @pytest.mark.parametrize(("noise", "runs", "again"), [(0.01, 1, [0]), (0.01, 2, []), (0, 1, [])])
+    def test_a_block_is_run_again_once_unless_it_is_exact(self, noise, runs, again):
+        history, candidate = timings(0, 30, 5, noise, runs=runs)
+        candidate[:, 0] *= 1.2
+        evidence = Evidence.of_values(history, candidate, np.ones(5, bool))
+        assert blocked(history, candidate) == [0]
+        assert np.flatnonzero(unsettled(evidence, verdict(history, candidate))).tolist() == again
 
     def test_one_lucky_run_erases_nothing(self, suspect):
         history, usual, _ = suspect

@@ -95,12 +95,3 @@ class TestManyRows:
         history, candidate = timings(0, 1, 20, 0.02, runs=3)
         assert set(verdict(history, 1.6 * candidate).basis) == {Basis.TOO_LITTLE_HISTORY}
         assert len(blocked(history, 2 * candidate)) == 20
-
-    def test_only_a_narrow_block_asks_for_another_run(self):
-        history, candidate = timings(0, 30, 20, 0.03)
-        usual = verdict(history, candidate)
-        candidate[0, 1] = usual.level[1] * 1.08
-        for factor, suspects in [(1.05, 1), (3, 0)]:
-            candidate[0, 0] = usual.limit[0] * factor
-            assert blocked(history, candidate) == [0]
-            assert np.count_nonzero(verdict(history, candidate).call == Call.SUSPECT) == suspects

@@ -15,7 +15,7 @@ from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.measuring.harness import TAKES_A_COMMAND, Attempt, Harness, harness_options
 from benchgate_cli.measuring.paired import BaseUnmeasurable, lacks_baseline, run_paired
 from benchgate_cli.measuring.processes import ending_tidily
-from benchgate_cli.measuring.recording import Recorder, is_unsettled
+from benchgate_cli.measuring.recording import Recorder, is_unsettled, unsettled_rows
 from benchgate_cli.output import print_json, say
 
 
@@ -30,7 +30,7 @@ from benchgate_cli.output import print_json, say
     "--max-runs",
     type=click.IntRange(1, 20),
     metavar="N",
-    help="Run again while a suspect is unconfirmed, up to this many runs in all.  "
+    help="Run again while a slowdown is unconfirmed, up to this many runs in all.  "
     f"[default: {SETTLED_AFTER_RUNS}; paired, {SETTLED_AFTER_ROUNDS} of each side]",
 )
 @option("--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job.")
@@ -98,7 +98,7 @@ def _run_until_settled(
     for _ in range(1, max_runs or SETTLED_AFTER_RUNS):
         if not report or attempt.failure or not is_unsettled(report):
             break
-        say(f"Running the suite again to settle {count_of(report.summary.coverage.suspects, 'suspect')}.")
+        say(f"Running the suite again to settle {count_of(unsettled_rows(report), 'slowdown')}.")
         attempt = harness.run()
         report = recorder.record(attempt)
     return attempt, report

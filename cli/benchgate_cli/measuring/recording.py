@@ -10,6 +10,7 @@ from benchgate.client.workspace import Workspace
 from benchgate.report.model import Report
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Revision, Run
+from benchgate.v1.verdict_pb2 import REASON_BEYOND_NOISE, REASON_WHOLE_RUN_SHIFTED, STATUS_REGRESSED
 from benchgate_cli import checking, options
 from benchgate_cli.measuring.coverage import host_provenance
 from benchgate_cli.measuring.harness import Attempt
@@ -88,6 +89,16 @@ class Recorder:
 
 def is_unsettled(report: Report) -> bool:
     """Whether more runs could change a row's status."""
-    coverage = report.summary.coverage
     # Another run would also clear an error, and so hide a benchmark that fails now and then.
-    return bool(coverage.suspects) and not coverage.errored
+    return bool(unsettled_rows(report)) and not report.summary.coverage.errored
+
+
+def unsettled_rows(report: Report) -> int:
+    """The suspects, and the blocks that a single disturbed run could have caused."""
+    return report.summary.coverage.suspects + sum(
+        row.status == STATUS_REGRESSED
+        and row.reason in (REASON_BEYOND_NOISE, REASON_WHOLE_RUN_SHIFTED)
+        and row.run_count == 1
+        and not (row.report_only or row.HasField("approval"))
+        for row in report.rows
+    )

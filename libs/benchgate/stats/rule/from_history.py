@@ -7,7 +7,7 @@ from benchgate.stats.evidence import Basis, Bools, Evidence, Floats
 from benchgate.stats.rule.axis import HAIR
 from benchgate.stats.rule.finding import APART, COUNT_FLOOR, TIMING_FLOOR, Finding
 from benchgate.stats.rule.machine import Machine
-from benchgate.stats.rule.order import largest, majority
+from benchgate.stats.rule.order import majority
 from benchgate.stats.rule.reach import COMMON_VISITS, reach_of
 from benchgate.stats.rule.rounding import moved_by_last_digit
 from benchgate.stats.rule.track import LEVEL_COMMITS, LONG_HISTORY, Track, spikes_of, window_of
@@ -62,7 +62,6 @@ def from_history(
     if len(candidate) == 1:
         rounded = ~timed & moved_by_last_digit(evidence)
         past_worse = np.where(rounded, -np.abs(moves[0]), past_worse)
-        doubtful |= _runner_up(past_worse, row.bar, moves[0], value - level, track.noise, unrest.spiky)
 
     changes = [Basis.WHOLE_RUN_SHIFTED, Basis.CONSTANT_MOVED]
     finding = Finding(
@@ -77,20 +76,6 @@ def from_history(
         basis_if_stable=np.where(with_machine, Basis.MACHINE_SHIFT, Basis.WITHIN_NOISE),
     )
     return finding, shared
-
-
-def _runner_up(
-    past: Floats, bar: Floats, move: Floats, measured: Floats, noise: Floats, spiky: bool
-) -> Bools:
-    """The worst row that is up but passes, beside a block that a disturbed run could have caused.
-
-    Either the change reaches that row too, or the run was disturbed and the block is false. Another run
-    tells which, and on real histories it clears most of the false blocks.
-    """
-    blocks = past >= 0
-    in_doubt = blocks.any() and (spiky or (past < bar)[blocks].all())
-    closeness = np.where(~blocks & (move >= noise) & (measured >= TIMING_FLOOR), past, np.nan)
-    return np.asarray(in_doubt & (closeness == largest(closeness)))
 
 
 def _constant(history: Floats) -> Bools:

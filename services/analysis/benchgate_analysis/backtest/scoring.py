@@ -11,7 +11,7 @@ from benchgate import policy_settings as policies
 from benchgate.errors import InvalidInput
 from benchgate.policy_settings import AnyPolicy
 from benchgate.stats.evidence import Bools, Call, Evidence, Judgement
-from benchgate.stats.judging import judge_under
+from benchgate.stats.judging import judge_under, unsettled
 from benchgate.stats.planting import slowed
 from benchgate.v1.backtest_pb2 import NoisyBenchmark, PolicyScore
 from benchgate_analysis.backtest.trials import Trial
@@ -38,19 +38,19 @@ STOCK_POLICIES: dict[str, AnyPolicy] = {
 class Contender:
     name: str
     policy: AnyPolicy | None  # None for whatever the settings choose
-    confirms: bool = False  # takes a second run when it has a suspect
+    confirms: bool = False  # takes a second run when `benchgate run` would
     false_blocks: list[bool] = field(default_factory=list)
     suspects: list[bool] = field(default_factory=list)
     caught: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     def judge(self, trial: Trial, planted: Bools, size: float) -> tuple[Judgement, bool]:
-        """The last judgement, and whether the first had a suspect."""
+        """The last judgement, and whether the first called for another run."""
         judgement = self._judge(trial, slowed(trial.evidence, planted, size))
-        has_suspect = bool((judgement.call[trial.may_block] == Call.SUSPECT).any())
-        if has_suspect and self.confirms:
+        asks_again = bool(unsettled(trial.evidence, judgement)[trial.may_block].any())
+        if asks_again and self.confirms:
             both = replace(trial.evidence, candidate=np.vstack([trial.evidence.candidate, trial.next_run]))
             judgement = self._judge(trial, slowed(both, planted, size))
-        return judgement, has_suspect
+        return judgement, asks_again
 
     def score(self) -> PolicyScore:
         return PolicyScore(
@@ -92,9 +92,9 @@ class Scoreboard:
         for contender in self._contenders:
             false_block = suspect = False
             for trial, rows in zip(trials, planted, strict=True):
-                judgement, has_suspect = contender.judge(trial, rows, 0.0)
+                judgement, asks_again = contender.judge(trial, rows, 0.0)
                 wrong = (judgement.call == Call.REGRESSED) & trial.may_block & trial.innocent
-                false_block, suspect = false_block or bool(wrong.any()), suspect or has_suspect
+                false_block, suspect = false_block or bool(wrong.any()), suspect or asks_again
                 if contender is self._contenders[0]:
                     self._note_noise(trial, judgement, wrong)
                 for percent in SLOWDOWN_PERCENTS if rows.any() else ():
