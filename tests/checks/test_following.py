@@ -32,10 +32,34 @@ def squash(project, branch="fix"):
 
 
 def test_an_unrelated_branch_of_the_same_name_is_not_covered(accepted):
+    accepted.switch("main")
+    accepted.history(1)
     accepted.switch("fix", "main")
     accepted.commit("Log every call", code(3))
     assert status(accepted, Parse=200) == "failure"
     assert status(accepted, "--pull-request", "8", Parse=200) == "failure"
+
+
+def test_it_holds_for_a_force_push_that_starts_over(accepted):
+    accepted.switch("fix", "main")
+    accepted.commit("Validate in another way", code(3))
+    assert status(accepted, Parse=200) == "success"
+    accepted.commit()
+    assert status(accepted, Parse=400) == "failure"
+
+
+def test_without_git_it_holds_for_the_branch(project, tmp_path):
+    project.folder = tmp_path / "no git"
+    project.folder.mkdir()
+
+    def at(commit, branch, *base):
+        return ("--repo", project.repository, "--commit", commit, "--branch", branch, *base)
+
+    project.measure(*at("a", "main"))
+    assert status(project, *at("b", "fix", "--base", "a"), Parse=200) == "failure"
+    project.ok("ack", "BenchmarkParse", "--reason", "worth it", *at("b", "fix", "--base", "a"))
+    assert status(project, *at("c", "fix", "--base", "a"), Parse=200) == "success"
+    assert status(project, *at("d", "other", "--base", "a"), Parse=200) == "failure"
 
 
 def test_a_branch_that_goes_on_after_its_merge_is_not_covered_again(accepted):

@@ -58,8 +58,17 @@ def _distinct(submissions: Iterable[Submission]) -> Iterator[Revision]:
 def _continues(graph: CommitGraph, push: Revision, earlier: Sequence[Revision]) -> bool:
     commits = list(own_commits(graph, push))
     tips = (next(own_commits(graph, each), None) for each in reversed(earlier))
-    return any(holds_most(push.edit_sample, each.edit_sample) for each in earlier) or any(
+    return any(_may_be_rewrite_of(push, each) for each in earlier) or any(
         _is_version_of(commit, tip) for tip in filter(None, tips) for commit in commits
+    )
+
+
+def _may_be_rewrite_of(push: Revision, other: Revision) -> bool:
+    """A name that is used again shows in another fork point and other edits. Without git, nothing shows it."""
+    return (
+        push.base_commit == other.base_commit
+        or not (push.edit_sample or other.edit_sample)
+        or holds_most(push.edit_sample, other.edit_sample)
     )
 
 
