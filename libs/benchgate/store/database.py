@@ -31,6 +31,9 @@ _LOAD_SETTINGS = {
     "storage_file_read_method": "pread",  # the embedded engine would map the whole stream into memory
 }
 
+# For a small read by primary key, where planning a second filter would be a fifth of the time.
+BY_KEY_ALONE = "SETTINGS optimize_move_to_prewhere = 0"
+
 SESSION_SETTINGS = {
     "output_format_arrow_string_as_string": 0,  # protobuf is not UTF-8
     "output_format_arrow_compression_method": "none",

@@ -13,7 +13,7 @@ from benchgate.history.journal import Journal
 from benchgate.history.summaries import Summary, summary_of
 from benchgate.identity import hash64
 from benchgate.store import columns
-from benchgate.store.database import Database
+from benchgate.store.database import BY_KEY_ALONE, Database
 from benchgate.v1.records_pb2 import JournalEntry
 
 _REPOSITORIES_IN_MEMORY = 256
@@ -83,7 +83,8 @@ class JournalTable:
             """SELECT toUnixTimestamp64Micro(recorded_at) AS time, cityHash64(time, id) AS row, id, summary, entry
             FROM journal
             WHERE repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})
-            ORDER BY recorded_at""",
+            ORDER BY recorded_at """
+            + BY_KEY_ALONE,
             repository=reader.journal.repository,
             since=since,
         )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from benchgate.stats.evidence import Floats
 from benchgate.store import columns
-from benchgate.store.database import Database
+from benchgate.store.database import BY_KEY_ALONE, Database
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,8 @@ class StoredPoints:
 def read_points(database: Database, repository: str, series: Sequence[int]) -> StoredPoints:
     table = database.select(
         """SELECT series, submission, value FROM points
-        WHERE repository = {repository:String} AND series IN {series:Array(UInt64)}""",
+        WHERE repository = {repository:String} AND series IN {series:Array(UInt64)} """
+        + BY_KEY_ALONE,
         repository=repository,
         series=list(series),
     )
