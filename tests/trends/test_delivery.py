@@ -236,6 +236,13 @@ def test_a_variable_must_be_meant_for_it_set_and_allowed(main, receiver, monkeyp
     assert "hidden" not in outcome.err
 
 
+def test_a_variable_s_value_is_not_shown_by_giving_it_as_a_mail_address(main, monkeypatch):
+    monkeypatch.setenv("BENCHGATE_SECRET_URL", "https://example.com/hidden")
+    outcome = main.project.benchgate("alerts", "subscribe", "post", "--mail", "env:BENCHGATE_SECRET_URL")
+    assert "not one mail address" in outcome.err
+    assert "hidden" not in outcome.err
+
+
 def test_a_ci_job_s_own_store_takes_no_secret(embedded_project):
     project, url = embedded_project, "https://example.com/services/T/B/X"
     project.env |= {"CI": "true", "BENCHGATE_ALERT_TARGETS": url, "BENCHGATE_SECRET_CHAT": url}

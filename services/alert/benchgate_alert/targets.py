@@ -35,7 +35,7 @@ def check_target(subscription: pb.Subscription) -> None:
     allowed = os.environ.get(ALLOWED_TARGETS, "").replace(",", " ").split()
     if subscription.channel == pb.CHANNEL_MAIL:
         if not _ADDRESS.fullmatch(target):
-            raise InvalidInput(f"{target[:80]!r} is not one mail address, such as team@example.com")
+            raise InvalidInput("the target is not one mail address, such as team@example.com")
         if not os.environ.get(MAIL_URL):
             raise InvalidInput(f"there is no mail server; the operator names one in {MAIL_URL}")
         is_allowed = any(matches(each.lower(), target.lower()) for each in allowed if "@" in each)
