@@ -64,4 +64,5 @@ def _proposals(journal: Journal, line: Sequence[str], lag: int) -> Iterator[Revi
     ]
     forked = (each for commit in line[: lag + _FORKED_WITHIN_COMMITS] for each in journal.forked_from(commit))
     uploads = chain(islice(forked, 0 if all(named) else _FORKED_UPLOADS), *named)
-    return (each.run.revision for each in uploads if not each.run.revision.diff_hash)
+    revisions = (each.run.revision for each in uploads)
+    return (each for each in revisions if not (each.diff_hash or each.from_fork))

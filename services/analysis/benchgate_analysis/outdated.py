@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -30,6 +31,11 @@ class _Seen:
     def at(self, distance: int) -> float:
         return float(np.median(self.values[self.distances == distance]))
 
+    def middle_at(self, distance: int) -> list[float]:
+        """The one or two values that the median is made of."""
+        ordered = sorted(self.values[self.distances == distance].tolist())
+        return ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
+
 
 def excuse_outdated(
     reader: RunReader,
@@ -55,7 +61,7 @@ def excuse_outdated(
         own = on_branch[environment.id][column]
         pairs = [(on_branch[each.id][column], proposed[each.id][column]) for each in witnesses]
         levels = [level for seen, _ in pairs for level in _measured_levels(row, own, seen)]
-        if any(_explains(row, level) for level in (*levels, _merged_level(row, merged, pairs))):
+        if any(_explains(row, level) for level in (*levels, _merged_level(row, own, merged, pairs))):
             row.status, row.reason = pb.STATUS_INSUFFICIENT, pb.REASON_BASELINE_OUTDATED
 
 
@@ -81,7 +87,7 @@ def _measured_levels(row: pb.Row, own: _Seen, witness: _Seen) -> Iterator[float]
 
 
 def _merged_level(
-    row: pb.Row, merged: Sequence[MergedChange], machines: Sequence[tuple[_Seen, _Seen]]
+    row: pb.Row, own: _Seen, merged: Sequence[MergedChange], machines: Sequence[tuple[_Seen, _Seen]]
 ) -> float:
     """Where the baseline would stand after the moves that the merged changes showed in their own runs."""
     levels: dict[int, float] = defaultdict(lambda: row.baseline)  # by distance
@@ -98,11 +104,26 @@ def _merged_level(
                 starts += map(
                     branch.at, branch.distances[(branch.distances < base) & (branch.distances > distance)][:1]
                 )
-            before, after = max(starts) if row.lower_is_better else min(starts), proposed.at(distance)
+            start = max(starts) if row.lower_is_better else min(starts)
+            # A stacked change holds what landed before it, and one run of two may have been disturbed.
+            before, after = min(
+                product(
+                    (start, _at_landing(row, own, branch, levels, distance)), proposed.middle_at(distance)
+                ),
+                key=lambda move: abs(move[1] - move[0]),
+            )
             if abs(carried(row.baseline, before, after) - row.baseline) > least:
                 levels |= dict.fromkeys(range(distance + 1), carried(levels[distance], before, after))
             break
     return levels[0]
+
+
+def _at_landing(row: pb.Row, own: _Seen, branch: _Seen, levels: dict[int, float], distance: int) -> float:
+    """Where the branch stood on that machine when the change landed."""
+    seen = branch.distances[branch.distances > distance][-1]
+    then = own.distances[own.distances >= seen]
+    is_past = len(then) and then[-1] > row.baseline_lag
+    return carried(branch.at(seen), own.at(then[-1]) if is_past else levels[seen], levels[distance])
 
 
 def _explains(row: pb.Row, level: float) -> bool:
