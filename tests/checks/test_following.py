@@ -2,6 +2,11 @@
 
 import pytest
 
+from benchgate.client import Client
+from benchgate.client.github.kept_acks import record_acknowledgements
+from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.verdict_pb2 import Comparison
+
 
 def code(*values):
     return {"code.txt": "".join(f"line {number} = {value}\n" for number, value in enumerate(values))}
@@ -160,3 +165,64 @@ def test_a_change_that_was_reverted_before_main_was_measured_excuses_nothing(acc
     accepted.switch("other", "main")
     accepted.commit()
     assert status(accepted, Parse=200) == "failure"
+
+
+def test_a_stacked_branch_that_goes_on_after_its_squash_is_not_covered_again(project):
+    project.history(1)
+    project.switch("lower", "main")
+    project.commit()
+    project.switch("fix", "lower")
+    project.history(1, "--base", "lower", Parse=200)
+    project.ok("ack", "BenchmarkParse", "--reason", "worth it", "--base", "lower")
+    squash(project, "lower")
+    squash(project)
+    for _ in range(4):
+        project.commit()
+    project.measure(Parse=200)
+    project.switch("more", "fix")
+    project.git("merge", "main", "--message", "Catch up")
+    project.commit()
+    assert status(project, Parse=400) == "failure"
+
+
+def test_a_step_between_a_picked_commit_and_the_merge_is_not_accepted(project):
+    project.history(8)
+    project.switch("fix", "main")
+    repair = project.commit("Repair the build")
+    project.history(1, Parse=200)
+    project.ok("ack", "BenchmarkParse", "--reason", "worth it")
+    project.switch("main")
+    project.commit()
+    project.git("cherry-pick", repair)
+    project.history(2)
+    other, *_ = project.history(6, Parse=200)
+    project.git("merge", "--no-ff", "fix", "--message", "Bring it in")
+    project.measure(Parse=400)
+    project.history(4, Parse=400)
+    scan = project.ok("scan", "--json").json
+    assert ([each["commit"] for each in scan["findings"]], len(scan["accepted"])) == ([other], 1)
+
+
+def test_the_next_merge_of_a_lasting_branch_does_not_renew_it(accepted):
+    accepted.commit("Add tests")
+    squash(accepted)
+    accepted.measure(Parse=200)
+    accepted.switch("fix")
+    accepted.git("merge", "main", "--message", "Catch up")
+    accepted.history(1, Parse=200)
+    squash(accepted)
+    accepted.switch("other", "main")
+    accepted.commit()
+    assert status(accepted, Parse=400) == "failure"
+
+
+def test_a_copy_that_names_the_merged_commit_does_not_count_twice(project):
+    project.history(1)
+    project.switch("fix", "main")
+    (commit,) = project.history(1, Parse=200)
+    comparison = Comparison(revision=Revision(repository=project.repository, commit=commit))
+    with Client(project.server) as client:
+        given = client.acknowledge(comparison, ["BenchmarkParse"], reason="worth it", author="ada")
+        given.revision.commit = squash(project)  # as a job of main reads it back from GitHub
+        record_acknowledgements(client, project.repository, [given])
+    assert status(project, Parse=400) == "failure"

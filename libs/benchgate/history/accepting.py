@@ -49,9 +49,11 @@ def accepts_removal(accepted: Accepted, metric: str) -> bool:
 
 def moves_of(accepted: Iterable[Accepted], metric: str, environment: Environment) -> list[Accepted]:
     """One for each acknowledgement. It may hold the series from several machines, and then this one's wins."""
-    moves: dict[int, Accepted] = {}
+    moves: dict[tuple[int, int], Accepted] = {}
     for each in accepted:
-        key, change = id(each.acknowledgement), each.change
+        given, change = each
+        # One that was read back from a comment may be there twice: as it was given, and as it was merged.
+        key = (given.create_time.ToNanoseconds(), given.revision.pull_request)
         is_of_series = (
             not change.removal and change.metric == metric and same_context(change.environment, environment)
         )

@@ -65,7 +65,7 @@ class Approvals:
         if not (is_own or any(_holds(revision, each) for each in pushes) or self._recent.of_change(pushes)):
             return None
         # Few acknowledgements come this far, and only for those is the line searched to where they began.
-        target = Landings(self._journal.graph, self._line, max(map(self._recent.began, pushes)))
+        target = Landings(self._journal.graph, self._line, max(map(self._unsearched.began, pushes)))
         landing = target.of_change(pushes)
         # Most of an open pull request may have landed in another one, without the part that is slow.
         if not landing or (is_own and not landing.is_sure):
@@ -79,6 +79,11 @@ class Approvals:
     @cached_property
     def _line(self) -> list[str]:
         return self._journal.graph.line(self._plan.revision.base_commit)
+
+    @cached_property
+    def _unsearched(self) -> Landings:
+        """The target's line alone: the base of a stacked change may be among the candidate's own commits."""
+        return Landings(self._journal.graph, self._line, 0)
 
     @cached_property
     def _recent(self) -> Landings:

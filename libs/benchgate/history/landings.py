@@ -44,8 +44,12 @@ class Landings:
 
     def of_change(self, pushes: Sequence[Revision]) -> Landing | None:
         """The first landing of any of them: what a branch brings after its merge is another change."""
-        landings = list(filter(None, map(self._by_any_mark, pushes)))
-        landings = landings or list(filter(None, map(self._by_edits, pushes)))
+        marked = [(push, landing) for push in pushes if (landing := self._by_any_mark(push))]
+        # Without a number, a branch that went on from a squash is known only by the edits behind its new base.
+        bases = (len(self.distances) if push.pull_request else self.began(push) for push, _ in marked)
+        behind = max(bases, default=0)
+        landings = [landing for _, landing in marked]
+        landings += filter(None, (self._by_edits(push, behind) for push in pushes))
         return max(landings, key=lambda each: (each.newest, each.oldest), default=None)
 
     def of_exactly(self, push: Revision) -> Landing | None:
@@ -53,7 +57,11 @@ class Landings:
         began = self.began(push)
         distances = [] if push.diff_hash else self._of_each_commit(push, began)
         distances += _first(self._marks, (*_tips(push), push.patch_id), began)
-        return Landing(min(distances), max(distances)) if distances else None
+        if not distances:
+            return None
+        # What lies between the merge and a commit that was picked earlier is other people's work.
+        oldest = next(each for each in sorted(distances) if each + 1 not in distances)
+        return Landing(min(distances), oldest)
 
     def is_reverted(self, landing: Landing) -> bool:
         """As `git revert` words it."""
@@ -87,10 +95,10 @@ class Landings:
         found = _first(self._marks, marks, began) + _first(self._brought, marks, began)
         return Landing(max(found), max(found)) if found else None
 
-    def _by_edits(self, push: Revision) -> Landing | None:
+    def _by_edits(self, push: Revision, nearest: int) -> Landing | None:
         began, sample = self.began(push), push.edit_sample
         since = range(began)[-_SQUASHED_WITHIN_COMMITS:]
-        for distance in reversed(range(since.start, min(began, len(self._searched)))):
+        for distance in reversed(range(max(since.start, nearest), min(began, len(self._searched)))):
             if holds_most(self._described[distance].edit_sample, sample):
                 return Landing(distance, distance, is_sure=False)
         return None
