@@ -226,3 +226,19 @@ def test_a_copy_that_names_the_merged_commit_does_not_count_twice(project):
         given.revision.commit = squash(project)  # as a job of main reads it back from GitHub
         record_acknowledgements(client, project.repository, [given])
     assert status(project, Parse=400) == "failure"
+
+
+def test_edits_that_two_branches_inherit_from_a_third_carry_nothing(project):
+    project.history(1)
+    project.switch("develop", "main")
+    project.commit("Rename everywhere", {f"module{number}.txt": "new name\n" for number in range(30)})
+    project.switch("fix", "develop")
+    project.commit("Validate input", code(2))
+    project.measure(Parse=200)
+    project.ok("ack", "BenchmarkParse", "--reason", "worth it")
+    project.switch("other", "develop")
+    project.commit("Log every call", code(3))
+    assert status(project, Parse=200) == "failure"
+    project.switch("stacked", "fix")
+    project.commit()
+    assert status(project, Parse=200) == "success"

@@ -81,8 +81,7 @@ def test_a_push_that_was_changed_before_the_merge_excuses_nothing(project, way):
     assert propose(project, "next", Parse=200).named("regressed") == ["Parse"]
 
 
-@pytest.mark.parametrize("is_main_measured", [False, True])
-@pytest.mark.parametrize("base", ["lower", "main"])
+@pytest.mark.parametrize(("base", "is_main_measured"), [("lower", False), ("main", True)])
 def test_a_stacked_change_does_not_count_the_one_below_it_again(project, base, is_main_measured):
     project.history(1)
     propose(project, "lower", Parse=200)

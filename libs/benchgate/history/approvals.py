@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from benchgate.history.accepting import Accepted, accepted_by_name, accepted_level, accepts_removal, moves_of
-from benchgate.history.changes import describe_change, pushes_since
+from benchgate.history.changes import describe_change, own_commits, pushes_since
 from benchgate.history.edits import holds_most
 from benchgate.history.journal import Journal
 from benchgate.history.landings import Landings
@@ -62,7 +62,7 @@ class Approvals:
     def _place(self, pushes: Sequence[Revision]) -> int | None:
         revision = self._plan.revision
         is_own = revision.pull_request and any(each.pull_request == revision.pull_request for each in pushes)
-        if not (is_own or any(_holds(revision, each) for each in pushes) or self._recent.of_change(pushes)):
+        if not (is_own or self._holds(pushes)):
             return None
         # Few acknowledgements come this far, and only for those is the line searched to where they began.
         target = Landings(self._journal.graph, self._line, max(map(self._unsearched.began, pushes)))
@@ -71,6 +71,24 @@ class Approvals:
         if not landing or (is_own and not landing.is_sure):
             return _IN_CANDIDATE
         return None if target.is_reverted(landing) else landing.newest
+
+    def _holds(self, pushes: Sequence[Revision]) -> bool:
+        revision, landing = self._plan.revision, self._recent.of_change(pushes)
+        if (landing and landing.is_sure) or any(_is_same(revision, each) for each in pushes):
+            return True
+        if not (landing or any(holds_most(revision.edit_sample, each.edit_sample) for each in pushes)):
+            return False
+        # Two branches that were cut from a third have its edits in common, and neither holds the other.
+        commits = (commit.id for each in pushes for commit in own_commits(self._journal.graph, each))
+        return self._is_merged or set(self._own).isdisjoint(commits)
+
+    @property
+    def _is_merged(self) -> bool:
+        return self._plan.is_on_history_branch or self._plan.revision.merge_queue
+
+    @cached_property
+    def _own(self) -> list[str]:
+        return self._journal.graph.side_branch(self._plan.revision.commit, set(self._line)).commits
 
     @cached_property
     def _by_name(self) -> dict[str, list[Accepted]]:
@@ -88,19 +106,14 @@ class Approvals:
     @cached_property
     def _recent(self) -> Landings:
         """The candidate's own commits, and the target's back to the oldest baseline."""
-        graph, revision = self._journal.graph, self._plan.revision
-        own = graph.side_branch(revision.commit, set(self._line)).commits
-        is_merged = self._plan.is_on_history_branch or revision.merge_queue
-        depth = len(own) + self._longest_lag + _REBASED_COMMITS
-        return Landings(graph, own + self._line, depth, unmerged=0 if is_merged else len(own))
+        depth = len(self._own) + self._longest_lag + _REBASED_COMMITS
+        unmerged = 0 if self._is_merged else len(self._own)
+        return Landings(self._journal.graph, self._own + self._line, depth, unmerged=unmerged)
 
 
-def _holds(revision: Revision, push: Revision) -> bool:
-    return (
-        (revision.commit, revision.diff_hash) == (push.commit, push.diff_hash)
-        or (bool(push.patch_id) and revision.patch_id == push.patch_id)
-        or holds_most(revision.edit_sample, push.edit_sample)
-    )
+def _is_same(revision: Revision, push: Revision) -> bool:
+    is_same_tree = (revision.commit, revision.diff_hash) == (push.commit, push.diff_hash)
+    return is_same_tree or (bool(push.patch_id) and revision.patch_id == push.patch_id)
 
 
 def _approval(accepted: Accepted) -> Approval:
