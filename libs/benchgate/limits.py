@@ -6,6 +6,7 @@ MAX_CONCURRENT_UPLOADS = 64
 # Above one upload's limit, so that a lone large upload is refused as too large and not as unlucky.
 MAX_CONCURRENT_UPLOAD_BYTES = MAX_UPLOAD_BYTES * 3 // 2
 MAX_NAME_CHARACTERS = 4096
+MAX_PARAMETER_CHARACTERS = 4 * MAX_NAME_CHARACTERS  # as JSON; a name holds them too, but without escapes
 MAX_SETTINGS_CHARACTERS = 1 << 19
 # Harnesses put whole stack traces here, so a longer error is cut, not refused.
 MAX_ERROR_CHARACTERS = 2000

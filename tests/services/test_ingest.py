@@ -60,6 +60,7 @@ def test_a_timing_that_is_no_measurement_is_an_errored_row(client, number, place
         ({"names": ["a"], "units": ["s"], "sample_counts": [2], "samples": [1]}, "add up to 2"),
         ({"names": [" "], "units": ["s"], "values": [1]}, "no name"),
         ({"names": ["a" * 5000], "units": ["s"], "values": [1]}, "the limit is 4,096"),
+        ({"names": ["a"], "units": ["s"], "values": [1], "parameters": ["1" * 20_000]}, "over 16,384"),
         ({"names": ["a", "a"], "units": ["s", "ms"], "values": [1, 2]}, "comes twice"),
     ],
 )

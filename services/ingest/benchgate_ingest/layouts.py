@@ -10,6 +10,7 @@ from cachetools import LRUCache, cached
 
 from benchgate.errors import InvalidInput
 from benchgate.identity import series_id
+from benchgate.limits import MAX_PARAMETER_CHARACTERS
 from benchgate.results import Series, SeriesIds
 from benchgate.stats.evidence import Bools, Floats
 from benchgate.units import NEVER_NEGATIVE_UNITS, parse_unit
@@ -101,6 +102,10 @@ def _describe(
     if not name.strip():
         raise InvalidInput("a result has no name")
     check_lengths("a benchmark's name, metric or unit", [name, metric, unit_text])
+    if len(parameters) > MAX_PARAMETER_CHARACTERS:
+        raise InvalidInput(
+            f"{name}: the parameters are over {MAX_PARAMETER_CHARACTERS:,} characters; shorten them"
+        )
     if not 0 <= quantile < 1:
         raise InvalidInput(f"{name}: the quantile is {quantile}; give a fraction, such as 0.99")
     unit = parse_unit(unit_text)
