@@ -2,49 +2,52 @@
 
 import numpy as np
 
+from benchgate.stats import columns
 from benchgate.stats.evidence import Floats
+from benchgate.stats.rule.chance import CHANCE, chance_margin, normal_quantile
 from benchgate.stats.rule.finding import NEARLY_DOUBLE
 from benchgate.stats.rule.order import largest
+from benchgate.stats.rule.room import room_for
 from benchgate.stats.rule.rounding import flicker_bar
-from benchgate.stats.rule.track import LONG_HISTORY, Track
+from benchgate.stats.rule.track import LEVEL_COMMITS, LONG_HISTORY, Track
 from benchgate.stats.rule.unrest import Unrest
 
+# Neighbouring moves share a commit, so each is worth less than one degree of freedom.
+FREEDOM_PER_MOVE = 0.6
+# The variance of a short median, times the number of values in it.
+MEDIAN_VARIANCE = 1.45
+# A few timings can agree by luck, so their noise is taken to be at least this, over their number.
+ASSUMED_NOISE = 0.03
+# A row whose noise is hardly known may be as noisy as this quantile of the suite.
+NOISIER_ROWS = 0.95
 # Two runs both pass this part of the chance margin, less these noise widths, about as rarely as one passes all.
 CONFIRMED_MARGIN, CONFIRMED_WIDTHS = 0.75, 1.15
-# The allowance is the suite's unrest, and this much of the series' worst recent value.
-RECENT_WEIGHT = 0.92
-# A rise at the newest commit may go on, so it is allowed for a second time, up to this many noise widths.
-RISE_WIDTHS = 4
-# A recent value this many noise widths out is an outlier or an old level, and earns no allowance.
-OUTLIER_WIDTHS = 20
-# The allowance stops at this multiple of the worst spike of any row that is about as quiet.
+# The room stops at this multiple of the worst spike of any row that is about as quiet.
 CEILING = 1.5
-# A series is two-valued when its smallest moves show less than this part of its noise.
-TWO_VALUED = 1 / 3
 
 
-def bars_of(track: Track, unrest: Unrest) -> tuple[Floats, Floats]:
+def margin_of(track: Track, unrest: Unrest) -> Floats:
+    """The move that well-behaved noise passes by chance."""
+    chance, timed = CHANCE / unrest.tries, unrest.timed
+    noise = np.maximum(track.noise, timed * ASSUMED_NOISE / track.commits)
+    error = noise * np.sqrt(1 + MEDIAN_VARIANCE / np.minimum(track.commits, LEVEL_COMMITS))
+    margin = chance_margin(error, np.maximum((track.commits - 1) * FREEDOM_PER_MOVE, 1), chance)
+    # Doubt about the noise never excuses a doubling, unless the suite's noisier rows could double by chance.
+    usual_error = np.fmax(error, columns.quantiles(error[timed, None], NOISIER_ROWS)[0] * timed)
+    return np.asarray(np.minimum(margin, np.maximum(NEARLY_DOUBLE, normal_quantile(chance) * usual_error)))
+
+
+def bars_of(track: Track, margin: Floats, unrest: Unrest) -> tuple[Floats, Floats]:
     """For one run and for several, each [runs, series]. Both clear a step at the newest commit."""
-    margin, young = unrest.margin, track.commits < LONG_HISTORY
-    newest = np.maximum(track.newest, 0)
-    recent_worst = np.fmax(largest(np.where(track.recent < OUTLIER_WIDTHS * track.noise, track.recent, 0)), 0)
-    step = np.where(newest > margin, newest, 0)
-    rise = np.minimum(newest, RISE_WIDTHS * track.calm_noise)
-    allowance = (
-        np.where(step > 0, np.maximum(step, recent_worst), RECENT_WEIGHT * recent_worst + rise)
-        + unrest.every_run
-    )
+    young, newest = track.commits < LONG_HISTORY, np.maximum(track.newest, 0)
     ceiling = np.maximum(CEILING * unrest.peer_spike, newest + unrest.peer_spike)
     ceiling = np.where(unrest.timed & young, newest + NEARLY_DOUBLE, ceiling)
+    one_run, several = np.minimum(room_for(track, unrest), ceiling)
 
     # A two-valued series looks very noisy, but never goes far beyond its worse value.
     beyond_worst = largest(track.offsets) + margin * track.calm_noise / track.noise
-    two_valued = ~young & (track.calm_noise < TWO_VALUED * track.noise)
-    least = np.where(two_valued, np.minimum(margin, beyond_worst), margin)
-
-    confirmed = np.maximum(
-        np.minimum(allowance, ceiling), step + CONFIRMED_MARGIN * least - CONFIRMED_WIDTHS * track.noise
-    )
+    chance = np.where(young, margin, np.fmin(margin, beyond_worst))
+    step = np.where(newest > margin, newest, 0)
+    confirmed = np.maximum(several, step + CONFIRMED_MARGIN * chance - CONFIRMED_WIDTHS * track.noise)
     confirmed = np.maximum(confirmed, flicker_bar(track))
-    one_run = np.maximum(np.minimum(allowance + unrest.lone_run, ceiling), step + least)
-    return np.maximum(one_run, confirmed), confirmed
+    return np.maximum(np.maximum(one_run, step + chance), confirmed), confirmed

@@ -1,5 +1,7 @@
 """Judges the run as a whole against main's history: each row apart from the machine, then the machine."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from benchgate.stats import columns
@@ -9,14 +11,14 @@ from benchgate.stats.rule.finding import APART, COUNT_FLOOR, TIMING_FLOOR, Findi
 from benchgate.stats.rule.machine import Machine
 from benchgate.stats.rule.order import majority
 from benchgate.stats.rule.reach import COMMON_VISITS, reach_of
+from benchgate.stats.rule.room import SHIFT_WANDER
 from benchgate.stats.rule.rounding import moved_by_last_digit
+from benchgate.stats.rule.similar import similar_runs
 from benchgate.stats.rule.track import LEVEL_COMMITS, LONG_HISTORY, Track, spikes_of, window_of
 from benchgate.stats.rule.unrest import Unrest
 
 # No clock is this repeatable from one commit to the next, so such a series is a count, whatever its unit.
 CONSTANT_MOVE = 0.001
-# A fast machine can hide a slowdown, but a row that blocks was measured at least this part of its bar worse.
-MEASURED_PART = 0.2
 
 
 def from_history(
@@ -31,18 +33,18 @@ def from_history(
     moves = candidate - level - shift_of_others
 
     floor = np.where(timed, TIMING_FLOOR, COUNT_FLOOR)
-    share = evidence.budget_share
-    unrest = Unrest.of_rows(track, moves, shift_of_others, timed, plain, share)
+    share, voters = evidence.budget_share, timed & plain
+    similar = similar_runs(history, candidate, track.noise, voters)
+    unrest = Unrest.of(track, moves, similar, timed, voters, share)
     row = reach_of(track, moves, unrest)
-    # The shared shift is one more series, with a history of its own.
-    suite = reach_of(machine.track, shift, unrest.of_shift(machine.track, moves, machine.follows, share))
-    least_measured = np.minimum(row.bar, MEASURED_PART * row.bar)
-    alone = np.minimum(row.past_worse, majority(candidate) - level - least_measured)
+    suite = reach_of(machine.track, shift, _unrest_of_shift(machine, shift, unrest, share))
 
     value, follows = columns.median(candidate), machine.follows
     newest = window_of(history)[-1]
     stayed_with_newest = np.abs(value - newest) < np.abs(value - level)
     gained = row.gained | follows & suite.gained
+    # The newest commit may have met a fast machine, so one run that is better than the level never blocks.
+    alone = np.minimum(row.past_worse, candidate[0] - level) if len(candidate) == 1 else row.past_worse
     # Between two levels, the limit has to clear the floor above the worse of them.
     past_floor = majority(candidate) - np.maximum(level, newest) - np.log1p(floor)
     alone = np.where(row.stepped & ~gained & (alone < 0), np.minimum(alone, past_floor), alone)
@@ -76,6 +78,19 @@ def from_history(
         basis_if_stable=np.where(with_machine, Basis.MACHINE_SHIFT, Basis.WITHIN_NOISE),
     )
     return finding, shared
+
+
+def _unrest_of_shift(machine: Machine, shift: Floats, rows: Unrest, share: float) -> Unrest:
+    """The shared shift is one more series, with a history of its own."""
+    timed, newest_run = np.ones(1, np.bool_), np.zeros((1, len(shift), 1), np.int64)
+    own = Unrest.of(machine.track, shift, newest_run, timed, timed, share)
+    return replace(
+        own,
+        # Another machine moves the rows unevenly, so a ragged shift must be larger than an even one.
+        scatter=np.nan_to_num(columns.median(rows.scatter[:, machine.follows].T))[:, None],
+        peer_spike=np.fmax(own.peer_spike, columns.median(rows.peer_spike[machine.follows, None])),
+        wander=SHIFT_WANDER,
+    )
 
 
 def _constant(history: Floats) -> Bools:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Bools, Evidence, Floats
+from benchgate.stats.evidence import Basis, Evidence, Floats
 from benchgate.stats.rule.chance import CHANCE, normal_quantile
 from benchgate.stats.rule.finding import GROSS, NEARLY_DOUBLE, Finding
 from benchgate.stats.rule.order import largest, lower_quartile, majority
@@ -27,7 +27,8 @@ def with_gross_moves(
     base = values[-1]
     moves = candidate - base
     move, rerun = majority(moves), columns.count(moves) > 1
-    gross, usual = move >= GROSS, _jumps_by_itself(values)
+    gross = move >= GROSS
+    usual = np.count_nonzero(np.abs(np.diff(values, axis=0)) > GROSS / 2, axis=0) > MOST_JUMPS
 
     # Counts do not feel the machine, so they say nothing about it.
     witnesses = ~evidence.is_count & ~gross
@@ -58,11 +59,6 @@ def with_gross_moves(
             unsettled, np.where(gap > 0, Basis.REPEATS_APART, Basis.BEYOND_NOISE), finding.basis_if_changed
         ),
     )
-
-
-def _jumps_by_itself(values: Floats) -> Bools:
-    jumps = np.count_nonzero(np.abs(np.diff(values, axis=0)) > GROSS / 2, axis=0)
-    return np.asarray((jumps > MOST_JUMPS) | (jumps > 2) & (2 * jumps >= columns.count(values)))
 
 
 def _shift_and_scatter(moves: Floats) -> tuple[float, float]:

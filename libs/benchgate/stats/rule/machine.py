@@ -18,7 +18,6 @@ FEWEST_VOTES = 4
 STILL_SHARE = 0.2
 # A row is taken to feel the machine as the others do, with the weight of this many commits.
 LOADING_DOUBT = 10
-MOST_LOADING = 2.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +63,7 @@ def _loading(moves: Floats, shared: Floats) -> Floats:
     rest, shared = _clipped(moves - shared), _clipped(np.where(np.isnan(moves), np.nan, shared))
     weight = np.nansum(shared**2, axis=0) + LOADING_DOUBT * columns.mean(rest**2)
     slope = np.nansum(rest * shared, axis=0) / (weight + HAIR)
-    return np.asarray(np.clip(1 + np.nan_to_num(slope), 0, MOST_LOADING))
+    return np.asarray(np.maximum(1 + np.nan_to_num(slope), 0))
 
 
 def _clipped(moves: Floats) -> Floats:

@@ -6,14 +6,14 @@ import numpy as np
 
 from benchgate.stats import columns
 from benchgate.stats.evidence import Bools, Floats, Ints
-from benchgate.stats.rule.bars import bars_of
+from benchgate.stats.rule.bars import bars_of, margin_of
 from benchgate.stats.rule.finding import TIMING_FLOOR
 from benchgate.stats.rule.order import at_rank, majority, smallest
 from benchgate.stats.rule.track import LONG_HISTORY, RECENT_COMMITS, Track
 from benchgate.stats.rule.unrest import Unrest
 
-# A move lands in an earlier visit's mode if it goes no more than this much further, or this much less far.
-FURTHER, SHORTER = 1.33, 1.5
+# A move lands in an earlier visit's mode if their sizes are within this factor.
+MODE_WIDTH = 1.33
 # Visits that make a series two-valued. Fewer may be regressions that were merged and reverted,
 # though two are enough in a short history or a suite whose rows often spike.
 COMMON_VISITS = 3
@@ -21,7 +21,6 @@ COMMON_VISITS = 3
 
 @dataclass(frozen=True, slots=True)
 class Reach:
-    bar: Floats  # above the level, for as many runs as there are
     past_worse: Floats
     past_better: Floats
     doubtful: Bools  # another run like these would block
@@ -30,43 +29,42 @@ class Reach:
 
 
 def reach_of(track: Track, moves: Floats, unrest: Unrest) -> Reach:
+    margin = margin_of(track, unrest)
     runs = columns.count(moves)
-    one_run, confirmed = bars_of(track, unrest)
-    gained = _just_gained(track, unrest)
+    one_run, confirmed = bars_of(track, margin, unrest)
+    gained = _just_gained(track, margin, unrest)
     # One good value may be luck, so undoing it takes a confirming run.
     confirmed = np.where(gained, np.minimum(confirmed, track.newest + one_run), confirmed)
-    # Two runs in three pass a bar more easily than two in two.
-    later = np.where(gained, confirmed, (confirmed + one_run) / 2)
-    bar = np.select([runs == 1, runs == 2], [one_run, confirmed], later)
+    # Two runs in three pass a bar more easily than all of them do, so theirs is higher.
+    most = majority(moves - np.where(gained, confirmed, (confirmed + one_run) / 2))
+    past_bar = np.where(runs == 1, majority(moves - one_run), np.maximum(smallest(moves - confirmed), most))
 
     worse = majority(moves)
-    common = np.where(unrest.spiky | (track.commits < LONG_HISTORY), COMMON_VISITS - 1, COMMON_VISITS)
+    common = COMMON_VISITS - ((unrest.overshoot > 0) | (track.commits < LONG_HISTORY))
     # Where a timing has spiked before, even once, one run cannot tell another spike from a slowdown.
     enough = np.where((runs == 1) & unrest.timed, 1, common)
     visits = _visits(track)
-    past_worse = np.fmin(majority(moves - bar), worse - _edge_of_mode(visits, worse, enough))
-    past_worse = np.where(gained, majority(moves - bar), past_worse)
+    past_worse = np.fmin(past_bar, worse - _edge_of_mode(visits, worse, enough))
     # A row that passes states a limit that is clear of all its modes.
     clear = np.minimum(past_worse, worse - _edge_of_mode(visits, np.inf, common))
-    past_worse = np.where((past_worse < 0) & ~gained, clear, past_worse)
+    past_worse = np.select([gained, past_worse < 0], [past_bar, clear], past_worse)
 
     mirrored, better = track.mirrored(), majority(-moves)
-    one_run_better, confirmed_better = bars_of(mirrored, unrest)
+    one_run_better, confirmed_better = bars_of(mirrored, margin, unrest)
     past_better = majority(-moves - np.where(runs > 1, confirmed_better, one_run_better))
     return Reach(
-        bar=majority(bar),
         past_worse=past_worse,
         past_better=np.fmin(past_better, better - _edge_of_mode(_visits(mirrored), better, enough)),
         doubtful=(columns.mean(moves - confirmed) >= 0)
         & (gained | (columns.mean(moves) >= _edge_of_mode(visits, worse, common))),
-        stepped=np.abs(track.newest) > unrest.margin,
+        stepped=np.abs(track.newest) > margin,
         gained=gained,
     )
 
 
-def _just_gained(track: Track, unrest: Unrest) -> Bools:
+def _just_gained(track: Track, margin: Floats, unrest: Unrest) -> Bools:
     """The last one or two commits are better than any spike or other mode could explain."""
-    least = np.maximum(2 * np.maximum(unrest.peer_spike, unrest.margin), unrest.timed * TIMING_FLOOR)
+    least = np.maximum(2 * np.maximum(unrest.peer_spike, margin), unrest.timed * TIMING_FLOOR)
     seen_before = smallest(track.recent[:-2]) < track.newest / 2
     known = track.commits >= RECENT_COMMITS
     return np.asarray((-track.newest > least) & ~seen_before & known)
@@ -82,5 +80,5 @@ def _visits(track: Track) -> Floats:
 
 def _edge_of_mode(visits: Floats, move: Floats | float, enough: Ints) -> Floats:
     """The far edge of the worst mode with enough visits, of those that this move could land in. Else zero."""
-    ordered = np.sort(np.where(visits < SHORTER * move, visits, 0), axis=0)
-    return FURTHER * at_rank(ordered, len(ordered) - enough)
+    ordered = np.sort(np.where(visits < MODE_WIDTH * move, visits, 0), axis=0)
+    return MODE_WIDTH * at_rank(ordered, len(ordered) - enough)

@@ -19,7 +19,7 @@ LONG_HISTORY = 20
 # The largest moves are clipped to this quantile, so that a step or an outlier does not pass for noise.
 CLIPPED_AT = 0.9
 # With many outliers or few commits that quantile is itself an outlier, so it stops at this many median moves.
-LONG_CLIP, SHORT_CLIP = 6, 4
+MOST_CLIP = 6
 # For normal noise of width 1: the root mean square of the clipped moves, and their lower quartile.
 CLIPPED_MOVE = 1.28
 QUARTILE_MOVE = 0.45
@@ -35,26 +35,28 @@ class Track:
     calm_noise: Floats  # from the smallest moves: the noise within one mode of a two-valued series
     smallest_move: Floats
     offsets: Floats  # [commits, series], distances from the level since it was last accepted
+    by_run: Floats  # [runs, series], the same with the holes left open, so that a line is one run
     spikes: Floats  # [commits, series], distances from the neighbouring commits; a step leaves none
 
     @classmethod
     def learn(cls, history: Floats, level_start: Ints) -> "Track":
         values = accepted = window_of(history)
         if level_start.any():
-            accepted = window_of(np.where(np.arange(len(history))[:, None] < level_start, np.nan, history))
+            history = np.where(np.arange(len(history))[:, None] < level_start, np.nan, history)
+            accepted = window_of(history)
             accepted[-1] = values[-1]
         level = columns.median(accepted[-LEVEL_COMMITS:])
-        commits = columns.count(values)
         moves = np.abs(np.diff(values, axis=0))
         quartile, middle, clip = columns.quantiles(moves, 0.25, 0.5, CLIPPED_AT)
-        clip = np.minimum(clip, middle * np.where(commits < LONG_HISTORY, SHORT_CLIP, LONG_CLIP))
+        clip = np.minimum(clip, MOST_CLIP * middle)
         return cls(
-            commits=commits,
+            commits=columns.count(values),
             level=level,
             noise=np.sqrt(columns.mean(np.minimum(moves, clip) ** 2)) / CLIPPED_MOVE,
             calm_noise=quartile / QUARTILE_MOVE,
             smallest_move=smallest(np.where(moves > HAIR, moves, np.nan)),
             offsets=accepted - level,
+            by_run=history[-WINDOW:] - level,
             spikes=spikes_of(values),
         )
 
@@ -68,7 +70,9 @@ class Track:
 
     def mirrored(self) -> "Track":
         """With better and worse swapped."""
-        return replace(self, level=-self.level, offsets=-self.offsets, spikes=-self.spikes)
+        return replace(
+            self, level=-self.level, offsets=-self.offsets, by_run=-self.by_run, spikes=-self.spikes
+        )
 
 
 def window_of(history: Floats) -> Floats:
