@@ -9,6 +9,8 @@ from benchmarks.speed.stage import Server, Suite, duration, serving, show, submi
 from tests.support.cluster import eventually
 from tests.support.receivers import WebReceiver
 
+_WATCHER_REST_SECONDS = 4  # a run within this time of the last scan waits for the next
+
 
 def measure(folder: Path) -> None:
     with WebReceiver() as receiver, serving(folder, BENCHGATE_ALERT_TARGETS=receiver.url) as server:
@@ -27,6 +29,7 @@ def _fan_out(server: Server, receiver: WebReceiver, teams: int) -> float:
         AlertClient(server.client, suite.repository).put_subscription(subscription)
     suite.levels[:200] *= 2
     submit(server.client, suite.run(samples=0))
+    time.sleep(_WATCHER_REST_SECONDS)
     server.settle()
     receiver.posts.clear()
     started = time.perf_counter()

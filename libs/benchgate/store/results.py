@@ -1,6 +1,7 @@
 """Raw results and series points. A submission never changes, so recent ones are kept in memory."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 
 import numpy as np
@@ -27,7 +28,7 @@ class ResultTables:
         self._lock = Lock()
 
     def write(self, repository: str, submissions: Mapping[int, Results]) -> None:
-        """Writes raw results, then points. Neither is seen until the journal has the marker."""
+        """Writes raw results and points. Neither is seen until the journal has the marker."""
         joined = Results.joined(list(submissions.values()))
         if not len(joined):
             return
@@ -59,8 +60,10 @@ class ResultTables:
             "skipped": columns.numbers(skipped, np.uint8),
             "sketch": columns.sparse_blobs(sketches, len(joined)),
         }
-        self._database.insert("results", points | raw)
-        self._database.insert("points", points)
+        with ThreadPoolExecutor(1) as beside:  # each waits for the disk
+            writing_points = beside.submit(self._database.insert, "points", points)
+            self._database.insert("results", points | raw)
+        writing_points.result()
         if len(submissions) == 1:  # analysis is about to ask for a live run, but not for an import
             self._remember(submissions, samples=True)
 
