@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
+from tempfile import gettempdir
 from threading import Event, Thread
 from typing import Any
 
@@ -46,7 +48,7 @@ class Host:
         self.uploads = UploadBudget()
         self.access = Access(self.tokens)
         self._resources = ExitStack()
-        self.local_address = self._resources.enter_context(private_socket())
+        self.local_address = self._resources.enter_context(private_socket(Path(gettempdir())))
         self._threads: list[Thread] = []
         self._on_stop: list[Callable[[], None]] = []
         self.service_names = [health.SERVICE_NAME, reflection.SERVICE_NAME]

@@ -5,20 +5,20 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import TemporaryDirectory
 
 _PREFIX = "benchgate-host-"
 _NAME = "socket"
 
 
 @contextmanager
-def private_socket() -> Iterator[str]:
+def private_socket(parent: Path) -> Iterator[str]:
     """Its address. The folder is locked while it is in use, so that those of killed processes can be told."""
-    for socket in Path(gettempdir()).glob(f"{_PREFIX}*/{_NAME}"):
+    for socket in parent.glob(f"{_PREFIX}*/{_NAME}"):
         with suppress(OSError), _locked(socket.parent) as abandoned:
             os.unlink(_NAME, dir_fd=abandoned)
             socket.parent.rmdir()
-    with TemporaryDirectory(prefix=_PREFIX) as folder, _locked(Path(folder)):
+    with TemporaryDirectory(prefix=_PREFIX, dir=parent) as folder, _locked(Path(folder)):
         yield f"unix:{folder}/{_NAME}"
 
 
