@@ -88,11 +88,15 @@ def run_key(submission: Submission) -> tuple[object, ...]:
     return (run.run_id, run.revision.commit, run.revision.diff_hash, run.revision.from_fork, run.paired_side)
 
 
+def in_order_of_precedence(run: Sequence[Submission]) -> list[Submission]:
+    """The newest overwrite comes first, else the first upload, so all readers agree after a race."""
+    return [each for each in reversed(run) if each.overwrites] + [each for each in run if not each.overwrites]
+
+
 def results_of_run(run: Sequence[Submission], stored: Mapping[int, Results]) -> Results:
-    """One result per series: the newest overwrite, else the first upload, so all readers agree after a race."""
-    overwrites = [submission for submission in reversed(run) if submission.overwrites]
+    """One result per series."""
     parts: list[Results] = []
-    for submission in overwrites + [submission for submission in run if not submission.overwrites]:
+    for submission in in_order_of_precedence(run):
         results = stored[submission.id]
         parts.append(results.without(np.concatenate([part.series for part in parts])) if parts else results)
     return Results.joined(parts)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchgate.history.journal import Journal, Stop
-from benchgate.results import group_into_runs
+from benchgate.results import group_into_runs, in_order_of_precedence
 from benchgate.v1.records_pb2 import Environment, Submission
 from benchgate.v1.trend_pb2 import Place
 
@@ -67,7 +67,4 @@ class Line:
 
     def runs(self, position: int) -> Iterator[list[Submission]]:
         """Each run's submissions. Of two that hold a series, the earlier in the list counts."""
-        for run in group_into_runs(self.submissions[position]):
-            yield [each for each in reversed(run) if each.overwrites] + [
-                each for each in run if not each.overwrites
-            ]
+        return map(in_order_of_precedence, group_into_runs(self.submissions[position]))

@@ -29,6 +29,15 @@ class Repeats:
     def of(self, series: int) -> Floats:
         return self.values[self.offsets[series] : self.offsets[series + 1]]
 
+    def medians(self) -> Floats:
+        """Every series must have a sample."""
+        counts, starts = self.counts, self.offsets[:-1]
+        if len(counts) and (counts == counts[0]).all():
+            ordered = np.sort(self.values.reshape(len(counts), -1)).ravel()
+        else:
+            ordered = self.values[np.lexsort((self.values, np.repeat(np.arange(len(counts)), counts)))]
+        return np.asarray(ordered[starts + (counts - 1) // 2] / 2 + ordered[starts + counts // 2] / 2)
+
     def take(self, series: Ints) -> "Repeats":
         if not len(self.values):
             return Repeats.none(len(series))

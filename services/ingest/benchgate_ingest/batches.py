@@ -9,24 +9,16 @@ from benchgate.limits import MAX_ERROR_CHARACTERS
 from benchgate.results import Results
 from benchgate.stats.evidence import Bools, Floats, Repeats
 from benchgate.v1.ingest_pb2 import ResultBatch
-from benchgate_ingest.layouts import Layout, check_column
+from benchgate_ingest.layouts import MEASURED_COLUMNS, Layout, check_column
 
 
 def read_batch(batch: ResultBatch, more_samples: Sequence[Floats], layout: Layout) -> Results:
-    for column in (
-        "values",
-        "sample_counts",
-        "interval_lows",
-        "interval_highs",
-        "errors",
-        "skipped",
-        "sketches",
-    ):
+    for column in MEASURED_COLUMNS:
         check_column(batch, column)
     repeats = _repeats(batch, more_samples, layout.scales)
     values = np.asarray(batch.values or np.nan) * layout.scales
     if len(repeats.values) and len(derived := np.flatnonzero(np.isnan(values) & (repeats.counts > 0))):
-        values[derived] = _medians(repeats.take(derived))
+        values[derived] = repeats.take(derived).medians()
 
     skipped = [row for row, is_skipped in enumerate(batch.skipped) if is_skipped]
     errors = _unusable(values, repeats, layout.never_negative) | dict.fromkeys(skipped, "skipped")
@@ -63,15 +55,6 @@ def _intervals(batch: ResultBatch, scales: Floats) -> Floats:
     intervals = np.stack([np.asarray(batch.interval_lows), np.asarray(batch.interval_highs)])
     intervals[:, ~(np.isfinite(intervals).all(axis=0) & (intervals[0] <= intervals[1]))] = np.nan
     return np.asarray(intervals * scales)
-
-
-def _medians(repeats: Repeats) -> Floats:
-    counts, starts = repeats.counts, repeats.offsets[:-1]
-    if (counts == counts[0]).all():
-        ordered = np.sort(repeats.values.reshape(len(counts), -1)).ravel()
-    else:
-        ordered = repeats.values[np.lexsort((repeats.values, np.repeat(np.arange(len(counts)), counts)))]
-    return np.asarray(ordered[starts + (counts - 1) // 2] / 2 + ordered[starts + counts // 2] / 2)
 
 
 def _unusable(values: Floats, repeats: Repeats, never_negative: Bools) -> dict[int, str]:

@@ -20,10 +20,10 @@ from benchgate_ingest.validation import check_lengths, tidy_environment
 
 _CACHE_BYTES = 64 << 20
 _BYTES_PER_ROW = 100
-_MEASURED = (
+# Each has an entry per result. They, and `samples`, differ from run to run.
+MEASURED_COLUMNS = (
     "values",
     "sample_counts",
-    "samples",
     "interval_lows",
     "interval_highs",
     "errors",
@@ -47,7 +47,7 @@ class Layout:
 def layout_of(repository: str, batch: ResultBatch) -> Layout:
     names = ResultBatch()
     names.CopyFrom(batch)
-    for column in _MEASURED:
+    for column in (*MEASURED_COLUMNS, "samples"):
         names.ClearField(column)  # type: ignore[arg-type]
     return _layout(repository, names.SerializeToString(deterministic=True))
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from benchgate.history.run_results import final_results
 from benchgate.history.watch import WatchPlan
 from benchgate.results import group_into_runs
-from benchgate.stats.evidence import Floats, Ints
+from benchgate.stats.evidence import Floats, Ints, Repeats
 from benchgate.store import Store
 from benchgate.store.points import StoredPoints, read_points
 from benchgate.v1.history_pb2 import Points
@@ -55,13 +55,12 @@ class LineIndex:
         runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
 
         positions, starts, counts = np.unique(counted.positions[runs], return_index=True, return_counts=True)
-        ordered = values[np.lexsort((values, counted.positions[runs]))]
         places = positions.tolist()
         return Points(
             positions=places,
             commits=[line.commits[position] for position in places],
             subjects=[line.subjects[position] for position in places],
-            values=(ordered[starts + (counts - 1) // 2] / 2 + ordered[starts + counts // 2] / 2).tolist(),
+            values=Repeats(values, np.append(starts, len(values))).medians().tolist(),
             run_ids=[counted.run_ids[run] for run in runs[starts].tolist()],
             run_counts=counts.tolist(),
         )
