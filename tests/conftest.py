@@ -1,6 +1,7 @@
 """Real services for every test: one embedded store per worker, and a repository of its own per test."""
 
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,7 @@ from benchgate.bus.local import LocalBus
 from benchgate.client import Client
 from benchgate.runtime.host import Host
 from benchgate.store import Database, Store
+from benchgate.store.database import _MAX_CONNECTIONS
 from benchgate_cli.services import install_services
 from tests.support.project import Project
 
@@ -47,8 +49,23 @@ def host(tmp_path_factory):
     install_services(host)
     host.address = f"127.0.0.1:{host.listen('127.0.0.1:0')}"
     host.start()
-    yield host
-    host.stop()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("putenv", "unsetenv"):
+            patch.setattr(os, name, _between_queries(host.store.database, getattr(os, name)))
+        yield host
+        host.stop()
+
+
+def _between_queries(database, change):
+    """Tests and pytest set variables all the time, and that can crash a query in the background."""
+
+    def waiting(*arguments):
+        with ExitStack() as connections:
+            for _ in range(_MAX_CONNECTIONS):
+                connections.enter_context(database._slots)
+            change(*arguments)
+
+    return waiting
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from benchgate.client import Client, Credentials
 from benchgate.client.channel import open_channel
 from benchgate.errors import Forbidden, InvalidInput, Unauthenticated
 from benchgate.runtime.permissions import PERMISSIONS, require_role
+from benchgate.store.backup_file import TableChunks, read_manifest
 from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RecordCommitsRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
@@ -215,8 +216,14 @@ def test_revoked_and_expired_tokens_are_refused_and_secrets_are_kept_nowhere(ser
     listing = project.ok("token", "list").out
     assert "revoked" in listing
     assert made["token"] not in listing + project.benchgate("token", "revoke", made["token"]).err
-    files = [path for path in server.folder.rglob("*") if path.is_file() and "tmp_" not in str(path)]
-    assert not any(made["token"].encode() in path.read_bytes() for path in files if path.exists())
+    # The running server moves its files about, so the store is searched through a backup.
+    backup = [*BENCHGATE, "backup", "create", "copy.zip"]
+    subprocess.run(backup, cwd=server.folder, env={}, capture_output=True, check=True)
+    copy = server.folder / "copy.zip"
+    tables = (b"".join(TableChunks(copy, table)) for table in read_manifest(copy).columns)
+    kept = b"".join([*tables, (server.folder / "log").read_bytes()])
+    assert made["id"].encode() in kept
+    assert made["token"].encode() not in kept
 
 
 def test_an_upload_ends_when_its_token_is_revoked(server):

@@ -9,6 +9,7 @@ from statistics import median
 
 import pytest
 
+from benchgate_cli.services import SERVICES
 from tests.support.project import USUAL, go_output
 from tests.support.served import serving
 
@@ -31,6 +32,26 @@ print(json.dumps([sizes, *database.rows(
     "SELECT sum(bytes_on_disk), sumIf(rows, table = 'results') FROM system.parts WHERE active"
 )[0]]))
 """
+
+# What the services load late, such as the detector at the first scan, is loaded while queries run.
+LATE_IMPORTS = """
+import importlib, pathlib, pkgutil, sys
+from benchgate.store import Database
+
+Database.embedded(pathlib.Path("store"))
+sys.addaudithook(lambda event, arguments: event == "os.putenv" and print(arguments))
+for name in sys.argv[1:]:
+    for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
+        importlib.import_module(module.name)
+"""
+
+
+def test_no_import_sets_a_variable_that_could_crash_a_query(tmp_path):
+    packages = ["benchgate", *(f"benchgate_{name}" for name in SERVICES)]
+    printed = subprocess.check_output(
+        [sys.executable, "-c", LATE_IMPORTS, *packages], cwd=tmp_path, text=True
+    )
+    assert printed == ""
 
 
 def test_folder_stays_within_three_times_its_data_after_hundreds_of_commands(tmp_path):

@@ -51,7 +51,11 @@ class Database:
 
     @classmethod
     def embedded(cls, folder: Path) -> "Database":
-        """ClickHouse inside this process. A process can have only one folder open at a time."""
+        """ClickHouse inside this process. A process can have only one folder open at a time.
+
+        Set no environment variable while other threads use it: a query reads the environment, which
+        `setenv` may free under it.
+        """
         if "?" in str(folder.resolve()):  # chdb would take the rest for options, and open another folder
             raise InvalidInput(
                 f"the embedded store cannot live in {folder.resolve()}, because of the '?'; "
@@ -60,6 +64,7 @@ class Database:
         # Loading chdb blocks SIGPIPE, which a harness would inherit, and its handlers take over Ctrl-Z.
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
         import chdb
+        import threadpoolctl  # noqa: F401  sets a variable on import, which would otherwise be at the first scan
 
         chdb._chdb.set_signal_handlers_enabled(False)
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
