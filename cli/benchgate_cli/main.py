@@ -1,5 +1,6 @@
 """The entry point. It imports next to nothing, so that `--help` is instant."""
 
+import atexit
 import gc
 import logging
 import os
@@ -73,6 +74,7 @@ class LazyGroup(click.Group):
         os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
         # Files become many objects and few cycles. By default, looking for cycles takes longer than reading.
         gc.set_threshold(50_000, 20, 20)
+        atexit.register(gc.freeze)  # the last search for them, as Python ends, is a tenth of a check
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
