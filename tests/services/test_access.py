@@ -143,6 +143,20 @@ def test_every_method_refuses_a_token_for_another_repository(server):
         client.submit([upload("https://example.com/ours.git", "a", {"a": 1})])
 
 
+@pytest.mark.parametrize(
+    "target",
+    [
+        ["--slack", "env:BENCHGATE_SECRET_A"],
+        ["--webhook", "https://example.com", "--secret", "env:BENCHGATE_SECRET_A"],
+    ],
+)
+def test_only_an_admin_of_all_repositories_names_the_server_s_variables(server, project, target):
+    server.lend_to(project, server.token(pb.ROLE_ADMIN, repository=project.repository))
+    assert "may not name" in project.benchgate("alerts", "subscribe", "chat", *target).err
+    server.lend_to(project, server.admin)
+    assert "is not set" in project.benchgate("alerts", "subscribe", "chat", *target).err
+
+
 def test_a_method_without_a_rule_is_closed_even_to_an_admin():
     with pytest.raises(Forbidden):
         require_role(pb.Token(roles=[pb.ROLE_ADMIN]), "/benchgate.v1.NewService/Method")

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from benchgate.alerts.references import is_reference
 from benchgate.errors import Forbidden
 from benchgate.identity import repository_name
 from benchgate.patterns import matches_any
 from benchgate.report.words import role_word
+from benchgate.v1.alert_pb2 import Subscription
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RunHeader
 from benchgate.v1.records_pb2 import Acknowledgement, Commit
 from benchgate.v1.tokens_pb2 import (
@@ -99,6 +101,8 @@ def admit_message(token: Token, request: Any, *, is_whole_request: bool) -> None
             message.author = token.name
         if _WRITE_HISTORY.isdisjoint(token.roles):
             _keep_out_of_history(token, message)
+        if isinstance(message, Subscription) and _ALL_REPOSITORIES not in token.repositories:
+            _refuse_variables(token, message)
     if is_whole_request and not names_repository and _ALL_REPOSITORIES not in token.repositories:
         raise Forbidden(f"token {token.name!r} is for some repositories only; name one of them")
 
@@ -121,6 +125,15 @@ def _keep_out_of_history(token: Token, message: Any) -> None:
         revision.from_fork = True
         run.ClearField("new_levels")
         message.ClearField("settings")
+
+
+def _refuse_variables(token: Token, subscription: Subscription) -> None:
+    """A variable may be another team's, and naming it would post to their channel or sign as their sender."""
+    if is_reference(subscription.target) or is_reference(subscription.secret):
+        raise Forbidden(
+            f"token {token.name!r} may not name the server's variables; give the URL or secret itself, "
+            "or ask an admin of all repositories"
+        )
 
 
 def _messages_in(message: Any) -> Iterator[Any]:
