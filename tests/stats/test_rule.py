@@ -50,7 +50,6 @@ class TestHistory:
         result = verdict(history, candidate)
         assert set(result.call) == {Call.STABLE}
         assert result.basis[0] == Basis.MACHINE_SHIFT
-        assert result.shared_shift == pytest.approx(0.12, abs=0.02)
         assert np.array_equal(result.value, candidate[0])
         candidate[:, 3] *= 1.15
         assert blocked(history, candidate) == [3]

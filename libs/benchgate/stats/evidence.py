@@ -124,4 +124,3 @@ class Judgement:
     limit: Floats  # the value beyond which this evidence would block
     noise: Floats  # the usual run-to-run noise, as a fraction of the level
     z_score: Floats  # the move in noise widths; positive is better
-    shared_shift: float = 0.0  # how much worse all rows were together, as a fraction

@@ -21,10 +21,8 @@ from benchgate.stats.rule.unrest import Unrest
 CONSTANT_MOVE = 0.001
 
 
-def from_history(
-    evidence: Evidence, history: Floats, candidate: Floats, plain: Bools
-) -> tuple[Finding, float]:
-    """The finding, and the shared shift. Only `plain` rows speak for the suite."""
+def from_history(evidence: Evidence, history: Floats, candidate: Floats, plain: Bools) -> Finding:
+    """Only `plain` rows speak for the suite."""
     timed = ~evidence.is_count & ~_constant(history)
     machine = Machine.learn(history, timed & plain, evidence.level_start)
     track = Track.learn(history - machine.shift_of_others, evidence.level_start)
@@ -66,7 +64,7 @@ def from_history(
         past_worse = np.where(rounded, -np.abs(moves[0]), past_worse)
 
     changes = [Basis.WHOLE_RUN_SHIFTED, Basis.CONSTANT_MOVED]
-    finding = Finding(
+    return Finding(
         level=level,
         noise=track.noise,
         floor=floor,
@@ -77,7 +75,6 @@ def from_history(
         basis_if_changed=np.select([whole_run, track.noise < HAIR], changes, Basis.BEYOND_NOISE),
         basis_if_stable=np.where(with_machine, Basis.MACHINE_SHIFT, Basis.WITHIN_NOISE),
     )
-    return finding, shared
 
 
 def _unrest_of_shift(machine: Machine, shift: Floats, rows: Unrest, share: float) -> Unrest:

@@ -25,17 +25,16 @@ def judge(evidence: Evidence) -> Judgement:
     with np.errstate(all="ignore"):
         evidence = one_row_per_commit(evidence)
         axis = Axis.of(evidence)
-        finding, shift = _find(evidence, axis)
-        return _call(evidence, axis, finding, shift)
+        return _call(evidence, axis, _find(evidence, axis))
 
 
-def _find(evidence: Evidence, axis: Axis) -> tuple[Finding, float]:
+def _find(evidence: Evidence, axis: Axis) -> Finding:
     history, candidate = axis.place(evidence.history), axis.place(evidence.candidate)
     known = columns.count(history)
     if evidence.paired:
-        finding, shift = in_turns(evidence, history, candidate), 0.0
+        finding = in_turns(evidence, history, candidate)
     else:
-        finding, shift = from_history(evidence, history, candidate, axis.logarithmic & (known > 1))
+        finding = from_history(evidence, history, candidate, axis.logarithmic & (known > 1))
 
     young = known < LEVEL_COMMITS
     base = window_of(history)[-1]
@@ -55,10 +54,10 @@ def _find(evidence: Evidence, axis: Axis) -> tuple[Finding, float]:
         finding = with_gross_moves(finding, evidence, history, candidate, gaps[0])
     if evidence.is_count.any():
         finding = finding.overruled(*exact_counts(evidence, history, candidate, base_range, new_range))
-    return finding, shift
+    return finding
 
 
-def _call(evidence: Evidence, axis: Axis, finding: Finding, shift: float) -> Judgement:
+def _call(evidence: Evidence, axis: Axis, finding: Finding) -> Judgement:
     level, value = _as_measured(axis.read(finding.level), evidence), columns.median(evidence.candidate)
     relative_floor = np.where(np.isnan(evidence.relative_floor), finding.floor, evidence.relative_floor)
     floor = np.maximum(evidence.absolute_floor, relative_floor * np.abs(level))
@@ -93,7 +92,6 @@ def _call(evidence: Evidence, axis: Axis, finding: Finding, shift: float) -> Jud
             axis.logarithmic, finding.noise, columns.divide(finding.noise * axis.size, np.abs(level))
         ),
         z_score=columns.divide(finding.level - place, np.where(finding.noise > HAIR, finding.noise, 0)),
-        shared_shift=float(np.expm1(shift)),
     )
 
 
