@@ -158,3 +158,14 @@ def test_long_work_goes_in_parts_behind_a_progress_bar(folder, host, monkeypatch
     commits = [f"{index:040x}" for index in range(7)]
     outcome = folder.ok("import", data_js(folder, commits, folder.repository))
     assert ("Importing" in outcome.err, measured_line(host, folder)) == (True, commits)
+
+
+@pytest.mark.parametrize("last_row", ["c9,a,fast,s", "c8,a,1,B", "Total,a,1,s"])
+def test_a_fault_in_the_last_row_stores_nothing(folder, host, monkeypatch, last_row):
+    monkeypatch.setattr("benchgate_cli.commands.import_history._RESULTS_PER_CALL", 1)
+    rows = [f"c{number},a,1,s" for number in range(9)]
+    path = folder.folder / "history.csv"
+    path.write_text("\n".join(["commit,name,value,unit,metric", *(f"{row},m" for row in [*rows, last_row])]))
+    assert folder.benchgate("import", path, "--repo", folder.repository).code == 2
+    with host.store.journals.current(folder.repository) as journal:
+        assert not journal.version

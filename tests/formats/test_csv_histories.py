@@ -1,9 +1,11 @@
 import gzip
 import io
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.histories import read_history, write_long_csv
@@ -108,6 +110,39 @@ def test_doubt_is_refused_with_its_cause(history, content, cause):
         history(content)
 
 
+@pytest.mark.parametrize("kind", ["wide", "long"])
+def test_a_point_is_kept_in_a_few_bytes(history, kind):
+    names, commits = [f"case{number}" for number in range(500)], range(40)
+    if kind == "wide":
+        rows = [["commit", *names], *([f"c{commit}", *["1.25"] * len(names)] for commit in commits)]
+    else:
+        rows = [
+            ["commit", "name", "value"],
+            *([f"c{commit}", name, "1.25"] for commit in commits for name in names),
+        ]
+    text = "\n".join(map(",".join, rows))
+    history("commit,a\nc1,1")  # loads the decoder
+    tracemalloc.start()
+    runs = history(text)
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(points(runs)) == 20_000
+    assert kept / 20_000 < 40
+
+
+def test_the_whole_file_decides_though_it_is_read_in_pieces(history, monkeypatch):
+    monkeypatch.setattr("benchgate.formats.tables._CELLS_PER_BLOCK", 1)
+    monkeypatch.setattr("benchgate.formats.tables._CHARACTERS_PER_PIECE", 1)
+    rows = "".join(f'c{number}\t"two\r\nlines"\t1.234\r\n' for number in range(100))
+    text = f"commit\tname\tvalue\r\n{rows}last\tb\t"
+    assert points(history(text + "0,5"))[-2:] == [
+        ("c99", "two\r\nlines", "value", 1234),
+        ("last", "b", "value", 0.5),
+    ]
+    with pytest.raises(InvalidInput, match=r"line 202.*not a number"):
+        history(text + "fast")
+
+
 def exported(runs):
     file = io.StringIO(newline="")
     write_long_csv([output for run in runs for output in run], file)
@@ -146,4 +181,6 @@ def test_the_export_reads_back_whole(history, runs):
     for index, run in enumerate(runs):
         for output in run:
             output.origin = Origin(commit=f"{index // 2:040x}", run_id=f"={index}")
-    assert history(exported(runs)) == runs
+    assert [
+        [replace(each, results=list(each.results)) for each in run] for run in history(exported(runs))
+    ] == runs

@@ -18,18 +18,21 @@ _CANDIDATE = re.compile(
 _C_NON_FINITE = re.compile(r'(?<=": )(-?)(nan|inf)(?=,?$)', re.MULTILINE)
 
 
-def parse_json(text: str) -> Any:
-    """Raises ValueError for anything but one JSON value, in which NaN and infinities are allowed."""
+def parse_json(text: str, shape: Any = Any) -> Any:
+    """Raises ValueError for anything but one JSON value, in which NaN and infinities are allowed.
+
+    A `shape` is `convert`'s, and spares a large file the dictionaries in between.
+    """
     try:
         try:
-            return msgspec.json.decode(text)
+            return msgspec.json.decode(text, type=shape, strict=False)
         except msgspec.DecodeError:
             spelled = _C_NON_FINITE.sub(
                 lambda word: "NaN" if word[2] == "nan" else f"{word[1]}Infinity", text
             )
             value = json.loads(spelled, strict=False)
             msgspec.json.encode(value)  # refuses the lone surrogates that `json` lets through
-            return value
+            return msgspec.convert(value, shape, strict=False)
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error
 

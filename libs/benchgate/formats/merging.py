@@ -1,12 +1,13 @@
 """Joins outputs that belong together, and the repeats of each result."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.distribution import merged_quantile, merged_sketch
 from benchgate.formats.model import Origin, Output, Result
+from benchgate.formats.points import Case
 from benchgate.formats.results import median
 
 
@@ -20,8 +21,12 @@ def merge_outputs(outputs: Iterable[Output]) -> list[Output]:
     return [_joined(group) for group in groups.values()]
 
 
+def has_repeats(results: Sequence[Result | Case]) -> bool:
+    return len({(result.name, result.metric) for result in results}) < len(results)
+
+
 def merge_repeats(results: list[Result]) -> list[Result]:
-    if len({(result.name, result.metric) for result in results}) == len(results):
+    if not has_repeats(results):
         return results
     groups: dict[tuple[str, str], list[Result]] = {}
     for result in results:

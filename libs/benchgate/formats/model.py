@@ -47,7 +47,7 @@ class Output(Struct):
     """Results that share a harness, context, machine and origin. No (name, metric) comes twice."""
 
     harness: str  # empty where the file cannot say, as in a CSV history
-    results: list[Result]
+    results: Sequence[Result]
     # Part of a series' identity: "os" ("linux", "darwin", "windows"), "arch" ("x86_64", "aarch64"), others.
     context: dict[str, str] = field(default_factory=dict)
     machine: Machine = Machine()

@@ -3,26 +3,42 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from array import array
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, islice, repeat
+
+import msgspec
 
 from benchgate.errors import InvalidInput
+from benchgate.formats.cell_numbers import cell_number, decimal_sign
 
 COMMIT_COLUMNS = ("commit", "commit_hash", "commit_sha", "commit_id", "git_commit", "sha", "revision", "hash")
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20
-_NOT_MEASURED = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"}  # noqa: RUF001
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
-_GROUPING = re.compile(r"(?<=\d)[ '’\u00a0\u202f\u2009](?=\d{3}(?!\d))")  # noqa: RUF001
-_WITH_POINT = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?")
-_WITH_COMMA = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?")
+_CELLS_PER_BLOCK = 1 << 16
+_FEWEST_ROWS_PER_BLOCK = 32
+_CHARACTERS_PER_PIECE = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """Its cells are packed in blocks: as objects, each would take 60 bytes more than its text."""
+
+    blocks: list[bytes] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(map(msgspec.msgpack.decode, self.blocks))
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
     header: list[str]
-    columns: list[Sequence[str]]
-    lines: list[int]  # where each row is in the file
+    columns: list[Column]
+    lines: "array[int]"  # where each row is in the file
     delimiter: str
 
     def find(self, *names: str) -> int | None:
@@ -30,38 +46,32 @@ class Table:
         keys = [column_key(title) for title in self.header]
         return next((keys.index(name) for name in names if name in keys), None)
 
-    def texts(self, *names: str) -> list[str]:
+    def texts(self, *names: str) -> Iterator[str]:
         """A column's text, or empty text for each row if there is no such column."""
         index = self.find(*names)
-        if index is None:
-            return [""] * len(self.lines)
-        cleaned = {cell: _unguarded(cell) for cell in set(self.columns[index])}
-        return list(map(cleaned.__getitem__, self.columns[index]))
+        return repeat("", len(self.lines)) if index is None else map(_unguarded, self.columns[index])
 
-    def numbers(self, indexes: Sequence[int]) -> list[list[float | None]]:
-        """These columns' numbers, with None where nothing was measured."""
+    def numbers(self, indexes: Sequence[int], blank: str = "") -> list[Iterator[float | None]]:
+        """These columns' numbers, with None where nothing was measured, or the cell is the word `blank`."""
+        columns = [self.columns[index] for index in indexes]
         if self.delimiter != ";":
-            try:
-                return [[float(cell) if cell else None for cell in self.columns[index]] for index in indexes]
-            except ValueError:
-                pass
-        return self._formatted_numbers(indexes)
-
-    def _formatted_numbers(self, indexes: Sequence[int]) -> list[list[float | None]]:
-        cells = [self.columns[index] for index in indexes]
+            with suppress(ValueError):
+                deque(map(float, filter(blank.__ne__, filter(None, chain.from_iterable(columns)))), maxlen=0)
+                return [
+                    (float(cell) if cell and cell != blank else None for cell in each) for each in columns
+                ]
         # One unmistakable cell shows which sign the whole file has for decimals.
-        signs = (_decimal_sign(cell) for column in cells for cell in column if "," in cell or "." in cell)
+        signs = (decimal_sign(cell) for column in columns for cell in column if "," in cell or "." in cell)
         sign = next(filter(None, signs), "")
-        return [self._column_numbers(index, sign) for index in indexes]
+        return [self._formatted_numbers(index, sign, blank) for index in indexes]
 
-    def _column_numbers(self, index: int, sign: str) -> list[float | None]:
-        numbers = []
+    def _formatted_numbers(self, index: int, sign: str, blank: str) -> Iterator[float | None]:
+        usual_sign = "," if self.delimiter == ";" else "."
         for line, cell in zip(self.lines, self.columns[index], strict=True):
             try:
-                numbers.append(_number(cell, sign, usual_sign="," if self.delimiter == ";" else "."))
+                yield None if cell == blank else cell_number(cell, sign, usual_sign)
             except ValueError as error:
                 raise InvalidInput(f"line {line}, column {self.header[index]!r}: {cell!r} {error}") from error
-        return numbers
 
 
 def read_table(text: str, is_header: Callable[[set[str]], bool]) -> Table | None:
@@ -72,20 +82,13 @@ def read_table(text: str, is_header: Callable[[set[str]], bool]) -> Table | None
             break
         for delimiter in sorted(_DELIMITERS, key=line[1].count, reverse=True):
             if is_header({column_key(title) for title in line[1].split(delimiter)}):
-                return _table(text[start:], delimiter, skipped_lines)
+                return _table(_lines(text, start), delimiter, skipped_lines)
         start = line.end()
     return None
 
 
 def column_key(title: str) -> str:
     return title.strip().strip("\"'").strip().lower().replace(" ", "_").replace("-", "_")
-
-
-def is_number(cell: str) -> bool:
-    digits = _GROUPING.sub("", cell.strip())
-    return any(map(str.isdigit, digits)) and bool(
-        _WITH_POINT.fullmatch(digits) or _WITH_COMMA.fullmatch(digits)
-    )
 
 
 def guarded(text: str) -> str:
@@ -101,22 +104,34 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _needs_guard(cell[1:]) else cell.strip()
 
 
-def _table(text: str, delimiter: str, skipped_lines: int) -> Table:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    rows, lines = [], []
-    try:
-        titles = next(reader)
-        width = len(titles)
+def _lines(text: str, start: int) -> Iterator[str]:
+    """In pieces, since StringIO takes four bytes for each character."""
+    while start < len(text):
+        end = text.find("\n", start + _CHARACTERS_PER_PIECE) + 1 or len(text)
+        yield from io.StringIO(text[start:end], newline="")
+        start = end
+
+
+def _table(text_lines: Iterator[str], delimiter: str, skipped_lines: int) -> Table:
+    reader = csv.reader(text_lines, delimiter=delimiter, skipinitialspace=True)
+    lines = array("I")
+
+    def rows() -> Iterator[list[str]]:
         for row in reader:
             # Spreadsheets keep empty rows, and files that were joined repeat their header.
             if not row or (not row[0].strip() and not "".join(row).strip()) or row == titles:
                 continue
-            line = reader.line_num + skipped_lines
-            rows.append(row if len(row) == width else _fitted(row, titles, line))
-            lines.append(line)
+            lines.append(reader.line_num + skipped_lines)
+            yield row if len(row) == len(titles) else _fitted(row, titles, lines[-1])
+
+    try:
+        titles = next(reader)
+        columns = [Column() for _ in titles]
+        while block := list(islice(rows(), _CELLS_PER_BLOCK // len(titles) + _FEWEST_ROWS_PER_BLOCK)):
+            for column, cells in zip(columns, zip(*block, strict=True), strict=True):
+                column.blocks.append(msgspec.msgpack.encode(cells))
     except csv.Error as error:
         raise InvalidInput(f"line {reader.line_num + skipped_lines}: {error}; check its quotes") from error
-    columns: list[Sequence[str]] = [[row[index] for row in rows] for index in range(width)]
     return Table([title.strip() for title in titles], columns, lines, delimiter)
 
 
@@ -132,28 +147,3 @@ def _fitted(row: list[str], titles: list[str], line: int) -> list[str]:
             "the file is truncated, or the row needs its empty cells"
         )
     return (row + [""] * len(titles))[: len(titles)]
-
-
-def _decimal_sign(cell: str) -> str:
-    digits = _GROUPING.sub("", cell.strip())
-    point, comma = bool(_WITH_POINT.fullmatch(digits)), bool(_WITH_COMMA.fullmatch(digits))
-    return "" if point == comma else "." if point else ","
-
-
-def _number(cell: str, sign: str, usual_sign: str) -> float | None:
-    digits = _GROUPING.sub("", cell.strip()).replace("\u2212", "-")
-    if digits.lower() in _NOT_MEASURED:
-        return None
-    other_sign = "," if (sign or usual_sign) == "." else "."
-    if other_sign in digits and is_number(digits):
-        if not sign:
-            raise ValueError(
-                f"is ambiguous: {other_sign!r} may mark thousands or decimals; write it as 1234.0 or 1.2340"
-            )
-        if not (_WITH_POINT if sign == "." else _WITH_COMMA).fullmatch(digits):
-            raise ValueError(f"does not mark its decimals with {sign!r} as other cells do; use one sign")
-        digits = digits.replace(other_sign, "")
-    try:
-        return float(digits.replace(",", "."))
-    except ValueError:
-        raise ValueError("is not a number; give a bare number, or leave the cell empty") from None

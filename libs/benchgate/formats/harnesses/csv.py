@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.csv_results import has_result_columns, row_results
+from benchgate.formats.cell_numbers import is_number
+from benchgate.formats.csv_results import has_result_columns, row_points
 from benchgate.formats.document import Document
 from benchgate.formats.model import Output
-from benchgate.formats.tables import COMMIT_COLUMNS, is_number, read_table
+from benchgate.formats.tables import COMMIT_COLUMNS, read_table
 from benchgate.units import CANONICAL_UNITS, parse_unit
 
 
@@ -20,7 +21,8 @@ def read(document: Document) -> Iterator[Output]:
         return
     if len(set(table.texts(*COMMIT_COLUMNS))) > 1:
         raise InvalidInput("it holds several commits, so it is a history; load it with `benchgate import`")
-    yield Output("", list(filter(None, row_results(table, document.higher_is_better))))
+    points = filter(None, row_points(table, document.higher_is_better))
+    yield Output("", [case.result(value) for case, value in points])
 
 
 def _with_header(text: str) -> str:

@@ -16,7 +16,7 @@ HARNESS = "custom-json"
 _MARGIN = re.compile(rf"(?:±|\+/?-|stddev:)? *({NUMBER}) *(\S*)")
 
 
-class Entry(Struct):
+class Entry(Struct, gc=False):
     name: Annotated[str, Meta(pattern=r"\S")]
     value: float | None
     unit: str | None = None

@@ -1,6 +1,7 @@
 """The columns that say which run a row of a CSV history belongs to."""
 
 import re
+from collections.abc import Iterator
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin
@@ -13,7 +14,7 @@ _SUMMARY_ROWS = {"total", "grand total", "sum", "average", "mean", "median"}
 _HASH = re.compile(r"[0-9A-Fa-f]{7,64}")
 
 
-def origins(table: Table) -> list[Origin]:
+def origins(table: Table) -> Iterator[Origin]:
     """Each row's origin. Rows of one run share the object."""
     keys = zip(
         table.texts(*COMMIT_COLUMNS),
@@ -23,10 +24,10 @@ def origins(table: Table) -> list[Origin]:
         strict=True,
     )
     known: dict[tuple[str, str, str, str], Origin] = {}
-    return [
+    return (
         known.get(key) or known.setdefault(key, _origin(*key, line))
         for key, line in zip(keys, table.lines, strict=True)
-    ]
+    )
 
 
 def _origin(commit: str, branch: str, run_id: str, time: str, line: int) -> Origin:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from benchgate.formats.document import convert, naming, parse_document
+from benchgate.formats.document import naming, parse_document
 from benchgate.formats.harnesses import (
     benchmarkdotnet,
     benchmarkjs,
@@ -50,7 +50,7 @@ class _Data(Struct, rename="camel"):
 
 def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
     try:
-        data = convert(parse_json(OPENING.sub("", text, count=1).rstrip().removesuffix(";")), _Data)
+        data: _Data = parse_json(OPENING.sub("", text, count=1).rstrip().removesuffix(";"), _Data)
     except ValueError as error:
         raise broken_json(error) from error
     outputs = []
@@ -62,6 +62,7 @@ def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
                 harness, results = custom_json.HARNESS, [entry_result(entry, bigger) for entry in run.benches]
             else:
                 results = read(run.benches)
+            run.benches.clear()  # the next run's results take their memory
             time = run.date / 1000 if math.isfinite(run.date) else None
             origin = Origin(data.repo_url, run.commit.id, tags={"suite": suite}, unix_time=time)
             with naming(f"{suite} at {run.commit.id}"):
@@ -105,7 +106,7 @@ def _jmh(entries: list[Entry]) -> list[Result]:
     for result in results:
         benchmark, _, listed = result.name.partition(" ( ")
         try:
-            parameters = as_texts(convert(parse_json(listed.removesuffix(" )") or "{}"), dict[str, Any]))
+            parameters = as_texts(parse_json(listed.removesuffix(" )") or "{}", dict[str, Any]))
         except ValueError:
             continue
         result.name = jmh.case_name(benchmark, "avgt" if result.lower_is_better else "thrpt", parameters)

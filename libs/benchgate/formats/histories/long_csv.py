@@ -8,11 +8,12 @@ from typing import TextIO
 from urllib.parse import unquote
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.csv_results import SKIPPED, row_results
+from benchgate.formats.csv_results import SKIPPED, row_points
 from benchgate.formats.histories.csv_runs import origins
-from benchgate.formats.merging import merge_repeats
+from benchgate.formats.merging import has_repeats, merge_repeats
 from benchgate.formats.model import Origin, Output
 from benchgate.formats.platforms import platform_context
+from benchgate.formats.points import Case, Points
 from benchgate.formats.tables import Table, guarded
 
 _RESULT_COLUMNS = ("commit", "name", "metric", "value", "unit", "better")
@@ -22,20 +23,17 @@ _CONTEXT_ESCAPES = str.maketrans({"%": "%25", ";": "%3B", "=": "%3D"})
 
 def read_long(table: Table, higher_is_better: bool) -> list[list[Output]]:
     places = zip(*map(table.texts, _PLACE_COLUMNS), strict=True)
-    runs: dict[tuple[str, str], dict[tuple[str, ...], Output]] = {}
-    for origin, place, result in zip(
-        origins(table), places, row_results(table, higher_is_better), strict=True
-    ):
-        if result is not None:
-            # Not by time, which can be each result's own.
-            run = runs.get((origin.commit, origin.run_id)) or runs.setdefault(
-                (origin.commit, origin.run_id), {}
-            )
-            (run.get(place) or run.setdefault(place, _output(origin, *place))).results.append(result)
-    for run in runs.values():
-        for output in run.values():
-            output.results = merge_repeats(output.results)
-    return [list(run.values()) for run in runs.values()]
+    runs: dict[tuple[str, str], dict[tuple[str, ...], tuple[Origin, Points]]] = {}
+    cases: dict[Case, Case] = {}
+    for origin, place, point in zip(origins(table), places, row_points(table, higher_is_better), strict=True):
+        if point:
+            case, value = point
+            key = origin.commit, origin.run_id  # not by time, which can be each result's own
+            run = runs.get(key) or runs.setdefault(key, {})
+            _, points = run.get(place) or run.setdefault(place, (origin, Points()))
+            points.cases.append(cases.setdefault(case, case))
+            points.values.append(value)
+    return [[_output(*measured, *place) for place, measured in run.items()] for run in runs.values()]
 
 
 def write_long_csv(outputs: Iterable[Output], file: TextIO) -> None:
@@ -74,7 +72,14 @@ def _place(output: Output) -> tuple[str, ...]:
 
 
 def _output(
-    origin: Origin, harness: str, system: str, architecture: str, context: str, testbed: str, machine: str
+    origin: Origin,
+    points: Points,
+    harness: str,
+    system: str,
+    architecture: str,
+    context: str,
+    testbed: str,
+    machine: str,
 ) -> Output:
     pairs = [pair.partition("=") for pair in context.split(";") if pair]
     if not all(equals for _, equals, _ in pairs):
@@ -82,4 +87,5 @@ def _output(
             f"the context {context!r} is not KEY=VALUE;KEY=VALUE; correct it, or rename that column"
         )
     facts = {unquote(key): unquote(value) for key, _, value in pairs} | platform_context(system, architecture)
-    return Output(harness, [], facts, origin=origin, testbed=testbed, machine_key=machine)
+    results = merge_repeats(list(points)) if has_repeats(points.cases) else points
+    return Output(harness, results, facts, origin=origin, testbed=testbed, machine_key=machine)

@@ -1,14 +1,18 @@
 """A history with a row for each run and a column for each series."""
 
 import re
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable
+from itertools import compress
 
 from benchgate.errors import InvalidInput
+from benchgate.formats.cell_numbers import is_number
 from benchgate.formats.histories.csv_runs import TIME_COLUMNS, origins
-from benchgate.formats.merging import merge_repeats
+from benchgate.formats.merging import has_repeats, merge_repeats
 from benchgate.formats.model import Output
-from benchgate.formats.results import measured, undirected_unit
-from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key, is_number
+from benchgate.formats.points import Case, Points
+from benchgate.formats.results import undirected_unit
+from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key
 from benchgate.formats.timestamps import unix_time
 from benchgate.units import CANONICAL_UNITS, parse_unit
 
@@ -26,24 +30,25 @@ def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
         raise InvalidInput("no column holds measurements; head each series' column as `name [unit]`")
     if table.find("value") is not None and table.find("unit") is not None:
         raise InvalidInput("it has `value` and `unit` columns but no `name` column; add one")
-    series = []
+    cases = []
     for index in indexes:
         name, printed_unit = _name_and_unit(table.header[index])
-        series.append((name, undirected_unit(printed_unit, higher_is_better)))
-    has_repeats = len({(name, unit.metric) for name, unit in series}) < len(series)
+        unit = undirected_unit(printed_unit, higher_is_better)
+        cases.append(Case(name, unit.metric, unit))
+    repeats = has_repeats(cases)
     runs = []
     for origin, values in zip(origins(table), zip(*table.numbers(indexes), strict=True), strict=True):
-        results = [
-            measured(name, unit.metric, unit, value)
-            for (name, unit), value in zip(series, values, strict=True)
-            if value is not None
-        ]
-        if results:
-            runs.append([Output("", merge_repeats(results) if has_repeats else results, origin=origin)])
+        if None in values:
+            filled = [value is not None for value in values]
+            points = Points(list(compress(cases, filled)), array("d", compress(values, filled)))
+        else:
+            points = Points(cases, array("d", values))
+        if points:
+            runs.append([Output("", merge_repeats(list(points)) if repeats else points, origin=origin)])
     return runs
 
 
-def _is_series(title: str, cells: Sequence[str]) -> bool:
+def _is_series(title: str, cells: Iterable[str]) -> bool:
     if _BRACKETED_UNIT.fullmatch(title):
         return True
     key = column_key(title)
