@@ -1,10 +1,11 @@
 """`benchgate submit`."""
 
 from collections.abc import Sequence
+from itertools import islice
 from operator import attrgetter
 
 import click
-from msgspec import Struct
+from msgspec import Struct, json
 
 from benchgate.client import Placement, RunUpload
 from benchgate.client.workspace import Overrides, Workspace
@@ -24,6 +25,8 @@ from benchgate_cli.submitting import (
     with_distributions,
     workspace_for,
 )
+
+_RESULTS_PER_WRITE = 10_000
 
 
 class _ShownResult(Struct, gc=False):
@@ -70,7 +73,7 @@ def command(
             workspace = Workspace.here(overrides)
             header = run_header(workspace, workspace.revision(""), run, outputs)
             save_bundles([RunUpload(header, outputs, placement)], run)
-        _show(outputs, as_json)
+        (_show_json if as_json else _show_table)(outputs)
         return
     workspace = Workspace.here(overrides)
     workspace_for(outputs[0].origin or Origin(), workspace).require_revision()
@@ -98,14 +101,19 @@ def command(
     print_json(runs[0] | {"runs": runs})
 
 
-def _show(outputs: Sequence[Output], as_json: bool) -> None:
-    results = [(output, result) for output in outputs for result in output.results]
-    failures = [output.failure for output in outputs if output.failure]
-    if as_json:
-        shared = attrgetter(*_ShownResult.__struct_fields__[1:])
-        listed = [_ShownResult(output.harness, *shared(result)) for output, result in results]
-        print_json({"results": listed, "failures": failures})
-        return
+def _show_json(outputs: Sequence[Output]) -> None:
+    """A result to a line, and a few at a time: the whole text can be ten times the size of the file."""
+    shared = attrgetter(*_ShownResult.__struct_fields__[1:])
+    shown = (_ShownResult(output.harness, *shared(result)) for output in outputs for result in output.results)
+    click.echo('{"results": [', nl=False)
+    separator = b"\n"
+    while lines := list(map(json.encode, islice(shown, _RESULTS_PER_WRITE))):
+        click.echo(separator + b",\n".join(lines), nl=False)
+        separator = b",\n"
+    click.echo(b'\n], "failures": %b}' % json.encode(_failures(outputs)))
+
+
+def _show_table(outputs: Sequence[Output]) -> None:
     from benchgate.report.text import text_table
 
     rows = [
@@ -116,11 +124,16 @@ def _show(outputs: Sequence[Output], as_json: bool) -> None:
             "better": "lower" if result.lower_is_better else "higher",
             "samples": str(len(result.samples)),
         }
-        for _, result in results
+        for output in outputs
+        for result in output.results
     ]
     harnesses = ", ".join(dict.fromkeys(output.harness for output in outputs))
     click.echo(
         f"{text_table(rows)}\n\nRead {count_of(len(rows), 'result')} ({harnesses}); nothing was stored."
     )
-    for failure in failures:
+    for failure in _failures(outputs):
         click.echo(f"The harness failed: {printable(failure)}")
+
+
+def _failures(outputs: Sequence[Output]) -> list[str]:
+    return [output.failure for output in outputs if output.failure]
