@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchgate.formats.model import Output, Result
-from benchgate.policy_settings import Default, MannWhitney
+from benchgate.policy_settings import MannWhitney
 from benchgate.rows import fill_rows
-from benchgate.stats.effect import median_interval, rank_test_can_reach, rank_test_p
+from benchgate.stats import rule
+from benchgate.stats.effect import median_interval, rank_test_can_reach
 from benchgate.stats.evidence import Evidence, Floats, Repeats
 from benchgate.stats.floors import absolute_floor
-from benchgate.stats.judging import judge_under
+from benchgate.stats.policies import mann_whitney
 from benchgate.v1 import verdict_pb2 as pb
 
 Key = tuple[str, str]
@@ -48,14 +49,16 @@ def compare(old: Sequence[Output], new: Sequence[Output], alpha: float, min_chan
     ranked = [
         key for key, (a, b) in pairs.items() if rank_test_can_reach(alpha, len(a.samples), len(b.samples))
     ]
-    for policy, keys in ((MannWhitney(alpha=alpha), ranked), (Default(), list(pairs.keys() - set(ranked)))):
-        if keys:
-            evidence = _evidence([pairs[key] for key in keys], min_change)
-            judgement = judge_under(policy, evidence, [after[key].unit for key in keys])
-            fill_rows([rows[key] for key in keys], evidence, judgement, every_interval=True)
-    p_values = {
-        key: rank_test_p(*(np.asarray(side.samples, np.float64) for side in pairs[key])) for key in ranked
-    }
+    p_values: dict[Key, float] = {}
+    if ranked:
+        policy, evidence = MannWhitney(alpha=alpha), _evidence([pairs[key] for key in ranked], min_change)
+        tested = mann_whitney.p_values(policy, evidence)
+        p_values.update(zip(ranked, tested.tolist(), strict=True))
+        judgement = mann_whitney.judge_by(tested, policy, evidence)
+        fill_rows([rows[key] for key in ranked], evidence, judgement, every_interval=True)
+    if others := [key for key in pairs if key not in p_values]:
+        evidence = _evidence([pairs[key] for key in others], min_change)
+        fill_rows([rows[key] for key in others], evidence, rule.judge(evidence), every_interval=True)
     machines = [{output.machine for output in side if output.machine.processor_models} for side in (old, new)]
     return Compared(
         rows=[
