@@ -138,7 +138,7 @@ def test_the_user_reads_every_view_and_neither_writes_nor_sees_secrets(ask):
         r"CREATE VIEW IF NOT EXISTS (\w+)",
         (ROOT / "libs/benchgate/store/migrations/0005_views.sql").read_text(),
     )
-    manual = (ROOT / "docs/grafana.md").read_text()
+    manual = (ROOT / "docs/pages.md").read_text()
     for view in views:
         (line,) = [each for each in manual.splitlines() if each.startswith(f"| `{view}`")]
         assert set(re.findall(r"`(\w+)`", line)) == {view, *result(ask, f"SELECT * FROM {view}")[0]} - {

@@ -1,4 +1,4 @@
-"""The views that docs/grafana.md describes."""
+"""The views that docs/pages.md describes."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Other tools' gate rules, for teams that move from them. docs/policies.md describes each."""
+"""Other tools' gate rules, for teams that move from them. docs/settings.md describes each."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Finds lasting changes in the history of a suite. docs/trend-method.md explains how."""
+"""Finds lasting changes in the history of a suite. docs/trends.md explains how."""
 
 from benchgate.stats.trend.model import Drift, HeldBack, SeriesTrend, Step, Suite, Suspect, Unjudged
 from benchgate.stats.trend.scanning import scan

@@ -1,4 +1,4 @@
--- The read interface for SQL. docs/grafana.md describes the views, and k8s/grafana/ grants them.
+-- The read interface for SQL. docs/pages.md describes the views, and k8s/grafana/ grants them.
 
 -- The last answer to each check. The `row_` arrays run in step, and hold its worst rows that are not stable.
 CREATE TABLE IF NOT EXISTS check_answers (
