@@ -216,7 +216,10 @@ def test_harness_that_leaves_no_results_turns_the_status_red(forge, tmp_path):
 def test_tokens_reach_neither_the_harness_nor_the_log(forge):
     head = forge.push()
     job = forge.pull_request_job()
-    job.env |= {"GITHUB_TOKEN": "write\n", "BENCHGATE_SECRET_CHAT": "hidden", "BENCHGATE_MAIL_URL": "hidden"}
+    job.env |= {
+        f"BENCHGATE_{name}": "hidden" for name in ("SECRET_CHAT", "MAIL_URL", "NATS_URL", "CLICKHOUSE_URL")
+    }
+    job.env["GITHUB_TOKEN"] = "write\n"
     outcome = job.benchgate("run", "sh", "-c", "env; exit 1")
     assert "=hidden" not in outcome.err
     assert ("GITHUB_REPOSITORY" in outcome.err, "GITHUB_TOKEN" in outcome.err) == (True, False)
