@@ -1,10 +1,12 @@
 """The embedded folder, used by separate processes."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from statistics import median
 
 import pytest
@@ -92,7 +94,9 @@ def test_server_stops_cleanly_and_a_used_port_is_refused(embedded_project, tmp_p
         second = embedded_project.benchgate("serve", "--listen", address, "--data", tmp_path / "other")
         assert second.code == 2
         assert "may be in use" in second.err
-        server.send_signal(signal.SIGTERM)
+        # On Linux this lands on another thread, and so does not wake the main one. Chance can do the same.
+        threads = sorted(int(path.name) for path in Path(f"/proc/{server.pid}/task").glob("*"))
+        os.kill(threads[1] if threads else server.pid, signal.SIGTERM)
         assert server.wait(60) == 0
 
 

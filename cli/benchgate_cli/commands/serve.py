@@ -1,9 +1,9 @@
 """`benchgate serve`."""
 
 import signal
+import time
 from contextlib import ExitStack
 from pathlib import Path
-from threading import Event
 from typing import Any
 
 import click
@@ -22,6 +22,7 @@ from benchgate_cli.services import SERVICES, install_services
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _USUAL_PORT = 7420
+_TICK_SECONDS = 0.1
 _USUAL_HTTP = "127.0.0.1:7421"
 
 
@@ -90,7 +91,7 @@ def command(
     if bool(tls_cert) != bool(tls_key):
         raise InvalidInput("--tls-cert and --tls-key go together")
     tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
-    stop = Event()
+    stop_signals: list[int] = []
     with open_database(backing) as (database, folder), ExitStack() as stack:
         host = Host(Store(database), _bus(nats_url, nats_ca), sweep_seconds)
         stack.callback(host.stop)
@@ -98,7 +99,7 @@ def command(
         address = f"{host_name}:{host.listen(listen, tls)}"
         install_services(host, [service] if service else SERVICES)
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
+            signal.signal(number, lambda received, _: stop_signals.append(received))
         host.start()
         watch_readiness(host)
         if probes:
@@ -113,7 +114,9 @@ def command(
         if folder:
             folder.announce(host.local_address)
         click.echo("\n".join(lines))
-        stop.wait()
+        # A wait without an end would sleep through a signal that came as it began, or on another thread.
+        while not stop_signals:
+            time.sleep(_TICK_SECONDS)
 
 
 def _bus(nats_url: str | None, ca_file: Path | None) -> Bus:
