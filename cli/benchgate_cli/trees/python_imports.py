@@ -25,9 +25,11 @@ class ImportHook:
         self, checkout: Path, tree: Path, sources: Sequence[str], layers: Mapping[Path, Path]
     ) -> None:
         """`sources` are the tree's Python files, and `layers` stand in for the user's environments."""
-        paths = list(map(PurePosixPath, sources))
-        packages = {path.parent for path in paths if path.name == "__init__.py"} - {PurePosixPath()}
-        folders = {folder for path in paths for folder in path.parents}
+        # Only folders become paths: one for each file would take as long as checking the files out.
+        places = [source.rpartition("/") for source in sources]
+        packages = {PurePosixPath(folder) for folder, _, name in places if folder and name == "__init__.py"}
+        holders = map(PurePosixPath, {folder for folder, _, _ in places})
+        folders = {folder for holder in holders for folder in (holder, *holder.parents)}
         roots = [folder for folder in folders if packages.isdisjoint([folder, *folder.parents])]
         names = [each.name for each in packages if str(each.parent) in (".", "src")]
         names += [_project_name(folder) for folder in (checkout, Path())]
