@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed.stage import duration, seconds, show
+from benchmarks.speed.figures import HEADINGS, duration, seconds
 
 PARTS = (
     "ingest",
@@ -15,6 +15,7 @@ PARTS = (
     "growth",
     "cluster",
     "commands",
+    "worktrees",
     "histories",
     "trends",
     "pages",
@@ -25,9 +26,10 @@ PARTS = (
 
 if __name__ == "__main__":
     yardstick = seconds(lambda: sum(i * i for i in range(10**7)), repeats=3)
-    show(
-        "sum(i*i for i in range(10**7))", duration(yardstick), f"{os.cpu_count()} cores, {platform.machine()}"
+    print(
+        f"sum(i*i for i in range(10**7)) takes {duration(yardstick)}; {os.cpu_count()} cores, {platform.machine()}"
     )
+    print(f"Peak is the memory of the command, or of the server since its start.\n\n{HEADINGS}")
     for part in sys.argv[1:] or PARTS:
         with TemporaryDirectory(prefix="benchgate-") as folder:
             import_module(f"benchmarks.speed.{part}").measure(Path(folder))

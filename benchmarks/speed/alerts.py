@@ -5,7 +5,10 @@ from pathlib import Path
 
 from benchgate.client.alerts import AlertClient
 from benchgate.v1.alert_pb2 import CHANNEL_WEBHOOK, Subscription
-from benchmarks.speed.stage import Server, Suite, duration, serving, show, submit
+from benchmarks.speed import floors
+from benchmarks.speed.figures import Cost, show
+from benchmarks.speed.stage import Server, serving
+from benchmarks.speed.suite import Suite, submit
 from tests.support.cluster import eventually
 from tests.support.receivers import WebReceiver
 
@@ -17,7 +20,9 @@ def measure(folder: Path) -> None:
         for teams in (1, 10, 100):  # the first also loads the detector and the HTTP library
             taken = _fan_out(server, receiver, teams)
             if teams > 1:
-                show(f"From a run that slows 200 series to {teams} teams' webhooks", duration(taken))
+                floor = floors.posts(receiver.server_port, [post.body for post in receiver.posts])
+                work = f"From a run that slows 200 series to {teams} teams' webhooks"
+                show(work, Cost(taken, server.peak), floor)
 
 
 def _fan_out(server: Server, receiver: WebReceiver, teams: int) -> float:

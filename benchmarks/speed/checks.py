@@ -1,58 +1,75 @@
 """From a stored run to its verdict, and asking again."""
 
-import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
 from benchgate.client import Client
-from benchgate.v1.verdict_pb2 import Comparison
-from benchmarks.speed.stage import (
-    Server,
-    Suite,
-    duration,
-    seconds,
-    serving,
-    show,
-    show_times,
-    submit,
-    verdict_times,
-)
+from benchgate.report.model import Report
+from benchmarks.speed import floors
+from benchmarks.speed.figures import Cost, Floor, seconds, show, show_times
+from benchmarks.speed.stage import Server, opened, serving
+from benchmarks.speed.suite import Suite, submit
 
 _CLIENTS = 20
+REPEAT_CHECKS = 25
 
 
 def measure(folder: Path) -> None:
     for series, commits in [(1000, 100), (10_000, 1000)]:
-        suite = Suite(series)
-        with serving(folder) as server:
-            suite.load(server.client, commits)
-            server.settle()
-        # A new process, so that the first verdict reads everything from the store.
-        with serving(folder) as server:
-            started = time.perf_counter()
-            server.client.check(submit(server.client, suite.run("feature")))
-            first = time.perf_counter() - started
-            show_times(
-                f"Stored run to verdict, {series:,} series x {commits:,} commits",
-                verdict_times(server.client, suite, 9),
-                f"; the first upload and its check {duration(first)}; peak {server.peak_memory()}",
-            )
-            if series == 1000:
-                _repeat_checks(server, submit(server.client, suite.run("feature")))
+        _measure_suite(folder, Suite(series), commits)
 
 
-def _repeat_checks(server: Server, comparison: Comparison) -> None:
-    server.client.check(comparison)
+def verdict_times(client: Client, suite: Suite, count: int) -> list[float]:
+    """For each of so many new pull requests, the seconds from its stored run to its verdict."""
+    comparisons = (submit(client, suite.run("feature")) for _ in range(count))
+    return [seconds(partial(client.check, each)) for each in comparisons]
 
-    def check_often(_: int) -> list[float]:
-        with Client(server.address) as client:
-            return [seconds(partial(client.check, comparison)) for _ in range(25)]
 
-    show("Repeat check of 1,000 rows", duration(median(check_often(0))))
-    with ThreadPoolExecutor(_CLIENTS) as pool:
-        times = list(pool.map(check_often, range(_CLIENTS)))
-    show(f"The same from {_CLIENTS} clients at once, p99", duration(float(np.quantile(times, 0.99))))
+def new_check(client: Client, suite: Suite) -> Callable[[], Report]:
+    return partial(client.check, submit(client, suite.run("feature")))
+
+
+def size_of(report: Report) -> int:
+    return sum(each.ByteSize() for each in (report.summary, *report.rows))
+
+
+def _measure_suite(folder: Path, suite: Suite, commits: int) -> None:
+    with serving(folder) as server:
+        suite.load(server.client, commits)
+        server.settle()
+    with opened(folder) as database:
+        run, window = (floors.read_runs(database, suite.repository, count) for count in (1, 100))
+    # A new process, so that the first verdict reads everything from the store.
+    with serving(folder) as server:
+        first = server.cost(lambda: new_check(server.client, suite)())
+        times = verdict_times(server.client, suite, 9)
+        answer = floors.call(size_of(new_check(server.client, suite)()))
+        work = f"Stored run to verdict, {len(suite.names):,} series x {commits:,} commits"
+        show_times(work, times, server.peak, run + answer)
+        show("  the first upload and its check after a start", first, window + answer)
+        if len(suite.names) == 1000:
+            _repeat_checks(server, suite)
+
+
+def _repeat_checks(server: Server, suite: Suite) -> None:
+    comparison = submit(server.client, suite.run("feature"))
+    size = size_of(server.client.check(comparison))
+    alone = server.cost(partial(server.client.check, comparison), REPEAT_CHECKS)
+    show("  repeat check", alone, floors.call(size))
+    with ExitStack() as stack:
+        clients = [stack.enter_context(Client(server.address)) for _ in range(_CLIENTS)]
+        together = _p99([partial(client.check, comparison) for client in clients])
+        bare = _p99([stack.enter_context(floors.caller(size)) for _ in clients])
+    floor = Floor("as many bare gRPC calls at once", Cost(bare))
+    show(f"  the same from {_CLIENTS} clients at once, p99", Cost(together, server.peak), floor)
+
+
+def _p99(callers: list[Callable[[], object]]) -> float:
+    with ThreadPoolExecutor(len(callers)) as pool:
+        times = pool.map(lambda call: [seconds(call) for _ in range(REPEAT_CHECKS)], callers)
+        return float(np.quantile(list(times), 0.99))

@@ -1,10 +1,14 @@
 """Each format on a large file, made by repeating the tests' example under new names."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed.stage import command, duration, show
+from benchgate.formats.document import OPENS_AS_JSON
+from benchmarks.speed import floors
+from benchmarks.speed.figures import duration, show
+from benchmarks.speed.stage import command
 from tests.formats.examples import EVERY, JSON
 
 _MEGABYTES = (2, 20)
@@ -41,24 +45,29 @@ _NAMES = {
 
 def measure(folder: Path) -> None:
     for name in EVERY:
-        outcomes = []
+        costs = []
         for megabytes in _MEGABYTES:
-            with (folder / "results").open("w") as file:
-                file.writelines(_enlarged(name, megabytes << 20))
-            outcomes.append(command(folder, "submit", "results", "--dry-run", "--json"))
-        (small, _), (large, memory) = outcomes
-        show(
-            f"Reading {_MEGABYTES[1]} MB of {name}",
-            duration(large),
-            f"a tenth of it {duration(small)}; {memory}",
-        )
+            (folder / "results").write_text(text := "".join(_enlarged(name, megabytes * 10**6)))
+            costs.append(command(folder, "submit", "results", "--dry-run", "--json"))
+        small, large = costs
+        floor = floors.python(folder, _parser(name, text)("results"))
+        tenth = f"a tenth of it {duration(small.amount)}, in {small.megabytes} MB"
+        show(f"Reading {_MEGABYTES[1]} MB of {name}", large, floor, tenth)
+
+
+def _parser(name: str, text: str) -> Callable[[str], floors.Step]:
+    if name == "csv":
+        return floors.parsing_csv
+    return floors.parsing_json if OPENS_AS_JSON.match(text) else floors.splitting
 
 
 def _enlarged(name: str, size: int) -> list[str]:
     def copies(text: str) -> list[str]:
-        return [
-            text.replace(piece, f"{piece[:-1]}{number}{piece[-1]}") for number in range(size // len(text))
-        ]
+        made, left = [], size
+        while left > 0:
+            made.append(text.replace(piece, f"{piece[:-1]}{len(made)}{piece[-1]}"))
+            left -= len(made[-1])
+        return made
 
     piece, text = _NAMES[name], EVERY[name]
     if name in JSON and (entry := _list_entry(JSON[name], piece)):

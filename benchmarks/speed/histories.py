@@ -3,10 +3,11 @@
 import json
 import random
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
-from benchmarks.speed.stage import command, show_command
+from benchmarks.speed import floors
+from benchmarks.speed.figures import show
+from benchmarks.speed.stage import command
 
 History = Iterator[tuple[str, dict[str, float]]]  # each commit's values by name
 
@@ -17,6 +18,7 @@ def measure(folder: Path) -> None:
     cases = [
         ("wide CSV", _wide_csv, 100, 200),
         ("wide CSV", _wide_csv, 1000, 1000),
+        ("wide CSV", _wide_csv, 5000, 2000),
         ("wide CSV", _wide_csv, 50, 20_000),
         ("long CSV", _long_csv, 500, 2000),
         ("data.js", _data_js, 500, 2000),
@@ -24,13 +26,20 @@ def measure(folder: Path) -> None:
     for number, (kind, lines, series, commits) in enumerate(cases):
         with (folder / "history").open("w") as file:
             file.writelines(lines(_history(series, commits)))
-        where = ("--repo", "imported", "--data", f"store{number}")
-        size = f"{series:,} series x {commits:,} commits"
-        show_command(f"import of {kind}, {size}", partial(command, folder, "import", "history", *where))
+        data = folder / f"store{number}"
+        where = ("--repo", "imported", "--data", data)
+        cost = command(folder, "import", "history", *where)
+        parse = (floors.parsing_json if kind == "data.js" else floors.parsing_csv)("history")
+        insert = f"""INSERT INTO points SELECT 'bare', cityHash64(number % {series}),
+            cityHash64(intDiv(number, {series})), randCanonical() FROM numbers({series * commits})"""
+        floor = floors.python(
+            folder, parse, floors.querying(data, "a synced insert of as many points", insert)
+        )
+        show(f"import of {kind}, {series:,} series x {commits:,} commits", cost, floor)
         if commits <= 1000:
-            show_command(
-                "  backtest of 50 commits under 7 rules", partial(command, folder, "backtest", *where)
-            )
+            read = "SELECT series, submission, value FROM points WHERE repository = 'imported'"
+            floor = floors.python(folder, floors.querying(data, "a read of the points", read))
+            show("  backtest of 50 commits under 7 rules", command(folder, "backtest", *where), floor)
 
 
 def _history(series: int, commits: int) -> History:

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from benchgate.client.history import HistoryClient
-from benchgate.stats.evidence import Repeats
-from benchgate.store import Database, columns
 from benchgate.v1.trend_pb2 import Watch
-from benchmarks.speed.stage import Suite, seconds, serving, show, submit
+from benchmarks.speed import floors
+from benchmarks.speed.figures import Cost, Floor, rate_of, seconds, show
+from benchmarks.speed.stage import opened, serving
+from benchmarks.speed.suite import Suite, submit
 
 _RUNS = 200
 _WARM_UP_RUNS = 20  # enough for the watcher to load its detector, as it has in a server that is in use
@@ -23,36 +22,26 @@ def measure(folder: Path) -> None:
             submit(server.client, runs.pop(0))
         HistoryClient(server.client).scan(Watch(repository=suite.repository))
         server.settle()
-        taken = seconds(lambda: [submit(server.client, run) for run in runs])
-        judged = taken + seconds(server.settle)
-        memory = server.peak_memory()
+        stored = server.cost(lambda: [submit(server.client, run) for run in runs])
+        judged = Cost(stored.amount + seconds(server.settle), server.peak)
 
-    database = Database.embedded(folder / "clickhouse")
-    for (table,) in database.rows("SELECT DISTINCT table FROM system.parts WHERE active"):
-        database.command(f"OPTIMIZE TABLE {table.decode()} FINAL")
-    sizes = dict(
-        database.rows("SELECT table, sum(bytes_on_disk) FROM system.parts WHERE active GROUP BY table")
-    )
-    lasting = sum(size for table, size in sizes.items() if table != b"verdicts")
+    with opened(folder) as database:
+        for (table,) in database.rows("SELECT DISTINCT table FROM system.parts WHERE active"):
+            database.command(f"OPTIMIZE TABLE {table.decode()} FINAL")
+        sizes = dict(
+            database.rows("SELECT table, sum(bytes_on_disk) FROM system.parts WHERE active GROUP BY table")
+        )
+        floor = floors.inserts(database, _RUNS, _SERIES, 10)
+    rate = rate_of(_RUNS * _SERIES)
+    show("Ingest, runs of 1,000 results x 10 samples", stored, floor, unit=rate)
+    show("  until all are judged too", judged, floor, unit=rate)
+
     count = (_RUNS + _WARM_UP_RUNS) * _SERIES
-    floor = _RUNS * _SERIES / seconds(lambda: [_bare_insert(database) for _ in range(_RUNS)])
-    database.close()
-    show(
-        "Ingest, runs of 1,000 results x 10 samples",
-        f"{_RUNS * _SERIES / taken:,.0f}/s",
-        f"until all are judged too {_RUNS * _SERIES / judged:,.0f}/s; "
-        f"bare insert into one table {floor:,.0f}/s; peak {memory}",
-    )
-    show(
-        "Disk per result with 10 samples",
-        f"{lasting / count:.0f} B",
-        f"the samples alone are 80 B; verdicts add {sizes[b'verdicts'] / count:.0f} B until they expire",
-    )
-    show("Disk per point in the series table", f"{sizes[b'points'] / count:.1f} B", "the value alone is 8 B")
+    verdicts = f"verdicts add {_bytes(sizes.pop(b'verdicts') / count)} until they expire"
+    result, point = Cost(sum(sizes.values()) / count), Cost(sizes[b"points"] / count)
+    show("Disk per result with 10 samples", result, Floor("the samples alone", Cost(80)), verdicts, _bytes)
+    show("Disk per point in the series table", point, Floor("the value alone", Cost(8)), unit=_bytes)
 
 
-def _bare_insert(database: Database) -> None:
-    random = np.random.default_rng()
-    samples = Repeats(random.random(10 * _SERIES), np.arange(_SERIES + 1) * 10)
-    series = columns.numbers(random.integers(1 << 62, size=_SERIES), np.uint64)
-    database.insert("results", {"series": series, "samples": columns.lists(samples)})
+def _bytes(count: float) -> str:
+    return f"{count:.1f} B"

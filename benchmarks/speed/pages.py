@@ -1,16 +1,17 @@
 """How long each page takes to answer, for a large repository."""
 
-import os
-import socket
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import httpx
 
 from benchgate.client.history import HistoryClient
 from benchgate.v1.trend_pb2 import Watch
-from benchmarks.speed.stage import Suite, duration, seconds, serving, show, submit
+from benchmarks.speed import floors
+from benchmarks.speed.figures import duration, seconds, show
+from benchmarks.speed.stage import serving
+from benchmarks.speed.suite import Suite, submit
+from tests.support.cluster import free_port
 
 _BENCHMARKS, _COMMITS = 10_000, 1000
 _COMMITS_SINCE_SLOWDOWN = 20
@@ -49,23 +50,22 @@ def measure(folder: Path) -> None:
         "/api/series": ("api/series", own | {"name": suite.names[1]}),
         "/api/benchmark-results": ("api/benchmark-results", {"run_id": "proposed"}),
     }
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     # A new process, so that the first request reads everything from the store.
     with (
-        patch.dict(os.environ, BENCHGATE_HTTP=address),
-        serving(folder) as server,
+        serving(folder, BENCHGATE_HTTP=address) as server,
         httpx.Client(base_url=f"http://{address}", timeout=60, trust_env=False) as web,
     ):
 
-        def fetch(path: str, query: dict[str, str]) -> None:
-            web.get(path, params=query).raise_for_status()
+        def fetch(path: str, query: dict[str, str]) -> bytes:
+            return web.get(path, params=query).raise_for_status().content
 
         server.settle()
         for name, request in pages.items():
             first = seconds(partial(fetch, *request))
             show(
                 f"Page, {_BENCHMARKS:,} benchmarks x {_COMMITS:,} commits: {name}",
-                duration(seconds(partial(fetch, *request), repeats=9)),
+                server.cost(partial(fetch, *request), repeats=9),
+                floors.get(len(fetch(*request))),
                 f"first after a start {duration(first)}",
             )

@@ -6,17 +6,10 @@ from pathlib import Path
 from benchgate.client.history import HistoryClient
 from benchgate.v1.history_pb2 import ListBenchmarksRequest, ListSeriesRequest
 from benchgate.v1.trend_pb2 import Watch
-from benchmarks.speed.stage import (
-    Server,
-    Suite,
-    command,
-    duration,
-    seconds,
-    serving,
-    show,
-    show_command,
-    submit,
-)
+from benchmarks.speed import floors
+from benchmarks.speed.figures import Cost, Floor, seconds, show, usual
+from benchmarks.speed.stage import Server, command, opened, serving
+from benchmarks.speed.suite import Suite, submit
 from benchmarks.trend_speed import history, run_ruptures
 
 # ruptures takes each series alone, so its time for this many is scaled up.
@@ -25,46 +18,58 @@ _PEER_SERIES = 200
 
 def measure(folder: Path) -> None:
     for series, commits in [(1000, 100), (10_000, 1000)]:
-        suite = Suite(series)
-        with serving(folder / str(series)) as server:
+        suite, data = Suite(series), folder / str(series)
+        with serving(data) as server:
             suite.load(server.client, commits)
             HistoryClient(server.client).scan(Watch(repository=suite.repository))  # compiles the kernels
             server.settle()
+        with opened(data) as database:
+            run = floors.read_runs(database, suite.repository, 1)
+            one, tenth = (
+                floors.read_series(database, suite.repository, count) for count in (1, series // 10)
+            )
         # A new process, so that the scan reads everything from the store.
-        with serving(folder / str(series)) as server:
-            _measure_suite(server, suite, commits, folder)
+        with serving(data) as server:
+            _measure_scans(server, suite, commits, run)
+            _measure_reads(server, suite, folder, one, tenth)
 
 
-def _measure_suite(server: Server, suite: Suite, commits: int, folder: Path) -> None:
+def _measure_scans(server: Server, suite: Suite, commits: int, read_run: Floor) -> None:
     client, watch = HistoryClient(server.client), Watch(repository=suite.repository)
-    size = f"{len(suite.names):,} series x {commits:,} commits"
     values = history(commits, _PEER_SERIES, steps=0)
-    peer = seconds(partial(run_ruptures, values)) * len(suite.names) / _PEER_SERIES
+    peer = Cost(seconds(partial(run_ruptures, values)) * len(suite.names) / _PEER_SERIES)
     # Other settings make it a scan of everything.
-    full = seconds(
+    full = server.cost(
         partial(client.scan, Watch(repository=suite.repository, settings={"text": 'ignore = ["-"]'}))
     )
-    show(
-        f"Full scan after a start, {size}",
-        duration(full),
-        f"ruptures {duration(peer)}; peak {server.peak_memory()}",
-    )
+    work = f"Full scan after a start, {len(suite.names):,} series x {commits:,} commits"
+    show(work, full, Floor("ruptures' KernelCPD on such arrays in memory", peer))
     submit(server.client, suite.run(imported=True))
-    show("  after one more run", duration(seconds(partial(client.scan, watch))))
-    show("  with nothing new", duration(seconds(partial(client.scan, watch), repeats=9)))
-    one = ListSeriesRequest(watch=watch, name=suite.names[7])
-    show("  one series' history", duration(seconds(partial(client.series, one), repeats=21)))
-    page = ListBenchmarksRequest(watch=watch, search="case_1")
-    show("  a page of benchmarks, searched", duration(seconds(partial(client.benchmarks, page), repeats=9)))
+    scan = partial(client.scan, watch)
+    after_run, report = server.cost(scan), scan()
+    answer = floors.call(sum(each.ByteSize() for each in (report.summary, *report.findings)))
+    show("  after one more run", after_run, read_run + answer)
+    show("  with nothing new", server.cost(scan, repeats=9), answer)
 
-    def by_command(work: str, *words: str) -> None:
-        where = ("--server", server.address, "--repo", suite.repository)
-        show_command(work, lambda: command(folder, *words, *where), repeats=3)
 
-    by_command("  `benchgate scan`", "scan")
-    by_command("  `benchgate history`", "history", suite.names[7])
-    patterns = ["*/module1/*", "*/module2/*", "*/module3/*", "*/module4/*", "*/module5/*"]
-    results = f"{len(suite.names) * commits // 10:,} results"
-    show(f"  export of {results}", duration(seconds(lambda: sum(1 for _ in client.export(watch, patterns)))))
+def _measure_reads(server: Server, suite: Suite, folder: Path, read_one: Floor, read_tenth: Floor) -> None:
+    def by_command(*words: str) -> Cost:
+        return usual(
+            partial(command, folder, *words, "--server", server.address, "--repo", suite.repository), 3
+        )
+
+    client, watch = HistoryClient(server.client), Watch(repository=suite.repository)
+    start = floors.python(folder, floors.calling(), repeats=3)
+    show("  `benchgate scan`", by_command("scan"), start)
+    one = partial(client.series, ListSeriesRequest(watch=watch, name=suite.names[7]))
+    show("  one series' history", server.cost(one, repeats=21), read_one + floors.call(one().ByteSize()))
+    show("  `benchgate history`", by_command("history", suite.names[7]), start + read_one)
+    page = partial(client.benchmarks, ListBenchmarksRequest(watch=watch, search="case_1"))
+    show("  a page of benchmarks, searched", server.cost(page, repeats=9), floors.call(page().ByteSize()))
+
+    patterns = [f"*/module{number}/*" for number in range(1, 6)]
+    export = server.cost(lambda: sum(1 for _ in client.export(watch, patterns)))
+    floor = read_tenth + floors.call(sum(each.ByteSize() for each in client.export(watch, patterns)))
+    show("  export of a tenth of the results", export, floor)
     options = [f"--benchmark={each}" for each in patterns]
-    by_command("  the same by `benchgate export`", "export", "out.csv", *options)
+    show("  `benchgate export` of them", by_command("export", "out.csv", *options), start + floor)
