@@ -129,6 +129,7 @@ def test_an_acknowledgement_that_never_landed_excuses_nothing(main, client):
         (["restore", "job", "--commit", "c1"], "is not excluded"),
         (["history", "stead"], "they include steady0"),
         (["history", "steady0", "--metric", "bytes"], "it has time"),
+        (["export", "--benchmark", "stead"], "matches no benchmark"),
         (["scan", "--branch", "mian"], "its default branch is main"),
     ],
 )

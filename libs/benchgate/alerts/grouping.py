@@ -1,14 +1,20 @@
-"""Puts the findings that one commit caused into one alert. A finding never leaves its alert."""
+"""Puts the findings that one commit caused into one alert."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchgate.identity import hash64
+from benchgate.report.finding_words import is_apart
 from benchgate.store.alerts import StoredAlert
 from benchgate.v1 import trend_pb2 as pb
 
 # Among many series with a step, noise makes a few look like a ramp this short, in units of its slack.
 _STEP_LIKE_SLACKS = 3
+# A step of this many noise widths lies in its range, so one beside an alert's commit has a cause of its own.
+_CLEAR_WIDTHS = 6
+# Unless that commit moved this many series: then a wild result that misplaces one is the likelier.
+_CROWD = 5
 
 
 @dataclass(slots=True)
@@ -30,24 +36,25 @@ def group_findings(stored: Sequence[StoredAlert], findings: Sequence[pb.Finding]
     """The stored alerts with the findings that join them, and then the new ones. Every process gets the same."""
     by_id = {each.id: each for each in findings}
     groups = [
-        Group(alert.id, own, alert.open_seconds)
+        Group(alert.id, _staying(own), alert.open_seconds)
         for alert in stored
         if (own := [by_id[key] for key in alert.finding_ids if key in by_id])
     ]
-    grouped = {key for alert in stored for key in alert.finding_ids}
+    grouped = {each.id for group in groups for each in group.findings}
     news = [
         each
         for each in findings
         if each.id not in grouped and each.state == pb.FINDING_STATE_OPEN and not each.quiet
     ]
     causes = {group.id: common_cause(group.findings) for group in groups} if news else {}
-    # The most exact go first, so that a vague one cannot tie two commits together.
-    for finding in sorted(news, key=lambda each: (_length(each) + 2 * each.slack, each.id)):
+    votes = Counter(each.likeliest.commit for each in news)
+    # The most exact go first, so that a vague one cannot tie two commits together, and a crowd before its strays.
+    news.sort(key=lambda each: (_length(each), -votes[each.likeliest.commit], each.slack, each.id))
+    for finding in news:
         fitting = [
             group
             for group in groups
-            if _belongs(finding, group.findings[0], causes[group.id])
-            and not _holds_another_step(group, finding)
+            if _belongs(finding, group, causes[group.id]) and not _holds_another_step(group, finding)
         ]
         if fitting:
             nearest = min(
@@ -82,15 +89,39 @@ def common_cause(findings: Sequence[pb.Finding]) -> Cause:
     )
 
 
-def _belongs(finding: pb.Finding, founder: pb.Finding, cause: Cause) -> bool:
+def _belongs(finding: pb.Finding, group: Group, cause: Cause) -> bool:
+    founder = group.findings[0]
     if (finding.branch, finding.status) != (founder.branch, founder.status):
         return False
+    if all(each.state == pb.FINDING_STATE_WITHDRAWN for each in group.findings):
+        # After a force-push, other commits have its positions.
+        return finding.likeliest.commit == cause.likeliest.commit
     first = max(finding.earliest.position, cause.earliest.position)
     shared = min(finding.latest.position, cause.latest.position) - first + 1
     if _is_slow(finding) or _is_slow(founder):
         both = finding.kind == founder.kind == pb.FINDING_KIND_DRIFT
         return both and 2 * shared >= min(_length(finding), _length(founder))
-    return shared + max(finding.slack, founder.slack) > 0
+    if len(group.findings) >= _CROWD:
+        return shared + max(finding.slack, founder.slack) > 0
+    return shared + (0 if _is_clear(finding) else finding.slack) > 0
+
+
+def _staying(findings: list[pb.Finding]) -> list[pb.Finding]:
+    """One that joined while its range was wide leaves when it turns out to have another cause, which is news."""
+    founder = findings[0]
+    is_told_otherwise = any(each.bisected for each in findings)  # by an update
+    if len(findings) >= _CROWD or is_told_otherwise or not _is_clear(founder):
+        return findings
+    return [
+        each
+        for each in findings
+        if not (each.state == pb.FINDING_STATE_OPEN and _is_clear(each) and is_apart(each, founder))
+    ]
+
+
+def _is_clear(finding: pb.Finding) -> bool:
+    is_step = finding.kind == pb.FINDING_KIND_STEP and finding.state != pb.FINDING_STATE_WITHDRAWN
+    return is_step and abs(finding.after - finding.before) >= _CLEAR_WIDTHS * finding.noise
 
 
 def _holds_another_step(group: Group, finding: pb.Finding) -> bool:

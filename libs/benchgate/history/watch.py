@@ -15,7 +15,7 @@ from benchgate.settings import Settings, parse_settings
 from benchgate.v1.trend_pb2 import Scan, Watch
 
 # Raise this when the detectors or the watcher would answer differently, so that every history is scanned anew.
-WATCHER_VERSION = 1
+WATCHER_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class WatchPlan:
     settings: Settings
     detector: Detector
     is_trial: bool
+    watched_branches: list[str]  # the default one first
     inherited: int  # how many commits a release branch shares with the default branch
     blessings: list[PlacedBlessing]  # placed by position
     culprits: dict[str, str]  # commits by finding
@@ -74,13 +75,15 @@ def plan_watch(journal: Journal, watch: Watch) -> WatchPlan:
             f"{journal.repository} has no runs of a branch {branch!r}; its default branch is {journal.default_branch}"
         )
     trunk = set() if is_default else set(journal.graph.line(journal.tip(journal.default_branch), 1 << 62))
+    watched = watched_branches(journal)
     return WatchPlan(
         repository=journal.repository,
         branch=branch,
         line=line,
         settings=settings,
         detector=cast(Detector, detector),
-        is_trial=settings != own or detector != own.trend.detector or branch not in watched_branches(journal),
+        is_trial=settings != own or detector != own.trend.detector or branch not in watched,
+        watched_branches=watched,
         inherited=len(trunk.intersection(line.commits)),
         blessings=blessings_on(journal.decisions, line.commits, journal.history_at, settings),
         culprits={key: each.commit for key, each in journal.decisions.culprits.items()},

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Callable
 
-from benchgate.report.finding_words import describe_levels, describe_range, describe_size
+from benchgate.report.finding_words import describe_levels, describe_range, describe_size, is_apart
 from benchgate.report.scan_model import is_stop
 from benchgate.report.words import enum_word, printable
 from benchgate.v1 import alert_pb2 as pb
@@ -101,8 +101,9 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
             else f" ({quote(describe_levels(finding.before, finding.after, finding.unit))})"
         )
         fate = f": {_FATES[finding.state]}" if finding.state in _FATES else ""
+        place = f" at {quote(describe_range(finding))}" if is_apart(finding, alert) else ""
         lines.append(
-            f"• {quote(finding.name)} {quote(finding.metric)} {describe_size(finding)}{levels}{fate}"
+            f"• {quote(finding.name)} {quote(finding.metric)} {describe_size(finding)}{levels}{place}{fate}"
         )
     if alert.finding_count > _FINDINGS_SHOWN:
         lines.append(f"{alert.finding_count:,} series in all")

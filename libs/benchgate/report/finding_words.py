@@ -46,6 +46,10 @@ def describe_range(ranged: Ranged) -> str:
     return f"{short_commit(first.commit)} to {short_commit(last.commit)} ({commits})"
 
 
+def is_apart(one: Ranged, other: Ranged) -> bool:
+    return one.latest.position < other.earliest.position or other.latest.position < one.earliest.position
+
+
 def describe_size(finding: pb.Finding) -> str:
     if is_stop(finding):
         return "stopped reporting"

@@ -21,7 +21,7 @@ _UNDELIVERED = "{0} AND id NOT IN (SELECT event_id FROM deliveries WHERE {0} AND
 class LastEvent:
     sequence: int
     type: pb.EventType.ValueType
-    culprit: str
+    culprits: frozenset[str]
     unix_time: float
 
 
@@ -37,6 +37,12 @@ class Attempt:
 def outbox_key(subscription: pb.Subscription) -> str:
     """A subscription that is deleted and made again starts afresh."""
     return f"{subscription.name}@{subscription.create_time.ToMicroseconds()}"
+
+
+def culprits(alert: pb.Alert) -> set[str]:
+    """The commits that bisections have named. A wide range can hold several."""
+    named = {each.likeliest.commit for each in alert.findings if each.bisected}
+    return named | {alert.likeliest.commit} if alert.bisected else named
 
 
 class Outboxes:
@@ -55,7 +61,8 @@ class Outboxes:
         told: dict[str, dict[str, LastEvent]] = defaultdict(dict)
         for key, alert, sequence, word, culprit, time in rows:
             event_type = pb.EventType.Value(f"EVENT_TYPE_{word.decode().upper()}")
-            told[key.decode()][alert.decode()] = LastEvent(sequence, event_type, culprit.decode(), time / 1e6)
+            named = frozenset(culprit.decode().split())
+            told[key.decode()][alert.decode()] = LastEvent(sequence, event_type, named, time / 1e6)
         return told
 
     def add(self, events: Iterable[tuple[str, pb.AlertEvent]]) -> None:
@@ -67,7 +74,7 @@ class Outboxes:
                 "alert_id": each.alert.id,
                 "sequence": each.sequence,
                 "type": enum_word(pb.EventType, each.type),
-                "culprit": each.alert.likeliest.commit if each.alert.bisected else "",
+                "culprit": " ".join(sorted(culprits(each.alert))),
                 "created_at": each.create_time.ToMicroseconds() / 1e6,
                 "event": each.SerializeToString(),
             }

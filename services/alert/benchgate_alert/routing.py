@@ -10,7 +10,7 @@ from benchgate.alerts.grouping import Group
 from benchgate.identity import hash64
 from benchgate.patterns import matches_any
 from benchgate.report.scan_model import magnitude
-from benchgate.store.outboxes import LastEvent, outbox_key
+from benchgate.store.outboxes import LastEvent, culprits, outbox_key
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.trend_pb2 import Finding
 
@@ -29,6 +29,8 @@ def owed_events(
         wanted = [each for each in own if _is_wanted(subscription, each)]
         # An estimate that shrinks under the subscription's size has not resolved.
         findings = wanted if any(map(is_open, wanted)) or not last else own
+        if last and not findings and not any(map(is_open, group.findings)):
+            findings = group.findings  # they have another owner now, but the first was told that it is open
         if not findings or (last and last.type == pb.EVENT_TYPE_RESOLVED and not any(map(is_open, wanted))):
             continue
         if event_type := _news(board, group, findings, subscription, last):
@@ -51,8 +53,8 @@ def _is_owner(subscription: pb.Subscription, finding: Finding) -> bool:
 
 
 def _is_wanted(subscription: pb.Subscription, finding: Finding) -> bool:
-    kinds = subscription.kinds or USUAL_KINDS
-    return alert_kind(finding) in kinds and magnitude(finding) >= subscription.min_change_percent
+    is_large = magnitude(finding) >= subscription.min_change_percent
+    return alert_kind(finding) in (subscription.kinds or USUAL_KINDS) and is_large and not finding.quiet
 
 
 def _news(
@@ -77,9 +79,7 @@ def _news(
         return pb.EVENT_TYPE_RESOLVED
     if not audible:
         return None
-    if (
-        any(each.bisected for each in group.findings)
-        and board.alert(group, findings).likeliest.commit != last.culprit
-    ):
+    is_bisected = any(each.bisected for each in group.findings)
+    if is_bisected and not culprits(board.alert(group, findings)) <= last.culprits:
         return pb.EVENT_TYPE_UPDATED
     return pb.EVENT_TYPE_ACKNOWLEDGED if acknowledged_at > last.unix_time else None

@@ -71,7 +71,7 @@ class Ledger:
         return findings
 
     def _placed(self, old: pb.Finding, watched: Watched) -> pb.Finding | None:
-        """A copy with today's name and positions; None if its commits have left the line."""
+        """A copy with today's name, branch and positions; None if its commits have left the line."""
         line = self.plan.line
         positions = [
             line.positions.get(each.commit, -1) for each in (old.earliest, old.likeliest, old.latest)
@@ -79,7 +79,7 @@ class Ledger:
         if min(positions) < 0:
             return None
         finding = _copy(old)
-        finding.name = watched.measure.name
+        finding.name, finding.branch = watched.measure.name, self.plan.branch
         set_range(finding, line, *positions)
         return finding
 

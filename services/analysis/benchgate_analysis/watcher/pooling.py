@@ -63,15 +63,19 @@ def pooled_changes(watched: Watched) -> list[PooledChange]:
     """Oldest first."""
     groups: list[list[Sighting]] = []
     seen = [each for track in watched.tracks for each in sightings(track)]
-    for each in sorted(
-        seen, key=lambda each: (each.change.p_value, -each.track.count, each.track.series_ids)
-    ):
+    # The most exact go first, so that a vague one cannot tie itself to the wrong change.
+    for each in sorted(seen, key=lambda each: (each.latest - each.earliest, _doubt(each))):
         near = [group for group in groups if _may_join(each, group)]
         if near:
-            min(near, key=lambda group: abs(group[0].likeliest - each.likeliest)).append(each)
+            min(near, key=lambda group: _misfit(each, group[0])).append(each)
         else:
             groups.append([each])
-    return sorted((_together(group, watched) for group in groups), key=lambda change: change.likeliest)
+    pooled = (_together(sorted(group, key=_doubt), watched) for group in groups)
+    return sorted(pooled, key=lambda change: change.likeliest)
+
+
+def _doubt(seen: Sighting) -> tuple[object, ...]:
+    return seen.change.p_value, -seen.track.count, seen.track.series_ids
 
 
 def _may_join(seen: Sighting, group: list[Sighting]) -> bool:
@@ -82,6 +86,12 @@ def _may_join(seen: Sighting, group: list[Sighting]) -> bool:
         and (lead.change.size > 0) == (seen.change.size > 0)
         and all(each.track is not seen.track for each in group)
     )
+
+
+def _misfit(seen: Sighting, lead: Sighting) -> tuple[float, int]:
+    """A machine that runs rarely can span one step and touch the next. It has seen the one that it spans."""
+    shared = min(lead.latest, seen.latest) - max(lead.earliest, seen.earliest) + 1
+    return -max(shared, 0) / (lead.latest - lead.earliest + 1), abs(lead.likeliest - seen.likeliest)
 
 
 def _together(group: list[Sighting], watched: Watched) -> PooledChange:
@@ -96,16 +106,21 @@ def _together(group: list[Sighting], watched: Watched) -> PooledChange:
             min(each.latest for each in steps if each.earliest == earliest),
         )
     elif _widths(lead.track, lead.change) >= _WITNESS_WIDTHS:
+        since = max((each.latest for each in sightings(lead.track) if each.latest < earliest), default=0)
         for track in watched.tracks:
             if all(each.track is not track for each in steps):
-                earliest, latest = _witnessed(track, lead.change, earliest, latest)
+                earliest, latest = _witnessed(track, lead.change, since, earliest, latest)
     inside = [each.likeliest for each in steps if earliest <= each.likeliest <= latest]
     return PooledChange(group, earliest, min(inside, default=latest), latest)
 
 
-def _witnessed(track: Track, step: Step, earliest: int, latest: int) -> tuple[int, int]:
-    """A machine with too few points for a finding of its own can still say on which side a commit is."""
+def _witnessed(track: Track, step: Step, since: int, earliest: int, latest: int) -> tuple[int, int]:
+    """A machine with too few points for a finding of its own can still say on which side a commit is.
+
+    The step's old level began at `since`, so results from before that say nothing about it.
+    """
     positions, values = track.points()
+    positions, values = positions[positions >= since], values[positions >= since]
     start, end = np.searchsorted(positions, [earliest, latest]).tolist()
     if start == end:
         return earliest, latest

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from benchgate.history.levels import carried
 from benchgate.stats.evidence import Bools, Floats
 from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb
@@ -38,13 +39,21 @@ def has_come_back(finding: pb.Finding, watched: Watched) -> bool:
         if track.trend.unjudged:
             continue
         later = [each.change.after for each in sightings(track) if each.likeliest > finding.latest.position]
-        if any(_is_back(move, level, finding.noise) for level in later):
+        if any(_is_back(move, level, finding.noise) for level in [*later, *_levels_after(track, watched)]):
             return True
         # A young step can slip out of the fit for a commit or two, so the newest results must agree.
         newest = float(np.median(track.points()[1][-_NEWEST_POINTS:]))
         if _is_back(move, track.trend.level, finding.noise) and _is_back(move, newest, math.inf):
             return True
     return False
+
+
+def _levels_after(track: Track, watched: Watched) -> Iterator[float]:
+    """Where the track would stand after each change on the machines that have replaced its own."""
+    for other in watched.tracks:
+        if other.count and other.points()[0][0] > track.last:
+            seen = sorted(sightings(other), key=lambda each: each.likeliest)
+            yield from (carried(track.trend.level, seen[0].change.before, each.change.after) for each in seen)
 
 
 def only_repairs(improvement: pb.Finding, others: Sequence[pb.Finding]) -> bool:

@@ -159,9 +159,7 @@ class Watcher:
     def _scan(self, plan: WatchPlan, previous: Scan, wants_all: bool) -> Scan:
         from benchgate_analysis.watcher.scanning import scan_branch  # most embedded commands never scan
 
-        stored = {
-            each.id: each for each in self._findings.current(plan.repository) if each.branch == plan.branch
-        }
+        stored = {each.id: each for each in self._findings.current(plan.repository) if _is_own(plan, each)}
         scan, findings = scan_branch(self._store, plan, previous, list(stored.values()), wants_all)
         changed = [] if plan.is_trial else [each for each in findings if each != stored.get(each.id)]
         self._findings.put(changed, plan.journal_version)
@@ -170,6 +168,15 @@ class Watcher:
         for ids in in_parts(news, len):
             self._host.bus.publish(ChangeFound(repository=plan.repository, finding_ids=ids))
         return scan
+
+
+def _is_own(plan: WatchPlan, finding: Finding) -> bool:
+    """No scan would close the alerts of a branch that is no longer watched, so the default branch takes them.
+
+    Under a new name it carries them on, and otherwise it withdraws them, since their commits are not on it.
+    """
+    is_abandoned = finding.branch not in plan.watched_branches and not finding.quiet
+    return finding.branch == plan.branch or (is_abandoned and plan.branch == plan.watched_branches[0])
 
 
 def _gist(finding: Finding) -> tuple[object, ...]:

@@ -45,6 +45,8 @@ def _slow_rows(track: Track, finding: pb.Finding, move: pb.Move, start: int) -> 
         return slice(0)
     # A return that lasts is a step that the detector sees for itself.
     next_values = values[returns[0] :][:MIN_POINTS]
-    has_left_again = (np.abs(next_values - move.after) < np.abs(next_values - move.before)).any()
+    is_away = ~back[returns[0] :][:MIN_POINTS]
+    is_slow = np.abs(next_values - move.after) < np.abs(next_values - move.before)
+    has_left_again = is_slow.any() or (is_away[:-1] & is_away[1:]).any()  # the second may be a smaller step
     is_interlude = has_left_again or finding.state == pb.FINDING_STATE_TRANSIENT
     return slice(first, rows[returns[0]]) if is_interlude else slice(0)

@@ -1,14 +1,15 @@
 """Streams the results that count on a line."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from benchgate.errors import InvalidInput
 from benchgate.history.run_results import final_results
 from benchgate.history.watch import WatchPlan
 from benchgate.parts import in_parts
-from benchgate.patterns import matches_any
+from benchgate.patterns import select
 from benchgate.results import Results, Series, SeriesIds, group_into_runs
 from benchgate.stats.evidence import Ints
 from benchgate.store import Store
@@ -19,8 +20,9 @@ _COMMITS_PER_READ = 50
 _BYTES_PER_RESULT = 64  # besides its name
 
 
-def export(store: Store, plan: WatchPlan, patterns: Sequence[str]) -> Iterator[ExportResponse]:
+def export(store: Store, plan: WatchPlan, wanted: Sequence[str]) -> Iterator[ExportResponse]:
     line, catalog = plan.line, store.series.catalog(plan.repository)
+    names = _chosen({plan.settings.current_name(each.name) for each in catalog.values()}, wanted)
     series, batches = np.empty(0, np.uint64), list[tuple[Ints, ResultBatch]]()
     for start in range(0, len(line), _COMMITS_PER_READ):
         runs = [
@@ -32,7 +34,7 @@ def export(store: Store, plan: WatchPlan, patterns: Sequence[str]) -> Iterator[E
         for run in runs:
             results = final_results(run, stored, catalog)
             if not np.array_equal(series, results.series):  # most runs hold the same as the one before
-                series, batches = results.series, _describe(plan, catalog, results.series, patterns)
+                series, batches = results.series, _describe(plan, catalog, results.series, names)
             for rows, batch in batches:
                 own = run[0].run
                 response = ExportResponse(
@@ -45,14 +47,23 @@ def export(store: Store, plan: WatchPlan, patterns: Sequence[str]) -> Iterator[E
                 yield response
 
 
+def _chosen(names: set[str], wanted: Sequence[str]) -> set[str]:
+    chosen: set[str] = set()
+    for each in wanted:
+        if not (found := select(each, names)):
+            raise InvalidInput(f"{each!r} matches no benchmark; `benchgate history` lists them")
+        chosen |= found
+    return chosen or names
+
+
 def _describe(
-    plan: WatchPlan, catalog: Mapping[int, Series], series: SeriesIds, patterns: Sequence[str]
+    plan: WatchPlan, catalog: Mapping[int, Series], series: SeriesIds, names: Collection[str]
 ) -> list[tuple[Ints, ResultBatch]]:
     """Batches without values, and the rows that each is to hold."""
     by_environment: dict[int, list[tuple[str, Series, int]]] = defaultdict(list)
     for row, key in enumerate(series.tolist()):
         name = plan.settings.current_name(catalog[key].name)
-        if not patterns or matches_any(patterns, name):
+        if name in names:
             by_environment[catalog[key].environment_id].append((name, catalog[key], row))
     return [
         (
