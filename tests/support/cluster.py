@@ -2,13 +2,14 @@
 
 import asyncio
 import os
+import secrets
 import shutil
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from queue import Queue
 
 import nats
@@ -20,8 +21,13 @@ CLICKHOUSE_URL = os.environ.get("BENCHGATE_CLICKHOUSE_URL")
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """From below the ports that the system hands out, so that it stays free while its server restarts."""
+    while True:
+        with (
+            suppress(OSError),
+            socket.create_server(("127.0.0.1", 10_000 + secrets.randbelow(20_000))) as server,
+        ):
+            return server.getsockname()[1]
 
 
 def eventually(condition, seconds=60):
