@@ -1,8 +1,10 @@
 """cargo-bench-history's branch rule: a change is a value clear of all that the base now measures."""
 
 from dataclasses import replace
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from benchgate.policy_settings import BRANCH_RANGE_COMMITS
 from benchgate.stats import columns
@@ -27,9 +29,7 @@ _HALF_WIDTHS = 2
 
 def judge(evidence: Evidence) -> Judgement:
     levels = commit_levels(accepted_history(evidence), evidence.history_commit)[-BRANCH_RANGE_COMMITS:]
-    for series, size in enumerate(columns.count(levels).tolist()):
-        start = regime_start(levels[len(levels) - size :, series], evidence.absolute_floor[series])
-        levels[: len(levels) if start is None else len(levels) - size + start, series] = np.nan
+    levels = _current_regimes(levels, evidence.absolute_floor)
     lowest, level, highest = columns.quantiles(levels, 0, 0.5, 1)
     value = candidate_value(evidence)
 
@@ -53,6 +53,17 @@ def judge(evidence: Evidence) -> Judgement:
         (value < lowest - below) | (value > highest + above)
     )
     return replace(judgement, basis=np.where(too_small, Basis.BELOW_FLOOR, judgement.basis))
+
+
+# The search is most of this rule's time, and a backtest judges several candidates against each history.
+@cached(LRUCache(1), key=lambda levels, floors: (levels.tobytes(), floors.tobytes()), lock=Lock())
+def _current_regimes(levels: Floats, floors: Floats) -> Floats:
+    """With NaN before each series' current level."""
+    current = np.full(levels.shape, np.nan)
+    for series, first in enumerate((len(levels) - columns.count(levels)).tolist()):
+        if (start := regime_start(levels[first:, series], floors[series])) is not None:
+            current[first + start :, series] = levels[first + start :, series]
+    return current
 
 
 def regime_start(levels: Floats, absolute_floor: float) -> int | None:
