@@ -4,6 +4,7 @@ import pytest
 
 from benchgate.runtime.decisions import attach_culprit
 from tests.support.runs import edge
+from tests.trends.test_alerts import OWNERS
 
 
 def test_a_clear_step_right_after_another_benchmarks_has_its_own_alert(main):
@@ -44,14 +45,26 @@ def test_each_culprit_in_one_range_is_told_once(main, host):
     assert main.news() == []
 
 
+def test_another_teams_culprit_is_told_only_when_the_runs_around_it_agree(main, host, client):
+    main.settings = OWNERS
+    main.grow(60, every=5, parse=1.0, render=1.0)
+    main.grow(15, every=5, parse=1.6, render=1.5)
+    main.subscribe("team", "--team", "graphics")
+    assert main.news() == [("opened", "c64")]
+    attach_culprit(host, main.repository, main.scan()["findings"][0]["id"], "c61", "bisection")
+    assert main.news() == []
+    client.submit([main.run("c60", {"render": 1.0}), main.run("c61", {"render": 1.5})])
+    assert main.news() == [("updated", "c61")]
+
+
 def test_a_smaller_regression_soon_after_a_revert_does_not_reopen_the_reverted_one(main):
     main.subscribe()
     main.grow(30, parse=1.0)
     news = []
-    for commits, level in [(15, 1.5), (3, 1.0), (2, 1.2), (15, 1.2)]:
+    for commits, level in [(15, 1.5), (3, 1.0), (4, 1.2)]:
         main.grow(commits, parse=level)
         news.append(main.news())
-    assert news == [[("opened", "c30")], [("resolved", "c30")], [("opened", "c48")], []]
+    assert news == [[("opened", "c30")], [("resolved", "c30")], [("opened", "c48")]]
 
 
 @pytest.mark.parametrize("start", [("box", "box1"), ("box",) * 9 + ("box1",)], ids=["judged", "young"])

@@ -1,7 +1,5 @@
 """An open alert while its owner, its settings, its machine or its branch changes."""
 
-import pytest
-
 from tests.support.runs import edge
 from tests.trends.test_alerts import OWNERS, regress
 
@@ -29,14 +27,15 @@ def test_a_benchmark_that_has_become_report_only_alerts_no_new_subscriber(main):
     assert main.news() == []
 
 
-@pytest.mark.parametrize(("level", "news"), [(1.0, [("resolved", "c20")]), (1.2, [])])
-def test_a_repair_counts_on_the_machine_that_has_replaced_the_old_one(main, level, news):
+def test_a_repair_counts_on_the_machine_that_has_replaced_the_old_one(main):
     main.subscribe()
     regress(main, "parse")
     main.events()
     main.grow(12, ["box22"], parse=1.5)
-    main.grow(4, ["box22"], parse=level)
-    assert main.news() == news
+    main.grow(12, ["box22"], parse=1.2)
+    assert main.news() == []
+    main.grow(4, ["box22"], parse=1.0)
+    assert main.news() == [("resolved", "c20")]
 
 
 def test_a_renamed_default_branch_keeps_its_alerts(main, client):

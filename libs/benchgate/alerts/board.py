@@ -1,8 +1,9 @@
 """A repository's alerts as they stand: findings, with what people have said about them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from benchgate.alerts.grouping import Group, common_cause, group_findings
+from benchgate.alerts.grouping import Cause, Group, common_cause, group_findings
 from benchgate.links import page_url
 from benchgate.patterns import matches_any
 from benchgate.report.scan_model import is_stop, largest_first
@@ -44,8 +45,7 @@ class Board:
 
     def alert(self, group: Group, findings: Sequence[Finding]) -> pb.Alert:
         """The alert as it is seen by somebody who cares about these of its findings."""
-        # Other teams' findings help to place the cause, unless bisections have told them apart.
-        cause = common_cause(findings if any(each.bisected for each in findings) else group.findings)
+        cause = _cause(group, findings)
         shown = sorted(findings, key=lambda each: (not is_open(each), largest_first(each)))[:_FINDINGS_SHOWN]
         founder = group.findings[0]
         alert = pb.Alert(
@@ -69,6 +69,15 @@ class Board:
         )
         alert.open_time.FromMilliseconds(round(1000 * group.open_seconds))
         return alert
+
+
+def _cause(group: Group, findings: Sequence[Finding]) -> Cause:
+    """Other teams' findings help to place it, but their culprit counts only once these findings point at it."""
+    culprits = {each.likeliest.commit for each in group.findings if each.bisected}
+    if not culprits:
+        return common_cause(group.findings)
+    own = common_cause(findings)
+    return replace(own, bisected=own.earliest == own.latest and own.latest.commit in culprits)
 
 
 def is_open(finding: Finding) -> bool:

@@ -6,12 +6,12 @@ from benchgate.errors import InvalidInput
 from benchgate.history.decisions import blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan
-from benchgate.patterns import select
 from benchgate.report.words import short_commit
 from benchgate.results import Series
 from benchgate.runtime.decisions import sign
 from benchgate.v1.history_pb2 import BlessResponse, ExcludeResponse
 from benchgate.v1.records_pb2 import Blessing, Exclusion
+from benchgate_gate.history.naming import benchmarks_named
 
 _SHORTEST_PREFIX = 4  # git's
 _SHOWN = 5
@@ -33,10 +33,9 @@ def prepare_blessing(
     }
     chosen: set[str] = set()
     names: set[str] = set()
+    scope = " with that metric and testbed" if blessing.metric or blessing.testbed else ""
     for wanted in blessing.names:
-        if not (found := select(wanted, (name for name, _, _ in measured))):
-            scope = " with that metric and testbed" if blessing.metric or blessing.testbed else ""
-            raise InvalidInput(f"{wanted!r} matches no benchmark{scope}; `benchgate history` lists them")
+        found = benchmarks_named(wanted, (name for name, _, _ in measured), scope)
         chosen |= found
         names |= {wanted} if "*" in wanted else found
     blessing.names[:] = sorted(names)

@@ -5,16 +5,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from benchgate.errors import InvalidInput
 from benchgate.history.run_results import final_results
 from benchgate.history.watch import WatchPlan
 from benchgate.parts import in_parts
-from benchgate.patterns import select
 from benchgate.results import Results, Series, SeriesIds, group_into_runs
 from benchgate.stats.evidence import Ints
 from benchgate.store import Store
 from benchgate.v1.history_pb2 import ExportResponse
 from benchgate.v1.ingest_pb2 import ResultBatch
+from benchgate_gate.history.naming import benchmarks_named
 
 _COMMITS_PER_READ = 50
 _BYTES_PER_RESULT = 64  # besides its name
@@ -22,7 +21,8 @@ _BYTES_PER_RESULT = 64  # besides its name
 
 def export(store: Store, plan: WatchPlan, wanted: Sequence[str]) -> Iterator[ExportResponse]:
     line, catalog = plan.line, store.series.catalog(plan.repository)
-    names = _chosen({plan.settings.current_name(each.name) for each in catalog.values()}, wanted)
+    known = {plan.settings.current_name(each.name) for each in catalog.values()}
+    names = {name for each in wanted for name in benchmarks_named(each, known)} or known
     series, batches = np.empty(0, np.uint64), list[tuple[Ints, ResultBatch]]()
     for start in range(0, len(line), _COMMITS_PER_READ):
         runs = [
@@ -45,15 +45,6 @@ def export(store: Store, plan: WatchPlan, wanted: Sequence[str]) -> Iterator[Exp
                 )
                 _add_values(response.results, results, rows)
                 yield response
-
-
-def _chosen(names: set[str], wanted: Sequence[str]) -> set[str]:
-    chosen: set[str] = set()
-    for each in wanted:
-        if not (found := select(each, names)):
-            raise InvalidInput(f"{each!r} matches no benchmark; `benchgate history` lists them")
-        chosen |= found
-    return chosen or names
 
 
 def _describe(
