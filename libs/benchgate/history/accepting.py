@@ -1,7 +1,7 @@
 """What an acknowledgement records of the rows that it accepts, and what those records add up to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from benchgate.history.levels import carried, reference
@@ -16,6 +16,15 @@ class Accepted(NamedTuple):
     change: AcceptedChange
 
 
+class Placed(NamedTuple):
+    """An accepted move, as it bears on one row or finding."""
+
+    accepted: Accepted
+    value: float  # what was accepted, or less where the change was repaired since
+    distance: int  # how far back the change came in
+    is_spent: bool  # the level already holds it
+
+
 def accepted_changes(
     rows: Iterable[Row], vanished: Iterable[Vanished], environments: Mapping[int, Environment]
 ) -> list[AcceptedChange]:
@@ -24,8 +33,9 @@ def accepted_changes(
             name=row.name,
             metric=row.metric,
             environment=environments[row.environment_id],
-            baseline=row.accepted_level if row.HasField("accepted_level") else reference(row),
+            baseline=row.base_level if row.HasField("base_level") else reference(row),
             value=row.value,
+            unmeasured_commits=0 if row.HasField("base_level") else row.baseline_lag,
         )
         for row in rows
     ]
@@ -48,22 +58,41 @@ def accepts_removal(accepted: Accepted, metric: str) -> bool:
 
 
 def moves_of(accepted: Iterable[Accepted], metric: str, environment: Environment) -> list[Accepted]:
-    """One for each acknowledgement. It may hold the series from several machines, and then this one's wins."""
-    moves: dict[tuple[int, int], Accepted] = {}
+    """The newest for each pull request. It may hold the series from several machines, and then this one's wins."""
+    moves: dict[int, Accepted] = {}
     for each in accepted:
         given, change = each
+        if change.removal or change.metric != metric or not same_context(change.environment, environment):
+            continue
         # One that was read back from a comment may be there twice: as it was given, and as it was merged.
-        key = (given.create_time.ToNanoseconds(), given.revision.pull_request)
-        is_of_series = (
-            not change.removal and change.metric == metric and same_context(change.environment, environment)
-        )
-        if is_of_series and (key not in moves or change.environment.id == environment.id):
+        key = given.revision.pull_request or given.create_time.ToNanoseconds()
+        is_newer = key not in moves or moves[key].acknowledgement.create_time != given.create_time
+        if is_newer or change.environment.id == environment.id:
             moves[key] = each
     return list(moves.values())
 
 
-def accepted_level(level: float, moves: Iterable[Accepted]) -> float:
-    """Each move starts where the earlier ones ended, so they multiply."""
-    for _, change in moves:
-        level = carried(level, change.baseline, change.value)
+def accepted_level(
+    level: float,
+    moves: Iterable[Placed],
+    overlap: Callable[[Accepted, Accepted], bool],
+    lower_is_better: bool,
+) -> float:
+    """Moves multiply, but what two of them both took in counts once, for the change that came in first."""
+    worst = max if lower_is_better else min
+
+    def order(move: Placed) -> tuple[bool, int, float]:
+        size = abs(carried(level, move.accepted.change.baseline, move.value) - level)
+        return (not move.is_spent, -move.distance, size)
+
+    own: list[tuple[Placed, float]] = []  # each with the level from which it is its own doing
+    for move in sorted(moves, key=order):
+        start = move.accepted.change.baseline
+        for earlier, earlier_start in own:
+            if overlap(earlier.accepted, move.accepted):
+                start = carried(start, earlier_start, worst(earlier_start, earlier.value))
+        own.append((move, start))
+    for move, start in own:
+        if not move.is_spent:
+            level = carried(level, start, worst(start, move.value))
     return level

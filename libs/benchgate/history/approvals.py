@@ -4,116 +4,133 @@ An acknowledgement covers a row when its change lies between the row's baseline 
 Once the baseline holds the change it is spent, so it cannot excuse a second regression.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
-from benchgate.history.accepting import Accepted, accepted_by_name, accepted_level, accepts_removal, moves_of
-from benchgate.history.changes import describe_change, own_commits, pushes_since
-from benchgate.history.edits import holds_most
+from benchgate.history.accepting import (
+    Accepted,
+    Placed,
+    accepted_by_name,
+    accepted_level,
+    accepts_removal,
+    moves_of,
+)
+from benchgate.history.changes import describe_change
 from benchgate.history.journal import Journal
-from benchgate.history.landings import Landings
-from benchgate.history.levels import reference, would_block
+from benchgate.history.levels import carried, explains, reference, would_block
+from benchgate.history.placement import IN_CANDIDATE, Placement
 from benchgate.history.plan import Plan
-from benchgate.v1.records_pb2 import Acknowledgement, Revision
-from benchgate.v1.verdict_pb2 import Approval, Row, Vanished
+from benchgate.history.stacks import Stacks
+from benchgate.identity import same_context
+from benchgate.v1 import verdict_pb2 as pb
+from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.verdict_pb2 import Approval, BaseEstimate, Row, Vanished
 
-_IN_CANDIDATE = -1
-_REBASED_COMMITS = 100  # the first commits of a change that was merged by rebasing may be in the baseline
+RowsOf = Callable[[Revision, str], Iterable[Row]]  # a benchmark's rows in the verdict on another push
+
+
+class _View(NamedTuple):
+    """What merged changes' runs say of the base, and the accepted moves that come on top of that."""
+
+    base: BaseEstimate
+    moves: list[Placed]
+
+    def merged(self) -> "_View":
+        return _View(self.base, [each for each in self.moves if each.distance != IN_CANDIDATE])
 
 
 class Approvals:
-    def __init__(self, journal: Journal, plan: Plan, longest_lag: int) -> None:
+    def __init__(self, journal: Journal, plan: Plan, longest_lag: int, rows_of: RowsOf) -> None:
         self._journal = journal
         self._plan = plan
-        self._longest_lag = longest_lag
-        self._distances: dict[int, int | None] = {}
+        self._rows_of = rows_of
+        self._placement = Placement(journal, plan, longest_lag)
+        self._stacks = Stacks(journal)
 
     def applied_to(self, row: Row) -> Row:
-        """A copy with what has been accepted of it, or the row itself if nothing has."""
-        environment = self._plan.environments[row.environment_id]
-        moves = moves_of(self._covering(row.name, row.baseline_lag), row.metric, environment)
-        if not moves:
-            return row
-        level = accepted_level(reference(row), moves)
-        applied = Row(
-            accepted_level=level, approval=None if would_block(row, level) else _approval(moves[-1])
-        )
-        applied.MergeFrom(row)
+        """A copy of a row that is worse, with what has been accepted of it."""
+        applied = Row()
+        applied.CopyFrom(row)
+        known, claimed = (_View(base, self._moves(row, base)) for base in (row.known_base, row.claimed_base))
+        covering = [each for each in known.moves if not each.is_spent]
+        if (
+            claimed.base.commits
+            or known.base.commits
+            or any(each.distance != IN_CANDIDATE for each in covering)
+        ):
+            worst = max if row.lower_is_better else min
+            applied.base_level = worst(self._level(row, each.merged()) for each in (known, claimed))
+
+        is_accepted = bool(covering) and not would_block(row, self._level(row, known))
+        claimed_level = self._level(row, claimed)
+        if is_accepted and not would_block(row, claimed_level):
+            applied.approval.CopyFrom(_approval(covering[-1].accepted))
+        elif is_accepted or (_bears_out_claim(row) and explains(row, claimed_level)):
+            applied.status, applied.reason = pb.STATUS_INSUFFICIENT, pb.REASON_BASELINE_OUTDATED
         return applied
 
     def for_removal(self, vanished: Vanished) -> Approval | None:
-        covering = self._covering(vanished.name, vanished.baseline_lag)
-        removals = [each for each in covering if accepts_removal(each, vanished.metric)]
+        removals = [
+            each
+            for each, distance in self._held(self._by_name.get(vanished.name, ()))
+            if distance < vanished.baseline_lag and accepts_removal(each, vanished.metric)
+        ]
         return _approval(removals[-1]) if removals else None
 
-    def _covering(self, name: str, baseline_lag: int) -> list[Accepted]:
-        return [
+    def _level(self, row: Row, view: _View) -> float:
+        level = view.base.level if view.base.commits else reference(row)
+        return accepted_level(level, view.moves, self._stacks.overlap, row.lower_is_better)
+
+    def _moves(self, row: Row, base: BaseEstimate) -> list[Placed]:
+        """Those that cover the row, and the spent ones that they took in."""
+        environment = self._plan.environments[row.environment_id]
+        named = (each for each, _ in self._held(self._by_name.get(row.name, ())))
+        held = list(self._held(moves_of(named, row.metric, environment)))
+        covering = [
             each
-            for each in self._by_name.get(name, ())
-            if (distance := self._distance(each.acknowledgement)) is not None and distance < baseline_lag
+            for each, distance in held
+            if distance < row.baseline_lag
+            if not any(push.commit in base.commits for push in self._placement.pushes(each.acknowledgement))
+        ]
+        return [
+            Placed(each, self._still_shown(each, row), distance, is_spent=each not in covering)
+            for each, distance in held
+            if each in covering or any(self._stacks.overlap(each, other) for other in covering)
         ]
 
-    def _distance(self, acknowledgement: Acknowledgement) -> int | None:
-        """How far behind the base the acknowledged change came in; None if the candidate lacks it."""
-        if id(acknowledgement) not in self._distances:
-            self._distances[id(acknowledgement)] = self._place(pushes_since(self._journal, acknowledgement))
-        return self._distances[id(acknowledgement)]
+    def _still_shown(self, accepted: Accepted, row: Row) -> float:
+        """A change that was repaired excuses others for no more than its own check went on to show."""
+        given, change = accepted
+        push = self._placement.later_push(given)
+        shown = [
+            carried(change.baseline, _base_of(each), each.value)
+            for each in (self._rows_of(push, row.name) if push else ())
+            if each.metric == row.metric and each.HasField("baseline") and each.HasField("value")
+            if same_context(self._journal.environments[each.environment_id], change.environment)
+        ]
+        best, worst = (min, max) if row.lower_is_better else (max, min)
+        return best(change.value, worst(shown, default=change.value))
 
-    def _place(self, pushes: Sequence[Revision]) -> int | None:
-        revision = self._plan.revision
-        is_own = revision.pull_request and any(each.pull_request == revision.pull_request for each in pushes)
-        if not (is_own or self._holds(pushes)):
-            return None
-        # Few acknowledgements come this far, and only for those is the line searched to where they began.
-        target = Landings(self._journal.graph, self._line, max(map(self._unsearched.began, pushes)))
-        landing = target.of_change(pushes)
-        # Most of an open pull request may have landed in another one, without the part that is slow.
-        if not landing or (is_own and not landing.is_sure):
-            return _IN_CANDIDATE
-        return None if target.is_reverted(landing) else landing.newest
-
-    def _holds(self, pushes: Sequence[Revision]) -> bool:
-        revision, landing = self._plan.revision, self._recent.of_change(pushes)
-        if (landing and landing.is_sure) or any(_is_same(revision, each) for each in pushes):
-            return True
-        if not (landing or any(holds_most(revision.edit_sample, each.edit_sample) for each in pushes)):
-            return False
-        # Two branches that were cut from a third have its edits in common, and neither holds the other.
-        commits = (commit.id for each in pushes for commit in own_commits(self._journal.graph, each))
-        return self._is_merged or set(self._own).isdisjoint(commits)
-
-    @property
-    def _is_merged(self) -> bool:
-        return self._plan.is_on_history_branch or self._plan.revision.merge_queue
-
-    @cached_property
-    def _own(self) -> list[str]:
-        return self._journal.graph.side_branch(self._plan.revision.commit, set(self._line)).commits
+    def _held(self, accepted: Iterable[Accepted]) -> Iterator[tuple[Accepted, int]]:
+        for each in accepted:
+            if (distance := self._placement.distance(each.acknowledgement)) is not None:
+                yield each, distance
 
     @cached_property
     def _by_name(self) -> dict[str, list[Accepted]]:
         return accepted_by_name(self._journal.acknowledgements, self._plan.settings)
 
-    @cached_property
-    def _line(self) -> list[str]:
-        return self._journal.graph.line(self._plan.revision.base_commit)
 
-    @cached_property
-    def _unsearched(self) -> Landings:
-        """The target's line alone: the base of a stacked change may be among the candidate's own commits."""
-        return Landings(self._journal.graph, self._line, 0)
-
-    @cached_property
-    def _recent(self) -> Landings:
-        """The candidate's own commits, and the target's back to the oldest baseline."""
-        depth = len(self._own) + self._longest_lag + _REBASED_COMMITS
-        unmerged = 0 if self._is_merged else len(self._own)
-        return Landings(self._journal.graph, self._own + self._line, depth, unmerged=unmerged)
+def _bears_out_claim(row: Row) -> bool:
+    """Otherwise one huge figure from a fork would put every other change's regression in doubt."""
+    return bool(row.claimed_base.commits) and (
+        abs(row.claimed_base.level - row.baseline) <= 2 * abs(row.value - row.baseline)
+    )
 
 
-def _is_same(revision: Revision, push: Revision) -> bool:
-    is_same_tree = (revision.commit, revision.diff_hash) == (push.commit, push.diff_hash)
-    return is_same_tree or (bool(push.patch_id) and revision.patch_id == push.patch_id)
+def _base_of(row: Row) -> float:
+    return row.claimed_base.level if row.claimed_base.commits else row.baseline
 
 
 def _approval(accepted: Accepted) -> Approval:

@@ -4,6 +4,9 @@ import math
 
 from benchgate.v1.verdict_pb2 import Row
 
+# A limit may be wide only because the series was lately at another level. That room is not carried elsewhere.
+_WIDEST_ROOM = 1.8
+
 
 def carried(level: float, before: float, after: float) -> float:
     """Where `level` stands after a change that moved `before` to `after`. Zero has no ratio, so it adds."""
@@ -19,7 +22,17 @@ def _is_beyond(row: Row, value: float, than: float) -> bool:
     return not math.isclose(value, than) and (value > than) == row.lower_is_better
 
 
-def would_block(row: Row, level: float) -> bool:
-    """Whether a regressed row would still be one if its baseline stood at `level`."""
+def limit_at(row: Row, level: float) -> float:
+    """The row's limit if its baseline stood at `level`."""
     limit = carried(row.limit, reference(row), level) if row.HasField("limit") else level
-    return _is_beyond(row, row.value, level) and _is_beyond(row, row.value, limit)
+    return limit if row.rule or level <= 0 else min(max(limit, level / _WIDEST_ROOM), level * _WIDEST_ROOM)
+
+
+def would_block(row: Row, level: float) -> bool:
+    return _is_beyond(row, row.value, level) and _is_beyond(row, row.value, limit_at(row, level))
+
+
+def explains(row: Row, level: float) -> bool:
+    """A base at `level` has made at least half of a worse row's move, and the rest would not block."""
+    move = row.value - reference(row)
+    return (level - reference(row)) * move >= move**2 / 2 and not would_block(row, level)

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, islice
 
 from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.changes import describe_change
+from benchgate.history.edits import holds_most
 from benchgate.history.journal import Journal
 from benchgate.history.landings import Landings, pull_request_of
+from benchgate.history.stacks import own_marks
 from benchgate.identity import comparable
-from benchgate.v1.records_pb2 import Revision, Submission
+from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Commit, Revision, Submission
 
 _UNMEASURED_COMMITS = 100
 # Without a number or a merge commit, a change is looked for among those that forked this recently.
@@ -20,6 +24,8 @@ _FORKED_UPLOADS = 300
 class MergedChange:
     runs: MeasuredCommit  # at the distance of the commit that it became
     base_distance: int
+    is_trusted: bool  # False for the runs of a fork or a pull-request token
+    stacked_on: tuple[int, ...]  # the distances of what its runs held, though that landed after its base
 
 
 def merged_changes(
@@ -29,16 +35,54 @@ def merged_changes(
     lag = min(_UNMEASURED_COMMITS, max((_lag(each, window) for each in candidate), default=0))
     if not lag:
         return []
-    landings = Landings(journal.graph, line, lag)
-    merged = {}
-    for push in {each.commit: each for each in _proposals(journal, line, lag)}.values():
-        # Runs of the line's own commits are in the window.
-        if push.commit in landings.distances or not (runs := journal.history_at(push.commit)):
-            continue
-        if (landing := landings.of_exactly(push)) and not landings.is_reverted(landing):
-            change = MergedChange(MeasuredCommit(push.commit, landing.newest, runs), landings.began(push))
-            merged[landing.newest] = change
-    return [merged[distance] for distance in sorted(merged, reverse=True)]
+    graph, landings = journal.graph, Landings(journal.graph, line, lag)
+    describe = cache(lambda commit: graph.get(commit) or Commit(id=commit))
+    changes, marks = [], dict[int, set[str]]()
+    for distance, push in sorted(_landed(journal, landings, line, lag).items(), reverse=True):
+        base = landings.began(push)
+        marks[distance] = own = own_marks(graph, push, set(line[base : base + _FORKED_WITHIN_COMMITS]))
+        stacked_on = tuple(
+            earlier
+            for earlier in range(distance + 1, min(base, lag + _FORKED_WITHIN_COMMITS))
+            if not own.isdisjoint(marks.get(earlier, ())) or _holds(push, own, describe(line[earlier]))
+        )
+        runs = MeasuredCommit(push.commit, distance, _runs_of(journal, push))
+        changes.append(MergedChange(runs, base, not push.from_fork, stacked_on))
+    return changes
+
+
+def _landed(journal: Journal, landings: Landings, line: Sequence[str], lag: int) -> dict[int, Revision]:
+    """By distance, the pushes that landed as they were measured."""
+    landed = []
+    for push in {(each.commit, each.from_fork): each for each in _proposals(journal, line, lag)}.values():
+        is_in_window = push.commit in landings.distances and not push.from_fork
+        landing = None if is_in_window or not _runs_of(journal, push) else landings.of_exactly(push)
+        if landing and not landings.is_reverted(landing):
+            landed.append((landing, push))
+    # Trusted runs win, and of a change that was merged by rebasing, the last push.
+    landed.sort(key=lambda each: (not each[1].from_fork, -each[0].newest))
+    last = {(landing.oldest, describe_change(push)): push for landing, push in landed}
+    return {
+        landing.newest: push
+        for landing, push in landed
+        if push is last[landing.oldest, describe_change(push)]
+    }
+
+
+def _runs_of(journal: Journal, push: Revision) -> list[Submission]:
+    if not push.from_fork:
+        return journal.history_at(push.commit)
+    # What a sender says of which change it is holds for that sender's runs alone.
+    return [
+        each
+        for each in journal.at_commit(push.commit)
+        if each.run.revision == push and each.run.paired_side != PAIRED_SIDE_BASE
+    ]
+
+
+def _holds(push: Revision, marks: set[str], commit: Commit) -> bool:
+    is_marked = not marks.isdisjoint((commit.id, commit.patch_id, *commit.parents[1:]))
+    return is_marked or holds_most(push.edit_sample, commit.edit_sample)
 
 
 def _lag(submission: Submission, window: Sequence[MeasuredCommit]) -> int:
@@ -65,4 +109,4 @@ def _proposals(journal: Journal, line: Sequence[str], lag: int) -> Iterator[Revi
     forked = (each for commit in line[: lag + _FORKED_WITHIN_COMMITS] for each in journal.forked_from(commit))
     uploads = chain(islice(forked, 0 if all(named) else _FORKED_UPLOADS), *named)
     revisions = (each.run.revision for each in uploads)
-    return (each for each in revisions if not (each.diff_hash or each.from_fork))
+    return (each for each in revisions if not each.diff_hash)

@@ -69,7 +69,15 @@ class Plan:
             [each.id for each in self.candidate],
             [each.id for each in self.paired_base],
             [(measured.distance, [each.id for each in measured.submissions]) for measured in self.window],
-            [(each.runs.distance, [run.id for run in each.runs.submissions]) for each in self.merged],
+            [
+                (
+                    each.runs.distance,
+                    each.base_distance,
+                    each.stacked_on,
+                    [run.id for run in each.runs.submissions],
+                )
+                for each in self.merged
+            ],
             [each.identity for each in self.blessings],
         )
         return hashlib.blake2b(repr(inputs).encode(), digest_size=16).hexdigest()

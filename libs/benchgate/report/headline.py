@@ -9,6 +9,8 @@ from benchgate.report.words import count_of, enum_word, percent, short_commit
 from benchgate.v1 import gate_pb2, verdict_pb2
 from benchgate.v1.verdict_pb2 import Overall, Row
 
+_PAIRING = "`benchgate run --paired -- CMD` settles it"
+
 
 def status_word(report: Report) -> str:
     return enum_word(gate_pb2.CheckStatus, report.summary.status)
@@ -21,9 +23,11 @@ def headline(report: Report) -> str:
         row.status == verdict_pb2.STATUS_REGRESSED and row.HasField("approval") for row in report.rows
     )
     metrics = sum(bool(each.metric) for each in report.vanished)
+    is_unsure = any(map(may_be_inherited, report.rows[: coverage.regressed]))
     counts = [
         (coverage.suspects, "unconfirmed suspect", " (`benchgate run -- CMD` settles it)"),
-        (coverage.blocking, "regression", ""),
+        (coverage.outdated, "outdated baseline", f" ({_PAIRING})"),
+        (coverage.blocking, "regression", f" (the base is unmeasured: {_PAIRING})" if is_unsure else ""),
         (accepted, "acknowledged regression", ""),
         (coverage.regressed - coverage.blocking - accepted, "report-only regression", ""),
         (coverage.errored, "failed result", ""),
@@ -32,18 +36,25 @@ def headline(report: Report) -> str:
         (metrics, "vanished metric", ""),
     ]
     parts = [count_of(count, noun) + remark for count, noun, remark in counts if count]
-    is_clear = not (coverage.regressed or coverage.suspects or coverage.acknowledged or summary.problems)
+    is_open = coverage.suspects or coverage.outdated
+    is_clear = not (coverage.regressed or is_open or coverage.acknowledged or summary.problems)
     if coverage.judged and is_clear:
         parts.insert(0, "no regressions")
     if report.rows and not coverage.judged and summary.store_empty and not summary.paired:
         parts.append("the store holds no earlier results")
-    elif summary.status == gate_pb2.CHECK_STATUS_SKIPPED and not coverage.suspects:
+    elif summary.status == gate_pb2.CHECK_STATUS_SKIPPED and not is_open:
         reasons = Counter(row.reason for row in report.rows)
         why = enum_word(verdict_pb2.Reason, reasons.most_common(1)[0][0]) if reasons else "all ignored"
         parts.append(f"nothing could be judged ({why.replace('_', ' ')})")
     if summary.problems and not parts:
         parts.append(enum_word(gate_pb2.ProblemKind, summary.problems[0].kind).replace("_", " "))
     return f"{', '.join(parts)}; judged {coverage.judged:,} of {coverage.total:,}"
+
+
+def may_be_inherited(row: Row) -> bool:
+    """It blocks against an older commit than the base, so the target branch may have done it."""
+    blocks = row.status == verdict_pb2.STATUS_REGRESSED and not (row.HasField("approval") or row.report_only)
+    return blocks and row.baseline_lag > 0 and row.rule != "static"
 
 
 def describe_overall(overall: Overall) -> str:

@@ -29,9 +29,16 @@ REASONS: dict[int, str] = {
     pb.REASON_OTHER_UNIT: "Ancestors measured it in another unit or direction. "
     "It is judged again once the target branch uses this one.",
     pb.REASON_BASELINE_FAILED: "It failed on the target branch. It is judged again once it succeeds there.",
-    pb.REASON_BASELINE_OUTDATED: "The target branch has itself moved this far since the baseline, so this "
-    "change is not blamed. Measure the base commit, or use `benchgate run --paired`.",
+    pb.REASON_BASELINE_OUTDATED: "The target branch seems to have moved since the baseline, so what this "
+    "change did is not known. Measure the base commit, or use `benchgate run --paired`.",
+    pb.REASON_GAIN_UNDONE: "Worse than a gain that was merged after the target branch was last measured. "
+    "The baseline shown includes that gain.",
 }
+
+UNMEASURED_BASE = (
+    "Unmeasured commits of the target branch may be the cause. To tell, measure the base commit, "
+    "or use `benchgate run --paired`."
+)
 
 LAG_REASONS: dict[int, str] = {
     pb.LAG_REASON_NOT_MEASURED: "newer commits were not measured",

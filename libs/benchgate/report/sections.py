@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from benchgate.report.headline import detectable_percent
+from benchgate.report.headline import detectable_percent, may_be_inherited
 from benchgate.report.model import Report
-from benchgate.report.reasons import REASONS
+from benchgate.report.reasons import REASONS, UNMEASURED_BASE
 from benchgate.report.words import amount, describe_move, enum_word, factor, percent
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment
@@ -38,6 +38,7 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
         cells = [_cells(row, labels) for row in rows[:limit]]
         remarks = [REASONS[reason] for reason in dict.fromkeys(row.reason for row in rows[:limit])]
         if rank == 0:
+            remarks += [UNMEASURED_BASE] if any(map(may_be_inherited, rows)) else []
             names = list(dict.fromkeys(row.name for row in rows))
             named = shlex.join(names if len(names) <= _NAMES_IN_COMMAND else ["*"])
             remarks.append(f'If it is intended: `benchgate ack {named} --reason "..."`')
@@ -65,6 +66,8 @@ def _heading(row: Row) -> tuple[int, str]:
     if is_suspect:
         return 2, "Unconfirmed"
     reason = enum_word(pb.Reason, row.reason).replace("_", " ")
+    if row.reason == pb.REASON_BASELINE_OUTDATED and not row.report_only:
+        return 2, f"Not judged: {reason}"
     headings = {
         pb.STATUS_REGRESSED: (0, "Regressed"),
         pb.STATUS_ERRORED: (1, "Failed"),

@@ -1,7 +1,12 @@
 """Lets calls sleep until the bus has news of their repository."""
 
+import time
 from collections import Counter
+from collections.abc import Iterator
 from threading import Condition
+
+# When no news comes, a request or its answer may have been lost, so the caller looks and asks again.
+ASK_AGAIN_SECONDS = 2.0
 
 
 class SignalBoard:
@@ -24,6 +29,15 @@ class SignalBoard:
         """Whether there was news since `mark`."""
         with self._changed:
             return self._changed.wait_for(lambda: self._closed or self._counts[repository] != mark, seconds)
+
+    def rounds(self, repository: str, seconds: float) -> Iterator[int]:
+        """Yields the mark at once, and again whenever it is worth another look, until the time is up."""
+        deadline = time.monotonic() + seconds
+        while True:
+            yield (mark := self.mark(repository))
+            if self._closed or (left := deadline - time.monotonic()) <= 0:
+                return
+            self.wait(repository, mark, min(ASK_AGAIN_SECONDS, left))
 
     def close(self) -> None:
         with self._changed:

@@ -149,6 +149,7 @@ class Coverage(_message.Message):
     SUSPECTS_FIELD_NUMBER: _builtins.int
     VANISHED_FIELD_NUMBER: _builtins.int
     IGNORED_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     total: _builtins.int
     judged: _builtins.int
     regressed: _builtins.int
@@ -166,6 +167,8 @@ class Coverage(_message.Message):
     vanished: _builtins.int
     """Benchmarks, and single metrics of benchmarks that are still there."""
     ignored: _builtins.int
+    outdated: _builtins.int
+    """Insufficient rows that measuring the base would settle."""
     def __init__(
         self,
         *,
@@ -183,10 +186,11 @@ class Coverage(_message.Message):
         suspects: _builtins.int = ...,
         vanished: _builtins.int = ...,
         ignored: _builtins.int = ...,
+        outdated: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "blocking", b"blocking", "errored", b"errored", "ignored", b"ignored", "improved", b"improved", "insufficient", b"insufficient", "judged", b"judged", "missing_baseline", b"missing_baseline", "not_comparable", b"not_comparable", "regressed", b"regressed", "stable", b"stable", "suspects", b"suspects", "total", b"total", "vanished", b"vanished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "blocking", b"blocking", "errored", b"errored", "ignored", b"ignored", "improved", b"improved", "insufficient", b"insufficient", "judged", b"judged", "missing_baseline", b"missing_baseline", "not_comparable", b"not_comparable", "outdated", b"outdated", "regressed", b"regressed", "stable", b"stable", "suspects", b"suspects", "total", b"total", "vanished", b"vanished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

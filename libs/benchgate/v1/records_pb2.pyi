@@ -467,13 +467,16 @@ class AcceptedChange(_message.Message):
     BASELINE_FIELD_NUMBER: _builtins.int
     VALUE_FIELD_NUMBER: _builtins.int
     REMOVAL_FIELD_NUMBER: _builtins.int
+    UNMEASURED_COMMITS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     metric: _builtins.str
     """Empty for the removal of a whole benchmark."""
     baseline: _builtins.float
-    """With what earlier acknowledgements had accepted already, so that ratios multiply."""
+    """The level at the base commit, as well as it was known."""
     value: _builtins.float
     removal: _builtins.bool
+    unmeasured_commits: _builtins.int
+    """The move also takes in whatever this many commits, from the base back, did to the series."""
     @_builtins.property
     def environment(self) -> Global___Environment:
         """The series' environment, on any of its machines."""
@@ -487,10 +490,11 @@ class AcceptedChange(_message.Message):
         baseline: _builtins.float = ...,
         value: _builtins.float = ...,
         removal: _builtins.bool = ...,
+        unmeasured_commits: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "environment", b"environment", "metric", b"metric", "name", b"name", "removal", b"removal", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "environment", b"environment", "metric", b"metric", "name", b"name", "removal", b"removal", "unmeasured_commits", b"unmeasured_commits", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -100,7 +100,9 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     REASON_OTHER_UNIT: _Reason.ValueType  # 18
     REASON_BASELINE_FAILED: _Reason.ValueType  # 19
     REASON_BASELINE_OUTDATED: _Reason.ValueType  # 20
-    """The target branch itself moved this far since the baseline was measured."""
+    """The target branch seems to have moved since the baseline, by enough to change the answer."""
+    REASON_GAIN_UNDONE: _Reason.ValueType  # 21
+    """Worse than a gain that was merged since the baseline. `baseline` holds that gain."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a row has its status."""
@@ -126,7 +128,9 @@ REASON_OTHER_CONTEXT: Reason.ValueType  # 17
 REASON_OTHER_UNIT: Reason.ValueType  # 18
 REASON_BASELINE_FAILED: Reason.ValueType  # 19
 REASON_BASELINE_OUTDATED: Reason.ValueType  # 20
-"""The target branch itself moved this far since the baseline was measured."""
+"""The target branch seems to have moved since the baseline, by enough to change the answer."""
+REASON_GAIN_UNDONE: Reason.ValueType  # 21
+"""Worse than a gain that was merged since the baseline. `baseline` holds that gain."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _LagReason:
@@ -235,6 +239,33 @@ class Approval(_message.Message):
 Global___Approval: _TypeAlias = Approval  # noqa: Y015
 
 @_typing.final
+class BaseEstimate(_message.Message):
+    """Where a series stands at a base commit that was not measured: the baseline, moved by what was merged since."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEVEL_FIELD_NUMBER: _builtins.int
+    COMMITS_FIELD_NUMBER: _builtins.int
+    level: _builtins.float
+    @_builtins.property
+    def commits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The commits, as they were proposed, whose own runs showed the moves."""
+
+    def __init__(
+        self,
+        *,
+        level: _builtins.float = ...,
+        commits: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "level", b"level"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BaseEstimate: _TypeAlias = BaseEstimate  # noqa: Y015
+
+@_typing.final
 class Row(_message.Message):
     """The verdict on one series."""
 
@@ -264,7 +295,9 @@ class Row(_message.Message):
     RULE_FIELD_NUMBER: _builtins.int
     REPORT_ONLY_FIELD_NUMBER: _builtins.int
     APPROVAL_FIELD_NUMBER: _builtins.int
-    ACCEPTED_LEVEL_FIELD_NUMBER: _builtins.int
+    BASE_LEVEL_FIELD_NUMBER: _builtins.int
+    KNOWN_BASE_FIELD_NUMBER: _builtins.int
+    CLAIMED_BASE_FIELD_NUMBER: _builtins.int
     series_id: _builtins.int
     name: _builtins.str
     metric: _builtins.str
@@ -297,11 +330,19 @@ class Row(_message.Message):
     """The policy's rule; empty for the default."""
     report_only: _builtins.bool
     """The settings say that this row never blocks."""
-    accepted_level: _builtins.float
-    """Likewise: the baseline with every acknowledged change on top, even if the row has gone beyond that."""
+    base_level: _builtins.float
+    """Likewise: where merged changes have left the base, by their runs or else by their acknowledgements."""
     @_builtins.property
     def approval(self) -> Global___Approval:
         """Set when a check is answered; a stored verdict never has it."""
+
+    @_builtins.property
+    def known_base(self) -> Global___BaseEstimate:
+        """From trusted runs alone. Absent when they show no move, or the row is no worse for it."""
+
+    @_builtins.property
+    def claimed_base(self) -> Global___BaseEstimate:
+        """The same with the runs of forks and pull-request tokens, which neither block nor clear another change."""
 
     def __init__(
         self,
@@ -330,14 +371,16 @@ class Row(_message.Message):
         rule: _builtins.str = ...,
         report_only: _builtins.bool = ...,
         approval: Global___Approval | None = ...,
-        accepted_level: _builtins.float | None = ...,
+        base_level: _builtins.float | None = ...,
+        known_base: Global___BaseEstimate | None = ...,
+        claimed_base: Global___BaseEstimate | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_accepted_level", b"_accepted_level", "_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "accepted_level", b"accepted_level", "approval", b"approval", "baseline", b"baseline", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "limit", b"limit", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_level", b"_base_level", "_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_level", b"base_level", "baseline", b"baseline", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "claimed_base", b"claimed_base", "known_base", b"known_base", "limit", b"limit", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accepted_level", b"_accepted_level", "_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "accepted_level", b"accepted_level", "approval", b"approval", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "environment_id", b"environment_id", "error", b"error", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "noise_percent", b"noise_percent", "reason", b"reason", "report_only", b"report_only", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_level", b"_base_level", "_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_level", b"base_level", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "claimed_base", b"claimed_base", "environment_id", b"environment_id", "error", b"error", "known_base", b"known_base", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "noise_percent", b"noise_percent", "reason", b"reason", "report_only", b"report_only", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__accepted_level: _TypeAlias = _typing.Literal["accepted_level"]  # noqa: Y015
-    _WhichOneofArgType__accepted_level: _TypeAlias = _typing.Literal["_accepted_level", b"_accepted_level"]  # noqa: Y015
+    _WhichOneofReturnType__base_level: _TypeAlias = _typing.Literal["base_level"]  # noqa: Y015
+    _WhichOneofArgType__base_level: _TypeAlias = _typing.Literal["_base_level", b"_base_level"]  # noqa: Y015
     _WhichOneofReturnType__baseline: _TypeAlias = _typing.Literal["baseline"]  # noqa: Y015
     _WhichOneofArgType__baseline: _TypeAlias = _typing.Literal["_baseline", b"_baseline"]  # noqa: Y015
     _WhichOneofReturnType__change_high_percent: _TypeAlias = _typing.Literal["change_high_percent"]  # noqa: Y015
@@ -355,7 +398,7 @@ class Row(_message.Message):
     _WhichOneofReturnType__z_score: _TypeAlias = _typing.Literal["z_score"]  # noqa: Y015
     _WhichOneofArgType__z_score: _TypeAlias = _typing.Literal["_z_score", b"_z_score"]  # noqa: Y015
     @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__accepted_level) -> _WhichOneofReturnType__accepted_level | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__base_level) -> _WhichOneofReturnType__base_level | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__baseline) -> _WhichOneofReturnType__baseline | None: ...
     @_typing.overload

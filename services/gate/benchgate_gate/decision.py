@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
-from benchgate.history.approvals import Approvals
+from benchgate.history.approvals import Approvals, RowsOf
 from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan
 from benchgate.links import page_url
@@ -16,7 +16,9 @@ from benchgate_gate import problems
 from benchgate_gate.check_link import check_query
 
 
-def decide(journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdict | None) -> Report:
+def decide(
+    journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdict | None, rows_of: RowsOf
+) -> Report:
     """`verdict` is None while the analysis is outstanding, and for a revision without results."""
     summary = pb.CheckSummary(
         revision=plan.revision,
@@ -38,7 +40,7 @@ def decide(journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdic
             problems.ANALYSIS_OUTSTANDING if plan.candidate else problems.no_results(plan)
         )
     else:
-        rows, vanished = _with_approvals(journal, plan, verdict)
+        rows, vanished = _with_approvals(journal, plan, verdict, rows_of)
         # What a late shard holds has not vanished.
         incomplete = {suite for suite, _ in problems.missing_shards(plan)}
         vanished = [each for each in vanished if each.suite not in incomplete]
@@ -49,13 +51,17 @@ def decide(journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdic
     return Report(summary, rows, vanished)
 
 
-def _with_approvals(journal: Journal, plan: Plan, verdict: Verdict) -> tuple[list[Row], list[Vanished]]:
+def _with_approvals(
+    journal: Journal, plan: Plan, verdict: Verdict, rows_of: RowsOf
+) -> tuple[list[Row], list[Vanished]]:
     rows = list(verdict.rows)
     worse = {index: row for index, row in enumerate(takewhile(_may_need_approval, rows)) if is_worse(row)}
     lags = [row.baseline_lag for row in worse.values()] + [each.baseline_lag for each in verdict.vanished]
-    approvals = Approvals(journal, plan, max(lags, default=0))
+    approvals = Approvals(journal, plan, max(lags, default=0), rows_of)
     for index, row in worse.items():
         rows[index] = approvals.applied_to(row)
+    if any(rows[index].status != row.status for index, row in worse.items()):
+        rows.sort(key=lambda row: (row.status, not is_worse(row)))
     vanished = [
         Vanished(name=each.name, metric=each.metric, suite=each.suite, approval=approvals.for_removal(each))
         for each in verdict.vanished
@@ -69,7 +75,8 @@ def _may_need_approval(row: Row) -> bool:
 
 def _coverage(rows: Sequence[Row], vanished: int, ignored: int) -> pb.Coverage:
     counts = Counter(row.status for row in rows)
-    worse = [row for row in takewhile(_may_need_approval, rows) if is_worse(row)]
+    notable = list(takewhile(_may_need_approval, rows))
+    worse = [row for row in notable if is_worse(row)]
     open_rows = [row for row in worse if not row.HasField("approval") and not row.report_only]
     blocking = sum(row.status == verdict_pb2.STATUS_REGRESSED for row in open_rows)
     coverage = pb.Coverage(
@@ -77,6 +84,9 @@ def _coverage(rows: Sequence[Row], vanished: int, ignored: int) -> pb.Coverage:
         blocking=blocking,
         suspects=len(open_rows) - blocking,
         acknowledged=sum(row.HasField("approval") for row in worse),
+        outdated=sum(
+            row.reason == verdict_pb2.REASON_BASELINE_OUTDATED and not row.report_only for row in notable
+        ),
         vanished=vanished,
         ignored=ignored,
     )

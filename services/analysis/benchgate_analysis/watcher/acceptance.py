@@ -1,9 +1,19 @@
 """Whether somebody has accepted a finding: with a blessing, or on the pull request that caused it."""
 
-from benchgate.history.accepting import Accepted, accepted_by_name, accepted_level, accepts_removal, moves_of
+from itertools import combinations
+
+from benchgate.history.accepting import (
+    Accepted,
+    Placed,
+    accepted_by_name,
+    accepted_level,
+    accepts_removal,
+    moves_of,
+)
 from benchgate.history.changes import pushes_since
 from benchgate.history.journal import Journal
 from benchgate.history.landings import Landings
+from benchgate.history.stacks import STACK_SPAN_COMMITS, Stacks
 from benchgate.history.watch import WatchPlan
 from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.v1 import trend_pb2 as pb
@@ -30,6 +40,16 @@ class Acceptances:
         }
         landed = (each for each in journal.acknowledgements if id(each) in self._spans)
         self._by_name = accepted_by_name(landed, plan.settings)
+        # Found now, since the journal is not held while findings are judged.
+        stacks = Stacks(journal)
+        self._overlapping = {
+            frozenset(map(id, (one, other)))
+            for accepted in self._by_name.values()
+            for one, other in combinations(accepted, 2)
+            if one.acknowledgement is not other.acknowledgement and one.change.metric == other.change.metric
+            if abs(self._landed_at(one) - self._landed_at(other)) < STACK_SPAN_COMMITS
+            if stacks.overlap(one, other)
+        }
 
     def blessing(self, finding: pb.Finding, watched: Watched) -> Signature | None:
         """A step is blessed anywhere from its earliest commit on, and a drift from its end on."""
@@ -64,11 +84,22 @@ class Acceptances:
         moves = moves_of(covering, finding.metric, finding.environment)
         if not moves or finding.status != STATUS_REGRESSED:
             return None
-        level = accepted_level(finding.before, moves)
+        earlier = (each for each, _, last in landed if last < finding.earliest.position and each not in moves)
+        placed = [
+            Placed(each, each.change.value, -self._landed_at(each), is_spent=each not in moves)
+            for each in moves + moves_of(earlier, finding.metric, finding.environment)
+        ]
+        level = accepted_level(finding.before, placed, self._overlap, finding.lower_is_better)
         excess = finding.after - level if finding.lower_is_better else level - finding.after
         if excess > max(_MARGIN * abs(level), _MARGIN_WIDTHS * finding.noise):
             return None
         return _signature(moves[-1])
+
+    def _landed_at(self, accepted: Accepted) -> int:
+        return self._spans[id(accepted.acknowledgement)][1]
+
+    def _overlap(self, one: Accepted, other: Accepted) -> bool:
+        return frozenset(map(id, (one, other))) in self._overlapping
 
 
 def _blesses_old_level(place: int, signature: Signature, finding: pb.Finding, watched: Watched) -> bool:

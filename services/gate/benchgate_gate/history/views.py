@@ -13,15 +13,13 @@ from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch
 from benchgate.identity import repository_name
 from benchgate.runtime.host import Host
-from benchgate.runtime.signal_board import SignalBoard
+from benchgate.runtime.signal_board import ASK_AGAIN_SECONDS, SignalBoard
 from benchgate.store.scans import ScanTables
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2
 from benchgate.v1.events_pb2 import ScanFinished, ScanRequested
 from benchgate_gate.history.points import LineIndex
 
-# When no news comes, the request or its answer may have been lost, so the gate looks and asks again.
-_ASK_AGAIN_SECONDS = 2.0
 _BRANCHES_IN_MEMORY = 32
 _WORST_FIRST = (
     verdict_pb2.STATUS_REGRESSED,
@@ -76,7 +74,7 @@ class Views:
         self._news = SignalBoard()
         self._lines: LRUCache[bytes, tuple[Journal, int, LineIndex]] = LRUCache(_BRANCHES_IN_MEMORY)
         self._scans: TTLCache[tuple[str, ...], _Read] = TTLCache(_BRANCHES_IN_MEMORY, 600)
-        self._failures: TTLCache[str, str] = TTLCache(_BRANCHES_IN_MEMORY, _ASK_AGAIN_SECONDS)
+        self._failures: TTLCache[str, str] = TTLCache(_BRANCHES_IN_MEMORY, ASK_AGAIN_SECONDS)
         self._lock = Lock()
         host.bus.listen(ScanFinished, self._on_finished)
         host.on_stop(self._news.close)
@@ -95,26 +93,24 @@ class Views:
 
     def scanned(self, watch: pb.Watch, allow_stale: bool, wait_seconds: float) -> tuple[LineIndex, ScanIndex]:
         """On a busy branch the journal never stands still, so any scan begun after this call will do."""
-        deadline, asked_for = time.monotonic() + wait_seconds, 0
-        while True:
+        asked_for, awaited = 0, ""
+        for mark in self._news.rounds(repository_name(watch.repository), wait_seconds):
+            with self._lock:
+                failure = self._failures.get(awaited)
+            if failure:
+                raise BenchgateError(f"the scan failed with {failure}; the analysis service's log says why")
             line = self.line(watch)
-            plan, mark = line.plan, self._news.mark(line.plan.repository)
-            asked_for = asked_for or plan.journal_version
+            plan = line.plan
+            asked_for, awaited = asked_for or plan.journal_version, plan.fingerprint
             index = self._stored(plan, mark)
             if index and (plan.is_answered_by(index.scan) or index.scan.journal_version > asked_for):
                 return line, index
             self._host.bus.publish(ScanRequested(watch=watch))
             if index and allow_stale:
                 return line, index
-            self._news.wait(plan.repository, mark, min(_ASK_AGAIN_SECONDS, deadline - time.monotonic()))
-            with self._lock:
-                failure = self._failures.get(plan.fingerprint)
-            if failure:
-                raise BenchgateError(f"the scan failed with {failure}; the analysis service's log says why")
-            if self._host.stopping.is_set():
-                raise Unavailable("the server is stopping")
-            if time.monotonic() >= deadline:
-                raise BenchgateError("the scan did not finish in time; check that the analysis service runs")
+        if self._host.stopping.is_set():
+            raise Unavailable("the server is stopping")
+        raise BenchgateError("the scan did not finish in time; check that the analysis service runs")
 
     def _stored(self, plan: WatchPlan, mark: int) -> ScanIndex | None:
         key = (plan.repository, plan.branch, plan.variant)
@@ -125,7 +121,7 @@ class Views:
         if (
             known
             and known.mark == mark
-            and (plan.is_answered_by(known.index.scan) or now - known.time < _ASK_AGAIN_SECONDS)
+            and (plan.is_answered_by(known.index.scan) or now - known.time < ASK_AGAIN_SECONDS)
         ):
             return known.index
         if not (scan := self._table.latest(plan)):
