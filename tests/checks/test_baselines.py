@@ -205,6 +205,7 @@ def test_change_that_main_made_on_another_machine_is_not_blamed_on_the_pull_requ
         "baseline_outdated",
     )
     assert (check.named("regressed"), check.row("Sort")["lag_reason"]) == (["Sort"], "other_machine")
+    assert "unmeasured" not in check["headline"]
     propose(project, "worse", cpu="A", Parse=600)
     assert project.check().named("regressed") == ["Parse"]
 

@@ -9,6 +9,7 @@ from benchgate.report.words import count_of, enum_word, percent, short_commit
 from benchgate.v1 import gate_pb2, verdict_pb2
 from benchgate.v1.verdict_pb2 import Overall, Row
 
+_UNMEASURED = (verdict_pb2.LAG_REASON_NOT_MEASURED, verdict_pb2.LAG_REASON_FAILED)
 _PAIRING = "`benchgate run --paired -- CMD` settles it"
 
 
@@ -52,9 +53,9 @@ def headline(report: Report) -> str:
 
 
 def may_be_inherited(row: Row) -> bool:
-    """It blocks against an older commit than the base, so the target branch may have done it."""
+    """It blocks, and no machine has measured the target branch since its baseline."""
     blocks = row.status == verdict_pb2.STATUS_REGRESSED and not (row.HasField("approval") or row.report_only)
-    return blocks and row.baseline_lag > 0 and row.rule != "static"
+    return blocks and row.lag_reason in _UNMEASURED and row.rule != "static"
 
 
 def describe_overall(overall: Overall) -> str:
