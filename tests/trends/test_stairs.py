@@ -48,14 +48,14 @@ def test_blessing_the_old_level_does_not_accept_a_step_whose_range_reaches_back_
     assert all(each["commit"] < "c40" for each in scan["accepted"])
 
 
-@pytest.mark.parametrize("slow", [4, 15])
-def test_a_reverted_regression_that_lands_again_alerts_at_once_and_names_the_second_commit(main, slow):
+@pytest.mark.parametrize(("slow", "back"), [(4, 3), (30, 11)])
+def test_a_reverted_regression_that_lands_again_alerts_at_once_and_names_the_second_commit(main, slow, back):
     main.subscribe()
     main.grow(30, parse=1.0)
     news = []
-    for commits, level in [(slow, 1.3), (3, 1.0), (2, 1.3), (15, 1.3)]:
+    for commits, level in [(slow, 1.3), (back, 1.0), (2, 1.3), (15, 1.3)]:
         main.grow(commits, parse=level)
         news.append(main.news())
-    again = f"c{33 + slow}"
+    again = f"c{30 + slow + back}"
     assert news == [[("opened", "c30")], [("resolved", "c30")], [("opened", again)], []]
     assert main.found() == [("parse", again, "open")]

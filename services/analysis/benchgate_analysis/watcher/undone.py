@@ -9,11 +9,13 @@ from contextlib import contextmanager
 import numpy as np
 
 from benchgate.history.line import Line
-from benchgate.stats.trend.scanning import MIN_POINTS
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED
 from benchgate_analysis.watcher.layout import Track, Watched
 from benchgate_analysis.watcher.recovery import are_back, is_undone, moves_by_track
+
+# The detector drops a level of about a dozen results from between two others that are alike.
+_LASTING_POINTS = 20
 
 
 @contextmanager
@@ -44,8 +46,8 @@ def _slow_rows(track: Track, finding: pb.Finding, move: pb.Move, start: int) -> 
     if not len(returns := np.flatnonzero(back[:-1] & back[1:])):
         return slice(0)
     # A return that lasts is a step that the detector sees for itself.
-    next_values = values[returns[0] :][:MIN_POINTS]
-    is_away = ~back[returns[0] :][:MIN_POINTS]
+    next_values = values[returns[0] :][:_LASTING_POINTS]
+    is_away = ~back[returns[0] :][:_LASTING_POINTS]
     is_slow = np.abs(next_values - move.after) < np.abs(next_values - move.before)
     has_left_again = is_slow.any() or (is_away[:-1] & is_away[1:]).any()  # the second may be a smaller step
     is_interlude = has_left_again or finding.state == pb.FINDING_STATE_TRANSIENT
