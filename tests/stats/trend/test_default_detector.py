@@ -137,3 +137,10 @@ def test_step_among_the_oldest_points_is_found_unless_it_is_one_spike(first, fou
     values[first:] *= 1.2
     values[25:] *= 1.2
     assert [step.index for step in trends_of(values)[0].steps] == [*found, 25]
+
+
+def test_a_level_of_zero_is_exactly_zero():
+    values = np.exp(np.random.default_rng(2).normal(0, 0.01, (35, 6)))
+    values[:, 0] = [0] * 20 + [48] * 15
+    (step,) = scan(Suite.of_values(values, np.ones(6, bool)), "default")[0].steps
+    assert step.before == 0

@@ -34,7 +34,9 @@ class Scaled:
         return cls(points, positive, unit)
 
     def restore(self, points: Floats, series: Ints) -> Floats:
-        return np.where(self.positive[series], np.exp(points), np.sinh(points) * self.unit[series])
+        # Rounding error must not turn a level of zero into a tiny one, from which any change is astronomical.
+        signed = np.where(np.abs(points) < 1e-12, 0.0, np.sinh(points))
+        return np.where(self.positive[series], np.exp(points), signed * self.unit[series])
 
     def in_units(self, distance: Floats, level: Floats) -> Floats:
         """Each series' small distance on this scale, at a level given in its own unit."""
