@@ -422,7 +422,7 @@ class ExportRequest(_message.Message):
     def watch(self) -> _trend_pb2.Watch: ...
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Patterns with `*`. Empty for every benchmark."""
+        """Full names, whole words of them, or patterns with `*`. Empty for every benchmark."""
 
     def __init__(
         self,
