@@ -156,6 +156,15 @@ def test_an_import_pages_nobody_even_at_the_next_live_runs(main):
     assert main.news() == [("opened", "c118")]
 
 
+def test_an_import_silences_no_change_that_was_also_measured(main):
+    main.subscribe("team")
+    main.grow(20, parse=1.0)
+    main.grow(1, parse=2.0)
+    main.client.submit([main.run("c20", {"parse": 2.0}, "other", imported=True)])
+    main.grow(6, parse=2.0)
+    assert main.news() == [("opened", "c20")]
+
+
 def test_a_series_that_stops_alerts_those_who_ask_and_resolves_when_it_returns(main):
     main.subscribe("usual")
     main.subscribe("team", "--kind", "stopped")

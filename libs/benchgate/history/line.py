@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,8 +62,11 @@ class Line:
     def place(self, position: int) -> Place:
         return Place(position=position, commit=self.commits[position], subject=self.subjects[position])
 
-    def is_imported(self, position: int) -> bool:
-        return any(each.imported for each in self.stops[position].markers)
+    def is_only_imported(self, position: int, environments: Iterable[int]) -> bool:
+        """Whether the commit has imported results, and none of its own in these environments."""
+        markers = self.stops[position].markers
+        own = {key for each in markers if not each.imported for key in each.stream[0]}
+        return any(each.imported for each in markers) and own.isdisjoint(environments)
 
     def runs(self, position: int) -> Iterator[list[Submission]]:
         """Each run's submissions. Of two that hold a series, the earlier in the list counts."""

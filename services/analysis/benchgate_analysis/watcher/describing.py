@@ -30,7 +30,7 @@ def describe_change(plan: WatchPlan, watched: Watched, pooled: PooledChange) -> 
     where = pooled.likeliest
     if is_drift:
         where = int(measured[measured.searchsorted((pooled.earliest + pooled.latest) // 2)])
-    finding.quiet |= where < plan.inherited or plan.line.is_imported(where)
+    finding.quiet |= _is_old_news(plan, where, [each.track for each in pooled.sightings])
     return finding
 
 
@@ -40,7 +40,7 @@ def describe_stop(plan: WatchPlan, watched: Watched, last: int) -> pb.Finding:
     set_range(finding, plan.line, last, last, last)
     finding.moves.append(_move(watched.tracks[0], 0.0, 0.0))
     was_regular = sum(track.count for track in watched.tracks) >= MIN_POINTS
-    finding.quiet |= not was_regular or last < plan.inherited or plan.line.is_imported(last)
+    finding.quiet |= not was_regular or _is_old_news(plan, last, watched.tracks)
     return finding
 
 
@@ -56,6 +56,11 @@ def set_range(finding: pb.Finding, line: Line, earliest: int, likeliest: int, la
     finding.likeliest.CopyFrom(line.place(likeliest))
     finding.latest.CopyFrom(line.place(latest))
     finding.good_commit = line.commits[earliest - 1] if earliest else ""
+
+
+def _is_old_news(plan: WatchPlan, position: int, tracks: list[Track]) -> bool:
+    environments = (key for track in tracks for key in track.environment_ids)
+    return position < plan.inherited or plan.line.is_only_imported(position, environments)
 
 
 def _about(plan: WatchPlan, watched: Watched, track: Track) -> pb.Finding:
