@@ -103,11 +103,12 @@ def test_three_processor_models_in_rotation_always_get_a_verdict(project):
         assert check.named("regressed") == (["Sort"] if number < 3 else [])
 
 
-def test_a_baseline_from_long_ago_does_not_blame_the_pull_request(project):
+@pytest.mark.parametrize("later_commits", [0, 21])
+def test_an_unmeasured_slowdown_on_main_is_not_blamed_on_the_pull_request(project, later_commits):
     add_harness(project)
     project.history(3)
     project.commit(files=levels(Sort=600))
-    for _ in range(21):
+    for _ in range(later_commits):
         project.commit()
     project.switch("change", "main")
     project.commit()

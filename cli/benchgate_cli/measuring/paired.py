@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 
 from benchgate.errors import InvalidInput
+from benchgate.report.headline import may_be_inherited
 from benchgate.report.model import Report
 from benchgate.report.words import short_commit
 from benchgate.v1 import verdict_pb2 as pb
@@ -33,7 +34,8 @@ class BaseUnmeasurable(InvalidInput):
 def lacks_baseline(report: Report) -> bool:
     rows = [row for row in report.rows if row.reason not in (pb.REASON_NEW_BENCHMARK, pb.REASON_SKIPPED)]
     lacking = sum(row.reason in _CURED_BY_PAIRING or row.baseline_lag > _RECENT_COMMITS for row in rows)
-    return 2 * lacking > len(rows) or any(row.reason == pb.REASON_BASELINE_OUTDATED for row in rows)
+    in_doubt = (row.reason == pb.REASON_BASELINE_OUTDATED or may_be_inherited(row) for row in rows)
+    return 2 * lacking > len(rows) or any(in_doubt)
 
 
 def run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[Attempt, Report | None]:
