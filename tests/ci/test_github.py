@@ -51,6 +51,17 @@ def test_no_change_is_silent_unless_asked(forge):
     assert (len(forge.api.bodies()), forge.api.state(head, "arm")) == (2, "success")
 
 
+def test_an_outdated_baseline_passes_with_a_warning(forge):
+    forge.push(2, "slow")
+    forge.pull_request_job(2).measure(Parse=200)
+    forge.origin.git("merge", "--squash", "slow")
+    forge.origin.git("commit", "--message", "Slow it down (#2)")
+    head = forge.push()
+    checked(forge, Parse=200)
+    [body] = forge.api.bodies()
+    assert (forge.api.state(head), "⚠️" in body, "1 outdated baseline" in body) == ("success", True, True)
+
+
 def test_publishing_can_be_turned_off(forge):
     forge.push()
     job = checked(forge, "--no-github", Parse=200)

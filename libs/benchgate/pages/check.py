@@ -57,7 +57,7 @@ def check_context(
     return {
         "summary": report.summary,
         "status": status_word(report).replace("_", " "),
-        "is_doubtful": bool(report.summary.coverage.suspects) and report.passes,
+        "is_doubtful": report.is_doubtful,
         "headline": headline(report),
         "notes": remarks,
         "sections": list(sections(shown, row_limit)),

@@ -36,8 +36,7 @@ def heading(status: str, text: str, *, is_doubtful: bool = False) -> str:
 
 
 def _render(report: Report, limit: int) -> str:
-    is_doubtful = bool(report.summary.coverage.suspects) and report.passes
-    blocks = [heading(status_word(report), headline(report), is_doubtful=is_doubtful)]
+    blocks = [heading(status_word(report), headline(report), is_doubtful=report.is_doubtful)]
     blocks += charts_link(report.summary.url)
     blocks += [f"> {prose(problem.message)}" for problem in report.summary.problems]
     blocks += map(_section, sections(report, limit))

@@ -17,6 +17,11 @@ class Report:
     def passes(self) -> bool:
         return self.summary.status in (CHECK_STATUS_SUCCESS, CHECK_STATUS_SKIPPED)
 
+    @property
+    def is_doubtful(self) -> bool:
+        """It passes, but more measuring could change that."""
+        return self.passes and bool(self.summary.coverage.suspects or self.summary.coverage.outdated)
+
 
 def is_worse(row: Row) -> bool:
     """A regression, or a suspect that may turn out to be one."""

@@ -17,7 +17,7 @@ _COLOURS = {"success": "green", "failure": "red"}
 
 def render_text(report: Report, *, every_row: bool = False) -> str:
     word = status_word(report)
-    colour = "yellow" if report.summary.coverage.suspects and report.passes else _COLOURS.get(word, "yellow")
+    colour = "yellow" if report.is_doubtful else _COLOURS.get(word, "yellow")
     blocks = [f"{style(word.replace('_', ' ').upper(), fg=colour, bold=True)}: {headline(report)}"]
     blocks += [printable(problem.message) for problem in report.summary.problems]
     for section in sections(report, None if every_row else _ROWS_PER_SECTION):

@@ -61,7 +61,8 @@ def publish_comment(github: GitHub, report: Report, name: str, *, always: bool) 
 def _is_news(report: Report) -> bool:
     coverage = report.summary.coverage
     is_red = not report.passes and report.summary.status != CHECK_STATUS_PENDING
-    return is_red or any((coverage.regressed, coverage.suspects, coverage.improved, coverage.vanished))
+    counts = (coverage.regressed, coverage.suspects, coverage.outdated, coverage.improved, coverage.vanished)
+    return is_red or any(counts)
 
 
 def _body(report: Report, name: str, given: list[bytes]) -> str:
