@@ -50,8 +50,10 @@ def verify(repository, pull, story):
     report = repository.check(pull)
     (row,) = [each for each in report.rows if each.name == NAME]
     is_flagged = is_worse(row) and not row.HasField("approval")
-    # Runs that are not trusted can only raise a doubt.
-    is_doubted = repository.untrusted and row.reason == REASON_BASELINE_OUTDATED
+    # Runs that are not trusted can only raise a doubt, and so can main's runs after an unmeasured base.
+    since = repository.main[repository.main.index(pull.base) :]
+    is_overtaken = pull.base not in repository.measured and not repository.measured.isdisjoint(since)
+    is_doubted = (repository.untrusted or is_overtaken) and row.reason == REASON_BASELINE_OUTDATED
     assert may_pass(repository, pull) or is_flagged or is_doubted, f"false green: {story} {row}"
     assert report.passes or not must_pass(repository, pull), f"false block: {story} {row}"
     return is_worse(row)
