@@ -121,3 +121,14 @@ def test_acknowledgement_reaches_main_when_its_own_merge_is_never_measured(forge
     forge.api.merge(1, forge.origin.commit("Reworked while merging"))
     forge.origin.commit(files={"later.txt": "Another change\n"})
     assert check(forge.job(), Parse=200)["coverage"]["acknowledged"] == 1
+
+
+def test_a_repair_withdraws_the_acknowledgement(forge):
+    forge.push()
+    check(forge.pull_request_job(), Parse=200)
+    ask(forge.label_job())
+    forge.push()
+    check(forge.pull_request_job())
+    forge.api.merge(1, forge.origin.commit("Squashed"))
+    forge.origin.commit()
+    assert check(forge.job(), Parse=200)["status"] == "failure"

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from benchgate.history.levels import carried, reference
 from benchgate.identity import same_context
+from benchgate.report.model import Report
 from benchgate.settings import Settings
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Environment
-from benchgate.v1.verdict_pb2 import Row, Vanished
+from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_STABLE, Row, Vanished
 
 
 class Accepted(NamedTuple):
@@ -40,6 +41,28 @@ def accepted_changes(
         for row in rows
     ]
     return moves + [AcceptedChange(name=each.name, metric=each.metric, removal=True) for each in vanished]
+
+
+def without_repaired(given: Acknowledgement, report: Report) -> Acknowledgement:
+    """For a store that forgets a pull request's runs, and so could not show others that it was repaired."""
+    rows = defaultdict(list)
+    for row in report.rows:
+        rows[row.name, row.metric].append(row)
+    kept = Acknowledgement()
+    kept.CopyFrom(given)
+    kept.ClearField("changes")
+    for change in given.changes:
+        own = rows[change.name, change.metric]
+        if change.removal or not own or not all(_is_repaired(row, change) for row in own):
+            kept.changes.append(change)
+    return kept
+
+
+def _is_repaired(row: Row, change: AcceptedChange) -> bool:
+    """Most of the move must be gone, or one lucky run would cost the author their acknowledgement."""
+    move = carried(row.baseline, change.baseline, change.value) - row.baseline
+    is_back = (row.value - row.baseline) * move < move**2 / 4
+    return row.status in (STATUS_STABLE, STATUS_IMPROVED) and is_back
 
 
 def accepted_by_name(

@@ -2,7 +2,7 @@
 
 from benchgate.client.github.api import GitHub, trying_to
 from benchgate.client.github.comment import MAX_CHARACTERS, MAX_NOTES_CHARACTERS, Notes, own_comments
-from benchgate.history.accepting import accepted_changes
+from benchgate.history.accepting import accepted_changes, without_repaired
 from benchgate.report.headline import headline
 from benchgate.report.markdown import code, render_markdown
 from benchgate.report.model import Report, is_worse
@@ -48,7 +48,10 @@ def publish_comment(github: GitHub, report: Report, name: str, *, always: bool) 
         # A job that a later push has overtaken leaves the comment to that push's job.
         if not (own or always or _is_news(report)) or pull.head.sha != proposed_commit(revision):
             return
-        given = list(dict.fromkeys(one for each in own for one in each.notes.given))
+        kept = (without_repaired(one, report) for each in own for one in each.notes.acknowledgements())
+        given = list(
+            dict.fromkeys(each.SerializeToString(deterministic=True) for each in kept if each.changes)
+        )
         body = _body(report, name, given)
         if not own:
             pull.create_issue_comment(body)
