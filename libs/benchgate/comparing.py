@@ -15,6 +15,7 @@ from benchgate.stats.effect import median_interval, rank_test_can_reach
 from benchgate.stats.evidence import Evidence, Floats, Repeats
 from benchgate.stats.floors import absolute_floor
 from benchgate.stats.policies import mann_whitney
+from benchgate.units import COUNTED_UNITS
 from benchgate.v1 import verdict_pb2 as pb
 
 Key = tuple[str, str]
@@ -110,7 +111,7 @@ def _evidence(pairs: Sequence[tuple[Result, Result]], min_change: float | None) 
         Evidence.of_values(values[0], values[1], np.array([result.lower_is_better for result in new])),
         absolute_floor=np.array([absolute_floor(result.unit, result.metric) for result in new]),
         relative_floor=np.full(len(new), np.nan if min_change is None else min_change),
-        is_count=(units == "B") | (units == "count"),
+        is_count=np.isin(units, COUNTED_UNITS),
         is_bytes=units == "B",
         baseline_repeats=_repeats(old),
         candidate_repeats=_repeats(new),

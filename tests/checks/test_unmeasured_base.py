@@ -67,12 +67,23 @@ def test_a_stack_counts_once_where_the_lower_runs_are_not_kept(project):
     assert push(project, 2, target="change1", Parse=400).check()["status"] == "failure"
 
 
-def test_undoing_a_merged_gain_blocks_until_it_is_acknowledged(project):
-    push(project, 1, start="main", Parse=50, Sort=100)
+def test_undoing_a_merged_gain_blocks_for_a_count_and_leaves_a_timing_in_doubt(project):
+    def measure(level):
+        line = f"BenchmarkParse 1000 {level} ns/op {level} allocs/op\n"
+        project.ok("submit", "-", "--suite", "both", stdin=5 * line)
+
+    project.commit()
+    measure(100)
+    push(project, 1, start="main", measured=False)
+    measure(50)
     merge(project, 1)
-    check = push(project, 2, start="main", Sort=100).check()
-    assert (check.named("regressed"), check.row("Parse")["reason"]) == (["Parse"], "gain_undone")
-    assert check.row("Parse")["change_percent"] == pytest.approx(-100, abs=3)
+    push(project, 2, start="main", measured=False)
+    measure(100)
+    check = project.check()
+    rows = {row["unit"]: row for row in check["rows"]}
+    assert (rows["s"]["status"], rows["s"]["reason"]) == ("insufficient", "baseline_outdated")
+    assert (rows["count"]["status"], rows["count"]["reason"]) == ("regressed", "gain_undone")
+    assert (check["status"], rows["count"]["change_percent"]) == ("failure", -100)
     ack(project, 2)
     assert project.check()["status"] == "success"
 

@@ -10,6 +10,7 @@ from benchgate.history.merged import MergedChange
 from benchgate.identity import comparable, same_context
 from benchgate.report.model import is_worse
 from benchgate.stats.evidence import Floats, Ints
+from benchgate.units import COUNTED_UNITS
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment
 from benchgate_analysis.columns import Timeline, columns_of
@@ -91,10 +92,14 @@ def _confirms(merged: pb.Row, row: pb.Row) -> bool:
 
 
 def _hold_against_gain(row: pb.Row) -> None:
-    """The gain may rest on one run, which no further run of this change corrects. So it takes twice the bar."""
+    """The gain may be one lucky run, which no further run of this change corrects.
+
+    Even a steady timing halves now and then on a shared runner. So only a count blocks, from twice the bar on.
+    """
     level = row.known_base.level
     limit = limit_at(row, level)
-    if row.known_base.commits and _is_gain(row, level) and would_block(row, limit):
+    is_undone = row.known_base.commits and _is_gain(row, level) and would_block(row, limit)
+    if is_undone and row.unit in COUNTED_UNITS:
         row.status, row.reason = pb.STATUS_REGRESSED, pb.REASON_GAIN_UNDONE
         row.limit, row.baseline = limit_at(row, limit), level
         for name in ("change_percent", "z_score", "change_low_percent", "change_high_percent"):

@@ -10,6 +10,7 @@ from benchgate.history.decisions import PlacedBlessing, blessed_places
 from benchgate.identity import comparable
 from benchgate.policy_settings import history_needed
 from benchgate.stats.evidence import Evidence, Floats, Ints, Repeats
+from benchgate.units import COUNTED_UNITS
 from benchgate.v1.records_pb2 import Environment
 from benchgate_analysis.columns import Timeline, columns_of
 from benchgate_analysis.groups import Group
@@ -58,7 +59,7 @@ class Sides:
             level_start=np.searchsorted(-timeline.distances[rows], -accepted),
             absolute_floor=group.absolute_floor[keep],
             relative_floor=group.relative_floor[keep],
-            is_count=np.array([measure.unit in ("B", "count") for measure in measures]),
+            is_count=np.array([measure.unit in COUNTED_UNITS for measure in measures]),
             is_bytes=np.array([measure.unit == "B" for measure in measures]),
             baseline_repeats=self.baseline.repeats.take(columns),
             candidate_repeats=self.candidate.repeats.take(columns),
