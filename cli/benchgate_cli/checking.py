@@ -40,7 +40,7 @@ baseline_options = option_group(
         "baseline_run_ids",
         metavar="ID",
         multiple=True,
-        help="Compare with this very run.",
+        help="Compare with this very run. Repeatable.",
     ),
     _baseline_option(
         "--wait",

@@ -150,7 +150,7 @@ read_options = option_group(
         "--distribution",
         metavar="PATTERN",
         multiple=True,
-        help="These benchmarks' samples are single latencies: keep their p50 and p99.",
+        help="These benchmarks' samples are single latencies: keep their p50 and p99. Repeatable.",
     ),
 )
 
@@ -163,7 +163,7 @@ placement_options = option_group(
         metavar="KEY=VALUE",
         multiple=True,
         callback=_pairs,
-        help="Whatever else sets results apart.",
+        help="Whatever else sets results apart, such as a compiler. Repeatable.",
     ),
     _machine_option(
         "--machine", "machine_key", metavar="KEY", help="Use this in place of the hardware's hash."
@@ -188,7 +188,12 @@ run_options = option_group(
     ),
     _run_option("--batch-id", metavar="ID", help="Groups related runs.  [default: the CI pipeline's]"),
     _run_option(
-        "--tag", "tags", metavar="KEY=VALUE", multiple=True, callback=_pairs, help="A label for the run."
+        "--tag",
+        "tags",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_pairs,
+        help="A label for the run. Repeatable.",
     ),
     *collision_options,
     _run_option(

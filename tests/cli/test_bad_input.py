@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from benchgate.client import Client
+from benchgate.errors import Unavailable
+from tests.support.cluster import free_port
 from tests.support.project import USUAL, go_output
 
 CONBENCH = {
@@ -54,6 +57,29 @@ def test_outside_a_repository_only_a_dry_run_works_unaided(project, tmp_path):
     assert_refused(project.benchgate("submit", "-", stdin=go_output(USUAL)), "--repo")
     listed = project.ok("submit", "-", "--dry-run", "--json", stdin=go_output(USUAL)).json["results"]
     assert [(each["unit"], each["error"], len(each["samples"])) for each in listed] == [("s", None, 5)] * 4
+
+
+def test_dry_run_of_a_file_that_names_no_harness(project):
+    outcome = project.ok("submit", "-", "--dry-run", stdin="name,value,unit\nparse,1,ms\n")
+    assert outcome.out.endswith("Read 1 result; nothing was stored.\n")
+
+
+@pytest.mark.parametrize("command", ["scan", "history"])
+def test_a_misspelt_repository_is_named(project, command):
+    project.history(1)
+    assert "example.com/shpo" in project.ok(command, "--repo", "example.com/shpo").out
+
+
+def test_missing_authority_names_its_variable(project):
+    project.commit()
+    project.env["BENCHGATE_CA_FILE"] = "absent.pem"
+    outcome = project.benchgate("check", "--server", f"https://{project.server}")
+    assert_refused(outcome, "BENCHGATE_CA_FILE", "absent.pem")
+
+
+def test_an_address_where_nothing_listens_says_what_to_check():
+    with Client(f"127.0.0.1:{free_port()}") as client, pytest.raises(Unavailable, match="benchgate serve"):
+        Client.find_missing_commits.__wrapped__(client, "shop", [])  # without the retries
 
 
 def test_unknown_base(project):

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+from benchgate.patterns import select
 from tests.support import harnessed
 from tests.support.harnessed import BENCH, PYTHON, add_harness, add_package, levels, runs, slowing_line, state
 from tests.support.project import BENCHGATE
@@ -124,3 +125,8 @@ def test_a_finding_gives_the_range_and_gets_its_culprit(project):
     assert project.ok("bisect", "--json", "--finding", finding["id"][:6], *HARNESS).json["commit"] == line[3]
     (narrowed,) = project.benchgate("scan", "--json").json["findings"]
     assert (narrowed["id"], narrowed["commit"]) == (finding["id"], line[3])
+
+
+def test_the_example_in_the_help_matches_its_own_benchmark(project):
+    wanted = project.ok("bisect", "--help").out.split("--benchmark ")[1].split()[0]
+    assert select(wanted, ["example.com/cart.BenchmarkParse"])

@@ -81,6 +81,7 @@ def test_a_job_is_queued_once_and_only_for_its_testbed(project, lab):
     drain(lab, *HARNESS)
     waited = project.benchgate("jobs", "wait", job_id, "--timeout", 0, "--json")
     assert (waited.code, waited.json["status"], runs(lab)) == (1, "pending", [])
+    assert f"`benchgate jobs wait {job_id}`" in waited.err
     assert "cancelled" in project.ok("jobs", "cancel", job_id).out
     drain(lab, "--testbed", "arm", *HARNESS)
     assert runs(lab) == []

@@ -37,8 +37,8 @@ def command(
 ) -> None:
     """Accept regressions or removals that this change makes on purpose.
 
-    NAME is a benchmark's full name, whole words of it, or a pattern with *. The acknowledgement holds for
-    later pushes that are no slower, and follows the change onto main.
+    NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
+    The acknowledgement holds for later pushes that are no slower, and follows the change onto main.
     """
     if from_github:
         if names or reason or metric or author or reporting.as_json:

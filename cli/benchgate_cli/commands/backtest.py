@@ -23,7 +23,11 @@ from benchgate_cli.session import connect
     "--branch", default="", metavar="NAME", help="The branch to replay.  [default: the default branch]"
 )
 @click.option(
-    "--rule", "rules", metavar="NAME", multiple=True, help="Try only this stock rule beside your own."
+    "--rule",
+    "rules",
+    metavar="NAME",
+    multiple=True,
+    help="Try only this stock rule, such as t_test, beside your settings. Repeatable.",
 )
 @click.option(
     "--settings",

@@ -27,9 +27,10 @@ def command() -> None:
 @click.argument("path", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
 @backing_options
 def create(path: Path, backing: Backing) -> None:
-    """Write a backup to the new file PATH, or with - to standard output.
+    """Write a backup to the new file PATH.
 
-    Services may go on working. The file holds subscriptions' secrets, so keep it private.
+    With -, it goes to standard output. Services may go on working.
+    The file holds subscriptions' secrets, so keep it private.
     """
     with _destination(path) as sink:
         try:

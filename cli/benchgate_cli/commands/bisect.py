@@ -25,9 +25,18 @@ from benchgate_cli.watching import make_watch, watch_options
 @click.command(cls=SectionedCommand, context_settings=TAKES_A_COMMAND)
 @option("--good", metavar="REF", help="A commit from before the change.")
 @option("--bad", metavar="REF", help="A commit from after it.  [default: HEAD]")
-@option("--benchmark", metavar="PATTERN", help="A full name, whole words of one, or a pattern with *.")
+@option(
+    "--benchmark",
+    metavar="PATTERN",
+    help="A full name, whole words of one (test_parse, but not parse), or a pattern with *.",
+)
 @option("--metric", metavar="NAME", help="Follow this metric.  [default: the one that changed most clearly]")
-@option("--finding", "finding_id", metavar="ID", help="Take all four from a finding of `benchgate scan`.")
+@option(
+    "--finding",
+    "finding_id",
+    metavar="ID",
+    help="Take the ends, benchmark and metric from a finding of `benchgate scan`.",
+)
 @harness_options
 @option(
     "--max-runs",
@@ -57,7 +66,7 @@ def command(
     """Find the commit that changed a benchmark. It works in worktrees, and resumes when run again.
 
     \b
-    benchgate bisect --good v1.4 --bad main --benchmark Parse -- go test -run - -bench Parse
+    benchgate bisect --good v1.4 --bad main --benchmark BenchmarkParse -- go test -run - -bench Parse
     benchgate bisect --finding 3f2a --build "make bench" -- ./bench
     """
     workspace = Workspace.here(overrides)

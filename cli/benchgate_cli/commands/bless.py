@@ -54,8 +54,9 @@ def _request_options(reason_option: options.Decorator, commit_help: str) -> opti
 def command(request: _Request) -> None:
     """Accept the level that benchmarks have from a commit on.
 
-    NAME is a benchmark's full name, whole words of it, or a pattern with *. Findings up to that commit
-    close, and checks compare with the new level. For a drift, name the commit at which it ends.
+    NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
+    Findings up to that commit close, and checks compare with the new level. For a drift, name the commit
+    at which it ends.
     """
     _send(request, withdrawn=False)
 
@@ -68,7 +69,7 @@ def command(request: _Request) -> None:
 def undo(request: _Request) -> None:
     """Take a blessing back, which reopens the findings that it closed.
 
-    NAME is a benchmark's full name, whole words of it, or a pattern with *.
+    NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
     """
     _send(request, withdrawn=True)
 

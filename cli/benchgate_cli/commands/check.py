@@ -14,7 +14,7 @@ from benchgate_cli.session import connect
 @click.command(cls=SectionedCommand)
 @reports.report_options
 @checking.baseline_options
-@option("--run-id", "run_ids", metavar="ID", multiple=True, help="Judge only this run.")
+@option("--run-id", "run_ids", metavar="ID", multiple=True, help="Judge only this run. Repeatable.")
 @option(
     "--from-bundle",
     type=click.Path(file_okay=False, path_type=Path),

@@ -17,14 +17,16 @@ from benchgate_cli.session import connect
 
 @click.command()
 @click.argument("path", default="-", type=click.Path(dir_okay=False, allow_dash=True))
-@click.option("--benchmark", "names", metavar="NAME", multiple=True, help="Only these benchmarks.")
+@click.option(
+    "--benchmark", "names", metavar="NAME", multiple=True, help="Only these benchmarks. Repeatable."
+)
 @watching.watch_options
 @options.store_options
 def command(path: str, names: tuple[str, ...], overrides: Overrides, store: options.StoreOptions) -> None:
     """Write the history of main as CSV that `benchgate import` reads back, to PATH or standard output.
 
     It has a row for each result, oldest commit first. Samples and excluded runs are left out.
-    NAME is a benchmark's full name, whole words of it, or a pattern with *.
+    NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
     """
     workspace = Workspace.here(overrides)
     watch = watching.make_watch(workspace, store)

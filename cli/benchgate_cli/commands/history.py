@@ -8,7 +8,7 @@ from benchgate.client.history import HistoryClient
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.report.scan_json import series_json
 from benchgate.report.text import text_table
-from benchgate.report.words import enum_word
+from benchgate.report.words import enum_word, printable
 from benchgate.v1.history_pb2 import ListBenchmarksRequest, ListSeriesRequest
 from benchgate.v1.trend_pb2 import Watch
 from benchgate.v1.verdict_pb2 import Status
@@ -39,7 +39,8 @@ def command(
 ) -> None:
     """Chart a benchmark on main, with its findings, and say why a suspected change was not reported.
 
-    NAME is a benchmark's full name, whole words of it, or a pattern with *. Without it, list the benchmarks.
+    NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
+    Without it, list the benchmarks.
     """
     workspace = Workspace.here(overrides)
     watch = watching.make_watch(workspace, store)
@@ -86,4 +87,6 @@ def _list_benchmarks(history: HistoryClient, watch: Watch, as_json: bool) -> Non
         cells = [{"benchmark": name, "status": word, "metrics": ", ".join(own)} for name, word, own in rows]
         click.echo(text_table(cells))
     else:
-        click.echo("There are no results on this branch; submit or import some.")
+        click.echo(
+            printable(f"There are no results on this branch of {watch.repository}; submit or import some.")
+        )

@@ -151,6 +151,8 @@ class _Waiter:
             with connect(self.store, self.workspace) as client:
                 report = client.check(comparison, wait_for_uploads=bool(self.store.server))
             reports.finish(report, self.reporting, self.workspace, self.store)
+        if is_open(job):
+            say(f"The job did not end within --timeout; `benchgate jobs wait {job.id}` waits again.")
         # Earlier results of the commit must not pass for this job's.
         if self.reporting.as_json:
             status = "pending" if is_open(job) else "action_required"

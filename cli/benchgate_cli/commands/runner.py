@@ -45,7 +45,11 @@ def _processors(context: click.Context, parameter: click.Parameter, text: str | 
     help="What jobs call this runner.  [default: the host's name]",
 )
 @option(
-    "--allow-branch", "branches", metavar="PATTERN", multiple=True, help="Also run these branches' commits."
+    "--allow-branch",
+    "branches",
+    metavar="PATTERN",
+    multiple=True,
+    help="Also run these branches' commits. Repeatable.",
 )
 @option("--allow-pull-requests", is_flag=True, help="Also run pull requests, and so any author's code.")
 @option("--cpus", metavar="LIST", callback=_processors, help="Pin to these processors, such as 2,4-7.")

@@ -127,10 +127,9 @@ def _show_table(outputs: Sequence[Output]) -> None:
         for output in outputs
         for result in output.results
     ]
-    harnesses = ", ".join(dict.fromkeys(output.harness for output in outputs))
-    click.echo(
-        f"{text_table(rows)}\n\nRead {count_of(len(rows), 'result')} ({harnesses}); nothing was stored."
-    )
+    harnesses = ", ".join(dict.fromkeys(output.harness for output in outputs if output.harness))
+    read = count_of(len(rows), "result") + (f" ({harnesses})" if harnesses else "")
+    click.echo(f"{text_table(rows)}\n\nRead {read}; nothing was stored.")
     for failure in _failures(outputs):
         click.echo(f"The harness failed: {printable(failure)}")
 

@@ -33,16 +33,21 @@ def command() -> None:
     type=click.Choice(list(_ROLES)),
     multiple=True,
     required=True,
-    help="Each may also read.",
+    help="What it may do; every role may also read. Repeatable.",
 )
 @click.option(
     "--repo",
     "repositories",
     metavar="PATTERN",
     multiple=True,
-    help="'*' for all.  [default: this repository]",
+    help="The repositories that it is for, or '*' for all. Repeatable.  [default: this repository]",
 )
-@click.option("--expires-days", type=click.IntRange(1, 36500), metavar="N", help="[default: never]")
+@click.option(
+    "--expires-days",
+    type=click.IntRange(1, 36500),
+    metavar="N",
+    help="End it after this long.  [default: never]",
+)
 @options.json_option
 @options.store_options
 def create(

@@ -108,7 +108,7 @@ harness_options = options.option_group(
         "output_paths",
         metavar="FILE",
         multiple=True,
-        help="The file, folder or glob that the harness writes.  [default: what it prints]",
+        help="The file, folder or glob that the harness writes. Repeatable.  [default: what it prints]",
     ),
     _option("--build", "build_command", metavar="CMD", help="A shell command, run once for each commit."),
     _option(
@@ -116,7 +116,7 @@ harness_options = options.option_group(
         "carried_paths",
         type=click.Path(exists=True, path_type=Path),
         multiple=True,
-        help="Copy this from the checkout into each worktree: data, a tool, a newer benchmark.",
+        help="Copy this from the checkout into each worktree: data, a tool, a newer benchmark. Repeatable.",
     ),
     _option(
         "--best-of",

@@ -53,6 +53,10 @@ def open_channel(address: str, credentials: Credentials | None) -> grpc.Channel:
     is_local = is_loopback(split_address(target)[0])
     options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not is_local))]
     if scheme == "https" or not (scheme or is_local):
+        if credentials.ca_file and not credentials.ca_file.exists():
+            raise InvalidInput(
+                f"BENCHGATE_CA_FILE names {credentials.ca_file}, which is missing; check the path"
+            )
         authority = credentials.ca_file.read_bytes() if credentials.ca_file else None
         channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(authority), options)
     elif credentials.token and not (is_local or credentials.allow_plaintext):

@@ -22,6 +22,7 @@ from benchgate.v1.verdict_pb2 import Comparison
 
 CALL_SECONDS = 120.0
 _UPLOAD_SECONDS = 900.0
+_NO_CONNECTION = "failed to connect"  # gRPC's own words; a server that answers is UNAVAILABLE too
 _ERRORS = {code: error for error, code in STATUS_CODES.items()} | {
     grpc.StatusCode.RESOURCE_EXHAUSTED: Unavailable
 }
@@ -116,6 +117,11 @@ class Client:
             code, details = error.code(), error.details() or ""
             if code == grpc.StatusCode.UNIMPLEMENTED:
                 details = f"{address} does not serve {service}; give --server {service}=HOST:PORT for it"
+            elif details.startswith(_NO_CONNECTION):
+                details = (
+                    f"cannot connect to {address}; check that `benchgate serve` has its gRPC port there and, "
+                    f"if it uses TLS, that the address has https:// and BENCHGATE_CA_FILE is right ({details})"
+                )
             elif _ERRORS.get(code, Unavailable) is Unavailable:
                 details = f"the server at {address} is not answering as it should: {details}"
             raise _ERRORS.get(code, BenchgateError)(details) from error

@@ -3,7 +3,7 @@
 from benchgate.v1 import verdict_pb2 as pb
 
 REASONS: dict[int, str] = {
-    pb.REASON_WITHIN_NOISE: "Within the usual noise.",
+    pb.REASON_WITHIN_NOISE: "Too small a move to tell from noise.",
     pb.REASON_BELOW_FLOOR: "Smaller than the smallest change that counts.",
     pb.REASON_BEYOND_NOISE: "Beyond what this benchmark's noise explains.",
     pb.REASON_WHOLE_RUN_SHIFTED: "The whole run moved, by more than these machines vary.",
@@ -18,7 +18,7 @@ REASONS: dict[int, str] = {
     pb.REASON_BEYOND_POLICY: "Beyond the limits of its policy.",
     pb.REASON_HARNESS_ERROR: "The harness reported a failure. Fix it and measure again.",
     pb.REASON_SKIPPED: "The harness skipped it. Nothing to do if that is intended.",
-    pb.REASON_NEW_BENCHMARK: "New: no ancestor measured it. It is judged once the target branch has. "
+    pb.REASON_NEW_BENCHMARK: "New: no ancestor measured it. It is judged once the target branch has results for it. "
     "If it was renamed, add that to `[renames]` in benchgate.toml.",
     pb.REASON_NO_MEASURED_ANCESTOR: "No ancestor has results. Measure the target branch, "
     "or use `benchgate run --paired`.",
@@ -38,6 +38,11 @@ REASONS: dict[int, str] = {
 UNMEASURED_BASE = (
     "Unmeasured commits of the target branch may be the cause. To tell, measure the base commit, "
     "or use `benchgate run --paired`."
+)
+
+VANISHED = (
+    "The baseline has these, and this commit's runs do not. `benchgate ack` accepts a removal; "
+    "a run of only some benchmarks needs `--partial` or its own `--suite`."
 )
 
 LAG_REASONS: dict[int, str] = {

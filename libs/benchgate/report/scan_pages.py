@@ -17,7 +17,7 @@ from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
 SUMMARY_FINDINGS = 10
 
 _SILENCE = {
-    pb.COVERAGE_STATE_NO_SERIES: "there are no results to scan; submit or import some",
+    pb.COVERAGE_STATE_NO_SERIES: "there are no results to scan in {repository}; submit or import some",
     pb.COVERAGE_STATE_NOTHING_IN_SCOPE: "every series is a ghost or ignored, so nothing was judged",
     pb.COVERAGE_STATE_NOTHING_JUDGED: "nothing was judged, so no change could be seen either way",
     pb.COVERAGE_STATE_PARTIAL: "no change among the series that were judged",
@@ -37,7 +37,8 @@ def scan_headline(report: ScanReport) -> str:
         (len(groups["Improvements"]), "improvement"),
         (len(groups["Came back"]), "undone change"),
     )
-    news = ", ".join(count_of(count, noun) for count, noun in counts if count) or _SILENCE[census.state]
+    news = ", ".join(count_of(count, noun) for count, noun in counts if count)
+    news = news or _SILENCE[census.state].format(repository=summary.repository)
     if census.failing:
         news += f"; {census.failing:,} series failing"
     if report.stopped:
@@ -56,7 +57,7 @@ def coverage_lines(summary: pb.ScanSummary) -> Iterator[str]:
         if count := getattr(census, word := enum_word(pb.Unjudged, reason)):
             yield f"{count:,} {word}: {meaning}."
     if summary.trial:
-        yield "These settings, this detector or this branch are not the watcher's, so alerts may differ."
+        yield "This is a trial of other settings, another detector or an unwatched branch, so it alerts nobody."
 
 
 def render_scan_text(report: ScanReport) -> str:

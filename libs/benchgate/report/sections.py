@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from benchgate.report.headline import detectable_percent, may_be_inherited
 from benchgate.report.model import Report
-from benchgate.report.reasons import REASONS, UNMEASURED_BASE
+from benchgate.report.reasons import REASONS, UNMEASURED_BASE, VANISHED
 from benchgate.report.words import amount, describe_move, enum_word, factor, percent
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment
@@ -53,8 +53,7 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
             }
             for each in report.vanished[:limit]
         ]
-        remark = "The baseline has these, and this commit's runs do not."
-        yield Section("Vanished", len(report.vanished), without_empty_columns(cells), [remark])
+        yield Section("Vanished", len(report.vanished), without_empty_columns(cells), [VANISHED])
 
 
 def _heading(row: Row) -> tuple[int, str]:

@@ -29,7 +29,7 @@ def command() -> None:
 def list_alerts(
     team: str, everything: bool, as_json: bool, overrides: Overrides, store: options.StoreOptions
 ) -> None:
-    """Show open alerts, subscriptions with their deliveries, and silences."""
+    """Show open alerts, subscriptions and silences."""
     with alert_client(overrides, store, scan=True) as client:
         alerts = client.alerts(team=team, everything=everything)
         statuses, silences = client.subscriptions(), client.silences()

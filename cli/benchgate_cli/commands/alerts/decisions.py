@@ -43,7 +43,13 @@ def ack(
 
 @click.command()
 @click.argument("alert", default="")
-@click.option("--benchmark", "benchmarks", metavar="PATTERN", multiple=True, help="Silence these benchmarks.")
+@click.option(
+    "--benchmark",
+    "benchmarks",
+    metavar="PATTERN",
+    multiple=True,
+    help="Silence these benchmarks. Repeatable.",
+)
 @click.option(
     "--for", "seconds", required=True, metavar="TIME", callback=_duration, help="Such as 90m, 12h or 3d."
 )

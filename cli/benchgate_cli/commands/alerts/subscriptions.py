@@ -35,10 +35,16 @@ _RECONNECT_SECONDS = 2
 @click.option(
     "--team", default="", metavar="NAME", help="A team under [owners], or `default` for unowned benchmarks."
 )
-@click.option("--benchmark", "benchmarks", metavar="PATTERN", multiple=True, help="Only these benchmarks.")
+@click.option(
+    "--benchmark", "benchmarks", metavar="PATTERN", multiple=True, help="Only these benchmarks. Repeatable."
+)
 @click.option("--min-change-percent", type=float, default=0.0, help="Only changes at least this large.")
 @click.option(
-    "--kind", "kinds", type=click.Choice(list(_KINDS)), multiple=True, help="[default: step and drift]"
+    "--kind",
+    "kinds",
+    type=click.Choice(list(_KINDS)),
+    multiple=True,
+    help="What to hear of; step and drift are regressions. Repeatable.  [default: step and drift]",
 )
 @click.option(
     "--secret",
@@ -119,7 +125,7 @@ def unsubscribe(name: str, as_json: bool, overrides: Overrides, store: options.S
 )
 @common_options
 def read(name: str, follow: bool, as_json: bool, overrides: Overrides, store: options.StoreOptions) -> None:
-    """Print the events that the stream subscription NAME has not read yet."""
+    """Print the unread events of the stream subscription NAME."""
     if follow and not store.server:
         raise click.UsageError(
             "--follow needs a server that stays up; pass --server with the address of `benchgate serve`"
