@@ -34,6 +34,31 @@ STOCK_POLICIES: dict[str, AnyPolicy] = {
 }
 
 
+class Planted:
+    """A trial and the rows to slow down in it. A policy of None is the one that the settings choose."""
+
+    def __init__(self, trial: Trial, rows: Bools) -> None:
+        self.trial = trial
+        self.rows = rows
+        self._first_runs: dict[tuple[AnyPolicy | None, float], Judgement] = {}
+
+    def first_run(self, policy: AnyPolicy | None, size: float) -> Judgement:
+        """It is the same whether a contender goes on to confirm or not."""
+        if (policy, size) not in self._first_runs:
+            self._first_runs[policy, size] = self._judge(policy, size, self.trial.evidence)
+        return self._first_runs[policy, size]
+
+    def both_runs(self, policy: AnyPolicy | None, size: float) -> Judgement:
+        runs = np.vstack([self.trial.evidence.candidate, self.trial.next_run])
+        return self._judge(policy, size, replace(self.trial.evidence, candidate=runs))
+
+    def _judge(self, policy: AnyPolicy | None, size: float, evidence: Evidence) -> Judgement:
+        units = [measure.unit for measure in self.trial.measures]
+        if policy:
+            evidence = replace(evidence, relative_floor=np.full(len(units), np.nan))
+        return judge_under(policy or self.trial.policy, slowed(evidence, self.rows, size), units)
+
+
 @dataclass(slots=True)
 class Contender:
     name: str
@@ -43,13 +68,12 @@ class Contender:
     suspects: list[bool] = field(default_factory=list)
     caught: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
 
-    def judge(self, trial: Trial, planted: Bools, size: float) -> tuple[Judgement, bool]:
+    def judge(self, planted: Planted, size: float) -> tuple[Judgement, bool]:
         """The last judgement, and whether the first called for another run."""
-        judgement = self._judge(trial, slowed(trial.evidence, planted, size))
+        trial, judgement = planted.trial, planted.first_run(self.policy, size)
         asks_again = bool(unsettled(trial.evidence, judgement)[trial.may_block].any())
         if asks_again and self.confirms:
-            both = replace(trial.evidence, candidate=np.vstack([trial.evidence.candidate, trial.next_run]))
-            judgement = self._judge(trial, slowed(both, planted, size))
+            judgement = planted.both_runs(self.policy, size)
         return judgement, asks_again
 
     def score(self) -> PolicyScore:
@@ -59,12 +83,6 @@ class Contender:
             confirming_runs=fmean(self.suspects),
             caught={size: fmean(shares) for size, shares in self.caught.items()},
         )
-
-    def _judge(self, trial: Trial, evidence: Evidence) -> Judgement:
-        policy = self.policy or trial.policy
-        if self.policy:
-            evidence = replace(evidence, relative_floor=np.full(len(trial.measures), np.nan))
-        return judge_under(policy, evidence, [measure.unit for measure in trial.measures])
 
 
 class Scoreboard:
@@ -88,17 +106,18 @@ class Scoreboard:
     def add(self, trials: Sequence[Trial]) -> None:
         """Scores one commit. Every rule gets the same planted rows."""
         self.replayed += 1
-        planted = [self._choose_rows(trial) for trial in trials]
+        plantings = [Planted(trial, self._choose_rows(trial)) for trial in trials]
         for contender in self._contenders:
             false_block = suspect = False
-            for trial, rows in zip(trials, planted, strict=True):
-                judgement, asks_again = contender.judge(trial, rows, 0.0)
+            for planted in plantings:
+                trial, rows = planted.trial, planted.rows
+                judgement, asks_again = contender.judge(planted, 0.0)
                 wrong = (judgement.call == Call.REGRESSED) & trial.may_block & trial.innocent
                 false_block, suspect = false_block or bool(wrong.any()), suspect or asks_again
                 if contender is self._contenders[0]:
                     self._note_noise(trial, judgement, wrong)
                 for percent in SLOWDOWN_PERCENTS if rows.any() else ():
-                    calls = contender.judge(trial, rows, percent / 100)[0].call
+                    calls = contender.judge(planted, percent / 100)[0].call
                     contender.caught[percent] += (calls[rows] == Call.REGRESSED).tolist()
             contender.false_blocks.append(false_block)
             contender.suspects.append(suspect)
