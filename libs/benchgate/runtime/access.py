@@ -43,7 +43,9 @@ class Access:
             return None
         token = tokens.get(digest)
         if token is None:
-            raise Unauthenticated("this server needs a valid token; set BENCHGATE_TOKEN")
+            raise Unauthenticated(
+                "this server needs a valid token; set BENCHGATE_TOKEN to one that is not revoked or expired"
+            )
         if token.revoked or 0 < token.expire_time.seconds <= time.time():
             state = "was revoked" if token.revoked else "has expired"
             raise Unauthenticated(f"token {token.name!r} {state}; ask an admin for a new one")
