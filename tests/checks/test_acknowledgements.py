@@ -48,6 +48,24 @@ def test_it_holds_for_a_later_push_unless_that_is_slower_again(accepted):
     assert accepted.check()["status"] == "failure"
 
 
+@pytest.mark.parametrize(
+    ("before", "accepted", "passing", "blocking"),
+    [(10, 12, 12, 13), (2, 100, 101, 110), (0, 5000, 5003, 5500), (2000, 4000, 4003, 4005)],
+)
+def test_an_acknowledged_count_gets_the_room_of_its_new_level(project, before, accepted, passing, blocking):
+    def push(count):
+        project.commit()
+        project.ok("submit", "-", stdin=5 * f"BenchmarkParse 1000 100 ns/op {count} allocs/op\n")
+
+    push(before)
+    project.switch("slow", "main")
+    push(accepted)
+    project.ok("ack", "BenchmarkParse", "--reason", "worth it")
+    for count, status in ((passing, "success"), (blocking, "failure")):
+        push(count)
+        assert project.check()["status"] == status
+
+
 def test_it_covers_no_other_benchmark(accepted):
     accepted.history(1, Parse=200, Sort=600)
     check = accepted.check()
