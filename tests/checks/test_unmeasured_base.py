@@ -2,6 +2,8 @@
 
 import pytest
 
+from benchgate.history.stacks import Stacks
+
 
 def push(project, number, *, start=None, target="main", fork=False, measured=True, **levels):
     """Adds a commit to a pull request, whose job then measures it."""
@@ -108,6 +110,13 @@ def test_a_forks_word_neither_blocks_nor_clears_another_change(project, merged, 
     assert push(project, 2, Parse=400).check()["status"] == "failure"
 
 
+def test_a_shard_that_the_base_lacks_is_not_blamed_for_a_merged_change(project):
+    push(project, 1, start="main", Parse=200)
+    merge(project, 1)
+    project.measure("--shard", "1/2", only=["Sort", "Hash"])
+    assert push(project, 2, start="main", Parse=200).check().row("Parse")["reason"] == "baseline_outdated"
+
+
 def test_an_acknowledgement_does_not_take_in_what_a_merged_change_did(project):
     push(project, 1, start="main", Parse=200)
     merge(project, 1)
@@ -140,3 +149,16 @@ def test_main_accepts_a_stacks_slowdown_once(project):
         merge(project, number)
     project.history(3, Parse=400)
     assert [each["name"] for each in project.ok("scan", "--json").json["findings"]] == ["BenchmarkParse"]
+
+
+def test_a_scan_does_not_pair_acknowledgements_that_followed_one_another(project, monkeypatch):
+    """Each pair costs a search of the history, and their number would grow with the square."""
+    for number in (1, 2):
+        push(project, number, start="main", Parse=100 * 2**number)
+        ack(project, number)
+        merge(project, number)
+        project.measure(Parse=100 * 2**number)
+    pairs = []
+    monkeypatch.setattr(Stacks, "overlap", lambda _, *pair: pairs.append(pair))
+    project.ok("scan")
+    assert pairs == []

@@ -92,6 +92,7 @@ def _lag(submission: Submission, window: Sequence[MeasuredCommit]) -> int:
         for measured in window
         for each in measured.submissions
         if measured.distance >= 0 and each.run.suite == submission.run.suite
+        if each.run.shard.index in (0, submission.run.shard.index)
         if each.run.imported or not each.run.partial
         if any(
             comparable(earlier, later) for earlier in each.environments for later in submission.environments

@@ -1,6 +1,7 @@
 """Whether somebody has accepted a finding: with a blessing, or on the pull request that caused it."""
 
-from itertools import combinations
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 
 from benchgate.history.accepting import (
     Accepted,
@@ -40,15 +41,14 @@ class Acceptances:
         }
         landed = (each for each in journal.acknowledgements if id(each) in self._spans)
         self._by_name = accepted_by_name(landed, plan.settings)
+        self._forks = {id(each): tip - landings.began(each.revision) for each in journal.acknowledgements}
         # Found now, since the journal is not held while findings are judged.
         stacks = Stacks(journal)
         self._overlapping = {
-            frozenset(map(id, (one, other)))
+            frozenset(map(id, pair))
             for accepted in self._by_name.values()
-            for one, other in combinations(accepted, 2)
-            if one.acknowledgement is not other.acknowledgement and one.change.metric == other.change.metric
-            if abs(self._landed_at(one) - self._landed_at(other)) < STACK_SPAN_COMMITS
-            if stacks.overlap(one, other)
+            for pair in self._open_together(sorted(accepted, key=self._landed_at))
+            if stacks.overlap(*pair)
         }
 
     def blessing(self, finding: pb.Finding, watched: Watched) -> Signature | None:
@@ -84,7 +84,11 @@ class Acceptances:
         moves = moves_of(covering, finding.metric, finding.environment)
         if not moves or finding.status != STATUS_REGRESSED:
             return None
-        earlier = (each for each, _, last in landed if last < finding.earliest.position and each not in moves)
+        earlier = (
+            each
+            for each, _, last in landed
+            if 0 < finding.earliest.position - last < STACK_SPAN_COMMITS and each not in moves
+        )
         placed = [
             Placed(each, each.change.value, -self._landed_at(each), is_spent=each not in moves)
             for each in moves + moves_of(earlier, finding.metric, finding.environment)
@@ -94,6 +98,15 @@ class Acceptances:
         if excess > max(_MARGIN * abs(level), _MARGIN_WIDTHS * finding.noise):
             return None
         return _signature(moves[-1])
+
+    def _open_together(self, by_landing: Sequence[Accepted]) -> Iterator[tuple[Accepted, Accepted]]:
+        """A move cannot have taken in what had landed by the time of its baseline."""
+        for index, later in enumerate(by_landing):
+            baseline = self._forks[id(later.acknowledgement)] - later.change.unmeasured_commits
+            since = max(baseline, self._landed_at(later) - STACK_SPAN_COMMITS)
+            for earlier in by_landing[bisect(by_landing, since, key=self._landed_at) : index]:
+                if earlier.change.metric == later.change.metric:
+                    yield earlier, later
 
     def _landed_at(self, accepted: Accepted) -> int:
         return self._spans[id(accepted.acknowledgement)][1]
