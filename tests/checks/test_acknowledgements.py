@@ -66,6 +66,19 @@ def test_an_acknowledged_count_gets_the_room_of_its_new_level(project, before, a
         assert project.check()["status"] == status
 
 
+def test_under_a_rank_test_it_holds_within_the_floor(project):
+    project.commit(
+        "Settings", {"benchgate.toml": '[[policy]]\nrule = "mann_whitney"\nmin_change_percent = 10'}
+    )
+    project.measure()
+    project.switch("slow", "main")
+    project.history(1, Parse=200)
+    project.ok("ack", "BenchmarkParse", "--reason", "worth it")
+    for level, status in ((208, "success"), (240, "failure")):
+        project.history(1, Parse=level)
+        assert project.check()["status"] == status
+
+
 def test_it_covers_no_other_benchmark(accepted):
     accepted.history(1, Parse=200, Sort=600)
     check = accepted.check()

@@ -50,10 +50,14 @@ def verify(repository, pull, story):
     report = repository.check(pull)
     (row,) = [each for each in report.rows if each.name == NAME]
     is_flagged = is_worse(row) and not row.HasField("approval")
-    # Runs that are not trusted can only raise a doubt, and so can main's runs after an unmeasured base.
-    since = repository.main[repository.main.index(pull.base) :]
-    is_overtaken = pull.base not in repository.measured and not repository.measured.isdisjoint(since)
-    is_doubted = (repository.untrusted or is_overtaken) and row.reason == REASON_BASELINE_OUTDATED
+    # Untrusted runs can only raise a doubt. So can a merged gain, and main's runs after an unmeasured base.
+    line, place = repository.main, repository.main.index(pull.base)
+    baseline = next(each for each in line[place::-1] if each in repository.measured)
+    is_overtaken = baseline != pull.base and not repository.measured.isdisjoint(line[place:])
+    has_gained = repository.level(pull.base) < repository.level(baseline)
+    is_doubted = (
+        repository.untrusted or is_overtaken or has_gained
+    ) and row.reason == REASON_BASELINE_OUTDATED
     assert may_pass(repository, pull) or is_flagged or is_doubted, f"false green: {story} {row}"
     assert report.passes or not must_pass(repository, pull), f"false block: {story} {row}"
     return is_worse(row)

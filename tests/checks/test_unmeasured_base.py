@@ -69,25 +69,28 @@ def test_a_stack_counts_once_where_the_lower_runs_are_not_kept(project):
     assert push(project, 2, target="change1", Parse=400).check()["status"] == "failure"
 
 
-def test_undoing_a_merged_gain_blocks_for_a_count_and_leaves_a_timing_in_doubt(project):
-    def measure(level):
-        line = f"BenchmarkParse 1000 {level} ns/op {level} allocs/op\n"
-        project.ok("submit", "-", "--suite", "both", stdin=5 * line)
+def test_undoing_a_merged_gain_is_in_doubt(project):
+    project.history(5)
+    push(project, 1, start="main", Parse=50)
+    merge(project, 1)
+    check = push(project, 2, start="main").check()
+    assert (check.code, check.row("Parse")["reason"]) == (0, "baseline_outdated")
+    assert "no regressions" not in check["headline"]
+
+
+def test_a_merged_first_allocation_is_not_blamed_on_the_next_change(project):
+    def measure(count):
+        project.ok("submit", "-", "--suite", "counted", stdin=5 * f"BenchmarkWrite 1000 {count} allocs/op\n")
 
     project.commit()
-    measure(100)
+    measure(0)
     push(project, 1, start="main", measured=False)
-    measure(50)
+    measure(1)
     merge(project, 1)
     push(project, 2, start="main", measured=False)
-    measure(100)
+    measure(1)
     check = project.check()
-    rows = {row["unit"]: row for row in check["rows"]}
-    assert (rows["s"]["status"], rows["s"]["reason"]) == ("insufficient", "baseline_outdated")
-    assert (rows["count"]["status"], rows["count"]["reason"]) == ("regressed", "gain_undone")
-    assert (check["status"], rows["count"]["change_percent"]) == ("failure", -100)
-    ack(project, 2)
-    assert project.check()["status"] == "success"
+    assert (check.code, check.row("Write")["reason"]) == (0, "baseline_outdated")
 
 
 def test_a_merged_run_on_a_fast_day_is_no_gain(project):

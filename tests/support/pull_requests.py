@@ -2,10 +2,10 @@
 
 import itertools
 import math
+import random
 from dataclasses import dataclass, field
 
 from benchgate.client.upload import submit_requests
-from benchgate.formats.model import Result
 from benchgate.history.edits import sample_edits
 from benchgate.v1.records_pb2 import Commit, Revision
 from benchgate.v1.verdict_pb2 import Comparison
@@ -44,6 +44,7 @@ class Repository:
     def __init__(self, store, client, untrusted):
         self.store, self.client, self.untrusted = store, client, untrusted
         self.name = new_repository()
+        self.noise = random.Random(0)
         self.serial = itertools.count()
         self.unsent, self.trees, self.main, self.pulls = [], {"": ()}, [], []
         self.measured = set()
@@ -132,10 +133,9 @@ class Repository:
         """Stored by ingest's own code, and not announced, since verdicts that nobody asks for take time."""
         runs = []
         for revision in revisions:
-            levels = {NAME: self.level(revision.commit), "sort": 3.0, "hash": 4.0}
-            # Bytes, since a merged gain in time never blocks those who undo it.
-            results = [Result(name, "memory", "B", True, 1e12 * level, []) for name, level in levels.items()]
-            runs.append(upload(self.name, revision.commit, results))
+            seconds = {NAME: self.level(revision.commit), "sort": 3.0, "hash": 4.0}
+            seconds = {name: level * self.noise.gauss(1, 0.003) for name, level in seconds.items()}
+            runs.append(upload(self.name, revision.commit, seconds))
             runs[-1].header.run.revision.CopyFrom(revision)
         store_upload(self.store, read_upload(submit_requests(runs, self.unsent)))
         self.unsent = []

@@ -31,8 +31,6 @@ REASONS: dict[int, str] = {
     pb.REASON_BASELINE_FAILED: "It failed on the target branch. It is judged again once it succeeds there.",
     pb.REASON_BASELINE_OUTDATED: "The target branch seems to have moved since the baseline, so what this "
     "change did is not known. Measure the base commit, or use `benchgate run --paired`.",
-    pb.REASON_GAIN_UNDONE: "Worse than a gain that was merged after the target branch was last measured. "
-    "The baseline shown includes that gain.",
 }
 
 UNMEASURED_BASE = (

@@ -101,8 +101,6 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     REASON_BASELINE_FAILED: _Reason.ValueType  # 19
     REASON_BASELINE_OUTDATED: _Reason.ValueType  # 20
     """The target branch seems to have moved since the baseline, by enough to change the answer."""
-    REASON_GAIN_UNDONE: _Reason.ValueType  # 21
-    """A count that is worse than a gain that was merged since the baseline. `baseline` holds that gain."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a row has its status."""
@@ -129,8 +127,6 @@ REASON_OTHER_UNIT: Reason.ValueType  # 18
 REASON_BASELINE_FAILED: Reason.ValueType  # 19
 REASON_BASELINE_OUTDATED: Reason.ValueType  # 20
 """The target branch seems to have moved since the baseline, by enough to change the answer."""
-REASON_GAIN_UNDONE: Reason.ValueType  # 21
-"""A count that is worse than a gain that was merged since the baseline. `baseline` holds that gain."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _LagReason:

@@ -102,7 +102,7 @@ class _Walk:
                 smallest = np.abs(moves[:, 1] - moves[:, 0]).argmin(axis=0)
                 before, after = moves[smallest, :, np.arange(len(now))].T
                 size = np.abs(_carried(self._baselines, before, after) - self._baselines)
-                moved = np.where(waiting & (size > self._least), _carried(now, before, after), moved)
+                moved = np.where(waiting & (size >= self._least), _carried(now, before, after), moved)
                 waiting &= np.isnan(size)
         self._levels[: distance + 1] = moved
         return np.asarray(moved != now)

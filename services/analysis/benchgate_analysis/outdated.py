@@ -10,7 +10,6 @@ from benchgate.history.merged import MergedChange
 from benchgate.identity import comparable, same_context
 from benchgate.report.model import is_worse
 from benchgate.stats.evidence import Floats, Ints
-from benchgate.units import COUNTED_UNITS
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment
 from benchgate_analysis.columns import Timeline, columns_of
@@ -60,8 +59,9 @@ def allow_for_lag(
             witnessed = (level for each in machines for level in _witnessed(row, column, own, each.branch))
             if any(explains(row, level) for level in (*witnessed, known.levels[column])):
                 row.status, row.reason = pb.STATUS_INSUFFICIENT, pb.REASON_BASELINE_OUTDATED
-        if row.reason != pb.REASON_BASELINE_OUTDATED and row.status != pb.STATUS_REGRESSED:
-            _hold_against_gain(row)
+        elif row.known_base.commits or row.claimed_base.commits:
+            # It seems to undo a merged gain. That may be one lucky run, or have been given up since.
+            row.status, row.reason = pb.STATUS_INSUFFICIENT, pb.REASON_BASELINE_OUTDATED
 
 
 def measure_of(row: pb.Row) -> Measure:
@@ -89,25 +89,6 @@ def _confirms(merged: pb.Row, row: pb.Row) -> bool:
     # The repair of a fresh slowdown is no change from the level that the rule still goes by.
     is_comparable = merged.HasField("baseline") and merged.environment_id == row.environment_id
     return is_comparable and _is_gain(row, limit_at(row, merged.baseline))
-
-
-def _hold_against_gain(row: pb.Row) -> None:
-    """The gain may be one lucky run, which no further run of this change corrects.
-
-    Even a steady timing halves now and then on a shared runner. So only a count blocks, from twice the bar on.
-    """
-    level = row.known_base.level
-    limit = limit_at(row, level)
-    is_undone = row.known_base.commits and _is_gain(row, level) and would_block(row, limit)
-    if is_undone and row.unit in COUNTED_UNITS:
-        row.status, row.reason = pb.STATUS_REGRESSED, pb.REASON_GAIN_UNDONE
-        row.limit, row.baseline = limit_at(row, limit), level
-        for name in ("change_percent", "z_score", "change_low_percent", "change_high_percent"):
-            row.ClearField(name)
-        if level:
-            row.change_percent = -100 * abs((row.value - level) / level)
-    elif not is_worse(row) and (row.known_base.commits or row.claimed_base.commits):
-        row.status, row.reason = pb.STATUS_INSUFFICIENT, pb.REASON_BASELINE_OUTDATED
 
 
 def _witnessed(row: pb.Row, column: int, own: Timeline, witness: Timeline) -> Iterator[float]:

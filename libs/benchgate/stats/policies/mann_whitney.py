@@ -34,4 +34,5 @@ def judge_by(p: Floats, policy: MannWhitney, evidence: Evidence) -> Judgement:
     width, unknown = np.full((2, len(value)), np.nan)
     width[tested] = np.where(p[tested] <= policy.alpha, 0, np.inf)
     judgement = judge_band(Band(level, level - width, level + width, unknown), evidence, value)
-    return replace(judgement, limit=unknown)  # ranks decide, so no one value is the limit
+    # Without a floor the ranks alone decide, so no one value is the limit.
+    return replace(judgement, limit=np.where(evidence.relative_floor > 0, judgement.limit, unknown))
