@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.ancestry import locate
 from benchgate.client.workspace import Workspace
-from benchgate.report.model import Report
+from benchgate.report.model import Report, may_block
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Revision, Run
 from benchgate.v1.verdict_pb2 import REASON_BEYOND_NOISE, REASON_WHOLE_RUN_SHIFTED, STATUS_REGRESSED
@@ -99,6 +99,6 @@ def unsettled_rows(report: Report) -> int:
         row.status == STATUS_REGRESSED
         and row.reason in (REASON_BEYOND_NOISE, REASON_WHOLE_RUN_SHIFTED)
         and row.run_count == 1
-        and not (row.report_only or row.HasField("approval"))
+        and may_block(row)
         for row in report.rows
     )

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median
 
-from benchgate.report.model import Report
+from benchgate.report.model import Report, may_block
 from benchgate.report.reasons import LAG_REASONS
 from benchgate.report.words import count_of, enum_word, percent, short_commit
 from benchgate.v1 import gate_pb2, verdict_pb2
@@ -54,7 +54,7 @@ def headline(report: Report) -> str:
 
 def may_be_inherited(row: Row) -> bool:
     """It blocks, and no machine has measured the target branch since its baseline."""
-    blocks = row.status == verdict_pb2.STATUS_REGRESSED and not (row.HasField("approval") or row.report_only)
+    blocks = row.status == verdict_pb2.STATUS_REGRESSED and may_block(row)
     return blocks and row.lag_reason in _UNMEASURED and row.rule != "static"
 
 

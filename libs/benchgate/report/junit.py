@@ -6,7 +6,7 @@ from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 from junitparser.junitparser import FinalResult
 
 from benchgate.report.headline import headline, notes, status_word
-from benchgate.report.model import Report
+from benchgate.report.model import Report, may_block
 from benchgate.report.reasons import REASONS
 from benchgate.report.sections import describe_row, environment_labels
 from benchgate.report.words import amount, printable
@@ -35,10 +35,9 @@ def render_junit(report: Report) -> bytes:
 
 
 def _outcome(row: Row) -> type[FinalResult] | None:
-    may_block = not row.report_only and not row.HasField("approval")
     if row.status == STATUS_REGRESSED:
-        return Failure if may_block else None
-    if row.status == STATUS_ERRORED and may_block:
+        return Failure if may_block(row) else None
+    if row.status == STATUS_ERRORED and may_block(row):
         return Error
     return None if row.status in (STATUS_STABLE, STATUS_IMPROVED) else Skipped
 

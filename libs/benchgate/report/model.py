@@ -26,3 +26,8 @@ class Report:
 def is_worse(row: Row) -> bool:
     """A regression, or a suspect that may turn out to be one."""
     return row.status == STATUS_REGRESSED or row.reason == REASON_NEEDS_CONFIRMATION
+
+
+def may_block(row: Row) -> bool:
+    """Neither the settings nor an acknowledgement excuse it."""
+    return not (row.report_only or row.HasField("approval"))

@@ -8,7 +8,7 @@ from benchgate.history.approvals import Approvals, RowsOf
 from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan
 from benchgate.links import page_url
-from benchgate.report.model import Report, is_worse
+from benchgate.report.model import Report, is_worse, may_block
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1 import verdict_pb2
 from benchgate.v1.verdict_pb2 import Comparison, Row, Vanished, Verdict
@@ -77,7 +77,7 @@ def _coverage(rows: Sequence[Row], vanished: int, ignored: int) -> pb.Coverage:
     counts = Counter(row.status for row in rows)
     notable = list(takewhile(_may_need_approval, rows))
     worse = [row for row in notable if is_worse(row)]
-    open_rows = [row for row in worse if not row.HasField("approval") and not row.report_only]
+    open_rows = [row for row in worse if may_block(row)]
     blocking = sum(row.status == verdict_pb2.STATUS_REGRESSED for row in open_rows)
     coverage = pb.Coverage(
         total=len(rows),
