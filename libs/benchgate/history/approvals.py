@@ -52,7 +52,8 @@ class Approvals:
         """A copy of a row that is worse, with what has been accepted of it."""
         applied = Row()
         applied.CopyFrom(row)
-        known, claimed = (_View(base, self._moves(row, base)) for base in (row.known_base, row.claimed_base))
+        held = self._held_moves(row)
+        known, claimed = (self._view(row, base, held) for base in (row.known_base, row.claimed_base))
         covering = [each for each in known.moves if not each.is_spent]
         if (
             claimed.base.commits
@@ -82,22 +83,25 @@ class Approvals:
         level = view.base.level if view.base.commits else reference(row)
         return accepted_level(level, view.moves, self._stacks.overlap, row.lower_is_better)
 
-    def _moves(self, row: Row, base: BaseEstimate) -> list[Placed]:
-        """Those that cover the row, and the spent ones that they took in."""
+    def _held_moves(self, row: Row) -> list[tuple[Accepted, int]]:
         environment = self._plan.environments[row.environment_id]
         named = (each for each, _ in self._held(self._by_name.get(row.name, ())))
-        held = list(self._held(moves_of(named, row.metric, environment)))
+        return list(self._held(moves_of(named, row.metric, environment)))
+
+    def _view(self, row: Row, base: BaseEstimate, held: list[tuple[Accepted, int]]) -> _View:
+        """With the moves that cover the row, and the spent ones that they took in."""
         covering = [
             each
             for each, distance in held
             if distance < row.baseline_lag
             if not any(push.commit in base.commits for push in self._placement.pushes(each.acknowledgement))
         ]
-        return [
+        moves = [
             Placed(each, self._still_shown(each, row), distance, is_spent=each not in covering)
             for each, distance in held
             if each in covering or any(self._stacks.overlap(each, other) for other in covering)
         ]
+        return _View(base, moves)
 
     def _still_shown(self, accepted: Accepted, row: Row) -> float:
         """A change that was repaired excuses others for no more than its own check went on to show."""

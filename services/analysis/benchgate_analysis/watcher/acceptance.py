@@ -39,9 +39,9 @@ class Acceptances:
             for each in journal.acknowledgements
             if (landing := landings.of_change(pushes_since(journal, each)))
         }
-        landed = (each for each in journal.acknowledgements if id(each) in self._spans)
+        landed = [each for each in journal.acknowledgements if id(each) in self._spans]
         self._by_name = accepted_by_name(landed, plan.settings)
-        self._forks = {id(each): tip - landings.began(each.revision) for each in journal.acknowledgements}
+        self._forks = {id(each): tip - landings.began(each.revision) for each in landed}
         # Found now, since the journal is not held while findings are judged.
         stacks = Stacks(journal)
         self._overlapping = {
