@@ -55,6 +55,7 @@ class Table:
         """These columns' numbers, with None where nothing was measured, or the cell is the word `blank`."""
         columns = [self.columns[index] for index in indexes]
         if self.delimiter != ";":
+            # Every cell is tried first and none is kept: the answer is lazy, and one cell can change how all read.
             with suppress(ValueError):
                 deque(map(float, filter(blank.__ne__, filter(None, chain.from_iterable(columns)))), maxlen=0)
                 return [
