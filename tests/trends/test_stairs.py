@@ -48,7 +48,7 @@ def test_blessing_the_old_level_does_not_accept_a_step_whose_range_reaches_back_
     assert all(each["commit"] < "c40" for each in scan["accepted"])
 
 
-@pytest.mark.parametrize(("slow", "back"), [(4, 3), (30, 11)])
+@pytest.mark.parametrize(("slow", "back"), [(4, 3), (15, 3), (30, 11)])
 def test_a_reverted_regression_that_lands_again_alerts_at_once_and_names_the_second_commit(main, slow, back):
     main.subscribe()
     main.grow(30, parse=1.0)
