@@ -1,23 +1,29 @@
-"""What each release stored still opens, and still means the same.
+"""What each release stored still opens and means the same, and the program that its docs showed still runs.
 
-`python -m tests.store.test_released` writes the present release's backup into released/. One that is there stays.
+`python -m tests.store.test_released` writes three files of the present release into released/: its data folder, a
+backup of that, and the Python example of its docs. Those of a release that is there stay.
 """
 
 import os
 import random
+import re
+import tarfile
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from benchgate import __version__
 from tests.support.project import Project, go_output
-from tests.support.served import served
+from tests.support.served import served, serving
 
 RELEASED = Path(__file__).with_name("released")
+RELEASES = sorted({each.stem for each in RELEASED.glob("*.zip")} | {__version__})
 REPOSITORY = ("--repo", "example.com/shop")
 PLACE = (*REPOSITORY, "--machine", "box", "--context", "os=linux", "--context", "arch=x86_64")
 ADMIN_TOKEN = "0123456789abcdef" * 2
+QUEUED = "ab" * 20
 
 
 def history(folder):
@@ -49,16 +55,43 @@ def fill(project):
     project.ok("exclude", "bad", "--reason", "a backup ran", *REPOSITORY)
     project.ok("alerts", "subscribe", "everything", *REPOSITORY)
     project.ok("scan", *REPOSITORY)
+    project.ok("jobs", "enqueue", "--testbed", "lab", *REPOSITORY, *on(QUEUED, "later"))
     project.env["BENCHGATE_ADMIN_TOKEN"] = ADMIN_TOKEN
     project.ok("migrate")
 
 
-@pytest.mark.parametrize("release", sorted({each.stem for each in RELEASED.glob("*.zip")} | {__version__}))
-def test_a_released_store_goes_on(release, new_database, operate, tmp_path):
-    url = new_database()
-    assert operate(url, "backup", "restore", RELEASED / f"{release}.zip").exit_code == 0
-    with served(url) as host:
-        project = Project(tmp_path, host.local_address, "")
+def unpack(release, folder):
+    """The release's data folder, as `folder`/.benchgate."""
+    with tarfile.open(RELEASED / f"{release}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / ".benchgate"
+
+
+@pytest.fixture(params=["folder", "backup"])
+def opened(request, tmp_path):
+    """Serves a release's store: the address for its owner, and the one for everybody else."""
+
+    @contextmanager
+    def folder(release):
+        data = unpack(release, tmp_path)
+        with serving(Project(tmp_path, None, "")) as (server, address):
+            server.stdout.readline()
+            yield (data / "address").read_text().strip(), address
+
+    @contextmanager
+    def backup(release):
+        url, operate = request.getfixturevalue("new_database")(), request.getfixturevalue("operate")
+        assert operate(url, "backup", "restore", RELEASED / f"{release}.zip").exit_code == 0
+        with served(url) as host:
+            yield host.local_address, host.address
+
+    return {"folder": folder, "backup": backup}[request.param]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_released_store_goes_on(release, opened, tmp_path):
+    with opened(release) as (own_address, address):
+        project = Project(tmp_path, own_address, "")
 
         def status(commit, branch):
             return project.check(*REPOSITORY, *on(commit, branch))["status"]
@@ -77,8 +110,25 @@ def test_a_released_store_goes_on(release, new_database, operate, tmp_path):
         ]
         subscriptions = project.ok("alerts", "--json", *REPOSITORY).json["subscriptions"]
         assert [each["name"] for each in subscriptions] == ["everything"]
-        project.server, project.env = host.address, {"BENCHGATE_TOKEN": ADMIN_TOKEN}
+        (job,) = project.ok("jobs", "list", "--json", *REPOSITORY).json["jobs"]
+        assert (job["commit"], job["testbed"]) == (QUEUED, "lab")
+
+        project.server = address
+        assert "needs a valid token" in project.benchgate("scan", *REPOSITORY).err
+        project.env = {"BENCHGATE_TOKEN": ADMIN_TOKEN}
         assert status("slow", "other") == "failure"
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_released_example_runs(release, new_database, capsys):
+    example = (RELEASED / f"{release}.py.txt").read_text()
+    with served(new_database()) as host:
+        exec(example.replace("127.0.0.1:7420", host.address), {})
+    assert "parse" in capsys.readouterr().out
+
+
+def anonymous(member):
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 if __name__ == "__main__":
@@ -88,3 +138,9 @@ if __name__ == "__main__":
         )
         fill(maker)
         maker.ok("backup", "create", RELEASED.resolve() / f"{__version__}.zip")
+        with tarfile.open(RELEASED / f"{__version__}.tar.xz", "x:xz") as archive:
+            archive.add(maker.folder / ".benchgate", ".benchgate", filter=anonymous)
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (RELEASED.parents[2] / "docs/api.md").read_text(), re.DOTALL
+    )
+    (RELEASED / f"{__version__}.py.txt").write_text(example)
