@@ -7,9 +7,16 @@ from benchgate.stats.floors import absolute_floor
 from benchgate_analysis.runs import Measure
 
 
-def floors_of(policy: AnyPolicy, measure: Measure) -> tuple[float, float]:
-    """The absolute one, and the relative one as a fraction. NaN leaves that to the rule or the detector."""
+def chosen_floors(policy: AnyPolicy) -> tuple[float, float]:
+    """The policy's absolute floor, and its relative one as a fraction. NaN where it sets none."""
     return (
-        absolute_floor(measure.unit, measure.metric) if policy.min_change is None else policy.min_change,
+        math.nan if policy.min_change is None else policy.min_change,
         math.nan if policy.min_change_percent is None else policy.min_change_percent / 100,
     )
+
+
+def floors_of(policy: AnyPolicy, measure: Measure, *, whole: bool = True) -> tuple[float, float]:
+    """The same, with the default for an absolute floor. `whole` says that the values are whole numbers."""
+    absolute, relative = chosen_floors(policy)
+    default = absolute_floor(measure.unit, measure.metric, whole=whole)
+    return default if math.isnan(absolute) else absolute, relative
