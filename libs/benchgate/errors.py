@@ -23,3 +23,7 @@ class Unauthenticated(BenchgateError):
 
 class Forbidden(BenchgateError):
     """The token lacks the role, or is for other repositories."""
+
+
+class Damaged(BenchgateError):
+    """Something that was stored is gone or cannot be read. A retry will not help."""

@@ -2,7 +2,15 @@
 
 from grpc import StatusCode
 
-from benchgate.errors import BenchgateError, Conflict, Forbidden, InvalidInput, Unauthenticated, Unavailable
+from benchgate.errors import (
+    BenchgateError,
+    Conflict,
+    Damaged,
+    Forbidden,
+    InvalidInput,
+    Unauthenticated,
+    Unavailable,
+)
 
 STATUS_CODES: dict[type[BenchgateError], StatusCode] = {
     InvalidInput: StatusCode.INVALID_ARGUMENT,
@@ -10,4 +18,5 @@ STATUS_CODES: dict[type[BenchgateError], StatusCode] = {
     Unavailable: StatusCode.UNAVAILABLE,
     Unauthenticated: StatusCode.UNAUTHENTICATED,
     Forbidden: StatusCode.PERMISSION_DENIED,
+    Damaged: StatusCode.DATA_LOSS,
 }
