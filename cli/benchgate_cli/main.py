@@ -1,9 +1,14 @@
-"""The entry point. It imports next to nothing, so that `--help` is instant."""
+"""The `benchgate` command. It imports next to nothing, so that `--help` is instant."""
 
 import atexit
 import gc
+import io
 import logging
 import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -11,6 +16,8 @@ import click
 
 from benchgate import __version__
 from benchgate.errors import BenchgateError
+from benchgate_cli.exits import BY_SIGNAL, NO_VERDICT, BriefFormatter, fail, leave
+from benchgate_cli.streams import guard_streams
 
 COMMANDS = {
     "demo": "Build a small history and show a blocked pull request.",
@@ -41,17 +48,56 @@ COMMANDS = {
 _OTHER_HOMES = {"import": "import_history:command", "unbless": "bless:undo", "restore": "exclude:undo"}
 
 
-class UsageFailure(click.ClickException):
-    exit_code = 2  # 1 is a check that did not pass
-
-
-def _left_out(error: ModuleNotFoundError, cure: str) -> UsageFailure:
-    return UsageFailure(
+def _left_out(error: ModuleNotFoundError, cure: str) -> click.ClickException:
+    return click.ClickException(
         f"this needs {error.name}, which the light benchgate-client package leaves out; {cure}"
     )
 
 
+@contextmanager
+def _expected_failures() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # its reader has seen enough, as `head` does
+        raise click.exceptions.Exit(BY_SIGNAL + signal.SIGPIPE) from None
+    except ModuleNotFoundError as error:
+        raise _left_out(error, "use a server (--server), or install benchgate itself") from error
+    except UnicodeError as error:
+        raise click.ClickException(
+            "an argument, path or branch name is not valid UTF-8; rename it"
+        ) from error
+    except (BenchgateError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+
+
 class LazyGroup(click.Group):
+    def main(self, *arguments: Any, standalone_mode: bool = True, **settings: Any) -> Any:
+        """Runs a command and ends the process. The status is 1 only if the command raises `Exit(1)`."""
+        run = partial(super().main, *arguments, standalone_mode=False, **settings)
+        if not standalone_mode:
+            return run()
+        try:
+            guard_streams()
+            status: int | None = run()
+            with _expected_failures():
+                click.echo(nl=False)  # flushes, so that output which is lost is no success
+        except click.exceptions.Exit as ending:
+            leave(ending.exit_code)
+        except click.ClickException as error:
+            error.show(shown := io.StringIO())
+            leave(NO_VERDICT, shown.getvalue().rstrip())
+        except click.Abort as error:
+            fail(error.__cause__ or KeyboardInterrupt())
+        except BaseException as error:
+            if isinstance(error, SystemExit) and not error.code:  # as shell completion ends
+                raise
+            fail(error)
+        return leave(status or 0)
+
+    def make_context(self, *arguments: Any, **settings: Any) -> click.Context:
+        with _expected_failures():  # of printing the help
+            return super().make_context(*arguments, **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -75,16 +121,8 @@ class LazyGroup(click.Group):
         # Files become many objects and few cycles. By default, looking for cycles takes longer than reading.
         gc.set_threshold(50_000, 20, 20)
         atexit.register(gc.freeze)  # the last search for them, as Python ends, is a tenth of a check
-        try:
+        with _expected_failures():
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
-        except ModuleNotFoundError as error:
-            raise _left_out(error, "use a server (--server), or install benchgate itself") from error
-        except UnicodeError as error:
-            raise UsageFailure("an argument, path or branch name is not valid UTF-8; rename it") from error
-        except (BenchgateError, OSError) as error:
-            raise UsageFailure(str(error)) from error
 
 
 @click.group(
@@ -95,9 +133,11 @@ class LazyGroup(click.Group):
 def main(context: click.Context) -> None:
     """Keeps benchmark results, and tells a pull request whether it made something slower.
 
-    Exit status: 0 when a check passes, 1 when it does not, 2 for wrong usage or input or an unreachable server.
+    Exit status: 0 when a check passes, 1 when it does not, 2 for any error, and 128 plus the number of a signal.
     """
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(BriefFormatter("%(levelname)s: %(message)s"))
+    logging.basicConfig(handlers=[handler])
     is_service = context.invoked_subcommand == "serve"
     is_exporting = bool(os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"))
     if not (is_service or is_exporting):

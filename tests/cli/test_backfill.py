@@ -16,7 +16,7 @@ def line(project):
 
 def backfill(project, line, *options):
     outcome = project.benchgate("backfill", line[0], line[-1], "--json", *options, *HARNESS)
-    assert outcome.code in (0, 1), outcome.err
+    assert outcome.code in (0, 2), outcome.err
     return outcome
 
 
@@ -51,7 +51,7 @@ def test_a_merged_branchs_commits_are_left_out(project, line):
 
 def test_a_failure_stops_it_unless_errors_are_ignored(project, line):
     stopped = backfill(project, line, *FAILS_AT_2)
-    assert (stopped.code, stopped.json["remaining"]) == (1, [line[1], line[0]])
+    assert (stopped.code, stopped.json["remaining"]) == (2, [line[1], line[0]])
     ignored = backfill(project, line, *FAILS_AT_2, "--ignore-errors")
     assert (ignored.code, ignored.json["measured"]) == (0, [line[1], line[0]])
     assert [each["commit"] for each in ignored.json["failed"]] == [line[2]]

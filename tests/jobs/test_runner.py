@@ -80,7 +80,7 @@ def test_a_job_is_queued_once_and_only_for_its_testbed(project, lab):
     assert enqueue(project, "--testbed", "arm") == job_id
     drain(lab, *HARNESS)
     waited = project.benchgate("jobs", "wait", job_id, "--timeout", 0, "--json")
-    assert (waited.code, waited.json["status"], runs(lab)) == (1, "pending", [])
+    assert (waited.code, waited.json["status"], runs(lab)) == (2, "pending", [])
     assert f"`benchgate jobs wait {job_id}`" in waited.err
     assert "cancelled" in project.ok("jobs", "cancel", job_id).out
     drain(lab, "--testbed", "arm", *HARNESS)
@@ -93,7 +93,7 @@ def test_a_job_that_keeps_failing_ends_with_its_log(project, lab):
     drain(lab, "--build", "echo no compiler >&2; exit 7", *HARNESS)
     assert (job(project, job_id)["status"], attempts(project, job_id)) == ("failed", ["failed"] * 3)
     waited = project.benchgate("jobs", "wait", job_id)
-    assert (waited.code, waited.out.count("| no compiler"), "status 7" in waited.out) == (1, 3, True)
+    assert (waited.code, waited.out.count("| no compiler"), "status 7" in waited.out) == (2, 3, True)
 
 
 def test_a_remote_that_is_down_is_not_held_against_the_job(project, lab, tmp_path):

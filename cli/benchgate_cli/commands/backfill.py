@@ -13,6 +13,7 @@ from benchgate.errors import InvalidInput
 from benchgate.report.words import count_of, printable, short_commit
 from benchgate.v1.records_pb2 import Commit, Run
 from benchgate_cli import options
+from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.measuring.commit_line import commits_between, require_git
 from benchgate_cli.measuring.coverage import Coverage, host_provenance
@@ -72,7 +73,7 @@ def command(
             elif is_stored:
                 measured.append(commit.id)
     _show(measured, failed, [each.id for each in line], as_json)
-    raise click.exceptions.Exit(1 if failed and not ignore_errors else 0)
+    raise click.exceptions.Exit(NO_VERDICT if failed and not ignore_errors else 0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from benchgate.report.words import printable
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_cli import checking, options, reports
 from benchgate_cli.deciding import default_author
+from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.output import print_json, say
 from benchgate_cli.runner.job_words import describe_job, job_json, jobs_table, log_text
@@ -84,7 +85,7 @@ def wait_for_job(
     overrides: Overrides,
     store: options.StoreOptions,
 ) -> None:
-    """Wait for a job, then check its commit. A job that fails or takes too long exits with 1."""
+    """Wait for a job, then check its commit. A job that fails or takes too long exits with 2."""
     _Waiter(Workspace.here(overrides), store, reporting).finish(job_id, timeout)
 
 
@@ -159,7 +160,7 @@ class _Waiter:
             print_json({"status": status, "rows": [], "coverage": {}, "job": job_json(job)})
         else:
             click.echo(log_text(job))
-        raise click.exceptions.Exit(1)
+        raise click.exceptions.Exit(NO_VERDICT)
 
     def _wait(self, job_id: str, deadline: float) -> pb.Job:
         said, pause = "", _FIRST_PAUSE_SECONDS

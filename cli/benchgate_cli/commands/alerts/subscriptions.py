@@ -21,7 +21,7 @@ from benchgate.report.words import enum_word, printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate_cli import options
 from benchgate_cli.commands.alerts.calling import alert_client, answer, common_options
-from benchgate_cli.output import say
+from benchgate_cli.output import print_encoded_json, say
 
 _KINDS = {enum_word(pb.AlertKind, each): each for each in pb.AlertKind.values()[1:]}
 _RECONNECT_SECONDS = 2
@@ -148,5 +148,8 @@ def read(name: str, follow: bool, as_json: bool, overrides: Overrides, store: op
 
 def _follow(client: AlertClient, name: str, as_json: bool) -> None:
     for event in client.events(name, follow=True):
-        click.echo(msgspec.json.encode(event_json(event)) if as_json else f"{event_text(event)}\n")
+        if as_json:
+            print_encoded_json(msgspec.json.encode(event_json(event)) + b"\n")
+        else:
+            click.echo(f"{event_text(event)}\n")
         client.confirm(event)
