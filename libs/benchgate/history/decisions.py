@@ -6,9 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from google.protobuf.timestamp_pb2 import Timestamp
+
 from benchgate.patterns import matches_any
 from benchgate.settings import Settings
-from benchgate.v1.records_pb2 import Blessing, Culprit, Exclusion, Signature, Submission
+from benchgate.v1.records_pb2 import Blessing, Culprit, Exclusion, JournalEntry, Signature, Submission
+
+
+def decision_time(entry: JournalEntry) -> Timestamp | None:
+    """The field that says when the entry was decided; None for an entry that is no decision."""
+    if entry.HasField("acknowledgement"):
+        return entry.acknowledgement.create_time
+    record = getattr(entry, entry.WhichOneof("record") or "settings")
+    return record.signature.time if isinstance(record, Blessing | Exclusion | Culprit) else None
 
 
 def _order(decision: Blessing | Exclusion | Culprit) -> tuple[int, bytes]:

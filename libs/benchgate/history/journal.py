@@ -1,5 +1,6 @@
 """Everything that is known of one repository apart from the numbers, indexed for look-up."""
 
+import time
 from bisect import bisect, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from benchgate.history.branch import BranchState
-from benchgate.history.decisions import Decisions
+from benchgate.history.decisions import Decisions, decision_time
 from benchgate.history.graph import CommitGraph
 from benchgate.history.summaries import Edge, Marker, Stream, Submissions, Summary
 from benchgate.identity import hash64
@@ -17,6 +18,7 @@ from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry,
 FALLBACK_DEFAULT_BRANCH = "main"
 _NO_STREAMS = frozenset[Stream]()
 _ORDER = attrgetter("order")
+_TICK_NANOSECONDS = 1000  # some readers compare times in microseconds
 
 
 def is_branch_push(revision: Revision | Marker) -> bool:
@@ -56,6 +58,7 @@ class Journal:
         self._forked_from: dict[str, list[Marker]] = defaultdict(list)
         self._branches: dict[str, BranchState] = {}
         self._names_default_branch: Marker | None = None
+        self._newest_time = 0
 
     def apply(self, entry_id: int, summary: Summary, entry: bytes) -> None:
         self.version += 1
@@ -65,6 +68,13 @@ class Journal:
             self._add_commit(summary, entry)
         else:
             self._add_decision(entry_id, JournalEntry.FromString(entry))
+
+    def next_time(self) -> int:
+        """The time for a new entry, in Unix nanoseconds: the clock's, but later than that of every entry so far.
+
+        Entries are ordered by their times, and services' clocks differ.
+        """
+        return max(time.time_ns(), self._newest_time + _TICK_NANOSECONDS)
 
     def at_commit(self, commit: str) -> list[Submission]:
         return self.decisions.without_excluded(self._decoded(self._at_commit.get(commit, ())))
@@ -148,6 +158,8 @@ class Journal:
         return state
 
     def _add_decision(self, entry_id: int, entry: JournalEntry) -> None:
+        if (decided := decision_time(entry)) is not None:
+            self._newest_time = max(self._newest_time, decided.ToNanoseconds())
         match entry.WhichOneof("record"):
             case "settings":
                 self.settings_texts[entry_id] = entry.settings.text
@@ -175,6 +187,7 @@ class Journal:
             }
 
     def _add_submission(self, marker: Marker, entry: bytes) -> None:
+        self._newest_time = max(self._newest_time, marker.order[0])
         earlier = self._markers.get(key := marker.id)
         if earlier is not None:
             # Two services stored one upload at once. Readers agree by keeping the earlier marker.

@@ -1,6 +1,7 @@
 """Records a decision about a history, and tells the watcher."""
 
 from benchgate.errors import InvalidInput
+from benchgate.history.decisions import decision_time
 from benchgate.limits import MAX_NAME_CHARACTERS
 from benchgate.runtime.host import Host
 from benchgate.v1.events_pb2 import DecisionStored
@@ -17,6 +18,10 @@ def sign(signature: Signature, *, needs_reason: bool = True) -> None:
 
 
 def record_decision(host: Host, repository: str, entry: JournalEntry) -> None:
+    """Stores the entry, with its time moved past those of all earlier entries."""
+    if (decided := decision_time(entry)) is not None:
+        with host.store.journals.current(repository) as journal:
+            decided.FromNanoseconds(journal.next_time())
     host.store.journals.append(repository, [entry])
     host.bus.publish(DecisionStored(repository=repository))
 

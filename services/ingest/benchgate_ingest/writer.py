@@ -1,6 +1,5 @@
 """Stores an upload: series, raw results and points, and last the markers that make them visible."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -21,6 +20,7 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
     runs: dict[tuple[object, ...], list[Submission]] = defaultdict(list)
     with store.journals.current(upload.repository) as journal:
         entries = commit_entries(journal, upload.commits)
+        now = journal.next_time()
         known_settings = set(journal.settings_texts)
         for run_id in {each.header.run.run_id for each in upload.runs}:
             for submission in journal.of_run(run_id):
@@ -30,7 +30,6 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
 
     receipts = []
     added: list[Submission] = []
-    now = time.time_ns()
     for uploaded in upload.runs:
         submission = Submission(run=uploaded.header.run, environments=uploaded.environments)
         if uploaded.header.HasField("settings"):
