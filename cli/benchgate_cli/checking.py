@@ -65,14 +65,25 @@ def make_comparison(
     comparison = Comparison(revision=revision, baseline_run_ids=options.baseline_run_ids)
     if options.baseline:
         comparison.baseline = BaselineSelector.Value(f"BASELINE_SELECTOR_{options.baseline.upper()}")
-    if store.server:
-        return comparison
-    git = workspace.git
-    if not workspace.job:
-        comparison.settings.text = workspace.settings_text()
+    if not (store.server or workspace.job):
+        comparison.settings.text = comparison.proposed_settings.text = workspace.settings_text()
         comparison.settings_source = "the working tree" if comparison.settings.text else ""
-    elif git and (source := default_branch_tip(git, revision, may_fetch=workspace.overrides.fetch)):
+        return comparison
+    proposed = proposed_settings(workspace, revision, is_committed=bool(workspace.overrides.commit))
+    if proposed is not None:
+        comparison.proposed_settings.text = proposed
+    git = None if store.server else workspace.git
+    if git and (source := default_branch_tip(git, revision, may_fetch=workspace.overrides.fetch)):
         # A store from a CI cache may be empty or old, and git has the default branch's settings too.
         comparison.settings.text = git.file_at(source, SETTINGS_FILE)
         comparison.settings_source = source if comparison.settings.text else ""
     return comparison
+
+
+def proposed_settings(workspace: Workspace, revision: Revision, *, is_committed: bool) -> str | None:
+    """Returns the change's benchgate.toml if it edits the file. An unedited copy may only be out of date."""
+    git = workspace.git
+    if not git or not revision.base_commit or not git.resolve(revision.commit):
+        return None
+    text = git.file_at(revision.commit, SETTINGS_FILE) if is_committed else workspace.settings_text()
+    return None if text.split() == git.file_at(revision.base_commit, SETTINGS_FILE).split() else text

@@ -74,6 +74,7 @@ class RunOptions:
     suite: str = ""
     shard: Shard | None = None
     partial: bool = False
+    empty: bool = False
     tags: dict[str, str] = dataclasses.field(default_factory=dict)
     skip_existing: bool = False
     overwrite: bool = False

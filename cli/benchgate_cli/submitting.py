@@ -16,6 +16,7 @@ from benchgate.settings import SETTINGS_FILE
 from benchgate.v1 import ingest_pb2
 from benchgate.v1.ingest_pb2 import Receipt, RunHeader
 from benchgate.v1.records_pb2 import Revision, Run
+from benchgate_cli.checking import proposed_settings
 from benchgate_cli.options import ReadOptions, RunOptions
 
 
@@ -122,6 +123,7 @@ def run_header(
         suite=options.suite,
         shard=options.shard,
         partial=options.partial,
+        empty=options.empty,
         tags=origin.tags | options.tags,
         provenance={key: value for output in outputs for key, value in output.toolchain.items()},
         new_levels=[name for output in outputs for name in output.new_levels],
@@ -136,6 +138,9 @@ def run_header(
     if git and git.resolve(revision.commit):
         header.settings.SetInParent()  # having no file is news too
         header.settings.text = git.file_at(revision.commit, SETTINGS_FILE)
+    elif (proposed := proposed_settings(workspace, revision, is_committed=True)) is not None:
+        header.settings.SetInParent()
+        header.settings.text = proposed
     return header
 
 

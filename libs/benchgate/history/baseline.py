@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from benchgate.history.journal import Journal, is_branch_push
 from benchgate.history.summaries import Stream, stream_of
 from benchgate.identity import comparable
-from benchgate.policy_settings import Default, history_needed
+from benchgate.policy_settings import Default, Policy, history_needed
 from benchgate.settings import Settings
 from benchgate.v1.records_pb2 import Revision, Submission
 from benchgate.v1.verdict_pb2 import (
@@ -66,10 +66,10 @@ def _fork_point(journal: Journal, revision: Revision) -> str | None:
 
 
 def measured_ancestors(
-    journal: Journal, line: Sequence[str], candidate: Sequence[Submission], settings: Settings
+    journal: Journal, line: Sequence[str], candidate: Sequence[Submission], policies: Sequence[Policy]
 ) -> list[MeasuredCommit]:
     """The newest measured commits of each stream, so that a nightly suite reaches as far back as it needs."""
-    depth = max(history_needed(policy) for policy in (Default(), *settings.policy))
+    depth = max(history_needed(policy) for policy in (Default(), *policies))
     own = {environment.id: environment for each in candidate for environment in each.environments}
     comparable_ids = {
         earlier.id

@@ -16,7 +16,8 @@ from benchgate.history.candidate import find_candidate, runs_by_id
 from benchgate.history.decisions import PlacedBlessing, blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.merged import MergedChange, merged_changes
-from benchgate.settings import Settings, parse_settings
+from benchgate.history.suites import awaited_suites
+from benchgate.settings import Blocker, Settings, parse_settings
 from benchgate.stats.rule_version import RULE_VERSION
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Environment, Revision, Submission
 from benchgate.v1.verdict_pb2 import Comparison
@@ -27,6 +28,8 @@ class Plan:
     revision: Revision  # `base_commit` is where the search for baselines began
     settings_text: str
     settings_source: str
+    proposed_settings_text: str | None  # the change's own, if it edits them
+    expected_suites: list[str]  # the check is pending until they have all reported
     candidate: list[Submission]
     paired_base: list[Submission]
     window: list[MeasuredCommit]  # newest first
@@ -40,6 +43,16 @@ class Plan:
     @property
     def settings(self) -> Settings:
         return parse_settings(self.settings_text)
+
+    @property
+    def proposed_settings(self) -> Settings | None:
+        return None if self.proposed_settings_text is None else parse_settings(self.proposed_settings_text)
+
+    @property
+    def blockers(self) -> list[Blocker]:
+        """What blocks besides regressions, by the settings in force or the proposed ones."""
+        proposed = self.proposed_settings or self.settings
+        return list(dict.fromkeys(self.settings.block_on + proposed.block_on))
 
     @property
     def is_on_history_branch(self) -> bool:
@@ -62,6 +75,7 @@ class Plan:
         inputs = (
             RULE_VERSION,
             self.settings_text,
+            self.proposed_settings_text,
             self.policy_branch,
             self.is_on_history_branch,
             self.revision.base_commit,
@@ -96,6 +110,11 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
     runs = journal.decisions.without_excluded(runs)
     candidate = [each for each in runs if each.run.paired_side != PAIRED_SIDE_BASE]
 
+    proposed_text = _proposed_settings(journal, comparison, candidate)
+    if proposed_text == text or is_on_history_branch(revision, settings):
+        proposed_text = None
+    proposed = settings if proposed_text is None else parse_settings(proposed_text)
+
     chosen = runs_by_id(journal, comparison.baseline_run_ids)
     if excluded := [each.run.run_id for each in chosen if journal.decisions.excludes(each)]:
         raise InvalidInput(f"run {excluded[0]!r} is excluded; choose another, or `benchgate restore` it")
@@ -105,7 +124,7 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
         else choose_base(journal, revision, comparison.baseline, settings)
     )
     line = journal.graph.line(base or "")
-    window = measured_ancestors(journal, line, candidate, settings)
+    window = measured_ancestors(journal, line, candidate, settings.policy + proposed.policy)
     merged = []
     if chosen:
         # Ancestors still show the noise; analysis takes the level from the chosen runs alone.
@@ -114,10 +133,13 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
         merged = merged_changes(journal, line, window, candidate)
         window = measured_descendants(journal, revision, base) + window
     revision.base_commit = base or ""
+    awaited = awaited_suites(journal, revision, candidate, line, window)
     return Plan(
         revision=revision,
         settings_text=text,
         settings_source=source,
+        proposed_settings_text=proposed_text,
+        expected_suites=list(dict.fromkeys([*settings.required_suites, *proposed.required_suites, *awaited])),
         candidate=candidate,
         paired_base=[
             each
@@ -139,3 +161,10 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
         line_is_cut=bool(line) and journal.graph.get(line[-1]) is None and not chosen,
         store_empty=not journal.has_history_besides("" if revision.diff_hash else revision.commit),
     )
+
+
+def _proposed_settings(journal: Journal, comparison: Comparison, candidate: list[Submission]) -> str | None:
+    if comparison.HasField("proposed_settings"):
+        return comparison.proposed_settings.text
+    sent = (journal.settings_texts[each.settings_id] for each in reversed(candidate) if each.settings_id)
+    return next(sent, None)

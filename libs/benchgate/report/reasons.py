@@ -31,6 +31,9 @@ REASONS: dict[int, str] = {
     pb.REASON_BASELINE_FAILED: "It failed on the target branch. It is judged again once it succeeds there.",
     pb.REASON_BASELINE_OUTDATED: "The target branch seems to have moved since the baseline, so what this "
     "change did is not known. Measure the base commit, or use `benchgate run --paired`.",
+    pb.REASON_OVER_BUDGET: "Beyond a `[[budget]]` of benchgate.toml.",
+    pb.REASON_BENCHMARK_EDITED: "The benchmark itself was edited, so the two sides did different work. "
+    "It is judged again once the target branch has this version.",
 }
 
 UNMEASURED_BASE = (

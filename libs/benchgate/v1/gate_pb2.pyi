@@ -150,7 +150,9 @@ class Coverage(_message.Message):
     VANISHED_FIELD_NUMBER: _builtins.int
     IGNORED_FIELD_NUMBER: _builtins.int
     OUTDATED_FIELD_NUMBER: _builtins.int
+    NOT_RUN_FIELD_NUMBER: _builtins.int
     total: _builtins.int
+    """The candidate's rows, and those of the target branch that vanished or were not run."""
     judged: _builtins.int
     regressed: _builtins.int
     improved: _builtins.int
@@ -160,7 +162,7 @@ class Coverage(_message.Message):
     missing_baseline: _builtins.int
     not_comparable: _builtins.int
     blocking: _builtins.int
-    """Regressed rows that are neither acknowledged nor report-only."""
+    """Regressed rows that are not acknowledged or report-only, and do not restate another."""
     acknowledged: _builtins.int
     suspects: _builtins.int
     """Insufficient rows that another run would settle."""
@@ -169,6 +171,8 @@ class Coverage(_message.Message):
     ignored: _builtins.int
     outdated: _builtins.int
     """Insufficient rows that measuring the base would settle."""
+    not_run: _builtins.int
+    """Benchmarks that the target branch always measures, of suites that are partial or did not report."""
     def __init__(
         self,
         *,
@@ -187,10 +191,11 @@ class Coverage(_message.Message):
         vanished: _builtins.int = ...,
         ignored: _builtins.int = ...,
         outdated: _builtins.int = ...,
+        not_run: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "blocking", b"blocking", "errored", b"errored", "ignored", b"ignored", "improved", b"improved", "insufficient", b"insufficient", "judged", b"judged", "missing_baseline", b"missing_baseline", "not_comparable", b"not_comparable", "outdated", b"outdated", "regressed", b"regressed", "stable", b"stable", "suspects", b"suspects", "total", b"total", "vanished", b"vanished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "blocking", b"blocking", "errored", b"errored", "ignored", b"ignored", "improved", b"improved", "insufficient", b"insufficient", "judged", b"judged", "missing_baseline", b"missing_baseline", "not_comparable", b"not_comparable", "not_run", b"not_run", "outdated", b"outdated", "regressed", b"regressed", "stable", b"stable", "suspects", b"suspects", "total", b"total", "vanished", b"vanished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -212,6 +217,9 @@ class CheckSummary(_message.Message):
     OVERALL_FIELD_NUMBER: _builtins.int
     URL_FIELD_NUMBER: _builtins.int
     HISTORY_BRANCH_FIELD_NUMBER: _builtins.int
+    NOT_RUN_FIELD_NUMBER: _builtins.int
+    UNMATCHED_SETTINGS_FIELD_NUMBER: _builtins.int
+    PROPOSES_SETTINGS_FIELD_NUMBER: _builtins.int
     status: Global___CheckStatus.ValueType
     settings_source: _builtins.str
     """The commit of the settings that applied, or another source; empty for the defaults."""
@@ -223,6 +231,8 @@ class CheckSummary(_message.Message):
     """The report's page. Empty unless the operator has set BENCHGATE_PUBLIC_URL."""
     history_branch: _builtins.str
     """The default or release branch whose history the commit continues, or is to be merged into."""
+    proposes_settings: _builtins.bool
+    """The change edits the settings, and its version applied too where it is stricter."""
     @_builtins.property
     def revision(self) -> _records_pb2.Revision:
         """With `base_commit` set to the commit at which the search for baselines began."""
@@ -237,6 +247,12 @@ class CheckSummary(_message.Message):
     def run_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def overall(self) -> _verdict_pb2.Overall: ...
+    @_builtins.property
+    def not_run(self) -> _containers.RepeatedCompositeFieldContainer[_verdict_pb2.NotRun]: ...
+    @_builtins.property
+    def unmatched_settings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A sentence for each budget or policy that selects no known series."""
+
     def __init__(
         self,
         *,
@@ -252,10 +268,13 @@ class CheckSummary(_message.Message):
         overall: _verdict_pb2.Overall | None = ...,
         url: _builtins.str = ...,
         history_branch: _builtins.str = ...,
+        not_run: _abc.Iterable[_verdict_pb2.NotRun] | None = ...,
+        unmatched_settings: _abc.Iterable[_builtins.str] | None = ...,
+        proposes_settings: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "overall", b"overall", "revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "environments", b"environments", "history_branch", b"history_branch", "overall", b"overall", "paired", b"paired", "problems", b"problems", "revision", b"revision", "run_ids", b"run_ids", "settings_source", b"settings_source", "status", b"status", "store_empty", b"store_empty", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "environments", b"environments", "history_branch", b"history_branch", "not_run", b"not_run", "overall", b"overall", "paired", b"paired", "problems", b"problems", "proposes_settings", b"proposes_settings", "revision", b"revision", "run_ids", b"run_ids", "settings_source", b"settings_source", "status", b"status", "store_empty", b"store_empty", "unmatched_settings", b"unmatched_settings", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -300,15 +319,20 @@ class AcknowledgeRequest(_message.Message):
     METRIC_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
+    REMOVALS_ONLY_FIELD_NUMBER: _builtins.int
     metric: _builtins.str
     """Empty for every regressed or vanished metric of those benchmarks."""
     reason: _builtins.str
     author: _builtins.str
+    removals_only: _builtins.bool
+    """The names select among the vanished benchmarks alone."""
     @_builtins.property
     def comparison(self) -> _verdict_pb2.Comparison: ...
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Full names, whole words of a name, or patterns with `*`. Each must match a regressed or vanished benchmark."""
+        """Full names, whole words of a name, or patterns with `*`. Each must match a regressed or vanished benchmark.
+        A pattern selects vanished ones only if it matches no regression, and `*` alone never does.
+        """
 
     def __init__(
         self,
@@ -318,10 +342,11 @@ class AcknowledgeRequest(_message.Message):
         metric: _builtins.str = ...,
         reason: _builtins.str = ...,
         author: _builtins.str = ...,
+        removals_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["comparison", b"comparison"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "comparison", b"comparison", "metric", b"metric", "names", b"names", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "comparison", b"comparison", "metric", b"metric", "names", b"names", "reason", b"reason", "removals_only", b"removals_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -52,7 +52,9 @@ class RunHeader(_message.Message):
     def run(self) -> _records_pb2.Run: ...
     @_builtins.property
     def settings(self) -> _records_pb2.SettingsFile:
-        """benchgate.toml at the run's commit, empty if it has none. Left unset, the last one sent stays in force."""
+        """benchgate.toml at the run's commit, empty if it has none. On the default branch it replaces the last one sent.
+        A change sends it only if it edits the file, and it then applies where it is stricter.
+        """
 
     def __init__(
         self,

@@ -328,6 +328,7 @@ class Run(_message.Message):
     PAIRED_SIDE_FIELD_NUMBER: _builtins.int
     NEW_LEVELS_FIELD_NUMBER: _builtins.int
     JOB_KEY_FIELD_NUMBER: _builtins.int
+    EMPTY_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Defaults to a hash of the commit and the results."""
     batch_id: _builtins.str
@@ -345,6 +346,8 @@ class Run(_message.Message):
     paired_side: Global___PairedSide.ValueType
     job_key: _builtins.str
     """What tells this job from the others of a matrix, even when its harness leaves no results."""
+    empty: _builtins.bool
+    """The suite or shard had nothing to measure. Only then, or after a failure, may a run have no results."""
     @_builtins.property
     def revision(self) -> Global___Revision: ...
     @_builtins.property
@@ -380,10 +383,11 @@ class Run(_message.Message):
         paired_side: Global___PairedSide.ValueType = ...,
         new_levels: _abc.Iterable[_builtins.str] | None = ...,
         job_key: _builtins.str = ...,
+        empty: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["measure_time", b"measure_time", "revision", b"revision", "shard", b"shard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

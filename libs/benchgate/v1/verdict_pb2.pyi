@@ -101,6 +101,9 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     REASON_BASELINE_FAILED: _Reason.ValueType  # 19
     REASON_BASELINE_OUTDATED: _Reason.ValueType  # 20
     """The target branch seems to have moved since the baseline, by enough to change the answer."""
+    REASON_OVER_BUDGET: _Reason.ValueType  # 21
+    REASON_BENCHMARK_EDITED: _Reason.ValueType  # 22
+    """The harness says that the benchmark's own code is not the baseline's."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a row has its status."""
@@ -127,6 +130,9 @@ REASON_OTHER_UNIT: Reason.ValueType  # 18
 REASON_BASELINE_FAILED: Reason.ValueType  # 19
 REASON_BASELINE_OUTDATED: Reason.ValueType  # 20
 """The target branch seems to have moved since the baseline, by enough to change the answer."""
+REASON_OVER_BUDGET: Reason.ValueType  # 21
+REASON_BENCHMARK_EDITED: Reason.ValueType  # 22
+"""The harness says that the benchmark's own code is not the baseline's."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _LagReason:
@@ -162,6 +168,7 @@ class Comparison(_message.Message):
     SETTINGS_FIELD_NUMBER: _builtins.int
     SETTINGS_SOURCE_FIELD_NUMBER: _builtins.int
     UNRECORDED_FIELD_NUMBER: _builtins.int
+    PROPOSED_SETTINGS_FIELD_NUMBER: _builtins.int
     baseline: Global___BaselineSelector.ValueType
     settings_source: _builtins.str
     """Where `settings` came from, for the report."""
@@ -183,6 +190,10 @@ class Comparison(_message.Message):
     def settings(self) -> _records_pb2.SettingsFile:
         """Replaces the default branch's settings, for this answer alone."""
 
+    @_builtins.property
+    def proposed_settings(self) -> _records_pb2.SettingsFile:
+        """The change's own settings, which apply where they are stricter. When unset, those sent with its runs."""
+
     def __init__(
         self,
         *,
@@ -193,10 +204,11 @@ class Comparison(_message.Message):
         settings: _records_pb2.SettingsFile | None = ...,
         settings_source: _builtins.str = ...,
         unrecorded: _builtins.bool = ...,
+        proposed_settings: _records_pb2.SettingsFile | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision", "settings", b"settings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["proposed_settings", b"proposed_settings", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baseline_run_ids", b"baseline_run_ids", "revision", b"revision", "run_ids", b"run_ids", "settings", b"settings", "settings_source", b"settings_source", "unrecorded", b"unrecorded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baseline_run_ids", b"baseline_run_ids", "proposed_settings", b"proposed_settings", "revision", b"revision", "run_ids", b"run_ids", "settings", b"settings", "settings_source", b"settings_source", "unrecorded", b"unrecorded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -294,6 +306,11 @@ class Row(_message.Message):
     BASE_LEVEL_FIELD_NUMBER: _builtins.int
     KNOWN_BASE_FIELD_NUMBER: _builtins.int
     CLAIMED_BASE_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
+    RESTATES_FIELD_NUMBER: _builtins.int
+    FORMER_NAME_FIELD_NUMBER: _builtins.int
+    HAS_REPEATS_FIELD_NUMBER: _builtins.int
+    PAIRED_FIELD_NUMBER: _builtins.int
     series_id: _builtins.int
     name: _builtins.str
     metric: _builtins.str
@@ -315,7 +332,7 @@ class Row(_message.Message):
     limit: _builtins.float
     """The value beyond which the row would have blocked."""
     change_low_percent: _builtins.float
-    """A 95% bootstrap interval of `change_percent` between the repeats' medians."""
+    """A 95% bootstrap interval from the repeats' medians, widened to hold `change_percent`."""
     change_high_percent: _builtins.float
     baseline_commit: _builtins.str
     baseline_lag: _builtins.int
@@ -328,6 +345,16 @@ class Row(_message.Message):
     """The settings say that this row never blocks."""
     base_level: _builtins.float
     """Likewise: where merged changes have left the base, by their runs or else by their acknowledgements."""
+    budget: _builtins.float
+    """The limit of a `[[budget]]` that the value is beyond."""
+    restates: _builtins.str
+    """The benchmark's metric that shows the same move, as "time" does for "throughput". Only that row counts."""
+    former_name: _builtins.str
+    """The benchmark's name on the target branch, if the change renames it."""
+    has_repeats: _builtins.bool
+    """Both sides have several samples."""
+    paired: _builtins.bool
+    """It was judged against runs of the base that were made in turns with its own."""
     @_builtins.property
     def approval(self) -> Global___Approval:
         """Set when a check is answered; a stored verdict never has it."""
@@ -370,15 +397,22 @@ class Row(_message.Message):
         base_level: _builtins.float | None = ...,
         known_base: Global___BaseEstimate | None = ...,
         claimed_base: Global___BaseEstimate | None = ...,
+        budget: _builtins.float | None = ...,
+        restates: _builtins.str = ...,
+        former_name: _builtins.str = ...,
+        has_repeats: _builtins.bool = ...,
+        paired: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_level", b"_base_level", "_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_level", b"base_level", "baseline", b"baseline", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "claimed_base", b"claimed_base", "known_base", b"known_base", "limit", b"limit", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_level", b"_base_level", "_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_level", b"base_level", "baseline", b"baseline", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "claimed_base", b"claimed_base", "known_base", b"known_base", "limit", b"limit", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_level", b"_base_level", "_baseline", b"_baseline", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_level", b"base_level", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "claimed_base", b"claimed_base", "environment_id", b"environment_id", "error", b"error", "known_base", b"known_base", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "noise_percent", b"noise_percent", "reason", b"reason", "report_only", b"report_only", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_level", b"_base_level", "_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_level", b"base_level", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "claimed_base", b"claimed_base", "environment_id", b"environment_id", "error", b"error", "former_name", b"former_name", "has_repeats", b"has_repeats", "known_base", b"known_base", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "noise_percent", b"noise_percent", "paired", b"paired", "reason", b"reason", "report_only", b"report_only", "restates", b"restates", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__base_level: _TypeAlias = _typing.Literal["base_level"]  # noqa: Y015
     _WhichOneofArgType__base_level: _TypeAlias = _typing.Literal["_base_level", b"_base_level"]  # noqa: Y015
     _WhichOneofReturnType__baseline: _TypeAlias = _typing.Literal["baseline"]  # noqa: Y015
     _WhichOneofArgType__baseline: _TypeAlias = _typing.Literal["_baseline", b"_baseline"]  # noqa: Y015
+    _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
+    _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
     _WhichOneofReturnType__change_high_percent: _TypeAlias = _typing.Literal["change_high_percent"]  # noqa: Y015
     _WhichOneofArgType__change_high_percent: _TypeAlias = _typing.Literal["_change_high_percent", b"_change_high_percent"]  # noqa: Y015
     _WhichOneofReturnType__change_low_percent: _TypeAlias = _typing.Literal["change_low_percent"]  # noqa: Y015
@@ -397,6 +431,8 @@ class Row(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__base_level) -> _WhichOneofReturnType__base_level | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__baseline) -> _WhichOneofReturnType__baseline | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__budget) -> _WhichOneofReturnType__budget | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__change_high_percent) -> _WhichOneofReturnType__change_high_percent | None: ...
     @_typing.overload
@@ -448,6 +484,40 @@ class Vanished(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Vanished: _TypeAlias = Vanished  # noqa: Y015
+
+@_typing.final
+class NotRun(_message.Message):
+    """Benchmarks that the target branch measures at every commit, and that the candidate left out."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUITE_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    BENCHMARK_COUNT_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    suite: _builtins.str
+    where: _builtins.str
+    """The testbed and context, if no run of the candidate has them."""
+    benchmark_count: _builtins.int
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The first few."""
+
+    def __init__(
+        self,
+        *,
+        suite: _builtins.str = ...,
+        where: _builtins.str = ...,
+        benchmark_count: _builtins.int = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["benchmark_count", b"benchmark_count", "names", b"names", "suite", b"suite", "where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NotRun: _TypeAlias = NotRun  # noqa: Y015
 
 @_typing.final
 class Overall(_message.Message):
@@ -509,8 +579,13 @@ class Verdict(_message.Message):
     SUITE_SIZES_FIELD_NUMBER: _builtins.int
     IGNORED_COUNT_FIELD_NUMBER: _builtins.int
     OVERALL_FIELD_NUMBER: _builtins.int
+    NOT_RUN_FIELD_NUMBER: _builtins.int
+    ABSENT_ROW_COUNT_FIELD_NUMBER: _builtins.int
+    UNMATCHED_SETTINGS_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     ignored_count: _builtins.int
+    absent_row_count: _builtins.int
+    """The rows that vanished or were not run."""
     @_builtins.property
     def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Row]:
         """Worst first."""
@@ -523,6 +598,12 @@ class Verdict(_message.Message):
 
     @_builtins.property
     def overall(self) -> Global___Overall: ...
+    @_builtins.property
+    def not_run(self) -> _containers.RepeatedCompositeFieldContainer[Global___NotRun]: ...
+    @_builtins.property
+    def unmatched_settings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A sentence for each budget or policy that selects no known series."""
+
     def __init__(
         self,
         *,
@@ -532,10 +613,13 @@ class Verdict(_message.Message):
         suite_sizes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         ignored_count: _builtins.int = ...,
         overall: Global___Overall | None = ...,
+        not_run: _abc.Iterable[Global___NotRun] | None = ...,
+        absent_row_count: _builtins.int = ...,
+        unmatched_settings: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["overall", b"overall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprint", b"fingerprint", "ignored_count", b"ignored_count", "overall", b"overall", "rows", b"rows", "suite_sizes", b"suite_sizes", "vanished", b"vanished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_row_count", b"absent_row_count", "fingerprint", b"fingerprint", "ignored_count", b"ignored_count", "not_run", b"not_run", "overall", b"overall", "rows", b"rows", "suite_sizes", b"suite_sizes", "unmatched_settings", b"unmatched_settings", "vanished", b"vanished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -46,11 +46,12 @@ def outstanding_uploads(plan: Plan) -> Iterator[Problem]:
             message=f"Shard {shards}{_of_suite(suite)} has not arrived. Wait for that job, or run it again.",
         )
     arrived = {submission.run.suite for submission in plan.candidate}
-    for suite in plan.settings.required_suites:
+    for suite in plan.expected_suites:
         if suite not in arrived:
             yield Problem(
                 kind=pb.PROBLEM_KIND_MISSING_SUITE,
-                message=f"The required suite {suite!r} has not arrived. Submit it with --suite {shlex.quote(suite)}.",
+                message=f"{_suite(suite)} has not arrived. Wait for its job or, if it has nothing to measure, "
+                f"run `benchgate submit --empty{f' --suite {shlex.quote(suite)}' if suite else ''}`.",
             )
 
 
@@ -96,7 +97,7 @@ def verdict_problems(
         "vanished": len(unexplained),
         "unjudged": coverage.insufficient + coverage.not_comparable,
     }
-    for blocker in plan.settings.block_on:
+    for blocker in plan.blockers:
         if counts[blocker]:
             yield Problem(
                 kind=pb.PROBLEM_KIND_BLOCKED_BY_SETTINGS,
@@ -118,6 +119,10 @@ def _too_shallow(plan: Plan, verdict: Verdict) -> Iterator[Problem]:
         f"`git fetch --unshallow origin {refspec}`, then check again. Without git, say what to compare with: "
         "--base COMMIT, or --baseline latest_default.",
     )
+
+
+def _suite(suite: str) -> str:
+    return f"The suite {suite!r}" if suite else "The suite without a name"
 
 
 def _of_suite(suite: str) -> str:

@@ -107,8 +107,10 @@ def _add_run(upload: Upload, header: RunHeader, batches: list[tuple[ResultBatch,
     results = Results.joined(parts)
     results = results.take(results.series.argsort())
     run = header.run
-    if not len(results) and not run.harness_failure:
-        raise InvalidInput("the run has no results")
+    if not len(results) and not (run.harness_failure or run.empty):
+        raise InvalidInput("the run has no results; if there was nothing to measure, use `submit --empty`")
+    if len(results) and run.empty:
+        raise InvalidInput("the run is declared empty, but has results; leave out one or the other")
     if len(twice := results.series[1:][results.series[1:] == results.series[:-1]]):
         first = upload.series[int(twice[0])]
         raise InvalidInput(f"{first.name} ({first.metric}) comes twice in the run; send repeats as samples")

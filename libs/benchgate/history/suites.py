@@ -1,0 +1,86 @@
+"""Which suites a change is expected to report, learnt from its target branch and from other pull requests."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.journal import Journal
+from benchgate.v1.records_pb2 import Revision, Submission
+
+Key = TypeVar("Key")
+
+_RECENT_COMMITS = 5
+_RECENT_PULL_REQUESTS = 5
+# One pull request may be the one that adds a suite.
+_FEWEST_PULL_REQUESTS = 2
+_FORKED_WITHIN_COMMITS = 200
+
+
+def always_run(window: Sequence[MeasuredCommit], keys_of: Callable[[Submission], Iterable[Key]]) -> set[Key]:
+    """Returns the keys, such as suites, that the target branch has at every recent measured commit.
+
+    One commit may lack a key, since its job can be late or fail. Commits from before a key's first do not count.
+    """
+    commits = [
+        {key for each in measured.submissions if not each.run.empty for key in keys_of(each)}
+        for measured in window
+        if measured.distance >= 0
+    ]
+    first = {key: place for place, keys in enumerate(commits) for key in keys}
+    usual = set()
+    for key, place in first.items():
+        has = [key in keys for keys in commits[: min(place + 1, _RECENT_COMMITS)]]
+        if has.count(False) <= min(1, has.count(True) - 1):
+            usual.add(key)
+    return usual
+
+
+def awaited_suites(
+    journal: Journal,
+    revision: Revision,
+    candidate: Sequence[Submission],
+    line: Sequence[str],
+    window: Sequence[MeasuredCommit],
+) -> list[str]:
+    """Returns the suites that a pull request's earlier pushes reported, or that all recent pull requests did."""
+    if not revision.pull_request or not candidate:
+        return []
+    # Anybody can upload under any number. Such runs delay only their like, and only for the target's own suites.
+    is_untrusted = all(each.run.revision.from_fork for each in candidate)
+    claimable = always_run(window, lambda each: [each.run.suite]) if is_untrusted else set()
+
+    def counted(number: int) -> list[Submission]:
+        return [
+            each
+            for each in journal.of_pull_request(number)
+            if not each.run.revision.diff_hash
+            if not each.run.revision.from_fork or each.run.suite in claimable
+        ]
+
+    own = counted(revision.pull_request)
+    now = min(candidate, key=lambda each: each.store_time.ToNanoseconds()).store_time.ToNanoseconds()
+    earlier = _reported(each for each in own if each.store_time.ToNanoseconds() < now)
+    others = (counted(number) for number in _pull_requests(journal, line) if number != revision.pull_request)
+    recent = list(map(_reported, islice(filter(None, others), _RECENT_PULL_REQUESTS)))
+    return sorted(earlier | (set.intersection(*recent) if len(recent) >= _FEWEST_PULL_REQUESTS else set()))
+
+
+def _reported(submissions: Iterable[Submission]) -> set[str]:
+    """A suite that was last declared empty is left out, so that nobody waits for one that is given up."""
+    is_empty: dict[str, dict[str, bool]] = defaultdict(dict)  # by suite and push, oldest first
+    for run in (each.run for each in submissions):
+        pushes = is_empty[run.suite]
+        pushes[run.revision.commit] = run.empty and pushes.get(run.revision.commit, True)
+    return {suite for suite, pushes in is_empty.items() if not list(pushes.values())[-1]}
+
+
+def _pull_requests(journal: Journal, line: Sequence[str]) -> Iterator[int]:
+    """Those that forked from these commits, newest first."""
+    seen = {0}
+    for commit in line[:_FORKED_WITHIN_COMMITS]:
+        for each in reversed(journal.forked_from(commit)):
+            if (number := each.run.revision.pull_request) not in seen:
+                seen.add(number)
+                yield number
