@@ -8,6 +8,7 @@ import traceback
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from benchgate.errors import BenchgateError
 from benchgate_cli.streams import inert
 
 NO_VERDICT = 2
@@ -37,10 +38,10 @@ def leave(status: int, message: str = "") -> NoReturn:
 
 
 class BriefFormatter(logging.Formatter):
-    """Logs an unexpected error as a command reports one."""
+    """Logs an error as a command reports one."""
 
     def formatException(self, ei: Any) -> str:
-        return _unexpected(ei[1])
+        return str(ei[1]) if isinstance(ei[1], BenchgateError) else _unexpected(ei[1])
 
 
 def _unexpected(error: BaseException) -> str:
