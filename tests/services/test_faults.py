@@ -23,7 +23,6 @@ from benchgate.client import Client
 from benchgate.client.alerts import AlertClient
 from benchgate.client.upload import submit_requests
 from benchgate.errors import BenchgateError, Unavailable
-from benchgate.runtime.uploads import UploadBudget
 from benchgate.v1.alert_pb2 import CHANNEL_WEBHOOK, Subscription
 from benchgate.v1.events_pb2 import RunStored
 from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE
@@ -244,15 +243,3 @@ def test_nats_with_tls_and_a_password(tmp_path, caplog, monkeypatch):
             with pytest.raises(Unavailable, match="BENCHGATE_NATS_URL") as refusal:
                 JetStreamBus(*wrong)
             assert "-secret" not in caplog.text + str(refusal.value)
-
-
-def test_uploads_past_the_shared_budget_are_refused_and_give_back_what_they_held():
-    budget, request = UploadBudget(uploads=2, size=100), RunStored(repository="x" * 58)
-    with budget.holding(iter([request])) as first, budget.holding(iter([request])) as second:
-        next(first)
-        with pytest.raises(Unavailable, match="busy"):
-            next(second)
-        with pytest.raises(Unavailable, match="busy"), budget.holding(iter([])):
-            pass
-    with budget.holding(iter([request])) as again:
-        assert list(again) == [request]

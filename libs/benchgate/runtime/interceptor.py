@@ -1,21 +1,27 @@
-"""What every call passes through: its token is checked, and what it raises becomes a gRPC status."""
+"""What every call passes through: the check of its token, its share of the server, and errors as gRPC statuses."""
 
 import logging
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Event
 from typing import Any
 
 import grpc
 
-from benchgate.errors import BenchgateError
+from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.runtime.access import Access
+from benchgate.runtime.calls import Call, CallWatch
+from benchgate.runtime.shares import Share
 from benchgate.runtime.uploads import UploadBudget
 from benchgate.status_codes import STATUS_CODES
 from benchgate.telemetry import SECONDS_BUCKETS, meter
 
 logger = logging.getLogger(__name__)
 
+_MAX_CALLS = 512
+CALL_THREADS = _MAX_CALLS + 64  # a call needs a thread to ask for its share, also when all are taken
 # The message travels in a trailer, and clients drop trailers over 8 KiB. Non-ASCII bytes take three each.
 _MAX_MESSAGE_BYTES = 2000
 _DURATION = meter.create_histogram(
@@ -27,34 +33,99 @@ class Interceptor(grpc.ServerInterceptor):
     def __init__(self, access: Access, uploads: UploadBudget) -> None:
         self._access = access
         self._uploads = uploads
+        self._calls = Share(_MAX_CALLS, "it is busy with other calls; try again, or run more services")
+        self._watch = CallWatch()
+        self._readers = ThreadPoolExecutor(CALL_THREADS, "reading")
 
     def intercept_service(self, continuation: Callable[..., Any], handler_call_details: Any) -> Any:
-        handler = continuation(handler_call_details)
+        if (handler := continuation(handler_call_details)) is None:
+            return None
         name = handler_call_details.method
-        # Probes carry no token, and learn nothing from the answer.
-        if handler is None or name.startswith("/grpc.health."):
-            return handler
-        kind = "_".join(
-            "stream" if streams else "unary"
-            for streams in (handler.request_streaming, handler.response_streaming)
-        )
-        method = getattr(handler, kind)
+        is_probe = name.startswith("/grpc.health.")  # it carries no token, and learns nothing from the answer
+        method = handler.unary_unary or handler.unary_stream or handler.stream_unary or handler.stream_stream
 
-        def answer(request: Any, context: grpc.ServicerContext) -> Any:
-            with _as_status(name, context):
-                admitted = self._access.admit(name, request, context)
-                if not handler.request_streaming:
-                    return method(admitted, context)
-                with self._uploads.holding(admitted) as requests:
-                    return method(requests, context)
+        @contextmanager
+        def answering(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[tuple[Call, Any]]:
+            with _as_status(name, context), self._running(context, is_probe) as call:
+                if handler.request_streaming:
+                    admitted = self._access.admit(name, self._received(call, requests), context)
+                    with self._uploads.holding(call, _measured(call, admitted)) as counted:
+                        yield call, method(admitted if handler.response_streaming else counted, context)
+                else:
+                    request = _only_request(call, requests)
+                    request = request if is_probe else self._access.admit(name, request, context)
+                    call.repository = _repository_in(request)
+                    yield call, method(request, context)
 
-        def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with _as_status(name, context):
-                for response in method(self._access.admit(name, request, context), context):
+        def answer(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
+            with answering(requests, context) as (_, response):
+                return response
+
+        def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
+            with answering(requests, context) as (call, responses):
+                if is_probe:
+                    with call.waiting(context.cancel):  # its waits are the library's
+                        yield from responses
+                    return
+                for response in responses:
                     self._access.caller(context)  # a subscription ends when its token does
-                    yield response
+                    with call.waiting(context.cancel):  # no status can reach a caller that does not read
+                        yield response
 
-        return handler._replace(**{kind: stream if handler.response_streaming else answer})
+        # Every request is read as a stream. gRPC would wait for a single one for ever, before any token is checked.
+        return handler._replace(request_streaming=True, stream_unary=answer, stream_stream=stream)
+
+    @contextmanager
+    def _running(self, context: grpc.ServicerContext, is_probe: bool) -> Iterator[Call]:
+        def caller() -> str:
+            token = None if is_probe else self._access.caller(context)
+            return token.id if token else context.peer().rpartition(":")[0]
+
+        call = Call(context, caller())
+        try:
+            self._calls.take(call, 1)
+            with self._watch.watching(call, caller):
+                yield call
+        finally:
+            self._calls.release(call)
+
+    def _received(self, call: Call, requests: Iterator[Any]) -> Iterator[Any]:
+        """Reads on another thread, which leaves this one free to answer a stalled caller with a status."""
+        while True:
+            woken = Event()
+            with call.receiving(woken.set):
+                reading = self._readers.submit(next, requests, None)
+                reading.add_done_callback(lambda _, woken=woken: woken.set())  # type: ignore[misc]
+                woken.wait()
+            if (request := reading.result()) is None:
+                return
+            yield request
+
+
+def _only_request(call: Call, requests: Iterator[Any]) -> Any:
+    with call.receiving(call.context.cancel):
+        request = next(requests, None)
+    if request is None:
+        raise InvalidInput("the call has no request; send one")
+    call.credit(request.ByteSize())
+    return request
+
+
+def _measured(call: Call, requests: Iterator[Any]) -> Iterator[tuple[Any, int]]:
+    for request in requests:
+        call.repository = call.repository or _repository_in(request)
+        call.credit(size := request.ByteSize())
+        yield request, size
+
+
+def _repository_in(message: Any) -> str:
+    """The repository that a request names, at any depth outside its lists, or else ""."""
+    for field, value in message.ListFields():
+        if field.name == "repository":
+            return str(value)
+        if field.message_type and not field.is_repeated and (found := _repository_in(value)):
+            return found
+    return ""
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from threading import Condition
 
+from benchgate.runtime.calls import interruptible
+
 # When no news comes, a request or its answer may have been lost, so the caller looks and asks again.
 ASK_AGAIN_SECONDS = 2.0
 
@@ -26,9 +28,18 @@ class SignalBoard:
             self._changed.notify_all()
 
     def wait(self, repository: str, mark: int, seconds: float) -> bool:
-        """Whether there was news since `mark`."""
-        with self._changed:
-            return self._changed.wait_for(lambda: self._closed or self._counts[repository] != mark, seconds)
+        """Whether there was news since `mark`. It raises if the call that waits is ended."""
+        ended: list[bool] = []
+
+        def wake() -> None:
+            with self._changed:
+                ended.append(True)
+                self._changed.notify_all()
+
+        with interruptible(wake), self._changed:
+            return self._changed.wait_for(
+                lambda: bool(ended) or self._closed or self._counts[repository] != mark, seconds
+            )
 
     def rounds(self, repository: str, seconds: float) -> Iterator[int]:
         """Yields the mark at once, and again whenever it is worth another look, until the time is up."""
