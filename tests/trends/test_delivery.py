@@ -8,7 +8,9 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from benchgate.errors import InvalidInput
+from benchgate.store.outboxes import Attempt
 from benchgate.v1 import alert_pb2 as pb
+from benchgate_alert.sending import retry_times
 from benchgate_alert.targets import check_target
 from tests.support.cluster import eventually
 from tests.support.receivers import WebReceiver, mail_server
@@ -90,14 +92,39 @@ def test_many_teams_share_their_writes_and_each_hears_once(main, receiver, monke
     assert [call.args[0] for call in insert.call_args_list].count("alert_events") == 1
 
 
-def test_an_event_that_is_always_refused_holds_up_no_other_alert(main, receiver):
+def test_an_event_that_is_always_refused_holds_up_no_other_alert(main, receiver, monkeypatch):
+    monkeypatch.setattr("benchgate_alert.sending._FIRST_WAIT_SECONDS", 900)
     receiver.answer = lambda post: 400 if post.json["data"]["commit"] == "c20" else 200
     main.subscribe("hook", "--webhook", receiver.url)
     regress(main)
-    eventually(lambda: receiver.posts)
+    eventually(lambda: status(main, "hook")["failed_attempts"])
     main.grow(12, parse=1.5)
     main.grow(6, parse=3.0)
-    eventually(lambda: any(post.json["data"]["commit"] == "c38" for post in receiver.posts))
+    eventually(lambda: status(main, "hook")["failed_attempts"] > 1)
+    assert [post.json["data"]["commit"] for post in receiver.posts] == ["c20", "c38", "c20"]
+    assert status(main, "hook")["pending"] == 1
+
+
+def test_a_process_that_is_ending_goes_on_past_a_refused_event(main, receiver, monkeypatch):
+    regress(main)
+    main.grow(12, parse=1.5)
+    main.grow(6, parse=3.0)
+    main.scan()
+    monkeypatch.setattr("benchgate_alert.sending._FIRST_WAIT_SECONDS", 900)
+    monkeypatch.setattr(main.host, "stopping", Mock(is_set=lambda: True))
+    receiver.answer = lambda post: 400
+    main.subscribe("hook", "--webhook", receiver.url)
+    eventually(lambda: {post.json["data"]["commit"] for post in receiver.posts} == {"c20", "c38"})
+
+
+def test_each_event_waits_by_its_own_failures_since_the_last_success():
+    def attempts(*rows):
+        return [Attempt("r", "k", event, time, error) for event, time, error in rows]
+
+    refused = attempts(*(("a", time, "no") for time in range(1, 21)), ("b", 21, "no"), ("b", 22, "no"))
+    assert retry_times(pb.Subscription(), refused) == {"a": 920, "b": 24}
+    later = attempts(("c", 23, ""), ("b", 24, "no"))
+    assert retry_times(pb.Subscription(), refused + later) == {"a": 0, "b": 25}
 
 
 def test_slack_gets_names_and_subjects_as_text(main, receiver, monkeypatch):
@@ -105,11 +132,13 @@ def test_slack_gets_names_and_subjects_as_text(main, receiver, monkeypatch):
     main.subscribe("chat", "--slack", f"{receiver.url}/services/T1/B2/abc3")
     regress(main, HOSTILE, subject=HOSTILE)
     (post,) = eventually(lambda: receiver.posts)
-    header, section = (block["text"]["text"] for block in post.json["attachments"][0]["blocks"])
+    header, section = (block["text"]["text"] for block in post.json["blocks"])
+    notification = post.json["text"]
+    assert re.fullmatch(r"Regression found: `[^`<>\n]+` `time` \d+% slower", notification)
     assert (post.path, header) == ("/services/T1/B2/abc3", "Regression found")
     (link,) = re.findall("<[^>]*>", section)
     assert link.startswith("<https://bench.example.com/benchmark?")
-    rest = section.replace(link, "")
+    rest = section.replace(link, "") + notification
     assert not re.search(r"@\w|://|example\.com", rest)
     assert "*" not in re.sub("`[^`\n]*`", "", rest)
     assert "`c20`" in rest

@@ -7,11 +7,13 @@ from benchgate.alerts.grouping import Cause, Group, common_cause, group_findings
 from benchgate.links import page_url
 from benchgate.patterns import matches_any
 from benchgate.report.scan_model import is_stop, largest_first
+from benchgate.settings import DEFAULT_TEAM
 from benchgate.store import Database
 from benchgate.store.alert_rules import AlertRules
 from benchgate.store.alerts import AlertTable
 from benchgate.store.findings import FindingTable
 from benchgate.v1 import alert_pb2 as pb
+from benchgate.v1.records_pb2 import Signature
 from benchgate.v1.trend_pb2 import FINDING_KIND_DRIFT, FINDING_STATE_OPEN, Finding
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED
 
@@ -19,31 +21,55 @@ _FINDINGS_SHOWN = 200  # keeps an event within any receiver's limit
 
 
 class Board:
+    """A method's `team` asks how things stand for that team alone. Empty asks for every owner of the findings."""
+
     def __init__(self, database: Database, repository: str, now: float) -> None:
         rules = AlertRules(database)
         self.now = now
         self.stored = AlertTable(database).current(repository)
         self.groups = group_findings(self.stored, FindingTable(database).current(repository))
-        self.acknowledgements = rules.acknowledgements(repository)
+        self._acknowledgements = rules.acknowledgements(repository)
         self.silences = [each for each in rules.silences(repository).values() if is_active(each, now)]
 
-    def is_silenced(self, group: Group, finding: Finding) -> bool:
-        return any(
-            each.alert_id in ("", group.id)
-            and (not each.benchmarks or matches_any(each.benchmarks, finding.name))
+    def is_silenced(self, group: Group, finding: Finding, team: str = "") -> bool:
+        matching = [
+            each
             for each in self.silences
+            if each.alert_id in ("", group.id)
+            and (not each.benchmarks or matches_any(each.benchmarks, finding.name))
+        ]
+        return bool(matching) and all(
+            any(not each.teams or owner in each.teams for each in matching)
+            for owner in concerned_teams([finding], team)
         )
 
-    def state(self, group: Group, findings: Sequence[Finding]) -> pb.AlertState.ValueType:
+    def acknowledgement(self, group: Group, findings: Sequence[Finding], team: str = "") -> Signature | None:
+        """The newest acknowledgement, once every team that is concerned has given one."""
+        given = [self._given_by(group, each) for each in concerned_teams(findings, team)]
+        if None in given:
+            return None
+        return max(filter(None, given), key=lambda each: each.time.ToMicroseconds())
+
+    def _given_by(self, group: Group, team: str) -> Signature | None:
+        if own := self._acknowledgements.get((group.id, team)):
+            return own
+        whole = self._acknowledgements.get((group.id, ""))
+        had_joined = whole and any(
+            team in each.teams and each.find_time.ToMicroseconds() <= whole.time.ToMicroseconds()
+            for each in group.findings
+        )
+        return whole if had_joined else None
+
+    def _state(self, group: Group, findings: Sequence[Finding], team: str) -> pb.AlertState.ValueType:
         standing = [each for each in findings if is_open(each)]
         if not standing:
             return pb.ALERT_STATE_RESOLVED
-        if group.id in self.acknowledgements:
+        if self.acknowledgement(group, standing, team):
             return pb.ALERT_STATE_ACKNOWLEDGED
-        is_silenced = all(self.is_silenced(group, each) for each in standing)
+        is_silenced = all(self.is_silenced(group, each, team) for each in standing)
         return pb.ALERT_STATE_SILENCED if is_silenced else pb.ALERT_STATE_OPEN
 
-    def alert(self, group: Group, findings: Sequence[Finding]) -> pb.Alert:
+    def alert(self, group: Group, findings: Sequence[Finding], team: str = "") -> pb.Alert:
         """The alert as it is seen by somebody who cares about these of its findings."""
         cause = _cause(group, findings)
         shown = sorted(findings, key=lambda each: (not is_open(each), largest_first(each)))[:_FINDINGS_SHOWN]
@@ -53,15 +79,20 @@ class Board:
             repository=founder.repository,
             branch=founder.branch,
             kind=alert_kind(founder),
-            state=self.state(group, findings),
+            state=self._state(group, findings, team),
             earliest=cause.earliest,
             likeliest=cause.likeliest,
             latest=cause.latest,
             bisected=cause.bisected,
             findings=shown,
             finding_count=len(findings),
-            teams=sorted({team for each in findings for team in each.teams}),
-            acknowledgement=self.acknowledgements.get(group.id),
+            teams=sorted({owner for each in findings for owner in each.teams}),
+            acknowledgement=self.acknowledgement(group, findings, team),
+            acknowledgements={
+                owner: given
+                for owner in concerned_teams(findings, team)
+                if (given := self._given_by(group, owner))
+            },
             chart_url=page_url(
                 "benchmark",
                 {"repository": founder.repository, "branch": founder.branch, "name": shown[0].name},
@@ -78,6 +109,14 @@ def _cause(group: Group, findings: Sequence[Finding]) -> Cause:
         return common_cause(group.findings)
     own = common_cause(findings)
     return replace(own, bisected=own.earliest == own.latest and own.latest.commit in culprits)
+
+
+def concerned_teams(findings: Sequence[Finding], team: str = "") -> list[str]:
+    """The given team, or else the owners of the open findings, or of all if none is open."""
+    if team:
+        return [team]
+    standing = [each for each in findings if is_open(each)] or findings
+    return sorted({owner for each in standing for owner in each.teams}) or [DEFAULT_TEAM]
 
 
 def is_open(finding: Finding) -> bool:

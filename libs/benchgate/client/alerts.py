@@ -1,6 +1,6 @@
 """Calls about one repository's alerts, subscriptions and silences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from benchgate.client.alert_board import list_alerts
@@ -30,12 +30,14 @@ class AlertClient:
             request.page_token = page.next_page_token
 
     @retried
-    def acknowledge(self, alert_id: str, signature: Signature) -> Signature:
+    def acknowledge(
+        self, alert_id: str, signature: Signature, teams: Sequence[str] = ()
+    ) -> pb.AcknowledgeAlertResponse:
         request = pb.AcknowledgeAlertRequest(
-            repository=self._repository, alert_id=alert_id, signature=signature
+            repository=self._repository, alert_id=alert_id, signature=signature, teams=teams
         )
         with self._calling() as service:
-            return service.AcknowledgeAlert(request, timeout=CALL_SECONDS).signature
+            return service.AcknowledgeAlert(request, timeout=CALL_SECONDS)
 
     @retried
     def put_silence(self, silence: pb.Silence) -> pb.Silence:

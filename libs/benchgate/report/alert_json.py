@@ -35,6 +35,9 @@ def alert_json(alert: pb.Alert) -> dict[str, Any]:
         "teams": list(alert.teams),
         "opened_at": alert.open_time.ToJsonString(),
         "acknowledgement": signature_json(alert.acknowledgement),
+        "acknowledgements": {
+            team: signature_json(alert.acknowledgements[team]) for team in sorted(alert.acknowledgements)
+        },
         "chart_url": alert.chart_url or None,
         "finding_count": alert.finding_count,
         "findings": [finding_json(each) for each in alert.findings],
@@ -67,6 +70,7 @@ def silence_json(silence: pb.Silence) -> dict[str, Any]:
         "id": silence.id,
         "alert": silence.alert_id or None,
         "benchmarks": list(silence.benchmarks),
+        "teams": list(silence.teams),
         "expires_at": silence.expire_time.ToJsonString(),
         **(signature_json(silence.signature) or {}),
     }

@@ -48,7 +48,10 @@ def _alert_cells(alert: pb.Alert) -> dict[str, str]:
         "Commit": describe_range(alert),
         "Change": alert_headline(alert, str),
         "Teams": ", ".join(alert.teams),
-        "Acknowledged by": describe_signature(alert.acknowledgement) if alert.acknowledgement.author else "",
+        "Acknowledged by": "; ".join(
+            f"{describe_signature(given)} (team {team})"
+            for team, given in sorted(alert.acknowledgements.items())
+        ),
     }
 
 
@@ -76,6 +79,7 @@ def _silence_cells(silence: pb.Silence) -> dict[str, str]:
         "Silence": silence.id,
         "Alert": silence.alert_id,
         "Benchmarks": ", ".join(silence.benchmarks),
+        "Teams": ", ".join(silence.teams),
         "Until": moment(silence.expire_time),
         "By": describe_signature(silence.signature),
     }

@@ -68,8 +68,8 @@ def mail_message(event: pb.AlertEvent) -> tuple[str, str]:
     return subject.replace("=?", "=\u200b?"), "\n".join(_lines(event, quote, str))
 
 
-def slack_message(event: pb.AlertEvent) -> tuple[str, str]:
-    """A title of plain text, and a body in Slack's markup."""
+def slack_message(event: pb.AlertEvent) -> dict[str, object]:
+    """An incoming webhook's body. The channel shows its blocks, and a notification its `text`."""
 
     def quote(text: str) -> str:
         inert = _SLACK_AUTOMATIC.sub("\\g<0>\u200b", _shortened(text).replace("`", "'"))
@@ -82,7 +82,13 @@ def slack_message(event: pb.AlertEvent) -> tuple[str, str]:
     # Whole lines go, since a cut one could leave a quote open. The first and the last say the most.
     while len("\n".join(lines)) > _SLACK_CHARACTERS:
         lines.pop(max(range(len(lines)), key=lambda index: (lines[index].startswith("•"), len(lines[index]))))
-    return event_title(event), "\n".join(lines)
+    return {
+        "text": f"{event_title(event)}: {alert_headline(event.alert, quote)}",
+        "blocks": [
+            {"type": "header", "text": {"type": "plain_text", "text": event_title(event)}},
+            {"type": "section", "text": {"type": "mrkdwn", "text": "\n".join(lines), "verbatim": True}},
+        ],
+    }
 
 
 def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
@@ -107,9 +113,9 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
         )
     if alert.finding_count > _FINDINGS_SHOWN:
         lines.append(f"{alert.finding_count:,} series in all")
-    if alert.acknowledgement.author:
-        reason = f": {quote(alert.acknowledgement.reason)}" if alert.acknowledgement.reason else ""
-        lines.append(f"Acknowledged by {quote(alert.acknowledgement.author)}{reason}")
+    for team, given in sorted(alert.acknowledgements.items())[:_FINDINGS_SHOWN]:
+        reason = f": {quote(given.reason)}" if given.reason else ""
+        lines.append(f"Acknowledged for team {quote(team)} by {quote(given.author)}{reason}")
     if alert.chart_url:
         lines.append(link(alert.chart_url))
     return [*lines, f"Alert {alert.id} is {enum_word(pb.AlertState, alert.state)} (event {event.id})"]

@@ -24,9 +24,12 @@ class AlertRules:
         """By id, expired or not."""
         return self._read(repository, Silence)
 
-    def acknowledgements(self, repository: str) -> dict[str, Signature]:
-        """By alert."""
-        return self._read(repository, Signature)
+    def acknowledgements(self, repository: str) -> dict[tuple[str, str], Signature]:
+        """By alert and team. One with no team is for all that the alert had at the time."""
+        return {key.partition("/")[::2]: each for key, each in self._read(repository, Signature).items()}
+
+    def acknowledge(self, repository: str, alert_id: str, team: str, signature: Signature) -> None:
+        self.put(repository, f"{alert_id}/{team}", signature)
 
     def put(self, repository: str, key: str, rule: Message) -> None:
         """An empty rule deletes the one of its type and key."""

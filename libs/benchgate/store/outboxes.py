@@ -65,6 +65,17 @@ class Outboxes:
             told[key.decode()][alert.decode()] = LastEvent(sequence, event_type, named, time / 1e6)
         return told
 
+    def last_alert(self, repository: str, key: str, alert_id: str) -> pb.Alert:
+        """The alert as this subscription last heard of it."""
+        ((event,),) = self._database.rows(
+            f"""SELECT event FROM alert_events WHERE {_OF_SUBSCRIPTIONS} AND alert_id = {{alert_id:String}}
+            ORDER BY sequence DESC LIMIT 1""",
+            repository=repository,
+            keys=[key],
+            alert_id=alert_id,
+        )
+        return pb.AlertEvent.FromString(event).alert
+
     def add(self, events: Iterable[tuple[str, pb.AlertEvent]]) -> None:
         rows = [
             {
@@ -103,21 +114,22 @@ class Outboxes:
             events[key.decode()].append(pb.AlertEvent.FromString(event))
         return events
 
-    def failures(self, repository: str, keys: Sequence[str]) -> dict[str, list[Attempt]]:
-        """Those since each subscription's last success, oldest first."""
+    def attempts(self, repository: str, keys: Sequence[str]) -> dict[str, list[Attempt]]:
+        """The failures of the events that are still waiting, and each subscription's last success. Oldest first."""
         rows = self._database.rows(
             f"""SELECT subscription, event_id, toUnixTimestamp64Micro(attempted_at), error FROM deliveries
             WHERE {_OF_SUBSCRIPTIONS}
-            QUALIFY attempted_at > maxIf(attempted_at, error = '') OVER (PARTITION BY subscription)
+            QUALIFY min(error != '') OVER (PARTITION BY subscription, event_id)
+                OR (error = '' AND attempted_at = maxIf(attempted_at, error = '') OVER (PARTITION BY subscription))
             ORDER BY attempted_at""",
             repository=repository,
             keys=list(keys),
         )
-        failures = defaultdict(list)
+        attempts = defaultdict(list)
         for key, event_id, time, error in rows:
-            failure = Attempt(repository, key.decode(), event_id.decode(), time / 1e6, error.decode())
-            failures[failure.key].append(failure)
-        return failures
+            attempt = Attempt(repository, key.decode(), event_id.decode(), time / 1e6, error.decode())
+            attempts[attempt.key].append(attempt)
+        return attempts
 
     def record(self, attempts: Sequence[Attempt]) -> None:
         rows = [

@@ -56,6 +56,7 @@ class _AlertStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AlertState
     ALERT_STATE_UNSPECIFIED: _AlertState.ValueType  # 0
     ALERT_STATE_OPEN: _AlertState.ValueType  # 1
     ALERT_STATE_ACKNOWLEDGED: _AlertState.ValueType  # 2
+    """By every team that has an open finding in it, or by the one team that it is shown to."""
     ALERT_STATE_SILENCED: _AlertState.ValueType  # 3
     """All of its findings are silenced."""
     ALERT_STATE_RESOLVED: _AlertState.ValueType  # 4
@@ -66,6 +67,7 @@ class AlertState(_AlertState, metaclass=_AlertStateEnumTypeWrapper): ...
 ALERT_STATE_UNSPECIFIED: AlertState.ValueType  # 0
 ALERT_STATE_OPEN: AlertState.ValueType  # 1
 ALERT_STATE_ACKNOWLEDGED: AlertState.ValueType  # 2
+"""By every team that has an open finding in it, or by the one team that it is shown to."""
 ALERT_STATE_SILENCED: AlertState.ValueType  # 3
 """All of its findings are silenced."""
 ALERT_STATE_RESOLVED: AlertState.ValueType  # 4
@@ -126,6 +128,27 @@ class Alert(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AcknowledgementsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _records_pb2.Signature: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _records_pb2.Signature | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     REPOSITORY_FIELD_NUMBER: _builtins.int
     BRANCH_FIELD_NUMBER: _builtins.int
@@ -141,6 +164,7 @@ class Alert(_message.Message):
     ACKNOWLEDGEMENT_FIELD_NUMBER: _builtins.int
     OPEN_TIME_FIELD_NUMBER: _builtins.int
     CHART_URL_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGEMENTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     repository: _builtins.str
     branch: _builtins.str
@@ -165,9 +189,15 @@ class Alert(_message.Message):
     @_builtins.property
     def teams(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
-    def acknowledgement(self) -> _records_pb2.Signature: ...
+    def acknowledgement(self) -> _records_pb2.Signature:
+        """The newest of `acknowledgements`, once no team is missing from them."""
+
     @_builtins.property
     def open_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def acknowledgements(self) -> _containers.MessageMap[_builtins.str, _records_pb2.Signature]:
+        """By team."""
+
     def __init__(
         self,
         *,
@@ -186,10 +216,11 @@ class Alert(_message.Message):
         acknowledgement: _records_pb2.Signature | None = ...,
         open_time: _timestamp_pb2.Timestamp | None = ...,
         chart_url: _builtins.str = ...,
+        acknowledgements: _abc.Mapping[_builtins.str, _records_pb2.Signature] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "earliest", b"earliest", "latest", b"latest", "likeliest", b"likeliest", "open_time", b"open_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "bisected", b"bisected", "branch", b"branch", "chart_url", b"chart_url", "earliest", b"earliest", "finding_count", b"finding_count", "findings", b"findings", "id", b"id", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "open_time", b"open_time", "repository", b"repository", "state", b"state", "teams", b"teams"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "acknowledgements", b"acknowledgements", "bisected", b"bisected", "branch", b"branch", "chart_url", b"chart_url", "earliest", b"earliest", "finding_count", b"finding_count", "findings", b"findings", "id", b"id", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "open_time", b"open_time", "repository", b"repository", "state", b"state", "teams", b"teams"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -311,7 +342,7 @@ class SubscriptionStatus(_message.Message):
     NEXT_ATTEMPT_TIME_FIELD_NUMBER: _builtins.int
     pending_count: _builtins.int
     failed_attempts: _builtins.int
-    """In a row, since the last success."""
+    """At the events that are still waiting."""
     last_error: _builtins.str
     @_builtins.property
     def subscription(self) -> Global___Subscription: ...
@@ -346,6 +377,7 @@ class Silence(_message.Message):
     BENCHMARKS_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
+    TEAMS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Made by the server when empty."""
     repository: _builtins.str
@@ -358,6 +390,10 @@ class Silence(_message.Message):
     def expire_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def signature(self) -> _records_pb2.Signature: ...
+    @_builtins.property
+    def teams(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Whose events to hold back. Empty for all, but without `benchmarks` it is filled in as an acknowledgement's is."""
+
     def __init__(
         self,
         *,
@@ -367,10 +403,11 @@ class Silence(_message.Message):
         benchmarks: _abc.Iterable[_builtins.str] | None = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
         signature: _records_pb2.Signature | None = ...,
+        teams: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "signature", b"signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "benchmarks", b"benchmarks", "expire_time", b"expire_time", "id", b"id", "repository", b"repository", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "benchmarks", b"benchmarks", "expire_time", b"expire_time", "id", b"id", "repository", b"repository", "signature", b"signature", "teams", b"teams"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -383,20 +420,26 @@ class AcknowledgeAlertRequest(_message.Message):
     REPOSITORY_FIELD_NUMBER: _builtins.int
     ALERT_ID_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
+    TEAMS_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     alert_id: _builtins.str
     @_builtins.property
     def signature(self) -> _records_pb2.Signature: ...
+    @_builtins.property
+    def teams(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """May be left out if all of the alert's open findings are one team's."""
+
     def __init__(
         self,
         *,
         repository: _builtins.str = ...,
         alert_id: _builtins.str = ...,
         signature: _records_pb2.Signature | None = ...,
+        teams: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "repository", b"repository", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "repository", b"repository", "signature", b"signature", "teams", b"teams"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -407,18 +450,22 @@ class AcknowledgeAlertResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SIGNATURE_FIELD_NUMBER: _builtins.int
+    TEAMS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def signature(self) -> _records_pb2.Signature:
         """As it was recorded."""
 
+    @_builtins.property
+    def teams(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
         signature: _records_pb2.Signature | None = ...,
+        teams: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature", "teams", b"teams"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

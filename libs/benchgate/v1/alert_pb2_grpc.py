@@ -82,7 +82,7 @@ class AlertServiceServicer:
     """
 
     def AcknowledgeAlert(self, request, context):
-        """Says that somebody is on it. The alert stays open until its findings close.
+        """Says that a team is on its findings. The alert stays open until its findings close.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -17,7 +17,7 @@ class AlertServiceStub:
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     AcknowledgeAlert: _grpc.UnaryUnaryMultiCallable[_alert_pb2.AcknowledgeAlertRequest, _alert_pb2.AcknowledgeAlertResponse]
-    """Says that somebody is on it. The alert stays open until its findings close."""
+    """Says that a team is on its findings. The alert stays open until its findings close."""
     PutSilence: _grpc.UnaryUnaryMultiCallable[_alert_pb2.PutSilenceRequest, _alert_pb2.PutSilenceResponse]
     """Creates a silence, or replaces the one with the same id. An expiry in the past ends it."""
     ListSilences: _grpc.UnaryUnaryMultiCallable[_alert_pb2.ListSilencesRequest, _alert_pb2.ListSilencesResponse]
@@ -43,7 +43,7 @@ class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _alert_pb2.AcknowledgeAlertRequest,
         context: _grpc.ServicerContext,
     ) -> _alert_pb2.AcknowledgeAlertResponse:
-        """Says that somebody is on it. The alert stays open until its findings close."""
+        """Says that a team is on its findings. The alert stays open until its findings close."""
 
     @_abc_1.abstractmethod
     def PutSilence(

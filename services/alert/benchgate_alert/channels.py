@@ -14,7 +14,7 @@ from benchgate.errors import InvalidInput
 from benchgate.report.alert_json import event_json
 from benchgate.report.alert_messages import mail_message, slack_message
 from benchgate.v1 import alert_pb2 as pb
-from benchgate_alert.targets import MAIL_URL, check_target, slack_parts
+from benchgate_alert.targets import MAIL_URL, check_target
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,9 @@ for _library in ("httpx", "httpcore", "urllib3", "apprise"):
 
 def deliver(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
     """Why it failed, in words that hold no secret; empty when it arrived."""
-    send = {pb.CHANNEL_WEBHOOK: _post, pb.CHANNEL_SLACK: _slack, pb.CHANNEL_MAIL: _mail}[subscription.channel]
+    send = {pb.CHANNEL_WEBHOOK: _webhook, pb.CHANNEL_SLACK: _slack, pb.CHANNEL_MAIL: _mail}[
+        subscription.channel
+    ]
     try:
         full = revealed(subscription)
         check_target(full)  # the operator may have changed their mind
@@ -42,49 +44,32 @@ def deliver(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
     return error
 
 
-def _post(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
+def _webhook(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
     body, now = msgspec.json.encode(event_json(event)), datetime.now(UTC)
     headers = {
-        "content-type": "application/json",
-        "user-agent": f"benchgate/{__version__}",
         "webhook-id": event.id,
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Webhook(subscription.secret).sign(event.id, now, body.decode()),
     }
+    return _post(subscription.target, body, headers)
+
+
+def _slack(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
+    return _post(subscription.target, msgspec.json.encode(slack_message(event)), {})
+
+
+def _post(url: str, body: bytes, headers: dict[str, str]) -> str:
     # As a stream, so that the answer's body is never read.
     with httpx.stream(
         "POST",
-        subscription.target,
+        url,
         content=body,
-        headers=headers,
+        headers={"content-type": "application/json", "user-agent": f"benchgate/{__version__}", **headers},
         timeout=_TIMEOUT_SECONDS,
         follow_redirects=False,
         verify=_TLS,
     ) as response:
         return "" if response.is_success else f"the receiver answered {response.status_code}"
-
-
-def _slack(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
-    from apprise import NotifyFormat
-    from apprise.plugins.slack import NotifySlack
-
-    service, *tokens = slack_parts(subscription.target)
-    slack = NotifySlack(  # type: ignore[no-untyped-call]
-        token_a=tokens[0],
-        token_b=tokens[1],
-        token_c=tokens[2],
-        use_blocks=True,
-        include_image=False,
-        include_footer=False,
-        redirect=False,
-        cto=_TIMEOUT_SECONDS,
-        rto=_TIMEOUT_SECONDS,
-    )
-    slack.webhook_url = service
-    title, body = slack_message(event)
-    # Not `notify`, which would convert the markup that has been escaped for Slack already.
-    is_sent = slack.send(body, title, body_format=NotifyFormat.MARKDOWN)  # type: ignore[no-untyped-call]
-    return "" if is_sent else "Slack refused the message or could not be reached"
 
 
 def _mail(subscription: pb.Subscription, event: pb.AlertEvent) -> str:

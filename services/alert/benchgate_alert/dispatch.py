@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from functools import partial
 from threading import Lock
 
 from benchgate.alerts.board import Board
@@ -61,7 +62,11 @@ class Dispatcher:
         by_key = {outbox_key(each): each for each in subscriptions}
         told = self._outboxes.last_events(repository)
         events = [
-            (key, event) for key, each in by_key.items() for event in owed_events(board, each, told[key])
+            (key, event)
+            for key, each in by_key.items()
+            for event in owed_events(
+                board, each, told[key], partial(self._outboxes.last_alert, repository, key)
+            )
         ]
         self._outboxes.add(events)
         if events:

@@ -3,7 +3,7 @@
 Nothing depends on seeing a change happen, so a lost message or a restart loses no event and doubles none.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from benchgate.alerts.board import Board, alert_kind, is_open
 from benchgate.alerts.grouping import Group
@@ -12,7 +12,7 @@ from benchgate.patterns import matches_any
 from benchgate.report.scan_model import magnitude
 from benchgate.store.outboxes import LastEvent, culprits, outbox_key
 from benchgate.v1 import alert_pb2 as pb
-from benchgate.v1.trend_pb2 import Finding
+from benchgate.v1.trend_pb2 import FINDING_STATE_WITHDRAWN, Finding
 
 USUAL_KINDS = (pb.ALERT_KIND_STEP, pb.ALERT_KIND_DRIFT)
 # A new subscription hears of what is still open from its last week, and not of years of it.
@@ -20,7 +20,10 @@ _CATCH_UP_SECONDS = 7 * 24 * 3600
 
 
 def owed_events(
-    board: Board, subscription: pb.Subscription, told: Mapping[str, LastEvent]
+    board: Board,
+    subscription: pb.Subscription,
+    told: Mapping[str, LastEvent],
+    last_alert: Callable[[str], pb.Alert],
 ) -> Iterator[pb.AlertEvent]:
     key = outbox_key(subscription)
     for group in board.groups:
@@ -29,8 +32,10 @@ def owed_events(
         wanted = [each for each in own if _is_wanted(subscription, each)]
         # An estimate that shrinks under the subscription's size has not resolved.
         findings = wanted if any(map(is_open, wanted)) or not last else own
-        if last and not findings and not any(map(is_open, group.findings)):
-            findings = group.findings  # they have another owner now, but the first was told that it is open
+        if last and last.type != pb.EVENT_TYPE_RESOLVED and not findings:
+            findings = _told_of(group, last_alert(group.id))
+            if any(map(is_open, findings)):
+                continue  # they have another owner now, and the first hears only of their end
         if not findings or (last and last.type == pb.EVENT_TYPE_RESOLVED and not any(map(is_open, wanted))):
             continue
         if event_type := _news(board, group, findings, subscription, last):
@@ -40,10 +45,18 @@ def owed_events(
                 type=event_type,
                 subscription=subscription.name,
                 sequence=sequence,
-                alert=board.alert(group, findings),
+                alert=board.alert(group, findings, subscription.team),
             )
             event.create_time.GetCurrentTime()
             yield event
+
+
+def _told_of(group: Group, alert: pb.Alert) -> list[Finding]:
+    """The findings of an earlier event, as they are now. One that has left the alert counts as withdrawn from it."""
+    current = {each.id: each for each in group.findings}
+    for finding in alert.findings:
+        finding.state = FINDING_STATE_WITHDRAWN
+    return [current.get(each.id, each) for each in alert.findings]
 
 
 def _is_owner(subscription: pb.Subscription, finding: Finding) -> bool:
@@ -65,13 +78,18 @@ def _news(
     last: LastEvent | None,
 ) -> pb.EventType.ValueType | None:
     standing = [each for each in findings if is_open(each)]
-    audible = [each for each in standing if not board.is_silenced(group, each)]
-    acknowledgement = board.acknowledgements.get(group.id)
-    acknowledged_at = acknowledgement.time.ToMicroseconds() / 1e6 if acknowledgement else 0.0
+    audible = [each for each in standing if not board.is_silenced(group, each, subscription.team)]
+
+    def acknowledged_at(some: Sequence[Finding]) -> float:
+        given = board.acknowledgement(group, some, subscription.team)
+        return given.time.ToMicroseconds() / 1e6 if given else 0.0
+
     if last is None:
         # Whoever took the alert up cannot have known of findings that joined it later.
-        since = max(subscription.create_time.seconds - _CATCH_UP_SECONDS, acknowledged_at)
-        is_news = any(each.find_time.ToMicroseconds() / 1e6 > since for each in audible)
+        since = subscription.create_time.seconds - _CATCH_UP_SECONDS
+        is_news = any(
+            each.find_time.ToMicroseconds() / 1e6 > max(since, acknowledged_at([each])) for each in audible
+        )
         return pb.EVENT_TYPE_OPENED if is_news else None
     if last.type == pb.EVENT_TYPE_RESOLVED:
         return pb.EVENT_TYPE_REOPENED if audible else None
@@ -82,4 +100,4 @@ def _news(
     is_bisected = any(each.bisected for each in group.findings)
     if is_bisected and not culprits(board.alert(group, findings)) <= last.culprits:
         return pb.EVENT_TYPE_UPDATED
-    return pb.EVENT_TYPE_ACKNOWLEDGED if acknowledged_at > last.unix_time else None
+    return pb.EVENT_TYPE_ACKNOWLEDGED if acknowledged_at(standing) > last.unix_time else None

@@ -1,4 +1,4 @@
-"""Checks and completes the subscriptions and silences that callers send."""
+"""Checks and completes the subscriptions, silences and acknowledgements that callers send."""
 
 import base64
 import math
@@ -6,6 +6,8 @@ import re
 import secrets
 from collections.abc import Sequence
 
+from benchgate.alerts.board import concerned_teams
+from benchgate.alerts.grouping import Group
 from benchgate.alerts.references import revealed
 from benchgate.errors import InvalidInput
 from benchgate.limits import MAX_NAME_CHARACTERS
@@ -69,6 +71,21 @@ def complete_silence(silence: pb.Silence, now: float) -> None:
     if not ends and not 0 < silence.expire_time.ToMilliseconds() / 1e3 - now <= _LONGEST_SILENCE_DAYS * 86400:
         raise InvalidInput(f"a silence must expire in the future, within {_LONGEST_SILENCE_DAYS} days")
     silence.id = silence.id or secrets.token_hex(4)
+
+
+def speaking_teams(group: Group, named: Sequence[str]) -> list[str]:
+    """The teams for which an alert is acknowledged or silenced. No team does that for another unawares."""
+    concerned = concerned_teams(group.findings)
+    owners = {*concerned, *(team for each in group.findings for team in each.teams)}
+    if strangers := sorted(set(named) - owners):
+        raise InvalidInput(
+            f"team {strangers[0][:80]!r} has no finding in alert {group.id}; choose from: {', '.join(sorted(owners))}"
+        )
+    if not named and len(concerned) > 1:
+        raise InvalidInput(
+            f"alert {group.id} concerns several teams; name yours with --team, from: {', '.join(concerned)}"
+        )
+    return sorted(set(named)) or concerned
 
 
 def _check_patterns(patterns: Sequence[str]) -> None:

@@ -17,8 +17,10 @@ from benchgate_alert.batcher import Batcher
 ROLE = "alerts"
 # Each subscription sends on a thread of its own. A dead receiver holds one only for the length of an attempt.
 _RECEIVERS_AT_ONCE = 128
-# The wait doubles with each failure. There is no last attempt.
+# An event's wait doubles with each of its failures. There is no last attempt.
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 1.0, 900.0
+# How long a process that is ending goes on with a receiver's failures, which may each be a timeout.
+_LAST_FAILURES_SECONDS = 4.0
 
 _DELIVERIES = meter.create_counter(
     "benchgate.alert.deliveries", "{attempt}", "Attempts at delivering an event"
@@ -33,7 +35,7 @@ class _Receiver(NamedTuple):
 class _Owed(NamedTuple):
     subscription: pb.Subscription
     pending: list[pb.AlertEvent]
-    failures: list[Attempt]
+    attempts: list[Attempt]
 
 
 class Sender:
@@ -52,20 +54,26 @@ class Sender:
         self._backlog.close()
 
     def _send(self, receiver: _Receiver) -> None:
+        failing_seconds = 0.0
         while owed := self._read(receiver).get(receiver):
-            subscription, pending, failures = owed
-            if (wait := next_attempt(subscription, failures) - time.time()) > 0:
-                self._backlog.wake_later(receiver, wait)
+            subscription, pending, attempts = owed
+            due, now = retry_times(subscription, attempts), time.time()
+            heads = _heads(pending)
+            if not (ready := [each for each in heads if due.get(each.id, 0.0) <= now]):
+                self._backlog.wake_later(receiver, min(due[each.id] for each in heads) - now)
                 return
             from benchgate_alert.channels import deliver  # its libraries take half a second to load
 
-            event = _next_event(pending, failures)
+            tried = Counter(each.event_id for each in attempts)
+            event, started = min(ready, key=lambda each: tried[each.id]), time.monotonic()
             with tracer.start_as_current_span("deliver alert"):
                 error = deliver(subscription, event)
             count_delivery(subscription, error)
             self._record(Attempt(receiver.repository, outbox_key(subscription), event.id, time.time(), error))
             if error and self._host.stopping.is_set():
-                return
+                failing_seconds += time.monotonic() - started
+                if failing_seconds > _LAST_FAILURES_SECONDS:
+                    return
 
     def _owed(self, receivers: list[_Receiver]) -> dict[_Receiver, _Owed]:
         """Only those to which this process has something to send."""
@@ -77,10 +85,10 @@ class Sender:
                 if (repository, each.name) in receivers and each.channel != pb.CHANNEL_STREAM
             }
             if pending := self._outboxes.pending(repository, list(subscriptions)):
-                failures = self._outboxes.failures(repository, list(pending))
+                attempts = self._outboxes.attempts(repository, list(pending))
                 for key, events in pending.items():
                     receiver = _Receiver(repository, subscriptions[key].name)
-                    owed[receiver] = _Owed(subscriptions[key], events, failures[key])
+                    owed[receiver] = _Owed(subscriptions[key], events, attempts[key])
         return owed
 
 
@@ -89,18 +97,28 @@ def count_delivery(subscription: pb.Subscription, error: str = "") -> None:
     _DELIVERIES.add(1, {"channel": channel, "outcome": "failed" if error else "done"})
 
 
-def next_attempt(subscription: pb.Subscription, failures: Sequence[Attempt]) -> float:
-    """As a Unix time. A subscription that has been mended is tried at once."""
-    own = [each for each in failures if each.unix_time > subscription.update_time.ToMicroseconds() / 1e6]
-    if not own:
-        return 0.0
-    return own[-1].unix_time + min(_FIRST_WAIT_SECONDS * 2.0 ** min(len(own) - 1, 30), _LONGEST_WAIT_SECONDS)
+def retry_times(subscription: pb.Subscription, attempts: Sequence[Attempt]) -> dict[str, float]:
+    """When each event that has failed is due again, as a Unix time by its id.
+
+    Each event has its own wait, so one that is always refused delays no other. The waits start afresh once the
+    subscription is mended or any event arrives.
+    """
+    mended = subscription.update_time.ToMicroseconds() / 1e6
+    since = max([mended, *(each.unix_time for each in attempts if not each.error)])
+    due: dict[str, float] = {}
+    waits: dict[str, float] = {}
+    for failure in (each for each in attempts if each.error):
+        due[failure.event_id] = 0.0
+        if failure.unix_time > since:
+            wait = waits.get(failure.event_id, _FIRST_WAIT_SECONDS)
+            due[failure.event_id] = failure.unix_time + wait
+            waits[failure.event_id] = min(2 * wait, _LONGEST_WAIT_SECONDS)
+    return due
 
 
-def _next_event(pending: Sequence[pb.AlertEvent], failures: Sequence[Attempt]) -> pb.AlertEvent:
-    """An alert's events keep their order, but one that the receiver always refuses holds up no other alert."""
+def _heads(pending: Sequence[pb.AlertEvent]) -> list[pb.AlertEvent]:
+    """The oldest event of each alert, since an alert's events keep their order."""
     heads: dict[str, pb.AlertEvent] = {}
     for event in pending:
         heads.setdefault(event.alert.id, event)
-    attempts = Counter(each.event_id for each in failures)
-    return min(heads.values(), key=lambda event: attempts[event.id])
+    return list(heads.values())

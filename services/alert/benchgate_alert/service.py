@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import grpc
 
 from benchgate.alerts.board import Board, is_active
+from benchgate.alerts.grouping import Group
 from benchgate.alerts.teams import check_team
 from benchgate.errors import InvalidInput, Unavailable
 from benchgate.identity import repository_name
@@ -18,8 +19,8 @@ from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.alert_pb2_grpc import AlertServiceServicer, add_AlertServiceServicer_to_server
 from benchgate.v1.events_pb2 import ChangeFound, EventsStored, RoutingChanged, ScanFinished
 from benchgate_alert.dispatch import Dispatcher
-from benchgate_alert.rules import complete_silence, complete_subscription, without_secrets
-from benchgate_alert.sending import ROLE, count_delivery, next_attempt
+from benchgate_alert.rules import complete_silence, complete_subscription, speaking_teams, without_secrets
+from benchgate_alert.sending import ROLE, count_delivery, retry_times
 
 # How soon a stream sees an event whose news was lost, and how soon a hung-up one frees its thread.
 _LOOK_AGAIN_SECONDS = 2.0
@@ -54,10 +55,11 @@ class Alerts(AlertServiceServicer):
     ) -> pb.AcknowledgeAlertResponse:
         repository = repository_name(request.repository)
         sign(request.signature, needs_reason=False)
-        self._require_alert(repository, request.alert_id)
-        self._rules.put(repository, request.alert_id, request.signature)
+        teams = speaking_teams(self._alert(repository, request.alert_id), request.teams)
+        for team in teams:
+            self._rules.acknowledge(repository, request.alert_id, team, request.signature)
         self._announce(repository)
-        return pb.AcknowledgeAlertResponse(signature=request.signature)
+        return pb.AcknowledgeAlertResponse(signature=request.signature, teams=teams)
 
     def PutSilence(self, request: pb.PutSilenceRequest, context: Context) -> pb.PutSilenceResponse:
         silence = request.silence
@@ -66,7 +68,11 @@ class Alerts(AlertServiceServicer):
             raise InvalidInput(f"there is no silence {silence.id[:40]!r}; `benchgate alerts` lists them")
         complete_silence(silence, time.time())
         if silence.alert_id:
-            self._require_alert(repository, silence.alert_id)
+            group = self._alert(repository, silence.alert_id)
+            if is_active(silence, time.time()) and (silence.teams or not silence.benchmarks):
+                silence.teams[:] = speaking_teams(group, silence.teams)
+        for team in () if silence.alert_id else silence.teams:
+            check_team(self._host.store, repository, team)
         self._rules.put(repository, silence.id, silence)
         self._announce(repository)
         return pb.PutSilenceResponse(silence=silence)
@@ -104,15 +110,16 @@ class Alerts(AlertServiceServicer):
         self._dispatcher.route(repository)
         by_key = {outbox_key(each): each for each in self._rules.subscriptions(repository).values()}
         counts = self._outboxes.pending_counts(repository)
-        failing = self._outboxes.failures(repository, [key for key in by_key if counts[key]])
+        failing = [key for key, each in by_key.items() if counts[key] and each.channel != pb.CHANNEL_STREAM]
+        attempts = self._outboxes.attempts(repository, failing)
         for key, subscription in by_key.items():
             status = response.subscriptions.add(
                 subscription=without_secrets(subscription), pending_count=counts[key]
             )
-            if failures := failing[key]:
+            if failures := [each for each in attempts[key] if each.error]:
                 status.failed_attempts, status.last_error = len(failures), failures[-1].error
-                due = max(next_attempt(subscription, failures), time.time())
-                status.next_attempt_time.FromSeconds(round(due))
+                due = min(retry_times(subscription, attempts[key]).values())
+                status.next_attempt_time.FromSeconds(round(max(due, time.time())))
         return response
 
     def Subscribe(self, request: pb.SubscribeRequest, context: Context) -> Iterator[pb.SubscribeResponse]:
@@ -146,9 +153,11 @@ class Alerts(AlertServiceServicer):
     def _announce(self, repository: str) -> None:
         self._host.bus.publish(RoutingChanged(repository=repository))
 
-    def _require_alert(self, repository: str, alert_id: str) -> None:
-        if all(group.id != alert_id for group in Board(self._database, repository, time.time()).groups):
-            raise InvalidInput(f"{repository} has no alert {alert_id[:40]!r}; `benchgate alerts` lists them")
+    def _alert(self, repository: str, alert_id: str) -> Group:
+        for group in Board(self._database, repository, time.time()).groups:
+            if group.id == alert_id:
+                return group
+        raise InvalidInput(f"{repository} has no alert {alert_id[:40]!r}; `benchgate alerts` lists them")
 
     def _subscription(self, repository: str, name: str) -> pb.Subscription:
         subscription = self._rules.subscriptions(repository_name(repository)).get(name)

@@ -18,7 +18,7 @@ _URL = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _ADDRESS = re.compile(r"[\w.+-]+@[a-z0-9-]+(\.[a-z0-9-]+)+", re.ASCII | re.IGNORECASE)
-_SLACK_PATH = re.compile(r"(.+/services)/(\w+)/(\w+)/(\w+)", re.ASCII)
+_SLACK_PATH = re.compile(r".+/services(/\w+){3}", re.ASCII)
 _PORTS = {"http": 80, "https": 443}
 
 
@@ -44,8 +44,10 @@ def check_target(subscription: pb.Subscription) -> None:
             raise InvalidInput(
                 "the target is not a plain http or https URL, without a user, a fragment or `..`"
             )
-        if subscription.channel == pb.CHANNEL_SLACK:
-            slack_parts(target)
+        if subscription.channel == pb.CHANNEL_SLACK and not _SLACK_PATH.fullmatch(target):
+            raise InvalidInput(
+                "a Slack target is an incoming webhook: https://hooks.slack.com/services/T…/B…/…"
+            )
         is_allowed = any(_is_under(url, prefix) for prefix in map(_parse, allowed) if prefix)
     if not is_allowed:
         shown = public_target(subscription)
@@ -61,13 +63,6 @@ def public_target(subscription: pb.Subscription) -> str:
         is_public = subscription.channel == pb.CHANNEL_MAIL or is_reference(subscription.target)
         return subscription.target if is_public else ""
     return subscription.target[: found.start(4)] + ("/…" if found[4].strip("/") or found[5] else "")
-
-
-def slack_parts(target: str) -> tuple[str, ...]:
-    """The service's address, and the three tokens."""
-    if not (found := _SLACK_PATH.fullmatch(target)):
-        raise InvalidInput("a Slack target is an incoming webhook: https://hooks.slack.com/services/T…/B…/…")
-    return found.groups()
 
 
 def _parse(text: str) -> _Url | None:

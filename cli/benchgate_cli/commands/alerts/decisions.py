@@ -8,11 +8,19 @@ import click
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.report.alert_json import silence_json
 from benchgate.report.alert_listing import moment
+from benchgate.report.words import printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate_cli import deciding, options
 from benchgate_cli.commands.alerts.calling import alert_client, answer, common_options
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_team_option = click.option(
+    "--team",
+    "teams",
+    metavar="NAME",
+    multiple=True,
+    help="Your team, if the alert concerns several. Repeatable.",
+)
 
 
 def _duration(context: click.Context, parameter: click.Parameter, text: str) -> int:
@@ -23,26 +31,30 @@ def _duration(context: click.Context, parameter: click.Parameter, text: str) -> 
 
 @click.command()
 @click.argument("alert")
+@_team_option
 @click.option("--reason", default="", help="A note for the others.")
 @deciding.author_option
 @common_options
 def ack(
     alert: str,
+    teams: tuple[str, ...],
     reason: str,
     author: str | None,
     as_json: bool,
     overrides: Overrides,
     store: options.StoreOptions,
 ) -> None:
-    """Say that you are on it. The alert stays open until the level is back, or `benchgate bless` accepts it."""
+    """Say that your team is on it. The alert stays open until the level is back, or `bless` accepts it."""
     signature = deciding.signature(Workspace.here(overrides), author, reason)
     with alert_client(overrides, store) as client:
-        signature = client.acknowledge(alert, signature)
-    answer(as_json, {"acknowledged": alert, "author": signature.author}, f"Acknowledged {alert}.")
+        given = client.acknowledge(alert, signature, teams)
+    document = {"acknowledged": alert, "author": given.signature.author, "teams": list(given.teams)}
+    answer(as_json, document, printable(f"Acknowledged {alert} for team {', '.join(given.teams)}."))
 
 
 @click.command()
 @click.argument("alert", default="")
+@_team_option
 @click.option(
     "--benchmark",
     "benchmarks",
@@ -58,6 +70,7 @@ def ack(
 @common_options
 def silence(
     alert: str,
+    teams: tuple[str, ...],
     benchmarks: tuple[str, ...],
     seconds: int,
     reason: str,
@@ -69,6 +82,7 @@ def silence(
     """Hold back the events of an alert, or of benchmarks. What is still open at the end is sent then."""
     wanted = pb.Silence(
         alert_id=alert,
+        teams=teams,
         benchmarks=benchmarks,
         signature=deciding.signature(Workspace.here(overrides), author, reason),
     )

@@ -37,5 +37,5 @@ class AlertBoard(AlertBoardServiceServicer):
             if (own := [each for each in group.findings if not request.team or request.team in each.teams])
             if request.all or (any(map(is_open, own)) and alert_kind(own[0]) != ALERT_KIND_IMPROVEMENT)
         ]
-        page, token = page_of(listed, request, lambda entry: board.alert(*entry))
+        page, token = page_of(listed, request, lambda entry: board.alert(*entry, request.team))
         return pb.ListAlertsResponse(alerts=page, next_page_token=token, total_size=len(listed))
