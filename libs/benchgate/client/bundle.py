@@ -42,6 +42,7 @@ class Bundle(Struct, forbid_unknown_fields=True):
             suite=self.suite,
             shard=Shard(index=self.shard[0], count=self.shard[1]) if self.shard else None,
             partial=self.partial,
+            empty=not self.outputs and not self.harness_failure,
             harness_failure=self.harness_failure,
             attempt_id=self.attempt_id,
             job_key=self.job_key,

@@ -17,7 +17,7 @@ from benchgate.v1 import ingest_pb2
 from benchgate.v1.gate_pb2 import AcknowledgeRequest, CheckRequest
 from benchgate.v1.gate_pb2_grpc import GateServiceStub
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
-from benchgate.v1.records_pb2 import Acknowledgement, Commit
+from benchgate.v1.records_pb2 import Acknowledgement, Commit, Revision
 from benchgate.v1.verdict_pb2 import Comparison
 
 CALL_SECONDS = 120.0
@@ -69,11 +69,16 @@ class Client:
             return IngestServiceStub(channel).FindMissingCommits(request, timeout=CALL_SECONDS)
 
     @retried
-    def record_commits(self, repository: str, commits: Sequence[Commit]) -> None:
-        """Does nothing with a token that may only read, which then checks with the ancestry that is stored."""
+    def record_commits(
+        self, repository: str, commits: Sequence[Commit], revision: Revision | None = None
+    ) -> None:
+        """Stores ancestry. With a pull-request token it counts for `revision` alone, else the newest commit.
+
+        Does nothing with a token that may only read, which then checks with the ancestry that is stored.
+        """
         with suppress(Forbidden), self.calling("ingest") as channel:
             requests = (
-                ingest_pb2.RecordCommitsRequest(repository=repository, commits=part)
+                ingest_pb2.RecordCommitsRequest(repository=repository, commits=part, revision=revision)
                 for part in in_parts(commits)
             )
             IngestServiceStub(channel).RecordCommits(requests, timeout=_UPLOAD_SECONDS)
@@ -92,11 +97,23 @@ class Client:
 
     @retried
     def acknowledge(
-        self, comparison: Comparison, names: Sequence[str], *, reason: str, author: str, metric: str = ""
+        self,
+        comparison: Comparison,
+        names: Sequence[str],
+        *,
+        reason: str,
+        author: str,
+        metric: str = "",
+        removals_only: bool = False,
     ) -> Acknowledgement:
         with self.calling("gate") as channel:
             request = AcknowledgeRequest(
-                comparison=comparison, names=names, metric=metric, reason=reason, author=author
+                comparison=comparison,
+                names=names,
+                metric=metric,
+                reason=reason,
+                author=author,
+                removals_only=removals_only,
             )
             return GateServiceStub(channel).Acknowledge(request, timeout=CALL_SECONDS).acknowledgement
 

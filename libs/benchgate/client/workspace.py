@@ -123,6 +123,7 @@ class Workspace:
             head_commit="" if job.head_commit == self.commit else job.head_commit,
             merge_queue=job.merge_queue,
             from_fork=job.from_fork,
+            pipeline=self.job.batch_id if self.job else "",
         )
         merge = self.described_commit
         if not merge or len(merge.parents) != 2:

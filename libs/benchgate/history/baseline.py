@@ -38,8 +38,8 @@ def choose_base(
     journal: Journal, revision: Revision, selector: BaselineSelector.ValueType, settings: Settings
 ) -> str | None:
     """The base commit. It is empty when there is none, and None when the ancestry is too shallow to tell."""
-    commit = revision.commit
-    parent = journal.graph.first_parent(commit) if journal.graph.get(commit) else None
+    commit, graph = revision.commit, journal.graph.seen_from(revision)
+    parent = graph.first_parent(commit) if graph.knows(commit) else None
     if selector == BASELINE_SELECTOR_LATEST_DEFAULT:
         tip = journal.tip(revision.default_branch)
         return parent if tip == commit and not revision.diff_hash else tip
@@ -61,7 +61,7 @@ def choose_base(
 def _fork_point(journal: Journal, revision: Revision) -> str | None:
     line = journal.graph.line(journal.tip(revision.target_branch or revision.default_branch))
     distances = {commit: distance for distance, commit in enumerate(line)}
-    side = journal.graph.side_branch(revision.commit, distances)
+    side = journal.graph.seen_from(revision).side_branch(revision.commit, distances)
     return min(side.joins, key=distances.__getitem__, default="") if side.complete else None
 
 

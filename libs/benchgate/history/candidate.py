@@ -1,53 +1,75 @@
 """Finds the runs that a comparison asks about."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from benchgate.errors import InvalidInput
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import store_order
+from benchgate.history.trust import counted_runs, is_own, most_trusted, of_change, trust_in
 from benchgate.v1.records_pb2 import Revision, Submission
 from benchgate.v1.verdict_pb2 import Comparison
 
+# What an asker can state of a revision to get another answer from the same runs.
+_BEARS_ON_ANSWER = (
+    "default_branch",
+    "target_branch",
+    "base_commit",
+    "head_commit",
+    "merge_queue",
+    "from_fork",
+    "patch_id",
+    "edit_sample",
+)
 
-def find_candidate(journal: Journal, comparison: Comparison) -> tuple[Revision, list[Submission]]:
-    """The revision, completed from what its runs said of themselves, and those runs."""
-    asked = comparison.revision
-    if comparison.run_ids:
-        found = runs_by_id(journal, comparison.run_ids, prefer_commit=asked.commit)
-        if len({(each.run.revision.commit, each.run.revision.diff_hash) for each in found}) > 1:
-            raise InvalidInput("the runs to judge are of several commits; name the runs of one")
-        if found[0].run.revision.commit != asked.commit:
-            asked = Revision(repository=asked.repository)
-    elif asked.commit:
-        found = _of_working_tree(journal.at_commit(asked.commit), asked.diff_hash)
-        if not found and (merge := _test_merge_of(journal, asked)):
-            found = _of_working_tree(journal.at_commit(merge), "")
-            asked = Revision(repository=asked.repository)
-    else:
-        raise InvalidInput("the commit is not named; pass --commit or --run-id")
 
-    trusted = [each for each in found if not each.run.revision.from_fork]
-    revision = _completed(asked, (trusted or found)[-1].run.revision if found else None)
+class Candidate(NamedTuple):
+    revision: Revision  # completed from what its runs said of themselves
+    runs: list[Submission]
+    other_suites: set[str]  # that only other pipelines have reported
+    rests_on_asker: bool  # on an untrusted asker's word, or on the runs of a pipeline that was not the first
+
+
+def find_candidate(journal: Journal, comparison: Comparison, borrowed: Sequence[str] = ()) -> Candidate:
+    """`borrowed` names the suites that count whichever pipeline reported them."""
+    asked, found = _runs_asked_about(journal, comparison)
+    runs = counted_runs(found, asked, borrowed)
+    proposed = of_change(found, asked)
+    own = [each for each in runs if each.run.revision.from_fork and is_own(each, asked)]
+    trusted = [each for each in runs if not each.run.revision.from_fork]
+    # Where anybody could have sent the runs, the first describes them, since no later upload can displace it.
+    described = own[-1:] or trusted[-1:] or most_trusted(runs)[:1]
+    stored = described[0].run.revision if described else None
+
+    revision = _completed(asked, stored)
     revision.repository = journal.repository
+    pipelines = {each.run.revision.pipeline for each in runs if each.run.suite not in borrowed}
+    rests_on_asker = (
+        stored is not None
+        and asked.unverified
+        and any(getattr(revision, name) != getattr(stored, name) for name in _BEARS_ON_ANSWER)
+    )
     revision.default_branch = revision.default_branch or journal.default_branch
-    return revision, [
-        each
-        for each in found
-        if each.run.run_id not in comparison.baseline_run_ids
-        and (not each.run.revision.from_fork or _may_add_evidence(each, revision))
-    ]
-
-
-def _may_add_evidence(untrusted: Submission, revision: Revision) -> bool:
-    """Anybody can upload results for any commit. They count only in that sender's own pull request."""
-    is_same_change = untrusted.run.revision.pull_request == revision.pull_request
-    return is_same_change and (revision.from_fork or bool(revision.pull_request))
+    if stored is not None and stored.from_fork:
+        revision.unverified = stored.unverified
+        revision.pipeline = asked.pipeline or (stored.pipeline if len(pipelines) == 1 else "")
+        rests_on_asker |= bool(trusted) or {revision.pipeline, *pipelines} != {
+            proposed[0].run.revision.pipeline
+        }
+    elif stored is not None:
+        revision.unverified, revision.pipeline = False, ""
+    return Candidate(
+        revision,
+        [each for each in runs if each.run.run_id not in comparison.baseline_run_ids],
+        {each.run.suite for each in proposed if not trusted} - {each.run.suite for each in runs},
+        rests_on_asker,
+    )
 
 
 def runs_by_id(journal: Journal, run_ids: Sequence[str], prefer_commit: str = "") -> list[Submission]:
     found: list[Submission] = []
     for run_id in dict.fromkeys(run_ids):
-        run = journal.of_run(run_id)
+        run = most_trusted(journal.of_run(run_id))  # anybody can upload under a run's id
         if not run:
             raise InvalidInput(f"{journal.repository} has no run {run_id!r}; `submit` prints a run's id")
         # One CI job can measure several commits under its one id.
@@ -55,20 +77,47 @@ def runs_by_id(journal: Journal, run_ids: Sequence[str], prefer_commit: str = ""
     return sorted(found, key=store_order)
 
 
+def _runs_asked_about(journal: Journal, comparison: Comparison) -> tuple[Revision, list[Submission]]:
+    """Returns all runs of one working tree, and what the asker has said of that tree."""
+    asked = comparison.revision
+    elsewhere = Revision(pipeline=asked.pipeline, unverified=asked.unverified)
+    if comparison.run_ids:
+        found = runs_by_id(journal, comparison.run_ids, prefer_commit=asked.commit)
+        if len({(each.run.revision.commit, each.run.revision.diff_hash) for each in found}) > 1:
+            raise InvalidInput("the runs to judge are of several commits; name the runs of one")
+        return asked if found[0].run.revision.commit == asked.commit else elsewhere, found
+    if not asked.commit:
+        raise InvalidInput("the commit is not named; pass --commit or --run-id")
+    found = _of_working_tree(journal.at_commit(asked.commit), asked.diff_hash)
+    if merge := _test_merge_of(journal, asked, found):
+        elsewhere.pull_request = merge.pull_request
+        return elsewhere, _of_working_tree(journal.at_commit(merge.commit), "")
+    return asked, found
+
+
 def _of_working_tree(at_commit: list[Submission], diff_hash: str) -> list[Submission]:
     # A harness that rewrites a tracked file leaves a tree that differs from the one that it measured.
-    for submission in reversed(at_commit):
-        if diff_hash and diff_hash in (submission.run.revision.diff_hash, submission.run.diff_hash_after):
+    for submission in sorted(at_commit, key=trust_in)[::-1] if diff_hash else ():
+        if diff_hash in (submission.run.revision.diff_hash, submission.run.diff_hash_after):
             diff_hash = submission.run.revision.diff_hash
             break
     return [each for each in at_commit if each.run.revision.diff_hash == diff_hash]
 
 
-def _test_merge_of(journal: Journal, asked: Revision) -> str:
+def _test_merge_of(journal: Journal, asked: Revision, found: Sequence[Submission]) -> Revision | None:
     """CI measures a test merge, and the author asks about the commit that they pushed."""
+
+    def is_sure(each: Submission) -> bool:
+        return not each.run.revision.from_fork or is_own(each, asked)
+
+    if asked.diff_hash or any(map(is_sure, found)):
+        return None
     pushes = [*journal.of_branch(asked.branch), *journal.of_pull_request(asked.pull_request)]
     merges = [each for each in pushes if each.run.revision.head_commit == asked.commit]
-    return max(merges, key=store_order).run.revision.commit if merges and not asked.diff_hash else ""
+    # Any upload can say that it is a merge of this commit, so a pull request's own job takes no stranger's word.
+    takes_any = not (of_change(found, asked) or (asked.pipeline and asked.pull_request))
+    merges = [*filter(is_sure, merges)] or most_trusted(of_change(merges, asked) if takes_any else [])
+    return max(merges, key=store_order).run.revision if merges else None
 
 
 def _completed(asked: Revision, stored: Revision | None) -> Revision:

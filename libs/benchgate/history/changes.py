@@ -28,6 +28,7 @@ def pushes_since(journal: Journal, acknowledgement: Acknowledgement) -> list[Rev
 
 def own_commits(graph: CommitGraph, push: Revision) -> Iterator[Commit]:
     """Newest first. Where the base is no first-parent ancestor, it runs on into the target branch."""
+    graph = graph.seen_from(push)
     commit = graph.get(push.head_commit or push.commit)
     for _ in range(LONGEST_BRANCH_COMMITS):
         if commit is None or commit.id == push.base_commit:
@@ -49,7 +50,8 @@ def describe_change(revision: Revision) -> str:
 
 def _distinct(submissions: Iterable[Submission]) -> Iterator[Revision]:
     seen = set()
-    for revision in (each.run.revision for each in submissions):
+    # A pull-request token can state any number, and so lend an acknowledgement to other code or use it up.
+    for revision in (each.run.revision for each in submissions if not each.run.revision.unverified):
         if (key := (revision.commit, revision.diff_hash, revision.pull_request)) not in seen:
             seen.add(key)
             yield revision

@@ -1,15 +1,19 @@
-"""The commit graph, as far as clients have sent it."""
+"""The commit graph, as far as trusted clients have sent it."""
 
-from collections.abc import Container, Iterable
+from collections import ChainMap
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
 
+from benchgate.history.claims import Claims
 from benchgate.history.summaries import Edge
 from benchgate.limits import LOOKBACK_COMMITS
-from benchgate.v1.records_pb2 import Commit, JournalEntry
+from benchgate.v1.records_pb2 import Commit, JournalEntry, Revision
 
 # A line this far from the trunk takes its place though it is shorter, as after a history was rewritten.
 _LONG_WALK = 500
+# Summaries do not have this flag. Looking for its bytes first spares decoding nearly every commit.
+_UNTRUSTED = Commit(untrusted=True).SerializeToString()
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,34 +25,42 @@ class SideBranch:
 
 class CommitGraph:
     def __init__(self) -> None:
-        self._entries: dict[str, bytes] = {}
+        self.claims = Claims()
+        self._entries: dict[str, tuple[bytes, int]] = {}  # each with the time at which the store took it
         self._parents: dict[str, tuple[str, ...]] = {}
         # A first-parent line that was walked before, oldest first. Nearly every other line soon joins it.
         self._trunk: list[str] = []
         self._on_trunk: dict[str, int] = {}
 
-    def is_news(self, commit: Commit) -> bool:
-        """What git says is final. An imported file's guess yields to a newer one, and a proposal's word to any."""
-        known = self.get(commit.id)
-        if known is None or commit.untrusted:
-            return known is None
-        if not known.inferred:
-            return known.untrusted
-        return not commit.inferred or (bool(commit.parents) and commit.parents != known.parents)
-
-    def add(self, edge: Edge, entry: bytes) -> bool:
-        """False if it was no news."""
-        if edge.commit in self._entries and not self.is_news(JournalEntry.FromString(entry).commit):
+    def add(self, edge: Edge, entry: bytes, recorded_at: int = 0) -> bool:
+        """Keeps the better of two records of a commit, whichever comes first. False if nothing changed."""
+        if _UNTRUSTED in entry and (commit := JournalEntry.FromString(entry).commit).untrusted:
+            self.claims.add_of_unknown_job(commit)
+            return False
+        known = self._entries.get(edge.commit)
+        if known and _authority(entry, recorded_at) <= _authority(*known):
             return False
         if edge.commit in self._on_trunk:
             self._trunk, self._on_trunk = [], {}
-        self._entries[edge.commit] = entry
+        self._entries[edge.commit] = (entry, recorded_at)
         self._parents[edge.commit] = edge.parents
         return True
 
+    def seen_from(self, revision: Revision) -> "CommitGraph":
+        """Returns the graph with its gaps filled by what a pull-request token said for this very revision."""
+        claims, commit = self.claims, revision.commit
+        own = {}
+        if revision.unverified:
+            own = claims.made_by(commit, revision.pipeline) or claims.made_by(commit, None)
+        unsigned = claims.of_unknown_jobs if revision.from_fork else {}
+        return _WithClaims(self, ChainMap(own, unsigned)) if own or unsigned else self
+
+    def knows(self, commit: str) -> bool:
+        return commit in self._entries
+
     def get(self, commit: str) -> Commit | None:
-        entry = self._entries.get(commit)
-        return JournalEntry.FromString(entry).commit if entry else None
+        known = self._entries.get(commit)
+        return JournalEntry.FromString(known[0]).commit if known else None
 
     def parents(self, commit: str) -> tuple[str, ...]:
         return self._parents.get(commit, ())
@@ -82,7 +94,7 @@ class CommitGraph:
                 joins.append(commit)
             elif len(commits) < limit:
                 commits.append(commit)
-                complete &= commit in self._entries
+                complete &= self.knows(commit)
                 unseen = [parent for parent in self.parents(commit) if parent not in seen]
                 seen.update(unseen)
                 waiting += unseen
@@ -93,3 +105,40 @@ class CommitGraph:
             del self._on_trunk[commit]
         self._trunk[kept:] = commits
         self._on_trunk.update(zip(self._trunk[kept:], count(kept)))
+
+
+class _WithClaims(CommitGraph):
+    def __init__(self, shared: CommitGraph, claimed: Mapping[str, Commit]) -> None:
+        self._shared, self._claimed = shared, claimed
+
+    def seen_from(self, revision: Revision) -> CommitGraph:
+        return self._shared.seen_from(revision)
+
+    def knows(self, commit: str) -> bool:
+        return self._shared.knows(commit) or commit in self._claimed
+
+    def get(self, commit: str) -> Commit | None:
+        return self._shared.get(commit) or self._claimed.get(commit)
+
+    def parents(self, commit: str) -> tuple[str, ...]:
+        if self._shared.knows(commit) or commit not in self._claimed:
+            return self._shared.parents(commit)
+        return tuple(self._claimed[commit].parents)
+
+    def first_parent(self, commit: str) -> str:
+        return next(iter(self.parents(commit)), "")
+
+    def line(self, start: str, limit: int = LOOKBACK_COMMITS) -> list[str]:
+        line: dict[str, None] = {}
+        while start and start not in line and len(line) < limit:
+            line.update(dict.fromkeys(self._shared.line(start, limit - len(line))))
+            start = self.first_parent(next(reversed(line)))
+        return list(line)
+
+
+def _authority(entry: bytes, recorded_at: int) -> tuple[int, int, int, int, bytes]:
+    """What git said first is final. An imported file's guess yields to that, and to a later guess."""
+    commit = JournalEntry.FromString(entry).commit
+    if commit.inferred:
+        return (0, commit.generation, bool(commit.parents), recorded_at, entry)
+    return (1, 0, 0, -recorded_at, entry)

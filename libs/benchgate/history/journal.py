@@ -11,7 +11,7 @@ from typing import NamedTuple
 from benchgate.history.branch import BranchState
 from benchgate.history.decisions import Decisions, decision_time
 from benchgate.history.graph import CommitGraph
-from benchgate.history.summaries import Edge, Marker, Stream, Submissions, Summary
+from benchgate.history.summaries import Claim, Edge, Marker, Stream, Submissions, Summary
 from benchgate.identity import hash64
 from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry, Revision, Submission
 
@@ -59,15 +59,21 @@ class Journal:
         self._branches: dict[str, BranchState] = {}
         self._names_default_branch: Marker | None = None
         self._newest_time = 0
+        self._acknowledgement_orders: list[tuple[int, int, int]] = []
+        self._describes_environment: dict[int, tuple[bool, tuple[int, int]]] = {}
 
-    def apply(self, entry_id: int, summary: Summary, entry: bytes) -> None:
+    def apply(self, entry_id: int, summary: Summary, entry: bytes, recorded_at: int = 0) -> None:
+        """`recorded_at` is the store's time for the row. It only breaks ties."""
         self.version += 1
         if isinstance(summary, Marker):
             self._add_submission(summary, entry)
         elif isinstance(summary, Edge):
-            self._add_commit(summary, entry)
+            self._add_commit(summary, entry, recorded_at)
+        elif isinstance(summary, Claim):
+            self._newest_time = max(self._newest_time, summary.time)
+            self.graph.claims.add(summary, entry)
         else:
-            self._add_decision(entry_id, JournalEntry.FromString(entry))
+            self._add_decision(entry_id, JournalEntry.FromString(entry), recorded_at)
 
     def next_time(self) -> int:
         """The time for a new entry, in Unix nanoseconds: the clock's, but later than that of every entry so far.
@@ -112,7 +118,8 @@ class Journal:
         return (self.submissions[each.id] for each in markers[start:])
 
     def branches(self) -> list[str]:
-        return list(self._of_branch)
+        """Returns those that have runs of their own, sorted. Anybody can name a branch in a proposal."""
+        return sorted(name for name, markers in self._of_branch.items() if any(map(is_branch_push, markers)))
 
     def of_pull_request(self, number: int) -> list[Submission]:
         return self._decoded(self._of_pull_request.get(number, ()))
@@ -157,18 +164,17 @@ class Journal:
         state.followed = len(markers)
         return state
 
-    def _add_decision(self, entry_id: int, entry: JournalEntry) -> None:
+    def _add_decision(self, entry_id: int, entry: JournalEntry, recorded_at: int) -> None:
         if (decided := decision_time(entry)) is not None:
             self._newest_time = max(self._newest_time, decided.ToNanoseconds())
         match entry.WhichOneof("record"):
             case "settings":
                 self.settings_texts[entry_id] = entry.settings.text
             case "acknowledgement":
-                insort(
-                    self.acknowledgements,
-                    entry.acknowledgement,
-                    key=lambda each: each.create_time.ToNanoseconds(),
-                )
+                order = (entry.acknowledgement.create_time.ToNanoseconds(), recorded_at, entry_id)
+                place = bisect(self._acknowledgement_orders, order)
+                self._acknowledgement_orders.insert(place, order)
+                self.acknowledgements.insert(place, entry.acknowledgement)
             case "blessing":
                 self.decisions.add_blessing(entry.blessing)
             case "exclusion":
@@ -178,9 +184,9 @@ class Journal:
             case "culprit":
                 self.decisions.add_culprit(entry.culprit)
 
-    def _add_commit(self, edge: Edge, entry: bytes) -> None:
+    def _add_commit(self, edge: Edge, entry: bytes, recorded_at: int) -> None:
         self._stops.pop(edge.commit, None)
-        if self.graph.add(edge, entry) and self._branches:
+        if self.graph.add(edge, entry, recorded_at) and self._branches:
             # A gap in a branch's ancestry has closed, which can show that a tip was an old commit.
             self._branches = {
                 name: state for name, state in self._branches.items() if edge.commit not in state.visited
@@ -198,8 +204,11 @@ class Journal:
         self._markers[key] = marker
         self._stops.pop(marker.commit, None)
         self.submissions.put(key, entry)
+        # Machines that were given one key may differ. The first trusted run describes them.
+        rank = (marker.from_fork, marker.order)
         for position, environment in enumerate(marker.stream[0]):
-            if environment not in self.environments:
+            if rank <= self._describes_environment.setdefault(environment, rank):
+                self._describes_environment[environment] = rank
                 self.environments[environment] = self.submissions[key].environments[position]
         for index in self._indexes_of(marker):
             if index and marker.order < index[-1].order:
@@ -212,9 +221,9 @@ class Journal:
         if earlier is not None or (marker.branch and self._of_branch[marker.branch][-1] is not marker):
             self._branches.pop(marker.branch, None)
         if marker.default_branch and not marker.from_fork:
-            named = self._names_default_branch
-            if named is None or _authority_on_default_branch(marker) > _authority_on_default_branch(named):
-                self._names_default_branch = marker
+            named = self._names_default_branch or marker
+            rivals = self._markers.values() if named is earlier else (named, marker)
+            self._names_default_branch = max(rivals, key=_authority_on_default_branch)
 
     def _indexes_of(self, marker: Marker) -> list[list[Marker]]:
         indexes = [self._at_commit[marker.commit], self._of_run[marker.run_id]]
@@ -236,5 +245,6 @@ def _is_history(marker: Marker) -> bool:
     return not (marker.diff_hash or marker.from_fork or marker.is_paired_base)
 
 
-def _authority_on_default_branch(marker: Marker) -> tuple[bool, tuple[int, int]]:
-    return (marker.branch == marker.default_branch and is_branch_push(marker), marker.order)
+def _authority_on_default_branch(marker: Marker) -> tuple[bool, bool, tuple[int, int]]:
+    is_stated = bool(marker.default_branch) and not marker.from_fork
+    return (is_stated, marker.branch == marker.default_branch and is_branch_push(marker), marker.order)

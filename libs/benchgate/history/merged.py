@@ -1,6 +1,6 @@
 """Finds the changes that landed since the target branch was last measured, and had runs of their own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
@@ -8,6 +8,7 @@ from itertools import chain, islice
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.changes import describe_change
 from benchgate.history.edits import holds_most
+from benchgate.history.graph import CommitGraph
 from benchgate.history.journal import Journal
 from benchgate.history.landings import Landings, pull_request_of
 from benchgate.history.stacks import own_marks
@@ -24,21 +25,27 @@ _FORKED_UPLOADS = 300
 class MergedChange:
     runs: MeasuredCommit  # at the distance of the commit that it became
     base_distance: int
-    is_trusted: bool  # False for the runs of a fork or a pull-request token
+    is_trusted: bool  # False for the runs of a fork
     stacked_on: tuple[int, ...]  # the distances of what its runs held, though that landed after its base
 
 
 def merged_changes(
-    journal: Journal, line: Sequence[str], window: Sequence[MeasuredCommit], candidate: Sequence[Submission]
+    journal: Journal,
+    graph: CommitGraph,
+    line: Sequence[str],
+    window: Sequence[MeasuredCommit],
+    candidate: Sequence[Submission],
 ) -> list[MergedChange]:
     """Oldest first. `line` begins at the base."""
     lag = min(_UNMEASURED_COMMITS, max((_lag(each, window) for each in candidate), default=0))
     if not lag:
         return []
-    graph, landings = journal.graph, Landings(journal.graph, line, lag)
+    landings = Landings(graph, line, lag)
     describe = cache(lambda commit: graph.get(commit) or Commit(id=commit))
     changes, marks = [], dict[int, set[str]]()
-    for distance, push in sorted(_landed(journal, landings, line, lag).items(), reverse=True):
+    for distance, push in sorted(
+        _landed(journal, landings, _proposals(journal, graph, line, lag)).items(), reverse=True
+    ):
         base = landings.began(push)
         marks[distance] = own = own_marks(graph, push, set(line[base : base + _FORKED_WITHIN_COMMITS]))
         stacked_on = tuple(
@@ -51,10 +58,10 @@ def merged_changes(
     return changes
 
 
-def _landed(journal: Journal, landings: Landings, line: Sequence[str], lag: int) -> dict[int, Revision]:
+def _landed(journal: Journal, landings: Landings, proposals: Iterable[Revision]) -> dict[int, Revision]:
     """By distance, the pushes that landed as they were measured."""
     landed = []
-    for push in {(each.commit, each.from_fork): each for each in _proposals(journal, line, lag)}.values():
+    for push in {(each.commit, each.from_fork): each for each in proposals}.values():
         is_in_window = push.commit in landings.distances and not push.from_fork
         landing = None if is_in_window or not _runs_of(journal, push) else landings.of_exactly(push)
         if landing and not landings.is_reverted(landing):
@@ -101,13 +108,19 @@ def _lag(submission: Submission, window: Sequence[MeasuredCommit]) -> int:
     return next(distances, window[-1].distance if window else 0)
 
 
-def _proposals(journal: Journal, line: Sequence[str], lag: int) -> Iterator[Revision]:
+def _is_verified(submission: Submission) -> bool:
+    """A pull-request token could pass its runs off as a merged change's, to excuse somebody's regression."""
+    return not submission.run.revision.unverified
+
+
+def _proposals(journal: Journal, graph: CommitGraph, line: Sequence[str], lag: int) -> Iterator[Revision]:
     named = [
         journal.of_pull_request(pull_request_of(commit))
         + [each for merged in commit.parents[1:] for each in journal.at_commit(merged)]
-        for commit in filter(None, map(journal.graph.get, line[:lag]))
+        for commit in filter(None, map(graph.get, line[:lag]))
     ]
+    named = [list(filter(_is_verified, each)) for each in named]
     forked = (each for commit in line[: lag + _FORKED_WITHIN_COMMITS] for each in journal.forked_from(commit))
-    uploads = chain(islice(forked, 0 if all(named) else _FORKED_UPLOADS), *named)
+    uploads = chain(islice(filter(_is_verified, forked), 0 if all(named) else _FORKED_UPLOADS), *named)
     revisions = (each.run.revision for each in uploads)
     return (each for each in revisions if not each.diff_hash)

@@ -18,6 +18,7 @@ _REBASED_COMMITS = 100  # the first commits of a change that was merged by rebas
 class Placement:
     def __init__(self, journal: Journal, plan: Plan, longest_lag: int) -> None:
         self._journal = journal
+        self._graph = journal.graph.seen_from(plan.revision)
         self._plan = plan
         self._longest_lag = longest_lag
         self._pushes: dict[int, list[Revision]] = {}
@@ -42,7 +43,7 @@ class Placement:
         return self._later_pushes[id(acknowledgement)]
 
     def _later_push(self, pushes: Sequence[Revision]) -> Revision | None:
-        given, graph = pushes[0], self._journal.graph
+        given, graph = pushes[0], self._graph
         # Anybody can upload under a number, so such runs take back only what was accepted on their like.
         later = [each for each in pushes[1:] if not each.diff_hash and each.from_fork <= given.from_fork]
         if self._is_own(pushes) or any(each.commit == self._plan.revision.commit for each in later):
@@ -61,7 +62,7 @@ class Placement:
         if not (is_own or self._holds(pushes)):
             return None
         # Few acknowledgements come this far, and only for those is the line searched to where they began.
-        target = Landings(self._journal.graph, self._line, max(map(self._unsearched.began, pushes)))
+        target = Landings(self._graph, self._line, max(map(self._unsearched.began, pushes)))
         landing = target.of_change(pushes)
         # Most of an open pull request may have landed in another one, without the part that is slow.
         if not landing or (is_own and not landing.is_sure):
@@ -79,7 +80,7 @@ class Placement:
         if not (landing or any(holds_most(revision.edit_sample, each.edit_sample) for each in pushes)):
             return False
         # Two branches that were cut from a third have its edits in common, and neither holds the other.
-        commits = (commit.id for each in pushes for commit in own_commits(self._journal.graph, each))
+        commits = (commit.id for each in pushes for commit in own_commits(self._graph, each))
         return self._is_merged or set(self._own).isdisjoint(commits)
 
     @property
@@ -88,23 +89,23 @@ class Placement:
 
     @cached_property
     def _own(self) -> list[str]:
-        return self._journal.graph.side_branch(self._plan.revision.commit, set(self._line)).commits
+        return self._graph.side_branch(self._plan.revision.commit, set(self._line)).commits
 
     @cached_property
     def _line(self) -> list[str]:
-        return self._journal.graph.line(self._plan.revision.base_commit)
+        return self._graph.line(self._plan.revision.base_commit)
 
     @cached_property
     def _unsearched(self) -> Landings:
         """The target's line alone: the base of a stacked change may be among the candidate's own commits."""
-        return Landings(self._journal.graph, self._line, 0)
+        return Landings(self._graph, self._line, 0)
 
     @cached_property
     def _recent(self) -> Landings:
         """The candidate's own commits, and the target's back to the oldest baseline."""
         depth = len(self._own) + self._longest_lag + _REBASED_COMMITS
         unmerged = 0 if self._is_merged else len(self._own)
-        return Landings(self._journal.graph, self._own + self._line, depth, unmerged=unmerged)
+        return Landings(self._graph, self._own + self._line, depth, unmerged=unmerged)
 
 
 def _is_same(revision: Revision, push: Revision) -> bool:

@@ -1,6 +1,7 @@
 """Everything that a verdict depends on. Gate and analysis both derive it, and meet at its fingerprint."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,6 +40,7 @@ class Plan:
     base_is_unknown: bool  # the ancestry is too shallow to find the base
     line_is_cut: bool  # the base's ancestry ends at a commit whose parents were never sent
     store_empty: bool
+    rests_on_asker: bool  # others may get another answer, so this one is not the commit's plain answer
 
     @property
     def settings(self) -> Settings:
@@ -97,7 +99,8 @@ class Plan:
         return hashlib.blake2b(repr(inputs).encode(), digest_size=16).hexdigest()
 
 
-def make_plan(journal: Journal, comparison: Comparison) -> Plan:
+def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] = ()) -> Plan:
+    """`borrowed` names the suites that count whichever pipeline reported them."""
     if comparison.baseline and comparison.baseline_run_ids:
         raise InvalidInput("a baseline selector and baseline runs exclude each other; give one of them")
     text, source = (
@@ -106,7 +109,8 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
         else journal.default_settings()
     )
     settings = parse_settings(text)
-    revision, runs = find_candidate(journal, comparison)
+    revision, runs, other_suites, rests_on_asker = find_candidate(journal, comparison, borrowed)
+    graph = journal.graph.seen_from(revision)
     runs = journal.decisions.without_excluded(runs)
     candidate = [each for each in runs if each.run.paired_side != PAIRED_SIDE_BASE]
 
@@ -123,23 +127,27 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
         if chosen
         else choose_base(journal, revision, comparison.baseline, settings)
     )
-    line = journal.graph.line(base or "")
+    line = graph.line(base or "")
     window = measured_ancestors(journal, line, candidate, settings.policy + proposed.policy)
     merged = []
     if chosen:
         # Ancestors still show the noise; analysis takes the level from the chosen runs alone.
         window = [MeasuredCommit(line[0], 0, chosen), *(each for each in window if each.distance)]
     elif base and not is_on_history_branch(revision, settings):
-        merged = merged_changes(journal, line, window, candidate)
+        merged = merged_changes(journal, graph, line, window, candidate)
         window = measured_descendants(journal, revision, base) + window
     revision.base_commit = base or ""
     awaited = awaited_suites(journal, revision, candidate, line, window)
+    expected = list(dict.fromkeys([*settings.required_suites, *proposed.required_suites, *awaited]))
+    # A suite may have a workflow of its own, and this one's check would wait for it in vain.
+    if not borrowed and (elsewhere := other_suites.intersection(expected)):
+        return make_plan(journal, comparison, sorted(elsewhere))
     return Plan(
         revision=revision,
         settings_text=text,
         settings_source=source,
         proposed_settings_text=proposed_text,
-        expected_suites=list(dict.fromkeys([*settings.required_suites, *proposed.required_suites, *awaited])),
+        expected_suites=expected,
         candidate=candidate,
         paired_base=[
             each
@@ -158,13 +166,23 @@ def make_plan(journal: Journal, comparison: Comparison) -> Plan:
         ),
         base_is_chosen=bool(chosen),
         base_is_unknown=base is None,
-        line_is_cut=bool(line) and journal.graph.get(line[-1]) is None and not chosen,
+        line_is_cut=bool(line) and not graph.knows(line[-1]) and not chosen,
         store_empty=not journal.has_history_besides("" if revision.diff_hash else revision.commit),
+        rests_on_asker=rests_on_asker or _proposes_other_settings(journal, comparison, candidate),
     )
 
 
 def _proposed_settings(journal: Journal, comparison: Comparison, candidate: list[Submission]) -> str | None:
     if comparison.HasField("proposed_settings"):
         return comparison.proposed_settings.text
+    return _sent_settings(journal, candidate)
+
+
+def _proposes_other_settings(journal: Journal, comparison: Comparison, candidate: list[Submission]) -> bool:
+    is_untrusted = comparison.revision.unverified and comparison.HasField("proposed_settings")
+    return is_untrusted and comparison.proposed_settings.text != _sent_settings(journal, candidate)
+
+
+def _sent_settings(journal: Journal, candidate: list[Submission]) -> str | None:
     sent = (journal.settings_texts[each.settings_id] for each in reversed(candidate) if each.settings_id)
     return next(sent, None)

@@ -33,7 +33,8 @@ class Stacks:
             pushes, revision = pushes_since(self._journal, lower), upper.revision
             if (distance := landing_behind(graph, revision, pushes)) is not None:
                 return distance < unmeasured
-            spanned = self._own(revision) | marks_of(graph, graph.line(revision.base_commit, unmeasured))
+            seen = graph.seen_from(revision)
+            spanned = self._own(revision) | marks_of(seen, seen.line(revision.base_commit, unmeasured))
             shares |= (
                 not spanned.isdisjoint(self._own(lower.revision))
                 or holds_most(revision.edit_sample, lower.revision.edit_sample)
@@ -42,12 +43,13 @@ class Stacks:
         return shares
 
     def _own(self, revision: Revision) -> set[str]:
-        graph = self._journal.graph
+        graph = self._journal.graph.seen_from(revision)
         return own_marks(graph, revision, set(graph.line(revision.base_commit)))
 
 
 def landing_behind(graph: CommitGraph, revision: Revision, pushes: Sequence[Revision]) -> int | None:
     """How far behind the revision's base a change came in, if that base holds it."""
+    graph = graph.seen_from(revision)
     line = graph.line(revision.base_commit, STACK_SPAN_COMMITS)
     landing = Landings(graph, line, Landings(graph, line, 0).began(pushes[0])).of_change(pushes)
     return landing.newest if landing else None
@@ -55,7 +57,7 @@ def landing_behind(graph: CommitGraph, revision: Revision, pushes: Sequence[Revi
 
 def own_marks(graph: CommitGraph, push: Revision, line: Container[str]) -> set[str]:
     """Of the commits that it has and the line lacks."""
-    tip = push.head_commit or push.commit
+    graph, tip = graph.seen_from(push), push.head_commit or push.commit
     return marks_of(graph, graph.side_branch(tip, line, LONGEST_BRANCH_COMMITS).commits)
 
 

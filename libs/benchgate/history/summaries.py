@@ -44,12 +44,23 @@ class Edge(Struct, tag="edge", gc=False):
     parents: tuple[str, ...]
 
 
-Summary = Marker | Edge | None  # settings and decisions are few, and always decoded
+class Claim(Struct, tag="claim", gc=False):
+    """Of the ancestry that a pull-request token sent."""
+
+    time: int
+    commits: tuple[str, ...]
+    pipeline: str
+
+
+Summary = Marker | Edge | Claim | None  # settings and decisions are few, and always decoded
 
 
 def summary_of(entry: JournalEntry) -> Summary:
     if entry.HasField("commit"):
         return Edge(entry.commit.id, tuple(entry.commit.parents))
+    if entry.HasField("ancestry"):
+        ancestry = entry.ancestry
+        return Claim(ancestry.store_time.ToNanoseconds(), tuple(ancestry.commits), ancestry.pipeline)
     if not entry.HasField("submission"):
         return None
     submission = entry.submission

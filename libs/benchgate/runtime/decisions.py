@@ -14,6 +14,8 @@ def sign(signature: Signature, *, needs_reason: bool = True) -> None:
     for field, shortest in (("reason", int(needs_reason)), ("author", 1)):
         if not shortest <= len(getattr(signature, field)) <= MAX_NAME_CHARACTERS:
             raise InvalidInput(f"give the {field} (--{field}), in at most {MAX_NAME_CHARACTERS:,} characters")
+    if signature.reason and not any(map(str.isalnum, signature.reason)):
+        raise InvalidInput("--reason says nothing; replace it with why this is acceptable")
     signature.time.GetCurrentTime()
 
 

@@ -20,6 +20,7 @@ from benchgate.v1.tokens_pb2 import (
     Role,
     Token,
 )
+from benchgate.v1.verdict_pb2 import Comparison
 
 Roles = frozenset[int]
 
@@ -101,6 +102,8 @@ def admit_message(token: Token, request: Any, *, is_whole_request: bool) -> None
             message.author = token.name
         if _WRITE_HISTORY.isdisjoint(token.roles):
             _keep_out_of_history(token, message)
+        if isinstance(message, Comparison) and (_WRITE_HISTORY | _DECIDE).isdisjoint(token.roles):
+            message.revision.unverified = True
         if isinstance(message, Subscription) and _ALL_REPOSITORIES not in token.repositories:
             _refuse_variables(token, message)
     if is_whole_request and not names_repository and _ALL_REPOSITORIES not in token.repositories:
@@ -122,9 +125,8 @@ def _keep_out_of_history(token: Token, message: Any) -> None:
             )
         if message.on_collision == ON_COLLISION_OVERWRITE:
             raise Forbidden(f"token {token.name!r} may not overwrite results; submit them as another run")
-        revision.from_fork = True
+        run.untrusted = revision.from_fork = revision.unverified = True
         run.ClearField("new_levels")
-        message.ClearField("settings")
 
 
 def _refuse_variables(token: Token, subscription: Subscription) -> None:

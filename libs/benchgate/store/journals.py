@@ -89,10 +89,10 @@ class JournalTable:
             since=since,
         )
         times, *others = (column.to_pylist() for column in table.columns)
-        for row, row_id, summary, entry in zip(*others, strict=True):
+        for time, row, row_id, summary, entry in zip(times, *others, strict=True):
             if row not in reader.seen:
                 reader.seen.add(row)
-                reader.journal.apply(row_id, _decode_summary(summary), entry)
+                reader.journal.apply(row_id, _decode_summary(summary), entry, time)
                 reader.row_count += 1
         reader.newest = max([reader.newest, *times[-1:]])
         if not since:

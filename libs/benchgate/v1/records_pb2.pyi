@@ -59,6 +59,8 @@ class Revision(_message.Message):
     FROM_FORK_FIELD_NUMBER: _builtins.int
     PATCH_ID_FIELD_NUMBER: _builtins.int
     EDIT_SAMPLE_FIELD_NUMBER: _builtins.int
+    PIPELINE_FIELD_NUMBER: _builtins.int
+    UNVERIFIED_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     """A remote's address in any spelling, or any name."""
     commit: _builtins.str
@@ -81,6 +83,10 @@ class Revision(_message.Message):
     """`git patch-id` of the whole change, by which it is recognised after a squash."""
     edit_sample: _builtins.bytes
     """Hashes of a few of the lines that the whole change adds or removes. They outlast small amendments."""
+    pipeline: _builtins.str
+    """The CI pipeline whose jobs measure and check it. It tells their runs from those of other pull requests' jobs."""
+    unverified: _builtins.bool
+    """Set by the server: all this is only the word of a pull-request token, or of one that may only read."""
     def __init__(
         self,
         *,
@@ -97,10 +103,12 @@ class Revision(_message.Message):
         from_fork: _builtins.bool = ...,
         patch_id: _builtins.str = ...,
         edit_sample: _builtins.bytes = ...,
+        pipeline: _builtins.str = ...,
+        unverified: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_commit", b"base_commit", "branch", b"branch", "commit", b"commit", "default_branch", b"default_branch", "diff_hash", b"diff_hash", "edit_sample", b"edit_sample", "from_fork", b"from_fork", "head_commit", b"head_commit", "merge_queue", b"merge_queue", "patch_id", b"patch_id", "pull_request", b"pull_request", "repository", b"repository", "target_branch", b"target_branch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_commit", b"base_commit", "branch", b"branch", "commit", b"commit", "default_branch", b"default_branch", "diff_hash", b"diff_hash", "edit_sample", b"edit_sample", "from_fork", b"from_fork", "head_commit", b"head_commit", "merge_queue", b"merge_queue", "patch_id", b"patch_id", "pipeline", b"pipeline", "pull_request", b"pull_request", "repository", b"repository", "target_branch", b"target_branch", "unverified", b"unverified"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -117,6 +125,7 @@ class Commit(_message.Message):
     INFERRED_FIELD_NUMBER: _builtins.int
     UNTRUSTED_FIELD_NUMBER: _builtins.int
     EDIT_SAMPLE_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     subject: _builtins.str
     patch_id: _builtins.str
@@ -124,9 +133,11 @@ class Commit(_message.Message):
     inferred: _builtins.bool
     """The parent is the row above in an imported file. What git says replaces it."""
     untrusted: _builtins.bool
-    """Sent with a pull-request token. It fills a gap, and what any other caller says replaces it."""
+    """Set by the server: sent with a pull-request token. See `Ancestry`."""
     edit_sample: _builtins.bytes
     """As in `Revision`, of the difference from the first parent."""
+    generation: _builtins.int
+    """Set by ingest: how many earlier guesses at its parent this one replaces."""
     @_builtins.property
     def parents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The first parent comes first."""
@@ -141,14 +152,50 @@ class Commit(_message.Message):
         inferred: _builtins.bool = ...,
         untrusted: _builtins.bool = ...,
         edit_sample: _builtins.bytes = ...,
+        generation: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit_sample", b"edit_sample", "id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject", "untrusted", b"untrusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit_sample", b"edit_sample", "generation", b"generation", "id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Commit: _TypeAlias = Commit  # noqa: Y015
+
+@_typing.final
+class Ancestry(_message.Message):
+    """Commits as a pull-request token described them. They fill gaps in the graph for that job's own check alone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COMMITS_FIELD_NUMBER: _builtins.int
+    PIPELINE_FIELD_NUMBER: _builtins.int
+    ANCESTORS_FIELD_NUMBER: _builtins.int
+    STORE_TIME_FIELD_NUMBER: _builtins.int
+    pipeline: _builtins.str
+    @_builtins.property
+    def commits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the job measured or asked about."""
+
+    @_builtins.property
+    def ancestors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Commit]: ...
+    @_builtins.property
+    def store_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        commits: _abc.Iterable[_builtins.str] | None = ...,
+        pipeline: _builtins.str = ...,
+        ancestors: _abc.Iterable[Global___Commit] | None = ...,
+        store_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["store_time", b"store_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestors", b"ancestors", "commits", b"commits", "pipeline", b"pipeline", "store_time", b"store_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Ancestry: _TypeAlias = Ancestry  # noqa: Y015
 
 @_typing.final
 class Machine(_message.Message):
@@ -329,6 +376,7 @@ class Run(_message.Message):
     NEW_LEVELS_FIELD_NUMBER: _builtins.int
     JOB_KEY_FIELD_NUMBER: _builtins.int
     EMPTY_FIELD_NUMBER: _builtins.int
+    UNTRUSTED_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Defaults to a hash of the commit and the results."""
     batch_id: _builtins.str
@@ -348,6 +396,8 @@ class Run(_message.Message):
     """What tells this job from the others of a matrix, even when its harness leaves no results."""
     empty: _builtins.bool
     """The suite or shard had nothing to measure. Only then, or after a failure, may a run have no results."""
+    untrusted: _builtins.bool
+    """Set by the server: sent with a pull-request token."""
     @_builtins.property
     def revision(self) -> Global___Revision: ...
     @_builtins.property
@@ -384,10 +434,11 @@ class Run(_message.Message):
         new_levels: _abc.Iterable[_builtins.str] | None = ...,
         job_key: _builtins.str = ...,
         empty: _builtins.bool = ...,
+        untrusted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["measure_time", b"measure_time", "revision", b"revision", "shard", b"shard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -681,6 +732,7 @@ class JournalEntry(_message.Message):
     BLESSING_FIELD_NUMBER: _builtins.int
     EXCLUSION_FIELD_NUMBER: _builtins.int
     CULPRIT_FIELD_NUMBER: _builtins.int
+    ANCESTRY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def submission(self) -> Global___Submission: ...
     @_builtins.property
@@ -695,6 +747,8 @@ class JournalEntry(_message.Message):
     def exclusion(self) -> Global___Exclusion: ...
     @_builtins.property
     def culprit(self) -> Global___Culprit: ...
+    @_builtins.property
+    def ancestry(self) -> Global___Ancestry: ...
     def __init__(
         self,
         *,
@@ -705,12 +759,13 @@ class JournalEntry(_message.Message):
         blessing: Global___Blessing | None = ...,
         exclusion: Global___Exclusion | None = ...,
         culprit: Global___Culprit | None = ...,
+        ancestry: Global___Ancestry | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commit", "settings", "acknowledgement", "blessing", "exclusion", "culprit"]  # noqa: Y015
+    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commit", "settings", "acknowledgement", "blessing", "exclusion", "culprit", "ancestry"]  # noqa: Y015
     _WhichOneofArgType_record: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_record) -> _WhichOneofReturnType_record | None: ...
 

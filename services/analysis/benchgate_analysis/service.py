@@ -3,14 +3,14 @@
 import logging
 from threading import Lock
 
-from benchgate.errors import InvalidInput, Unavailable
+from benchgate.errors import Damaged, InvalidInput, Unavailable
 from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan, make_plan
 from benchgate.parts import in_parts
 from benchgate.runtime.host import Host
 from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed, RunStored
 from benchgate.v1.records_pb2 import Submission
-from benchgate.v1.verdict_pb2 import Comparison
+from benchgate.v1.verdict_pb2 import Comparison, Verdict
 from benchgate_analysis.verdict import judge_plan
 
 logger = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Analysis:
                 return
             try:
                 self.on_run_stored(RunStored(repository=repository, submission_id=submission_id))
-            except Unavailable:
+            except (Unavailable, Damaged):
                 raise
             except Exception as error:
                 logger.exception("set aside submission %016x of %s", submission_id, repository)
@@ -75,8 +75,14 @@ class Analysis:
         with self._locks[hash(plan.fingerprint) % _FINGERPRINT_LOCKS]:
             if self._store.verdicts.get(repository, plan.fingerprint):
                 return
-            verdict = judge_plan(self._store, plan)
-            self._store.verdicts.put(repository, verdict)
+            try:
+                verdict = judge_plan(self._store, plan)
+            except Damaged as error:
+                logger.error("%s", error)
+                self._store.verdicts.put_damage(repository, plan.fingerprint, error)
+                verdict = Verdict()  # the event below wakes the check, which finds the notice
+            else:
+                self._store.verdicts.put(repository, verdict)
         parts = list(in_parts(verdict.rows)) or [[]]
         for number, rows in enumerate(parts, start=1):
             self._host.bus.publish(

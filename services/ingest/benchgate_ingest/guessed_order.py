@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 
+from benchgate.history.graph import CommitGraph
 from benchgate.history.journal import Journal
 from benchgate.v1.records_pb2 import Commit
+
+
+def is_missing(graph: CommitGraph, commit: str) -> bool:
+    """Whether git has yet to describe the commit."""
+    known = graph.get(commit)
+    return known is None or known.inferred
 
 
 def woven_in(journal: Journal, commits: Sequence[Commit]) -> list[Commit]:
     """The edges to store. Files hold different commits of one line, so none may cut another's out of it."""
     graph = journal.graph
-    edges = [commit for commit in commits if not commit.inferred and graph.is_news(commit)]
+    edges = [commit for commit in commits if not commit.inferred and is_missing(graph, commit.id)]
     stretch: list[Commit] = []  # consecutive guesses that are new to the store
     for commit in (each for each in commits if each.inferred):
         known = graph.get(commit.id)
@@ -18,6 +25,7 @@ def woven_in(journal: Journal, commits: Sequence[Commit]) -> list[Commit]:
             continue
         if stretch and known.inferred and commit.parents == [stretch[-1].id]:
             stretch[0].parents[:] = known.parents
+            commit.generation = known.generation + 1
             stretch.append(commit)
         edges += stretch
         stretch = []

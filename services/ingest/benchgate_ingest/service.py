@@ -10,9 +10,11 @@ from benchgate.runtime.host import Host
 from benchgate.v1 import ingest_pb2 as pb
 from benchgate.v1.events_pb2 import RunStored
 from benchgate.v1.ingest_pb2_grpc import IngestServiceServicer, add_IngestServiceServicer_to_server
+from benchgate_ingest.ancestry import commit_entries
+from benchgate_ingest.guessed_order import is_missing
 from benchgate_ingest.upload import read_upload
-from benchgate_ingest.validation import tidy_commit
-from benchgate_ingest.writer import commit_entries, store_upload
+from benchgate_ingest.validation import check_lengths, tidy_commit
+from benchgate_ingest.writer import store_upload
 
 _RUN_LOCKS = 64
 
@@ -43,11 +45,7 @@ class Ingest(IngestServiceServicer):
         self, request: pb.FindMissingCommitsRequest, context: grpc.ServicerContext
     ) -> pb.FindMissingCommitsResponse:
         with self._store.journals.current(repository_name(request.repository)) as journal:
-            missing = [
-                commit
-                for commit in request.commits
-                if not (known := journal.graph.get(commit)) or known.inferred or known.untrusted
-            ]
+            missing = [commit for commit in request.commits if is_missing(journal.graph, commit)]
             return pb.FindMissingCommitsResponse(
                 commits=missing, default_branch=journal.stated_default_branch
             )
@@ -59,7 +57,9 @@ class Ingest(IngestServiceServicer):
             repository = repository_name(request.repository)
             for commit in request.commits:
                 tidy_commit(commit)
+            senders = [request.revision] if request.revision.commit else []
+            check_lengths("a commit or pipeline", [request.revision.commit, request.revision.pipeline])
             with self._store.journals.current(repository) as journal:
-                entries = commit_entries(journal, request.commits)
+                entries = commit_entries(journal, request.commits, senders)
             self._store.journals.append(repository, entries)
         return pb.RecordCommitsResponse()

@@ -29,6 +29,7 @@ def tidy_run(run: Run) -> None:
         run.job_key,
         revision.diff_hash,
         run.diff_hash_after,
+        revision.pipeline,
         revision.patch_id,
         revision.edit_sample.hex(),
     ]

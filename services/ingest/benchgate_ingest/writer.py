@@ -1,17 +1,15 @@
 """Stores an upload: series, raw results and points, and last the markers that make them visible."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
-from benchgate.history.journal import Journal
 from benchgate.identity import hash64
 from benchgate.results import Results, run_key
 from benchgate.store import Store
 from benchgate.store.journals import entry_id
 from benchgate.v1.ingest_pb2 import Receipt
-from benchgate.v1.records_pb2 import Commit, JournalEntry, Run, Submission
+from benchgate.v1.records_pb2 import JournalEntry, Run, Submission
+from benchgate_ingest.ancestry import commit_entries
 from benchgate_ingest.collisions import results_to_store
-from benchgate_ingest.guessed_order import woven_in
 from benchgate_ingest.upload import Upload, UploadedRun, content_hash
 
 
@@ -19,7 +17,7 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
     """A receipt for each run, and the submissions that are new."""
     runs: dict[tuple[object, ...], list[Submission]] = defaultdict(list)
     with store.journals.current(upload.repository) as journal:
-        entries = commit_entries(journal, upload.commits)
+        entries = commit_entries(journal, upload.commits, [each.header.run.revision for each in upload.runs])
         now = journal.next_time()
         known_settings = set(journal.settings_texts)
         for run_id in {each.header.run.run_id for each in upload.runs}:
@@ -56,10 +54,6 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
     store.results.write(upload.repository, {each.id: stored[each.id] for each in added})
     store.journals.append(upload.repository, entries + [JournalEntry(submission=each) for each in added])
     return receipts, added
-
-
-def commit_entries(journal: Journal, commits: Sequence[Commit]) -> list[JournalEntry]:
-    return [JournalEntry(commit=commit) for commit in woven_in(journal, commits)]
 
 
 def _description(submission: Submission) -> bytes:

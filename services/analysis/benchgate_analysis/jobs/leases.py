@@ -96,7 +96,10 @@ class Leases:
         return None
 
     def _candidates(self, runner: pb.Runner, jobs: list[pb.Job]) -> list[pb.Job]:
-        """A merge check may be waiting for a measurement, so bisections come last."""
+        """A merge check may be waiting for a measurement, so bisections come last.
+
+        Before them come the jobs of pull-request tokens, which can queue any number.
+        """
         queued = [job for job in jobs if job.state == pb.JOB_STATE_QUEUED]
         peers = (
             [each for each in self._queue.runners(runner.repository) if each.testbed == runner.testbed]
@@ -110,7 +113,9 @@ class Leases:
             if is_allowed(runner, job.task.revision)
             or not any(is_allowed(peer, job.task.revision) for peer in peers)
         ]
-        return sorted(suitable, key=lambda job: job.task.HasField("bisection"))
+        return sorted(
+            suitable, key=lambda job: (job.task.HasField("bisection"), job.task.revision.unverified)
+        )
 
 
 def _held_by(request: pb.LeaseJobRequest, jobs: list[pb.Job]) -> pb.Job | None:

@@ -37,6 +37,8 @@ class Jobs(JobServiceServicer):
     ) -> pb.EnqueueJobResponse:
         task = pb.Task(revision=request.header.run.revision, testbed=request.testbed)
         repository = task.revision.repository = repository_name(task.revision.repository)
+        if not task.revision.from_fork:
+            task.revision.pipeline = ""  # trusted runs count for every pipeline, so those share one job
         if not is_full_hash(task.revision.commit) or task.revision.diff_hash:
             raise InvalidInput("a job is for one pushed commit; name it by its full hash")
         if not request.request_id or task.ByteSize() > MAX_NAME_CHARACTERS:

@@ -85,7 +85,7 @@ def _select(journal: Journal, selection: Selection) -> list[list[Submission]]:
 
 def _describe(journal: Journal, run: list[Submission]) -> pb.StoredRun:
     newest = run[-1]
-    commit = journal.graph.get(newest.run.revision.commit)
+    commit = journal.graph.seen_from(newest.run.revision).get(newest.run.revision.commit)
     stored = pb.StoredRun(
         run=newest.run,
         subject=commit.subject if commit else "",
