@@ -61,7 +61,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def mail_server():
+def mail_server(**settings):
     """Its port, and the messages with their envelopes' recipients."""
     messages = []
 
@@ -72,7 +72,7 @@ def mail_server():
             )
             return "250 OK"
 
-    controller = Controller(Keeper(), hostname="127.0.0.1", port=free_port())
+    controller = Controller(Keeper(), hostname="127.0.0.1", port=free_port(), **settings)
     controller.start()
     try:
         yield controller.port, messages

@@ -2,14 +2,18 @@
 
 import logging
 import re
+import ssl
 from unittest.mock import Mock
 
 import pytest
+import trustme
+from aiosmtpd.smtp import AuthResult
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from benchgate.errors import InvalidInput
 from benchgate.store.outboxes import Attempt
 from benchgate.v1 import alert_pb2 as pb
+from benchgate_alert.mail import MailServer
 from benchgate_alert.sending import retry_times
 from benchgate_alert.targets import check_target
 from tests.support.cluster import eventually
@@ -173,6 +177,39 @@ def test_mail_is_plain_text_to_the_one_recipient(main, monkeypatch):
     assert not re.search(r"@\w|://|www\.e", body + message["Subject"])
 
 
+@pytest.mark.parametrize(("option", "setting"), [("", "tls_context"), ("&mode=ssl", "ssl_context")])
+def test_mail_logs_in_over_tls_and_only_to_a_trusted_server(monkeypatch, tmp_path, option, setting):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    check_login = Mock(return_value=AuthResult(success=True))
+    with mail_server(**{setting: context}, authenticator=check_login, auth_require_tls=not option) as (
+        port,
+        sent,
+    ):
+        monkeypatch.setenv(
+            "BENCHGATE_MAIL_URL", f"mailtos://me%40x:p%2Fw@127.0.0.1:{port}?from=a+b@example.com{option}"
+        )
+        with pytest.raises(ssl.SSLCertVerificationError):
+            MailServer().send("team@example.com", "slower", "2 µs", "1", 30)
+        check_login.assert_not_called()
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        MailServer().send("team@example.com", "slower", "2 µs", "1", 30)
+    ((_, message),) = sent
+    assert tuple(check_login.call_args.args[-1]) == (b"me@x", b"p/w")
+    assert (message["From"], message.get_content().strip()) == ("a+b@example.com", "2 µs")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["host", "host:x?from=a@b.c", "?from=a@b.c", "host?from=a@b.c&bcc=d@e.f", "host:1?from=a@b.c&mode=x"],
+)
+def test_a_mail_server_that_is_not_understood_is_refused_without_its_password(main, monkeypatch, rest):
+    monkeypatch.setenv("BENCHGATE_MAIL_URL", f"mailtos://me:hidden@{rest}")
+    refusal = main.project.benchgate("alerts", "subscribe", "post", "--mail", "team@example.com").err
+    assert ("is not of the form" in refusal, "hidden" in refusal) == (True, False)
+
+
 def test_a_target_that_the_operator_no_longer_allows_gets_nothing(main, receiver, monkeypatch):
     main.subscribe("hook", "--webhook", receiver.url)
     monkeypatch.delenv("BENCHGATE_ALERT_TARGETS")
@@ -206,7 +243,7 @@ def test_a_target_that_the_operator_no_longer_allows_gets_nothing(main, receiver
 def test_the_allowlist(monkeypatch, target, is_allowed):
     allowed = "https://hooks.example.com/team https://*.ci.example.com *@example.com"
     monkeypatch.setenv("BENCHGATE_ALERT_TARGETS", allowed)
-    monkeypatch.setenv("BENCHGATE_MAIL_URL", "mailto://localhost")
+    monkeypatch.setenv("BENCHGATE_MAIL_URL", "mailto://localhost?from=a@example.com")
     subscription = pb.Subscription(
         channel=pb.CHANNEL_WEBHOOK if "/" in target else pb.CHANNEL_MAIL, target=target
     )

@@ -1,7 +1,7 @@
 """Sends one event to a webhook, to Slack or by mail."""
 
 import logging
-import os
+import smtplib
 from datetime import UTC, datetime
 
 import httpx
@@ -14,7 +14,8 @@ from benchgate.errors import InvalidInput
 from benchgate.report.alert_json import event_json
 from benchgate.report.alert_messages import mail_message, slack_message
 from benchgate.v1 import alert_pb2 as pb
-from benchgate_alert.targets import MAIL_URL, check_target
+from benchgate_alert.mail import MailServer
+from benchgate_alert.targets import check_target
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ _TIMEOUT_SECONDS = 5.0  # an embedded command waits this long for a receiver tha
 _TLS = httpx.create_ssl_context()  # loading the authorities costs more than a delivery
 
 # Below this level they log whole URLs.
-for _library in ("httpx", "httpcore", "urllib3", "apprise"):
+for _library in ("httpx", "httpcore"):
     logging.getLogger(_library).setLevel(logging.WARNING)
 
 
@@ -73,16 +74,8 @@ def _post(url: str, body: bytes, headers: dict[str, str]) -> str:
 
 
 def _mail(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
-    from apprise import NotifyFormat
-    from apprise.plugins.email import NotifyEmail
-
-    if not (server := NotifyEmail.parse_url(os.environ[MAIL_URL])):  # type: ignore[no-untyped-call]
-        raise InvalidInput(f"{MAIL_URL} is not of the form mailtos://USER:PASSWORD@HOST?from=ADDRESS")
-    own = {
-        "targets": [subscription.target],
-        "headers": {"X-Benchgate-Event": event.id},
-        "cto": _TIMEOUT_SECONDS,
-    }
-    subject, body = mail_message(event)
-    is_sent = NotifyEmail(**server | own).send(body, subject, body_format=NotifyFormat.TEXT)  # type: ignore[no-untyped-call]
-    return "" if is_sent else "the mail server refused the message or could not be reached"
+    try:
+        MailServer().send(subscription.target, *mail_message(event), event.id, _TIMEOUT_SECONDS)
+    except smtplib.SMTPException as refusal:
+        return f"the mail server refused the message ({type(refusal).__name__})"
+    return ""

@@ -8,9 +8,9 @@ from benchgate.alerts.references import is_reference
 from benchgate.errors import InvalidInput
 from benchgate.patterns import matches
 from benchgate.v1 import alert_pb2 as pb
+from benchgate_alert.mail import MailServer
 
 ALLOWED_TARGETS = "BENCHGATE_ALERT_TARGETS"
-MAIL_URL = "BENCHGATE_MAIL_URL"
 
 # Narrower than the standard, so that no HTTP library can read another host or path out of it than we do.
 _URL = re.compile(
@@ -36,8 +36,7 @@ def check_target(subscription: pb.Subscription) -> None:
     if subscription.channel == pb.CHANNEL_MAIL:
         if not _ADDRESS.fullmatch(target):
             raise InvalidInput("the target is not one mail address, such as team@example.com")
-        if not os.environ.get(MAIL_URL):
-            raise InvalidInput(f"there is no mail server; the operator names one in {MAIL_URL}")
+        MailServer()  # refuses a server that is missing or misspelled
         is_allowed = any(matches(each.lower(), target.lower()) for each in allowed if "@" in each)
     else:
         if not (url := _parse(target)) or "*" in url.host:
