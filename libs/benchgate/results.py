@@ -83,9 +83,10 @@ def group_into_runs(submissions: Sequence[Submission]) -> list[list[Submission]]
 
 
 def run_key(submission: Submission) -> tuple[object, ...]:
-    # A fork cannot join or collide with a trusted run by guessing its id.
-    run = submission.run
-    return (run.run_id, run.revision.commit, run.revision.diff_hash, run.revision.from_fork, run.paired_side)
+    # Nobody joins or collides with a more trusted run, or with another pull request's, by guessing its id.
+    run, revision = submission.run, submission.run.revision
+    sender = (run.untrusted, revision.pull_request, revision.pipeline) if revision.from_fork else None
+    return (run.run_id, revision.commit, revision.diff_hash, sender, run.paired_side)
 
 
 def in_order_of_precedence(run: Sequence[Submission]) -> list[Submission]:
