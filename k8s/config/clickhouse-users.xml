@@ -12,6 +12,7 @@
             <quota>default</quota>
             <grants>
                 <query>GRANT ALL ON benchgate.*</query>
+                <query>GRANT SELECT ON system.detached_parts</query>
             </grants>
         </benchgate>
     </users>

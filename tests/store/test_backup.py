@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import ANY
 from zipfile import ZipFile
 
 import pytest
@@ -76,6 +77,7 @@ def test_round_trip_from_embedded_to_a_server_and_back(embedded_project, new_dat
     project.ok("token", "create", "ci", "--role", "admin", "--repo", "*")
     rows = embedded_rows(project.folder / ".benchgate")
     assert all(rows[table] for table in ("journal", "series", "results", "points", "outcomes", "tokens"))
+    rows["tokens"] = [ANY]  # it comes back suspended
 
     project.ok("backup", "create", tmp_path / "out.zip")
     assert (tmp_path / "out.zip").stat().st_mode & 0o077 == 0

@@ -83,6 +83,9 @@ def opened(request, tmp_path):
         url, operate = request.getfixturevalue("new_database")(), request.getfixturevalue("operate")
         assert operate(url, "backup", "restore", RELEASED / f"{release}.zip").exit_code == 0
         with served(url) as host:
+            owner = Project(tmp_path, host.local_address, "")
+            (token,) = owner.ok("token", "list", "--json").json["tokens"]
+            owner.ok("token", "resume", token["id"])
             yield host.local_address, host.address
 
     return {"folder": folder, "backup": backup}[request.param]

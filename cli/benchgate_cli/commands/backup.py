@@ -12,6 +12,7 @@ import click
 from benchgate.client import Client
 from benchgate.errors import InvalidInput
 from benchgate.store.backup import create_backup, restore_backup
+from benchgate.store.tokens import TokenTable
 from benchgate.v1.backups_pb2 import CreateBackupRequest
 from benchgate.v1.backups_pb2_grpc import BackupServiceStub
 from benchgate_cli.backing import AlreadyServed, Backing, backing_options, open_database
@@ -48,10 +49,19 @@ def create(path: Path, backing: Backing) -> None:
 @click.argument("path", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @backing_options
 def restore(path: Path, backing: Backing) -> None:
-    """Load the backup PATH into an empty store. If this is interrupted, run it again."""
+    """Load the backup PATH into an empty store. If this is interrupted, run it again.
+
+    Its tokens stay suspended until you resume them.
+    """
     with open_database(backing) as (database, _), closing(database):
         restore_backup(database, path)
+        suspended = sum(token.suspended for token in TokenTable(database).by_hash().values())
     say("The restore is complete.")
+    if suspended:
+        say(
+            f"Its tokens are suspended ({suspended}), since any may have been revoked after the backup. "
+            "See `benchgate token list`, and run `benchgate token resume ID` for each that is still wanted."
+        )
 
 
 @contextmanager

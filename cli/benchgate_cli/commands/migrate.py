@@ -6,6 +6,7 @@ from contextlib import closing
 import click
 
 from benchgate.errors import InvalidInput
+from benchgate.store.audit import check_on_opening
 from benchgate.store.migrate import migrate
 from benchgate.store.tokens import TokenTable, secret_hash
 from benchgate.v1.tokens_pb2 import ROLE_ADMIN, Token
@@ -30,6 +31,7 @@ def command(backing: Backing) -> None:
             "`openssl rand -hex 32` makes them"
         )
     with open_database(backing) as (database, _), closing(database):
+        check_on_opening(database)
         for name in migrate(database):
             click.echo(f"Applied {name}")
         click.echo("The store is up to date.")
@@ -44,3 +46,7 @@ def _register_admin(tokens: TokenTable, secret: str) -> None:
         click.echo(f"Registered {_ADMIN_TOKEN} as an admin token.")
     elif known.revoked:
         click.echo(f"{_ADMIN_TOKEN} was revoked, and stays so.")
+    elif known.suspended:
+        click.echo(
+            f"{_ADMIN_TOKEN} came from a backup, and stays suspended; set a new secret, and run this again."
+        )

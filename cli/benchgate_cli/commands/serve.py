@@ -47,6 +47,7 @@ def _setting(name: str, help_text: str, **attributes: Any) -> Decorator:
     f"Where the gate serves the pages.  [default: {_USUAL_HTTP}; a free port if gRPC is not on {_USUAL_PORT}]",
     metavar="HOST:PORT",
 )
+@_setting("--public-read", "Let anybody read the pages and their JSON. All else needs a token.", is_flag=True)
 @_setting("--probes", "Also serve the health service alone here, without TLS.", metavar="HOST:PORT")
 @_setting("--tls-cert", "Serve with TLS: the certificate chain, as PEM.", type=_FILE)
 @_setting("--tls-key", "The certificate's private key.", type=_FILE)
@@ -69,6 +70,7 @@ def command(
     service: str | None,
     listen: str,
     http: str | None,
+    public_read: bool,
     probes: str | None,
     tls_cert: Path | None,
     tls_key: Path | None,
@@ -80,7 +82,7 @@ def command(
 ) -> None:
     """Serve the gRPC API and the pages: all four services in one process, or one SERVICE of a cluster.
 
-    It listens on loopback only, until `benchgate token create` has made a token.
+    It serves this machine only, until `benchgate token create` has made a token or --public-read is given.
     """
     host_name, port = split_address(listen)
     check_public_url()
@@ -96,6 +98,8 @@ def command(
         host = Host(Store(database), _bus(nats_url, nats_ca), sweep_seconds)
         stack.callback(host.stop)
         host.keep_samples_days = keep_samples_days
+        if public_read:
+            host.publish_pages()
         address = f"{host_name}:{host.listen(listen, tls)}"
         install_services(host, [service] if service else SERVICES)
         for number in (signal.SIGINT, signal.SIGTERM):

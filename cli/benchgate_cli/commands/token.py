@@ -22,7 +22,7 @@ _CALL_SECONDS = 30.0
 
 @click.group()
 def command() -> None:
-    """Create, list and revoke access tokens. A client sends the one in BENCHGATE_TOKEN."""
+    """Create, list, revoke and resume access tokens. A client sends the one in BENCHGATE_TOKEN."""
 
 
 @command.command()
@@ -96,7 +96,7 @@ def list_tokens(as_json: bool, store: options.StoreOptions) -> None:
     rows = [
         {"id": each["id"], "name": each["name"], "roles": ", ".join(each["roles"])}
         | {"repositories": ", ".join(each["repositories"]), "created": each["created"][:10]}
-        | {"ends": "revoked" if each["revoked"] else (each["expires"] or "never")[:10]}
+        | {"ends": _ending(each)}
         for each in tokens
     ]
     click.echo(text_table(rows) if rows else "There are no tokens, so `serve` listens on loopback only.")
@@ -110,6 +110,17 @@ def revoke(token_id: str, store: options.StoreOptions) -> None:
     with _service(store) as service:
         token = service.RevokeToken(pb.RevokeTokenRequest(id=token_id), timeout=_CALL_SECONDS).token
     click.echo(printable(f"Revoked {token.id} ({token.name})."))
+
+
+@command.command()
+@click.argument("token_ids", metavar="ID...", nargs=-1, required=True)
+@options.store_options
+def resume(token_ids: tuple[str, ...], store: options.StoreOptions) -> None:
+    """Let tokens that were restored from a backup work again."""
+    with _service(store) as service:
+        for token_id in token_ids:
+            token = service.ResumeToken(pb.ResumeTokenRequest(id=token_id), timeout=_CALL_SECONDS).token
+            click.echo(printable(f"Resumed {token.id} ({token.name})."))
 
 
 @contextmanager
@@ -127,4 +138,11 @@ def _describe(token: pb.Token) -> dict[str, Any]:
         "created": token.create_time.ToJsonString(),
         "expires": token.expire_time.ToJsonString() if token.HasField("expire_time") else None,
         "revoked": token.revoked,
+        "suspended": token.suspended,
     }
+
+
+def _ending(token: dict[str, Any]) -> str:
+    return next(
+        (state for state in ("revoked", "suspended") if token[state]), (token["expires"] or "never")[:10]
+    )

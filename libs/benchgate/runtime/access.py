@@ -6,19 +6,29 @@ from typing import Any
 
 import grpc
 
-from benchgate.errors import Unauthenticated
+from benchgate.errors import Damaged, Unauthenticated
 from benchgate.runtime.permissions import FILTERS_BY_CALLER, admit_message, require_role
 from benchgate.store.tokens import TokenTable, secret_hash
-from benchgate.v1.tokens_pb2 import Token
+from benchgate.v1.tokens_pb2 import ROLE_READ, Token
+
+_PUBLIC = Token(name="public", roles=[ROLE_READ], repositories=["*"])
 
 
 class Access:
     def __init__(self, tokens: TokenTable) -> None:
         self._tokens = tokens
-        self.always_needs_token = False  # set when listening beyond loopback
+        self.always_needs_token = False  # set when others can reach this process
+        self.pages_are_public = False
+        self.damage = ""  # while this is set, every call fails with it
+
+    def is_open(self) -> bool:
+        """Whether whoever reaches this process may do anything."""
+        return not (self.always_needs_token or self._tokens.by_hash())
 
     def admit(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
         """The request, or the stream of them, as the servicer may see it."""
+        if self.damage:
+            raise Damaged(self.damage)
         token = self.caller(context)
         if _is_owner(context) or method.startswith("/grpc.reflection."):
             return request
@@ -35,6 +45,8 @@ class Access:
         if _is_owner(context):
             return None
         header = _authorization(context)
+        if self.pages_are_public and header == "Bearer" and context.peer().startswith("unix:"):
+            return _PUBLIC
         digest = secret_hash(str(header or "").removeprefix("Bearer").strip())
         tokens = self._tokens.by_hash()
         if header and header != "Bearer" and digest not in tokens:
@@ -49,6 +61,11 @@ class Access:
         if token.revoked or 0 < token.expire_time.seconds <= time.time():
             state = "was revoked" if token.revoked else "has expired"
             raise Unauthenticated(f"token {token.name!r} {state}; ask an admin for a new one")
+        if token.suspended:
+            raise Unauthenticated(
+                f"token {token.name!r} is suspended since a restore; "
+                f"ask an admin to run `benchgate token resume {token.id}`"
+            )
         return token
 
     def _admit_each(

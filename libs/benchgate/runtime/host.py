@@ -17,9 +17,9 @@ from grpc_reflection.v1alpha import reflection
 
 from benchgate.addresses import Tls, is_loopback, split_address
 from benchgate.bus import Bus
-from benchgate.errors import InvalidInput, Unavailable
+from benchgate.errors import Damaged, InvalidInput, Unavailable
 from benchgate.runtime.access import Access
-from benchgate.runtime.interceptor import Interceptor
+from benchgate.runtime.interceptor import CALL_THREADS, Interceptor
 from benchgate.runtime.private_socket import private_socket
 from benchgate.runtime.uploads import UploadBudget
 from benchgate.store import Store
@@ -27,8 +27,6 @@ from benchgate.store.tokens import TokenTable
 
 logger = logging.getLogger(__name__)
 
-# Waiting checks and subscriptions each hold a thread. Past this many calls, one is refused as retryable.
-_MAX_CALLS = 512
 _MAX_MESSAGE_BYTES = 64 << 20
 _DRAIN_SECONDS = 20.0
 # A call gives up the interpreter lock at each query. By default it would then wait 5 ms behind the analysis.
@@ -54,9 +52,9 @@ class Host:
         self.service_names = [health.SERVICE_NAME, reflection.SERVICE_NAME]
         self.health = health.HealthServicer()
         self._server = grpc.server(
-            ThreadPoolExecutor(_MAX_CALLS, "rpc"),
+            ThreadPoolExecutor(CALL_THREADS, "rpc"),
             interceptors=[Interceptor(self.access, self.uploads)],
-            maximum_concurrent_rpcs=_MAX_CALLS,
+            maximum_concurrent_rpcs=CALL_THREADS,
             # Without so_reuseport=0 a second server would share a used port in silence.
             options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES)],
         )
@@ -73,7 +71,7 @@ class Host:
                 try:
                     if self.bus.leads(role):
                         work()
-                except Unavailable as error:
+                except (Unavailable, Damaged) as error:
                     logger.warning("%s: %s", role, error)
                 except Exception:
                     logger.exception("%s failed", role)
@@ -86,8 +84,9 @@ class Host:
 
     def listen(self, address: str, tls: Tls | None = None) -> int:
         """Adds a network address, and returns its port."""
+        self.tokens.note_row_count()  # which 0.1.0 did not
         if not is_loopback(split_address(address)[0]):
-            self.require_tokens(address)
+            self.require_tokens(f"{address} is not a loopback address", "listen on 127.0.0.1")
         try:
             if tls:
                 credentials = grpc.ssl_server_credentials(
@@ -99,14 +98,18 @@ class Host:
             cause = "it may be in use" + (", or the TLS key may not fit the certificate" if tls else "")
             raise InvalidInput(f"cannot listen on {address}: {cause}") from error
 
-    def require_tokens(self, address: str) -> None:
-        """Before anything listens beyond loopback."""
-        if not self.tokens.by_hash(fresh=True):
+    def require_tokens(self, exposure: str, other_cure: str) -> None:
+        """Call this before others can reach the process."""
+        if not (self.tokens.by_hash(fresh=True) or self.access.always_needs_token):
             raise InvalidInput(
-                f"{address} is not a loopback address, and the store has no access token to keep others out; "
-                "make one with `benchgate token create`, or listen on 127.0.0.1"
+                f"{exposure}, and the store has no access token to keep others out; "
+                f"make one with `benchgate token create`, or {other_cure}"
             )
         self.access.always_needs_token = True
+
+    def publish_pages(self) -> None:
+        """Lets anybody read the pages. All else needs a token, also on loopback and while the store has none."""
+        self.access.pages_are_public = self.access.always_needs_token = True
 
     def start(self) -> None:
         sys.setswitchinterval(_SWITCH_SECONDS)

@@ -69,6 +69,7 @@ PERMISSIONS: dict[str, Roles] = {
     "TokenService/CreateToken": _ADMIN,
     "TokenService/ListTokens": _ADMIN,
     "TokenService/RevokeToken": _ADMIN,
+    "TokenService/ResumeToken": _ADMIN,
 }
 
 # These name no repository, and answer with only what the caller's token is for.

@@ -7,8 +7,9 @@ from threading import Thread
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from benchgate.errors import InvalidInput
+from benchgate.errors import Damaged, InvalidInput
 from benchgate.runtime.host import Host
+from benchgate.store.audit import check_detached
 
 logger = logging.getLogger(__name__)
 
@@ -23,10 +24,10 @@ def watch_readiness(host: Host) -> None:
     def loop() -> None:
         was = ""
         while not host.stopping.wait(_PERIOD_SECONDS):
-            down = _dependency_down(host)
+            down = _trouble(host)
             host.report_readiness(not down)
             if down != was:
-                logger.warning(f"not ready: {down} is down" if down else "ready again")
+                logger.warning(f"not ready: {down}" if down else "ready again")
             was = down
 
     thread = Thread(target=loop, name="readiness", daemon=True)
@@ -34,10 +35,19 @@ def watch_readiness(host: Host) -> None:
     host.on_stop(thread.join)
 
 
-def _dependency_down(host: Host) -> str:
+def _trouble(host: Host) -> str:
     if not host.bus.is_connected():
-        return "NATS"
-    return "" if host.store.database.answers() else "ClickHouse"
+        return "NATS is down"
+    if not host.store.database.answers():
+        return "ClickHouse is down"
+    try:
+        check_detached(host.store.database)  # a server can restart, and lose a part, under running services
+        host.access.damage = ""
+    except Damaged as error:
+        host.access.damage = str(error)
+    except Exception:  # this thread must outlive any failure
+        return "ClickHouse is down"
+    return host.access.damage
 
 
 def serve_probes(host: Host, address: str) -> grpc.Server:

@@ -1,5 +1,6 @@
 """ClickHouse, embedded or a server. All SQL lives in this package."""
 
+from benchgate.store.audit import check_on_opening
 from benchgate.store.database import Database
 from benchgate.store.journals import JournalTable
 from benchgate.store.migrate import migrate
@@ -12,7 +13,12 @@ __all__ = ["Database", "Store"]
 
 class Store:
     def __init__(self, database: Database) -> None:
-        migrate(database)
+        try:
+            check_on_opening(database)
+            migrate(database)
+        except BaseException:
+            database.close()  # nobody else has a store to close
+            raise
         self.database = database
         self.journals = JournalTable(database)
         self.series = SeriesTable(database)

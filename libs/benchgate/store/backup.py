@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 from benchgate import __version__
 from benchgate.errors import InvalidInput
+from benchgate.store.audit import audit, check_on_opening
 from benchgate.store.backup_file import Manifest, TableChunks, read_manifest, write_manifest, writing_table
 from benchgate.store.database import Database
 from benchgate.store.migrate import (
@@ -19,18 +20,22 @@ from benchgate.store.migrate import (
     statements,
     table_engines,
 )
+from benchgate.store.tokens import TokenTable, latest_states
 
 # There is no snapshot across tables, so they are read against the order in which services write them: whatever
 # a row relies on is read after that row. First come the records that work is done, then all other tables, which
 # are worked out from the journal. Work that a backup only half saw is done again by the sweeps.
 _READ_FIRST = ("deliveries", "ended_jobs", "outcomes", "scans")
 _READ_LAST = ("journal", "points", "results", "series")
-# A new cluster has its admin's token before it has any data. A restore adds to the tokens.
-_MERGED = "tokens"
+# A new cluster has its admin's token before it has any data. A restore adds to the tokens, by way of
+# a table that it drops again.
+_TOKENS, _STAGED_TOKENS = "tokens", "restored_tokens"
 
 _CREATE_MARK = (
     f"CREATE TABLE IF NOT EXISTS {UNFINISHED_RESTORE} (unused UInt8) ENGINE = MergeTree ORDER BY ();"
 )
+_CREATE_STAGE = f"""CREATE TABLE IF NOT EXISTS {_STAGED_TOKENS} (secret_sha256 String, token String)
+ENGINE = MergeTree ORDER BY ();"""
 
 
 def create_backup(database: Database, sink: BinaryIO) -> None:
@@ -39,6 +44,7 @@ def create_backup(database: Database, sink: BinaryIO) -> None:
     if LEDGER not in tables:
         raise InvalidInput("there is no store to back up here; check --data or BENCHGATE_CLICKHOUSE_URL")
     refuse_unfinished_restore(tables)
+    audit(database)
     manifest = Manifest(__version__, sorted(applied_versions(database)), _columns(database))
     with ZipFile(sink, "w") as archive:
         for table, columns in manifest.columns.items():
@@ -53,21 +59,33 @@ def restore_backup(database: Database, path: Path) -> None:
     """Until the last table is loaded, services refuse to start on the store."""
     manifest = read_manifest(path)
     refuse_newer(f"{path} (benchgate {manifest.release})", manifest.migrations)
+    check_on_opening(database)
     was_interrupted = UNFINISHED_RESTORE in table_engines(database)
     if not was_interrupted:
         migrate(database)
     present = _columns(database)
     _require_places(path, manifest, present)
-    replaced = [table for table in present if table != _MERGED]
+    replaced = [table for table in present if table != _TOKENS]
     if was_interrupted:
         for table in replaced:
-            database.command(f"TRUNCATE TABLE `{table}`")
+            database.discard(table, f"TRUNCATE TABLE `{table}`")
     else:
         _require_empty(database, replaced)
         database.command(*statements(database, _CREATE_MARK))
     for table, columns in reversed(manifest.columns.items()):
-        database.load(f"`{table}`", columns, TableChunks(path, table))
-    database.command(f"DROP TABLE {UNFINISHED_RESTORE} SYNC")
+        if table == _TOKENS:
+            _restore_tokens(database, columns, TableChunks(path, table))
+        else:
+            database.load(table, columns, TableChunks(path, table))
+    database.discard(UNFINISHED_RESTORE, f"DROP TABLE {UNFINISHED_RESTORE} SYNC")
+
+
+def _restore_tokens(database: Database, columns: list[str], chunks: TableChunks) -> None:
+    database.command(*statements(database, _CREATE_STAGE))
+    database.load(_STAGED_TOKENS, columns, chunks)
+    rows = database.rows(f"SELECT secret_sha256, token FROM {_STAGED_TOKENS}")
+    TokenTable(database).add_restored(latest_states(rows))
+    database.discard(_STAGED_TOKENS, f"DROP TABLE {_STAGED_TOKENS} SYNC")
 
 
 def _columns(database: Database) -> dict[str, list[str]]:

@@ -16,7 +16,9 @@ from clickhouse_connect.driver.exceptions import DatabaseError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 from urllib3.exceptions import HTTPError
 
-from benchgate.errors import InvalidInput, Unavailable
+from benchgate.errors import Damaged, InvalidInput, Unavailable
+from benchgate.store.faults import explain_fault
+from benchgate.store.inventory import Inventory
 from benchgate.store.server import BRIEF_FAILURES, QUORUM_SETTINGS, Server, why_unavailable
 
 Answer = TypeVar("Answer")
@@ -42,7 +44,10 @@ SESSION_SETTINGS = {
 
 
 class Database:
-    def __init__(self, connect: Callable[[], Client], server: Server | None = None) -> None:
+    def __init__(
+        self, connect: Callable[[], Client], server: Server | None = None, inventory: Inventory | None = None
+    ) -> None:
+        self.inventory = inventory
         self.is_embedded = server is None
         self.is_replicated = bool(server and server.replicated)
         self._connect = connect
@@ -61,6 +66,7 @@ class Database:
                 f"the embedded store cannot live in {folder.resolve()}, because of the '?'; "
                 "set BENCHGATE_DATA to another folder"
             )
+        inventory = Inventory(folder.resolve())
         # Loading chdb blocks SIGPIPE, which a harness would inherit, and its handlers take over Ctrl-Z.
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
         import chdb
@@ -68,11 +74,19 @@ class Database:
 
         chdb._chdb.set_signal_handlers_enabled(False)
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-        return cls(
+        database = cls(
             lambda: clickhouse_connect.get_client(
                 interface="chdb", path=str(folder), settings=SESSION_SETTINGS
-            )
+            ),
+            inventory=inventory,
         )
+        database._run(lambda _: None)  # the first connection loads the tables
+        try:
+            inventory.check_loaded()
+        except Damaged:
+            database.close()
+            raise
+        return database
 
     @classmethod
     def server(cls, server: Server) -> "Database":
@@ -123,6 +137,12 @@ class Database:
     def command(self, sql: str) -> None:
         self._run(lambda client: client.command(sql))
 
+    def discard(self, table: str, sql: str) -> None:
+        """Runs a statement that takes rows from the table, which would otherwise count as damage."""
+        if self.inventory:
+            self.inventory.forget(table)
+        self.command(sql)
+
     def answers(self) -> bool:
         try:
             return bool(self.rows("SELECT 1"))
@@ -132,6 +152,8 @@ class Database:
     def close(self) -> None:
         while not self._idle.empty():
             self._idle.get().close()
+        if self.inventory:
+            self.inventory.record()  # with the parts that merges have made
 
     def _insert(
         self, table: str, columns: Sequence[str], data: Any, data_format: str, settings: dict[str, Any]
@@ -140,7 +162,9 @@ class Database:
             # Replicas drop a block that equals a recent one, such as a rule that is set, deleted and set again.
             # With a token, they drop only the retries of this insert.
             settings = settings | {"insert_deduplication_token": uuid.uuid4().hex}
-        self._run(lambda client: client.raw_insert(table, columns, data, settings, data_format))
+        self._run(lambda client: client.raw_insert(f"`{table}`", columns, data, settings, data_format))
+        if self.inventory:
+            self.inventory.record(table)
 
     def _run(self, work: Callable[[Client], Answer]) -> Answer:
         retrying = Retrying(
@@ -153,7 +177,9 @@ class Database:
             return retrying(lambda: self._with_client(work))
         except HTTPError as error:  # the driver leaves a stream's failures to its reader
             raise Unavailable("the connection to ClickHouse broke; try again") from error
-        except DatabaseError as error:
+        except (DatabaseError, OSError) as error:
+            if fault := explain_fault(error, is_embedded=self.is_embedded):
+                raise fault from error
             if reason := why_unavailable(error):
                 raise Unavailable(reason) from error
             raise

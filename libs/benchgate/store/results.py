@@ -1,6 +1,6 @@
 """Raw results and series points. A submission never changes, so recent ones are kept in memory."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 
@@ -12,6 +12,8 @@ from benchgate.results import Results
 from benchgate.stats.evidence import Repeats
 from benchgate.store import columns
 from benchgate.store.database import Database
+from benchgate.store.faults import damaged
+from benchgate.v1.records_pb2 import JournalEntry
 
 _CACHE_BYTES = 256 << 20
 # A server takes 128 KiB in one query parameter.
@@ -78,8 +80,10 @@ class ResultTables:
         sql = _SELECT.format(more=", interval_low, interval_high, samples" if samples else "")
         for start in range(0, len(missing), _IDS_PER_QUERY):
             ids = missing[start : start + _IDS_PER_QUERY]
-            read = dict.fromkeys(ids, Results.empty())
-            read.update(_by_submission(self._database.select(sql, repository=repository, ids=ids), samples))
+            read = dict(_by_submission(self._database.select(sql, repository=repository, ids=ids), samples))
+            empty = [key for key in ids if key not in read]
+            require_no_results(self._database, empty)
+            read |= dict.fromkeys(empty, Results.empty())
             found |= read
             self._remember(read, samples)
         return found
@@ -89,6 +93,18 @@ class ResultTables:
             for key, results in submissions.items():
                 if _size(results) <= _CACHE_BYTES:
                     self._cache[key, samples] = results
+
+
+def require_no_results(database: Database, submission_ids: Collection[int]) -> None:
+    """For submissions of which no row was found: raises `Damaged` if a marker says that it had some."""
+    ids = list(submission_ids)
+    for start in range(0, len(ids), _IDS_PER_QUERY):
+        for (entry,) in database.rows(
+            "SELECT entry FROM journal WHERE id IN {ids:Array(UInt64)}",
+            ids=ids[start : start + _IDS_PER_QUERY],
+        ):
+            if JournalEntry.FromString(entry).submission.result_count:
+                raise damaged("the results of an upload are gone", is_embedded=database.is_embedded)
 
 
 def _by_submission(table: pa.Table, with_samples: bool) -> Iterator[tuple[int, Results]]:

@@ -9,6 +9,7 @@ from cachetools import LRUCache
 from benchgate.results import Series
 from benchgate.store import columns
 from benchgate.store.database import Database
+from benchgate.store.faults import damaged
 
 _REPOSITORIES_IN_MEMORY = 256
 
@@ -20,11 +21,13 @@ class SeriesTable:
         self._lock = Lock()
 
     def catalog(self, repository: str, needed: Collection[int] | None = None) -> Mapping[int, Series]:
-        """A catalog that holds each stored series among `needed`, or all of them when that is None."""
+        """Returns at least the series in `needed`, which must have been stored, or all when that is None."""
         with self._lock:
             catalog = self._catalogs.get(repository)
         if catalog is None or needed is None or not all(map(catalog.__contains__, needed)):
             catalog = self._read(repository)
+            if not all(map(catalog.__contains__, needed or ())):
+                raise damaged("the names of some benchmarks are gone", is_embedded=self._database.is_embedded)
             with self._lock:
                 self._catalogs[repository] = catalog
         return catalog

@@ -51,6 +51,11 @@ class TokenServiceStub:
                 request_serializer=benchgate_dot_v1_dot_tokens__pb2.RevokeTokenRequest.SerializeToString,
                 response_deserializer=benchgate_dot_v1_dot_tokens__pb2.RevokeTokenResponse.FromString,
                 _registered_method=True)
+        self.ResumeToken = channel.unary_unary(
+                '/benchgate.v1.TokenService/ResumeToken',
+                request_serializer=benchgate_dot_v1_dot_tokens__pb2.ResumeTokenRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_tokens__pb2.ResumeTokenResponse.FromString,
+                _registered_method=True)
 
 
 class TokenServiceServicer:
@@ -76,6 +81,13 @@ class TokenServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ResumeToken(self, request, context):
+        """Lets a suspended token work again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TokenServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -93,6 +105,11 @@ def add_TokenServiceServicer_to_server(servicer, server):
                     servicer.RevokeToken,
                     request_deserializer=benchgate_dot_v1_dot_tokens__pb2.RevokeTokenRequest.FromString,
                     response_serializer=benchgate_dot_v1_dot_tokens__pb2.RevokeTokenResponse.SerializeToString,
+            ),
+            'ResumeToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResumeToken,
+                    request_deserializer=benchgate_dot_v1_dot_tokens__pb2.ResumeTokenRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_tokens__pb2.ResumeTokenResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +195,33 @@ class TokenService:
             '/benchgate.v1.TokenService/RevokeToken',
             benchgate_dot_v1_dot_tokens__pb2.RevokeTokenRequest.SerializeToString,
             benchgate_dot_v1_dot_tokens__pb2.RevokeTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResumeToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.TokenService/ResumeToken',
+            benchgate_dot_v1_dot_tokens__pb2.ResumeTokenRequest.SerializeToString,
+            benchgate_dot_v1_dot_tokens__pb2.ResumeTokenResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -21,6 +21,8 @@ class TokenServiceStub:
     CreateToken: _grpc.UnaryUnaryMultiCallable[_tokens_pb2.CreateTokenRequest, _tokens_pb2.CreateTokenResponse]
     ListTokens: _grpc.UnaryUnaryMultiCallable[_tokens_pb2.ListTokensRequest, _tokens_pb2.ListTokensResponse]
     RevokeToken: _grpc.UnaryUnaryMultiCallable[_tokens_pb2.RevokeTokenRequest, _tokens_pb2.RevokeTokenResponse]
+    ResumeToken: _grpc.UnaryUnaryMultiCallable[_tokens_pb2.ResumeTokenRequest, _tokens_pb2.ResumeTokenResponse]
+    """Lets a suspended token work again."""
 
 class TokenServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served by gate, to admins of all repositories. A call sends its token as `authorization: Bearer TOKEN`.
@@ -47,5 +49,13 @@ class TokenServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tokens_pb2.RevokeTokenRequest,
         context: _grpc.ServicerContext,
     ) -> _tokens_pb2.RevokeTokenResponse: ...
+
+    @_abc_1.abstractmethod
+    def ResumeToken(
+        self,
+        request: _tokens_pb2.ResumeTokenRequest,
+        context: _grpc.ServicerContext,
+    ) -> _tokens_pb2.ResumeTokenResponse:
+        """Lets a suspended token work again."""
 
 def add_TokenServiceServicer_to_server(servicer: TokenServiceServicer, server: _grpc.Server) -> None: ...

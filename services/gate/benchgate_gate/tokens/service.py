@@ -54,7 +54,21 @@ class Tokens(TokenServiceServicer):
     def RevokeToken(
         self, request: pb.RevokeTokenRequest, context: grpc.ServicerContext
     ) -> pb.RevokeTokenResponse:
-        if not (token := self._tokens.revoke(request.id)):
-            # The id is not repeated, in case it is a secret pasted by mistake.
-            raise InvalidInput("there is no token with that id; `benchgate token list` shows the ids")
-        return pb.RevokeTokenResponse(token=token)
+        return pb.RevokeTokenResponse(token=_found(self._tokens.revoke(request.id)))
+
+    def ResumeToken(
+        self, request: pb.ResumeTokenRequest, context: grpc.ServicerContext
+    ) -> pb.ResumeTokenResponse:
+        token = _found(self._tokens.resume(request.id))
+        if token.revoked:
+            raise InvalidInput(
+                f"token {token.id} was revoked for good; make a new one with `benchgate token create`"
+            )
+        return pb.ResumeTokenResponse(token=token)
+
+
+def _found(token: pb.Token | None) -> pb.Token:
+    if token is None:
+        # The id is not repeated, in case it is a secret pasted by mistake.
+        raise InvalidInput("there is no token with that id; `benchgate token list` shows the ids")
+    return token

@@ -1,5 +1,6 @@
 """What every request passes through: its host is checked, its token is passed on, and failures get a page."""
 
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, g, jsonify, request
@@ -26,16 +27,25 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",  # addresses hold the names of repositories and benchmarks
     "Cache-Control": "no-store",
 }
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 _SIGN_IN = "Sign in with a token as the password, and any user name. A program sends it as a Bearer token."
 
 
-def make_app(grpc_address: str, *, on_loopback: bool) -> Flask:
+def make_app(grpc_address: str, *, on_loopback: bool, is_open: Callable[[], bool] = lambda: False) -> Flask:
     app = Flask(__name__, static_folder=None)
     for module in (api, check_routes, history_routes, run_routes):
         app.register_blueprint(module.routes)
     app.add_url_rule("/assets/<name>", "asset", _asset)
     if on_loopback:
         app.before_request(_refuse_foreign_host)
+
+    @app.before_request
+    def refuse_proxy() -> None:
+        """A proxy may call itself localhost, and would then hand pages that need no token to anybody."""
+        if any(name in request.headers for name in _PROXY_HEADERS) and is_open():
+            raise exceptions.Forbidden(
+                "Behind a proxy these pages need a token from `benchgate token create`, or `serve --public-read`."
+            )
 
     @app.before_request
     def connect() -> None:

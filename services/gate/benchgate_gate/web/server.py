@@ -11,6 +11,7 @@ from cheroot.wsgi import Server
 
 from benchgate.addresses import Tls, is_loopback, split_address
 from benchgate.errors import InvalidInput
+from benchgate.links import PUBLIC_URL_VARIABLE, public_url
 from benchgate.runtime.host import Host
 from benchgate_gate.web.app import make_app
 
@@ -40,10 +41,12 @@ def serving_pages(host: Host, address: str, tls: Tls | None = None) -> Iterator[
     """The pages' URL."""
     name, port = split_address(address)
     if not is_loopback(name):
-        host.require_tokens(address)
+        host.require_tokens(f"{address} is not a loopback address", "listen on 127.0.0.1")
+    elif public_url():
+        host.require_tokens(f"{PUBLIC_URL_VARIABLE} is set", "let anybody read the pages with --public-read")
     server = Server(
         (name.strip("[]") or "0.0.0.0", port),
-        make_app(host.local_address, on_loopback=is_loopback(name)),
+        make_app(host.local_address, on_loopback=is_loopback(name), is_open=host.access.is_open),
         numthreads=_THREADS,
         request_queue_size=_WAITING_CONNECTIONS,
     )

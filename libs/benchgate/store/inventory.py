@@ -1,0 +1,121 @@
+"""The list of an embedded store's parts, which tells a store that lost one from a store that never had it.
+
+A listed part is safe as long as some part covers its range of blocks. A part is listed after it is on disk and before
+its insert is answered, so what a kill or a power cut leaves half written was never listed.
+"""
+
+import gzip
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+
+import msgspec
+
+from benchgate.store.faults import damaged
+from benchgate.store.parts import Parts, covers, find_tables, has_lost_links, with_rows
+
+
+class _Listing(msgspec.Struct):
+    tables: dict[str, Parts] = {}
+    damage: str = ""  # kept, since a merge may close the gap that a detached part left
+
+
+class Inventory:
+    def __init__(self, folder: Path) -> None:
+        """Raises `Damaged` if a part is missing. Make it before the engine starts, and can merge any."""
+        if has_lost_links(folder):
+            raise damaged(
+                "its symbolic links are gone or lead nowhere "
+                "(if this is a copy, make it again with `cp -a` or tar, which keep them)",
+                is_embedded=True,
+            )
+        self._folder = folder
+        self._file = folder.with_name(
+            f"{folder.name}.parts.json.gz"
+        )  # outside, so that it outlives the folder
+        self._lock = Lock()
+        self._tables = find_tables(folder)
+        self._at_start = {name: table.parts() for name, table in self._tables.items()}
+        self._broken_at_start = {name: table.broken_parts() for name, table in self._tables.items()}
+        listing = self._read()
+        # Such a store was written by 0.1.0, or has lost its list. It gets one once an audit clears this.
+        self.is_unlisted = bool(self._tables) and listing is None
+        self._listing = listing or _Listing({name: self._presumed(name) for name in self._tables})
+        for name, table in self._tables.items():
+            if not table.folder.is_dir():
+                raise damaged(f"the folder of the table {name} is gone", is_embedded=True)
+            if table.expires:
+                listed = self._listing.tables.get(name, {})
+                self._listing.tables[name] = {
+                    part: listed[part] for part in listed.keys() & self._at_start[name]
+                }
+        if damage := self._listing.damage or self._loss():
+            raise damaged(damage, is_embedded=True)
+
+    def check_loaded(self) -> None:
+        """Raises `Damaged` if the engine, as it started, has set a listed part aside as broken."""
+        for name, table in self._tables.items():
+            for detached, part in table.broken_parts().items():
+                if detached not in self._broken_at_start[name]:
+                    self._at_start[name].pop(part, None)
+        if damage := self._loss():
+            self._listing.damage = damage
+            self._write()
+            raise damaged(damage, is_embedded=True)
+
+    def record(self, name: str | None = None) -> None:
+        """Lists the parts that this table, or every table, has now."""
+        with self._lock:
+            if name not in self._tables:
+                self._tables = find_tables(self._folder)
+            before = dict(self._listing.tables)
+            for each in self._tables.keys() & {name} if name else self._tables:
+                table, listed = self._tables[each], before.get(each, {})
+                present = table.parts()
+                # What went missing while the store was open stays listed, for the next start to find.
+                lost = {} if table.expires else _lost(listed, present)
+                self._listing.tables[each] = with_rows(present) | lost
+            if not self.is_unlisted and (self._listing.tables != before or not self._file.exists()):
+                self._write()
+
+    def forget(self, name: str) -> None:
+        """Call this before a table is emptied or dropped."""
+        with self._lock:
+            self._tables.pop(name, None)
+            self._listing.tables.pop(name, None)
+            self._write(must=True)
+
+    def _presumed(self, name: str) -> Parts:
+        """Without a list, every part of which there is a trace should be whole."""
+        parts = self._at_start[name]
+        broken = [*self._broken_at_start[name].values(), *(part for part in parts if not parts[part])]
+        return dict.fromkeys(broken, "") | with_rows(parts)
+
+    def _loss(self) -> str:
+        for name, listed in self._listing.tables.items():
+            for part in _lost(listed, self._at_start.get(name, {})):
+                return f"the part {part} of the table {name} is gone or cannot be read"
+        return ""
+
+    def _read(self) -> _Listing | None:
+        try:
+            return msgspec.json.decode(gzip.decompress(self._file.read_bytes()), type=_Listing)
+        except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, msgspec.DecodeError):
+            return None
+
+    def _write(self, *, must: bool = False) -> None:
+        """An older list only asks for less. So this waits for no disk, and a full one fails no stored insert."""
+        with suppress(*(() if must else (OSError,))):
+            partial = self._file.with_suffix(".partial")
+            partial.write_bytes(gzip.compress(msgspec.json.encode(self._listing), 1))  # for its checksum
+            partial.replace(self._file)
+
+
+def _lost(listed: Parts, present: Parts) -> Parts:
+    def is_safe(part: str) -> bool:
+        if present.get(part):
+            return present[part] == listed[part]
+        return any(rows and covers(other, part) for other, rows in present.items())
+
+    return {part: rows for part, rows in listed.items() if not is_safe(part)}
