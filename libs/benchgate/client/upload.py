@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from benchgate.client.host import host_context, host_machine
-from benchgate.formats.model import Machine, Output, Result
+from benchgate.formats.model import Machine, Output, Result, function_of
 from benchgate.identity import hash64
 from benchgate.parts import in_parts
 from benchgate.v1 import records_pb2
@@ -87,7 +87,16 @@ def submit_requests(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Ite
 
 
 def _run_parts(run: RunUpload) -> Iterator[RunPart]:
-    yield RunPart(header=run.header)
+    first = RunPart(header=run.header)
+    versions = {
+        function_of(each.name): each.version
+        for output in run.outputs
+        for each in output.results
+        if each.version
+    }
+    for function, version in versions.items():
+        first.header.versions.by_function[function] = hash64(version)
+    yield first
     for output in run.outputs:
         environment = run.placement.environment(output)
         for start in range(0, len(output.results), _RESULTS_PER_BATCH):

@@ -20,6 +20,12 @@ class Result(Struct, gc=False):
     parameters: dict[str, str] | None = None
     sketch: bytes = b""  # the whole distribution that `value` is a quantile of; see distribution.py
     quantile: float = 0.0  # which one, such as 0.99; 0 without a sketch
+    version: str = ""  # changes when the benchmark's own code does; the same for all cases of one function
+
+
+def function_of(name: str) -> str:
+    """Returns a benchmark's name without its parameters, for the harnesses that state versions."""
+    return name.partition("(")[0]
 
 
 class Machine(Struct, frozen=True):

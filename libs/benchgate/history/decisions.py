@@ -2,12 +2,13 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from benchgate.history.versions import edits_along
 from benchgate.patterns import matches_any
 from benchgate.settings import Settings
 from benchgate.v1.records_pb2 import Blessing, Culprit, Exclusion, JournalEntry, Signature, Submission
@@ -31,6 +32,7 @@ class Decisions:
     def __init__(self) -> None:
         self.blessings: dict[str, list[Blessing]] = defaultdict(list)  # by commit, oldest first
         self.commits_with_new_levels: set[str] = set()
+        self.versions: dict[int, Mapping[str, int]] = {}  # each `BenchmarkVersions` by its id
         self.exclusions: dict[tuple[str, str], Exclusion] = {}  # by run and commit
         self.culprits: dict[str, Culprit] = {}  # by finding
 
@@ -91,13 +93,26 @@ def blessings_on(
     line: Sequence[str],
     runs_at: Callable[[str], Sequence[Submission]],
     settings: Settings,
+    *,
+    newest_first: bool = False,
 ) -> list[PlacedBlessing]:
-    """The blessings of these commits, including the new levels that their runs declare."""
+    """Returns the blessings of these commits, and the new levels that their runs declare or their edits begin."""
+    places = range(len(line) if decisions.versions else 0)[:: -1 if newest_first else 1]
+    edits = {
+        place: [_declared(run, names, "the benchmark was edited")]
+        for place, run, names in edits_along(decisions.versions, ((at, runs_at(line[at])) for at in places))
+    }
     placed = []
     for place, commit in enumerate(line):
-        if commit not in decisions.blessings and commit not in decisions.commits_with_new_levels:
+        if not (
+            commit in decisions.blessings or commit in decisions.commits_with_new_levels or place in edits
+        ):
             continue
-        declared = [_declared(each) for each in runs_at(commit) if each.run.new_levels]
+        declared = edits.get(place, []) + [
+            _declared(each, each.run.new_levels, "its results begin a new level")
+            for each in runs_at(commit)
+            if each.run.new_levels
+        ]
         given = sorted([*declared, *decisions.blessings.get(commit, ())], key=_order)
         given = [_renamed(each, settings) for each in given] if settings.renames else given
         for index, blessing in enumerate(given):
@@ -117,9 +132,7 @@ def _renamed(blessing: Blessing, settings: Settings) -> Blessing:
     return renamed
 
 
-def _declared(submission: Submission) -> Blessing:
+def _declared(submission: Submission, names: Sequence[str], reason: str) -> Blessing:
     run = submission.run
-    signature = Signature(
-        author=f"run {run.run_id}", reason="its results begin a new level", time=submission.store_time
-    )
-    return Blessing(commit=run.revision.commit, names=run.new_levels, signature=signature)
+    signature = Signature(author=f"run {run.run_id}", reason=reason, time=submission.store_time)
+    return Blessing(commit=run.revision.commit, names=names, signature=signature)

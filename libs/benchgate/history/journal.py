@@ -170,6 +170,8 @@ class Journal:
         match entry.WhichOneof("record"):
             case "settings":
                 self.settings_texts[entry_id] = entry.settings.text
+            case "versions":
+                self.decisions.versions[entry_id] = entry.versions.by_function
             case "acknowledgement":
                 order = (entry.acknowledgement.create_time.ToNanoseconds(), recorded_at, entry_id)
                 place = bisect(self._acknowledgement_orders, order)

@@ -18,6 +18,7 @@ from benchgate.history.decisions import PlacedBlessing, blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.merged import MergedChange, merged_changes
 from benchgate.history.suites import awaited_suites
+from benchgate.history.versions import VersionRecords
 from benchgate.settings import Blocker, Settings, parse_settings
 from benchgate.stats.rule_version import RULE_VERSION
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Environment, Revision, Submission
@@ -36,6 +37,7 @@ class Plan:
     window: list[MeasuredCommit]  # newest first
     merged: list[MergedChange]  # since the baseline, oldest first
     blessings: list[PlacedBlessing]  # placed by distance behind the base
+    versions: VersionRecords
     base_is_chosen: bool  # the baseline runs were named, so no ancestor stands in for them
     base_is_unknown: bool  # the ancestry is too shallow to find the base
     line_is_cut: bool  # the base's ancestry ends at a commit whose parents were never sent
@@ -163,7 +165,9 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
             line[: window[-1].distance + 1] if window else [],
             journal.history_at,
             settings,
+            newest_first=True,
         ),
+        versions=journal.decisions.versions,
         base_is_chosen=bool(chosen),
         base_is_unknown=base is None,
         line_is_cut=bool(line) and not graph.knows(line[-1]) and not chosen,

@@ -47,6 +47,7 @@ class RunHeader(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     ON_COLLISION_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
+    VERSIONS_FIELD_NUMBER: _builtins.int
     on_collision: Global___OnCollision.ValueType
     @_builtins.property
     def run(self) -> _records_pb2.Run: ...
@@ -56,16 +57,19 @@ class RunHeader(_message.Message):
         A change sends it only if it edits the file, and it then applies where it is stricter.
         """
 
+    @_builtins.property
+    def versions(self) -> _records_pb2.BenchmarkVersions: ...
     def __init__(
         self,
         *,
         run: _records_pb2.Run | None = ...,
         on_collision: Global___OnCollision.ValueType = ...,
         settings: _records_pb2.SettingsFile | None = ...,
+        versions: _records_pb2.BenchmarkVersions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run", "settings", b"settings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run", "settings", b"settings", "versions", b"versions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["on_collision", b"on_collision", "run", b"run", "settings", b"settings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["on_collision", b"on_collision", "run", b"run", "settings", b"settings", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

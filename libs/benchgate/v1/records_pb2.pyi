@@ -457,6 +457,7 @@ class Submission(_message.Message):
     OVERWRITES_FIELD_NUMBER: _builtins.int
     STORE_TIME_FIELD_NUMBER: _builtins.int
     SETTINGS_ID_FIELD_NUMBER: _builtins.int
+    VERSIONS_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """A hash of the content."""
     result_count: _builtins.int
@@ -464,6 +465,8 @@ class Submission(_message.Message):
     """Its results replace earlier ones of the same run and series."""
     settings_id: _builtins.int
     """The id of the `SettingsFile` at the run's commit; 0 when the client could not tell."""
+    versions_id: _builtins.int
+    """The id of its `BenchmarkVersions`; 0 when the harness states none."""
     @_builtins.property
     def run(self) -> Global___Run: ...
     @_builtins.property
@@ -480,14 +483,59 @@ class Submission(_message.Message):
         overwrites: _builtins.bool = ...,
         store_time: _timestamp_pb2.Timestamp | None = ...,
         settings_id: _builtins.int = ...,
+        versions_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run", "store_time", b"store_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["environments", b"environments", "id", b"id", "overwrites", b"overwrites", "result_count", b"result_count", "run", b"run", "settings_id", b"settings_id", "store_time", b"store_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["environments", b"environments", "id", b"id", "overwrites", b"overwrites", "result_count", b"result_count", "run", b"run", "settings_id", b"settings_id", "store_time", b"store_time", "versions_id", b"versions_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Submission: _TypeAlias = Submission  # noqa: Y015
+
+@_typing.final
+class BenchmarkVersions(_message.Message):
+    """Which code each benchmark had. A level starts anew where a version changes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ByFunctionEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    BY_FUNCTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def by_function(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """A hash of the harness's version, by the benchmark's name up to its first "(", where parameters begin."""
+
+    def __init__(
+        self,
+        *,
+        by_function: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_function", b"by_function"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BenchmarkVersions: _TypeAlias = BenchmarkVersions  # noqa: Y015
 
 @_typing.final
 class SettingsFile(_message.Message):
@@ -733,6 +781,7 @@ class JournalEntry(_message.Message):
     EXCLUSION_FIELD_NUMBER: _builtins.int
     CULPRIT_FIELD_NUMBER: _builtins.int
     ANCESTRY_FIELD_NUMBER: _builtins.int
+    VERSIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def submission(self) -> Global___Submission: ...
     @_builtins.property
@@ -749,6 +798,8 @@ class JournalEntry(_message.Message):
     def culprit(self) -> Global___Culprit: ...
     @_builtins.property
     def ancestry(self) -> Global___Ancestry: ...
+    @_builtins.property
+    def versions(self) -> Global___BenchmarkVersions: ...
     def __init__(
         self,
         *,
@@ -760,12 +811,13 @@ class JournalEntry(_message.Message):
         exclusion: Global___Exclusion | None = ...,
         culprit: Global___Culprit | None = ...,
         ancestry: Global___Ancestry | None = ...,
+        versions: Global___BenchmarkVersions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "versions", b"versions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commit", "settings", "acknowledgement", "blessing", "exclusion", "culprit", "ancestry"]  # noqa: Y015
+    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commit", "settings", "acknowledgement", "blessing", "exclusion", "culprit", "ancestry", "versions"]  # noqa: Y015
     _WhichOneofArgType_record: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_record) -> _WhichOneofReturnType_record | None: ...
 

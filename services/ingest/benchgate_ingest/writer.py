@@ -11,6 +11,7 @@ from benchgate.v1.records_pb2 import JournalEntry, Run, Submission
 from benchgate_ingest.ancestry import commit_entries
 from benchgate_ingest.collisions import results_to_store
 from benchgate_ingest.upload import Upload, UploadedRun, content_hash
+from benchgate_ingest.validation import check_lengths
 
 
 def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Submission]]:
@@ -19,23 +20,29 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
     with store.journals.current(upload.repository) as journal:
         entries = commit_entries(journal, upload.commits, [each.header.run.revision for each in upload.runs])
         now = journal.next_time()
-        known_settings = set(journal.settings_texts)
+        known = {*journal.settings_texts, *journal.decisions.versions}
         for run_id in {each.header.run.run_id for each in upload.runs}:
             for submission in journal.of_run(run_id):
                 runs[run_key(submission)].append(submission)
     earlier_ids = [submission.id for run in runs.values() for submission in run]
     stored = store.results.read(upload.repository, earlier_ids, samples=True)
 
+    def store_once(record: JournalEntry) -> int:
+        """Returns the id of a record that many runs share."""
+        if (key := entry_id(record)) not in known:
+            known.add(key)
+            entries.append(record)
+        return key
+
     receipts = []
     added: list[Submission] = []
     for uploaded in upload.runs:
         submission = Submission(run=uploaded.header.run, environments=uploaded.environments)
         if uploaded.header.HasField("settings"):
-            settings = JournalEntry(settings=uploaded.header.settings)
-            submission.settings_id = entry_id(settings)
-            if submission.settings_id not in known_settings:
-                known_settings.add(submission.settings_id)
-                entries.append(settings)
+            submission.settings_id = store_once(JournalEntry(settings=uploaded.header.settings))
+        if uploaded.header.versions.by_function:
+            check_lengths("a benchmark with a version", uploaded.header.versions.by_function)
+            submission.versions_id = store_once(JournalEntry(versions=uploaded.header.versions))
         earlier = runs[run_key(submission)]
         results, submission.overwrites = results_to_store(uploaded, earlier, stored, upload.series)
         receipts.append(_receipt(uploaded, results))
@@ -62,7 +69,8 @@ def _description(submission: Submission) -> bytes:
     run.CopyFrom(submission.run)
     run.ClearField("measure_time")
     run.ClearField("provenance")
-    return run.SerializeToString(deterministic=True) + submission.settings_id.to_bytes(8, "little")
+    records = [submission.settings_id, *filter(None, [submission.versions_id])]
+    return run.SerializeToString(deterministic=True) + b"".join(key.to_bytes(8, "little") for key in records)
 
 
 def _receipt(uploaded: UploadedRun, stored: Results) -> Receipt:

@@ -28,6 +28,7 @@ class _Row(Struct):
     stats_q_25: list[float | None] | None = None
     stats_q_75: list[float | None] | None = None
     stats: list[dict[str, Any] | None] | dict[str, Any] | None = None  # version 1
+    version: Any = None  # of the benchmark: a hash of its source, unless its author sets one
 
 
 class _Definition(Struct):
@@ -43,6 +44,7 @@ class _File(Struct):
     date: float | None = None
     env_name: str = ""
     python: str | None = None
+    benchmark_version: dict[str, Any] = {}  # version 1
 
 
 def read(document: Document) -> Iterator[Output]:
@@ -53,9 +55,11 @@ def read(document: Document) -> Iterator[Output]:
         for name, entry in file.results.items():
             with naming(name):
                 definition = convert(definitions.get(name, {}), _Definition)
-                results += _results(
-                    name, _row(entry, file.result_columns), definition, document.higher_is_better
-                )
+                row = _row(entry, file.result_columns)
+                version = file.benchmark_version.get(name) if row.version is None else row.version
+                for result in _results(name, row, definition, document.higher_is_better):
+                    result.version = "" if version is None else str(version)
+                    results.append(result)
         facts = as_texts(file.params)
         context = platform_context(facts.get("os"), facts.get("arch"))
         if document.path and _has_other_environments(document.path):
