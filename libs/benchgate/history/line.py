@@ -17,7 +17,7 @@ from benchgate.v1.trend_pb2 import Place
 
 @dataclass(frozen=True)
 class Line:
-    """Oldest first. An index is a commit's position."""
+    """A branch's commits, oldest first. An index is a commit's position."""
 
     commits: list[str]
     stops: list[Stop]
@@ -52,11 +52,11 @@ class Line:
 
     @cached_property
     def digests(self) -> NDArray[np.uint64]:
-        """Of all that is known of each commit."""
+        """A hash of all that is known of each commit."""
         return np.array([stop.digest for stop in self.stops], np.uint64)
 
     def digest(self, length: int) -> str:
-        """Of the oldest `length` commits."""
+        """Returns a hash of the oldest `length` commits."""
         return hashlib.blake2b(self.digests[:length].tobytes(), digest_size=16).hexdigest()
 
     def place(self, position: int) -> Place:
@@ -69,5 +69,5 @@ class Line:
         return any(each.imported for each in markers) and own.isdisjoint(environments)
 
     def runs(self, position: int) -> Iterator[list[Submission]]:
-        """Each run's submissions. Of two that hold a series, the earlier in the list counts."""
+        """Yields each run's submissions. Of two that hold a series, the earlier in the list counts."""
         return map(in_order_of_precedence, group_into_runs(self.submissions[position]))

@@ -7,7 +7,7 @@ from benchgate.v1 import trend_pb2 as pb
 
 
 def describe_suspect(suspect: Suspect, line: Line, positions: Ints) -> pb.Suspect:
-    """`positions` are those of the rows that the detector was given."""
+    """Returns the suspect placed on the line. `positions` are those of the rows that the detector was given."""
     change = suspect.change
     row = change.index if isinstance(change, Step) else min(change.start + 1, change.end)
     return pb.Suspect(

@@ -15,11 +15,13 @@ from benchgate.settings import Settings, parse_settings
 from benchgate.v1.trend_pb2 import Scan, Watch
 
 # Raise this when the detectors or the watcher would answer differently, so that every history is scanned anew.
-WATCHER_VERSION = 2
+WATCHER_VERSION = 3
 
 
 @dataclass(frozen=True)
 class WatchPlan:
+    """The inputs of one scan of one branch."""
+
     repository: str
     branch: str
     line: Line
@@ -43,9 +45,13 @@ class WatchPlan:
         inputs = (self.is_trial, self.inherited, sorted(self.culprits.items()), self.acknowledgement_count)
         return f"{hash64(self.rules_digest, repr(inputs), self.line.digest(len(self.line))):016x}"
 
+    def fingerprint_before(self, end: int) -> str:
+        """Returns a hash of all that the changes before position `end` depend on."""
+        return f"{hash64(self.rules_digest, str(min(self.inherited, end)), self.line.digest(end)):016x}"
+
     @property
     def variant(self) -> str:
-        """Keeps trials apart from the watcher's own scan, and from each other."""
+        """The key under which the scan is stored, which keeps trials apart from the watcher's own."""
         return self.rules_digest if self.is_trial else "watcher"
 
     def is_answered_by(self, scan: Scan) -> bool:

@@ -18,7 +18,7 @@ SUMMARY_FINDINGS = 10
 
 _SILENCE = {
     pb.COVERAGE_STATE_NO_SERIES: "there are no results to scan in {repository}; submit or import some",
-    pb.COVERAGE_STATE_NOTHING_IN_SCOPE: "every series is a ghost or ignored, so nothing was judged",
+    pb.COVERAGE_STATE_NOTHING_IN_SCOPE: "every series is stale or ignored, so nothing was judged",
     pb.COVERAGE_STATE_NOTHING_JUDGED: "nothing was judged, so no change could be seen either way",
     pb.COVERAGE_STATE_PARTIAL: "no change among the series that were judged",
     pb.COVERAGE_STATE_FULL: "no lasting change",

@@ -15,7 +15,7 @@ class FindingTable:
         self._database = database
 
     def current(self, repository: str) -> list[Finding]:
-        """Of every branch and in every state, oldest first."""
+        """Returns the findings of every branch and in every state, oldest first."""
         rows = self._database.rows(
             "SELECT finding FROM findings FINAL WHERE repository = {repository:String} ORDER BY found_at, id",
             repository=repository,

@@ -21,7 +21,7 @@ class ScanTables:
         self._database = database
 
     def latest(self, plan: WatchPlan) -> Scan | None:
-        """It may be older than the plan."""
+        """Returns the branch's last scan, which may be older than the plan."""
         rows = self._database.rows(
             f"SELECT scan FROM scans FINAL {_OF_BRANCH} AND variant = {{variant:String}}",
             repository=plan.repository,
@@ -31,7 +31,7 @@ class ScanTables:
         return Scan.FromString(rows[0][0]) if rows else None
 
     def put(self, plan: WatchPlan, scan: Scan) -> None:
-        """The scan goes last, so that after a kill the next one writes whatever is missing."""
+        """Stores the line, the statuses and last the scan, so that after a kill the next scan writes all."""
         key = {"repository": plan.repository, "branch": plan.branch, "version": plan.journal_version}
         if not plan.is_trial:
             insert_rows(self._database, "lines", [key | row for row in self._changed_commits(plan)])

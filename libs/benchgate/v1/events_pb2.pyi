@@ -157,19 +157,24 @@ class ScanFinished(_message.Message):
     REPOSITORY_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
+    STORE_ERROR_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     fingerprint: _builtins.str
     failure: _builtins.str
+    """The type of the error, if the scan failed."""
+    store_error: _builtins.str
+    """The error for the user, if it came from a store that is damaged or unavailable."""
     def __init__(
         self,
         *,
         repository: _builtins.str = ...,
         fingerprint: _builtins.str = ...,
         failure: _builtins.str = ...,
+        store_error: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "fingerprint", b"fingerprint", "repository", b"repository"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "fingerprint", b"fingerprint", "repository", b"repository", "store_error", b"store_error"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

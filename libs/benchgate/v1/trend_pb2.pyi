@@ -54,14 +54,14 @@ class _FindingStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FindingS
     FINDING_STATE_RECOVERED: _FindingState.ValueType  # 2
     """The old level is back, or this is the change that brought it back."""
     FINDING_STATE_TRANSIENT: _FindingState.ValueType  # 3
-    """The old level came back so soon that no change remains in the history."""
+    """The old level came back so soon that no change remains in the history. Only alerts and SQL show these."""
     FINDING_STATE_BLESSED: _FindingState.ValueType  # 4
     FINDING_STATE_ACKNOWLEDGED: _FindingState.ValueType  # 5
     """On the pull request that made it."""
     FINDING_STATE_RETIRED: _FindingState.ValueType  # 6
     """The benchmark is gone."""
     FINDING_STATE_WITHDRAWN: _FindingState.ValueType  # 7
-    """Later data, an exclusion, a force-push or new settings took its evidence away."""
+    """Later data, an exclusion, a force-push or new settings took its evidence away. As for TRANSIENT."""
 
 class FindingState(_FindingState, metaclass=_FindingStateEnumTypeWrapper): ...
 
@@ -70,14 +70,14 @@ FINDING_STATE_OPEN: FindingState.ValueType  # 1
 FINDING_STATE_RECOVERED: FindingState.ValueType  # 2
 """The old level is back, or this is the change that brought it back."""
 FINDING_STATE_TRANSIENT: FindingState.ValueType  # 3
-"""The old level came back so soon that no change remains in the history."""
+"""The old level came back so soon that no change remains in the history. Only alerts and SQL show these."""
 FINDING_STATE_BLESSED: FindingState.ValueType  # 4
 FINDING_STATE_ACKNOWLEDGED: FindingState.ValueType  # 5
 """On the pull request that made it."""
 FINDING_STATE_RETIRED: FindingState.ValueType  # 6
 """The benchmark is gone."""
 FINDING_STATE_WITHDRAWN: FindingState.ValueType  # 7
-"""Later data, an exclusion, a force-push or new settings took its evidence away."""
+"""Later data, an exclusion, a force-push or new settings took its evidence away. As for TRANSIENT."""
 Global___FindingState: _TypeAlias = FindingState  # noqa: Y015
 
 class _HeldBack:
@@ -114,7 +114,7 @@ class _UnjudgedEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Unjudged.Val
     DESCRIPTOR: _descriptor.EnumDescriptor
     UNJUDGED_UNSPECIFIED: _Unjudged.ValueType  # 0
     UNJUDGED_GHOST: _Unjudged.ValueType  # 1
-    """Missing from the newest runs of its job."""
+    """Stale: missing from the newest runs of its job."""
     UNJUDGED_IGNORED: _Unjudged.ValueType  # 2
     UNJUDGED_TOO_FEW_POINTS: _Unjudged.ValueType  # 3
     UNJUDGED_TOO_FEW_POINTS_SINCE_BLESSING: _Unjudged.ValueType  # 4
@@ -125,7 +125,7 @@ class Unjudged(_Unjudged, metaclass=_UnjudgedEnumTypeWrapper): ...
 
 UNJUDGED_UNSPECIFIED: Unjudged.ValueType  # 0
 UNJUDGED_GHOST: Unjudged.ValueType  # 1
-"""Missing from the newest runs of its job."""
+"""Stale: missing from the newest runs of its job."""
 UNJUDGED_IGNORED: Unjudged.ValueType  # 2
 UNJUDGED_TOO_FEW_POINTS: Unjudged.ValueType  # 3
 UNJUDGED_TOO_FEW_POINTS_SINCE_BLESSING: Unjudged.ValueType  # 4
@@ -567,7 +567,7 @@ class Census(_message.Message):
     state: Global___CoverageState.ValueType
     total: _builtins.int
     in_scope: _builtins.int
-    """All but ghosts and ignored ones."""
+    """All but the stale (`ghost`) and ignored ones."""
     judged: _builtins.int
     ghost: _builtins.int
     ignored: _builtins.int
@@ -652,6 +652,68 @@ class ScanSummary(_message.Message):
 Global___ScanSummary: _TypeAlias = ScanSummary  # noqa: Y015
 
 @_typing.final
+class Past(_message.Message):
+    """What the older commits of a line hold, which changes only with them, the settings and the blessings."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Series(_message.Message):
+        """A series on one kind of machine."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        SERIES_IDS_FIELD_NUMBER: _builtins.int
+        POINT_COUNT_FIELD_NUMBER: _builtins.int
+        LAST_FIELD_NUMBER: _builtins.int
+        point_count: _builtins.int
+        last: _builtins.int
+        """The position of its newest value."""
+        @_builtins.property
+        def series_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+        def __init__(
+            self,
+            *,
+            series_ids: _abc.Iterable[_builtins.int] | None = ...,
+            point_count: _builtins.int = ...,
+            last: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["last", b"last", "point_count", b"point_count", "series_ids", b"series_ids"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    SERIES_FIELD_NUMBER: _builtins.int
+    fingerprint: _builtins.str
+    end: _builtins.int
+    """The first position after it."""
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
+        """Without ids and states."""
+
+    @_builtins.property
+    def series(self) -> _containers.RepeatedCompositeFieldContainer[Global___Past.Series]: ...
+    def __init__(
+        self,
+        *,
+        fingerprint: _builtins.str = ...,
+        end: _builtins.int = ...,
+        findings: _abc.Iterable[Global___Finding] | None = ...,
+        series: _abc.Iterable[Global___Past.Series] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "findings", b"findings", "fingerprint", b"fingerprint", "series", b"series"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Past: _TypeAlias = Past  # noqa: Y015
+
+@_typing.final
 class Scan(_message.Message):
     """The watcher's last word on a branch. It holds while its fingerprint is that of the journal."""
 
@@ -662,23 +724,16 @@ class Scan(_message.Message):
     FINDINGS_FIELD_NUMBER: _builtins.int
     SERIES_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
-    RULES_DIGEST_FIELD_NUMBER: _builtins.int
-    PAST_LENGTH_FIELD_NUMBER: _builtins.int
-    PAST_DIGEST_FIELD_NUMBER: _builtins.int
-    FULL_SCAN_TIME_FIELD_NUMBER: _builtins.int
     JOURNAL_VERSION_FIELD_NUMBER: _builtins.int
+    PAST_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
-    rules_digest: _builtins.str
-    """The next scan reads only recent history if the rules and the first `past_length` commits are unchanged."""
-    past_length: _builtins.int
-    past_digest: _builtins.str
     journal_version: _builtins.int
     """How many entries of the journal it accounts for."""
     @_builtins.property
     def summary(self) -> Global___ScanSummary: ...
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
-        """Largest first, without the withdrawn ones."""
+        """Largest first. None is transient or withdrawn."""
 
     @_builtins.property
     def series(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeriesState]:
@@ -689,7 +744,9 @@ class Scan(_message.Message):
         """When a series will have been silent for too long, if nothing arrives."""
 
     @_builtins.property
-    def full_scan_time(self) -> _timestamp_pb2.Timestamp: ...
+    def past(self) -> Global___Past:
+        """The next scan takes this over if it still holds. Empty for a short history."""
+
     def __init__(
         self,
         *,
@@ -698,15 +755,12 @@ class Scan(_message.Message):
         findings: _abc.Iterable[Global___Finding] | None = ...,
         series: _abc.Iterable[Global___SeriesState] | None = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
-        rules_digest: _builtins.str = ...,
-        past_length: _builtins.int = ...,
-        past_digest: _builtins.str = ...,
-        full_scan_time: _timestamp_pb2.Timestamp | None = ...,
         journal_version: _builtins.int = ...,
+        past: Global___Past | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "full_scan_time", b"full_scan_time", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "past", b"past", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "findings", b"findings", "fingerprint", b"fingerprint", "full_scan_time", b"full_scan_time", "journal_version", b"journal_version", "past_digest", b"past_digest", "past_length", b"past_length", "rules_digest", b"rules_digest", "series", b"series", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "findings", b"findings", "fingerprint", b"fingerprint", "journal_version", b"journal_version", "past", b"past", "series", b"series", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -144,3 +144,21 @@ def test_a_level_of_zero_is_exactly_zero():
     values[:, 0] = [0] * 20 + [48] * 15
     (step,) = scan(Suite.of_values(values, np.ones(6, bool)), "default")[0].steps
     assert step.before == 0
+
+
+@pytest.mark.parametrize(
+    ("levels", "lengths", "found"),
+    [
+        pytest.param([1, 1.2, 1.5], [40, 2, 30], [40, 42], id="a stair"),
+        pytest.param([1, 1.2, 1.5], [40, 1, 30], [41], id="one result on the way is no stair"),
+        pytest.param([1, 1.3, 1], [40, 3, 30], [], id="a burst"),
+        pytest.param([1, 1.3, 1], [40, 3, 1], [40], id="one good result is no revert"),
+        pytest.param([1, 1.3, 1, 1.3], [40, 15, 3, 1], [40, 55], id="one bad result is no relanding"),
+        pytest.param([1, 1.3, 1, 1.3], [40, 4, 3, 2], [47], id="a relanding"),
+        pytest.param([1, 1.3, 1, 1.3], [40, 30, 25, 30], [40, 70, 95], id="a revert that lasted"),
+        pytest.param([1.3, 1, 1.3, 1], [40, 15, 3, 30], [40], id="an improvement keeps its commit"),
+    ],
+)
+def test_close_steps(levels, lengths, found):
+    (trend,) = trends_of(np.repeat(levels, lengths) * (1 + 0.01 * normal(sum(lengths))))
+    assert [step.index for step in trend.steps] == found

@@ -143,3 +143,14 @@ def test_importing_loads_nothing_slow():
         "import sys, benchgate.stats.trend; sys.exit(bool({'numba', 'scipy', 'ruptures'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@each_detector
+def test_blessing_changes_no_other_series(detector):
+    sizes = np.linspace(10.2, 11.5, 40)
+    series = [noisy([10, size], [50, 14], 0.04, seed) for seed, size in enumerate(sizes)]
+    free = scan(suite_of(*series), detector)
+    blessed = scan(suite_of(*series, level_start=[0] * 25 + [63] * 15), detector)
+    assert blessed[:25] == free[:25]
+    assert [each.blessed for each in blessed[25:]] == [each.steps + each.drifts for each in free[25:]]
+    assert any(each.blessed for each in blessed)

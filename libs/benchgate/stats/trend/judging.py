@@ -1,7 +1,7 @@
-"""Decides which detected changes are findings: blessings, floors, then the suite's false discoveries."""
+"""Decides which detected changes are reported: floors first, then the suite's false discovery rate."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -35,6 +35,8 @@ STANDARDS: dict[Detector, Standards] = {
 
 @dataclass(frozen=True, slots=True)
 class Floors:
+    """The smallest move that is reported, in the series' unit and as a fraction."""
+
     absolute: float
     relative: float
 
@@ -49,25 +51,25 @@ class Floors:
         )
 
 
-def judge(suite: Suite, detections: dict[int, Detection], standards: Standards) -> dict[int, SeriesTrend]:
-    """`detections` has an entry for each series that could be judged."""
+def judge(
+    suite: Suite, detections: dict[int, Detection], standards: Standards, threshold: float | None = None
+) -> tuple[dict[int, SeriesTrend], float]:
+    """Returns each detection's trend, and the largest p-value that passes in this suite unless it is given."""
     screened = {
         series: _screen(suite, series, detection, standards)
         for series, detection in detections.items()
         if detection.changes
     }
-
-    p_values = np.array([change.p_value for passed, _ in screened.values() for change in passed])
-    family = len(detections) + sum(len(passed[1:]) for passed, _ in screened.values())
-    discovered = benjamini_hochberg(p_values, standards.false_discovery_rate, family)
-    cutoff = float(p_values[discovered].max(initial=-1.0))
+    if threshold is None:
+        p_values = np.array([change.p_value for passed, _ in screened.values() for change in passed])
+        family = len(detections) + sum(len(passed[1:]) for passed, _ in screened.values())
+        discoveries = int(benjamini_hochberg(p_values, standards.false_discovery_rate, family).sum())
+        threshold = standards.false_discovery_rate * (discoveries + 1) / max(family, 1)
 
     trends = {series: SeriesTrend((), (), (), seen.level, seen.noise) for series, seen in detections.items()}
     for series, (passed, suspects) in screened.items():
-        suspects += [
-            Suspect(change, HeldBack.CHANCE_IN_SUITE) for change in passed if change.p_value > cutoff
-        ]
-        found = [change for change in passed if change.p_value <= cutoff]
+        suspects += [Suspect(each, HeldBack.CHANCE_IN_SUITE) for each in passed if each.p_value > threshold]
+        found = [change for change in passed if change.p_value <= threshold]
         trends[series] = SeriesTrend(
             steps=tuple(change for change in found if isinstance(change, Step)),
             drifts=tuple(change for change in found if isinstance(change, Drift)),
@@ -75,21 +77,16 @@ def judge(suite: Suite, detections: dict[int, Detection], standards: Standards) 
             level=detections[series].level,
             noise=detections[series].noise,
         )
-    return trends
+    return trends, threshold
 
 
 def _screen(
     suite: Suite, series: int, detection: Detection, standards: Standards
 ) -> tuple[list[Step | Drift], list[Suspect]]:
-    """The changes that would be findings in a suite of one series, and the rest."""
-    blessed, floors = int(suite.level_start[series]), Floors.of(suite, series, detection.usual_floor)
-    passed, suspects, open_changes = [], [], []
-    for change in detection.changes:
-        if blessed and (change.index if isinstance(change, Step) else change.end) <= blessed:
-            suspects.append(Suspect(change, HeldBack.BLESSED))
-        else:
-            open_changes.append(_since(change, blessed))
-    for change in _join_drifts(_join_creep(open_changes, floors)):
+    """Returns the changes that would be reported in a suite of one series, and the rest."""
+    floors = Floors.of(suite, series, detection.usual_floor)
+    passed, suspects = [], []
+    for change in _join_drifts(_join_creep(detection.changes, floors)):
         if not floors.passed_by(change):
             suspects.append(Suspect(change, HeldBack.BELOW_FLOOR))
         elif change.p_value >= SIGNIFICANT:
@@ -101,16 +98,8 @@ def _screen(
     return passed, suspects
 
 
-def _since(change: Step | Drift, blessed: int) -> Step | Drift:
-    """The part of a drift that came after the blessing."""
-    if isinstance(change, Step) or change.start >= blessed:
-        return change
-    accepted = (blessed - change.start) / (change.end - change.start)
-    return replace(change, start=blessed, before=change.before + accepted * (change.after - change.before))
-
-
 def _join_creep(changes: list[Step | Drift], floors: Floors) -> list[Step | Drift]:
-    """Several moves the same way, each under the floor, are one drift."""
+    """Joins several moves the same way, each under the floor, into one drift."""
     if len(changes) < _CREEP_STEPS:
         return changes
     joined: list[Step | Drift] = []
@@ -121,7 +110,7 @@ def _join_creep(changes: list[Step | Drift], floors: Floors) -> list[Step | Drif
 
 
 def _join_drifts(changes: list[Step | Drift]) -> list[Step | Drift]:
-    """A curve is fitted as several straight ramps, but is one drift."""
+    """Joins drifts that follow each other, since a curve is fitted as several straight ramps."""
     joined = changes[:1]
     for change in changes[1:]:
         last = joined[-1]

@@ -9,6 +9,8 @@ import numpy as np
 from benchgate.stats.evidence import Bools, Floats, Ints
 
 USUAL_FLOOR = 0.03  # machines wander by this much with no change to the code
+RELANDING_POINTS = 20  # a regression that comes this soon after a revert is taken for its second landing
+DISTINCT_WIDTHS = 5  # of noise, by which a level of very few results must differ from those on both sides
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +19,7 @@ class Suite:
 
     values: Floats  # [commits, series], oldest first; NaN was not measured
     lower_is_better: Bools
-    absolute_floor: Floats  # a smaller move, in the series' own unit, is never a finding
+    absolute_floor: Floats  # a smaller move, in the series' own unit, is never reported
     relative_floor: Floats  # the same as a fraction; NaN leaves it to the detector
     level_start: Ints  # the latest blessed index, else 0; changes up to and including it are accepted
 
@@ -40,13 +42,15 @@ class Suite:
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """A move from one level to another."""
+
     before: float  # the levels, in the series' unit
     after: float
     p_value: float  # roughly, the chance that a series without changes shows one as clear
 
     @property
     def size(self) -> float:
-        """As a fraction of `before`; positive is higher. Infinite from a level of zero."""
+        """The move as a fraction of `before`; positive is higher. Infinite from a level of zero."""
         move = self.after - self.before
         return move / abs(self.before) if self.before else math.copysign(math.inf, move) if move else 0.0
 
@@ -60,6 +64,8 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Step(Change):
+    """A change that one commit made."""
+
     index: int  # the likeliest first measured commit of the new level
     earliest: int  # the cause is in earliest..latest, both included, unmeasured commits too
     latest: int
@@ -73,12 +79,14 @@ class Step(Change):
 
 @dataclass(frozen=True, slots=True)
 class Drift(Change):
+    """A change that is spread over many commits."""
+
     start: int  # the last commit at the old level
     end: int  # the first at the new level, or the newest while it goes on
 
 
 class HeldBack(StrEnum):
-    """Why a suspected change is not a finding."""
+    """Why a suspected change is not reported."""
 
     BLESSED = "blessed"
     BELOW_FLOOR = "below_floor"
@@ -90,6 +98,8 @@ class HeldBack(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Suspect:
+    """A change that is not reported, and why."""
+
     change: Step | Drift
     reason: HeldBack
 
@@ -101,7 +111,7 @@ class Unjudged(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class SeriesTrend:
-    """Changes are oldest first. The numbers are NaN for a series that was not judged."""
+    """What a scan found in one series. Changes are oldest first. With too few points the numbers are NaN."""
 
     steps: tuple[Step, ...] = ()
     drifts: tuple[Drift, ...] = ()
@@ -109,6 +119,7 @@ class SeriesTrend:
     level: float = math.nan  # at the newest measured commit
     noise: float = math.nan  # a robust standard deviation of single results around it, in the series' unit
     unjudged: Unjudged | None = None
+    blessed: tuple[Step | Drift, ...] = ()  # would be among the steps and drifts, but for the blessing
 
 
 @dataclass(slots=True)

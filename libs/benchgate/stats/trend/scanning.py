@@ -9,8 +9,9 @@ from importlib import import_module
 import numpy as np
 
 from benchgate.policy_settings import Detector
-from benchgate.stats.evidence import Ints
-from benchgate.stats.trend.judging import STANDARDS, judge
+from benchgate.stats.evidence import Bools, Ints
+from benchgate.stats.trend.blessings import apply_blessing
+from benchgate.stats.trend.judging import STANDARDS, Floors, judge
 from benchgate.stats.trend.model import Detection, SeriesTrend, Suite, Unjudged
 
 MIN_POINTS = 10  # fewer cannot show both the noise and a change
@@ -19,28 +20,51 @@ _BLOCK_SERIES = 64
 
 
 def scan(suite: Suite, detector: Detector = "default", threads: int | None = None) -> list[SeriesTrend]:
-    """One entry per series. The answer is the same for any number of threads; the default is one per core."""
+    """Returns each series' trend. It is the same for any number of threads; the default is one per core.
+
+    The suite is judged without its blessings, so that one series' blessing changes nothing in another.
+    """
+    usable = np.isfinite(suite.values)
+    detections = _detect(suite, usable, detector, threads)
+    trends, threshold = judge(suite, detections, STANDARDS[detector])
+    blessed = [series for series in np.flatnonzero(suite.level_start).tolist() if series in trends]
+    for series in blessed:
+        floors = Floors.of(suite, series, detections[series].usual_floor)
+        row = int(suite.level_start[series])
+        trends[series] = apply_blessing(trends[series], suite.values[:, series], row, floors)
+    if blessed and detector != "default":  # the others start afresh at a blessing
+        usable &= (np.arange(len(usable))[:, None] >= suite.level_start) & (suite.level_start > 0)
+        since, _ = judge(
+            suite, _detect(suite, usable, detector, threads, len(trends)), STANDARDS[detector], threshold
+        )
+        for series in blessed:
+            whole = trends[series]
+            waiting = SeriesTrend(
+                (), (), (), whole.level, whole.noise, Unjudged.TOO_FEW_POINTS_SINCE_BLESSING
+            )
+            trends[series] = replace(since.get(series, waiting), blessed=whole.blessed)
+    too_few = SeriesTrend(unjudged=Unjudged.TOO_FEW_POINTS)
+    return [trends.get(series, too_few) for series in range(usable.shape[1])]
+
+
+def _detect(
+    suite: Suite, usable: Bools, detector: Detector, threads: int | None, family: int = 0
+) -> dict[int, Detection]:
+    """Runs the detector on the usable values of each series that has enough of them."""
+    judged = np.flatnonzero(np.count_nonzero(usable, axis=0) >= MIN_POINTS)
+    if not len(judged):
+        return {}
     # Imported on use, because numba and ruptures each take a second or two to load.
     module = import_module(f"benchgate.stats.trend.detectors.{detector}")
     detect: Callable[[Suite, int], list[Detection]] = module.detect
-    usable = np.isfinite(suite.values)
-    measured = np.count_nonzero(usable, axis=0)
-    if detector != "default":  # only the default learns the noise from before a blessing
-        usable &= np.arange(len(usable))[:, None] >= suite.level_start
-    judged = np.flatnonzero(np.count_nonzero(usable, axis=0) >= MIN_POINTS)
 
     def detect_block(series: Ints) -> list[Detection]:
         block = suite.take(series)
-        return detect(replace(block, values=np.where(usable[:, series], block.values, np.nan)), len(judged))
+        values = np.where(usable[:, series], block.values, np.nan)
+        return detect(replace(block, values=values), family or len(judged))
 
-    blocks = np.array_split(judged, -(-len(judged) // _BLOCK_SERIES)) if len(judged) else []
+    blocks = np.array_split(judged, -(-len(judged) // _BLOCK_SERIES))
     with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
         each = pool.map if len(blocks) > 1 and threads != 1 else map
         detections = [detection for block in each(detect_block, blocks) for detection in block]
-    trends = judge(suite, dict(zip(judged.tolist(), detections, strict=True)), STANDARDS[detector])
-    too_few = SeriesTrend(unjudged=Unjudged.TOO_FEW_POINTS)
-    too_few_since = SeriesTrend(unjudged=Unjudged.TOO_FEW_POINTS_SINCE_BLESSING)
-    return [
-        trends.get(series, too_few if points < MIN_POINTS else too_few_since)
-        for series, points in enumerate(measured.tolist())
-    ]
+    return dict(zip(judged.tolist(), detections, strict=True))

@@ -12,7 +12,7 @@ _RECENT_POINTS = 5
 
 
 def strongest_suspect(suite: Suite, series: int, trend: SeriesTrend) -> Suspect | None:
-    """The largest change that is not a finding. `trend` is the scan's entry for this series."""
+    """Returns the largest change that is not reported. `trend` is the scan's entry for this series."""
     if trend.unjudged:
         return None
     since = max([suite.level_start[series], *(s.index for s in trend.steps), *(d.end for d in trend.drifts)])

@@ -52,9 +52,7 @@ def _largest_suspect(plan: WatchPlan, history: SeriesHistory) -> pb.Suspect | No
     tracks = history.state.tracks
     suspects = [track.suspect for track in tracks if track.HasField("suspect")]
     track, points = tracks[0], history.points[0]
-    changes = [
-        each for each in history.findings if not is_stop(each) and each.state != pb.FINDING_STATE_TRANSIENT
-    ]
+    changes = [each for each in history.findings if not is_stop(each)]
     since = max(
         [0, *(each.latest.position for each in changes), *(each.place.position for each in history.blessings)]
     )

@@ -8,7 +8,7 @@ from threading import Lock
 
 from cachetools import LRUCache, TTLCache
 
-from benchgate.errors import BenchgateError, Unavailable
+from benchgate.errors import BenchgateError, Damaged, Unavailable
 from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch
 from benchgate.identity import repository_name
@@ -51,7 +51,7 @@ class ScanIndex:
 
     @cached_property
     def statuses(self) -> list[tuple[str, verdict_pb2.Status.ValueType]]:
-        """Each benchmark's, worst first and then by name."""
+        """Each benchmark's status, worst first and then by name."""
         ranks = {
             name: min(_WORST_FIRST.index(each.status) for each in own) for name, own in self.series.items()
         }
@@ -74,7 +74,7 @@ class Views:
         self._news = SignalBoard()
         self._lines: LRUCache[bytes, tuple[Journal, int, LineIndex]] = LRUCache(_BRANCHES_IN_MEMORY)
         self._scans: TTLCache[tuple[str, ...], _Read] = TTLCache(_BRANCHES_IN_MEMORY, 600)
-        self._failures: TTLCache[str, str] = TTLCache(_BRANCHES_IN_MEMORY, ASK_AGAIN_SECONDS)
+        self._failures: TTLCache[str, ScanFinished] = TTLCache(_BRANCHES_IN_MEMORY, ASK_AGAIN_SECONDS)
         self._lock = Lock()
         host.bus.listen(ScanFinished, self._on_finished)
         host.on_stop(self._news.close)
@@ -92,13 +92,13 @@ class Views:
         return known[2]
 
     def scanned(self, watch: pb.Watch, allow_stale: bool, wait_seconds: float) -> tuple[LineIndex, ScanIndex]:
-        """On a busy branch the journal never stands still, so any scan begun after this call will do."""
+        """Returns the line and its scan. A busy journal never stands still, so any scan begun later will do."""
         asked_for, awaited = 0, ""
         for mark in self._news.rounds(repository_name(watch.repository), wait_seconds):
             with self._lock:
                 failure = self._failures.get(awaited)
             if failure:
-                raise BenchgateError(f"the scan failed with {failure}; the analysis service's log says why")
+                raise _error_of(failure)
             line = self.line(watch)
             plan = line.plan
             asked_for, awaited = asked_for or plan.journal_version, plan.fingerprint
@@ -135,5 +135,11 @@ class Views:
     def _on_finished(self, event: ScanFinished) -> None:
         if event.failure:
             with self._lock:
-                self._failures[event.fingerprint] = event.failure
+                self._failures[event.fingerprint] = event
         self._news.signal(event.repository)
+
+
+def _error_of(failed: ScanFinished) -> BenchgateError:
+    if failed.store_error:
+        return (Damaged if failed.failure == Damaged.__name__ else Unavailable)(failed.store_error)
+    return BenchgateError(f"the scan failed with {failed.failure}; the analysis service's log says why")

@@ -4,17 +4,18 @@ import math
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats, Ints
-from benchgate.stats.trend.kernels.fresh import fresh_evidence, fresh_length
+from benchgate.stats.evidence import Bools, Floats, Ints
 from benchgate.stats.trend.kernels.levels import fit_levels
 from benchgate.stats.trend.kernels.loss import kernel
 from benchgate.stats.trend.kernels.noise import fill_sharpness, fill_spread, noise_width, wander
 from benchgate.stats.trend.kernels.ramps import fit_ramps
+from benchgate.stats.trend.kernels.short_levels import find_short_levels, newest_evidence, newest_length
 from benchgate.stats.trend.kernels.weighing import evidence, place
 
 # A jump costs the log of the number of places where it could be, and this much more.
 _PENALTY = 5.0
 _FIRST_PENALTY = 11.0  # the first fit is stricter, as later ones take its levels for the truth
+STEP, DRIFT, SHORT_LEVEL = range(3)
 
 
 @kernel
@@ -25,12 +26,14 @@ def fit_block(
 
     `residuals` holds the points less the previous fit, and is given those of this fit, except at holes.
     A row of `summary` is a series' newest level and its noise, `shared` included.
-    A row of `changes` is (series, first, likeliest, last, before, after, p); likeliest is -1 for a drift.
+    A row of `changes` is (series, kind, first, likeliest, last, before, after, p). A short level takes two
+    rows: the step to it, and the step back to the curve.
     Pass `summary` and `changes` empty to save the time of filling them.
     """
     commits = block.shape[1]
     work = np.empty((4, commits))
     commit_of, spans = np.empty(commits, np.int64), np.empty((commits, 4), np.int64)
+    is_ordinary, short = np.empty(commits, np.bool_), np.empty((commits, 4))
     row = 0
     for series in range(len(block)):
         size = 0
@@ -48,7 +51,8 @@ def fit_block(
         penalty = (math.log(size) + (_FIRST_PENALTY if first_fit else _PENALTY)) * inflation
         for index in range(size):
             points[index] /= width
-        count = _fit_series(points, sharpness, penalty, curve, spans)
+        ordinary = is_ordinary[:size]
+        count, short_count = _fit_series(points, sharpness, penalty, curve, spans, ordinary, short)
         for index in range(size):
             misses[index] = block[series, commit_of[index]] - curve[index] * width
             residuals[series, commit_of[index]] = misses[index]
@@ -56,28 +60,53 @@ def fit_block(
             summary[series, 0], summary[series, 1] = curve[-1] * width, noise_width(misses)
             for change in range(count):
                 span, out = spans[change], changes[row]
-                weight = _weigh(points, sharpness, curve, span, _around(spans, change, count, size))
+                weight = _weigh(points, sharpness, curve, ordinary, span, _around(spans, change, count, size))
                 out[0] = series
-                out[1], out[2], out[3] = _commits(span, commit_of)
-                out[4], out[5] = curve[span[0]] * width, curve[span[1]] * width
-                out[6] = min(1.0, size * math.exp(-weight / inflation))
+                out[1], out[2], out[3], out[4] = _commits(span, commit_of)
+                out[5], out[6] = curve[span[0]] * width, curve[span[1]] * width
+                out[7] = min(1.0, size * math.exp(-weight / inflation))
+                row += 1
+            for edge in range(2 * short_count):
+                level, out = short[edge // 2], changes[row]
+                index = int(level[edge % 2])
+                out[0], out[1] = series, SHORT_LEVEL
+                out[2], out[3], out[4] = commit_of[index - 1] + 1, commit_of[index], commit_of[index]
+                before, after = (level[2], curve[index]) if edge % 2 else (curve[index - 1], level[2])
+                out[5], out[6] = before * width, after * width
+                out[7] = min(1.0, size * math.exp(-level[3] / inflation))
                 row += 1
     return row
 
 
 @kernel
-def _fit_series(points: Floats, sharpness: Floats, penalty: float, curve: Floats, spans: Ints) -> int:
-    """Fills `curve` and `spans`, where a step also gets its earliest and latest place. Returns the count."""
+def _fit_series(
+    points: Floats,
+    sharpness: Floats,
+    penalty: float,
+    curve: Floats,
+    spans: Ints,
+    ordinary: Bools,
+    short: Floats,
+) -> tuple[int, int]:
+    """Fills `curve`, its changes in `spans` and the short levels beside it in `short`. Returns both counts.
+
+    A step's span also gets its earliest and latest place.
+    """
     size = len(points)
     fit_levels(points, sharpness, penalty, curve)
     count = fit_ramps(points, sharpness, penalty, curve, spans)
-    fresh = fresh_length(points, curve, size - 1 - (spans[count - 1, 1] if count else 0))
+    short_count = find_short_levels(points, curve, ordinary, short)
+    room = size - 1 - (spans[count - 1, 1] if count else 0)
+    since_short = size - int(short[short_count - 1, 1]) if short_count else size
+    if since_short > 1:  # one point cannot show that the short level has ended
+        room = min(room, since_short)
+    fresh = newest_length(points, curve, ordinary, room)
     if fresh:
         spans[count, 0], spans[count, 1] = size - fresh - 1, size - fresh
         curve[size - fresh :] = points[size - fresh :].sum() / fresh
         count += 1
     # The oldest points are as few, so the same test runs backwards.
-    oldest = fresh_length(points[::-1], curve[::-1], spans[0, 0] if count else size - 1)
+    oldest = newest_length(points[::-1], curve[::-1], ordinary[::-1], spans[0, 0] if count else size - 1)
     if oldest:
         for change in range(count, 0, -1):
             spans[change, 0], spans[change, 1] = spans[change - 1, 0], spans[change - 1, 1]
@@ -94,25 +123,27 @@ def _fit_series(points: Floats, sharpness: Floats, penalty: float, curve: Floats
             curve[best:new] = after
             span = spans[change]
             span[0], span[1], span[2], span[3] = best - 1, best, part.start + earliest, part.start + latest
-    return count
+    return count, short_count
 
 
 @kernel
-def _weigh(points: Floats, sharpness: Floats, curve: Floats, span: Ints, part: slice) -> float:
+def _weigh(
+    points: Floats, sharpness: Floats, curve: Floats, ordinary: Bools, span: Ints, part: slice
+) -> float:
     old, new = span[0], span[1]
     weight = evidence(points[part], sharpness[part], curve[part], (old + new + 1) // 2 - part.start)
     if new > old + 1:
         return weight
-    as_newest = fresh_evidence(points, curve, len(points) - new)
-    return max(weight, as_newest, fresh_evidence(points[::-1], curve[::-1], new))
+    as_newest = newest_evidence(points, curve, ordinary, len(points) - new)
+    return max(weight, as_newest, newest_evidence(points[::-1], curve[::-1], ordinary[::-1], new))
 
 
 @kernel
-def _commits(span: Ints, commit_of: Ints) -> tuple[int, int, int]:
-    """A change's first, likeliest and last commit."""
+def _commits(span: Ints, commit_of: Ints) -> tuple[int, int, int, int]:
+    """Returns a change's kind, and its first, likeliest and last commit."""
     if span[1] > span[0] + 1:
-        return commit_of[span[0]], -1, commit_of[span[1]]
-    return commit_of[span[2] - 1] + 1, commit_of[span[1]], commit_of[span[3]]
+        return DRIFT, commit_of[span[0]], commit_of[span[0]], commit_of[span[1]]
+    return STEP, commit_of[span[2] - 1] + 1, commit_of[span[1]], commit_of[span[3]]
 
 
 @kernel

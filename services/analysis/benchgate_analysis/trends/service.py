@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Lock
 
-from benchgate.errors import InvalidInput, Unavailable
+from benchgate.errors import Damaged, InvalidInput, Unavailable
 from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch, watched_branches
 from benchgate.parts import in_parts
@@ -25,8 +25,6 @@ _ROLE = "watcher"
 _REPOSITORIES_AT_ONCE = 2  # a scan uses every core, but a long one should not stop other repositories'
 # Between scans that nobody waits for, so that a burst of uploads shares a few and keeps the processors.
 _REST_SECONDS = 3.0
-# Only the whole history shows the slowest drifts.
-_FULL_SCAN_SECONDS = 24 * 3600
 
 
 def install(host: Host) -> None:
@@ -44,20 +42,19 @@ class _Reasons:
 
     requests: set[bytes] = field(default_factory=set)
     submission_ids: set[int] = field(default_factory=set)
-    is_decided: bool = False
-    is_scheduled: bool = False
+    is_general: bool = False  # a decision or the sweep, which concern every branch
 
     def concern(self, journal: Journal, branch: str) -> bool:
-        """Most runs are of pull requests, and cost the watcher nothing."""
+        """Whether the branch may have changed. Most runs are of pull requests, and leave it as it was."""
         runs = map(journal.submissions.get, self.submission_ids)
-        return (
-            self.is_decided
-            or self.is_scheduled
-            or any(each is None or journal.has_reached(branch, each.run.revision.commit) for each in runs)
+        return self.is_general or any(
+            each is None or journal.has_reached(branch, each.run.revision.commit) for each in runs
         )
 
 
 class Watcher:
+    """Scans a repository's watched branches when they change or a reader asks, and stores what it finds."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._store = host.store
@@ -69,7 +66,7 @@ class Watcher:
         self._reasons: dict[str, _Reasons] = defaultdict(_Reasons)
         self._rested_at: dict[str, float] = {}
         self._lock = Lock()
-        # By repository and branch: the last scan's fingerprint and times, which spare the sweep a large read.
+        # By repository and branch: the last scan's fingerprint and expiry, which spare the sweep a large read.
         self._last: dict[tuple[str, str], Scan] = {}
 
     def on_run(self, event: RunStored) -> None:
@@ -78,7 +75,7 @@ class Watcher:
 
     def on_decision(self, event: DecisionStored) -> None:
         with self._waking(event.repository) as reasons:
-            reasons.is_decided = True
+            reasons.is_general = True
 
     def on_request(self, event: ScanRequested) -> None:
         with self._waking(event.watch.repository) as reasons:
@@ -87,7 +84,7 @@ class Watcher:
     def sweep(self) -> None:
         for repository in self._rota.next(self._store.journals.repositories()):
             with self._waking(repository) as reasons:
-                reasons.is_scheduled = True
+                reasons.is_general = True
 
     @contextmanager
     def _waking(self, repository: str) -> Iterator[_Reasons]:
@@ -106,61 +103,46 @@ class Watcher:
         if not self._host.bus.leads(_ROLE):
             return
         for request in reasons.requests:
-            self._watch(Watch.FromString(request), is_asked=True, may_be_long=True)
+            self._watch(Watch.FromString(request), is_asked=True)
         with self._store.journals.current(repository) as journal:
             branches = [each for each in watched_branches(journal) if reasons.concern(journal, each)]
         # A command with nobody to alert leaves the scan, and the loading of its detector, to the next reader.
         if branches and (self._host.sweep_seconds or self._rules.subscriptions(repository)):
             for branch in branches:
-                watch = Watch(repository=repository, branch=branch)
-                self._watch(watch, is_asked=False, may_be_long=reasons.is_scheduled)
+                self._watch(Watch(repository=repository, branch=branch), is_asked=False)
             if self._host.sweep_seconds:  # a command would exit before the rest was over
                 self._rested_at[repository] = time.monotonic() + min(_REST_SECONDS, self._host.sweep_seconds)
 
-    def _watch(self, watch: Watch, *, is_asked: bool, may_be_long: bool) -> None:
+    def _watch(self, watch: Watch, *, is_asked: bool) -> None:
         try:
             with self._store.journals.current(watch.repository) as journal:
                 plan = plan_watch(journal, watch)
         except InvalidInput:
             return  # the gate has told its caller
-
-        def wants_all(scan: Scan) -> bool:
-            has_grown = scan.full_scan_time != scan.summary.scan_time
-            return (
-                may_be_long and has_grown and scan.full_scan_time.seconds < time.time() - _FULL_SCAN_SECONDS
-            )
-
         key = (plan.repository, plan.branch)
-        if (
-            not is_asked
-            and (last := self._last.get(key))
-            and plan.is_answered_by(last)
-            and not wants_all(last)
-        ):
+        if not is_asked and (last := self._last.get(key)) and plan.is_answered_by(last):
             return
         finished = ScanFinished(repository=plan.repository, fingerprint=plan.fingerprint)
         try:
             scan = self._scans.latest(plan) or Scan()
-            if not plan.is_answered_by(scan) or wants_all(scan):
+            if not plan.is_answered_by(scan):
                 with tracer.start_as_current_span("scan"):
-                    scan = self._scan(plan, scan, wants_all(scan))
-        except Unavailable:
-            raise
+                    scan = self._scan(plan, scan)
         except Exception as error:
             finished.failure = type(error).__name__
+            finished.store_error = str(error) if isinstance(error, Damaged | Unavailable) else ""
             raise
         finally:
             self._host.bus.publish(finished)
         if not plan.is_trial:
-            scan.ClearField("series")
-            scan.ClearField("findings")
-            self._last[key] = Scan.FromString(scan.SerializeToString())  # a cleared message keeps its memory
+            expiry = scan.expire_time if scan.HasField("expire_time") else None
+            self._last[key] = Scan(fingerprint=scan.fingerprint, expire_time=expiry)
 
-    def _scan(self, plan: WatchPlan, previous: Scan, wants_all: bool) -> Scan:
-        from benchgate_analysis.watcher.scanning import scan_branch  # most embedded commands never scan
+    def _scan(self, plan: WatchPlan, previous: Scan) -> Scan:
+        from benchgate_analysis.trends.scanning import scan_branch  # most embedded commands never scan
 
         stored = {each.id: each for each in self._findings.current(plan.repository) if _is_own(plan, each)}
-        scan, findings = scan_branch(self._store, plan, previous, list(stored.values()), wants_all)
+        scan, findings = scan_branch(self._store, plan, previous.past, list(stored.values()))
         changed = [] if plan.is_trial else [each for each in findings if each != stored.get(each.id)]
         self._findings.put(changed, plan.journal_version)
         self._scans.put(plan, scan)
@@ -171,13 +153,15 @@ class Watcher:
 
 
 def _is_own(plan: WatchPlan, finding: Finding) -> bool:
-    """No scan would close the alerts of a branch that is no longer watched, so the default branch takes them.
+    """Whether this scan looks after the stored finding.
 
-    Under a new name it carries them on, and otherwise it withdraws them, since their commits are not on it.
+    The default branch also takes those of unwatched branches, whose alerts no scan would close. It carries
+    them on if it is that branch under a new name, and otherwise withdraws them.
     """
     is_abandoned = finding.branch not in plan.watched_branches and not finding.quiet
     return finding.branch == plan.branch or (is_abandoned and plan.branch == plan.watched_branches[0])
 
 
 def _gist(finding: Finding) -> tuple[object, ...]:
+    """Returns the fields whose change is news to alerts."""
     return (finding.state, finding.earliest.commit, finding.latest.commit, finding.bisected, finding.quiet)

@@ -14,15 +14,15 @@ from benchgate.history.accepting import (
 from benchgate.history.changes import pushes_since
 from benchgate.history.journal import Journal
 from benchgate.history.landings import Landings
+from benchgate.history.line import Line
 from benchgate.history.stacks import STACK_SPAN_COMMITS, Stacks
 from benchgate.history.watch import WatchPlan
 from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.records_pb2 import Signature
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED
-from benchgate_analysis.watcher.layout import Watched
-from benchgate_analysis.watcher.pooling import sightings
-from benchgate_analysis.watcher.recovery import moves_by_track
+from benchgate_analysis.trends.pooling import machine_changes
+from benchgate_analysis.trends.series import PoolSeries, moves_by_machine
 
 # The pull request was measured once or twice, so main may settle this much beyond what was acknowledged.
 _MARGIN, _MARGIN_WIDTHS = 0.05, 4
@@ -51,7 +51,7 @@ class Acceptances:
             if stacks.overlap(*pair)
         }
 
-    def blessing(self, finding: pb.Finding, watched: Watched) -> Signature | None:
+    def blessing(self, finding: pb.Finding, pool: PoolSeries) -> Signature | None:
         """A step is blessed anywhere from its earliest commit on, and a drift from its end on."""
         since = (finding.latest if finding.kind == pb.FINDING_KIND_DRIFT else finding.earliest).position
         for each in self._plan.blessings:
@@ -59,11 +59,11 @@ class Acceptances:
                 finding.name, finding.metric, finding.environment.testbed
             ):
                 continue
-            if not _blesses_old_level(each.place, each.blessing.signature, finding, watched):
+            if not _blesses_old_level(each.place, each.blessing.signature, finding, pool, self._plan.line):
                 return each.blessing.signature
         return None
 
-    def acknowledgement(self, finding: pb.Finding, watched: Watched) -> Signature | None:
+    def acknowledgement(self, finding: pb.Finding, pool: PoolSeries) -> Signature | None:
         landed = [
             (each, *self._spans[id(each.acknowledgement)]) for each in self._by_name.get(finding.name, ())
         ]
@@ -79,7 +79,7 @@ class Acceptances:
             for each, first, last in landed
             if finding.earliest.position - finding.slack <= last
             and first <= finding.latest.position + finding.slack
-            if first < last or not _explains_another(last, finding, watched)
+            if first < last or not _explains_another(last, finding, pool)
         )
         moves = moves_of(covering, finding.metric, finding.environment)
         if not moves or finding.status != STATUS_REGRESSED:
@@ -115,21 +115,24 @@ class Acceptances:
         return frozenset(map(id, (one, other))) in self._overlapping
 
 
-def _blesses_old_level(place: int, signature: Signature, finding: pb.Finding, watched: Watched) -> bool:
-    """An unsure range may reach back to a commit that was blessed, at the old level, before the step was seen."""
-    if signature.time.ToMicroseconds() >= finding.find_time.ToMicroseconds():
+def _blesses_old_level(
+    place: int, signature: Signature, finding: pb.Finding, pool: PoolSeries, line: Line
+) -> bool:
+    """An unsure range may reach back to a commit that was blessed, at the old level, before the step was stored."""
+    stored = (each.store_time.ToMicroseconds() for each in line.submissions[finding.likeliest.position])
+    if signature.time.ToMicroseconds() >= min(stored, default=0):
         return False
-    measured = watched.measured_positions()
+    measured = pool.measured_positions()
     return bool(((measured >= place) & (measured < finding.likeliest.position)).any())
 
 
-def _explains_another(position: int, finding: pb.Finding, watched: Watched) -> bool:
+def _explains_another(position: int, finding: pb.Finding, pool: PoolSeries) -> bool:
     """True if the commit is the cause of a neighbouring step, which has then used up its acknowledgement."""
     return any(
         each.earliest <= position <= each.latest
         and (each.latest < finding.earliest.position or each.earliest > finding.latest.position)
-        for track, _ in moves_by_track(finding, watched)
-        for each in sightings(track)
+        for machine, _ in moves_by_machine(finding, pool)
+        for each in machine_changes(machine)
     )
 
 

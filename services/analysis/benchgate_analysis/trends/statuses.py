@@ -15,7 +15,7 @@ from benchgate.stats.evidence import Call, Floats
 from benchgate.stats.policies.lookback import series_status
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2
-from benchgate_analysis.watcher.layout import Track, Watched
+from benchgate_analysis.trends.series import MachineSeries, PoolSeries
 
 _SPARKLINE_POINTS = 30
 # A pool is judged while a machine with enough history measured one of this many newest commits.
@@ -31,10 +31,11 @@ _OUTCOMES = {
 
 
 def fill_state(
-    state: pb.SeriesState, line: Line, watched: Watched, findings: Sequence[pb.Finding], is_ghost: bool
+    state: pb.SeriesState, line: Line, pool: PoolSeries, findings: Sequence[pb.Finding], is_stale: bool
 ) -> None:
-    state.name, state.metric, state.unit, state.lower_is_better = watched.measure
-    state.unjudged = _unjudged(watched, is_ghost)
+    """Fills in a series' status, and each machine's level and noise."""
+    state.name, state.metric, state.unit, state.lower_is_better = pool.measure
+    state.unjudged = _unjudged(pool, is_stale)
     open_statuses = {each.status for each in findings if each.state == pb.FINDING_STATE_OPEN}
     quiet_status = verdict_pb2.STATUS_INSUFFICIENT if state.unjudged else verdict_pb2.STATUS_STABLE
     state.status = next(
@@ -45,48 +46,48 @@ def fill_state(
         ),
         quiet_status,
     )
-    absolute, relative = watched.floors
-    for track in watched.tracks:
+    absolute, relative = pool.floors
+    for machine in pool.machines:
         shown = state.tracks.add(
-            environment_id=track.environment.id, series_ids=track.series_ids, absolute_floor=absolute
+            environment_id=machine.environment.id, series_ids=machine.series_ids, absolute_floor=absolute
         )
         if not math.isnan(relative):
             shown.relative_floor = relative
-        if not track.trend.unjudged:
-            shown.level, shown.noise = track.trend.level, track.trend.noise
-        if track.trend.suspects:
-            largest = max(track.trend.suspects, key=lambda suspect: abs(suspect.change.size))
-            shown.suspect.CopyFrom(describe_suspect(largest, line, track.rows))
-    if (newest := watched.tracks[0]).count:
+        if not machine.trend.unjudged:
+            shown.level, shown.noise = machine.trend.level, machine.trend.noise
+        if machine.trend.suspects:
+            largest = max(machine.trend.suspects, key=lambda suspect: abs(suspect.change.size))
+            shown.suspect.CopyFrom(describe_suspect(largest, line, machine.rows))
+    if (newest := pool.machines[0]).last >= 0:
         state.last.CopyFrom(line.place(newest.last))
         state.recent_values.extend(newest.cells[~np.isnan(newest.cells)][-_SPARKLINE_POINTS:].tolist())
 
 
-def _unjudged(watched: Watched, is_ghost: bool) -> pb.Unjudged.ValueType:
-    if watched.is_ignored:
+def _unjudged(pool: PoolSeries, is_stale: bool) -> pb.Unjudged.ValueType:
+    if pool.is_ignored:
         return pb.UNJUDGED_IGNORED
-    if is_ghost:
+    if is_stale:
         return pb.UNJUDGED_GHOST
-    if watched.failed > watched.tracks[0].last:
+    if pool.failed > pool.machines[0].last:
         return pb.UNJUDGED_FAILING
-    if not (reason := watched.tracks[0].trend.unjudged):
+    if not (reason := pool.machines[0].trend.unjudged):
         return pb.UNJUDGED_UNSPECIFIED
-    judged = [track.last for track in watched.tracks if not track.trend.unjudged]
-    if judged and max(judged) >= watched.measured_positions()[-_NEWEST_COMMITS]:
+    judged = [machine.last for machine in pool.machines if not machine.trend.unjudged]
+    if judged and max(judged) >= pool.measured_positions()[-_NEWEST_COMMITS]:
         return pb.UNJUDGED_UNSPECIFIED
     return pb.Unjudged.Value(f"UNJUDGED_{reason.name}")
 
 
-def apply_lookback(watched: Sequence[Watched], states: Sequence[pb.SeriesState]) -> None:
-    """Under the lookback policy, BenchDB's rule gives the status, from the most recently measured machine."""
-    chosen: dict[Lookback, list[tuple[Watched, pb.SeriesState]]] = defaultdict(list)
-    for each, state in zip(watched, states, strict=True):
+def apply_lookback(pools: Sequence[PoolSeries], states: Sequence[pb.SeriesState]) -> None:
+    """Sets the status of series under the lookback policy by BenchDB's rule, on the last machine to run."""
+    chosen: dict[Lookback, list[tuple[PoolSeries, pb.SeriesState]]] = defaultdict(list)
+    for each, state in zip(pools, states, strict=True):
         if isinstance(each.policy, Lookback) and state.unjudged not in _WITHOUT_NEWEST_VALUE:
             chosen[each.policy].append((each, state))
     for policy, members in chosen.items():
         values = np.full((history_needed(policy) + 2, len(members)), np.nan)
         starts = np.array(
-            [_align(values[:, i], each.tracks[0], each.blessed) for i, (each, _) in enumerate(members)]
+            [_align(values[:, i], each.machines[0], each.blessed) for i, (each, _) in enumerate(members)]
         )
         directions = np.array([each.measure.lower_is_better for each, _ in members])
         calls = series_status(
@@ -96,14 +97,15 @@ def apply_lookback(watched: Sequence[Watched], states: Sequence[pb.SeriesState])
             state.status = verdict_pb2.Status.Value(f"STATUS_{Call(call).name}")
 
 
-def _align(column: Floats, track: Track, blessed: int) -> int:
-    """Puts the track's newest values at the end of the column, and returns the row at which its level starts."""
-    positions, values = (each[-len(column) :] for each in track.points())
+def _align(column: Floats, machine: MachineSeries, blessed: int) -> int:
+    """Puts the machine's newest values at the end of the column, and returns the row at which its level starts."""
+    positions, values = (each[-len(column) :] for each in machine.points())
     column[len(column) - len(values) :] = values
     return len(column) - int((positions >= blessed).sum())
 
 
 def take_census(scan: pb.Scan) -> None:
+    """Fills in the scan's coverage and outcome."""
     reasons = Counter(state.unjudged for state in scan.series)
     census = scan.summary.census
     census.total, census.judged = len(scan.series), reasons.pop(pb.UNJUDGED_UNSPECIFIED, 0)

@@ -9,23 +9,25 @@ from benchgate.history.watch import WatchPlan
 from benchgate.identity import same_context
 from benchgate.stats.evidence import Ints
 from benchgate_analysis.runs import unix_time
-from benchgate_analysis.watcher.layout import Job, Watched
+from benchgate_analysis.trends.series import Job, PoolSeries
 
 # Absences in a row, as multiples of the series' longest earlier one.
-_GHOST_FACTOR, _VANISHED_FACTOR = 2, 3
+_STALE_FACTOR, _VANISHED_FACTOR = 2, 3
 # And at least this many runs of its own job, or commits that other jobs measured while its own was silent.
 _VANISHED_RUNS, _VANISHED_COMMITS = 5, 30
 
 
 @dataclass(frozen=True, slots=True)
 class Presence:
-    is_ghost: bool = False
-    has_vanished: bool = False
+    """How long a series has been missing."""
+
+    is_stale: bool = False  # missing from the newest runs of its job
+    has_vanished: bool = False  # missing for so long that it has stopped
     overdue_at: float = np.inf  # the Unix time from which the settings call it stopped
 
 
-class Roll:
-    """The occasions on which series could have reported."""
+class Attendance:
+    """The commits at which each CI job ran, and so at which its series could have reported."""
 
     def __init__(self, plan: WatchPlan) -> None:
         self._plan = plan
@@ -43,33 +45,34 @@ class Roll:
                     live.add(position)
         self._live = np.array(sorted(live), np.int64)
 
-    def presence(self, watched: Watched, last: int) -> Presence:
-        """`last` is the position of its newest value."""
+    def presence(self, pool: PoolSeries, last: int) -> Presence:
+        """Returns the presence of a series that last reported at position `last`."""
         hours = self._plan.settings.trend.stopped_after_hours
         overdue_at = np.inf
         if hours and last >= 0:
             overdue_at = max(map(unix_time, self._plan.line.submissions[last])) + 3600 * hours
-        every, live = self._occasions_of(watched)
+        every, live = self._occasions_of(pool)
+        if last > pool.failed and not any(machine.count for machine in pool.machines):  # only in the past
+            return Presence(True, _after(self._live, last) >= _VANISHED_COMMITS, overdue_at)
         if last < 0 or not (_after(every, last) or _after(self._live, last) >= _VANISHED_COMMITS):
             return Presence(overdue_at=overdue_at)
-        measured = watched.measured_positions()
+        measured = pool.measured_positions()
         own_gap, line_gap = _longest_gap(every, measured), _longest_gap(self._live, measured)
         has_vanished = _after(live, last) >= max(_VANISHED_RUNS, _VANISHED_FACTOR * own_gap) or (
             _after(self._live, last) >= max(_VANISHED_COMMITS, _VANISHED_FACTOR * line_gap)
         )
-        return Presence(
-            has_vanished or _after(every, last) > _GHOST_FACTOR * own_gap, has_vanished, overdue_at
-        )
+        is_stale = has_vanished or _after(every, last) > _STALE_FACTOR * own_gap
+        return Presence(is_stale, has_vanished, overdue_at)
 
-    def _occasions_of(self, watched: Watched) -> tuple[Ints, Ints]:
-        """The positions at which its job ran on any of the pool's machines: all, and those not imported."""
-        key = (watched.environment.id, watched.job)
+    def _occasions_of(self, pool: PoolSeries) -> tuple[Ints, Ints]:
+        """Returns the positions at which its job ran on any of the pool's machines: all, and those not imported."""
+        key = (pool.environment.id, pool.job)
         if key not in self._occasions:
             runs = [
                 run
                 for other in self._plan.line.environments.values()
-                if same_context(watched.environment, other) or same_context(other, watched.environment)
-                for run in self._runs.get((other.id, watched.job), ())
+                if same_context(pool.environment, other) or same_context(other, pool.environment)
+                for run in self._runs.get((other.id, pool.job), ())
             ]
             positions, imported = np.array(runs, np.int64).reshape(-1, 2).T
             self._occasions[key] = np.unique(positions), np.unique(positions[imported == 0])

@@ -1,4 +1,4 @@
-"""Makes one change out of what the machines of a pool each saw of it."""
+"""Joins what the machines of a pool each saw of a change, and narrows its range of commits."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from benchgate.history.levels import carried
 from benchgate.stats.trend import Drift, Step
-from benchgate_analysis.watcher.layout import Track, Watched
+from benchgate_analysis.trends.series import MachineSeries, PoolSeries
 
 # A step of this many noise widths is where it seems to be. The error of a smaller one grows with the square.
 _CRISP_WIDTHS = 12
@@ -19,50 +19,55 @@ _WITNESS_POINTS = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
-    """A track's change, in positions of the line."""
+class MachineChange:
+    """A change that one machine saw, in positions of the line."""
 
-    track: Track
+    machine: MachineSeries
     change: Step | Drift
     earliest: int
     likeliest: int
     latest: int
-    slack: int
+    slack: int  # by how many commits later data may yet move it
 
 
 @dataclass(frozen=True, slots=True)
 class PooledChange:
-    sightings: list[Sighting]  # the clearest first
+    """A change, with the range on which the machines that saw it agree."""
+
+    parts: list[MachineChange]  # the clearest first
     earliest: int
     likeliest: int
     latest: int
 
 
-def _sighting(track: Track, change: Step | Drift) -> Sighting:
-    rows = track.rows
-    spacing = (rows[-1] - rows[0] + 1) / track.count
+def _placed(machine: MachineSeries, change: Step | Drift) -> MachineChange:
+    rows = machine.rows
+    spacing = (rows[-1] - rows[0] + 1) / machine.count
     if isinstance(change, Drift):
         first = int(rows[change.start]) + 1
-        return Sighting(track, change, first, first, int(rows[change.end]), round(_MOST_SLACK * spacing))
-    widths = _widths(track, change)
+        return MachineChange(
+            machine, change, first, first, int(rows[change.end]), round(_MOST_SLACK * spacing)
+        )
+    widths = _widths(machine, change)
     points = (
         0 if widths >= _CRISP_WIDTHS else min(_LEAST_SLACK + _SLACK_AT_ONE_WIDTH / widths**2, _MOST_SLACK)
     )
     earliest = int(rows[max(change.earliest - 1, 0)]) + 1
-    return Sighting(
-        track, change, earliest, int(rows[change.index]), int(rows[change.latest]), round(points * spacing)
+    return MachineChange(
+        machine, change, earliest, int(rows[change.index]), int(rows[change.latest]), round(points * spacing)
     )
 
 
-def sightings(track: Track) -> list[Sighting]:
-    changes: list[Step | Drift] = [*track.trend.steps, *track.trend.drifts]
-    return [_sighting(track, change) for change in changes]
+def machine_changes(machine: MachineSeries) -> list[MachineChange]:
+    """Returns the machine's changes, blessed or not."""
+    changes = (*machine.trend.blessed, *machine.trend.steps, *machine.trend.drifts)
+    return [_placed(machine, change) for change in changes]
 
 
-def pooled_changes(watched: Watched) -> list[PooledChange]:
-    """Oldest first."""
-    groups: list[list[Sighting]] = []
-    seen = [each for track in watched.tracks for each in sightings(track)]
+def pooled_changes(pool: PoolSeries) -> list[PooledChange]:
+    """Returns the pool's changes, oldest first."""
+    groups: list[list[MachineChange]] = []
+    seen = [each for machine in pool.machines for each in machine_changes(machine)]
     # The most exact go first, so that a vague one cannot tie itself to the wrong change.
     for each in sorted(seen, key=lambda each: (each.latest - each.earliest, _doubt(each))):
         near = [group for group in groups if _may_join(each, group)]
@@ -70,31 +75,31 @@ def pooled_changes(watched: Watched) -> list[PooledChange]:
             min(near, key=lambda group: _misfit(each, group[0])).append(each)
         else:
             groups.append([each])
-    pooled = (_together(sorted(group, key=_doubt), watched) for group in groups)
+    pooled = (_together(sorted(group, key=_doubt), pool) for group in groups)
     return sorted(pooled, key=lambda change: change.likeliest)
 
 
-def _doubt(seen: Sighting) -> tuple[object, ...]:
-    return seen.change.p_value, -seen.track.count, seen.track.series_ids
+def _doubt(seen: MachineChange) -> tuple[object, ...]:
+    return seen.change.p_value, -seen.machine.count, seen.machine.series_ids
 
 
-def _may_join(seen: Sighting, group: list[Sighting]) -> bool:
+def _may_join(seen: MachineChange, group: list[MachineChange]) -> bool:
     lead = group[0]
     gap = max(lead.earliest, seen.earliest) - min(lead.latest, seen.latest)
     return (
         gap <= max(lead.slack, seen.slack)
         and (lead.change.size > 0) == (seen.change.size > 0)
-        and all(each.track is not seen.track for each in group)
+        and all(each.machine is not seen.machine for each in group)
     )
 
 
-def _misfit(seen: Sighting, lead: Sighting) -> tuple[float, int]:
-    """A machine that runs rarely can span one step and touch the next. It has seen the one that it spans."""
+def _misfit(seen: MachineChange, lead: MachineChange) -> tuple[float, int]:
+    """Ranks by overlap, then distance: a machine that runs rarely can span one step and touch the next."""
     shared = min(lead.latest, seen.latest) - max(lead.earliest, seen.earliest) + 1
     return -max(shared, 0) / (lead.latest - lead.earliest + 1), abs(lead.likeliest - seen.likeliest)
 
 
-def _together(group: list[Sighting], watched: Watched) -> PooledChange:
+def _together(group: list[MachineChange], pool: PoolSeries) -> PooledChange:
     lead = group[0]
     if isinstance(lead.change, Drift):
         return PooledChange(group, lead.earliest, lead.likeliest, lead.latest)
@@ -105,21 +110,23 @@ def _together(group: list[Sighting], watched: Watched) -> PooledChange:
             min(each.earliest for each in steps if each.latest == latest),
             min(each.latest for each in steps if each.earliest == earliest),
         )
-    elif _widths(lead.track, lead.change) >= _WITNESS_WIDTHS:
-        since = max((each.latest for each in sightings(lead.track) if each.latest < earliest), default=0)
-        for track in watched.tracks:
-            if all(each.track is not track for each in steps):
-                earliest, latest = _witnessed(track, lead.change, since, earliest, latest)
+    elif _widths(lead.machine, lead.change) >= _WITNESS_WIDTHS:
+        since = max(
+            (each.latest for each in machine_changes(lead.machine) if each.latest < earliest), default=0
+        )
+        for machine in pool.machines:
+            if all(each.machine is not machine for each in steps):
+                earliest, latest = _witnessed(machine, lead.change, since, earliest, latest)
     inside = [each.likeliest for each in steps if earliest <= each.likeliest <= latest]
     return PooledChange(group, earliest, min(inside, default=latest), latest)
 
 
-def _witnessed(track: Track, step: Step, since: int, earliest: int, latest: int) -> tuple[int, int]:
-    """A machine with too few points for a finding of its own can still say on which side a commit is.
+def _witnessed(machine: MachineSeries, step: Step, since: int, earliest: int, latest: int) -> tuple[int, int]:
+    """Returns the range, narrowed by the results of a machine that has too few to detect the step itself.
 
     The step's old level began at `since`, so results from before that say nothing about it.
     """
-    positions, values = track.points()
+    positions, values = machine.points()
     positions, values = positions[positions >= since], values[positions >= since]
     start, end = np.searchsorted(positions, [earliest, latest]).tolist()
     if start == end:
@@ -134,6 +141,6 @@ def _witnessed(track: Track, step: Step, since: int, earliest: int, latest: int)
     return max(earliest, int(positions[first - 1]) + 1), min(latest, int(positions[first]))
 
 
-def _widths(track: Track, step: Step) -> float:
-    noise = track.trend.noise
+def _widths(machine: MachineSeries, step: Step) -> float:
+    noise = machine.trend.noise
     return max(abs(step.after - step.before) / noise, 1.0) if noise else math.inf

@@ -1,0 +1,77 @@
+"""Finds levels whose points are too few to pay for a jump, but unlike anything before them.
+
+`ordinary` is false at the points of such a level. For a while they do not count as noise, so that a reverted
+regression is found at once when it lands again. After that they do, since slow runners come in bursts too.
+"""
+
+import math
+
+from benchgate.stats.evidence import Bools, Floats
+from benchgate.stats.trend.kernels.loss import OUTLIER_WIDTHS, kernel
+from benchgate.stats.trend.model import RELANDING_POINTS
+
+_LONGEST = 16  # by now a jump has paid for itself, even in a series that wanders
+_MARGIN = 1.5
+_DISTINCT_WIDTHS = _MARGIN * OUTLIER_WIDTHS
+
+
+@kernel
+def find_short_levels(points: Floats, curve: Floats, ordinary: Bools, found: Floats) -> int:
+    """Lists the short levels that have ended, as rows of (start, end, level, evidence). Returns the count."""
+    ordinary[:] = True
+    count, start = 0, 1
+    while start < len(points):
+        end, total = start, 0.0
+        while end < len(points) and abs(points[end] - curve[end]) >= _DISTINCT_WIDTHS:
+            if end > start and abs(points[end] - total / (end - start)) >= _DISTINCT_WIDTHS:
+                break
+            end, total = end + 1, total + points[end]
+        if start + 2 <= end < len(points):
+            nearest = math.inf
+            for index in range(start, end):
+                nearest = min(nearest, abs(points[index] - curve[start - 1]), abs(points[index] - curve[end]))
+            weight = _evidence(points, curve, ordinary, start, end - start, nearest)
+            if weight:
+                ordinary[start:end] = False
+                found[count, 0], found[count, 1] = start, end
+                found[count, 2], found[count, 3] = total / (end - start), weight
+                count += 1
+        start = max(end, start + 1)
+    return count
+
+
+@kernel
+def newest_length(points: Floats, curve: Floats, ordinary: Bools, room: int) -> int:
+    """Returns how many of the newest points, at most `room`, have left the curve's last level for good."""
+    for length in range(min(_LONGEST, room), 1, -1):
+        if newest_evidence(points, curve, ordinary, length) > 0:
+            return length
+    return 0
+
+
+@kernel
+def newest_evidence(points: Floats, curve: Floats, ordinary: Bools, length: int) -> float:
+    """Returns the log-likelihood ratio that the newest `length` points are a level of their own, or zero."""
+    if length > _LONGEST:
+        return 0.0
+    start = len(points) - length
+    level = curve[start - 1]
+    side, nearest = 1.0 if points[-1] > level else -1.0, math.inf
+    for index in range(start, len(points)):
+        nearest = min(nearest, side * (points[index] - level))
+    return _evidence(points, curve, ordinary, start, length, nearest)
+
+
+@kernel
+def _evidence(points: Floats, curve: Floats, ordinary: Bools, start: int, length: int, miss: float) -> float:
+    """Zero, unless `miss` is well beyond any that the series kept up for `length` - 1 points before."""
+    if miss < _DISTINCT_WIDTHS or not 2 <= length <= min(_LONGEST, start // 2):
+        return 0.0
+    kept_up = 0
+    for index in range(start):
+        is_noise = ordinary[index] or index < start - RELANDING_POINTS
+        is_as_far = is_noise and _MARGIN * abs(points[index] - curve[index]) >= miss
+        kept_up = kept_up + 1 if is_as_far else 0
+        if kept_up == length - 1:
+            return 0.0
+    return length * 2.5 * math.log(1 + miss * miss / 4)  # Student's t with 4 degrees of freedom

@@ -1,0 +1,110 @@
+"""Makes the API's findings from a series' changes, as yet without an id or a state."""
+
+import math
+from collections.abc import Sequence
+
+from benchgate.history.line import Line
+from benchgate.history.watch import WatchPlan
+from benchgate.stats.trend import Drift
+from benchgate.stats.trend.scanning import MIN_POINTS
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_INSUFFICIENT, STATUS_REGRESSED
+from benchgate_analysis.trends.pooling import PooledChange, pooled_changes
+from benchgate_analysis.trends.series import MachineSeries, PoolSeries
+
+_LEAST_SLACK = 2  # even a crisp step moves by a commit when a result is excluded or measured again
+
+
+def change_findings(plan: WatchPlan, pool: PoolSeries) -> list[pb.Finding]:
+    """Returns a finding for each step and drift in the stretch that was read, oldest first."""
+    return [_change_finding(plan, pool, change) for change in pooled_changes(pool)]
+
+
+def stop_finding(plan: WatchPlan, pool: PoolSeries) -> pb.Finding:
+    """Returns the finding that the series has stopped."""
+    machine = pool.machines[0]
+    finding = _about(plan, pool, machine)
+    finding.kind, finding.status, finding.confidence = pb.FINDING_KIND_STOPPED, STATUS_INSUFFICIENT, 1.0
+    set_range(finding, plan.line, machine.last, machine.last, machine.last)
+    finding.moves.append(_move(machine, 0.0, 0.0))
+    was_regular = sum(each.count + each.earlier_count for each in pool.machines) >= MIN_POINTS
+    finding.quiet |= not was_regular or _is_old_news(plan, machine.last, pool.machines)
+    return finding
+
+
+def is_same_change(one: pb.Finding, other: pb.Finding) -> bool:
+    """Whether two findings of one series are estimates of the same change, `one` from less data."""
+    gap = max(one.earliest.position, other.earliest.position) - min(
+        one.latest.position, other.latest.position
+    )
+    # The next stair of a staircase is near too, but starts from the level at which the first one ended.
+    is_next_stair = other.likeliest.position > one.latest.position and any(
+        abs(move.before - first.after) < abs(move.before - first.before)
+        for move in other.moves
+        for first in one.moves
+        if move.series_id == first.series_id
+    )
+    return (
+        one.status == other.status and gap <= max(one.slack, other.slack, _LEAST_SLACK) and not is_next_stair
+    )
+
+
+def set_levels(finding: pb.Finding, before: float, after: float) -> None:
+    finding.before, finding.after = before, after
+    finding.ClearField("change_percent")
+    if before and math.isfinite(percent := 100 * (after - before) / abs(before)):
+        finding.change_percent = -percent if finding.lower_is_better else percent
+
+
+def set_range(finding: pb.Finding, line: Line, earliest: int, likeliest: int, latest: int) -> None:
+    finding.earliest.CopyFrom(line.place(earliest))
+    finding.likeliest.CopyFrom(line.place(likeliest))
+    finding.latest.CopyFrom(line.place(latest))
+    finding.good_commit = line.commits[earliest - 1] if earliest else ""
+
+
+def _change_finding(plan: WatchPlan, pool: PoolSeries, pooled: PooledChange) -> pb.Finding:
+    lead = pooled.parts[0]
+    change, is_drift = lead.change, isinstance(lead.change, Drift)
+    finding = _about(plan, pool, lead.machine)
+    finding.kind = pb.FINDING_KIND_DRIFT if is_drift else pb.FINDING_KIND_STEP
+    finding.status = STATUS_REGRESSED if change.is_worse(finding.lower_is_better) else STATUS_IMPROVED
+    finding.confidence, finding.noise, finding.slack = change.confidence, lead.machine.trend.noise, lead.slack
+    set_levels(finding, change.before, change.after)
+    set_range(finding, plan.line, pooled.earliest, pooled.likeliest, pooled.latest)
+    measured = pool.measured_positions()
+    inside = (measured >= pooled.earliest) & (measured < pooled.latest)
+    finding.unmeasured_count = pooled.latest - pooled.earliest - int(inside.sum())
+    finding.moves.extend(_move(each.machine, each.change.before, each.change.after) for each in pooled.parts)
+    # A drift that began in old history is news once half of it has happened since.
+    where = pooled.likeliest
+    if is_drift:
+        where = int(measured[measured.searchsorted((pooled.earliest + pooled.latest) // 2)])
+    finding.quiet |= _is_old_news(plan, where, [each.machine for each in pooled.parts])
+    return finding
+
+
+def _is_old_news(plan: WatchPlan, position: int, machines: Sequence[MachineSeries]) -> bool:
+    """Whether the commit's results were imported, or inherited by a release branch."""
+    environments = (key for machine in machines for key in machine.environment_ids)
+    return position < plan.inherited or plan.line.is_only_imported(position, environments)
+
+
+def _about(plan: WatchPlan, pool: PoolSeries, machine: MachineSeries) -> pb.Finding:
+    name, metric, unit, lower_is_better = pool.measure
+    return pb.Finding(
+        repository=plan.repository,
+        branch=plan.branch,
+        name=name,
+        metric=metric,
+        unit=unit,
+        lower_is_better=lower_is_better,
+        environment=machine.environment,
+        quiet=plan.settings.only_reports(name, metric),
+        teams=plan.settings.teams_of(name),
+    )
+
+
+def _move(machine: MachineSeries, before: float, after: float) -> pb.Move:
+    key = machine.environment.machine_key
+    return pb.Move(series_id=machine.series_ids[0], machine_key=key, before=before, after=after)

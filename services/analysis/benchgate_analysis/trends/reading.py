@@ -1,0 +1,136 @@
+"""Reads a stretch of history into series, and runs the detector on them as one suite."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.decisions import blessed_places
+from benchgate.history.watch import WatchPlan
+from benchgate.identity import same_context
+from benchgate.stats import columns as column_statistics
+from benchgate.stats.evidence import Floats, Ints
+from benchgate.stats.trend import Suite, scan
+from benchgate_analysis.columns import Columns
+from benchgate_analysis.runs import MeasuredRun, RunReader
+from benchgate_analysis.trends.series import Job, MachineSeries, PoolSeries, group_series
+
+_COMMITS_PER_READ = 100  # bounds the memory that a read takes on the way
+
+
+def read_trends(reader: RunReader, plan: WatchPlan, commits: Sequence[MeasuredCommit]) -> list[PoolSeries]:
+    """Returns every series that the reader knows of, with its values and its trend over these commits."""
+    runs = [
+        run
+        for start in reversed(range(0, len(commits), _COMMITS_PER_READ))
+        for run in reader.read(commits[start : start + _COMMITS_PER_READ], samples=False)
+    ]
+    pools = _pools(reader, plan, runs)
+    # Series that ran together cancel each other's noise, so they are neighbours.
+    columns = sorted(
+        ((pool, machine) for pool in pools for machine in pool.machines),
+        key=lambda column: (column[0].is_ignored, column[1].environment.id, column[0].job),
+    )
+    values = _fill_values([machine for _, machine in columns], runs, len(plan.line) - 1)
+    for pool in pools:
+        pool.machines.sort(key=lambda machine: -machine.last)
+    if columns := [(pool, machine) for pool, machine in columns if not pool.is_ignored]:
+        absolute, relative = np.array([pool.floors for pool, _ in columns]).T
+        directions = np.array([pool.measure.lower_is_better for pool, _ in columns])
+        starts = np.array([pool.level_start(machine) for pool, machine in columns])
+        suite = Suite(values[:, : len(columns)], directions, absolute, relative, starts)
+        for (_, machine), trend in zip(columns, scan(suite, plan.detector), strict=True):
+            machine.trend = trend
+    return pools
+
+
+def _pools(reader: RunReader, plan: WatchPlan, runs: Sequence[MeasuredRun]) -> list[PoolSeries]:
+    jobs, failures = _jobs(runs, reader), _failures(runs, reader, len(plan.line) - 1)
+    settings, pools = plan.settings, []
+    for measure, environment, machines in group_series(reader, plan.line.environments):
+        selectors = (measure.name, measure.metric, environment.testbed)
+        failed = failures.get(measure.name, {}).items()
+        pools.append(
+            PoolSeries(
+                measure,
+                environment,
+                machines,
+                job=max(jobs.get(key, ("", 0)) for machine in machines for key in machine.series_ids),
+                policy=settings.policy_for(*selectors, plan.branch),
+                is_ignored=settings.ignores(measure.name, measure.metric),
+                blessed=max(blessed_places(plan.blessings, *selectors), default=-1),
+                failed=max(
+                    (at for key, at in failed if same_context(reader.environments[key], environment)),
+                    default=-1,
+                ),
+            )
+        )
+    return pools
+
+
+def _jobs(runs: Sequence[MeasuredRun], reader: RunReader) -> dict[int, Job]:
+    """Returns the job that last held each series."""
+    jobs: dict[int, Job] = {}
+    seen = set()
+    for run in reversed(runs):
+        if (content := hash(run.results.series.tobytes())) not in seen:
+            seen.add(content)
+            for each in run.submissions:
+                own = reader.series_of(each) if len(run.submissions) > 1 else run.results.series.tolist()
+                jobs |= dict.fromkeys(set(own).difference(jobs), (each.run.suite, each.run.shard.index))
+    return jobs
+
+
+def _failures(runs: Sequence[MeasuredRun], reader: RunReader, tip: int) -> dict[str, dict[int, int]]:
+    """Returns where each benchmark last failed, by environment. A failed one may not know its metrics."""
+    failures: dict[str, dict[int, int]] = defaultdict(dict)
+    for run in runs:
+        for key in run.results.errors.keys() - run.results.skipped:
+            failures[reader.measures[key].name][reader.series[key].environment_id] = tip - run.distance
+    return failures
+
+
+def _fill_values(series: Sequence[MachineSeries], runs: Sequence[MeasuredRun], tip: int) -> Floats:
+    """Returns a matrix with a column for each series, whose `cells` become a view of it.
+
+    Each machine numbers its rows by the commits that it measured, so a large pool wastes none.
+    """
+    places = Columns(
+        {key: column for column, each in enumerate(series) for key in each.series_ids}, len(series)
+    )
+    machines, machine_of = np.unique(
+        np.array([each.environment.id for each in series], np.uint64), return_inverse=True
+    )
+    at_commit: dict[int, list[tuple[Ints, Floats]]] = defaultdict(list)
+    for run in runs:
+        at_commit[tip - run.distance].append((places.of(run.results.series), run.results.values))
+    measured = np.zeros((len(at_commit), len(machines)), np.bool_)
+    for index, parts in enumerate(at_commit.values()):
+        for columns, _ in parts:
+            measured[index, machine_of[columns]] = True
+
+    row_of = np.cumsum(measured, axis=0) - 1
+    values = np.full((row_of.max(initial=0) + 1, len(series)), np.nan)
+    for index, parts in enumerate(at_commit.values()):
+        columns, points = parts[0] if len(parts) == 1 else _medians(parts)
+        values[row_of[index, machine_of[columns]], columns] = points
+
+    positions = np.fromiter(at_commit, np.int64)
+    rows = [positions[measured[:, machine]] for machine in range(len(machines))]
+    known = ~np.isnan(values)
+    newest = len(values) - 1 - known[::-1].argmax(axis=0)
+    for column, (each, count) in enumerate(zip(series, known.sum(axis=0).tolist(), strict=True)):
+        each.rows, each.count = rows[machine_of[column]], count
+        each.cells = values[: len(each.rows), column]
+        each.last = int(each.rows[newest[column]]) if count else -1
+    return values
+
+
+def _medians(parts: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+    """Returns one point for each series from the runs of one commit."""
+    columns = np.unique(np.concatenate([own for own, _ in parts]))
+    stacked = np.full((len(parts), len(columns)), np.nan)
+    for row, (own, values) in enumerate(parts):
+        stacked[row, np.searchsorted(columns, own)] = values
+    return columns, column_statistics.median(stacked)

@@ -1,0 +1,127 @@
+"""Decides each finding's state: accepted, recovered, retired or open."""
+
+import math
+from collections.abc import Iterator, Sequence
+from copy import copy
+
+import numpy as np
+
+from benchgate.history.levels import carried
+from benchgate.history.watch import WatchPlan
+from benchgate.report.scan_model import is_stop
+from benchgate.stats.trend.model import USUAL_FLOOR
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
+from benchgate_analysis.trends.acceptance import Acceptances
+from benchgate_analysis.trends.findings import set_range
+from benchgate_analysis.trends.series import MachineSeries, PoolSeries, moves_by_machine
+
+_NOISE_WIDTHS = 2
+_NEWEST_POINTS = 3
+
+
+def decide_states(
+    findings: Sequence[pb.Finding],
+    pool: PoolSeries,
+    plan: WatchPlan,
+    acceptances: Acceptances,
+    has_vanished: bool,
+) -> None:
+    """Narrows one series' findings to their culprits, and sets their states. They are oldest first."""
+    for finding in findings:
+        if (culprit := plan.line.positions.get(plan.culprits.get(finding.id, ""))) is not None:
+            set_range(finding, plan.line, culprit, culprit, culprit)
+            finding.bisected, finding.slack, finding.unmeasured_count = True, 0, 0
+        if signature := acceptances.blessing(finding, pool):
+            finding.state = pb.FINDING_STATE_BLESSED
+        elif signature := acceptances.acknowledgement(finding, pool):
+            finding.state = pb.FINDING_STATE_ACKNOWLEDGED
+        elif is_stop(finding):
+            finding.state = pb.FINDING_STATE_OPEN
+        elif _has_come_back(finding, findings, pool) or _only_repairs(finding, findings):
+            finding.state = pb.FINDING_STATE_RECOVERED
+        else:
+            finding.state = pb.FINDING_STATE_RETIRED if has_vanished else pb.FINDING_STATE_OPEN
+        if signature:
+            finding.acceptance.CopyFrom(signature)
+
+
+def closed(stored: pb.Finding, pool: PoolSeries | None, plan: WatchPlan) -> pb.Finding:
+    """Returns a stored finding that the scan did not find, in the state that tells its alert why it ended."""
+    if stored.state in (pb.FINDING_STATE_TRANSIENT, pb.FINDING_STATE_WITHDRAWN):
+        return stored
+    finding = copy(stored)
+    finding.state = pb.FINDING_STATE_WITHDRAWN
+    if pool and stored.likeliest.commit in plan.line.positions:
+        finding.branch = plan.branch
+        newest = [(move, each.points()[1][-1]) for each, move in moves_by_machine(stored, pool) if each.count]
+        if is_stop(stored):
+            finding.state = pb.FINDING_STATE_RECOVERED
+        elif stored.state == pb.FINDING_STATE_RECOVERED or any(_is_back(*each, math.inf) for each in newest):
+            finding.state = pb.FINDING_STATE_TRANSIENT
+    return finding
+
+
+def _has_come_back(finding: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries) -> bool:
+    """Whether the old level has returned on any machine. The others may never run again."""
+    later = [each for each in findings if each.likeliest.position > finding.latest.position]
+    for machine, move in moves_by_machine(finding, pool):
+        levels = [each.after for each in _moves_of(machine, later)]
+        if any(
+            _is_back(move, each, finding.noise)
+            for each in [*levels, *_successors_levels(machine, later, pool)]
+        ):
+            return True
+        # The level can also sink back by moves that are no findings. Then the newest results must agree.
+        if _is_back(move, machine.trend.level, finding.noise):
+            newest = float(np.median(machine.points()[1][-_NEWEST_POINTS:]))
+            if _is_back(move, newest, math.inf):
+                return True
+    return False
+
+
+def _successors_levels(
+    machine: MachineSeries, findings: Sequence[pb.Finding], pool: PoolSeries
+) -> Iterator[float]:
+    """Yields where the machine would stand after each change on the machines that have replaced it."""
+    since = [each for each in findings if each.likeliest.position > machine.last]
+    for other in pool.machines:
+        if since and other.count and other.points()[0][0] > machine.last:
+            moves = _moves_of(other, since)
+            yield from (carried(machine.trend.level, moves[0].before, each.after) for each in moves)
+
+
+def _moves_of(machine: MachineSeries, findings: Sequence[pb.Finding]) -> list[pb.Move]:
+    changes = (each for each in findings if not is_stop(each))
+    return [move for each in changes for move in each.moves if move.series_id in machine.series_ids]
+
+
+def _only_repairs(improvement: pb.Finding, findings: Sequence[pb.Finding]) -> bool:
+    """Whether this is an improvement that ends where a regression before it began."""
+    repaired = (
+        each
+        for each in findings
+        if each.status == STATUS_REGRESSED and each.state == pb.FINDING_STATE_RECOVERED
+        if each.likeliest.position < improvement.likeliest.position
+    )
+    return improvement.status == STATUS_IMPROVED and any(
+        own.series_id == move.series_id
+        and not _is_back(move, own.before, each.noise)
+        and _remainder(move, own.after) >= -_tolerance(move, each.noise)
+        for each in repaired
+        for move in each.moves
+        for own in improvement.moves
+    )
+
+
+def _is_back(move: pb.Move, level: float, noise: float) -> bool:
+    return _remainder(move, level) <= _tolerance(move, noise)
+
+
+def _remainder(move: pb.Move, level: float) -> float:
+    """Returns how much of the move is left at this level; negative beyond the old one."""
+    return (level - move.before) * math.copysign(1, move.after - move.before)
+
+
+def _tolerance(move: pb.Move, noise: float) -> float:
+    return min(abs(move.after - move.before) / 2, max(USUAL_FLOOR * abs(move.before), _NOISE_WIDTHS * noise))
