@@ -55,7 +55,7 @@ def locate_for_check(workspace: Workspace, client: Client, diff_hash: str | None
     """Also sends ancestry that the server lacks, so that deepening a shallow clone mends its check."""
     revision, missing = locate(workspace, client, workspace.diff_hash() if diff_hash is None else diff_hash)
     if missing:
-        client.record_commits(revision.repository, missing)
+        client.record_commits(revision.repository, missing, revision)
     return revision
 
 

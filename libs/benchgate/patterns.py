@@ -1,7 +1,7 @@
 """Name patterns: `*` is any text. Brackets and all else are literal, since benchmark names are full of them."""
 
+import re
 from collections.abc import Iterable
-from itertools import pairwise
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -25,20 +25,23 @@ def matches_any(patterns: Iterable[str], name: str) -> bool:
 
 
 def select(wanted: str, names: Iterable[str]) -> set[str]:
-    """What a person means by `wanted`: the names that it matches, else those that hold it as whole words."""
+    """Returns what a person means by `wanted`: that name, else the names that it matches whole or in words."""
     names = set(names)
-    return {name for name in names if matches(wanted, name)} or {
-        name for name in names if _holds_words(name, wanted)
-    }
-
-
-def _holds_words(name: str, words: str) -> bool:
-    pieces = name.split(words) if words else []
-    return any(
-        not _is_word_character(before[-1:]) and not _is_word_character(after[:1])
-        for before, after in pairwise(pieces)
+    return (
+        names & {wanted}
+        or {name for name in names if matches(wanted, name)}
+        or {name for name in names if wanted and _matches_words(wanted, name)}
     )
 
 
-def _is_word_character(character: str) -> bool:
-    return character.isalnum() or character == "_"
+def _matches_words(pattern: str, name: str) -> bool:
+    """Returns whether the pattern matches a stretch of the name that begins and ends at the edge of a word."""
+    pieces = pattern.split("*")
+    position = 0
+    for place, piece in enumerate(pieces):
+        start = r"(?<!\w)" if piece and place == 0 else ""
+        end = r"(?!\w)" if piece and place == len(pieces) - 1 else ""
+        if not (found := re.compile(start + re.escape(piece) + end).search(name, position)):
+            return False
+        position = found.end()
+    return True

@@ -79,13 +79,13 @@ class Bounded(Policy, frozen=True, kw_only=True):
 
 
 class Static(Bounded, frozen=True, kw_only=True, tag="static"):
-    """A budget: the boundaries are the limits themselves, in the canonical unit."""
+    """The boundaries are the limits themselves, in the stored unit."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _require_order(self, "lower_boundary", "upper_boundary")
         if self.min_change is not None or self.min_change_percent is not None:
-            raise ValueError("a static budget measures no change; drop `min_change` and `min_change_percent`")
+            raise ValueError("`static` measures no change; drop `min_change` and `min_change_percent`")
 
 
 class Sampled(Bounded, frozen=True, kw_only=True):

@@ -172,7 +172,7 @@ def test_a_dropped_metric_is_listed_unless_its_benchmark_failed_and_can_be_ackno
 def test_the_reports_command_accepts_every_regression(branch):
     branch.measure(Parse=300, Sort=900)
     (command,) = re.findall("`benchgate (ack .*)`", branch.benchgate("check").out)
-    assert "now success" in branch.ok(*shlex.split(command)).out
+    assert "now success" in branch.ok(*shlex.split(command.replace("...", "it validates"))).out
 
 
 def test_a_check_against_another_base_is_logged_beside_the_plain_one(branch, host):

@@ -4,6 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from benchgate.errors import InvalidInput
+from benchgate.report.headline import status_word
+from benchgate.settings import parse_settings
+from tests.support.runs import comparison
+
 
 def configure(project, text, **levels):
     commit = project.commit(files={"benchgate.toml": text})
@@ -142,3 +147,100 @@ def test_base_may_be_given_by_its_remote_name(project):
     project.git("update-ref", "refs/remotes/origin/main", on_main)
     project.measure("--base", "origin/main", Parse=200)
     assert project.check()["status"] == "success"
+
+
+RENAME = '[renames]\nBenchmarkParse = "BenchmarkDecode"\n'
+RENAMED = ["Decode", "Render", "Sort", "Hash"]
+
+
+def propose(project, on_main, proposed, **levels):
+    configure(project, on_main)
+    project.commit(files={"benchgate.toml": proposed})
+    project.measure(**levels)
+    return project.check()
+
+
+@pytest.mark.parametrize(
+    "loophole",
+    ["", 'ignore = ["*Decode"]\n', 'report_only = ["*"]\n', "[[policy]]\nmin_change_percent = 1e4\n"],
+)
+def test_pull_request_s_own_rename_keeps_the_history_and_loosens_nothing(project, loophole):
+    check = propose(project, "#\n", loophole + RENAME, only=RENAMED, Decode=1000)
+    assert (check["status"], check.named("regressed"), check["vanished"]) == ("failure", ["Decode"], [])
+    assert check.row("Decode")["former_name"] == "BenchmarkParse"
+    project.ok("ack", "BenchmarkDecode", "--reason", "it validates")
+    assert project.check()["status"] == "success"
+
+
+def test_rename_into_an_ignored_name_escapes_nothing(project):
+    ignore = 'ignore = ["*Decode"]\n'
+    assert propose(project, ignore, ignore + RENAME, only=RENAMED, Decode=1000)["status"] == "failure"
+
+
+def test_rename_cannot_borrow_a_slower_history_or_hide_a_removal(project):
+    borrowed = '[renames]\nBenchmarkHash = "BenchmarkParse"\n'
+    check = propose(project, "#\n", borrowed, only=["Parse", "Render", "Sort"], Parse=400)
+    assert (check.named("regressed"), len(check["vanished"])) == (["Parse"], 1)
+
+
+@pytest.mark.parametrize(
+    ("on_main", "proposed", "status"),
+    [
+        ('ignore = ["*Parse"]', "#", "failure"),
+        ('report_only = ["*Parse"]', "#", "failure"),
+        ("[[policy]]\nmin_change_percent = 500", "[[policy]]\nmin_change_percent = 5", "failure"),
+        ('ignore = ["*Parse"]', 'ignore = ["*Parse"]\n[[budget]]\nmax = "350 ns"', "failure"),
+        ('ignore = ["*Parse"]', 'ignore = ["*Parse"]\nblock_on = ["new"]', "action_required"),
+        ('ignore = ["*Parse"]', 'ignore = ["*Parse", "*Sort"]', "success"),
+    ],
+)
+def test_pull_request_s_settings_apply_where_they_are_stricter(project, client, on_main, proposed, status):
+    check = propose(project, on_main, proposed, Parse=200, Fresh=1)
+    assert check["status"] == status
+    # The pages ask without a checkout.
+    assert status_word(client.check(comparison(project.repository, check["commit"]))) == status
+
+
+def test_branch_s_outdated_copy_of_the_settings_does_not_apply(project):
+    configure(project, "#\n")
+    project.measure(Parse=200)
+    project.switch("main")
+    project.commit(files={"benchgate.toml": 'ignore = ["*Parse"]\n'})
+    project.measure()
+    project.switch("feature")
+    assert project.check()["status"] == "success"
+
+
+def test_policies_budgets_and_owners_follow_a_chain_of_renames():
+    settings = parse_settings("""
+        renames = { "old/*" = "middle/*", "middle/a" = "new/a" }
+        owners = { storage = ["old/*"] }
+        policy = [{ benchmark = "old/a", min_change_percent = 7 }]
+        budget = [{ benchmark = "middle/a", max = "1 s" }]
+    """)
+    assert settings.policy_for("new/a", "time", "", "main").min_change_percent == 7
+    assert (len(settings.budgets_for("new/a", "time", "s")), settings.teams_of("new/a")) == (1, ["storage"])
+    assert (settings.budgets_for("new/b", "time", "s"), settings.teams_of("new/b")) == ([], ["default"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("\n" + "a." * 10_000 + "a=1", "line 2: a key has too many dots"),
+        ("[" + '"a" . ' * 10_000 + "a]", "too many dots"),
+        ("a = " + "[" * 5000 + "]" * 5000, "nested too deep"),
+        ("a = " + "{a=" * 5000 + "1" + "}" * 5000, "nested too deep"),
+        ("".join(f"k{n}.a.b=1\n" for n in range(30_000)), "too many tables"),
+        ("a = " + "9" * 5000, "benchgate.toml"),
+    ],
+    ids=range(6),
+)
+def test_settings_that_would_exhaust_the_parser_are_refused(text, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        parse_settings(text)
+
+
+def test_dots_in_names_and_comments_are_no_keys():
+    text = """# a.b.c.d.e it's\nignore = ["a.b.c.d.e\\"", 'a.b.c.d.e', '''a.b\n.c.d.e.f''']\n"""
+    text += 'renames."a.b.c.d.e" = "x"'
+    assert len(parse_settings(text).ignore) == 3

@@ -28,8 +28,8 @@ def test_amounts(value, unit, text):
     ("before", "after", "unit", "text"),
     [
         (100, 112, "s", "12% slower"),
-        (100, 97, "B", "3% less memory"),
-        (100, 88, "1/s", "12% slower"),
+        (100, 97, "B", "3% fewer bytes"),
+        (100, 88, "1/s", "14% slower"),
         (100, 250, "B/s", "2.5x faster"),
         (100, 10, "s", "10x faster"),
         (0, 1, "count", "up from zero"),

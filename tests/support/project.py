@@ -18,6 +18,7 @@ from benchgate_cli.main import main
 BENCHGATE = [sys.executable, "-m", "benchgate_cli"]
 USUAL = {"Parse": 100, "Render": 200, "Sort": 300, "Hash": 400}
 
+_TRACEBACK = {"BENCHGATE_TRACEBACK": "1"}
 _serial = itertools.count()
 
 
@@ -38,6 +39,9 @@ class Outcome:
     code: int
     out: str
     err: str
+
+    def __post_init__(self):
+        assert "failed unexpectedly" not in self.err, self.err  # a crash exits as bad input does
 
     @property
     def json(self):
@@ -141,14 +145,14 @@ class Project:
             done = subprocess.run(
                 BENCHGATE + arguments,
                 cwd=self.folder,
-                env=os.environ | self.env,
+                env=os.environ | self.env | _TRACEBACK,
                 input=stdin,
                 capture_output=True,
                 text=True,
             )
             return Outcome(done.returncode, done.stdout, done.stderr)
         with chdir(self.folder):
-            env = self.env | {"BENCHGATE_SERVER": self.server}
+            env = self.env | {"BENCHGATE_SERVER": self.server} | _TRACEBACK
             result = CliRunner().invoke(main, arguments, input=stdin, env=env, catch_exceptions=False)
         return Outcome(result.exit_code, result.stdout, result.stderr)
 

@@ -18,6 +18,7 @@ from benchgate_cli.session import connect
 @click.argument("names", metavar="NAME...", nargs=-1)
 @click.option("--reason", default="", help="Why it is acceptable.  [required]")
 @click.option("--metric", default="", help="Accept only this metric.  [default: all that regressed]")
+@click.option("--removed", is_flag=True, help="The names select vanished benchmarks alone.")
 @click.option("--author", help="Who accepts it.  [default: from CI or git]")
 @click.option("--from-github", is_flag=True, help="Do what the label or comment that started this job asks.")
 @reports.acknowledgement_report_options
@@ -28,6 +29,7 @@ def command(
     names: tuple[str, ...],
     reason: str,
     metric: str,
+    removed: bool,
     author: str | None,
     from_github: bool,
     reporting: reports.ReportOptions,
@@ -38,10 +40,11 @@ def command(
     """Accept regressions or removals that this change makes on purpose.
 
     NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
+    '*' accepts every regression, and with --removed every removal.
     The acknowledgement holds for later pushes that are no slower, and follows the change onto main.
     """
     if from_github:
-        if names or reason or metric or author or reporting.as_json:
+        if names or reason or metric or removed or author or reporting.as_json:
             raise click.UsageError(
                 "--from-github takes the names, reason and author from the event, and prints text"
             )
@@ -55,7 +58,12 @@ def command(
         revision = checking.locate_for_check(workspace, client)
         comparison = checking.make_comparison(workspace, store, revision, baseline)
         given = client.acknowledge(
-            comparison, names, reason=reason, author=author or default_author(workspace), metric=metric
+            comparison,
+            names,
+            reason=reason,
+            author=author or default_author(workspace),
+            metric=metric,
+            removals_only=removed,
         )
         report = client.check(comparison, wait_seconds=baseline.wait)
     reports.publish(report, reporting)

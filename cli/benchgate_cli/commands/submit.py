@@ -15,7 +15,7 @@ from benchgate.report.words import amount, count_of, printable
 from benchgate.v1.records_pb2 import Revision, Run
 from benchgate_cli import options
 from benchgate_cli.help import SectionedCommand
-from benchgate_cli.output import print_json
+from benchgate_cli.output import print_encoded_json, print_json
 from benchgate_cli.session import connect
 from benchgate_cli.submitting import (
     describe_receipt,
@@ -44,7 +44,8 @@ class _ShownResult(Struct, gc=False):
 
 
 @click.command(cls=SectionedCommand)
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE...", nargs=-1)
+@click.option("--empty", is_flag=True, help="Take no files: this suite or shard had nothing to measure.")
 @click.option("--dry-run", is_flag=True, help="Show what was read, and store nothing but a --bundle.")
 @options.json_option
 @options.read_options
@@ -66,8 +67,14 @@ def command(
 
     Sending the same results again changes nothing.
     """
-    outputs = read_results(files, format_name=reading.format_name, higher_is_better=reading.higher_is_better)
-    outputs = with_distributions(outputs, reading)
+    if run.empty == bool(files):
+        raise click.UsageError("give the files of results, or --empty if there was nothing to measure")
+    outputs = []
+    if files:
+        outputs = read_results(
+            files, format_name=reading.format_name, higher_is_better=reading.higher_is_better
+        )
+        outputs = with_distributions(outputs, reading)
     if dry_run:
         if run.bundle:
             workspace = Workspace.here(overrides)
@@ -76,7 +83,7 @@ def command(
         (_show_json if as_json else _show_table)(outputs)
         return
     workspace = Workspace.here(overrides)
-    workspace_for(outputs[0].origin or Origin(), workspace).require_revision()
+    workspace_for((outputs[0].origin if outputs else None) or Origin(), workspace).require_revision()
     measured = Run(diff_hash_after=workspace.diff_hash())
     if measured.diff_hash_after:
         measured.revision.CopyFrom(Revision(diff_hash=workspace.diff_hash(result_files(files))))
@@ -108,9 +115,9 @@ def _show_json(outputs: Sequence[Output]) -> None:
     click.echo('{"results": [', nl=False)
     separator = b"\n"
     while lines := list(map(json.encode, islice(shown, _RESULTS_PER_WRITE))):
-        click.echo(separator + b",\n".join(lines), nl=False)
+        print_encoded_json(separator + b",\n".join(lines))
         separator = b",\n"
-    click.echo(b'\n], "failures": %b}' % json.encode(_failures(outputs)))
+    print_encoded_json(b'\n], "failures": %b}\n' % json.encode(_failures(outputs)))
 
 
 def _show_table(outputs: Sequence[Output]) -> None:

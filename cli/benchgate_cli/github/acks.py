@@ -36,7 +36,15 @@ def _acknowledge_on_server(
     for each in reports:
         comparison = Comparison(revision=Acknowledgement.FromString(each.notes.offer).revision)
         try:
-            given.append(client.acknowledge(comparison, request.names, reason=reason, author=request.author))
+            given.append(
+                client.acknowledge(
+                    comparison,
+                    request.names,
+                    reason=reason,
+                    author=request.author,
+                    removals_only=request.removals_only,
+                )
+            )
         except InvalidInput as error:
             refusals.append(error)
         else:

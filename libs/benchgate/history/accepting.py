@@ -1,15 +1,19 @@
 """What an acknowledgement records of the rows that it accepts, and what those records add up to."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from benchgate.errors import InvalidInput
 from benchgate.history.levels import carried, reference
 from benchgate.identity import same_context
+from benchgate.patterns import select
 from benchgate.report.model import Report
 from benchgate.settings import Settings
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Environment
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_STABLE, Row, Vanished
+
+_NAMES_SHOWN = 5
 
 
 class Accepted(NamedTuple):
@@ -41,6 +45,33 @@ def accepted_changes(
         for row in rows
     ]
     return moves + [AcceptedChange(name=each.name, metric=each.metric, removal=True) for each in vanished]
+
+
+def chosen_changes(
+    wanted: Iterable[str], offered: Sequence[AcceptedChange], *, removals_only: bool = False
+) -> list[AcceptedChange]:
+    """Returns the offered regressions and removals that the names select. Each name must select one.
+
+    A pattern that is meant for regressions must not accept removals unseen, so it selects those only where it
+    matches no regression, and `*` alone only with `removals_only`.
+    """
+    offered = [each for each in offered if each.removal or not removals_only]
+    regressed, removed = ({each.name for each in offered if each.removal == kind} for kind in (False, True))
+    chosen: set[tuple[str, bool]] = set()
+    for name in wanted:
+        is_pattern = "*" in name and name not in regressed | removed
+        found = select(name, regressed if is_pattern else regressed | removed)
+        gone = found if not is_pattern else set() if found else select(name, removed)
+        if gone and not (name.strip("*") or removals_only):
+            raise InvalidInput("nothing has regressed; to accept removals, name them or add --removed")
+        if not (found or gone):
+            known = ", ".join(sorted(regressed | removed)[:_NAMES_SHOWN])
+            raise InvalidInput(
+                f"{name!r} matches no benchmark that regressed or vanished"
+                + (f"; those include {known}" if known else ", and there is none; the check shows the rows")
+            )
+        chosen |= {(each, False) for each in found} | {(each, True) for each in gone}
+    return [each for each in offered if (each.name, each.removal) in chosen]
 
 
 def without_repaired(given: Acknowledgement, report: Report) -> Acknowledgement:

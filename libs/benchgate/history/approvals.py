@@ -63,11 +63,13 @@ class Approvals:
             worst = max if row.lower_is_better else min
             applied.base_level = worst(self._level(row, each.merged()) for each in (known, claimed))
 
-        is_accepted = bool(covering) and not would_block(row, self._level(row, known))
+        is_accepted = _covers_budget(row, covering) and not would_block(row, self._level(row, known))
         claimed_level = self._level(row, claimed)
         if is_accepted and not would_block(row, claimed_level):
             applied.approval.CopyFrom(_approval(covering[-1].accepted))
-        elif is_accepted or (_bears_out_claim(row) and explains(row, claimed_level)):
+        elif is_accepted or (
+            not row.HasField("budget") and _bears_out_claim(row) and explains(row, claimed_level)
+        ):
             applied.status, applied.reason = pb.STATUS_INSUFFICIENT, pb.REASON_BASELINE_OUTDATED
         return applied
 
@@ -85,7 +87,12 @@ class Approvals:
 
     def _held_moves(self, row: Row) -> list[tuple[Accepted, int]]:
         environment = self._plan.environments[row.environment_id]
-        named = (each for each, _ in self._held(self._by_name.get(row.name, ())))
+        named = (
+            each
+            for each, _ in self._held(
+                self._by_name.get(row.former_name, []) + self._by_name.get(row.name, [])
+            )
+        )
         return list(self._held(moves_of(named, row.metric, environment)))
 
     def _view(self, row: Row, base: BaseEstimate, held: list[tuple[Accepted, int]]) -> _View:
@@ -124,6 +131,13 @@ class Approvals:
     @cached_property
     def _by_name(self) -> dict[str, list[Accepted]]:
         return accepted_by_name(self._journal.acknowledgements, self._plan.settings)
+
+
+def _covers_budget(row: Row, covering: list[Placed]) -> bool:
+    """A slowdown that was accepted within a budget does not excuse breaking it."""
+    if not row.HasField("budget"):
+        return bool(covering)
+    return any((each.accepted.change.value > row.budget) == (row.value > row.budget) for each in covering)
 
 
 def _bears_out_claim(row: Row) -> bool:

@@ -16,8 +16,8 @@ def carried(level: float, before: float, after: float) -> float:
 
 
 def reference(row: Row) -> float:
-    """The row's baseline, or its budget where a budget alone judged it."""
-    return row.baseline if row.HasField("baseline") else row.limit
+    """The row's baseline, or the fixed limit that judged it without one."""
+    return row.baseline if row.HasField("baseline") else row.limit if row.HasField("limit") else row.budget
 
 
 def _is_beyond(row: Row, value: float, than: float) -> bool:

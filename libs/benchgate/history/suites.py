@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.journal import Journal
+from benchgate.identity import pool_of
 from benchgate.v1.records_pb2 import Revision, Submission
 
 Key = TypeVar("Key")
@@ -16,6 +17,15 @@ _RECENT_PULL_REQUESTS = 5
 # One pull request may be the one that adds a suite.
 _FEWEST_PULL_REQUESTS = 2
 _FORKED_WITHIN_COMMITS = 200
+
+
+def pools_of(submission: Submission, of_commit: Iterable[Submission]) -> list[tuple[str, ...]]:
+    """Returns the legs of the CI matrix that an upload is for. An empty one has those of its job's other shards."""
+    run = submission.run
+    if not run.empty:
+        return [pool_of(each) for each in submission.environments]
+    alike = (each for each in of_commit if (each.run.suite, each.run.job_key) == (run.suite, run.job_key))
+    return [pool_of(environment) for each in alike for environment in each.environments] or [(run.job_key,)]
 
 
 def always_run(window: Sequence[MeasuredCommit], keys_of: Callable[[Submission], Iterable[Key]]) -> set[Key]:
@@ -47,15 +57,16 @@ def awaited_suites(
     """Returns the suites that a pull request's earlier pushes reported, or that all recent pull requests did."""
     if not revision.pull_request or not candidate:
         return []
-    # Anybody can upload under any number. Such runs delay only their like, and only for the target's own suites.
-    is_untrusted = all(each.run.revision.from_fork for each in candidate)
-    claimable = always_run(window, lambda each: [each.run.suite]) if is_untrusted else set()
+    # A fork chooses its suites' names. Its runs delay only their like, and only for the target's own suites.
+    is_fork = all(each.run.revision.from_fork for each in candidate)
+    claimable = always_run(window, lambda each: [each.run.suite]) if is_fork else set()
 
     def counted(number: int) -> list[Submission]:
+        # A pull-request token can upload under any number, so its runs count for no other commit.
         return [
             each
             for each in journal.of_pull_request(number)
-            if not each.run.revision.diff_hash
+            if not (each.run.revision.diff_hash or each.run.revision.unverified)
             if not each.run.revision.from_fork or each.run.suite in claimable
         ]
 

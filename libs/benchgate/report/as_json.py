@@ -8,13 +8,13 @@ from benchgate.report.headline import (
     status_word,
 )
 from benchgate.report.model import Report
-from benchgate.report.reasons import REASONS
+from benchgate.report.reasons import explain
 from benchgate.report.words import enum_word
 from benchgate.v1.gate_pb2 import ProblemKind
 from benchgate.v1.records_pb2 import Environment
 from benchgate.v1.verdict_pb2 import Approval, LagReason, Overall, Reason, Row, Status
 
-_NUMBERS = ("value", "baseline", "change_percent", "z_score", "noise_percent", "limit")
+_NUMBERS = ("value", "baseline", "change_percent", "z_score", "noise_percent", "limit", "budget")
 
 
 def report_json(report: Report) -> dict[str, Any]:
@@ -40,6 +40,11 @@ def report_json(report: Report) -> dict[str, Any]:
         "settings_source": summary.settings_source or None,
         "url": summary.url or None,
         "rows": [row_json(row) | environments[row.environment_id] for row in report.rows],
+        "not_run": [
+            {"suite": each.suite, "where": each.where or None, "benchmarks": each.benchmark_count}
+            for each in summary.not_run
+        ],
+        "unmatched_settings": list(summary.unmatched_settings),
         "vanished": [
             {
                 "name": each.name,
@@ -66,7 +71,7 @@ def row_json(row: Row) -> dict[str, Any]:
         "lower_is_better": row.lower_is_better,
         "status": enum_word(Status, row.status),
         "reason": enum_word(Reason, row.reason),
-        "explanation": REASONS[row.reason],
+        "explanation": explain(row),
         "error": row.error or None,
         **{name: getattr(row, name) if row.HasField(name) else None for name in _NUMBERS},  # type: ignore[arg-type]
         "detectable_percent": detectable_percent(row),
@@ -79,6 +84,8 @@ def row_json(row: Row) -> dict[str, Any]:
         "runs": row.run_count,
         "rule": row.rule or "default",
         "report_only": row.report_only,
+        "restates": row.restates or None,
+        "former_name": row.former_name or None,
         "acknowledgement": _approval(row.approval),
     }
 

@@ -1,15 +1,28 @@
 """The first line of a report, and the notes that say what was compared."""
 
 from collections import Counter
-from statistics import median
+from statistics import median_high
 
 from benchgate.report.model import Report, may_block
 from benchgate.report.reasons import LAG_REASONS
-from benchgate.report.words import count_of, enum_word, percent, short_commit
+from benchgate.report.words import (
+    count_of,
+    enum_word,
+    is_rate,
+    percent,
+    percent_rounded_up,
+    printable,
+    short_commit,
+)
+from benchgate.units import COUNTED_UNITS
 from benchgate.v1 import gate_pb2, verdict_pb2
-from benchgate.v1.verdict_pb2 import Overall, Row
+from benchgate.v1.verdict_pb2 import NotRun, Overall, Row
 
 _UNMEASURED = (verdict_pb2.LAG_REASON_NOT_MEASURED, verdict_pb2.LAG_REASON_FAILED)
+_CHANGES = (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED)
+_PASSED = (verdict_pb2.STATUS_STABLE, verdict_pb2.STATUS_IMPROVED)
+_BLIND_PERCENT = 25
+_JOBS_NAMED = 3
 _PAIRING = "`benchgate run --paired -- CMD` settles it"
 
 
@@ -20,24 +33,27 @@ def status_word(report: Report) -> str:
 def headline(report: Report) -> str:
     summary = report.summary
     coverage = summary.coverage
-    accepted = sum(
-        row.status == verdict_pb2.STATUS_REGRESSED and row.HasField("approval") for row in report.rows
-    )
+    changes = [row for row in report.rows if row.status in _CHANGES and not row.restates]
+    regressed = [row for row in changes if row.status == verdict_pb2.STATUS_REGRESSED]
+    accepted = sum(row.HasField("approval") for row in regressed)
     metrics = sum(bool(each.metric) for each in report.vanished)
-    is_unsure = any(map(may_be_inherited, report.rows[: coverage.regressed]))
+    is_unsure = any(map(may_be_inherited, regressed))
     counts = [
         (coverage.suspects, "unconfirmed suspect", " (`benchgate run -- CMD` settles it)"),
+        (coverage.laggards, "row", f" far behind the others in an unusual run ({_PAIRING})"),
         (coverage.outdated, "outdated baseline", f" ({_PAIRING})"),
         (coverage.blocking, "regression", f" (the base is unmeasured: {_PAIRING})" if is_unsure else ""),
         (accepted, "acknowledged regression", ""),
-        (coverage.regressed - coverage.blocking - accepted, "report-only regression", ""),
+        (len(regressed) - coverage.blocking - accepted, "report-only regression", ""),
         (coverage.errored, "failed result", ""),
-        (coverage.improved, "improvement", ""),
+        (len(changes) - len(regressed), "improvement", ""),
         (coverage.vanished - metrics, "vanished benchmark", ""),
         (metrics, "vanished metric", ""),
+        (coverage.not_run, "benchmark", f" not run{_missing_suites(report)}"),
+        (sum(map(_is_blind, report.rows)), "row", f" in which a {_BLIND_PERCENT}% slowdown would not show"),
     ]
     parts = [count_of(count, noun) + remark for count, noun, remark in counts if count]
-    is_open = coverage.suspects or coverage.outdated
+    is_open = coverage.suspects or coverage.outdated or coverage.laggards
     is_clear = not (coverage.regressed or is_open or coverage.acknowledged or summary.problems)
     if coverage.judged and is_clear:
         parts.insert(0, "no regressions")
@@ -45,7 +61,8 @@ def headline(report: Report) -> str:
         parts.append("the store holds no earlier results")
     elif summary.status == gate_pb2.CHECK_STATUS_SKIPPED and not is_open:
         reasons = Counter(row.reason for row in report.rows)
-        why = enum_word(verdict_pb2.Reason, reasons.most_common(1)[0][0]) if reasons else "all ignored"
+        no_rows = "all ignored" if coverage.ignored else "nothing was measured"
+        why = enum_word(verdict_pb2.Reason, reasons.most_common(1)[0][0]) if reasons else no_rows
         parts.append(f"nothing could be judged ({why.replace('_', ' ')})")
     if summary.problems and not parts:
         parts.append(enum_word(gate_pb2.ProblemKind, summary.problems[0].kind).replace("_", " "))
@@ -55,7 +72,7 @@ def headline(report: Report) -> str:
 def may_be_inherited(row: Row) -> bool:
     """It blocks, and no machine has measured the target branch since its baseline."""
     blocks = row.status == verdict_pb2.STATUS_REGRESSED and may_block(row)
-    return blocks and row.lag_reason in _UNMEASURED and row.rule != "static"
+    return blocks and row.lag_reason in _UNMEASURED and row.rule != "static" and not row.HasField("budget")
 
 
 def describe_overall(overall: Overall) -> str:
@@ -67,10 +84,33 @@ def describe_overall(overall: Overall) -> str:
 
 
 def detectable_percent(row: Row) -> float | None:
-    """The smallest worsening that would have blocked."""
+    """Returns the smallest slowdown that would have blocked. For a rate, that is in time per operation."""
     if not row.HasField("limit") or not row.baseline:
         return None
+    if is_rate(row.unit, row.lower_is_better):
+        return max(0.0, 100 * (row.baseline / row.limit - 1)) if row.limit > 0 else None
     return max(0.0, 100 * (row.limit - row.baseline) / abs(row.baseline) * (1 if row.lower_is_better else -1))
+
+
+def _is_blind(row: Row) -> bool:
+    """Returns whether the row passed, and would have passed a large slowdown too."""
+    if row.status not in _PASSED or not row.baseline or not may_block(row):
+        return False
+    size = detectable_percent(row)
+    # Two allocations cannot grow by a quarter.
+    return size is None or (
+        size > _BLIND_PERCENT and not (row.unit in COUNTED_UNITS and row.limit - row.baseline <= 1)
+    )
+
+
+def _missing_suites(report: Report) -> str:
+    named = list(dict.fromkeys(filter(None, map(_job, report.summary.not_run))))
+    more = f" and {len(named) - _JOBS_NAMED} more" if len(named) > _JOBS_NAMED else ""
+    return f" ({', '.join(named[:_JOBS_NAMED])}{more})" if named else ""
+
+
+def _job(not_run: NotRun) -> str:
+    return printable(" on ".join(filter(None, [not_run.suite and f"suite {not_run.suite}", not_run.where])))
 
 
 def notes(report: Report) -> list[str]:
@@ -86,9 +126,16 @@ def notes(report: Report) -> list[str]:
     lines += filter(None, [describe_overall(summary.overall)])
     stable = [row for row in report.rows if row.status == verdict_pb2.STATUS_STABLE]
     if sizes := [size for size in map(detectable_percent, stable) if size is not None]:
-        lines.append(
-            f"{len(stable):,} stable; typically a slowdown of {percent(median(sizes))} would have shown."
-        )
+        usual, worst = percent_rounded_up(median_high(sizes)), percent_rounded_up(max(sizes))
+        whom = "each" if len(sizes) == len(stable) else f"{len(sizes):,} of them"
+        half = "" if usual == worst else f", and one of {usual} in {len(sizes) // 2 + 1:,}"
+        lines.append(f"{len(stable):,} stable; a slowdown of {worst} would have shown in {whom}{half}.")
+    for each in summary.not_run:
+        more = each.benchmark_count - len(each.names)
+        names = ", ".join(each.names) + (f" and {more:,} more" if more else "")
+        job = f" ({_job(each)})" if _job(each) else ""
+        lines.append(f"The target branch always runs these, and this commit did not{job}: {names}.")
+    lines += summary.unmatched_settings
     lags = Counter(
         (row.baseline_lag, row.baseline_commit, row.lag_reason) for row in report.rows if row.baseline_lag
     )
@@ -101,4 +148,6 @@ def notes(report: Report) -> list[str]:
         lines.append(f"The settings ignore {count_of(summary.coverage.ignored, 'more row')}.")
     if summary.settings_source:
         lines.append(f"Settings: benchgate.toml from {short_commit(summary.settings_source)}.")
+    if summary.proposes_settings:
+        lines.append("This change's own benchgate.toml applied too, where it is stricter.")
     return lines

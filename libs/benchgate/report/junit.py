@@ -7,7 +7,7 @@ from junitparser.junitparser import FinalResult
 
 from benchgate.report.headline import headline, notes, status_word
 from benchgate.report.model import Report, may_block
-from benchgate.report.reasons import REASONS
+from benchgate.report.reasons import explain
 from benchgate.report.sections import describe_row, environment_labels
 from benchgate.report.words import amount, printable
 from benchgate.v1.verdict_pb2 import STATUS_ERRORED, STATUS_IMPROVED, STATUS_REGRESSED, STATUS_STABLE, Row
@@ -22,7 +22,7 @@ def render_junit(report: Report) -> bytes:
     labels = environment_labels(report.summary.environments)
     for row in report.rows:
         metric = f"{row.metric} {labels[row.environment_id]}".strip()
-        cases.append(_case(row.name, metric, _outcome(row), _message(row), REASONS[row.reason]))
+        cases.append(_case(row.name, metric, _outcome(row), _message(row), explain(row)))
     cases += [
         _case(each.name, f"{each.metric} vanished".strip(), Skipped, "Only the baseline has it.")
         for each in report.vanished
@@ -44,7 +44,7 @@ def _outcome(row: Row) -> type[FinalResult] | None:
 
 def _message(row: Row) -> str:
     if not (row.HasField("baseline") and row.HasField("value")):
-        return row.error or REASONS[row.reason]
+        return row.error or explain(row)
     accepted = f"; acknowledged by {row.approval.author}" if row.HasField("approval") else ""
     return f"{describe_row(row)}: {amount(row.baseline, row.unit)} to {amount(row.value, row.unit)}{accepted}"
 

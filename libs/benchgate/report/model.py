@@ -20,7 +20,8 @@ class Report:
     @property
     def is_doubtful(self) -> bool:
         """It passes, but more measuring could change that."""
-        return self.passes and bool(self.summary.coverage.suspects or self.summary.coverage.outdated)
+        coverage = self.summary.coverage
+        return self.passes and bool(coverage.suspects or coverage.outdated or coverage.laggards)
 
 
 def is_worse(row: Row) -> bool:
@@ -29,5 +30,5 @@ def is_worse(row: Row) -> bool:
 
 
 def may_block(row: Row) -> bool:
-    """Neither the settings nor an acknowledgement excuse it."""
-    return not (row.report_only or row.HasField("approval"))
+    """Neither the settings nor an acknowledgement excuse it, and no other row counts in its place."""
+    return not (row.report_only or row.restates or row.HasField("approval"))

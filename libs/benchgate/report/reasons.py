@@ -3,7 +3,7 @@
 from benchgate.v1 import verdict_pb2 as pb
 
 REASONS: dict[int, str] = {
-    pb.REASON_WITHIN_NOISE: "Too small a move to tell from noise.",
+    pb.REASON_WITHIN_NOISE: "No further than this benchmark may move by itself.",
     pb.REASON_BELOW_FLOOR: "Smaller than the smallest change that counts.",
     pb.REASON_BEYOND_NOISE: "Beyond what this benchmark's noise explains.",
     pb.REASON_WHOLE_RUN_SHIFTED: "The whole run moved, by more than these machines vary.",
@@ -12,8 +12,7 @@ REASONS: dict[int, str] = {
     pb.REASON_CONSTANT_MOVED: "A constant count has changed.",
     pb.REASON_NEEDS_CONFIRMATION: "It looks worse, but this evidence cannot tell that from noise. "
     "Measure the whole suite again: `benchgate run -- CMD` does so until it is settled.",
-    pb.REASON_TOO_LITTLE_HISTORY: "Its noise is not known yet. Measure more commits of the target branch, "
-    "record repeats, or use `benchgate run --paired`.",
+    pb.REASON_TOO_LITTLE_HISTORY: "Its noise is not known yet.",
     pb.REASON_WITHIN_POLICY: "Within the limits of its policy.",
     pb.REASON_BEYOND_POLICY: "Beyond the limits of its policy.",
     pb.REASON_HARNESS_ERROR: "The harness reported a failure. Fix it and measure again.",
@@ -31,6 +30,8 @@ REASONS: dict[int, str] = {
     pb.REASON_BASELINE_FAILED: "It failed on the target branch. It is judged again once it succeeds there.",
     pb.REASON_BASELINE_OUTDATED: "The target branch seems to have moved since the baseline, so what this "
     "change did is not known. Measure the base commit, or use `benchgate run --paired`.",
+    pb.REASON_UNLIKE_HISTORY: "It fell far behind the other benchmarks, in a run unlike any of the target branch. "
+    "History cannot tell a slowdown from another machine; `benchgate run --paired -- CMD` can.",
     pb.REASON_OVER_BUDGET: "Beyond a `[[budget]]` of benchgate.toml.",
     pb.REASON_BENCHMARK_EDITED: "The benchmark itself was edited, so the two sides did different work. "
     "It is judged again once the target branch has this version.",
@@ -42,8 +43,8 @@ UNMEASURED_BASE = (
 )
 
 VANISHED = (
-    "The baseline has these, and this commit's runs do not. `benchgate ack` accepts a removal; "
-    "a run of only some benchmarks needs `--partial` or its own `--suite`."
+    "The baseline has these, and this commit's runs do not. `benchgate ack NAME --removed` accepts a removal. "
+    "Unless the settings block on these, a run of only some benchmarks can use `--partial` or its own `--suite`."
 )
 
 LAG_REASONS: dict[int, str] = {
@@ -51,3 +52,25 @@ LAG_REASONS: dict[int, str] = {
     pb.LAG_REASON_OTHER_MACHINE: "newer commits were measured on another kind of machine",
     pb.LAG_REASON_FAILED: "the benchmark failed at newer commits",
 }
+
+
+def explain(row: pb.Row) -> str:
+    """Returns why the row has its status and, if it was not judged, the cures that have not been tried."""
+    if row.restates:
+        return f"The same move as the benchmark's {row.restates}, which counts in its place."
+    if (
+        row.reason == pb.REASON_OVER_BUDGET
+        and row.HasField("baseline")
+        and (row.baseline - row.budget) * (row.value - row.budget) > 0
+    ):
+        return "Beyond a `[[budget]]` of benchgate.toml, as the target branch is too."
+    if row.reason != pb.REASON_TOO_LITTLE_HISTORY:
+        return REASONS[row.reason]
+    if row.rule == "mann_whitney":
+        return "Its policy needs more repeats a side."
+    if row.rule:
+        return "Its policy needs more history, and values that differ. Measure more commits of the target branch."
+    if row.paired:
+        return f"{REASONS[row.reason]} Allow more rounds with `--max-runs`."
+    cures = "Measure more commits of the target branch," + ("" if row.has_repeats else " record repeats,")
+    return f"{REASONS[row.reason]} {cures} or use `benchgate run --paired`."

@@ -7,8 +7,16 @@ from dataclasses import dataclass
 
 from benchgate.report.headline import detectable_percent, may_be_inherited
 from benchgate.report.model import Report
-from benchgate.report.reasons import REASONS, UNMEASURED_BASE, VANISHED
-from benchgate.report.words import amount, describe_move, enum_word, factor, percent
+from benchgate.report.reasons import UNMEASURED_BASE, VANISHED, explain
+from benchgate.report.words import (
+    amount,
+    describe_move,
+    enum_word,
+    factor,
+    is_rate,
+    percent,
+    percent_rounded_up,
+)
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment
 from benchgate.v1.verdict_pb2 import Approval, Row
@@ -28,20 +36,24 @@ class Section:
 
 
 def sections(report: Report, limit: int | None) -> Iterator[Section]:
-    """Worst first. Stable rows are listed only when there is no limit."""
+    """Worst first. Stable and restated rows are listed only when there is no limit."""
     groups: dict[tuple[int, str], list[Row]] = defaultdict(list)
     for row in report.rows:
-        if row.status != pb.STATUS_STABLE or limit is None:
+        if limit is None or not (row.status == pb.STATUS_STABLE or row.restates):
             groups[_heading(row)].append(row)
     labels = environment_labels(report.summary.environments)
     for (rank, title), rows in sorted(groups.items()):
         cells = [_cells(row, labels) for row in rows[:limit]]
-        remarks = [REASONS[reason] for reason in dict.fromkeys(row.reason for row in rows[:limit])]
+        remarks = list(dict.fromkeys(map(explain, rows[:limit])))
         if rank == 0:
             remarks += [UNMEASURED_BASE] if any(map(may_be_inherited, rows)) else []
             names = list(dict.fromkeys(row.name for row in rows))
             named = shlex.join(names if len(names) <= _NAMES_IN_COMMAND else ["*"])
-            remarks.append(f'If it is intended: `benchgate ack {named} --reason "..."`')
+            reason = '--reason "..."'
+            words = (
+                f"{reason} -- {named}" if any(name.startswith("-") for name in names) else f"{named} {reason}"
+            )
+            remarks.append(f"If it is intended: `benchgate ack {words}`")
         yield Section(title, len(rows), without_empty_columns(cells), remarks, is_urgent=rank <= 2)
     if report.vanished:
         cells = [
@@ -58,6 +70,8 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
 
 def _heading(row: Row) -> tuple[int, str]:
     is_suspect = row.reason == pb.REASON_NEEDS_CONFIRMATION
+    if row.restates:
+        return 7, "Restated"
     if row.HasField("approval"):
         return 3, "Acknowledged"
     if row.report_only and (is_suspect or row.status in (pb.STATUS_REGRESSED, pb.STATUS_ERRORED)):
@@ -65,7 +79,7 @@ def _heading(row: Row) -> tuple[int, str]:
     if is_suspect:
         return 2, "Unconfirmed"
     reason = enum_word(pb.Reason, row.reason).replace("_", " ")
-    if row.reason == pb.REASON_BASELINE_OUTDATED and not row.report_only:
+    if row.reason in (pb.REASON_BASELINE_OUTDATED, pb.REASON_UNLIKE_HISTORY) and not row.report_only:
         return 2, f"Not judged: {reason}"
     headings = {
         pb.STATUS_REGRESSED: (0, "Regressed"),
@@ -81,13 +95,15 @@ def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
     return {
         "change": describe_row(row),
         NAME_COLUMN: row.name,
+        "renamed from": row.former_name,
         "metric": row.metric,
         "where": labels[row.environment_id],
         "baseline": amount(row.baseline, row.unit) if row.HasField("baseline") else "",
         "now": amount(row.value, row.unit) if row.HasField("value") else "",
         "usual noise": f"±{percent(row.noise_percent)}" if row.HasField("noise_percent") else "",
         "blocks at": _limit(row, detectable),
-        "repeats (95%)": describe_interval(row),
+        "budget": amount(row.budget, row.unit) if row.HasField("budget") else "",
+        "interval (95%)": describe_interval(row),
         "policy": row.rule,
         "message": row.error[:_ERROR_CHARACTERS],
         "acknowledged": _approval(row.approval),
@@ -95,19 +111,21 @@ def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
 
 
 def describe_row(row: Row) -> str:
-    """A budget is broken by the value, however little it moved."""
-    if row.rule == "static" and row.status == pb.STATUS_REGRESSED:
+    """A fixed limit is broken by the value, however little it moved."""
+    if row.HasField("budget") or (row.rule == "static" and row.status == pb.STATUS_REGRESSED):
         return "beyond its budget"
     has_both = row.HasField("baseline") and row.HasField("value")
     return describe_move(row.baseline, row.value, row.unit, row.lower_is_better) if has_both else ""
 
 
 def describe_interval(row: Row) -> str:
-    """The bootstrap interval, in the direction of the value, as the change beside it is."""
+    """Returns the row's interval in the terms of the change beside it: a rate's is in time per operation."""
     if not row.HasField("change_low_percent"):
         return ""
     sign = -1 if row.lower_is_better else 1
     low, high = sorted((sign * row.change_low_percent, sign * row.change_high_percent))
+    if is_rate(row.unit, row.lower_is_better) and low > -100:
+        low, high = (100 / (1 + end / 100) - 100 for end in (high, low))
     if low >= 100:
         return f"{factor(1 + low / 100)} to {factor(1 + high / 100)}"
     return " to ".join(("+" if end > 0 else "") + percent(end + 0.0) for end in (low, high))
@@ -116,7 +134,7 @@ def describe_interval(row: Row) -> str:
 def _limit(row: Row, detectable: float | None) -> str:
     if detectable is None or row.rule == "static":
         return amount(row.limit, row.unit) if row.HasField("limit") else ""
-    return percent(detectable)
+    return percent_rounded_up(detectable)
 
 
 def _approval(approval: Approval) -> str:

@@ -1,5 +1,6 @@
 """Numbers and codes as people read them."""
 
+import math
 import re
 from functools import cache
 from typing import Any
@@ -70,23 +71,31 @@ def percent(number: float) -> str:
     return f"{number:,.0f}%" if abs(number) >= 9.95 else f"{round(number, 3):.2g}%"
 
 
+def percent_rounded_up(number: float) -> str:
+    """For a limit, so that a move of the stated size is past it."""
+    step = 1 if number >= 10 or number <= 0 else max(10 ** math.floor(math.log10(number) - 1), 0.001)
+    return percent(math.ceil(round(number / step, 6)) * step)
+
+
 def factor(ratio: float) -> str:
     return f"{ratio:,.0f}x" if ratio >= 99.5 else f"{ratio:.3g}x"
 
 
+def is_rate(unit: str, lower_is_better: bool) -> bool:
+    return unit.endswith("/s") and not lower_is_better
+
+
 def describe_move(before: float, after: float, unit: str, lower_is_better: bool) -> str:
-    """Such as "12% slower", "3% less memory" or "2.5x more"."""
+    """Such as "12% slower", "3% fewer bytes" or "2.5x more". A rate's move is that of the time per operation."""
     if before == after:
         return "no change"
     rose = after > before
     if before == 0:
         return f"{'up' if rose else 'down'} from zero"
-    if unit == "s" or (unit.endswith("/s") and not lower_is_better):
-        word = "slower" if rose == (unit == "s") else "faster"
-    elif unit == "B":
-        word = "more memory" if rose else "less memory"
-    else:
-        word = ("more" if rose else "fewer") if unit == "count" else ("higher" if rose else "lower")
+    if is_rate(unit, lower_is_better):
+        return describe_move(after, before, "s", True) if after else "down to zero"
+    words = {"s": ("slower", "faster"), "B": ("more bytes", "fewer bytes"), "count": ("more", "fewer")}
+    word = words.get(unit, ("higher", "lower"))[not rose]
     if min(before, after) > 0 and (ratio := max(after / before, before / after)) >= 2:
         return f"{factor(ratio)} {word}"
     return f"{percent(abs(100 * (after - before) / before))} {word}"

@@ -151,6 +151,7 @@ class Coverage(_message.Message):
     IGNORED_FIELD_NUMBER: _builtins.int
     OUTDATED_FIELD_NUMBER: _builtins.int
     NOT_RUN_FIELD_NUMBER: _builtins.int
+    LAGGARDS_FIELD_NUMBER: _builtins.int
     total: _builtins.int
     """The candidate's rows, and those of the target branch that vanished or were not run."""
     judged: _builtins.int
@@ -173,6 +174,8 @@ class Coverage(_message.Message):
     """Insufficient rows that measuring the base would settle."""
     not_run: _builtins.int
     """Benchmarks that the target branch always measures, of suites that are partial or did not report."""
+    laggards: _builtins.int
+    """Insufficient rows that fell far behind the others, in a run unlike any of the target branch."""
     def __init__(
         self,
         *,
@@ -192,10 +195,11 @@ class Coverage(_message.Message):
         ignored: _builtins.int = ...,
         outdated: _builtins.int = ...,
         not_run: _builtins.int = ...,
+        laggards: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "blocking", b"blocking", "errored", b"errored", "ignored", b"ignored", "improved", b"improved", "insufficient", b"insufficient", "judged", b"judged", "missing_baseline", b"missing_baseline", "not_comparable", b"not_comparable", "not_run", b"not_run", "outdated", b"outdated", "regressed", b"regressed", "stable", b"stable", "suspects", b"suspects", "total", b"total", "vanished", b"vanished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "blocking", b"blocking", "errored", b"errored", "ignored", b"ignored", "improved", b"improved", "insufficient", b"insufficient", "judged", b"judged", "laggards", b"laggards", "missing_baseline", b"missing_baseline", "not_comparable", b"not_comparable", "not_run", b"not_run", "outdated", b"outdated", "regressed", b"regressed", "stable", b"stable", "suspects", b"suspects", "total", b"total", "vanished", b"vanished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

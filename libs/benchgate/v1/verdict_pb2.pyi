@@ -104,6 +104,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     REASON_OVER_BUDGET: _Reason.ValueType  # 21
     REASON_BENCHMARK_EDITED: _Reason.ValueType  # 22
     """The harness says that the benchmark's own code is not the baseline's."""
+    REASON_UNLIKE_HISTORY: _Reason.ValueType  # 23
+    """Most rows moved as they never have on the target branch, and this one fell far behind them."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a row has its status."""
@@ -133,6 +135,8 @@ REASON_BASELINE_OUTDATED: Reason.ValueType  # 20
 REASON_OVER_BUDGET: Reason.ValueType  # 21
 REASON_BENCHMARK_EDITED: Reason.ValueType  # 22
 """The harness says that the benchmark's own code is not the baseline's."""
+REASON_UNLIKE_HISTORY: Reason.ValueType  # 23
+"""Most rows moved as they never have on the target branch, and this one fell far behind them."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _LagReason:
@@ -330,7 +334,7 @@ class Row(_message.Message):
     noise_percent: _builtins.float
     """The usual difference between two runs of the same code."""
     limit: _builtins.float
-    """The value beyond which the row would have blocked."""
+    """The baseline, worsened by the slowdown that would have blocked in these runs."""
     change_low_percent: _builtins.float
     """A 95% bootstrap interval from the repeats' medians, widened to hold `change_percent`."""
     change_high_percent: _builtins.float

@@ -10,7 +10,7 @@ from benchgate.history.plan import Plan
 from benchgate.policy_settings import AnyPolicy, Default
 from benchgate.stats.evidence import Floats, Ints
 from benchgate.v1.records_pb2 import Environment
-from benchgate_analysis.floors import floors_of
+from benchgate_analysis.floors import chosen_floors
 from benchgate_analysis.runs import RunReader
 
 
@@ -38,7 +38,7 @@ def split_into_groups(
         policy = settings.policy_for(measure.name, measure.metric, testbed, branch)
         # Rows of the default rule are each other's controls, whatever their floors.
         members[jobs[key], None if isinstance(policy, Default) else policy].append(
-            (column, *floors_of(policy, measure))
+            (column, *chosen_floors(policy))
         )
     groups = []
     for ((suite, _), chosen), rows in members.items():

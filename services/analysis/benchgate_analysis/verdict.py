@@ -10,25 +10,41 @@ from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.merged import MergedChange
 from benchgate.history.plan import Plan
 from benchgate.policy_settings import Default, Static
-from benchgate.rows import fill_rows, overall, worst_first
+from benchgate.rows import fill_rows, mark_restated, overall, worst_first
+from benchgate.settings import Settings
 from benchgate.stats.judging import judge_under
 from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
 from benchgate_analysis.absence import Absences
 from benchgate_analysis.blessed import excuse_blessed
+from benchgate_analysis.budgets import apply_budgets, unmatched_settings
 from benchgate_analysis.errors import standing_errors
 from benchgate_analysis.groups import Group, split_into_groups
 from benchgate_analysis.outdated import allow_for_lag, measure_of
+from benchgate_analysis.proposed import former_names, stricter_rows
 from benchgate_analysis.runs import Measure, RunReader
 from benchgate_analysis.sides import Sides, read_sides
-from benchgate_analysis.vanished import find_vanished
+from benchgate_analysis.vanished import find_absent
 
 _ABSENT = (pb.REASON_NEW_BENCHMARK, pb.REASON_NO_MEASURED_ANCESTOR)
 
 
 def judge_plan(store: Store, plan: Plan) -> pb.Verdict:
-    return _Judge(store, plan).verdict()
+    judge = _Judge(store, plan)
+    verdict, rows = pb.Verdict(fingerprint=plan.fingerprint), judge.rows()
+    named_by = judge
+    if plan.proposed_settings_text is not None:
+        own = replace(plan, settings_text=plan.proposed_settings_text, proposed_settings_text=None)
+        named_by = _Judge(store, own)
+        rows = stricter_rows(rows, named_by.rows())
+    mark_restated(rows)
+    verdict.rows.extend(sorted(rows, key=worst_first))
+    verdict.overall.CopyFrom(overall(rows))
+    verdict.ignored_count = len(judge.ignored - {row.series_id for row in rows}) if judge.ignored else 0
+    verdict.unmatched_settings.extend(named_by.unmatched_settings())
+    find_absent(plan, judge.reader, verdict)
+    return verdict
 
 
 class _Judge:
@@ -37,7 +53,8 @@ class _Judge:
         self._store = store
         self._plan = plan
         self._merged_rows: dict[int, dict[Measure, pb.Row]] = {}  # by the merged change's distance
-        self._reader = reader = RunReader(store, revision.repository, plan.settings)
+        self.reader = reader = RunReader(store, revision.repository, plan.settings)
+        self.ignored: set[int] = set()
         self._candidate = reader.read([MeasuredCommit(revision.commit, 0, plan.candidate)], samples=True)
         self._series = list(reader.series)
         self._paired_base = reader.read(
@@ -46,10 +63,24 @@ class _Judge:
         self._window = reader.read(plan.window, samples=False)
         self._ancestors = [run for run in self._window if run.distance >= 0]
         self._absences = Absences(reader, self._ancestors + self._paired_base)
+        self._new_names = self._follow_renames(plan.proposed_settings) if plan.proposed_settings else {}
 
-    def verdict(self) -> pb.Verdict:
-        reader, settings = self._reader, self._plan.settings
-        verdict = pb.Verdict(fingerprint=self._plan.fingerprint)
+    def unmatched_settings(self) -> list[str]:
+        testbeds = {each.testbed for each in self.reader.environments.values()}
+        return unmatched_settings(self._plan.settings, self.reader.measures.values(), testbeds)
+
+    def _follow_renames(self, proposed: Settings) -> dict[int, str]:
+        """Gives the candidate's renamed series their former names, and returns the new ones."""
+        measures = self.reader.measures
+        runs = self._ancestors + self._paired_base
+        earlier = {measures[key].name for run in runs for key in run.results.series.tolist()}
+        former = former_names(proposed, {measures[key].name for key in self._series}, earlier)
+        renamed = {key: measures[key].name for key in self._series if measures[key].name in former}
+        measures |= {key: measures[key]._replace(name=former[name]) for key, name in renamed.items()}
+        return renamed
+
+    def rows(self) -> list[pb.Row]:
+        reader, settings = self.reader, self._plan.settings
         errors = standing_errors(reader, self._candidate)
         skips = {key: run.results.errors[key] for run in self._candidate for key in run.results.skipped}
         usable = {
@@ -61,7 +92,7 @@ class _Judge:
         for key in self._series:
             name, metric, unit, lower_is_better = reader.measures[key]
             if settings.ignores(name, metric):
-                verdict.ignored_count += 1
+                self.ignored.add(key)
                 continue
             row = pb.Row(
                 series_id=key,
@@ -85,13 +116,13 @@ class _Judge:
         total = sum(map(len, to_judge.values()))
         for key, own in to_judge.items():
             self._judge_environment(reader.environments[key], own, total)
-        verdict.rows.extend(sorted(rows, key=worst_first))
-        verdict.overall.CopyFrom(overall(rows))
-        find_vanished(self._plan, reader, verdict)
-        return verdict
+        for row in rows if self._new_names else ():
+            if row.series_id in self._new_names:
+                row.name, row.former_name = self._new_names[row.series_id], row.name
+        return rows
 
     def _judge_environment(self, environment: Environment, rows: Sequence[pb.Row], total: int) -> None:
-        plan, reader = self._plan, self._reader
+        plan, reader = self._plan, self.reader
         series = [row.series_id for row in rows]
         measures = [reader.measures[key] for key in series]
         usual = read_sides(
@@ -114,6 +145,8 @@ class _Judge:
         if not plan.is_on_history_branch:
             allow_for_lag(reader, environment, self._window, plan.merged, self._rows_of, rows)
         excuse_blessed(plan.blessings, environment.testbed, rows)
+        for column, row in enumerate(rows) if plan.settings.budget else ():
+            apply_budgets(plan.settings, row, usual.candidate.timeline.values[:, column])
 
     def _rows_of(self, change: MergedChange) -> dict[Measure, pb.Row]:
         if (distance := change.runs.distance) not in self._merged_rows:
@@ -134,7 +167,7 @@ class _Judge:
     ) -> None:
         lags = sides.lags[group.columns]
         values = sides.candidate.timeline.values[:, group.columns]
-        # A budget needs no baseline.
+        # A fixed limit needs no baseline.
         judged = (np.isfinite(lags) | isinstance(group.policy, Static)) & ~np.isnan(values).all(axis=0)
         if judged.any():
             evidence = sides.evidence(group, np.flatnonzero(judged), budget_share)

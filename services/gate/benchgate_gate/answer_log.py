@@ -33,6 +33,8 @@ class AnswerLog:
             return
         # A check that was asked another way must not replace the plain one's answer.
         options = comparison_options(comparison) | {"settings": comparison.HasField("settings") and "own"}
+        if plan.rests_on_asker:
+            options["asked_by"] = plan.revision.pipeline or "another job"
         default = plan.revision.default_branch
         targets = {each.run.revision.target_branch or default for each in plan.candidate}
         if comparison.revision.target_branch not in targets:

@@ -6,7 +6,7 @@ from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
 
 # A commit may have runs of several changes, and these say whose check it is.
-_ALWAYS_STATED = ("repository", "commit", "diff_hash", "branch", "pull_request")
+_ALWAYS_STATED = ("repository", "commit", "diff_hash", "branch", "pull_request", "pipeline")
 
 
 def check_query(comparison: Comparison, plan: Plan) -> dict[str, object]:

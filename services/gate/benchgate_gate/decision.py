@@ -26,6 +26,7 @@ def decide(
         environments=plan.environments.values(),
         run_ids=dict.fromkeys(submission.run.run_id for submission in plan.candidate),
         settings_source=plan.settings_source,
+        proposes_settings=plan.proposed_settings_text is not None,
         store_empty=plan.store_empty,
         paired=bool(plan.paired_base),
         url=page_url("check", check_query(comparison, plan)),
@@ -45,7 +46,9 @@ def decide(
         incomplete = {suite for suite, _ in problems.missing_shards(plan)}
         vanished = [each for each in vanished if each.suite not in incomplete]
         summary.overall.CopyFrom(verdict.overall)
-        summary.coverage.CopyFrom(_coverage(rows, len(vanished), verdict.ignored_count))
+        summary.coverage.CopyFrom(_coverage(rows, len(vanished), verdict))
+        summary.not_run.extend(verdict.not_run)
+        summary.unmatched_settings.extend(verdict.unmatched_settings)
         summary.problems.extend(problems.verdict_problems(plan, verdict, vanished, summary.coverage))
     summary.status = _status(summary)
     return Report(summary, rows, vanished)
@@ -73,22 +76,24 @@ def _may_need_approval(row: Row) -> bool:
     return row.status <= verdict_pb2.STATUS_INSUFFICIENT  # rows are sorted by status
 
 
-def _coverage(rows: Sequence[Row], vanished: int, ignored: int) -> pb.Coverage:
+def _coverage(rows: Sequence[Row], vanished: int, verdict: Verdict) -> pb.Coverage:
     counts = Counter(row.status for row in rows)
     notable = list(takewhile(_may_need_approval, rows))
     worse = [row for row in notable if is_worse(row)]
     open_rows = [row for row in worse if may_block(row)]
     blocking = sum(row.status == verdict_pb2.STATUS_REGRESSED for row in open_rows)
     coverage = pb.Coverage(
-        total=len(rows),
+        total=len(rows) + verdict.absent_row_count,
         blocking=blocking,
         suspects=len(open_rows) - blocking,
-        acknowledged=sum(row.HasField("approval") for row in worse),
+        acknowledged=sum(row.HasField("approval") and not row.restates for row in worse),
         outdated=sum(
             row.reason == verdict_pb2.REASON_BASELINE_OUTDATED and not row.report_only for row in notable
         ),
+        laggards=sum(row.reason == verdict_pb2.REASON_UNLIKE_HISTORY and may_block(row) for row in notable),
         vanished=vanished,
-        ignored=ignored,
+        ignored=verdict.ignored_count,
+        not_run=sum(each.benchmark_count for each in verdict.not_run),
     )
     for status, count in counts.items():
         setattr(coverage, verdict_pb2.Status.Name(status).removeprefix("STATUS_").lower(), count)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from benchgate.history.plan import Plan
-from benchgate.identity import pool_of
+from benchgate.history.suites import pools_of
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1.gate_pb2 import Coverage, Problem
@@ -29,8 +29,8 @@ def missing_shards(plan: Plan) -> dict[tuple[str, int], set[int]]:
     arrived: dict[tuple[str, tuple[str, ...], int], set[int]] = defaultdict(set)
     for submission in plan.candidate:
         run = submission.run
-        for environment in submission.environments[:1] if run.shard.count else ():
-            arrived[run.suite, pool_of(environment), run.shard.count].add(run.shard.index)
+        for pool in pools_of(submission, plan.candidate)[:1] if run.shard.count else ():
+            arrived[run.suite, pool, run.shard.count].add(run.shard.index)
     missing: dict[tuple[str, int], set[int]] = defaultdict(set)
     for (suite, _, count), indexes in arrived.items():
         if absent := set(range(1, count + 1)) - indexes:
@@ -43,7 +43,8 @@ def outstanding_uploads(plan: Plan) -> Iterator[Problem]:
         shards = ", ".join(f"{index}/{count}" for index in sorted(absent))
         yield Problem(
             kind=pb.PROBLEM_KIND_MISSING_SHARDS,
-            message=f"Shard {shards}{_of_suite(suite)} has not arrived. Wait for that job, or run it again.",
+            message=f"Shard {shards}{_of_suite(suite)} has not arrived. Wait for that job, or run it again. "
+            "A shard with nothing to measure says so with `benchgate submit --empty`.",
         )
     arrived = {submission.run.suite for submission in plan.candidate}
     for suite in plan.expected_suites:
@@ -83,16 +84,16 @@ def verdict_problems(
         )
     unexplained = [each for each in vanished if not each.HasField("approval")]
     for suite, count in Counter(each.suite for each in unexplained if not each.metric).items():
-        if 2 * count > verdict.suite_sizes[suite]:
+        if 2 * count > verdict.suite_sizes.get(suite, 2 * count):
             yield Problem(
                 kind=pb.PROBLEM_KIND_SUITE_VANISHED,
                 message=f"{count} of {verdict.suite_sizes[suite]} benchmarks{_of_suite(suite)} have vanished. "
                 "If they were left out on purpose, submit with --partial; if another job runs them, give each "
-                "job a --suite; if they were removed, `benchgate ack` them.",
+                "job a --suite; if they were removed, `benchgate ack --removed` them.",
             )
     yield from _too_shallow(plan, verdict)
     counts = {
-        "unconfirmed": coverage.suspects,
+        "unconfirmed": coverage.suspects + coverage.laggards,
         "new": coverage.missing_baseline,
         "vanished": len(unexplained),
         "unjudged": coverage.insufficient + coverage.not_comparable,

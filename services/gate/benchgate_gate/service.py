@@ -6,7 +6,7 @@ import grpc
 
 from benchgate.identity import repository_name
 from benchgate.parts import in_parts
-from benchgate.runtime.decisions import sign
+from benchgate.runtime.decisions import record_decision, sign
 from benchgate.runtime.host import Host
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1.gate_pb2_grpc import GateServiceServicer, add_GateServiceServicer_to_server
@@ -26,6 +26,7 @@ def install(host: Host) -> None:
 
 class Gate(GateServiceServicer):
     def __init__(self, host: Host) -> None:
+        self._host = host
         self._store = host.store
         self._checker = Checker(host)
 
@@ -45,9 +46,9 @@ class Gate(GateServiceServicer):
         sign(signature)
         wait = _bounded(_DEFAULT_WAIT_SECONDS, context)
         plan, report = self._checker.check(request.comparison, wait, wait_for_uploads=False)
-        acknowledgement = make_acknowledgement(request, signature, plan, report)
-        self._store.journals.append(plan.revision.repository, [JournalEntry(acknowledgement=acknowledgement)])
-        return pb.AcknowledgeResponse(acknowledgement=acknowledgement)
+        entry = JournalEntry(acknowledgement=make_acknowledgement(request, signature, plan, report))
+        record_decision(self._host, plan.revision.repository, entry)
+        return pb.AcknowledgeResponse(acknowledgement=entry.acknowledgement)
 
     def RecordAcknowledgements(
         self, request: pb.RecordAcknowledgementsRequest, context: grpc.ServicerContext

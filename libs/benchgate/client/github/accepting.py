@@ -7,11 +7,10 @@ from benchgate.client.github.ack_request import AckRequest
 from benchgate.client.github.api import GitHub, trying_to
 from benchgate.client.github.comment import MAX_CHARACTERS, OwnComment
 from benchgate.client.github.publishing import set_status
-from benchgate.errors import InvalidInput
-from benchgate.patterns import select
+from benchgate.history.accepting import chosen_changes
 from benchgate.report.markdown import code, heading, plain, whole_lines
 from benchgate.report.words import count_of
-from benchgate.v1.records_pb2 import Acknowledgement
+from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement
 
 _NAMES_SHOWN = 5
 _NAME_CHARACTERS = 100
@@ -23,18 +22,13 @@ def keep(
 ) -> list[Acknowledgement]:
     """Accepts the levels that the reports show, and turns green those that nothing else holds back."""
     offers = [Acknowledgement.FromString(each.notes.offer) for each in reports]
-    known = [change.name for offer in offers for change in offer.changes]
-    chosen: set[str] = set()
-    for wanted in request.names:
-        if not (found := select(wanted, known)):
-            raise InvalidInput(
-                f"{wanted!r} matches no open regression or removal; copy a name from the report"
-            )
-        chosen |= found
+    offered = [change for offer in offers for change in offer.changes]
+    accepted = chosen_changes(request.names, offered, removals_only=request.removals_only)
+    chosen = {_key(change) for change in accepted}
     return [
         _accept(github, request, report, offer, chosen, url)
         for report, offer in zip(reports, offers, strict=True)
-        if any(change.name in chosen for change in offer.changes)
+        if any(_key(change) in chosen for change in offer.changes)
     ]
 
 
@@ -43,19 +37,19 @@ def _accept(
     request: AckRequest,
     report: OwnComment,
     offer: Acknowledgement,
-    chosen: set[str],
+    chosen: set[tuple[str, bool]],
     url: str,
 ) -> Acknowledgement:
     notes, changes = report.notes, list(offer.changes)
     given = Acknowledgement(
         revision=offer.revision,
-        changes=[change for change in changes if change.name in chosen],
+        changes=[change for change in changes if _key(change) in chosen],
         author=request.author,
         reason=request.reason,
     )
     given.create_time.FromDatetime(request.time)
-    cleared = sum(change.name in chosen for change in changes[: notes.blocking])
-    rest = [change for change in changes if change.name not in chosen]
+    cleared = sum(_key(change) in chosen for change in changes[: notes.blocking])
+    rest = [change for change in changes if _key(change) not in chosen]
     notes.offer = Acknowledgement(
         revision=offer.revision, changes=rest, create_time=offer.create_time
     ).SerializeToString()
@@ -73,6 +67,10 @@ def _accept(
     if is_green:
         set_status(github, offer.revision, notes.name, "success", verdict, url)
     return given
+
+
+def _key(change: AcceptedChange) -> tuple[str, bool]:
+    return change.name, change.removal
 
 
 def _describe(given: Acknowledgement) -> str:

@@ -26,6 +26,7 @@ class AckRequest:
     names: list[str]
     reason: str
     time: datetime
+    removals_only: bool = False
 
 
 def read_request() -> AckRequest | None:
@@ -40,14 +41,16 @@ def read_request() -> AckRequest | None:
     comment = event["comment"]
     if not (command := _COMMAND.fullmatch(comment["body"].partition("\n")[0].strip())):
         return None
-    if not (reason := (command[2] or "").strip().strip('"')):
+    reason = (command[2] or "").strip().strip('"')[:_REASON_CHARACTERS]
+    if not any(map(str.isalnum, reason)):
         raise InvalidInput(f"say why it is acceptable: {ACK_COMMAND} NAME --reason TEXT")
     try:
-        names = shlex.split(command[1]) or ["*"]
+        words = shlex.split(command[1])
     except ValueError as error:
         raise InvalidInput(f"the names after {ACK_COMMAND} have an open quote; close it") from error
     time = datetime.fromisoformat(comment["created_at"])
-    return AckRequest(event["issue"]["number"], author, names, reason[:_REASON_CHARACTERS], time)
+    names = [word for word in words if word != "--removed"] or ["*"]
+    return AckRequest(event["issue"]["number"], author, names, reason, time, "--removed" in words)
 
 
 def reports_in_view(github: GitHub, request: AckRequest) -> list[OwnComment]:

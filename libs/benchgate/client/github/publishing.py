@@ -5,7 +5,7 @@ from benchgate.client.github.comment import MAX_CHARACTERS, MAX_NOTES_CHARACTERS
 from benchgate.history.accepting import accepted_changes, without_repaired
 from benchgate.report.headline import headline
 from benchgate.report.markdown import code, render_markdown
-from benchgate.report.model import Report, is_worse
+from benchgate.report.model import Report, is_worse, may_block
 from benchgate.v1.gate_pb2 import CHECK_STATUS_PENDING
 from benchgate.v1.records_pb2 import Acknowledgement, Revision
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED
@@ -64,8 +64,7 @@ def publish_comment(github: GitHub, report: Report, name: str, *, always: bool) 
 def _is_news(report: Report) -> bool:
     coverage = report.summary.coverage
     is_red = not report.passes and report.summary.status != CHECK_STATUS_PENDING
-    counts = (coverage.regressed, coverage.suspects, coverage.outdated, coverage.improved, coverage.vanished)
-    return is_red or any(counts)
+    return is_red or report.is_doubtful or any((coverage.regressed, coverage.improved, coverage.vanished))
 
 
 def _body(report: Report, name: str, given: list[bytes]) -> str:
@@ -83,7 +82,7 @@ def _body(report: Report, name: str, given: list[bytes]) -> str:
 def _notes(report: Report, name: str, given: list[bytes]) -> Notes:
     summary = report.summary
     rows = [row for row in report.rows if is_worse(row) and not row.HasField("approval")]
-    rows.sort(key=lambda row: row.status != STATUS_REGRESSED or row.report_only)
+    rows.sort(key=lambda row: row.status != STATUS_REGRESSED or not may_block(row))
     vanished = [each for each in report.vanished if not each.HasField("approval")]
     changes = accepted_changes(rows, vanished, {each.id: each for each in summary.environments})
     while True:

@@ -1,0 +1,102 @@
+"""What main measures and a change does not: suites that are missing, waited for, or declared empty."""
+
+import pytest
+
+QUICK, SLOW = ("--suite", "quick"), ("--suite", "slow")
+OTHERS = ["Render", "Sort", "Hash"]
+
+
+def two_suites(project, *options, slow=True):
+    project.commit()
+    project.measure(*QUICK, *options, only=["Parse"])
+    if slow:
+        project.measure(*SLOW, *options, only=OTHERS)
+
+
+def pull_request(project, number, **suites):
+    project.switch(f"change-{number}", "main")
+    two_suites(project, "--pull-request", number, **suites)
+
+
+def test_headline_names_a_suite_that_main_always_runs(project):
+    for _ in range(3):
+        two_suites(project)
+    pull_request(project, 1, slow=False)
+    check = project.check()
+    assert check["status"] == "success"
+    assert "3 benchmarks not run (suite slow)" in check["headline"]
+    assert check["headline"].endswith("judged 1 of 4")
+    assert check["not_run"] == [{"suite": "slow", "where": None, "benchmarks": 3}]
+
+
+def test_nightly_suite_is_not_missed_even_when_it_ran_at_the_base(project):
+    for slow in (True, False, False, False, True):
+        two_suites(project, slow=slow)
+    pull_request(project, 1, slow=False)
+    assert project.check()["headline"].endswith("judged 1 of 1")
+
+
+@pytest.mark.parametrize("escape", [["--partial"], ["--suite", "other"], ["--context", "a=b"]])
+def test_settings_that_block_on_vanished_take_no_excuse(project, escape):
+    project.commit(files={"benchgate.toml": 'block_on = ["vanished"]\n'})
+    project.measure()
+    project.switch("feature", "main")
+    project.history(1, *escape, only=OTHERS)
+    check = project.check()
+    assert (check.problems, [each["name"] for each in check["vanished"]]) == (
+        ["blocked_by_settings"],
+        ["BenchmarkParse"],
+    )
+    project.ok("ack", "BenchmarkParse", "--reason", "it moves to another repository")
+    assert project.check().code == 0
+
+
+def test_required_suites_say_which_ones_a_change_owes(project):
+    project.commit(files={"benchgate.toml": 'block_on = ["vanished"]\nrequired_suites = ["quick"]\n'})
+    two_suites(project)
+    pull_request(project, 1, slow=False)
+    assert project.check()["status"] == "success"
+
+
+def test_suite_of_an_earlier_push_is_waited_for_until_it_is_declared_empty(project):
+    two_suites(project)
+    pull_request(project, 1)
+    two_suites(project, "--pull-request", 1, slow=False)
+    check = project.check("--wait", 0.5)
+    assert (check["status"], "missing_suite" in check.problems) == ("pending", True)
+    project.ok("submit", "--empty", *SLOW, "--pull-request", 1)
+    check = project.check()
+    assert (check["status"], check["coverage"]["not_run"]) == ("success", 3)
+
+
+@pytest.mark.parametrize(("reported", "waits"), [([True, True, True], True), ([True, False, True], False)])
+def test_suite_that_all_recent_pull_requests_reported_is_waited_for(project, reported, waits):
+    two_suites(project)
+    for number, slow in enumerate(reported, start=1):
+        pull_request(project, number, slow=slow)
+    pull_request(project, 9, slow=False)
+    assert ("missing_suite" in project.check("--wait", 0.5).problems) == waits
+
+
+def test_empty_shard_completes_its_suite_on_main_and_on_a_change(project):
+    def sharded(**suite):
+        project.commit()
+        project.measure("--shard", "1/2", **suite)
+        project.ok("submit", "--empty", "--shard", "2/2")
+
+    project.history(1, Old=1)
+    sharded()
+    project.switch("feature", "main")
+    sharded(only=OTHERS)
+    check = project.check()
+    assert (check["status"], [each["name"] for each in check["vanished"]]) == ("success", ["BenchmarkParse"])
+
+
+def test_change_that_measures_nothing_is_skipped_and_says_what_it_left_out(project):
+    project.history(1)
+    project.switch("feature", "main")
+    project.commit()
+    assert project.benchgate("submit").code == 2
+    project.ok("submit", "--empty")
+    check = project.check()
+    assert (check["status"], check["coverage"]["not_run"], check["coverage"]["total"]) == ("skipped", 4, 4)
