@@ -19,6 +19,7 @@ from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
 from benchgate_analysis.absence import Absences
 from benchgate_analysis.blessed import excuse_blessed
 from benchgate_analysis.budgets import apply_budgets, unmatched_settings
+from benchgate_analysis.edited import set_aside_edited
 from benchgate_analysis.errors import standing_errors
 from benchgate_analysis.groups import Group, split_into_groups
 from benchgate_analysis.outdated import allow_for_lag, measure_of
@@ -142,6 +143,7 @@ class _Judge:
             is_paired = paired is not None and np.isfinite(paired.lags[group.columns]).any()
             sides = paired if paired is not None and is_paired else usual
             self._judge_group(environment, rows, group, sides, len(group.columns) / total)
+        set_aside_edited(plan, environment, rows)
         if not plan.is_on_history_branch:
             allow_for_lag(reader, environment, self._window, plan.merged, self._rows_of, rows)
         excuse_blessed(plan.blessings, environment.testbed, rows)
