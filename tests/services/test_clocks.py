@@ -88,3 +88,14 @@ def test_the_later_culprit_counts(host, clocks):
             attach_culprit(host, repository, "finding", commit, "ada")
     with host.store.journals.current(repository) as journal:
         assert journal.decisions.culprits["finding"].commit == "second"
+
+
+def test_the_later_acknowledgement_counts(project, clocks):
+    project.history(1)
+    project.switch("feature", "main")
+    for clock, level in zip(clocks, (200, 900), strict=True):
+        project.commit()
+        project.measure("--pull-request", 7, Parse=level)
+        with clock:
+            project.ok("ack", "BenchmarkParse", "--pull-request", 7, "--reason", f"{level} ns will do")
+    assert project.check("--pull-request", 7)["status"] == "success"

@@ -53,9 +53,8 @@ def find_candidate(journal: Journal, comparison: Comparison, borrowed: Sequence[
     if stored is not None and stored.from_fork:
         revision.unverified = stored.unverified
         revision.pipeline = asked.pipeline or (stored.pipeline if len(pipelines) == 1 else "")
-        rests_on_asker |= bool(trusted) or {revision.pipeline, *pipelines} != {
-            proposed[0].run.revision.pipeline
-        }
+        senders = pipelines | ({revision.pipeline} if asked.unverified else set())  # of runs and ancestry
+        rests_on_asker |= bool(trusted) or senders != {proposed[0].run.revision.pipeline}
     elif stored is not None:
         revision.unverified, revision.pipeline = False, ""
     return Candidate(

@@ -68,7 +68,7 @@ class PlacedBlessing:
 
     def covers(self, name: str, metric: str, testbed: str) -> bool:
         return (
-            (name in self._names or matches_any(self._patterns, name))
+            (name in self._names or _all_cases(name) in self._names or matches_any(self._patterns, name))
             and self.blessing.metric in ("", metric)
             and self.blessing.testbed in ("", testbed)
             and not any(each.covers(name, metric, testbed) for each in self.withdrawals)
@@ -85,7 +85,14 @@ class PlacedBlessing:
 
     @cached_property
     def _patterns(self) -> list[str]:
-        return [name for name in self._names if "*" in name]
+        # An edit can name a thousand functions, so their patterns are looked up and not tried one by one.
+        return [name for name in self._names if "*" in name and name != _all_cases(name.replace("*", ""))]
+
+
+def _all_cases(name: str) -> str:
+    """Returns the pattern for a benchmark with any parameters, or its name if it has none."""
+    function, bracket, _ = name.partition("(")
+    return f"{function}(*" if bracket else name
 
 
 def blessings_on(

@@ -91,6 +91,7 @@ def _after_workflow(job: Job, run: Event, slug: str) -> Job:
         head_commit=run.get("head_sha", "") if is_pull_request else "",
         target_commits=(job.commit,),
         from_fork=from_fork,
+        batch_id=str(run.get("id") or job.batch_id),  # so that the first workflow's runs are this job's own
     ).seen_through_queue()
 
 
