@@ -10,6 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from benchgate.bus.local import LocalBus
 from benchgate.client import Client, Credentials
+from benchgate.client.upload import submit_requests
 from benchgate.runtime.host import Host
 from benchgate.runtime.interceptor import Interceptor
 from benchgate.runtime.uploads import UploadBudget
@@ -25,7 +26,7 @@ from benchgate_cli.services import install_services
 from tests.support.cluster import eventually
 from tests.support.runs import comparison, edge, new_repository, upload
 
-CALLS, UPLOADS, BYTES = 8, 4, 100_000
+CALLS, SPARE, UPLOADS, BYTES = 8, 2, 4, 100_000
 Code = grpc.StatusCode
 
 
@@ -74,6 +75,7 @@ class Server:
 def server(host, monkeypatch):
     made = []
     monkeypatch.setattr("benchgate.runtime.interceptor._MAX_CALLS", CALLS)
+    monkeypatch.setattr("benchgate.runtime.interceptor._SPARE_THREADS", SPARE)
     monkeypatch.setattr("benchgate.runtime.calls._WATCH_SECONDS", 0.02)
     monkeypatch.setattr("benchgate.runtime.host.UploadBudget", lambda: UploadBudget(UPLOADS, BYTES))
     monkeypatch.setattr(
@@ -115,6 +117,13 @@ def test_whoever_holds_every_upload_slot_gives_one_up(server, shared):
     assert eventually(lambda: ended(held)) == [Code.UNAVAILABLE]
 
 
+def test_an_upload_counts_for_its_repository_although_commits_come_first(server):
+    requests = submit_requests([upload(repository := new_repository(), "a", {"case": 1.0})], [edge("a")])
+    call, _ = server.stream(IngestServiceStub(server.channel("one")).Submit, *requests)
+    eventually(lambda: [each.repository for each in server.calls()] == [repository])
+    assert not call.done()
+
+
 def test_whoever_holds_the_most_cannot_push_another_out(server):
     repository = new_repository()
     small, more = server.idle_upload("other", new_repository())
@@ -148,6 +157,14 @@ def test_a_call_whose_request_never_comes_times_out(server, monkeypatch, method)
     assert call.code() == Code.CANCELLED
 
 
+def test_calls_whose_requests_never_come_give_their_threads_up(server):
+    method = server.channel("hog").stream_unary("/benchgate.v1.GateService/Acknowledge")
+    held = [server.stream(method)[0] for _ in range(CALLS + SPARE)]
+    eventually(lambda: server.interceptor._threads.used == len(held))
+    submit_once(server.client("other"), new_repository())
+    assert len(eventually(lambda: ended(held))) == 1
+
+
 def test_a_stranger_is_refused_before_its_request_is_waited_for(server):
     server.client("known")
     with grpc.insecure_channel(server.address) as channel:
@@ -171,6 +188,7 @@ def test_waiting_checks_give_way_and_end_with_their_callers(server):
     )
     held = [server.waiting_check("hog", repository) for _ in range(CALLS)]
     eventually(lambda: [each.repository for each in server.calls()] == [repository] * CALLS)
+    assert server.waiting_check("hog", repository).code() == Code.UNAVAILABLE
     submit_once(server.client("other"), new_repository())
     eventually(lambda: len(server.calls()) == CALLS - 1)
     for call in held:

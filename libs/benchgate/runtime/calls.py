@@ -66,6 +66,9 @@ class Call:
         asked_at = self._asked_at
         return self._behind_seconds + (time.monotonic() - asked_at if asked_at else 0.0)
 
+    def is_waiting(self) -> bool:
+        return self._wake is not None
+
     def raise_if_ended(self) -> None:
         if self.ending:
             raise type(self.ending)(*self.ending.args)  # a copy: its traceback would keep an upload in memory
@@ -111,14 +114,17 @@ class CallWatch:
                 elif call.behind_seconds() > _PATIENCE_SECONDS:
                     call.end(Unavailable("the request came too slowly; send it without pauses"))
             try:
-                for call, check_token in calls.items():
-                    _end_if_refused(call, check_token)
+                _end_refused(calls)
             except Exception as error:  # the store may be down, which is no reason to end a call
                 logger.warning("cannot check the tokens of running calls: %s", error)
 
 
-def _end_if_refused(call: Call, check_token: Callable[[], object]) -> None:
-    try:
-        check_token()
-    except Unauthenticated as refusal:
-        call.end(refusal)
+def _end_refused(calls: dict[Call, Callable[[], object]]) -> None:
+    admitted = set()
+    for call, check_token in calls.items():
+        try:
+            if not call.ending and call.caller not in admitted:
+                check_token()
+                admitted.add(call.caller)
+        except Unauthenticated as refusal:
+            call.end(refusal)

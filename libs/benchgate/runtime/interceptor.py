@@ -21,7 +21,10 @@ from benchgate.telemetry import SECONDS_BUCKETS, meter
 logger = logging.getLogger(__name__)
 
 _MAX_CALLS = 512
-CALL_THREADS = _MAX_CALLS + 64  # a call needs a thread to ask for its share, also when all are taken
+# A call needs a thread to send its request, which says whose share it takes, also when all shares are taken.
+_SPARE_THREADS = 64
+CALL_THREADS = _MAX_CALLS + 2 * _SPARE_THREADS
+_BUSY = "it is busy with other calls; try again, or run more services"
 # The message travels in a trailer, and clients drop trailers over 8 KiB. Non-ASCII bytes take three each.
 _MAX_MESSAGE_BYTES = 2000
 _DURATION = meter.create_histogram(
@@ -33,7 +36,8 @@ class Interceptor(grpc.ServerInterceptor):
     def __init__(self, access: Access, uploads: UploadBudget) -> None:
         self._access = access
         self._uploads = uploads
-        self._calls = Share(_MAX_CALLS, "it is busy with other calls; try again, or run more services")
+        self._threads = Share(_MAX_CALLS + _SPARE_THREADS, _BUSY)  # from a call's start
+        self._calls = Share(_MAX_CALLS, _BUSY)  # from its first request
         self._watch = CallWatch()
         self._readers = ThreadPoolExecutor(CALL_THREADS, "reading")
 
@@ -49,12 +53,13 @@ class Interceptor(grpc.ServerInterceptor):
             with _as_status(name, context), self._running(context, is_probe) as call:
                 if handler.request_streaming:
                     admitted = self._access.admit(name, self._received(call, requests), context)
-                    with self._uploads.holding(call, _measured(call, admitted)) as counted:
+                    with self._uploads.holding(call, self._measured(call, admitted)) as counted:
                         yield call, method(admitted if handler.response_streaming else counted, context)
                 else:
                     request = _only_request(call, requests)
                     request = request if is_probe else self._access.admit(name, request, context)
                     call.repository = _repository_in(request)
+                    self._calls.take(call, 1)
                     yield call, method(request, context)
 
         def answer(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
@@ -83,11 +88,20 @@ class Interceptor(grpc.ServerInterceptor):
 
         call = Call(context, caller())
         try:
-            self._calls.take(call, 1)
+            self._threads.take(call, 1)
             with self._watch.watching(call, caller):
                 yield call
         finally:
             self._calls.release(call)
+            self._threads.release(call)
+
+    def _measured(self, call: Call, requests: Iterator[Any]) -> Iterator[tuple[Any, int]]:
+        for index, request in enumerate(requests):
+            call.repository = call.repository or _repository_in(request)  # commits may come first
+            if index == 0:
+                self._calls.take(call, 1)
+            call.credit(size := request.ByteSize())
+            yield request, size
 
     def _received(self, call: Call, requests: Iterator[Any]) -> Iterator[Any]:
         """Reads on another thread, which leaves this one free to answer a stalled caller with a status."""
@@ -111,19 +125,13 @@ def _only_request(call: Call, requests: Iterator[Any]) -> Any:
     return request
 
 
-def _measured(call: Call, requests: Iterator[Any]) -> Iterator[tuple[Any, int]]:
-    for request in requests:
-        call.repository = call.repository or _repository_in(request)
-        call.credit(size := request.ByteSize())
-        yield request, size
-
-
 def _repository_in(message: Any) -> str:
-    """The repository that a request names, at any depth outside its lists, or else ""."""
+    """The repository that a request names, at any depth, or else "". A list's first entry stands for all."""
     for field, value in message.ListFields():
         if field.name == "repository":
             return str(value)
-        if field.message_type and not field.is_repeated and (found := _repository_in(value)):
+        has_messages = field.message_type and not field.message_type.GetOptions().map_entry
+        if has_messages and (found := _repository_in(value[0] if field.is_repeated else value)):
             return found
     return ""
 

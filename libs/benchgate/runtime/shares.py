@@ -48,12 +48,13 @@ class Share:
         for call, amount in staying.items():
             callers[call.caller] += amount
             repositories[call.repository] += amount
-        # Among equals, one that has stalled goes first, and then the one that asks.
+        # Among equals, one that has stalled goes first, then the one that asks, and then one that can go at once.
         return max(
             staying,
             key=lambda call: (
                 callers[call.caller] + repositories[call.repository],
                 call.behind_seconds() > _STALLED_SECONDS,
                 call is asking,
+                call.is_waiting(),
             ),
         )

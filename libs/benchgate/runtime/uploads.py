@@ -32,7 +32,7 @@ class UploadBudget:
 
     @contextmanager
     def holding(self, call: Call, requests: Iterator[tuple[Any, int]]) -> Iterator[Iterator[Any]]:
-        """Takes requests with their sizes. An upload counts from its first request, which says whose it is."""
+        """Takes requests with their sizes. An upload counts from its first request."""
 
         def counted() -> Iterator[Any]:
             for index, (request, size) in enumerate(requests):
