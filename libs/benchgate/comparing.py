@@ -13,9 +13,8 @@ from benchgate.rows import fill_rows
 from benchgate.stats import rule
 from benchgate.stats.effect import median_interval, rank_test_can_reach
 from benchgate.stats.evidence import Evidence, Floats, Repeats
-from benchgate.stats.floors import absolute_floor
+from benchgate.stats.kinds import with_kinds
 from benchgate.stats.policies import mann_whitney
-from benchgate.units import COUNTED_UNITS
 from benchgate.v1 import verdict_pb2 as pb
 
 Key = tuple[str, str]
@@ -100,24 +99,24 @@ def _unjudged_row(key: Key, new: Result, old: Result | None) -> pb.Row:
         row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_BASELINE_FAILED
     elif (old.unit, old.lower_is_better) != (new.unit, new.lower_is_better):
         row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_OTHER_UNIT
+    elif old.version and new.version and old.version != new.version:
+        row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_BENCHMARK_EDITED
     return row
 
 
 def _evidence(pairs: Sequence[tuple[Result, Result]], min_change: float | None) -> Evidence:
     old, new = zip(*pairs, strict=True)
     values = [np.array([[result.value for result in side]], np.float64) for side in (old, new)]
-    units = np.array([result.unit for result in new])
-    return replace(
+    evidence = replace(
         Evidence.of_values(values[0], values[1], np.array([result.lower_is_better for result in new])),
-        absolute_floor=np.array([absolute_floor(result.unit, result.metric) for result in new]),
+        absolute_floor=np.full(len(new), np.nan),
         relative_floor=np.full(len(new), np.nan if min_change is None else min_change),
-        is_count=np.isin(units, COUNTED_UNITS),
-        is_bytes=units == "B",
         baseline_repeats=_repeats(old),
         candidate_repeats=_repeats(new),
         baseline_interval=_intervals(old),
         candidate_interval=_intervals(new),
     )
+    return with_kinds(evidence, [result.unit for result in new], [result.metric for result in new])
 
 
 def _repeats(results: Sequence[Result]) -> Repeats:

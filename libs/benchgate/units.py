@@ -83,6 +83,7 @@ _MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 _MICRO = re.compile(r"(?:[Â┬Î╬]?[µμΜ]|┬[╡Á]|Î¼|\ufffd+)(?=[sS])")
 # A multiple is told from a word's first letter only before these stems: "Melem", but "Messages".
 _MULTIPLE_OF_THINGS = re.compile(r"([kKMG]?) ?(elem|ops?|items|req|msgs?|rows|flops?)")
+_COLLECTIONS = re.compile(r"(^|_)((num|n)?gcs?|gccount|gen_?\d(collects)?|collect(s|ions?))(_|$)(?!alloc)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +119,18 @@ def metric_name(label: str) -> str:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", label).lower()
     words = re.sub(r"/(s|sec)$", "/second", words).replace("/", "_per_").replace("%", "_percent_")
     return re.sub(r"[\W_]+", "_", words).strip("_") or "value"
+
+
+@lru_cache(maxsize=1024)
+def is_timed(unit: str) -> bool:
+    """Whether a clock measures values in this stored unit: a time or a rate, of anything."""
+    top, _, bottom = re.sub(r"(?i) per ", "/", unit).lower().partition("/")
+    return top.strip() in _SECONDS or bottom.strip() in _SECONDS
+
+
+def counts_collections(metric: str) -> bool:
+    """Whether the metric's name says that it counts garbage collections, as "gen0_collects" does."""
+    return bool(_COLLECTIONS.search(metric))
 
 
 def _amount(text: str) -> Unit | None:

@@ -2,6 +2,9 @@
 
 import pytest
 
+from benchgate import comparing
+from benchgate.formats.model import Output, Result
+from benchgate.v1 import verdict_pb2 as pb
 from tests.support.project import USUAL, go_output
 
 
@@ -61,3 +64,11 @@ def test_failures_and_other_machines_are_said(compare, project):
     assert "different kinds of machine" in outcome.out
     assert "`BenchmarkSort`" in (project.folder / "out.md").read_text()
     assert not (project.folder / ".benchgate").exists()
+
+
+def test_an_edited_benchmark_is_not_compared():
+    def side(value, version):
+        return [Output("asv", [Result("time_walk", "time", "s", True, value, version=version)])]
+
+    (row,) = comparing.compare(side(1.0, "a"), side(9.0, "b"), 0.05, None).rows
+    assert (row.row.status, row.row.reason) == (pb.STATUS_NOT_COMPARABLE, pb.REASON_BENCHMARK_EDITED)

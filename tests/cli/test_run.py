@@ -14,7 +14,7 @@ from benchgate.formats.model import Output, Result
 from benchgate_cli.measuring.best_of import keep_best
 from tests.support.cluster import eventually
 from tests.support.harnessed import PYTHON, add_harness, levels, runs, state
-from tests.support.project import BENCHGATE, Check
+from tests.support.project import BENCHGATE, USUAL, Check
 
 BENCH = ("--", *PYTHON, "bench.py")
 
@@ -80,6 +80,46 @@ def test_a_block_on_one_disturbed_run_is_confirmed_and_cleared(young_branch):
     young_branch.env["SCRIPT"] = json.dumps({1: {"Sort": 1.7}})
     assert run(young_branch, *BENCH).named("regressed") == []
     assert len(runs(young_branch)) - 1 in (2, 3)
+
+
+def test_repeats_that_one_burst_put_apart_are_confirmed_and_cleared(project):
+    add_harness(project)
+    run(project, *BENCH)
+    project.switch("change", "main")
+    project.commit()
+    project.env["SCRIPT"] = json.dumps({1: {"Sort": 1.4}})
+    assert run(project, *BENCH).named("regressed") == []
+    project.commit(files=levels(Sort=600))
+    check = run(project, *BENCH)
+    assert (check.named("regressed"), len(check["run_ids"])) == (["Sort"], 2)
+
+
+def test_a_timing_past_its_policy_is_confirmed_too(project):
+    policy = '[[policy]]\nrule = "percentage"\nupper_boundary = 0.1\n'
+    project.commit(files={"benchgate.toml": policy})
+    add_harness(project)
+    project.history(3)
+    project.switch("change", "main")
+    project.commit()
+    project.env["SCRIPT"] = json.dumps({0: {"Sort": 2}})
+    assert run(project, *BENCH).named("regressed") == []
+    assert len(runs(project)) == 3
+
+
+@pytest.mark.parametrize(("changed", "regressed"), [({"Sort": 600}, ["Sort"]), ({}, [])])
+def test_a_row_left_behind_on_a_quicker_machine_is_settled_by_pairing(project, changed, regressed):
+    add_harness(project)
+    project.history(6, **{name: 3.5 * level for name, level in USUAL.items()})
+    project.switch("change", "main")
+    project.commit(files=levels(**changed) if changed else None)
+    project.env["SCRIPT"] = json.dumps({} if changed else {0: {"Sort": 2}})
+    assert run(project, *BENCH).named("regressed") == regressed
+    assert len(runs(project)) >= 7
+
+
+def test_a_failing_harness_without_a_check_is_no_verdict(branch):
+    line = f"{sys.executable} bench.py; exit 3"
+    assert branch.benchgate("run", "--no-check", "--", "sh", "-c", line).code == 2
 
 
 def test_a_failing_harness_is_never_green_and_its_results_are_kept(branch):
@@ -161,7 +201,7 @@ def test_an_interrupt_leaves_nothing_behind(project, tmp_path, number):
     ) as process:
         orphan = psutil.Process(int(eventually(lambda: pid_file.exists() and pid_file.read_text())))
         process.send_signal(number)
-    assert process.returncode != 0
+    assert process.returncode == 128 + number
     assert not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE
     assert (state(project), list(scratch.iterdir())) == (before, [])
     assert project.check().problems == ["no_results"]

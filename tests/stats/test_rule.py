@@ -121,7 +121,7 @@ class TestHistory:
         flickering = [0.011] * 12 + [0.012] + [0.011] * 17
         assert call(flickering, [0.012, 0.012]) == Call.STABLE
         assert call(flickering, [0.015]) == Call.REGRESSED
-        assert call([0.011] * 30, [0.012]) == Call.SUSPECT
+        assert call([0.011] * 30, [0.012, 0.012]) == Call.STABLE
         assert call([0.011] * 30, [0.013]) == Call.REGRESSED
 
     def test_negative_values_are_judged_by_distance(self):
@@ -174,6 +174,17 @@ class TestConfirmation:
         evidence = Evidence.of_values(history, candidate, np.ones(5, bool))
         assert blocked(history, candidate) == [0]
         assert np.flatnonzero(unsettled(evidence, verdict(history, candidate))).tolist() == again
+
+    @pytest.mark.parametrize("commits", [1, 3, 30])
+    def test_a_timing_is_run_again_however_constant_it_looks(self, commits):
+        history = np.full((commits, 3), 123.0)
+        candidate = history[:1] * [2, 1, 1]
+        evidence = Evidence.of_values(history, candidate, np.ones(3, bool))
+        result = verdict(history, candidate, is_timing=True)
+        assert (result.call[0], unsettled(evidence, result).tolist()) == (
+            Call.REGRESSED,
+            [True, False, False],
+        )
 
     def test_one_lucky_run_erases_nothing(self, suspect):
         history, usual, _ = suspect
@@ -257,6 +268,36 @@ class TestDayOne:
         assert call([10], [20]) == Call.SUSPECT
         assert call([10], [20, 21]) == Call.REGRESSED
         assert call([10], [20, 10, 10]) == Call.INSUFFICIENT
+
+
+class TestBursts:
+    BASE = (2.98, 2.12, 1.85, 2.33, 1.85, 9.31, 8.35)
+    DISTURBED = (7.94, 12, 1.86, 9.51, 1.86, 8.08, 1.85)
+
+    def judged(self, base, runs, commits=1):
+        """Beside two quiet rows."""
+        repeats = [Repeats(np.ravel(side), np.array([0] + [np.size(side)] * 3)) for side in (base, runs)]
+        history, candidate = [[np.median(base), 5, 7]] * commits, [[np.median(run), 5, 7] for run in runs]
+        return call(
+            history, candidate, baseline_repeats=repeats[0], candidate_repeats=repeats[1], is_timing=True
+        )
+
+    @pytest.mark.parametrize("commits", [1, 3])
+    @pytest.mark.parametrize("base", [BASE, (1.85, 1.86, 1.87, 1.85, 1.9)])
+    def test_a_median_that_moved_without_the_best_repeats_does_not_block(self, base, commits):
+        calls = [self.judged(base, [self.DISTURBED] * runs, commits) for runs in (1, 2, 3)]
+        assert calls == [Call.SUSPECT, Call.SUSPECT, Call.INSUFFICIENT]
+
+    def test_slower_code_blocks_through_the_bursts(self):
+        assert self.judged(self.BASE, [2 * np.array(self.BASE)]) == Call.REGRESSED
+
+    def test_one_lucky_run_is_no_burst(self):
+        assert (
+            self.judged([10, 10.1, 9.9], [[20, 20.1, 20.2], [10, 10.1, 9.9], [20, 21, 20]]) == Call.REGRESSED
+        )
+
+    def test_a_steady_history_lets_the_median_speak_after_the_last_run(self):
+        assert self.judged(self.BASE, [self.DISTURBED] * 3, commits=30) == Call.REGRESSED
 
 
 class TestPaired:

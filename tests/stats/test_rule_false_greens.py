@@ -47,6 +47,37 @@ class TestAgainstTheBaseCommit:
         assert call(history, candidate, is_count=True, is_bytes=is_bytes) == Call.REGRESSED
 
 
+class TestAnotherMachine:
+    def test_a_row_that_doubled_beside_the_others_has_not_improved(self):
+        history = 100 * np.exp(np.random.default_rng(0).normal(0, 0.05, (11, 4)))
+        result = verdict(history, [[57, 28, 29, 28.5]])
+        assert (result.call[0], result.basis[0]) == (Call.INSUFFICIENT, Basis.UNLIKE_HISTORY)
+        assert (result.limit / result.level > 3).all()
+
+    @pytest.mark.parametrize("commits", [1, 2, 4, 11, 60])
+    @pytest.mark.parametrize("rows", [3, 4, 40])
+    @pytest.mark.parametrize("machine", [0.1, 0.28, 0.5, 0.7, 1.4, 3])
+    def test_a_doubling_never_passes_quietly(self, commits, rows, machine):
+        for seed, (noise, runs) in enumerate([(0.003, 1), (0.003, 3), (0.05, 1), (0.05, 2)]):
+            history, candidate = timings(seed, commits, rows, noise, noise, runs)
+            candidate *= machine
+            candidate[:, 0] *= 2
+            assert call(history, candidate, is_timing=True) not in (Call.STABLE, Call.IMPROVED)
+
+    @seeds
+    def test_the_one_row_that_a_wide_gain_missed_does_not_block_on_its_noise(self, seed):
+        history, candidate = timings(seed, 30, 20, 0.03, runs=2)
+        candidate[:, 1:] *= 0.4
+        candidate[:, 0] = np.median(history[-5:, 0]) * 1.035
+        assert verdict(history, candidate).basis[0] == Basis.UNLIKE_HISTORY
+
+    def test_a_slow_machine_at_the_base_excuses_no_row_of_a_usual_run(self):
+        history, candidate = timings(0, 30, 10, 0.005, runs=2)
+        history[-1] *= 2
+        candidate[:, 0] *= 1.9
+        assert verdict(history, candidate).basis[0] == Basis.UNLIKE_HISTORY
+
+
 class TestMergedAndReverted:
     @pytest.mark.parametrize("lasted", [1, 2])
     @pytest.mark.parametrize(("factor", "rows", "runs"), [(2, 10, 1), (2, 1, 2), (1.2, 10, 2)])

@@ -11,9 +11,10 @@ from benchgate.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.report.model import Report
 from benchgate.report.words import count_of
 from benchgate_cli import checking, options, reports
+from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.measuring.harness import TAKES_A_COMMAND, Attempt, Harness, harness_options
-from benchgate_cli.measuring.paired import BaseUnmeasurable, lacks_baseline, run_paired
+from benchgate_cli.measuring.paired import BaseUnmeasurable, reason_to_pair, run_paired
 from benchgate_cli.measuring.processes import ending_tidily
 from benchgate_cli.measuring.recording import Recorder, is_unsettled, unsettled_rows
 from benchgate_cli.output import print_json, say
@@ -24,7 +25,7 @@ from benchgate_cli.output import print_json, say
 @option(
     "--paired/--no-paired",
     default=None,
-    help="Measure the base too, in turns.  [default: for a pull request in CI with no recent baseline]",
+    help="Measure the base too, in turns.  [default: when main's history cannot judge the run]",
 )
 @option(
     "--max-runs",
@@ -81,7 +82,7 @@ def command(
         reports.finish(report, reporting, workspace, store)
     if reporting.as_json:
         print_json({"run_ids": recorder.run_ids, "harness_failure": attempt.failure or None})
-    raise click.exceptions.Exit(1 if attempt.failure else 0)
+    raise click.exceptions.Exit(NO_VERDICT if attempt.failure else 0)
 
 
 def _run_until_settled(
@@ -89,8 +90,9 @@ def _run_until_settled(
 ) -> tuple[Attempt, Report | None]:
     attempt = harness.run()
     report = recorder.record(attempt)
-    if report and may_pair and max_runs != 1 and not attempt.failure and _calls_for_pairing(recorder, report):
-        say("This machine has no recent baseline for the pull request (--no-paired leaves it at that).")
+    may_pair = may_pair and max_runs != 1 and not attempt.failure
+    if report and may_pair and (reason := reason_to_pair(report, in_ci=bool(recorder.workspace.job))):
+        say(f"{reason} (--no-paired leaves it at that).")
         try:
             return run_paired(recorder, harness, max_runs or SETTLED_AFTER_ROUNDS)
         except BaseUnmeasurable as error:
@@ -102,9 +104,3 @@ def _run_until_settled(
         attempt = harness.run()
         report = recorder.record(attempt)
     return attempt, report
-
-
-def _calls_for_pairing(recorder: Recorder, report: Report) -> bool:
-    revision = report.summary.revision
-    is_pull_request = bool(recorder.workspace.job and (revision.pull_request or revision.merge_queue))
-    return is_pull_request and not report.summary.coverage.errored and lacks_baseline(report)

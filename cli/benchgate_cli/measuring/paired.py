@@ -6,7 +6,7 @@ from itertools import count
 
 from benchgate.errors import InvalidInput
 from benchgate.report.headline import may_be_inherited
-from benchgate.report.model import Report
+from benchgate.report.model import Report, may_block
 from benchgate.report.words import short_commit
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate_cli.measuring.harness import Attempt, Harness
@@ -31,7 +31,25 @@ class BaseUnmeasurable(InvalidInput):
     """Nothing is known against the head."""
 
 
-def lacks_baseline(report: Report) -> bool:
+def reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
+    """Why only measuring the base on this machine can judge the change, if that is so."""
+    if report.summary.coverage.errored:
+        return None
+    revision = report.summary.revision
+    reasons = {row.reason for row in report.rows if may_block(row)}
+    is_pull_request = in_ci and bool(revision.pull_request or revision.merge_queue)
+    is_change = is_pull_request or bool(revision.diff_hash) or revision.branch != revision.default_branch
+    if is_pull_request and _lacks_baseline(report):
+        return "This machine has no recent baseline for the pull request"
+    # Another machine moves a whole run as well as a change can, and running again on it tells nothing.
+    if is_change and pb.REASON_UNLIKE_HISTORY in reasons:
+        return "Most benchmarks moved together, and left some behind"
+    if is_pull_request and pb.REASON_WHOLE_RUN_SHIFTED in reasons:
+        return "Most benchmarks moved together, which may be this machine's doing"
+    return None
+
+
+def _lacks_baseline(report: Report) -> bool:
     rows = [row for row in report.rows if row.reason not in (pb.REASON_NEW_BENCHMARK, pb.REASON_SKIPPED)]
     lacking = sum(row.reason in _CURED_BY_PAIRING or row.baseline_lag > _RECENT_COMMITS for row in rows)
     in_doubt = (row.reason == pb.REASON_BASELINE_OUTDATED or may_be_inherited(row) for row in rows)

@@ -9,8 +9,10 @@ from benchgate.client.ancestry import locate
 from benchgate.client.workspace import Workspace
 from benchgate.report.model import Report, may_block
 from benchgate.report.words import count_of, short_commit
+from benchgate.stats.confirmation import runs_to_confirm
+from benchgate.units import is_timed
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Revision, Run
-from benchgate.v1.verdict_pb2 import REASON_BEYOND_NOISE, REASON_WHOLE_RUN_SHIFTED, STATUS_REGRESSED
+from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Reason
 from benchgate_cli import checking, options
 from benchgate_cli.measuring.coverage import host_provenance
 from benchgate_cli.measuring.harness import Attempt
@@ -96,9 +98,8 @@ def is_unsettled(report: Report) -> bool:
 def unsettled_rows(report: Report) -> int:
     """The suspects, and the blocks that a single disturbed run could have caused."""
     return report.summary.coverage.suspects + sum(
-        row.status == STATUS_REGRESSED
-        and row.reason in (REASON_BEYOND_NOISE, REASON_WHOLE_RUN_SHIFTED)
-        and row.run_count == 1
-        and may_block(row)
+        row.run_count
+        < runs_to_confirm(Reason.Name(row.reason).removeprefix("REASON_"), is_timing=is_timed(row.unit))
         for row in report.rows
+        if row.status == STATUS_REGRESSED and may_block(row)
     )

@@ -29,6 +29,7 @@ _WHOLE_UNITS = ("/op", "/s", "/sec")
 class Package:
     settings: dict[str, str]
     rows: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # a name's pairs
+    iterations: dict[str, float] = field(default_factory=dict)  # of a name's last row
     announced: set[str] = field(default_factory=set)  # with -v, names as they are without the -N suffix
     problems: dict[str, Result] = field(default_factory=dict)
     failure: str | None = None
@@ -49,6 +50,7 @@ class GoLog:
             if line[1]:
                 self._abandon_running()
                 self.packages[-1].rows[line[1]].append(line[3])
+                self.packages[-1].iterations[line[1]] = float(line[2])
             else:
                 self._read_package_line(line[0][1:])
                 self._read_benchmark_line(line[0][1:], line.start() + 1)
@@ -90,6 +92,7 @@ class GoLog:
                 package.problems[self._running] = skipped(self._running, "it ran no iterations")
             else:
                 package.rows[self._running].append(numbers[2])
+                package.iterations[self._running] = float(numbers[1])
             self._running = ""
 
     def _abandon_running(self) -> None:

@@ -15,6 +15,7 @@ BYTES = parse_unit("B")
 COUNT = parse_unit("count")
 
 _LONGEST_ERROR = 500  # enough to recognise the failure; the log has the rest
+_COARSE_STEPS = 9.5  # a single digit; the rule recognises two by themselves
 
 _RATE_LABEL = re.compile(r"per_sec(ond)?$|(^|_)(rate|throughput|bandwidth|[kmgt]?flops|qps|fps|iops)(_|$)")
 _SHARE_LABEL = re.compile(r"(hit|miss|error|fail(ure)?|loss|success|positive|negative|inv(erse)?)_rate")
@@ -90,9 +91,18 @@ def median(samples: Sequence[float]) -> float:
     return ordered[middle] if len(ordered) % 2 else (ordered[middle - 1] + ordered[middle]) / 2
 
 
-def around(value: float, margin: float | None) -> Bounds | None:
-    """Harnesses print a margin of zero for a single run, which shows no spread and proves none."""
+def around(value: float, margin: float | None, *, step: float = 0.0) -> Bounds | None:
+    """The value's range. A printed value of one digit has a margin of at least that digit's `step`."""
+    if abs(value) < _COARSE_STEPS * step:
+        margin = max(margin or 0.0, step)
+    # Harnesses print a margin of zero for a single run, which shows no spread and proves none.
     return (value - margin, value + margin) if margin else None
+
+
+def around_events(value: float, step: float) -> Bounds:
+    """The range of a mean of chance events, such as collections, of which each adds `step`."""
+    margin = step * (1.5 + 2 * math.sqrt(abs(value) / step))
+    return max(value - margin, 0.0), value + margin
 
 
 def directed(unit: Unit, *, lower_is_better: bool) -> Unit:

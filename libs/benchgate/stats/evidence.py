@@ -67,6 +67,8 @@ class Evidence:
     paired: bool = False  # history holds only runs of the base, made in turns with the candidate's
     budget_share: float = 1.0  # this group's part of the check's false-block budget
     is_bytes: Bools | np.bool_ = np.False_  # counts that may jitter, as peak memory does
+    is_timing: Bools | np.bool_ = np.False_  # the unit is a time or a rate, so it is never exact
+    is_measured: Bools | np.bool_ = np.False_  # the unit is a count, but it is inexact, as collections are
 
     @classmethod
     def of_values(cls, history: Floats, candidate: Floats, lower_is_better: Bools) -> "Evidence":
@@ -111,6 +113,7 @@ class Basis(IntEnum):
     TOO_LITTLE_HISTORY = 8
     WITHIN_POLICY = 9
     BEYOND_POLICY = 10
+    UNLIKE_HISTORY = 11  # most rows moved together and left it behind; only a paired run can tell why
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +124,6 @@ class Judgement:
     basis: Ints
     level: Floats  # the baseline's level, in the series' unit
     value: Floats  # the candidate's runs as one value
-    limit: Floats  # the value beyond which this evidence would block
+    limit: Floats  # the level, worsened by the slowdown that would block in these runs; see rule/verdict.py
     noise: Floats  # the usual run-to-run noise, as a fraction of the level
     z_score: Floats  # the move in noise widths; positive is better

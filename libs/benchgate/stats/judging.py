@@ -6,6 +6,7 @@ import numpy as np
 
 from benchgate.policy_settings import AnyPolicy, Default
 from benchgate.stats import columns, rule
+from benchgate.stats.confirmation import runs_to_confirm
 from benchgate.stats.evidence import Basis, Bools, Call, Evidence, Judgement
 
 
@@ -19,6 +20,8 @@ def judge_under(policy: AnyPolicy, evidence: Evidence, units: Sequence[str]) -> 
 
 def unsettled(evidence: Evidence, judgement: Judgement) -> Bools:
     """The rows for which `benchgate run` measures again: suspects, and blocks that one bad run could cause."""
-    by_noise = np.isin(judgement.basis, [Basis.BEYOND_NOISE, Basis.WHOLE_RUN_SHIFTED])
-    once = columns.count(evidence.candidate) == 1
-    return np.asarray((judgement.call == Call.SUSPECT) | (judgement.call == Call.REGRESSED) & by_noise & once)
+    again = np.asarray(judgement.call == Call.SUSPECT)
+    runs, is_timing = columns.count(evidence.candidate), np.broadcast_to(evidence.is_timing, again.shape)
+    for row in np.flatnonzero(judgement.call == Call.REGRESSED):
+        again[row] = runs[row] < runs_to_confirm(Basis(judgement.basis[row]).name, is_timing=is_timing[row])
+    return again

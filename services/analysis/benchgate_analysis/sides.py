@@ -10,8 +10,7 @@ from benchgate.history.decisions import PlacedBlessing, blessed_places
 from benchgate.identity import comparable
 from benchgate.policy_settings import history_needed
 from benchgate.stats.evidence import Evidence, Floats, Ints, Repeats
-from benchgate.stats.floors import absolute_floor
-from benchgate.units import COUNTED_UNITS
+from benchgate.stats.kinds import with_kinds
 from benchgate.v1.records_pb2 import Environment
 from benchgate_analysis.columns import Timeline, columns_of
 from benchgate_analysis.groups import Group
@@ -51,19 +50,16 @@ class Sides:
         measures = [self.measures[column] for column in columns.tolist()]
         # A level never starts after the baseline, or nothing would be left of it.
         accepted = np.maximum(self.blessed[columns], self.lags[columns])
-        chosen = group.absolute_floor[keep]
-        defaults = [absolute_floor(measure.unit, measure.metric) for measure in measures]
-        return Evidence(
+        evidence = Evidence(
             history=history[rows],
             candidate=candidate[~np.isnan(candidate).all(axis=1)],
             lower_is_better=np.array([measure.lower_is_better for measure in measures]),
             history_commit=np.unique(-timeline.distances[rows], return_inverse=True)[1],
             history_age_seconds=np.maximum(self.unix_time - timeline.unix_times[rows], 0),
             level_start=np.searchsorted(-timeline.distances[rows], -accepted),
-            absolute_floor=np.where(np.isnan(chosen), defaults, chosen),
+            absolute_floor=group.absolute_floor[keep],
             relative_floor=group.relative_floor[keep],
-            is_count=np.array([measure.unit in COUNTED_UNITS for measure in measures]),
-            is_bytes=np.array([measure.unit == "B" for measure in measures]),
+            is_count=np.zeros(len(measures), np.bool_),
             baseline_repeats=self.baseline.repeats.take(columns),
             candidate_repeats=self.candidate.repeats.take(columns),
             baseline_interval=self.baseline.interval[:, columns],
@@ -71,6 +67,7 @@ class Sides:
             paired=self.paired,
             budget_share=budget_share,
         )
+        return with_kinds(evidence, [each.unit for each in measures], [each.metric for each in measures])
 
 
 def read_sides(

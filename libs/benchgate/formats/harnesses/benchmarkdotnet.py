@@ -8,12 +8,21 @@ from msgspec import Struct
 from benchgate.formats.document import Document, convert
 from benchgate.formats.model import Output, Result
 from benchgate.formats.platforms import platform_context, stated, stated_machine
-from benchgate.formats.results import BYTES, NANOSECONDS, directed, failed, measured, told_apart
-from benchgate.units import metric_name, parse_unit
+from benchgate.formats.results import (
+    BYTES,
+    NANOSECONDS,
+    around_events,
+    directed,
+    failed,
+    measured,
+    told_apart,
+)
+from benchgate.units import counts_collections, metric_name, parse_unit
 
 HARNESS = "benchmarkdotnet"
 CONSOLE_HINT = ("// * Summary *", "run BenchmarkDotNet with --exporters json")
 _GENERATED_JOB_ID = re.compile(r"Job-[A-Z]{6}")  # not the same from one version to the next
+_COLLECTIONS_PER = 1000  # operations
 
 _Number = float | str | None  # the exporter writes NaN as ""
 
@@ -136,7 +145,10 @@ def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
             unit = directed(
                 parse_unit(about.unit or "count"), lower_is_better=not about.the_greater_the_better
             )
-            yield measured(name, metric_name(about.id), unit, amount, parameters=parameters)
+            label, spread = metric_name(about.id), None
+            if counts_collections(label) and memory.total_operations:
+                spread = around_events(amount, _COLLECTIONS_PER / memory.total_operations)
+            yield measured(name, label, unit, amount, interval=spread, parameters=parameters)
 
 
 def _known(number: _Number) -> float | None:

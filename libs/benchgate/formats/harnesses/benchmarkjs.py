@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from benchgate.formats.document import Document
-from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
+from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
 from benchgate.formats.model import Output
 from benchgate.formats.results import around, failed, measured
 from benchgate.units import parse_unit
@@ -31,7 +31,7 @@ def read(document: Document) -> Iterator[Output]:
     for index, (line, match) in enumerate(zip(lines, matches, strict=True)):
         if match:
             rate = number(match[2])
-            interval = around(rate, rate * number(match[3]) / 100)
+            interval = around(rate, rate * number(match[3]) / 100, step=rounding_step(match[2]))
             results.append(measured(match[1].strip(_BULLETS), _RATE.metric, _RATE, rate, interval=interval))
         elif any(matches[max(index - 1, 0) : index + 2]) and (thrown := _THROWN.fullmatch(line)):
             results.append(failed(thrown[1].strip(_BULLETS), thrown[2] or "it threw", _RATE.metric, _RATE))

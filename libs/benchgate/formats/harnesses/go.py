@@ -11,12 +11,14 @@ from benchgate.formats.document import Document
 from benchgate.formats.go_log import GoLog, Package
 from benchgate.formats.model import Output, Result
 from benchgate.formats.platforms import platform_context, stated, stated_machine
-from benchgate.formats.results import directed, measured, optional
-from benchgate.units import Unit, metric_name, parse_unit
+from benchgate.formats.results import Bounds, around, around_events, directed, measured, median, optional
+from benchgate.units import Unit, counts_collections, metric_name, parse_unit
 
 HARNESS = "go"
 _PROCESSORS = re.compile(r"-\d+$")
 _BUILT_IN_UNITS = ("ns/op", "sec/op", "MB/s", "B/op", "allocs/op")
+_MEGABYTES_STEP = 0.01  # Go prints MB/s with two decimals
+_ITERATIONS_VARY = 2  # the factor between the iterations that two runs fit in the same time
 
 
 def read(document: Document) -> Iterator[Output]:
@@ -80,8 +82,23 @@ def _measured(
             by_unit[printed_unit].append(value)
         for printed_unit, samples in by_unit.items():
             unit = _unit(printed_unit, directions.get(printed_unit), higher_is_better)
-            result = measured(name, unit.metric, unit, samples=samples, parameters=parameters)
+            interval = _rounding(printed_unit, unit, by_unit, package.iterations[printed_name])
+            result = measured(
+                name, unit.metric, unit, samples=samples, interval=interval, parameters=parameters
+            )
             yield result if unit.metric == "time" else optional(result)
+
+
+def _rounding(printed: str, unit: Unit, by_unit: dict[str, list[float]], iterations: float) -> Bounds | None:
+    """The range that a number stands for, where Go's way of printing it hides a wide one."""
+    if printed == "B/op" and not any(by_unit.get("allocs/op", [1])) and (size := median(by_unit[printed])):
+        # Without an allocation in each iteration, this is a total over however many the machine managed.
+        return size / _ITERATIONS_VARY, size * _ITERATIONS_VARY
+    if printed == "MB/s":
+        return around(median(by_unit[printed]), None, step=_MEGABYTES_STEP)
+    if unit.name == "count" and printed.endswith("/op") and counts_collections(unit.metric):
+        return around_events(median(by_unit[printed]), 1 / iterations)
+    return None
 
 
 @lru_cache(maxsize=1024)

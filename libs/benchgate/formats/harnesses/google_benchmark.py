@@ -9,7 +9,17 @@ from msgspec import Struct
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
 from benchgate.formats.platforms import stated, stated_machine
-from benchgate.formats.results import BYTES, COUNT, around, counter_unit, failed, measured, optional, skipped
+from benchgate.formats.results import (
+    BYTES,
+    COUNT,
+    around,
+    counter_unit,
+    failed,
+    measured,
+    median,
+    optional,
+    skipped,
+)
 from benchgate.units import Unit, parse_unit
 
 HARNESS = "google-benchmark"
@@ -37,6 +47,7 @@ class Row(Struct):
     skipped: bool = False
     skip_message: str = ""
     counters: dict[str, float] = {}
+    printed_steps: dict[str, float] = {}  # by metric, what the console's last digit is worth
 
 
 class _Context(Struct):
@@ -108,7 +119,9 @@ def _case_results(name: str, case: dict[str, list[Row]], higher_is_better: bool)
             samples[key].append(value)
     deviations = _numbers(case["stddev"][0], higher_is_better) if "stddev" in case and "" not in case else {}
     for (metric, unit), values in samples.items():
-        interval = around(values[0], deviations.get((metric, unit)))
+        interval = around(
+            median(values), deviations.get((metric, unit)), step=ran[0].printed_steps.get(metric, 0.0)
+        )
         repeats = values if "" in case or len(values) > 1 else ()
         result = measured(
             name, metric, unit, values[0], samples=repeats, interval=interval, parameters=parameters

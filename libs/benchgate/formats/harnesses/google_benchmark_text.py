@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from benchgate.formats.document import Document
 from benchgate.formats.harnesses.google_benchmark import HARNESS, Row, results_of
-from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
+from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
 from benchgate.formats.model import Output
 from benchgate.formats.platforms import stated_machine
 
@@ -30,7 +30,9 @@ def read(document: Document) -> Iterator[Output]:
         elif problem:
             rows.append(Row(name, error_occurred=True, error_message=message))
         else:
-            rows.append(Row(name, real_time=number(real_time), cpu_time=number(cpu_time), time_unit=unit))
+            row = Row(name, real_time=number(real_time), cpu_time=number(cpu_time), time_unit=unit)
+            row.printed_steps = {"time": rounding_step(real_time), "cpu_time": rounding_step(cpu_time)}
+            rows.append(row)
     processors = _PROCESSORS.search(log)
     machine = stated_machine(None, int(processors[1]) if processors else None)
     yield Output(HARNESS, results_of(rows, document.higher_is_better), machine=machine)

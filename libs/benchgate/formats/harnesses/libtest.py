@@ -89,4 +89,6 @@ def _results(
     unit = parse_unit(printed_unit)
     yield measured(name, unit.metric, unit, value, interval=around(value, spread))
     if rate:
-        yield measured(name, _MEGABYTES_A_SECOND.metric, _MEGABYTES_A_SECOND, rate)
+        yield measured(
+            name, _MEGABYTES_A_SECOND.metric, _MEGABYTES_A_SECOND, rate, interval=around(rate, None, step=1)
+        )

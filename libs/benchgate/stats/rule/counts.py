@@ -43,7 +43,7 @@ def exact_counts(
         past_better=majority(newest - candidate) - bar,
         doubtful=columns.mean(candidate - newest) > bar / 2,
         unproven=np.zeros(series, np.bool_),
-        basis_if_changed=np.full(series, Basis.CONSTANT_MOVED),
+        basis_if_changed=np.where(proven, Basis.CONSTANT_MOVED, Basis.BEYOND_NOISE),
         basis_if_stable=np.full(series, Basis.WITHIN_NOISE),
     )
 

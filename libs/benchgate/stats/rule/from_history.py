@@ -8,34 +8,35 @@ from benchgate.stats import columns
 from benchgate.stats.evidence import Basis, Bools, Evidence, Floats
 from benchgate.stats.rule.axis import HAIR
 from benchgate.stats.rule.finding import APART, COUNT_FLOOR, TIMING_FLOOR, Finding
-from benchgate.stats.rule.machine import Machine
-from benchgate.stats.rule.order import majority
+from benchgate.stats.rule.machine import FEWEST_VOTES, Machine, MachinePart
+from benchgate.stats.rule.order import at_rank, largest, majority, with_one_slowed
 from benchgate.stats.rule.reach import COMMON_VISITS, reach_of
 from benchgate.stats.rule.room import SHIFT_WANDER
-from benchgate.stats.rule.rounding import moved_by_last_digit
 from benchgate.stats.rule.similar import similar_runs
 from benchgate.stats.rule.track import LEVEL_COMMITS, LONG_HISTORY, Track, spikes_of, window_of
-from benchgate.stats.rule.unrest import Unrest
+from benchgate.stats.rule.unrest import Unrest, scatter_of
 
-# No clock is this repeatable from one commit to the next, so such a series is a count, whatever its unit.
+# A series in an unknown unit that is this repeatable from one commit to the next is taken for a count.
 CONSTANT_MOVE = 0.001
 
 
 def from_history(evidence: Evidence, history: Floats, candidate: Floats, plain: Bools) -> Finding:
     """Only `plain` rows speak for the suite."""
-    timed = ~evidence.is_count & ~_constant(history)
+    inexact = evidence.is_timing | evidence.is_measured
+    timed = ~evidence.is_count & (inexact | ~_constant(history))
     machine = Machine.learn(history, timed & plain, evidence.level_start)
     track = Track.learn(history - machine.shift_of_others, evidence.level_start)
     level = track.level + machine.level_of_others
-    shift, shift_of_others = machine.part_of(candidate - level, track.noise)
-    moves = candidate - level - shift_of_others
+    machine_part = machine.part_of(candidate - level, track.noise)
+    shift, moves = machine_part.shift, candidate - level - machine_part.of_gain
 
     floor = np.where(timed, TIMING_FLOOR, COUNT_FLOOR)
     share, voters = evidence.budget_share, timed & plain
     similar = similar_runs(history, candidate, track.noise, voters)
-    unrest = Unrest.of(track, moves, similar, timed, voters, share)
-    row = reach_of(track, moves, unrest)
-    suite = reach_of(machine.track, shift, _unrest_of_shift(machine, shift, unrest, share))
+    unrest = Unrest.of(track, candidate - level - machine_part.of_scatter, similar, timed, voters, share)
+    scatter = _scatter_if_slowed(machine, track, candidate - level, machine_part, voters)
+    row = reach_of(track, candidate - level - machine_part.of_loss, -moves, replace(unrest, scatter=scatter))
+    suite = reach_of(machine.track, shift, -shift, _unrest_of_shift(machine, shift, unrest, share))
 
     value, follows = columns.median(candidate), machine.follows
     newest = window_of(history)[-1]
@@ -58,23 +59,36 @@ def from_history(evidence: Evidence, history: Floats, candidate: Floats, plain: 
     with_machine = follows & (np.abs(value - level) > np.maximum(TIMING_FLOOR, 2 * np.abs(moves[-1])))
 
     doubtful = row.doubtful | suite.doubtful & (value - level >= part)
-    rounded = np.zeros_like(timed)
-    if len(candidate) == 1:
-        rounded = ~timed & moved_by_last_digit(evidence)
-        past_worse = np.where(rounded, -np.abs(moves[0]), past_worse)
-
+    is_constant = (track.noise < HAIR) & ~inexact
     changes = [Basis.WHOLE_RUN_SHIFTED, Basis.CONSTANT_MOVED]
     return Finding(
         level=level,
         noise=track.noise,
         floor=floor,
         past_worse=past_worse,
-        past_better=np.where(rounded, np.nan, np.fmax(row.past_better, better_together)),
+        past_better=np.fmax(row.past_better, better_together),
         doubtful=doubtful,
         unproven=(track.commits < LONG_HISTORY) & (value - level >= APART),
-        basis_if_changed=np.select([whole_run, track.noise < HAIR], changes, Basis.BEYOND_NOISE),
+        basis_if_changed=np.select([whole_run, is_constant], changes, Basis.BEYOND_NOISE),
         basis_if_stable=np.where(with_machine, Basis.MACHINE_SHIFT, Basis.WITHIN_NOISE),
     )
+
+
+def _scatter_if_slowed(
+    machine: Machine, track: Track, moves: Floats, part: MachinePart, voters: Bools
+) -> Floats:
+    """The most scatter that each row could meet if it were slower, so that its stated limit holds.
+
+    A row that climbs past the median raises the machine's part for the others, and so changes their scatter.
+    """
+    if machine.follows.sum() < FEWEST_VOTES:
+        voters = voters & ~machine.follows  # so few would pass the row's own move on to each other
+    votes = np.where(machine.follows, moves, np.nan).T
+    raised = machine.part_of(with_one_slowed(votes, votes).T, track.noise).of_scatter
+    rest, rise = moves - part.of_scatter, largest((raised - part.of_scatter).T)[:, None] * machine.follows
+    may_climb = votes <= at_rank(np.sort(votes, axis=0), columns.count(votes) // 2)
+    scatter_then = scatter_of(np.maximum(np.abs(rest), np.abs(rest - rise)), voters)
+    return np.where(may_climb.T, scatter_then, scatter_of(rest, voters))
 
 
 def _unrest_of_shift(machine: Machine, shift: Floats, rows: Unrest, share: float) -> Unrest:

@@ -8,7 +8,7 @@ from benchgate.stats import columns
 from benchgate.stats.evidence import Basis, Evidence, Floats
 from benchgate.stats.rule.chance import CHANCE, normal_quantile
 from benchgate.stats.rule.finding import GROSS, NEARLY_DOUBLE, Finding
-from benchgate.stats.rule.order import largest, lower_quartile, majority
+from benchgate.stats.rule.order import largest, lower_quartile, majority, with_one_slowed
 from benchgate.stats.rule.track import LEVEL_COMMITS, spikes_of, window_of
 
 # A suite is quiet when no other row has spiked by this much, on main or in the candidate's runs.
@@ -35,14 +35,20 @@ def with_gross_moves(
     restless = witnesses & (np.fmax(largest(np.abs(spikes_of(values))), largest(np.abs(moves))) > CALM)
     quiet = (restless.sum() == restless) & (witnesses.sum() > witnesses)
     alone = np.count_nonzero(~evidence.is_count) <= 1
-    shift, scatter = _shift_and_scatter(move[~evidence.is_count])
+    timings = move[~evidence.is_count, None]
+    # A row that is not gross states the bar that it would meet if it were.
+    cases = [timings, with_one_slowed(timings, timings), with_one_slowed(timings, np.abs(timings))]
+    found = np.array([_shift_and_scatter(each[:, 0]) for each in cases])
+    shift, scatter = np.where(gross, found[0, :, None], found.max(axis=0)[:, None])
     by_chance = scatter * normal_quantile(CHANCE * evidence.budget_share / len(move))
-    in_doubt = max(NEARLY_DOUBLE, by_chance) + (shift if shift < GROSS else 0)
+    in_doubt = np.maximum(NEARLY_DOUBLE, by_chance) + shift
     # The base itself may have been a lucky run.
     in_doubt += np.fmax(columns.median(values[-LEVEL_COMMITS:]) - base, 0)
+    # A busy neighbour does not make a count grossly worse, even an inexact one.
+    trusted = rerun | evidence.is_measured
     bar = np.select(
-        [usual, quiet | alone & rerun, gap > 0, rerun],
-        [np.nan, GROSS, max(GROSS, by_chance), in_doubt],
+        [usual, quiet | alone & trusted, gap > 0, trusted],
+        [np.nan, GROSS, np.maximum(GROSS, by_chance), in_doubt],
         np.nan,
     )
 
@@ -67,4 +73,4 @@ def _shift_and_scatter(moves: Floats) -> tuple[float, float]:
         return 0.0, 0.0
     shift, size = lower_quartile(np.c_[moves, np.abs(moves)])
     about_median = np.median(np.abs(moves - np.median(moves)))
-    return max(shift, 0.0), min(size / QUARTILE_SIZE, about_median / MEDIAN_SIZE)
+    return shift if 0 < shift < GROSS else 0.0, min(size / QUARTILE_SIZE, about_median / MEDIAN_SIZE)

@@ -21,6 +21,16 @@ LOADING_DOUBT = 10
 
 
 @dataclass(frozen=True, slots=True)
+class MachinePart:
+    """A run that is quicker than any on main may be the change's own gain, which no row is blamed for missing."""
+
+    shift: Floats  # [runs, 1], the median move
+    of_loss: Floats  # [runs, series], what is taken off a row's move before it can block
+    of_gain: Floats  # and before it is an improvement
+    of_scatter: Floats  # and before it shows how ragged the run is
+
+
+@dataclass(frozen=True, slots=True)
 class Machine:
     follows: Bools  # [series]
     loading: Floats  # [series], how much of the machine's shift each row feels
@@ -44,18 +54,20 @@ class Machine:
         level_of_others = columns.median(shift_of_others[start:][-LEVEL_COMMITS:])
         return cls(follows, loading, Track.learn(shift, np.array([start])), shift_of_others, level_of_others)
 
-    def part_of(self, moves: Floats, noise: Floats) -> tuple[Floats, Floats]:
-        """As `shared_moves`, for the candidate's runs.
+    def part_of(self, moves: Floats, noise: Floats) -> MachinePart:
+        """What the machine did to the candidate's runs.
 
         A machine moves all rows. If many stood still, its part is no more than it has been before.
         """
         shift, shift_of_others = shared_moves(moves, self.follows)
         seen = largest(np.abs(np.vstack([self.track.spikes, self.track.recent])))
-        still = np.count_nonzero(self.follows & (np.abs(moves) < seen + noise), axis=1, keepdims=True)
+        is_still = self.follows & (np.abs(moves) < seen + noise)
+        others_moved = is_still.sum(axis=1, keepdims=True) - is_still <= STILL_SHARE * self.follows.sum()
         usual = np.clip(shift_of_others, -seen, seen)
         # Nothing is known about how much each row feels a larger shift, so they get equal parts of it.
-        beyond = np.where(still > STILL_SHARE * self.follows.sum(), 0, shift_of_others - usual)
-        return shift, usual * self.loading + beyond
+        beyond, felt = shift_of_others - usual, usual * self.loading
+        of_loss = felt + others_moved * np.maximum(beyond, 0)
+        return MachinePart(shift, of_loss, felt + others_moved * beyond, of_loss + np.minimum(beyond, 0))
 
 
 def _loading(moves: Floats, shared: Floats) -> Floats:

@@ -5,6 +5,8 @@ import numpy as np
 from benchgate.stats import columns
 from benchgate.stats.evidence import Floats, Ints
 
+_FAR = 10  # on the rule's axis, further than any limit
+
 
 def largest(values: Floats) -> Floats:
     return np.asarray(np.fmax.reduce(values, axis=0, initial=np.nan))
@@ -25,6 +27,14 @@ def lower_quartile(values: Floats) -> Floats:
     if not len(values):
         return np.zeros(len(count))
     return np.where(count > 1, at_rank(np.sort(values, axis=0), count // 4), 0)
+
+
+def with_one_slowed(moves: Floats, keys: Floats) -> Floats:
+    """The moves, with the one that has the smallest key put far past all the rest."""
+    if not len(moves):
+        return moves
+    chosen = np.argmin(np.nan_to_num(keys, nan=np.inf), axis=0)
+    return np.where(np.arange(len(moves))[:, None] == chosen, largest(moves) + _FAR, moves)
 
 
 def median_of_others(values: Floats) -> Floats:

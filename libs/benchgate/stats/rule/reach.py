@@ -8,7 +8,7 @@ from benchgate.stats import columns
 from benchgate.stats.evidence import Bools, Floats, Ints
 from benchgate.stats.rule.bars import bars_of, margin_of
 from benchgate.stats.rule.finding import TIMING_FLOOR
-from benchgate.stats.rule.order import at_rank, majority, smallest
+from benchgate.stats.rule.order import at_rank, largest, majority, smallest
 from benchgate.stats.rule.track import LONG_HISTORY, RECENT_COMMITS, Track
 from benchgate.stats.rule.unrest import Unrest
 
@@ -17,6 +17,8 @@ MODE_WIDTH = 1.33
 # Visits that make a series two-valued. Fewer may be regressions that were merged and reverted,
 # though two are enough in a short history or a suite whose rows often spike.
 COMMON_VISITS = 3
+# Moves up to this multiple of a stated limit must block too, or the limit would hold only for itself.
+JUST_PAST = 1.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,8 @@ class Reach:
     gained: Bools  # that level is better, and by so much that undoing it is a regression
 
 
-def reach_of(track: Track, moves: Floats, unrest: Unrest) -> Reach:
+def reach_of(track: Track, moves: Floats, gains: Floats, unrest: Unrest) -> Reach:
+    """`moves` and `gains` are the same runs, less the machine's part for a slowdown and for a gain."""
     margin = margin_of(track, unrest)
     runs = columns.count(moves)
     one_run, confirmed = bars_of(track, margin, unrest)
@@ -47,11 +50,12 @@ def reach_of(track: Track, moves: Floats, unrest: Unrest) -> Reach:
     past_worse = np.fmin(past_bar, worse - _edge_of_mode(visits, worse, enough))
     # A row that passes states a limit that is clear of all its modes.
     clear = np.minimum(past_worse, worse - _edge_of_mode(visits, np.inf, common))
+    clear = worse - _past_modes(visits, worse - clear, enough)
     past_worse = np.select([gained, past_worse < 0], [past_bar, clear], past_worse)
 
-    mirrored, better = track.mirrored(), majority(-moves)
+    mirrored, better = track.mirrored(), majority(gains)
     one_run_better, confirmed_better = bars_of(mirrored, margin, unrest)
-    past_better = majority(-moves - np.where(runs > 1, confirmed_better, one_run_better))
+    past_better = majority(gains - np.where(runs > 1, confirmed_better, one_run_better))
     return Reach(
         past_worse=past_worse,
         past_better=np.fmin(past_better, better - _edge_of_mode(_visits(mirrored), better, enough)),
@@ -76,6 +80,17 @@ def _visits(track: Track) -> Floats:
     jumped = np.diff(offsets, axis=0, prepend=np.nan) > offsets / 2
     came_back = np.fmin.accumulate(offsets[::-1], axis=0)[::-1] < offsets / 2
     return np.where((offsets > 0) & jumped & came_back, offsets, 0)
+
+
+def _past_modes(visits: Floats, move: Floats, enough: Ints) -> Floats:
+    """The first move from this one on that lands in no mode. The edge of one may lie in the next."""
+    move, inside = move.copy(), np.flatnonzero(largest(visits) * MODE_WIDTH > move)
+    while len(inside):
+        edge = _edge_of_mode(visits[:, inside], JUST_PAST * move[inside], enough[inside])
+        further = edge > move[inside]
+        inside = inside[further]
+        move[inside] = edge[further]
+    return move
 
 
 def _edge_of_mode(visits: Floats, move: Floats | float, enough: Ints) -> Floats:

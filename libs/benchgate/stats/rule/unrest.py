@@ -30,17 +30,22 @@ class Unrest:
         cls, track: Track, moves: Floats, similar: Ints, timed: Bools, voters: Bools, share: float
     ) -> "Unrest":
         """Only `voters` speak for the suite. `share` is its part of the check's false-block budget."""
-        sizes = np.where(voters, np.abs(moves), np.nan).T
         jumps = _worst_row(np.abs(np.diff(track.offsets, axis=0)), voters)
         return cls(
             timed=timed,
             tries=max(int(timed.sum()), 1) / share,
             similar=similar,
-            scatter=np.where(columns.count(sizes) >= FEWEST_VOTES, median_of_others(sizes), 0).T,
+            scatter=scatter_of(moves, voters),
             jump=np.median(jumps) if len(jumps) else 0.0,
             overshoot=np.quantile(_worst_row(track.spikes - SPIKE_WIDTHS * track.noise, voters), 0.75),
             peer_spike=_worst_peer_spike(track, voters),
         )
+
+
+def scatter_of(moves: Floats, voters: Bools) -> Floats:
+    """[runs, series]: the median size of the other voters' moves."""
+    sizes = np.where(voters, np.abs(moves), np.nan).T
+    return np.where(columns.count(sizes) >= FEWEST_VOTES, median_of_others(sizes), 0).T
 
 
 def _worst_row(values: Floats, rows: Bools) -> Floats:

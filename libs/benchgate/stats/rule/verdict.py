@@ -6,17 +6,20 @@ import numpy as np
 
 from benchgate.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Call, Evidence, Floats, Judgement
+from benchgate.stats.evidence import Basis, Bools, Call, Evidence, Floats, Judgement
 from benchgate.stats.rule.axis import HAIR, Axis
+from benchgate.stats.rule.bursts import allowing_for_bursts
 from benchgate.stats.rule.commits import one_row_per_commit
 from benchgate.stats.rule.counts import exact_counts
 from benchgate.stats.rule.finding import GROSS, Finding
 from benchgate.stats.rule.first_days import against_one_commit
 from benchgate.stats.rule.from_history import from_history
 from benchgate.stats.rule.gross import with_gross_moves
+from benchgate.stats.rule.neighbours import Neighbours
 from benchgate.stats.rule.order import majority
 from benchgate.stats.rule.paired import in_turns
 from benchgate.stats.rule.repeats import gaps_between, repeats_range
+from benchgate.stats.rule.rounding import rounding_floor
 from benchgate.stats.rule.track import LEVEL_COMMITS, window_of
 
 
@@ -52,6 +55,7 @@ def _find(evidence: Evidence, axis: Axis) -> Finding:
         finding = finding.overruled((known == 1) | clear & (first.past_worse >= 0), first)
     if not evidence.paired or (known == 1).all():
         finding = with_gross_moves(finding, evidence, history, candidate, gaps[0])
+    finding = allowing_for_bursts(finding, evidence, axis, _may_run_again(evidence))
     if evidence.is_count.any():
         finding = finding.overruled(*exact_counts(evidence, history, candidate, base_range, new_range))
     return finding
@@ -61,6 +65,7 @@ def _call(evidence: Evidence, axis: Axis, finding: Finding) -> Judgement:
     level, value = _as_measured(axis.read(finding.level), evidence), columns.median(evidence.candidate)
     relative_floor = np.where(np.isnan(evidence.relative_floor), finding.floor, evidence.relative_floor)
     floor = np.maximum(evidence.absolute_floor, relative_floor * np.abs(level))
+    floor = np.maximum(floor, rounding_floor(evidence, finding.noise))
     # A move of exactly the floor counts, and no move at all does not.
     floor = np.maximum(floor - HAIR * np.abs(level), 2 * HAIR * np.abs(level) + np.finfo(float).tiny)
     moves = (evidence.candidate - level) * axis.sign
@@ -68,31 +73,40 @@ def _call(evidence: Evidence, axis: Axis, finding: Finding) -> Judgement:
 
     regressed = (finding.past_worse >= 0) & (past_floor >= 0)
     improved = (finding.past_better >= 0) & (majority(-moves) >= floor)
-    last_run = SETTLED_AFTER_ROUNDS if evidence.paired else SETTLED_AFTER_RUNS
-    unsettled = columns.count(evidence.candidate) < last_run
-    suspect = finding.doubtful & unsettled & (columns.mean(moves) >= floor)
+    suspect = finding.doubtful & _may_run_again(evidence) & (columns.mean(moves) >= floor)
     small = (np.fmax(finding.past_worse, finding.past_better) >= 0) & (value != level)
-    cases = [regressed, improved, suspect, finding.unproven, small]
-    calls = [Call.REGRESSED, Call.IMPROVED, Call.SUSPECT, Call.INSUFFICIENT, Call.STABLE]
-    bases = [finding.basis_if_changed] * 2 + [
-        Basis.NEEDS_CONFIRMATION,
-        Basis.TOO_LITTLE_HISTORY,
-        Basis.BELOW_FLOOR,
-    ]
+    neighbours = Neighbours.of(evidence, axis, finding)
+    left_behind = neighbours.left_behind & ~suspect
+    cases, calls, bases = zip(
+        (regressed, Call.REGRESSED, finding.basis_if_changed),
+        (left_behind, Call.INSUFFICIENT, Basis.UNLIKE_HISTORY),
+        (improved, Call.IMPROVED, finding.basis_if_changed),
+        (suspect, Call.SUSPECT, Basis.NEEDS_CONFIRMATION),
+        (finding.unproven, Call.INSUFFICIENT, Basis.TOO_LITTLE_HISTORY),
+        (small, Call.STABLE, Basis.BELOW_FLOOR),
+        strict=True,
+    )
 
     place = axis.place(value)
-    beyond_noise = axis.read(place - finding.past_worse) * axis.sign
+    short_of_floor = axis.place(level + floor * axis.sign) - majority(axis.place(evidence.candidate))
+    improved_alone = improved & (finding.basis_if_changed != Basis.WHOLE_RUN_SHIFTED)
+    head_start = np.where(regressed, 0, neighbours.head_start(improved_alone))
     return Judgement(
         call=np.select(cases, calls, Call.STABLE),
         basis=np.select(cases, bases, finding.basis_if_stable),
         level=level,
         value=value,
-        limit=np.maximum(beyond_noise, value * axis.sign - past_floor) * axis.sign,
+        limit=axis.read(place + np.maximum(-finding.past_worse, short_of_floor) + head_start),
         noise=np.where(
             axis.logarithmic, finding.noise, columns.divide(finding.noise * axis.size, np.abs(level))
         ),
         z_score=columns.divide(finding.level - place, np.where(finding.noise > HAIR, finding.noise, 0)),
     )
+
+
+def _may_run_again(evidence: Evidence) -> Bools:
+    last_run = SETTLED_AFTER_ROUNDS if evidence.paired else SETTLED_AFTER_RUNS
+    return columns.count(evidence.candidate) < last_run
 
 
 def _as_measured(level: Floats, evidence: Evidence) -> Floats:
