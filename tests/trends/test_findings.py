@@ -5,10 +5,11 @@ import math
 import pytest
 
 from benchgate.errors import Damaged
+from benchgate.formats.model import Result
 from benchgate.runtime.decisions import attach_culprit
 from benchgate.store.results import ResultTables
 from benchgate_analysis.trends.past import RECENT_COMMITS
-from tests.support.runs import edge
+from tests.support.runs import edge, upload
 
 
 def test_steps_are_named_with_commit_size_and_direction_but_a_spike_is_not(main):
@@ -280,3 +281,16 @@ def test_a_benchmark_that_keeps_failing_stays_in_scope_with_its_regression(main)
     main.grow(1, parse=1.3)
     coverage = main.scan()["coverage"]
     assert (coverage["state"], coverage["unjudged"]["ghost"]) == ("full", 1)
+
+
+def test_a_count_with_fractions_has_no_floor_of_one(main, client):
+    runs = [
+        upload(
+            main.repository,
+            f"c{number}",
+            [Result("parse", "collections", "count", True, 0.2 if number < 12 else 0.9)],
+        )
+        for number in range(24)
+    ]
+    client.submit(runs, [edge(f"c{number}", number and f"c{number - 1}") for number in range(24)])
+    assert main.found() == [("parse", "c12", "open")]

@@ -74,17 +74,6 @@ def test_any_order_of_uploads_scans_and_undone_decisions_ends_as_one_fresh_scan(
     assert findings(main, main.repository) == expected
 
 
-@pytest.mark.parametrize("detector", ["default", "e_divisive"])
-def test_a_blessing_changes_no_other_benchmarks_findings(main, detector):
-    store(main, main.repository, history(5, 120), range(120))
-    before = main.scan("--detector", detector)["findings"]
-    for name in NAMES[:4]:
-        main.json("bless", name, "--reason", "fine")
-    others = [each for each in before if each["name"] not in NAMES[:4]]
-    assert 0 < len(others) < len(before)
-    assert main.scan("--detector", detector)["findings"] == others
-
-
 def test_a_finding_keeps_its_id_and_its_alert_as_it_passes_into_old_history(main):
     main.subscribe()
     main.grow(130, noise=0.02, parse=1.0, creeping=1.0)

@@ -308,6 +308,7 @@ class Finding(_message.Message):
     ACCEPTANCE_FIELD_NUMBER: _builtins.int
     TEAMS_FIELD_NUMBER: _builtins.int
     FIND_TIME_FIELD_NUMBER: _builtins.int
+    HOLDS_ALERT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Stays the same when later data shifts the estimate."""
     repository: _builtins.str
@@ -337,6 +338,8 @@ class Finding(_message.Message):
     """The spread of single results, in the series' unit."""
     quiet: _builtins.bool
     """It is no news: it lies in imported or inherited history, or the settings only report it."""
+    holds_alert: _builtins.bool
+    """It is withdrawn, but young and not undone, so it may be found again. Its alert stays open meanwhile."""
     @_builtins.property
     def environment(self) -> _records_pb2.Environment:
         """Of the machine that saw it most clearly, as are the levels."""
@@ -390,10 +393,11 @@ class Finding(_message.Message):
         acceptance: _records_pb2.Signature | None = ...,
         teams: _abc.Iterable[_builtins.str] | None = ...,
         find_time: _timestamp_pb2.Timestamp | None = ...,
+        holds_alert: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "change_percent", b"change_percent", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "latest", b"latest", "likeliest", b"likeliest"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "after", b"after", "before", b"before", "bisected", b"bisected", "branch", b"branch", "change_percent", b"change_percent", "confidence", b"confidence", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "good_commit", b"good_commit", "id", b"id", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "lower_is_better", b"lower_is_better", "metric", b"metric", "moves", b"moves", "name", b"name", "noise", b"noise", "quiet", b"quiet", "repository", b"repository", "slack", b"slack", "state", b"state", "status", b"status", "teams", b"teams", "unit", b"unit", "unmeasured_count", b"unmeasured_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "after", b"after", "before", b"before", "bisected", b"bisected", "branch", b"branch", "change_percent", b"change_percent", "confidence", b"confidence", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "good_commit", b"good_commit", "holds_alert", b"holds_alert", "id", b"id", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "lower_is_better", b"lower_is_better", "metric", b"metric", "moves", b"moves", "name", b"name", "noise", b"noise", "quiet", b"quiet", "repository", b"repository", "slack", b"slack", "state", b"state", "status", b"status", "teams", b"teams", "unit", b"unit", "unmeasured_count", b"unmeasured_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__change_percent: _TypeAlias = _typing.Literal["change_percent"]  # noqa: Y015
     _WhichOneofArgType__change_percent: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent"]  # noqa: Y015

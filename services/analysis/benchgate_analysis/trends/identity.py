@@ -14,7 +14,7 @@ from benchgate.identity import hash64
 from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.trends.findings import is_same_change, set_range
 
-_GONE = (pb.FINDING_STATE_TRANSIENT, pb.FINDING_STATE_WITHDRAWN)
+GONE = (pb.FINDING_STATE_TRANSIENT, pb.FINDING_STATE_WITHDRAWN)
 
 
 def identify(
@@ -22,9 +22,9 @@ def identify(
 ) -> None:
     """Sets the `id` and `find_time` of one series' findings. The closest pairs are matched first."""
     pairs = [
-        (old.state in _GONE, abs(old.likeliest.position - new.likeliest.position), index, age)
+        (old.state in GONE, abs(old.likeliest.position - new.likeliest.position), index, age)
         for age, each in enumerate(stored)
-        if (old := _on_line(each, line))
+        if (old := on_line(each, line))
         for index, new in enumerate(findings)
         if is_same_change(old, new)
     ]
@@ -45,7 +45,7 @@ def identify(
             taken.add(finding.id)
 
 
-def _on_line(finding: pb.Finding, line: Line) -> pb.Finding | None:
+def on_line(finding: pb.Finding, line: Line) -> pb.Finding | None:
     """Returns the finding at its commits' present positions, or None if one of them has left the line."""
     places = (finding.earliest, finding.likeliest, finding.latest)
     positions = [line.positions.get(each.commit, -1) for each in places]

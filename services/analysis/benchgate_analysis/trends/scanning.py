@@ -65,10 +65,9 @@ def scan_branch(
     if expiry < math.inf:
         scan.expire_time.FromMilliseconds(math.ceil(1000 * expiry))
     take_census(scan)
-    found = {each.id for each in findings}
-    findings += [
-        closed(each, pool, plan) for pool, own in known.items() for each in own if each.id not in found
-    ]
+    found, current = {each.id for each in findings}, _by_owner(findings, owners)
+    for owner, own in known.items():
+        findings += [closed(each, current[owner], owner, plan) for each in own if each.id not in found]
     return scan, findings
 
 

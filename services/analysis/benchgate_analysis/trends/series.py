@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class MachineSeries:
         return self.rows[known], self.cells[known]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class PoolSeries:
     """One measure in one context, on all of a pool's machines. A finding belongs to one of these."""
 
@@ -54,9 +55,15 @@ class PoolSeries:
     blessed: int  # the position of its newest blessing, or -1
     failed: int  # the position at which its benchmark last failed, or -1
 
-    @property
+    @cached_property
     def floors(self) -> tuple[float, float]:
-        return floors_of(self.policy, self.measure)
+        """The smallest absolute and relative moves that are reported. It needs the values read."""
+        floors = floors_of(self.policy, self.measure)
+        for_fractions = floors_of(self.policy, self.measure, whole=False)
+        # The median of two whole counts can be a half.
+        if floors[0] != for_fractions[0] and any((each.cells % 0.5 > 0).any() for each in self.machines):
+            return for_fractions
+        return floors
 
     @property
     def series_ids(self) -> list[int]:

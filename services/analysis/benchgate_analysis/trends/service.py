@@ -164,4 +164,11 @@ def _is_own(plan: WatchPlan, finding: Finding) -> bool:
 
 def _gist(finding: Finding) -> tuple[object, ...]:
     """Returns the fields whose change is news to alerts."""
-    return (finding.state, finding.earliest.commit, finding.latest.commit, finding.bisected, finding.quiet)
+    return (
+        finding.state,
+        finding.earliest.commit,
+        finding.latest.commit,
+        finding.bisected,
+        finding.quiet,
+        finding.holds_alert,
+    )

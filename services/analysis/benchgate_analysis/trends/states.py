@@ -9,15 +9,18 @@ import numpy as np
 from benchgate.history.levels import carried
 from benchgate.history.watch import WatchPlan
 from benchgate.report.scan_model import is_stop
+from benchgate.stats.rank_split import clears_floors
 from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
 from benchgate_analysis.trends.acceptance import Acceptances
-from benchgate_analysis.trends.findings import set_range
+from benchgate_analysis.trends.findings import is_same_change, set_range
+from benchgate_analysis.trends.identity import GONE, on_line
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries, moves_by_machine
 
 _NOISE_WIDTHS = 2
 _NEWEST_POINTS = 3
+_YOUNG_COMMITS = 50
 
 
 def decide_states(
@@ -46,20 +49,36 @@ def decide_states(
             finding.acceptance.CopyFrom(signature)
 
 
-def closed(stored: pb.Finding, pool: PoolSeries | None, plan: WatchPlan) -> pb.Finding:
-    """Returns a stored finding that the scan did not find, in the state that tells its alert why it ended."""
-    if stored.state in (pb.FINDING_STATE_TRANSIENT, pb.FINDING_STATE_WITHDRAWN):
+def closed(
+    stored: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries | None, plan: WatchPlan
+) -> pb.Finding:
+    """Returns a stored finding that is not among the scan's, in the state that tells its alert why."""
+    if stored.state in GONE and not stored.holds_alert:
         return stored
     finding = copy(stored)
-    finding.state = pb.FINDING_STATE_WITHDRAWN
-    if pool and stored.likeliest.commit in plan.line.positions:
-        finding.branch = plan.branch
-        newest = [(move, each.points()[1][-1]) for each, move in moves_by_machine(stored, pool) if each.count]
-        if is_stop(stored):
-            finding.state = pb.FINDING_STATE_RECOVERED
-        elif stored.state == pb.FINDING_STATE_RECOVERED or any(_is_back(*each, math.inf) for each in newest):
-            finding.state = pb.FINDING_STATE_TRANSIENT
+    finding.state, finding.holds_alert = pb.FINDING_STATE_WITHDRAWN, False
+    if pool is None or (placed := on_line(stored, plan.line)) is None:
+        return finding
+    finding.branch = plan.branch
+    if is_stop(stored):
+        finding.state = pb.FINDING_STATE_RECOVERED
+    elif stored.state == pb.FINDING_STATE_RECOVERED or _has_come_back(placed, findings, pool):
+        finding.state = pb.FINDING_STATE_TRANSIENT
+    elif stored.state == pb.FINDING_STATE_OPEN or stored.holds_alert:
+        finding.holds_alert = _may_return(placed, findings, pool)
     return finding
+
+
+def _may_return(lost: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries) -> bool:
+    """Whether a finding may only have slipped under the edge of significance, where young ones come and go."""
+    since = int((pool.measured_positions() > lost.latest.position).sum())
+    absolute, relative = np.nan_to_num(pool.floors)
+    return (
+        0 < since <= _YOUNG_COMMITS
+        and pool.blessed < lost.earliest.position
+        and clears_floors(lost.before, lost.after, absolute, relative)
+        and not any(is_same_change(lost, each) for each in findings)
+    )
 
 
 def _has_come_back(finding: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries) -> bool:

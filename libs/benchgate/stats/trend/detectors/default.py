@@ -1,18 +1,28 @@
-"""benchgate's detector: fit levels, cancel the noise that series share, and fit again."""
+"""benchgate's detector: fit levels, cancel the noise that series share, fit again, and sort out close steps."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats
-from benchgate.stats.trend.detectors.close_steps import add_short_level, drop_reverted
+from benchgate.stats.evidence import Bools, Floats
 from benchgate.stats.trend.kernels.fit import DRIFT, SHORT_LEVEL, fit_block
-from benchgate.stats.trend.model import USUAL_FLOOR, Detection, Drift, Step, Suite
+from benchgate.stats.trend.model import (
+    DISTINCT_WIDTHS,
+    RELANDING_POINTS,
+    USUAL_FLOOR,
+    Change,
+    Detection,
+    Drift,
+    Step,
+    Suite,
+)
 from benchgate.stats.trend.scale import Scaled
 from benchgate.stats.trend.shared_noise import shared_noise
 
 # A move under the usual floor is reported only where it stands far out of the noise.
 _FLOOR_WIDTHS, _LOWEST_FLOOR = 10, 0.005
+_REVERT_MISS = 0.25  # of the step, by which a revert may miss the old level
 
 
 def detect(suite: Suite, family: int) -> list[Detection]:
@@ -48,6 +58,54 @@ def _describe(suite: Suite, scaled: Scaled, summary: Floats, changes: Floats) ->
         if series in edges or len(detection.changes) > 2:
             measured, lower_is_better = ~np.isnan(suite.values[:, series]), suite.lower_is_better[series]
             for start, end in zip(edges[series][::2], edges[series][1::2], strict=True):
-                add_short_level(detection.changes, start, end, measured, lower_is_better, width[series])
-            drop_reverted(detection.changes, measured, lower_is_better)
+                _add_short_level(detection.changes, start, end, measured, lower_is_better, width[series])
+            _drop_reverted(detection.changes, measured, lower_is_better)
     return detections
+
+
+def _add_short_level(
+    changes: list[Step | Drift], start: Step, end: Step, measured: Bools, lower_is_better: bool, width: float
+) -> None:
+    """Adds the steps to and from a short level, unless it is only a burst that left things as they were.
+
+    `measured` is true at the rows with a value. `width` is the noise as a fraction, with its shared part.
+    """
+    if any(
+        isinstance(each, Drift) and each.start < end.index and start.index <= each.end for each in changes
+    ):
+        return
+    place = sum((each.index if isinstance(each, Step) else each.end) < start.index for each in changes)
+    # The fit has one step where a stair makes two.
+    fitted = [each for each in changes[place:] if isinstance(each, Step) and each.index <= end.index]
+    if fitted:
+        start = replace(start, before=fitted[0].before)
+        end = replace(end, after=fitted[-1].after)
+    is_distinct = min(abs(start.size), abs(end.size)) >= max(USUAL_FLOOR, DISTINCT_WIDTHS * width)
+    is_stair = start.size * end.size > 0
+    is_revert = place > 0 and _reverts(start, changes[place - 1], lower_is_better)
+    if measured[end.index :].sum() < 2:  # one result may be a spike, so the level stands
+        changes[place : place + len(fitted)] = [start]
+    elif is_distinct and (is_stair or is_revert):
+        p_value = min(each.p_value for each in (start, *fitted))
+        changes[place : place + len(fitted)] = [replace(each, p_value=p_value) for each in (start, end)]
+
+
+def _drop_reverted(changes: list[Step | Drift], measured: Bools, lower_is_better: bool) -> None:
+    """Removes a regression and its revert when another regression soon follows, which is then the cause."""
+    for place in reversed(range(len(changes) - 2)):
+        match changes[place : place + 3]:
+            case [first, Step() as revert, Step() as again] if (
+                _reverts(revert, first, lower_is_better)
+                and again.is_worse(lower_is_better)
+                and measured[revert.index : again.index].sum() < RELANDING_POINTS
+            ):
+                del changes[place : place + 2]
+
+
+def _reverts(step: Step, earlier: Change, lower_is_better: bool) -> bool:
+    """Whether `earlier` is a step for the worse, and `step` goes back to the level from before it."""
+    return (
+        isinstance(earlier, Step)
+        and earlier.is_worse(lower_is_better)
+        and abs(step.after - earlier.before) <= _REVERT_MISS * abs(earlier.after - earlier.before)
+    )
