@@ -85,3 +85,16 @@ def test_a_rewritten_branch_does_not_inherit_the_alert_of_the_commit_that_left(m
     runs = [main.run(commit, {"parse": 1.0, "render": 1.5}) for commit in commits[1:]]
     client.submit(runs, list(map(edge, commits[1:], commits)))
     assert sorted(main.news()) == [("opened", "new20"), ("resolved", "c20")]
+
+
+def test_an_alert_waits_while_one_lucky_result_hides_its_young_finding(main):
+    main.subscribe()
+    main.grow(30, parse=1.0)
+    main.grow(2, parse=1.3)
+    assert main.news() == [("opened", "c30")]
+    main.grow(2, parse=lambda index: (1.0, 1.3)[index])
+    assert (main.found(), main.news()) == ([], [])
+    for commits in (1, 1, 8):
+        main.grow(commits, parse=1.3)
+        assert main.news() == []
+    assert main.found() == [("parse", "c30", "open")]

@@ -120,7 +120,8 @@ def concerned_teams(findings: Sequence[Finding], team: str = "") -> list[str]:
 
 
 def is_open(finding: Finding) -> bool:
-    return finding.state == FINDING_STATE_OPEN
+    """Whether the finding keeps its alert open."""
+    return finding.state == FINDING_STATE_OPEN or finding.holds_alert
 
 
 def is_active(silence: pb.Silence, now: float) -> bool:

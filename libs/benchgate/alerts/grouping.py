@@ -93,7 +93,7 @@ def _belongs(finding: pb.Finding, group: Group, cause: Cause) -> bool:
     founder = group.findings[0]
     if (finding.branch, finding.status) != (founder.branch, founder.status):
         return False
-    if all(each.state == pb.FINDING_STATE_WITHDRAWN for each in group.findings):
+    if all(each.state == pb.FINDING_STATE_WITHDRAWN and not each.holds_alert for each in group.findings):
         # After a force-push, other commits have its positions.
         return finding.likeliest.commit == cause.likeliest.commit
     first = max(finding.earliest.position, cause.earliest.position)

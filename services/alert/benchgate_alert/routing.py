@@ -55,7 +55,7 @@ def _told_of(group: Group, alert: pb.Alert) -> list[Finding]:
     """The findings of an earlier event, as they are now. One that has left the alert counts as withdrawn from it."""
     current = {each.id: each for each in group.findings}
     for finding in alert.findings:
-        finding.state = FINDING_STATE_WITHDRAWN
+        finding.state, finding.holds_alert = FINDING_STATE_WITHDRAWN, False
     return [current.get(each.id, each) for each in alert.findings]
 
 

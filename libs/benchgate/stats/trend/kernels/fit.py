@@ -15,7 +15,7 @@ from benchgate.stats.trend.kernels.weighing import evidence, place
 # A jump costs the log of the number of places where it could be, and this much more.
 _PENALTY = 5.0
 _FIRST_PENALTY = 11.0  # the first fit is stricter, as later ones take its levels for the truth
-STEP, DRIFT, SHORT_LEVEL = range(3)
+STEP, DRIFT, SHORT_LEVEL = range(3)  # the kinds of row in `changes`
 
 
 @kernel

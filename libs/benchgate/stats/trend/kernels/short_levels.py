@@ -26,7 +26,9 @@ def find_short_levels(points: Floats, curve: Floats, ordinary: Bools, found: Flo
             if end > start and abs(points[end] - total / (end - start)) >= _DISTINCT_WIDTHS:
                 break
             end, total = end + 1, total + points[end]
-        if start + 2 <= end < len(points):
+        level = total / max(end - start, 1)
+        goes_on = end + 1 < len(points) and abs(points[end + 1] - level) < _DISTINCT_WIDTHS  # after one spike
+        if start + 2 <= end < len(points) and not goes_on:
             nearest = math.inf
             for index in range(start, end):
                 nearest = min(nearest, abs(points[index] - curve[start - 1]), abs(points[index] - curve[end]))
@@ -34,7 +36,7 @@ def find_short_levels(points: Floats, curve: Floats, ordinary: Bools, found: Flo
             if weight:
                 ordinary[start:end] = False
                 found[count, 0], found[count, 1] = start, end
-                found[count, 2], found[count, 3] = total / (end - start), weight
+                found[count, 2], found[count, 3] = level, weight
                 count += 1
         start = max(end, start + 1)
     return count
