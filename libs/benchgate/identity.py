@@ -17,7 +17,7 @@ _CLOCK_SPEED = re.compile(r"(@\s*)?\d+(\.\d+)?\s*[GM]Hz", re.IGNORECASE)
 _PLATFORM_KEYS = ("os", "arch")
 
 
-def hash64(*parts: str | bytes) -> int:
+def hash64(*parts: str | bytes | memoryview) -> int:
     digest = hashlib.blake2b(digest_size=8)
     for part in parts:
         data = part.encode() if isinstance(part, str) else part

@@ -12,6 +12,18 @@ from benchgate.v1.records_pb2 import Submission
 
 SeriesIds = NDArray[np.uint64]
 
+_UNKNOWN = np.float64(np.nan).tobytes()
+
+
+def no_intervals(count: int) -> Floats:
+    """Returns unknown intervals that take no memory."""
+    return np.ndarray((2, count), np.float64, _UNKNOWN, strides=(0, 0))
+
+
+def no_samples(count: int) -> Repeats:
+    """Returns empty samples that take no memory."""
+    return Repeats(np.empty(0), np.ndarray(count + 1, np.int64, bytes(8), strides=(0,)))
+
 
 class Series(NamedTuple):
     name: str
@@ -37,6 +49,11 @@ class Results:
 
     def __len__(self) -> int:
         return len(self.series)
+
+    def size(self) -> int:
+        """Returns about how many bytes of memory they take."""
+        sparse = sum(map(len, self.errors.values())) + sum(map(len, self.sketches.values()))
+        return 1000 + 24 * len(self) + self.samples.values.nbytes + sparse
 
     @classmethod
     def empty(cls) -> "Results":

@@ -17,6 +17,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 from urllib3.exceptions import HTTPError
 
 from benchgate.errors import Damaged, InvalidInput, Unavailable
+from benchgate.store.arrow_stream import arrow_stream
 from benchgate.store.faults import explain_fault
 from benchgate.store.inventory import Inventory
 from benchgate.store.server import BRIEF_FAILURES, QUORUM_SETTINGS, Server, why_unavailable
@@ -28,9 +29,12 @@ _MAX_CONNECTIONS = 8
 # When a server hangs, callers that wait for a connection are sent away and do not pile up.
 _QUEUE_SECONDS = 30.0
 _BRIEF_FAILURE_SECONDS = 10.0
+_INSERT_SETTINGS = {
+    "storage_file_read_method": "pread"
+}  # the embedded engine would map the whole stream into memory
 _LOAD_SETTINGS = {
+    **_INSERT_SETTINGS,
     "min_insert_block_size_bytes": 32 << 20,  # the default is 256 MB, and several blocks are held at once
-    "storage_file_read_method": "pread",  # the embedded engine would map the whole stream into memory
 }
 
 # For a small read by primary key, where planning a second filter would be a fifth of the time.
@@ -112,12 +116,8 @@ class Database:
 
     def insert(self, table: str, columns: Mapping[str, pa.Array]) -> None:
         batch = pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
-        if not batch.num_rows:
-            return
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
-            writer.write_batch(batch)
-        self._insert(table, list(columns), sink.getvalue().to_pybytes(), "ArrowStream", {})
+        if batch.num_rows:
+            self._insert(table, list(columns), arrow_stream(batch), "ArrowStream", _INSERT_SETTINGS)
 
     def export(self, sql: str, sink: BinaryIO) -> None:
         """Streams a result of any size, in ClickHouse's Native format."""

@@ -1,71 +1,46 @@
 """Raw results and series points. A submission never changes, so recent ones are kept in memory."""
 
+from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Lock
 
 import numpy as np
 import pyarrow as pa
 from cachetools import LRUCache
+from clickhouse_connect.driver.exceptions import DatabaseError
 
-from benchgate.results import Results
+from benchgate.results import Results, no_intervals, no_samples
 from benchgate.stats.evidence import Repeats
 from benchgate.store import columns
 from benchgate.store.database import Database
 from benchgate.store.faults import damaged
+from benchgate.store.results_writer import write_results
 from benchgate.v1.records_pb2 import JournalEntry
 
 _CACHE_BYTES = 256 << 20
+# A query's answer is held four times over, so more than this is read in pieces.
+_ANSWER_BYTES = 32 << 20
 # A server takes 128 KiB in one query parameter.
 _IDS_PER_QUERY = 4000
 
 _SELECT = """SELECT submission, series, value, error, toUInt8(skipped) AS is_skipped, sketch {more}
 FROM results WHERE repository = {{repository:String}} AND submission IN {{ids:Array(UInt64)}}"""
+_BARE = _SELECT.format(more="")
+_WHOLE = _SELECT.format(more=", interval_low, interval_high, samples")
+_COUNTS = """SELECT series, max(samples.size0) AS samples_in FROM results
+WHERE repository = {repository:String} AND submission = {id:UInt64} GROUP BY series ORDER BY series"""
 
 
 class ResultTables:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._cache: LRUCache[tuple[int, bool], Results] = LRUCache(_CACHE_BYTES, _size)
+        self._cache: LRUCache[tuple[int, bool], Results] = LRUCache(_CACHE_BYTES, Results.size)
         self._lock = Lock()
 
     def write(self, repository: str, submissions: Mapping[int, Results]) -> None:
         """Writes raw results and points. Neither is seen until the journal has the marker."""
-        joined = Results.joined(list(submissions.values()))
-        if not len(joined):
-            return
-        errors: dict[int, bytes] = {}
-        sketches: dict[int, bytes] = {}
-        skipped = np.zeros(len(joined), np.uint8)
-        start = 0
-        for results in submissions.values():
-            if results.errors or results.sketches:
-                places = {series: start + index for index, series in enumerate(results.series.tolist())}
-                errors |= {places[series]: text.encode() for series, text in results.errors.items()}
-                sketches |= {places[series]: sketch for series, sketch in results.sketches.items()}
-                skipped[[places[series] for series in results.skipped]] = 1
-            start += len(results)
-        owners = np.repeat(
-            np.array(list(submissions), np.uint64), [len(each) for each in submissions.values()]
-        )
-        points = {
-            "repository": columns.repeated_text(repository, len(joined)),
-            "submission": columns.numbers(owners, np.uint64),
-            "series": columns.numbers(joined.series, np.uint64),
-            "value": columns.numbers(joined.values, np.float64),
-        }
-        raw = {
-            "interval_low": columns.numbers(joined.intervals[0], np.float64),
-            "interval_high": columns.numbers(joined.intervals[1], np.float64),
-            "samples": columns.lists(joined.samples),
-            "error": columns.sparse_blobs(errors, len(joined)),
-            "skipped": columns.numbers(skipped, np.uint8),
-            "sketch": columns.sparse_blobs(sketches, len(joined)),
-        }
-        with ThreadPoolExecutor(1) as beside:  # each waits for the disk
-            writing_points = beside.submit(self._database.insert, "points", points)
-            self._database.insert("results", points | raw)
-        writing_points.result()
+        write_results(self._database, repository, submissions)
         if len(submissions) == 1:  # analysis is about to ask for a live run, but not for an import
             self._remember(submissions, samples=True)
 
@@ -77,10 +52,13 @@ class ResultTables:
             }
         found = {key: results for key, results in cached.items() if results is not None}
         missing = [key for key in cached if key not in found]
-        sql = _SELECT.format(more=", interval_low, interval_high, samples" if samples else "")
         for start in range(0, len(missing), _IDS_PER_QUERY):
             ids = missing[start : start + _IDS_PER_QUERY]
-            read = dict(_by_submission(self._database.select(sql, repository=repository, ids=ids), samples))
+            read = (
+                self._with_samples(repository, ids)
+                if samples
+                else self._select(_BARE, False, repository, ids)
+            )
             empty = [key for key in ids if key not in read]
             require_no_results(self._database, empty)
             read |= dict.fromkeys(empty, Results.empty())
@@ -88,10 +66,43 @@ class ResultTables:
             self._remember(read, samples)
         return found
 
+    def _select(
+        self, sql: str, samples: bool, repository: str, ids: list[int], **more: int
+    ) -> dict[int, Results]:
+        return dict(
+            _by_submission(self._database.select(sql, repository=repository, ids=ids, **more), samples)
+        )
+
+    def _with_samples(self, repository: str, ids: list[int]) -> dict[int, Results]:
+        try:
+            return self._select(
+                f"{_WHOLE} SETTINGS max_result_bytes = {_ANSWER_BYTES}", True, repository, ids
+            )
+        except DatabaseError as error:
+            if getattr(error, "name", None) != "TOO_MANY_ROWS_OR_BYTES":
+                raise
+        if half := len(ids) // 2:
+            return self._with_samples(repository, ids[:half]) | self._with_samples(repository, ids[half:])
+        return {ids[0]: self._in_pieces(repository, ids[0])}
+
+    def _in_pieces(self, repository: str, key: int) -> Results:
+        sizes = self._database.select(_COUNTS, repository=repository, id=key)
+        series = columns.read_numbers(sizes["series"], np.uint64)
+        ends = 8 * np.cumsum(columns.read_numbers(sizes["samples_in"], np.uint64))
+        sql = _WHOLE + " AND series BETWEEN {first:UInt64} AND {last:UInt64}"
+        pieces, counts, samples = [], [], array("d")  # it grows in place
+        for ids in np.split(series, np.flatnonzero(np.diff(ends // _ANSWER_BYTES)) + 1):
+            piece = self._select(sql, True, repository, [key], first=int(ids[0]), last=int(ids[-1]))[key]
+            samples.frombytes(piece.samples.values.view(np.uint8).data)
+            counts.append(piece.samples.counts)
+            pieces.append(replace(piece, samples=no_samples(len(piece))))
+        offsets = np.cumsum(np.concatenate([[0], *counts]))
+        return replace(Results.joined(pieces), samples=Repeats(np.frombuffer(samples), offsets))
+
     def _remember(self, submissions: Mapping[int, Results], samples: bool) -> None:
         with self._lock:
             for key, results in submissions.items():
-                if _size(results) <= _CACHE_BYTES:
+                if results.size() <= _CACHE_BYTES:
                     self._cache[key, samples] = results
 
 
@@ -141,19 +152,10 @@ def _by_submission(table: pa.Table, with_samples: bool) -> Iterator[tuple[int, R
             Results(
                 own,
                 values[rows],
-                intervals[:, rows] if with_samples else np.broadcast_to(np.nan, (2, len(rows))),
-                samples.take(rows) if with_samples else _no_samples(len(rows)),
+                intervals[:, rows] if with_samples else no_intervals(len(rows)),
+                samples.take(rows) if with_samples else no_samples(len(rows)),
                 errors.get(key, {}),
                 frozenset(skips.get(key, ())),
                 sketches.get(key, {}),
             ),
         )
-
-
-def _no_samples(count: int) -> Repeats:
-    return Repeats(np.empty(0), np.broadcast_to(np.int64(0), count + 1))
-
-
-def _size(results: Results) -> int:
-    sparse = sum(map(len, results.errors.values())) + sum(map(len, results.sketches.values()))
-    return 1000 + 24 * len(results) + results.samples.values.nbytes + sparse

@@ -1,6 +1,6 @@
 """The catalog of series. A series never changes, so what has been read stays right."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from threading import Lock
 
 import numpy as np
@@ -12,6 +12,7 @@ from benchgate.store.database import Database
 from benchgate.store.faults import damaged
 
 _REPOSITORIES_IN_MEMORY = 256
+_SERIES_PER_INSERT = 50_000
 
 
 class SeriesTable:
@@ -32,11 +33,26 @@ class SeriesTable:
                 self._catalogs[repository] = catalog
         return catalog
 
-    def add(self, repository: str, series: Mapping[int, Series]) -> None:
+    def add(self, repository: str, parts: Iterable[Mapping[int, Series]]) -> None:
+        """Stores the series that are new. They come in parts, since a million at once would fill the memory."""
         known = self.catalog(repository, ())
-        new = {key: each for key, each in series.items() if key not in known}
-        if not new:
-            return
+        new: dict[int, Series] = {}
+        is_all = True
+        for part in parts:
+            new |= {key: each for key, each in part.items() if key not in known}
+            if len(new) >= _SERIES_PER_INSERT:
+                self._insert(repository, new)
+                new, is_all = {}, False
+        if new:
+            self._insert(repository, new)
+        with self._lock:
+            if not is_all:
+                self._catalogs.pop(repository, None)
+            elif new:
+                # A new dict, because other threads may be walking the old one.
+                self._catalogs[repository] = {**self._catalogs.get(repository, known), **new}
+
+    def _insert(self, repository: str, new: Mapping[int, Series]) -> None:
         names, metrics, units, directions, environments, parameters, quantiles = zip(
             *new.values(), strict=True
         )
@@ -54,9 +70,6 @@ class SeriesTable:
                 "quantile": columns.numbers(quantiles, np.float64),
             },
         )
-        with self._lock:
-            # A new dict, because other threads may be walking the old one.
-            self._catalogs[repository] = {**self._catalogs.get(repository, known), **new}
 
     def _read(self, repository: str) -> dict[int, Series]:
         rows = self._database.rows(

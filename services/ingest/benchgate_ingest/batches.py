@@ -1,70 +1,126 @@
-"""Turns the numbers of a batch into columns in canonical units."""
+"""Turns the batches of a run into columns in canonical units, holding each sample once until they are sorted."""
 
+from array import array
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from benchgate.errors import InvalidInput
 from benchgate.limits import MAX_ERROR_CHARACTERS
-from benchgate.results import Results
+from benchgate.results import Results, no_intervals, no_samples
 from benchgate.stats.evidence import Bools, Floats, Repeats
 from benchgate.v1.ingest_pb2 import ResultBatch
 from benchgate_ingest.layouts import MEASURED_COLUMNS, Layout, check_column
 
 
-def read_batch(batch: ResultBatch, more_samples: Sequence[Floats], layout: Layout) -> Results:
-    for column in MEASURED_COLUMNS:
-        check_column(batch, column)
-    repeats = _repeats(batch, more_samples, layout.scales)
-    values = np.asarray(batch.values or np.nan) * layout.scales
-    if len(repeats.values) and len(derived := np.flatnonzero(np.isnan(values) & (repeats.counts > 0))):
-        values[derived] = repeats.take(derived).medians()
+class RunColumns:
+    """Takes a run as it arrives. It keeps no message, since a batch would keep all of its message alive."""
 
-    skipped = [row for row, is_skipped in enumerate(batch.skipped) if is_skipped]
-    errors = _unusable(values, repeats, layout.never_negative) | dict.fromkeys(skipped, "skipped")
-    errors |= {row: text[:MAX_ERROR_CHARACTERS] for row, text in enumerate(batch.errors) if text}
-    if errors:
-        values[list(errors)] = np.nan
+    def __init__(self) -> None:
+        self.result_count = 0
+        self._samples = array("d")  # grows in place
+        self._batches: list[tuple[Results, Floats, Bools]] = []  # as stated, with scales and `never_negative`
+        self._counts: list[np.ndarray] = []
+        self._starts: list[int] = []
+
+    def add_batch(self, batch: ResultBatch, layout: Layout) -> None:
+        for column in MEASURED_COLUMNS:
+            check_column(batch, column)
+        self.result_count += len(layout.ids)
+        self._batches.append((_stated(batch, layout), layout.scales, layout.never_negative))
+        self._counts.append(np.asarray(batch.sample_counts, np.int64))
+        self._starts.append(len(self._samples))
+        self.add_samples(batch.samples)
+
+    def add_samples(self, samples: Sequence[float]) -> None:
+        if not self._batches:
+            raise InvalidInput("a run has more_samples before any results; send the batch first")
+        if samples:
+            self._samples.frombytes(np.asarray(samples, np.float64).data.cast("B"))
+
+    def finish(self) -> Results:
+        """Returns the results, sorted by series."""
+        if not self._batches:
+            return Results.empty()
+        parts, scales, never_negative = zip(*self._batches, strict=True)
+        results = replace(Results.joined(parts), samples=self._repeats())
+        _complete(results, np.concatenate(scales), np.concatenate(never_negative))
+        results = results.take(results.series.argsort())
+        # Most results of a large import have neither, and empty columns would be more than half of their size.
+        return replace(
+            results,
+            intervals=no_intervals(len(results)) if np.isnan(results.intervals).all() else results.intervals,
+            samples=results.samples if self._samples else no_samples(len(results)),
+        )
+
+    def _repeats(self) -> Repeats:
+        sent = np.diff([*self._starts, len(self._samples)])
+        for counts, count in zip(self._counts, sent, strict=True):
+            if counts.sum() != count:
+                raise InvalidInput(
+                    f"a batch's sample_counts add up to {counts.sum()}, but it has {count} samples"
+                )
+        if not self._samples:
+            return no_samples(self.result_count)
+        every = [
+            counts if len(counts) else np.zeros(len(part), np.int64)
+            for counts, (part, _, _) in zip(self._counts, self._batches, strict=True)
+        ]
+        return Repeats(np.frombuffer(self._samples), np.cumsum(np.concatenate([[0], *every])))
+
+
+def _stated(batch: ResultBatch, layout: Layout) -> Results:
+    """All but the samples."""
     ids = layout.ids
+    skipped = [row for row, is_skipped in enumerate(batch.skipped) if is_skipped]
+    errors = dict.fromkeys(skipped, "skipped")
+    errors |= {row: text[:MAX_ERROR_CHARACTERS] for row, text in enumerate(batch.errors) if text}
     return Results(
         ids,
-        values,
+        np.asarray(batch.values or np.nan) * layout.scales,
         _intervals(batch, layout.scales),
-        repeats,
+        no_samples(len(ids)),
         {int(ids[row]): text for row, text in errors.items()},
         frozenset([int(ids[row]) for row in skipped]),
         {int(ids[row]): sketch for row, sketch in enumerate(batch.sketches) if sketch},
     )
 
 
-def _repeats(batch: ResultBatch, more_samples: Sequence[Floats], scales: Floats) -> Repeats:
-    if not (batch.sample_counts or batch.samples or more_samples):
-        return Repeats.none(len(scales))
-    counts = np.asarray(batch.sample_counts, np.int64)
-    samples = np.concatenate([np.asarray(batch.samples, np.float64), *more_samples])
-    if counts.sum() != len(samples):
-        raise InvalidInput(
-            f"a batch's sample_counts add up to {counts.sum()}, but it has {len(samples)} samples"
-        )
-    return Repeats(samples * np.repeat(scales, counts), np.concatenate([[0], np.cumsum(counts)]))
-
-
 def _intervals(batch: ResultBatch, scales: Floats) -> Floats:
     if not (batch.interval_lows and batch.interval_highs):
-        return np.full((2, len(scales)), np.nan)
+        return no_intervals(len(scales))
     intervals = np.stack([np.asarray(batch.interval_lows), np.asarray(batch.interval_highs)])
     intervals[:, ~(np.isfinite(intervals).all(axis=0) & (intervals[0] <= intervals[1]))] = np.nan
     return np.asarray(intervals * scales)
 
 
+def _complete(results: Results, scales: Floats, never_negative: Bools) -> None:
+    """In place: scales the samples, gives rows without a value their median, and fails what is no measurement."""
+    for start, end in results.samples.pieces():
+        repeats, values = results.samples.between(start, end), results.values[start:end]
+        if len(repeats.values):
+            factors = scales[start] if end - start == 1 else np.repeat(scales[start:end], repeats.counts)
+            np.multiply(repeats.values, factors, out=repeats.values)
+            if len(derived := np.flatnonzero(np.isnan(values) & (repeats.counts > 0))):
+                values[derived] = repeats.take(derived).medians()
+        for row, text in _unusable(values, repeats, never_negative[start:end]).items():
+            results.errors.setdefault(int(results.series[start + row]), text)
+    if results.errors:
+        results.values[np.isin(results.series, np.array(list(results.errors), np.uint64))] = np.nan
+
+
 def _unusable(values: Floats, repeats: Repeats, never_negative: Bools) -> dict[int, str]:
     """The rows whose value or any sample is no measurement."""
-    numbers = np.concatenate([values, repeats.values])
-    if numbers.min(initial=0) >= 0 and numbers.max(initial=0) < np.inf:
+    if all(each.min(initial=0) >= 0 and each.max(initial=0) < np.inf for each in (values, repeats.values)):
         return {}
-    owners = np.concatenate([np.arange(len(values)), np.repeat(np.arange(len(values)), repeats.counts)])
-    wrong = ~np.isfinite(numbers) | ((numbers < 0) & never_negative[owners])
-    return {
-        row: f"the harness gave {number}, which is not a measurement"
-        for row, number in zip(owners[wrong].tolist(), numbers[wrong].tolist(), strict=True)
-    }
+    found: dict[int, float] = {}
+    for numbers, offsets in ((values, np.arange(len(values) + 1)), (repeats.values, repeats.offsets)):
+        wrong = ~np.isfinite(numbers) | ((numbers < 0) & np.repeat(never_negative, np.diff(offsets)))
+        places = np.flatnonzero(wrong)
+        ends = np.searchsorted(places, offsets)
+        rows = np.flatnonzero(np.diff(ends))
+        found |= zip(
+            rows.tolist(), numbers[places[ends[rows + 1] - 1]].tolist(), strict=True
+        )  # each row's last
+    return {row: f"the harness gave {number}, which is not a measurement" for row, number in found.items()}

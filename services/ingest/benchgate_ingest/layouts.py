@@ -1,7 +1,8 @@
 """Works out which series a batch's rows belong to. Run after run names the same ones, so answers are kept."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import repeat
 from threading import Lock
 
@@ -19,7 +20,8 @@ from benchgate.v1.records_pb2 import Environment
 from benchgate_ingest.validation import check_lengths, tidy_environment
 
 _CACHE_BYTES = 64 << 20
-_BYTES_PER_ROW = 100
+_BYTES_PER_ROW = 300
+_UNPACKED_SERIES = 50_000
 # Each has an entry per result. They, and `samples`, differ from run to run.
 MEASURED_COLUMNS = (
     "values",
@@ -36,12 +38,47 @@ MEASURED_COLUMNS = (
 class Layout:
     """Shared between uploads, so nothing may change it."""
 
+    names: bytes  # the batch without its numbers
     environment: Environment
     series: dict[int, Series]
     ids: SeriesIds  # this and the rest have an entry per row
     scales: Floats  # to the canonical unit
     never_negative: Bools
     size: int  # about how much memory it holds
+
+
+class UploadedSeries(Mapping[int, Series]):
+    """The series of an upload. As objects they are ten times their size on the wire, so most of many stay packed."""
+
+    def __init__(self) -> None:
+        self._unpacked: dict[int, Series] = {}
+        self._packed: dict[tuple[str, bytes], None] = {}
+
+    def add(self, repository: str, layout: Layout) -> None:
+        if len(self._unpacked) < _UNPACKED_SERIES:
+            self._unpacked.update(layout.series)
+        else:
+            self._packed[repository, layout.names] = None
+
+    def in_parts(self) -> Iterator[Mapping[int, Series]]:
+        """A series may be in several of them."""
+        yield self._unpacked
+        for key in self._packed:
+            yield _layout(*key).series
+
+    @cached_property
+    def _all(self) -> dict[int, Series]:
+        """Only the wording of an error needs this."""
+        return {key: series for part in self.in_parts() for key, series in part.items()}
+
+    def __getitem__(self, key: int) -> Series:
+        return self._all[key]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
 
 
 def layout_of(repository: str, batch: ResultBatch) -> Layout:
@@ -79,6 +116,7 @@ def _layout(repository: str, names: bytes) -> Layout:
     )
     ids, series, scales, never_negative = zip(*described, strict=True) if described else ((), (), (), ())
     return Layout(
+        names,
         batch.environment,
         dict(zip(ids, series, strict=True)),
         np.array(ids, np.uint64),

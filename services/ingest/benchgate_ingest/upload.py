@@ -9,13 +9,12 @@ import numpy as np
 from benchgate.errors import InvalidInput
 from benchgate.identity import hash64
 from benchgate.limits import MAX_RESULTS_PER_RUN, MAX_UPLOAD_BYTES
-from benchgate.results import Results, Series
+from benchgate.results import Results
 from benchgate.settings import parse_settings
-from benchgate.stats.evidence import Floats
-from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
+from benchgate.v1.ingest_pb2 import RunHeader, RunPart, SubmitRequest
 from benchgate.v1.records_pb2 import Commit, Environment
-from benchgate_ingest.batches import read_batch
-from benchgate_ingest.layouts import layout_of
+from benchgate_ingest.batches import RunColumns
+from benchgate_ingest.layouts import UploadedSeries, layout_of
 from benchgate_ingest.validation import tidy_commit, tidy_run
 
 
@@ -31,35 +30,38 @@ class UploadedRun:
 class Upload:
     repository: str = ""
     runs: list[UploadedRun] = field(default_factory=list)
-    series: dict[int, Series] = field(default_factory=dict)
+    series: UploadedSeries = field(default_factory=UploadedSeries)
     commits: list[Commit] = field(default_factory=list)
 
 
 def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
     upload = Upload()
     header: RunHeader | None = None
-    batches: list[tuple[ResultBatch, list[Floats]]] = []
-    result_count = 0
+    columns, environments = RunColumns(), dict[int, Environment]()
     for part in _run_parts(requests, upload.commits):
         if part.HasField("header"):
             if header is not None:
-                _add_run(upload, header, batches)
-            header, batches, result_count = deepcopy(part.header), [], 0  # a copy does not hold the message
+                _add_run(upload, header, columns.finish(), environments)
+            header, columns, environments = (
+                deepcopy(part.header),
+                RunColumns(),
+                {},
+            )  # a copy does not hold the message
             _check_header(upload, header)
         elif header is None:
             raise InvalidInput("the upload's first run has no header")
         for batch in part.results:
-            batches.append((batch, []))
-            result_count += len(batch.names)
-        if result_count > MAX_RESULTS_PER_RUN:
-            raise InvalidInput(f"the run has over {MAX_RESULTS_PER_RUN:,} results; split it with --suite")
+            if columns.result_count + len(batch.names) > MAX_RESULTS_PER_RUN:
+                raise InvalidInput(f"the run has over {MAX_RESULTS_PER_RUN:,} results; split it with --suite")
+            layout = layout_of(upload.repository, batch)
+            columns.add_batch(batch, layout)
+            upload.series.add(upload.repository, layout)
+            environments[layout.environment.id] = layout.environment
         if part.more_samples:
-            if not batches:
-                raise InvalidInput("a run has more_samples before any results; send the batch first")
-            batches[-1][1].append(np.asarray(part.more_samples, np.float64))
+            columns.add_samples(part.more_samples)
     if header is None:
         raise InvalidInput("the upload has no run")
-    _add_run(upload, header, batches)
+    _add_run(upload, header, columns.finish(), environments)
     for commit in upload.commits:
         tidy_commit(commit)
     return upload
@@ -72,7 +74,7 @@ def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iter
         size += request.ByteSize()
         if size > MAX_UPLOAD_BYTES:
             raise InvalidInput(f"the upload is over {MAX_UPLOAD_BYTES >> 20} MiB; send it in several calls")
-        commits += request.commits
+        commits += map(deepcopy, request.commits)  # copies do not hold the message
         yield from request.runs
 
 
@@ -85,7 +87,9 @@ def content_hash(results: Results) -> int:
         results.samples.values,
     )
     sparse = (sorted(results.errors.items()), sorted(results.skipped), sorted(results.sketches.items()))
-    return hash64(*(column.tobytes() for column in columns), repr(sparse))
+    return hash64(
+        *(np.ascontiguousarray(column).ravel().view(np.uint8).data for column in columns), repr(sparse)
+    )
 
 
 def _check_header(upload: Upload, header: RunHeader) -> None:
@@ -96,16 +100,9 @@ def _check_header(upload: Upload, header: RunHeader) -> None:
     upload.repository = header.run.revision.repository
 
 
-def _add_run(upload: Upload, header: RunHeader, batches: list[tuple[ResultBatch, list[Floats]]]) -> None:
-    parts = []
-    environments: dict[int, Environment] = {}
-    for batch, more_samples in batches:
-        layout = layout_of(upload.repository, batch)
-        parts.append(read_batch(batch, more_samples, layout))
-        upload.series.update(layout.series)
-        environments[layout.environment.id] = layout.environment
-    results = Results.joined(parts)
-    results = results.take(results.series.argsort())
+def _add_run(
+    upload: Upload, header: RunHeader, results: Results, environments: dict[int, Environment]
+) -> None:
     run = header.run
     if not len(results) and not (run.harness_failure or run.empty):
         raise InvalidInput("the run has no results; if there was nothing to measure, use `submit --empty`")

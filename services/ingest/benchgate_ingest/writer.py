@@ -57,7 +57,7 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
             earlier.append(submission)
             added.append(submission)
 
-    store.series.add(upload.repository, upload.series)
+    store.series.add(upload.repository, upload.series.in_parts())
     store.results.write(upload.repository, {each.id: stored[each.id] for each in added})
     store.journals.append(upload.repository, entries + [JournalEntry(submission=each) for each in added])
     return receipts, added
