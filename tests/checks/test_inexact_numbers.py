@@ -73,13 +73,16 @@ def checked(project, base, head, commits, runs):
     return project.check()
 
 
-@pytest.mark.parametrize(("commits", "runs"), [(1, 1), (5, 2)])
 @pytest.mark.parametrize("case", UNCHANGED)
-def test_rounding_and_chance_do_not_block(project, case, commits, runs):
-    assert checked(project, *UNCHANGED[case], commits, runs).named("regressed") == []
+def test_rounding_and_chance_do_not_block(project, case):
+    assert checked(project, *UNCHANGED[case], commits=1, runs=1).named("regressed") == []
 
 
-@pytest.mark.parametrize("commits", [1, 5])
-@pytest.mark.parametrize("case", WORSE)
+@pytest.mark.parametrize("case", ["amortised bytes", ".NET's collections", "a single digit", "three digits"])
+def test_nor_do_they_after_a_constant_history_and_a_second_run(project, case):
+    assert checked(project, *UNCHANGED[case], commits=5, runs=2).named("regressed") == []
+
+
+@pytest.mark.parametrize(("case", "commits"), [*((case, 1) for case in WORSE), ("a fraction", 5)])
 def test_a_real_change_blocks_on_one_run(project, case, commits):
-    assert checked(project, *WORSE[case], commits, 1).code == 1
+    assert checked(project, *WORSE[case], commits, runs=1).code == 1

@@ -55,7 +55,7 @@ class TestAnotherMachine:
         assert (result.limit / result.level > 3).all()
 
     @pytest.mark.parametrize("commits", [1, 2, 4, 11, 60])
-    @pytest.mark.parametrize("rows", [3, 4, 40])
+    @pytest.mark.parametrize("rows", [2, 3, 4, 40])
     @pytest.mark.parametrize("machine", [0.1, 0.28, 0.5, 0.7, 1.4, 3])
     def test_a_doubling_never_passes_quietly(self, commits, rows, machine):
         for seed, (noise, runs) in enumerate([(0.003, 1), (0.003, 3), (0.05, 1), (0.05, 2)]):

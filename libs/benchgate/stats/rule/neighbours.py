@@ -15,7 +15,7 @@ from benchgate.stats.rule.finding import APART, GROSS, Finding
 from benchgate.stats.rule.gross import CALM
 from benchgate.stats.rule.order import at_rank, median_of_others
 from benchgate.stats.rule.reach import COMMON_VISITS, MODE_WIDTH
-from benchgate.stats.rule.track import spikes_of, window_of
+from benchgate.stats.rule.track import LEVEL_COMMITS, spikes_of, window_of
 
 # A row that gained less than the others is left behind when the difference is this many noise widths.
 BEHIND_WIDTHS = 4
@@ -29,21 +29,26 @@ class Neighbours:
 
     @classmethod
     def of(cls, evidence: Evidence, axis: Axis, finding: Finding) -> "Neighbours":
-        value, history = axis.place(columns.median(evidence.candidate)), axis.place(evidence.history)
-        moves, base = value - finding.level, window_of(history)[-1]
+        value = axis.place(columns.median(evidence.candidate))
+        recent = axis.place(window_of(evidence.history)[-LEVEL_COMMITS:])
+        moves, base = value - finding.level, recent[-1]
         if evidence.paired:
             return cls(moves, np.zeros(len(moves)), np.zeros(len(moves), np.bool_))
         # Without a unit of time, only its moving shows that a row feels the machine.
         has_moved = np.abs(moves) > np.where(evidence.is_measured, CALM, HAIR)
         timed = (evidence.is_timing | ~evidence.is_count & has_moved) & axis.logarithmic
         # A row whose level is its base commit's is compared with the others' moves since that commit.
-        shift, together = np.where(finding.level == base, _others(value - base, timed), _others(moves, timed))
+        shift, together = np.where(
+            finding.level == base,
+            _others(value - base, timed),
+            _others(value - columns.median(recent), timed),
+        )
         gained_bar = np.fmax(np.minimum(BEHIND_WIDTHS * finding.noise, GROSS), APART)
         left_behind = (together > CALM) & (
             moves - shift >= np.where(finding.past_better >= 0, gained_bar, GROSS)
         )
         if left_behind.any():
-            left_behind[timed] &= ~_is_habit(history[:, timed], (moves - shift)[timed])
+            left_behind[timed] &= ~_is_habit(axis.place(evidence.history)[:, timed], (moves - shift)[timed])
         return cls(moves, shift, left_behind)
 
     def head_start(self, improved_alone: Bools) -> Floats:
@@ -56,9 +61,9 @@ class Neighbours:
 
 
 def _others(moves: Floats, timed: Bools) -> Floats:
-    """[2, series]: the other timings' median move, and how far two timings in three moved the same way."""
+    """[2, series]: the other timings' median move, and how far about two timings in three moved the same way."""
     votes = np.where(timed, moves, np.nan)[:, None]
-    together = at_rank(np.sort(np.c_[votes, -votes], axis=0), np.full(2, timed.sum() // 3)).max()
+    together = at_rank(np.sort(np.c_[votes, -votes], axis=0), np.full(2, (timed.sum() + 1) // 3)).max()
     return np.where(timed, [median_of_others(votes)[:, 0], np.full(len(moves), together)], 0)
 
 
