@@ -2,6 +2,10 @@
 
 MAX_RESULTS_PER_RUN = 1_000_000
 MAX_UPLOAD_BYTES = 1 << 29
+# Each of these takes kilobytes of memory, however few bytes it is on the wire.
+MAX_RUNS_PER_UPLOAD = 50_000
+MAX_BATCHES_PER_UPLOAD = 250_000
+MAX_COMMITS_PER_UPLOAD = 250_000
 MAX_CONCURRENT_UPLOADS = 64
 # Above one upload's limit, so that a lone large upload is refused as too large and not as unlucky.
 MAX_CONCURRENT_UPLOAD_BYTES = MAX_UPLOAD_BYTES * 3 // 2

@@ -15,7 +15,7 @@ from benchgate.store.tokens import TokenTable
 from benchgate.v1.tokens_pb2 import Token
 from tests.store import damaging
 from tests.store.test_released import PLACE, RELEASED, REPOSITORY, history, on, submit, unpack
-from tests.support.project import Project
+from tests.support.project import BENCHGATE, Outcome, Project
 from tests.support.served import served, serving
 
 CURE = "benchgate backup restore"
@@ -97,10 +97,31 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path):
         project.server = (tmp_path / ".benchgate/address").read_text().strip()
         _, most = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (50, most))
-        assert refused(
-            project.benchgate("token", "create", "ci", "--role", "read", *REPOSITORY), "disk is full"
-        )
+        assert refused(project.benchgate("token", "create", "ci", "--role", "read", *REPOSITORY), "is full")
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (most, most))
         submit(project, "slow", "other", Parse=600)
     project.server = None
     assert project.check(*REPOSITORY, *on("slow", "other"))["status"] == "failure"
+
+
+def test_a_disk_that_is_full_from_the_start_is_not_called_damage(tmp_path):
+    unpack("0.1.0", tmp_path)
+    done = subprocess.run(
+        ["prlimit", "--fsize=0", *BENCHGATE, "migrate"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert refused(Outcome(done.returncode, done.stdout, done.stderr), "is full"), done.stderr
+
+
+def test_a_store_that_ran_out_of_room_while_it_was_made_works_later(tmp_path):
+    limited = [
+        "prlimit",
+        "--fsize=600",
+        *BENCHGATE,
+        "migrate",
+    ]  # the first table's definition fits, the second's not
+    done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True)
+    assert refused(Outcome(done.returncode, done.stdout, done.stderr), "is full"), done.stderr
+    Project(tmp_path, None, "").ok("migrate")

@@ -8,11 +8,12 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from benchgate.errors import InvalidInput
 from benchgate.stats import evidence
 from benchgate.store import Database, Store, results, results_writer, series
 from benchgate.store.server import Server
 from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
-from benchgate.v1.records_pb2 import Revision, Run
+from benchgate.v1.records_pb2 import Commit, Revision, Run
 from benchgate_ingest import layouts
 from benchgate_ingest.upload import content_hash, read_upload
 from benchgate_ingest.writer import store_upload
@@ -74,6 +75,19 @@ def test_pieces_make_up_the_same_results(new_database, monkeypatch):
     ]
     assert stored.samples.of(row) == pytest.approx(samples)
     assert stored.values[row] == pytest.approx(np.median(samples))
+
+
+@pytest.mark.parametrize(
+    ("what", "message"),
+    [
+        ("runs", lambda: SubmitRequest(runs=[RunPart(header=RunHeader())] * 50_001)),
+        ("batches", lambda: SubmitRequest(runs=[RunPart(results=[ResultBatch()] * 250_001)])),
+        ("commits", lambda: SubmitRequest(commits=[Commit()] * 250_001)),
+    ],
+)
+def test_countless_tiny_things_are_refused(what, message):
+    with pytest.raises(InvalidInput, match=f"{what}; send it in several calls"):
+        read_upload([message()])
 
 
 if __name__ == "__main__":

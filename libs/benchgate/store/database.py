@@ -135,7 +135,12 @@ class Database:
         self._insert(table, columns, chunks, "Native", _LOAD_SETTINGS)
 
     def command(self, sql: str) -> None:
-        self._run(lambda client: client.command(sql))
+        def run(client: Client) -> None:
+            if self.inventory:
+                self.inventory.require_room()
+            client.command(sql)
+
+        self._run(run)
 
     def discard(self, table: str, sql: str) -> None:
         """Runs a statement that takes rows from the table, which would otherwise count as damage."""

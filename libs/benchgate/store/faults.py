@@ -4,7 +4,11 @@ import re
 
 from benchgate.errors import BenchgateError, Damaged, InvalidInput, Unavailable
 
-_NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|File too large|\(NOT_ENOUGH_SPACE\)")
+# As it starts, the engine writes a few bytes and reads them back, and on a full disk reports only the second failure.
+_NO_ROOM = re.compile(
+    r"No space left on device|Disk quota exceeded|File too large|\(NOT_ENOUGH_SPACE\)"
+    r"|Cannot read all data.*While checking access for disk"
+)
 # The files may be whole, and only out of this process's reach.
 _OUT_OF_REACH = re.compile(
     r"Permission denied|Operation not permitted|Read-only file system|Too many open files|Cannot lock file"
@@ -34,10 +38,9 @@ def damaged(what: str, *, is_embedded: bool) -> Damaged:
 def explain_fault(error: Exception, *, is_embedded: bool) -> BenchgateError | None:
     """Returns the user's error, or None when the trouble is not with the store's files."""
     text = str(error)
-    if reason := _NO_ROOM.search(text):
+    if _NO_ROOM.search(text):
         return Unavailable(
-            f"the store's disk is full ({reason[0].strip('()')}); nothing that was stored is lost, "
-            "so make room and try again"
+            "the store's disk, or that of TMPDIR, is full; nothing that was stored is lost, so make room and try again"
         )
     if reason := _OUT_OF_REACH.search(text):
         if is_embedded and _NOT_OPENED.search(text):

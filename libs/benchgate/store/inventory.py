@@ -8,12 +8,15 @@ import gzip
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from threading import Lock
 
 import msgspec
 
 from benchgate.store.faults import damaged
 from benchgate.store.parts import Parts, covers, find_tables, has_lost_links, with_rows
+
+_ROOM_BYTES = 1 << 18
 
 
 class _Listing(msgspec.Struct):
@@ -85,6 +88,11 @@ class Inventory:
             self._tables.pop(name, None)
             self._listing.tables.pop(name, None)
             self._write(must=True)
+
+    def require_room(self) -> None:
+        """Call this before a table is defined: on a full disk, the engine stores an empty definition in silence."""
+        with TemporaryFile(dir=self._folder) as probe:
+            probe.write(bytes(_ROOM_BYTES))
 
     def _presumed(self, name: str) -> Parts:
         """Without a list, every part of which there is a trace should be whole."""

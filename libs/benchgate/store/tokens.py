@@ -26,7 +26,7 @@ def latest_states(rows: Iterable[tuple[bytes, bytes]]) -> dict[str, Token]:
 
 
 class TokenTable:
-    """A lost row would open the server or undo a revocation, so the table's comment says how many there must be."""
+    """A lost row would open the server or undo a revocation, so there must never be fewer than before."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -59,6 +59,9 @@ class TokenTable:
         return cached[1]
 
     def note_row_count(self) -> None:
+        """Keeps that number in the table's comment, where no inventory of the parts does the job."""
+        if self._database.inventory:
+            return
         if (count := len(self._rows())) > self._noted_row_count():
             self._database.command(f"ALTER TABLE tokens MODIFY COMMENT '{count}'")
 

@@ -8,7 +8,13 @@ import numpy as np
 
 from benchgate.errors import InvalidInput
 from benchgate.identity import hash64
-from benchgate.limits import MAX_RESULTS_PER_RUN, MAX_UPLOAD_BYTES
+from benchgate.limits import (
+    MAX_BATCHES_PER_UPLOAD,
+    MAX_COMMITS_PER_UPLOAD,
+    MAX_RESULTS_PER_RUN,
+    MAX_RUNS_PER_UPLOAD,
+    MAX_UPLOAD_BYTES,
+)
 from benchgate.results import Results
 from benchgate.settings import parse_settings
 from benchgate.v1.ingest_pb2 import RunHeader, RunPart, SubmitRequest
@@ -69,11 +75,20 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
 
 def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iterator[RunPart]:
     """The commits that come between them are added to `commits`."""
-    size = 0
+    size = runs = batches = 0
     for request in requests:
         size += request.ByteSize()
         if size > MAX_UPLOAD_BYTES:
             raise InvalidInput(f"the upload is over {MAX_UPLOAD_BYTES >> 20} MiB; send it in several calls")
+        runs += sum(part.HasField("header") for part in request.runs)
+        batches += sum(len(part.results) for part in request.runs)
+        for count, most, what in (
+            (runs, MAX_RUNS_PER_UPLOAD, "runs"),
+            (batches, MAX_BATCHES_PER_UPLOAD, "batches"),
+            (len(commits) + len(request.commits), MAX_COMMITS_PER_UPLOAD, "commits"),
+        ):
+            if count > most:
+                raise InvalidInput(f"the upload has over {most:,} {what}; send it in several calls")
         commits += map(deepcopy, request.commits)  # copies do not hold the message
         yield from request.runs
 
