@@ -5,6 +5,7 @@ The hashes are stored, so changing what goes into one cuts every history in two.
 
 import hashlib
 import re
+from collections.abc import Callable, Iterable
 
 from benchgate.errors import InvalidInput
 from benchgate.v1.records_pb2 import Environment, Machine
@@ -17,13 +18,26 @@ _CLOCK_SPEED = re.compile(r"(@\s*)?\d+(\.\d+)?\s*[GM]Hz", re.IGNORECASE)
 _PLATFORM_KEYS = ("os", "arch")
 
 
-def hash64(*parts: str | bytes | memoryview) -> int:
+def hash64(*parts: str | bytes) -> int:
+    return int.from_bytes(_digest(parts).digest(), "little")
+
+
+def hash64_with_long_text(parts: Iterable[memoryview], text: Callable[[], Iterable[str]]) -> int:
+    """Returns `hash64(*parts, "".join(text()))`, without holding that text."""
+    digest = _digest(parts)
+    digest.update(sum(len(piece.encode()) for piece in text()).to_bytes(8, "little"))
+    for piece in text():
+        digest.update(piece.encode())
+    return int.from_bytes(digest.digest(), "little")
+
+
+def _digest(parts: Iterable[str | bytes | memoryview]) -> hashlib.blake2b:
     digest = hashlib.blake2b(digest_size=8)
     for part in parts:
         data = part.encode() if isinstance(part, str) else part
         digest.update(len(data).to_bytes(8, "little"))
         digest.update(data)
-    return int.from_bytes(digest.digest(), "little")
+    return digest
 
 
 def repository_name(spelling: str) -> str:

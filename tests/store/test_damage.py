@@ -5,16 +5,19 @@ import resource
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from benchgate.errors import Damaged
+from benchgate.runtime.readiness import watch_readiness
 from benchgate.store import Database
 from benchgate.store.server import Server
 from benchgate.store.tokens import TokenTable
 from benchgate.v1.tokens_pb2 import Token
 from tests.store import damaging
 from tests.store.test_released import PLACE, RELEASED, REPOSITORY, history, on, submit, unpack
+from tests.support.cluster import eventually
 from tests.support.project import BENCHGATE, Outcome, Project
 from tests.support.served import served, serving
 
@@ -125,3 +128,15 @@ def test_a_store_that_ran_out_of_room_while_it_was_made_works_later(tmp_path):
     done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True)
     assert refused(Outcome(done.returncode, done.stdout, done.stderr), "is full"), done.stderr
     Project(tmp_path, None, "").ok("migrate")
+
+
+def test_a_part_that_a_clickhouse_server_detached_stops_its_services(new_database, operate, tmp_path):
+    url = new_database()
+    with served(url) as host:
+        watch_readiness(host)
+        ((folder,),) = host.store.database.rows(
+            "SELECT data_paths[1] FROM system.tables WHERE database = currentDatabase() AND name = 'journal'"
+        )
+        Path(folder.decode(), "detached/broken-on-start_all_1_1_0").mkdir()
+        eventually(lambda: refused(Project(tmp_path, host.address, "").benchgate("token", "list")))
+    assert CURE in operate(url, "migrate").stderr

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from benchgate.errors import InvalidInput
+from benchgate.identity import hash64
 from benchgate.stats import evidence
 from benchgate.store import Database, Store, results, results_writer, series
 from benchgate.store.server import Server
@@ -88,6 +89,21 @@ def test_pieces_make_up_the_same_results(new_database, monkeypatch):
 def test_countless_tiny_things_are_refused(what, message):
     with pytest.raises(InvalidInput, match=f"{what}; send it in several calls"):
         read_upload([message()])
+
+
+def test_the_hash_of_errors_and_sketches_is_the_one_that_stored_ids_were_made_from():
+    batch = ResultBatch(
+        names=["a", "b", "c"],
+        units=["s"] * 3,
+        errors=["it's é", "skip", ""],
+        skipped=[False, True, False],
+        sketches=[b"\xff", b"'", b""],
+    )
+    header, *_ = requests(1, 0, [])
+    got = read_upload([header, SubmitRequest(runs=[RunPart(results=[batch])])]).runs[0].results
+    columns = (got.series, got.values, got.intervals, got.samples.offsets, got.samples.values)
+    sparse = (sorted(got.errors.items()), sorted(got.skipped), sorted(got.sketches.items()))
+    assert content_hash(got) == hash64(*(column.tobytes() for column in columns), repr(sparse))
 
 
 if __name__ == "__main__":

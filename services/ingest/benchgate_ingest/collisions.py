@@ -50,7 +50,8 @@ def _different(old: Results, new: Results) -> SeriesIds:
     differs |= has_samples & (old.samples.counts != new.samples.counts)
     alike = np.flatnonzero(has_samples & ~differs)
     old_samples, new_samples = old.samples.take(alike), new.samples.take(alike)
-    differs[np.repeat(alike, old_samples.counts)[unequal(old_samples.values, new_samples.values)]] = True
+    changed = np.flatnonzero(unequal(old_samples.values, new_samples.values))
+    differs[alike[np.searchsorted(old_samples.offsets, changed, "right") - 1]] = True
     sparse = {key for key, _ in old.errors.items() ^ new.errors.items()} | (old.skipped ^ new.skipped)
     sparse |= {key for key, _ in old.sketches.items() ^ new.sketches.items()}
     return np.union1d(new.series[differs], np.array(list(sparse), np.uint64))

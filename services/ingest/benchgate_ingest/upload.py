@@ -1,13 +1,13 @@
 """Gathers the messages of one Submit call into validated runs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from benchgate.errors import InvalidInput
-from benchgate.identity import hash64
+from benchgate.identity import hash64, hash64_with_long_text
 from benchgate.limits import (
     MAX_BATCHES_PER_UPLOAD,
     MAX_COMMITS_PER_UPLOAD,
@@ -101,9 +101,20 @@ def content_hash(results: Results) -> int:
         results.samples.offsets,
         results.samples.values,
     )
-    sparse = (sorted(results.errors.items()), sorted(results.skipped), sorted(results.sketches.items()))
-    return hash64(
-        *(np.ascontiguousarray(column).ravel().view(np.uint8).data for column in columns), repr(sparse)
+    sparse: tuple[Sequence[object], ...] = (
+        sorted(results.errors.items()),
+        sorted(results.skipped),
+        sorted(results.sketches.items()),
+    )
+
+    def sparse_repr() -> Iterator[str]:
+        for opening, items in zip(("([", "], [", "], ["), sparse, strict=True):
+            yield opening
+            yield from (f"{', ' if index else ''}{item!r}" for index, item in enumerate(items))
+        yield "])"
+
+    return hash64_with_long_text(
+        (np.ascontiguousarray(each).ravel().view(np.uint8).data for each in columns), sparse_repr
     )
 
 
