@@ -23,7 +23,9 @@ CONSTANT_MOVE = 0.001
 def from_history(evidence: Evidence, history: Floats, candidate: Floats, plain: Bools) -> Finding:
     """Only `plain` rows speak for the suite."""
     inexact = evidence.is_timing | evidence.is_measured
-    timed = ~evidence.is_count & (inexact | ~_constant(history))
+    timed = ~evidence.is_count
+    unknown = timed & ~inexact
+    timed[unknown] = ~_constant(history[:, unknown])
     machine = Machine.learn(history, timed & plain, evidence.level_start)
     track = Track.learn(history - machine.shift_of_others, evidence.level_start)
     level = track.level + machine.level_of_others
@@ -35,8 +37,11 @@ def from_history(evidence: Evidence, history: Floats, candidate: Floats, plain: 
     similar = similar_runs(history, candidate, track.noise, voters)
     unrest = Unrest.of(track, candidate - level - machine_part.of_scatter, similar, timed, voters, share)
     scatter = _scatter_if_slowed(machine, track, candidate - level, machine_part, voters)
-    row = reach_of(track, candidate - level - machine_part.of_loss, -moves, replace(unrest, scatter=scatter))
-    suite = reach_of(machine.track, shift, -shift, _unrest_of_shift(machine, shift, unrest, share))
+    losses, raw = candidate - level - machine_part.of_loss, majority(candidate) - level
+    row = reach_of(track, losses, -moves, replace(unrest, scatter=scatter), raw)
+    suite = reach_of(
+        machine.track, shift, -shift, _unrest_of_shift(machine, shift, unrest, share), majority(shift)
+    )
 
     value, follows = columns.median(candidate), machine.follows
     newest = window_of(history)[-1]
@@ -46,8 +51,9 @@ def from_history(evidence: Evidence, history: Floats, candidate: Floats, plain: 
     alone = np.minimum(row.past_worse, candidate[0] - level) if len(candidate) == 1 else row.past_worse
     # Between two levels, the limit has to clear the floor above the worse of them.
     past_floor = majority(candidate) - np.maximum(level, newest) - np.log1p(floor)
-    alone = np.where(row.stepped & ~gained & (alone < 0), np.minimum(alone, past_floor), alone)
-    level = np.where((row.stepped | follows & suite.stepped) & stayed_with_newest | gained, newest, level)
+    stepped = row.stepped | follows & suite.stepped
+    alone = np.where(stepped & ~gained & (alone < 0), np.minimum(alone, past_floor), alone)
+    level = np.where(stepped & stayed_with_newest | gained, newest, level)
 
     # A shifted run is put down to the rows that clearly took part in it.
     shared = float(np.nan_to_num(columns.median((value - level)[follows, None])[0]))

@@ -30,8 +30,11 @@ class Reach:
     gained: Bools  # that level is better, and by so much that undoing it is a regression
 
 
-def reach_of(track: Track, moves: Floats, gains: Floats, unrest: Unrest) -> Reach:
-    """`moves` and `gains` are the same runs, less the machine's part for a slowdown and for a gain."""
+def reach_of(track: Track, moves: Floats, gains: Floats, unrest: Unrest, raw: Floats) -> Reach:
+    """`moves` and `gains` are the same runs, less the machine's part for a slowdown and for a gain.
+
+    `raw` is their move with that part left in. A slowdown of the stated size comes on top of it.
+    """
     margin = margin_of(track, unrest)
     runs = columns.count(moves)
     one_run, confirmed = bars_of(track, margin, unrest)
@@ -50,7 +53,7 @@ def reach_of(track: Track, moves: Floats, gains: Floats, unrest: Unrest) -> Reac
     past_worse = np.fmin(past_bar, worse - _edge_of_mode(visits, worse, enough))
     # A row that passes states a limit that is clear of all its modes.
     clear = np.minimum(past_worse, worse - _edge_of_mode(visits, np.inf, common))
-    clear = worse - _past_modes(visits, worse - clear, enough)
+    clear = worse - _past_modes(visits, worse - clear, np.abs(raw), enough)
     past_worse = np.select([gained, past_worse < 0], [past_bar, clear], past_worse)
 
     mirrored, better = track.mirrored(), majority(gains)
@@ -82,11 +85,11 @@ def _visits(track: Track) -> Floats:
     return np.where((offsets > 0) & jumped & came_back, offsets, 0)
 
 
-def _past_modes(visits: Floats, move: Floats, enough: Ints) -> Floats:
-    """The first move from this one on that lands in no mode. The edge of one may lie in the next."""
+def _past_modes(visits: Floats, move: Floats, slack: Floats, enough: Ints) -> Floats:
+    """The first move from this one on with no mode within `slack` of it. The edge of one may lie in the next."""
     move, inside = move.copy(), np.flatnonzero(largest(visits) * MODE_WIDTH > move)
     while len(inside):
-        edge = _edge_of_mode(visits[:, inside], JUST_PAST * move[inside], enough[inside])
+        edge = _edge_of_mode(visits[:, inside], JUST_PAST * move[inside] + slack[inside], enough[inside])
         further = edge > move[inside]
         inside = inside[further]
         move[inside] = edge[further]
