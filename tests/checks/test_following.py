@@ -164,7 +164,7 @@ def test_a_change_that_was_reverted_before_main_was_measured_excuses_nothing(acc
     accepted.git("revert", "--no-edit", "HEAD")
     accepted.switch("other", "main")
     accepted.commit()
-    assert status(accepted, Parse=200) == "failure"
+    assert status(accepted, Parse=200) == "action_required"
 
 
 def test_a_stacked_branch_that_goes_on_after_its_squash_is_not_covered_again(project):
@@ -213,7 +213,7 @@ def test_the_next_merge_of_a_lasting_branch_does_not_renew_it(accepted):
     squash(accepted)
     accepted.switch("other", "main")
     accepted.commit()
-    assert status(accepted, Parse=400) == "failure"
+    assert status(accepted, Parse=400) == "action_required"
 
 
 def test_a_copy_that_names_the_merged_commit_does_not_count_twice(project):

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from benchgate.report.model import is_worse
-from benchgate.v1.verdict_pb2 import REASON_BASELINE_OUTDATED
+from benchgate.v1.gate_pb2 import CHECK_STATUS_ACTION_REQUIRED
 from tests.support.pull_requests import NAME, Repository
 
 SEEDS = (0, 17, 54, 65, 170)  # each of these has found a fault; any range will do for a longer search
@@ -28,8 +28,6 @@ def may_pass(repository, pull):
 
 def must_pass(repository, pull):
     factors = pull.factors()
-    if repository.untrusted and math.prod(factors.values()) < 1 and pull.base not in repository.measured:
-        return False  # a gain of its own looks like a false claim about the base
     uppers = [repository.pulls[owner - 1] for owner in factors]
     if any(
         each.accepted.get(owner, math.inf) < factors[owner]
@@ -48,17 +46,14 @@ def must_pass(repository, pull):
 def verify(repository, pull, story):
     """Returns whether the row is worse."""
     report = repository.check(pull)
+    # Only the base's own run can show a gain that was merged, or settle a check that asks for it.
+    if report.summary.status == CHECK_STATUS_ACTION_REQUIRED or repository.has_unmeasured_gain(pull.base):
+        assert pull.base not in repository.measured
+        repository.measure_commits([pull.base])
+        report = repository.check(pull)
     (row,) = [each for each in report.rows if each.name == NAME]
     is_flagged = is_worse(row) and not row.HasField("approval")
-    # Untrusted runs can only raise a doubt. So can a merged gain, and main's runs after an unmeasured base.
-    line, place = repository.main, repository.main.index(pull.base)
-    baseline = next(each for each in line[place::-1] if each in repository.measured)
-    is_overtaken = baseline != pull.base and not repository.measured.isdisjoint(line[place:])
-    has_gained = repository.level(pull.base) < repository.level(baseline)
-    is_doubted = (
-        repository.untrusted or is_overtaken or has_gained
-    ) and row.reason == REASON_BASELINE_OUTDATED
-    assert may_pass(repository, pull) or is_flagged or is_doubted, f"false green: {story} {row}"
+    assert may_pass(repository, pull) or is_flagged, f"false green: {story} {row}"
     assert report.passes or not must_pass(repository, pull), f"false block: {story} {row}"
     return is_worse(row)
 

@@ -78,7 +78,7 @@ def test_requests_that_are_refused_or_not_ours_change_nothing(forge):
             forge.label_job(login="triager"),
         ],
         "say why": [forge.comment_job("/benchgate ack Parse")],
-        "matches no open": [forge.comment_job("/benchgate ack BenchmarkSort --reason x")],
+        "matches no benchmark": [forge.comment_job("/benchgate ack BenchmarkSort --reason x")],
         "open quote": [forge.comment_job("/benchgate ack 'Parse --reason x")],
         "ask again": [forge.comment_job("/benchgate ack --reason x", time="2020-01-01T00:00:00Z")],
         "no acknowledgement": [forge.comment_job("> /benchgate ack --reason x"), forge.label_job("bug")],

@@ -51,7 +51,7 @@ def test_no_change_is_silent_unless_asked(forge):
     assert (len(forge.api.bodies()), forge.api.state(head, "arm")) == (2, "success")
 
 
-def test_an_outdated_baseline_passes_with_a_warning(forge):
+def test_an_unmeasured_base_fails_the_status_and_names_the_command(forge):
     forge.push(2, "slow")
     forge.pull_request_job(2).measure(Parse=200)
     forge.origin.git("merge", "--squash", "slow")
@@ -59,7 +59,11 @@ def test_an_outdated_baseline_passes_with_a_warning(forge):
     head = forge.push()
     checked(forge, Parse=200)
     [body] = forge.api.bodies()
-    assert (forge.api.state(head), "⚠️" in body, "1 outdated baseline" in body) == ("success", True, True)
+    assert (forge.api.state(head), "action required" in body, "run --paired" in body) == (
+        "failure",
+        True,
+        True,
+    )
 
 
 def test_publishing_can_be_turned_off(forge):

@@ -117,6 +117,16 @@ def test_an_unmeasured_slowdown_on_main_is_not_blamed_on_the_pull_request(projec
     assert (check["paired"], check["status"]) == (True, "success")
 
 
+def test_an_unmeasured_base_is_measured_outside_ci_too(project):
+    add_harness(project)
+    project.history(3)
+    project.commit(files=levels(Sort=600))
+    project.switch("change", "main")
+    project.commit()
+    assert run(project, "--no-paired")["status"] == "action_required"
+    assert run(project)["status"] == "success"
+
+
 def test_nothing_pairs_by_itself_outside_ci_or_after_no_paired(branch):
     assert not run(branch)["paired"]
     as_pull_request(branch)

@@ -220,3 +220,19 @@ def test_frequency_scaling_is_recorded_and_warned_of(tmp_path):
         (tmp_path / path).write_text(text)
     warnings = noise_warnings(noise_facts(tmp_path) | {"load_average": "0.10"})
     assert warnings == ["the frequency governor is powersave, not performance", "turbo is on"]
+
+
+def test_a_check_that_needs_its_base_has_it_measured_by_a_runner(project, lab):
+    project.ok("run", *HARNESS)
+    drain(lab, *HARNESS)  # the server learns that there is a runner
+    project.commit(files=levels(Sort=600))
+    project.switch("change", "main")
+    project.commit()
+    project.ok("run", "--no-check", *HARNESS)
+    check = project.check()
+    assert (check["status"], "A runner has been asked" in check["problems"][0]["message"]) == (
+        "action_required",
+        True,
+    )
+    drain(lab, *HARNESS)
+    assert project.check()["status"] == "success"

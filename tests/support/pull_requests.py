@@ -5,8 +5,8 @@ import math
 import random
 from dataclasses import dataclass, field
 
+from benchgate.acks.edits import sample_edits
 from benchgate.client.upload import submit_requests
-from benchgate.history.edits import sample_edits
 from benchgate.v1.records_pb2 import Commit, Revision
 from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_ingest.upload import read_upload
@@ -91,7 +91,15 @@ class Repository:
         pull.is_merged = True
 
     def measure_main(self, commits=1):
-        if new := [each for each in self.main[-commits:] if each not in self.measured]:
+        self.measure_commits(self.main[-commits:])
+
+    def has_unmeasured_gain(self, base):
+        line = self.main[: self.main.index(base) + 1]
+        newest = max(place for place, each in enumerate(line) if each in self.measured)
+        return any(self.level(new) < self.level(old) for old, new in itertools.pairwise(line[newest:]))
+
+    def measure_commits(self, commits):
+        if new := [each for each in commits if each not in self.measured]:
             self.measured.update(new)
             self._measure(*(Revision(repository=self.name, commit=each, branch="main") for each in new))
 

@@ -1,5 +1,7 @@
 """Blessings, exclusions and acknowledgements, on findings and on checks."""
 
+import csv
+
 import pytest
 
 from benchgate.v1.gate_pb2 import CHECK_STATUS_ACTION_REQUIRED, CHECK_STATUS_FAILURE, CHECK_STATUS_SUCCESS
@@ -72,7 +74,7 @@ def test_a_baseline_from_before_the_blessing_blames_nobody(main, client):
     main.grow(20, parse=1.0)
     main.grow(1, parse=None, run={"partial": True})
     asked = propose(main, {"parse": 2.0})
-    assert client.check(asked).summary.status == CHECK_STATUS_FAILURE
+    assert client.check(asked).summary.coverage.blocking == 1
     main.json("bless", "parse", "--reason", "more work now")
     assert [row.reason for row in client.check(asked).rows if row.name == "parse"] == [
         REASON_BASELINE_OUTDATED
@@ -87,11 +89,15 @@ def test_an_excluded_run_is_no_history_no_baseline_and_no_candidate(main, client
     for run_id in bad:
         main.json("exclude", run_id, "--reason", "a backup was running")
     assert main.scan()["outcome"] == "clean"
-    assert "c20," not in main.project.ok("export").out
+    assert "c20" not in {
+        cell for row in csv.reader(main.project.ok("export").out.splitlines()) for cell in row
+    }
     report = client.check(asked)
-    assert (report.summary.status, report.rows[0].baseline_commit) == (CHECK_STATUS_FAILURE, "c19")
+    assert (report.summary.status, report.rows[0].baseline_commit) == (CHECK_STATUS_ACTION_REQUIRED, "c19")
+    assert report.summary.coverage.blocking == 1
 
     main.json("exclude", report.summary.run_ids[0], "--reason", "so was here")
+    assert not client.check(asked).rows
     assert client.check(asked).summary.status == CHECK_STATUS_ACTION_REQUIRED
     for run_id in bad:
         main.json("restore", run_id)

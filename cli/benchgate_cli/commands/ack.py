@@ -2,8 +2,8 @@
 
 import click
 
+from benchgate.acks.pushes import describe_change
 from benchgate.client.workspace import Overrides, Workspace
-from benchgate.history.changes import describe_change
 from benchgate.report.headline import headline, status_word
 from benchgate.report.words import printable
 from benchgate.v1.records_pb2 import Acknowledgement

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
 
+from benchgate.acks.pushes import describe_change
 from benchgate.errors import InvalidInput
-from benchgate.report.headline import may_be_inherited
 from benchgate.report.model import Report, may_block
 from benchgate.report.words import short_commit
 from benchgate.v1 import verdict_pb2 as pb
@@ -36,6 +36,8 @@ def reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
     if report.summary.coverage.errored:
         return None
     revision = report.summary.revision
+    if any(row.base_unmeasured and may_block(row) for row in report.rows):
+        return "The base is unmeasured, so the target branch may be the cause"
     reasons = {row.reason for row in report.rows if may_block(row)}
     is_pull_request = in_ci and bool(revision.pull_request or revision.merge_queue)
     is_change = is_pull_request or bool(revision.diff_hash) or revision.branch != revision.default_branch
@@ -49,10 +51,18 @@ def reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
     return None
 
 
+def _is_excused_by_another(row: pb.Row, report: Report) -> bool:
+    is_own = row.approval.change == describe_change(report.summary.revision)
+    return row.base_unmeasured and row.HasField("approval") and not is_own
+
+
 def _lacks_baseline(report: Report) -> bool:
     rows = [row for row in report.rows if row.reason not in (pb.REASON_NEW_BENCHMARK, pb.REASON_SKIPPED)]
     lacking = sum(row.reason in _CURED_BY_PAIRING or row.baseline_lag > _RECENT_COMMITS for row in rows)
-    in_doubt = (row.reason == pb.REASON_BASELINE_OUTDATED or may_be_inherited(row) for row in rows)
+    # What a merged change's acknowledgement excuses may have been repaired since.
+    in_doubt = (
+        row.reason == pb.REASON_BASELINE_OUTDATED or _is_excused_by_another(row, report) for row in rows
+    )
     return 2 * lacking > len(rows) or any(in_doubt)
 
 

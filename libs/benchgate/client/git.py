@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchgate.acks.edits import sample_edits
 from benchgate.errors import InvalidInput
-from benchgate.history.edits import sample_edits
 from benchgate.limits import LOOKBACK_COMMITS
 from benchgate.settings import SETTINGS_FILE
 from benchgate.v1.records_pb2 import Commit
@@ -146,7 +146,11 @@ class Git:
             by_commit = dict(zip(parts[1::2], parts[2::2], strict=True))
             for commit in described[:patch_ids]:
                 commit.patch_id = found.get(commit.id, "")
-                commit.edit_sample = sample_edits(by_commit.get(commit.id.encode(), b""))
+                patch = by_commit.get(commit.id.encode(), b"")
+                commit.edit_sample, commit.undone_sample = (
+                    sample_edits(patch),
+                    sample_edits(patch, undone=True),
+                )
         return described
 
     def _patch_ids(self, patches: bytes) -> dict[str, str]:

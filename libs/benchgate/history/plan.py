@@ -16,7 +16,6 @@ from benchgate.history.baseline import (
 from benchgate.history.candidate import find_candidate, runs_by_id
 from benchgate.history.decisions import PlacedBlessing, blessings_on
 from benchgate.history.journal import Journal
-from benchgate.history.merged import MergedChange, merged_changes
 from benchgate.history.suites import awaited_suites
 from benchgate.history.versions import VersionRecords
 from benchgate.settings import Blocker, Settings, parse_settings
@@ -35,7 +34,6 @@ class Plan:
     candidate: list[Submission]
     paired_base: list[Submission]
     window: list[MeasuredCommit]  # newest first
-    merged: list[MergedChange]  # since the baseline, oldest first
     blessings: list[PlacedBlessing]  # placed by distance behind the base
     versions: VersionRecords
     base_is_chosen: bool  # the baseline runs were named, so no ancestor stands in for them
@@ -87,15 +85,6 @@ class Plan:
             [each.id for each in self.candidate],
             [each.id for each in self.paired_base],
             [(measured.distance, [each.id for each in measured.submissions]) for measured in self.window],
-            [
-                (
-                    each.runs.distance,
-                    each.base_distance,
-                    each.stacked_on,
-                    [run.id for run in each.runs.submissions],
-                )
-                for each in self.merged
-            ],
             [each.identity for each in self.blessings],
         )
         return hashlib.blake2b(repr(inputs).encode(), digest_size=16).hexdigest()
@@ -131,12 +120,10 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
     )
     line = graph.line(base or "")
     window = measured_ancestors(journal, line, candidate, settings.policy + proposed.policy)
-    merged = []
     if chosen:
         # Ancestors still show the noise; analysis takes the level from the chosen runs alone.
         window = [MeasuredCommit(line[0], 0, chosen), *(each for each in window if each.distance)]
     elif base and not is_on_history_branch(revision, settings):
-        merged = merged_changes(journal, graph, line, window, candidate)
         window = measured_descendants(journal, revision, base) + window
     revision.base_commit = base or ""
     awaited = awaited_suites(journal, revision, candidate, line, window)
@@ -159,7 +146,6 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
             and not chosen
         ],
         window=window,
-        merged=merged,
         blessings=blessings_on(
             journal.decisions,
             line[: window[-1].distance + 1] if window else [],

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median_high
 
-from benchgate.report.model import Report, may_block
+from benchgate.report.model import Report, awaits_base, may_block
 from benchgate.report.reasons import LAG_REASONS
 from benchgate.report.words import (
     count_of,
@@ -18,7 +18,6 @@ from benchgate.units import COUNTED_UNITS
 from benchgate.v1 import gate_pb2, verdict_pb2
 from benchgate.v1.verdict_pb2 import NotRun, Overall, Row
 
-_UNMEASURED = (verdict_pb2.LAG_REASON_NOT_MEASURED, verdict_pb2.LAG_REASON_FAILED)
 _CHANGES = (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED)
 _PASSED = (verdict_pb2.STATUS_STABLE, verdict_pb2.STATUS_IMPROVED)
 _BLIND_PERCENT = 25
@@ -37,7 +36,7 @@ def headline(report: Report) -> str:
     regressed = [row for row in changes if row.status == verdict_pb2.STATUS_REGRESSED]
     accepted = sum(row.HasField("approval") for row in regressed)
     metrics = sum(bool(each.metric) for each in report.vanished)
-    is_unsure = any(map(may_be_inherited, regressed))
+    is_unsure = any(map(awaits_base, regressed))
     counts = [
         (coverage.suspects, "unconfirmed suspect", " (`benchgate run -- CMD` settles it)"),
         (coverage.laggards, "row", f" far behind the others in an unusual run ({_PAIRING})"),
@@ -67,12 +66,6 @@ def headline(report: Report) -> str:
     if summary.problems and not parts:
         parts.append(enum_word(gate_pb2.ProblemKind, summary.problems[0].kind).replace("_", " "))
     return f"{', '.join(parts)}; judged {coverage.judged:,} of {coverage.total:,}"
-
-
-def may_be_inherited(row: Row) -> bool:
-    """It blocks, and no machine has measured the target branch since its baseline."""
-    blocks = row.status == verdict_pb2.STATUS_REGRESSED and may_block(row)
-    return blocks and row.lag_reason in _UNMEASURED and row.rule != "static" and not row.HasField("budget")
 
 
 def describe_overall(overall: Overall) -> str:

@@ -32,3 +32,12 @@ def is_worse(row: Row) -> bool:
 def may_block(row: Row) -> bool:
     """Neither the settings nor an acknowledgement excuse it, and no other row counts in its place."""
     return not (row.report_only or row.restates or row.HasField("approval"))
+
+
+def blocks(row: Row) -> bool:
+    return row.status == STATUS_REGRESSED and may_block(row)
+
+
+def awaits_base(row: Row) -> bool:
+    """Returns whether the row keeps the check from passing until the base commit is measured."""
+    return row.base_unmeasured and may_block(row) and row.reason != REASON_NEEDS_CONFIRMATION

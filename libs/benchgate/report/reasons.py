@@ -37,11 +37,6 @@ REASONS: dict[int, str] = {
     "It is judged again once the target branch has this version.",
 }
 
-UNMEASURED_BASE = (
-    "Unmeasured commits of the target branch may be the cause. To tell, measure the base commit, "
-    "or use `benchgate run --paired`."
-)
-
 VANISHED = (
     "The baseline has these, and this commit's runs do not. `benchgate ack NAME --removed` accepts a removal. "
     "Unless the settings block on these, a run of only some benchmarks can use `--partial` or its own `--suite`."

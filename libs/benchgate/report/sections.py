@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from benchgate.report.headline import detectable_percent, may_be_inherited
+from benchgate.report.headline import detectable_percent
 from benchgate.report.model import Report
-from benchgate.report.reasons import UNMEASURED_BASE, VANISHED, explain
+from benchgate.report.reasons import VANISHED, explain
 from benchgate.report.words import (
     amount,
     describe_move,
@@ -46,7 +46,6 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
         cells = [_cells(row, labels) for row in rows[:limit]]
         remarks = list(dict.fromkeys(map(explain, rows[:limit])))
         if rank == 0:
-            remarks += [UNMEASURED_BASE] if any(map(may_be_inherited, rows)) else []
             names = list(dict.fromkeys(row.name for row in rows))
             named = shlex.join(names if len(names) <= _NAMES_IN_COMMAND else ["*"])
             reason = '--reason "..."'

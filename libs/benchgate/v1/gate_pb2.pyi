@@ -61,6 +61,7 @@ class _ProblemKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ProblemKi
     PROBLEM_KIND_SUITE_VANISHED: _ProblemKind.ValueType  # 7
     PROBLEM_KIND_ANCESTRY_TOO_SHALLOW: _ProblemKind.ValueType  # 8
     PROBLEM_KIND_BLOCKED_BY_SETTINGS: _ProblemKind.ValueType  # 9
+    PROBLEM_KIND_BASE_UNMEASURED: _ProblemKind.ValueType  # 10
 
 class ProblemKind(_ProblemKind, metaclass=_ProblemKindEnumTypeWrapper): ...
 
@@ -74,6 +75,7 @@ PROBLEM_KIND_ERRORED_ROWS: ProblemKind.ValueType  # 6
 PROBLEM_KIND_SUITE_VANISHED: ProblemKind.ValueType  # 7
 PROBLEM_KIND_ANCESTRY_TOO_SHALLOW: ProblemKind.ValueType  # 8
 PROBLEM_KIND_BLOCKED_BY_SETTINGS: ProblemKind.ValueType  # 9
+PROBLEM_KIND_BASE_UNMEASURED: ProblemKind.ValueType  # 10
 Global___ProblemKind: _TypeAlias = ProblemKind  # noqa: Y015
 
 @_typing.final

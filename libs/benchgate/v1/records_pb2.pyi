@@ -126,6 +126,7 @@ class Commit(_message.Message):
     UNTRUSTED_FIELD_NUMBER: _builtins.int
     EDIT_SAMPLE_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
+    UNDONE_SAMPLE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     subject: _builtins.str
     patch_id: _builtins.str
@@ -138,6 +139,8 @@ class Commit(_message.Message):
     """As in `Revision`, of the difference from the first parent."""
     generation: _builtins.int
     """Set by ingest: how many earlier guesses at its parent this one replaces."""
+    undone_sample: _builtins.bytes
+    """The `edit_sample` of a commit that this one would undo exactly."""
     @_builtins.property
     def parents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The first parent comes first."""
@@ -153,10 +156,11 @@ class Commit(_message.Message):
         untrusted: _builtins.bool = ...,
         edit_sample: _builtins.bytes = ...,
         generation: _builtins.int = ...,
+        undone_sample: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit_sample", b"edit_sample", "generation", b"generation", "id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject", "untrusted", b"untrusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit_sample", b"edit_sample", "generation", b"generation", "id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject", "undone_sample", b"undone_sample", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -571,15 +575,17 @@ class AcceptedChange(_message.Message):
     VALUE_FIELD_NUMBER: _builtins.int
     REMOVAL_FIELD_NUMBER: _builtins.int
     UNMEASURED_COMMITS_FIELD_NUMBER: _builtins.int
+    TOLERANCE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     metric: _builtins.str
     """Empty for the removal of a whole benchmark."""
     baseline: _builtins.float
-    """The level at the base commit, as well as it was known."""
     value: _builtins.float
     removal: _builtins.bool
     unmeasured_commits: _builtins.int
     """The move also takes in whatever this many commits, from the base back, did to the series."""
+    tolerance: _builtins.float
+    """How much worse than `value` the same code may measure, as a fraction of it. 0.05 when absent."""
     @_builtins.property
     def environment(self) -> Global___Environment:
         """The series' environment, on any of its machines."""
@@ -594,12 +600,15 @@ class AcceptedChange(_message.Message):
         value: _builtins.float = ...,
         removal: _builtins.bool = ...,
         unmeasured_commits: _builtins.int = ...,
+        tolerance: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_tolerance", b"_tolerance", "environment", b"environment", "tolerance", b"tolerance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "environment", b"environment", "metric", b"metric", "name", b"name", "removal", b"removal", "unmeasured_commits", b"unmeasured_commits", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_tolerance", b"_tolerance", "baseline", b"baseline", "environment", b"environment", "metric", b"metric", "name", b"name", "removal", b"removal", "tolerance", b"tolerance", "unmeasured_commits", b"unmeasured_commits", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__tolerance: _TypeAlias = _typing.Literal["tolerance"]  # noqa: Y015
+    _WhichOneofArgType__tolerance: _TypeAlias = _typing.Literal["_tolerance", b"_tolerance"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tolerance) -> _WhichOneofReturnType__tolerance | None: ...
 
 Global___AcceptedChange: _TypeAlias = AcceptedChange  # noqa: Y015
 

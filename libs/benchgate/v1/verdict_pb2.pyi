@@ -251,33 +251,6 @@ class Approval(_message.Message):
 Global___Approval: _TypeAlias = Approval  # noqa: Y015
 
 @_typing.final
-class BaseEstimate(_message.Message):
-    """Where a series stands at a base commit that was not measured: the baseline, moved by what was merged since."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    LEVEL_FIELD_NUMBER: _builtins.int
-    COMMITS_FIELD_NUMBER: _builtins.int
-    level: _builtins.float
-    @_builtins.property
-    def commits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The commits, as they were proposed, whose own runs showed the moves."""
-
-    def __init__(
-        self,
-        *,
-        level: _builtins.float = ...,
-        commits: _abc.Iterable[_builtins.str] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "level", b"level"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___BaseEstimate: _TypeAlias = BaseEstimate  # noqa: Y015
-
-@_typing.final
 class Row(_message.Message):
     """The verdict on one series."""
 
@@ -307,14 +280,12 @@ class Row(_message.Message):
     RULE_FIELD_NUMBER: _builtins.int
     REPORT_ONLY_FIELD_NUMBER: _builtins.int
     APPROVAL_FIELD_NUMBER: _builtins.int
-    BASE_LEVEL_FIELD_NUMBER: _builtins.int
-    KNOWN_BASE_FIELD_NUMBER: _builtins.int
-    CLAIMED_BASE_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
     RESTATES_FIELD_NUMBER: _builtins.int
     FORMER_NAME_FIELD_NUMBER: _builtins.int
     HAS_REPEATS_FIELD_NUMBER: _builtins.int
     PAIRED_FIELD_NUMBER: _builtins.int
+    BASE_UNMEASURED_FIELD_NUMBER: _builtins.int
     series_id: _builtins.int
     name: _builtins.str
     metric: _builtins.str
@@ -347,8 +318,6 @@ class Row(_message.Message):
     """The policy's rule; empty for the default."""
     report_only: _builtins.bool
     """The settings say that this row never blocks."""
-    base_level: _builtins.float
-    """Likewise: where merged changes have left the base, by their runs or else by their acknowledgements."""
     budget: _builtins.float
     """The limit of a `[[budget]]` that the value is beyond."""
     restates: _builtins.str
@@ -359,17 +328,11 @@ class Row(_message.Message):
     """Both sides have several samples."""
     paired: _builtins.bool
     """It was judged against runs of the base that were made in turns with its own."""
+    base_unmeasured: _builtins.bool
+    """It is worse than an old baseline, and no run of the target branch shows whether the base already was."""
     @_builtins.property
     def approval(self) -> Global___Approval:
         """Set when a check is answered; a stored verdict never has it."""
-
-    @_builtins.property
-    def known_base(self) -> Global___BaseEstimate:
-        """From trusted runs alone. Absent when they show no move, or the row is no worse for it."""
-
-    @_builtins.property
-    def claimed_base(self) -> Global___BaseEstimate:
-        """The same with the runs of forks and pull-request tokens, which neither block nor clear another change."""
 
     def __init__(
         self,
@@ -398,21 +361,17 @@ class Row(_message.Message):
         rule: _builtins.str = ...,
         report_only: _builtins.bool = ...,
         approval: Global___Approval | None = ...,
-        base_level: _builtins.float | None = ...,
-        known_base: Global___BaseEstimate | None = ...,
-        claimed_base: Global___BaseEstimate | None = ...,
         budget: _builtins.float | None = ...,
         restates: _builtins.str = ...,
         former_name: _builtins.str = ...,
         has_repeats: _builtins.bool = ...,
         paired: _builtins.bool = ...,
+        base_unmeasured: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_level", b"_base_level", "_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_level", b"base_level", "baseline", b"baseline", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "claimed_base", b"claimed_base", "known_base", b"known_base", "limit", b"limit", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "baseline", b"baseline", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "limit", b"limit", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_level", b"_base_level", "_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_level", b"base_level", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "claimed_base", b"claimed_base", "environment_id", b"environment_id", "error", b"error", "former_name", b"former_name", "has_repeats", b"has_repeats", "known_base", b"known_base", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "noise_percent", b"noise_percent", "paired", b"paired", "reason", b"reason", "report_only", b"report_only", "restates", b"restates", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_unmeasured", b"base_unmeasured", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "environment_id", b"environment_id", "error", b"error", "former_name", b"former_name", "has_repeats", b"has_repeats", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "noise_percent", b"noise_percent", "paired", b"paired", "reason", b"reason", "report_only", b"report_only", "restates", b"restates", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__base_level: _TypeAlias = _typing.Literal["base_level"]  # noqa: Y015
-    _WhichOneofArgType__base_level: _TypeAlias = _typing.Literal["_base_level", b"_base_level"]  # noqa: Y015
     _WhichOneofReturnType__baseline: _TypeAlias = _typing.Literal["baseline"]  # noqa: Y015
     _WhichOneofArgType__baseline: _TypeAlias = _typing.Literal["_baseline", b"_baseline"]  # noqa: Y015
     _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
@@ -431,8 +390,6 @@ class Row(_message.Message):
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
     _WhichOneofReturnType__z_score: _TypeAlias = _typing.Literal["z_score"]  # noqa: Y015
     _WhichOneofArgType__z_score: _TypeAlias = _typing.Literal["_z_score", b"_z_score"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__base_level) -> _WhichOneofReturnType__base_level | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__baseline) -> _WhichOneofReturnType__baseline | None: ...
     @_typing.overload
@@ -586,10 +543,13 @@ class Verdict(_message.Message):
     NOT_RUN_FIELD_NUMBER: _builtins.int
     ABSENT_ROW_COUNT_FIELD_NUMBER: _builtins.int
     UNMATCHED_SETTINGS_FIELD_NUMBER: _builtins.int
+    BASE_QUEUED_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     ignored_count: _builtins.int
     absent_row_count: _builtins.int
     """The rows that vanished or were not run."""
+    base_queued: _builtins.bool
+    """A runner has been asked to measure the base commit."""
     @_builtins.property
     def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Row]:
         """Worst first."""
@@ -620,10 +580,11 @@ class Verdict(_message.Message):
         not_run: _abc.Iterable[Global___NotRun] | None = ...,
         absent_row_count: _builtins.int = ...,
         unmatched_settings: _abc.Iterable[_builtins.str] | None = ...,
+        base_queued: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["overall", b"overall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_row_count", b"absent_row_count", "fingerprint", b"fingerprint", "ignored_count", b"ignored_count", "not_run", b"not_run", "overall", b"overall", "rows", b"rows", "suite_sizes", b"suite_sizes", "unmatched_settings", b"unmatched_settings", "vanished", b"vanished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_row_count", b"absent_row_count", "base_queued", b"base_queued", "fingerprint", b"fingerprint", "ignored_count", b"ignored_count", "not_run", b"not_run", "overall", b"overall", "rows", b"rows", "suite_sizes", b"suite_sizes", "unmatched_settings", b"unmatched_settings", "vanished", b"vanished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

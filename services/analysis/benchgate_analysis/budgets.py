@@ -26,7 +26,7 @@ def apply_budgets(settings: Settings, row: pb.Row, runs: Floats) -> None:
             is_beyond = ((runs - limit) * side > 0) & ~np.isclose(runs, limit, rtol=1e-12, atol=0)
             if math.isfinite(limit) and 2 * is_beyond.sum() > len(runs):
                 row.status, row.reason, row.budget = pb.STATUS_REGRESSED, pb.REASON_OVER_BUDGET, limit
-                row.value, row.run_count = float(np.median(runs)), len(runs)
+                row.value, row.run_count, row.base_unmeasured = float(np.median(runs)), len(runs), False
 
 
 def unmatched_settings(

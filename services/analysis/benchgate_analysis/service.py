@@ -11,6 +11,8 @@ from benchgate.runtime.host import Host
 from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed, RunStored
 from benchgate.v1.records_pb2 import Submission
 from benchgate.v1.verdict_pb2 import Comparison, Verdict
+from benchgate_analysis.jobs.bases import queue_base
+from benchgate_analysis.jobs.queue import Queue
 from benchgate_analysis.verdict import judge_plan
 
 logger = logging.getLogger(__name__)
@@ -82,6 +84,7 @@ class Analysis:
                 self._store.verdicts.put_damage(repository, plan.fingerprint, error)
                 verdict = Verdict()  # the event below wakes the check, which finds the notice
             else:
+                verdict.base_queued = queue_base(Queue(self._host), plan, verdict)
                 self._store.verdicts.put(repository, verdict)
         parts = list(in_parts(verdict.rows)) or [[]]
         for number, rows in enumerate(parts, start=1):

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
-from benchgate.history.merged import MergedChange
 from benchgate.history.plan import Plan
 from benchgate.policy_settings import Default, Static
 from benchgate.rows import fill_rows, mark_restated, overall, worst_first
@@ -17,14 +16,13 @@ from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
 from benchgate_analysis.absence import Absences
-from benchgate_analysis.blessed import excuse_blessed
 from benchgate_analysis.budgets import apply_budgets, unmatched_settings
 from benchgate_analysis.edited import set_aside_edited
 from benchgate_analysis.errors import standing_errors
 from benchgate_analysis.groups import Group, split_into_groups
-from benchgate_analysis.outdated import allow_for_lag, measure_of
+from benchgate_analysis.outdated import allow_for_lag
 from benchgate_analysis.proposed import former_names, stricter_rows
-from benchgate_analysis.runs import Measure, RunReader
+from benchgate_analysis.runs import RunReader
 from benchgate_analysis.sides import Sides, read_sides
 from benchgate_analysis.vanished import find_absent
 
@@ -51,9 +49,7 @@ def judge_plan(store: Store, plan: Plan) -> pb.Verdict:
 class _Judge:
     def __init__(self, store: Store, plan: Plan) -> None:
         revision = plan.revision
-        self._store = store
         self._plan = plan
-        self._merged_rows: dict[int, dict[Measure, pb.Row]] = {}  # by the merged change's distance
         self.reader = reader = RunReader(store, revision.repository, plan.settings)
         self.ignored: set[int] = set()
         self._candidate = reader.read([MeasuredCommit(revision.commit, 0, plan.candidate)], samples=True)
@@ -144,20 +140,9 @@ class _Judge:
             sides = paired if paired is not None and is_paired else usual
             self._judge_group(environment, rows, group, sides, len(group.columns) / total)
         set_aside_edited(plan, environment, rows)
-        if not plan.is_on_history_branch:
-            allow_for_lag(reader, environment, self._window, plan.merged, self._rows_of, rows)
-        excuse_blessed(plan.blessings, environment.testbed, rows)
+        allow_for_lag(plan, reader, environment, self._window, rows)
         for column, row in enumerate(rows) if plan.settings.budget else ():
             apply_budgets(plan.settings, row, usual.candidate.timeline.values[:, column])
-
-    def _rows_of(self, change: MergedChange) -> dict[Measure, pb.Row]:
-        if (distance := change.runs.distance) not in self._merged_rows:
-            window = [each for each in self._plan.window if each.distance >= change.base_distance]
-            plan = replace(
-                self._plan, candidate=change.runs.submissions, paired_base=[], window=window, merged=[]
-            )
-            self._merged_rows[distance] = {measure_of(row): row for row in judge_plan(self._store, plan).rows}
-        return self._merged_rows[distance]
 
     def _judge_group(
         self,

@@ -1,7 +1,7 @@
 """Turns a request to accept regressions into the record of exactly what was accepted."""
 
+from benchgate.acks.records import accepted_changes, chosen_changes
 from benchgate.errors import InvalidInput
-from benchgate.history.accepting import accepted_changes, chosen_changes
 from benchgate.history.plan import Plan
 from benchgate.report.model import Report, is_worse
 from benchgate.v1.gate_pb2 import AcknowledgeRequest

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from itertools import takewhile
 
-from benchgate.history.approvals import Approvals, RowsOf
 from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan
 from benchgate.links import page_url
-from benchgate.report.model import Report, is_worse, may_block
+from benchgate.report.model import Report, blocks, is_worse, may_block
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1 import verdict_pb2
 from benchgate.v1.verdict_pb2 import Comparison, Row, Vanished, Verdict
 from benchgate_gate import problems
+from benchgate_gate.approvals import Approvals, RowsOf
 from benchgate_gate.check_link import check_query
 
 
@@ -49,8 +50,8 @@ def decide(
         summary.coverage.CopyFrom(_coverage(rows, len(vanished), verdict))
         summary.not_run.extend(verdict.not_run)
         summary.unmatched_settings.extend(verdict.unmatched_settings)
-        summary.problems.extend(problems.verdict_problems(plan, verdict, vanished, summary.coverage))
-    summary.status = _status(summary)
+        summary.problems.extend(problems.verdict_problems(plan, verdict, rows, vanished, summary.coverage))
+    summary.status = _status(summary, rows)
     return Report(summary, rows, vanished)
 
 
@@ -62,11 +63,11 @@ def _with_approvals(
     lags = [row.baseline_lag for row in worse.values()] + [each.baseline_lag for each in verdict.vanished]
     approvals = Approvals(journal, plan, max(lags, default=0), rows_of)
     for index, row in worse.items():
-        rows[index] = approvals.applied_to(row)
-    if any(rows[index].status != row.status for index, row in worse.items()):
-        rows.sort(key=lambda row: (row.status, not is_worse(row)))
+        if approval := approvals.of_row(row):
+            rows[index] = copy(row)  # the verdict is shared between checks
+            rows[index].approval.CopyFrom(approval)
     vanished = [
-        Vanished(name=each.name, metric=each.metric, suite=each.suite, approval=approvals.for_removal(each))
+        Vanished(name=each.name, metric=each.metric, suite=each.suite, approval=approvals.of_removal(each))
         for each in verdict.vanished
     ]
     return rows, vanished
@@ -81,7 +82,7 @@ def _coverage(rows: Sequence[Row], vanished: int, verdict: Verdict) -> pb.Covera
     notable = list(takewhile(_may_need_approval, rows))
     worse = [row for row in notable if is_worse(row)]
     open_rows = [row for row in worse if may_block(row)]
-    blocking = sum(row.status == verdict_pb2.STATUS_REGRESSED for row in open_rows)
+    blocking = sum(map(blocks, open_rows))
     coverage = pb.Coverage(
         total=len(rows) + verdict.absent_row_count,
         blocking=blocking,
@@ -101,10 +102,10 @@ def _coverage(rows: Sequence[Row], vanished: int, verdict: Verdict) -> pb.Covera
     return coverage
 
 
-def _status(summary: pb.CheckSummary) -> pb.CheckStatus.ValueType:
+def _status(summary: pb.CheckSummary, rows: Sequence[Row]) -> pb.CheckStatus.ValueType:
     if any(problem.kind in problems.PENDING_KINDS for problem in summary.problems):
         return pb.CHECK_STATUS_PENDING
-    if summary.coverage.blocking:
+    if any(blocks(row) and not row.base_unmeasured for row in rows[: summary.coverage.regressed]):
         return pb.CHECK_STATUS_FAILURE
     if summary.problems:
         return pb.CHECK_STATUS_ACTION_REQUIRED

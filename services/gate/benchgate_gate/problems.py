@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from benchgate.history.plan import Plan
 from benchgate.history.suites import pools_of
+from benchgate.report.model import awaits_base
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1.gate_pb2 import Coverage, Problem
-from benchgate.v1.verdict_pb2 import REASON_NO_MEASURED_ANCESTOR, STATUS_ERRORED, Vanished, Verdict
+from benchgate.v1.verdict_pb2 import REASON_NO_MEASURED_ANCESTOR, STATUS_ERRORED, Row, Vanished, Verdict
 from benchgate_gate.failures import standing_failures
 
 PENDING_KINDS = (
@@ -68,7 +69,7 @@ def no_results(plan: Plan) -> Problem:
 
 
 def verdict_problems(
-    plan: Plan, verdict: Verdict, vanished: Sequence[Vanished], coverage: Coverage
+    plan: Plan, verdict: Verdict, rows: Sequence[Row], vanished: Sequence[Vanished], coverage: Coverage
 ) -> Iterator[Problem]:
     for failure in standing_failures(plan):
         yield Problem(
@@ -91,6 +92,13 @@ def verdict_problems(
                 "If they were left out on purpose, submit with --partial; if another job runs them, give each "
                 "job a --suite; if they were removed, `benchgate ack --removed` them.",
             )
+    if unsure := sum(map(awaits_base, rows[: coverage.regressed + coverage.errored + coverage.insufficient])):
+        queued = " A runner has been asked to measure it too; check again when it has." * verdict.base_queued
+        yield Problem(
+            kind=pb.PROBLEM_KIND_BASE_UNMEASURED,
+            message=f"The base, {short_commit(plan.revision.base_commit)}, is unmeasured, so the target branch may "
+            f"be the cause of {count_of(unsure, 'slowdown')}. `benchgate run --paired -- CMD` settles it.{queued}",
+        )
     yield from _too_shallow(plan, verdict)
     counts = {
         "unconfirmed": coverage.suspects + coverage.laggards,

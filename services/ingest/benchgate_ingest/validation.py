@@ -57,7 +57,10 @@ def tidy_environment(environment: Environment) -> None:
 
 def tidy_commit(commit: Commit) -> None:
     _check_commits([commit.id, *commit.parents])
-    check_lengths("a commit's patch id or edit sample", [commit.patch_id, commit.edit_sample.hex()])
+    check_lengths(
+        "a commit's patch id or edit sample",
+        [commit.patch_id, commit.edit_sample.hex(), commit.undone_sample.hex()],
+    )
     if commit.id in commit.parents:
         raise InvalidInput(f"commit {commit.id} is given as its own parent")
     if len(commit.subject) > _MAX_SUBJECT_CHARACTERS:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from benchgate.acks.records import chosen_changes
 from benchgate.client.github.ack_request import AckRequest
 from benchgate.client.github.api import GitHub, trying_to
 from benchgate.client.github.comment import MAX_CHARACTERS, OwnComment
 from benchgate.client.github.publishing import set_status
-from benchgate.history.accepting import chosen_changes
 from benchgate.report.markdown import code, heading, plain, whole_lines
 from benchgate.report.words import count_of
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement

@@ -1,14 +1,13 @@
 """Puts a check's report on GitHub: a commit status, and one comment on the pull request."""
 
+from benchgate.acks.records import accepted_changes, without_repaired
 from benchgate.client.github.api import GitHub, trying_to
 from benchgate.client.github.comment import MAX_CHARACTERS, MAX_NOTES_CHARACTERS, Notes, own_comments
-from benchgate.history.accepting import accepted_changes, without_repaired
 from benchgate.report.headline import headline
 from benchgate.report.markdown import code, render_markdown
-from benchgate.report.model import Report, is_worse, may_block
-from benchgate.v1.gate_pb2 import CHECK_STATUS_PENDING
+from benchgate.report.model import Report, awaits_base, blocks, is_worse
+from benchgate.v1.gate_pb2 import CHECK_STATUS_PENDING, PROBLEM_KIND_BASE_UNMEASURED
 from benchgate.v1.records_pb2 import Acknowledgement, Revision
-from benchgate.v1.verdict_pb2 import STATUS_REGRESSED
 
 ACK_COMMAND = "/benchgate ack"
 ACK_LABEL = "benchgate-ack"
@@ -82,15 +81,16 @@ def _body(report: Report, name: str, given: list[bytes]) -> str:
 def _notes(report: Report, name: str, given: list[bytes]) -> Notes:
     summary = report.summary
     rows = [row for row in report.rows if is_worse(row) and not row.HasField("approval")]
-    rows.sort(key=lambda row: row.status != STATUS_REGRESSED or not may_block(row))
+    rows.sort(key=lambda row: not blocks(row))
     vanished = [each for each in report.vanished if not each.HasField("approval")]
     changes = accepted_changes(rows, vanished, {each.id: each for each in summary.environments})
+    # Accepting the regressions that an unmeasured base leaves in doubt also ends that doubt.
+    is_lasting = any(awaits_base(row) and not is_worse(row) for row in report.rows)
+    has_problems = is_lasting or any(each.kind != PROBLEM_KIND_BASE_UNMEASURED for each in summary.problems)
     while True:
         offer = Acknowledgement(revision=summary.revision, changes=changes)
         offer.create_time.GetCurrentTime()
-        notes = Notes(
-            name, offer.SerializeToString(), summary.coverage.blocking, bool(summary.problems), given
-        )
+        notes = Notes(name, offer.SerializeToString(), summary.coverage.blocking, has_problems, given)
         if not changes or len(notes.first_line()) <= MAX_NOTES_CHARACTERS:
             return notes
         changes = changes[: len(changes) * 3 // 4]

@@ -11,15 +11,20 @@ _SAMPLE_EDITS = 32
 _SOUGHT_EDITS = 8
 _SHARE_TO_EXCEED = 0.75
 _EDIT = re.compile(rb"^[+-].*\S", re.MULTILINE)
+_UNDO = bytes.maketrans(b"+-", b"-+")
 
 
-def sample_edits(patch: bytes) -> bytes:
-    """The lowest hashes of each file in turn, so that one large file does not crowd the others out."""
+def sample_edits(patch: bytes, *, undone: bool = False) -> bytes:
+    """Returns hashes of some of the patch's edits, or with `undone`, of the edits that it takes back.
+
+    They are the lowest of each file in turn, so that one large file does not crowd the others out.
+    """
     ranked: list[tuple[int, int]] = []
     for file in (b"\n" + patch).split(b"\ndiff --git ")[1:]:
         header, _, hunks = file.partition(b"\n@@")
         path = crc32(header.partition(b"\n")[0])
-        ranked += enumerate(nsmallest(_SAMPLE_EDITS, {crc32(edit, path) for edit in _EDIT.findall(hunks)}))
+        edits = (each[:1].translate(_UNDO) + each[1:] if undone else each for each in _EDIT.findall(hunks))
+        ranked += enumerate(nsmallest(_SAMPLE_EDITS, {crc32(edit, path) for edit in edits}))
     return b"".join(edit.to_bytes(_HASH_BYTES) for _, edit in nsmallest(_SAMPLE_EDITS, ranked))
 
 
