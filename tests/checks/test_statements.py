@@ -11,7 +11,7 @@ from benchgate.report.words import percent_rounded_up
 def go(project, *levels, rng=random.Random(0)):  # noqa: B008
     project.commit()
     lines = [
-        f"BenchmarkCopy 100 {each:.1f} ns/op {1e6 / each:.2f} MB/s 64 B/op 0 allocs/op\n"
+        f"BenchmarkCopy 100 {each:.1f} ns/op {1e6 / each:.2f} MB/s 0 B/op 0 allocs/op\n"
         for level in levels
         for each in [level * rng.gauss(1, 0.002)]
     ]

@@ -14,6 +14,7 @@ from benchgate.report.words import (
     printable,
     short_commit,
 )
+from benchgate.stats.floors import absolute_floor
 from benchgate.units import COUNTED_UNITS
 from benchgate.v1 import gate_pb2, verdict_pb2
 from benchgate.v1.verdict_pb2 import NotRun, Overall, Row
@@ -89,11 +90,13 @@ def _is_blind(row: Row) -> bool:
     """Returns whether the row passed, and would have passed a large slowdown too."""
     if row.status not in _PASSED or not row.baseline or not may_block(row):
         return False
-    size = detectable_percent(row)
-    # Two allocations cannot grow by a quarter.
-    return size is None or (
-        size > _BLIND_PERCENT and not (row.unit in COUNTED_UNITS and row.limit - row.baseline <= 1)
+    if (size := detectable_percent(row)) is None:
+        return True
+    # A count of two cannot grow by a quarter.
+    is_at_floor = (
+        row.unit in COUNTED_UNITS and row.limit - row.baseline < absolute_floor(row.unit, row.metric) + 0.5
     )
+    return size > _BLIND_PERCENT and not is_at_floor
 
 
 def _missing_suites(report: Report) -> str:
