@@ -16,8 +16,8 @@ from scipy.ndimage import median_filter
 from tabulate import tabulate
 
 from benchgate.formats.histories import read_history
+from benchgate.model.arrays import Floats
 from benchgate.stats.bisection import Conclusion, Outcome, Search
-from benchgate.stats.evidence import Floats
 
 COMMITS = 64
 FIXED_RUNS = 20 * (2 + math.ceil(math.log2(COMMITS)))  # the ends, and each probe of a binary search

@@ -13,7 +13,8 @@ import numpy as np
 from tabulate import tabulate
 
 from benchgate.formats.histories import read_history
-from benchgate.stats.evidence import Bools, Call, Evidence, Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
+from benchgate.stats.evidence import Call, Evidence
 from benchgate.stats.judging import unsettled
 from benchgate.stats.planting import lasted
 from benchgate.stats.rule import judge

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.signal import lfilter
 from tabulate import tabulate
 
-from benchgate.policy_settings import Detector
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
+from benchgate.model.policy_settings import Detector
 from benchgate.stats.trend import SeriesTrend, Suite, scan
 
 COMMITS, SERIES = SHAPE = 200, 256

@@ -10,7 +10,7 @@ import numpy as np
 import ruptures
 from tabulate import tabulate
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 from benchgate.stats.trend import Suite, scan
 
 NOISE = 0.02

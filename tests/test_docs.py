@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from benchgate.settings import parse_settings
+from benchgate.model.settings import parse_settings
 from tests.ci.test_providers import GITLAB, MERGE_REQUEST
 from tests.support.project import go_output
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchgate.identity import machine_key, repository_name
-from benchgate.patterns import matches, select
+from benchgate.model.identity import machine_key, repository_name
+from benchgate.model.patterns import matches, select
 from benchgate.v1.records_pb2 import Machine
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchgate.units import metric_name, parse_unit
+from benchgate.model.units import metric_name, parse_unit
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 import grpc
 from cheroot.wsgi import Server
 
-from benchgate.limits import PART_BYTES
+from benchgate.model.limits import PART_BYTES
 
 METHOD = "/bare/Send"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchgate.client import Client
-from benchgate.report.model import Report
+from benchgate.model.reports import Report
 from benchmarks.speed import floors
 from benchmarks.speed.figures import Cost, Floor, seconds, show, show_times
 from benchmarks.speed.stage import Server, opened, serving

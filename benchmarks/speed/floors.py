@@ -12,7 +12,7 @@ import grpc
 import httpx
 import numpy as np
 
-from benchgate.stats.evidence import Repeats
+from benchgate.model.arrays import Repeats
 from benchgate.store import Database, columns
 from benchgate.store.database import BY_KEY_ALONE
 from benchmarks.speed import bare_servers

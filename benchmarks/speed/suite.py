@@ -5,7 +5,7 @@ import uuid
 import numpy as np
 
 from benchgate.client import Client
-from benchgate.parts import in_parts
+from benchgate.model.paging import in_parts
 from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.records_pb2 import Commit, Environment, Revision, Run

@@ -8,7 +8,7 @@ import click
 from benchgate.client import Client
 from benchgate.client.ancestry import default_branch_tip, locate
 from benchgate.client.workspace import Workspace
-from benchgate.settings import SETTINGS_FILE
+from benchgate.model.settings import SETTINGS_FILE
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
 from benchgate_cli.help import section

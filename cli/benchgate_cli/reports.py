@@ -9,9 +9,9 @@ import click
 
 from benchgate.client.ci import detect_job
 from benchgate.client.workspace import Workspace
+from benchgate.model.reports import Report
 from benchgate.report.as_json import report_json
 from benchgate.report.markdown import render_markdown
-from benchgate.report.model import Report
 from benchgate.report.text import render_text
 from benchgate_cli.github.publishing import CHECK_NAME, publish_on_github
 from benchgate_cli.help import section

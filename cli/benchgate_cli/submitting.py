@@ -10,9 +10,9 @@ from benchgate.client.bundle import write_bundle
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin, Output
-from benchgate.patterns import matches_any
+from benchgate.model.patterns import matches_any
+from benchgate.model.settings import SETTINGS_FILE
 from benchgate.report.words import count_of, short_commit
-from benchgate.settings import SETTINGS_FILE
 from benchgate.v1 import ingest_pb2
 from benchgate.v1.ingest_pb2 import Receipt, RunHeader
 from benchgate.v1.records_pb2 import Revision, Run

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchgate.errors import InvalidInput
-from benchgate.settings import parse_settings
+from benchgate.model.settings import parse_settings
 
 BUDGET = '[[budget]]\nbenchmark = "app.js"\nmax = "5 MB"\n'
 

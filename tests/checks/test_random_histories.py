@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from benchgate.report.model import is_worse
+from benchgate.model.reports import is_worse
 from benchgate.v1.gate_pb2 import CHECK_STATUS_ACTION_REQUIRED
 from tests.support.pull_requests import NAME, Repository
 

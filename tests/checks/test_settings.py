@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from benchgate.errors import InvalidInput
+from benchgate.model.settings import parse_settings
 from benchgate.report.headline import status_word
-from benchgate.settings import parse_settings
 from tests.support.runs import comparison
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from benchgate.patterns import select
+from benchgate.model.patterns import select
 from benchgate.report.words import percent_rounded_up
 
 

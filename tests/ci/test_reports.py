@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
+from benchgate.model.reports import Report
 from benchgate.report.junit import render_junit
 from benchgate.report.markdown import render_markdown
-from benchgate.report.model import Report
 from benchgate.v1 import gate_pb2
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment

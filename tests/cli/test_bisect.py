@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from benchgate.patterns import select
+from benchgate.model.patterns import select
 from tests.support import harnessed
 from tests.support.harnessed import BENCH, PYTHON, add_harness, add_package, levels, runs, slowing_line, state
 from tests.support.project import BENCHGATE

@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchgate import comparing
 from benchgate.formats.model import Output, Result
+from benchgate.report import comparing
 from benchgate.v1 import verdict_pb2 as pb
 from tests.support.project import USUAL, go_output
 

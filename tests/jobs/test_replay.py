@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchgate.jobs import LOG_CHARACTERS, is_open
+from benchgate.model.jobs import LOG_CHARACTERS, is_open
 from benchgate.store.jobs import JobRows
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_analysis.jobs.replay import replay

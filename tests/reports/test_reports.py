@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 import pytest
 
+from benchgate.model.reports import Report
 from benchgate.report.headline import headline
 from benchgate.report.markdown import render_markdown
-from benchgate.report.model import Report
 from benchgate.report.text import render_text
 from benchgate.v1 import gate_pb2
 from benchgate.v1 import verdict_pb2 as pb

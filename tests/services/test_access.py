@@ -25,7 +25,6 @@ from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RecordCommitsRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.tokens_pb2_grpc import TokenServiceStub
-from benchgate_cli.services import SERVICES, service_modules
 from benchgate_gate.web.app import make_app
 from tests.support.project import BENCHGATE, USUAL, go_output
 from tests.support.runs import comparison, edge, new_repository, upload
@@ -94,8 +93,6 @@ def server(tmp_path_factory):
 
 
 def all_methods():
-    for name in SERVICES:
-        service_modules(name)  # which loads every service's descriptors
     for file in (Path(__file__).parents[2] / "proto").rglob("*.proto"):
         if "\nservice " in file.read_text():
             for service in (

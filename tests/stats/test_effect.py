@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchgate.model.arrays import Repeats
 from benchgate.stats import effect
-from benchgate.stats.evidence import Repeats
 
 
 def repeats(*samples):

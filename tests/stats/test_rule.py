@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchgate.stats.evidence import Basis, Call, Evidence, Repeats
+from benchgate.model.arrays import Repeats
+from benchgate.stats.evidence import Basis, Call, Evidence
 from benchgate.stats.judging import unsettled
 from tests.support.planted import blocked, call, timings, verdict
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchgate.stats.evidence import Basis, Call, Repeats
+from benchgate.model.arrays import Repeats
+from benchgate.stats.evidence import Basis, Call
 from tests.support.planted import blocked, call, timings, verdict
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchgate.stats.evidence import Basis, Call, Evidence, Repeats
+from benchgate.model.arrays import Repeats
+from benchgate.stats.evidence import Basis, Call, Evidence
 from benchgate.stats.kinds import with_kinds
 from benchgate.stats.planting import slowed
 from benchgate.stats.rule import judge

@@ -11,7 +11,7 @@ from benchgate.stats.rule.track import LEVEL_COMMITS
 from benchgate.store import Database, Store
 from benchgate.store.retention import SampleColumn
 from benchgate.store.server import Server
-from benchgate_ingest.retention.service import Retention
+from benchgate_ingest.retention import Retention
 from tests.support.cluster import eventually
 from tests.support.runs import new_repository, upload
 from tests.support.served import served

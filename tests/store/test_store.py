@@ -8,8 +8,8 @@ import pytest
 from benchgate.errors import InvalidInput
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import summary_of
-from benchgate.results import Results, results_of_run
-from benchgate.stats.evidence import Repeats
+from benchgate.model.arrays import Repeats
+from benchgate.model.results import Results, results_of_run
 from benchgate.store import Store
 from benchgate.store.journals import entry_id
 from benchgate.store.migrate import migrate

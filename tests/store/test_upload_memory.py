@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benchgate.errors import InvalidInput
-from benchgate.identity import hash64
+from benchgate.model.identity import hash64
 from benchgate.stats import evidence
 from benchgate.store import Database, Store, results, results_writer, series
 from benchgate.store.server import Server

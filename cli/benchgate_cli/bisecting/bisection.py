@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchgate.client.host import host_machine
 from benchgate.errors import InvalidInput
-from benchgate.identity import hash64
+from benchgate.model.identity import hash64
 from benchgate.report.words import amount, count_of, short_commit
 from benchgate.stats.bisection import Outcome, Search
 from benchgate.v1.records_pb2 import Commit

@@ -9,7 +9,7 @@ import msgspec
 
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
-from benchgate.patterns import select
+from benchgate.model.patterns import select
 from benchgate_cli.measuring.harness import Attempt, Harness
 from benchgate_cli.trees.preparation import commit_tree
 from benchgate_cli.trees.tree import Tree

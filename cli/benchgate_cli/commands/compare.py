@@ -5,16 +5,16 @@ from pathlib import Path
 
 import click
 
-from benchgate.comparing import Compared, ComparedRow, Spread, compare
 from benchgate.formats.reading import read_results
-from benchgate.policy_settings import MannWhitney
+from benchgate.model.policy_settings import MannWhitney
 from benchgate.report.as_json import overall_json, row_json
+from benchgate.report.comparing import Compared, ComparedRow, Spread, compare
 from benchgate.report.headline import describe_overall
 from benchgate.report.markdown import markdown_table, prose
+from benchgate.report.rows import overall
 from benchgate.report.sections import NAME_COLUMN, describe_interval, without_empty_columns
 from benchgate.report.text import text_table
 from benchgate.report.words import amount, describe_move, enum_word, percent, printable
-from benchgate.rows import overall
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate_cli import options
 from benchgate_cli.output import print_json

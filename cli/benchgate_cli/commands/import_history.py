@@ -12,7 +12,7 @@ from benchgate.client.imported_commits import ImportedCommits, place_commits
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.formats.histories import read_history
 from benchgate.formats.model import Origin, Output
-from benchgate.identity import UNKNOWN_MACHINE, repository_name
+from benchgate.model.identity import UNKNOWN_MACHINE, repository_name
 from benchgate.report.words import count_of, printable
 from benchgate.v1.ingest_pb2 import Receipt
 from benchgate.v1.records_pb2 import Commit, Revision

@@ -8,7 +8,7 @@ import click
 
 from benchgate.client.jobs import JobClient
 from benchgate.client.workspace import Overrides, Workspace
-from benchgate.jobs import is_open
+from benchgate.model.jobs import is_open
 from benchgate.report.words import printable
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_cli import checking, options, reports

@@ -7,8 +7,8 @@ import click
 from benchgate.client import Placement
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.errors import InvalidInput
-from benchgate.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
-from benchgate.report.model import Report
+from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
+from benchgate.model.reports import Report
 from benchgate.report.words import count_of
 from benchgate_cli import checking, options, reports
 from benchgate_cli.exits import NO_VERDICT

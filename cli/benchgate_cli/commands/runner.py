@@ -10,7 +10,7 @@ import click
 from benchgate.client import Client, Placement
 from benchgate.client.jobs import JobClient
 from benchgate.client.workspace import Overrides, Workspace
-from benchgate.jobs import LONGEST_LEASE_SECONDS
+from benchgate.model.jobs import LONGEST_LEASE_SECONDS
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_cli import options
 from benchgate_cli.help import SectionedCommand, option

@@ -8,10 +8,10 @@ import click
 
 from benchgate.client.history import HistoryClient
 from benchgate.client.workspace import Overrides, Workspace
-from benchgate.policy_settings import Detector
+from benchgate.model.policy_settings import Detector
+from benchgate.model.reports import ScanReport
 from benchgate.report import scan_pages
 from benchgate.report.scan_json import scan_json
-from benchgate.report.scan_model import ScanReport
 from benchgate.v1.trend_pb2 import Watch
 from benchgate_cli import options, watching
 from benchgate_cli.output import print_json, write_file

@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from benchgate.addresses import Tls, split_address
 from benchgate.bus import Bus
 from benchgate.bus.local import LocalBus
 from benchgate.errors import InvalidInput
-from benchgate.links import check_public_url
+from benchgate.model.addresses import Tls, split_address
+from benchgate.model.links import check_public_url
 from benchgate.runtime.host import Host
 from benchgate.runtime.readiness import serve_probes, watch_readiness
 from benchgate.store import Store

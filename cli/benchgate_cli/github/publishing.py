@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchgate.client.ci import detect_job
 from benchgate.errors import BenchgateError
+from benchgate.model.reports import Report
 from benchgate.report.markdown import render_markdown
-from benchgate.report.model import Report
 
 logger = logging.getLogger(__name__)
 

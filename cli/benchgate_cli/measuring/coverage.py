@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from benchgate.client import Placement
 from benchgate.formats.model import Output
-from benchgate.identity import machine_key, same_context
+from benchgate.model.identity import machine_key, same_context
 from benchgate.v1.records_pb2 import Environment, Submission
 
 _HOST_KEY = "host_machine_key"

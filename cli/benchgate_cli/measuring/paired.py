@@ -6,7 +6,7 @@ from itertools import count
 
 from benchgate.acks.pushes import describe_change
 from benchgate.errors import InvalidInput
-from benchgate.report.model import Report, may_block
+from benchgate.model.reports import Report, may_block
 from benchgate.report.words import short_commit
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate_cli.measuring.harness import Attempt, Harness

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from benchgate.client.jobs import JobClient
 from benchgate.errors import BenchgateError
-from benchgate.jobs import LOG_CHARACTERS
+from benchgate.model.jobs import LOG_CHARACTERS
 from benchgate.v1 import jobs_pb2 as pb
 
 _RENEWALS_PER_LEASE = 4  # so that a few can be lost

@@ -1,10 +1,9 @@
 """Decides from the runner's own clone and remote, never from the server's word, whether a commit may run."""
 
 from benchgate.client.git import Git
-from benchgate.commit_names import is_full_hash
 from benchgate.errors import BenchgateError, Unavailable
-from benchgate.history.journal import is_branch_push
-from benchgate.patterns import matches_any
+from benchgate.model.identity import is_branch_push, is_full_hash
+from benchgate.model.patterns import matches_any
 from benchgate.report.words import short_commit
 from benchgate.v1.jobs_pb2 import Runner, Task
 

@@ -8,7 +8,7 @@ from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.gaps import attach_culprit
 from benchgate.client.workspace import Workspace
 from benchgate.errors import BenchgateError
-from benchgate.limits import SETTLED_AFTER_RUNS
+from benchgate.model.limits import SETTLED_AFTER_RUNS
 from benchgate.report.words import count_of
 from benchgate.stats.bisection import MOST_RUNS
 from benchgate.v1.jobs_pb2 import Job

@@ -9,7 +9,7 @@ from benchgate.acks.edits import holds_most
 from benchgate.acks.landings import Landing, Landings
 from benchgate.acks.pushes import LONGEST_BRANCH_COMMITS, own_commits, pushes_of, tips_of
 from benchgate.history.journal import Journal
-from benchgate.settings import Settings
+from benchgate.model.settings import Settings
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Revision
 
 # The distance of the commit's own changes. The base has 0, and its ancestors count up from there.

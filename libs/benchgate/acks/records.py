@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from benchgate.acks.rule import USUAL_TOLERANCE
 from benchgate.errors import InvalidInput
 from benchgate.history.levels import carried, reference, tolerance_at
-from benchgate.patterns import select
-from benchgate.report.model import Report
-from benchgate.units import COUNTED_UNITS
+from benchgate.model.patterns import select
+from benchgate.model.reports import Report
+from benchgate.model.units import COUNTED_UNITS
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Environment
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_STABLE, Row, Vanished
 

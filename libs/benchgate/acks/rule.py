@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchgate.acks.edits import holds_most
 from benchgate.acks.held import Held
 from benchgate.history.levels import WIDEST_TOLERANCE, carried
-from benchgate.identity import same_context
+from benchgate.model.identity import same_context
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Environment
 
 # A change is measured once or twice, so the same code may later be this much slower, or this many noise widths.

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchgate.alerts.grouping import Cause, Group, common_cause, group_findings
-from benchgate.links import page_url
-from benchgate.patterns import matches_any
-from benchgate.report.scan_model import is_stop, largest_first
-from benchgate.settings import DEFAULT_TEAM
+from benchgate.model.links import page_url
+from benchgate.model.patterns import matches_any
+from benchgate.model.reports import is_stop, largest_first
+from benchgate.model.settings import DEFAULT_TEAM
 from benchgate.store import Database
 from benchgate.store.alert_rules import AlertRules
 from benchgate.store.alerts import AlertTable

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchgate.identity import hash64
+from benchgate.model.identity import hash64
 from benchgate.report.finding_words import is_apart
 from benchgate.store.alerts import StoredAlert
 from benchgate.v1 import trend_pb2 as pb

@@ -1,7 +1,7 @@
 """The teams that a repository's alerts can belong to."""
 
 from benchgate.errors import InvalidInput
-from benchgate.settings import DEFAULT_TEAM, SETTINGS_FILE, parse_settings
+from benchgate.model.settings import DEFAULT_TEAM, SETTINGS_FILE, parse_settings
 from benchgate.store import Store
 
 

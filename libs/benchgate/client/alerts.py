@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from benchgate.client.alert_board import list_alerts
 from benchgate.client.connection import CALL_SECONDS, Client, retried
-from benchgate.paging import MAX_PAGE_SIZE
+from benchgate.model.paging import MAX_PAGE_SIZE
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.alert_board_pb2 import ListAlertsRequest
 from benchgate.v1.alert_pb2_grpc import AlertServiceStub

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from benchgate.client.connection import Client
 from benchgate.client.git import Git
 from benchgate.client.workspace import Workspace
-from benchgate.commit_names import is_full_hash
 from benchgate.errors import InvalidInput
-from benchgate.limits import LOOKBACK_COMMITS
+from benchgate.model.identity import is_full_hash
+from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.v1.records_pb2 import Commit, Revision
 
 logger = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from typing import Any
 
 import grpc
 
-from benchgate.addresses import is_loopback, split_address
 from benchgate.errors import InvalidInput
+from benchgate.model.addresses import is_loopback, split_address
 
 TOKEN_VARIABLE = "BENCHGATE_TOKEN"
 

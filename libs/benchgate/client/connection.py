@@ -10,8 +10,8 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 from benchgate.client.channel import Credentials, open_channel
 from benchgate.client.upload import RunUpload, packed
 from benchgate.errors import BenchgateError, Forbidden, Unavailable
-from benchgate.parts import in_parts
-from benchgate.report.model import Report
+from benchgate.model.paging import in_parts
+from benchgate.model.reports import Report
 from benchgate.status_codes import STATUS_CODES
 from benchgate.v1 import ingest_pb2
 from benchgate.v1.gate_pb2 import AcknowledgeRequest, CheckRequest

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchgate.acks.edits import sample_edits
 from benchgate.errors import InvalidInput
-from benchgate.limits import LOOKBACK_COMMITS
-from benchgate.settings import SETTINGS_FILE
+from benchgate.model.limits import LOOKBACK_COMMITS
+from benchgate.model.settings import SETTINGS_FILE
 from benchgate.v1.records_pb2 import Commit
 
 # No context lines, so that a patch id survives changes nearby.

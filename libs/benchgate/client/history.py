@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from benchgate.client.connection import Client, retried
-from benchgate.paging import MAX_PAGE_SIZE
-from benchgate.report.scan_model import ScanReport
+from benchgate.model.paging import MAX_PAGE_SIZE
+from benchgate.model.reports import ScanReport
 from benchgate.v1 import history_pb2 as pb
 from benchgate.v1.history_pb2_grpc import HistoryServiceStub
 from benchgate.v1.records_pb2 import Blessing, Exclusion

@@ -9,8 +9,8 @@ from itertools import chain, islice
 
 from benchgate.client.host import host_context, host_machine
 from benchgate.formats.model import Machine, Output, Result, function_of
-from benchgate.identity import hash64
-from benchgate.parts import in_parts
+from benchgate.model.identity import hash64
+from benchgate.model.paging import in_parts
 from benchgate.v1 import records_pb2
 from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
 from benchgate.v1.records_pb2 import Commit, Environment

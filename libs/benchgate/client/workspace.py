@@ -9,10 +9,9 @@ from pathlib import Path
 from benchgate.client.ci import Job, detect_job
 from benchgate.client.ci.checkout import describes
 from benchgate.client.git import Git
-from benchgate.commit_names import is_full_hash
 from benchgate.errors import InvalidInput
-from benchgate.identity import repository_name
-from benchgate.settings import SETTINGS_FILE, parse_settings
+from benchgate.model.identity import is_full_hash, repository_name
+from benchgate.model.settings import SETTINGS_FILE, parse_settings
 from benchgate.v1.records_pb2 import Commit, Revision
 
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")

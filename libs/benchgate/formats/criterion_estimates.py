@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Result
 from benchgate.formats.results import Bounds, measured
-from benchgate.units import Unit, parse_unit
+from benchgate.model.units import Unit, parse_unit
 
 HARNESS = "criterion"
 _RATES = {"bytes": "B/s", "bytesdecimal": "B/s", "bits": "bit/s", "elements": "elem/s"}

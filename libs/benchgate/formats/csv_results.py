@@ -8,7 +8,7 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.points import Case
 from benchgate.formats.results import directed, undirected_unit
 from benchgate.formats.tables import Table
-from benchgate.units import Unit
+from benchgate.model.units import Unit
 
 NAME_COLUMNS = ("name", "benchmark", "benchmark_name", "test", "test_name")
 SKIPPED = "skipped"  # in place of the value

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from benchgate.formats.model import Result
 from benchgate.formats.results import failed, measured, skipped
-from benchgate.units import Unit
+from benchgate.model.units import Unit
 
 
 class Case(Struct, frozen=True, gc=False):

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from benchgate.formats.model import Result
-from benchgate.units import NEVER_NEGATIVE_UNITS, Unit, metric_name, parse_unit
+from benchgate.model.units import NEVER_NEGATIVE_UNITS, Unit, metric_name, parse_unit
 
 SECONDS = parse_unit("s")
 NANOSECONDS = parse_unit("ns")

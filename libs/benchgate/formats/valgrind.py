@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from benchgate.formats.model import Result
 from benchgate.formats.results import BYTES, COUNT, measured
-from benchgate.units import metric_name, parse_unit
+from benchgate.model.units import metric_name, parse_unit
 
 _SPELLINGS = {
     "instructions": "ir",

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchgate.history.journal import Journal, is_branch_push
-from benchgate.history.summaries import Stream, stream_of
-from benchgate.identity import comparable
-from benchgate.policy_settings import Default, Policy, history_needed
-from benchgate.settings import Settings
+from benchgate.history.journal import Journal
+from benchgate.history.summaries import Lane, lane_of
+from benchgate.model.identity import comparable, is_branch_push
+from benchgate.model.policy_settings import Default, Policy, history_needed
+from benchgate.model.settings import Settings
 from benchgate.v1.records_pb2 import Revision, Submission
 from benchgate.v1.verdict_pb2 import (
     BASELINE_SELECTOR_LATEST_DEFAULT,
@@ -18,7 +18,7 @@ from benchgate.v1.verdict_pb2 import (
 
 # Other machines and contexts only explain a missing baseline or witness a change on the branch.
 WITNESS_COMMITS = 10
-WITNESS_STREAMS = 32
+WITNESS_LANES = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ def _fork_point(journal: Journal, revision: Revision) -> str | None:
 def measured_ancestors(
     journal: Journal, line: Sequence[str], candidate: Sequence[Submission], policies: Sequence[Policy]
 ) -> list[MeasuredCommit]:
-    """The newest measured commits of each stream, so that a nightly suite reaches as far back as it needs."""
+    """The newest measured commits of each lane, so that a nightly suite reaches as far back as it needs."""
     depth = max(history_needed(policy) for policy in (Default(), *policies))
     own = {environment.id: environment for each in candidate for environment in each.environments}
     comparable_ids = {
@@ -76,40 +76,40 @@ def measured_ancestors(
         for earlier in journal.environments.values()
         if any(comparable(earlier, later) for later in own.values())
     }
-    wanted: Counter[Stream] = Counter()  # how many more commits each stream takes
-    witness_streams = 0
+    wanted: Counter[Lane] = Counter()  # how many more commits each lane takes
+    witness_lanes = 0
     measured = []
-    satisfied: set[Stream] = set()
+    satisfied: set[Lane] = set()
     for distance, commit in enumerate(line):
-        if satisfied.issuperset(journal.streams_at(commit)):
+        if satisfied.issuperset(journal.lanes_at(commit)):
             continue
         submissions = journal.history_at(commit)
-        streams = [stream_of(each) for each in submissions]
-        for stream in streams:
-            if stream in wanted:
+        lanes = [lane_of(each) for each in submissions]
+        for lane in lanes:
+            if lane in wanted:
                 continue
-            if not comparable_ids.isdisjoint(stream[0]):
-                wanted[stream] = depth
+            if not comparable_ids.isdisjoint(lane[0]):
+                wanted[lane] = depth
             else:
-                witness_streams += 1
-                wanted[stream] = WITNESS_COMMITS if witness_streams <= WITNESS_STREAMS else 0
-        if taken := [each for each, stream in zip(submissions, streams, strict=True) if wanted[stream] > 0]:
+                witness_lanes += 1
+                wanted[lane] = WITNESS_COMMITS if witness_lanes <= WITNESS_LANES else 0
+        if taken := [each for each, lane in zip(submissions, lanes, strict=True) if wanted[lane] > 0]:
             measured.append(MeasuredCommit(commit, distance, taken))
-            wanted.subtract(set(streams))
-        satisfied.update(stream for stream in streams if wanted[stream] <= 0)
+            wanted.subtract(set(lanes))
+        satisfied.update(lane for lane in lanes if wanted[lane] <= 0)
     return measured
 
 
 def measured_descendants(journal: Journal, revision: Revision, base: str) -> list[MeasuredCommit]:
-    """Each stream's first measurement of the target branch after the base, newest first."""
+    """Each lane's first measurement of the target branch after the base, newest first."""
     line = journal.graph.line(journal.tip(revision.target_branch or revision.default_branch))
     if base not in line or revision.commit in line[: line.index(base)]:
         return []
-    seen: set[Stream] = {stream_of(each) for each in journal.history_at(base)}
+    seen: set[Lane] = {lane_of(each) for each in journal.history_at(base)}
     measured = []
     for ahead, commit in enumerate(reversed(line[: line.index(base)]), start=1):
-        taken = [each for each in journal.history_at(commit) if stream_of(each) not in seen]
-        if taken and len(seen) <= WITNESS_STREAMS:
-            seen.update(map(stream_of, taken))
+        taken = [each for each in journal.history_at(commit) if lane_of(each) not in seen]
+        if taken and len(seen) <= WITNESS_LANES:
+            seen.update(map(lane_of, taken))
             measured.append(MeasuredCommit(commit, -ahead, taken))
     return measured[::-1]

@@ -9,8 +9,8 @@ from functools import cached_property
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchgate.history.versions import edits_along
-from benchgate.patterns import matches_any
-from benchgate.settings import Settings
+from benchgate.model.patterns import matches_any
+from benchgate.model.settings import Settings
 from benchgate.v1.records_pb2 import Blessing, Culprit, Exclusion, JournalEntry, Signature, Submission
 
 

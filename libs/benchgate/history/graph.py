@@ -7,7 +7,7 @@ from itertools import count
 
 from benchgate.history.claims import Claims
 from benchgate.history.summaries import Edge
-from benchgate.limits import LOOKBACK_COMMITS
+from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.v1.records_pb2 import Commit, JournalEntry, Revision
 
 # A line this far from the trunk takes its place though it is shorter, as after a history was rewritten.

@@ -11,20 +11,14 @@ from typing import NamedTuple
 from benchgate.history.branch import BranchState
 from benchgate.history.decisions import Decisions, decision_time
 from benchgate.history.graph import CommitGraph
-from benchgate.history.summaries import Claim, Edge, Marker, Stream, Submissions, Summary
-from benchgate.identity import hash64
-from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry, Revision, Submission
+from benchgate.history.summaries import Claim, Edge, Lane, Marker, Submissions, Summary
+from benchgate.model.identity import hash64, is_branch_push
+from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry, Submission
 
 FALLBACK_DEFAULT_BRANCH = "main"
-_NO_STREAMS = frozenset[Stream]()
+_NO_LANES = frozenset[Lane]()
 _ORDER = attrgetter("order")
 _TICK_NANOSECONDS = 1000  # some readers compare times in microseconds
-
-
-def is_branch_push(revision: Revision | Marker) -> bool:
-    """True for the branch's own commit, as opposed to a proposal for it or uncommitted work."""
-    proposed = revision.pull_request or revision.merge_queue or revision.from_fork
-    return bool(revision.branch) and not proposed and not revision.diff_hash
 
 
 class Stop(NamedTuple):
@@ -50,7 +44,7 @@ class Journal:
         self.settings_texts: dict[int, str] = {}
         self._markers: dict[int, Marker] = {}
         self._at_commit: dict[str, list[Marker]] = defaultdict(list)
-        self._streams_at: dict[str, frozenset[Stream]] = {}
+        self._lanes_at: dict[str, frozenset[Lane]] = {}
         self._stops: dict[str, Stop] = {}
         self._of_run: dict[str, list[Marker]] = defaultdict(list)
         self._of_branch: dict[str, list[Marker]] = defaultdict(list)
@@ -101,9 +95,9 @@ class Journal:
             )
         return stop
 
-    def streams_at(self, commit: str) -> frozenset[Stream]:
+    def lanes_at(self, commit: str) -> frozenset[Lane]:
         """Those of all its runs. It is quick, for walks that pass over most commits."""
-        return self._streams_at.get(commit, _NO_STREAMS)
+        return self._lanes_at.get(commit, _NO_LANES)
 
     def of_run(self, run_id: str) -> list[Submission]:
         """Excluded or not."""
@@ -208,7 +202,7 @@ class Journal:
         self.submissions.put(key, entry)
         # Machines that were given one key may differ. The first trusted run describes them.
         rank = (marker.from_fork, marker.order)
-        for position, environment in enumerate(marker.stream[0]):
+        for position, environment in enumerate(marker.lane[0]):
             if rank <= self._describes_environment.setdefault(environment, rank):
                 self._describes_environment[environment] = rank
                 self.environments[environment] = self.submissions[key].environments[position]
@@ -217,7 +211,7 @@ class Journal:
                 insort(index, marker, key=_ORDER)
             else:
                 index.append(marker)
-        self._streams_at[marker.commit] = _with_stream(self.streams_at(marker.commit), marker.stream)
+        self._lanes_at[marker.commit] = _with_lane(self.lanes_at(marker.commit), marker.lane)
         if marker.has_new_levels:
             self.decisions.commits_with_new_levels.add(marker.commit)
         if earlier is not None or (marker.branch and self._of_branch[marker.branch][-1] is not marker):
@@ -238,9 +232,9 @@ class Journal:
         return indexes
 
 
-@lru_cache(maxsize=4096)  # most commits have the same streams, and so share one set
-def _with_stream(streams: frozenset[Stream], stream: Stream) -> frozenset[Stream]:
-    return streams | {stream}
+@lru_cache(maxsize=4096)  # most commits have the same lanes, and so share one set
+def _with_lane(lanes: frozenset[Lane], lane: Lane) -> frozenset[Lane]:
+    return lanes | {lane}
 
 
 def _is_history(marker: Marker) -> bool:

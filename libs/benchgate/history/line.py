@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchgate.history.journal import Journal, Stop
-from benchgate.results import group_into_runs, in_order_of_precedence
+from benchgate.model.results import group_into_runs, in_order_of_precedence
 from benchgate.v1.records_pb2 import Environment, Submission
 from benchgate.v1.trend_pb2 import Place
 
@@ -45,9 +45,7 @@ class Line:
 
     @cached_property
     def environments(self) -> dict[int, Environment]:
-        used = dict.fromkeys(
-            key for stop in self.stops for marker in stop.markers for key in marker.stream[0]
-        )
+        used = dict.fromkeys(key for stop in self.stops for marker in stop.markers for key in marker.lane[0])
         return {key: self.known_environments[key] for key in used}
 
     @cached_property
@@ -65,7 +63,7 @@ class Line:
     def is_only_imported(self, position: int, environments: Iterable[int]) -> bool:
         """Whether the commit has imported results, and none of its own in these environments."""
         markers = self.stops[position].markers
-        own = {key for each in markers if not each.imported for key in each.stream[0]}
+        own = {key for each in markers if not each.imported for key in each.lane[0]}
         return any(each.imported for each in markers) and own.isdisjoint(environments)
 
     def runs(self, position: int) -> Iterator[list[Submission]]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.journal import Journal
-from benchgate.identity import pool_of
+from benchgate.model.identity import pool_of
 from benchgate.v1.records_pb2 import Revision, Submission
 
 Key = TypeVar("Key")

@@ -6,11 +6,11 @@ nearly the same at any age.
 
 from collections.abc import Iterator, Mapping
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, JournalEntry, Submission
 
-Stream = tuple[tuple[int, ...], str, int, bool]  # environments, suite, shard, and whether it is partial
+Lane = tuple[tuple[int, ...], str, int, bool]  # environments, suite, shard, and whether it is partial
 
 
 class Marker(Struct, tag="marker", omit_defaults=True, gc=False):
@@ -19,7 +19,7 @@ class Marker(Struct, tag="marker", omit_defaults=True, gc=False):
     order: tuple[int, int]  # when it was stored, and its id
     commit: str
     run_id: str
-    stream: Stream
+    lane: Lane = field(name="stream")  # as it is stored
     branch: str = ""
     default_branch: str = ""
     pull_request: int = 0
@@ -70,7 +70,7 @@ def summary_of(entry: JournalEntry) -> Summary:
         order=store_order(submission),
         commit=revision.commit,
         run_id=run.run_id,
-        stream=stream_of(submission),
+        lane=lane_of(submission),
         branch=revision.branch,
         default_branch=revision.default_branch,
         pull_request=revision.pull_request,
@@ -90,8 +90,8 @@ def store_order(submission: Submission) -> tuple[int, int]:
     return (time.seconds * 10**9 + time.nanos, submission.id)
 
 
-def stream_of(submission: Submission) -> Stream:
-    """Uploads of one stream are the same CI job at different commits."""
+def lane_of(submission: Submission) -> Lane:
+    """Uploads of one lane are the same CI job at different commits."""
     run = submission.run
     return (tuple([each.id for each in submission.environments]), run.suite, run.shard.index, run.partial)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from benchgate.identity import comparable
+from benchgate.model.identity import comparable
 from benchgate.v1.records_pb2 import Revision, Submission
 
 _TRUSTED, _FORK, _PULL_REQUEST_TOKEN = 2, 1, 0

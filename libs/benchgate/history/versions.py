@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from benchgate.formats.model import function_of
-from benchgate.results import group_into_runs, in_order_of_precedence
+from benchgate.model.results import group_into_runs, in_order_of_precedence
 from benchgate.v1.records_pb2 import Submission
 
 VersionRecords = Mapping[int, Mapping[str, int]]  # each `BenchmarkVersions` by its id

@@ -9,9 +9,9 @@ from benchgate.errors import InvalidInput
 from benchgate.history.decisions import PlacedBlessing, blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.line import Line
-from benchgate.identity import hash64
-from benchgate.policy_settings import Detector
-from benchgate.settings import Settings, parse_settings
+from benchgate.model.identity import hash64
+from benchgate.model.policy_settings import Detector
+from benchgate.model.settings import Settings, parse_settings
 from benchgate.v1.trend_pb2 import Scan, Watch
 
 # Raise this when the detectors or the watcher would answer differently, so that every history is scanned anew.

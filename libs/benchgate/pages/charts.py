@@ -6,9 +6,9 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from benchgate.links import commit_url
+from benchgate.model.links import commit_url
+from benchgate.model.reports import is_stop
 from benchgate.report.finding_words import describe_signature, describe_size
-from benchgate.report.scan_model import is_stop
 from benchgate.report.words import enum_word, printable, scale_of, short_commit
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.history_pb2 import Points, SeriesHistory

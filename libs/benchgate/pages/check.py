@@ -7,12 +7,12 @@ from urllib.parse import urljoin
 
 from benchgate.client.history import HistoryClient
 from benchgate.errors import BenchgateError
+from benchgate.model.reports import Report, is_worse
 from benchgate.pages.charts import Chart, history_chart
 from benchgate.pages.histories import history_of
 from benchgate.pages.rendering import render_file
 from benchgate.pages.site import Site
 from benchgate.report.headline import headline, notes, status_word
-from benchgate.report.model import Report, is_worse
 from benchgate.report.sections import environment_labels, sections
 from benchgate.report.words import describe_move, short_commit
 from benchgate.v1 import verdict_pb2 as pb

@@ -5,12 +5,12 @@ from typing import Any
 from urllib.parse import urljoin
 
 from benchgate.client.history import HistoryClient
-from benchgate.identity import pool_of
+from benchgate.model.identity import pool_of
+from benchgate.model.reports import ScanReport
 from benchgate.pages.charts import Chart, history_chart
 from benchgate.pages.histories import history_of
 from benchgate.pages.rendering import render_file
 from benchgate.pages.site import Site
-from benchgate.report.scan_model import ScanReport
 from benchgate.report.scan_pages import coverage_lines, finding_groups, outcome_word, scan_headline
 from benchgate.v1.history_pb2 import ListSeriesRequest
 from benchgate.v1.trend_pb2 import Finding, Watch

@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Callable
 
+from benchgate.model.reports import is_stop
 from benchgate.report.finding_words import describe_levels, describe_range, describe_size, is_apart
-from benchgate.report.scan_model import is_stop
 from benchgate.report.words import enum_word, printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1 import trend_pb2

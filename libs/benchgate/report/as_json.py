@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from benchgate.model.reports import Report
 from benchgate.report.headline import (
     detectable_percent,
     headline,
     status_word,
 )
-from benchgate.report.model import Report
 from benchgate.report.reasons import explain
 from benchgate.report.words import enum_word
 from benchgate.v1.gate_pb2 import ProblemKind

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from benchgate.report.scan_model import is_stop
+from benchgate.model.reports import is_stop
 from benchgate.report.sections import NAME_COLUMN
 from benchgate.report.words import amount, count_of, describe_move, enum_word, short_commit
 from benchgate.v1 import trend_pb2 as pb

@@ -3,7 +3,8 @@
 from collections import Counter
 from statistics import median_high
 
-from benchgate.report.model import Report, awaits_base, may_block
+from benchgate.model.reports import Report, awaits_base, may_block
+from benchgate.model.units import COUNTED_UNITS
 from benchgate.report.reasons import LAG_REASONS
 from benchgate.report.words import (
     count_of,
@@ -15,7 +16,6 @@ from benchgate.report.words import (
     short_commit,
 )
 from benchgate.stats.floors import absolute_floor
-from benchgate.units import COUNTED_UNITS
 from benchgate.v1 import gate_pb2, verdict_pb2
 from benchgate.v1.verdict_pb2 import NotRun, Overall, Row
 

@@ -5,8 +5,8 @@ from io import BytesIO
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 from junitparser.junitparser import FinalResult
 
+from benchgate.model.reports import Report, may_block
 from benchgate.report.headline import headline, notes, status_word
-from benchgate.report.model import Report, may_block
 from benchgate.report.reasons import explain
 from benchgate.report.sections import describe_row, environment_labels
 from benchgate.report.words import amount, printable

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from benchgate.model.reports import Report
 from benchgate.report.headline import headline, notes, status_word
-from benchgate.report.model import Report
 from benchgate.report.sections import NAME_COLUMN, Section, sections
 from benchgate.report.words import printable
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from benchgate.model.reports import ScanReport, is_stop
 from benchgate.report.as_json import environment_json
 from benchgate.report.finding_words import HELD_BACK
-from benchgate.report.scan_model import ScanReport, is_stop
 from benchgate.report.scan_pages import outcome_word, scan_headline
 from benchgate.report.words import enum_word
 from benchgate.v1 import trend_pb2 as pb

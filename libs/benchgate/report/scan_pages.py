@@ -5,9 +5,9 @@ from textwrap import indent
 
 from click import style
 
+from benchgate.model.reports import ScanReport
 from benchgate.report.finding_words import UNJUDGED, finding_cells
 from benchgate.report.markdown import charts_link, markdown_table, prose
-from benchgate.report.scan_model import ScanReport
 from benchgate.report.sections import environment_labels, without_empty_columns
 from benchgate.report.text import text_table
 from benchgate.report.words import count_of, enum_word, printable, short_commit

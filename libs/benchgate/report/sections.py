@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from benchgate.model.reports import Report
 from benchgate.report.headline import detectable_percent
-from benchgate.report.model import Report
 from benchgate.report.reasons import VANISHED, explain
 from benchgate.report.words import (
     amount,

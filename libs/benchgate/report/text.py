@@ -6,8 +6,8 @@ from textwrap import indent
 from click import style
 from tabulate import tabulate
 
+from benchgate.model.reports import Report
 from benchgate.report.headline import headline, notes, status_word
-from benchgate.report.model import Report
 from benchgate.report.sections import sections
 from benchgate.report.words import printable
 

@@ -2,7 +2,7 @@
 
 from benchgate.errors import InvalidInput
 from benchgate.history.decisions import decision_time
-from benchgate.limits import MAX_NAME_CHARACTERS
+from benchgate.model.limits import MAX_NAME_CHARACTERS
 from benchgate.runtime.host import Host
 from benchgate.v1.events_pb2 import DecisionStored
 from benchgate.v1.records_pb2 import Culprit, JournalEntry, Signature

@@ -15,9 +15,9 @@ from google.protobuf.descriptor import FileDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from benchgate.addresses import Tls, is_loopback, split_address
 from benchgate.bus import Bus
 from benchgate.errors import Damaged, InvalidInput, Unavailable
+from benchgate.model.addresses import Tls, is_loopback, split_address
 from benchgate.runtime.access import Access
 from benchgate.runtime.interceptor import CALL_THREADS, Interceptor
 from benchgate.runtime.private_socket import private_socket

@@ -5,8 +5,8 @@ from typing import Any
 
 from benchgate.alerts.references import is_reference
 from benchgate.errors import Forbidden
-from benchgate.identity import repository_name
-from benchgate.patterns import matches_any
+from benchgate.model.identity import repository_name
+from benchgate.model.patterns import matches_any
 from benchgate.report.words import role_word
 from benchgate.v1.alert_pb2 import Subscription
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RunHeader

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from benchgate.limits import MAX_CONCURRENT_UPLOAD_BYTES, MAX_CONCURRENT_UPLOADS
+from benchgate.model.limits import MAX_CONCURRENT_UPLOAD_BYTES, MAX_CONCURRENT_UPLOADS
 from benchgate.runtime.calls import Call
 from benchgate.runtime.shares import Share
 

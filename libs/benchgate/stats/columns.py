@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchgate.stats.evidence import Bools, Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 
 
 def count(values: Floats) -> Ints:

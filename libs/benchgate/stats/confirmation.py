@@ -1,6 +1,6 @@
 """How many runs `benchgate run` makes before it lets a block stand."""
 
-from benchgate.limits import SETTLED_AFTER_RUNS
+from benchgate.model.limits import SETTLED_AFTER_RUNS
 
 
 def runs_to_confirm(reason: str, *, is_timing: bool) -> int:

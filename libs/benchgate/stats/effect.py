@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats, Ints, Repeats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Floats, Ints, Repeats
 from benchgate.stats.ranks import mann_whitney_p, median
 
 CONFIDENCE = 0.95

@@ -1,6 +1,6 @@
 """The smallest moves that count, in a series' own unit."""
 
-from benchgate.units import counts_collections
+from benchgate.model.units import counts_collections
 
 # Below these a move is not worth anybody's time, or comes from code layout alone.
 _UNIT_FLOORS = {"s": 1e-9, "B": 1.0, "count": 1.0}

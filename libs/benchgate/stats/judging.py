@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchgate.policy_settings import AnyPolicy, Default
+from benchgate.model.arrays import Bools
+from benchgate.model.policy_settings import AnyPolicy, Default
 from benchgate.stats import columns, rule
 from benchgate.stats.confirmation import runs_to_confirm
-from benchgate.stats.evidence import Basis, Bools, Call, Evidence, Judgement
+from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
 
 
 def judge_under(policy: AnyPolicy, evidence: Evidence, units: Sequence[str]) -> Judgement:

@@ -7,9 +7,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from benchgate.stats.evidence import Bools, Evidence, Repeats
+from benchgate.model.arrays import Bools, Repeats
+from benchgate.model.units import counts_collections, is_timed
+from benchgate.stats.evidence import Evidence
 from benchgate.stats.floors import absolute_floor
-from benchgate.units import counts_collections, is_timed
 
 # A counter without a unit is stored as a count, though its label may say that a clock or the scheduler made it.
 _MEASURED_LABEL = re.compile(

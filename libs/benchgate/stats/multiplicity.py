@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchgate.stats.evidence import Bools, Floats
+from benchgate.model.arrays import Bools, Floats
 
 
 def benjamini_hochberg(p_values: Floats, rate: float, family: int) -> Bools:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats, Repeats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Evidence, Floats, Repeats
+from benchgate.stats.evidence import Evidence
 
 _LEVEL_RUNS = 10
 _SMALLEST_LASTING_MOVE = 0.02

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats, Ints
+from benchgate.model.arrays import Floats, Ints
 from benchgate.stats.ranks import (
     average_ranks,
     mann_whitney_p,

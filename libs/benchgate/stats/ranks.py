@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats, Ints
+from benchgate.model.arrays import Floats, Ints
 
 
 def median(values: Floats) -> float:

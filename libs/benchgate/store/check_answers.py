@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from benchgate.model.arrays import Floats
+from benchgate.model.reports import Report
 from benchgate.report.headline import headline, status_word
-from benchgate.report.model import Report
 from benchgate.report.sections import environment_labels
 from benchgate.report.words import enum_word
-from benchgate.stats.evidence import Floats
 from benchgate.store.database import Database
 from benchgate.store.rows import insert_rows
 from benchgate.v1.verdict_pb2 import STATUS_STABLE, Reason, Row, Status

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from benchgate.stats.evidence import Repeats
+from benchgate.model.arrays import Repeats
 
 
 def numbers(values: ArrayLike, dtype: DTypeLike) -> pa.Array:

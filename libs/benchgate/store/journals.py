@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import Summary, summary_of
-from benchgate.identity import hash64
+from benchgate.model.identity import hash64
 from benchgate.store import columns
 from benchgate.store.database import BY_KEY_ALONE, Database
 from benchgate.v1.records_pb2 import JournalEntry

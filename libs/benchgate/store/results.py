@@ -10,8 +10,8 @@ import pyarrow as pa
 from cachetools import LRUCache
 from clickhouse_connect.driver.exceptions import DatabaseError
 
-from benchgate.results import Results, no_intervals, no_samples
-from benchgate.stats.evidence import Repeats
+from benchgate.model.arrays import Repeats
+from benchgate.model.results import Results, no_intervals, no_samples
 from benchgate.store import columns
 from benchgate.store.database import Database
 from benchgate.store.faults import damaged

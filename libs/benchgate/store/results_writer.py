@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchgate.results import Results
+from benchgate.model.results import Results
 from benchgate.store import columns
 from benchgate.store.database import Database
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from benchgate.stats.evidence import Repeats
+from benchgate.model.arrays import Repeats
 from benchgate.store import columns
 from benchgate.store.database import Database
 

@@ -6,7 +6,7 @@ from threading import Lock
 import numpy as np
 from cachetools import LRUCache
 
-from benchgate.results import Series
+from benchgate.model.results import Series
 from benchgate.store import columns
 from benchgate.store.database import Database
 from benchgate.store.faults import damaged

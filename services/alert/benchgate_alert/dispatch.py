@@ -8,7 +8,7 @@ from threading import Lock
 from benchgate.alerts.board import Board
 from benchgate.runtime.backlog import Backlog
 from benchgate.runtime.host import Host
-from benchgate.runtime.rota import Rota
+from benchgate.runtime.scheduler import Scheduler
 from benchgate.store.alert_rules import AlertRules
 from benchgate.store.alerts import AlertTable
 from benchgate.store.outboxes import Outboxes, outbox_key
@@ -24,7 +24,7 @@ class Dispatcher:
         self._database = host.store.database
         self._outboxes = Outboxes(self._database)
         self._routing = Backlog("routing", self.route, threads=1)
-        self._rota = Rota()
+        self._scheduler = Scheduler()
         self._sender = Sender(host)
         self._lock = Lock()
 
@@ -32,7 +32,7 @@ class Dispatcher:
         self._routing.wake(repository)
 
     def sweep(self) -> None:
-        for repository in self._rota.next(self._host.store.journals.repositories()):
+        for repository in self._scheduler.next(self._host.store.journals.repositories()):
             self.wake(repository)
 
     def close(self) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from benchgate.alerts.board import Board, alert_kind, is_open
 from benchgate.alerts.grouping import Group
-from benchgate.identity import hash64
-from benchgate.patterns import matches_any
-from benchgate.report.scan_model import magnitude
+from benchgate.model.identity import hash64
+from benchgate.model.patterns import matches_any
+from benchgate.model.reports import magnitude
 from benchgate.store.outboxes import LastEvent, culprits, outbox_key
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.trend_pb2 import FINDING_STATE_WITHDRAWN, Finding

@@ -10,7 +10,7 @@ from benchgate.alerts.board import concerned_teams
 from benchgate.alerts.grouping import Group
 from benchgate.alerts.references import revealed
 from benchgate.errors import InvalidInput
-from benchgate.limits import MAX_NAME_CHARACTERS
+from benchgate.model.limits import MAX_NAME_CHARACTERS
 from benchgate.runtime.decisions import sign
 from benchgate.v1 import alert_pb2 as pb
 from benchgate_alert.targets import check_target, public_target

@@ -9,7 +9,7 @@ from benchgate.alerts.board import Board, is_active
 from benchgate.alerts.grouping import Group
 from benchgate.alerts.teams import check_team
 from benchgate.errors import InvalidInput, Unavailable
-from benchgate.identity import repository_name
+from benchgate.model.identity import repository_name
 from benchgate.runtime.decisions import sign
 from benchgate.runtime.host import Host
 from benchgate.runtime.signal_board import SignalBoard

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchgate.alerts.references import is_reference
 from benchgate.errors import InvalidInput
-from benchgate.patterns import matches
+from benchgate.model.patterns import matches
 from benchgate.v1 import alert_pb2 as pb
 from benchgate_alert.mail import MailServer
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchgate.results import Results, SeriesIds
-from benchgate.stats.evidence import Floats, Ints, Repeats
+from benchgate.model.arrays import Floats, Ints, Repeats
+from benchgate.model.results import Results, SeriesIds
 from benchgate.v1.records_pb2 import Environment
 from benchgate_analysis.runs import Measure, MeasuredRun, RunReader, unix_time
 

@@ -2,7 +2,7 @@
 
 import math
 
-from benchgate.policy_settings import AnyPolicy
+from benchgate.model.policy_settings import AnyPolicy
 from benchgate.stats.floors import absolute_floor
 from benchgate_analysis.runs import Measure
 

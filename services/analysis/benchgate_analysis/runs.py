@@ -8,12 +8,12 @@ import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.run_results import final_results
-from benchgate.results import (
+from benchgate.model.results import (
     Results,
     Series,
     group_into_runs,
 )
-from benchgate.settings import Settings
+from benchgate.model.settings import Settings
 from benchgate.store import Store
 from benchgate.v1.records_pb2 import Environment, Submission
 

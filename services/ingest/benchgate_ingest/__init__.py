@@ -1,1 +1,9 @@
 """The ingest service: validates and stores runs and the commit graph."""
+
+from benchgate.runtime.host import Host
+from benchgate_ingest import retention, service
+
+
+def install(host: Host) -> None:
+    service.install(host)
+    retention.install(host)

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from benchgate.errors import InvalidInput
-from benchgate.limits import MAX_ERROR_CHARACTERS
-from benchgate.results import Results, no_intervals, no_samples
-from benchgate.stats.evidence import Bools, Floats, Repeats
+from benchgate.model.arrays import Bools, Floats, Repeats
+from benchgate.model.limits import MAX_ERROR_CHARACTERS
+from benchgate.model.results import Results, no_intervals, no_samples
 from benchgate.v1.ingest_pb2 import ResultBatch
 from benchgate_ingest.layouts import MEASURED_COLUMNS, Layout, check_column
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from benchgate.errors import Conflict
-from benchgate.results import Results, Series, SeriesIds, results_of_run
+from benchgate.model.results import Results, Series, SeriesIds, results_of_run
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, ON_COLLISION_SKIP_EXISTING
 from benchgate.v1.records_pb2 import Submission
 from benchgate_ingest.upload import UploadedRun

@@ -10,11 +10,11 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from benchgate.errors import InvalidInput
-from benchgate.identity import series_id
-from benchgate.limits import MAX_PARAMETER_CHARACTERS
-from benchgate.results import Series, SeriesIds
-from benchgate.stats.evidence import Bools, Floats
-from benchgate.units import NEVER_NEGATIVE_UNITS, parse_unit
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.identity import series_id
+from benchgate.model.limits import MAX_PARAMETER_CHARACTERS
+from benchgate.model.results import Series, SeriesIds
+from benchgate.model.units import NEVER_NEGATIVE_UNITS, parse_unit
 from benchgate.v1.ingest_pb2 import ResultBatch
 from benchgate.v1.records_pb2 import Environment
 from benchgate_ingest.validation import check_lengths, tidy_environment

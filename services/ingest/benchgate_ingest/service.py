@@ -5,7 +5,7 @@ from threading import Lock
 
 import grpc
 
-from benchgate.identity import repository_name
+from benchgate.model.identity import repository_name
 from benchgate.runtime.host import Host
 from benchgate.v1 import ingest_pb2 as pb
 from benchgate.v1.events_pb2 import RunStored

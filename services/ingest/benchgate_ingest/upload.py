@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchgate.errors import InvalidInput
-from benchgate.identity import hash64, hash64_with_long_text
-from benchgate.limits import (
+from benchgate.model.identity import hash64, hash64_with_long_text
+from benchgate.model.limits import (
     MAX_BATCHES_PER_UPLOAD,
     MAX_COMMITS_PER_UPLOAD,
     MAX_RESULTS_PER_RUN,
     MAX_RUNS_PER_UPLOAD,
     MAX_UPLOAD_BYTES,
 )
-from benchgate.results import Results
-from benchgate.settings import parse_settings
+from benchgate.model.results import Results
+from benchgate.model.settings import parse_settings
 from benchgate.v1.ingest_pb2 import RunHeader, RunPart, SubmitRequest
 from benchgate.v1.records_pb2 import Commit, Environment
 from benchgate_ingest.batches import RunColumns

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from benchgate.errors import InvalidInput
-from benchgate.identity import environment_id, machine_key, repository_name
-from benchgate.limits import MAX_ERROR_CHARACTERS, MAX_NAME_CHARACTERS
+from benchgate.model.identity import environment_id, machine_key, repository_name
+from benchgate.model.limits import MAX_ERROR_CHARACTERS, MAX_NAME_CHARACTERS
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Commit, Environment, Run
 
 # Imported histories may label commits with versions or build numbers, so this is wider than a git hash.

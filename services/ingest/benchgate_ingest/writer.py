@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from benchgate.identity import hash64
-from benchgate.results import Results, run_key
+from benchgate.model.identity import hash64
+from benchgate.model.results import Results, run_key
 from benchgate.store import Store
 from benchgate.store.journals import entry_id
 from benchgate.v1.ingest_pb2 import Receipt

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchgate import policy_settings as settings
-from benchgate.stats.evidence import Basis, Call, Evidence, Repeats
+from benchgate.model import policy_settings as settings
+from benchgate.model.arrays import Repeats
+from benchgate.stats.evidence import Basis, Call, Evidence
 from benchgate.stats.policies import apply
 from benchgate.stats.policies.lookback import series_status
 from benchgate.stats.policies.lookback_distribution import distribution

@@ -4,7 +4,7 @@ import sys
 import msgspec
 import pytest
 
-from benchgate.policy_settings import AnyPolicy, TTest, history_needed
+from benchgate.model.policy_settings import AnyPolicy, TTest, history_needed
 
 
 def read(text):
@@ -39,5 +39,5 @@ def test_invalid_table_is_refused(text, message):
 
 
 def test_settings_load_without_numpy():
-    code = "import sys, benchgate.policy_settings; sys.exit('numpy' in sys.modules)"
+    code = "import sys, benchgate.model.policy_settings; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

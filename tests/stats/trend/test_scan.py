@@ -10,7 +10,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from benchgate.policy_settings import Detector
+from benchgate.model.policy_settings import Detector
 from benchgate.stats.trend import HeldBack, Suite, Unjudged, scan, strongest_suspect
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -9,12 +9,12 @@ import click
 import msgspec
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
-from benchgate.addresses import is_loopback
 from benchgate.alerts.references import VARIABLE_PREFIX, is_reference
 from benchgate.client.alerts import AlertClient
 from benchgate.client.ci import detect_job
 from benchgate.client.workspace import Overrides
 from benchgate.errors import Unavailable
+from benchgate.model.addresses import is_loopback
 from benchgate.report.alert_json import event_json, subscription_json
 from benchgate.report.alert_messages import event_text
 from benchgate.report.words import enum_word, printable

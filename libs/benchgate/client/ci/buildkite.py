@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from benchgate.client.ci.job import Job, number
-from benchgate.identity import repository_name
+from benchgate.model.identity import repository_name
 
 
 def read_job(variables: Mapping[str, str]) -> Job | None:

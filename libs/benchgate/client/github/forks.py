@@ -8,7 +8,7 @@ from benchgate.client.ci.github import read_event
 from benchgate.client.github.api import GitHub, trying_to
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
-from benchgate.limits import LOOKBACK_COMMITS
+from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.report.words import short_commit
 
 

@@ -3,9 +3,9 @@
 from benchgate.acks.records import accepted_changes, without_repaired
 from benchgate.client.github.api import GitHub, trying_to
 from benchgate.client.github.comment import MAX_CHARACTERS, MAX_NOTES_CHARACTERS, Notes, own_comments
+from benchgate.model.reports import Report, awaits_base, blocks, is_worse
 from benchgate.report.headline import headline
 from benchgate.report.markdown import code, render_markdown
-from benchgate.report.model import Report, awaits_base, blocks, is_worse
 from benchgate.v1.gate_pb2 import CHECK_STATUS_PENDING, PROBLEM_KIND_BASE_UNMEASURED
 from benchgate.v1.records_pb2 import Acknowledgement, Revision
 

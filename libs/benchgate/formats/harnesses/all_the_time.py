@@ -6,7 +6,7 @@ from typing import Any
 from benchgate.formats.document import Document, convert
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import NANOSECONDS, measured, skipped
-from benchgate.units import Unit
+from benchgate.model.units import Unit
 
 
 def read(document: Document) -> Iterator[Output]:

@@ -15,7 +15,7 @@ from benchgate.formats.document import Document, convert, naming, read_json_file
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.formats.platforms import platform_context, stated, stated_machine
 from benchgate.formats.results import as_texts, failed, measured, skipped, undirected_unit, without_addresses
-from benchgate.units import Unit, parse_unit
+from benchgate.model.units import Unit, parse_unit
 
 _KINDS = {"time": ("time", "s"), "mem": ("bytes", "B"), "peakmem": ("peak_bytes", "B")}
 _MOST_COMBINATIONS = 100_000  # a failed benchmark lists none, so the file's size does not bound them

@@ -8,7 +8,7 @@ from msgspec import Struct
 from benchgate.formats.document import Document, convert, naming, starts_with_object
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import as_texts, counter_unit, measured, with_parameters
-from benchgate.units import metric_name, parse_unit
+from benchgate.model.units import metric_name, parse_unit
 
 # Bencher's own measures have units by convention. The file states none.
 _MEASURES = {

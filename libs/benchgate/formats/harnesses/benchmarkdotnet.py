@@ -17,7 +17,7 @@ from benchgate.formats.results import (
     measured,
     told_apart,
 )
-from benchgate.units import counts_collections, metric_name, parse_unit
+from benchgate.model.units import counts_collections, metric_name, parse_unit
 
 HARNESS = "benchmarkdotnet"
 CONSOLE_HINT = ("// * Summary *", "run BenchmarkDotNet with --exporters json")

@@ -7,7 +7,7 @@ from benchgate.formats.document import Document
 from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
 from benchgate.formats.model import Output
 from benchgate.formats.results import around, failed, measured
-from benchgate.units import parse_unit
+from benchgate.model.units import parse_unit
 
 HARNESS = "benchmarkjs"
 _RATE = parse_unit("ops/sec")

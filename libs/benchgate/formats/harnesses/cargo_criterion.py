@@ -7,7 +7,7 @@ from msgspec import Struct
 from benchgate.formats.criterion_estimates import HARNESS, criterion_results, per_iteration
 from benchgate.formats.document import Document, convert
 from benchgate.formats.model import Output, Result
-from benchgate.units import parse_unit
+from benchgate.model.units import parse_unit
 
 
 class _Estimate(Struct):

@@ -12,7 +12,7 @@ from benchgate.formats.harnesses.catch2_xml import HARNESS, case_name
 from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import SECONDS, failed, measured
-from benchgate.units import parse_unit
+from benchgate.model.units import parse_unit
 
 _RULE = r"-{40,}"
 _LANDMARK = re.compile(

@@ -9,7 +9,7 @@ from benchgate.formats.document import Document
 from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import failed, measured
-from benchgate.units import parse_unit
+from benchgate.model.units import parse_unit
 
 # Each of the three numbers has its own unit. Changes from the last run are percentages, and do not match.
 _QUANTITY = rf"({NUMBER}) ([^\s\]]+)"

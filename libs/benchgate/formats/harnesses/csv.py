@@ -8,7 +8,7 @@ from benchgate.formats.csv_results import has_result_columns, row_points
 from benchgate.formats.document import Document
 from benchgate.formats.model import Output
 from benchgate.formats.tables import COMMIT_COLUMNS, read_table
-from benchgate.units import CANONICAL_UNITS, parse_unit
+from benchgate.model.units import CANONICAL_UNITS, parse_unit
 
 
 def read(document: Document) -> Iterator[Output]:

@@ -10,7 +10,7 @@ from benchgate.formats.document import Document, convert
 from benchgate.formats.logs import NUMBER, number
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import Bounds, around, directed, measured
-from benchgate.units import parse_unit
+from benchgate.model.units import parse_unit
 
 HARNESS = "custom-json"
 _MARGIN = re.compile(rf"(?:±|\+/?-|stddev:)? *({NUMBER}) *(\S*)")

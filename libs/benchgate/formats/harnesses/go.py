@@ -12,7 +12,7 @@ from benchgate.formats.go_log import GoLog, Package
 from benchgate.formats.model import Output, Result
 from benchgate.formats.platforms import platform_context, stated, stated_machine
 from benchgate.formats.results import Bounds, around, around_events, directed, measured, median, optional
-from benchgate.units import Unit, counts_collections, metric_name, parse_unit
+from benchgate.model.units import Unit, counts_collections, metric_name, parse_unit
 
 HARNESS = "go"
 _PROCESSORS = re.compile(r"-\d+$")

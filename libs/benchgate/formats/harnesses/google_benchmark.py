@@ -20,7 +20,7 @@ from benchgate.formats.results import (
     optional,
     skipped,
 )
-from benchgate.units import Unit, parse_unit
+from benchgate.model.units import Unit, parse_unit
 
 HARNESS = "google-benchmark"
 # Any other number in a row is a counter.

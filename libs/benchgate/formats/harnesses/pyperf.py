@@ -10,7 +10,7 @@ from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output
 from benchgate.formats.platforms import platform_context, stated, stated_machine
 from benchgate.formats.results import BYTES, COUNT, SECONDS, measured, skipped
-from benchgate.units import parse_unit
+from benchgate.model.units import parse_unit
 
 CONSOLE_HINT = ("Mean +- std dev", "run pyperf with -o FILE")
 _METRICS = {"second": ("time", SECONDS), "byte": ("peak_bytes", BYTES), "integer": ("count", COUNT)}

@@ -8,7 +8,7 @@ from msgspec import Struct
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import around, failed, measured
-from benchgate.units import parse_unit
+from benchgate.model.units import parse_unit
 
 HARNESS = "vitest"
 MILLISECONDS = parse_unit("ms")

@@ -14,7 +14,7 @@ from benchgate.formats.points import Case, Points
 from benchgate.formats.results import undirected_unit
 from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key
 from benchgate.formats.timestamps import unix_time
-from benchgate.units import CANONICAL_UNITS, parse_unit
+from benchgate.model.units import CANONICAL_UNITS, parse_unit
 
 _BRACKETED_UNIT = re.compile(r"(.*?)\s*\[([^\[\]]*)\]", re.DOTALL)
 _PARENTHESISED_UNIT = re.compile(r"(.*?)\s*\(([^()]+)\)", re.DOTALL)

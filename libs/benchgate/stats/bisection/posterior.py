@@ -8,7 +8,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 
 # Steps and widths are in logarithms. The largest steps are those from zero.
 _STEPS = np.geomspace(5e-4, 60, 200)

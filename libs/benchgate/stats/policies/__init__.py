@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from benchgate import policy_settings as settings
+from benchgate.model import policy_settings as settings
 from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.policies import bencher, branch_range, fence, lookback, mann_whitney
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Bools, Call, Evidence, Floats, Ints, Judgement
+from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
 
 
 @dataclass(frozen=True, slots=True)

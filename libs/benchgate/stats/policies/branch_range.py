@@ -6,9 +6,10 @@ from threading import Lock
 import numpy as np
 from cachetools import LRUCache, cached
 
-from benchgate.policy_settings import BRANCH_RANGE_COMMITS
+from benchgate.model.arrays import Floats
+from benchgate.model.policy_settings import BRANCH_RANGE_COMMITS
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Evidence, Floats, Judgement
+from benchgate.stats.evidence import Basis, Evidence, Judgement
 from benchgate.stats.policies.band import (
     Band,
     accepted_history,

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchgate.policy_settings import FENCE_COMMITS
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.policy_settings import FENCE_COMMITS
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Evidence, Floats, Judgement
+from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.policies.band import Band, candidate_value, commit_levels, judge_band
 
 _FENCE_WITHOUT_HISTORY = 0.002

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchgate.policy_settings import Lookback, MetricKind
+from benchgate.model.arrays import Bools, Floats, Ints
+from benchgate.model.policy_settings import Lookback, MetricKind
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Call, Evidence, Floats, Ints, Judgement
+from benchgate.stats.evidence import Call, Evidence, Judgement
 from benchgate.stats.policies.band import Band, candidate_value, judge_band
 from benchgate.stats.policies.lookback_distribution import Distribution, distribution
 

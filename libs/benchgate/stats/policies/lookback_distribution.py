@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchgate.policy_settings import LOOKBACK_COMMITS
+from benchgate.model.arrays import Bools, Floats, Ints
+from benchgate.model.policy_settings import LOOKBACK_COMMITS
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Floats, Ints
 
 _ORDINARY_CHANGES = (0.05, 0.95)
 _JUMP_DEVIATIONS = 5

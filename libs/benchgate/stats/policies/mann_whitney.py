@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchgate.policy_settings import MannWhitney
+from benchgate.model.arrays import Floats
+from benchgate.model.policy_settings import MannWhitney
 from benchgate.stats import columns
 from benchgate.stats.effect import rank_test_can_reach, rank_test_p
-from benchgate.stats.evidence import Evidence, Floats, Judgement
+from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.policies.band import Band, candidate_value, commit_levels, judge_band
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Evidence, Floats
+from benchgate.stats.evidence import Evidence
 from benchgate.stats.rule.order import smallest
 
 # Distances below this come from floating-point arithmetic, not from the measurements.

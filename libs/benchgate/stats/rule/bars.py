@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from benchgate.model.arrays import Floats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Floats
 from benchgate.stats.rule.chance import CHANCE, chance_margin, normal_quantile
 from benchgate.stats.rule.finding import NEARLY_DOUBLE
 from benchgate.stats.rule.order import largest

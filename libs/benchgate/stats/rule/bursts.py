@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchgate.model.arrays import Bools
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Evidence
+from benchgate.stats.evidence import Evidence
 from benchgate.stats.rule.axis import Axis
 from benchgate.stats.rule.finding import APART, Finding
 from benchgate.stats.rule.order import majority, smallest

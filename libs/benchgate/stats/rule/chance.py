@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 
 # The share of unchanged pull requests that may block on well-behaved noise. Real spikes use up the rest.
 CHANCE = 0.03

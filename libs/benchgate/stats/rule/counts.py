@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Bools, Evidence, Floats
+from benchgate.stats.evidence import Basis, Evidence
 from benchgate.stats.rule.finding import COUNT_FLOOR, Finding
 from benchgate.stats.rule.order import largest, majority, smallest
 from benchgate.stats.rule.track import LEVEL_COMMITS, spikes_of, window_of

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from benchgate.stats.evidence import Bools, Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats.rule.axis import HAIR
 
 # Quiet timings move this much with code layout and the like, which no author can act on.

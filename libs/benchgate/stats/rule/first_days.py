@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from benchgate.model.arrays import Floats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Floats
+from benchgate.stats.evidence import Basis
 from benchgate.stats.rule.axis import HAIR
 from benchgate.stats.rule.finding import APART, GROSS, TIMING_FLOOR, Finding
 from benchgate.stats.rule.order import majority

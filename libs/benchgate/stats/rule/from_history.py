@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Bools, Evidence, Floats
+from benchgate.stats.evidence import Basis, Evidence
 from benchgate.stats.rule.axis import HAIR
 from benchgate.stats.rule.finding import APART, COUNT_FLOOR, TIMING_FLOOR, Finding
 from benchgate.stats.rule.machine import FEWEST_VOTES, Machine, MachinePart

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchgate.model.arrays import Floats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Evidence, Floats
+from benchgate.stats.evidence import Basis, Evidence
 from benchgate.stats.rule.chance import CHANCE, normal_quantile
 from benchgate.stats.rule.finding import GROSS, NEARLY_DOUBLE, Finding
 from benchgate.stats.rule.order import largest, lower_quartile, majority, with_one_slowed

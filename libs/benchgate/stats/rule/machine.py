@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Floats, Ints
 from benchgate.stats.rule.axis import HAIR
 from benchgate.stats.rule.order import largest, median_of_others
 from benchgate.stats.rule.track import CLIPPED_AT, LEVEL_COMMITS, WINDOW, Track

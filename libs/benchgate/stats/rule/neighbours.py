@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Evidence, Floats
+from benchgate.stats.evidence import Evidence
 from benchgate.stats.rule.axis import HAIR, Axis
 from benchgate.stats.rule.finding import APART, GROSS, Finding
 from benchgate.stats.rule.gross import CALM

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from benchgate.model.arrays import Floats, Ints
 from benchgate.stats import columns
-from benchgate.stats.evidence import Floats, Ints
 
 _FAR = 10  # on the rule's axis, further than any limit
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from benchgate.model.arrays import Floats, Ints
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Evidence, Floats, Ints
+from benchgate.stats.evidence import Basis, Evidence
 from benchgate.stats.rule.chance import chance_margin
 from benchgate.stats.rule.finding import COUNT_FLOOR, GROSS, TIMING_FLOOR, Finding
 from benchgate.stats.rule.order import at_rank, largest, smallest

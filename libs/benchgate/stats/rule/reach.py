@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Floats, Ints
 from benchgate.stats.rule.bars import bars_of, margin_of
 from benchgate.stats.rule.finding import TIMING_FLOOR
 from benchgate.stats.rule.order import at_rank, largest, majority, smallest

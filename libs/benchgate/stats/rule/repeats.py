@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchgate.stats.evidence import Bools, Floats, Repeats
+from benchgate.model.arrays import Bools, Floats, Repeats
 
 # A harness that makes many rounds always has a few that were interrupted, so a tenth at each end is dropped.
 MANY_REPEATS = 20

@@ -5,7 +5,7 @@ The weights here were fitted to real histories. docs/verdicts.md has the method 
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 from benchgate.stats.rule.order import largest
 from benchgate.stats.rule.track import LONG_HISTORY, WINDOW, Track
 from benchgate.stats.rule.unrest import Unrest

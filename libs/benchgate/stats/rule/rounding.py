@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from benchgate.stats.evidence import Bools, Evidence, Floats
+from benchgate.model.arrays import Bools, Floats
+from benchgate.stats.evidence import Evidence
 from benchgate.stats.rule.axis import HAIR
 from benchgate.stats.rule.order import largest
 from benchgate.stats.rule.track import Track, window_of

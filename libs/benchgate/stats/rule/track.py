@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from benchgate.model.arrays import Floats, Ints
 from benchgate.stats import columns
-from benchgate.stats.evidence import Floats, Ints
 from benchgate.stats.rule.axis import HAIR
 from benchgate.stats.rule.order import at_rank, smallest
 

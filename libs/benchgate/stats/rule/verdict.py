@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchgate.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Bools, Call, Evidence, Floats, Judgement
+from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
 from benchgate.stats.rule.axis import HAIR, Axis
 from benchgate.stats.rule.bursts import allowing_for_bursts
 from benchgate.stats.rule.commits import one_row_per_commit

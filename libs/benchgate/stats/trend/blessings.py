@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 from benchgate.stats.trend.judging import Floors
 from benchgate.stats.trend.model import DISTINCT_WIDTHS, Drift, HeldBack, SeriesTrend, Step, Suspect
 

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from benchgate.policy_settings import Detector
+from benchgate.model.policy_settings import Detector
 from benchgate.stats.multiplicity import benjamini_hochberg
 from benchgate.stats.rank_split import clears_floors
 from benchgate.stats.trend.model import Detection, Drift, HeldBack, SeriesTrend, Step, Suite, Suspect

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from benchgate.stats.evidence import Bools, Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 
 USUAL_FLOOR = 0.03  # machines wander by this much with no change to the code
 RELANDING_POINTS = 20  # a regression that comes this soon after a revert is taken for its second landing

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
-from benchgate.stats.evidence import Bools, Floats, Ints
 
 # Constant series get this much noise, so that they need no rule of their own.
 LEAST_NOISE = 0.0003

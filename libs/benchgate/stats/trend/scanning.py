@@ -8,8 +8,8 @@ from importlib import import_module
 
 import numpy as np
 
-from benchgate.policy_settings import Detector
-from benchgate.stats.evidence import Bools, Ints
+from benchgate.model.arrays import Bools, Ints
+from benchgate.model.policy_settings import Detector
 from benchgate.stats.trend.blessings import apply_blessing
 from benchgate.stats.trend.judging import STANDARDS, Floors, judge
 from benchgate.stats.trend.model import Detection, SeriesTrend, Suite, Unjudged

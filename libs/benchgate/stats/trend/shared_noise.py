@@ -3,7 +3,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchgate.stats.evidence import Bools, Floats
+from benchgate.model.arrays import Bools, Floats
 
 # A residual beyond this many times the series' mean is its own news, not the machine's.
 _ORDINARY_MULTIPLE = 6

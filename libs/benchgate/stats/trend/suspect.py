@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats, Ints
+from benchgate.model.arrays import Floats, Ints
 from benchgate.stats.rank_split import adjusted_p, best_split
 from benchgate.stats.trend.judging import Floors
 from benchgate.stats.trend.model import USUAL_FLOOR, HeldBack, SeriesTrend, Step, Suite, Suspect

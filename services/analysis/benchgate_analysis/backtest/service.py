@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import grpc
 
 from benchgate.errors import InvalidInput
-from benchgate.identity import repository_name
+from benchgate.model.identity import repository_name
 from benchgate.runtime.host import Host
 from benchgate.v1 import backtest_pb2 as pb
 from benchgate.v1.backtest_pb2_grpc import BacktestServiceServicer, add_BacktestServiceServicer_to_server

@@ -11,20 +11,21 @@ from benchgate.errors import InvalidInput
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan, make_plan
-from benchgate.identity import comparable
-from benchgate.policy_settings import AnyPolicy
+from benchgate.model.arrays import Bools, Floats
+from benchgate.model.identity import comparable
+from benchgate.model.policy_settings import AnyPolicy
 from benchgate.report.words import count_of
 from benchgate.stats.columns import close_holes
-from benchgate.stats.evidence import Bools, Evidence, Floats
+from benchgate.stats.evidence import Evidence
 from benchgate.stats.planting import lasted
 from benchgate.store import Store
 from benchgate.v1.backtest_pb2 import BacktestRequest
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BASELINE_SELECTOR_PARENT, Comparison
 from benchgate_analysis.columns import columns_of
-from benchgate_analysis.groups import split_into_groups
 from benchgate_analysis.runs import Measure, RunReader
-from benchgate_analysis.sides import read_sides
+from benchgate_analysis.verdicts.groups import split_into_groups
+from benchgate_analysis.verdicts.sides import read_sides
 
 # Later commits say whether a block was right. With fewer than the least, nobody can tell.
 _LATER_COMMITS = 10

@@ -1,9 +1,8 @@
 """Queues a change's base commit for a runner, where only measuring it can settle the check."""
 
-from benchgate.commit_names import is_full_hash
 from benchgate.history.plan import Plan
-from benchgate.identity import hash64
-from benchgate.jobs import is_allowed
+from benchgate.model.identity import hash64, is_full_hash
+from benchgate.model.jobs import is_allowed
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import Verdict

@@ -2,9 +2,8 @@
 
 import time
 
-from benchgate.commit_names import is_full_hash
-from benchgate.identity import hash64
-from benchgate.jobs import is_allowed
+from benchgate.model.identity import hash64, is_full_hash
+from benchgate.model.jobs import is_allowed
 from benchgate.runtime.host import Host
 from benchgate.store.findings import FindingTable
 from benchgate.v1 import jobs_pb2 as pb

@@ -6,7 +6,7 @@ from threading import Lock
 
 from cachetools import TTLCache
 
-from benchgate.jobs import is_allowed
+from benchgate.model.jobs import is_allowed
 from benchgate.runtime.backlog import Backlog
 from benchgate.runtime.host import Host
 from benchgate.runtime.signal_board import SignalBoard

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from benchgate.errors import InvalidInput
-from benchgate.jobs import is_open
+from benchgate.model.jobs import is_open
 from benchgate.runtime.host import Host
 from benchgate.store.jobs import JobTables
 from benchgate.v1 import jobs_pb2 as pb

@@ -4,7 +4,7 @@ The store cannot refuse a row, so this is the fence: a second grant of a held jo
 replaced, and a report on a lease that has passed on are ignored by every reader alike.
 """
 
-from benchgate.jobs import LOG_CHARACTERS, is_open
+from benchgate.model.jobs import LOG_CHARACTERS, is_open
 from benchgate.store.jobs import JobRows
 from benchgate.v1 import jobs_pb2 as pb
 

@@ -2,11 +2,10 @@
 
 import grpc
 
-from benchgate.commit_names import is_full_hash
 from benchgate.errors import InvalidInput
-from benchgate.identity import hash64, repository_name
-from benchgate.jobs import LOG_CHARACTERS, LONGEST_LEASE_SECONDS, is_open
-from benchgate.limits import MAX_ERROR_CHARACTERS, MAX_NAME_CHARACTERS
+from benchgate.model.identity import hash64, is_full_hash, repository_name
+from benchgate.model.jobs import LOG_CHARACTERS, LONGEST_LEASE_SECONDS, is_open
+from benchgate.model.limits import MAX_ERROR_CHARACTERS, MAX_NAME_CHARACTERS
 from benchgate.runtime.host import Host
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate.v1.events_pb2 import ChangeFound

@@ -5,7 +5,7 @@ from benchgate.acks.rule import Move, accepted_move, accepted_removal
 from benchgate.history.journal import Journal
 from benchgate.history.line import Line
 from benchgate.history.watch import WatchPlan
-from benchgate.limits import LOOKBACK_COMMITS
+from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.records_pb2 import Revision, Signature
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED

@@ -12,9 +12,9 @@ import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.line import Line
-from benchgate.history.summaries import Stream
+from benchgate.history.summaries import Lane
 from benchgate.history.watch import WatchPlan
-from benchgate.limits import LOOKBACK_COMMITS
+from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.store import Store
 from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.runs import RunReader
@@ -103,17 +103,17 @@ def _commit(line: Line, position: int) -> MeasuredCommit:
 
 def _newest_before(line: Line, end: int, depth: int) -> tuple[list[MeasuredCommit], bool]:
     """Returns each CI job's newest `depth` commits before position `end`, and whether any job has more."""
-    counts: Counter[Stream] = Counter()
+    counts: Counter[Lane] = Counter()
     commits, is_cut = [], False
     for position in reversed(range(end)):
-        streams = [each.stream for each in line.stops[position].markers]
+        lanes = [each.lane for each in line.stops[position].markers]
         taken = [
             submission
-            for submission, stream in zip(line.submissions[position], streams, strict=True)
-            if counts[stream] < depth
+            for submission, lane in zip(line.submissions[position], lanes, strict=True)
+            if counts[lane] < depth
         ]
-        is_cut |= len(taken) < len(streams)
+        is_cut |= len(taken) < len(lanes)
         if taken:
-            counts.update(set(streams))
+            counts.update(set(lanes))
             commits.append(MeasuredCommit(line.commits[position], len(line) - 1 - position, taken))
     return commits, is_cut

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchgate.history.watch import WatchPlan
-from benchgate.identity import same_context
-from benchgate.stats.evidence import Ints
+from benchgate.model.arrays import Ints
+from benchgate.model.identity import same_context
 from benchgate_analysis.runs import unix_time
 from benchgate_analysis.trends.series import Job, PoolSeries
 
@@ -36,7 +36,7 @@ class Attendance:
         live = set()
         for position, stop in enumerate(plan.line.stops):
             for marker in stop.markers:
-                environments, suite, shard, is_partial = marker.stream
+                environments, suite, shard, is_partial = marker.lane
                 # An import is partial because its file may be, yet a series that ends in it has ended.
                 if marker.imported or not is_partial:
                     for environment in environments:

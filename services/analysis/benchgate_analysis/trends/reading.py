@@ -8,9 +8,9 @@ import numpy as np
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.decisions import blessed_places
 from benchgate.history.watch import WatchPlan
-from benchgate.identity import same_context
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.identity import same_context
 from benchgate.stats import columns as column_statistics
-from benchgate.stats.evidence import Floats, Ints
 from benchgate.stats.trend import Suite, scan
 from benchgate_analysis.columns import Columns
 from benchgate_analysis.runs import MeasuredRun, RunReader

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from benchgate.history.watch import WatchPlan
-from benchgate.report.scan_model import largest_first
+from benchgate.model.reports import largest_first
 from benchgate.store import Store
 from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.runs import RunReader

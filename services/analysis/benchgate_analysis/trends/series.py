@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from benchgate.identity import comparable, same_context
-from benchgate.policy_settings import AnyPolicy
-from benchgate.stats.evidence import Floats, Ints
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.identity import comparable, same_context
+from benchgate.model.policy_settings import AnyPolicy
 from benchgate.stats.trend import SeriesTrend, Unjudged
 from benchgate.v1.records_pb2 import Environment
 from benchgate.v1.trend_pb2 import Finding, Move

@@ -10,10 +10,10 @@ from threading import Lock
 from benchgate.errors import Damaged, InvalidInput, Unavailable
 from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch, watched_branches
-from benchgate.parts import in_parts
+from benchgate.model.paging import in_parts
 from benchgate.runtime.backlog import Backlog
 from benchgate.runtime.host import Host
-from benchgate.runtime.rota import Rota
+from benchgate.runtime.scheduler import Scheduler
 from benchgate.store.alert_rules import AlertRules
 from benchgate.store.findings import FindingTable
 from benchgate.store.scans import ScanTables
@@ -62,7 +62,7 @@ class Watcher:
         self._findings = FindingTable(host.store.database)
         self._rules = AlertRules(host.store.database)
         self.backlog = Backlog(_ROLE, self._attend, _REPOSITORIES_AT_ONCE)
-        self._rota = Rota()
+        self._scheduler = Scheduler()
         self._reasons: dict[str, _Reasons] = defaultdict(_Reasons)
         self._rested_at: dict[str, float] = {}
         self._lock = Lock()
@@ -82,7 +82,7 @@ class Watcher:
             reasons.requests.add(event.watch.SerializeToString(deterministic=True))
 
     def sweep(self) -> None:
-        for repository in self._rota.next(self._store.journals.repositories()):
+        for repository in self._scheduler.next(self._store.journals.repositories()):
             with self._waking(repository) as reasons:
                 reasons.is_general = True
 

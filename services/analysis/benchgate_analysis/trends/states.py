@@ -8,7 +8,7 @@ import numpy as np
 
 from benchgate.history.levels import carried
 from benchgate.history.watch import WatchPlan
-from benchgate.report.scan_model import is_stop
+from benchgate.model.reports import is_stop
 from benchgate.stats.rank_split import clears_floors
 from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb

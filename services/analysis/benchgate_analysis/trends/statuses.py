@@ -8,10 +8,11 @@ import numpy as np
 
 from benchgate.history.line import Line
 from benchgate.history.suspects import describe_suspect
-from benchgate.policy_settings import Lookback, history_needed
-from benchgate.report.scan_model import is_reported
+from benchgate.model.arrays import Floats
+from benchgate.model.policy_settings import Lookback, history_needed
+from benchgate.model.reports import is_reported
 from benchgate.report.words import enum_word
-from benchgate.stats.evidence import Call, Floats
+from benchgate.stats.evidence import Call
 from benchgate.stats.policies.lookback import series_status
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 from flask import Flask, Response, g, jsonify, request
 from werkzeug import exceptions
 
-from benchgate.addresses import is_loopback
 from benchgate.client import Client, Credentials
 from benchgate.errors import BenchgateError, Forbidden, InvalidInput, Unauthenticated, Unavailable
-from benchgate.links import PUBLIC_URL_VARIABLE, public_url
+from benchgate.model.addresses import is_loopback
+from benchgate.model.links import PUBLIC_URL_VARIABLE, public_url
 from benchgate.pages.assets import ASSETS, content_security_policy
 from benchgate_gate.web import api, check_routes, history_routes, run_routes
 from benchgate_gate.web.exchange import SeveralRepositories, page

@@ -8,8 +8,8 @@ from flask import Blueprint, request
 from benchgate.client.history import HistoryClient
 from benchgate.client.runs import RunClient
 from benchgate.errors import InvalidInput
+from benchgate.model.patterns import matches
 from benchgate.pages.check import check_context
-from benchgate.patterns import matches
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.runs_pb2 import ListRunsRequest
 from benchgate.v1.verdict_pb2 import Comparison

@@ -4,9 +4,9 @@ from flask import Blueprint
 
 from benchgate.client.alert_board import list_alerts
 from benchgate.client.history import HistoryClient
+from benchgate.model.reports import ScanReport
 from benchgate.pages.charts import history_chart
 from benchgate.pages.scan import scan_context
-from benchgate.report.scan_model import ScanReport
 from benchgate.v1 import history_pb2 as pb
 from benchgate.v1.alert_board_pb2 import ListAlertsRequest
 from benchgate_gate.web.exchange import asked, client, page

@@ -9,9 +9,9 @@ from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 
-from benchgate.addresses import Tls, is_loopback, split_address
 from benchgate.errors import InvalidInput
-from benchgate.links import PUBLIC_URL_VARIABLE, public_url
+from benchgate.model.addresses import Tls, is_loopback, split_address
+from benchgate.model.links import PUBLIC_URL_VARIABLE, public_url
 from benchgate.runtime.host import Host
 from benchgate_gate.web.app import make_app
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchgate.stats.evidence import Bools, Floats
+from benchgate.model.arrays import Bools, Floats
 from benchgate.stats.trend.kernels.fit import DRIFT, SHORT_LEVEL, fit_block
 from benchgate.stats.trend.model import (
     DISTINCT_WIDTHS,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 from benchgate.stats.trend.detectors.segments import MIN_SEGMENT, detect_with, t_test_p
 from benchgate.stats.trend.model import Detection, Suite
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats, Ints
+from benchgate.model.arrays import Floats, Ints
 from benchgate.stats.rank_split import SMALLEST_P, Shift, adjusted_p, best_split
 from benchgate.stats.ranks import mann_kendall_p, theil_sen
 from benchgate.stats.trend.judging import SIGNIFICANT, STANDARDS, Floors

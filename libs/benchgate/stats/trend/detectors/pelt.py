@@ -4,7 +4,7 @@ import math
 
 import ruptures
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 from benchgate.stats.trend.detectors.segments import MIN_SEGMENT, detect_with
 from benchgate.stats.trend.model import Detection, Suite
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 from scipy.special import stdtr
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 from benchgate.stats.trend.model import USUAL_FLOOR, Detection, Drift, Step, Suite
 from benchgate.stats.trend.scale import LEAST_NOISE, Scaled, typical_miss
 

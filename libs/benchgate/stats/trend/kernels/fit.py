@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from benchgate.stats.evidence import Bools, Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats.trend.kernels.levels import fit_levels
 from benchgate.stats.trend.kernels.loss import kernel
 from benchgate.stats.trend.kernels.noise import fill_sharpness, fill_spread, noise_width, wander

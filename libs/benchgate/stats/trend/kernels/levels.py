@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 from benchgate.stats.trend.kernels.loss import OUTLIER_COST, kernel, loss, settle
 
 _LEVEL_SPACING = 0.9

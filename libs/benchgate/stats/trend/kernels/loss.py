@@ -5,7 +5,7 @@ from typing import TypeVar, cast
 
 import numba
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., object])
 

@@ -1,6 +1,6 @@
 """Measures a series' noise from its misses: how wide it is, where it is wider, and how it wanders."""
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 from benchgate.stats.trend.kernels.loss import kernel
 from benchgate.stats.trend.scale import LEAST_NOISE, MEDIAN_MISS
 

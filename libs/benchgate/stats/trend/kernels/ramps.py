@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchgate.stats.evidence import Floats, Ints
+from benchgate.model.arrays import Floats, Ints
 from benchgate.stats.trend.kernels.loss import OUTLIER_WIDTHS, curve_cost, kernel
 
 _SHORTEST_RAMP = 12  # points; anything quicker is a step whose place is unsure

@@ -6,7 +6,7 @@ regression is found at once when it lands again. After that they do, since slow 
 
 import math
 
-from benchgate.stats.evidence import Bools, Floats
+from benchgate.model.arrays import Bools, Floats
 from benchgate.stats.trend.kernels.loss import OUTLIER_WIDTHS, kernel
 from benchgate.stats.trend.model import RELANDING_POINTS
 

@@ -2,7 +2,7 @@
 
 import math
 
-from benchgate.stats.evidence import Floats
+from benchgate.model.arrays import Floats
 from benchgate.stats.trend.kernels.loss import curve_cost, flat_cost, kernel, loss, settle
 
 _PLACE_MARGIN = 4.5  # places that cost this much more than the best are ruled out

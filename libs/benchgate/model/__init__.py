@@ -1,0 +1,1 @@
+"""What every other part speaks: identities, units, settings, limits, results and reports."""

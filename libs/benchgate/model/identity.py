@@ -1,0 +1,118 @@
+"""What makes two repositories, machines, environments or series the same one.
+
+The hashes are stored, so changing what goes into one cuts every history in two.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+from benchgate.errors import InvalidInput
+from benchgate.v1.records_pb2 import Environment, Machine
+
+UNKNOWN_MACHINE = "unknown"
+
+# The address of an https or ssh remote, or scp's `user@host:path`. Credentials and ports are dropped.
+_REMOTE = re.compile(r"(?:\w[\w+]*://(?:[^/]*@)?([^/:]*)(?::\d*)?/|(?:[^/]*@)?([^/:]{2,}):)(.*)")
+_CLOCK_SPEED = re.compile(r"(@\s*)?\d+(\.\d+)?\s*[GM]Hz", re.IGNORECASE)
+_PLATFORM_KEYS = ("os", "arch")
+
+
+def hash64(*parts: str | bytes) -> int:
+    return int.from_bytes(_digest(parts).digest(), "little")
+
+
+def hash64_with_long_text(parts: Iterable[memoryview], text: Callable[[], Iterable[str]]) -> int:
+    """Returns `hash64(*parts, "".join(text()))`, without holding that text."""
+    digest = _digest(parts)
+    digest.update(sum(len(piece.encode()) for piece in text()).to_bytes(8, "little"))
+    for piece in text():
+        digest.update(piece.encode())
+    return int.from_bytes(digest.digest(), "little")
+
+
+def _digest(parts: Iterable[str | bytes | memoryview]) -> hashlib.blake2b:
+    digest = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        data = part.encode() if isinstance(part, str) else part
+        digest.update(len(data).to_bytes(8, "little"))
+        digest.update(data)
+    return digest
+
+
+def repository_name(spelling: str) -> str:
+    """`host/path` for every spelling of a remote. Forges ignore letter case, so this does too."""
+    name = spelling.strip()
+    if remote := _REMOTE.fullmatch(name):
+        name = f"{remote[1] or remote[2] or ''}/{remote[3].lstrip('/')}"
+    name = name.lower().rstrip("/").removesuffix(".git").rstrip("/")
+    if not name:
+        raise InvalidInput("the repository is not named; pass --repo")
+    return name
+
+
+class Push(Protocol):
+    """The fields that a revision and its marker in the journal share."""
+
+    branch: str
+    pull_request: int
+    diff_hash: str
+    merge_queue: bool
+    from_fork: bool
+
+
+def is_branch_push(push: Push) -> bool:
+    """Returns whether it is a branch's own commit, as opposed to a proposal for it or uncommitted work."""
+    return bool(push.branch) and not (
+        push.pull_request or push.merge_queue or push.from_fork or push.diff_hash
+    )
+
+
+def machine_key(machine: Machine) -> str:
+    if not machine.processor_models and not machine.processor_count:
+        return UNKNOWN_MACHINE
+    models = sorted({" ".join(_CLOCK_SPEED.sub("", model).split()) for model in machine.processor_models})
+    return f"{hash64(*models, str(machine.processor_count), str(machine.memory_regions or 1)):016x}"
+
+
+def environment_id(environment: Environment) -> int:
+    context = [text for pair in sorted(environment.context.items()) for text in pair]
+    return hash64(environment.harness, environment.testbed, environment.machine_key, *context)
+
+
+def series_id(
+    repository: str, environment: int, name: str, metric: str, unit: str, lower_is_better: bool
+) -> int:
+    return hash64(repository, str(environment), name, metric, unit, "lower" if lower_is_better else "higher")
+
+
+def pool_of(environment: Environment) -> tuple[str, ...]:
+    """One leg of a CI matrix: what the machines of a rotating pool, and the shards of a suite, share."""
+    # A Conbench result brings a context of its own, so there it tells benchmarks apart, not jobs.
+    keys = _PLATFORM_KEYS if environment.harness == "conbench" else sorted(environment.context)
+    return (environment.testbed, *(f"{key}={environment.context.get(key, '')}" for key in keys))
+
+
+def same_context(earlier: Environment, later: Environment) -> bool:
+    """True when at most the machine differs. An imported file may not state its harness or platform."""
+    context = {
+        key: value
+        for key, value in later.context.items()
+        if key in earlier.context or key not in _PLATFORM_KEYS
+    }
+    return (
+        earlier.harness in ("", later.harness)
+        and earlier.testbed == later.testbed
+        and dict(earlier.context) == context
+    )
+
+
+def comparable(earlier: Environment, later: Environment) -> bool:
+    return earlier.id == later.id or (
+        earlier.machine_key == later.machine_key and same_context(earlier, later)
+    )
+
+
+def is_full_hash(commit: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit))

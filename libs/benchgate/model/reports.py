@@ -1,0 +1,81 @@
+"""A check's answer in one piece."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.gate_pb2 import CHECK_STATUS_SKIPPED, CHECK_STATUS_SUCCESS, CheckSummary
+from benchgate.v1.verdict_pb2 import REASON_NEEDS_CONFIRMATION, STATUS_REGRESSED, Row, Vanished
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    summary: CheckSummary
+    rows: Sequence[Row]  # worst first
+    vanished: Sequence[Vanished]
+
+    @property
+    def passes(self) -> bool:
+        return self.summary.status in (CHECK_STATUS_SUCCESS, CHECK_STATUS_SKIPPED)
+
+    @property
+    def is_doubtful(self) -> bool:
+        """It passes, but more measuring could change that."""
+        coverage = self.summary.coverage
+        return self.passes and bool(coverage.suspects or coverage.outdated or coverage.laggards)
+
+
+def is_worse(row: Row) -> bool:
+    """A regression, or a suspect that may turn out to be one."""
+    return row.status == STATUS_REGRESSED or row.reason == REASON_NEEDS_CONFIRMATION
+
+
+def may_block(row: Row) -> bool:
+    """Neither the settings nor an acknowledgement excuse it, and no other row counts in its place."""
+    return not (row.report_only or row.restates or row.HasField("approval"))
+
+
+def blocks(row: Row) -> bool:
+    return row.status == STATUS_REGRESSED and may_block(row)
+
+
+def awaits_base(row: Row) -> bool:
+    """Returns whether the row keeps the check from passing until the base commit is measured."""
+    return row.base_unmeasured and may_block(row) and row.reason != REASON_NEEDS_CONFIRMATION
+
+
+@dataclass(frozen=True, slots=True)
+class ScanReport:
+    summary: pb.ScanSummary
+    findings: Sequence[pb.Finding]  # largest first
+
+    @property
+    def reported(self) -> list[pb.Finding]:
+        return [each for each in self.findings if is_reported(each)]
+
+    @property
+    def accepted(self) -> list[pb.Finding]:
+        return [each for each in self.findings if each.HasField("acceptance") and not is_stop(each)]
+
+    @property
+    def stopped(self) -> list[pb.Finding]:
+        return [each for each in self.findings if is_stop(each) and each.state == pb.FINDING_STATE_OPEN]
+
+
+def is_stop(finding: pb.Finding) -> bool:
+    return finding.kind == pb.FINDING_KIND_STOPPED
+
+
+def is_reported(finding: pb.Finding) -> bool:
+    """A change that the history shows and that nobody has accepted."""
+    return finding.state in (pb.FINDING_STATE_OPEN, pb.FINDING_STATE_RECOVERED) and not is_stop(finding)
+
+
+def magnitude(finding: pb.Finding) -> float:
+    """In percent. A move from zero, or a stop, is the largest there is."""
+    return abs(finding.change_percent) if finding.HasField("change_percent") else math.inf
+
+
+def largest_first(finding: pb.Finding) -> tuple[object, ...]:
+    return (-magnitude(finding), finding.name, finding.metric, finding.id)

@@ -1,0 +1,120 @@
+"""Series, and the results of an upload or a run as columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.model.arrays import Floats, Ints, Repeats
+from benchgate.v1.records_pb2 import Submission
+
+SeriesIds = NDArray[np.uint64]
+
+_UNKNOWN = np.float64(np.nan).tobytes()
+
+
+def no_intervals(count: int) -> Floats:
+    """Returns unknown intervals that take no memory."""
+    return np.ndarray((2, count), np.float64, _UNKNOWN, strides=(0, 0))
+
+
+def no_samples(count: int) -> Repeats:
+    """Returns empty samples that take no memory."""
+    return Repeats(np.empty(0), np.ndarray(count + 1, np.int64, bytes(8), strides=(0,)))
+
+
+class Series(NamedTuple):
+    name: str
+    metric: str
+    unit: str
+    lower_is_better: bool
+    environment_id: int
+    parameters: str = ""  # a JSON object
+    quantile: float = 0.0  # set when the results are sketches of a distribution
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """One entry per series. What few results have is kept by series id, not as a column."""
+
+    series: SeriesIds
+    values: Floats  # NaN for a failed or skipped result
+    intervals: Floats  # [2, results]
+    samples: Repeats
+    errors: dict[int, str] = field(default_factory=dict)
+    skipped: frozenset[int] = frozenset()
+    sketches: dict[int, bytes] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def size(self) -> int:
+        """Returns about how many bytes of memory they take."""
+        sparse = sum(map(len, self.errors.values())) + sum(map(len, self.sketches.values()))
+        return 1000 + 24 * len(self) + self.samples.values.nbytes + sparse
+
+    @classmethod
+    def empty(cls) -> "Results":
+        return cls(np.empty(0, np.uint64), np.empty(0), np.empty((2, 0)), Repeats.none(0))
+
+    def take(self, positions: Ints) -> "Results":
+        series = self.series[positions]
+        kept = set(series.tolist()) if self.errors or self.sketches else set()
+        return Results(
+            series,
+            self.values[positions],
+            self.intervals[:, positions],
+            self.samples.take(positions),
+            {key: text for key, text in self.errors.items() if key in kept},
+            self.skipped & kept,
+            {key: sketch for key, sketch in self.sketches.items() if key in kept},
+        )
+
+    def without(self, series: SeriesIds) -> "Results":
+        return self.take(np.flatnonzero(~np.isin(self.series, series)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Results"]) -> "Results":
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.empty()
+        offsets = np.cumsum(np.concatenate([[0], *(part.samples.counts for part in parts)]))
+        return cls(
+            np.concatenate([part.series for part in parts]),
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.intervals for part in parts], axis=1),
+            Repeats(np.concatenate([part.samples.values for part in parts]), offsets),
+            {key: text for part in parts for key, text in part.errors.items()},
+            frozenset().union(*(part.skipped for part in parts)),
+            {key: sketch for part in parts for key, sketch in part.sketches.items()},
+        )
+
+
+def group_into_runs(submissions: Sequence[Submission]) -> list[list[Submission]]:
+    """Groups one commit's submissions by run, keeping their order."""
+    runs: dict[tuple[object, ...], list[Submission]] = {}
+    for submission in submissions:
+        runs.setdefault(run_key(submission), []).append(submission)
+    return list(runs.values())
+
+
+def run_key(submission: Submission) -> tuple[object, ...]:
+    # Nobody joins or collides with a more trusted run, or with another pull request's, by guessing its id.
+    run, revision = submission.run, submission.run.revision
+    sender = (run.untrusted, revision.pull_request, revision.pipeline) if revision.from_fork else None
+    return (run.run_id, revision.commit, revision.diff_hash, sender, run.paired_side)
+
+
+def in_order_of_precedence(run: Sequence[Submission]) -> list[Submission]:
+    """The newest overwrite comes first, else the first upload, so all readers agree after a race."""
+    return [each for each in reversed(run) if each.overwrites] + [each for each in run if not each.overwrites]
+
+
+def results_of_run(run: Sequence[Submission], stored: Mapping[int, Results]) -> Results:
+    """One result per series."""
+    parts: list[Results] = []
+    for submission in in_order_of_precedence(run):
+        results = stored[submission.id]
+        parts.append(results.without(np.concatenate([part.series for part in parts])) if parts else results)
+    return Results.joined(parts)

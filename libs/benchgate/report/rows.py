@@ -1,0 +1,143 @@
+"""Puts a rule's answer into the API's rows."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.reports import is_worse
+from benchgate.report.words import is_rate
+from benchgate.stats import columns
+from benchgate.stats.effect import geometric_mean_change, median_ratio_interval, overall_direction
+from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
+from benchgate.v1 import verdict_pb2 as pb
+
+_STATUSES = {
+    Call.STABLE: pb.STATUS_STABLE,
+    Call.REGRESSED: pb.STATUS_REGRESSED,
+    Call.IMPROVED: pb.STATUS_IMPROVED,
+    Call.SUSPECT: pb.STATUS_INSUFFICIENT,
+    Call.INSUFFICIENT: pb.STATUS_INSUFFICIENT,
+}
+_REASONS = {basis: pb.Reason.Value(f"REASON_{basis.name}") for basis in Basis}
+_JUDGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED, pb.STATUS_STABLE)
+# A few smaller moves against the stream do not make a run mixed.
+_LARGE_MOVE = 0.05
+# Two metrics show one move if they differ by no more than this share of it, beside what rounding does.
+_SAME_MOVE, _ROUNDING = 0.1, 0.005
+_UNTIMED = 3
+
+
+def fill_rows(
+    rows: Sequence[pb.Row], evidence: Evidence, judgement: Judgement, *, every_interval: bool = False
+) -> None:
+    better = np.where(evidence.lower_is_better, -100.0, 100.0)
+    moved = judgement.value - judgement.level
+    with np.errstate(all="ignore"):
+        change = np.where(moved == 0, 0.0, better * moved / np.abs(judgement.level))
+    # Resampling costs more than the rule, and a check does not show the interval of a row that stood still.
+    notable = np.flatnonzero((judgement.call != Call.STABLE) | every_interval)
+    ratios = _ratio_interval(evidence, judgement, notable)
+    interval = np.full((2, len(rows)), np.nan)
+    interval[:, notable] = np.sort((ratios - 1) * better[notable], axis=0)
+    numbers = {
+        "value": judgement.value,
+        "baseline": judgement.level,
+        "change_percent": change,
+        "z_score": judgement.z_score,
+        "noise_percent": 100 * judgement.noise,
+        "limit": judgement.limit,
+        "change_low_percent": interval[0],
+        "change_high_percent": interval[1],
+    }
+    for name, column in numbers.items():
+        known = np.flatnonzero(np.isfinite(column))
+        for index, number in zip(known.tolist(), column[known].tolist(), strict=True):
+            setattr(rows[index], name, number)
+    run_counts = (~np.isnan(evidence.candidate)).sum(axis=0).tolist()
+    repeated = np.minimum(evidence.baseline_repeats.counts, evidence.candidate_repeats.counts) > run_counts
+    for row, call, basis, runs, has_repeats in zip(
+        rows, judgement.call.tolist(), judgement.basis.tolist(), run_counts, repeated.tolist(), strict=True
+    ):
+        row.has_repeats, row.paired = has_repeats, evidence.paired
+        row.status, row.run_count = _STATUSES[call], runs
+        row.reason = pb.REASON_NEEDS_CONFIRMATION if call == Call.SUSPECT else _REASONS[basis]
+
+
+def _ratio_interval(evidence: Evidence, judgement: Judgement, series: Ints) -> Floats:
+    """[2, series]: the repeats' bootstrap interval, widened to lie around the rule's own estimate too.
+
+    The repeats are those of one baseline commit, while the rule goes by the level of several.
+    """
+    before, after = evidence.baseline_repeats.take(series), evidence.candidate_repeats.take(series)
+    interval = median_ratio_interval(before, after)
+    known = np.flatnonzero(~np.isnan(interval[0]))
+    estimate = columns.divide(judgement.value, judgement.level)[series[known]]
+    shift = columns.divide(estimate, after.take(known).medians() / before.take(known).medians())
+    ends = np.vstack([interval[:, known], interval[:, known] * shift, estimate])
+    interval[:, known] = np.fmin.reduce(ends), np.fmax.reduce(ends)
+    return interval
+
+
+def mark_restated(rows: Iterable[pb.Row]) -> None:
+    """Marks the rates and further timings that only repeat another move of their benchmark."""
+    moves = defaultdict(list)
+    for row in rows:
+        is_change = is_worse(row) or row.status == pb.STATUS_IMPROVED
+        if (
+            is_change
+            and _rank(row) < _UNTIMED
+            and min(row.baseline, row.value) > 0
+            and not row.HasField("budget")
+        ):
+            moves[row.name, row.environment_id, row.status, row.report_only, row.rule].append(row)
+    for lead, *others in (sorted(each, key=lambda row: (_rank(row), row.metric)) for each in moves.values()):
+        for row in others:
+            if abs(_worsening(row) - _worsening(lead)) <= _SAME_MOVE * abs(_worsening(lead)) + _ROUNDING:
+                row.restates = lead.metric
+
+
+def overall(rows: Sequence[pb.Row]) -> pb.Overall:
+    judged = [row for row in rows if row.status in _JUDGED and row.HasField("baseline") and not row.restates]
+    status, before, after, lower_is_better, rank = (
+        np.array(
+            [(row.status, row.baseline, row.value, row.lower_is_better, _rank(row)) for row in judged], float
+        )
+        .reshape(-1, 5)
+        .T
+    )
+    large = np.abs(after - before) >= _LARGE_MOVE * np.abs(before)
+    # Each benchmark counts by its main metric, so that its still counts do not dilute a slowdown.
+    _, benchmarks = np.unique([hash((row.name, row.environment_id)) for row in judged], return_inverse=True)
+    rank[(before == 0) & (after == 0)] = np.nan
+    best = np.full(len(judged), np.inf)
+    np.fmin.at(best, benchmarks, rank)
+    main = rank == best[benchmarks]
+    worse = geometric_mean_change(before[main], after[main], lower_is_better[main].astype(np.bool_))
+    return pb.Overall(
+        direction=overall_direction(status == pb.STATUS_REGRESSED, status == pb.STATUS_IMPROVED, large),
+        geometric_mean_percent=None if math.isnan(worse) else -100 * worse,
+    )
+
+
+def _rank(row: pb.Row) -> int:
+    """Returns how well the metric stands for its benchmark: the time first, then other timings, then rates."""
+    if row.unit == "s":
+        return int(row.metric != "time")
+    return 2 if is_rate(row.unit, row.lower_is_better) else _UNTIMED
+
+
+def _worsening(row: pb.Row) -> float:
+    return math.log(row.value / row.baseline) * (1 if row.lower_is_better else -1)
+
+
+def worst_first(row: pb.Row) -> tuple[Any, ...]:
+    # A move from zero has no percentage, and is the largest there is.
+    size = abs(row.change_percent) if row.HasField("change_percent") else math.inf
+    if row.status == pb.STATUS_STABLE:
+        size = -row.change_percent
+    is_suspect = row.reason == pb.REASON_NEEDS_CONFIRMATION
+    return (row.status, not is_suspect, -size, row.name, row.metric, row.series_id)

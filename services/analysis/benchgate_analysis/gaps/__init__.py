@@ -1,1 +1,0 @@
-"""What `backfill` and `bisect` ask of the store."""

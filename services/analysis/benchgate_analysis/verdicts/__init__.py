@@ -1,0 +1,1 @@
+"""Judges a commit's runs against their baselines."""

@@ -1,0 +1,68 @@
+"""Holds rows against the budgets of the settings, and names the budgets and policies that select nothing."""
+
+import math
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+
+import numpy as np
+
+from benchgate.model.arrays import Floats
+from benchgate.model.budgets import Budget
+from benchgate.model.patterns import matches
+from benchgate.model.policy_settings import Policy
+from benchgate.model.settings import Settings, selects
+from benchgate.v1 import verdict_pb2 as pb
+from benchgate_analysis.runs import Measure
+
+_MOST_UNMATCHED = 10
+
+
+def apply_budgets(settings: Settings, row: pb.Row, runs: Floats) -> None:
+    """A row that more than half of its runs put beyond a budget has regressed, whatever its rule said."""
+    runs = runs[~np.isnan(runs)]
+    for budget in settings.budgets_for(row.name, row.metric, row.unit):
+        for limit, side in zip(budget.limits, (-1, 1), strict=True):
+            # A value that was converted from another unit may differ from the limit in its last bit.
+            is_beyond = ((runs - limit) * side > 0) & ~np.isclose(runs, limit, rtol=1e-12, atol=0)
+            if math.isfinite(limit) and 2 * is_beyond.sum() > len(runs):
+                row.status, row.reason, row.budget = pb.STATUS_REGRESSED, pb.REASON_OVER_BUDGET, limit
+                row.value, row.run_count, row.base_unmeasured = float(np.median(runs)), len(runs), False
+
+
+def unmatched_settings(
+    settings: Settings, measures: Collection[Measure], testbeds: Collection[str]
+) -> list[str]:
+    """Returns a sentence for each budget or policy that selects none of the measures, with the nearest name."""
+    if not (measures and (settings.budget or settings.policy)):
+        return []
+    names = {name: settings.names_of(name) for name in {each.name for each in measures}}
+    sentences = []
+    for kind, table in _tables(settings):
+        named = [each for each in measures if any(matches(table.benchmark, one) for one in names[each.name])]
+        selected = [each for each in named if selects(table, names[each.name], each.metric)]
+        if not named:
+            why = _nearest("benchmark", table.benchmark, names)
+        elif not selected:
+            why = _nearest("metric", table.metric, {each.metric for each in named})
+        elif isinstance(table, Budget) and all(table.unit not in ("", each.unit) for each in selected):
+            why = _nearest("unit", table.unit, {each.unit for each in selected})
+        elif isinstance(table, Policy) and not any(matches(table.testbed, each) for each in testbeds):
+            why = _nearest("testbed", table.testbed, testbeds)
+        else:
+            continue
+        sentences.append(f"The {kind} for {table.benchmark!r} matches nothing: {why}.")
+        if len(sentences) == _MOST_UNMATCHED:
+            break
+    return sentences
+
+
+def _tables(settings: Settings) -> Iterator[tuple[str, Budget | Policy]]:
+    yield from (("budget", each) for each in settings.budget)
+    yield from (("policy", each) for each in settings.policy)
+
+
+def _nearest(what: str, wanted: str, known: Collection[str]) -> str:
+    # A name that holds the wanted one is nearer than one of the same length.
+    holders = [each for each in known if wanted.strip("*").lower() in each.lower()]
+    (nearest,) = get_close_matches(wanted, holders or sorted(known), n=1, cutoff=0)
+    return f"there is no such {what} as {wanted!r}, and the nearest is {nearest!r}"

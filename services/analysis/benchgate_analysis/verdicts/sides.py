@@ -1,0 +1,116 @@
+"""Both sides of a comparison in one environment, cut into the evidence that a rule takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.decisions import PlacedBlessing, blessed_places
+from benchgate.model.arrays import Floats, Ints, Repeats
+from benchgate.model.identity import comparable
+from benchgate.model.policy_settings import history_needed
+from benchgate.stats.evidence import Evidence
+from benchgate.stats.kinds import with_kinds
+from benchgate.v1.records_pb2 import Environment
+from benchgate_analysis.columns import Timeline, columns_of
+from benchgate_analysis.runs import Measure, MeasuredRun, RunReader, unix_time
+from benchgate_analysis.verdicts.groups import Group
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    timeline: Timeline
+    repeats: Repeats
+    interval: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Sides:
+    measures: Sequence[Measure]
+    candidate: Side
+    baseline: Side
+    lags: Floats  # how far behind the base each column's baseline is; infinite for none
+    blessed: Floats  # how far behind the base each column's newest blessing is; infinite for none
+    commits: dict[int, str]  # by distance
+    unix_time: float
+    paired: bool
+
+    def evidence(self, group: Group, keep: Ints, budget_share: float) -> Evidence:
+        """The evidence on the group's columns at the positions `keep`."""
+        columns = group.columns[keep]
+        candidate = self.candidate.timeline.values[:, columns]
+        timeline = self.baseline.timeline
+        history = timeline.values[:, columns]
+        rows = np.flatnonzero(~np.isnan(history).all(axis=1))
+        # The window is counted from the oldest baseline, so that every column keeps its own.
+        oldest_baseline = np.nan_to_num(self.lags[columns], posinf=0).max()
+        behind = np.unique(timeline.distances[rows])
+        behind = behind[behind >= oldest_baseline][: history_needed(group.policy)]
+        rows = rows[timeline.distances[rows] <= behind.max(initial=0)]
+        measures = [self.measures[column] for column in columns.tolist()]
+        # A level never starts after the baseline, or nothing would be left of it.
+        accepted = np.maximum(self.blessed[columns], self.lags[columns])
+        evidence = Evidence(
+            history=history[rows],
+            candidate=candidate[~np.isnan(candidate).all(axis=1)],
+            lower_is_better=np.array([measure.lower_is_better for measure in measures]),
+            history_commit=np.unique(-timeline.distances[rows], return_inverse=True)[1],
+            history_age_seconds=np.maximum(self.unix_time - timeline.unix_times[rows], 0),
+            level_start=np.searchsorted(-timeline.distances[rows], -accepted),
+            absolute_floor=group.absolute_floor[keep],
+            relative_floor=group.relative_floor[keep],
+            is_count=np.zeros(len(measures), np.bool_),
+            baseline_repeats=self.baseline.repeats.take(columns),
+            candidate_repeats=self.candidate.repeats.take(columns),
+            baseline_interval=self.baseline.interval[:, columns],
+            candidate_interval=self.candidate.interval[:, columns],
+            paired=self.paired,
+            budget_share=budget_share,
+        )
+        return with_kinds(evidence, [each.unit for each in measures], [each.metric for each in measures])
+
+
+def read_sides(
+    reader: RunReader,
+    environment: Environment,
+    measures: Sequence[Measure],
+    candidate: Sequence[MeasuredRun],
+    ancestors: Sequence[MeasuredRun],
+    *,
+    blessings: Sequence[PlacedBlessing] = (),
+    only_base: bool = False,
+    paired: bool = False,
+) -> Sides:
+    own = columns_of(reader, measures, lambda other: other.id == environment.id)
+    earlier = columns_of(reader, measures, lambda other: comparable(other, environment))
+    timeline = earlier.timeline(ancestors)
+    lags = timeline.newest_distance()
+    if only_base:
+        lags[lags > 0] = np.inf
+
+    # Samples are the bulk of the data, so they are read for the baseline commits alone.
+    baselines: dict[int, MeasuredCommit] = {}
+    needed = set(lags.tolist())
+    for run in ancestors:
+        if run.distance in needed:
+            measured = baselines.setdefault(run.distance, MeasuredCommit(run.commit, run.distance, []))
+            measured.submissions.extend(run.submissions)
+    sampled = reader.read(list(baselines.values())[::-1], samples=True)
+    return Sides(
+        measures=measures,
+        candidate=Side(own.timeline(candidate), *own.pooled(candidate, np.zeros(len(measures)))),
+        baseline=Side(timeline, *earlier.pooled(sampled, lags)),
+        lags=lags,
+        blessed=np.array(
+            [
+                min(blessed_places(blessings, each.name, each.metric, environment.testbed), default=np.inf)
+                for each in measures
+            ]
+            if blessings
+            else np.full(len(measures), np.inf)
+        ),
+        commits={distance: measured.commit for distance, measured in baselines.items()},
+        unix_time=unix_time(candidate[-1].submissions[-1]),
+        paired=paired,
+    )

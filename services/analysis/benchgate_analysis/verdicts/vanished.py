@@ -1,0 +1,114 @@
+"""Finds what the target branch measures and the candidate lacks: it has vanished, or was not run."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from benchgate.history.plan import Plan
+from benchgate.history.suites import always_run, pools_of
+from benchgate.model.identity import pool_of
+from benchgate.model.results import run_key
+from benchgate.v1.records_pb2 import Submission
+from benchgate.v1.verdict_pb2 import Verdict
+from benchgate_analysis.runs import RunReader
+
+Job = tuple[str, ...]  # a suite in one leg of a matrix
+_ANY_METRIC = ""
+_NAMES_KEPT = 5
+
+
+def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
+    """What a job lacks that ran in full has vanished. What the target's other usual jobs hold was not run."""
+    in_full = _full_runs(plan.candidate).keys()
+    usual = always_run(plan.window, lambda each: _full_runs([each]))
+    own_pools = {pool_of(each) for each in plan.environments.values()}
+    own_names = {row.former_name or row.name for row in verdict.rows}
+    sizes: dict[str, set[str]] = defaultdict(set)
+    gone: dict[tuple[str, str, str], int] = {}
+    absent_rows = set()
+    for job in sorted(in_full | usual, key=lambda job: (job not in in_full, job)):
+        suite, pool = job[0], job[1:]
+        expected = _expected(plan, reader, job)
+        # A benchmark that moved to another suite has not vanished.
+        present = _reported(plan, reader, job, plan.candidate) if expected else set()
+        names = {name for name, _ in present}
+        not_run = set()
+        for name, metric in expected.keys() - present:
+            if name in names and (metric == _ANY_METRIC or (name, _ANY_METRIC) in present):
+                continue  # it failed on one side
+            if (pool, name, metric) in absent_rows:
+                continue
+            absent_rows.add((pool, name, metric))
+            is_owed = _must_run(plan, suite) and (name not in own_names or pool in own_pools)
+            if job in in_full or is_owed:
+                gone[suite, name, metric if name in names else _ANY_METRIC] = expected[name, metric]
+            else:
+                not_run.add(name)
+        if job in in_full and expected:
+            sizes[suite].update(name for name, _ in expected)
+        if not_run:
+            verdict.not_run.add(
+                suite=suite,
+                where=" ".join(filter(None, pool)) if own_pools and pool not in own_pools else "",
+                benchmark_count=len(not_run),
+                names=sorted(not_run)[:_NAMES_KEPT],
+            )
+    for (suite, name, metric), lag in sorted(gone.items()):
+        verdict.vanished.add(name=name, metric=metric, suite=suite, baseline_lag=lag)
+    verdict.suite_sizes.update({suite: len(known) for suite, known in sizes.items()})
+    verdict.absent_row_count = len(absent_rows)
+
+
+def _must_run(plan: Plan, suite: str) -> bool:
+    """Settings that block on vanished benchmarks take no excuse for a suite, unless they require only others."""
+    required = plan.settings.required_suites
+    is_asked_for = (
+        not required or suite in required or any(each.run.suite == suite for each in plan.candidate)
+    )
+    return "vanished" in plan.blockers and is_asked_for and not plan.is_on_history_branch
+
+
+def _expected(plan: Plan, reader: RunReader, job: Job) -> dict[tuple[str, str], int]:
+    """Returns the names and metrics of the job's nearest whole run, each with its distance behind the base."""
+    ancestors = [(each.distance, each.submissions) for each in plan.window if each.distance >= 0]
+    expected: dict[tuple[str, str], int] = {}
+    for distance, submissions in [(0, plan.paired_base), *ancestors]:
+        if alike := _full_runs(submissions).get(job):
+            expected = dict.fromkeys(_reported(plan, reader, job, alike), distance) | expected
+            if _is_whole(alike):
+                break
+    return expected
+
+
+def _reported(
+    plan: Plan, reader: RunReader, job: Job, submissions: Sequence[Submission]
+) -> set[tuple[str, str]]:
+    """Names and metrics. A benchmark that failed or was skipped does not say which metrics it has."""
+    pools = {key for key, environment in reader.environments.items() if pool_of(environment) == job[1:]}
+    ignores, reported = plan.settings.ignores, set()
+    for results in map(reader.results_of, submissions):
+        for key in results.series.tolist():
+            name, metric, *_ = reader.measures[key]
+            if reader.series[key].environment_id in pools and not ignores(name, metric):
+                reported.add((name, _ANY_METRIC if key in results.errors else metric))
+    return reported
+
+
+def _full_runs(submissions: Sequence[Submission]) -> dict[Job, list[Submission]]:
+    """Submitting a run's results again with --partial makes that job's part of the run partial."""
+    pairs = [
+        ((each.run.suite, *pool), each) for each in submissions for pool in set(pools_of(each, submissions))
+    ]
+    partial = {(job, run_key(each)) for job, each in pairs if each.run.partial}
+    jobs = defaultdict(list)
+    for job, each in pairs:
+        if (job, run_key(each)) not in partial:
+            jobs[job].append(each)
+    return jobs
+
+
+def _is_whole(submissions: Sequence[Submission]) -> bool:
+    """A run that crashed or lacks a shard does not say what the suite holds."""
+    succeeded = [each.run for each in submissions if not each.run.harness_failure]
+    return any(
+        {run.shard.index for run in succeeded} >= set(range(1, each.shard.count + 1)) for each in succeeded
+    )

@@ -1,0 +1,190 @@
+"""Judges a plan: every series of the candidate gets one row."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from benchgate.history.baseline import MeasuredCommit
+from benchgate.history.plan import Plan
+from benchgate.model.policy_settings import Default, Static
+from benchgate.model.settings import Settings
+from benchgate.report.rows import fill_rows, mark_restated, overall, worst_first
+from benchgate.stats.judging import judge_under
+from benchgate.store import Store
+from benchgate.v1 import verdict_pb2 as pb
+from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
+from benchgate_analysis.runs import RunReader
+from benchgate_analysis.verdicts.absence import Absences
+from benchgate_analysis.verdicts.budgets import apply_budgets, unmatched_settings
+from benchgate_analysis.verdicts.edited import set_aside_edited
+from benchgate_analysis.verdicts.errors import standing_errors
+from benchgate_analysis.verdicts.groups import Group, split_into_groups
+from benchgate_analysis.verdicts.outdated import allow_for_lag
+from benchgate_analysis.verdicts.proposed import former_names, stricter_rows
+from benchgate_analysis.verdicts.sides import Sides, read_sides
+from benchgate_analysis.verdicts.vanished import find_absent
+
+_ABSENT = (pb.REASON_NEW_BENCHMARK, pb.REASON_NO_MEASURED_ANCESTOR)
+
+
+def judge_plan(store: Store, plan: Plan) -> pb.Verdict:
+    judge = _Judge(store, plan)
+    verdict, rows = pb.Verdict(fingerprint=plan.fingerprint), judge.rows()
+    named_by = judge
+    if plan.proposed_settings_text is not None:
+        own = replace(plan, settings_text=plan.proposed_settings_text, proposed_settings_text=None)
+        named_by = _Judge(store, own)
+        rows = stricter_rows(rows, named_by.rows())
+    mark_restated(rows)
+    verdict.rows.extend(sorted(rows, key=worst_first))
+    verdict.overall.CopyFrom(overall(rows))
+    verdict.ignored_count = len(judge.ignored - {row.series_id for row in rows}) if judge.ignored else 0
+    verdict.unmatched_settings.extend(named_by.unmatched_settings())
+    find_absent(plan, judge.reader, verdict)
+    return verdict
+
+
+class _Judge:
+    def __init__(self, store: Store, plan: Plan) -> None:
+        revision = plan.revision
+        self._plan = plan
+        self.reader = reader = RunReader(store, revision.repository, plan.settings)
+        self.ignored: set[int] = set()
+        self._candidate = reader.read([MeasuredCommit(revision.commit, 0, plan.candidate)], samples=True)
+        self._series = list(reader.series)
+        self._paired_base = reader.read(
+            [MeasuredCommit(revision.base_commit, 0, plan.paired_base)], samples=True
+        )
+        self._window = reader.read(plan.window, samples=False)
+        self._ancestors = [run for run in self._window if run.distance >= 0]
+        self._absences = Absences(reader, self._ancestors + self._paired_base)
+        self._new_names = self._follow_renames(plan.proposed_settings) if plan.proposed_settings else {}
+
+    def unmatched_settings(self) -> list[str]:
+        testbeds = {each.testbed for each in self.reader.environments.values()}
+        return unmatched_settings(self._plan.settings, self.reader.measures.values(), testbeds)
+
+    def _follow_renames(self, proposed: Settings) -> dict[int, str]:
+        """Gives the candidate's renamed series their former names, and returns the new ones."""
+        measures = self.reader.measures
+        runs = self._ancestors + self._paired_base
+        earlier = {measures[key].name for run in runs for key in run.results.series.tolist()}
+        former = former_names(proposed, {measures[key].name for key in self._series}, earlier)
+        renamed = {key: measures[key].name for key in self._series if measures[key].name in former}
+        measures |= {key: measures[key]._replace(name=former[name]) for key, name in renamed.items()}
+        return renamed
+
+    def rows(self) -> list[pb.Row]:
+        reader, settings = self.reader, self._plan.settings
+        errors = standing_errors(reader, self._candidate)
+        skips = {key: run.results.errors[key] for run in self._candidate for key in run.results.skipped}
+        usable = {
+            key
+            for run in self._candidate
+            for key in run.results.series[~np.isnan(run.results.values)].tolist()
+        }
+        rows, to_judge = [], defaultdict(list)
+        for key in self._series:
+            name, metric, unit, lower_is_better = reader.measures[key]
+            if settings.ignores(name, metric):
+                self.ignored.add(key)
+                continue
+            row = pb.Row(
+                series_id=key,
+                name=name,
+                metric=metric,
+                unit=unit,
+                lower_is_better=lower_is_better,
+                environment_id=reader.series[key].environment_id,
+                report_only=settings.only_reports(name, metric),
+            )
+            if key in errors:
+                row.status, row.reason, row.error = pb.STATUS_ERRORED, pb.REASON_HARNESS_ERROR, errors[key]
+            elif key in usable:
+                to_judge[row.environment_id].append(row)
+            elif key in skips:
+                row.status, row.reason, row.error = pb.STATUS_INSUFFICIENT, pb.REASON_SKIPPED, skips[key]
+            else:
+                continue  # its failure was cleared under another metric or machine
+            rows.append(row)
+
+        total = sum(map(len, to_judge.values()))
+        for key, own in to_judge.items():
+            self._judge_environment(reader.environments[key], own, total)
+        for row in rows if self._new_names else ():
+            if row.series_id in self._new_names:
+                row.name, row.former_name = self._new_names[row.series_id], row.name
+        return rows
+
+    def _judge_environment(self, environment: Environment, rows: Sequence[pb.Row], total: int) -> None:
+        plan, reader = self._plan, self.reader
+        series = [row.series_id for row in rows]
+        measures = [reader.measures[key] for key in series]
+        usual = read_sides(
+            reader,
+            environment,
+            measures,
+            self._candidate,
+            self._ancestors,
+            only_base=plan.base_is_chosen,
+            blessings=plan.blessings,
+        )
+        heads = [run for run in self._candidate if run.submissions[0].run.paired_side == PAIRED_SIDE_HEAD]
+        paired = None
+        if heads and self._paired_base:
+            paired = read_sides(reader, environment, measures, heads, self._paired_base, paired=True)
+        for group in split_into_groups(plan, reader, environment, series):
+            is_paired = paired is not None and np.isfinite(paired.lags[group.columns]).any()
+            sides = paired if paired is not None and is_paired else usual
+            self._judge_group(environment, rows, group, sides, len(group.columns) / total)
+        set_aside_edited(plan, environment, rows)
+        allow_for_lag(plan, reader, environment, self._window, rows)
+        for column, row in enumerate(rows) if plan.settings.budget else ():
+            apply_budgets(plan.settings, row, usual.candidate.timeline.values[:, column])
+
+    def _judge_group(
+        self,
+        environment: Environment,
+        rows: Sequence[pb.Row],
+        group: Group,
+        sides: Sides,
+        budget_share: float,
+    ) -> None:
+        lags = sides.lags[group.columns]
+        values = sides.candidate.timeline.values[:, group.columns]
+        # A fixed limit needs no baseline.
+        judged = (np.isfinite(lags) | isinstance(group.policy, Static)) & ~np.isnan(values).all(axis=0)
+        if judged.any():
+            evidence = sides.evidence(group, np.flatnonzero(judged), budget_share)
+            own = [rows[column] for column in group.columns[judged].tolist()]
+            fill_rows(own, evidence, judge_under(group.policy, evidence, [row.unit for row in own]))
+            if not isinstance(group.policy, Default):
+                for row in own:
+                    row.rule = str(group.policy.__struct_config__.tag)
+
+        other_machine = self._absences.nearest_on_other_machine(environment)
+        failures = sides.baseline.timeline.failed_distance[group.columns].tolist()
+        for place, (column, lag) in enumerate(zip(group.columns.tolist(), lags.tolist(), strict=True)):
+            row = rows[column]
+            if not judged[place]:
+                if len(measured := values[:, place][~np.isnan(values[:, place])]):
+                    row.value = float(measured[-1])
+                failed = failures[place] < np.inf
+                row.reason = (
+                    pb.REASON_BASELINE_FAILED
+                    if failed
+                    else self._absences.explain(sides.measures[column], environment)
+                )
+                row.status = pb.STATUS_MISSING_BASELINE if row.reason in _ABSENT else pb.STATUS_NOT_COMPARABLE
+            elif lag < np.inf:
+                row.baseline_commit, row.baseline_lag = sides.commits[int(lag)], int(lag)
+                if lag:
+                    row.lag_reason = _lag_reason(lag, failures[place], other_machine)
+
+
+def _lag_reason(lag: float, failed: float, other_machine: float) -> pb.LagReason.ValueType:
+    if failed < lag:
+        return pb.LAG_REASON_FAILED
+    return pb.LAG_REASON_OTHER_MACHINE if other_machine < lag else pb.LAG_REASON_NOT_MEASURED

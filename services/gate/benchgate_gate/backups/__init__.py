@@ -1,1 +1,0 @@
-"""Backups of a store that is being served."""

@@ -1,0 +1,1 @@
+"""Answers merge checks, and records acknowledgements."""

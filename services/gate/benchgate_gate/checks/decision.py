@@ -1,0 +1,112 @@
+"""Applies acknowledgements to a verdict, and decides the check."""
+
+from collections import Counter
+from collections.abc import Sequence
+from copy import copy
+from itertools import takewhile
+
+from benchgate.history.journal import Journal
+from benchgate.history.plan import Plan
+from benchgate.model.links import page_url
+from benchgate.model.reports import Report, blocks, is_worse, may_block
+from benchgate.v1 import gate_pb2 as pb
+from benchgate.v1 import verdict_pb2
+from benchgate.v1.verdict_pb2 import Comparison, Row, Vanished, Verdict
+from benchgate_gate.checks import problems
+from benchgate_gate.checks.approvals import Approvals, RowsOf
+from benchgate_gate.checks.check_link import check_query
+
+
+def decide(
+    journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdict | None, rows_of: RowsOf
+) -> Report:
+    """`verdict` is None while the analysis is outstanding, and for a revision without results."""
+    summary = pb.CheckSummary(
+        revision=plan.revision,
+        problems=problems.outstanding_uploads(plan),
+        environments=plan.environments.values(),
+        run_ids=dict.fromkeys(submission.run.run_id for submission in plan.candidate),
+        settings_source=plan.settings_source,
+        proposes_settings=plan.proposed_settings_text is not None,
+        store_empty=plan.store_empty,
+        paired=bool(plan.paired_base),
+        url=page_url("check", check_query(comparison, plan)),
+        history_branch=plan.policy_branch
+        if plan.settings.is_release_branch(plan.policy_branch)
+        else journal.default_branch,
+    )
+    rows: list[Row] = []
+    vanished: list[Vanished] = []
+    if verdict is None:
+        summary.problems.append(
+            problems.ANALYSIS_OUTSTANDING if plan.candidate else problems.no_results(plan)
+        )
+    else:
+        rows, vanished = _with_approvals(journal, plan, verdict, rows_of)
+        # What a late shard holds has not vanished.
+        incomplete = {suite for suite, _ in problems.missing_shards(plan)}
+        vanished = [each for each in vanished if each.suite not in incomplete]
+        summary.overall.CopyFrom(verdict.overall)
+        summary.coverage.CopyFrom(_coverage(rows, len(vanished), verdict))
+        summary.not_run.extend(verdict.not_run)
+        summary.unmatched_settings.extend(verdict.unmatched_settings)
+        summary.problems.extend(problems.verdict_problems(plan, verdict, rows, vanished, summary.coverage))
+    summary.status = _status(summary, rows)
+    return Report(summary, rows, vanished)
+
+
+def _with_approvals(
+    journal: Journal, plan: Plan, verdict: Verdict, rows_of: RowsOf
+) -> tuple[list[Row], list[Vanished]]:
+    rows = list(verdict.rows)
+    worse = {index: row for index, row in enumerate(takewhile(_may_need_approval, rows)) if is_worse(row)}
+    lags = [row.baseline_lag for row in worse.values()] + [each.baseline_lag for each in verdict.vanished]
+    approvals = Approvals(journal, plan, max(lags, default=0), rows_of)
+    for index, row in worse.items():
+        if approval := approvals.of_row(row):
+            rows[index] = copy(row)  # the verdict is shared between checks
+            rows[index].approval.CopyFrom(approval)
+    vanished = [
+        Vanished(name=each.name, metric=each.metric, suite=each.suite, approval=approvals.of_removal(each))
+        for each in verdict.vanished
+    ]
+    return rows, vanished
+
+
+def _may_need_approval(row: Row) -> bool:
+    return row.status <= verdict_pb2.STATUS_INSUFFICIENT  # rows are sorted by status
+
+
+def _coverage(rows: Sequence[Row], vanished: int, verdict: Verdict) -> pb.Coverage:
+    counts = Counter(row.status for row in rows)
+    notable = list(takewhile(_may_need_approval, rows))
+    worse = [row for row in notable if is_worse(row)]
+    open_rows = [row for row in worse if may_block(row)]
+    blocking = sum(map(blocks, open_rows))
+    coverage = pb.Coverage(
+        total=len(rows) + verdict.absent_row_count,
+        blocking=blocking,
+        suspects=len(open_rows) - blocking,
+        acknowledged=sum(row.HasField("approval") and not row.restates for row in worse),
+        outdated=sum(
+            row.reason == verdict_pb2.REASON_BASELINE_OUTDATED and not row.report_only for row in notable
+        ),
+        laggards=sum(row.reason == verdict_pb2.REASON_UNLIKE_HISTORY and may_block(row) for row in notable),
+        vanished=vanished,
+        ignored=verdict.ignored_count,
+        not_run=sum(each.benchmark_count for each in verdict.not_run),
+    )
+    for status, count in counts.items():
+        setattr(coverage, verdict_pb2.Status.Name(status).removeprefix("STATUS_").lower(), count)
+    coverage.judged = coverage.regressed + coverage.improved + coverage.stable
+    return coverage
+
+
+def _status(summary: pb.CheckSummary, rows: Sequence[Row]) -> pb.CheckStatus.ValueType:
+    if any(problem.kind in problems.PENDING_KINDS for problem in summary.problems):
+        return pb.CHECK_STATUS_PENDING
+    if any(blocks(row) and not row.base_unmeasured for row in rows[: summary.coverage.regressed]):
+        return pb.CHECK_STATUS_FAILURE
+    if summary.problems:
+        return pb.CHECK_STATUS_ACTION_REQUIRED
+    return pb.CHECK_STATUS_SUCCESS if summary.coverage.judged else pb.CHECK_STATUS_SKIPPED

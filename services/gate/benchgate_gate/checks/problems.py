@@ -1,0 +1,138 @@
+"""What keeps a check from passing, apart from regressions. Each message says what to do."""
+
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from benchgate.history.plan import Plan
+from benchgate.history.suites import pools_of
+from benchgate.model.reports import awaits_base
+from benchgate.report.words import count_of, short_commit
+from benchgate.v1 import gate_pb2 as pb
+from benchgate.v1.gate_pb2 import Coverage, Problem
+from benchgate.v1.verdict_pb2 import REASON_NO_MEASURED_ANCESTOR, STATUS_ERRORED, Row, Vanished, Verdict
+from benchgate_gate.checks.failures import standing_failures
+
+PENDING_KINDS = (
+    pb.PROBLEM_KIND_ANALYSIS_OUTSTANDING,
+    pb.PROBLEM_KIND_MISSING_SHARDS,
+    pb.PROBLEM_KIND_MISSING_SUITE,
+)
+
+ANALYSIS_OUTSTANDING = Problem(
+    kind=pb.PROBLEM_KIND_ANALYSIS_OUTSTANDING,
+    message="The analysis did not finish in time. Check again, or allow longer with --wait.",
+)
+
+
+def missing_shards(plan: Plan) -> dict[tuple[str, int], set[int]]:
+    """By suite and shard count. Shards of any attempt count, so a re-run completes the first."""
+    arrived: dict[tuple[str, tuple[str, ...], int], set[int]] = defaultdict(set)
+    for submission in plan.candidate:
+        run = submission.run
+        for pool in pools_of(submission, plan.candidate)[:1] if run.shard.count else ():
+            arrived[run.suite, pool, run.shard.count].add(run.shard.index)
+    missing: dict[tuple[str, int], set[int]] = defaultdict(set)
+    for (suite, _, count), indexes in arrived.items():
+        if absent := set(range(1, count + 1)) - indexes:
+            missing[suite, count] |= absent
+    return missing
+
+
+def outstanding_uploads(plan: Plan) -> Iterator[Problem]:
+    for (suite, count), absent in missing_shards(plan).items():
+        shards = ", ".join(f"{index}/{count}" for index in sorted(absent))
+        yield Problem(
+            kind=pb.PROBLEM_KIND_MISSING_SHARDS,
+            message=f"Shard {shards}{_of_suite(suite)} has not arrived. Wait for that job, or run it again. "
+            "A shard with nothing to measure says so with `benchgate submit --empty`.",
+        )
+    arrived = {submission.run.suite for submission in plan.candidate}
+    for suite in plan.expected_suites:
+        if suite not in arrived:
+            yield Problem(
+                kind=pb.PROBLEM_KIND_MISSING_SUITE,
+                message=f"{_suite(suite)} has not arrived. Wait for its job or, if it has nothing to measure, "
+                f"run `benchgate submit --empty{f' --suite {shlex.quote(suite)}' if suite else ''}`.",
+            )
+
+
+def no_results(plan: Plan) -> Problem:
+    revision = plan.revision
+    where = f"commit {short_commit(revision.commit)} of {revision.repository}"
+    if revision.diff_hash:
+        where = f"the uncommitted changes on {where}"
+    return Problem(
+        kind=pb.PROBLEM_KIND_NO_RESULTS,
+        message=f"There are no results for {where}. Measure it with `benchgate run` or `benchgate submit`.",
+    )
+
+
+def verdict_problems(
+    plan: Plan, verdict: Verdict, rows: Sequence[Row], vanished: Sequence[Vanished], coverage: Coverage
+) -> Iterator[Problem]:
+    for failure in standing_failures(plan):
+        yield Problem(
+            kind=pb.PROBLEM_KIND_HARNESS_FAILED,
+            message=f"The harness failed: {failure.rstrip('.')}. Fix it and measure again.",
+        )
+    if coverage.errored and (
+        errored := sum(row.status == STATUS_ERRORED and not row.report_only for row in verdict.rows)
+    ):
+        yield Problem(
+            kind=pb.PROBLEM_KIND_ERRORED_ROWS,
+            message=f"{count_of(errored, 'result')} failed. A later run that succeeds clears that.",
+        )
+    unexplained = [each for each in vanished if not each.HasField("approval")]
+    for suite, count in Counter(each.suite for each in unexplained if not each.metric).items():
+        if 2 * count > verdict.suite_sizes.get(suite, 2 * count):
+            yield Problem(
+                kind=pb.PROBLEM_KIND_SUITE_VANISHED,
+                message=f"{count} of {verdict.suite_sizes[suite]} benchmarks{_of_suite(suite)} have vanished. "
+                "If they were left out on purpose, submit with --partial; if another job runs them, give each "
+                "job a --suite; if they were removed, `benchgate ack --removed` them.",
+            )
+    if unsure := sum(map(awaits_base, rows[: coverage.regressed + coverage.errored + coverage.insufficient])):
+        queued = " A runner has been asked to measure it too; check again when it has." * verdict.base_queued
+        yield Problem(
+            kind=pb.PROBLEM_KIND_BASE_UNMEASURED,
+            message=f"The base, {short_commit(plan.revision.base_commit)}, is unmeasured, so the target branch may "
+            f"be the cause of {count_of(unsure, 'slowdown')}. `benchgate run --paired -- CMD` settles it.{queued}",
+        )
+    yield from _too_shallow(plan, verdict)
+    counts = {
+        "unconfirmed": coverage.suspects + coverage.laggards,
+        "new": coverage.missing_baseline,
+        "vanished": len(unexplained),
+        "unjudged": coverage.insufficient + coverage.not_comparable,
+    }
+    for blocker in plan.blockers:
+        if counts[blocker]:
+            yield Problem(
+                kind=pb.PROBLEM_KIND_BLOCKED_BY_SETTINGS,
+                message=f"The settings block on {blocker} benchmarks, and this check has {counts[blocker]}.",
+            )
+
+
+def _too_shallow(plan: Plan, verdict: Verdict) -> Iterator[Problem]:
+    # More ancestry helps only if the store holds something to find there.
+    if plan.store_empty or not (plan.base_is_unknown or plan.line_is_cut):
+        return
+    if not any(row.reason == REASON_NO_MEASURED_ANCESTOR for row in verdict.rows):
+        return
+    target = plan.policy_branch
+    refspec = shlex.quote(f"+refs/heads/{target}:refs/remotes/origin/{target}")
+    yield Problem(
+        kind=pb.PROBLEM_KIND_ANCESTRY_TOO_SHALLOW,
+        message="The known ancestry ends before any measured commit. In the clone, run "
+        f"`git fetch --unshallow origin {refspec}`, then check again. Without git, say what to compare with: "
+        "--base COMMIT, or --baseline latest_default.",
+    )
+
+
+def _suite(suite: str) -> str:
+    return f"The suite {suite!r}" if suite else "The suite without a name"
+
+
+def _of_suite(suite: str) -> str:
+    return f" of suite {suite!r}" if suite else ""

@@ -1,0 +1,64 @@
+"""The GateService RPCs."""
+
+from collections.abc import Iterator
+
+import grpc
+
+from benchgate.model.identity import repository_name
+from benchgate.model.paging import in_parts
+from benchgate.runtime.decisions import record_decision, sign
+from benchgate.runtime.host import Host
+from benchgate.v1 import gate_pb2 as pb
+from benchgate.v1.gate_pb2_grpc import GateServiceServicer, add_GateServiceServicer_to_server
+from benchgate.v1.records_pb2 import JournalEntry, Signature
+from benchgate_gate.checks.acknowledging import make_acknowledgement
+from benchgate_gate.checks.checker import Checker
+
+_DEFAULT_WAIT_SECONDS = 60.0
+_LONGEST_WAIT_SECONDS = 3600.0
+# Left of the caller's deadline, to answer `pending` rather than time out.
+_ANSWER_SECONDS = 0.5
+
+
+def install(host: Host) -> None:
+    host.serve(pb.DESCRIPTOR, add_GateServiceServicer_to_server, Gate(host))
+
+
+class Gate(GateServiceServicer):
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._store = host.store
+        self._checker = Checker(host)
+
+    def Check(self, request: pb.CheckRequest, context: grpc.ServicerContext) -> Iterator[pb.CheckResponse]:
+        wait = request.wait_seconds if request.HasField("wait_seconds") else _DEFAULT_WAIT_SECONDS
+        _, report = self._checker.check(request.comparison, _bounded(wait, context), request.wait_for_uploads)
+        yield pb.CheckResponse(summary=report.summary)
+        for rows in in_parts(report.rows):
+            yield pb.CheckResponse(rows=rows)
+        for vanished in in_parts(report.vanished):
+            yield pb.CheckResponse(vanished=vanished)
+
+    def Acknowledge(
+        self, request: pb.AcknowledgeRequest, context: grpc.ServicerContext
+    ) -> pb.AcknowledgeResponse:
+        signature = Signature(author=request.author, reason=request.reason)
+        sign(signature)
+        wait = _bounded(_DEFAULT_WAIT_SECONDS, context)
+        plan, report = self._checker.check(request.comparison, wait, wait_for_uploads=False)
+        entry = JournalEntry(acknowledgement=make_acknowledgement(request, signature, plan, report))
+        record_decision(self._host, plan.revision.repository, entry)
+        return pb.AcknowledgeResponse(acknowledgement=entry.acknowledgement)
+
+    def RecordAcknowledgements(
+        self, request: pb.RecordAcknowledgementsRequest, context: grpc.ServicerContext
+    ) -> pb.RecordAcknowledgementsResponse:
+        repository = repository_name(request.repository)
+        with self._store.journals.current(repository) as journal:
+            new = [each for each in request.acknowledgements if each not in journal.acknowledgements]
+        self._store.journals.append(repository, [JournalEntry(acknowledgement=each) for each in new])
+        return pb.RecordAcknowledgementsResponse()
+
+
+def _bounded(wait_seconds: float, context: grpc.ServicerContext) -> float:
+    return min(_LONGEST_WAIT_SECONDS, context.time_remaining() - _ANSWER_SECONDS, wait_seconds)

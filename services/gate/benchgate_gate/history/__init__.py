@@ -1,1 +1,0 @@
-"""Reads of a history branch, and decisions about it."""

@@ -1,0 +1,1 @@
+"""Reads histories, runs and alerts, and records decisions about them."""

@@ -1,0 +1,99 @@
+"""Checks a blessing or an exclusion against what is stored, so that a typing error is no silent no-op."""
+
+from collections.abc import Collection, Iterable
+
+from benchgate.errors import InvalidInput
+from benchgate.history.decisions import blessings_on
+from benchgate.history.journal import Journal
+from benchgate.history.watch import WatchPlan
+from benchgate.model.results import Series
+from benchgate.report.words import short_commit
+from benchgate.runtime.decisions import sign
+from benchgate.v1.history_pb2 import BlessResponse, ExcludeResponse
+from benchgate.v1.records_pb2 import Blessing, Exclusion
+from benchgate_gate.query.naming import benchmarks_named
+
+_SHORTEST_PREFIX = 4  # git's
+_SHOWN = 5
+
+
+def prepare_blessing(
+    journal: Journal, plan: WatchPlan, catalog: Iterable[Series], blessing: Blessing
+) -> BlessResponse:
+    sign(blessing.signature, needs_reason=not blessing.withdrawn)
+    if not blessing.names:
+        raise InvalidInput("name the benchmarks, or '*' for all")
+    if not plan.line:
+        raise InvalidInput(f"{plan.repository} has no runs of {plan.branch}; submit or import some first")
+    measured = {
+        (plan.settings.current_name(each.name), each.metric, environment.testbed)
+        for each in catalog
+        if (environment := journal.environments.get(each.environment_id))
+        if blessing.metric in ("", each.metric) and blessing.testbed in ("", environment.testbed)
+    }
+    chosen: set[str] = set()
+    names: set[str] = set()
+    scope = " with that metric and testbed" if blessing.metric or blessing.testbed else ""
+    for wanted in blessing.names:
+        found = benchmarks_named(wanted, (name for name, _, _ in measured), scope)
+        chosen |= found
+        names |= {wanted} if "*" in wanted else found
+    blessing.names[:] = sorted(names)
+
+    if blessing.commit and not journal.graph.get(blessing.commit) and not journal.at_commit(blessing.commit):
+        blessing.commit = _expand(
+            blessing.commit, plan.line.commits, f"is not on {plan.branch}, or not measured yet"
+        )
+    if blessing.withdrawn:
+        blessing.commit = _blessed_commit(
+            journal, plan, blessing, [each for each in measured if each[0] in chosen]
+        )
+    blessing.commit = blessing.commit or plan.line.commits[-1]
+    return BlessResponse(
+        blessing=blessing, names=sorted(chosen), on_branch=blessing.commit in plan.line.positions
+    )
+
+
+def _blessed_commit(
+    journal: Journal, plan: WatchPlan, withdrawal: Blessing, series: Collection[tuple[str, str, str]]
+) -> str:
+    """The commit that was named, or else the newest, if it has a blessing to take back."""
+    line = [withdrawal.commit] if withdrawal.commit else plan.line.commits
+    for placed in reversed(blessings_on(journal.decisions, line, journal.history_at, plan.settings)):
+        if any(placed.covers(*each) for each in series):
+            return line[placed.place]
+    where = f"at {short_commit(withdrawal.commit)}" if withdrawal.commit else f"on {plan.branch}"
+    raise InvalidInput(f"there is no such blessing {where}; `benchgate history NAME` shows a benchmark's")
+
+
+def prepare_exclusion(journal: Journal, exclusion: Exclusion) -> ExcludeResponse:
+    sign(exclusion.signature, needs_reason=not exclusion.restored)
+    run = journal.of_run(exclusion.run_id)
+    if not run:
+        raise InvalidInput(
+            f"{journal.repository} has no run {exclusion.run_id!r}; `submit` and `history --points` print run ids"
+        )
+    commits = list(dict.fromkeys(each.run.revision.commit for each in run))
+    if not exclusion.commit and len(commits) > 1:
+        shown = ", ".join(map(short_commit, commits[:_SHOWN]))
+        raise InvalidInput(
+            f"run {exclusion.run_id!r} measured several commits ({shown}); pick one with --commit"
+        )
+    exclusion.commit = _expand(exclusion.commit or commits[0], commits, "was not measured by that run")
+    own = [each for each in run if each.run.revision.commit == exclusion.commit]
+    if exclusion.restored and (exclusion.run_id, exclusion.commit) not in journal.decisions.exclusions:
+        raise InvalidInput(f"run {exclusion.run_id!r} is not excluded, so there is nothing to restore")
+    return ExcludeResponse(exclusion=exclusion, result_count=sum(each.result_count for each in own))
+
+
+def _expand(given: str, commits: Collection[str], complaint: str) -> str:
+    if given in commits:
+        return given
+    found = [
+        commit
+        for commit in commits
+        if short_commit(commit) == given or (len(given) >= _SHORTEST_PREFIX and commit.startswith(given))
+    ]
+    if len(found) != 1:
+        raise InvalidInput(f"commit {given[:60]!r} {'is ambiguous' if found else complaint}; check --commit")
+    return found[0]

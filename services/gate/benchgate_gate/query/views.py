@@ -1,0 +1,145 @@
+"""Gets a branch's scan, waking the watcher and waiting when the store has none for today's inputs."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+
+from cachetools import LRUCache, TTLCache
+
+from benchgate.errors import BenchgateError, Damaged, Unavailable
+from benchgate.history.journal import Journal
+from benchgate.history.watch import WatchPlan, plan_watch
+from benchgate.model.identity import repository_name
+from benchgate.runtime.host import Host
+from benchgate.runtime.signal_board import ASK_AGAIN_SECONDS, SignalBoard
+from benchgate.store.scans import ScanTables
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1 import verdict_pb2
+from benchgate.v1.events_pb2 import ScanFinished, ScanRequested
+from benchgate_gate.query.points import LineIndex
+
+_BRANCHES_IN_MEMORY = 32
+_WORST_FIRST = (
+    verdict_pb2.STATUS_REGRESSED,
+    verdict_pb2.STATUS_IMPROVED,
+    verdict_pb2.STATUS_STABLE,
+    verdict_pb2.STATUS_INSUFFICIENT,
+)
+
+
+@dataclass(frozen=True)
+class ScanIndex:
+    """A scan, by benchmark. It is shared between callers, who must not change it."""
+
+    scan: pb.Scan
+
+    @cached_property
+    def series(self) -> dict[str, list[pb.SeriesState]]:
+        series = defaultdict(list)
+        for state in self.scan.series:
+            series[state.name].append(state)
+        return dict(series)
+
+    @cached_property
+    def findings(self) -> dict[str, list[pb.Finding]]:
+        findings = defaultdict(list)
+        for finding in self.scan.findings:
+            findings[finding.name].append(finding)
+        return dict(findings)
+
+    @cached_property
+    def statuses(self) -> list[tuple[str, verdict_pb2.Status.ValueType]]:
+        """Each benchmark's status, worst first and then by name."""
+        ranks = {
+            name: min(_WORST_FIRST.index(each.status) for each in own) for name, own in self.series.items()
+        }
+        return [
+            (name, _WORST_FIRST[ranks[name]]) for name in sorted(ranks, key=lambda name: (ranks[name], name))
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class _Read:
+    index: ScanIndex
+    mark: int  # the news that had come by then; a scan can be redone for one and the same journal
+    time: float
+
+
+class Views:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._table = ScanTables(host.store.database)
+        self._news = SignalBoard()
+        self._lines: LRUCache[bytes, tuple[Journal, int, LineIndex]] = LRUCache(_BRANCHES_IN_MEMORY)
+        self._scans: TTLCache[tuple[str, ...], _Read] = TTLCache(_BRANCHES_IN_MEMORY, 600)
+        self._failures: TTLCache[str, ScanFinished] = TTLCache(_BRANCHES_IN_MEMORY, ASK_AGAIN_SECONDS)
+        self._lock = Lock()
+        host.bus.listen(ScanFinished, self._on_finished)
+        host.on_stop(self._news.close)
+
+    def line(self, watch: pb.Watch) -> LineIndex:
+        watch.repository = repository_name(watch.repository)
+        key = watch.SerializeToString(deterministic=True)
+        with self._host.store.journals.current(watch.repository) as journal:
+            with self._lock:
+                known = self._lines.get(key)
+            if not (known and known[0] is journal and known[1] == journal.version):
+                known = (journal, journal.version, LineIndex(plan_watch(journal, watch)))
+                with self._lock:
+                    self._lines[key] = known
+        return known[2]
+
+    def scanned(self, watch: pb.Watch, allow_stale: bool, wait_seconds: float) -> tuple[LineIndex, ScanIndex]:
+        """Returns the line and its scan. A busy journal never stands still, so any scan begun later will do."""
+        asked_for, awaited = 0, ""
+        for mark in self._news.rounds(repository_name(watch.repository), wait_seconds):
+            with self._lock:
+                failure = self._failures.get(awaited)
+            if failure:
+                raise _error_of(failure)
+            line = self.line(watch)
+            plan = line.plan
+            asked_for, awaited = asked_for or plan.journal_version, plan.fingerprint
+            index = self._stored(plan, mark)
+            if index and (plan.is_answered_by(index.scan) or index.scan.journal_version > asked_for):
+                return line, index
+            self._host.bus.publish(ScanRequested(watch=watch))
+            if index and allow_stale:
+                return line, index
+        if self._host.stopping.is_set():
+            raise Unavailable("the server is stopping")
+        raise BenchgateError("the scan did not finish in time; check that the analysis service runs")
+
+    def _stored(self, plan: WatchPlan, mark: int) -> ScanIndex | None:
+        key = (plan.repository, plan.branch, plan.variant)
+        with self._lock:
+            known = self._scans.get(key)
+        now = time.monotonic()
+        # A large scan is slow to read, and pages keep asking while the next one is made.
+        if (
+            known
+            and known.mark == mark
+            and (plan.is_answered_by(known.index.scan) or now - known.time < ASK_AGAIN_SECONDS)
+        ):
+            return known.index
+        if not (scan := self._table.latest(plan)):
+            return None
+        is_same = known and known.index.scan.summary.scan_time == scan.summary.scan_time
+        index = known.index if known and is_same else ScanIndex(scan)
+        with self._lock:
+            self._scans[key] = _Read(index, mark, now)
+        return index
+
+    def _on_finished(self, event: ScanFinished) -> None:
+        if event.failure:
+            with self._lock:
+                self._failures[event.fingerprint] = event
+        self._news.signal(event.repository)
+
+
+def _error_of(failed: ScanFinished) -> BenchgateError:
+    if failed.store_error:
+        return (Damaged if failed.failure == Damaged.__name__ else Unavailable)(failed.store_error)
+    return BenchgateError(f"the scan failed with {failed.failure}; the analysis service's log says why")

@@ -1,1 +1,0 @@
-"""Stored runs and their results, on any branch."""

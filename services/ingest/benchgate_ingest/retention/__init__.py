@@ -1,1 +1,0 @@
-"""Drops old raw samples."""
