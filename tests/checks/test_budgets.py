@@ -26,7 +26,7 @@ def propose(project, before, after, settings=BUDGET):
 @pytest.mark.parametrize(
     ("before", "after", "status", "reason"),
     [
-        (1, 3, "failure", "constant_moved"),
+        (1, 3, "failure", "beyond_noise"),
         (4.999, 5.001, "failure", "over_budget"),
         (4.999, 5, "success", None),
         (1, 1, "success", None),

@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from benchgate.model.links import page_path
+from benchgate.model.addresses import page_path
 from tests.support.story import BLESSED_AT, COMMITS, ODD, SLOWER_AT, commit_id
 
 

@@ -11,7 +11,7 @@ from google.protobuf.json_format import ParseDict
 from benchgate.client.history import HistoryClient
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Result
-from benchgate.model.links import commit_url
+from benchgate.model.addresses import commit_url
 from benchgate.v1.history_pb2 import ListSeriesRequest, ListSeriesResponse
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE
 from benchgate.v1.trend_pb2 import Watch

@@ -11,8 +11,7 @@ import click
 from benchgate.bus import Bus
 from benchgate.bus.local import LocalBus
 from benchgate.errors import InvalidInput
-from benchgate.model.addresses import Tls, split_address
-from benchgate.model.links import check_public_url
+from benchgate.model.addresses import Tls, check_public_url, split_address
 from benchgate.runtime.host import Host
 from benchgate.runtime.readiness import serve_probes, watch_readiness
 from benchgate.store import Store

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchgate.alerts.grouping import Cause, Group, common_cause, group_findings
-from benchgate.model.links import page_url
+from benchgate.model.addresses import page_url
 from benchgate.model.patterns import matches_any
 from benchgate.model.reports import is_stop, largest_first
 from benchgate.model.settings import DEFAULT_TEAM

@@ -1,12 +1,12 @@
 """The commit graph, as far as trusted clients have sent it."""
 
-from collections import ChainMap
+from bisect import insort
+from collections import ChainMap, defaultdict
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
-from benchgate.history.claims import Claims
-from benchgate.history.summaries import Edge
+from benchgate.history.summaries import Claim, Edge, Marker
 from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.v1.records_pb2 import Commit, JournalEntry, Revision
 
@@ -14,6 +14,35 @@ from benchgate.v1.records_pb2 import Commit, JournalEntry, Revision
 _LONG_WALK = 500
 # Summaries do not have this flag. Looking for its bytes first spares decoding nearly every commit.
 _UNTRUSTED = Commit(untrusted=True).SerializeToString()
+
+
+class Claims:
+    """They may be added in any order."""
+
+    def __init__(self) -> None:
+        # By the commit whose job sent them, oldest first: the time, the pipeline and the entry.
+        self._records: dict[str, list[tuple[int, str, bytes]]] = defaultdict(list)
+        self.of_unknown_jobs: dict[str, Commit] = {}  # release 0.1.0 did not record whose they were
+
+    def add(self, claim: Claim, entry: bytes) -> None:
+        for commit in claim.commits:
+            insort(self._records[commit], (claim.time, claim.pipeline, entry))
+
+    def add_of_unknown_job(self, commit: Commit) -> None:
+        self.of_unknown_jobs[commit.id] = max(
+            commit,
+            self.of_unknown_jobs.get(commit.id, commit),
+            key=lambda each: (bool(each.parents), each.SerializeToString(deterministic=True)),
+        )
+
+    def made_by(self, commit: str, pipeline: str | None) -> dict[str, Commit]:
+        """Returns by id the commits that a pipeline, or with None any, last described as a commit's ancestry."""
+        return {
+            each.id: each
+            for _, sender, entry in self._records.get(commit, ())
+            if pipeline in (None, sender)
+            for each in JournalEntry.FromString(entry).ancestry.ancestors
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,3 +171,27 @@ def _authority(entry: bytes, recorded_at: int) -> tuple[int, int, int, int, byte
     if commit.inferred:
         return (0, commit.generation, bool(commit.parents), recorded_at, entry)
     return (1, 0, 0, -recorded_at, entry)
+
+
+@dataclass(slots=True)
+class BranchState:
+    tip: str = ""
+    settings_from: Marker | None = None
+    followed: int = 0  # how many of the branch's runs are accounted for
+    # Every tip so far and its ancestors. Going back to one is an old job run again, even after a force-push.
+    visited: set[str] = field(default_factory=set)
+
+    def follow(self, push: Marker, graph: CommitGraph) -> None:
+        commit = push.commit
+        if commit not in self.visited:
+            if graph.parents(commit) == (self.tip,):  # the usual push, which needs no walk
+                self.visited.add(commit)
+                self.tip = commit
+            else:
+                ancestry = graph.side_branch(commit, self.visited, limit=1 << 62)
+                self.visited.update(ancestry.commits)
+                # Old results can carry the branch forward, but they are never news of a force-push.
+                if not push.imported or not self.tip or self.tip in ancestry.joins:
+                    self.tip = commit
+        if commit == self.tip and push.settings_id:
+            self.settings_from = push

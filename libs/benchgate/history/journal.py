@@ -8,9 +8,8 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
-from benchgate.history.branch import BranchState
 from benchgate.history.decisions import Decisions, decision_time
-from benchgate.history.graph import CommitGraph
+from benchgate.history.graph import BranchState, CommitGraph
 from benchgate.history.summaries import Claim, Edge, Lane, Marker, Submissions, Summary
 from benchgate.model.identity import hash64, is_branch_push
 from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry, Submission

@@ -14,10 +14,9 @@ from benchgate.history.baseline import (
     measured_descendants,
 )
 from benchgate.history.candidate import find_candidate, runs_by_id
-from benchgate.history.decisions import PlacedBlessing, blessings_on
+from benchgate.history.decisions import PlacedBlessing, VersionRecords, blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.suites import awaited_suites
-from benchgate.history.versions import VersionRecords
 from benchgate.model.settings import Blocker, Settings, parse_settings
 from benchgate.stats.rule_version import RULE_VERSION
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Environment, Revision, Submission

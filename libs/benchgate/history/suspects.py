@@ -1,6 +1,6 @@
 """A detector's suspect as the API's."""
 
-from benchgate.history.line import Line
+from benchgate.history.watch import Line
 from benchgate.model.arrays import Ints
 from benchgate.stats.trend import Step, Suspect
 from benchgate.v1 import trend_pb2 as pb

@@ -1,10 +1,20 @@
 """Network addresses, for both ends of a connection."""
 
 import ipaddress
+import os
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote, urlencode
 
 from benchgate.errors import InvalidInput
+
+PUBLIC_URL_VARIABLE = "BENCHGATE_PUBLIC_URL"
+
+_FORGE_PATH = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+(/[\w.~-]+){2,}", re.ASCII)
+# Imported histories may number their commits, padded with zeros to the length of a hash.
+_REAL_HASH = re.compile(r"(?!0{10})[0-9a-f]{40,64}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,3 +35,37 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return False
+
+
+def public_url() -> str:
+    """Where people reach the pages, ending in a slash. Empty unless the operator has said."""
+    url = os.environ.get(PUBLIC_URL_VARIABLE, "").strip().rstrip("/")
+    return f"{url}/" if url else ""
+
+
+def check_public_url() -> None:
+    if (url := public_url()) and not re.fullmatch(r"https?://[^\s/?#@]+/[^\s?#]*", url):
+        raise InvalidInput(
+            f"{PUBLIC_URL_VARIABLE} is not the pages' address, such as https://bench.example.com/; "
+            "it takes no password, query or fragment"
+        )
+
+
+def page_path(path: str, query: Mapping[str, object]) -> str:
+    """Relative to the pages' root. Empty values are left out."""
+    text = urlencode({key: value for key, value in query.items() if value}, doseq=True, quote_via=quote)
+    return f"{path}?{text}" if text else path
+
+
+def page_url(path: str, query: Mapping[str, object]) -> str:
+    root = public_url()
+    return root + page_path(path, query) if root else ""
+
+
+def commit_url(repository: str, commit: str) -> str:
+    """As GitHub, GitLab, Gitea and Bitbucket spell it. Empty where the names cannot be a forge's."""
+    if not (_FORGE_PATH.fullmatch(repository) and _REAL_HASH.fullmatch(commit)):
+        return ""
+    return (
+        f"https://{repository}/{'commits' if repository.startswith('bitbucket.org/') else 'commit'}/{commit}"
+    )

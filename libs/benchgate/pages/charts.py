@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from benchgate.model.links import commit_url
+from benchgate.model.addresses import commit_url
 from benchgate.model.reports import is_stop
 from benchgate.report.finding_words import describe_signature, describe_size
 from benchgate.report.words import enum_word, printable, scale_of, short_commit

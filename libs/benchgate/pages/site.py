@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from benchgate.model.links import commit_url, page_path
+from benchgate.model.addresses import commit_url, page_path
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Reads stored runs, and remembers what they measure."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,14 +9,20 @@ import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.run_results import final_results
+from benchgate.model.arrays import Floats, Ints, Repeats
+from benchgate.model.policy_settings import AnyPolicy
 from benchgate.model.results import (
     Results,
     Series,
+    SeriesIds,
     group_into_runs,
 )
 from benchgate.model.settings import Settings
+from benchgate.stats.floors import absolute_floor
 from benchgate.store import Store
 from benchgate.v1.records_pb2 import Environment, Submission
+
+NO_COLUMN = -1
 
 
 class Measure(NamedTuple):
@@ -82,3 +89,104 @@ class RunReader:
 
 def unix_time(submission: Submission) -> float:
     return submission.run.measure_time.seconds or submission.store_time.seconds
+
+
+def chosen_floors(policy: AnyPolicy) -> tuple[float, float]:
+    """The policy's absolute floor, and its relative one as a fraction. NaN where it sets none."""
+    return (
+        math.nan if policy.min_change is None else policy.min_change,
+        math.nan if policy.min_change_percent is None else policy.min_change_percent / 100,
+    )
+
+
+def floors_of(policy: AnyPolicy, measure: Measure, *, whole: bool = True) -> tuple[float, float]:
+    """The same, with the default for an absolute floor. `whole` says that the values are whole numbers."""
+    absolute, relative = chosen_floors(policy)
+    default = absolute_floor(measure.unit, measure.metric, whole=whole)
+    return default if math.isnan(absolute) else absolute, relative
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """Oldest first. A commit has as many rows as its most often measured series has runs."""
+
+    values: Floats  # [rows, columns]
+    distances: Ints
+    unix_times: Floats
+    failed_distance: Floats  # [columns], of the newest failed result; infinite for none
+
+    def newest_distance(self) -> Floats:
+        """For each column, how far behind its newest value is; infinite for none."""
+        distances = np.where(np.isnan(self.values), np.inf, self.distances[:, None].astype(np.float32))
+        return np.asarray(distances.min(axis=0, initial=np.inf), np.float64)
+
+
+class Columns:
+    def __init__(self, places: Mapping[int, int], count: int) -> None:
+        self.count = count
+        self._places = places
+        self._ids = np.array([*sorted(places), np.iinfo(np.uint64).max], np.uint64)
+        self._columns = np.array([*(places[key] for key in sorted(places)), NO_COLUMN], np.int64)
+        self._last: tuple[SeriesIds, Ints] = (self._ids[:0], self._columns[:0])
+
+    def of(self, series: SeriesIds) -> Ints:
+        if not np.array_equal(series, self._last[0]):
+            found = np.searchsorted(self._ids, series)
+            self._last = (series, np.where(self._ids[found] == series, self._columns[found], NO_COLUMN))
+        return self._last[1]
+
+    def timeline(self, runs: Sequence[MeasuredRun]) -> Timeline:
+        values = np.full((len(runs), self.count), np.nan)
+        distances, times = np.zeros(len(runs), np.int64), np.zeros(len(runs))
+        failed = np.full(self.count, np.inf)
+        next_row, row_count, distance = np.zeros(self.count, np.int64), 0, None
+        for run in runs:
+            if run.distance != distance:
+                next_row[:], distance = row_count, run.distance
+            columns = self.of(run.results.series)
+            for key in run.results.errors.keys() - run.results.skipped:
+                if (column := self._places.get(key, NO_COLUMN)) != NO_COLUMN:
+                    failed[column] = run.distance
+            usable = (columns != NO_COLUMN) & ~np.isnan(run.results.values)
+            columns = columns[usable]
+            if len(columns):
+                rows = next_row[columns]
+                values[rows, columns] = run.results.values[usable]
+                next_row[columns] += 1
+                if rows.max() == row_count:
+                    distances[row_count], times[row_count] = run.distance, unix_time(run.submissions[0])
+                    row_count += 1
+        return Timeline(values[:row_count], distances[:row_count], times[:row_count], failed)
+
+    def pooled(self, runs: Sequence[MeasuredRun], distances: Floats) -> tuple[Repeats, Floats]:
+        """Each column's samples and stated interval, over the runs at that column's distance."""
+        parts, owners = [], [np.empty(0, np.int64)]
+        for run in runs:
+            columns = self.of(run.results.series)
+            wanted = (columns != NO_COLUMN) & (distances[columns] == run.distance)
+            rows = np.flatnonzero(wanted & ~np.isnan(run.results.values))
+            parts.append(run.results.take(rows))
+            owners.append(columns[rows])
+        results, owner = Results.joined(parts), np.concatenate(owners)
+        counts = np.bincount(owner, results.samples.counts, self.count).astype(np.int64)
+        samples = results.samples.take(np.argsort(owner, kind="stable")).values
+        interval = np.full((2, self.count), np.nan)
+        np.fmin.at(interval[0], owner, results.intervals[0])
+        np.fmax.at(interval[1], owner, results.intervals[1])
+        return Repeats(samples, np.concatenate([[0], np.cumsum(counts)])), interval
+
+
+def columns_of(
+    reader: RunReader, measures: Sequence[Measure], accepts: Callable[[Environment], bool]
+) -> Columns:
+    """Maps the series of accepted environments to the places of their measures."""
+    places = {measure: place for place, measure in enumerate(measures)}
+    accepted = {key for key, environment in reader.environments.items() if accepts(environment)}
+    return Columns(
+        {
+            key: places.get(reader.measures[key], NO_COLUMN)
+            for key, series in reader.series.items()
+            if series.environment_id in accepted
+        },
+        len(measures),
+    )

@@ -22,10 +22,8 @@ from benchgate.store import Store
 from benchgate.v1.backtest_pb2 import BacktestRequest
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BASELINE_SELECTOR_PARENT, Comparison
-from benchgate_analysis.columns import columns_of
-from benchgate_analysis.runs import Measure, RunReader
-from benchgate_analysis.verdicts.groups import split_into_groups
-from benchgate_analysis.verdicts.sides import read_sides
+from benchgate_analysis.runs import Measure, RunReader, columns_of
+from benchgate_analysis.verdicts.sides import read_sides, split_into_groups
 
 # Later commits say whether a block was right. With fewer than the least, nobody can tell.
 _LATER_COMMITS = 10

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from benchgate.history.line import Line
-from benchgate.history.watch import WatchPlan
+from benchgate.history.watch import Line, WatchPlan
 from benchgate.stats.trend import Drift
 from benchgate.stats.trend.scanning import MIN_POINTS
 from benchgate.v1 import trend_pb2 as pb

@@ -9,7 +9,7 @@ from itertools import count
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from benchgate.history.line import Line
+from benchgate.history.watch import Line
 from benchgate.model.identity import hash64
 from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.trends.findings import is_same_change, set_range

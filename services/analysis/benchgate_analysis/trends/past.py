@@ -11,9 +11,8 @@ from copy import copy
 import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
-from benchgate.history.line import Line
 from benchgate.history.summaries import Lane
-from benchgate.history.watch import WatchPlan
+from benchgate.history.watch import Line, WatchPlan
 from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.store import Store
 from benchgate.v1 import trend_pb2 as pb

@@ -12,8 +12,7 @@ from benchgate.model.arrays import Floats, Ints
 from benchgate.model.identity import same_context
 from benchgate.stats import columns as column_statistics
 from benchgate.stats.trend import Suite, scan
-from benchgate_analysis.columns import Columns
-from benchgate_analysis.runs import MeasuredRun, RunReader
+from benchgate_analysis.runs import Columns, MeasuredRun, RunReader
 from benchgate_analysis.trends.series import Job, MachineSeries, PoolSeries, group_series
 
 _COMMITS_PER_READ = 100  # bounds the memory that a read takes on the way

@@ -13,8 +13,7 @@ from benchgate.model.policy_settings import AnyPolicy
 from benchgate.stats.trend import SeriesTrend, Unjudged
 from benchgate.v1.records_pb2 import Environment
 from benchgate.v1.trend_pb2 import Finding, Move
-from benchgate_analysis.floors import floors_of
-from benchgate_analysis.runs import Measure, RunReader
+from benchgate_analysis.runs import Measure, RunReader, floors_of
 
 Job = tuple[str, int]  # a suite and a shard
 

@@ -13,8 +13,7 @@ from benchgate.model.identity import comparable, same_context
 from benchgate.model.reports import is_worse
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment
-from benchgate_analysis.columns import Timeline, columns_of
-from benchgate_analysis.runs import Measure, MeasuredRun, RunReader
+from benchgate_analysis.runs import Measure, MeasuredRun, RunReader, Timeline, columns_of
 
 _LEVEL_RUNS = 3
 

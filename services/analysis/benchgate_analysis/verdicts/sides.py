@@ -1,5 +1,6 @@
 """Both sides of a comparison in one environment, cut into the evidence that a rule takes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,15 +8,55 @@ import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.decisions import PlacedBlessing, blessed_places
+from benchgate.history.plan import Plan
 from benchgate.model.arrays import Floats, Ints, Repeats
 from benchgate.model.identity import comparable
-from benchgate.model.policy_settings import history_needed
+from benchgate.model.policy_settings import AnyPolicy, Default, history_needed
 from benchgate.stats.evidence import Evidence
 from benchgate.stats.kinds import with_kinds
 from benchgate.v1.records_pb2 import Environment
-from benchgate_analysis.columns import Timeline, columns_of
-from benchgate_analysis.runs import Measure, MeasuredRun, RunReader, unix_time
-from benchgate_analysis.verdicts.groups import Group
+from benchgate_analysis.runs import (
+    Measure,
+    MeasuredRun,
+    RunReader,
+    Timeline,
+    chosen_floors,
+    columns_of,
+    unix_time,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    columns: Ints
+    suite: str
+    policy: AnyPolicy
+    absolute_floor: Floats
+    relative_floor: Floats
+
+
+def split_into_groups(
+    plan: Plan, reader: RunReader, environment: Environment, series: Sequence[int]
+) -> list[Group]:
+    jobs: dict[int, tuple[str, int]] = {}
+    for submission in plan.candidate:
+        jobs |= dict.fromkeys(
+            reader.series_of(submission), (submission.run.suite, submission.run.shard.index)
+        )
+    settings, branch, testbed, default = plan.settings, plan.policy_branch, environment.testbed, Default()
+    members = defaultdict(list)
+    for column, key in enumerate(series):
+        measure = reader.measures[key]
+        policy = settings.policy_for(measure.name, measure.metric, testbed, branch)
+        # Rows of the default rule are each other's controls, whatever their floors.
+        members[jobs[key], None if isinstance(policy, Default) else policy].append(
+            (column, *chosen_floors(policy))
+        )
+    groups = []
+    for ((suite, _), chosen), rows in members.items():
+        columns, absolutes, relatives = map(np.array, zip(*rows, strict=True))
+        groups.append(Group(columns, suite, chosen or default, absolutes, relatives))
+    return groups
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,14 +16,15 @@ from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
 from benchgate_analysis.runs import RunReader
-from benchgate_analysis.verdicts.absence import Absences
-from benchgate_analysis.verdicts.budgets import apply_budgets, unmatched_settings
-from benchgate_analysis.verdicts.edited import set_aside_edited
-from benchgate_analysis.verdicts.errors import standing_errors
-from benchgate_analysis.verdicts.groups import Group, split_into_groups
 from benchgate_analysis.verdicts.outdated import allow_for_lag
-from benchgate_analysis.verdicts.proposed import former_names, stricter_rows
-from benchgate_analysis.verdicts.sides import Sides, read_sides
+from benchgate_analysis.verdicts.settings import (
+    apply_budgets,
+    former_names,
+    stricter_rows,
+    unmatched_settings,
+)
+from benchgate_analysis.verdicts.sides import Group, Sides, read_sides, split_into_groups
+from benchgate_analysis.verdicts.unjudged import Absences, set_aside_edited, standing_errors
 from benchgate_analysis.verdicts.vanished import find_absent
 
 _ABSENT = (pb.REASON_NEW_BENCHMARK, pb.REASON_NO_MEASURED_ANCESTOR)

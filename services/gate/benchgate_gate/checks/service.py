@@ -4,14 +4,18 @@ from collections.abc import Iterator
 
 import grpc
 
+from benchgate.acks.records import accepted_changes, chosen_changes
+from benchgate.errors import InvalidInput
+from benchgate.history.plan import Plan
 from benchgate.model.identity import repository_name
 from benchgate.model.paging import in_parts
+from benchgate.model.reports import Report, is_worse
 from benchgate.runtime.decisions import record_decision, sign
 from benchgate.runtime.host import Host
 from benchgate.v1 import gate_pb2 as pb
+from benchgate.v1.gate_pb2 import AcknowledgeRequest
 from benchgate.v1.gate_pb2_grpc import GateServiceServicer, add_GateServiceServicer_to_server
-from benchgate.v1.records_pb2 import JournalEntry, Signature
-from benchgate_gate.checks.acknowledging import make_acknowledgement
+from benchgate.v1.records_pb2 import Acknowledgement, JournalEntry, Signature
 from benchgate_gate.checks.checker import Checker
 
 _DEFAULT_WAIT_SECONDS = 60.0
@@ -62,3 +66,24 @@ class Gate(GateServiceServicer):
 
 def _bounded(wait_seconds: float, context: grpc.ServicerContext) -> float:
     return min(_LONGEST_WAIT_SECONDS, context.time_remaining() - _ANSWER_SECONDS, wait_seconds)
+
+
+def make_acknowledgement(
+    request: AcknowledgeRequest, signature: Signature, plan: Plan, report: Report
+) -> Acknowledgement:
+    if not request.names:
+        raise InvalidInput("name the benchmarks to acknowledge, or '*' for all that regressed")
+    rows = [row for row in report.rows if is_worse(row) and request.metric in ("", row.metric)]
+    vanished = [each for each in report.vanished if request.metric in ("", each.metric)]
+    if not (report.rows or vanished) and report.summary.problems:
+        raise InvalidInput(f"there is nothing to acknowledge yet. {report.summary.problems[-1].message}")
+    acknowledgement = Acknowledgement(
+        revision=plan.revision, author=signature.author, reason=signature.reason, create_time=signature.time
+    )
+    if plan.is_on_history_branch:
+        acknowledgement.revision.branch = ""  # it accepts one commit, not whatever the branch does later
+    offered = accepted_changes(rows, vanished, plan.environments)
+    acknowledgement.changes.extend(
+        chosen_changes(request.names, offered, removals_only=request.removals_only)
+    )
+    return acknowledgement

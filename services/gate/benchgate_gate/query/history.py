@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import grpc
 
 from benchgate.errors import InvalidInput
+from benchgate.model.addresses import page_url
 from benchgate.model.identity import repository_name
-from benchgate.model.links import page_url
 from benchgate.model.paging import page_of
 from benchgate.model.patterns import matches, select
 from benchgate.report.words import enum_word

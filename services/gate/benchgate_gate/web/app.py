@@ -8,8 +8,7 @@ from werkzeug import exceptions
 
 from benchgate.client import Client, Credentials
 from benchgate.errors import BenchgateError, Forbidden, InvalidInput, Unauthenticated, Unavailable
-from benchgate.model.addresses import is_loopback
-from benchgate.model.links import PUBLIC_URL_VARIABLE, public_url
+from benchgate.model.addresses import PUBLIC_URL_VARIABLE, is_loopback, public_url
 from benchgate.pages.assets import ASSETS, content_security_policy
 from benchgate_gate.web import api, check_routes, history_routes, run_routes
 from benchgate_gate.web.exchange import SeveralRepositories, page

@@ -10,8 +10,7 @@ from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 
 from benchgate.errors import InvalidInput
-from benchgate.model.addresses import Tls, is_loopback, split_address
-from benchgate.model.links import PUBLIC_URL_VARIABLE, public_url
+from benchgate.model.addresses import PUBLIC_URL_VARIABLE, Tls, is_loopback, public_url, split_address
 from benchgate.runtime.host import Host
 from benchgate_gate.web.app import make_app
 
