@@ -20,7 +20,7 @@ SECONDS_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 
 @contextmanager
 def exporting() -> Iterator[None]:
-    """Sends to OTEL_EXPORTER_OTLP_ENDPOINT, and flushes at the end."""
+    """Exports traces and metrics to OTEL_EXPORTER_OTLP_ENDPOINT during the block, and flushes at its end."""
     from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.instrumentation.grpc import GrpcInstrumentorClient, GrpcInstrumentorServer, filters
@@ -49,7 +49,7 @@ def exporting() -> Iterator[None]:
 
 
 def log_as_a_service() -> None:
-    """One JSON object a line, or plain lines on a terminal. Tracebacks show no variables, which may be secrets."""
+    """Logs one JSON object a line, or plain lines on a terminal. Tracebacks omit variables, which may be secrets."""
     import structlog
 
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()

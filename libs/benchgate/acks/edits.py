@@ -29,6 +29,7 @@ def sample_edits(patch: bytes, *, undone: bool = False) -> bytes:
 
 
 def holds_most(sample: bytes, of: bytes) -> bool:
+    """Returns whether `sample` has over three quarters of the first few edits of the other sample."""
     sought = _sought(of)
     return sum(map(sample.__contains__, sought)) > _SHARE_TO_EXCEED * len(sought)
 

@@ -18,6 +18,7 @@ _NAMES_SHOWN = 5
 def accepted_changes(
     rows: Iterable[Row], vanished: Iterable[Vanished], environments: Mapping[int, Environment]
 ) -> list[AcceptedChange]:
+    """Returns what an acknowledgement of these rows and removals would record."""
     moves = [
         AcceptedChange(
             name=row.name,
@@ -85,7 +86,7 @@ def without_repaired(given: Acknowledgement, report: Report) -> Acknowledgement:
 
 
 def _is_repaired(row: Row, change: AcceptedChange) -> bool:
-    """Most of the move must be gone, or one lucky run would cost the author their acknowledgement."""
+    """Returns whether most of the accepted move is gone. Less could be one lucky run."""
     move = carried(row.baseline, change.baseline, change.value) - row.baseline
     is_back = (row.value - row.baseline) * move < move**2 / 4
     return row.status in (STATUS_STABLE, STATUS_IMPROVED) and is_back

@@ -68,7 +68,7 @@ def _is_within(held: Held, newest: int, oldest: int) -> bool:
 
 
 def _newest_of_each_change(accepted: Iterable[Accepted], move: Move) -> list[Accepted]:
-    """An acknowledgement may hold the series from several machines, and then this machine's entry wins."""
+    """Returns each change's newest accepted move of this series, preferring the entry from this machine."""
     newest: dict[int, Accepted] = {}
     for held, change in accepted:
         if (

@@ -37,7 +37,7 @@ def is_on_history_branch(revision: Revision, settings: Settings) -> bool:
 def choose_base(
     journal: Journal, revision: Revision, selector: BaselineSelector.ValueType, settings: Settings
 ) -> str | None:
-    """The base commit. It is empty when there is none, and None when the ancestry is too shallow to tell."""
+    """Returns the base commit; empty if there is none, and None if the ancestry is too shallow to tell."""
     commit, graph = revision.commit, journal.graph.seen_from(revision)
     parent = graph.first_parent(commit) if graph.knows(commit) else None
     if selector == BASELINE_SELECTOR_LATEST_DEFAULT:
@@ -68,7 +68,7 @@ def _fork_point(journal: Journal, revision: Revision) -> str | None:
 def measured_ancestors(
     journal: Journal, line: Sequence[str], candidate: Sequence[Submission], policies: Sequence[Policy]
 ) -> list[MeasuredCommit]:
-    """The newest measured commits of each lane, so that a nightly suite reaches as far back as it needs."""
+    """Returns each lane's newest measured commits, so that a nightly suite reaches as far back as it needs."""
     depth = max(history_needed(policy) for policy in (Default(), *policies))
     own = {environment.id: environment for each in candidate for environment in each.environments}
     comparable_ids = {
@@ -101,7 +101,7 @@ def measured_ancestors(
 
 
 def measured_descendants(journal: Journal, revision: Revision, base: str) -> list[MeasuredCommit]:
-    """Each lane's first measurement of the target branch after the base, newest first."""
+    """Returns each lane's first measurement of the target branch after the base, newest first."""
     line = journal.graph.line(journal.tip(revision.target_branch or revision.default_branch))
     if base not in line or revision.commit in line[: line.index(base)]:
         return []

@@ -1,4 +1,7 @@
-"""Finds the runs that a comparison asks about."""
+"""Finds the runs that a check asks about, and which of them count.
+
+Any pull request's job can upload under any commit and number, so less trusted runs yield to more trusted ones.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,7 +36,7 @@ class Candidate(NamedTuple):
 
 
 def find_candidate(journal: Journal, comparison: Comparison, borrowed: Sequence[str] = ()) -> Candidate:
-    """`borrowed` names the suites that count whichever pipeline reported them."""
+    """Returns the revision to judge and its runs. The suites in `borrowed` count whichever pipeline sent them."""
     asked, found = _runs_asked_about(journal, comparison)
     runs = counted_runs(found, asked, borrowed)
     proposed = of_change(found, asked)
@@ -106,7 +109,7 @@ def _of_working_tree(at_commit: list[Submission], diff_hash: str) -> list[Submis
 
 
 def _test_merge_of(journal: Journal, asked: Revision, found: Sequence[Submission]) -> Revision | None:
-    """CI measures a test merge, and the author asks about the commit that they pushed."""
+    """Returns the test merge that CI measured, where the author asks about the commit that they pushed."""
 
     def is_sure(each: Submission) -> bool:
         return not each.run.revision.from_fork or is_own(each, asked)
@@ -149,7 +152,7 @@ def most_trusted(runs: Sequence[Submission]) -> list[Submission]:
 
 
 def is_own(submission: Submission, asked: Revision) -> bool:
-    """Whether it came from the CI pipeline that asks."""
+    """Returns whether the upload came from the CI pipeline that asks."""
     return bool(asked.pipeline) and submission.run.revision.pipeline == asked.pipeline
 
 

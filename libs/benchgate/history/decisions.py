@@ -1,4 +1,4 @@
-"""What people have decided about a history: accepted levels, excluded runs and named culprits."""
+"""What has been decided about a history: blessings, benchmarks' versions, excluded runs and named culprits."""
 
 from bisect import insort
 from collections import defaultdict
@@ -30,7 +30,7 @@ class Versions:
                 self.of_function[function].add(version)
 
     def differs_from(self, other: "Versions", name: str) -> bool:
-        """As in asv, a result without a version compares with any."""
+        """Returns whether the benchmark has another version there. As in asv, no version compares with any."""
         ours, theirs = (each.of_function.get(function_of(name)) for each in (self, other))
         return bool(ours and theirs) and ours != theirs
 
@@ -57,7 +57,7 @@ def edits_along(
 
 
 def decision_time(entry: JournalEntry) -> Timestamp | None:
-    """The field that says when the entry was decided; None for an entry that is no decision."""
+    """Returns the field that says when the entry was decided, or None if it is no decision."""
     if entry.HasField("acknowledgement"):
         return entry.acknowledgement.create_time
     record = getattr(entry, entry.WhichOneof("record") or "settings")
@@ -69,7 +69,7 @@ def _order(decision: Blessing | Exclusion | Culprit) -> tuple[int, bytes]:
 
 
 class Decisions:
-    """They may be added in any order."""
+    """A repository's blessings, exclusions, culprits and versions, which may be added in any order."""
 
     def __init__(self) -> None:
         self.blessings: dict[str, list[Blessing]] = defaultdict(list)  # by commit, oldest first

@@ -1,4 +1,4 @@
-"""The commit graph, as far as trusted clients have sent it."""
+"""The commit graph as far as clients have sent it, and where a branch's tip is in it."""
 
 from bisect import insort
 from collections import ChainMap, defaultdict
@@ -17,7 +17,7 @@ _UNTRUSTED = Commit(untrusted=True).SerializeToString()
 
 
 class Claims:
-    """They may be added in any order."""
+    """The ancestry that pull-request tokens have stated. It is kept apart, for their own checks alone."""
 
     def __init__(self) -> None:
         # By the commit whose job sent them, oldest first: the time, the pipeline and the entry.
@@ -53,6 +53,8 @@ class SideBranch:
 
 
 class CommitGraph:
+    """The commits that trusted clients have described, with their parents."""
+
     def __init__(self) -> None:
         self.claims = Claims()
         self._entries: dict[str, tuple[bytes, int]] = {}  # each with the time at which the store took it
@@ -62,7 +64,7 @@ class CommitGraph:
         self._on_trunk: dict[str, int] = {}
 
     def add(self, edge: Edge, entry: bytes, recorded_at: int = 0) -> bool:
-        """Keeps the better of two records of a commit, whichever comes first. False if nothing changed."""
+        """Keeps the better of two records of a commit, whichever comes first. Returns whether anything changed."""
         if _UNTRUSTED in entry and (commit := JournalEntry.FromString(entry).commit).untrusted:
             self.claims.add_of_unknown_job(commit)
             return False
@@ -95,12 +97,12 @@ class CommitGraph:
         return self._parents.get(commit, ())
 
     def first_parent(self, commit: str) -> str:
-        """Empty for a root, and for a commit that is not known."""
+        """Returns the first parent, or nothing for a root or an unknown commit."""
         parents = self._parents.get(commit)
         return parents[0] if parents else ""
 
     def line(self, start: str, limit: int = LOOKBACK_COMMITS) -> list[str]:
-        """`start` and its first-parent ancestors, newest first. The last may be known only as a parent."""
+        """Returns `start` and its first-parent ancestors, newest first. The last may be known only as a parent."""
         walked: dict[str, None] = {}
         while start and start not in walked and start not in self._on_trunk:
             walked[start] = None
@@ -166,7 +168,7 @@ class _WithClaims(CommitGraph):
 
 
 def _authority(entry: bytes, recorded_at: int) -> tuple[int, int, int, int, bytes]:
-    """What git said first is final. An imported file's guess yields to that, and to a later guess."""
+    """Returns a rank among records of one commit: git's first word, then an imported file's latest guess."""
     commit = JournalEntry.FromString(entry).commit
     if commit.inferred:
         return (0, commit.generation, bool(commit.parents), recorded_at, entry)
@@ -175,6 +177,8 @@ def _authority(entry: bytes, recorded_at: int) -> tuple[int, int, int, int, byte
 
 @dataclass(slots=True)
 class BranchState:
+    """A branch's tip and settings, worked out from its runs in the order in which they were stored."""
+
     tip: str = ""
     settings_from: Marker | None = None
     followed: int = 0  # how many of the branch's runs are accounted for

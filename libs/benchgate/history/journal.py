@@ -21,7 +21,7 @@ _TICK_NANOSECONDS = 1000  # some readers compare times in microseconds
 
 
 class Stop(NamedTuple):
-    """A commit as a line passes through it. It is replaced and never changed, so it outlives the journal's lock."""
+    """One commit of a line with its runs. It is replaced and never changed, so it outlives the journal's lock."""
 
     subject: str
     markers: list[Marker]  # of `history_at`
@@ -30,7 +30,7 @@ class Stop(NamedTuple):
 
 
 class Journal:
-    """Entries may be applied in any order, so every process that has read the same ones agrees."""
+    """An index of a repository's journal. Entries may come in any order, so processes with the same ones agree."""
 
     def __init__(self, repository: str) -> None:
         self.repository = repository
@@ -56,7 +56,7 @@ class Journal:
         self._describes_environment: dict[int, tuple[bool, tuple[int, int]]] = {}
 
     def apply(self, entry_id: int, summary: Summary, entry: bytes, recorded_at: int = 0) -> None:
-        """`recorded_at` is the store's time for the row. It only breaks ties."""
+        """Adds an entry. `recorded_at` is the store's time for its row, and only breaks ties."""
         self.version += 1
         if isinstance(summary, Marker):
             self._add_submission(summary, entry)
@@ -69,17 +69,14 @@ class Journal:
             self._add_decision(entry_id, JournalEntry.FromString(entry), recorded_at)
 
     def next_time(self) -> int:
-        """The time for a new entry, in Unix nanoseconds: the clock's, but later than that of every entry so far.
-
-        Entries are ordered by their times, and services' clocks differ.
-        """
+        """Returns the Unix nanoseconds for a new entry: later than every entry so far, since services' clocks differ."""
         return max(time.time_ns(), self._newest_time + _TICK_NANOSECONDS)
 
     def at_commit(self, commit: str) -> list[Submission]:
         return self.decisions.without_excluded(self._decoded(self._at_commit.get(commit, ())))
 
     def history_at(self, commit: str) -> list[Submission]:
-        """The runs that stand for a commit when it is an ancestor: clean, from no fork, and not excluded."""
+        """Returns the runs that stand for a commit as an ancestor: clean, from no fork, and not excluded."""
         markers = filter(_is_history, self._at_commit.get(commit, ()))
         return self.decisions.without_excluded(self._decoded(markers))
 
@@ -95,11 +92,11 @@ class Journal:
         return stop
 
     def lanes_at(self, commit: str) -> frozenset[Lane]:
-        """Those of all its runs. It is quick, for walks that pass over most commits."""
+        """Returns the lanes of all the commit's runs, without decoding them."""
         return self._lanes_at.get(commit, _NO_LANES)
 
     def of_run(self, run_id: str) -> list[Submission]:
-        """Excluded or not."""
+        """Returns every upload of this run, even if the run is excluded."""
         return self._decoded(self._of_run.get(run_id, ()))
 
     def of_branch(self, branch: str) -> list[Submission]:
@@ -118,7 +115,7 @@ class Journal:
         return self._decoded(self._of_pull_request.get(number, ()))
 
     def forked_from(self, commit: str) -> list[Submission]:
-        """With "", the changes that left it to the commit graph to find their base."""
+        """Returns the uploads of changes with this base commit; with "", of those that stated none."""
         return self._decoded(self._forked_from.get(commit, ()))
 
     def has_history_besides(self, commit: str) -> bool:
@@ -136,11 +133,11 @@ class Journal:
         return self._branch_state(branch).tip if branch in self._of_branch else ""
 
     def has_reached(self, branch: str, commit: str) -> bool:
-        """Whether the commit has ever been the branch's tip, or an ancestor of it."""
+        """Returns whether the commit has ever been the branch's tip, or an ancestor of it."""
         return commit in self._branch_state(branch).visited
 
     def default_settings(self) -> tuple[str, str]:
-        """The text of the settings at the default branch's tip, and that commit; both empty for none."""
+        """Returns the text of the default branch's settings, and the commit that it is from; both empty for none."""
         source = self._branch_state(self.default_branch).settings_from
         text = self.settings_texts[source.settings_id] if source else ""
         return text, source.commit if source and text else ""

@@ -1,4 +1,4 @@
-"""Everything that a verdict depends on. Gate and analysis both derive it, and meet at its fingerprint."""
+"""A plan: everything that a verdict depends on. Gate and analysis each derive it, and meet at its fingerprint."""
 
 import hashlib
 from collections.abc import Sequence
@@ -90,7 +90,7 @@ class Plan:
 
 
 def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] = ()) -> Plan:
-    """`borrowed` names the suites that count whichever pipeline reported them."""
+    """Returns the plan for a comparison. The suites in `borrowed` count whichever pipeline sent them."""
     if comparison.baseline and comparison.baseline_run_ids:
         raise InvalidInput("a baseline selector and baseline runs exclude each other; give one of them")
     text, source = (

@@ -79,7 +79,7 @@ def awaited_suites(
 
 
 def _reported(submissions: Iterable[Submission]) -> set[str]:
-    """A suite that was last declared empty is left out, so that nobody waits for one that is given up."""
+    """Returns the suites of these uploads, less any that was last declared empty and so may be given up."""
     is_empty: dict[str, dict[str, bool]] = defaultdict(dict)  # by suite and push, oldest first
     for run in (each.run for each in submissions):
         pushes = is_empty[run.suite]
@@ -88,7 +88,7 @@ def _reported(submissions: Iterable[Submission]) -> set[str]:
 
 
 def _pull_requests(journal: Journal, line: Sequence[str]) -> Iterator[int]:
-    """Those that forked from these commits, newest first."""
+    """Yields the numbers of the pull requests that forked from these commits, newest first."""
     seen = {0}
     for commit in line[:_FORKED_WITHIN_COMMITS]:
         for each in reversed(journal.forked_from(commit)):

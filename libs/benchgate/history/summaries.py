@@ -14,7 +14,7 @@ Lane = tuple[tuple[int, ...], str, int, bool]  # environments, suite, shard, and
 
 
 class Marker(Struct, tag="marker", omit_defaults=True, gc=False):
-    """Of a submission. Most fields are those of its revision."""
+    """The summary of an upload. Most fields are those of its revision."""
 
     order: tuple[int, int]  # when it was stored, and its id
     commit: str
@@ -38,14 +38,14 @@ class Marker(Struct, tag="marker", omit_defaults=True, gc=False):
 
 
 class Edge(Struct, tag="edge", gc=False):
-    """Of a commit."""
+    """The summary of a commit."""
 
     commit: str
     parents: tuple[str, ...]
 
 
 class Claim(Struct, tag="claim", gc=False):
-    """Of the ancestry that a pull-request token sent."""
+    """The summary of the ancestry that a pull-request token sent."""
 
     time: int
     commits: tuple[str, ...]
@@ -91,13 +91,13 @@ def store_order(submission: Submission) -> tuple[int, int]:
 
 
 def lane_of(submission: Submission) -> Lane:
-    """Uploads of one lane are the same CI job at different commits."""
+    """Returns the upload's lane, which the uploads of one CI job share from commit to commit."""
     run = submission.run
     return (tuple([each.id for each in submission.environments]), run.suite, run.shard.index, run.partial)
 
 
 class Submissions(Mapping[int, Submission]):
-    """By id, each decoded when it is first asked for."""
+    """Uploads' records by id, each decoded when it is first asked for."""
 
     def __init__(self) -> None:
         self._entries: dict[int, bytes | Submission] = {}

@@ -1,4 +1,4 @@
-"""A detector's suspect as the API's."""
+"""Turns a change that the detector held back into the API's message."""
 
 from benchgate.history.watch import Line
 from benchgate.model.arrays import Ints

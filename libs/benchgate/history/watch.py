@@ -1,4 +1,7 @@
-"""Everything that a scan depends on. Gate and analysis both derive it, and meet at its fingerprint."""
+"""A branch's line of commits, and a scan's plan: everything that the scan depends on.
+
+Gate and analysis each derive the plan, and meet at its fingerprint.
+"""
 
 import hashlib
 import sys
@@ -71,7 +74,7 @@ class Line:
         return Place(position=position, commit=self.commits[position], subject=self.subjects[position])
 
     def is_only_imported(self, position: int, environments: Iterable[int]) -> bool:
-        """Whether the commit has imported results, and none of its own in these environments."""
+        """Returns whether the commit has imported results, and none of its own in these environments."""
         markers = self.stops[position].markers
         own = {key for each in markers if not each.imported for key in each.lane[0]}
         return any(each.imported for each in markers) and own.isdisjoint(environments)

@@ -1,4 +1,4 @@
-"""Network addresses, for both ends of a connection."""
+"""Network addresses, and the web addresses of benchgate's pages and of commits on a forge."""
 
 import ipaddress
 import os
@@ -38,7 +38,7 @@ def is_loopback(host: str) -> bool:
 
 
 def public_url() -> str:
-    """Where people reach the pages, ending in a slash. Empty unless the operator has said."""
+    """Returns the pages' public address, ending in a slash, or nothing if the operator has not set one."""
     url = os.environ.get(PUBLIC_URL_VARIABLE, "").strip().rstrip("/")
     return f"{url}/" if url else ""
 
@@ -52,7 +52,7 @@ def check_public_url() -> None:
 
 
 def page_path(path: str, query: Mapping[str, object]) -> str:
-    """Relative to the pages' root. Empty values are left out."""
+    """Returns a page's address relative to the pages' root, without the query's empty values."""
     text = urlencode({key: value for key, value in query.items() if value}, doseq=True, quote_via=quote)
     return f"{path}?{text}" if text else path
 
@@ -63,7 +63,7 @@ def page_url(path: str, query: Mapping[str, object]) -> str:
 
 
 def commit_url(repository: str, commit: str) -> str:
-    """As GitHub, GitLab, Gitea and Bitbucket spell it. Empty where the names cannot be a forge's."""
+    """Returns the commit's page on GitHub, GitLab, Gitea or Bitbucket, or nothing if the names cannot be a forge's."""
     if not (_FORGE_PATH.fullmatch(repository) and _REAL_HASH.fullmatch(commit)):
         return ""
     return (

@@ -45,7 +45,7 @@ class Repeats:
         return list(pairwise(sorted({0, *(split - 1).tolist(), *split.tolist(), len(self.offsets) - 1})))
 
     def medians(self) -> Floats:
-        """Every series must have a sample."""
+        """Returns each series' median. Every series must have a sample."""
         if len(pieces := self.pieces()) > 1:
             return np.concatenate([self.between(*piece).medians() for piece in pieces])
         counts, starts = self.counts, self.offsets[:-1]

@@ -42,7 +42,7 @@ def _digest(parts: Iterable[str | bytes | memoryview]) -> hashlib.blake2b:
 
 
 def repository_name(spelling: str) -> str:
-    """`host/path` for every spelling of a remote. Forges ignore letter case, so this does too."""
+    """Returns `host/path` for any spelling of a remote, in lower case, since forges ignore case."""
     name = spelling.strip()
     if remote := _REMOTE.fullmatch(name):
         name = f"{remote[1] or remote[2] or ''}/{remote[3].lstrip('/')}"
@@ -88,14 +88,14 @@ def series_id(
 
 
 def pool_of(environment: Environment) -> tuple[str, ...]:
-    """One leg of a CI matrix: what the machines of a rotating pool, and the shards of a suite, share."""
+    """Returns the leg of a CI matrix: the testbed and context, which a pool's machines and a suite's shards share."""
     # A Conbench result brings a context of its own, so there it tells benchmarks apart, not jobs.
     keys = _PLATFORM_KEYS if environment.harness == "conbench" else sorted(environment.context)
     return (environment.testbed, *(f"{key}={environment.context.get(key, '')}" for key in keys))
 
 
 def same_context(earlier: Environment, later: Environment) -> bool:
-    """True when at most the machine differs. An imported file may not state its harness or platform."""
+    """Returns whether at most the machine differs. An imported file may not state its harness or platform."""
     context = {
         key: value
         for key, value in later.context.items()
@@ -109,6 +109,7 @@ def same_context(earlier: Environment, later: Environment) -> bool:
 
 
 def comparable(earlier: Environment, later: Environment) -> bool:
+    """Returns whether results of the two environments belong to one series."""
     return earlier.id == later.id or (
         earlier.machine_key == later.machine_key and same_context(earlier, later)
     )

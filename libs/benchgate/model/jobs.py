@@ -14,7 +14,7 @@ def is_open(job: Job) -> bool:
 
 
 def is_allowed(runner: Runner, revision: Revision) -> bool:
-    """Going by what the revision says of itself."""
+    """Returns whether the runner takes this revision, going by what the revision says of itself."""
     return (
         matches_any(runner.branches, revision.branch)
         if is_branch_push(revision)

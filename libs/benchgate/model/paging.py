@@ -24,7 +24,7 @@ class PageRequest(Protocol):
 def page_of(
     items: Sequence[Item], request: PageRequest, show: Callable[[Item], Shown]
 ) -> tuple[list[Shown], str]:
-    """The page's items as messages, and the next page's token, which is empty after the last."""
+    """Returns a page's items as messages, and the next page's token: an offset, or nothing after the last."""
     token = request.page_token or "0"
     if not (token.isascii() and token.isdecimal() and len(token) < 12):
         raise InvalidInput(f"{token[:40]!r} is no page token; pass the last answer's next_page_token")

@@ -79,7 +79,7 @@ class Bounded(Policy, frozen=True, kw_only=True):
 
 
 class Static(Bounded, frozen=True, kw_only=True, tag="static"):
-    """The boundaries are the limits themselves, in the stored unit."""
+    """Bencher's fixed limits: the boundaries themselves, in the stored unit."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,7 +103,7 @@ class Sampled(Bounded, frozen=True, kw_only=True):
 
 
 class Percentage(Sampled, frozen=True, kw_only=True, tag="percentage"):
-    """A boundary is a fraction of the mean: 0.1 is 10%."""
+    """Bencher's test whose boundary is a fraction of the mean: 0.1 is 10%."""
 
     min_sample_size: Annotated[int, Meta(ge=1)] | None = None
     max_sample_size: Annotated[int, Meta(ge=1)] | None = None
@@ -129,11 +129,11 @@ class LogNormal(Distributed, frozen=True, kw_only=True, tag="log_normal"):
 
 
 class Iqr(Sampled, frozen=True, kw_only=True, tag="iqr"):
-    """A boundary is a number of interquartile ranges from the median."""
+    """Bencher's test whose boundary is a number of interquartile ranges from the median."""
 
 
 class DeltaIqr(Sampled, frozen=True, kw_only=True, tag="delta_iqr"):
-    """The same, with the interquartile range of the relative changes between results."""
+    """As `Iqr`, with the interquartile range of the relative changes between results."""
 
 
 AnyPolicy = (
@@ -153,7 +153,7 @@ AnyPolicy = (
 
 
 def history_needed(policy: Policy) -> int:
-    """How many measured commits the policy reads, the baseline included."""
+    """Returns how many measured commits the policy reads, the baseline included."""
     match policy:
         case Lookback():
             return 2 * LOOKBACK_COMMITS  # the oldest residual in the window has a window of its own

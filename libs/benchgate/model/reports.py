@@ -1,4 +1,4 @@
-"""A check's answer in one piece."""
+"""The answers to a check and to a scan, each in one piece, and what their rows and findings mean."""
 
 import math
 from collections.abc import Sequence
@@ -21,18 +21,18 @@ class Report:
 
     @property
     def is_doubtful(self) -> bool:
-        """It passes, but more measuring could change that."""
+        """Whether it passes though more measuring could change that."""
         coverage = self.summary.coverage
         return self.passes and bool(coverage.suspects or coverage.outdated or coverage.laggards)
 
 
 def is_worse(row: Row) -> bool:
-    """A regression, or a suspect that may turn out to be one."""
+    """Returns whether the row is a regression, or a suspect that may turn out to be one."""
     return row.status == STATUS_REGRESSED or row.reason == REASON_NEEDS_CONFIRMATION
 
 
 def may_block(row: Row) -> bool:
-    """Neither the settings nor an acknowledgement excuse it, and no other row counts in its place."""
+    """Returns whether no setting or acknowledgement excuses the row, and no other row counts in its place."""
     return not (row.report_only or row.restates or row.HasField("approval"))
 
 
@@ -68,12 +68,12 @@ def is_stop(finding: pb.Finding) -> bool:
 
 
 def is_reported(finding: pb.Finding) -> bool:
-    """A change that the history shows and that nobody has accepted."""
+    """Returns whether the finding is a change that the history shows and that nobody has accepted."""
     return finding.state in (pb.FINDING_STATE_OPEN, pb.FINDING_STATE_RECOVERED) and not is_stop(finding)
 
 
 def magnitude(finding: pb.Finding) -> float:
-    """In percent. A move from zero, or a stop, is the largest there is."""
+    """Returns the finding's size in percent. A move from zero, or a stop, is the largest there is."""
     return abs(finding.change_percent) if finding.HasField("change_percent") else math.inf
 
 

@@ -37,7 +37,7 @@ class Series(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Results:
-    """One entry per series. What few results have is kept by series id, not as a column."""
+    """An upload's or a run's results, one entry per series. What few results have is kept by series id."""
 
     series: SeriesIds
     values: Floats  # NaN for a failed or skipped result
@@ -107,12 +107,12 @@ def run_key(submission: Submission) -> tuple[object, ...]:
 
 
 def in_order_of_precedence(run: Sequence[Submission]) -> list[Submission]:
-    """The newest overwrite comes first, else the first upload, so all readers agree after a race."""
+    """Returns a run's uploads with the newest overwrite first, else the first upload, so that readers agree."""
     return [each for each in reversed(run) if each.overwrites] + [each for each in run if not each.overwrites]
 
 
 def results_of_run(run: Sequence[Submission], stored: Mapping[int, Results]) -> Results:
-    """One result per series."""
+    """Returns one result for each series, from the upload that takes precedence."""
     parts: list[Results] = []
     for submission in in_order_of_precedence(run):
         results = stored[submission.id]

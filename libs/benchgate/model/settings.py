@@ -1,4 +1,4 @@
-"""benchgate.toml. docs/settings.md describes each key."""
+"""The contents of benchgate.toml, and its parser. docs/settings.md describes each key."""
 
 import math
 import re
@@ -40,6 +40,8 @@ class Amount(NamedTuple):
 
 
 class Budget(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A fixed limit, which applies on top of a row's rule."""
+
     benchmark: str = "*"
     metric: str = "*"
     max: str | float | None = None
@@ -115,7 +117,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         return _is_listed(self.report_only, name, metric)
 
     def current_name(self, name: str) -> str:
-        """The name after every rename, applied in the file's order so that renames can chain."""
+        """Returns the name after every rename, applied in the file's order so that renames can chain."""
         for old, new in self.renames.items():
             name = _renamed(name, old, new)
         return name
@@ -199,7 +201,7 @@ def _require_shallow(text: str) -> None:
 
 
 def _with_default_rules(document: dict[str, Any]) -> dict[str, Any]:
-    """A policy that only sets a floor need not name its rule, but a tagged union wants the tag."""
+    """Fills in `rule` for the policies that only set a floor, since a tagged union wants its tag."""
     policies = document.get("policy")
     for policy in policies if isinstance(policies, list) else ():
         if isinstance(policy, dict):

@@ -123,13 +123,13 @@ def metric_name(label: str) -> str:
 
 @lru_cache(maxsize=1024)
 def is_timed(unit: str) -> bool:
-    """Whether a clock measures values in this stored unit: a time or a rate, of anything."""
+    """Returns whether a clock measures values in this stored unit: a time, or a rate of anything."""
     top, _, bottom = re.sub(r"(?i) per ", "/", unit).lower().partition("/")
     return top.strip() in _SECONDS or bottom.strip() in _SECONDS
 
 
 def counts_collections(metric: str) -> bool:
-    """Whether the metric's name says that it counts garbage collections, as "gen0_collects" does."""
+    """Returns whether the metric's name says that it counts garbage collections, as "gen0_collects" does."""
     return bool(_COLLECTIONS.search(metric))
 
 

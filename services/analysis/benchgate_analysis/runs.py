@@ -1,4 +1,4 @@
-"""Reads stored runs, and remembers what they measure."""
+"""Reads stored runs, and lays their values out as matrices with a column for each measure."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -54,7 +54,7 @@ class RunReader:
         self.environments: dict[int, Environment] = {}
 
     def read(self, commits: Sequence[MeasuredCommit], *, samples: bool) -> list[MeasuredRun]:
-        """The runs of commits that are given newest first, oldest first."""
+        """Returns the runs of these commits, oldest first. The commits are given newest first."""
         submissions = [submission for measured in commits for submission in measured.submissions]
         stored = self._store.results.read(
             self._repository, (each.id for each in submissions), samples=samples
@@ -92,7 +92,7 @@ def unix_time(submission: Submission) -> float:
 
 
 def chosen_floors(policy: AnyPolicy) -> tuple[float, float]:
-    """The policy's absolute floor, and its relative one as a fraction. NaN where it sets none."""
+    """Returns the policy's absolute floor, and its relative one as a fraction; NaN where it sets none."""
     return (
         math.nan if policy.min_change is None else policy.min_change,
         math.nan if policy.min_change_percent is None else policy.min_change_percent / 100,
@@ -100,7 +100,7 @@ def chosen_floors(policy: AnyPolicy) -> tuple[float, float]:
 
 
 def floors_of(policy: AnyPolicy, measure: Measure, *, whole: bool = True) -> tuple[float, float]:
-    """The same, with the default for an absolute floor. `whole` says that the values are whole numbers."""
+    """Returns `chosen_floors`, with the default absolute floor. `whole` says that the values are whole numbers."""
     absolute, relative = chosen_floors(policy)
     default = absolute_floor(measure.unit, measure.metric, whole=whole)
     return default if math.isnan(absolute) else absolute, relative
@@ -108,7 +108,7 @@ def floors_of(policy: AnyPolicy, measure: Measure, *, whole: bool = True) -> tup
 
 @dataclass(frozen=True, slots=True)
 class Timeline:
-    """Oldest first. A commit has as many rows as its most often measured series has runs."""
+    """Values over commits, oldest first. A commit has as many rows as its most often measured series has runs."""
 
     values: Floats  # [rows, columns]
     distances: Ints
@@ -116,12 +116,14 @@ class Timeline:
     failed_distance: Floats  # [columns], of the newest failed result; infinite for none
 
     def newest_distance(self) -> Floats:
-        """For each column, how far behind its newest value is; infinite for none."""
+        """Returns how far behind the base each column's newest value is; infinite for none."""
         distances = np.where(np.isnan(self.values), np.inf, self.distances[:, None].astype(np.float32))
         return np.asarray(distances.min(axis=0, initial=np.inf), np.float64)
 
 
 class Columns:
+    """Maps series ids to the columns of a matrix."""
+
     def __init__(self, places: Mapping[int, int], count: int) -> None:
         self.count = count
         self._places = places
@@ -159,7 +161,7 @@ class Columns:
         return Timeline(values[:row_count], distances[:row_count], times[:row_count], failed)
 
     def pooled(self, runs: Sequence[MeasuredRun], distances: Floats) -> tuple[Repeats, Floats]:
-        """Each column's samples and stated interval, over the runs at that column's distance."""
+        """Returns each column's samples and stated interval, over the runs at that column's distance."""
         parts, owners = [], [np.empty(0, np.int64)]
         for run in runs:
             columns = self.of(run.results.series)

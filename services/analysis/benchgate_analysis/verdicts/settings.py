@@ -1,6 +1,7 @@
-"""Applies a change's own settings where they make its check stricter, and nowhere else.
+"""What the settings do to a verdict besides choosing its rules: budgets, and a change's own edits to them.
 
-The change is judged under the settings in force and again under its own, and each row keeps the worse answer.
+A change that edits the settings is judged under those in force and again under its own, and each row keeps the
+stricter answer.
 """
 
 import math
@@ -30,6 +31,7 @@ def former_names(proposed: Settings, own: Collection[str], earlier: Collection[s
 
 
 def stricter_rows(in_force: Collection[pb.Row], proposed: Collection[pb.Row]) -> list[pb.Row]:
+    """Returns each series' row under the settings in force, unless the proposed ones judge it more strictly."""
     rows = {row.series_id: row for row in in_force}
     for row in proposed:
         if (known := rows.get(row.series_id)) is None:
@@ -47,7 +49,7 @@ def _severity(row: pb.Row) -> tuple[bool, ...]:
 
 
 def apply_budgets(settings: Settings, row: pb.Row, runs: Floats) -> None:
-    """A row that more than half of its runs put beyond a budget has regressed, whatever its rule said."""
+    """Marks the row as regressed, whatever its rule said, if more than half of its runs are beyond a budget."""
     runs = runs[~np.isnan(runs)]
     for budget in settings.budgets_for(row.name, row.metric, row.unit):
         for limit, side in zip(budget.limits, (-1, 1), strict=True):

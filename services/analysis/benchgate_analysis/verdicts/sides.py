@@ -28,6 +28,8 @@ from benchgate_analysis.runs import (
 
 @dataclass(frozen=True, slots=True)
 class Group:
+    """Series that ran together under one policy, which a rule judges as one."""
+
     columns: Ints
     suite: str
     policy: AnyPolicy
@@ -68,6 +70,8 @@ class Side:
 
 @dataclass(frozen=True, slots=True)
 class Sides:
+    """The candidate's and the baseline's values in one environment, with a column for each measure."""
+
     measures: Sequence[Measure]
     candidate: Side
     baseline: Side
@@ -78,7 +82,7 @@ class Sides:
     paired: bool
 
     def evidence(self, group: Group, keep: Ints, budget_share: float) -> Evidence:
-        """The evidence on the group's columns at the positions `keep`."""
+        """Returns the evidence on the group's columns at the positions `keep`."""
         columns = group.columns[keep]
         candidate = self.candidate.timeline.values[:, columns]
         timeline = self.baseline.timeline

@@ -1,4 +1,4 @@
-"""Explains why a series has no baseline, or only an old one."""
+"""Why a series is not judged: it has no baseline, it failed, or its benchmark was edited."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,12 +26,14 @@ _FROM_THE_BASELINE = (
 
 
 class Absences:
+    """Explains why a series has no baseline, or only an old one."""
+
     def __init__(self, reader: RunReader, ancestors: Sequence[MeasuredRun]) -> None:
         self._reader = reader
         self._ancestors = ancestors
 
     def explain(self, measure: Measure, environment: Environment) -> pb.Reason.ValueType:
-        """Why a series has no baseline, given that no ancestor's run of it failed."""
+        """Returns why a series has no baseline, given that no ancestor's run of it failed."""
         if not self._ancestors:
             return pb.REASON_NO_MEASURED_ANCESTOR
         others = self._by_metric.get((measure.name, measure.metric), [])
@@ -43,7 +45,7 @@ class Absences:
         return pb.REASON_OTHER_CONTEXT if elsewhere else pb.REASON_NEW_BENCHMARK
 
     def nearest_on_other_machine(self, environment: Environment) -> float:
-        """The distance of the newest ancestor that ran in this context on another machine."""
+        """Returns the distance of the newest ancestor that ran in this context on another machine."""
         others = {
             key
             for key, other in self._reader.environments.items()
@@ -67,6 +69,7 @@ class Absences:
 
 
 def standing_errors(reader: RunReader, runs: Sequence[MeasuredRun]) -> dict[int, str]:
+    """Returns the candidate's failures by series, less those that a later usable result has cleared."""
     if not any(run.results.errors for run in runs):
         return {}
     pools = {key: _job_of(environment) for key, environment in reader.environments.items()}
@@ -85,7 +88,7 @@ def standing_errors(reader: RunReader, runs: Sequence[MeasuredRun]) -> dict[int,
 
 
 def _job_of(environment: Environment) -> tuple[str, ...]:
-    """A machine that was given its key is a job of its own, not one that a pool happened to hand out."""
+    """Returns what tells CI jobs apart. A machine that was given its key counts, unlike one that a pool handed out."""
     is_named = environment.machine_key != machine_key(environment.machine)
     context = repr(sorted(environment.context.items()))
     return (environment.testbed, context, environment.machine_key if is_named else "")

@@ -17,7 +17,7 @@ _NAMES_KEPT = 5
 
 
 def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
-    """What a job lacks that ran in full has vanished. What the target's other usual jobs hold was not run."""
+    """Lists as vanished what a job that ran in full lacks, and as not run what the target's other jobs hold."""
     in_full = _full_runs(plan.candidate).keys()
     usual = always_run(plan.window, lambda each: _full_runs([each]))
     own_pools = {pool_of(each) for each in plan.environments.values()}
@@ -59,7 +59,7 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
 
 
 def _must_run(plan: Plan, suite: str) -> bool:
-    """Settings that block on vanished benchmarks take no excuse for a suite, unless they require only others."""
+    """Returns whether the settings block on what this suite leaves out, even if it is partial or absent."""
     required = plan.settings.required_suites
     is_asked_for = (
         not required or suite in required or any(each.run.suite == suite for each in plan.candidate)
@@ -82,7 +82,7 @@ def _expected(plan: Plan, reader: RunReader, job: Job) -> dict[tuple[str, str], 
 def _reported(
     plan: Plan, reader: RunReader, job: Job, submissions: Sequence[Submission]
 ) -> set[tuple[str, str]]:
-    """Names and metrics. A benchmark that failed or was skipped does not say which metrics it has."""
+    """Returns the names and metrics in the job's pool. A failed or skipped benchmark does not say its metrics."""
     pools = {key for key, environment in reader.environments.items() if pool_of(environment) == job[1:]}
     ignores, reported = plan.settings.ignores, set()
     for results in map(reader.results_of, submissions):
@@ -94,7 +94,7 @@ def _reported(
 
 
 def _full_runs(submissions: Sequence[Submission]) -> dict[Job, list[Submission]]:
-    """Submitting a run's results again with --partial makes that job's part of the run partial."""
+    """Returns each job's uploads, less those of runs that any upload calls partial."""
     pairs = [
         ((each.run.suite, *pool), each) for each in submissions for pool in set(pools_of(each, submissions))
     ]
@@ -107,7 +107,7 @@ def _full_runs(submissions: Sequence[Submission]) -> dict[Job, list[Submission]]
 
 
 def _is_whole(submissions: Sequence[Submission]) -> bool:
-    """A run that crashed or lacks a shard does not say what the suite holds."""
+    """Returns whether the runs show all that the suite holds: no crash, and no shard missing."""
     succeeded = [each.run for each in submissions if not each.run.harness_failure]
     return any(
         {run.shard.index for run in succeeded} >= set(range(1, each.shard.count + 1)) for each in succeeded

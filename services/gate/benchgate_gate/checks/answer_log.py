@@ -1,4 +1,4 @@
-"""Copies each check's answer to a table that SQL can read, without holding the answer up."""
+"""How a check was asked, as the query of its page, and a copy of each answer in a table that SQL can read."""
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +25,7 @@ _CHECKS_IN_MEMORY = 10_000
 
 
 def check_query(comparison: Comparison, plan: Plan) -> dict[str, object]:
-    """It leaves out what the gate will take from the stored runs again."""
+    """Returns the query that makes the check page ask the same, less what the gate takes from the stored runs."""
     stored = plan.candidate[-1].run.revision if plan.candidate else Revision()
     revision = {
         field.name: value
@@ -46,6 +46,8 @@ def comparison_options(comparison: Comparison) -> dict[str, object]:
 
 
 class AnswerLog:
+    """Stores checks' answers for dashboards, without holding an answer up."""
+
     def __init__(self, host: Host) -> None:
         self._table = CheckAnswerTable(host.store.database)
         # One thread, so that answers are stored in the order in which they were given.

@@ -27,7 +27,7 @@ RowsOf = Callable[[Revision, str], Iterable[Row]]  # a benchmark's rows in the v
 def decide(
     journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdict | None, rows_of: RowsOf
 ) -> Report:
-    """`verdict` is None while the analysis is outstanding, and for a revision without results."""
+    """Returns the check's answer. `verdict` is None while it is outstanding, and if there are no results."""
     summary = pb.CheckSummary(
         revision=plan.revision,
         problems=problems.outstanding_uploads(plan),
@@ -120,6 +120,8 @@ def _status(summary: pb.CheckSummary, rows: Sequence[Row]) -> pb.CheckStatus.Val
 
 
 class Approvals:
+    """Finds the acknowledgement, if any, that accepts each of a verdict's regressions and removals."""
+
     def __init__(self, journal: Journal, plan: Plan, longest_lag: int, rows_of: RowsOf) -> None:
         self._journal, self._plan, self._rows_of = journal, plan, rows_of
         is_merged = plan.is_on_history_branch or plan.revision.merge_queue

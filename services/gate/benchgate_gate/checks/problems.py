@@ -27,7 +27,7 @@ ANALYSIS_OUTSTANDING = Problem(
 
 
 def missing_shards(plan: Plan) -> dict[tuple[str, int], set[int]]:
-    """By suite and shard count. Shards of any attempt count, so a re-run completes the first."""
+    """Returns the shards that have not arrived, by suite and shard count. A re-run completes the first attempt."""
     arrived: dict[tuple[str, tuple[str, ...], int], set[int]] = defaultdict(set)
     for submission in plan.candidate:
         run = submission.run
@@ -140,6 +140,7 @@ def _of_suite(suite: str) -> str:
 
 
 def standing_failures(plan: Plan) -> list[str]:
+    """Returns the failures of a whole harness that no later attempt at the same job has cleared."""
     return list(
         dict.fromkeys(
             failed.run.harness_failure

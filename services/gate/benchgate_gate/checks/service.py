@@ -71,6 +71,7 @@ def _bounded(wait_seconds: float, context: grpc.ServicerContext) -> float:
 def make_acknowledgement(
     request: AcknowledgeRequest, signature: Signature, plan: Plan, report: Report
 ) -> Acknowledgement:
+    """Returns the record of exactly which regressions and removals the request accepts."""
     if not request.names:
         raise InvalidInput("name the benchmarks to acknowledge, or '*' for all that regressed")
     rows = [row for row in report.rows if is_worse(row) and request.metric in ("", row.metric)]
