@@ -69,7 +69,7 @@ class Journal:
             self._add_decision(entry_id, JournalEntry.FromString(entry), recorded_at)
 
     def next_time(self) -> int:
-        """Returns the Unix nanoseconds for a new entry: later than every entry so far, since services' clocks differ."""
+        """Returns the Unix nanoseconds for a new entry: later than every entry so far, since clocks differ."""
         return max(time.time_ns(), self._newest_time + _TICK_NANOSECONDS)
 
     def at_commit(self, commit: str) -> list[Submission]:
