@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from benchgate.model.jobs import LOG_CHARACTERS, is_open
 from benchgate.store.jobs import JobRows
 from benchgate.v1 import jobs_pb2 as pb
-from benchgate_analysis.jobs.replay import replay
+from benchgate_analysis.jobs.queue import replay
 
 RUNNING, SUCCEEDED, FAILED = pb.ATTEMPT_STATE_RUNNING, pb.ATTEMPT_STATE_SUCCEEDED, pb.ATTEMPT_STATE_FAILED
 ENQUEUED = pb.JobEvent(enqueued=pb.Task(testbed="lab"))

@@ -20,7 +20,7 @@ from benchgate.client import Client, Credentials
 from benchgate.client.channel import open_channel
 from benchgate.errors import Forbidden, InvalidInput, Unauthenticated
 from benchgate.runtime.permissions import PERMISSIONS, require_role
-from benchgate.store.backup_file import TableChunks, read_manifest
+from benchgate.store.backup import TableChunks, read_manifest
 from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RecordCommitsRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub

@@ -13,7 +13,7 @@ from benchgate.client import Client, Credentials
 from benchgate.client.upload import submit_requests
 from benchgate.runtime.host import Host
 from benchgate.runtime.interceptor import Interceptor
-from benchgate.runtime.uploads import UploadBudget
+from benchgate.runtime.shares import UploadBudget
 from benchgate.store import Store
 from benchgate.store.tokens import secret_hash
 from benchgate.v1 import tokens_pb2

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from benchgate.runtime.private_socket import private_socket
+from benchgate.runtime.host import private_socket
 
 
 def test_a_start_removes_the_folders_of_killed_processes_and_no_other(tmp_path):

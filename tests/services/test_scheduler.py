@@ -1,4 +1,4 @@
-from benchgate.runtime.scheduler import Scheduler
+from benchgate.runtime.background import Scheduler
 
 SIZES = {f"repository{number}": 1 for number in range(95)}
 

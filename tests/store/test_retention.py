@@ -9,7 +9,7 @@ from benchgate.client import Client
 from benchgate.errors import Conflict
 from benchgate.stats.rule.track import LEVEL_COMMITS
 from benchgate.store import Database, Store
-from benchgate.store.retention import SampleColumn
+from benchgate.store.results_writer import SampleColumn
 from benchgate.store.server import Server
 from benchgate_ingest.retention import Retention
 from tests.support.cluster import eventually

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchgate.store.alert_rules import AlertRules
+from benchgate.store.alerts import AlertRules
 from benchgate.v1.records_pb2 import Signature
 from benchgate_gate.web.app import make_app
 

@@ -4,7 +4,7 @@ from threading import Event
 import pytest
 
 from benchgate.errors import Unavailable
-from benchgate_alert.batcher import Batcher
+from benchgate_alert.sending import Batcher
 from tests.support.cluster import eventually
 
 

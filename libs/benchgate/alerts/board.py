@@ -9,9 +9,8 @@ from benchgate.model.patterns import matches_any
 from benchgate.model.reports import is_stop, largest_first
 from benchgate.model.settings import DEFAULT_TEAM
 from benchgate.store import Database
-from benchgate.store.alert_rules import AlertRules
-from benchgate.store.alerts import AlertTable
-from benchgate.store.findings import FindingTable
+from benchgate.store.alerts import AlertRules, AlertTable
+from benchgate.store.scans import FindingTable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.records_pb2 import Signature
 from benchgate.v1.trend_pb2 import FINDING_KIND_DRIFT, FINDING_STATE_OPEN, Finding

@@ -1,15 +1,26 @@
 """Carries protobuf events between services. The store is the truth: an event may be lost, late or doubled."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
 
 from google.protobuf.message import Message
+from opentelemetry import propagate
+from opentelemetry.trace import SpanKind
+
+from benchgate.telemetry import SECONDS_BUCKETS, meter, tracer
 
 Event = TypeVar("Event", bound=Message)
 
 # A handler that fails this often is not having a bad moment. The sweep still finds its work in the store.
 MAX_DELIVERIES = 4
 RETRY_DELAY_SECONDS = 0.25
+
+_DURATION = meter.create_histogram(
+    "benchgate.event.duration", "s", "Handling one event", explicit_bucket_boundaries_advisory=SECONDS_BUCKETS
+)
+_LAG = meter.create_gauge("benchgate.consumer.lag", "{event}", "Events waiting behind the one being handled")
+SET_ASIDE = meter.create_counter("benchgate.event.set_aside", "{event}", "Events that failed every attempt")
 
 
 def subject_of(event_type: type[Message]) -> str:
@@ -33,3 +44,24 @@ class Bus(Protocol):
 
     def close(self) -> None:
         """Returns when running handlers have finished."""
+
+
+def trace_headers() -> dict[str, str]:
+    headers: dict[str, str] = {}
+    propagate.inject(headers)
+    return headers
+
+
+def handle(
+    handler: Callable[[Event], None], event: Event, group: str, headers: Mapping[str, str], lag: int
+) -> None:
+    labels = {"event": event.DESCRIPTOR.name, "group": group}
+    _LAG.set(lag, labels)
+    started, outcome = time.monotonic(), "failed"
+    name = f"{group} {event.DESCRIPTOR.name}"
+    try:
+        with tracer.start_as_current_span(name, propagate.extract(headers), SpanKind.CONSUMER):
+            handler(event)
+        outcome = "done"
+    finally:
+        _DURATION.record(time.monotonic() - started, labels | {"outcome": outcome})

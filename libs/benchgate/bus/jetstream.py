@@ -15,9 +15,16 @@ from nats.aio.msg import Msg
 from nats.js import JetStreamContext
 from nats.js.api import ConsumerConfig, StreamConfig
 
-from benchgate.bus import MAX_DELIVERIES, RETRY_DELAY_SECONDS, Event, subject_of
+from benchgate.bus import (
+    MAX_DELIVERIES,
+    RETRY_DELAY_SECONDS,
+    SET_ASIDE,
+    Event,
+    handle,
+    subject_of,
+    trace_headers,
+)
 from benchgate.bus.election import FAULTS, Election
-from benchgate.bus.observing import SET_ASIDE, handle, trace_headers
 from benchgate.errors import Unavailable
 
 logger = logging.getLogger(__name__)

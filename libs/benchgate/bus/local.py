@@ -10,8 +10,15 @@ from typing import Any
 from google.protobuf.message import Message
 from tenacity import Retrying, stop_after_attempt, wait_fixed
 
-from benchgate.bus import MAX_DELIVERIES, RETRY_DELAY_SECONDS, Event, subject_of
-from benchgate.bus.observing import SET_ASIDE, handle, trace_headers
+from benchgate.bus import (
+    MAX_DELIVERIES,
+    RETRY_DELAY_SECONDS,
+    SET_ASIDE,
+    Event,
+    handle,
+    subject_of,
+    trace_headers,
+)
 
 logger = logging.getLogger(__name__)
 

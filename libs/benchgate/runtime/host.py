@@ -1,12 +1,14 @@
 """Runs services in one process, behind one gRPC server."""
 
+import fcntl
 import logging
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import gettempdir
+from tempfile import TemporaryDirectory, gettempdir
 from threading import Event, Thread
 from typing import Any
 
@@ -20,8 +22,7 @@ from benchgate.errors import Damaged, InvalidInput, Unavailable
 from benchgate.model.addresses import Tls, is_loopback, split_address
 from benchgate.runtime.access import Access
 from benchgate.runtime.interceptor import CALL_THREADS, Interceptor
-from benchgate.runtime.private_socket import private_socket
-from benchgate.runtime.uploads import UploadBudget
+from benchgate.runtime.shares import UploadBudget
 from benchgate.store import Store
 from benchgate.store.tokens import TokenTable
 
@@ -31,6 +32,9 @@ _MAX_MESSAGE_BYTES = 64 << 20
 _DRAIN_SECONDS = 20.0
 # A call gives up the interpreter lock at each query. By default it would then wait 5 ms behind the analysis.
 _SWITCH_SECONDS = 0.0003
+
+_PREFIX = "benchgate-host-"
+_NAME = "socket"
 
 
 class Host:
@@ -141,3 +145,24 @@ class Host:
         self.bus.close()
         self.store.close()
         self._resources.close()
+
+
+@contextmanager
+def private_socket(parent: Path) -> Iterator[str]:
+    """Its address. The folder is locked while it is in use, so that those of killed processes can be told."""
+    for socket in parent.glob(f"{_PREFIX}*/{_NAME}"):
+        with suppress(OSError), _locked(socket.parent) as abandoned:
+            os.unlink(_NAME, dir_fd=abandoned)
+            socket.parent.rmdir()
+    with TemporaryDirectory(prefix=_PREFIX, dir=parent) as folder, _locked(Path(folder)):
+        yield f"unix:{folder}/{_NAME}"
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield descriptor
+    finally:
+        os.close(descriptor)

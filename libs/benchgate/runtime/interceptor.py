@@ -13,8 +13,7 @@ import grpc
 from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.runtime.access import Access
 from benchgate.runtime.calls import Call, CallWatch
-from benchgate.runtime.shares import Share
-from benchgate.runtime.uploads import UploadBudget
+from benchgate.runtime.shares import Share, UploadBudget
 from benchgate.status_codes import STATUS_CODES
 from benchgate.telemetry import SECONDS_BUCKETS, meter
 

@@ -1,14 +1,19 @@
 """Copies every table to a backup and back, whichever tables the migrations have made."""
 
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
+
+import msgspec
+import pyarrow as pa
 
 from benchgate import __version__
 from benchgate.errors import InvalidInput
 from benchgate.store.audit import audit, check_on_opening
-from benchgate.store.backup_file import Manifest, TableChunks, read_manifest, write_manifest, writing_table
 from benchgate.store.database import Database
 from benchgate.store.migrate import (
     LEDGER,
@@ -37,6 +42,32 @@ _CREATE_MARK = (
 _CREATE_STAGE = f"""CREATE TABLE IF NOT EXISTS {_STAGED_TOKENS} (secret_sha256 String, token String)
 ENGINE = MergeTree ORDER BY ();"""
 
+_MANIFEST = "benchgate.json"
+_CHUNK_BYTES = 1 << 20
+
+
+class _Manifest(msgspec.Struct):
+    release: str
+    migrations: list[int]
+    columns: dict[str, list[str]]  # by table, in the order in which the tables were read
+
+
+@dataclass(frozen=True, slots=True)
+class _TableChunks:
+    """A table's bytes, from the start each time that it is iterated."""
+
+    path: Path
+    table: str
+
+    def __iter__(self) -> Iterator[bytes]:
+        with (
+            ZipFile(self.path) as archive,
+            archive.open(_member(self.table)) as member,
+            pa.CompressedInputStream(member, "zstd") as source,
+        ):
+            while chunk := source.read(_CHUNK_BYTES):
+                yield chunk
+
 
 def create_backup(database: Database, sink: BinaryIO) -> None:
     """An older store is backed up as it is, without migrating it."""
@@ -45,19 +76,19 @@ def create_backup(database: Database, sink: BinaryIO) -> None:
         raise InvalidInput("there is no store to back up here; check --data or BENCHGATE_CLICKHOUSE_URL")
     refuse_unfinished_restore(tables)
     audit(database)
-    manifest = Manifest(__version__, sorted(applied_versions(database)), _columns(database))
+    manifest = _Manifest(__version__, sorted(applied_versions(database)), _columns(database))
     with ZipFile(sink, "w") as archive:
         for table, columns in manifest.columns.items():
-            with writing_table(archive, table) as member:
+            with _writing_table(archive, table) as member:
                 # Without `final`, a replaced row could come after its replacement, and win when it is loaded.
                 names = ", ".join(f"`{column}`" for column in columns)
                 database.export(f"SELECT {names} FROM `{table}` SETTINGS final = 1, max_threads = 1", member)
-        write_manifest(archive, manifest)
+        _write_manifest(archive, manifest)
 
 
 def restore_backup(database: Database, path: Path) -> None:
     """Until the last table is loaded, services refuse to start on the store."""
-    manifest = read_manifest(path)
+    manifest = _read_manifest(path)
     refuse_newer(f"{path} (benchgate {manifest.release})", manifest.migrations)
     check_on_opening(database)
     was_interrupted = UNFINISHED_RESTORE in table_engines(database)
@@ -74,13 +105,13 @@ def restore_backup(database: Database, path: Path) -> None:
         database.command(*statements(database, _CREATE_MARK))
     for table, columns in reversed(manifest.columns.items()):
         if table == _TOKENS:
-            _restore_tokens(database, columns, TableChunks(path, table))
+            _restore_tokens(database, columns, _TableChunks(path, table))
         else:
-            database.load(table, columns, TableChunks(path, table))
+            database.load(table, columns, _TableChunks(path, table))
     database.discard(UNFINISHED_RESTORE, f"DROP TABLE {UNFINISHED_RESTORE} SYNC")
 
 
-def _restore_tokens(database: Database, columns: list[str], chunks: TableChunks) -> None:
+def _restore_tokens(database: Database, columns: list[str], chunks: _TableChunks) -> None:
     database.command(*statements(database, _CREATE_STAGE))
     database.load(_STAGED_TOKENS, columns, chunks)
     rows = database.rows(f"SELECT secret_sha256, token FROM {_STAGED_TOKENS}")
@@ -103,7 +134,7 @@ def _columns(database: Database) -> dict[str, list[str]]:
     }
 
 
-def _require_places(path: Path, manifest: Manifest, present: dict[str, list[str]]) -> None:
+def _require_places(path: Path, manifest: _Manifest, present: dict[str, list[str]]) -> None:
     for table, columns in manifest.columns.items():
         if table not in present or not set(columns) <= set(present[table]):
             raise InvalidInput(
@@ -118,3 +149,35 @@ def _require_empty(database: Database, tables: Iterable[str]) -> None:
             raise InvalidInput(
                 f"the store is not empty ({table} has rows); restore into a new data folder or database"
             )
+
+
+def _member(table: str) -> str:
+    return f"{table}.native.zst"
+
+
+@contextmanager
+def _writing_table(archive: ZipFile, table: str) -> Iterator[BinaryIO]:
+    with (
+        archive.open(_member(table), "w", force_zip64=True) as member,
+        pa.CompressedOutputStream(member, "zstd") as sink,
+    ):
+        yield sink
+
+
+def _write_manifest(archive: ZipFile, manifest: _Manifest) -> None:
+    """This comes last: a backup without it is not whole."""
+    archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
+
+
+def _read_manifest(path: Path) -> _Manifest:
+    """Also reads every table through, to compare it with its checksum."""
+    try:
+        with ZipFile(path) as archive:
+            manifest = msgspec.json.decode(archive.read(_MANIFEST), type=_Manifest)
+            for table in manifest.columns:
+                with archive.open(_member(table)) as member:
+                    while member.read(_CHUNK_BYTES):
+                        pass
+    except (BadZipFile, EOFError, KeyError, zlib.error, msgspec.DecodeError) as error:
+        raise InvalidInput(f"{path} is not a whole benchgate backup ({error}); use another copy") from error
+    return manifest

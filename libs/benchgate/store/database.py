@@ -17,7 +17,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 from urllib3.exceptions import HTTPError
 
 from benchgate.errors import Damaged, InvalidInput, Unavailable
-from benchgate.store.arrow_stream import arrow_stream
+from benchgate.store.columns import arrow_stream
 from benchgate.store.faults import explain_fault
 from benchgate.store.inventory import Inventory
 from benchgate.store.server import BRIEF_FAILURES, QUORUM_SETTINGS, Server, why_unavailable

@@ -26,7 +26,7 @@ class LastEvent:
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class Delivery:
     repository: str
     key: str
     event_id: str
@@ -114,7 +114,7 @@ class Outboxes:
             events[key.decode()].append(pb.AlertEvent.FromString(event))
         return events
 
-    def attempts(self, repository: str, keys: Sequence[str]) -> dict[str, list[Attempt]]:
+    def attempts(self, repository: str, keys: Sequence[str]) -> dict[str, list[Delivery]]:
         """The failures of the events that are still waiting, and each subscription's last success. Oldest first."""
         rows = self._database.rows(
             f"""SELECT subscription, event_id, toUnixTimestamp64Micro(attempted_at), error FROM deliveries
@@ -127,11 +127,11 @@ class Outboxes:
         )
         attempts = defaultdict(list)
         for key, event_id, time, error in rows:
-            attempt = Attempt(repository, key.decode(), event_id.decode(), time / 1e6, error.decode())
+            attempt = Delivery(repository, key.decode(), event_id.decode(), time / 1e6, error.decode())
             attempts[attempt.key].append(attempt)
         return attempts
 
-    def record(self, attempts: Sequence[Attempt]) -> None:
+    def record(self, attempts: Sequence[Delivery]) -> None:
         rows = [
             {
                 "repository": each.repository,

@@ -1,19 +1,20 @@
 """Raw results and series points. A submission never changes, so recent ones are kept in memory."""
 
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from threading import Lock
 
 import numpy as np
 import pyarrow as pa
 from cachetools import LRUCache
 from clickhouse_connect.driver.exceptions import DatabaseError
+from numpy.typing import NDArray
 
-from benchgate.model.arrays import Repeats
+from benchgate.model.arrays import Floats, Repeats
 from benchgate.model.results import Results, no_intervals, no_samples
 from benchgate.store import columns
-from benchgate.store.database import Database
+from benchgate.store.database import BY_KEY_ALONE, Database
 from benchgate.store.faults import damaged
 from benchgate.store.results_writer import write_results
 from benchgate.v1.records_pb2 import JournalEntry
@@ -159,3 +160,27 @@ def _by_submission(table: pa.Table, with_samples: bool) -> Iterator[tuple[int, R
                 sketches.get(key, {}),
             ),
         )
+
+
+@dataclass(frozen=True, slots=True)
+class StoredPoints:
+    """Of any branch, marked or not, in no order and perhaps doubled. A failed result is NaN."""
+
+    series: NDArray[np.uint64]
+    submissions: NDArray[np.uint64]
+    values: Floats
+
+
+def read_points(database: Database, repository: str, series: Sequence[int]) -> StoredPoints:
+    table = database.select(
+        """SELECT series, submission, value FROM points
+        WHERE repository = {repository:String} AND series IN {series:Array(UInt64)} """
+        + BY_KEY_ALONE,
+        repository=repository,
+        series=list(series),
+    )
+    return StoredPoints(
+        columns.read_numbers(table["series"], np.uint64),
+        columns.read_numbers(table["submission"], np.uint64),
+        columns.read_numbers(table["value"], np.float64),
+    )

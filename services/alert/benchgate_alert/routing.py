@@ -3,20 +3,87 @@
 Nothing depends on seeing a change happen, so a lost message or a restart loses no event and doubles none.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from threading import Lock
 
 from benchgate.alerts.board import Board, alert_kind, is_open
 from benchgate.alerts.grouping import Group
 from benchgate.model.identity import hash64
 from benchgate.model.patterns import matches_any
 from benchgate.model.reports import magnitude
-from benchgate.store.outboxes import LastEvent, culprits, outbox_key
+from benchgate.runtime.background import Backlog, Scheduler
+from benchgate.runtime.host import Host
+from benchgate.store.alerts import AlertRules, AlertTable
+from benchgate.store.outboxes import LastEvent, Outboxes, culprits, outbox_key
 from benchgate.v1 import alert_pb2 as pb
+from benchgate.v1.events_pb2 import EventsStored
 from benchgate.v1.trend_pb2 import FINDING_STATE_WITHDRAWN, Finding
+from benchgate_alert.sending import ROLE, Sender
 
 USUAL_KINDS = (pb.ALERT_KIND_STEP, pb.ALERT_KIND_DRIFT)
 # A new subscription hears of what is still open from its last week, and not of years of it.
 _CATCH_UP_SECONDS = 7 * 24 * 3600
+
+
+class Dispatcher:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._database = host.store.database
+        self._outboxes = Outboxes(self._database)
+        self._routing = Backlog("routing", self.route, threads=1)
+        self._scheduler = Scheduler()
+        self._sender = Sender(host)
+        self._lock = Lock()
+
+    def wake(self, repository: str) -> None:
+        self._routing.wake(repository)
+
+    def sweep(self) -> None:
+        for repository in self._scheduler.next(self._host.store.journals.repositories()):
+            self.wake(repository)
+
+    def close(self) -> None:
+        """What is due gets one attempt, so that an embedded command delivers before it exits."""
+        self._routing.close()
+        self._sender.close()
+
+    def route(self, repository: str) -> None:
+        if not self._host.bus.leads(ROLE):
+            return
+        with self._lock:
+            board = Board(self._database, repository, time.time())
+            AlertTable(self._database).put(
+                [
+                    (board.alert(each, each.findings), [own.id for own in each.findings])
+                    for each in board.groups
+                ],
+                board.stored,
+            )
+            if board.groups and (subscriptions := AlertRules(self._database).subscriptions(repository)):
+                self._tell(repository, board, subscriptions.values())
+        if board.silences:
+            expiry = min(each.expire_time.ToMilliseconds() for each in board.silences) / 1e3
+            self._routing.wake_later(repository, expiry - board.now)
+
+    def _tell(self, repository: str, board: Board, subscriptions: Collection[pb.Subscription]) -> None:
+        by_key = {outbox_key(each): each for each in subscriptions}
+        told = self._outboxes.last_events(repository)
+        events = [
+            (key, event)
+            for key, each in by_key.items()
+            for event in owed_events(
+                board, each, told[key], partial(self._outboxes.last_alert, repository, key)
+            )
+        ]
+        self._outboxes.add(events)
+        if events:
+            self._host.bus.publish(EventsStored(repository=repository))
+        counts = self._outboxes.pending_counts(repository)
+        for key, subscription in by_key.items():
+            if counts[key] and subscription.channel != pb.CHANNEL_STREAM:
+                self._sender.wake(subscription)
 
 
 def owed_events(

@@ -2,17 +2,18 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from threading import Lock
+from typing import Generic, NamedTuple, TypeVar
 
 from benchgate.report.words import enum_word
-from benchgate.runtime.backlog import Backlog
+from benchgate.runtime.background import Backlog
 from benchgate.runtime.host import Host
-from benchgate.store.alert_rules import AlertRules
-from benchgate.store.outboxes import Attempt, Outboxes, outbox_key
+from benchgate.store.alerts import AlertRules
+from benchgate.store.outboxes import Delivery, Outboxes, outbox_key
 from benchgate.telemetry import meter, tracer
 from benchgate.v1 import alert_pb2 as pb
-from benchgate_alert.batcher import Batcher
 
 ROLE = "alerts"
 # Each subscription sends on a thread of its own. A dead receiver holds one only for the length of an attempt.
@@ -26,6 +27,9 @@ _DELIVERIES = meter.create_counter(
     "benchgate.alert.deliveries", "{attempt}", "Attempts at delivering an event"
 )
 
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
 
 class _Receiver(NamedTuple):
     repository: str
@@ -35,7 +39,7 @@ class _Receiver(NamedTuple):
 class _Owed(NamedTuple):
     subscription: pb.Subscription
     pending: list[pb.AlertEvent]
-    attempts: list[Attempt]
+    attempts: list[Delivery]
 
 
 class Sender:
@@ -69,7 +73,9 @@ class Sender:
             with tracer.start_as_current_span("deliver alert"):
                 error = deliver(subscription, event)
             count_delivery(subscription, error)
-            self._record(Attempt(receiver.repository, outbox_key(subscription), event.id, time.time(), error))
+            self._record(
+                Delivery(receiver.repository, outbox_key(subscription), event.id, time.time(), error)
+            )
             if error and self._host.stopping.is_set():
                 failing_seconds += time.monotonic() - started
                 if failing_seconds > _LAST_FAILURES_SECONDS:
@@ -97,7 +103,7 @@ def count_delivery(subscription: pb.Subscription, error: str = "") -> None:
     _DELIVERIES.add(1, {"channel": channel, "outcome": "failed" if error else "done"})
 
 
-def retry_times(subscription: pb.Subscription, attempts: Sequence[Attempt]) -> dict[str, float]:
+def retry_times(subscription: pb.Subscription, attempts: Sequence[Delivery]) -> dict[str, float]:
     """When each event that has failed is due again, as a Unix time by its id.
 
     Each event has its own wait, so one that is always refused delays no other. The waits start afresh once the
@@ -122,3 +128,28 @@ def _heads(pending: Sequence[pb.AlertEvent]) -> list[pb.AlertEvent]:
     for event in pending:
         heads.setdefault(event.alert.id, event)
     return list(heads.values())
+
+
+class Batcher(Generic[Item, Answer]):
+    """Items gather while `work` is busy with the batch before, so a lone caller does not wait."""
+
+    def __init__(self, work: Callable[[list[Item]], Answer]) -> None:
+        self._work = work
+        self._gathering: tuple[list[Item], Future[Answer]] = ([], Future())
+        self._joining, self._working = Lock(), Lock()
+
+    def __call__(self, item: Item) -> Answer:
+        """The outcome of a call of `work` that has the item, and that began after this one did."""
+        with self._joining:
+            items, outcome = self._gathering
+            items.append(item)
+            is_first = len(items) == 1
+        if is_first:
+            with self._working:
+                with self._joining:
+                    self._gathering = ([], Future())
+                try:
+                    outcome.set_result(self._work(items))
+                except Exception as error:
+                    outcome.set_exception(error)
+        return outcome.result()

@@ -12,13 +12,13 @@ from benchgate.errors import InvalidInput, Unavailable
 from benchgate.model.identity import repository_name
 from benchgate.runtime.decisions import sign
 from benchgate.runtime.host import Host
-from benchgate.runtime.signal_board import SignalBoard
-from benchgate.store.alert_rules import AlertRules
-from benchgate.store.outboxes import Attempt, Outboxes, outbox_key
+from benchgate.runtime.news import SignalBoard
+from benchgate.store.alerts import AlertRules
+from benchgate.store.outboxes import Delivery, Outboxes, outbox_key
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.alert_pb2_grpc import AlertServiceServicer, add_AlertServiceServicer_to_server
 from benchgate.v1.events_pb2 import ChangeFound, EventsStored, RoutingChanged, ScanFinished
-from benchgate_alert.dispatch import Dispatcher
+from benchgate_alert.routing import Dispatcher
 from benchgate_alert.rules import complete_silence, complete_subscription, speaking_teams, without_secrets
 from benchgate_alert.sending import ROLE, count_delivery, retry_times
 
@@ -142,7 +142,7 @@ class Alerts(AlertServiceServicer):
         subscription = self._stream(request.repository, request.subscription)
         if any(each.id == request.event_id for each in self._pending(subscription)):
             key = outbox_key(subscription)
-            self._outboxes.record([Attempt(subscription.repository, key, request.event_id, time.time())])
+            self._outboxes.record([Delivery(subscription.repository, key, request.event_id, time.time())])
             count_delivery(subscription)
         return pb.ConfirmEventResponse()
 

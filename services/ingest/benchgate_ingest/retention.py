@@ -9,7 +9,7 @@ from benchgate.history.journal import Journal
 from benchgate.runtime.host import Host
 from benchgate.stats.rule.track import LEVEL_COMMITS
 from benchgate.store import Store
-from benchgate.store.retention import SampleColumn
+from benchgate.store.results_writer import SampleColumn
 
 logger = logging.getLogger(__name__)
 

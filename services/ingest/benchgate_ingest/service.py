@@ -10,8 +10,7 @@ from benchgate.runtime.host import Host
 from benchgate.v1 import ingest_pb2 as pb
 from benchgate.v1.events_pb2 import RunStored
 from benchgate.v1.ingest_pb2_grpc import IngestServiceServicer, add_IngestServiceServicer_to_server
-from benchgate_ingest.ancestry import commit_entries
-from benchgate_ingest.guessed_order import is_missing
+from benchgate_ingest.ancestry import commit_entries, is_missing
 from benchgate_ingest.upload import read_upload
 from benchgate_ingest.validation import check_lengths, tidy_commit
 from benchgate_ingest.writer import store_upload

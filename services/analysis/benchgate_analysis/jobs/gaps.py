@@ -9,7 +9,7 @@ from benchgate.model.identity import repository_name
 from benchgate.model.paging import in_parts
 from benchgate.runtime.decisions import attach_culprit
 from benchgate.runtime.host import Host
-from benchgate.store.findings import FindingTable
+from benchgate.store.scans import FindingTable
 from benchgate.v1 import gaps_pb2 as pb
 from benchgate.v1.gaps_pb2_grpc import GapServiceServicer, add_GapServiceServicer_to_server
 

@@ -7,13 +7,12 @@ from threading import Lock
 from cachetools import TTLCache
 
 from benchgate.model.jobs import is_allowed
-from benchgate.runtime.backlog import Backlog
+from benchgate.runtime.background import Backlog
 from benchgate.runtime.host import Host
-from benchgate.runtime.signal_board import SignalBoard
+from benchgate.runtime.news import SignalBoard
 from benchgate.v1 import jobs_pb2 as pb
-from benchgate_analysis.jobs.bisections import Bisections
-from benchgate_analysis.jobs.queue import Queue
-from benchgate_analysis.jobs.replay import last_state
+from benchgate_analysis.jobs.automatic import Bisections
+from benchgate_analysis.jobs.queue import Queue, last_state
 
 _ROLE = "leases"
 # No news comes when a lease runs out or a message is lost.

@@ -10,10 +10,9 @@ from benchgate.runtime.host import Host
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate.v1.events_pb2 import ChangeFound
 from benchgate.v1.jobs_pb2_grpc import JobServiceServicer, add_JobServiceServicer_to_server
-from benchgate_analysis.jobs.bisections import Bisections
+from benchgate_analysis.jobs.automatic import Bisections
 from benchgate_analysis.jobs.leases import Leases
-from benchgate_analysis.jobs.queue import Queue
-from benchgate_analysis.jobs.replay import replay
+from benchgate_analysis.jobs.queue import Queue, replay
 
 _LISTED, _MOST_LISTED = 20, 1000
 _LONGEST_WAIT_SECONDS = 60

@@ -11,12 +11,10 @@ from benchgate.errors import Damaged, InvalidInput, Unavailable
 from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch, watched_branches
 from benchgate.model.paging import in_parts
-from benchgate.runtime.backlog import Backlog
+from benchgate.runtime.background import Backlog, Scheduler
 from benchgate.runtime.host import Host
-from benchgate.runtime.scheduler import Scheduler
-from benchgate.store.alert_rules import AlertRules
-from benchgate.store.findings import FindingTable
-from benchgate.store.scans import ScanTables
+from benchgate.store.alerts import AlertRules
+from benchgate.store.scans import FindingTable, ScanTables
 from benchgate.telemetry import tracer
 from benchgate.v1.events_pb2 import ChangeFound, DecisionStored, RunStored, ScanFinished, ScanRequested
 from benchgate.v1.trend_pb2 import Finding, Scan, Watch

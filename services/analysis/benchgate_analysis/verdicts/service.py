@@ -11,7 +11,7 @@ from benchgate.runtime.host import Host
 from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed, RunStored
 from benchgate.v1.records_pb2 import Submission
 from benchgate.v1.verdict_pb2 import Comparison, Verdict
-from benchgate_analysis.jobs.bases import queue_base
+from benchgate_analysis.jobs.automatic import queue_base
 from benchgate_analysis.jobs.queue import Queue
 from benchgate_analysis.verdicts.verdict import judge_plan
 

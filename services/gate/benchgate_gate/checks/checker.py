@@ -2,23 +2,25 @@
 
 import math
 import time
+from collections import defaultdict
 from threading import Lock
 
 from cachetools import LRUCache
 
 from benchgate.errors import Unavailable
 from benchgate.history.journal import Journal
-from benchgate.history.plan import Plan
+from benchgate.history.plan import Plan, make_plan
 from benchgate.model.identity import repository_name
 from benchgate.model.reports import Report
 from benchgate.runtime.host import Host
-from benchgate.runtime.signal_board import ASK_AGAIN_SECONDS, SignalBoard
+from benchgate.runtime.news import ASK_AGAIN_SECONDS, SignalBoard
+from benchgate.store import Store
 from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed
-from benchgate.v1.verdict_pb2 import Comparison
+from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.verdict_pb2 import Comparison, Row, Verdict
 from benchgate_gate.checks.answer_log import AnswerLog
 from benchgate_gate.checks.decision import decide
 from benchgate_gate.checks.problems import outstanding_uploads
-from benchgate_gate.checks.verdicts import Verdicts
 
 _ROWS_IN_MEMORY = 200_000
 
@@ -72,3 +74,28 @@ class Checker:
                     self._reports[key] = (journal, journal.version, plan, report)
                 self._answers.record(comparison, plan, report)
             return plan, report, verdicts.missing
+
+
+class Verdicts:
+    def __init__(self, store: Store, journal: Journal) -> None:
+        self._store = store
+        self._journal = journal
+        self._rows: dict[str, dict[str, list[Row]]] = {}  # by commit and benchmark
+        self.missing: dict[str, Comparison] = {}  # by fingerprint; analysis has yet to judge these
+
+    def of(self, comparison: Comparison) -> tuple[Plan, Verdict | None]:
+        plan = make_plan(self._journal, comparison)
+        if not plan.candidate:
+            return plan, None
+        verdict = self._store.verdicts.get(self._journal.repository, plan.fingerprint)
+        if verdict is None:
+            self.missing[plan.fingerprint] = comparison
+        return plan, verdict
+
+    def rows_of(self, push: Revision, name: str) -> list[Row]:
+        if push.commit not in self._rows:
+            self._rows[push.commit] = defaultdict(list)
+            _, verdict = self.of(Comparison(revision=push))
+            for row in verdict.rows if verdict else ():
+                self._rows[push.commit][row.name].append(row)
+        return self._rows[push.commit][name]

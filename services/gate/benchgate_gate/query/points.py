@@ -12,7 +12,7 @@ from benchgate.history.watch import WatchPlan
 from benchgate.model.arrays import Floats, Ints, Repeats
 from benchgate.model.results import group_into_runs
 from benchgate.store import Store
-from benchgate.store.points import StoredPoints, read_points
+from benchgate.store.results import StoredPoints, read_points
 from benchgate.v1.history_pb2 import Points
 from benchgate.v1.records_pb2 import Submission
 

@@ -16,7 +16,7 @@ from benchgate.model.patterns import matches, matches_any
 from benchgate.model.results import Results, group_into_runs
 from benchgate.runtime.host import Host
 from benchgate.store import Store
-from benchgate.store.mentions import repositories_mentioning
+from benchgate.store.journals import repositories_mentioning
 from benchgate.v1 import runs_pb2 as pb
 from benchgate.v1.records_pb2 import Submission
 from benchgate.v1.runs_pb2 import BenchmarkResult

@@ -13,7 +13,7 @@ from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch
 from benchgate.model.identity import repository_name
 from benchgate.runtime.host import Host
-from benchgate.runtime.signal_board import ASK_AGAIN_SECONDS, SignalBoard
+from benchgate.runtime.news import ASK_AGAIN_SECONDS, SignalBoard
 from benchgate.store.scans import ScanTables
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2
