@@ -46,14 +46,14 @@ _MANIFEST = "benchgate.json"
 _CHUNK_BYTES = 1 << 20
 
 
-class _Manifest(msgspec.Struct):
+class Manifest(msgspec.Struct):
     release: str
     migrations: list[int]
     columns: dict[str, list[str]]  # by table, in the order in which the tables were read
 
 
 @dataclass(frozen=True, slots=True)
-class _TableChunks:
+class TableChunks:
     """A table's bytes, from the start each time that it is iterated."""
 
     path: Path
@@ -76,7 +76,7 @@ def create_backup(database: Database, sink: BinaryIO) -> None:
         raise InvalidInput("there is no store to back up here; check --data or BENCHGATE_CLICKHOUSE_URL")
     refuse_unfinished_restore(tables)
     audit(database)
-    manifest = _Manifest(__version__, sorted(applied_versions(database)), _columns(database))
+    manifest = Manifest(__version__, sorted(applied_versions(database)), _columns(database))
     with ZipFile(sink, "w") as archive:
         for table, columns in manifest.columns.items():
             with _writing_table(archive, table) as member:
@@ -88,7 +88,7 @@ def create_backup(database: Database, sink: BinaryIO) -> None:
 
 def restore_backup(database: Database, path: Path) -> None:
     """Until the last table is loaded, services refuse to start on the store."""
-    manifest = _read_manifest(path)
+    manifest = read_manifest(path)
     refuse_newer(f"{path} (benchgate {manifest.release})", manifest.migrations)
     check_on_opening(database)
     was_interrupted = UNFINISHED_RESTORE in table_engines(database)
@@ -105,13 +105,13 @@ def restore_backup(database: Database, path: Path) -> None:
         database.command(*statements(database, _CREATE_MARK))
     for table, columns in reversed(manifest.columns.items()):
         if table == _TOKENS:
-            _restore_tokens(database, columns, _TableChunks(path, table))
+            _restore_tokens(database, columns, TableChunks(path, table))
         else:
-            database.load(table, columns, _TableChunks(path, table))
+            database.load(table, columns, TableChunks(path, table))
     database.discard(UNFINISHED_RESTORE, f"DROP TABLE {UNFINISHED_RESTORE} SYNC")
 
 
-def _restore_tokens(database: Database, columns: list[str], chunks: _TableChunks) -> None:
+def _restore_tokens(database: Database, columns: list[str], chunks: TableChunks) -> None:
     database.command(*statements(database, _CREATE_STAGE))
     database.load(_STAGED_TOKENS, columns, chunks)
     rows = database.rows(f"SELECT secret_sha256, token FROM {_STAGED_TOKENS}")
@@ -134,7 +134,7 @@ def _columns(database: Database) -> dict[str, list[str]]:
     }
 
 
-def _require_places(path: Path, manifest: _Manifest, present: dict[str, list[str]]) -> None:
+def _require_places(path: Path, manifest: Manifest, present: dict[str, list[str]]) -> None:
     for table, columns in manifest.columns.items():
         if table not in present or not set(columns) <= set(present[table]):
             raise InvalidInput(
@@ -164,16 +164,16 @@ def _writing_table(archive: ZipFile, table: str) -> Iterator[BinaryIO]:
         yield sink
 
 
-def _write_manifest(archive: ZipFile, manifest: _Manifest) -> None:
+def _write_manifest(archive: ZipFile, manifest: Manifest) -> None:
     """This comes last: a backup without it is not whole."""
     archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
 
 
-def _read_manifest(path: Path) -> _Manifest:
+def read_manifest(path: Path) -> Manifest:
     """Also reads every table through, to compare it with its checksum."""
     try:
         with ZipFile(path) as archive:
-            manifest = msgspec.json.decode(archive.read(_MANIFEST), type=_Manifest)
+            manifest = msgspec.json.decode(archive.read(_MANIFEST), type=Manifest)
             for table in manifest.columns:
                 with archive.open(_member(table)) as member:
                     while member.read(_CHUNK_BYTES):
