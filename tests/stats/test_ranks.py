@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchgate.stats import columns, rank_split, ranks
-from benchgate.stats.multiplicity import benjamini_hochberg
+from benchgate.stats import columns, ranks
+from benchgate.stats.trend.judging import benjamini_hochberg
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -42,20 +42,18 @@ def test_trend_statistics():
 
 def test_adjustment_pays_for_every_split_that_could_have_won():
     values = np.repeat([4.0, 9.0], [6, 8])
-    assert rank_split.best_split(values) == 6
+    assert ranks.best_split(values) == 6
     # 3,003 arrangements, 5 possible splits, and a tenth of the error.
-    assert rank_split.adjusted_p(values, 6, 0.025, good_enough=1) == pytest.approx(2 / 3003 * 5 / 0.1)
-    assert rank_split.adjusted_p(values, 6, 0.025, good_enough=0) == pytest.approx(2 / 3003 * 5 / 0.9)
-    assert rank_split.best_split(values[2:]) is None
+    assert ranks.adjusted_p(values, 6, 0.025, good_enough=1) == pytest.approx(2 / 3003 * 5 / 0.1)
+    assert ranks.adjusted_p(values, 6, 0.025, good_enough=0) == pytest.approx(2 / 3003 * 5 / 0.9)
+    assert ranks.best_split(values[2:]) is None
 
 
 def test_adjusted_p_is_cautious_on_noise():
     samples = np.random.default_rng(0).normal(size=(100, 70))
-    splits = [(values, rank_split.best_split(values)) for values in samples]
-    assert sum(rank_split.raw_p(values, split) < 0.05 for values, split in splits if split) > 20
-    assert (
-        sum(rank_split.adjusted_p(values, split, 0.025, 0) < 0.05 for values, split in splits if split) <= 2
-    )
+    splits = [(values, ranks.best_split(values)) for values in samples]
+    assert sum(ranks.raw_p(values, split) < 0.05 for values, split in splits if split) > 20
+    assert sum(ranks.adjusted_p(values, split, 0.025, 0) < 0.05 for values, split in splits if split) <= 2
 
 
 def test_benjamini_hochberg_agrees_with_scipy():

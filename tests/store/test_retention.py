@@ -7,7 +7,7 @@ import pytest
 
 from benchgate.client import Client
 from benchgate.errors import Conflict
-from benchgate.stats.rule.track import LEVEL_COMMITS
+from benchgate.stats.rule.noise import LEVEL_COMMITS
 from benchgate.store import Database, Store
 from benchgate.store.results_writer import SampleColumn
 from benchgate.store.server import Server

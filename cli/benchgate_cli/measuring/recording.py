@@ -10,7 +10,7 @@ from benchgate.client.workspace import Workspace
 from benchgate.model.reports import Report, may_block
 from benchgate.model.units import is_timed
 from benchgate.report.words import count_of, short_commit
-from benchgate.stats.confirmation import runs_to_confirm
+from benchgate.stats.defaults import runs_to_confirm
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Revision, Run
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Reason
 from benchgate_cli import checking, options

@@ -18,7 +18,7 @@ from benchgate.history.decisions import PlacedBlessing, VersionRecords, blessing
 from benchgate.history.journal import Journal
 from benchgate.history.suites import awaited_suites
 from benchgate.model.settings import Blocker, Settings, parse_settings
-from benchgate.stats.rule_version import RULE_VERSION
+from benchgate.stats.defaults import RULE_VERSION
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Environment, Revision, Submission
 from benchgate.v1.verdict_pb2 import Comparison
 

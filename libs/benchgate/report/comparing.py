@@ -13,8 +13,7 @@ from benchgate.model.policy_settings import MannWhitney
 from benchgate.report.rows import fill_rows
 from benchgate.stats import rule
 from benchgate.stats.effect import median_interval, rank_test_can_reach
-from benchgate.stats.evidence import Evidence
-from benchgate.stats.kinds import with_kinds
+from benchgate.stats.evidence import Evidence, with_kinds
 from benchgate.stats.policies import mann_whitney
 from benchgate.v1 import verdict_pb2 as pb
 

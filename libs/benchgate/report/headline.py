@@ -15,7 +15,7 @@ from benchgate.report.words import (
     printable,
     short_commit,
 )
-from benchgate.stats.floors import absolute_floor
+from benchgate.stats.defaults import absolute_floor
 from benchgate.v1 import gate_pb2, verdict_pb2
 from benchgate.v1.verdict_pb2 import NotRun, Overall, Row
 

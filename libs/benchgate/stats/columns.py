@@ -52,3 +52,42 @@ def close_holes(values: Floats) -> Floats:
 def relative_steps(values: Floats) -> Floats:
     """How far each row is from the one before it, as a fraction of the newer one."""
     return np.abs(divide(np.diff(values, axis=0), values[1:]))
+
+
+def largest(values: Floats) -> Floats:
+    return np.asarray(np.fmax.reduce(values, axis=0, initial=np.nan))
+
+
+def smallest(values: Floats) -> Floats:
+    return np.asarray(np.fmin.reduce(values, axis=0, initial=np.nan))
+
+
+def majority(runs: Floats) -> Floats:
+    """The highest value that more than half of the runs reach."""
+    return at_rank(np.sort(runs, axis=0), (count(runs) - 1) // 2)
+
+
+def lower_quartile(values: Floats) -> Floats:
+    """The value that three in four reach, so that raising most of them leaves it be. Zero for a lone value."""
+    size = count(values)
+    if not len(values):
+        return np.zeros(len(size))
+    return np.where(size > 1, at_rank(np.sort(values, axis=0), size // 4), 0)
+
+
+def median_of_others(values: Floats) -> Floats:
+    """For each entry, the median of the rest of its column, so that no row vouches for itself."""
+    ordered, size = np.sort(values, axis=0), count(values)
+
+    def without_own(rank: Ints) -> Floats:
+        here = at_rank(ordered, rank)
+        return np.where(values <= here, at_rank(ordered, rank + 1), here)
+
+    # An entry that is itself missing takes nothing away, so it gets the plain median.
+    others = (without_own((size - 2) // 2) + without_own((size - 1) // 2)) / 2
+    middle = (at_rank(ordered, (size - 1) // 2) + at_rank(ordered, size // 2)) / 2
+    return np.where(size < 2, np.nan, np.where(np.isnan(values), middle, others))
+
+
+def at_rank(ordered: Floats, rank: Ints) -> Floats:
+    return np.asarray(np.take_along_axis(ordered, np.clip(rank, 0, len(ordered) - 1)[None], axis=0)[0])

@@ -7,7 +7,7 @@ import numpy as np
 from benchgate.model.arrays import Bools
 from benchgate.model.policy_settings import AnyPolicy, Default
 from benchgate.stats import columns, rule
-from benchgate.stats.confirmation import runs_to_confirm
+from benchgate.stats.defaults import runs_to_confirm
 from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
 
 

@@ -18,7 +18,7 @@ from benchgate.model.results import (
     group_into_runs,
 )
 from benchgate.model.settings import Settings
-from benchgate.stats.floors import absolute_floor
+from benchgate.stats.defaults import absolute_floor
 from benchgate.store import Store
 from benchgate.v1.records_pb2 import Environment, Submission
 

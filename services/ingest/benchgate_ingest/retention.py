@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from benchgate.history.journal import Journal
 from benchgate.runtime.host import Host
-from benchgate.stats.rule.track import LEVEL_COMMITS
+from benchgate.stats.rule.noise import LEVEL_COMMITS
 from benchgate.store import Store
 from benchgate.store.results_writer import SampleColumn
 

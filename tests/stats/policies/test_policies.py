@@ -8,8 +8,7 @@ from benchgate.model import policy_settings as settings
 from benchgate.model.arrays import Repeats
 from benchgate.stats.evidence import Basis, Call, Evidence
 from benchgate.stats.policies import apply
-from benchgate.stats.policies.lookback import series_status
-from benchgate.stats.policies.lookback_distribution import distribution
+from benchgate.stats.policies.lookback import distribution, series_status
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchgate.stats.trend import Suite, scan
-from benchgate.stats.trend.shared_noise import shared_noise
+from benchgate.stats.trend.detectors.default import shared_noise
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -1,12 +1,14 @@
 """Chooses the next commit to run, and says when the runs are enough."""
 
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import median
 
 import numpy as np
 
 from benchgate.stats.bisection.posterior import StepPosterior
-from benchgate.stats.bisection.runs import Runs
 
 MOST_RUNS = 160  # what twenty runs each of the ends and six probes would take
 _DOUBT = 0.003  # less than is promised, since real noise is never quite as modelled
@@ -22,6 +24,11 @@ _BUILT_BONUS = 1.25
 # Below this share of the ends' difference, a commit is one of many causes.
 _LEAST_SHARE = 0.15
 _LEAST_SHARE_OF_RUNS = 0.3  # that each side of the step gets
+
+_ZERO = 1e-12  # below any unit's resolution
+_APART_DEVIATIONS = 4  # median deviations, which is under three standard ones
+# Outliers come in short spells, so a level needs this many runs, and runs of the ends in between.
+_RUNS_OF_A_LEVEL, _FRESH_RUNS_OF_AN_END = 4, 2
 
 
 class Outcome(StrEnum):
@@ -170,3 +177,51 @@ class Search:
             runs >= _RUNS_OF_AN_END
             or self._posterior.chance_of_step_over(_SMALLEST_STEP_OF_INTEREST) < _DOUBT
         )
+
+
+@dataclass(frozen=True, slots=True)
+class ThirdLevel:
+    """A commit that is like neither end, which means that there are several steps."""
+
+    position: int
+    lacking: list[int]  # the commits that must run again before it is believed
+
+
+class Runs:
+    def __init__(self) -> None:
+        self.values: dict[int, list[float]] = defaultdict(list)
+        self.in_order: list[tuple[int, float]] = []  # each run's position and logarithm
+        self._logs: dict[int, list[float]] = defaultdict(list)
+
+    def add(self, position: int, value: float) -> None:
+        logarithm = math.asinh(value / _ZERO)  # it takes zero and negative values too
+        self.values[position].append(value)
+        self._logs[position].append(logarithm)
+        self.in_order.append((position, logarithm))
+
+    def level(self, position: int) -> float:
+        return median(self.values[position])
+
+    def difference(self, earlier: int, later: int) -> float:
+        return median(self._logs[later]) - median(self._logs[earlier])
+
+    def widest_difference(self, earlier: int, later: int) -> float:
+        return max(abs(one - other) for one in self._logs[earlier] for other in self._logs[later])
+
+    def third_level(self, first: int, last: int, resolution: float) -> ThirdLevel | None:
+        ends = self._logs[first] + self._logs[last]
+        levels = {end: median(self._logs[end]) for end in (first, last)}
+        deviation = median(abs(each - level) for end, level in levels.items() for each in self._logs[end])
+        apart = max(_APART_DEVIATIONS * deviation, resolution / 2)
+        for position, logs in self._logs.items():
+            is_inside = first < position < last and len(logs) > 1
+            if is_inside and all(abs(own - end) > apart for own in logs for end in ends):
+                order = [each for each, _ in self.in_order]
+                since = order[order.index(position) :]
+                wanted = {
+                    first: _FRESH_RUNS_OF_AN_END,
+                    last: _FRESH_RUNS_OF_AN_END,
+                    position: _RUNS_OF_A_LEVEL,
+                }
+                return ThirdLevel(position, [each for each in wanted if since.count(each) < wanted[each]])
+        return None

@@ -18,8 +18,7 @@ from benchgate.stats.policies.band import (
     floor_at,
     judge_band,
 )
-from benchgate.stats.rank_split import MIN_POINTS, MIN_SIDE, Shift, adjusted_p, best_split, clears_floors
-from benchgate.stats.ranks import median
+from benchgate.stats.ranks import MIN_POINTS, MIN_SIDE, Shift, adjusted_p, best_split, clears_floors, median
 
 _RELATIVE_FLOOR = 0.05
 _MIN_SEARCHED = 2 * MIN_POINTS

@@ -1,4 +1,4 @@
-"""Picks the best evidence that each series has, applies the floors, and gives the calls."""
+"""The rule's entry point: picks the best test that each series allows, applies the floors and gives the calls."""
 
 from dataclasses import replace
 
@@ -7,101 +7,104 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.stats import columns
+from benchgate.stats.columns import majority
 from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
-from benchgate.stats.rule.axis import HAIR, Axis
-from benchgate.stats.rule.bursts import allowing_for_bursts
-from benchgate.stats.rule.commits import one_row_per_commit
-from benchgate.stats.rule.counts import exact_counts
-from benchgate.stats.rule.finding import GROSS, Finding
-from benchgate.stats.rule.first_days import against_one_commit
-from benchgate.stats.rule.from_history import from_history
-from benchgate.stats.rule.gross import with_gross_moves
-from benchgate.stats.rule.neighbours import Neighbours
-from benchgate.stats.rule.order import majority
-from benchgate.stats.rule.paired import in_turns
-from benchgate.stats.rule.repeats import gaps_between, repeats_range
-from benchgate.stats.rule.rounding import rounding_floor
-from benchgate.stats.rule.track import LEVEL_COMMITS, window_of
+from benchgate.stats.rule.against_history import OtherRows, against_history
+from benchgate.stats.rule.assessment import EPSILON, LARGE_MOVE, Assessment, Axis
+from benchgate.stats.rule.discrete import exact_counts, rounding_floor
+from benchgate.stats.rule.large_moves import (
+    against_one_commit,
+    flag_large_moves,
+    gaps_between,
+    hold_back_bursts,
+    repeats_range,
+)
+from benchgate.stats.rule.noise import LEVEL_COMMITS, newest_values
+from benchgate.stats.rule.t_tests import against_paired_runs
+from benchgate.stats.rule.tolerance import WEIGHTS, Weights
 
 
-def judge(evidence: Evidence) -> Judgement:
+def judge(evidence: Evidence, weights: Weights = WEIGHTS) -> Judgement:
+    """Returns each series' call, with its reason, level and limit."""
     # Every test is computed for all series at once, and gives NaN for those that it does not apply to.
     with np.errstate(all="ignore"):
-        evidence = one_row_per_commit(evidence)
+        evidence = _one_row_per_commit(evidence)
         axis = Axis.of(evidence)
-        return _call(evidence, axis, _find(evidence, axis))
+        return _decide(evidence, axis, _assess(evidence, axis, weights))
 
 
-def _find(evidence: Evidence, axis: Axis) -> Finding:
-    history, candidate = axis.place(evidence.history), axis.place(evidence.candidate)
+def _assess(evidence: Evidence, axis: Axis, weights: Weights) -> Assessment:
+    """Runs the main test, and lets the special ones replace its result where they know better."""
+    history, candidate = axis.transform(evidence.history), axis.transform(evidence.candidate)
     known = columns.count(history)
     if evidence.paired:
-        finding = in_turns(evidence, history, candidate)
+        result = against_paired_runs(evidence, history, candidate)
     else:
-        finding = from_history(evidence, history, candidate, axis.logarithmic & (known > 1))
+        result = against_history(evidence, history, candidate, axis.logarithmic & (known > 1), weights)
 
     young = known < LEVEL_COMMITS
-    base = window_of(history)[-1]
-    wanted = young | (majority(candidate) - base >= GROSS)
-    base_range = axis.place(repeats_range(evidence.baseline_repeats, evidence.baseline_interval, wanted))
-    new_range = axis.place(repeats_range(evidence.candidate_repeats, evidence.candidate_interval, wanted))
+    base = newest_values(history)[-1]
+    wanted = young | (majority(candidate) - base >= LARGE_MOVE)
+    base_range = axis.transform(repeats_range(evidence.baseline_repeats, evidence.baseline_interval, wanted))
+    new_range = axis.transform(repeats_range(evidence.candidate_repeats, evidence.candidate_interval, wanted))
     gaps = gaps_between(base_range, new_range)
     if young.any():
         first = against_one_commit(base, candidate, gaps)
         # A second commit must not hide what one commit would show, unless it shows that much noise.
         clear = (
-            young & (columns.median(candidate) - finding.level > 3 * finding.noise) & (finding.past_worse < 0)
+            young & (columns.median(candidate) - result.level > 3 * result.noise) & (result.loss_excess < 0)
         )
-        finding = replace(finding, doubtful=finding.doubtful | clear & first.doubtful)
-        finding = finding.overruled((known == 1) | clear & (first.past_worse >= 0), first)
+        result = replace(result, doubtful=result.doubtful | clear & first.doubtful)
+        result = result.replaced((known == 1) | clear & (first.loss_excess >= 0), first)
     if not evidence.paired or (known == 1).all():
-        finding = with_gross_moves(finding, evidence, history, candidate, gaps[0])
-    finding = allowing_for_bursts(finding, evidence, axis, _may_run_again(evidence))
+        result = flag_large_moves(result, evidence, history, candidate, gaps[0])
+    result = hold_back_bursts(result, evidence, axis, _may_run_again(evidence))
     if evidence.is_count.any():
-        finding = finding.overruled(*exact_counts(evidence, history, candidate, base_range, new_range))
-    return finding
+        result = result.replaced(*exact_counts(evidence, history, candidate, base_range, new_range))
+    return result
 
 
-def _call(evidence: Evidence, axis: Axis, finding: Finding) -> Judgement:
-    level, value = _as_measured(axis.read(finding.level), evidence), columns.median(evidence.candidate)
-    relative_floor = np.where(np.isnan(evidence.relative_floor), finding.floor, evidence.relative_floor)
+def _decide(evidence: Evidence, axis: Axis, result: Assessment) -> Judgement:
+    """Applies the floors, and turns the assessment into calls and limits in each series' unit."""
+    level, value = _as_measured(axis.restore(result.level), evidence), columns.median(evidence.candidate)
+    relative_floor = np.where(np.isnan(evidence.relative_floor), result.floor, evidence.relative_floor)
     floor = np.maximum(evidence.absolute_floor, relative_floor * np.abs(level))
-    floor = np.maximum(floor, rounding_floor(evidence, finding.noise))
+    floor = np.maximum(floor, rounding_floor(evidence, result.noise))
     # A move of exactly the floor counts, and no move at all does not.
-    floor = np.maximum(floor - HAIR * np.abs(level), 2 * HAIR * np.abs(level) + np.finfo(float).tiny)
+    floor = np.maximum(floor - EPSILON * np.abs(level), 2 * EPSILON * np.abs(level) + np.finfo(float).tiny)
     moves = (evidence.candidate - level) * axis.sign
-    past_floor = majority(moves) - floor
+    floor_excess = majority(moves) - floor
 
-    regressed = (finding.past_worse >= 0) & (past_floor >= 0)
-    improved = (finding.past_better >= 0) & (majority(-moves) >= floor)
-    suspect = finding.doubtful & _may_run_again(evidence) & (columns.mean(moves) >= floor)
-    small = (np.fmax(finding.past_worse, finding.past_better) >= 0) & (value != level)
-    neighbours = Neighbours.of(evidence, axis, finding)
-    left_behind = neighbours.left_behind & ~suspect
+    regressed = (result.loss_excess >= 0) & (floor_excess >= 0)
+    improved = (result.gain_excess >= 0) & (majority(-moves) >= floor)
+    suspect = result.doubtful & _may_run_again(evidence) & (columns.mean(moves) >= floor)
+    small = (np.fmax(result.loss_excess, result.gain_excess) >= 0) & (value != level)
+    others = OtherRows.of(evidence, axis, result)
+    left_behind = others.left_behind & ~suspect
     cases, calls, bases = zip(
-        (regressed, Call.REGRESSED, finding.basis_if_changed),
+        (regressed, Call.REGRESSED, result.basis_if_changed),
         (left_behind, Call.INSUFFICIENT, Basis.UNLIKE_HISTORY),
-        (improved, Call.IMPROVED, finding.basis_if_changed),
+        (improved, Call.IMPROVED, result.basis_if_changed),
         (suspect, Call.SUSPECT, Basis.NEEDS_CONFIRMATION),
-        (finding.unproven, Call.INSUFFICIENT, Basis.TOO_LITTLE_HISTORY),
+        (result.unproven, Call.INSUFFICIENT, Basis.TOO_LITTLE_HISTORY),
         (small, Call.STABLE, Basis.BELOW_FLOOR),
         strict=True,
     )
 
-    place = axis.place(value)
-    short_of_floor = axis.place(level + floor * axis.sign) - majority(axis.place(evidence.candidate))
-    improved_alone = improved & (finding.basis_if_changed != Basis.WHOLE_RUN_SHIFTED)
-    head_start = np.where(regressed, 0, neighbours.head_start(improved_alone))
+    point = axis.transform(value)
+    short_of_floor = axis.transform(level + floor * axis.sign) - majority(axis.transform(evidence.candidate))
+    improved_alone = improved & (result.basis_if_changed != Basis.WHOLE_RUN_SHIFTED)
+    head_start = np.where(regressed, 0, others.head_start(improved_alone))
     return Judgement(
         call=np.select(cases, calls, Call.STABLE),
-        basis=np.select(cases, bases, finding.basis_if_stable),
+        basis=np.select(cases, bases, result.basis_if_stable),
         level=level,
         value=value,
-        limit=axis.read(place + np.maximum(-finding.past_worse, short_of_floor) + head_start),
+        limit=axis.restore(point + np.maximum(-result.loss_excess, short_of_floor) + head_start),
         noise=np.where(
-            axis.logarithmic, finding.noise, columns.divide(finding.noise * axis.size, np.abs(level))
+            axis.logarithmic, result.noise, columns.divide(result.noise * axis.size, np.abs(level))
         ),
-        z_score=columns.divide(finding.level - place, np.where(finding.noise > HAIR, finding.noise, 0)),
+        z_score=columns.divide(result.level - point, np.where(result.noise > EPSILON, result.noise, 0)),
     )
 
 
@@ -112,5 +115,26 @@ def _may_run_again(evidence: Evidence) -> Bools:
 
 def _as_measured(level: Floats, evidence: Evidence) -> Floats:
     """Undoes the logarithm's rounding, so that a count of 3 is not reported as 3.0000000000000004."""
-    newest = window_of(evidence.history)[-1]
-    return np.where(np.isclose(level, newest, rtol=HAIR, atol=0), newest, level)
+    newest = newest_values(evidence.history)[-1]
+    return np.where(np.isclose(level, newest, rtol=EPSILON, atol=0), newest, level)
+
+
+def _one_row_per_commit(evidence: Evidence) -> Evidence:
+    """Returns the evidence with the runs of each commit replaced by their median.
+
+    Re-runs mostly share a host, so counting each would hide the noise and outvote the other commits.
+    With only a few commits the re-runs are most of what is known about the noise, and they stay.
+    """
+    _, firsts, runs = np.unique(evidence.history_commit, return_index=True, return_counts=True)
+    if len(firsts) < LEVEL_COMMITS or runs.max() == 1:
+        return evidence
+    history = evidence.history[firsts]
+    for commit in np.flatnonzero(runs > 1):
+        history[commit] = columns.median(evidence.history[firsts[commit] :][: runs[commit]])
+    return replace(
+        evidence,
+        history=history,
+        history_commit=evidence.history_commit[firsts],
+        history_age_seconds=evidence.history_age_seconds[firsts],
+        level_start=np.searchsorted(firsts, evidence.level_start, side="right") - 1,
+    )

@@ -1,8 +1,7 @@
 """Finds lasting changes in the history of a suite. docs/trends.md explains how."""
 
 from benchgate.stats.trend.model import Drift, HeldBack, SeriesTrend, Step, Suite, Suspect, Unjudged
-from benchgate.stats.trend.scanning import scan
-from benchgate.stats.trend.suspect import strongest_suspect
+from benchgate.stats.trend.scanning import scan, strongest_suspect
 
 __all__ = [
     "Drift",

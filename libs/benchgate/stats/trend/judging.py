@@ -6,9 +6,9 @@ from itertools import groupby
 
 import numpy as np
 
+from benchgate.model.arrays import Bools, Floats
 from benchgate.model.policy_settings import Detector
-from benchgate.stats.multiplicity import benjamini_hochberg
-from benchgate.stats.rank_split import clears_floors
+from benchgate.stats.ranks import clears_floors
 from benchgate.stats.trend.model import Detection, Drift, HeldBack, SeriesTrend, Step, Suite, Suspect
 
 SIGNIFICANT = 0.05
@@ -131,3 +131,10 @@ def _as_drift(run: list[Step | Drift]) -> Drift:
     start = first.earliest - 1 if isinstance(first, Step) else first.start
     end = last.index if isinstance(last, Step) else last.end
     return Drift(first.before, last.after, min(change.p_value for change in run), start, end)
+
+
+def benjamini_hochberg(p_values: Floats, rate: float, family: int) -> Bools:
+    """Which p-values are discoveries, among `family` tests of which the rest found nothing."""
+    ordered = np.sort(p_values)
+    passing = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / max(family, 1)]
+    return np.asarray(p_values <= passing.max(initial=-1.0))

@@ -8,15 +8,29 @@ from importlib import import_module
 
 import numpy as np
 
-from benchgate.model.arrays import Bools, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.policy_settings import Detector
-from benchgate.stats.trend.blessings import apply_blessing
+from benchgate.stats.ranks import adjusted_p, best_split
 from benchgate.stats.trend.judging import STANDARDS, Floors, judge
-from benchgate.stats.trend.model import Detection, SeriesTrend, Suite, Unjudged
+from benchgate.stats.trend.model import (
+    DISTINCT_WIDTHS,
+    USUAL_FLOOR,
+    Detection,
+    Drift,
+    HeldBack,
+    SeriesTrend,
+    Step,
+    Suite,
+    Suspect,
+    Unjudged,
+)
 
 MIN_POINTS = 10  # fewer cannot show both the noise and a change
 # Series in a block cancel each other's noise. More add little, and the work grows with the square.
 _BLOCK_SERIES = 64
+
+_UNUSUAL_WIDTHS = 4
+_RECENT_POINTS = 5
 
 
 def scan(suite: Suite, detector: Detector = "default", threads: int | None = None) -> list[SeriesTrend]:
@@ -68,3 +82,94 @@ def _detect(
         each = pool.map if len(blocks) > 1 and threads != 1 else map
         detections = [detection for block in each(detect_block, blocks) for detection in block]
     return dict(zip(judged.tolist(), detections, strict=True))
+
+
+def apply_blessing(trend: SeriesTrend, values: Floats, row: int, floors: Floors) -> SeriesTrend:
+    """Returns the trend with the changes up to and including `row` set apart as blessed."""
+    steps = [part for step in trend.steps for part in _divide_step(step, trend, values, row, floors)]
+    drifts = [part for drift in trend.drifts for part in _divide_drift(drift, row)]
+    changes: list[Step | Drift] = [*steps, *drifts]
+    blessed = tuple(change for change in changes if _end(change) <= row)
+    suspects = [each for each in trend.suspects if _end(each.change) > row]
+    suspects += [Suspect(change, HeldBack.BLESSED) for change in blessed]
+    small = [drift for drift in drifts if drift.end > row and not floors.passed_by(drift)]
+    return replace(
+        trend,
+        steps=tuple(step for step in steps if step.index > row),
+        drifts=tuple(drift for drift in drifts if drift.end > row and drift not in small),
+        suspects=(*suspects, *(Suspect(drift, HeldBack.BELOW_FLOOR) for drift in small)),
+        blessed=blessed,
+    )
+
+
+def _end(change: Step | Drift) -> int:
+    return change.index if isinstance(change, Step) else change.end
+
+
+def _divide_drift(drift: Drift, row: int) -> tuple[Drift, ...]:
+    if not drift.start < row < drift.end:
+        return (drift,)
+    level = drift.before + (drift.after - drift.before) * (row - drift.start) / (drift.end - drift.start)
+    return replace(drift, end=row, after=level), replace(drift, start=row, before=level)
+
+
+def _divide_step(
+    step: Step, trend: SeriesTrend, values: Floats, row: int, floors: Floors
+) -> tuple[Step, ...]:
+    """Returns two steps if the blessed result lies halfway up this one: it is a level, and not a spike."""
+    rows = np.flatnonzero(np.isfinite(values))
+    place = int(rows.searchsorted(row))
+    if not 0 < place < len(rows) - 2 or step.index not in rows[place : place + 2]:
+        return (step,)
+    level = float(values[rows[place]])
+    noise = trend.noise * abs(level / trend.level) if trend.level else trend.noise
+    parts = (
+        Step.at(rows, place, step.before, level, step.p_value),
+        Step.at(rows, place + 1, level, step.after, step.p_value),
+    )
+    are_distinct = all(
+        part.size * step.size > 0
+        and floors.passed_by(part)
+        and abs(part.after - part.before) > DISTINCT_WIDTHS * noise
+        for part in parts
+    )
+    return parts if are_distinct else (step,)
+
+
+def strongest_suspect(suite: Suite, series: int, trend: SeriesTrend) -> Suspect | None:
+    """Returns the largest change that is not reported. `trend` is the scan's entry for this series."""
+    if trend.unjudged:
+        return None
+    since = max([suite.level_start[series], *(s.index for s in trend.steps), *(d.end for d in trend.drifts)])
+    commits = since + np.flatnonzero(np.isfinite(suite.values[since:, series]))
+    values = suite.values[commits, series]
+    floors = Floors.of(suite, series, USUAL_FLOOR)
+    suspects = list(trend.suspects)
+
+    # The detector offers only what nearly passed, so also look at what a person would point to.
+    recent = _unusual_newest(values, trend)
+    if 0 < recent < len(values):
+        step = _step_at(values, commits, len(values) - recent, p_value=1.0)
+        suspects.append(
+            Suspect(step, HeldBack.TOO_RECENT if floors.passed_by(step) else HeldBack.BELOW_FLOOR)
+        )
+    if not suspects and len(values) > 1 and (split := best_split(values)):
+        step = _step_at(values, commits, split, adjusted_p(values, split, cutoff=1.0, good_enough=0.0))
+        suspects.append(
+            Suspect(step, HeldBack.WITHIN_NOISE if floors.passed_by(step) else HeldBack.BELOW_FLOOR)
+        )
+    moved = (suspect for suspect in suspects if suspect.change.size)
+    return max(moved, key=lambda suspect: abs(suspect.change.size), default=None)
+
+
+def _unusual_newest(values: Floats, trend: SeriesTrend) -> int:
+    """How many of the newest values in a row lie far to one side of the level."""
+    misses = values[: -_RECENT_POINTS - 1 : -1] - trend.level
+    unusual = misses * np.sign(misses[:1]) > _UNUSUAL_WIDTHS * trend.noise
+    return int(np.cumprod(unusual).sum())
+
+
+def _step_at(values: Floats, commits: Ints, split: int, p_value: float) -> Step:
+    return Step.at(
+        commits, split, float(np.median(values[:split])), float(np.median(values[split:])), p_value
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from benchgate.history.levels import carried
 from benchgate.history.watch import WatchPlan
 from benchgate.model.reports import is_stop
-from benchgate.stats.rank_split import clears_floors
+from benchgate.stats.ranks import clears_floors
 from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED

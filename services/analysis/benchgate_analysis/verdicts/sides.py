@@ -12,8 +12,7 @@ from benchgate.history.plan import Plan
 from benchgate.model.arrays import Floats, Ints, Repeats
 from benchgate.model.identity import comparable
 from benchgate.model.policy_settings import AnyPolicy, Default, history_needed
-from benchgate.stats.evidence import Evidence
-from benchgate.stats.kinds import with_kinds
+from benchgate.stats.evidence import Evidence, with_kinds
 from benchgate.v1.records_pb2 import Environment
 from benchgate_analysis.runs import (
     Measure,

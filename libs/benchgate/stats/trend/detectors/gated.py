@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchgate.model.arrays import Floats, Ints
-from benchgate.stats.rank_split import SMALLEST_P, Shift, adjusted_p, best_split
-from benchgate.stats.ranks import mann_kendall_p, theil_sen
+from benchgate.stats.ranks import SMALLEST_P, Shift, adjusted_p, best_split, mann_kendall_p, theil_sen
 from benchgate.stats.trend.judging import SIGNIFICANT, STANDARDS, Floors
 from benchgate.stats.trend.model import USUAL_FLOOR, Detection, Drift, Step, Suite
 from benchgate.stats.trend.scale import typical_miss

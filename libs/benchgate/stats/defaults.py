@@ -1,6 +1,9 @@
-"""The smallest moves that count, in a series' own unit."""
+"""Part of every verdict's fingerprint. Raise it whenever the default rule could answer differently."""
 
+from benchgate.model.limits import SETTLED_AFTER_RUNS
 from benchgate.model.units import counts_collections
+
+RULE_VERSION = 12
 
 # Below these a move is not worth anybody's time, or comes from code layout alone.
 _UNIT_FLOORS = {"s": 1e-9, "B": 1.0, "count": 1.0}
@@ -25,3 +28,13 @@ def absolute_floor(unit: str, metric: str, *, whole: bool = True) -> float:
     if unit == "count" and any(event in metric for event in _PROCESSOR_EVENTS):
         return _PROCESSOR_EVENT_FLOOR
     return _UNIT_FLOORS.get(unit, 0.0)
+
+
+def runs_to_confirm(reason: str, *, is_timing: bool) -> int:
+    """The runs after which no single disturbed one can have caused a block. `reason` is a `Basis`'s name."""
+    if reason == "CONSTANT_MOVED":
+        return 1
+    if reason in ("BEYOND_NOISE", "WHOLE_RUN_SHIFTED", "REPEATS_APART"):
+        return 2  # the default rule wants both of two runs past the limit
+    # Other rules take the median of the runs, which one run in two can move.
+    return SETTLED_AFTER_RUNS if is_timing else 1

@@ -1,4 +1,4 @@
-"""The room that a row gets from its own past, from similar runs and from the rest of the suite."""
+"""The tolerance that a row gets from its own past, from similar runs and from the rest of the suite."""
 
 import numpy as np
 import pytest
@@ -11,19 +11,19 @@ pytestmark = pytest.mark.filterwarnings("error")
 seeds = pytest.mark.parametrize("seed", range(5))
 
 
-def room(history, candidate):
+def tolerance(history, candidate):
     result = verdict(history, candidate)
     return result.limit[0] / result.level[0] - 1
 
 
 @seeds
-def test_a_row_gets_more_room_on_the_kind_of_machine_where_it_was_slow(seed):
+def test_a_row_gets_more_tolerance_on_the_kind_of_machine_where_it_was_slow(seed):
     history, candidate = timings(seed, 50, 21, 0.01, runs=2)
     other_machine = np.r_[1.08, np.tile([0.9, 1.1], 10)]
     history[:20] *= other_machine
     history[30, 1:] *= np.linspace(0.7, 1.4, 20)  # spikes, so that the suite does not count as quiet
     candidate[:, 0] = history[-1, 0]
-    assert room(history, candidate * other_machine) > room(history, candidate) + 0.02
+    assert tolerance(history, candidate * other_machine) > tolerance(history, candidate) + 0.02
 
 
 @seeds
