@@ -8,13 +8,13 @@ from pathlib import Path
 
 import click
 
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.errors import InvalidInput
 from benchgate.store import Database
 from benchgate.store.server import Server
 from benchgate_cli import options
-from benchgate_cli.data_folder import DataFolder
-from benchgate_cli.session import data_folder
+from benchgate_cli.embedded import DataFolder
+from benchgate_cli.help import option_group
+from benchgate_cli.session import Session
 
 # It has no option, because other users of a machine can read a command line.
 _PASSWORD = "BENCHGATE_CLICKHOUSE_PASSWORD"
@@ -34,7 +34,7 @@ class Backing:
     clickhouse_replicated: bool = False
 
 
-backing_options = options.option_group(
+backing_options = option_group(
     "backing",
     Backing,
     options.data_option,
@@ -74,7 +74,7 @@ def open_database(backing: Backing) -> Iterator[tuple[Database, DataFolder | Non
         return
     if backing.clickhouse_replicated:
         raise InvalidInput("the embedded store cannot be replicated; set BENCHGATE_CLICKHOUSE_URL")
-    folder = DataFolder(data_folder(options.StoreOptions(data=backing.data), Workspace.here(Overrides())))
+    folder = DataFolder(Session(data=backing.data).data_folder)
     with folder.turn() as served_at:
         if served_at:
             raise AlreadyServed(folder, served_at)

@@ -1,10 +1,16 @@
 """All four services inside a command."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
-from benchgate_cli.data_folder import DataFolder
+from filelock import FileLock, Timeout
+
+from benchgate_cli.output import say
+
+_TRY_SECONDS = 0.1
+_TRIES_IN_SILENCE = 30
 
 
 @contextmanager
@@ -28,3 +34,43 @@ def embedded_services(path: Path) -> Iterator[str]:
             yield host.local_address
         finally:
             host.stop()
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.database = path / "clickhouse"
+        self._address = path / "address"
+
+    @contextmanager
+    def turn(self) -> Iterator[str]:
+        """Waits to hold the folder, and gives "". While `serve` holds it, gives its address instead."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        if not any(self.path.iterdir()):
+            (self.path / ".gitignore").write_text("*\n")
+        lock = FileLock(self.path / "lock")
+        for attempt in count():
+            try:
+                lock.acquire(_TRY_SECONDS)
+                break
+            except Timeout:
+                if address := self._served_at():
+                    yield address
+                    return
+                if attempt == _TRIES_IN_SILENCE:
+                    say(f"Waiting for another benchgate command to finish with {self.path}")
+        try:
+            self._address.unlink(missing_ok=True)  # left by a server that was killed
+            self.database.mkdir(0o700, exist_ok=True)  # it holds secrets, in files that anybody could read
+            yield ""
+        finally:
+            self._address.unlink(missing_ok=True)
+            lock.release()
+
+    def announce(self, address: str) -> None:
+        self._address.write_text(f"{address}\n")
+
+    def _served_at(self) -> str:
+        with suppress(FileNotFoundError):
+            return self._address.read_text().strip()
+        return ""

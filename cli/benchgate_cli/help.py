@@ -1,13 +1,17 @@
 """`--help` in sections, since some commands have forty options."""
 
+import dataclasses
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import click
 from click.types import OptionHelpExtra
 
 _OWN_SECTION = "Options"
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 
 
 class _Option(click.Option):
@@ -22,7 +26,7 @@ class _Option(click.Option):
         return extra
 
 
-def section(title: str = _OWN_SECTION) -> Callable[..., Callable[[Callable[..., Any]], Callable[..., Any]]]:
+def section(title: str = _OWN_SECTION) -> Callable[..., Decorator]:
     """`click.option`, for an option that is listed under this title."""
     return partial(click.option, cls=_Option, section=title)
 
@@ -40,3 +44,22 @@ class SectionedCommand(click.Command):
         for title, records in sections.items():
             with formatter.section(title):
                 formatter.write_dl(records)
+
+
+def option_group(name: str, kind: Any, *options: Decorator) -> Decorator:
+    """Passes the options, which are named after fields of the dataclass `kind`, as the argument `name`."""
+    fields = [field.name for field in dataclasses.fields(kind)]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def grouped(**arguments: Any) -> Any:
+            values = {field: arguments.pop(field) for field in fields if field in arguments}
+            given = {field: value for field, value in values.items() if value is not None}
+            return command(**arguments, **{name: kind(**given)})
+
+        decorated: Command = grouped
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate

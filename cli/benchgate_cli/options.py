@@ -1,41 +1,17 @@
 """Groups of options that several commands share. Each group reaches its command as one object."""
 
-import dataclasses
-import functools
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import click
 
 from benchgate.client import Placement
+from benchgate.client.checking import BaselineOptions
+from benchgate.client.submitting import ReadOptions, RunOptions
 from benchgate.client.workspace import Overrides
 from benchgate.v1.records_pb2 import Shard
-from benchgate_cli.help import section
-
-Command = Callable[..., Any]
-Decorator = Callable[[Command], Command]
-
-
-def option_group(name: str, kind: Any, *options: Decorator) -> Decorator:
-    """Passes the options, which are named after fields of the dataclass `kind`, as the argument `name`."""
-    fields = [field.name for field in dataclasses.fields(kind)]
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def grouped(**arguments: Any) -> Any:
-            values = {field: arguments.pop(field) for field in fields if field in arguments}
-            given = {field: value for field, value in values.items() if value is not None}
-            return command(**arguments, **{name: kind(**given)})
-
-        decorated: Command = grouped
-        for option in reversed(options):
-            decorated = option(decorated)
-        return decorated
-
-    return decorate
+from benchgate_cli.help import Decorator, option_group, section
+from benchgate_cli.session import Session
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -54,37 +30,6 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str | None)
     return Shard(index=int(parts[1]), count=int(parts[2]))
 
 
-@dataclass(frozen=True, slots=True)
-class StoreOptions:
-    server: str = ""
-    data: Path | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class ReadOptions:
-    format_name: str | None = None
-    higher_is_better: bool = False
-    distribution: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class RunOptions:
-    run_id: str = ""
-    batch_id: str = ""
-    suite: str = ""
-    shard: Shard | None = None
-    partial: bool = False
-    empty: bool = False
-    tags: dict[str, str] = dataclasses.field(default_factory=dict)
-    skip_existing: bool = False
-    overwrite: bool = False
-    bundle: Path | None = None
-
-    def __post_init__(self) -> None:
-        if self.skip_existing and self.overwrite:
-            raise click.UsageError("--skip-existing and --overwrite exclude each other")
-
-
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 _input_option, _run_option, _machine_option = section("Input"), section("Run"), section("Machine")
@@ -94,6 +39,8 @@ html_option = section("Report")(
     "--html", type=FILE, help="Also write the report with its charts, as one HTML file that needs no network."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
+author_option = click.option("--author", metavar="NAME", help="Who decides this.  [default: from CI or git]")
+metric_option = click.option("--metric", default="", metavar="NAME", help="Only this metric.  [default: all]")
 data_option = _store_option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
@@ -101,18 +48,21 @@ data_option = _store_option(
     show_envvar=True,
     help="The embedded store's folder.  [default: .benchgate at the repository's root]",
 )
-store_options = option_group(
-    "store",
-    StoreOptions,
-    _store_option(
-        "--server",
-        metavar="HOST:PORT",
-        envvar="BENCHGATE_SERVER",
-        show_envvar=True,
-        help="Use a server, not the embedded store.",
-    ),
-    data_option,
+
+_server_option = _store_option(
+    "--server",
+    metavar="HOST:PORT",
+    envvar="BENCHGATE_SERVER",
+    show_envvar=True,
+    help="Use a server, not the embedded store.",
 )
+
+
+def session_options(*revision_options: Decorator) -> Decorator:
+    """Passes a `Session` as `session`, from the store's options and these, which are fields of `Overrides`."""
+    overrides = option_group("overrides", Overrides, *revision_options)
+    return option_group("session", Session, overrides, _server_option, data_option)
+
 
 repo_option = _commit_option(
     "--repo", metavar="NAME", help="The repository's address or name.  [default: from git]"
@@ -120,10 +70,13 @@ repo_option = _commit_option(
 default_branch_option = _commit_option(
     "--default-branch", metavar="NAME", help="The repository's main line.  [default: from CI or git]"
 )
-repository_options = option_group("overrides", Overrides, repo_option, default_branch_option)
-revision_options = option_group(
-    "overrides",
-    Overrides,
+repository_options = session_options(repo_option, default_branch_option)
+repository_option = session_options(repo_option)
+watch_options = session_options(
+    repo_option,
+    click.option("--branch", metavar="NAME", help="Another branch's history.  [default: the default branch]"),
+)
+revision_options = session_options(
     repo_option,
     _commit_option(
         "--commit", metavar="REF", help="The commit that was measured.  [default: the working tree]"
@@ -202,5 +155,29 @@ run_options = option_group(
         type=click.Path(file_okay=False, path_type=Path),
         metavar="FOLDER",
         help="Also save the run there, for a trusted job's `check --from-bundle`.",
+    ),
+)
+
+_baseline_option = section("Baseline")
+baseline_options = option_group(
+    "baseline",
+    BaselineOptions,
+    _baseline_option(
+        "--baseline",
+        type=click.Choice(["fork_point", "parent", "latest_default"]),
+        help="Where the search for each series' baseline begins.  [default: fork_point]",
+    ),
+    _baseline_option(
+        "--baseline-run-id",
+        "baseline_run_ids",
+        metavar="ID",
+        multiple=True,
+        help="Compare with this very run. Repeatable.",
+    ),
+    _baseline_option(
+        "--wait",
+        type=click.FloatRange(0, 3600),
+        metavar="SECONDS",
+        help="How long to wait for the analysis and, with a server, for shards and suites.  [default: 60]",
     ),
 )

@@ -8,16 +8,15 @@ from typing import NoReturn
 import click
 
 from benchgate.client.ci import detect_job
-from benchgate.client.workspace import Workspace
 from benchgate.model.reports import Report
 from benchgate.report.as_json import report_json
 from benchgate.report.markdown import render_markdown
 from benchgate.report.text import render_text
 from benchgate_cli.github.publishing import CHECK_NAME, publish_on_github
-from benchgate_cli.help import section
-from benchgate_cli.options import FILE, StoreOptions, html_option, json_option, option_group
+from benchgate_cli.help import option_group, section
+from benchgate_cli.options import FILE, html_option, json_option
 from benchgate_cli.output import print_json, write_file
-from benchgate_cli.session import connect
+from benchgate_cli.session import Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +64,7 @@ report_options = option_group(
 )
 
 
-def finish(report: Report, options: ReportOptions, workspace: Workspace, store: StoreOptions) -> NoReturn:
+def finish(report: Report, options: ReportOptions, session: Session) -> NoReturn:
     """Shows the report, and exits with its status."""
     if options.as_json:
         print_json(report_json(report))
@@ -76,7 +75,7 @@ def finish(report: Report, options: ReportOptions, workspace: Workspace, store: 
         from benchgate.client.history import HistoryClient
         from benchgate.pages.check import render_check_html
 
-        with connect(store, workspace) as client:  # for the charts
+        with session.connect() as client:  # for the charts
             write_file(options.html, render_check_html(report, HistoryClient(client)))
     raise click.exceptions.Exit(0 if report.passes else 1)
 

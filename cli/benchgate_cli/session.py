@@ -1,31 +1,80 @@
-"""Connects a command to its services: a server, a running `serve`, or all four inside this process."""
+"""What a command works on: a repository, and a server or the embedded store."""
 
+import getpass
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from benchgate.client import Client
-from benchgate.client.workspace import Workspace
+from benchgate.client.checking import BaselineOptions, make_comparison
+from benchgate.client.workspace import Overrides, Workspace
+from benchgate.v1.records_pb2 import Revision, Signature
+from benchgate.v1.trend_pb2 import Watch
+from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_cli.github.publishing import has_github_token
-from benchgate_cli.options import StoreOptions
 
 
-def data_folder(store: StoreOptions, workspace: Workspace) -> Path:
-    return (store.data or workspace.root / ".benchgate").resolve()
+@dataclass
+class Session:
+    """The repository and the store that a command's options name."""
 
+    overrides: Overrides = field(default_factory=Overrides)
+    server: str = ""
+    data: Path | None = None
 
-@contextmanager
-def connect(store: StoreOptions, workspace: Workspace) -> Iterator[Client]:
-    """Embedded, this holds the store, so a harness must run outside the block."""
-    if store.server:
-        with Client(store.server) as client:
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace.here(self.overrides)
+
+    @property
+    def data_folder(self) -> Path:
+        return (self.data or self.workspace.root / ".benchgate").resolve()
+
+    @contextmanager
+    def connect(self) -> Iterator[Client]:
+        """Yields a client of the server, of a running `serve`, or of all four services inside this process.
+
+        In the last case the block holds the store, so a harness must run outside it.
+        """
+        if self.server:
+            with Client(self.server) as client:
+                yield client
+            return
+        from benchgate_cli.embedded import embedded_services  # a job with a server need not load it
+
+        with embedded_services(self.data_folder) as address, Client(address) as client:
+            if self.workspace.job and has_github_token() and self.workspace.head:
+                from benchgate_cli.github.acks import restore_acknowledgements
+
+                restore_acknowledgements(client, self.workspace)
             yield client
-        return
-    from benchgate_cli.embedded import embedded_services  # a CI job with a server need not have the engine
 
-    with embedded_services(data_folder(store, workspace)) as address, Client(address) as client:
-        if workspace.job and has_github_token() and workspace.head:
-            from benchgate_cli.github.acks import restore_acknowledgements
+    def comparison(self, revision: Revision, baseline: BaselineOptions | None = None) -> Comparison:
+        """Returns what a check of this revision is to compare, and with which settings."""
+        options = baseline or BaselineOptions()
+        return make_comparison(self.workspace, revision, options, has_server=bool(self.server))
 
-            restore_acknowledgements(client, workspace)
-        yield client
+    def watch(self, detector: str = "") -> Watch:
+        """Names the history that a command is about, with the settings that a check would use here."""
+        default_branch = self.workspace.default_branch("") if self.workspace.job else ""
+        comparison = self.comparison(Revision(default_branch=default_branch))
+        return Watch(
+            repository=self.workspace.repository,
+            branch=self.overrides.branch,
+            settings=comparison.settings if comparison.HasField("settings") else None,
+            detector=detector,
+        )
+
+    def default_author(self) -> str:
+        """Returns who is at work, according to CI, git or the system."""
+        job, git = self.workspace.job, self.workspace.git
+        if job and job.actor:
+            return job.actor
+        if git and (identity := git.text("var", "GIT_AUTHOR_IDENT")):
+            return identity.rpartition(">")[0] + ">"  # a time follows the address
+        return getpass.getuser()
+
+    def signature(self, author: str | None, reason: str) -> Signature:
+        return Signature(author=author or self.default_author(), reason=reason)

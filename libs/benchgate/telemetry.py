@@ -73,6 +73,7 @@ def log_as_a_service() -> None:
         "benchgate_analysis",
         "benchgate_gate",
         "benchgate_alert",
+        "benchgate_runner",
     ):
         logging.getLogger(package).setLevel(logging.INFO)
 

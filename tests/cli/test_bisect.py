@@ -75,21 +75,12 @@ def test_a_killed_search_resumes(project, line):
     assert "Resuming" not in project.ok("bisect", "--restart", "--max-runs", 6, *arguments).err
 
 
-def test_an_editable_install_with_real_timings(project):
-    def sleeping(seconds):
-        return {"src/shop/work.py": f"import time\ndef work():\n    time.sleep({seconds})\n"}
-
+def test_each_commit_of_an_editable_install_is_imported_from_its_worktree(project):
     add_package(project)
-    timing = (
-        "import timeit, shop.work as w\nprint('work,', min(timeit.repeat(w.work, number=1, repeat=3)), ',s')"
-    )
-    project.commit(files={"bench.py": timing, **sleeping(0.002)})
-    line = slowing_line(project, 4, 2, lambda Sort: sleeping(0.02))
+    line = slowing_line(project, 4, 2, harnessed.speed)
     harnessed.install(project, "finder")
     before = state(project)
-    assert (
-        bisect(project, line[0], "--", ".venv/bin/python", "bench.py", benchmark="work")["commit"] == line[2]
-    )
+    assert bisect(project, line[0], "--", ".venv/bin/python", "bench.py")["commit"] == line[2]
     assert state(project) == before
 
 

@@ -11,9 +11,9 @@ import pytest
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
-from benchgate_cli.measuring.best_of import keep_best
+from benchgate_runner.harness import keep_best
 from tests.support.cluster import eventually
-from tests.support.harnessed import PYTHON, add_harness, levels, runs, state
+from tests.support.harnessed import CLOCK, PYTHON, add_harness, levels, runs, state
 from tests.support.project import BENCHGATE, USUAL, Check
 
 BENCH = ("--", *PYTHON, "bench.py")
@@ -166,7 +166,7 @@ def test_a_harness_that_rewrites_a_tracked_file_is_not_dirty(project):
 
 def test_a_server_that_the_build_leaves_running_does_not_hang_it(project):
     add_harness(project)
-    project.ok("run", "--build", "sleep 50 & echo $! > ../pid", *BENCH)
+    project.ok("run", "--build", "sleep 600 & echo $! > ../pid", *BENCH)
     server = psutil.Process(int((project.folder.parent / "pid").read_text()))
     assert server.status() != psutil.STATUS_ZOMBIE
     server.kill()
@@ -192,7 +192,7 @@ def test_an_interrupt_leaves_nothing_behind(project, tmp_path, number):
     project.commit()
     before, pid_file, scratch = state(project), tmp_path / "pid", tmp_path / "scratch"
     scratch.mkdir()
-    line = f"(sleep 50 & echo $! > {pid_file}); sleep 50"
+    line = f"(sleep 600 & echo $! > {pid_file}); sleep 600"
     with subprocess.Popen(
         [*BENCHGATE, "run", "--paired", "--server", project.server, "--", "sh", "-c", line],
         cwd=project.folder,
@@ -208,9 +208,10 @@ def test_an_interrupt_leaves_nothing_behind(project, tmp_path, number):
 
 
 def test_real_pytest_benchmark_blocks_until_acknowledged(project):
-    test = "import time\ndef test_wait(benchmark):\n    benchmark.pedantic(time.sleep, ({},), rounds=7)\n"
-    pytest_run = ("--output", "out.json", "--", sys.executable, "-m", "pytest", "--benchmark-json=out.json")
-    project.commit(files={"test_wait.py": test.format(0.002)})
+    test = "import clock\ndef test_wait(benchmark):\n    benchmark.pedantic(clock.sleep, ({},), rounds=7)\n"
+    options = ("--benchmark-json=out.json", "--benchmark-timer=clock.now")
+    pytest_run = ("--output", "out.json", "--", sys.executable, "-m", "pytest", *options)
+    project.commit(files={"clock.py": CLOCK, "test_wait.py": test.format(0.002)})
     run(project, *pytest_run)
     project.switch("slow", "main")
     project.commit(files={"test_wait.py": test.format(0.06)})

@@ -84,7 +84,7 @@ def test_a_script_that_names_the_users_pip_in_full_does_not_either(package):
     assert_sees_both_sides(package, "--build", f"sh {package.folder.parent}/build.sh", *IN_VENV)
 
 
-def test_an_installer_that_gets_past_the_layer_is_undone_and_refused(package):
+def test_an_installer_that_gets_past_the_layer_is_refused(package):
     (package.folder.parent / "build.sh").write_text(f"{package.folder}/.venv/bin/python -I -m {INSTALL} -e .")
     harnessed.install(package, "path file")
     assert_refused(package, "would share", "--build", f"sh {package.folder.parent}/build.sh", *IN_VENV)
@@ -124,11 +124,6 @@ def test_a_script_outside_that_runs_the_checkouts_harness_is_refused(scripted):
     assert_refused(scripted, "not the worktree's own code", "--", "sh", "../go.sh")
 
 
-def test_a_program_that_never_reads_the_worktree_is_refused(scripted, tmp_path):
-    (tmp_path / "installed").write_text("echo 'BenchmarkSort 1000 4500 ns/op'")
-    assert_refused(scripted, "read no file of the worktree", "--", "sh", tmp_path / "installed")
-
-
 def test_a_script_with_a_fixed_path_to_the_checkouts_program_is_refused(scripted):
     line = f"{scripted.folder}/out/bench BenchmarkSort 1000 4500 ns/op"
     scripted.commit(files={".gitignore": "out\n", "bench.sh": line})
@@ -140,12 +135,52 @@ def test_a_script_with_a_fixed_path_to_the_checkouts_program_is_refused(scripted
     )
 
 
-def test_a_program_that_the_user_runs_meanwhile_is_no_reason_to_refuse(scripted, tmp_path):
-    shutil.copy(shutil.which("true"), scripted.folder / "tool")
-    (tmp_path / "once.sh").write_text(
-        f"mkdir {tmp_path}/done && {scripted.folder}/tool; {sys.executable} bench.py"
+@pytest.mark.parametrize("line", ["../link", "$PROGRAM", "$HOME/link", "PATH"])
+def test_a_link_to_the_checkouts_program_is_refused(scripted, tmp_path, line):
+    shutil.copy(shutil.which("true"), scripted.folder / "built")
+    (tmp_path / "link").symlink_to(scripted.folder / "built")
+    scripted.env |= {"HOME": str(tmp_path), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    if line == "$PROGRAM":
+        scripted.env["PROGRAM"] = str(tmp_path / "link")
+    command = {"../link": [line], "PATH": ["link"]}.get(line, ["sh", "-c", line])
+    assert_refused(scripted, "built, which belongs to the checkout", "--", *command)
+
+
+def test_a_script_that_changes_into_the_checkout_is_refused(scripted):
+    (scripted.folder.parent / "go.sh").write_text(f'cd "{scripted.folder}" && echo BenchmarkSort 1 5 ns/op')
+    assert_refused(scripted, "which is in the checkout", "--", "sh", "../go.sh")
+
+
+def test_a_script_may_name_the_checkouts_data_and_installed_tools(scripted):
+    folder = scripted.folder
+    for name in ("tool", "node_modules/tool", "env/bin/tool"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(shutil.which("true"), folder / name)
+    (folder / "env/conda-meta").mkdir()
+    (folder / "input.bin").write_bytes(b"\0")
+    tools = f"{folder}/node_modules/tool {folder}/input.bin {'x' * 300} && {folder}/env/bin/tool"
+    (folder.parent / "go.sh").write_text(f"# was: {folder}/tool\n{tools} && {sys.executable} bench.py")
+    assert_sees_both_sides(scripted, "--", "sh", "../go.sh")
+
+
+def test_a_script_that_the_user_edits_while_the_base_builds_is_left_alone(scripted, tmp_path):
+    script = tmp_path / "go.sh"
+    script.write_text(f"{sys.executable} bench.py\n")
+    # Only a worktree's .git is a file, so the edit comes during the base's build.
+    edit = f"[ -d .git ] || {{ echo '# my edit' >> {script}; touch -t 200101010000 {script}; }}"
+    assert_refused(scripted, "if the edit was yours", "--build", edit, "--", "sh", script)
+    assert (script.read_text().endswith("# my edit\n"), script.stat().st_mtime < 1e9) == (True, True)
+
+
+def test_the_times_of_the_checkouts_files_are_left_alone(scripted):
+    program = scripted.folder / "built"
+    shutil.copy(shutil.which("true"), program)
+    before = program.stat()
+    assert one_round(scripted, "--", *PYTHON, "bench.py").code == 0
+    assert (program.stat().st_atime_ns, program.stat().st_ctime_ns) == (
+        before.st_atime_ns,
+        before.st_ctime_ns,
     )
-    assert one_round(scripted, "--", "sh", tmp_path / "once.sh").code == 0
 
 
 def test_a_benchmark_that_is_named_after_its_path_is_the_same_on_both_sides(scripted):
@@ -157,7 +192,7 @@ def test_a_benchmark_that_is_named_after_its_path_is_the_same_on_both_sides(scri
     assert (coverage["total"], coverage["missing_baseline"], coverage["vanished"]) == (3, 0, 0)
 
 
-def test_a_build_to_one_place_outside_is_undone_and_refused(scripted, tmp_path):
+def test_a_build_to_one_place_outside_is_refused(scripted, tmp_path):
     build = f"cp levels.json bench.py {tmp_path}"
     line = ("--", *PYTHON, tmp_path / "bench.py", tmp_path / "levels.json")
     assert_refused(scripted, "would share", "--build", build, *line)

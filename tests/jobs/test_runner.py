@@ -12,7 +12,7 @@ from benchgate.client.gaps import commit_runs
 from benchgate.client.jobs import JobClient
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate.v1.records_pb2 import Revision
-from benchgate_cli.runner.host_noise import noise_facts, noise_warnings
+from benchgate_runner.jobs.host_noise import noise_facts, noise_warnings
 from tests.support.cluster import eventually
 from tests.support.harnessed import PYTHON, add_harness, levels, nightly_finding, runs
 from tests.support.project import BENCHGATE

@@ -32,6 +32,21 @@ def report(levels):
 BENCH = _REPORT + 'report(json.load(open(os.path.join(os.path.dirname(__file__), "levels.json"))))\n'
 IMPORTING_BENCH = _REPORT + "from shop.speed import LEVELS\nreport(LEVELS)\n"
 
+# A clock for real harnesses that only `sleep` moves far, so that the machine's load changes no timing.
+CLOCK = """
+import random
+
+_rng, _seconds = random.Random(0), 0.0
+
+def sleep(seconds):
+    global _seconds
+    _seconds += seconds * _rng.gauss(1, 0.003)
+
+def now():
+    sleep(1e-6)
+    return _seconds
+"""
+
 # A build backend that needs no network. An editable install is a path file, or with `finder` an import hook.
 _BACKEND = """
 import os, pathlib, zipfile

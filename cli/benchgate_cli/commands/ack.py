@@ -3,15 +3,14 @@
 import click
 
 from benchgate.acks.pushes import describe_change
-from benchgate.client.workspace import Overrides, Workspace
+from benchgate.client.checking import BaselineOptions, locate_for_check
 from benchgate.report.headline import headline, status_word
 from benchgate.report.words import printable
 from benchgate.v1.records_pb2 import Acknowledgement
-from benchgate_cli import checking, options, reports
-from benchgate_cli.deciding import default_author
+from benchgate_cli import options, reports
 from benchgate_cli.help import SectionedCommand
 from benchgate_cli.output import print_json
-from benchgate_cli.session import connect
+from benchgate_cli.session import Session
 
 
 @click.command(cls=SectionedCommand)
@@ -22,9 +21,8 @@ from benchgate_cli.session import connect
 @click.option("--author", help="Who accepts it.  [default: from CI or git]")
 @click.option("--from-github", is_flag=True, help="Do what the label or comment that started this job asks.")
 @reports.acknowledgement_report_options
-@checking.baseline_options
+@options.baseline_options
 @options.revision_options
-@options.store_options
 def command(
     names: tuple[str, ...],
     reason: str,
@@ -33,9 +31,8 @@ def command(
     author: str | None,
     from_github: bool,
     reporting: reports.ReportOptions,
-    baseline: checking.BaselineOptions,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    baseline: BaselineOptions,
+    session: Session,
 ) -> None:
     """Accept regressions or removals that this change makes on purpose.
 
@@ -48,20 +45,20 @@ def command(
             raise click.UsageError(
                 "--from-github takes the names, reason and author from the event, and prints text"
             )
-        _answer_github(store.server)
+        _answer_github(session.server)
         return
     if not names or not reason:
         raise click.UsageError("give the benchmarks and the reason: benchgate ack NAME... --reason TEXT")
-    workspace = Workspace.here(overrides)
+    workspace = session.workspace
     workspace.require_revision()
-    with connect(store, workspace) as client:
-        revision = checking.locate_for_check(workspace, client)
-        comparison = checking.make_comparison(workspace, store, revision, baseline)
+    with session.connect() as client:
+        revision = locate_for_check(workspace, client)
+        comparison = session.comparison(revision, baseline)
         given = client.acknowledge(
             comparison,
             names,
             reason=reason,
-            author=author or default_author(workspace),
+            author=author or session.default_author(),
             metric=metric,
             removals_only=removed,
         )

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import click
 
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.report.text import text_table
 from benchgate.report.words import count_of, percent, printable
 from benchgate.v1.backtest_pb2 import BacktestRequest, BacktestResponse
 from benchgate.v1.backtest_pb2_grpc import BacktestServiceStub
 from benchgate_cli import options
 from benchgate_cli.output import print_json
-from benchgate_cli.session import connect
+from benchgate_cli.session import Session
 
 
 @click.command()
@@ -37,30 +36,32 @@ from benchgate_cli.session import connect
 @click.option("--seed", type=click.IntRange(0, 1 << 31), default=0, help="Chooses the rows to slow down.")
 @options.json_option
 @options.repository_options
-@options.store_options
 def command(
     commits: int,
     rules: tuple[str, ...],
     settings: Path | None,
     seed: int,
     as_json: bool,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    session: Session,
 ) -> None:
     """Replay your own history as pull requests, and see how often each rule blocks wrongly or misses.
 
     Each commit is judged by the gate's own code, from the commits before it: once as it was measured, and
     again with slowdowns planted in a few rows.
     """
-    workspace = Workspace.here(overrides)
+    workspace = session.workspace
     request = BacktestRequest(
-        repository=workspace.repository, branch=overrides.branch, commit_count=commits, rules=rules, seed=seed
+        repository=workspace.repository,
+        branch=session.overrides.branch,
+        commit_count=commits,
+        rules=rules,
+        seed=seed,
     )
     if settings:
         request.settings.text = settings.read_text("utf-8-sig", errors="replace")
     elif text := workspace.settings_text():
         request.settings.text = text
-    with connect(store, workspace) as client, client.calling("analysis") as channel:
+    with session.connect() as client, client.calling("analysis") as channel:
         responses = BacktestServiceStub(channel).Backtest(request)
         total = next(responses).commit_count
         with click.progressbar(

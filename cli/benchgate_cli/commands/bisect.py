@@ -4,22 +4,19 @@ import click
 
 from benchgate.client.gaps import attach_culprit
 from benchgate.client.history import HistoryClient
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.stats.bisection import MOST_RUNS
 from benchgate.v1.trend_pb2 import Finding
 from benchgate_cli import options
-from benchgate_cli.bisecting.answer import answer_json, answer_text, culprit_of
-from benchgate_cli.bisecting.bisection import Bisection, probe_log
-from benchgate_cli.bisecting.probes import Prober, Wanted
-from benchgate_cli.deciding import default_author
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.measuring.commit_line import commits_between, require_git
-from benchgate_cli.measuring.harness import TAKES_A_COMMAND, Harness, harness_options
-from benchgate_cli.measuring.processes import ending_tidily
+from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
 from benchgate_cli.output import print_json, say
-from benchgate_cli.session import connect, data_folder
-from benchgate_cli.watching import make_watch, watch_options
+from benchgate_cli.session import Session
+from benchgate_runner.bisecting.answer import answer_json, answer_text, culprit_of
+from benchgate_runner.bisecting.bisection import Bisection, probe_log
+from benchgate_runner.bisecting.probes import Prober, Wanted
+from benchgate_runner.harness import Harness
+from benchgate_runner.trees.worktree import commits_between, require_git
 
 
 @click.command(cls=SectionedCommand, context_settings=TAKES_A_COMMAND)
@@ -48,8 +45,7 @@ from benchgate_cli.watching import make_watch, watch_options
 )
 @option("--restart", is_flag=True, help="Forget this search's stored runs.")
 @options.json_option
-@watch_options
-@options.store_options
+@options.watch_options
 def command(
     good: str | None,
     bad: str | None,
@@ -60,8 +56,7 @@ def command(
     max_runs: int,
     restart: bool,
     as_json: bool,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    session: Session,
 ) -> None:
     """Find the commit that changed a benchmark. It works in worktrees, and resumes when run again.
 
@@ -69,18 +64,17 @@ def command(
     benchgate bisect --good v1.4 --bad main --benchmark BenchmarkParse -- go test -run - -bench Parse
     benchgate bisect --finding 3f2a --build "make bench" -- ./bench
     """
-    workspace = Workspace.here(overrides)
-    git = require_git(workspace)
-    finding = _look_up(workspace, store, finding_id) if finding_id else Finding()
+    git = require_git(session.workspace)
+    finding = _look_up(session, finding_id) if finding_id else Finding()
     good, bad = good or finding.good_commit, bad or finding.latest.commit or "HEAD"
     wanted = Wanted(benchmark or finding.name, metric or finding.metric)
     if not good or not wanted.pattern:
         raise click.UsageError("give --good and --benchmark, or --finding")
     bisection = Bisection(commits_between(git, good, bad), max_runs)
-    log = probe_log(data_folder(store, workspace), bisection.line, harness, wanted)
+    log = probe_log(session.data_folder, bisection.line, harness, wanted)
     if restart:
         log.forget()
-    with ending_tidily(), Prober(git, harness, wanted) as prober:
+    with measuring(), Prober(git, harness, wanted) as prober:
         bisection.run(prober, log)
     if as_json:
         print_json(answer_json(bisection))
@@ -88,12 +82,12 @@ def command(
         click.echo(answer_text(bisection))
     is_about_it = (bisection.series.name, bisection.series.metric) == (finding.name, finding.metric)
     if is_about_it and (culprit := culprit_of(bisection)):
-        _attach(workspace, store, finding, culprit)
+        _attach(session, finding, culprit)
 
 
-def _look_up(workspace: Workspace, store: options.StoreOptions, finding_id: str) -> Finding:
-    with connect(store, workspace) as client:
-        findings = HistoryClient(client).scan(make_watch(workspace, store)).findings
+def _look_up(session: Session, finding_id: str) -> Finding:
+    with session.connect() as client:
+        findings = HistoryClient(client).scan(session.watch()).findings
     found = [each for each in findings if each.id.startswith(finding_id)]
     if len(found) != 1:
         how_many = "several findings have" if found else "no finding has"
@@ -103,10 +97,10 @@ def _look_up(workspace: Workspace, store: options.StoreOptions, finding_id: str)
     return found[0]
 
 
-def _attach(workspace: Workspace, store: options.StoreOptions, finding: Finding, culprit: str) -> None:
+def _attach(session: Session, finding: Finding, culprit: str) -> None:
     try:
-        with connect(store, workspace) as client:
-            attach_culprit(client, finding.repository, finding.id, culprit, default_author(workspace))
+        with session.connect() as client:
+            attach_culprit(client, finding.repository, finding.id, culprit, session.default_author())
     except BenchgateError as error:
         say(f"The finding was not updated: {error}")  # the answer itself stands
     else:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import click
 
 from benchgate.client.history import HistoryClient
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.report.scan_json import signature_json
 from benchgate.report.words import count_of, printable, short_commit
 from benchgate.v1.history_pb2 import BlessResponse
 from benchgate.v1.records_pb2 import Blessing
-from benchgate_cli import deciding, options, watching
+from benchgate_cli import options
+from benchgate_cli.help import Decorator, option_group
 from benchgate_cli.output import print_json
-from benchgate_cli.session import connect
+from benchgate_cli.session import Session
 
 _NAMES_SHOWN = 20
 
@@ -20,8 +20,7 @@ _NAMES_SHOWN = 20
 @dataclass(frozen=True, slots=True)
 class _Request:
     names: tuple[str, ...]
-    overrides: Overrides
-    store: options.StoreOptions
+    session: Session
     reason: str = ""
     at_commit: str = ""
     metric: str = ""
@@ -30,19 +29,18 @@ class _Request:
     as_json: bool = False
 
 
-def _request_options(reason_option: options.Decorator, commit_help: str) -> options.Decorator:
-    return options.option_group(
+def _request_options(reason_option: Decorator, commit_help: str) -> Decorator:
+    return option_group(
         "request",
         _Request,
         click.argument("names", metavar="NAME...", nargs=-1, required=True),
         reason_option,
         click.option("--commit", "at_commit", metavar="REF", help=commit_help),
-        watching.metric_option,
+        options.metric_option,
         click.option("--testbed", metavar="NAME", help="Only this pool.  [default: all]"),
-        deciding.author_option,
+        options.author_option,
         options.json_option,
-        watching.watch_options,
-        options.store_options,
+        options.watch_options,
     )
 
 
@@ -75,17 +73,17 @@ def undo(request: _Request) -> None:
 
 
 def _send(request: _Request, *, withdrawn: bool) -> None:
-    workspace = Workspace.here(request.overrides)
+    workspace = request.session.workspace
     blessing = Blessing(
         commit=workspace.full_name_of(request.at_commit),
         names=request.names,
         metric=request.metric,
         testbed=request.testbed,
-        signature=deciding.signature(workspace, request.author, request.reason),
+        signature=request.session.signature(request.author, request.reason),
         withdrawn=withdrawn,
     )
-    watch = watching.make_watch(workspace, request.store)
-    with connect(request.store, workspace) as client:
+    watch = request.session.watch()
+    with request.session.connect() as client:
         answer = HistoryClient(client).bless(watch, blessing)
     if request.as_json:
         print_json(_as_json(answer))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchgate.formats.reading import read_results
+from benchgate.client.submitting import ReadOptions
 from benchgate.model.policy_settings import MannWhitney
 from benchgate.report.as_json import overall_json, row_json
 from benchgate.report.comparing import Compared, ComparedRow, Spread, compare
@@ -18,7 +18,6 @@ from benchgate.report.words import amount, describe_move, enum_word, percent, pr
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate_cli import options
 from benchgate_cli.output import print_json
-from benchgate_cli.submitting import with_distributions
 
 _CHANGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED)
 _GATE_ONLY_KEYS = (
@@ -58,23 +57,16 @@ def command(
     min_change: float | None,
     as_json: bool,
     markdown: Path | None,
-    reading: options.ReadOptions,
+    reading: ReadOptions,
 ) -> None:
     """Compare two result files, folders or globs, with no store.
 
     It shows medians with their 95% intervals, and a Mann-Whitney test of the repeats; ~ is no evident change.
     It exits with 0 whatever it finds: repeats within one process understate noise, so `check` is the gate.
     """
-    sides = [
-        with_distributions(
-            read_results(
-                [source], format_name=reading.format_name, higher_is_better=reading.higher_is_better
-            ),
-            reading,
-        )
-        for source in (old, new)
-    ]
-    compared = compare(sides[0], sides[1], alpha, None if min_change is None else min_change / 100)
+    compared = compare(
+        reading.read([old]), reading.read([new]), alpha, None if min_change is None else min_change / 100
+    )
     if as_json:
         print_json(_document(compared))
     else:

@@ -5,28 +5,27 @@ from dataclasses import dataclass
 import click
 
 from benchgate.client.history import HistoryClient
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.report.scan_json import signature_json
 from benchgate.report.words import count_of, printable, short_commit
 from benchgate.v1.records_pb2 import Exclusion
-from benchgate_cli import deciding, options, watching
+from benchgate_cli import options
+from benchgate_cli.help import Decorator, option_group
 from benchgate_cli.output import print_json
-from benchgate_cli.session import connect
+from benchgate_cli.session import Session
 
 
 @dataclass(frozen=True, slots=True)
 class _Request:
     run_id: str
-    overrides: Overrides
-    store: options.StoreOptions
+    session: Session
     reason: str = ""
     at_commit: str = ""
     author: str = ""
     as_json: bool = False
 
 
-def _request_options(reason_option: options.Decorator) -> options.Decorator:
-    return options.option_group(
+def _request_options(reason_option: Decorator) -> Decorator:
+    return option_group(
         "request",
         _Request,
         click.argument("run_id"),
@@ -34,10 +33,9 @@ def _request_options(reason_option: options.Decorator) -> options.Decorator:
         click.option(
             "--commit", "at_commit", metavar="REF", help="Which commit, if the run measured several."
         ),
-        deciding.author_option,
+        options.author_option,
         options.json_option,
-        watching.repository_option,
-        options.store_options,
+        options.repository_option,
     )
 
 
@@ -59,15 +57,15 @@ def undo(request: _Request) -> None:
 
 
 def _send(request: _Request, *, restored: bool) -> None:
-    workspace = Workspace.here(request.overrides)
+    workspace = request.session.workspace
     repository = workspace.repository  # refuses before a store is made
     exclusion = Exclusion(
         run_id=request.run_id,
         commit=workspace.full_name_of(request.at_commit),
-        signature=deciding.signature(workspace, request.author, request.reason),
+        signature=request.session.signature(request.author, request.reason),
         restored=restored,
     )
-    with connect(request.store, workspace) as client:
+    with request.session.connect() as client:
         answer = HistoryClient(client).exclude(repository, exclusion)
     given = answer.exclusion
     if request.as_json:

@@ -7,12 +7,11 @@ from itertools import chain
 import click
 
 from benchgate.client.history import HistoryClient
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.formats.histories import write_long_csv
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.v1.history_pb2 import ExportResponse
-from benchgate_cli import options, watching
-from benchgate_cli.session import connect
+from benchgate_cli import options
+from benchgate_cli.session import Session
 
 
 @click.command()
@@ -20,17 +19,15 @@ from benchgate_cli.session import connect
 @click.option(
     "--benchmark", "names", metavar="NAME", multiple=True, help="Only these benchmarks. Repeatable."
 )
-@watching.watch_options
-@options.store_options
-def command(path: str, names: tuple[str, ...], overrides: Overrides, store: options.StoreOptions) -> None:
+@options.watch_options
+def command(path: str, names: tuple[str, ...], session: Session) -> None:
     """Write the history of main as CSV that `benchgate import` reads back, to PATH or standard output.
 
     It has a row for each result, oldest commit first. Samples and excluded runs are left out.
     NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
     """
-    workspace = Workspace.here(overrides)
-    watch = watching.make_watch(workspace, store)
-    with connect(store, workspace) as client:
+    watch = session.watch()
+    with session.connect() as client:
         parts = HistoryClient(client).export(watch, names)
         first = next(parts, None)  # a refusal comes before the file is touched
         with click.open_file(path, "wb") as file:

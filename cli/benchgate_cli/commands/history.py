@@ -5,46 +5,37 @@ import shutil
 import click
 
 from benchgate.client.history import HistoryClient
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.report.scan_json import series_json
 from benchgate.report.text import text_table
 from benchgate.report.words import enum_word, printable
 from benchgate.v1.history_pb2 import ListBenchmarksRequest, ListSeriesRequest
 from benchgate.v1.trend_pb2 import Watch
 from benchgate.v1.verdict_pb2 import Status
-from benchgate_cli import options, watching
+from benchgate_cli import options
 from benchgate_cli.help import option
 from benchgate_cli.output import print_json
-from benchgate_cli.session import connect
+from benchgate_cli.session import Session
 
 _CHARTS = 10
 
 
 @click.command()
 @click.argument("name", required=False)
-@watching.metric_option
+@options.metric_option
 @option("--last", type=click.IntRange(1, 1 << 30), metavar="N", help="Only the newest N measured commits.")
 @option("--points", is_flag=True, help="Also list each commit's value and run.")
 @options.json_option
-@watching.watch_options
-@options.store_options
+@options.watch_options
 def command(
-    name: str | None,
-    metric: str,
-    last: int | None,
-    points: bool,
-    as_json: bool,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    name: str | None, metric: str, last: int | None, points: bool, as_json: bool, session: Session
 ) -> None:
     """Chart a benchmark on main, with its findings, and say why a suspected change was not reported.
 
     NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
     Without it, list the benchmarks.
     """
-    workspace = Workspace.here(overrides)
-    watch = watching.make_watch(workspace, store)
-    with connect(store, workspace) as client:
+    watch = session.watch()
+    with session.connect() as client:
         history = HistoryClient(client)
         if name is None:
             _list_benchmarks(history, watch, as_json)

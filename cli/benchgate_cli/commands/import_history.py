@@ -9,7 +9,8 @@ import click
 from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.ancestry import missing_commits
 from benchgate.client.imported_commits import ImportedCommits, place_commits
-from benchgate.client.workspace import Overrides, Workspace
+from benchgate.client.submitting import RunOptions, run_header
+from benchgate.client.workspace import Workspace
 from benchgate.formats.histories import read_history
 from benchgate.formats.model import Origin, Output
 from benchgate.model.identity import UNKNOWN_MACHINE, repository_name
@@ -17,9 +18,9 @@ from benchgate.report.words import count_of, printable
 from benchgate.v1.ingest_pb2 import Receipt
 from benchgate.v1.records_pb2 import Commit, Revision
 from benchgate_cli import options
+from benchgate_cli.help import option_group
 from benchgate_cli.output import print_json
-from benchgate_cli.session import connect
-from benchgate_cli.submitting import run_header
+from benchgate_cli.session import Session
 
 _RESULTS_PER_CALL = 100_000
 _RUN_WEIGHT = 10  # a run costs about as much as this many results
@@ -29,26 +30,17 @@ _RUN_WEIGHT = 10  # a run costs about as much as this many results
 @click.argument("path")
 @options.json_option
 @options.higher_is_better_option
-@options.option_group("run", options.RunOptions, options.suite_option, *options.collision_options)
+@option_group("run", RunOptions, options.suite_option, *options.collision_options)
 @options.placement_options
-@options.option_group(
-    "overrides",
-    Overrides,
+@options.session_options(
     options.repo_option,
     click.option(
         "--branch", metavar="NAME", help="The branch that was measured.  [default: the default branch]"
     ),
     options.default_branch_option,
 )
-@options.store_options
 def command(
-    path: str,
-    as_json: bool,
-    higher_is_better: bool,
-    run: options.RunOptions,
-    placement: Placement,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    path: str, as_json: bool, higher_is_better: bool, run: RunOptions, placement: Placement, session: Session
 ) -> None:
     """Load a history: CSV, github-action-benchmark's data.js, an asv results folder or a Conbench export.
 
@@ -57,16 +49,16 @@ def command(
     """
     history = read_history(path, higher_is_better=higher_is_better)
     origins = [outputs[0].origin or Origin() for outputs in history]
-    workspace = Workspace.here(overrides)
+    workspace = session.workspace
     git = workspace.git
-    if not git and not overrides.repo:
-        workspace = replace(workspace, overrides=replace(overrides, repo=origins[-1].repository))
+    if not git and not session.overrides.repo:
+        workspace = replace(workspace, overrides=replace(session.overrides, repo=origins[-1].repository))
     repository = workspace.repository
     if git and workspace.job and git.is_shallow():
         git.fetch(workspace.head, depth=0)
-    with connect(store, workspace) as client:
+    with session.connect() as client:
         default_branch = workspace.default_branch(client.find_missing_commits(repository, []).default_branch)
-        branch = overrides.branch or default_branch
+        branch = session.overrides.branch or default_branch
         placed = place_commits(git, origins, branch)
         edges = placed.guessed_edges
         if git and placed.in_git:
@@ -100,7 +92,7 @@ def _uploads(
     placed: ImportedCommits,
     shared: Revision,
     workspace: Workspace,
-    run: options.RunOptions,
+    run: RunOptions,
     placement: Placement,
 ) -> Iterator[RunUpload]:
     # The CI job that imports a history did not measure it, and git has nothing to add to an old run.

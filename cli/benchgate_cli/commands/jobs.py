@@ -2,23 +2,22 @@
 
 import time
 import uuid
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import click
 
+from benchgate.client.checking import locate_for_check
 from benchgate.client.jobs import JobClient
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.model.jobs import is_open
-from benchgate.report.words import printable
+from benchgate.report.text import text_table
+from benchgate.report.words import enum_word, printable, short_commit
 from benchgate.v1 import jobs_pb2 as pb
-from benchgate_cli import checking, options, reports
-from benchgate_cli.deciding import default_author
+from benchgate.v1.jobs_pb2 import AttemptState, Job, JobState
+from benchgate_cli import options, reports
 from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.output import print_json, say
-from benchgate_cli.runner.job_words import describe_job, job_json, jobs_table, log_text
-from benchgate_cli.session import connect
-from benchgate_cli.watching import repository_option
+from benchgate_cli.session import Session
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5.0
 
@@ -44,20 +43,14 @@ def command() -> None:
 @_timeout_option
 @reports.report_options
 @options.revision_options
-@options.store_options
 def enqueue(
-    testbed: str,
-    wait: bool,
-    timeout: float,
-    reporting: reports.ReportOptions,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    testbed: str, wait: bool, timeout: float, reporting: reports.ReportOptions, session: Session
 ) -> None:
     """Have a runner measure this commit, which must be pushed. Prints the job's id."""
-    workspace = Workspace.here(overrides)
+    workspace = session.workspace
     workspace.require_revision()
-    with connect(store, workspace) as client:
-        revision = checking.locate_for_check(workspace, client, diff_hash="")
+    with session.connect() as client:
+        revision = locate_for_check(workspace, client, diff_hash="")
         request = pb.EnqueueJobRequest(testbed=testbed, request_id=uuid.uuid4().hex)
         request.header.run.revision.CopyFrom(revision)
         answer = JobClient(client).enqueue(request)
@@ -65,9 +58,9 @@ def enqueue(
         which = f"of testbed {testbed}" if testbed else "without a testbed"
         say(f"No runner has asked for jobs {which} lately; the job waits for `benchgate runner`.")
     if wait:
-        _Waiter(workspace, store, reporting).finish(answer.job.id, timeout)
+        _finish(session, answer.job.id, timeout, reporting)
     elif reporting.as_json:
-        print_json(job_json(answer.job))
+        print_json(_job_json(answer.job))
     else:
         click.echo(answer.job.id)
 
@@ -76,100 +69,142 @@ def enqueue(
 @_job_argument
 @_timeout_option
 @reports.report_options
-@repository_option
-@options.store_options
-def wait_for_job(
-    job_id: str,
-    timeout: float,
-    reporting: reports.ReportOptions,
-    overrides: Overrides,
-    store: options.StoreOptions,
-) -> None:
+@options.repository_option
+def wait_for_job(job_id: str, timeout: float, reporting: reports.ReportOptions, session: Session) -> None:
     """Wait for a job, then check its commit. A job that fails or takes too long exits with 2."""
-    _Waiter(Workspace.here(overrides), store, reporting).finish(job_id, timeout)
+    _finish(session, job_id, timeout, reporting)
 
 
 @command.command("list")
 @option("--limit", type=click.IntRange(1, 1000), metavar="N", help="How many.  [default: 20]")
 @options.json_option
-@repository_option
-@options.store_options
-def list_jobs(limit: int | None, as_json: bool, overrides: Overrides, store: options.StoreOptions) -> None:
+@options.repository_option
+def list_jobs(limit: int | None, as_json: bool, session: Session) -> None:
     """List the newest jobs."""
-    workspace = Workspace.here(overrides)
-    with connect(store, workspace) as client:
-        jobs = JobClient(client).newest(workspace.repository, limit or 0)
+    with session.connect() as client:
+        jobs = JobClient(client).newest(session.workspace.repository, limit or 0)
     if as_json:
-        print_json({"jobs": list(map(job_json, jobs))})
+        print_json({"jobs": list(map(_job_json, jobs))})
     else:
-        click.echo(jobs_table(jobs) if jobs else "There are no jobs.")
+        click.echo(_jobs_table(jobs) if jobs else "There are no jobs.")
 
 
 @command.command()
 @_job_argument
 @options.json_option
-@repository_option
-@options.store_options
-def log(job_id: str, as_json: bool, overrides: Overrides, store: options.StoreOptions) -> None:
+@options.repository_option
+def log(job_id: str, as_json: bool, session: Session) -> None:
     """Show each attempt at a job, with the end of what it printed."""
-    workspace = Workspace.here(overrides)
-    with connect(store, workspace) as client:
-        job = JobClient(client).get(workspace.repository, job_id)
+    with session.connect() as client:
+        job = JobClient(client).get(session.workspace.repository, job_id)
     if as_json:
-        print_json(job_json(job))
+        print_json(_job_json(job))
     else:
-        click.echo(log_text(job))
+        click.echo(_log_text(job))
 
 
 @command.command()
 @_job_argument
 @options.json_option
-@repository_option
-@options.store_options
-def cancel(job_id: str, as_json: bool, overrides: Overrides, store: options.StoreOptions) -> None:
+@options.repository_option
+def cancel(job_id: str, as_json: bool, session: Session) -> None:
     """Take a job out of the queue. Its runner stops at its next renewal."""
-    workspace = Workspace.here(overrides)
-    with connect(store, workspace) as client:
-        job = JobClient(client).cancel(workspace.repository, job_id, default_author(workspace))
+    with session.connect() as client:
+        job = JobClient(client).cancel(session.workspace.repository, job_id, session.default_author())
     if as_json:
-        print_json(job_json(job))
+        print_json(_job_json(job))
     else:
-        click.echo(printable(describe_job(job)))
+        click.echo(printable(_describe_job(job)))
 
 
-@dataclass(frozen=True, slots=True)
-class _Waiter:
-    workspace: Workspace
-    store: options.StoreOptions
-    reporting: reports.ReportOptions
+def _finish(session: Session, job_id: str, timeout: float, reporting: reports.ReportOptions) -> None:
+    job = _wait(session, job_id, time.monotonic() + timeout)
+    if job.state == pb.JOB_STATE_SUCCEEDED:
+        comparison = session.comparison(job.task.revision)
+        with session.connect() as client:
+            report = client.check(comparison, wait_for_uploads=bool(session.server))
+        reports.finish(report, reporting, session)
+    if is_open(job):
+        say(f"The job did not end within --timeout; `benchgate jobs wait {job.id}` waits again.")
+    # Earlier results of the commit must not pass for this job's.
+    if reporting.as_json:
+        status = "pending" if is_open(job) else "action_required"
+        print_json({"status": status, "rows": [], "coverage": {}, "job": _job_json(job)})
+    else:
+        click.echo(_log_text(job))
+    raise click.exceptions.Exit(NO_VERDICT)
 
-    def finish(self, job_id: str, timeout: float) -> None:
-        job = self._wait(job_id, time.monotonic() + timeout)
-        if job.state == pb.JOB_STATE_SUCCEEDED:
-            comparison = checking.make_comparison(
-                self.workspace, self.store, job.task.revision, checking.BaselineOptions()
-            )
-            with connect(self.store, self.workspace) as client:
-                report = client.check(comparison, wait_for_uploads=bool(self.store.server))
-            reports.finish(report, self.reporting, self.workspace, self.store)
-        if is_open(job):
-            say(f"The job did not end within --timeout; `benchgate jobs wait {job.id}` waits again.")
-        # Earlier results of the commit must not pass for this job's.
-        if self.reporting.as_json:
-            status = "pending" if is_open(job) else "action_required"
-            print_json({"status": status, "rows": [], "coverage": {}, "job": job_json(job)})
-        else:
-            click.echo(log_text(job))
-        raise click.exceptions.Exit(NO_VERDICT)
 
-    def _wait(self, job_id: str, deadline: float) -> pb.Job:
-        said, pause = "", _FIRST_PAUSE_SECONDS
-        while True:
-            with connect(self.store, self.workspace) as client:
-                job = JobClient(client).get(self.workspace.repository, job_id)
-            if describe_job(job) != said:
-                say(said := describe_job(job))
-            if not is_open(job) or (left := deadline - time.monotonic()) <= 0:
-                return job
-            time.sleep(min(pause, left))
-            pause = min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
+def _wait(session: Session, job_id: str, deadline: float) -> pb.Job:
+    said, pause = "", _FIRST_PAUSE_SECONDS
+    while True:
+        with session.connect() as client:
+            job = JobClient(client).get(session.workspace.repository, job_id)
+        if _describe_job(job) != said:
+            say(said := _describe_job(job))
+        if not is_open(job) or (left := deadline - time.monotonic()) <= 0:
+            return job
+        time.sleep(min(pause, left))
+        pause = min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
+
+
+def _job_json(job: Job) -> dict[str, object]:
+    task = job.task
+    return {
+        "id": job.id,
+        "kind": _kind(job),
+        "status": enum_word(JobState, job.state),
+        "commit": task.revision.commit,
+        "testbed": task.testbed,
+        "finding": task.bisection.finding_id or None,
+        "summary": job.summary,
+        "created": job.create_time.ToJsonString(),
+        "attempts": [
+            {
+                "runner": each.runner,
+                "status": enum_word(AttemptState, each.state),
+                "summary": each.summary,
+                "started": each.start_time.ToJsonString(),
+                "log": each.log,
+            }
+            for each in job.attempts
+        ],
+    }
+
+
+def _describe_job(job: Job) -> str:
+    commit, state = short_commit(job.task.revision.commit), enum_word(JobState, job.state)
+    text = f"Job {job.id} ({_kind(job)} of {commit}): {state}"
+    return f"{text}; {job.summary.rstrip('.')}." if job.summary else f"{text}."
+
+
+def _jobs_table(jobs: Sequence[Job]) -> str:
+    return text_table(
+        [
+            {
+                "job": job.id,
+                "kind": _kind(job),
+                "commit": short_commit(job.task.revision.commit),
+                "testbed": job.task.testbed,
+                "status": enum_word(JobState, job.state),
+                "attempts": str(len(job.attempts)),
+                "queued (UTC)": f"{job.create_time.ToDatetime():%Y-%m-%d %H:%M}",
+                "summary": job.summary,
+            }
+            for job in jobs
+        ]
+    )
+
+
+def _log_text(job: Job) -> str:
+    lines = [_describe_job(job)]
+    for number, attempt in enumerate(job.attempts, start=1):
+        ending = "; ".join(filter(None, [enum_word(AttemptState, attempt.state), attempt.summary]))
+        lines += ["", f"Attempt {number} on {attempt.runner}: {ending}"]
+        # The bar keeps a harness's line from being read as a command to the CI system that shows it.
+        lines += [f"  | {line}" for line in attempt.log.splitlines()]
+    return "\n".join(map(printable, lines))
+
+
+def _kind(job: Job) -> str:
+    return "bisection" if job.task.HasField("bisection") else "benchmark"

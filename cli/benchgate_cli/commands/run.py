@@ -1,23 +1,24 @@
 """`benchgate run`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
 from benchgate.client import Placement
-from benchgate.client.workspace import Overrides, Workspace
+from benchgate.client.checking import BaselineOptions
+from benchgate.client.submitting import RunOptions
 from benchgate.errors import InvalidInput
 from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
-from benchgate.model.reports import Report
-from benchgate.report.words import count_of
-from benchgate_cli import checking, options, reports
+from benchgate_cli import options, reports
 from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.measuring.harness import TAKES_A_COMMAND, Attempt, Harness, harness_options
-from benchgate_cli.measuring.paired import BaseUnmeasurable, reason_to_pair, run_paired
-from benchgate_cli.measuring.processes import ending_tidily
-from benchgate_cli.measuring.recording import Recorder, is_unsettled, unsettled_rows
-from benchgate_cli.output import print_json, say
+from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
+from benchgate_cli.output import print_json
+from benchgate_cli.session import Session
+from benchgate_runner.harness import Harness
+from benchgate_runner.pairing import measure_change
+from benchgate_runner.recording import Recorder
 
 
 @click.command(cls=SectionedCommand, context_settings=TAKES_A_COMMAND)
@@ -36,22 +37,20 @@ from benchgate_cli.output import print_json, say
 )
 @option("--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job.")
 @reports.report_options
-@checking.baseline_options
+@options.baseline_options
 @options.run_options
 @options.placement_options
 @options.revision_options
-@options.store_options
 def command(
     harness: Harness,
     paired: bool | None,
     max_runs: int | None,
     check: bool,
     reporting: reports.ReportOptions,
-    baseline: checking.BaselineOptions,
-    run: options.RunOptions,
+    baseline: BaselineOptions,
+    run: RunOptions,
     placement: Placement,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    session: Session,
 ) -> None:
     """Run a harness, store its results and check them.
 
@@ -62,45 +61,19 @@ def command(
     """
     if paired and baseline.baseline_run_ids:
         raise click.UsageError("--paired measures its own baseline, so it excludes --baseline-run-id")
-    workspace = Workspace.here(overrides)
+    workspace = session.workspace
     workspace.require_revision()
     diff_hash = workspace.diff_hash(harness.files(Path()))
-    recorder = Recorder(workspace, store, run, placement, baseline, check, diff_hash)
-    with ending_tidily():
-        if failure := harness.build():
-            report = recorder.record(attempt := Attempt([], failure))
-        elif paired:
-            attempt, report = run_paired(recorder, harness, max_runs or SETTLED_AFTER_ROUNDS)
-        else:
-            may_pair = paired is None and not baseline.baseline_run_ids
-            attempt, report = _run_until_settled(recorder, harness, max_runs, may_pair)
-    if not attempt.outputs:
+    compare = partial(session.comparison, baseline=baseline)
+    recorder = Recorder(workspace, session.connect, compare, run, placement, baseline, check, diff_hash)
+    with measuring():
+        measurement, report = measure_change(recorder, harness, paired, max_runs)
+    if not measurement.outputs:
         if report:
             reports.publish(report, reporting)  # or an earlier green status and comment would stand
-        raise InvalidInput(f"no results: {attempt.failure}; the check stays red until a run succeeds")
+        raise InvalidInput(f"no results: {measurement.failure}; the check stays red until a run succeeds")
     if report:
-        reports.finish(report, reporting, workspace, store)
+        reports.finish(report, reporting, session)
     if reporting.as_json:
-        print_json({"run_ids": recorder.run_ids, "harness_failure": attempt.failure or None})
-    raise click.exceptions.Exit(NO_VERDICT if attempt.failure else 0)
-
-
-def _run_until_settled(
-    recorder: Recorder, harness: Harness, max_runs: int | None, may_pair: bool
-) -> tuple[Attempt, Report | None]:
-    attempt = harness.run()
-    report = recorder.record(attempt)
-    may_pair = may_pair and max_runs != 1 and not attempt.failure
-    if report and may_pair and (reason := reason_to_pair(report, in_ci=bool(recorder.workspace.job))):
-        say(f"{reason} (--no-paired leaves it at that).")
-        try:
-            return run_paired(recorder, harness, max_runs or SETTLED_AFTER_ROUNDS)
-        except BaseUnmeasurable as error:
-            say(f"Going on without a paired run: {error}.")
-    for _ in range(1, max_runs or SETTLED_AFTER_RUNS):
-        if not report or attempt.failure or not is_unsettled(report):
-            break
-        say(f"Running the suite again to settle {count_of(unsettled_rows(report), 'slowdown')}.")
-        attempt = harness.run()
-        report = recorder.record(attempt)
-    return attempt, report
+        print_json({"run_ids": recorder.run_ids, "harness_failure": measurement.failure or None})
+    raise click.exceptions.Exit(NO_VERDICT if measurement.failure else 0)

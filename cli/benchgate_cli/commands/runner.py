@@ -9,21 +9,18 @@ import click
 
 from benchgate.client import Client, Placement
 from benchgate.client.jobs import JobClient
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.model.jobs import LONGEST_LEASE_SECONDS
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_cli import options
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.measuring.commit_line import require_git
-from benchgate_cli.measuring.harness import TAKES_A_COMMAND, Harness, harness_options
-from benchgate_cli.measuring.processes import ending_tidily
+from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
 from benchgate_cli.output import say
-from benchgate_cli.runner.host_noise import pin
-from benchgate_cli.runner.lease import Lease
-from benchgate_cli.runner.loop import take_jobs
-from benchgate_cli.runner.vetting import vet
-from benchgate_cli.runner.work import Work
-from benchgate_cli.session import data_folder
+from benchgate_cli.session import Session
+from benchgate_runner.harness import Harness
+from benchgate_runner.jobs.host_noise import pin
+from benchgate_runner.jobs.loop import Lease, take_jobs
+from benchgate_runner.jobs.work import Work
+from benchgate_runner.trees.worktree import require_git
 
 
 def _processors(context: click.Context, parameter: click.Parameter, text: str | None) -> set[int]:
@@ -74,7 +71,6 @@ def _processors(context: click.Context, parameter: click.Parameter, text: str | 
 @options.suite_option
 @options.placement_options
 @options.repository_options
-@options.store_options
 def command(
     harness: Harness,
     name: str,
@@ -86,8 +82,7 @@ def command(
     once: bool,
     suite: str | None,
     placement: Placement,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    session: Session,
 ) -> None:
     """Take this testbed's jobs from the server, one at a time. Start it in a clone of the repository.
 
@@ -96,10 +91,10 @@ def command(
     \b
     benchgate runner --server bench:7420 --testbed lab --cpus 2-3 -- go test -run - -bench .
     """
-    if not store.server:
+    if not session.server:
         raise click.UsageError("a runner needs --server or BENCHGATE_SERVER; `benchgate serve` starts one")
-    workspace = Workspace.here(overrides)
-    git = require_git(workspace)
+    workspace = session.workspace
+    require_git(workspace)
     runner = pb.Runner(
         repository=workspace.repository,
         testbed=placement.testbed,
@@ -111,11 +106,12 @@ def command(
         pin(cpus)
 
     def work(job: pb.Job, lease: Lease) -> str:
-        vet(git, runner, job.task)
-        watched, data = replace(harness, watch=lease.watch), data_folder(store, workspace)
-        return Work(client, workspace, data, watched, placement, suite or "", job, lease).do()
+        watched = replace(harness, watchdog=lease.watch)
+        return Work(
+            client, workspace, session.data_folder, watched, placement, suite or "", runner, job, lease
+        ).do()
 
     testbed = f" on testbed {runner.testbed}" if runner.testbed else ""
     say(f"Taking jobs of {runner.repository}{testbed} as {name}.")
-    with suppress(KeyboardInterrupt), ending_tidily(), Client(store.server) as client:
+    with suppress(KeyboardInterrupt), measuring(), Client(session.server) as client:
         take_jobs(JobClient(client), runner, work, lease_seconds=lease_seconds, timeout=timeout, once=once)

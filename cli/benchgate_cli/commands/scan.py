@@ -7,15 +7,14 @@ from typing import get_args
 import click
 
 from benchgate.client.history import HistoryClient
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.model.policy_settings import Detector
 from benchgate.model.reports import ScanReport
 from benchgate.report import scan_pages
 from benchgate.report.scan_json import scan_json
 from benchgate.v1.trend_pb2 import Watch
-from benchgate_cli import options, watching
+from benchgate_cli import options
 from benchgate_cli.output import print_json, write_file
-from benchgate_cli.session import connect
+from benchgate_cli.session import Session
 
 
 @click.command()
@@ -33,8 +32,7 @@ from benchgate_cli.session import connect
     type=click.Choice(get_args(Detector)),
     help="Try this detector, and alert nobody.  [default: the one in the settings]",
 )
-@watching.watch_options
-@options.store_options
+@options.watch_options
 def command(
     as_json: bool,
     markdown: Path | None,
@@ -42,17 +40,15 @@ def command(
     html: Path | None,
     outcome: Path | None,
     detector: str | None,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    session: Session,
 ) -> None:
     """Show the steps and drifts on main, and which series could not be judged.
 
     Findings do not change the exit status. The outcome is findings, clean, partial, insufficient_baseline
     or nothing_in_scope.
     """
-    workspace = Workspace.here(overrides)
-    watch = watching.make_watch(workspace, store, detector or "")
-    with connect(store, workspace) as client:
+    watch = session.watch(detector or "")
+    with session.connect() as client:
         report = HistoryClient(client).scan(watch)
         page = _render_html(report, HistoryClient(client), watch) if html else ""
     files: list[tuple[Path | None, Callable[[ScanReport], str]]] = [

@@ -16,7 +16,7 @@ from benchgate.runtime.host import Host
 from benchgate.runtime.readiness import serve_probes, watch_readiness
 from benchgate.store import Store
 from benchgate_cli.backing import Backing, backing_options, open_database
-from benchgate_cli.options import Decorator
+from benchgate_cli.help import Decorator
 from benchgate_cli.services import SERVICES, install_services
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

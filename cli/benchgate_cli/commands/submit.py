@@ -8,23 +8,23 @@ import click
 from msgspec import Struct, json
 
 from benchgate.client import Placement, RunUpload
-from benchgate.client.workspace import Overrides, Workspace
-from benchgate.formats.model import Origin, Output
-from benchgate.formats.reading import read_results, result_files
+from benchgate.client.submitting import (
+    ReadOptions,
+    RunOptions,
+    describe_receipt,
+    run_header,
+    save_bundles,
+    submit_outputs,
+    workspace_for,
+)
+from benchgate.formats.model import Output
+from benchgate.formats.reading import result_files
 from benchgate.report.words import amount, count_of, printable
 from benchgate.v1.records_pb2 import Revision, Run
 from benchgate_cli import options
 from benchgate_cli.help import SectionedCommand
 from benchgate_cli.output import print_encoded_json, print_json
-from benchgate_cli.session import connect
-from benchgate_cli.submitting import (
-    describe_receipt,
-    run_header,
-    save_bundles,
-    submit_outputs,
-    with_distributions,
-    workspace_for,
-)
+from benchgate_cli.session import Session
 
 _RESULTS_PER_WRITE = 10_000
 
@@ -52,16 +52,14 @@ class _ShownResult(Struct, gc=False):
 @options.run_options
 @options.placement_options
 @options.revision_options
-@options.store_options
 def command(
     files: tuple[str, ...],
     dry_run: bool,
     as_json: bool,
-    reading: options.ReadOptions,
-    run: options.RunOptions,
+    reading: ReadOptions,
+    run: RunOptions,
     placement: Placement,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    session: Session,
 ) -> None:
     """Store results from files, folders, globs or standard input (-).
 
@@ -69,25 +67,20 @@ def command(
     """
     if run.empty == bool(files):
         raise click.UsageError("give the files of results, or --empty if there was nothing to measure")
-    outputs = []
-    if files:
-        outputs = read_results(
-            files, format_name=reading.format_name, higher_is_better=reading.higher_is_better
-        )
-        outputs = with_distributions(outputs, reading)
+    outputs = reading.read(files) if files else []
     if dry_run:
         if run.bundle:
-            workspace = Workspace.here(overrides)
+            workspace = session.workspace
             header = run_header(workspace, workspace.revision(""), run, outputs)
             save_bundles([RunUpload(header, outputs, placement)], run)
         (_show_json if as_json else _show_table)(outputs)
         return
-    workspace = Workspace.here(overrides)
-    workspace_for((outputs[0].origin if outputs else None) or Origin(), workspace).require_revision()
+    workspace = session.workspace
+    workspace_for(outputs, workspace).require_revision()
     measured = Run(diff_hash_after=workspace.diff_hash())
     if measured.diff_hash_after:
         measured.revision.CopyFrom(Revision(diff_hash=workspace.diff_hash(result_files(files))))
-    with connect(store, workspace) as client:
+    with session.connect() as client:
         stored = submit_outputs(client, workspace, outputs, run, placement, measured)
     if not as_json:
         click.echo("\n".join(printable(describe_receipt(*each)) for each in stored))

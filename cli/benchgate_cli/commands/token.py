@@ -7,14 +7,13 @@ from typing import Any
 
 import click
 
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.report.text import text_table
 from benchgate.report.words import printable, role_word
 from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.tokens_pb2_grpc import TokenServiceStub
 from benchgate_cli import options
 from benchgate_cli.output import print_json, say
-from benchgate_cli.session import connect
+from benchgate_cli.session import Session
 
 _ROLES = {role_word(role): role for role in pb.Role.values() if role}
 _CALL_SECONDS = 30.0
@@ -49,14 +48,14 @@ def command() -> None:
     help="End it after this long.  [default: never]",
 )
 @options.json_option
-@options.store_options
+@options.session_options()
 def create(
     name: str,
     roles: tuple[str, ...],
     repositories: tuple[str, ...],
     expires_days: int | None,
     as_json: bool,
-    store: options.StoreOptions,
+    session: Session,
 ) -> None:
     """Print a new token for the person or job NAME.
 
@@ -65,11 +64,11 @@ def create(
     token = pb.Token(
         name=name,
         roles=[_ROLES[role] for role in roles],
-        repositories=repositories or [Workspace.here(Overrides()).repository],
+        repositories=repositories or [session.workspace.repository],
     )
     if expires_days:
         token.expire_time.FromDatetime(datetime.now(UTC) + timedelta(days=expires_days))
-    with _service(store) as service:
+    with _service(session) as service:
         made = service.CreateToken(pb.CreateTokenRequest(token=token), timeout=_CALL_SECONDS)
     if as_json:
         print_json(_describe(made.token) | {"token": made.secret})
@@ -82,10 +81,10 @@ def create(
 
 @command.command("list")
 @options.json_option
-@options.store_options
-def list_tokens(as_json: bool, store: options.StoreOptions) -> None:
+@options.session_options()
+def list_tokens(as_json: bool, session: Session) -> None:
     """List the tokens, without their secrets."""
-    with _service(store) as service:
+    with _service(session) as service:
         tokens = [
             _describe(each)
             for each in service.ListTokens(pb.ListTokensRequest(), timeout=_CALL_SECONDS).tokens
@@ -104,28 +103,28 @@ def list_tokens(as_json: bool, store: options.StoreOptions) -> None:
 
 @command.command()
 @click.argument("token_id", metavar="ID")
-@options.store_options
-def revoke(token_id: str, store: options.StoreOptions) -> None:
+@options.session_options()
+def revoke(token_id: str, session: Session) -> None:
     """Revoke a token for good. Every service refuses it within a second."""
-    with _service(store) as service:
+    with _service(session) as service:
         token = service.RevokeToken(pb.RevokeTokenRequest(id=token_id), timeout=_CALL_SECONDS).token
     click.echo(printable(f"Revoked {token.id} ({token.name})."))
 
 
 @command.command()
 @click.argument("token_ids", metavar="ID...", nargs=-1, required=True)
-@options.store_options
-def resume(token_ids: tuple[str, ...], store: options.StoreOptions) -> None:
+@options.session_options()
+def resume(token_ids: tuple[str, ...], session: Session) -> None:
     """Let tokens that were restored from a backup work again."""
-    with _service(store) as service:
+    with _service(session) as service:
         for token_id in token_ids:
             token = service.ResumeToken(pb.ResumeTokenRequest(id=token_id), timeout=_CALL_SECONDS).token
             click.echo(printable(f"Resumed {token.id} ({token.name})."))
 
 
 @contextmanager
-def _service(store: options.StoreOptions) -> Iterator[TokenServiceStub]:
-    with connect(store, Workspace.here(Overrides())) as client, client.calling("gate") as channel:
+def _service(session: Session) -> Iterator[TokenServiceStub]:
+    with session.connect() as client, client.calling("gate") as channel:
         yield TokenServiceStub(channel)
 
 

@@ -6,36 +6,30 @@ from typing import Any
 
 import click
 
-from benchgate.client import Client
 from benchgate.client.alerts import AlertClient
 from benchgate.client.history import HistoryClient
-from benchgate.client.workspace import Overrides, Workspace
 from benchgate.v1.history_pb2 import ListFindingsRequest
 from benchgate.v1.trend_pb2 import Watch
-from benchgate_cli import options, watching
+from benchgate_cli import options
+from benchgate_cli.help import Command
 from benchgate_cli.output import print_json
-from benchgate_cli.session import connect
+from benchgate_cli.session import Session
 
 
-def common_options(function: options.Command) -> options.Command:
-    return options.json_option(watching.repository_option(options.store_options(function)))
+def common_options(function: Command) -> Command:
+    return options.json_option(options.repository_option(function))
 
 
 @contextmanager
-def alert_client(
-    overrides: Overrides, store: options.StoreOptions, *, scan: bool = False
-) -> Iterator[AlertClient]:
-    workspace = Workspace.here(overrides)
-    repository = workspace.repository
-    with connect(store, workspace) as client:
-        if scan and not store.server:
-            _catch_up(client, repository)
+def alert_client(session: Session, *, scan: bool = False) -> Iterator[AlertClient]:
+    repository = session.workspace.repository
+    with session.connect() as client:
+        if scan and not session.server:
+            # Between embedded commands nothing watches, and asking for findings makes it catch up.
+            HistoryClient(client).findings(
+                ListFindingsRequest(watch=Watch(repository=repository), page_size=1)
+            )
         yield AlertClient(client, repository)
-
-
-def _catch_up(client: Client, repository: str) -> None:
-    """Between embedded commands nothing watches."""
-    HistoryClient(client).findings(ListFindingsRequest(watch=Watch(repository=repository), page_size=1))
 
 
 def answer(as_json: bool, document: dict[str, Any], text: str) -> None:

@@ -12,16 +12,15 @@ from tenacity import Retrying, retry_if_exception_type, wait_fixed
 from benchgate.alerts.references import VARIABLE_PREFIX, is_reference
 from benchgate.client.alerts import AlertClient
 from benchgate.client.ci import detect_job
-from benchgate.client.workspace import Overrides
 from benchgate.errors import Unavailable
 from benchgate.model.addresses import is_loopback
 from benchgate.report.alert_json import event_json, subscription_json
 from benchgate.report.alert_messages import event_text
 from benchgate.report.words import enum_word, printable
 from benchgate.v1 import alert_pb2 as pb
-from benchgate_cli import options
 from benchgate_cli.commands.alerts.calling import alert_client, answer, common_options
 from benchgate_cli.output import print_encoded_json, say
+from benchgate_cli.session import Session
 
 _KINDS = {enum_word(pb.AlertKind, each): each for each in pb.AlertKind.values()[1:]}
 _RECONNECT_SECONDS = 2
@@ -60,8 +59,7 @@ def subscribe(
     mail: str | None,
     kinds: tuple[str, ...],
     as_json: bool,
-    overrides: Overrides,
-    store: options.StoreOptions,
+    session: Session,
     **fields: Any,
 ) -> None:
     """Create or replace the subscription NAME. Without a target it is a stream, for `alerts read` or gRPC.
@@ -78,9 +76,9 @@ def subscribe(
     subscription = pb.Subscription(
         channel=channel, target=target, kinds=[_KINDS[each] for each in kinds], **fields
     )
-    if not store.server and detect_job(os.environ):
+    if not session.server and detect_job(os.environ):
         _keep_secrets_out(subscription)
-    with alert_client(overrides, store) as client:
+    with alert_client(session) as client:
         made = client.put_subscription(subscription)
     way = f"{enum_word(pb.Channel, made.channel)} {made.target}".rstrip()
     text = printable(f"Subscribed {made.name} to {made.repository}: {way}")
@@ -111,9 +109,9 @@ def _is_local(target: str) -> bool:
 @click.command()
 @click.argument("name")
 @common_options
-def unsubscribe(name: str, as_json: bool, overrides: Overrides, store: options.StoreOptions) -> None:
+def unsubscribe(name: str, as_json: bool, session: Session) -> None:
     """Delete a subscription, with its undelivered events."""
-    with alert_client(overrides, store) as client:
+    with alert_client(session) as client:
         client.delete_subscription(name)
     answer(as_json, {"unsubscribed": name}, f"Unsubscribed {name}.")
 
@@ -124,13 +122,13 @@ def unsubscribe(name: str, as_json: bool, overrides: Overrides, store: options.S
     "--follow", is_flag=True, help="Go on as events come; with --json, one object a line. Needs --server."
 )
 @common_options
-def read(name: str, follow: bool, as_json: bool, overrides: Overrides, store: options.StoreOptions) -> None:
+def read(name: str, follow: bool, as_json: bool, session: Session) -> None:
     """Print the unread events of the stream subscription NAME."""
-    if follow and not store.server:
+    if follow and not session.server:
         raise click.UsageError(
             "--follow needs a server that stays up; pass --server with the address of `benchgate serve`"
         )
-    with alert_client(overrides, store, scan=True) as client:
+    with alert_client(session, scan=True) as client:
         if follow:
             reconnecting = Retrying(
                 retry=retry_if_exception_type(Unavailable),

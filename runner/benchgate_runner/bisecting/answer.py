@@ -3,7 +3,7 @@
 from benchgate.report.text import text_table
 from benchgate.report.words import amount, count_of, describe_move, printable, short_commit
 from benchgate.stats.bisection import Outcome, Side
-from benchgate_cli.bisecting.bisection import Bisection
+from benchgate_runner.bisecting.bisection import Bisection
 
 _COMMITS_SHOWN = 20
 # With less of the ends' difference than this, the answer is plainly not the whole story.

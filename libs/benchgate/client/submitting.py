@@ -2,44 +2,85 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.ancestry import locate
 from benchgate.client.bundle import write_bundle
+from benchgate.client.checking import proposed_settings
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin, Output
+from benchgate.formats.reading import read_captured, read_results
 from benchgate.model.patterns import matches_any
 from benchgate.model.settings import SETTINGS_FILE
 from benchgate.report.words import count_of, short_commit
-from benchgate.v1 import ingest_pb2
-from benchgate.v1.ingest_pb2 import Receipt, RunHeader
-from benchgate.v1.records_pb2 import Revision, Run
-from benchgate_cli.checking import proposed_settings
-from benchgate_cli.options import ReadOptions, RunOptions
+from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, ON_COLLISION_SKIP_EXISTING, Receipt, RunHeader
+from benchgate.v1.records_pb2 import Revision, Run, Shard
 
 
-def with_distributions(outputs: list[Output], reading: ReadOptions) -> list[Output]:
-    if not reading.distribution:
-        return outputs
-    from benchgate.formats.distribution import as_percentiles
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    format_name: str | None = None
+    higher_is_better: bool = False
+    distribution: tuple[str, ...] = ()  # patterns of the benchmarks whose samples are single latencies
 
-    for output in outputs:
-        output.results = [
-            each
-            for result in output.results
-            for each in (
-                as_percentiles(result)
-                if result.samples and matches_any(reading.distribution, result.name)
-                else [result]
-            )
-        ]
-    if not any(result.sketch for output in outputs for result in output.results):
-        raise InvalidInput(
-            f"--distribution {reading.distribution[0]} matches no benchmark that has raw samples"
+    def read(self, paths: Sequence[str], written_since: float | None = None) -> list[Output]:
+        """Returns the results in these files, folders or globs."""
+        outputs = read_results(
+            paths,
+            format_name=self.format_name,
+            higher_is_better=self.higher_is_better,
+            written_since=written_since,
         )
-    return outputs
+        return self._with_percentiles(outputs)
+
+    def parse(self, printed: bytes, label: str) -> list[Output]:
+        """Returns the results in what a harness printed. Errors call it `label`."""
+        outputs = read_captured(
+            printed, label, format_name=self.format_name, higher_is_better=self.higher_is_better
+        )
+        return self._with_percentiles(outputs)
+
+    def _with_percentiles(self, outputs: list[Output]) -> list[Output]:
+        if not self.distribution:
+            return outputs
+        from benchgate.formats.distribution import as_percentiles
+
+        for output in outputs:
+            output.results = [
+                each
+                for result in output.results
+                for each in (
+                    as_percentiles(result)
+                    if result.samples and matches_any(self.distribution, result.name)
+                    else [result]
+                )
+            ]
+        if not any(result.sketch for output in outputs for result in output.results):
+            raise InvalidInput(
+                f"--distribution {self.distribution[0]} matches no benchmark that has raw samples"
+            )
+        return outputs
+
+
+@dataclass(frozen=True, slots=True)
+class RunOptions:
+    run_id: str = ""
+    batch_id: str = ""
+    suite: str = ""
+    shard: Shard | None = None
+    partial: bool = False
+    empty: bool = False
+    tags: dict[str, str] = field(default_factory=dict)
+    skip_existing: bool = False
+    overwrite: bool = False
+    bundle: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.skip_existing and self.overwrite:
+            raise InvalidInput("--skip-existing and --overwrite exclude each other")
 
 
 def submit_outputs(
@@ -53,8 +94,9 @@ def submit_outputs(
     """`measured` holds what the command saw itself: the working tree's difference, the harness's fate."""
     uploads, commits = [], []
     for own in _by_origin(outputs):
-        origin = (own[0].origin if own else None) or Origin()
-        place = _measured_here(origin, workspace) if measured.attempt_id else workspace_for(origin, workspace)
+        place = (
+            _measured_here(_origin(own), workspace) if measured.attempt_id else workspace_for(own, workspace)
+        )
         revision, missing = locate(
             place, client, "" if place is not workspace else measured.revision.diff_hash
         )
@@ -75,21 +117,17 @@ def save_bundles(uploads: Sequence[RunUpload], options: RunOptions) -> None:
             write_bundle(options.bundle, upload.header.run, upload.outputs, upload.placement)
 
 
-def workspace_for(origin: Origin, workspace: Workspace) -> Workspace:
-    """A file that names its own commit is believed, unless the options name one."""
-    given, git = workspace.overrides, workspace.git
+def workspace_for(outputs: Sequence[Output], workspace: Workspace) -> Workspace:
+    """Returns the workspace at the commit that the results name, if they name one and the options do not."""
+    origin, given, git = _origin(outputs), workspace.overrides, workspace.git
     if not origin.commit or given.commit:
-        return (
-            workspace
-            if git or given.repo
-            else replace(workspace, overrides=replace(given, repo=origin.repository))
-        )
+        if git or given.repo:
+            return workspace
+        return replace(workspace, overrides=replace(given, repo=origin.repository))
     if known := git.resolve(origin.commit) if git else "":
-        return (
-            workspace
-            if known == workspace.head
-            else replace(workspace, overrides=replace(given, commit=known))
-        )
+        if known == workspace.head:
+            return workspace
+        return replace(workspace, overrides=replace(given, commit=known))
     overrides = replace(
         given,
         repo=given.repo or origin.repository,
@@ -100,22 +138,10 @@ def workspace_for(origin: Origin, workspace: Workspace) -> Workspace:
     return replace(workspace, overrides=overrides)
 
 
-def _measured_here(origin: Origin, workspace: Workspace) -> Workspace:
-    """A harness that this command ran measured this commit. A file that names another is an old one."""
-    named = workspace.git.resolve(origin.commit) if workspace.git and origin.commit else ""
-    if named not in ("", workspace.commit) and not workspace.overrides.commit:
-        raise InvalidInput(
-            f"the harness's results are for commit {short_commit(named)}, but {short_commit(workspace.commit)} "
-            "is checked out; make it name the commit that it measures, or store them with `benchgate submit`"
-        )
-    return workspace
-
-
 def run_header(
     workspace: Workspace, revision: Revision, options: RunOptions, outputs: Sequence[Output]
 ) -> RunHeader:
-    origin = (outputs[0].origin if outputs else None) or Origin()
-    job = workspace.job
+    origin, job = _origin(outputs), workspace.job
     run = Run(
         revision=revision,
         run_id=options.run_id or origin.run_id or (job.run_id if job else ""),
@@ -133,7 +159,9 @@ def run_header(
         run.provenance.update({"ci": job.provider, "ci_url": job.url})
     run.measure_time.seconds = int(origin.unix_time or time.time())
     is_proposal = revision.pull_request or revision.merge_queue or revision.from_fork
-    header = RunHeader(run=run, on_collision=on_collision(options))
+    header = RunHeader(run=run)
+    if options.overwrite or options.skip_existing:
+        header.on_collision = ON_COLLISION_OVERWRITE if options.overwrite else ON_COLLISION_SKIP_EXISTING
     git = workspace.git if revision.branch == revision.default_branch and not is_proposal else None
     if git and git.resolve(revision.commit):
         header.settings.SetInParent()  # having no file is news too
@@ -144,16 +172,6 @@ def run_header(
     return header
 
 
-def on_collision(options: RunOptions) -> ingest_pb2.OnCollision.ValueType:
-    if options.overwrite:
-        return ingest_pb2.ON_COLLISION_OVERWRITE
-    return (
-        ingest_pb2.ON_COLLISION_SKIP_EXISTING
-        if options.skip_existing
-        else ingest_pb2.ON_COLLISION_UNSPECIFIED
-    )
-
-
 def describe_receipt(revision: Revision, receipt: Receipt) -> str:
     text = f"Stored {count_of(receipt.stored_count, 'result')}"
     text += f", {receipt.errored_count:,} failed," if receipt.errored_count and receipt.stored_count else ""
@@ -162,6 +180,21 @@ def describe_receipt(revision: Revision, receipt: Receipt) -> str:
     text += f" ({revision.branch})" if revision.branch else ""
     machines = f" on machine {', '.join(receipt.machine_keys)}" if receipt.machine_keys else ""
     return f"{text} as run {receipt.run_id}{machines}."
+
+
+def _measured_here(origin: Origin, workspace: Workspace) -> Workspace:
+    """A harness that this command ran measured this commit. A file that names another is an old one."""
+    named = workspace.git.resolve(origin.commit) if workspace.git and origin.commit else ""
+    if named not in ("", workspace.commit) and not workspace.overrides.commit:
+        raise InvalidInput(
+            f"the harness's results are for commit {short_commit(named)}, but {short_commit(workspace.commit)} "
+            "is checked out; make it name the commit that it measures, or store them with `benchgate submit`"
+        )
+    return workspace
+
+
+def _origin(outputs: Sequence[Output]) -> Origin:
+    return (outputs[0].origin if outputs else None) or Origin()
 
 
 def _by_origin(outputs: Sequence[Output]) -> list[list[Output]]:

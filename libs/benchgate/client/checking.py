@@ -3,16 +3,13 @@
 import math
 from dataclasses import dataclass
 
-import click
-
 from benchgate.client import Client
 from benchgate.client.ancestry import default_branch_tip, locate
 from benchgate.client.workspace import Workspace
+from benchgate.errors import InvalidInput
 from benchgate.model.settings import SETTINGS_FILE
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
-from benchgate_cli.help import section
-from benchgate_cli.options import StoreOptions, option_group
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,32 +20,7 @@ class BaselineOptions:
 
     def __post_init__(self) -> None:
         if math.isnan(self.wait):
-            raise click.UsageError("--wait must be a number of seconds")
-
-
-_baseline_option = section("Baseline")
-baseline_options = option_group(
-    "baseline",
-    BaselineOptions,
-    _baseline_option(
-        "--baseline",
-        type=click.Choice(["fork_point", "parent", "latest_default"]),
-        help="Where the search for each series' baseline begins.  [default: fork_point]",
-    ),
-    _baseline_option(
-        "--baseline-run-id",
-        "baseline_run_ids",
-        metavar="ID",
-        multiple=True,
-        help="Compare with this very run. Repeatable.",
-    ),
-    _baseline_option(
-        "--wait",
-        type=click.FloatRange(0, 3600),
-        metavar="SECONDS",
-        help="How long to wait for the analysis and, with a server, for shards and suites.  [default: 60]",
-    ),
-)
+            raise InvalidInput("--wait must be a number of seconds")
 
 
 def locate_for_check(workspace: Workspace, client: Client, diff_hash: str | None = None) -> Revision:
@@ -60,19 +32,19 @@ def locate_for_check(workspace: Workspace, client: Client, diff_hash: str | None
 
 
 def make_comparison(
-    workspace: Workspace, store: StoreOptions, revision: Revision, options: BaselineOptions
+    workspace: Workspace, revision: Revision, options: BaselineOptions, *, has_server: bool
 ) -> Comparison:
     comparison = Comparison(revision=revision, baseline_run_ids=options.baseline_run_ids)
     if options.baseline:
         comparison.baseline = BaselineSelector.Value(f"BASELINE_SELECTOR_{options.baseline.upper()}")
-    if not (store.server or workspace.job):
+    if not (has_server or workspace.job):
         comparison.settings.text = comparison.proposed_settings.text = workspace.settings_text()
         comparison.settings_source = "the working tree" if comparison.settings.text else ""
         return comparison
     proposed = proposed_settings(workspace, revision, is_committed=bool(workspace.overrides.commit))
     if proposed is not None:
         comparison.proposed_settings.text = proposed
-    git = None if store.server else workspace.git
+    git = None if has_server else workspace.git
     if git and (source := default_branch_tip(git, revision, may_fetch=workspace.overrides.fetch)):
         # A store from a CI cache may be empty or old, and git has the default branch's settings too.
         comparison.settings.text = git.file_at(source, SETTINGS_FILE)

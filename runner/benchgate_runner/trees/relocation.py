@@ -5,13 +5,20 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from benchgate.client.git import Git
+from benchgate.errors import InvalidInput
+from benchgate_runner.harness import Harness
+from benchgate_runner.trees.python import VERSION_FILE
+from benchgate_runner.trees.worktree import listed
 
 _BUILD_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "GOBIN")
 # These would lead git or an installer back to what the user has.
 _DROPPED_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "UV_SYSTEM_PYTHON", "CONDA_PREFIX")
+_SNIFFED_BYTES = 8000  # as many as git reads to call a file binary
 
 
 @dataclass(slots=True)
@@ -72,3 +79,34 @@ def pieces_of(*texts: str) -> list[str]:
 
 def paths_in(*texts: str) -> list[Path]:
     return [Path(piece) for piece in pieces_of(*texts) if os.path.lexists(piece)]
+
+
+def carry_over(git: Git, tree: Path, harness: Harness, untracked: Sequence[Path]) -> None:
+    outputs = {file.resolve() for file in harness.files(Path())}
+    named = {path.resolve() for path in paths_in(*harness.command, harness.build_command)} - outputs
+    new_files = {git.root / name for name in listed(git, "--others", "--exclude-standard")}
+    scripts = [path for path in named & new_files if path.is_file() and is_text(path)]
+    # Links are copied as they are, so those to a workspace's own packages lead into the worktree.
+    tools = [path for path in untracked if path.name in ("node_modules", VERSION_FILE)]
+    for path in scripts + tools:
+        if not (copy := tree / path.relative_to(git.root)).exists():
+            _copy(path, copy)
+    for path in harness.carried_paths:
+        source = path.parent.resolve() / path.name
+        if git.root not in source.parents or path.name == "..":
+            raise InvalidInput(f"--carry {path} must be a file or folder inside {git.root}")
+        _copy(source, tree / source.relative_to(git.root))
+
+
+def is_text(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"\0" not in file.read(_SNIFFED_BYTES)
+
+
+def _copy(source: Path, copy: Path) -> None:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(source, copy, symlinks=True, dirs_exist_ok=True)
+    else:
+        copy.unlink(missing_ok=True)  # it may be a link to somewhere else
+        shutil.copy2(source, copy)

@@ -10,9 +10,8 @@ import msgspec
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
 from benchgate.model.patterns import select
-from benchgate_cli.measuring.harness import Attempt, Harness
-from benchgate_cli.trees.preparation import commit_tree
-from benchgate_cli.trees.tree import Tree
+from benchgate_runner.harness import Harness, Measurement
+from benchgate_runner.trees.tree import Tree, commit_tree
 
 _NAMES_SHOWN = 10
 
@@ -39,8 +38,8 @@ class Wanted:
     pattern: str
     metric: str = ""  # empty for all
 
-    def readings(self, attempt: Attempt) -> list[Reading]:
-        results = [each for output in attempt.outputs for each in output.results]
+    def readings(self, measurement: Measurement) -> list[Reading]:
+        results = [each for output in measurement.outputs for each in output.results]
         names = select(self.pattern, (each.name for each in results))
         if not names:
             known = ", ".join(list(dict.fromkeys(each.name for each in results))[:_NAMES_SHOWN])
@@ -66,17 +65,17 @@ class Prober(ExitStack):
         super().__init__()
         self._git, self._harness, self._wanted = git, harness, wanted
         self._trees: dict[str, Tree] = {}
-        self.last_attempts: dict[str, Attempt] = {}
+        self.last_measurements: dict[str, Measurement] = {}
 
     def probe(self, commit: str) -> Probe:
         if commit not in self._trees:
             self._trees[commit] = self.enter_context(commit_tree(self._git, commit, self._harness))
         tree = self._trees[commit]
-        attempt = self.last_attempts[commit] = tree.measure()
-        if not attempt.outputs:
-            return Probe(commit, [], attempt.failure, is_final=bool(tree.build_failure))
+        measurement = self.last_measurements[commit] = tree.measure()
+        if not measurement.outputs:
+            return Probe(commit, [], measurement.failure, is_final=bool(tree.build_failure))
         try:
-            return Probe(commit, self._wanted.readings(attempt))
+            return Probe(commit, self._wanted.readings(measurement))
         except InvalidInput as error:
             return Probe(commit, [], str(error))
 

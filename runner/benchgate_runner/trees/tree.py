@@ -1,29 +1,63 @@
-"""Sets up the checkout, or a commit's worktree, to be measured."""
+"""A folder in which one state of the code is measured."""
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchgate.client.git import Git
-from benchgate_cli.measuring.harness import Harness
-from benchgate_cli.trees.carrying import carry_over, require_no_extensions, untracked_entries
-from benchgate_cli.trees.guards import kept_as_they_are, none_created
-from benchgate_cli.trees.python_imports import ImportHook
-from benchgate_cli.trees.python_layers import PythonEnvironment, add_layer, find_environments
-from benchgate_cli.trees.relocation import (
+from benchgate.errors import InvalidInput
+from benchgate_runner.harness import Harness, Measurement
+from benchgate_runner.trees.guards import (
+    named_paths,
+    require_no_extensions,
+    require_no_way_back,
+    unshared_build,
+)
+from benchgate_runner.trees.python import ImportHook, PythonEnvironment, add_layer, find_environments
+from benchgate_runner.trees.relocation import (
     Relocation,
     anchored,
+    carry_over,
     paths_in,
-    pieces_of,
     shared_build_folders,
     spellings,
 )
-from benchgate_cli.trees.tree import Tree
-from benchgate_cli.trees.witnesses import CheckoutWitness, WorktreeWitness
-from benchgate_cli.trees.worktree import listed, scratch_folder, worktree
+from benchgate_runner.trees.worktree import listed, scratch_folder, worktree
+
+_ONLY_TRACKED_FILES = "A worktree has only tracked files: --build makes others, and --carry copies them"
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """A built folder, with the harness and the variables that measure its code."""
+
+    harness: Harness
+    folder: Path
+    environment: dict[str, str]
+    hook: ImportHook
+    way_back: Relocation | None = None  # from a worktree's paths to the checkout's
+    build_failure: str = ""
+
+    def measure(self) -> Measurement:
+        """Runs the harness. No results are a failed measurement, and another tree's code is an error."""
+        if self.build_failure:
+            return Measurement([], self.build_failure)
+        self.hook.forget_strays()
+        try:
+            measurement = self.harness.run(self.folder, self.environment)
+        except InvalidInput as error:
+            measurement = Measurement([], str(error))
+        self.hook.require_no_strays()
+        if not self.way_back:
+            return measurement
+        if not measurement.outputs and not self.harness.build_command:
+            return Measurement([], f"{measurement.failure}. {_ONLY_TRACKED_FILES}")
+        # hyperfine names a benchmark after its command line.
+        for result in (each for output in measurement.outputs for each in output.results):
+            result.name = self.way_back.apply(result.name)
+        return measurement
 
 
 @contextmanager
@@ -48,7 +82,9 @@ class _Preparation:
     def __init__(self, git: Git, scratch: Path, root: Path) -> None:
         self._git, self._scratch, self._root = git, scratch, root
         self._folder = root / Path.cwd().resolve().relative_to(git.root)
-        self._untracked = untracked_entries(git)
+        self._untracked = [
+            git.root / name for name in listed(git, "--others", "--directory")
+        ]  # ignored ones too
         self._tracked = listed(Git(root), "--recurse-submodules")
         self._hook = ImportHook(scratch)
         self._relocation = Relocation()
@@ -73,12 +109,10 @@ class _Preparation:
             output_paths=list(map(self._moved, harness.output_paths)),
             build_command=self._relocation.apply(harness.build_command),
         )
-        own_files = WorktreeWitness([self._root / name for name in (".git", *self._tracked)], self._scratch)
         failure = self._guarded_build(harness, environment, pythons) if harness.build_command else ""
-        checkout = CheckoutWitness(
-            self._untracked, [each.executable.resolve().parent.parent for each in pythons]
-        )
-        return Tree(harness, self._folder, environment, self._hook, own_files, checkout, way_back, failure)
+        interpreters = [each.executable.resolve().parent.parent for each in pythons]
+        require_no_way_back(harness.command, self._folder, environment, git.root, interpreters)
+        return Tree(harness, self._folder, environment, self._hook, way_back, failure)
 
     def _moved(self, word: str) -> str:
         return self._relocation.apply(anchored(word, self._git.root))
@@ -118,15 +152,10 @@ class _Preparation:
     def _guarded_build(
         self, harness: Harness, environment: dict[str, str], pythons: Sequence[PythonEnvironment]
     ) -> str:
-        named = [
-            Path(shutil.which(piece, path=environment.get("PATH")) or piece)
-            for piece in pieces_of(*harness.command)
-            if piece not in harness.output_paths
-        ]
-        outside = [path for path in named if path.is_absolute() and not path.is_relative_to(self._scratch)]
-        writable = [path for path in outside if os.access(path, os.W_OK)]
-        site_folders = [folder for python in pythons for folder in python.site_folders]
-        with kept_as_they_are(writable, site_folders, self._scratch), none_created(outside):
+        outputs = {self._folder / path for path in harness.output_paths}
+        named = set(named_paths(harness.command, self._folder, environment)) - outputs
+        outside = [path for path in named if not path.is_relative_to(self._scratch)]
+        with unshared_build(outside, [folder for python in pythons for folder in python.site_folders]):
             return harness.build(self._folder, environment)
 
 

@@ -1,5 +1,6 @@
 """Feeds probes to the search."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,10 +12,10 @@ from benchgate.model.identity import hash64
 from benchgate.report.words import amount, count_of, short_commit
 from benchgate.stats.bisection import Outcome, Search
 from benchgate.v1.records_pb2 import Commit
-from benchgate_cli.bisecting.probes import Probe, ProbeLog, Prober, Reading, Wanted
-from benchgate_cli.data_folder import DataFolder
-from benchgate_cli.measuring.harness import Harness
-from benchgate_cli.output import say
+from benchgate_runner.bisecting.probes import Probe, ProbeLog, Prober, Reading, Wanted
+from benchgate_runner.harness import Harness
+
+logger = logging.getLogger(__name__)
 
 _MOST_SERIES = 200  # each costs a few milliseconds a run until one is chosen
 _FAILURES_TO_SKIP = 2  # in a row; one may be a fluke
@@ -23,8 +24,8 @@ _FAILURES_TO_SKIP = 2  # in a row; one may be a fluke
 def probe_log(data: Path, line: Sequence[Commit], harness: Harness, wanted: Wanted) -> ProbeLog:
     """The same search on the same machine finds the same log."""
     if not data.exists():
-        with DataFolder(data).turn():
-            pass  # it makes the folder, and has git ignore it
+        data.mkdir(parents=True, exist_ok=True)
+        (data / ".gitignore").write_text("*\n")
     how = (
         harness.command,
         harness.build_command,
@@ -63,11 +64,11 @@ class Bisection:
             for probe in log.read():
                 self._take(probe)
             if resumed := sum(self.run_counts.values()):
-                say(f"Resuming after {count_of(resumed, 'stored run')} (--restart forgets them).")
+                logger.info(f"Resuming after {count_of(resumed, 'stored run')} (--restart forgets them).")
             while (position := self._next()) is not None:
                 log.append(probe := prober.probe(self.line[position].id))
                 self._take(probe)
-                say(self._progress(position))
+                logger.info(self._progress(position))
         except _EndFails:
             log.forget()
             raise

@@ -1,21 +1,24 @@
 """Measures base and head in turns, so that whatever the machine does, it does to both."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
 
 from benchgate.acks.pushes import describe_change
 from benchgate.errors import InvalidInput
+from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.model.reports import Report, may_block
-from benchgate.report.words import short_commit
+from benchgate.report.words import count_of, short_commit
 from benchgate.v1 import verdict_pb2 as pb
-from benchgate_cli.measuring.harness import Attempt, Harness
-from benchgate_cli.measuring.recording import Recorder, is_unsettled
-from benchgate_cli.output import say
-from benchgate_cli.trees.preparation import checkout_tree, commit_tree
-from benchgate_cli.trees.tree import Tree
+from benchgate_runner.harness import Harness, Measurement
+from benchgate_runner.recording import Recorder, is_unsettled, unsettled_rows
+from benchgate_runner.trees.guards import SharedBuild
+from benchgate_runner.trees.tree import Tree, checkout_tree, commit_tree
 
-FIRST_ROUNDS = 3  # the fewest that show how much runs differ
+logger = logging.getLogger(__name__)
+
+_FIRST_ROUNDS = 3  # the fewest that show how much runs differ
 # Further back, a difference is about as likely to be the target branch's doing as the pull request's.
 _RECENT_COMMITS = 20
 _CURED_BY_PAIRING = (
@@ -31,7 +34,36 @@ class BaseUnmeasurable(InvalidInput):
     """Nothing is known against the head."""
 
 
-def reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
+def measure_change(
+    recorder: Recorder, harness: Harness, paired: bool | None, most_runs: int | None
+) -> tuple[Measurement, Report | None]:
+    """Builds and measures the checkout until its check is settled. Returns the last measurement and the check.
+
+    With `paired` None, the base is measured too if history cannot judge the first run.
+    """
+    if failure := harness.build():
+        return Measurement([], failure), recorder.record(Measurement([], failure))
+    if paired:
+        return _run_paired(recorder, harness, most_runs or SETTLED_AFTER_ROUNDS)
+    head = harness.run()
+    report = recorder.record(head)
+    may_pair = paired is None and most_runs != 1 and not (head.failure or recorder.baseline.baseline_run_ids)
+    if report and may_pair and (reason := _reason_to_pair(report, in_ci=bool(recorder.workspace.job))):
+        logger.info(f"{reason} (--no-paired leaves it at that).")
+        try:
+            return _run_paired(recorder, harness, most_runs or SETTLED_AFTER_ROUNDS)
+        except BaseUnmeasurable as error:
+            logger.info(f"Going on without a paired run: {error}.")
+    for _ in range(1, most_runs or SETTLED_AFTER_RUNS):
+        if not report or head.failure or not is_unsettled(report):
+            break
+        logger.info(f"Running the suite again to settle {count_of(unsettled_rows(report), 'slowdown')}.")
+        head = harness.run()
+        report = recorder.record(head)
+    return head, report
+
+
+def _reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
     """Why only measuring the base on this machine can judge the change, if that is so."""
     if report.summary.coverage.errored:
         return None
@@ -66,47 +98,51 @@ def _lacks_baseline(report: Report) -> bool:
     return 2 * lacking > len(rows) or any(in_doubt)
 
 
-def run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[Attempt, Report | None]:
-    """The head's last attempt, and the check. The checkout is already built."""
+def _run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[Measurement, Report | None]:
+    """The head's last measurement, and the check. The checkout is already built."""
     git, base_commit = recorder.workspace.git, recorder.find_base()
     if not git or not base_commit:
         raise BaseUnmeasurable(
             "there is no base commit to measure; name one with --base, or fetch more history"
         )
-    say(f"Measuring the base, {short_commit(base_commit)}, and this change in turns.")
+    logger.info(f"Measuring the base, {short_commit(base_commit)}, and this change in turns.")
     with checkout_tree(git, harness) as head, ExitStack() as stack:
         with _blaming_base(base_commit):
-            base = stack.enter_context(commit_tree(git, base_commit, harness))
+            try:
+                base = stack.enter_context(commit_tree(git, base_commit, harness))
+            except SharedBuild:
+                harness.build()  # or the runs that follow, and the user, would have the base's program
+                raise
         unrecorded = []
         for number in count(1):
-            say(f"Round {number}")
+            logger.info(f"Round {number}")
             # Whichever side goes second may find the machine warmer, so they swap.
-            base_attempt = _measure_base(base, base_commit) if number % 2 else None
-            attempt = head.measure()
-            if not attempt.outputs:
-                return attempt, recorder.record(attempt)
-            unrecorded.append((base_attempt or _measure_base(base, base_commit), attempt))
-            is_last = number >= most_rounds or _has_failed(attempt)
-            if is_last or number >= FIRST_ROUNDS:
+            base_measurement = _measure_base(base, base_commit) if number % 2 else None
+            measurement = head.measure()
+            if not measurement.outputs:
+                return measurement, recorder.record(measurement)
+            unrecorded.append((base_measurement or _measure_base(base, base_commit), measurement))
+            is_last = number >= most_rounds or _has_failed(measurement)
+            if is_last or number >= _FIRST_ROUNDS:
                 report, unrecorded = recorder.record_pairs(base_commit, unrecorded), []
                 if is_last or not report or not is_unsettled(report):
                     break
-    return attempt, report
+    return measurement, report
 
 
-def _measure_base(base: Tree, commit: str) -> Attempt:
+def _measure_base(base: Tree, commit: str) -> Measurement:
     """What a partly failed base did measure still counts: the change may be the one that mends it."""
     with _blaming_base(commit):
-        attempt = base.measure()
-        if not any(result.error is None for output in attempt.outputs for result in output.results):
-            raise InvalidInput(attempt.failure or "every benchmark failed")
-    return attempt
+        measurement = base.measure()
+        if not any(result.error is None for output in measurement.outputs for result in output.results):
+            raise InvalidInput(measurement.failure or "every benchmark failed")
+    return measurement
 
 
-def _has_failed(attempt: Attempt) -> bool:
-    return bool(attempt.failure) or any(
+def _has_failed(measurement: Measurement) -> bool:
+    return bool(measurement.failure) or any(
         output.failure or any(result.error is not None and not result.skipped for result in output.results)
-        for output in attempt.outputs
+        for output in measurement.outputs
     )
 
 

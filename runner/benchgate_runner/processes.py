@@ -8,9 +8,9 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import IO
 
 import psutil
 
@@ -34,18 +34,18 @@ _SECRETS = (
 _TICK_SECONDS = 0.25
 _GRACE_SECONDS = 3.0
 
-Watch = Callable[[], None]  # called while a command runs; it raises to end the command
+Watchdog = Callable[[], None]  # called while a command runs; it raises to end the command
 
 
 def execute(
-    command: Sequence[str], folder: Path, environment: Mapping[str, str], watch: Watch | None = None
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], watchdog: Watchdog | None = None
 ) -> tuple[int, bytes]:
     """The exit status and what was printed. It is shown on standard error, which leaves room for a report."""
     marker, process, printed = uuid.uuid4().hex, None, bytearray()
     with ExitStack() as waiting:
         try:  # from before the start, since an interrupt can come while the command is being started
             process = waiting.enter_context(_start(command, folder, {**environment, _MARKER: marker}))
-            for pipe, chunk in _chunks(process, watch):
+            for pipe, chunk in _chunks(process, watchdog):
                 sys.stderr.buffer.write(chunk)
                 sys.stderr.buffer.flush()
                 if pipe is process.stdout:
@@ -58,24 +58,6 @@ def execute(
 
 def ending(status: int) -> str:
     return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-
-
-@contextmanager
-def ending_tidily() -> Iterator[None]:
-    """A cancelled CI job and a closed terminal unwind as Ctrl-C does."""
-    before = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
-    for number, handler in before.items():
-        if handler != signal.SIG_IGN:
-            signal.signal(number, _interrupt)
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def _interrupt(number: int, _: object) -> NoReturn:
-    raise KeyboardInterrupt(number)
 
 
 def _start(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
@@ -96,7 +78,7 @@ def _start(command: Sequence[str], folder: Path, environment: Mapping[str, str])
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
-def _chunks(process: subprocess.Popen[bytes], watch: Watch | None) -> Iterator[tuple[object, bytes]]:
+def _chunks(process: subprocess.Popen[bytes], watchdog: Watchdog | None) -> Iterator[tuple[object, bytes]]:
     """Ends with the command, although a server that it started may keep the pipes open."""
     pipes: list[IO[bytes]] = [pipe for pipe in (process.stdout, process.stderr) if pipe]
     with selectors.DefaultSelector() as selector:
@@ -104,8 +86,8 @@ def _chunks(process: subprocess.Popen[bytes], watch: Watch | None) -> Iterator[t
             selector.register(pipe, selectors.EVENT_READ)
         has_ended = False
         while not has_ended:
-            if watch:
-                watch()
+            if watchdog:
+                watchdog()
             if not selector.get_map():
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_TICK_SECONDS)

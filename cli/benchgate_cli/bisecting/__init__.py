@@ -1,1 +1,0 @@
-"""Bisection with a real harness. `benchgate bisect` and the runner share it."""

@@ -1,1 +1,0 @@
-"""Runs a harness and stores what it measured. `run`, `backfill`, `bisect` and the runner share it."""

@@ -1,0 +1,1 @@
+"""Bisection with a real harness. `benchgate bisect` and the job loop share it."""

@@ -1,0 +1,113 @@
+"""Builds and runs a harness, and reads what it wrote."""
+
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchgate.client.submitting import ReadOptions
+from benchgate.errors import InvalidInput
+from benchgate.formats.model import Output, Result
+from benchgate.formats.reading import result_files
+from benchgate_runner.processes import Watchdog, ending, execute
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    outputs: list[Output]  # empty only when the harness failed
+    failure: str  # empty when it exited with 0
+
+
+@dataclass(frozen=True, slots=True)
+class Harness:
+    command: Sequence[str]
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    output_paths: Sequence[str] = ()  # files, folders or globs; with none, standard output is read
+    build_command: str = ""  # for the shell
+    carried_paths: Sequence[Path] = ()  # copied from the checkout into each worktree
+    best_of: int = 1
+    watchdog: Watchdog | None = None
+
+    def files(self, folder: Path) -> list[Path]:
+        return result_files([str(folder / path) for path in self.output_paths])
+
+    def build(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> str:
+        """Why the build failed, or nothing."""
+        if not self.build_command:
+            return ""
+        status, _ = execute(["/bin/sh", "-c", self.build_command], folder, environment, self.watchdog)
+        return f"the build {ending(status)}" if status else ""
+
+    def run(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> Measurement:
+        best = self._run_once(folder, environment)
+        for _ in range(1, self.best_of):
+            if best.failure:
+                break
+            again = self._run_once(folder, environment)
+            best = again if again.failure else Measurement(keep_best(best.outputs, again.outputs), "")
+        return best
+
+    def _run_once(self, folder: Path, environment: Mapping[str, str]) -> Measurement:
+        before = _stamps(self.files(folder))
+        status, printed = execute(self.command, folder, environment, self.watchdog)
+        # Only the program's name is stored: its arguments may hold a secret.
+        failure = f"{Path(self.command[0]).name} {ending(status)}" if status else ""
+        try:
+            return Measurement(self._read(folder, before, printed, is_complete=not failure), failure)
+        except InvalidInput:
+            if failure:
+                return Measurement([], failure)
+            raise
+
+    def _read(
+        self, folder: Path, before: dict[Path, tuple[int, int]], printed: bytes, is_complete: bool
+    ) -> list[Output]:
+        if not self.output_paths:
+            label = f"the output of {Path(self.command[0]).name} (name a results file with --output)"
+            return self.reading.parse(printed, label)
+        written = {}
+        for path in self.output_paths:
+            now = _stamps(result_files([str(folder / path)]))
+            if changed := [file for file, stamp in now.items() if before.get(file) != stamp]:
+                written[str(folder / path)] = min(file.stat().st_mtime for file in changed)
+            elif is_complete:
+                raise InvalidInput(
+                    f"{path}: this run did not write it; check where the harness puts its results"
+                )
+        return self.reading.read(list(written), min(written.values(), default=None))
+
+
+def _stamps(files: Sequence[Path]) -> dict[Path, tuple[int, int]]:
+    return {file: (file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files if file.exists()}
+
+
+def keep_best(first: Sequence[Output], second: Sequence[Output]) -> list[Output]:
+    """Each result keeps the samples and the interval of the run that it comes from."""
+    earlier, later = _by_series(first), _by_series(second)
+    if odd := sorted(f"{name} ({metric})" for _, name, metric in earlier.keys() ^ later.keys()):
+        raise InvalidInput(f"--best-of needs the same benchmarks in every run, and only some have {odd[0]}")
+    return [
+        replace(
+            output,
+            results=[min(each, later[_series(output, each)], key=_rank) for each in output.results],
+            failure=output.failure or next((each.failure for each in second if each.failure), None),
+        )
+        for output in first
+    ]
+
+
+def _series(output: Output, result: Result) -> tuple[Hashable, str, str]:
+    return (output.harness, frozenset(output.context.items()), result.unit), result.name, result.metric
+
+
+def _by_series(outputs: Sequence[Output]) -> dict[tuple[Hashable, str, str], Result]:
+    return {_series(output, result): result for output in outputs for result in output.results}
+
+
+def _rank(result: Result) -> tuple[int, float]:
+    """A failure comes first, so that a good run does not hide it."""
+    if result.value is None:
+        return (2 if result.skipped else 0), 0.0
+    return 1, result.value if result.lower_is_better else -result.value

@@ -1,0 +1,127 @@
+"""Stores the measurements of `benchgate run`, and checks the revision. The store is held only inside a call."""
+
+import logging
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+
+from benchgate.client import Client, Placement, RunUpload
+from benchgate.client.ancestry import locate
+from benchgate.client.checking import BaselineOptions, locate_for_check
+from benchgate.client.submitting import RunOptions, describe_receipt, run_header, save_bundles, submit_outputs
+from benchgate.client.workspace import Workspace
+from benchgate.formats.model import Output
+from benchgate.model.identity import machine_key
+from benchgate.model.reports import Report, may_block
+from benchgate.model.units import is_timed
+from benchgate.report.words import count_of, short_commit
+from benchgate.stats.defaults import runs_to_confirm
+from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Environment, Revision, Run
+from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Comparison, Reason
+from benchgate_runner.harness import Measurement
+
+logger = logging.getLogger(__name__)
+
+
+HOST_KEY = "host_machine_key"
+
+Connect = Callable[[], AbstractContextManager[Client]]  # its block holds the embedded store
+
+
+@dataclass(slots=True)
+class Recorder:
+    workspace: Workspace
+    connect: Connect
+    compare: Callable[[Revision], Comparison]
+    run: RunOptions
+    placement: Placement
+    baseline: BaselineOptions
+    checks: bool
+    diff_hash: str  # of the working tree before the harness first ran
+    run_ids: list[str] = field(default_factory=list)  # of what it has stored
+
+    def record(self, measurement: Measurement) -> Report | None:
+        """Each measurement is a run of its own, so that it adds evidence."""
+        run = self._further_run() if self.run_ids else self.run
+        with self.connect() as client:
+            revision, receipt = submit_outputs(
+                client, self.workspace, measurement.outputs, run, self.placement, self._measured(measurement)
+            )[0]
+            self.run_ids.append(receipt.run_id)
+            if measurement.outputs:
+                logger.info(describe_receipt(revision, receipt))
+            return self._check(client, revision)
+
+    def find_base(self) -> str:
+        """The commit that the check will compare with."""
+        with self.connect() as client:
+            revision = locate_for_check(self.workspace, client, self.diff_hash)
+            return client.check(self.compare(revision), wait_seconds=0).summary.revision.base_commit
+
+    def record_pairs(
+        self, base_commit: str, pairs: Sequence[tuple[Measurement, Measurement]]
+    ) -> Report | None:
+        """Each pair is the base's measurement and the head's."""
+        with self.connect() as client:
+            revision, missing = locate(self.workspace, client, self.diff_hash)
+            uploads = []
+            for pair in pairs:
+                for side, measurement in zip((PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD), pair, strict=True):
+                    header = run_header(self.workspace, revision, self._further_run(), measurement.outputs)
+                    header.run.MergeFrom(self._measured(measurement))
+                    header.run.paired_side = side
+                    if side == PAIRED_SIDE_BASE:
+                        header.run.revision.base_commit = base_commit
+                    uploads.append(RunUpload(header, measurement.outputs, self.placement))
+            save_bundles(uploads, self.run)
+            self.run_ids += [receipt.run_id for receipt in client.submit(uploads, missing)]
+            logger.info(f"Stored {count_of(len(pairs), 'round')} against {short_commit(base_commit)}.")
+            return self._check(client, revision)
+
+    def _further_run(self) -> RunOptions:
+        job = self.workspace.job
+        stem = self.run.run_id or (job.run_id if job else "") or "run"
+        return replace(self.run, run_id=f"{stem}-{uuid.uuid4().hex[:12]}")
+
+    def _measured(self, measurement: Measurement) -> Run:
+        return Run(
+            revision=Revision(diff_hash=self.diff_hash),
+            attempt_id=uuid.uuid4().hex,
+            harness_failure=measurement.failure,
+            job_key=self.placement.job_key,
+            provenance=host_provenance(self.placement),
+            diff_hash_after=self.workspace.diff_hash(),
+        )
+
+    def _check(self, client: Client, revision: Revision) -> Report | None:
+        if not self.checks:
+            return None
+        return client.check(self.compare(revision), wait_seconds=self.baseline.wait)
+
+
+def environment_of(placement: Placement, output: Output) -> Environment:
+    environment = placement.environment(output)
+    environment.machine_key = environment.machine_key or machine_key(environment.machine)
+    return environment
+
+
+def host_provenance(placement: Placement) -> dict[str, str]:
+    """A harness may describe the machine in its own words, so a run that is made here also notes the host's."""
+    return {HOST_KEY: environment_of(placement, Output("", [])).machine_key}
+
+
+def is_unsettled(report: Report) -> bool:
+    """Whether more runs could change a row's status."""
+    # Another run would also clear an error, and so hide a benchmark that fails now and then.
+    return bool(unsettled_rows(report)) and not report.summary.coverage.errored
+
+
+def unsettled_rows(report: Report) -> int:
+    """The suspects, and the blocks that a single disturbed run could have caused."""
+    return report.summary.coverage.suspects + sum(
+        row.run_count
+        < runs_to_confirm(Reason.Name(row.reason).removeprefix("REASON_"), is_timing=is_timed(row.unit))
+        for row in report.rows
+        if row.status == STATUS_REGRESSED and may_block(row)
+    )
