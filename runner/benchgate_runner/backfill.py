@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from benchgate.client import Placement
-from benchgate.client.gaps import commit_runs
+from benchgate.client.jobs import commit_runs
 from benchgate.client.submitting import RunOptions, describe_receipt, submit_outputs
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput

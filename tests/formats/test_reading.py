@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from benchgate.errors import InvalidInput
-from benchgate.formats import files
-from benchgate.formats.platforms import normalize_arch, normalize_os
+from benchgate.formats import document
+from benchgate.formats.provenance import normalize_arch, normalize_os
 from benchgate.formats.reading import read_results, result_files
 from tests.formats.examples import GO, PYTEST
 from tests.formats.reading_text import by_key, near, refusal, results_of, values_of, write
@@ -105,7 +105,7 @@ def test_an_unknown_format_lists_the_known_ones():
 
 
 def test_unpacking_is_bounded(monkeypatch):
-    monkeypatch.setattr(files, "_MOST_UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(document, "_MOST_UNPACKED_BYTES", 1 << 20)
     assert "unpacks to more than 1 MiB" in refusal(gzip.compress(b" " * (2 << 20)))
 
 

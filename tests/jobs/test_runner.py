@@ -8,8 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from benchgate.client.gaps import commit_runs
-from benchgate.client.jobs import JobClient
+from benchgate.client.jobs import JobClient, commit_runs
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate.v1.records_pb2 import Revision
 from benchgate_runner.jobs.host_noise import noise_facts, noise_warnings

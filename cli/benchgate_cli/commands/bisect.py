@@ -2,8 +2,8 @@
 
 import click
 
-from benchgate.client.gaps import attach_culprit
 from benchgate.client.history import HistoryClient
+from benchgate.client.jobs import attach_culprit
 from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.stats.bisection import MOST_RUNS
 from benchgate.v1.trend_pb2 import Finding

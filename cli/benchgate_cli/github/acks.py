@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 
 from benchgate.client import Client
-from benchgate.client.github.accepting import keep
-from benchgate.client.github.ack_request import AckRequest, read_request, reports_in_view
+from benchgate.client.github.acks import (
+    AckRequest,
+    keep,
+    kept_acknowledgements,
+    read_request,
+    record_acknowledgements,
+    reports_in_view,
+)
 from benchgate.client.github.api import GitHub
-from benchgate.client.github.comment import OwnComment
-from benchgate.client.github.kept_acks import kept_acknowledgements, record_acknowledgements
+from benchgate.client.github.publishing import OwnComment
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.v1.records_pb2 import Acknowledgement

@@ -1,11 +1,12 @@
 """Calls to a benchgate server."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Self
+from functools import cached_property
+from typing import Any, Generic, Self, TypeVar, cast
 
 import grpc
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from benchgate.client.channel import Credentials, open_channel
 from benchgate.client.upload import RunUpload, packed
@@ -27,13 +28,21 @@ _ERRORS = {code: error for error, code in STATUS_CODES.items()} | {
     grpc.StatusCode.RESOURCE_EXHAUSTED: Unavailable
 }
 
-# Every call is safe to repeat. These attempts span about eight seconds, enough for a restart.
-retried = retry(
-    retry=retry_if_exception_type(Unavailable),
-    stop=stop_after_attempt(6),
-    wait=wait_exponential(0.25),
-    reraise=True,
-)
+Call = TypeVar("Call", bound=Callable[..., Any])
+Stub = TypeVar("Stub")
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
+
+def retried(call: Call) -> Call:
+    """Repeats a call for about eight seconds, enough for a server's restart. Every call is safe to repeat."""
+    policy = Retrying(
+        retry=retry_if_exception_type(Unavailable),
+        stop=stop_after_attempt(6),
+        wait=wait_exponential(0.25),
+        reraise=True,
+    )
+    return cast("Call", policy.wraps(call))
 
 
 class Client:
@@ -142,3 +151,25 @@ class Client:
             elif _ERRORS.get(code, Unavailable) is Unavailable:
                 details = f"the server at {address} is not answering as it should: {details}"
             raise _ERRORS.get(code, BenchgateError)(details) from error
+
+
+class ServiceClient(Generic[Stub]):
+    """The base of the clients for one gRPC service each. `host` is the benchgate service that serves it."""
+
+    def __init__(self, client: Client, host: str, stub_class: Callable[[grpc.Channel], Stub]) -> None:
+        self._client, self._host, self._stub_class = client, host, stub_class
+
+    @cached_property
+    def _stub(self) -> Stub:
+        with self._client.calling(self._host) as channel:
+            return self._stub_class(channel)
+
+    @retried
+    def _call(
+        self,
+        method: "grpc.UnaryUnaryMultiCallable[Request, Response]",
+        request: Request,
+        timeout: float = CALL_SECONDS,
+    ) -> Response:
+        with self._client.calling(self._host):
+            return method(request, timeout=timeout)

@@ -1,15 +1,16 @@
-"""Calls about a history branch: its findings, series and export, and decisions about it."""
+"""Calls about what is stored: a branch's findings and series, decisions about them, and single runs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import TypeVar
 
-from benchgate.client.connection import Client, retried
+from benchgate.client.connection import Client, ServiceClient
 from benchgate.model.paging import MAX_PAGE_SIZE
 from benchgate.model.reports import ScanReport
 from benchgate.v1 import history_pb2 as pb
+from benchgate.v1 import runs_pb2
 from benchgate.v1.history_pb2_grpc import HistoryServiceStub
 from benchgate.v1.records_pb2 import Blessing, Exclusion
+from benchgate.v1.runs_pb2_grpc import RunServiceStub
 from benchgate.v1.trend_pb2 import Watch
 
 # A read may have to wait for the first scan of a large history.
@@ -19,9 +20,11 @@ Request = TypeVar("Request", pb.ListFindingsRequest, pb.ListBenchmarksRequest, p
 Page = TypeVar("Page", pb.ListFindingsResponse, pb.ListBenchmarksResponse, pb.ListSeriesResponse)
 
 
-class HistoryClient:
+class HistoryClient(ServiceClient[HistoryServiceStub]):
+    """Reads a branch's history, and records blessings and exclusions."""
+
     def __init__(self, client: Client) -> None:
-        self._client = client
+        super().__init__(client, "gate", HistoryServiceStub)
 
     def scan(self, watch: Watch) -> ScanReport:
         pages = self.pages(self.findings, pb.ListFindingsRequest(watch=watch))
@@ -29,7 +32,7 @@ class HistoryClient:
 
     @staticmethod
     def pages(call: Callable[[Request], Page], request: Request) -> list[Page]:
-        """Every page of one and the same scan. `call` is `findings`, `benchmarks` or `series`."""
+        """Returns every page of one and the same scan. `call` is `findings`, `benchmarks` or `series`."""
         request.page_size = MAX_PAGE_SIZE
         pages = [call(request)]
         while pages[-1].next_page_token:
@@ -40,37 +43,38 @@ class HistoryClient:
                 pages = [call(request)]
         return pages
 
-    @retried
     def findings(self, request: pb.ListFindingsRequest) -> pb.ListFindingsResponse:
-        with self._calling() as service:
-            return service.ListFindings(request, timeout=_SCAN_SECONDS)
+        return self._call(self._stub.ListFindings, request, _SCAN_SECONDS)
 
-    @retried
     def benchmarks(self, request: pb.ListBenchmarksRequest) -> pb.ListBenchmarksResponse:
-        with self._calling() as service:
-            return service.ListBenchmarks(request, timeout=_SCAN_SECONDS)
+        return self._call(self._stub.ListBenchmarks, request, _SCAN_SECONDS)
 
-    @retried
     def series(self, request: pb.ListSeriesRequest) -> pb.ListSeriesResponse:
-        with self._calling() as service:
-            return service.ListSeries(request, timeout=_SCAN_SECONDS)
+        return self._call(self._stub.ListSeries, request, _SCAN_SECONDS)
 
     def export(self, watch: Watch, names: Sequence[str] = ()) -> Iterator[pb.ExportResponse]:
-        with self._calling() as service:
-            yield from service.Export(pb.ExportRequest(watch=watch, names=names))
+        with self._client.calling(self._host):
+            yield from self._stub.Export(pb.ExportRequest(watch=watch, names=names))
 
-    @retried
     def bless(self, watch: Watch, blessing: Blessing) -> pb.BlessResponse:
-        with self._calling() as service:
-            return service.Bless(pb.BlessRequest(watch=watch, blessing=blessing), timeout=_SCAN_SECONDS)
+        return self._call(self._stub.Bless, pb.BlessRequest(watch=watch, blessing=blessing), _SCAN_SECONDS)
 
-    @retried
     def exclude(self, repository: str, exclusion: Exclusion) -> pb.ExcludeResponse:
-        with self._calling() as service:
-            request = pb.ExcludeRequest(repository=repository, exclusion=exclusion)
-            return service.Exclude(request, timeout=_SCAN_SECONDS)
+        request = pb.ExcludeRequest(repository=repository, exclusion=exclusion)
+        return self._call(self._stub.Exclude, request, _SCAN_SECONDS)
 
-    @contextmanager
-    def _calling(self) -> Iterator[HistoryServiceStub]:
-        with self._client.calling("gate") as channel:
-            yield HistoryServiceStub(channel)
+
+class RunClient(ServiceClient[RunServiceStub]):
+    """Lists repositories, their runs, and a run's results."""
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(client, "gate", RunServiceStub)
+
+    def repositories(self, request: runs_pb2.ListRepositoriesRequest) -> runs_pb2.ListRepositoriesResponse:
+        return self._call(self._stub.ListRepositories, request)
+
+    def runs(self, request: runs_pb2.ListRunsRequest) -> runs_pb2.ListRunsResponse:
+        return self._call(self._stub.ListRuns, request)
+
+    def results(self, request: runs_pb2.ListResultsRequest) -> runs_pb2.ListResultsResponse:
+        return self._call(self._stub.ListResults, request)

@@ -1,58 +1,63 @@
-"""Calls about the job queue."""
+"""Calls about the job queue, and those that `backfill` and `bisect` make."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 
-from benchgate.client.connection import Client, retried
+from benchgate.client.connection import CALL_SECONDS, Client, ServiceClient, retried
 from benchgate.v1 import jobs_pb2 as pb
+from benchgate.v1.gaps_pb2 import AttachCulpritRequest, ListCommitRunsRequest
+from benchgate.v1.gaps_pb2_grpc import GapServiceStub
 from benchgate.v1.jobs_pb2_grpc import JobServiceStub
+from benchgate.v1.records_pb2 import Submission
 
-_CALL_SECONDS = 30.0
+_QUEUE_SECONDS = 30.0
 
 
-class JobClient:
+class JobClient(ServiceClient[JobServiceStub]):
+    """Queues and lists jobs, and lets a runner lease one and report on it."""
+
     def __init__(self, client: Client) -> None:
-        self._client = client
+        super().__init__(client, "analysis", JobServiceStub)
 
-    @retried
     def enqueue(self, request: pb.EnqueueJobRequest) -> pb.EnqueueJobResponse:
-        with self._calling() as service:
-            return service.EnqueueJob(request, timeout=_CALL_SECONDS)
+        return self._call(self._stub.EnqueueJob, request, _QUEUE_SECONDS)
 
-    @retried
     def get(self, repository: str, job_id: str) -> pb.Job:
-        with self._calling() as service:
-            return service.GetJob(
-                pb.GetJobRequest(repository=repository, job_id=job_id), timeout=_CALL_SECONDS
-            ).job
+        request = pb.GetJobRequest(repository=repository, job_id=job_id)
+        return self._call(self._stub.GetJob, request, _QUEUE_SECONDS).job
 
-    @retried
     def newest(self, repository: str, limit: int = 0) -> list[pb.Job]:
-        with self._calling() as service:
-            request = pb.ListJobsRequest(repository=repository, limit=limit)
-            return list(service.ListJobs(request, timeout=_CALL_SECONDS).jobs)
+        request = pb.ListJobsRequest(repository=repository, limit=limit)
+        return list(self._call(self._stub.ListJobs, request, _QUEUE_SECONDS).jobs)
 
-    @retried
     def cancel(self, repository: str, job_id: str, author: str) -> pb.Job:
-        with self._calling() as service:
-            request = pb.CancelJobRequest(repository=repository, job_id=job_id, author=author)
-            return service.CancelJob(request, timeout=_CALL_SECONDS).job
+        request = pb.CancelJobRequest(repository=repository, job_id=job_id, author=author)
+        return self._call(self._stub.CancelJob, request, _QUEUE_SECONDS).job
 
-    @retried
     def lease(self, request: pb.LeaseJobRequest) -> pb.LeaseJobResponse:
-        with self._calling() as service:
-            return service.LeaseJob(request, timeout=request.wait_seconds + _CALL_SECONDS)
+        return self._call(self._stub.LeaseJob, request, request.wait_seconds + _QUEUE_SECONDS)
 
-    @retried
     def report(self, job: pb.Job, report: pb.AttemptReport) -> bool:
-        """False when the lease is lost."""
-        with self._calling() as service:
-            request = pb.ReportAttemptRequest(
-                repository=job.task.revision.repository, job_id=job.id, report=report
-            )
-            return service.ReportAttempt(request, timeout=_CALL_SECONDS).accepted
+        """Reports an attempt's progress or outcome. Returns False if the lease is lost."""
+        request = pb.ReportAttemptRequest(
+            repository=job.task.revision.repository, job_id=job.id, report=report
+        )
+        return self._call(self._stub.ReportAttempt, request, _QUEUE_SECONDS).accepted
 
-    @contextmanager
-    def _calling(self) -> Iterator[JobServiceStub]:
-        with self._client.calling("analysis") as channel:
-            yield JobServiceStub(channel)
+
+@retried
+def commit_runs(client: Client, repository: str, commits: Sequence[str]) -> list[Submission]:
+    """Returns the stored uploads of these commits."""
+    with client.calling("analysis") as channel:
+        request = ListCommitRunsRequest(repository=repository, commits=commits)
+        parts = GapServiceStub(channel).ListCommitRuns(request, timeout=CALL_SECONDS)
+        return [each for part in parts for each in part.submissions]
+
+
+@retried
+def attach_culprit(client: Client, repository: str, finding_id: str, commit: str, author: str) -> None:
+    """Records the commit that a bisection blamed for a finding."""
+    with client.calling("analysis") as channel:
+        request = AttachCulpritRequest(
+            repository=repository, finding_id=finding_id, commit=commit, author=author
+        )
+        GapServiceStub(channel).AttachCulprit(request, timeout=CALL_SECONDS)

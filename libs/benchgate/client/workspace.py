@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 
 from benchgate.client.ci import Job, detect_job
-from benchgate.client.ci.checkout import describes
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import is_full_hash, repository_name
@@ -160,7 +159,7 @@ class Workspace:
             return Job("none")
         if self.commit in (job.commit, job.head_commit) or not (git or job.commit):
             return job
-        if git and self.commit == self.head and describes(job, git, self.commit, self.default_branch("")):
+        if git and self.commit == self.head and _is_about(job, git, self.commit, self.default_branch("")):
             return job
         return Job(job.provider)
 
@@ -182,3 +181,25 @@ class Workspace:
         if not self.head:
             raise InvalidInput(f"the repository at {self.root} has no commits yet; commit something first")
         return self.head
+
+
+def _is_about(job: Job, git: Git, commit: str, default_branch: str) -> bool:
+    """For a checked-out commit that the variables do not name.
+
+    A job of main that checks out a proposal must not pass it off as main's, nor a proposal's job that
+    checks out main turn the proposal green.
+    """
+    if job.is_proposal:
+        # The job may have merged or rebased the proposal itself.
+        return not _is_target_code(job, git, commit, job.target_branch or default_branch)
+    if job.commit:
+        return git.resolve(job.commit) == commit
+    return not git.is_ahead_of_remote(commit, job.branch)
+
+
+def _is_target_code(job: Job, git: Git, commit: str, target: str) -> bool:
+    merged_onto = [
+        each.parents[0] for each in git.describe([job.commit]) if job.is_test_merge and each.parents
+    ]
+    known = (*job.target_commits, job.base_commit, *merged_onto)
+    return commit in known or git.is_on_line(commit, git.remote_tip(target))

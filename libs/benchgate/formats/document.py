@@ -1,22 +1,37 @@
 """One input, parsed once and then offered to every format."""
 
+import gzip
+import io
+import json
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import charset_normalizer
 import msgspec
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.files import decode
-from benchgate.formats.json_values import broken_json, parse_json, split_json
 from benchgate.formats.logs import plain_text
+from benchgate.formats.model import Output
 
 Shape = TypeVar("Shape")
+_MOST_UNPACKED_BYTES = 1 << 30  # ten times the largest real result file, and it still fits in memory
+_GZIP_MAGIC = b"\x1f\x8b"
 OPENS_AS_JSON = re.compile(r'\s*(?:\[\s*)?(?:\{\s*(?:"|\Z)|(?<=\[)\s*\Z)')
+
+# A value starts a line. It is that line, or an opening bracket and the further indented lines below it.
+_CANDIDATE = re.compile(
+    r"""\n([ ]*+)
+    ( [{\[] (?:[ ]*\{)? [ ]* (?=\n\s*["{]) (?:\n\1[ \t"].*|\n(?=\n))++ (?:\n\1[}\]].*)?
+    | (?:\[[ ]*)? \{[ ]*" .* )""",
+    re.VERBOSE,
+)
+_C_NON_FINITE = re.compile(r'(?<=": )(-?)(nan|inf)(?=,?$)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -44,11 +59,14 @@ class Document:
         ]
 
 
+Reader = Callable[[Document], Iterable[Output]]
+
+
 def parse_document(text: str, path: Path | None, higher_is_better: bool) -> Document:
     if OPENS_AS_JSON.match(text):
         with suppress(ValueError):
             return Document(text, [parse_json(text)], "", path, higher_is_better)
-    values, log = split_json(plain_text(text))
+    values, log = _split_json(plain_text(text))
     return Document(text, values, log, path, higher_is_better)
 
 
@@ -85,3 +103,77 @@ def naming(place: str) -> Iterator[None]:
         raise InvalidInput(f"{place}: {error}") from error
     except OSError as error:
         raise InvalidInput(f"{place}: cannot be read: {error.strerror}") from error
+
+
+def decode(data: bytes) -> str:
+    if data.startswith(_GZIP_MAGIC):
+        data = _unpacked(data)
+    # Scoring one character makes this "the first encoding that fits": colour codes would mislead a guess.
+    return str(
+        charset_normalizer.from_bytes(
+            data,
+            cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"],
+            steps=1,
+            chunk_size=1,
+            threshold=10,
+            preemptive_behaviour=False,
+        ).best()
+    )
+
+
+def _unpacked(data: bytes) -> bytes:
+    try:
+        unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_MOST_UNPACKED_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InvalidInput(
+            f"the gzip data is truncated or damaged ({error}); write the file again"
+        ) from error
+    if len(unpacked) > _MOST_UNPACKED_BYTES:
+        raise InvalidInput(
+            f"unpacks to more than {_MOST_UNPACKED_BYTES >> 20} MiB; split it into smaller files"
+        )
+    return unpacked
+
+
+def parse_json(text: str, shape: Any = Any) -> Any:
+    """Raises ValueError for anything but one JSON value, in which NaN and infinities are allowed.
+
+    A `shape` is `convert`'s, and spares a large file the dictionaries in between.
+    """
+    try:
+        try:
+            return msgspec.json.decode(text, type=shape, strict=False)
+        except msgspec.DecodeError:
+            spelled = _C_NON_FINITE.sub(
+                lambda word: "NaN" if word[2] == "nan" else f"{word[1]}Infinity", text
+            )
+            value = json.loads(spelled, strict=False)
+            msgspec.json.encode(value)  # refuses the lone surrogates that `json` lets through
+            return msgspec.convert(value, shape, strict=False)
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+
+
+def _split_json(log: str) -> tuple[list[Any], str]:
+    """The JSON values in a log, and the text around them."""
+    pieces = _CANDIDATE.split(log)
+    only_json = not any(piece.strip() for piece in pieces[::3])
+    values = []
+    for index in range(2, len(pieces), 3):
+        try:
+            values.append(parse_json(pieces[index]))
+            pieces[index - 1] = pieces[index] = ""
+        except ValueError as error:
+            # Amid text, a program's debug print can look like JSON. At the very end it was cut off.
+            rest = pieces[-1].strip() if "\n" in pieces[index] else pieces[-1]
+            at_end = index == len(pieces) - 2 and not rest
+            if only_json or at_end:
+                raise broken_json(error) from error
+            pieces[index - 1] = "\n" + pieces[index - 1]
+    return values, "".join(pieces)
+
+
+def broken_json(error: ValueError) -> InvalidInput:
+    return InvalidInput(
+        f"the JSON is truncated or damaged ({error}); check that the harness finished writing it"
+    )

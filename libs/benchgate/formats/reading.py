@@ -1,23 +1,41 @@
 """Reads result files of any format."""
 
+import glob
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.document import OPENS_AS_JSON, Document, naming, parse_document
-from benchgate.formats.files import STANDARD_INPUT, decode, find_files, result_files
-from benchgate.formats.harnesses import Reader, console_hint, readers
-from benchgate.formats.json_values import broken_json, parse_json
+from benchgate.formats.document import (
+    OPENS_AS_JSON,
+    Document,
+    Reader,
+    broken_json,
+    decode,
+    naming,
+    parse_document,
+    parse_json,
+)
 from benchgate.formats.merging import merge_outputs
 from benchgate.formats.model import Output
 
-__all__ = ["format_names", "read_captured", "read_results", "result_files"]
+# Console output that is too poor to read: a phrase of it, and what to run instead.
+_SUMMARIES = {
+    "// * Summary *": "run BenchmarkDotNet with --exporters json",
+    "  Time (mean ": "run hyperfine with --export-json FILE",
+    "# JMH version": "run JMH with -rf json -rff FILE",
+    "Mean +- std dev": "run pyperf with -o FILE",
+    "Name (time in ": "run pytest with --benchmark-json FILE",
+}
+
+_STANDARD_INPUT = "-"
+# Folders also hold plots, pages and binaries, which are not worth opening.
+_RESULT_SUFFIXES = {".json", ".jsonl", ".ndjson", ".txt", ".log", ".out", ".xml", ".csv", ".tsv", ".gz", ""}
 
 
 def format_names() -> list[str]:
-    return list(readers())
+    return list(_chosen_readers(None))
 
 
 def read_results(
@@ -34,7 +52,7 @@ def read_results(
     outputs: list[Output] = []
     by_file: dict[str, list[Output]] = {}  # a file that two sources name is read once
     for source in dict.fromkeys(sources):
-        if source == STANDARD_INPUT:
+        if source == _STANDARD_INPUT:
             with naming("standard input"):
                 outputs += _read(sys.stdin.buffer.read(), None, chosen, higher_is_better)
             continue
@@ -70,15 +88,17 @@ def _merged(outputs: list[Output]) -> list[Output]:
 
 
 def _chosen_readers(format_name: str | None) -> dict[str, Reader]:
+    from benchgate.formats.harnesses.known import FORMATS  # commands that read nothing need not load them
+
     if format_name is None:
-        return readers()
-    if format_name not in readers():
-        raise InvalidInput(f"unknown format {format_name!r}; {_known_formats(readers())}")
-    return {format_name: readers()[format_name]}
+        return FORMATS
+    if format_name not in FORMATS:
+        raise InvalidInput(f"unknown format {format_name!r}; {_known_formats(FORMATS)}")
+    return {format_name: FORMATS[format_name]}
 
 
 def _current_files(source: str, written_since: float | None) -> list[tuple[Path, bool]]:
-    files = list(find_files(source))
+    files = list(_find_files(source))
     if not files:
         raise InvalidInput("no such file, or no result files in it; check the path")
     if written_since is not None:
@@ -116,7 +136,7 @@ def _read(
         return []
     if outputs:
         raise InvalidInput("lists no benchmark results; check the harness's filter")
-    if advice := console_hint(document.log):
+    if advice := next((advice for phrase, advice in _SUMMARIES.items() if phrase in document.log), None):
         raise InvalidInput(f"holds only a summary for people; {advice}, and submit that file")
     raise InvalidInput(f"holds no benchmark results in a known format; {_known_formats(chosen)}")
 
@@ -131,3 +151,31 @@ def _refuse_broken_json(document: Document) -> None:
 
 def _known_formats(chosen: dict[str, Reader]) -> str:
     return f"expected {'one of ' if len(chosen) > 1 else ''}{', '.join(chosen)}"
+
+
+def result_files(sources: Sequence[str]) -> list[Path]:
+    """The files that these files, folders and globs name now. A source that names none adds none."""
+    return list(dict.fromkeys(path for source in sources for path, _ in _find_files(source)))
+
+
+def _find_files(source: str) -> Iterator[tuple[Path, bool]]:
+    """Each file, and whether it was only found inside a folder, where it need not hold results."""
+    if source == _STANDARD_INPUT:
+        return
+    matches = [source] if os.path.lexists(source) else sorted(glob.glob(source, recursive=True))  # noqa: PTH207
+    for path in map(Path, matches):
+        if path.is_dir():
+            yield from ((inside, True) for inside in _files_under(path))
+        else:
+            yield path, False
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            path = Path(parent, name)
+            # Valgrind ends its files' names with a process id.
+            wanted = path.suffix.lower() in _RESULT_SUFFIXES or path.suffix[1:].isdigit()
+            if wanted and not name.startswith(".") and path.is_file():
+                yield path

@@ -13,7 +13,6 @@ from itertools import chain, islice, repeat
 import msgspec
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.cell_numbers import cell_number, decimal_sign
 
 COMMIT_COLUMNS = ("commit", "commit_hash", "commit_sha", "commit_id", "git_commit", "sha", "revision", "hash")
 _DELIMITERS = ",;\t|"
@@ -22,6 +21,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "'")
 _CELLS_PER_BLOCK = 1 << 16
 _FEWEST_ROWS_PER_BLOCK = 32
 _CHARACTERS_PER_PIECE = 1 << 20
+
+_NOT_MEASURED = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"}  # noqa: RUF001
+_GROUPING = re.compile(r"(?<=\d)[ '’\u00a0\u202f\u2009](?=\d{3}(?!\d))")  # noqa: RUF001
+_WITH_POINT = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?")
+_WITH_COMMA = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +66,7 @@ class Table:
                     (float(cell) if cell and cell != blank else None for cell in each) for each in columns
                 ]
         # One unmistakable cell shows which sign the whole file has for decimals.
-        signs = (decimal_sign(cell) for column in columns for cell in column if "," in cell or "." in cell)
+        signs = (_decimal_sign(cell) for column in columns for cell in column if "," in cell or "." in cell)
         sign = next(filter(None, signs), "")
         return [self._formatted_numbers(index, sign, blank) for index in indexes]
 
@@ -70,7 +74,7 @@ class Table:
         usual_sign = "," if self.delimiter == ";" else "."
         for line, cell in zip(self.lines, self.columns[index], strict=True):
             try:
-                yield None if cell == blank else cell_number(cell, sign, usual_sign)
+                yield None if cell == blank else _cell_number(cell, sign, usual_sign)
             except ValueError as error:
                 raise InvalidInput(f"line {line}, column {self.header[index]!r}: {cell!r} {error}") from error
 
@@ -148,3 +152,36 @@ def _fitted(row: list[str], titles: list[str], line: int) -> list[str]:
             "the file is truncated, or the row needs its empty cells"
         )
     return (row + [""] * len(titles))[: len(titles)]
+
+
+def is_number(cell: str) -> bool:
+    digits = _GROUPING.sub("", cell.strip())
+    return any(map(str.isdigit, digits)) and bool(
+        _WITH_POINT.fullmatch(digits) or _WITH_COMMA.fullmatch(digits)
+    )
+
+
+def _decimal_sign(cell: str) -> str:
+    """Empty unless the cell leaves no doubt."""
+    digits = _GROUPING.sub("", cell.strip())
+    point, comma = bool(_WITH_POINT.fullmatch(digits)), bool(_WITH_COMMA.fullmatch(digits))
+    return "" if point == comma else "." if point else ","
+
+
+def _cell_number(cell: str, sign: str, usual_sign: str) -> float | None:
+    digits = _GROUPING.sub("", cell.strip()).replace("\u2212", "-")
+    if digits.lower() in _NOT_MEASURED:
+        return None
+    other_sign = "," if (sign or usual_sign) == "." else "."
+    if other_sign in digits and is_number(digits):
+        if not sign:
+            raise ValueError(
+                f"is ambiguous: {other_sign!r} may mark thousands or decimals; write it as 1234.0 or 1.2340"
+            )
+        if not (_WITH_POINT if sign == "." else _WITH_COMMA).fullmatch(digits):
+            raise ValueError(f"does not mark its decimals with {sign!r} as other cells do; use one sign")
+        digits = digits.replace(other_sign, "")
+    try:
+        return float(digits.replace(",", "."))
+    except ValueError:
+        raise ValueError("is not a number; give a bare number, or leave the cell empty") from None

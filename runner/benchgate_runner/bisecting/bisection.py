@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchgate.client.host import host_machine
+from benchgate.client.upload import host_machine
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import hash64
 from benchgate.report.words import amount, count_of, short_commit

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchgate.client import Client, Placement, RunUpload
-from benchgate.client.gaps import attach_culprit
 from benchgate.client.git import Git
+from benchgate.client.jobs import attach_culprit
 from benchgate.client.submitting import RunOptions, describe_receipt, run_header
 from benchgate.client.workspace import Workspace
 from benchgate.errors import BenchgateError, Unavailable

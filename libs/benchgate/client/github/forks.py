@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from benchgate.client.ancestry import FETCH_DEPTH
-from benchgate.client.ci.github import read_event
+from benchgate.client.ci import read_event
 from benchgate.client.github.api import GitHub, trying_to
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput

@@ -1,19 +1,72 @@
 """Puts a check's report on GitHub: a commit status, and one comment on the pull request."""
 
+import base64
+import re
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+from github.IssueComment import IssueComment
+from msgspec import Struct
+
 from benchgate.acks.records import accepted_changes, without_repaired
 from benchgate.client.github.api import GitHub, trying_to
-from benchgate.client.github.comment import MAX_CHARACTERS, MAX_NOTES_CHARACTERS, Notes, own_comments
 from benchgate.model.reports import Report, awaits_base, blocks, is_worse
 from benchgate.report.headline import headline
 from benchgate.report.markdown import code, render_markdown
 from benchgate.v1.gate_pb2 import CHECK_STATUS_PENDING, PROBLEM_KIND_BASE_UNMEASURED
 from benchgate.v1.records_pb2 import Acknowledgement, Revision
 
+MAX_CHARACTERS = 65_536
+# Room for about a thousand rows, which leaves a quarter of the comment to the report at worst.
+MAX_NOTES_CHARACTERS = 48_000
+_FIRST_LINE = re.compile(r"<!-- benchgate ([A-Za-z0-9+/=]+) -->\r?\n")
+
 ACK_COMMAND = "/benchgate ack"
 ACK_LABEL = "benchgate-ack"
 _DESCRIPTION_CHARACTERS = 140
 # For the lines that acknowledgements add to the comment.
 _SPARE_CHARACTERS = 2000
+
+
+class Notes(Struct):
+    name: str  # of the check
+    offer: (
+        bytes  # an Acknowledgement, dated as the report, of all that is still open; what blocks comes first
+    )
+    blocking: int  # how many regressions block, whether or not the offer had room for them
+    has_problems: bool  # the check would not pass even with those accepted
+    given: list[bytes]
+
+    def first_line(self) -> str:
+        return (
+            f"<!-- benchgate {base64.b64encode(zlib.compress(msgspec.msgpack.encode(self))).decode()} -->\n"
+        )
+
+    def acknowledgements(self) -> list[Acknowledgement]:
+        return [Acknowledgement.FromString(each) for each in self.given]
+
+
+@dataclass(frozen=True, slots=True)
+class OwnComment:
+    comment: IssueComment
+    notes: Notes
+    text: str
+
+
+def own_comments(github: GitHub, comments: Iterable[IssueComment]) -> list[OwnComment]:
+    """Anyone can copy the first line, so the author decides."""
+    found = []
+    for comment in comments:
+        marked = _FIRST_LINE.match(comment.body or "")
+        if marked and comment.user and comment.user.login == github.login:
+            try:
+                notes = msgspec.msgpack.decode(zlib.decompress(base64.b64decode(marked[1])), type=Notes)
+            except (ValueError, zlib.error):
+                continue  # somebody edited it, so it is theirs now
+            found.append(OwnComment(comment, notes, comment.body[marked.end() :]))
+    return found
 
 
 def proposed_commit(revision: Revision) -> str:

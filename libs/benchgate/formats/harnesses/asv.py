@@ -13,7 +13,7 @@ from msgspec import Struct
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert, naming, read_json_file
 from benchgate.formats.model import Origin, Output, Result
-from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.provenance import platform_context, stated, stated_machine
 from benchgate.formats.results import as_texts, failed, measured, skipped, undirected_unit, without_addresses
 from benchgate.model.units import Unit, parse_unit
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from benchgate.formats.document import Document, convert
 from benchgate.formats.model import Output, Result
-from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.provenance import platform_context, stated, stated_machine
 from benchgate.formats.results import (
     BYTES,
     NANOSECONDS,
@@ -20,7 +20,6 @@ from benchgate.formats.results import (
 from benchgate.model.units import counts_collections, metric_name, parse_unit
 
 HARNESS = "benchmarkdotnet"
-CONSOLE_HINT = ("// * Summary *", "run BenchmarkDotNet with --exporters json")
 _GENERATED_JOB_ID = re.compile(r"Job-[A-Z]{6}")  # not the same from one version to the next
 _COLLECTIONS_PER = 1000  # operations
 

@@ -5,14 +5,23 @@ The cells are read in order, not by position: after a failed benchmark Catch2 sh
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from benchgate.formats.document import Document
-from benchgate.formats.harnesses.catch2_xml import HARNESS, case_name
+from benchgate.errors import InvalidInput
+from benchgate.formats.document import Document, convert
 from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import SECONDS, failed, measured
+from benchgate.formats.results import NANOSECONDS, SECONDS, failed, measured
 from benchgate.model.units import parse_unit
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+HARNESS = "catch2"
+# From the root on, so that no document type, and so no entity, is ever read.
+_RUN = re.compile(r"<(Catch|Catch2TestRun)[ >](?:.*?</\1>|.*)", re.DOTALL)
+_DEEPEST = 100  # sections in sections
 
 _RULE = r"-{40,}"
 _LANDMARK = re.compile(
@@ -32,7 +41,61 @@ _FAILED_ASSERTION = re.compile(r"\n(.+[:(]\d+\)?): FAILED:")
 _NUMBER_COLUMNS_WIDTH = 42
 
 
-def read(document: Document) -> Iterator[Output]:
+def read_xml(document: Document) -> Iterator[Output]:
+    for run in _RUN.finditer(document.log):
+        if "<TestCase " not in run[0]:
+            continue
+        from xml.etree import ElementTree
+
+        try:
+            root = ElementTree.fromstring(run[0])
+        except ElementTree.ParseError as error:
+            raise InvalidInput(
+                f"the XML is truncated or damaged ({error}); check that Catch2 finished"
+            ) from error
+        totals = root.find("OverallResults")
+        failures = "0" if totals is None else totals.get("failures", "0")
+        yield Output(
+            HARNESS,
+            list(_xml_results(root, (), Counter(), 0)),
+            failure=None if failures == "0" else f"failed assertions: {failures}",
+        )
+
+
+def _case_name(sections: Sequence[str], benchmark: str, seen: Counter[str]) -> str:
+    """A name that comes again in one run is a generator's next input, not a repeat."""
+    name = "/".join(" ".join(part.split()) for part in (*sections, benchmark))
+    seen[name] += 1
+    return name if seen[name] == 1 else f"{name} #{seen[name]}"
+
+
+def _xml_results(
+    parent: "Element", sections: tuple[str, ...], seen: Counter[str], depth: int
+) -> Iterator[Result]:
+    if depth > _DEEPEST:
+        raise InvalidInput("the XML is nested too deeply")
+    for element in parent:
+        name = element.get("name", "")
+        if element.tag in ("Group", "TestCase", "Section"):
+            yield from _xml_results(
+                element, sections if element.tag == "Group" else (*sections, name), seen, depth + 1
+            )
+        elif element.tag == "BenchmarkResults":
+            yield _xml_result(_case_name(sections, name, seen), element)
+
+
+def _xml_result(name: str, benchmark: "Element") -> Result:
+    mean, failure = benchmark.find("mean"), benchmark.find(".//failed")
+    if mean is None or failure is not None:
+        return failed(name, "" if failure is None else failure.get("message", ""))
+    value, low, high = convert(
+        [mean.get(key) for key in ("value", "lowerBound", "upperBound")], list[float | None]
+    )
+    analysed = mean.get("ci") != "0"  # with --benchmark-no-analysis the bounds only repeat the mean
+    return measured(name, "time", NANOSECONDS, value, interval=(low, high) if analysed else None)
+
+
+def read_text(document: Document) -> Iterator[Output]:
     log = document.log
     if "\nbenchmark name " not in log:
         return
@@ -49,7 +112,7 @@ def read(document: Document) -> Iterator[Output]:
             table = log[landmark.end() : following.start() if following else None]
             width = len(landmark["line"]) - _NUMBER_COLUMNS_WIDTH
             for result in _table(table, width, landmark["last_column"].strip() != "mean", following is None):
-                result.name = case_name(sections, result.name, seen)
+                result.name = _case_name(sections, result.name, seen)
                 results.append(result)
     assertion = _FAILED_ASSERTION.search(log) if "FAILED:" in log else None
     yield Output(HARNESS, results, failure=f"an assertion failed at {assertion[1]}" if assertion else None)
@@ -73,7 +136,7 @@ def _table(table: str, width: int, analysed: bool, ends_the_log: bool) -> Iterat
     rows = list(_FIRST_ROW.finditer(table))
     start = 0
     for row, following in zip(rows, [*rows[1:], None], strict=False):
-        name = _name(table[start : row.start()], width, padded)
+        name = _printed_name(table[start : row.start()], width, padded)
         start = row.end()
         statistics = _STATISTICS.search(table, start, following.start() if following else len(table))
         if not name:
@@ -102,7 +165,7 @@ def _scale(unit: str) -> float:
     return parse_unit("min" if unit == "m" else unit).scale
 
 
-def _name(text: str, width: int, padded: bool) -> str:
+def _printed_name(text: str, width: int, padded: bool) -> str:
     """From the text before a row's numbers, where a name can wrap and the benchmark can print."""
     *above, beside = text.split("\n")
     pieces: list[str] = []

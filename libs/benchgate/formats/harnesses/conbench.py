@@ -10,9 +10,8 @@ from msgspec import Meta, Struct
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert, naming
 from benchgate.formats.model import Origin, Output, Result
-from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.provenance import platform_context, stated, stated_machine, unix_time
 from benchgate.formats.results import as_texts, failed, measured, undirected_unit, with_parameters
-from benchgate.formats.timestamps import unix_time
 
 HARNESS = "conbench"
 _TELLTALE_FIELDS = {"tags", "stats", "run_id", "github", "machine_info", "batch_id", "timestamp"}

@@ -1,23 +1,29 @@
 """What Criterion prints."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from benchgate.formats.cargo import cargo_failure, told_apart_by_target
-from benchgate.formats.criterion_estimates import HARNESS
-from benchgate.formats.document import Document
+from msgspec import Struct
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.document import Document, convert, read_json_file
+from benchgate.formats.harnesses.cargo import cargo_failure, told_apart_by_target
 from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import failed, measured
-from benchgate.model.units import parse_unit
+from benchgate.formats.results import NANOSECONDS, Bounds, failed, measured
+from benchgate.model.units import Unit, parse_unit
 
 # Each of the three numbers has its own unit. Changes from the last run are percentages, and do not match.
 _QUANTITY = rf"({NUMBER}) ([^\s\]]+)"
 _ESTIMATE = re.compile(rf"(?:time|thrpt): +\[ *{_QUANTITY} +{_QUANTITY} +{_QUANTITY} *\]")
 _STARTED = re.compile(r"Benchmarking (.+): (?:Warming up for|Collecting \d+ samples|Analyzing)")
 
+HARNESS = "criterion"
+_RATES = {"bytes": "B/s", "bytesdecimal": "B/s", "bits": "bit/s", "elements": "elem/s"}
 
-def read(document: Document) -> Iterator[Output]:
+
+def read_text(document: Document) -> Iterator[Output]:
     log = document.log
     # cargo-criterion prints this text beside its JSON, which has the same results and their samples.
     if not ("time: " in log or "Benchmarking " in log) or document.objects_with("reason", "measured_values"):
@@ -26,9 +32,9 @@ def read(document: Document) -> Iterator[Output]:
     name, end = "", 0
     for estimate in _ESTIMATE.finditer(log):
         if estimate[0].startswith("time"):
-            name = _name(log[end : estimate.start()])
-            located.append((estimate.start(), _result(name, estimate)))
-        elif name and (rate := _result(name, estimate)).unit in ("B/s", "1/s"):
+            name = _printed_name(log[end : estimate.start()])
+            located.append((estimate.start(), _printed_result(name, estimate)))
+        elif name and (rate := _printed_result(name, estimate)).unit in ("B/s", "1/s"):
             located.append((estimate.start(), rate))
         end = estimate.end()
     last_line = unfinished_line(log)
@@ -42,7 +48,7 @@ def read(document: Document) -> Iterator[Output]:
         yield Output(HARNESS, told_apart_by_target(log, located), failure=failure)
 
 
-def _name(before: str) -> str:
+def _printed_name(before: str) -> str:
     """From the text since the last result. A long name has the line above its numbers to itself."""
     above, _, beside = before.rpartition("\n")
     printed = beside.strip() or above.rstrip().rpartition("\n")[2].strip()
@@ -51,9 +57,136 @@ def _name(before: str) -> str:
     return started[1].strip() if started and not beside.strip() and f"\n{started[1]}\n" in before else printed
 
 
-def _result(name: str, estimate: re.Match[str]) -> Result:
+def _printed_result(name: str, estimate: re.Match[str]) -> Result:
     units = [parse_unit(text) for text in estimate.groups()[1::2]]
     low, value, high = (
         number(text) * unit.scale for text, unit in zip(estimate.groups()[::2], units, strict=True)
     )
     return measured(name, units[1].metric, parse_unit(units[1].name), value, interval=(low, high))
+
+
+class _Interval(Struct):
+    lower_bound: float | None
+    upper_bound: float | None
+
+
+class _SavedEstimate(Struct):
+    point_estimate: float | None
+    confidence_interval: _Interval
+
+
+class _Benchmark(Struct):
+    group_id: str
+    function_id: str | None = None
+    value_str: str | None = None
+    throughput: dict[str, float | dict[str, float]] | None = None
+
+
+class _Sample(Struct):
+    iters: list[float]
+    times: list[float]
+
+
+def read_folder(document: Document) -> Iterator[Output]:
+    # base/, change/ and named baselines hold earlier runs.
+    folder = document.path.absolute().parent if document.path else None
+    for value in document.objects_with("mean", "median_abs_dev") + document.objects_with(
+        "Mean", "MedianAbsDev"
+    ):
+        if folder is None or folder.name != "new":
+            continue
+        if not (folder / "benchmark.json").exists():
+            raise InvalidInput(
+                "benchmark.json, which names the benchmark, is not beside it; submit the whole folder"
+            )
+        benchmark = convert(read_json_file(folder / "benchmark.json"), _Benchmark)
+        estimates = {key.lower(): estimate for key, estimate in value.items()}  # capitalised before 0.3.2
+        typical = convert(estimates.get("slope") or estimates["mean"], _SavedEstimate)
+        bounds = typical.confidence_interval
+        samples = (
+            _samples(read_json_file(folder / "sample.json")) if (folder / "sample.json").exists() else []
+        )
+        name = "/".join(filter(None, (benchmark.group_id, benchmark.function_id, benchmark.value_str)))
+        interval = (bounds.lower_bound, bounds.upper_bound)
+        results = _results(name, NANOSECONDS, typical.point_estimate, interval, samples, _work(benchmark))
+        yield Output(HARNESS, list(results))
+
+
+def _samples(value: Any) -> list[float]:
+    is_old = isinstance(value, list)
+    sample = _Sample(*convert(value, tuple[list[float], list[float]])) if is_old else convert(value, _Sample)
+    return _per_iteration(sample.times, sample.iters)
+
+
+def _work(benchmark: _Benchmark) -> dict[str, float]:
+    work: dict[str, float] = {}
+    for kind, amount in (benchmark.throughput or {}).items():
+        work |= amount if isinstance(amount, dict) else {kind: amount}  # ElementsAndBytes holds both
+    return work
+
+
+class _Estimate(Struct):
+    estimate: float | None
+    lower_bound: float | None = None
+    upper_bound: float | None = None
+    unit: str = "ns"
+
+
+class _Throughput(Struct):
+    per_iteration: float
+    unit: str
+
+
+class _Message(Struct):
+    id: str
+    typical: _Estimate | None = None
+    mean: _Estimate | None = None
+    iteration_count: list[float] = []
+    measured_values: list[float] = []
+    throughput: list[_Throughput] = []
+
+
+def read_messages(document: Document) -> Iterator[Output]:
+    results: list[Result] = []
+    for value in document.objects_with("reason", "id"):
+        if value["reason"] == "benchmark-complete":
+            message = convert(value, _Message)
+            typical = message.typical or message.mean or _Estimate(None)
+            results += _results(
+                message.id,
+                parse_unit(typical.unit),
+                typical.estimate,
+                (typical.lower_bound, typical.upper_bound),
+                _per_iteration(message.measured_values, message.iteration_count),
+                {work.unit: work.per_iteration for work in message.throughput},
+            )
+    if results:
+        yield Output(HARNESS, results)
+
+
+def _per_iteration(totals: Sequence[float], iterations: Sequence[float]) -> list[float]:
+    if len(totals) != len(iterations) or not all(count > 0 for count in iterations):
+        raise InvalidInput("the samples and their iteration counts do not match; run the benchmark again")
+    return [total / count for total, count in zip(totals, iterations, strict=True)]
+
+
+def _results(
+    name: str,
+    unit: Unit,
+    estimate: float | None,
+    interval: Bounds,
+    samples: list[float],
+    work: Mapping[str, float],
+) -> Iterator[Result]:
+    """`work` is how many bytes or elements an iteration handles."""
+    time = measured(name, unit.metric, unit, estimate, samples=samples, interval=interval)
+    yield time
+    if not time.value or time.unit != "s" or 0 in time.samples:
+        return
+    for kind, amount in work.items():
+        if kind.lower() in _RATES:
+            rate = parse_unit(_RATES[kind.lower()])
+            rates = [amount / sample for sample in time.samples]
+            low, high = time.interval or (0, 0)
+            bounds = (amount / high, amount / low) if low else None
+            yield measured(name, rate.metric, rate, amount / time.value, samples=rates, interval=bounds)

@@ -1,14 +1,19 @@
 """Plain `name,value,unit` CSV."""
 
+import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.cell_numbers import is_number
-from benchgate.formats.csv_results import has_result_columns, row_points
 from benchgate.formats.document import Document
 from benchgate.formats.model import Output
-from benchgate.formats.tables import COMMIT_COLUMNS, read_table
-from benchgate.model.units import CANONICAL_UNITS, parse_unit
+from benchgate.formats.points import Case
+from benchgate.formats.results import directed, undirected_unit
+from benchgate.formats.tables import COMMIT_COLUMNS, Table, is_number, read_table
+from benchgate.model.units import CANONICAL_UNITS, Unit, parse_unit
+
+_NAME_COLUMNS = ("name", "benchmark", "benchmark_name", "test", "test_name")
+SKIPPED = "skipped"  # in place of the value
 
 
 def read(document: Document) -> Iterator[Output]:
@@ -35,3 +40,43 @@ def _with_header(text: str) -> str:
         if len(cells) == 3 and is_number(cells[1]) and is_known:
             return delimiter.join(("name", "value", "unit\n")) + text
     return ""
+
+
+def has_result_columns(keys: set[str]) -> bool:
+    return "value" in keys and not keys.isdisjoint(_NAME_COLUMNS)
+
+
+def row_points(table: Table, higher_is_better: bool) -> Iterator[tuple[Case, float] | None]:
+    """Each row's case and value, or None where it has neither a value nor an error."""
+    index = table.find("value")
+    assert index is not None
+    rows = zip(
+        table.lines,
+        table.texts(*_NAME_COLUMNS),
+        table.texts("metric"),
+        table.columns[index],
+        table.numbers([index], blank=SKIPPED)[0],
+        table.texts("unit", "units"),
+        table.texts("better"),
+        table.texts("error"),
+        strict=True,
+    )
+    for line, name, metric, cell, value, printed_unit, better, error in rows:
+        unit = _unit(printed_unit, better, higher_is_better)
+        if unit is None:
+            raise InvalidInput(f"line {line}: `better` is {better!r}; write lower or higher")
+        if not name:
+            raise InvalidInput(f"line {line} has no name; fill it in, or remove the row")
+        case = Case(name, metric or unit.metric, unit, error, cell == SKIPPED)
+        if value is not None:
+            yield case, value
+        else:
+            yield (case, math.nan) if error or case.is_skipped else None
+
+
+@lru_cache(maxsize=1024)
+def _unit(printed_unit: str, better: str, higher_is_better: bool) -> Unit | None:
+    unit = undirected_unit(printed_unit, higher_is_better)
+    if better.lower() in ("lower", "higher"):
+        return directed(unit, lower_is_better=better.lower() == "lower")
+    return None if better else unit

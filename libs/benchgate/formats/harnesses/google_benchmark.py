@@ -1,5 +1,6 @@
 """Google Benchmark's JSON."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 from msgspec import Struct
 
 from benchgate.formats.document import Document, convert, starts_with_object
+from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
 from benchgate.formats.model import Output, Result
-from benchgate.formats.platforms import stated, stated_machine
+from benchgate.formats.provenance import stated, stated_machine
 from benchgate.formats.results import (
     BYTES,
     COUNT,
@@ -33,6 +35,12 @@ _KNOWN_COUNTERS = {
     "max_bytes_used": ("peak_bytes", BYTES),
 }
 
+_HEADER = re.compile(r"\nBenchmark +Time +CPU +Iterations")
+_ROW = re.compile(
+    rf"\n(\S+(?: \S+)*?) +(?:({NUMBER}) ([mun]?s) +({NUMBER}) \3 +\d+\b|(ERROR OCCURRED|SKIPPED): '(.*)')"
+)
+_PROCESSORS = re.compile(r"\nRun on \((\d{1,6}) X ")
+
 
 class Row(Struct):
     name: str
@@ -56,7 +64,7 @@ class _Context(Struct):
     library_build_type: str | None = None
 
 
-def read(document: Document) -> Iterator[Output]:
+def read_json(document: Document) -> Iterator[Output]:
     for value in document.objects_with("benchmarks"):
         if "context" in value or starts_with_object(value["benchmarks"], "name", "real_time"):
             context = convert(value.get("context") or {}, _Context)
@@ -142,3 +150,25 @@ def _numbers(row: Row, higher_is_better: bool) -> dict[tuple[str, Unit], float]:
         )
         numbers[_KNOWN_COUNTERS.get(label) or (metric, counted)] = value
     return numbers
+
+
+def read_text(document: Document) -> Iterator[Output]:
+    log = document.log
+    if not (header := _HEADER.search(log)):
+        return
+    last_line = unfinished_line(log)
+    if re.match(r"\S+  +\d", last_line) and not _ROW.match(f"\n{last_line}") and "_RMS " not in last_line:
+        raise cut_short(last_line)
+    rows = []
+    for name, real_time, unit, cpu_time, problem, message in _ROW.findall(log, header.end()):
+        if problem == "SKIPPED":
+            rows.append(Row(name, skipped=True, skip_message=message))
+        elif problem:
+            rows.append(Row(name, error_occurred=True, error_message=message))
+        else:
+            row = Row(name, real_time=number(real_time), cpu_time=number(cpu_time), time_unit=unit)
+            row.printed_steps = {"time": rounding_step(real_time), "cpu_time": rounding_step(cpu_time)}
+            rows.append(row)
+    processors = _PROCESSORS.search(log)
+    machine = stated_machine(None, int(processors[1]) if processors else None)
+    yield Output(HARNESS, results_of(rows, document.higher_is_better), machine=machine)

@@ -8,11 +8,10 @@ from msgspec import Struct, field
 
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
-from benchgate.formats.platforms import platform_context, stated
+from benchgate.formats.provenance import platform_context, stated
 from benchgate.formats.results import BYTES, SECONDS, as_texts, failed, measured, told_apart, with_parameters
 from benchgate.model.units import metric_name, parse_unit
 
-CONSOLE_HINT = ("  Time (mean ", "run hyperfine with --export-json FILE")
 _METRICS = {
     "time_wall_clock": "time",
     "time_cpu": "cpu_time",

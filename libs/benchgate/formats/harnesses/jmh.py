@@ -9,12 +9,11 @@ from msgspec import Struct
 from benchgate.formats.distribution import PERCENTILES, histogram_percentiles
 from benchgate.formats.document import Document, convert
 from benchgate.formats.model import Output, Result
-from benchgate.formats.platforms import stated
+from benchgate.formats.provenance import stated
 from benchgate.formats.results import as_texts, measured, optional, told_apart, with_parameters
 from benchgate.model.units import metric_name, parse_unit
 
 HARNESS = "jmh"
-CONSOLE_HINT = ("# JMH version", "run JMH with -rf json -rff FILE")
 
 
 class _Metric(Struct, rename="camel"):

@@ -8,11 +8,10 @@ from msgspec import Struct
 
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output
-from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.provenance import platform_context, stated, stated_machine
 from benchgate.formats.results import BYTES, COUNT, SECONDS, measured, skipped
 from benchgate.model.units import parse_unit
 
-CONSOLE_HINT = ("Mean +- std dev", "run pyperf with -o FILE")
 _METRICS = {"second": ("time", SECONDS), "byte": ("peak_bytes", BYTES), "integer": ("count", COUNT)}
 _ARCHITECTURE = re.compile(r"-(x86_64|amd64|aarch64|arm64|i[36]86|armv7l|ppc64le|s390x|riscv64)(?=-|$)")
 

@@ -7,11 +7,10 @@ from msgspec import Struct, field
 
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
-from benchgate.formats.platforms import platform_context, stated, stated_machine
+from benchgate.formats.provenance import platform_context, stated, stated_machine
 from benchgate.formats.results import SECONDS, as_texts, measured, without_addresses
 
 HARNESS = "pytest-benchmark"
-CONSOLE_HINT = ("Name (time in ", "run pytest with --benchmark-json FILE")
 
 
 class _Stats(Struct):

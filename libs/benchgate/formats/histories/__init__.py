@@ -4,12 +4,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.csv_results import has_result_columns
-from benchgate.formats.document import OPENS_AS_JSON, naming
-from benchgate.formats.files import decode
+from benchgate.formats.document import OPENS_AS_JSON, decode, naming
+from benchgate.formats.harnesses.csv import has_result_columns
+from benchgate.formats.histories.csv import read_long, read_wide, write_long_csv
 from benchgate.formats.histories.data_js import OPENING, read_data_js
-from benchgate.formats.histories.long_csv import read_long, write_long_csv
-from benchgate.formats.histories.wide_csv import read_wide
 from benchgate.formats.model import Output
 from benchgate.formats.reading import read_results
 from benchgate.formats.tables import COMMIT_COLUMNS, column_key, read_table

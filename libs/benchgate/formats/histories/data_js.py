@@ -8,20 +8,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from benchgate.formats.document import naming, parse_document
+from benchgate.formats.document import broken_json, naming, parse_document, parse_json
 from benchgate.formats.harnesses import (
     benchmarkdotnet,
     benchmarkjs,
-    catch2_xml,
+    cargo,
+    catch2,
     custom_json,
     go,
     google_benchmark,
     jmh,
-    libtest,
     pytest_benchmark,
 )
 from benchgate.formats.harnesses.custom_json import Entry, entry_result
-from benchgate.formats.json_values import broken_json, parse_json
 from benchgate.formats.logs import NUMBER, number
 from benchgate.formats.merging import merge_repeats
 from benchgate.formats.model import Origin, Output, Result
@@ -147,8 +146,8 @@ _TOOLS: dict[str, tuple[str, Callable[[list[Entry]], list[Result]]]] = {
     "go": (go.HARNESS, _go),
     "jmh": (jmh.HARNESS, _jmh),
     "googlecpp": (google_benchmark.HARNESS, _google_benchmark),
-    "cargo": (libtest.HARNESS, _plain),
+    "cargo": (cargo.HARNESS, _plain),
     "benchmarkjs": (benchmarkjs.HARNESS, _plain),
     "benchmarkdotnet": (benchmarkdotnet.HARNESS, _plain),
-    "catch2": (catch2_xml.HARNESS, _plain),
+    "catch2": (catch2.HARNESS, _plain),
 }

@@ -6,9 +6,8 @@ from flask import Blueprint
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
-from benchgate.client.alert_board import list_alerts
-from benchgate.client.history import HistoryClient
-from benchgate.client.runs import RunClient
+from benchgate.client.alerts import list_alerts
+from benchgate.client.history import HistoryClient, RunClient
 from benchgate.v1 import alert_board_pb2, history_pb2, runs_pb2
 from benchgate_gate.web.exchange import asked, client
 

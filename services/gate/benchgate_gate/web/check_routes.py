@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from flask import Blueprint, request
 
-from benchgate.client.history import HistoryClient
-from benchgate.client.runs import RunClient
+from benchgate.client.history import HistoryClient, RunClient
 from benchgate.errors import InvalidInput
 from benchgate.model.patterns import matches
 from benchgate.pages.check import check_context

@@ -8,7 +8,7 @@ from google.protobuf.message import Message
 from werkzeug.exceptions import NotFound
 
 from benchgate.client import Client
-from benchgate.client.runs import RunClient
+from benchgate.client.history import RunClient
 from benchgate.errors import InvalidInput
 from benchgate.pages.rendering import render_page
 from benchgate.pages.site import Site

@@ -2,7 +2,7 @@
 
 from flask import Blueprint
 
-from benchgate.client.alert_board import list_alerts
+from benchgate.client.alerts import list_alerts
 from benchgate.client.history import HistoryClient
 from benchgate.model.reports import ScanReport
 from benchgate.pages.charts import history_chart

@@ -3,7 +3,7 @@
 from flask import Blueprint
 from werkzeug.exceptions import NotFound
 
-from benchgate.client.runs import RunClient
+from benchgate.client.history import RunClient
 from benchgate.report.sections import environment_labels
 from benchgate.v1 import runs_pb2 as pb
 from benchgate_gate.web.exchange import asked, client, page

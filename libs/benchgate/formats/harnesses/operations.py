@@ -1,23 +1,31 @@
-"""The all_the_time crate's file for an operation."""
+"""The alloc_tracker crate's file for an operation."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from benchgate.formats.document import Document, convert
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import NANOSECONDS, measured, skipped
+from benchgate.formats.results import BYTES, COUNT, NANOSECONDS, measured, skipped
 from benchgate.model.units import Unit
 
 
-def read(document: Document) -> Iterator[Output]:
+def read_alloc_tracker(document: Document) -> Iterator[Output]:
+    for value in document.objects_with("operation"):
+        if any(key.endswith(("_bytes_per_iteration", "_bytes_allocated")) for key in value):
+            results = [
+                _result(value, "bytes_per_iteration", "allocated_bytes", BYTES),
+                _result(value, "allocations_per_iteration", "allocations", COUNT),
+            ]
+            yield Output("alloc-tracker", results)
+
+
+def read_all_the_time(document: Document) -> Iterator[Output]:
     for value in document.objects_with("operation"):
         if any(key.endswith("_processor_time_nanos") for key in value):
-            yield Output(
-                "all-the-time", [per_iteration_result(value, "processor_time_nanos", "cpu_time", NANOSECONDS)]
-            )
+            yield Output("all-the-time", [_result(value, "processor_time_nanos", "cpu_time", NANOSECONDS)])
 
 
-def per_iteration_result(operation: dict[str, Any], quantity: str, metric: str, unit: Unit) -> Result:
+def _result(operation: dict[str, Any], quantity: str, metric: str, unit: Unit) -> Result:
     """The slope leaves out warm-up costs that the totals hold. Older files have a mean instead."""
     name = convert(operation["operation"], str)
     fields = [

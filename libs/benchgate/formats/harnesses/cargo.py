@@ -1,16 +1,16 @@
 """Rust's built-in `cargo bench`, as text or JSON, and harnesses that print as it does."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.cargo import cargo_failure, told_apart_by_target
 from benchgate.formats.document import Document, convert
 from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import around, failed, measured
+from benchgate.formats.results import around, failed, measured, told_apart
 from benchgate.model.units import parse_unit
 
 HARNESS = "libtest"
@@ -26,6 +26,10 @@ _EVENT = re.compile(
 )
 _MEGABYTES_A_SECOND = parse_unit("MB/s")
 
+_TARGET = re.compile(r"\n +Running .*[/\\]deps[/\\](\w+)-[0-9a-f]{16}")
+_GAVE_UP = re.compile(r"\nerror: (?:bench failed|could not compile|\d+ targets? failed).*")
+_PANIC = re.compile(r"thread '.*panicked at .*(?:(?<=:)\n.*)?")
+
 
 class _Bench(Struct):
     name: str
@@ -34,7 +38,7 @@ class _Bench(Struct):
     mib_per_second: float | None = None  # in spite of its name, the text's MB/s
 
 
-def read(document: Document) -> Iterator[Output]:
+def read_libtest(document: Document) -> Iterator[Output]:
     log = document.log
     located = [(0, result) for result in _from_json(document)]
     if "bench: " in log or " ... FAILED" in log:
@@ -92,3 +96,23 @@ def _results(
         yield measured(
             name, _MEGABYTES_A_SECOND.metric, _MEGABYTES_A_SECOND, rate, interval=around(rate, None, step=1)
         )
+
+
+def cargo_failure(log: str, last_result_at: int) -> str | None:
+    """A panic that results follow was caught by the benchmark, unless Cargo says that the run failed."""
+    found = _PANIC.search(log, last_result_at) or _GAVE_UP.search(log)
+    return " ".join(found[0].split()) if found else None
+
+
+def told_apart_by_target(log: str, located: Sequence[tuple[int, Result]]) -> list[Result]:
+    """Puts the benchmark target before a name that two targets share. `located` has offsets in the log."""
+    results = [result for _, result in located]
+    starts = [(match.start(), f"{match[1]}::") for match in _TARGET.finditer(log)]
+    if len(starts) > 1:
+        offsets, targets = [offset for offset, _ in starts], ["", *(target for _, target in starts)]
+        qualified = [targets[bisect_left(offsets, offset)] + result.name for offset, result in located]
+        for result, name in zip(
+            results, told_apart([result.name for result in results], qualified), strict=True
+        ):
+            result.name = name
+    return results

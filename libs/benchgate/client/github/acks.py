@@ -1,0 +1,197 @@
+"""A maintainer's label or comment that asks to accept a pull request's regressions."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain, islice
+
+from github.PullRequest import PullRequest
+
+from benchgate.acks.records import chosen_changes
+from benchgate.client.ci import read_event
+from benchgate.client.connection import Client, retried
+from benchgate.client.github.api import GitHub, trying_to
+from benchgate.client.github.publishing import (
+    ACK_COMMAND,
+    ACK_LABEL,
+    MAX_CHARACTERS,
+    OwnComment,
+    own_comments,
+    proposed_commit,
+    set_status,
+)
+from benchgate.errors import InvalidInput
+from benchgate.report.markdown import code, heading, plain, whole_lines
+from benchgate.report.words import count_of
+from benchgate.v1.gate_pb2 import RecordAcknowledgementsRequest
+from benchgate.v1.gate_pb2_grpc import GateServiceStub
+from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement
+
+_COMMAND = re.compile(rf"{ACK_COMMAND}(?!\S)(.*?)(?:\s--reason[ =](.*))?")
+_REASON_CHARACTERS = 300
+# The API gives the maintain role as write. The triage role, which can add labels, it gives as read.
+_MAY_ACKNOWLEDGE = ("admin", "write")
+
+_NAMES_SHOWN = 5
+_NAME_CHARACTERS = 100
+_HEADING = re.compile(r"\A.*\n")
+
+# These reach pull requests further down a stack or the merge queue, and ones whose run on main was lost.
+_RECENT_COMMENTS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class AckRequest:
+    pull_request: int
+    author: str
+    names: list[str]
+    reason: str
+    time: datetime
+    removals_only: bool = False
+
+
+def read_request() -> AckRequest | None:
+    """None for any other comment or label."""
+    event = read_event(os.environ)
+    action, author = event.get("action"), (event.get("sender") or {}).get("login", "")
+    if action == "labeled" and event["label"]["name"] == ACK_LABEL and (pull := event.get("pull_request")):
+        time = datetime.fromisoformat(pull["updated_at"])
+        return AckRequest(pull["number"], author, ["*"], f"labelled {ACK_LABEL}", time)
+    if action != "created" or "pull_request" not in event.get("issue", {}):
+        return None
+    comment = event["comment"]
+    if not (command := _COMMAND.fullmatch(comment["body"].partition("\n")[0].strip())):
+        return None
+    reason = (command[2] or "").strip().strip('"')[:_REASON_CHARACTERS]
+    if not any(map(str.isalnum, reason)):
+        raise InvalidInput(f"say why it is acceptable: {ACK_COMMAND} NAME --reason TEXT")
+    try:
+        words = shlex.split(command[1])
+    except ValueError as error:
+        raise InvalidInput(f"the names after {ACK_COMMAND} have an open quote; close it") from error
+    time = datetime.fromisoformat(comment["created_at"])
+    names = [word for word in words if word != "--removed"] or ["*"]
+    return AckRequest(event["issue"]["number"], author, names, reason, time, "--removed" in words)
+
+
+def reports_in_view(github: GitHub, request: AckRequest) -> list[OwnComment]:
+    """The comments that the request answers, once its author has proved to be a maintainer."""
+    with trying_to("read the pull request", "pull-requests: write"):
+        if github.repository.get_collaborator_permission(request.author) not in _MAY_ACKNOWLEDGE:
+            raise InvalidInput(f"{request.author} has no write access to {github.slug}; ask somebody who has")
+        pull = github.repository.get_pull(request.pull_request)
+        comments, head = own_comments(github, pull.get_issue_comments()), pull.head.sha
+    # Otherwise a push made just before or after the request would be accepted unseen.
+    seen = [
+        each
+        for each in comments
+        if proposed_commit((offer := Acknowledgement.FromString(each.notes.offer)).revision) == head
+        and offer.create_time.ToDatetime(UTC).replace(microsecond=0) <= request.time
+    ]
+    if not seen:
+        raise InvalidInput(
+            f"pull request {request.pull_request} had no report on its newest commit when this was asked; "
+            "wait for that report, and ask again"
+        )
+    return seen
+
+
+def keep(
+    github: GitHub, request: AckRequest, reports: Sequence[OwnComment], url: str
+) -> list[Acknowledgement]:
+    """Accepts the levels that the reports show, and turns green those that nothing else holds back."""
+    offers = [Acknowledgement.FromString(each.notes.offer) for each in reports]
+    offered = [change for offer in offers for change in offer.changes]
+    accepted = chosen_changes(request.names, offered, removals_only=request.removals_only)
+    chosen = {_key(change) for change in accepted}
+    return [
+        _accept(github, request, report, offer, chosen, url)
+        for report, offer in zip(reports, offers, strict=True)
+        if any(_key(change) in chosen for change in offer.changes)
+    ]
+
+
+def _accept(
+    github: GitHub,
+    request: AckRequest,
+    report: OwnComment,
+    offer: Acknowledgement,
+    chosen: set[tuple[str, bool]],
+    url: str,
+) -> Acknowledgement:
+    notes, changes = report.notes, list(offer.changes)
+    given = Acknowledgement(
+        revision=offer.revision,
+        changes=[change for change in changes if _key(change) in chosen],
+        author=request.author,
+        reason=request.reason,
+    )
+    given.create_time.FromDatetime(request.time)
+    cleared = sum(_key(change) in chosen for change in changes[: notes.blocking])
+    rest = [change for change in changes if _key(change) not in chosen]
+    notes.offer = Acknowledgement(
+        revision=offer.revision, changes=rest, create_time=offer.create_time
+    ).SerializeToString()
+    notes.blocking -= cleared
+    notes.given.append(given.SerializeToString())
+
+    is_green = cleared and not notes.blocking and not notes.has_problems
+    verdict = f"acknowledged by {request.author}"
+    line = _describe(given)
+    text = _HEADING.sub(
+        lambda old: f"{heading('success', verdict) if is_green else old[0].rstrip()}\n\n{line}\n", report.text
+    )
+    with trying_to("record the acknowledgement", "pull-requests: write"):
+        report.comment.edit(whole_lines(notes.first_line() + text + "\n", MAX_CHARACTERS))
+    if is_green:
+        set_status(github, offer.revision, notes.name, "success", verdict, url)
+    return given
+
+
+def _key(change: AcceptedChange) -> tuple[str, bool]:
+    return change.name, change.removal
+
+
+def _describe(given: Acknowledgement) -> str:
+    names = list(dict.fromkeys(change.name for change in given.changes))
+    shown = ", ".join(code(name[:_NAME_CHARACTERS]) for name in names[:_NAMES_SHOWN])
+    what = shown if len(names) <= _NAMES_SHOWN else count_of(len(names), "benchmark")
+    return f"> {plain(given.author)} accepted {what} at the levels below: {plain(given.reason)}"
+
+
+def kept_acknowledgements(github: GitHub, pull_request: int, commit: str) -> list[Acknowledgement]:
+    """Those that may bear on a pull request, or on a commit of a branch. The gate decides which do."""
+    repository = github.repository
+    with trying_to("read earlier acknowledgements", "pull-requests: read"):
+        if pull_request:
+            return _acknowledgements(github, [repository.get_pull(pull_request)])
+        own = {pull.number: pull for pull in repository.get_commit(commit).get_pulls()}
+        kept = []
+        for acknowledgement in _acknowledgements(github, own.values()):
+            revision = acknowledgement.revision
+            pull = own.get(revision.pull_request) or repository.get_pull(revision.pull_request)
+            if pull.merged_at:
+                # After a squash or a rebase, only GitHub knows for sure which commit a pull request became.
+                revision.commit = pull.merge_commit_sha or revision.commit
+            # Main's store is saved, so one that it took in early could never be withdrawn.
+            if pull.merged_at or revision.pull_request in own:
+                kept.append(acknowledgement)
+        return kept
+
+
+def _acknowledgements(github: GitHub, pulls: Iterable[PullRequest]) -> list[Acknowledgement]:
+    recent = islice(github.repository.get_issues_comments(sort="updated", direction="desc"), _RECENT_COMMENTS)
+    comments = {each.id: each for each in chain(recent, *(pull.get_issue_comments() for pull in pulls))}
+    return [one for each in own_comments(github, comments.values()) for one in each.notes.acknowledgements()]
+
+
+@retried
+def record_acknowledgements(
+    client: Client, repository: str, acknowledgements: Sequence[Acknowledgement]
+) -> None:
+    with client.calling("gate") as channel:
+        request = RecordAcknowledgementsRequest(repository=repository, acknowledgements=acknowledgements)
+        GateServiceStub(channel).RecordAcknowledgements(request)

@@ -1,0 +1,59 @@
+"""The formats, by the name that `--format` takes.
+
+Every reader is offered every input, so a log can hold several harnesses' output. A reader yields nothing for
+input that is not its own, and raises InvalidInput for its own input when that is damaged.
+"""
+
+from benchgate.formats.document import Reader
+from benchgate.formats.harnesses import (
+    asv,
+    bencher,
+    benchmarkdotnet,
+    benchmarkjs,
+    cargo,
+    catch2,
+    conbench,
+    criterion,
+    csv,
+    custom_json,
+    go,
+    google_benchmark,
+    gungraun,
+    hyperfine,
+    jmh,
+    operations,
+    pyperf,
+    pytest_benchmark,
+    valgrind,
+    vitest,
+)
+
+FORMATS: dict[str, Reader] = {
+    "all-the-time": operations.read_all_the_time,
+    "alloc-tracker": operations.read_alloc_tracker,
+    "asv": asv.read,
+    "bencher": bencher.read,
+    "benchmarkdotnet": benchmarkdotnet.read,
+    "benchmarkjs": benchmarkjs.read,
+    "callgrind": valgrind.read_callgrind,
+    "cargo-criterion": criterion.read_messages,
+    "catch2": catch2.read_text,
+    "catch2-xml": catch2.read_xml,
+    "conbench": conbench.read,
+    "criterion": criterion.read_text,
+    "criterion-folder": criterion.read_folder,
+    "csv": csv.read,
+    "custom-json": custom_json.read,
+    "go": go.read,
+    "google-benchmark": google_benchmark.read_json,
+    "google-benchmark-text": google_benchmark.read_text,
+    "gungraun": gungraun.read_text,
+    "gungraun-json": gungraun.read_json,
+    "hyperfine": hyperfine.read,
+    "jmh": jmh.read,
+    "libtest": cargo.read_libtest,
+    "pyperf": pyperf.read,
+    "pytest-benchmark": pytest_benchmark.read,
+    "vitest": vitest.read_json,
+    "vitest-text": vitest.read_text,
+}
