@@ -73,10 +73,10 @@ def finish(report: Report, options: ReportOptions, session: Session) -> NoReturn
     publish(report, options)
     if options.html:
         from benchgate.client.history import HistoryClient
-        from benchgate.pages.check import render_check_html
+        from benchgate.report.html.reports import render_check_html
 
         with session.connect() as client:  # for the charts
-            write_file(options.html, render_check_html(report, HistoryClient(client)))
+            write_file(options.html, render_check_html(report, HistoryClient(client).series))
     raise click.exceptions.Exit(0 if report.passes else 1)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchgate.store.alerts import AlertRules
 from benchgate.v1.records_pb2 import Signature
-from benchgate_gate.web.app import make_app
+from benchgate_gate.web.server import make_app
 
 OWNERS = '[owners]\nparsing = ["parse*"]\ngraphics = ["render*"]'
 TEAMS = ("parsing", "graphics", "")

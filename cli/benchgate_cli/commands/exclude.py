@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import click
 
 from benchgate.client.history import HistoryClient
-from benchgate.report.scan_json import signature_json
+from benchgate.report.history_json import signature_json
 from benchgate.report.words import count_of, printable, short_commit
 from benchgate.v1.records_pb2 import Exclusion
 from benchgate_cli import options

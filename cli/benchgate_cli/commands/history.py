@@ -5,7 +5,7 @@ import shutil
 import click
 
 from benchgate.client.history import HistoryClient
-from benchgate.report.scan_json import series_json
+from benchgate.report.history_json import series_json
 from benchgate.report.text import text_table
 from benchgate.report.words import enum_word, printable
 from benchgate.v1.history_pb2 import ListBenchmarksRequest, ListSeriesRequest

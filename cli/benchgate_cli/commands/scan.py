@@ -9,8 +9,8 @@ import click
 from benchgate.client.history import HistoryClient
 from benchgate.model.policy_settings import Detector
 from benchgate.model.reports import ScanReport
-from benchgate.report import scan_pages
-from benchgate.report.scan_json import scan_json
+from benchgate.report import scan_text
+from benchgate.report.history_json import scan_json
 from benchgate.v1.trend_pb2 import Watch
 from benchgate_cli import options
 from benchgate_cli.output import print_json, write_file
@@ -23,7 +23,7 @@ from benchgate_cli.session import Session
 @click.option(
     "--markdown-summary",
     type=options.FILE,
-    help=f"Also write the {scan_pages.SUMMARY_FINDINGS} largest findings as Markdown, for a comment.",
+    help=f"Also write the {scan_text.SUMMARY_FINDINGS} largest findings as Markdown, for a comment.",
 )
 @options.html_option
 @click.option("--outcome", type=options.FILE, help="Also write the outcome word, for a script.")
@@ -52,10 +52,10 @@ def command(
         report = HistoryClient(client).scan(watch)
         page = _render_html(report, HistoryClient(client), watch) if html else ""
     files: list[tuple[Path | None, Callable[[ScanReport], str]]] = [
-        (markdown, scan_pages.render_scan_markdown),
-        (markdown_summary, scan_pages.render_scan_summary),
+        (markdown, scan_text.render_scan_markdown),
+        (markdown_summary, scan_text.render_scan_summary),
         (html, lambda _: page),
-        (outcome, lambda report: f"{scan_pages.outcome_word(report)}\n"),
+        (outcome, lambda report: f"{scan_text.outcome_word(report)}\n"),
     ]
     for path, render in files:
         if path:
@@ -63,10 +63,10 @@ def command(
     if as_json:
         print_json(scan_json(report))
     else:
-        click.echo(scan_pages.render_scan_text(report))
+        click.echo(scan_text.render_scan_text(report))
 
 
 def _render_html(report: ScanReport, client: HistoryClient, watch: Watch) -> str:
-    from benchgate.pages.scan import render_scan_html  # the template engine would slow every other scan
+    from benchgate.report.html.reports import render_scan_html  # Jinja would slow every other scan
 
-    return render_scan_html(report, client, watch)
+    return render_scan_html(report, client.series, watch)

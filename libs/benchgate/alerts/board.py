@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchgate.alerts.grouping import Cause, Group, common_cause, group_findings
+from benchgate.errors import InvalidInput
 from benchgate.model.addresses import page_url
 from benchgate.model.patterns import matches_any
 from benchgate.model.reports import is_stop, largest_first
-from benchgate.model.settings import DEFAULT_TEAM
-from benchgate.store import Database
+from benchgate.model.settings import DEFAULT_TEAM, SETTINGS_FILE, parse_settings
+from benchgate.store import Database, Store
 from benchgate.store.alerts import AlertRules, AlertTable
 from benchgate.store.scans import FindingTable
 from benchgate.v1 import alert_pb2 as pb
@@ -133,3 +134,15 @@ def alert_kind(finding: Finding) -> pb.AlertKind.ValueType:
     if finding.status == STATUS_IMPROVED:
         return pb.ALERT_KIND_IMPROVEMENT
     return pb.ALERT_KIND_DRIFT if finding.kind == FINDING_KIND_DRIFT else pb.ALERT_KIND_STEP
+
+
+def check_team(store: Store, repository: str, team: str) -> None:
+    if team in ("", DEFAULT_TEAM):
+        return
+    with store.journals.current(repository) as journal:
+        owners = parse_settings(journal.default_settings()[0]).owners
+    if team not in owners:
+        raise InvalidInput(
+            f"team {team[:80]!r} is not under [owners] in the {SETTINGS_FILE} of the default branch's newest run; "
+            f"add it there and submit a run of that branch, or choose from: {', '.join([*owners, DEFAULT_TEAM])}"
+        )

@@ -1,15 +1,13 @@
 """`benchgate alerts` for a terminal."""
 
 from collections.abc import Sequence
-from textwrap import indent
 
-from click import style
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchgate.report.alert_messages import alert_headline
 from benchgate.report.finding_words import describe_range, describe_signature
 from benchgate.report.sections import without_empty_columns
-from benchgate.report.text import text_table
+from benchgate.report.text import text_table, titled
 from benchgate.report.words import count_of, enum_word
 from benchgate.v1 import alert_pb2 as pb
 
@@ -31,13 +29,7 @@ def moment(time: Timestamp) -> str:
 
 
 def _section(title: str, rows: list[dict[str, str]]) -> str:
-    if not rows:
-        return ""
-    return (
-        style(f"{title} ({len(rows):,})", bold=True)
-        + "\n"
-        + indent(text_table(without_empty_columns(rows)), "  ")
-    )
+    return titled(title, len(rows), text_table(without_empty_columns(rows))) if rows else ""
 
 
 def _alert_cells(alert: pb.Alert) -> dict[str, str]:

@@ -7,7 +7,7 @@ from click import style
 
 from benchgate.model.reports import is_reported
 from benchgate.report.finding_words import UNJUDGED, describe_signature, describe_suspect
-from benchgate.report.scan_pages import finding_rows
+from benchgate.report.scan_text import finding_rows
 from benchgate.report.sections import NAME_COLUMN, environment_labels, without_empty_columns
 from benchgate.report.text import text_table
 from benchgate.report.words import amount, count_of, enum_word, printable, short_commit

@@ -25,8 +25,7 @@ def render_text(report: Report, *, every_row: bool = False) -> str:
         if hidden := section.total - len(section.rows):
             lines.append(f"and {hidden:,} more; --all lists them")
         lines += map(printable, section.remarks)
-        title = style(f"{section.title} ({section.total:,})", bold=True)
-        blocks.append(f"{title}\n" + indent("\n".join(lines), "  "))
+        blocks.append(titled(section.title, section.total, "\n".join(lines)))
     url = report.summary.url
     if lines := notes(report) + ([f"Charts: {url}"] if url else []):
         blocks.append("\n".join(map(printable, lines)))
@@ -36,3 +35,8 @@ def render_text(report: Report, *, every_row: bool = False) -> str:
 def text_table(rows: Sequence[Mapping[str, str]]) -> str:
     cells = [{column: printable(text) for column, text in row.items()} for row in rows]
     return tabulate(cells, headers="keys", disable_numparse=True)
+
+
+def titled(title: str, count: int, body: str) -> str:
+    """Returns the body, indented under a bold title and count."""
+    return style(f"{title} ({count:,})", bold=True) + "\n" + indent(body, "  ")

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import grpc
 
-from benchgate.alerts.board import Board, is_active
+from benchgate.alerts.board import Board, check_team, is_active
 from benchgate.alerts.grouping import Group
-from benchgate.alerts.teams import check_team
 from benchgate.errors import InvalidInput, Unavailable
 from benchgate.model.identity import repository_name
 from benchgate.runtime.decisions import sign

@@ -4,8 +4,7 @@ import time
 
 import grpc
 
-from benchgate.alerts.board import Board, alert_kind, is_open
-from benchgate.alerts.teams import check_team
+from benchgate.alerts.board import Board, alert_kind, check_team, is_open
 from benchgate.model.identity import repository_name
 from benchgate.model.paging import page_of
 from benchgate.runtime.host import Host

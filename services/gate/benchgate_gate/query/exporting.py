@@ -13,7 +13,7 @@ from benchgate.model.results import Results, Series, SeriesIds, group_into_runs
 from benchgate.store import Store
 from benchgate.v1.history_pb2 import ExportResponse
 from benchgate.v1.ingest_pb2 import ResultBatch
-from benchgate_gate.query.naming import benchmarks_named
+from benchgate_gate.query.decisions import benchmarks_named
 
 _COMMITS_PER_READ = 50
 _BYTES_PER_RESULT = 64  # besides its name

@@ -1,4 +1,4 @@
-"""Between the HTTP request at hand and gRPC: its query as a message, its client, and its page."""
+"""Turns the HTTP request at hand into a gRPC request, and an answer into a page."""
 
 from typing import Any, TypeVar, cast
 
@@ -8,10 +8,9 @@ from google.protobuf.message import Message
 from werkzeug.exceptions import NotFound
 
 from benchgate.client import Client
-from benchgate.client.history import RunClient
+from benchgate.client.history import HistoryClient, RunClient
 from benchgate.errors import InvalidInput
-from benchgate.pages.rendering import render_page
-from benchgate.pages.site import Site
+from benchgate.report.html.rendering import Site, render
 from benchgate.v1.runs_pb2 import ListRepositoriesRequest
 from benchgate.v1.trend_pb2 import Watch
 
@@ -24,20 +23,31 @@ _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
 class SeveralRepositories(InvalidInput):
+    """The query names no repository, and the reader may read more than one."""
+
     def __init__(self, names: list[str]) -> None:
         super().__init__(f"say which repository is meant, such as repository={names[0]}")
         self.names = names
 
 
 def client() -> Client:
+    """Returns the client that calls with this request's token."""
     return cast(Client, g.client)
 
 
-def asked(message: Asked) -> Asked:
-    """Sets each field that the query names. The repository may be left out where there is only one."""
+def history_client() -> HistoryClient:
+    return HistoryClient(client())
+
+
+def run_client() -> RunClient:
+    return RunClient(client())
+
+
+def from_query(message: Asked) -> Asked:
+    """Sets each field that the query names, and returns the message. A sole repository needs no name."""
     for field in message.DESCRIPTOR.fields:
         if field.name in _NESTED:
-            asked(getattr(message, field.name))
+            from_query(getattr(message, field.name))
         elif not field.message_type and field.name not in _NOT_FROM_A_QUERY:
             _set(message, field)
     if "repository" in message.DESCRIPTOR.fields_by_name:
@@ -46,10 +56,10 @@ def asked(message: Asked) -> Asked:
 
 
 def page(template: str, **context: Any) -> str:
-    # Relative links hold under any prefix that a proxy puts the pages at.
+    """Returns a template's HTML, with links that hold under any prefix that a proxy puts the pages at."""
     root = "../" * (request.path.count("/") - 1) or "./"
     site = Site(root, g.get("repository", ""), g.get("branch", ""), request.args.to_dict(flat=False))
-    return render_page(template, site, **context)
+    return render(template, site, **context)
 
 
 def _set(message: Message, field: Any) -> None:
@@ -73,7 +83,7 @@ def _set(message: Message, field: Any) -> None:
 def _complete_repository(message: Any) -> None:
     if not message.repository:
         wanted = {name: value for name in ("run_id", "batch_id") if (value := getattr(message, name, ""))}
-        names = list(RunClient(client()).repositories(ListRepositoriesRequest(**wanted)).repositories)
+        names = list(run_client().repositories(ListRepositoriesRequest(**wanted)).repositories)
         if len(names) > 1:
             raise SeveralRepositories(names)
         if not names:

@@ -1,7 +1,6 @@
 """A scan for people: text, Markdown, and a summary that fits a comment. Each says what was not judged."""
 
 from collections.abc import Iterator, Sequence
-from textwrap import indent
 
 from click import style
 
@@ -9,7 +8,7 @@ from benchgate.model.reports import ScanReport
 from benchgate.report.finding_words import UNJUDGED, finding_cells
 from benchgate.report.markdown import charts_link, markdown_table, prose
 from benchgate.report.sections import environment_labels, without_empty_columns
-from benchgate.report.text import text_table
+from benchgate.report.text import text_table, titled
 from benchgate.report.words import count_of, enum_word, printable, short_commit
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
@@ -32,12 +31,8 @@ def outcome_word(report: ScanReport) -> str:
 def scan_headline(report: ScanReport) -> str:
     summary, census = report.summary, report.summary.census
     groups = finding_groups(report)
-    counts = (
-        (len(groups["Regressions"]), "open regression"),
-        (len(groups["Improvements"]), "improvement"),
-        (len(groups["Came back"]), "undone change"),
-    )
-    news = ", ".join(count_of(count, noun) for count, noun in counts if count)
+    nouns = {"Regressions": "open regression", "Improvements": "improvement", "Came back": "undone change"}
+    news = ", ".join(count_of(len(groups[title]), noun) for title, noun in nouns.items() if title in groups)
     news = news or _SILENCE[census.state].format(repository=summary.repository)
     if census.failing:
         news += f"; {census.failing:,} series failing"
@@ -61,19 +56,12 @@ def coverage_lines(summary: pb.ScanSummary) -> Iterator[str]:
 
 
 def render_scan_text(report: ScanReport) -> str:
-    colour = (
-        "red"
-        if finding_groups(report)["Regressions"]
-        else "green"
-        if outcome_word(report) == "clean"
-        else "yellow"
-    )
-    word = style(outcome_word(report).replace("_", " ").upper(), fg=colour, bold=True)
+    groups, outcome = finding_groups(report), outcome_word(report)
+    colour = "red" if "Regressions" in groups else "green" if outcome == "clean" else "yellow"
+    word = style(outcome.replace("_", " ").upper(), fg=colour, bold=True)
     blocks = [f"{word}: {printable(scan_headline(report))}"]
-    for title, findings in finding_groups(report).items():
-        if findings:
-            table = text_table(finding_rows(report.summary, findings))
-            blocks.append(style(f"{title} ({len(findings):,})", bold=True) + "\n" + indent(table, "  "))
+    for title, findings in groups.items():
+        blocks.append(titled(title, len(findings), text_table(finding_rows(report.summary, findings))))
     blocks.append("\n  ".join(coverage_lines(report.summary)))
     return "\n\n".join(blocks + ([f"Charts: {report.summary.url}"] if report.summary.url else []))
 
@@ -82,7 +70,6 @@ def render_scan_markdown(report: ScanReport) -> str:
     tables = [
         f"**{title} ({len(findings):,})**\n\n{markdown_table(finding_rows(report.summary, findings))}"
         for title, findings in finding_groups(report).items()
-        if findings
     ]
     return _markdown(report, tables)
 
@@ -108,12 +95,14 @@ def _markdown(report: ScanReport, blocks: Sequence[str]) -> str:
 
 
 def finding_groups(report: ScanReport) -> dict[str, list[pb.Finding]]:
+    """Returns the findings under their titles, in the order of a report, with no empty group."""
     reported = report.reported
     standing = [each for each in reported if each.state == pb.FINDING_STATE_OPEN]
-    return {
+    groups = {
         "Regressions": [each for each in standing if each.status == STATUS_REGRESSED],
         "Stopped reporting": report.stopped,
         "Improvements": [each for each in standing if each.status == STATUS_IMPROVED],
         "Came back": [each for each in reported if each.state != pb.FINDING_STATE_OPEN],
         "Accepted": report.accepted,
     }
+    return {title: findings for title, findings in groups.items() if findings}

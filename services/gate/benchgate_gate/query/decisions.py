@@ -6,12 +6,12 @@ from benchgate.errors import InvalidInput
 from benchgate.history.decisions import blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan
+from benchgate.model.patterns import select
 from benchgate.model.results import Series
 from benchgate.report.words import short_commit
 from benchgate.runtime.decisions import sign
 from benchgate.v1.history_pb2 import BlessResponse, ExcludeResponse
 from benchgate.v1.records_pb2 import Blessing, Exclusion
-from benchgate_gate.query.naming import benchmarks_named
 
 _SHORTEST_PREFIX = 4  # git's
 _SHOWN = 5
@@ -97,3 +97,10 @@ def _expand(given: str, commits: Collection[str], complaint: str) -> str:
     if len(found) != 1:
         raise InvalidInput(f"commit {given[:60]!r} {'is ambiguous' if found else complaint}; check --commit")
     return found[0]
+
+
+def benchmarks_named(wanted: str, names: Iterable[str], scope: str = "") -> set[str]:
+    """Never none, so that a typing error is no silent no-op. `scope` says how `names` were narrowed."""
+    if not (found := select(wanted, names)):
+        raise InvalidInput(f"{wanted!r} matches no benchmark{scope}; `benchgate history` lists them")
+    return found

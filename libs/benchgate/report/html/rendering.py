@@ -1,0 +1,184 @@
+"""Fills the templates. Whatever a user wrote is escaped, and loses its control characters."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from markupsafe import Markup
+
+from benchgate.model.addresses import commit_url, page_path
+from benchgate.report import finding_words, words
+from benchgate.report.alert_listing import moment
+from benchgate.report.html.charts import machine_label
+from benchgate.report.scan_text import finding_rows
+from benchgate.report.sections import NAME_COLUMN, environment_labels
+from benchgate.v1.records_pb2 import Environment
+
+_STATIC = Path(__file__).parent / "static"
+_CAPTIONS = {"metric": "where", "change": "level", "commit": "subject"}  # the column shown under each
+# Filling a sparkline with a wobble of 1% would make every stable series look wild.
+_SMALLEST_SPAN = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """Where a page is. Its methods return the addresses that the page links to."""
+
+    root: str  # ends in a slash; empty for a file that knows of no server
+    repository: str = ""
+    branch: str = ""  # empty for the default branch
+    query: Mapping[str, object] = field(default_factory=dict)
+
+    def link(self, path: str, **query: object) -> str:
+        return self.root + page_path(path, {"repository": self.repository, **query}) if self.root else ""
+
+    def history(self, path: str, **query: object) -> str:
+        return self.link(path, **{"branch": self.branch, **query})
+
+    def run(self, run_id: str) -> str:
+        return self.link(f"runs/{quote(run_id, safe='')}")
+
+    def batch(self, batch_id: str) -> str:
+        return self.link(f"batches/{quote(batch_id, safe='')}")
+
+    def commit(self, commit: str) -> str:
+        return commit_url(self.repository, commit)
+
+    def here(self, **changes: object) -> str:
+        """Returns this page's address with other parameters, at its first page unless they say otherwise."""
+        return page_path("", {**self.query, "page_token": "", **changes}) or "?"
+
+
+@dataclass(frozen=True)
+class Asset:
+    """A style sheet or a script."""
+
+    path: Path
+
+    @cached_property
+    def text(self) -> str:
+        return self.path.read_text(encoding="utf-8")
+
+    @cached_property
+    def digest(self) -> str:
+        return base64.b64encode(hashlib.sha256(self.text.encode()).digest()).decode()
+
+
+ASSETS = {
+    "library.js": Asset(Path(str(files("chartkick"))) / "django/static/chartkick/Chart.bundle.js"),
+    **{name: Asset(_STATIC / name) for name in ("style.css", "drawing.js", "charts.js")},
+}
+
+
+def render(template: str, site: Site, *, is_file: bool = False, **context: Any) -> str:
+    """Returns a page's HTML. A file has its style and scripts inside it."""
+    return _TEMPLATES.get_template(f"{template}.html").render(site=site, is_file=is_file, **context)
+
+
+def content_security_policy(*, inline: bool = False) -> str:
+    """Returns the policy that lets a page use the assets, served or `inline`, and load nothing else."""
+
+    def sources(suffix: str) -> str:
+        hashes = (f"'sha256-{each.digest}'" for name, each in ASSETS.items() if name.endswith(suffix))
+        return " ".join(hashes) if inline else "'self'"
+
+    return (
+        f"default-src 'none'; style-src {sources('.css')}; script-src {sources('.js')}; "
+        "img-src data:; form-action 'self'; base-uri 'none'"
+    )
+
+
+def _prose(text: str) -> Markup:
+    """Returns a sentence with its `commands` set as code."""
+    parts = re.split("`+", words.printable(text))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if index % 2 else part for index, part in enumerate(parts)
+    )
+
+
+def _breakable(name: str) -> Markup:
+    """Returns a name that can wrap between its parts."""
+    return Markup("<wbr>").join(re.split(r"(?<=[./:])(?=[A-Za-z])", words.printable(name)))
+
+
+def _word(message: Any, field: str) -> str:
+    """Returns an enum field's value in words, such as "too few points"."""
+    values = message.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number
+    number, prefix = getattr(message, field), values[0].name.removesuffix("UNSPECIFIED")
+    return str(values[number].name).removeprefix(prefix).lower().replace("_", " ") if number else ""
+
+
+def _captioned(row: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+    """Returns each cell with the one that goes under it, so that a text report's table fits a screen."""
+    return {
+        column: (text, row.get(_CAPTIONS.get(column, ""), ""))
+        for column, text in row.items()
+        if column not in _CAPTIONS.values()
+    }
+
+
+def _pool_labels(environments: Iterable[Environment]) -> dict[int, str]:
+    """Returns what tells environments apart, other than their machines."""
+    return environment_labels(
+        [Environment(id=each.id, testbed=each.testbed, context=each.context) for each in environments]
+    )
+
+
+def _sparkline(values: Sequence[float]) -> str:
+    """Returns the values as the points of an SVG line, in a box of 100 by 20."""
+    if not values:
+        return ""
+    values = list(values) if len(values) > 1 else [values[0]] * 2
+    low, high = min(values), max(values)
+    middle = low / 2 + high / 2
+    span = max(high - low, _SMALLEST_SPAN * abs(middle)) or 1.0
+    step = 100 / (len(values) - 1)
+    return " ".join(
+        f"{index * step:.0f},{10 - 20 * (value - middle) / span:.1f}" for index, value in enumerate(values)
+    )
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    finalize=lambda value: words.printable(value) if type(value) is str else value,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {
+    "amount": words.amount,
+    "breakable": _breakable,
+    "captioned": _captioned,
+    "count_of": words.count_of,
+    "grouped": "{:,}".format,
+    "percent": words.percent,
+    "prose": _prose,
+    "range_of": finding_words.describe_range,
+    "short": words.short_commit,
+    "signature": finding_words.describe_signature,
+    "size_of": finding_words.describe_size,
+    "sparkline": _sparkline,
+    "suspect": finding_words.describe_suspect,
+    "when": moment,
+    "word": _word,
+}
+_TEMPLATES.globals |= {
+    "ASSETS": ASSETS,
+    "NAME_COLUMN": NAME_COLUMN,
+    "UNJUDGED": finding_words.UNJUDGED,
+    "content_security_policy": content_security_policy,
+    "environment_labels": environment_labels,
+    "finding_rows": finding_rows,
+    "machine_label": machine_label,
+    "pool_labels": _pool_labels,
+}
