@@ -3,7 +3,7 @@
 from benchgate.model.limits import SETTLED_AFTER_RUNS
 from benchgate.model.units import counts_collections
 
-RULE_VERSION = 12
+RULE_VERSION = 13
 
 # Below these a move is not worth anybody's time, or comes from code layout alone.
 _UNIT_FLOORS = {"s": 1e-9, "B": 1.0, "count": 1.0}

@@ -115,10 +115,17 @@ def test_lookback_drops_a_spike_and_cannot_judge_a_constant():
 
 def test_lookback_tolerances_follow_the_unit():
     history = np.array(WOBBLE) / 1000
-    assert judge(settings.Lookback(), history, 0.07).limit[0] == pytest.approx(0.08)
+    assert judge(settings.Lookback(metric_kind="duration"), history, 0.07).limit[0] == pytest.approx(0.08)
     assert judge(settings.Lookback(), history, 0.07, unit="B").call[0] == Call.REGRESSED
     assert judge(settings.Lookback(metric_kind="microbenchmark"), history, 0.07).call[0] == Call.REGRESSED
     assert judge(settings.Lookback(metric_kind="heap_live"), WOBBLE, 1, unit="B").limit[0] == 50 + 2**23
+
+
+@pytest.mark.parametrize(("level", "limit"), [(1e-6, 1.1e-6), (0.05, 0.055), (0.5, 0.53)])
+def test_lookback_without_a_kind_tolerates_30_ms_but_never_over_a_tenth(level, limit):
+    history = level * np.array([1, 1.001, 0.999] * 4)
+    assert judge(settings.Lookback(), history, level).limit[0] == pytest.approx(limit)
+    assert judge(settings.Lookback(absolute=1), history, level).limit[0] == pytest.approx(level + 1)
 
 
 def test_series_status_needs_two_results_that_agree():
@@ -148,9 +155,18 @@ def test_branch_range_respects_stated_intervals():
     assert judge(settings.BranchRange(), WOBBLE, 60, 60, **intervals).call.tolist() == [0, Call.REGRESSED]
 
 
-def test_fence_asks_more_of_timings_than_of_counts():
+@pytest.mark.parametrize("unit", ["s", "1/s", "B/s"])
+def test_fence_does_not_judge_a_timing_before_it_knows_the_noise(unit):
+    assert (
+        judge(settings.Fence(), WOBBLE[:30], 49, 51, unit=unit).basis.tolist()
+        == [Basis.TOO_LITTLE_HISTORY] * 2
+    )
+    assert judge(settings.Fence(), WOBBLE[:31], 51, unit=unit).call[0] == Call.STABLE
+
+
+def test_fence_asks_more_of_other_metrics_than_of_counts():
     assert judge(settings.Fence(), [1000], 1, unit="count").limit[0] == pytest.approx(1003)
-    assert judge(settings.Fence(), [1000], 1).limit[0] == pytest.approx(1004)
+    assert judge(settings.Fence(), [1000], 1, unit="B").limit[0] == pytest.approx(1004)
     # The changes are 1/101 and 1/100, so the fence is 1/100 + 3/10100; small starts at 1.5 fences.
     limit = judge(settings.Fence(), [100, 101] * 15 + [100], 1).limit[0]
     assert limit == pytest.approx(100 + 150 * (1 / 100 + 3 / 10100))

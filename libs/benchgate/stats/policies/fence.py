@@ -6,6 +6,7 @@ import numpy as np
 
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.policy_settings import FENCE_COMMITS
+from benchgate.model.units import is_timed
 from benchgate.stats import columns
 from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.policies.band import Band, candidate_value, commit_levels, judge_band
@@ -20,7 +21,8 @@ _ALWAYS_VERY_SMALL = 0.0001
 def judge(evidence: Evidence, units: Sequence[str]) -> Judgement:
     levels = commit_levels(evidence.history, evidence.history_commit)
     baseline, earlier = columns.median(levels[-1:]), levels[-FENCE_COMMITS - 1 : -1]
-    significant = fence(earlier)
+    # rustc-perf's stand-in for a short history suits instruction counts, but any timing's noise passes it.
+    significant = fence(earlier, np.where([is_timed(unit) for unit in units], np.nan, _FENCE_WITHOUT_HISTORY))
     small = magnitude_edges(significant, np.asarray(units, str) == "count")[0]
     width = np.abs(baseline) * np.maximum(significant, small)
     # A change of exactly the width counts.
@@ -29,13 +31,13 @@ def judge(evidence: Evidence, units: Sequence[str]) -> Judgement:
     return judge_band(band, evidence, candidate_value(evidence))
 
 
-def fence(earlier: Floats) -> Floats:
+def fence(earlier: Floats, without_history: Floats | float = _FENCE_WITHOUT_HISTORY) -> Floats:
     """The smallest significant change, as a fraction, given the commits before the baseline."""
     changes = np.sort(columns.relative_steps(earlier), axis=0)
     half = len(changes) // 2
     first, third = columns.median(changes[:half]), columns.median(changes[-half:])
     complete = columns.count(changes) == FENCE_COMMITS - 1
-    return np.where(complete, third + _FENCE_RANGES * (third - first), _FENCE_WITHOUT_HISTORY)
+    return np.where(complete, third + _FENCE_RANGES * (third - first), without_history)
 
 
 def magnitude_edges(significant: Floats, instructions: Bools) -> Floats:

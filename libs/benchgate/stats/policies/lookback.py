@@ -15,6 +15,8 @@ _MIN_RESULTS = 10
 _MIN_CHANGE = 0.02
 _DEVIATIONS_FROM_BASELINE = 3
 _SERIES_THRESHOLD_Z = 2
+# Of the level, when no kind is set. BenchDB's 30 ms alone would hide every slowdown of a quick benchmark.
+_MOST_UNSET_TOLERANCE = 0.1
 
 # The kinds that tolerate anything: their unit, absolute floor and relative floor in percent.
 _TOLERANT_KINDS: dict[MetricKind, tuple[str, float, float]] = {
@@ -30,24 +32,13 @@ _JUMP_DEVIATIONS = 5
 def judge(policy: Lookback, evidence: Evidence, units: Sequence[str]) -> Judgement:
     known = _distribution(evidence.history, evidence.history_commit, evidence.level_start)
     baseline = columns.median(columns.close_holes(evidence.history)[-1:])
-    kind = policy.metric_kind or "duration"
-    from_mean = np.maximum(policy.threshold_z * known.deviation, tolerance(policy, kind, units, known.mean))
+    from_mean = np.maximum(
+        policy.threshold_z * known.deviation, tolerance(policy, "duration", units, known.mean)
+    )
     from_baseline = np.maximum(_DEVIATIONS_FROM_BASELINE * known.deviation, _MIN_CHANGE * np.abs(baseline))
     low = np.minimum(known.mean - from_mean, baseline - from_baseline)
     high = np.maximum(known.mean + from_mean, baseline + from_baseline)
     return judge_band(Band(known.mean, low, high, known.deviation), evidence, candidate_value(evidence))
-
-
-def tolerance(policy: Lookback, kind: MetricKind, units: Sequence[str], reference: Floats) -> Floats:
-    """The largest move from `reference` that is ignored. A kind only affects series of its unit."""
-    unit, absolute, percent = _TOLERANT_KINDS.get(kind, ("", 0, 0))
-    fits = np.asarray(units, str) == unit
-    return np.maximum(
-        fits * absolute if policy.absolute is None else policy.absolute,
-        np.abs(reference)
-        * (fits * percent if policy.relative_percent is None else policy.relative_percent)
-        / 100,
-    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +60,7 @@ def series_status(
         value = np.fmax.reduce(np.where(newer == age, values, np.nan), axis=0, initial=np.nan)
         known = _distribution(earlier, np.arange(len(values)), level_start)
         width = np.maximum(_SERIES_THRESHOLD_Z * known.deviation, _MIN_CHANGE * np.abs(known.mean))
-        width = np.maximum(width, tolerance(policy, policy.metric_kind or "unspecified", units, known.mean))
+        width = np.maximum(width, tolerance(policy, "unspecified", units, known.mean))
         evidence = Evidence.of_values(earlier, value[None], lower_is_better)
         band = Band(known.mean, known.mean - width, known.mean + width, known.deviation)
         verdicts.append(judge_band(band, evidence, value))
@@ -153,3 +144,12 @@ def _mean_of_slots(values: Floats, slot: Ints, after: Ints, through: Ints) -> Fl
         )
 
     return columns.divide(within(np.nan_to_num(values)), within(np.ones(values.shape)))
+
+
+def tolerance(policy: Lookback, usual: MetricKind, units: Sequence[str], reference: Floats) -> Floats:
+    """Returns the largest move from `reference` that is ignored. `usual` is the kind if the policy has none."""
+    unit, absolute, percent = _TOLERANT_KINDS.get(policy.metric_kind or usual, ("", 0, 0))
+    fits, size = np.asarray(units, str) == unit, np.abs(reference)
+    of_kind = fits * (absolute if policy.metric_kind else np.minimum(absolute, _MOST_UNSET_TOLERANCE * size))
+    percents = fits * percent if policy.relative_percent is None else policy.relative_percent
+    return np.maximum(of_kind if policy.absolute is None else policy.absolute, size * percents / 100)
