@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchgate.model.arrays import Repeats
-from benchgate.stats.evidence import Basis, Call
+from benchgate.stats.evidence import Basis, Call, Evidence, with_kinds
+from benchgate.stats.rule import judge
 from tests.support.planted import blocked, call, timings, verdict
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -127,3 +128,30 @@ class TestManyRows:
         history, candidate = timings(0, 1, 20, 0.02, runs=3)
         assert set(verdict(history, 1.6 * candidate).basis) == {Basis.TOO_LITTLE_HISTORY}
         assert len(blocked(history, 2 * candidate)) == 20
+
+
+def with_rates(history, candidate, rated):
+    """The verdict on timings of which the first `rated` also come as a throughput."""
+    names = [f"case{row}" for row in (*range(history.shape[1]), *range(rated))]
+    is_time = np.arange(len(names)) < history.shape[1]
+    sides = (np.c_[side, 1 / side[:, :rated]] for side in (history, candidate))
+    units, metrics = np.where(is_time, "s", "B/s").tolist(), np.where(is_time, "time", "throughput").tolist()
+    return judge(with_kinds(Evidence.of_values(*sides, is_time), units, metrics, names))
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("rows", "factor"), [(1, 1.07), (2, 1.07), (2, 1.9)])
+def test_a_benchmarks_own_rate_does_not_pass_its_slowdown_off_as_the_machines(seed, rows, factor):
+    history, candidate = timings(seed, 30, rows, 0.003)
+    history[:, 1:] = candidate[:, 1:] = 100
+    candidate[:, 0] *= factor
+    result = with_rates(history, candidate, rated=1)
+    assert result.call[[0, -1]].tolist() == [Call.REGRESSED] * 2
+    assert result.basis[[0, -1]].tolist() == [Basis.BEYOND_NOISE] * 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rate_is_excused_for_the_machine_as_its_time_is(seed):
+    history, _ = timings(seed, 40, 6, 0.003, machine=0.1)
+    result = with_rates(history, np.median(history[-5:], axis=0)[None] * 1.12, rated=3)
+    assert result.basis.tolist() == [Basis.MACHINE_SHIFT] * 9

@@ -42,6 +42,7 @@ class Evidence:
     is_bytes: Bools | np.bool_ = np.False_  # counts that may jitter, as peak memory does
     is_timing: Bools | np.bool_ = np.False_  # the unit is a time or a rate, so it is never exact
     is_measured: Bools | np.bool_ = np.False_  # the unit is a count, but it is inexact, as collections are
+    original: Ints | None = None  # the series that each one restates, as a rate does a time; else itself
 
     @classmethod
     def of_values(cls, history: Floats, candidate: Floats, lower_is_better: Bools) -> "Evidence":
@@ -102,9 +103,11 @@ class Judgement:
     z_score: Floats  # the move in noise widths; positive is better
 
 
-def with_kinds(evidence: Evidence, units: Sequence[str], metrics: Sequence[str]) -> Evidence:
+def with_kinds(
+    evidence: Evidence, units: Sequence[str], metrics: Sequence[str], names: Sequence[str] = ()
+) -> Evidence:
     """The evidence with each series' kind, and with the default for each absolute floor that is NaN."""
-    traits = np.array([_traits(*names) for names in zip(units, metrics, strict=True)]).reshape(-1, 7).T
+    traits = np.array([_traits(*each) for each in zip(units, metrics, strict=True)]).reshape(-1, 7).T
     is_timing, is_bytes, counted, named_exact, named_measured = traits[:5].astype(np.bool_)
     whole = _whole(evidence, counted)
     is_measured = counted & (named_measured | ~whole & ~named_exact)
@@ -116,6 +119,18 @@ def with_kinds(evidence: Evidence, units: Sequence[str], metrics: Sequence[str])
         is_bytes=is_bytes,
         is_timing=is_timing,
         is_measured=is_measured,
+        original=_originals(units, metrics, names) if names else None,
+    )
+
+
+def _originals(units: Sequence[str], metrics: Sequence[str], names: Sequence[str]) -> Ints:
+    """Returns the index of the benchmark's `time` for its rates and its CPU time, and their own for the rest."""
+    times = {name: index for index, name in enumerate(names) if metrics[index] == "time"}
+    return np.array(
+        [
+            times.get(name, index) if unit.endswith("/s") or metric == "cpu_time" else index
+            for index, (unit, metric, name) in enumerate(zip(units, metrics, names, strict=True))
+        ]
     )
 
 

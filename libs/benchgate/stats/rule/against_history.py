@@ -47,7 +47,7 @@ def against_history(
     timed = ~evidence.is_count
     unknown = timed & ~inexact
     timed[unknown] = ~_is_constant(history[:, unknown])
-    machine = MachineEffect.learn(history, timed & plain, evidence.level_start)
+    machine = MachineEffect.learn(history, timed & plain, evidence.level_start, evidence.original)
     past = SeriesHistory.learn(history - machine.shift_of_others, evidence.level_start)
     level = past.level + machine.level_of_others
     correction = machine.correction(candidate - level, past.noise)
@@ -109,10 +109,11 @@ def _scatter_if_slowed(
     """
     if machine.follows.sum() < FEWEST_VOTES:
         voters = voters & ~machine.follows  # so few would pass the row's own move on to each other
-    votes = np.where(machine.follows, moves, np.nan).T
+    is_voter = machine.voter == np.arange(len(voters))
+    votes = np.where(machine.follows & is_voter, moves, np.nan).T
     raised = machine.correction(with_one_slowed(votes, votes).T, past.noise).for_scatter
     rest, rise = moves - part.for_scatter, largest((raised - part.for_scatter).T)[:, None] * machine.follows
-    may_climb = votes <= at_rank(np.sort(votes, axis=0), columns.count(votes) // 2)
+    may_climb = votes[machine.voter] <= at_rank(np.sort(votes, axis=0), columns.count(votes) // 2)
     scatter_then = scatter_of(np.maximum(np.abs(rest), np.abs(rest - rise)), voters)
     return np.where(may_climb.T, scatter_then, scatter_of(rest, voters))
 

@@ -104,35 +104,40 @@ class MachineEffect:
     """The shift that all rows of a run share, and how strongly each row follows it."""
 
     follows: Bools  # [series], whether the row moves with the others
+    voter: Ints  # [series], the row that votes for it: itself, or the time that it restates
     loading: Floats  # [series], how much of the machine's shift each row feels
     past: SeriesHistory  # of the shift, as a single series
     shift_of_others: Floats  # [runs, series], zero for rows that do not follow
     level_of_others: Floats  # [series], where that shift stands now
 
     @classmethod
-    def learn(cls, history: Floats, timed: Bools, level_start: Ints) -> "MachineEffect":
+    def learn(
+        cls, history: Floats, timed: Bools, level_start: Ints, original: Ints | None
+    ) -> "MachineEffect":
         """Estimates the shift as the running sum of median moves, which one row's step does not disturb."""
+        # A time and its rate must not both vote, or each would excuse the other's move as the machine's.
+        own = np.arange(len(timed))
+        voter = own if original is None else np.where(timed & timed[original], original, own)
         moves = np.diff(history, axis=0, prepend=history[:1])
         recent = moves[-WINDOW:]
-        rest = recent - _shared_moves(recent, timed)[1]
+        rest = recent - _shared_moves(recent, timed, voter)[1]
         follows = timed & ~(columns.mean(np.abs(rest)) > INDEPENDENT * columns.mean(np.abs(recent)))
-        follows &= follows.sum() > 1
-        shift, shift_of_others = _shared_moves(moves, follows)
+        follows = follows[voter] & (follows[voter == own].sum() > 1)
+        shift, shift_of_others = _shared_moves(moves, follows, voter)
         loading = _loading(recent, shift_of_others[-WINDOW:])
         shift, shift_of_others = np.cumsum(shift, axis=0), np.cumsum(shift_of_others, axis=0) * loading
         # A level that was accepted for most rows is accepted for their shift too.
         start = min(int(np.median(level_start[follows])), len(history) - 1) if follows.any() else 0
         level_of_others = columns.median(shift_of_others[start:][-LEVEL_COMMITS:])
-        return cls(
-            follows, loading, SeriesHistory.learn(shift, np.array([start])), shift_of_others, level_of_others
-        )
+        past = SeriesHistory.learn(shift, np.array([start]))
+        return cls(follows, voter, loading, past, shift_of_others, level_of_others)
 
     def correction(self, moves: Floats, noise: Floats) -> Correction:
         """Returns the machine's part in the candidate's moves.
 
         A machine moves all rows. If many stood still, its part is no more than it has been before.
         """
-        shift, shift_of_others = _shared_moves(moves, self.follows)
+        shift, shift_of_others = _shared_moves(moves, self.follows, self.voter)
         seen = largest(np.abs(np.vstack([self.past.spikes, self.past.recent])))
         is_still = self.follows & (np.abs(moves) < seen + noise)
         others_moved = is_still.sum(axis=1, keepdims=True) - is_still <= STILL_SHARE * self.follows.sum()
@@ -156,16 +161,17 @@ def _clipped(moves: Floats) -> Floats:
     return np.clip(moves, -most, most)
 
 
-def _shared_moves(moves: Floats, follows: Bools) -> tuple[Floats, Floats]:
+def _shared_moves(moves: Floats, follows: Bools, voter: Ints) -> tuple[Floats, Floats]:
     """Returns each run's median move, and for each row the same without it. Zero if there are no others."""
     shift, shift_of_others = np.zeros((len(moves), 1)), np.zeros(moves.shape)
+    follows = follows & (voter == np.arange(len(voter)))
     if follows.any():
         votes = moves[:, follows].T
         # In a run with holes, one of the few rows left could pass its own outlier on to all the others.
         enough = columns.count(votes) >= max(2, min(len(votes), FEWEST_VOTES))
         shift[:, 0] = np.where(enough, columns.median(votes), 0)
         shift_of_others[:, follows] = np.where(enough, median_of_others(votes), 0).T
-    return shift, shift_of_others
+    return shift, shift_of_others.take(voter, axis=1)
 
 
 def newest_values(history: Floats) -> Floats:
