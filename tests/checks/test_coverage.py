@@ -36,7 +36,7 @@ def test_nightly_suite_is_not_missed_even_when_it_ran_at_the_base(project):
     assert project.check()["headline"].endswith("judged 1 of 1")
 
 
-@pytest.mark.parametrize("escape", [["--partial"], ["--suite", "other"], ["--context", "a=b"]])
+@pytest.mark.parametrize("escape", [["--partial"], ["--suite", "other"]])
 def test_settings_that_block_on_vanished_take_no_excuse(project, escape):
     project.commit(files={"benchgate.toml": 'block_on = ["vanished"]\n'})
     project.measure()
@@ -49,6 +49,29 @@ def test_settings_that_block_on_vanished_take_no_excuse(project, escape):
     )
     project.ok("ack", "BenchmarkParse", "--reason", "it moves to another repository")
     assert project.check().code == 0
+
+
+def test_a_new_context_is_no_escape_but_a_leg_of_the_matrix_may_be_checked_alone(project):
+    project.commit(files={"benchgate.toml": 'block_on = ["vanished"]\n'})
+    for leg in "ab":
+        project.measure("--context", f"leg={leg}")
+    project.switch("feature", "main")
+    for leg, status in (("a", "success"), ("new", "action_required")):
+        project.history(1, "--context", f"leg={leg}")
+        assert project.check()["status"] == status
+
+
+def test_branch_without_a_number_waits_for_a_usual_suite_of_its_earlier_push(project):
+    two_suites(project)
+    project.switch("feature", "main")
+    two_suites(project)
+    project.measure("--suite", "my trial", only=["Parse"])
+    two_suites(project, slow=False)
+    assert [each["message"][:16] for each in project.check("--wait", 0.5)["problems"]][:1] == [
+        "The suite 'slow'"
+    ]
+    project.measure(*SLOW, only=OTHERS)
+    assert project.check()["status"] == "success"
 
 
 def test_required_suites_say_which_ones_a_change_owes(project):

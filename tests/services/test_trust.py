@@ -8,6 +8,7 @@ import pytest
 
 from benchgate.client import Client, Credentials
 from benchgate.client.jobs import JobClient
+from benchgate.model.identity import checkout_pipeline
 from benchgate.store import Database
 from benchgate.store.server import Server
 from benchgate.store.tokens import TokenTable
@@ -319,3 +320,25 @@ def test_the_dashboards_keep_the_answer_that_the_changes_own_job_got(job, server
     while b"baseline=parent" not in answers() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert answers()[b""] == b"failure"
+
+
+def test_without_a_known_ci_a_checkout_takes_only_the_parts_that_it_lacks(server):
+    repository = new_repository()
+    with Client(server.address, Credentials(MAIN)) as client:
+        client.submit([upload(repository, "base", USUAL)], [edge("base")])
+
+    def send(checkout, seconds, **run):
+        job = Job(server.address, repository, pipeline=checkout_pipeline("host", checkout))
+        made = upload(repository, job.commit, seconds, **run)
+        made.header.run.revision.CopyFrom(job.revision())
+        with job.client() as client:
+            client.submit([made], [edge(job.commit, "base")])
+            return client.check(Comparison(revision=job.revision()), wait_seconds=30)
+
+    for number in range(3):
+        send("other", {"parse": 1}, run_id=f"fast{number}", shard=Shard(index=1, count=2))
+    send("other", {"parse": 1}, run_id="late", suite="zz", shard=Shard(index=1, count=9))
+    send("second shard", {"sort": 2, "hash": 3}, shard=Shard(index=2, count=2))
+    report = send("own", {"parse": 9}, shard=Shard(index=1, count=2))
+    assert {row.name: row.value for row in report.rows} == SLOW
+    assert not report.summary.problems

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from benchgate.errors import InvalidInput
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import store_order
-from benchgate.model.identity import comparable
+from benchgate.model.identity import comparable, is_checkout
 from benchgate.v1.records_pb2 import Revision, Submission
 from benchgate.v1.verdict_pb2 import Comparison
 
@@ -48,7 +48,7 @@ def find_candidate(journal: Journal, comparison: Comparison, borrowed: Sequence[
 
     revision = _completed(asked, stored)
     revision.repository = journal.repository
-    pipelines = {each.run.revision.pipeline for each in runs if each.run.suite not in borrowed}
+    pipelines = {_of_ci(each.run.revision) for each in runs if each.run.suite not in borrowed}
     rests_on_asker = (
         stored is not None
         and asked.unverified
@@ -119,7 +119,7 @@ def _test_merge_of(journal: Journal, asked: Revision, found: Sequence[Submission
     pushes = [*journal.of_branch(asked.branch), *journal.of_pull_request(asked.pull_request)]
     merges = [each for each in pushes if each.run.revision.head_commit == asked.commit]
     # Any upload can say that it is a merge of this commit, so a pull request's own job takes no stranger's word.
-    takes_any = not (of_change(found, asked) or (asked.pipeline and asked.pull_request))
+    takes_any = not (of_change(found, asked) or (_of_ci(asked) and asked.pull_request))
     merges = [*filter(is_sure, merges)] or most_trusted(of_change(merges, asked) if takes_any else [])
     return max(merges, key=store_order).run.revision if merges else None
 
@@ -182,11 +182,35 @@ def counted_runs(runs: Sequence[Submission], asked: Revision, borrowed: Sequence
         is_proposer = asked.unverified or asked.from_fork
         proposed = own if is_proposer and not any(is_own(each, asked) for each in trusted) else []
     elif own:
-        proposed = [each for each in proposed if is_own(each, asked) or each.run.suite in borrowed]
+        proposed = [
+            each
+            for each in proposed
+            if is_own(each, asked)
+            or each.run.suite in borrowed
+            or (is_checkout(asked.pipeline) and _completes(each, own))
+        ]
     counted = trusted
     for rank in (_FORK, _PULL_REQUEST_TOKEN):
         counted = _elsewhere([each for each in proposed if trust_in(each) == rank], counted) + counted
     return counted
+
+
+def _of_ci(revision: Revision) -> str:
+    """Returns the pipeline's id if a CI system gave it, and so all of its jobs share it."""
+    return "" if is_checkout(revision.pipeline) else revision.pipeline
+
+
+def _completes(other: Submission, own: Sequence[Submission]) -> bool:
+    """Returns whether an upload is another shard, or another leg of the matrix, of a suite that the asker ran."""
+    alike = [
+        each
+        for each in own
+        if (each.run.suite, each.run.shard.count) == (other.run.suite, other.run.shard.count)
+    ]
+    same_job = (each for each in alike if each.run.shard.index == other.run.shard.index)
+    return bool(alike) and all(
+        each.run.job_key != other.run.job_key and _elsewhere([other], [each]) for each in same_job
+    )
 
 
 def _elsewhere(lesser: list[Submission], better: Sequence[Submission]) -> list[Submission]:

@@ -16,7 +16,8 @@ from benchgate.history.baseline import (
 from benchgate.history.candidate import find_candidate, runs_by_id
 from benchgate.history.decisions import PlacedBlessing, VersionRecords, blessings_on
 from benchgate.history.journal import Journal
-from benchgate.history.suites import awaited_suites
+from benchgate.history.suites import awaited_suites, usual_suites
+from benchgate.model.identity import is_checkout
 from benchgate.model.settings import Blocker, Settings, parse_settings
 from benchgate.stats.defaults import RULE_VERSION
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Environment, Revision, Submission
@@ -29,6 +30,7 @@ class Plan:
     settings_text: str
     settings_source: str
     proposed_settings_text: str | None  # the change's own, if it edits them
+    renames: Settings | None  # the change's own or its base's, if they rename more than the settings in force
     expected_suites: list[str]  # the check is pending until they have all reported
     candidate: list[Submission]
     paired_base: list[Submission]
@@ -77,6 +79,7 @@ class Plan:
             RULE_VERSION,
             self.settings_text,
             self.proposed_settings_text,
+            self.renames and self.renames.renames,
             self.policy_branch,
             self.is_on_history_branch,
             self.revision.base_commit,
@@ -108,6 +111,7 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
     if proposed_text == text or is_on_history_branch(revision, settings):
         proposed_text = None
     proposed = settings if proposed_text is None else parse_settings(proposed_text)
+    renaming = parse_settings(comparison.inherited_settings.text) if proposed_text is None else proposed
 
     chosen = runs_by_id(journal, comparison.baseline_run_ids)
     if excluded := [each.run.run_id for each in chosen if journal.decisions.excludes(each)]:
@@ -125,16 +129,20 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
     elif base and not is_on_history_branch(revision, settings):
         window = measured_descendants(journal, revision, base) + window
     revision.base_commit = base or ""
-    awaited = awaited_suites(journal, revision, candidate, line, window)
+    is_change = not is_on_history_branch(revision, settings)
+    awaited = awaited_suites(journal, revision, candidate, line, window) if is_change else []
     expected = list(dict.fromkeys([*settings.required_suites, *proposed.required_suites, *awaited]))
     # A suite may have a workflow of its own, and this one's check would wait for it in vain.
-    if not borrowed and (elsewhere := other_suites.intersection(expected)):
+    # Where only checkouts tell senders apart, so may every job.
+    usual = usual_suites(window) if is_checkout(revision.pipeline) else ()
+    if not borrowed and (elsewhere := other_suites.intersection([*expected, *usual])):
         return make_plan(journal, comparison, sorted(elsewhere))
     return Plan(
         revision=revision,
         settings_text=text,
         settings_source=source,
         proposed_settings_text=proposed_text,
+        renames=renaming if renaming.renames and renaming.renames != settings.renames else None,
         expected_suites=expected,
         candidate=candidate,
         paired_base=[

@@ -47,6 +47,10 @@ def always_run(window: Sequence[MeasuredCommit], keys_of: Callable[[Submission],
     return usual
 
 
+def usual_suites(window: Sequence[MeasuredCommit]) -> set[str]:
+    return always_run(window, lambda each: [each.run.suite])
+
+
 def awaited_suites(
     journal: Journal,
     revision: Revision,
@@ -54,12 +58,18 @@ def awaited_suites(
     line: Sequence[str],
     window: Sequence[MeasuredCommit],
 ) -> list[str]:
-    """Returns the suites that a pull request's earlier pushes reported, or that all recent pull requests did."""
-    if not revision.pull_request or not candidate:
+    """Returns the suites that a change's earlier pushes reported, or that all recent pull requests did."""
+    if not candidate or revision.diff_hash:
         return []
+    if not revision.pull_request:
+        # A branch may be somebody's own trial, so it owes only what its target always runs.
+        lacking = usual_suites(window) - {each.run.suite for each in candidate}
+        commits = journal.graph.side_branch(revision.commit, set(line)).commits[1:] if lacking else []
+        return sorted(
+            lacking & _reported(each for commit in commits[::-1] for each in journal.history_at(commit))
+        )
     # A fork chooses its suites' names. Its runs delay only their like, and only for the target's own suites.
-    is_fork = all(each.run.revision.from_fork for each in candidate)
-    claimable = always_run(window, lambda each: [each.run.suite]) if is_fork else set()
+    claimable = usual_suites(window) if all(each.run.revision.from_fork for each in candidate) else set()
 
     def counted(number: int) -> list[Submission]:
         # A pull-request token can upload under any number, so its runs count for no other commit.

@@ -16,6 +16,7 @@ UNKNOWN_MACHINE = "unknown"
 # The address of an https or ssh remote, or scp's `user@host:path`. Credentials and ports are dropped.
 _REMOTE = re.compile(r"(?:\w[\w+]*://(?:[^/]*@)?([^/:]*)(?::\d*)?/|(?:[^/]*@)?([^/:]{2,}):)(.*)")
 _CLOCK_SPEED = re.compile(r"(@\s*)?\d+(\.\d+)?\s*[GM]Hz", re.IGNORECASE)
+_CHECKOUT = "checkout-"
 _PLATFORM_KEYS = ("os", "arch")
 
 
@@ -67,6 +68,15 @@ def is_branch_push(push: Push) -> bool:
     return bool(push.branch) and not (
         push.pull_request or push.merge_queue or push.from_fork or push.diff_hash
     )
+
+
+def checkout_pipeline(host: str, checkout: object) -> str:
+    """Returns what stands for a CI pipeline's id where the CI system is unknown."""
+    return f"{_CHECKOUT}{hash64(host, str(checkout)):016x}"
+
+
+def is_checkout(pipeline: str) -> bool:
+    return pipeline.startswith(_CHECKOUT)
 
 
 def machine_key(machine: Machine) -> str:

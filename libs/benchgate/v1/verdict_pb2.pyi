@@ -173,6 +173,7 @@ class Comparison(_message.Message):
     SETTINGS_SOURCE_FIELD_NUMBER: _builtins.int
     UNRECORDED_FIELD_NUMBER: _builtins.int
     PROPOSED_SETTINGS_FIELD_NUMBER: _builtins.int
+    INHERITED_SETTINGS_FIELD_NUMBER: _builtins.int
     baseline: Global___BaselineSelector.ValueType
     settings_source: _builtins.str
     """Where `settings` came from, for the report."""
@@ -198,6 +199,10 @@ class Comparison(_message.Message):
     def proposed_settings(self) -> _records_pb2.SettingsFile:
         """The change's own settings, which apply where they are stricter. When unset, those sent with its runs."""
 
+    @_builtins.property
+    def inherited_settings(self) -> _records_pb2.SettingsFile:
+        """The settings at a change's base, which may be newer than any that were measured. Only their renames are used."""
+
     def __init__(
         self,
         *,
@@ -209,10 +214,11 @@ class Comparison(_message.Message):
         settings_source: _builtins.str = ...,
         unrecorded: _builtins.bool = ...,
         proposed_settings: _records_pb2.SettingsFile | None = ...,
+        inherited_settings: _records_pb2.SettingsFile | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["proposed_settings", b"proposed_settings", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["inherited_settings", b"inherited_settings", "proposed_settings", b"proposed_settings", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baseline_run_ids", b"baseline_run_ids", "proposed_settings", b"proposed_settings", "revision", b"revision", "run_ids", b"run_ids", "settings", b"settings", "settings_source", b"settings_source", "unrecorded", b"unrecorded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baseline_run_ids", b"baseline_run_ids", "inherited_settings", b"inherited_settings", "proposed_settings", b"proposed_settings", "revision", b"revision", "run_ids", b"run_ids", "settings", b"settings", "settings_source", b"settings_source", "unrecorded", b"unrecorded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -21,6 +21,8 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
     in_full = _full_runs(plan.candidate).keys()
     usual = always_run(plan.window, lambda each: _full_runs([each]))
     own_pools = {pool_of(each) for each in plan.environments.values()}
+    # Each leg of a matrix may have a check of its own, but a new context must not escape them all.
+    is_usual_leg = any(job[1:] in own_pools for job in usual)
     own_names = {row.former_name or row.name for row in verdict.rows}
     sizes: dict[str, set[str]] = defaultdict(set)
     gone: dict[tuple[str, str, str], int] = {}
@@ -38,7 +40,9 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
             if (pool, name, metric) in absent_rows:
                 continue
             absent_rows.add((pool, name, metric))
-            is_owed = _must_run(plan, suite) and (name not in own_names or pool in own_pools)
+            is_owed = _must_run(plan, suite) and (
+                name not in own_names or pool in own_pools or not is_usual_leg
+            )
             if job in in_full or is_owed:
                 gone[suite, name, metric if name in names else _ANY_METRIC] = expected[name, metric]
             else:

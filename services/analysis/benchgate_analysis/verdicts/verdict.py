@@ -35,7 +35,9 @@ def judge_plan(store: Store, plan: Plan) -> pb.Verdict:
     verdict, rows = pb.Verdict(fingerprint=plan.fingerprint), judge.rows()
     named_by = judge
     if plan.proposed_settings_text is not None:
-        own = replace(plan, settings_text=plan.proposed_settings_text, proposed_settings_text=None)
+        own = replace(
+            plan, settings_text=plan.proposed_settings_text, proposed_settings_text=None, renames=None
+        )
         named_by = _Judge(store, own)
         rows = stricter_rows(rows, named_by.rows())
     mark_restated(rows)
@@ -61,7 +63,7 @@ class _Judge:
         self._window = reader.read(plan.window, samples=False)
         self._ancestors = [run for run in self._window if run.distance >= 0]
         self._absences = Absences(reader, self._ancestors + self._paired_base)
-        self._new_names = self._follow_renames(plan.proposed_settings) if plan.proposed_settings else {}
+        self._new_names = self._follow_renames(plan.renames) if plan.renames else {}
 
     def unmatched_settings(self) -> list[str]:
         testbeds = {each.testbed for each in self.reader.environments.values()}
