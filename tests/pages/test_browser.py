@@ -5,7 +5,9 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from benchgate.formats.model import Result
 from benchgate.model.addresses import page_path
+from tests.support.runs import new_repository, upload
 from tests.support.story import BLESSED_AT, COMMITS, ODD, SLOWER_AT, commit_id
 
 
@@ -18,10 +20,20 @@ def visit(page, site, story):
 
 
 def drawn(page):
-    """The values that Chart.js has in the first chart, by data set."""
-    return page.locator("canvas").first.evaluate(
-        "canvas => Chart.getChart(canvas).data.datasets.map(set => set.data.map(point => point.y))"
+    """The values of the first chart's lines and of its diamond, read off the picture by its axis."""
+    ticks, lines = page.locator(".plot svg").first.evaluate(
+        """svg => {
+            const all = (selector, read) => [...svg.querySelectorAll(selector)].map(read);
+            const height = (each) => each.transform.baseVal[0].matrix.f;
+            const heights = (path) => path.getAttribute("d").split("L").map((pair) => parseFloat(pair.split(",")[1]));
+            return [
+                all(".values .tick", (tick) => [height(tick), parseFloat(tick.textContent)]),
+                [...all(".track path", heights), ...all(".candidate", (each) => [height(each)])],
+            ];
+        }"""
     )
+    (bottom, low), (top, high) = ticks[0], ticks[-1]
+    return [[low + (high - low) * (y - bottom) / (top - bottom) for y in line] for line in lines]
 
 
 def every_page(story):
@@ -91,9 +103,10 @@ def test_a_chart_has_a_track_per_machine_its_findings_and_the_commit_under_the_p
     expect(page.locator(".legend li")).to_contain_text(["machine slow", "machine fast", "usual noise"])
     expect(page.locator(".notes")).to_contain_text(f"Blessed at {commit_id(BLESSED_AT)[:10]} by dana")
 
-    place = page.locator("canvas").evaluate(
-        "(canvas, x) => ({x: Chart.getChart(canvas).scales.x.getPixelForValue(x), y: 100})", SLOWER_AT
-    )
+    assert page.locator("rect.band").count() == 6  # two machines, before, between and after two changes
+    expect(page.locator(".mark.blessed text")).to_have_text("blessed")
+
+    place = {"x": float(page.locator(".mark.bad line").get_attribute("x1")), "y": 100}
     page.locator(".plot").hover(position=place)
     expect(page.locator(".readout")).to_contain_text(
         f"{commit_id(SLOWER_AT)[:10]} · Change <b>{SLOWER_AT}</b>"
@@ -112,20 +125,34 @@ def test_a_check_draws_the_candidate_against_its_history(page, visit, story):
     history, candidate = drawn(page)
     assert candidate == pytest.approx([4], rel=0.02)  # in milliseconds
     assert history == pytest.approx([2] * (COMMITS // 2), rel=0.02)  # of its own machine
+    expect(page.locator(".limit text")).to_have_text(["baseline", "blocks"])
     expect(page.locator(".readout")).to_contain_text("this change")
 
 
-def test_a_chart_follows_the_colour_scheme(page, visit):
+def test_a_chart_follows_the_colour_scheme_and_the_window(page, visit):
     def colours():
-        return page.locator("canvas").evaluate(
-            "canvas => [getComputedStyle(document.body).color, Chart.getChart(canvas).data.datasets[0].borderColor]"
+        return page.locator(".track path").first.evaluate(
+            "line => [getComputedStyle(document.body).color, getComputedStyle(line).stroke]"
         )
 
     visit("benchmark", name="Render")
     light = colours()
     page.emulate_media(color_scheme="dark")
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     assert set(colours()).isdisjoint(light)
+    assert page.locator(".track").first.bounding_box()["width"] > 900
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert 200 < page.locator(".track").first.bounding_box()["width"] < 360
+
+
+def test_a_chart_of_a_constant_has_an_axis_and_keeps_a_unit_as_text(page, site, client):
+    repository, unit = new_repository(), "<i>x</i>"
+    results = [Result("flat", metric, unit, True, value) for metric, value in (("none", 0.0), ("some", 7.0))]
+    client.submit([upload(repository, "only", results)])
+    for metric, value in (("none", 0), ("some", 7)):
+        page.goto(site + page_path("benchmark", {"repository": repository, "name": "flat", "metric": metric}))
+        assert drawn(page) == [[pytest.approx(value, abs=1e-3)]]
+        expect(page.locator(".values")).to_contain_text(f"{value} {unit}")
 
 
 def test_check_writes_one_file_that_needs_no_network(page, project, tmp_path):
@@ -150,6 +177,6 @@ def test_scan_writes_one_file_that_needs_no_network(page, project, story, tmp_pa
     page.goto((tmp_path / "scan.html").as_uri())
     expect(page.locator("h1")).to_contain_text("2 open regressions, 1 improvement")
     assert ODD in page.locator("table").first.inner_text()
-    assert page.locator("canvas").count() == 3
+    assert page.locator(".plot:has(.track)").count() == 3
     assert [len(track) for track in drawn(page)] == [COMMITS / 2] * 2
     assert requests == [page.url]

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
+from xstatic.pkg import d3
 
 from benchgate.model.addresses import commit_url, page_path
 from benchgate.report import finding_words, words
@@ -73,7 +73,7 @@ class Asset:
 
 
 ASSETS = {
-    "library.js": Asset(Path(str(files("chartkick"))) / "django/static/chartkick/Chart.bundle.js"),
+    "d3.js": Asset(Path(d3.BASE_DIR) / "d3.js"),
     **{name: Asset(_STATIC / name) for name in ("style.css", "drawing.js", "charts.js")},
 }
 
