@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from benchgate.stats import columns, ranks
+from benchgate.stats.rule.t_tests import student_quantile
 from benchgate.stats.trend.judging import benjamini_hochberg
 
 
@@ -33,9 +34,8 @@ def test_equal_values_do_not_differ(exact):
     assert ranks.mann_whitney_p(np.ones(4), np.ones(6), exact=exact) == 1
 
 
-def test_trend_statistics():
+def test_mann_kendall_has_a_continuity_correction():
     values = np.array([3.0, 4, 6, 5, 9, 40, 11])
-    assert ranks.theil_sen(values)[0] == pytest.approx(stats.theilslopes(values).slope)
     # 19 rising pairs and 2 falling ones, against a variance of 7 * 6 * 19 / 18.
     assert ranks.mann_kendall_p(values) == pytest.approx(2 * stats.norm.sf(16 / np.sqrt(7 * 6 * 19 / 18)))
 
@@ -70,3 +70,11 @@ def test_column_summaries_skip_holes():
     assert columns.standard_deviation(values) == pytest.approx(np.nanstd(values, axis=0, ddof=1))
     assert np.isnan(columns.median(np.full((3, 2), np.nan))).all()
     assert columns.standard_deviation(np.full((7, 1), 0.1)) == 0
+
+
+@pytest.mark.parametrize("chance", [0.03, 1e-3, 1e-5])
+def test_student_quantile_is_near_scipys_and_never_blocks_sooner(chance):
+    freedom = np.geomspace(1, 500, 60)
+    ratio = student_quantile(chance, freedom) / stats.t.isf(chance, freedom)
+    assert (ratio > 0.9999).all()
+    assert (ratio[freedom >= 10] < 1.01).all()

@@ -1,4 +1,4 @@
-"""Summaries of each column of a matrix with NaN holes. NumPy's own loop over columns, and warn."""
+"""Statistics of each column of a matrix, skipping NaN. NumPy's nan-functions loop over columns, and warn."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ def count(values: Floats) -> Ints:
 
 
 def divide(top: Floats, bottom: Floats | Ints) -> Floats:
-    """The quotient, or NaN where there is nothing to divide by."""
+    """Returns the quotient, or NaN where the divisor is zero."""
     return top / np.where(bottom == 0, np.nan, bottom)
 
 
@@ -19,14 +19,14 @@ def mean(values: Floats) -> Floats:
 
 
 def standard_deviation(values: Floats) -> Floats:
-    """With n - 1 degrees of freedom, and exactly zero for a constant column."""
-    shifted = values - np.fmin.reduce(values, axis=0, initial=np.nan)
+    """Returns the sample standard deviation, which is exactly zero for a constant column."""
+    shifted = values - smallest(values)
     squares = np.nansum((shifted - mean(shifted)) ** 2, axis=0)
     return np.sqrt(divide(squares, np.maximum(count(values) - 1, 0)))
 
 
 def quantiles(values: Floats, *shares: float) -> Floats:
-    """[share, column], interpolated as np.quantile does."""
+    """Returns the quantiles as [share, column], interpolated as np.quantile does."""
     if not len(values):
         return np.full((len(shares), values.shape[1]), np.nan)
     ordered = np.sort(values, axis=0)
@@ -41,16 +41,17 @@ def median(values: Floats) -> Floats:
 
 
 def holes_first(missing: Bools) -> Ints:
-    """Row orders that close each column's holes, so that all columns end at the last row."""
+    """Returns the row order that moves each column's missing values to the top."""
     return np.argsort(~missing, axis=0, kind="stable")
 
 
 def close_holes(values: Floats) -> Floats:
+    """Returns the values with each column's NaN moved to the top, so that all end at the last row."""
     return np.take_along_axis(values, holes_first(np.isnan(values)), axis=0)
 
 
 def relative_steps(values: Floats) -> Floats:
-    """How far each row is from the one before it, as a fraction of the newer one."""
+    """Returns how far each row is from the one before it, as a fraction of the newer one."""
     return np.abs(divide(np.diff(values, axis=0), values[1:]))
 
 
@@ -63,12 +64,12 @@ def smallest(values: Floats) -> Floats:
 
 
 def majority(runs: Floats) -> Floats:
-    """The highest value that more than half of the runs reach."""
+    """Returns the highest value that more than half of the runs reach."""
     return at_rank(np.sort(runs, axis=0), (count(runs) - 1) // 2)
 
 
 def lower_quartile(values: Floats) -> Floats:
-    """The value that three in four reach, so that raising most of them leaves it be. Zero for a lone value."""
+    """Returns the value that three in four reach, without interpolation. Zero for a lone value."""
     size = count(values)
     if not len(values):
         return np.zeros(len(size))
@@ -76,7 +77,7 @@ def lower_quartile(values: Floats) -> Floats:
 
 
 def median_of_others(values: Floats) -> Floats:
-    """For each entry, the median of the rest of its column, so that no row vouches for itself."""
+    """Returns, for each entry, the median of the rest of its column."""
     ordered, size = np.sort(values, axis=0), count(values)
 
     def without_own(rank: Ints) -> Floats:
@@ -90,4 +91,5 @@ def median_of_others(values: Floats) -> Floats:
 
 
 def at_rank(ordered: Floats, rank: Ints) -> Floats:
+    """Returns each sorted column's value at its own zero-based rank."""
     return np.asarray(np.take_along_axis(ordered, np.clip(rank, 0, len(ordered) - 1)[None], axis=0)[0])

@@ -1,8 +1,9 @@
-"""Part of every verdict's fingerprint. Raise it whenever the default rule could answer differently."""
+"""What clients need of the rules without loading NumPy: their version, floors and numbers of runs."""
 
 from benchgate.model.limits import SETTLED_AFTER_RUNS
 from benchgate.model.units import counts_collections
 
+# Part of every verdict's fingerprint. Raise it whenever a rule could answer differently.
 RULE_VERSION = 13
 
 # Below these a move is not worth anybody's time, or comes from code layout alone.
@@ -18,7 +19,7 @@ _COLLECTIONS_FLOOR = 2.0
 
 
 def absolute_floor(unit: str, metric: str, *, whole: bool = True) -> float:
-    """The default floor. Counts that are not `whole` numbers are means or ratios, which move by fractions."""
+    """Returns the smallest move that counts, in the unit. Counts that are not `whole` are means or ratios."""
     if unit == "B" and metric == "allocated_bytes":
         return _ALLOCATED_BYTES_FLOOR
     if unit == "count" and not whole:
@@ -31,7 +32,7 @@ def absolute_floor(unit: str, metric: str, *, whole: bool = True) -> float:
 
 
 def runs_to_confirm(reason: str, *, is_timing: bool) -> int:
-    """The runs after which no single disturbed one can have caused a block. `reason` is a `Basis`'s name."""
+    """Returns how many runs it takes before one disturbed run cannot have caused a block for this `Basis`."""
     if reason == "CONSTANT_MOVED":
         return 1
     if reason in ("BEYOND_NOISE", "WHOLE_RUN_SHIFTED", "REPEATS_APART"):

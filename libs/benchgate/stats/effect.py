@@ -1,4 +1,4 @@
-"""How large a change is, and how sure: for a report's headline and for comparing two files."""
+"""Effect sizes, intervals and p-values, for a report's headline and for comparing two files."""
 
 import math
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _EXACT_TIED_TEST_SAMPLES = 25
 
 
 def geometric_mean_change(before: Floats, after: Floats, lower_is_better: Bools | None = None) -> float:
-    """The typical row's change as a fraction, or NaN. Rows that have no positive ratio are left out.
+    """Returns the geometric mean of the rows' changes as a fraction, or NaN if none has a positive ratio.
 
     Without directions, positive means higher. With them, rates are inverted, and positive means worse.
     """
@@ -38,7 +38,7 @@ def geometric_mean_change(before: Floats, after: Floats, lower_is_better: Bools 
 def overall_direction(
     regressed: Bools, improved: Bools, large: Bools
 ) -> Literal["none", "regression", "improvement", "mixed"]:
-    """rustc-perf's summary of many rows: a few small moves the other way do not make it mixed."""
+    """Returns rustc-perf's summary of many rows, which a few small moves the other way do not make mixed."""
     worse, better = int(regressed.sum()), int(improved.sum())
     if not worse or not better:
         return "regression" if worse else "improvement" if better else "none"
@@ -54,7 +54,7 @@ def overall_direction(
 
 
 def median_ratio_interval(before: Repeats, after: Repeats, seed: int = 0) -> Floats:
-    """[2, series]: a percentile bootstrap interval of median(after) / median(before).
+    """Returns a percentile bootstrap interval of median(after) / median(before), as [2, series].
 
     It is NaN with too few repeats, or where `before` reaches zero. It does not depend on other series.
     """
@@ -76,7 +76,7 @@ def _resampled_medians(samples: Floats, seed: int, side: int) -> Floats:
 
 @lru_cache(maxsize=256)
 def _middle_positions(size: int, seed: int, side: int) -> tuple[Ints, Ints]:
-    """Where in the sorted samples each resample's two middle values fall.
+    """Returns where in the sorted samples each resample's two middle values fall.
 
     The k-th smallest of n uniform draws is Beta(k, n + 1 - k), so no resample has to be built.
     """
@@ -90,7 +90,7 @@ def _middle_positions(size: int, seed: int, side: int) -> tuple[Ints, Ints]:
 
 @dataclass(frozen=True, slots=True)
 class MedianInterval:
-    """An end is infinite when there are too few samples; six are enough."""
+    """A median with its confidence interval. With under six samples, an end is infinite."""
 
     median: float
     low: float
@@ -104,7 +104,7 @@ class MedianInterval:
 
 
 def median_interval(samples: Floats) -> MedianInterval:
-    """benchstat's interval, from order statistics."""
+    """Returns the median and benchstat's interval for it, from order statistics."""
     padded = np.concatenate([[-np.inf], np.sort(samples), [np.inf]])
     low, high = _interval_orders(len(samples))
     return MedianInterval(median(samples), float(padded[low]), float(padded[high]))
@@ -112,7 +112,7 @@ def median_interval(samples: Floats) -> MedianInterval:
 
 @lru_cache(maxsize=256)
 def _interval_orders(size: int) -> tuple[int, int]:
-    """The 1-based orders around the likeliest numbers of samples below the true median."""
+    """Returns the 1-based ranks of the samples at the interval's ends."""
     if size <= _EXACT_INTERVAL_SAMPLES:
         low, high = size // 2, size // 2 + 1
         while sum(math.comb(size, below) for below in range(low, high)) < CONFIDENCE * 2**size:
@@ -128,7 +128,7 @@ def _interval_orders(size: int) -> tuple[int, int]:
 
 
 def rank_test_p(before: Floats, after: Floats) -> float:
-    """benchstat's two-sided Mann-Whitney p. NaN when a side has no samples."""
+    """Returns benchstat's two-sided Mann-Whitney p-value, or NaN when a side has no samples."""
     if not len(before) or not len(after):
         return math.nan
     largest = max(len(before), len(after))

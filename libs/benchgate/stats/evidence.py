@@ -22,7 +22,7 @@ _EXACT_LABEL = re.compile(r"(^|_)(instructions|branches|m?allocs|allocations)(_|
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """Series that ran together on one kind of machine. Each has a value on both sides."""
+    """The measurements of series that ran together on one kind of machine. Each has a value on both sides."""
 
     history: Floats  # [runs, series], oldest first, ending at the baseline
     candidate: Floats  # [runs, series], every run of the commit being judged, oldest first
@@ -46,7 +46,7 @@ class Evidence:
 
     @classmethod
     def of_values(cls, history: Floats, candidate: Floats, lower_is_better: Bools) -> "Evidence":
-        """Evidence with one value per commit and nothing else known."""
+        """Returns evidence with one value per commit and nothing else known."""
         runs, series = history.shape
         return cls(
             history=history,
@@ -66,6 +66,8 @@ class Evidence:
 
 
 class Call(IntEnum):
+    """What a rule says of one series."""
+
     STABLE = 0
     REGRESSED = 1
     IMPROVED = 2
@@ -92,13 +94,13 @@ class Basis(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    """One entry per series. NaN is unknown."""
+    """A rule's answer, with one entry per series. NaN is unknown."""
 
     call: Ints
     basis: Ints
     level: Floats  # the baseline's level, in the series' unit
     value: Floats  # the candidate's runs as one value
-    limit: Floats  # the level, worsened by the slowdown that would block in these runs; see rule/verdict.py
+    limit: Floats  # the level, worsened by the slowdown that would block in these runs
     noise: Floats  # the usual run-to-run noise, as a fraction of the level
     z_score: Floats  # the move in noise widths; positive is better
 
@@ -106,7 +108,10 @@ class Judgement:
 def with_kinds(
     evidence: Evidence, units: Sequence[str], metrics: Sequence[str], names: Sequence[str] = ()
 ) -> Evidence:
-    """The evidence with each series' kind, and with the default for each absolute floor that is NaN."""
+    """Returns the evidence with timings, exact counts and inexact counts told apart, and with default floors.
+
+    The kind follows from a series' unit, metric and values. `names` are the benchmarks'.
+    """
     traits = np.array([_traits(*each) for each in zip(units, metrics, strict=True)]).reshape(-1, 7).T
     is_timing, is_bytes, counted, named_exact, named_measured = traits[:5].astype(np.bool_)
     whole = _whole(evidence, counted)
@@ -148,7 +153,7 @@ def _traits(unit: str, metric: str) -> tuple[float, ...]:
 
 
 def _whole(evidence: Evidence, wanted: Bools) -> Bools:
-    """Which of the wanted series hold only whole numbers. The median of whole repeats may end in a half."""
+    """Returns which wanted series hold only whole numbers. The median of whole repeats may end in a half."""
     series = np.flatnonzero(wanted)
     values = np.vstack([evidence.history[:, series], evidence.candidate[:, series]])
     step = np.where(_has_whole_repeats(evidence.candidate_repeats.take(series)), 0.5, 1)

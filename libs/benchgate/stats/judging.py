@@ -1,4 +1,4 @@
-"""The one door to all rules."""
+"""Judges evidence under whichever rule the settings choose, and says whether to measure again."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ def judge_under(policy: AnyPolicy, evidence: Evidence, units: Sequence[str]) -> 
 
 
 def unsettled(evidence: Evidence, judgement: Judgement) -> Bools:
-    """The rows for which `benchgate run` measures again: suspects, and blocks that one bad run could cause."""
+    """Returns the rows that `benchgate run` measures again: suspects, and blocks that one bad run could cause."""
     again = np.asarray(judgement.call == Call.SUSPECT)
     runs, is_timing = columns.count(evidence.candidate), np.broadcast_to(evidence.is_timing, again.shape)
     for row in np.flatnonzero(judgement.call == Call.REGRESSED):

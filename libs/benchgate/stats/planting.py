@@ -1,4 +1,4 @@
-"""Known answers for a backtest: slowdowns put into real measurements, and moves that later commits bear out."""
+"""Ground truth for a backtest: plants slowdowns in real measurements, and tells which real moves lasted."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ _SMALLEST_LASTING_MOVE = 0.02
 
 
 def slowed(evidence: Evidence, rows: Bools, size: float) -> Evidence:
-    """The evidence with the candidate's `rows` worse by the fraction `size`."""
+    """Returns the evidence with the candidate's `rows` worse by the fraction `size`."""
     factor = np.where(rows, np.where(evidence.lower_is_better, 1 + size, 1 / (1 + size)), 1.0)
     repeats = evidence.candidate_repeats
     return replace(
@@ -25,7 +25,7 @@ def slowed(evidence: Evidence, rows: Bools, size: float) -> Evidence:
 
 
 def lasted(evidence: Evidence, later: Floats) -> Bools:
-    """The rows that stayed worse in the `later` runs, by at least half of the move. Blocking those is right."""
+    """Returns the rows that stayed worse in the `later` runs by half of their move, and so should block."""
     worse = np.where(evidence.lower_is_better, 1, -1)
     level = columns.median(columns.close_holes(evidence.history)[-_LEVEL_RUNS:])
     moved = (columns.median(evidence.candidate) - level) * worse

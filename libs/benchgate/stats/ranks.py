@@ -1,4 +1,4 @@
-"""Rank statistics of one series, or of two samples."""
+"""Rank tests: Mann-Whitney, Mann-Kendall, and cargo-bench-history's test of a series' best split."""
 
 import math
 from dataclasses import dataclass
@@ -16,80 +16,45 @@ _REORDERINGS = 259_200  # that tool tries so many, which limits how small their 
 
 
 def median(values: Floats) -> float:
-    """np.median takes ten times as long over the few values that these tests see."""
+    """Returns the median. np.median takes ten times as long over the few values that these tests see."""
     ordered = np.sort(values)
     return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
-def average_ranks(values: Floats) -> Floats:
-    """Ranks from 1, where tied values share their mean rank."""
-    ordered = np.sort(values)
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
-
-
-def tie_sizes(values: Floats) -> Floats:
-    return np.unique_counts(values).counts.astype(np.float64)
-
-
 def superiority(before: Floats, after: Floats) -> float:
-    """The share of (before, after) pairs in which `after` is higher. A tie counts half."""
-    ranks = average_ranks(np.concatenate([before, after]))
+    """Returns the share of (before, after) pairs in which `after` is higher. A tie counts half."""
+    ranks = _average_ranks(np.concatenate([before, after]))
     return float(ranks[len(before) :].mean() - (len(after) + 1) / 2) / len(before)
 
 
-def rank_sum_spread(ranks: Floats, size: int | Ints) -> Floats:
-    """The standard deviation of the sum of `size` of these ranks, drawn at random."""
-    return np.asarray(np.sqrt(ranks.var() * size * (len(ranks) - size) / (len(ranks) - 1)))
-
-
 def mann_whitney_p(before: Floats, after: Floats, *, exact: bool) -> float:
-    """Two-sided. Both the exact test and the normal approximation allow for ties."""
+    """Returns the two-sided p-value of the Mann-Whitney test, allowing for ties.
+
+    SciPy's exact test ignores ties, and takes tens of times as long for each of a comparison's rows
+    (benchmarks/scipy_speed.py). The tests compare the two.
+    """
     small, large = sorted([before, after], key=len)
-    ranks = average_ranks(np.concatenate([small, large]))
+    ranks = _average_ranks(np.concatenate([small, large]))
     rank_sum = float(ranks[: len(small)].sum())
     if exact:
         chances = _rank_sum_chances(tuple(np.sort(2 * ranks).astype(int).tolist()), len(small))
         seen = round(2 * rank_sum)
         return min(1.0, 2 * float(min(chances[: seen + 1].sum(), chances[seen:].sum())))
     distance = abs(rank_sum - len(small) * (len(ranks) + 1) / 2) - 0.5
-    return two_sided_normal_p(distance / float(rank_sum_spread(ranks, len(small)))) if distance > 0 else 1.0
-
-
-def two_sided_normal_p(z_score: float) -> float:
-    return math.erfc(abs(z_score) / math.sqrt(2))
-
-
-def pettitt_split(values: Floats) -> int:
-    """The first index of the later part, for the split whose sides' ranks differ most."""
-    imbalance = np.cumsum(2 * average_ranks(values) - (len(values) + 1))[:-1]
-    return int(np.abs(imbalance).argmax()) + 1
+    return _two_sided_normal_p(distance / float(_rank_sum_spread(ranks, len(small)))) if distance > 0 else 1.0
 
 
 def mann_kendall_p(values: Floats) -> float:
-    """The two-sided chance of so steady a rise or fall in values that have no order."""
+    """Returns the two-sided p-value of the Mann-Kendall test for a trend.
+
+    It has cargo-bench-history's continuity correction, which SciPy's kendalltau lacks.
+    """
     score = float(np.sign(np.triu(values - values[:, None])).sum())
     if not score:
         return 1.0
-    size, ties = len(values), tie_sizes(values)
+    size, ties = len(values), np.unique_counts(values).counts
     variance = (size * (size - 1) * (2 * size + 5) - (ties * (ties - 1) * (2 * ties + 5)).sum()) / 18
-    return two_sided_normal_p((abs(score) - 1) / math.sqrt(variance))
-
-
-def theil_sen(values: Floats) -> tuple[float, float]:
-    """The slope per index and the intercept of the median line."""
-    first, second = np.triu_indices(len(values), 1)
-    slope = float(np.median((values[second] - values[first]) / (second - first)))
-    return slope, float(np.median(values - slope * np.arange(len(values))))
-
-
-@lru_cache(maxsize=256)  # samples without ties have the same ranks, so most calls are repeats
-def _rank_sum_chances(doubled_ranks: tuple[int, ...], size: int) -> Floats:
-    """The chance of each sum of `size` of these ranks, which are whole numbers in rising order."""
-    ways = np.zeros((size + 1, sum(doubled_ranks[-size:]) + 1))
-    ways[0, 0] = 1
-    for rank in doubled_ranks:
-        ways[1:, rank:] += ways[:-1, :-rank]  # NumPy buffers the overlap, so no rank is used twice
-    return np.asarray(ways[size] / ways[size].sum())
+    return _two_sided_normal_p((abs(score) - 1) / math.sqrt(variance))
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,23 +72,26 @@ class Shift:
 
 
 def clears_floors(before: float, after: float, absolute: float, relative: float) -> bool:
+    """Returns whether a move is at least both the absolute and the relative floor."""
     move = abs(after - before)
     return move > 0 and move >= absolute and (move / abs(before) if before else 1.0) >= relative
 
 
 def best_split(values: Floats) -> int | None:
-    """Pettitt's split, unless it leaves a side too short to test."""
-    split = pettitt_split(values)
+    """Returns Pettitt's split, where the sides' ranks differ most, unless it leaves a side too short to test."""
+    imbalance = np.cumsum(2 * _average_ranks(values) - (len(values) + 1))[:-1]
+    split = int(np.abs(imbalance).argmax()) + 1
     return split if MIN_SIDE <= split <= len(values) - MIN_SIDE else None
 
 
 def raw_p(values: Floats, split: int) -> float:
+    """Returns the split's p-value, as if it had been chosen without looking at the values."""
     exact = _can_count(len(values), min(split, len(values) - split))
     return max(SMALLEST_P, mann_whitney_p(values[:split], values[split:], exact=exact))
 
 
 def adjusted_p(values: Floats, split: int, cutoff: float, good_enough: float) -> float:
-    """A bound on the chance that any split of unordered values scores as well.
+    """Returns a bound on the chance that any split of unordered values scores as well as this one.
 
     It is 1 from a raw p of `cutoff`. An analytic bound under `good_enough` is not tightened.
     """
@@ -137,7 +105,7 @@ def adjusted_p(values: Floats, split: int, cutoff: float, good_enough: float) ->
     approximated = sizes >= first_approximated
     bounds = np.full(len(sizes), raw)
     if approximated.any():
-        bounds[approximated] = _tail_bounds(np.sort(average_ranks(values)), sizes[approximated], raw)
+        bounds[approximated] = _tail_bounds(np.sort(_average_ranks(values)), sizes[approximated], raw)
     total = float((bounds * np.where(2 * sizes == points, 1, 2)).sum())
     adjusted = total / _BOUND_SHARE
     if adjusted >= good_enough:
@@ -148,15 +116,40 @@ def adjusted_p(values: Floats, split: int, cutoff: float, good_enough: float) ->
     return max(raw, min(1.0, adjusted))
 
 
+def _average_ranks(values: Floats) -> Floats:
+    """Returns ranks from 1, where tied values share their mean rank."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
+
+
+def _rank_sum_spread(ranks: Floats, size: int | Ints) -> Floats:
+    """Returns the standard deviation of the sum of `size` of these ranks, drawn at random."""
+    return np.asarray(np.sqrt(ranks.var() * size * (len(ranks) - size) / (len(ranks) - 1)))
+
+
+def _two_sided_normal_p(z_score: float) -> float:
+    return math.erfc(abs(z_score) / math.sqrt(2))
+
+
+@lru_cache(maxsize=256)  # samples without ties have the same ranks, so most calls are repeats
+def _rank_sum_chances(doubled_ranks: tuple[int, ...], size: int) -> Floats:
+    """Returns the chance of each sum of `size` of these ranks, which are whole numbers in rising order."""
+    ways = np.zeros((size + 1, sum(doubled_ranks[-size:]) + 1))
+    ways[0, 0] = 1
+    for rank in doubled_ranks:
+        ways[1:, rank:] += ways[:-1, :-rank]  # NumPy buffers the overlap, so no rank is used twice
+    return np.asarray(ways[size] / ways[size].sum())
+
+
 def _can_count(points: int, size: int) -> bool:
     return math.comb(points, size) < 2**53
 
 
 def _tail_bounds(ranks: Floats, sizes: Ints, p_value: float) -> Floats:
-    """For each size, a bound on the chance that so many of the sorted ranks reach the p-value."""
+    """Returns, for each size, a bound on the chance that so many of the sorted ranks reach the p-value."""
     from scipy.special import ndtri, rel_entr
 
-    distance = 0.5 - ndtri(p_value / 2) * rank_sum_spread(ranks, sizes)
+    distance = 0.5 - ndtri(p_value / 2) * _rank_sum_spread(ranks, sizes)
     # Rank sums are multiples of a half. The allowance keeps the observed sum in its own tail.
     distance = np.ceil(2 * distance - 1e-9) / 2
     span = ranks[-1] - ranks[0]

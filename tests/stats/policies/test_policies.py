@@ -132,14 +132,13 @@ def test_series_status_needs_two_results_that_agree():
     tails = [[60, 60], [50, 60], [40, 40], [60, np.nan]]
     values = np.column_stack([*([*WOBBLE, *tail] for tail in tails), [np.nan] * 37 + WOBBLE[:5]])
     status = series_status(settings.Lookback(), values, np.ones(5, bool), ["s"] * 5, np.zeros(5, int))
-    assert status.call.tolist() == [
+    assert status.tolist() == [
         Call.REGRESSED,
         Call.STABLE,
         Call.IMPROVED,
         Call.STABLE,
         Call.INSUFFICIENT,
     ]
-    assert status.change[1] == pytest.approx(0.2)
 
 
 def test_branch_range_uses_only_the_current_level():

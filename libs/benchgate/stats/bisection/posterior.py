@@ -23,7 +23,7 @@ _NEGLIGIBLE_LOG_ODDS = 30.0
 
 
 def _hypotheses(resolution: float) -> tuple[Floats, Floats, Floats]:
-    """Each one's step, kernel width and log prior. No step is as likely as any step."""
+    """Returns each hypothesis' step, kernel width and log prior. No step is as likely as any step."""
     weights = np.exp(-0.5 * (np.log(_STEPS / _USUAL_STEP) / _STEP_SPREAD) ** 2)
     priors = np.concatenate([[1], *[weights / (2 * weights.sum())] * 2])
     widths = np.unique(np.maximum(_WIDTHS, resolution))
@@ -32,9 +32,9 @@ def _hypotheses(resolution: float) -> tuple[Floats, Floats, Floats]:
 
 
 class StepPosterior:
-    """Of a step after `first` and no later than `last`. Gap g lies between `probed[g]` and `probed[g + 1]`.
+    """The posterior distribution of one step after position `first` and no later than `last`.
 
-    Logarithms that are closer than `resolution` count as alike.
+    Gap g lies between `probed[g]` and `probed[g + 1]`. Logarithms closer than `resolution` count as alike.
     """
 
     def __init__(self, first: int, last: int, resolution: float) -> None:
@@ -46,7 +46,7 @@ class StepPosterior:
         self._log_odds = np.tile(prior, (len(_MEMORIES), 1, 1))  # [memories, gaps, hypotheses]
 
     def add(self, position: int, value: float) -> None:
-        """`value` is a logarithm."""
+        """Updates the posterior with one run, whose `value` is a logarithm."""
         if position not in self.probed:
             gap = bisect_left(self.probed, position) - 1
             self._log_odds = np.insert(self._log_odds, gap, self._log_odds[:, gap], axis=1)
@@ -58,7 +58,7 @@ class StepPosterior:
         self._values.append(value)
 
     def culprit_probabilities(self) -> Floats:
-        """For each position up to the last, given that there is a step."""
+        """Returns each position's probability of being the first bad one, given that there is a step."""
         sizes = np.diff(self.probed)
         gaps = self._weights()[:, self._step != 0].sum(axis=1) + 1e-300
         return np.concatenate([np.zeros(self.probed[0] + 1), np.repeat(gaps / gaps.sum() / sizes, sizes)])
@@ -75,6 +75,7 @@ class StepPosterior:
         return np.asarray(weights / weights.sum())
 
     def _predict(self, position: int, value: float) -> Floats:
+        """Returns the density of this run under each hypothesis, given the earlier runs."""
         apart, positions = value - np.array(self._values), np.array(self._positions)
         after = np.array(self.probed[1:])[:, None]
         is_across = (positions >= after) != (position >= after)  # [gaps, earlier runs]
@@ -88,7 +89,7 @@ class StepPosterior:
         return np.asarray((1 - novel_share) * near + novel_share * novel)
 
     def _kernel(self, distance: Floats) -> Floats:
-        """Student's t with three degrees of freedom."""
+        """Returns the density of Student's t with three degrees of freedom."""
         spread = 3 + (distance / self._width) ** 2
         return np.asarray(6 * np.sqrt(3) / np.pi / self._width / (spread * spread))
 

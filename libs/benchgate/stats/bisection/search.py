@@ -52,7 +52,10 @@ class Conclusion:
 
 
 class Search:
-    """Positions run from 0, the good end, to `last`. `rivals` counts the series that are tried at once."""
+    """A bisection of one series, from position 0, the good end, to `last`.
+
+    `rivals` counts the series that are tried at once.
+    """
 
     def __init__(self, last: int, rivals: int = 1, most_runs: int = MOST_RUNS) -> None:
         self.last = last
@@ -77,7 +80,7 @@ class Search:
         return self._posterior.odds_of_step()
 
     def next_probe(self) -> int | None:
-        """None when the search is over."""
+        """Returns the position to run next, or None when the search is over."""
         if len(self.runs.in_order) >= self._most_runs:
             return None
         if not self.ends_differ or self.odds_of_step() < 1:
@@ -88,8 +91,8 @@ class Search:
         low, high = self.bracket()
         if self.skipped.issuperset(range(low + 1, high)):
             return None if self._is_confirmed(low, high) else self._least_run(low, high)
-        starved = self._starved_side()
-        return self._most_telling() if starved is None else starved
+        undersampled = self._undersampled_side()
+        return self._most_informative() if undersampled is None else undersampled
 
     def conclusion(self) -> Conclusion:
         is_whole = self._window == (0, self.last)
@@ -110,8 +113,8 @@ class Search:
         low, high = self.bracket()
         return Side.GOOD if position <= low else Side.BAD if position >= high else Side.UNKNOWN
 
-    def _starved_side(self) -> int | None:
-        """The nearest probe on a side of the step that has had too few runs.
+    def _undersampled_side(self) -> int | None:
+        """Returns the nearest probe on a side of the step that has had too few runs.
 
         With the step beside an end, every new probe is like the other end. The few runs of this one would pass
         for outliers.
@@ -125,8 +128,8 @@ class Search:
             return None
         return min(usable, key=lambda each: abs(each - step))
 
-    def _most_telling(self) -> int:
-        """The commit whose side is least certain."""
+    def _most_informative(self) -> int:
+        """Returns the commit whose side is least certain."""
         bad = np.cumsum(self._posterior.culprit_probabilities())
         worth = bad * (1 - bad)
         worth[self._posterior.probed] *= _BUILT_BONUS
@@ -139,6 +142,7 @@ class Search:
         return max(sorted(others), key=lambda each: worth[each], default=best)
 
     def _refocus(self) -> None:
+        """Narrows the window to the largest of several steps, and rebuilds the posterior if it no longer fits."""
         window, resolution = self._window, self._posterior.resolution
         third = self.runs.third_level(*window, resolution) if self.ends_differ else None
         if third and not third.lacking:
@@ -153,7 +157,7 @@ class Search:
                     self._posterior.add(position, value)
 
     def bracket(self) -> tuple[int, int]:
-        """The nearest probes that are surely good and surely bad."""
+        """Returns the nearest probes that are surely good and surely bad."""
         probed = np.array(self._posterior.probed)
         bad = np.cumsum(self._posterior.culprit_probabilities())[probed]
         return int(probed[bad <= _DOUBT / 2][-1]), int(probed[bad >= 1 - _DOUBT / 2][0])
@@ -188,6 +192,8 @@ class ThirdLevel:
 
 
 class Runs:
+    """The values measured at each position. Differences between them are in logarithms."""
+
     def __init__(self) -> None:
         self.values: dict[int, list[float]] = defaultdict(list)
         self.in_order: list[tuple[int, float]] = []  # each run's position and logarithm
@@ -209,6 +215,7 @@ class Runs:
         return max(abs(one - other) for one in self._logs[earlier] for other in self._logs[later])
 
     def third_level(self, first: int, last: int, resolution: float) -> ThirdLevel | None:
+        """Returns a commit between the ends whose runs are all unlike theirs, if there is one."""
         ends = self._logs[first] + self._logs[last]
         levels = {end: median(self._logs[end]) for end in (first, last)}
         deviation = median(abs(each - level) for end, level in levels.items() for each in self._logs[end])

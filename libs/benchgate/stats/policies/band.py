@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchgate.model.arrays import Bools, Floats, Ints
+from benchgate.model.arrays import Floats, Ints
 from benchgate.stats import columns
 from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
 
 
 @dataclass(frozen=True, slots=True)
 class Band:
-    """One entry per series. NaN edges mean too little history; an infinite edge is never crossed."""
+    """The values that count as unchanged. NaN edges mean too little history; an infinite one is never crossed."""
 
     level: Floats
     low: Floats
@@ -20,18 +20,18 @@ class Band:
 
 
 def candidate_value(evidence: Evidence) -> Floats:
-    """The median of the runs, so that running again until green erases nothing."""
+    """Returns the median of the runs, so that running again until green erases nothing."""
     return columns.median(evidence.candidate)
 
 
 def accepted_history(evidence: Evidence) -> Floats:
-    """The history, with the rows before each series' accepted level blanked."""
+    """Returns the history with NaN before each series' accepted level."""
     rows = np.arange(len(evidence.history))[:, None]
     return np.where(rows >= evidence.level_start, evidence.history, np.nan)
 
 
 def commit_levels(history: Floats, commits: Ints) -> Floats:
-    """[commits, series]: each commit's median, with the holes closed."""
+    """Returns each commit's median as [commits, series], with the holes closed."""
     starts = np.flatnonzero(np.diff(commits, prepend=commits[:1] - 1))
     ends = np.append(starts[1:], len(commits))
     levels = history[starts]
@@ -41,13 +41,13 @@ def commit_levels(history: Floats, commits: Ints) -> Floats:
 
 
 def floor_at(level: Floats, evidence: Evidence, usual_relative: float = 0.0) -> Floats:
-    """The smallest move from `level` that is a change."""
+    """Returns the smallest move from `level` that is a change."""
     relative = np.nan_to_num(evidence.relative_floor, nan=usual_relative)
     return np.maximum(evidence.absolute_floor, relative * np.abs(level))
 
 
 def judge_band(band: Band, evidence: Evidence, value: Floats) -> Judgement:
-    """Outside the band on the worse side is a regression, and on the better side an improvement."""
+    """Calls a value outside the band a regression on the worse side, and an improvement on the better."""
     floor = floor_at(band.level, evidence)
     outside = (value < band.low) | (value > band.high)
     changed = outside & (np.abs(value - band.level) >= floor)
@@ -59,7 +59,11 @@ def judge_band(band: Band, evidence: Evidence, value: Floats) -> Judgement:
         np.minimum(band.low, band.level - floor),
     )
     return Judgement(
-        call=_calls(unknown, changed, worse),
+        call=np.select(
+            [unknown, changed & worse, changed],
+            [Call.INSUFFICIENT, Call.REGRESSED, Call.IMPROVED],
+            Call.STABLE,
+        ),
         basis=np.select(
             [unknown, changed, outside],
             [Basis.TOO_LITTLE_HISTORY, Basis.BEYOND_POLICY, Basis.BELOW_FLOOR],
@@ -71,10 +75,4 @@ def judge_band(band: Band, evidence: Evidence, value: Floats) -> Judgement:
         noise=columns.divide(band.deviation, np.abs(band.level)),
         z_score=columns.divide(value - band.level, band.deviation)
         * np.where(evidence.lower_is_better, -1, 1),
-    )
-
-
-def _calls(unknown: Bools, changed: Bools, worse: Bools) -> Ints:
-    return np.select(
-        [unknown, changed & worse, changed], [Call.INSUFFICIENT, Call.REGRESSED, Call.IMPROVED], Call.STABLE
     )

@@ -12,7 +12,7 @@ from benchgate.stats.policies.band import Band, accepted_history, candidate_valu
 
 
 def judge_budget(policy: settings.Static, evidence: Evidence) -> Judgement:
-    """Crossing either limit blocks, whatever the history holds."""
+    """Blocks a value beyond either fixed limit, whatever the history holds."""
     low = -np.inf if policy.lower_boundary is None else policy.lower_boundary
     high = np.inf if policy.upper_boundary is None else policy.upper_boundary
     value = candidate_value(evidence)
@@ -31,6 +31,7 @@ def judge_budget(policy: settings.Static, evidence: Evidence) -> Judgement:
 
 
 def judge(policy: settings.Sampled, evidence: Evidence) -> Judgement:
+    """Judges against limits that are set around a sample of the history."""
     sample = accepted_history(evidence)
     if policy.window_seconds is not None:
         sample = sample[evidence.history_age_seconds <= policy.window_seconds]
@@ -73,7 +74,7 @@ def _width(policy: settings.Sampled, boundary: float, sample: Floats, centre: Fl
 
 
 def _spread(sample: Floats) -> Floats:
-    """Bencher's distributions give no limits for a sample without variance."""
+    """Returns the standard deviation, or NaN for a constant sample, to which Bencher gives no limits."""
     deviation = columns.standard_deviation(sample)
     return np.where(deviation > 0, deviation, np.nan)
 

@@ -1,4 +1,4 @@
-"""cargo-bench-history's branch rule: a change is a value clear of all that the base now measures."""
+"""cargo-bench-history's branch rule: a change is a value outside the range of main's current level."""
 
 from dataclasses import replace
 from threading import Lock
@@ -33,14 +33,14 @@ def judge(evidence: Evidence) -> Judgement:
     lowest, level, highest = columns.quantiles(levels, 0, 0.5, 1)
     value = candidate_value(evidence)
 
-    # Only the baseline's interval is known. It lends its reach to the edge of the range.
+    # Only the baseline's interval is known. Its half-width stands in at the edge of the range.
     base, tip = evidence.baseline_interval, evidence.candidate_interval
-    base_reach = (base[1] - base[0]) / 2
+    half_width = (base[1] - base[0]) / 2
     imprecision = _HALF_WIDTHS * np.nan_to_num(
-        np.where(np.isnan(base_reach), (tip[1] - tip[0]) / 2, base_reach)
+        np.where(np.isnan(half_width), (tip[1] - tip[0]) / 2, half_width)
     )
-    below = np.fmax(imprecision, base_reach + tip[1] - value)
-    above = np.fmax(imprecision, base_reach + value - tip[0])
+    below = np.fmax(imprecision, half_width + tip[1] - value)
+    above = np.fmax(imprecision, half_width + value - tip[0])
     # A floor is passed when it is met; noise must be exceeded.
     low = np.minimum(
         lowest - below, np.nextafter(lowest - floor_at(lowest, evidence, _RELATIVE_FLOOR), np.inf)
@@ -58,7 +58,7 @@ def judge(evidence: Evidence) -> Judgement:
 # The search is most of this rule's time, and a backtest judges several candidates against each history.
 @cached(LRUCache(1), key=lambda levels, floors: (levels.tobytes(), floors.tobytes()), lock=Lock())
 def _current_regimes(levels: Floats, floors: Floats) -> Floats:
-    """With NaN before each series' current level."""
+    """Returns the levels with NaN before each series' current level."""
     current = np.full(levels.shape, np.nan)
     for series, first in enumerate((len(levels) - columns.count(levels)).tolist()):
         if (start := regime_start(levels[first:, series], floors[series])) is not None:
@@ -67,7 +67,7 @@ def _current_regimes(levels: Floats, floors: Floats) -> Floats:
 
 
 def regime_start(levels: Floats, absolute_floor: float) -> int | None:
-    """Where the base's current level begins. None with too few commits, or while it is moving."""
+    """Returns where the current level begins, or None with too few commits or while it is moving."""
     if len(levels) < _MIN_SEARCHED:
         return 0 if len(levels) >= MIN_POINTS else None
     smallest = np.abs(levels).min()
@@ -89,5 +89,6 @@ def regime_start(levels: Floats, absolute_floor: float) -> int | None:
 
 
 def _supported(before: Floats, after: Floats, absolute_floor: float) -> bool:
+    """Returns whether two stretches differ by enough, and in nearly every pair of their values."""
     is_large = clears_floors(median(before), median(after), absolute_floor, _RELATIVE_FLOOR)
     return is_large and Shift.between(before, after).agreement >= _SPLIT_AGREEMENT

@@ -32,7 +32,7 @@ def judge(evidence: Evidence, units: Sequence[str]) -> Judgement:
 
 
 def fence(earlier: Floats, without_history: Floats | float = _FENCE_WITHOUT_HISTORY) -> Floats:
-    """The smallest significant change, as a fraction, given the commits before the baseline."""
+    """Returns the smallest significant change as a fraction, given the commits before the baseline."""
     changes = np.sort(columns.relative_steps(earlier), axis=0)
     half = len(changes) // 2
     first, third = columns.median(changes[:half]), columns.median(changes[-half:])
@@ -41,7 +41,7 @@ def fence(earlier: Floats, without_history: Floats | float = _FENCE_WITHOUT_HIST
 
 
 def magnitude_edges(significant: Floats, instructions: Bools) -> Floats:
-    """[4, series]: the changes from which the magnitude is small, medium, large and very large.
+    """Returns the changes from which the magnitude is small, medium, large and very large, as [4, series].
 
     The magnitude is the mean of two grades, rounded down, so every second grade passed raises it.
     """

@@ -41,18 +41,10 @@ def judge(policy: Lookback, evidence: Evidence, units: Sequence[str]) -> Judgeme
     return judge_band(Band(known.mean, low, high, known.deviation), evidence, candidate_value(evidence))
 
 
-@dataclass(frozen=True, slots=True)
-class SeriesStatus:
-    """One entry per series."""
-
-    call: Ints  # a `Call`, never SUSPECT
-    change: Floats  # of the newest result from the mean, as a fraction; positive is higher
-
-
 def series_status(
     policy: Lookback, values: Floats, lower_is_better: Bools, units: Sequence[str], level_start: Ints
-) -> SeriesStatus:
-    """A series has changed when its newest two results both have. `values` is [commits, series]."""
+) -> Ints:
+    """Returns each series' `Call` on main: it has changed when its newest two results both have."""
     newer = np.cumsum(~np.isnan(values[::-1]), axis=0)[::-1]
     verdicts = []
     for age in (1, 2):
@@ -66,20 +58,19 @@ def series_status(
         verdicts.append(judge_band(band, evidence, value))
     newest, previous = verdicts
     confirmed = (newest.call == previous.call) | (newest.call == Call.INSUFFICIENT)
-    change = columns.divide(newest.value - newest.level, np.abs(newest.level))
-    return SeriesStatus(np.where(confirmed, newest.call, Call.STABLE), change)
+    return np.where(confirmed, newest.call, Call.STABLE)
 
 
 @dataclass(frozen=True, slots=True)
 class Distribution:
-    """One entry per series."""
+    """Each series' recent mean, and its spread around a rolling mean."""
 
     mean: Floats
     deviation: Floats  # NaN where it is zero: BenchDB has no z-score for a constant history
 
 
 def distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribution:
-    """`history` is [results, series]. A commit's results count singly, but fill one slot of a window."""
+    """Returns the distribution of [results, series]. A commit's results count singly, but fill one slot."""
     rows = columns.holes_first(np.isnan(history))
     values = np.take_along_axis(history, rows, axis=0)
     kept = np.where(outliers(values), np.nan, values)
@@ -106,6 +97,15 @@ def distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribut
     return Distribution(mean, np.where(deviation > 0, deviation, np.nan))
 
 
+def tolerance(policy: Lookback, usual: MetricKind, units: Sequence[str], reference: Floats) -> Floats:
+    """Returns the largest move from `reference` that is ignored. `usual` is the kind if the policy has none."""
+    unit, absolute, percent = _TOLERANT_KINDS.get(policy.metric_kind or usual, ("", 0, 0))
+    fits, size = np.asarray(units, str) == unit, np.abs(reference)
+    of_kind = fits * (absolute if policy.metric_kind else np.minimum(absolute, _MOST_UNSET_TOLERANCE * size))
+    percents = fits * percent if policy.relative_percent is None else policy.relative_percent
+    return np.maximum(of_kind if policy.absolute is None else policy.absolute, size * percents / 100)
+
+
 def _distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribution:
     """Returns the distribution, without a deviation for series that have too few results."""
     known = distribution(history, commits, level_start)
@@ -113,7 +113,7 @@ def _distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribu
 
 
 def outliers(values: Floats) -> Bools:
-    """Results that the series jumps to and straight away from. Holes come first in `values`."""
+    """Returns the results that the series jumps to and straight away from. Holes come first in `values`."""
     changes = np.diff(values, axis=0, prepend=np.nan)
     low, high = columns.quantiles(changes, *_ORDINARY_CHANGES)
     ordinary = (changes >= low) & (changes <= high)
@@ -133,7 +133,7 @@ def _rolling_sum(values: Floats) -> Floats:
 
 
 def _mean_of_slots(values: Floats, slot: Ints, after: Ints, through: Ints) -> Floats:
-    """For each entry, the mean of its column's values in the slots (after, through]."""
+    """Returns, for each entry, the mean of its column's values in the slots (after, through]."""
     slots, series = len(values) + 1, values.shape[1]
     cell = (slot * series + np.arange(series)).ravel()
 
@@ -144,12 +144,3 @@ def _mean_of_slots(values: Floats, slot: Ints, after: Ints, through: Ints) -> Fl
         )
 
     return columns.divide(within(np.nan_to_num(values)), within(np.ones(values.shape)))
-
-
-def tolerance(policy: Lookback, usual: MetricKind, units: Sequence[str], reference: Floats) -> Floats:
-    """Returns the largest move from `reference` that is ignored. `usual` is the kind if the policy has none."""
-    unit, absolute, percent = _TOLERANT_KINDS.get(policy.metric_kind or usual, ("", 0, 0))
-    fits, size = np.asarray(units, str) == unit, np.abs(reference)
-    of_kind = fits * (absolute if policy.metric_kind else np.minimum(absolute, _MOST_UNSET_TOLERANCE * size))
-    percents = fits * percent if policy.relative_percent is None else policy.relative_percent
-    return np.maximum(of_kind if policy.absolute is None else policy.absolute, size * percents / 100)

@@ -17,7 +17,7 @@ def judge(policy: MannWhitney, evidence: Evidence) -> Judgement:
 
 
 def p_values(policy: MannWhitney, evidence: Evidence) -> Floats:
-    """NaN for a series with too few repeats to reach the policy's level."""
+    """Returns each series' p-value, or NaN if it has too few repeats to reach the policy's level."""
     found = np.full(len(evidence.lower_is_better), np.nan)
     for series in range(len(found)):
         before, after = evidence.baseline_repeats.of(series), evidence.candidate_repeats.of(series)
@@ -27,6 +27,7 @@ def p_values(policy: MannWhitney, evidence: Evidence) -> Floats:
 
 
 def judge_by(p: Floats, policy: MannWhitney, evidence: Evidence) -> Judgement:
+    """Judges by p-values that are already known."""
     level = columns.median(commit_levels(evidence.history, evidence.history_commit)[-1:])
     value = candidate_value(evidence)
     tested = np.flatnonzero(~np.isnan(p))

@@ -91,7 +91,11 @@ def normal_quantile(chance: float) -> float:
 
 
 def student_quantile(chance: float, freedom: Floats) -> Floats:
-    """Wallace's approximation (1959), inverted; SciPy takes longer to import than a check takes to run."""
+    """Returns the t-score that is exceeded with this chance, by Wallace's approximation (1959).
+
+    Importing scipy.special would add a sixth to a whole check without a server (benchmarks/scipy_speed.py).
+    This is within 1% of SciPy from 10 degrees of freedom, and errs against blocking below that, far so under 3.
+    """
     widths = normal_quantile(chance) * (8 * freedom + 3) / (8 * freedom + 1)
     quantile: Floats = np.sqrt(freedom * np.expm1(widths**2 / freedom))
     return quantile

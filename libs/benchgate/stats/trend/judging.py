@@ -19,7 +19,7 @@ _DRIFT_PAUSE_COMMITS = 12
 
 @dataclass(frozen=True, slots=True)
 class Standards:
-    """What a detector's changes must meet."""
+    """The false discovery rate that a detector is held to, and whether it reports improvements."""
 
     false_discovery_rate: float
     reports_improvements: bool = True
@@ -127,6 +127,7 @@ def _join_drifts(changes: list[Step | Drift]) -> list[Step | Drift]:
 
 
 def _as_drift(run: list[Step | Drift]) -> Drift:
+    """Returns one drift that spans these changes."""
     first, last = run[0], run[-1]
     start = first.earliest - 1 if isinstance(first, Step) else first.start
     end = last.index if isinstance(last, Step) else last.end
@@ -134,7 +135,10 @@ def _as_drift(run: list[Step | Drift]) -> Drift:
 
 
 def benjamini_hochberg(p_values: Floats, rate: float, family: int) -> Bools:
-    """Which p-values are discoveries, among `family` tests of which the rest found nothing."""
+    """Returns which p-values are discoveries, among `family` tests of which the rest found nothing.
+
+    Every scan calls it, and importing scipy.stats takes longer than most scans (benchmarks/scipy_speed.py).
+    """
     ordered = np.sort(p_values)
     passing = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / max(family, 1)]
     return np.asarray(p_values <= passing.max(initial=-1.0))

@@ -72,7 +72,7 @@ class Step(Change):
 
     @classmethod
     def at(cls, commits: Ints, split: int, before: float, after: float, p_value: float) -> "Step":
-        """A step just before the measured commit `commits[split]`."""
+        """Returns a step just before the measured commit `commits[split]`."""
         index = int(commits[split])
         return cls(before, after, p_value, index, int(commits[split - 1]) + 1, index)
 
@@ -105,6 +105,8 @@ class Suspect:
 
 
 class Unjudged(StrEnum):
+    """Why a series could not be scanned."""
+
     TOO_FEW_POINTS = "too_few_points"
     TOO_FEW_POINTS_SINCE_BLESSING = "too_few_points_since_blessing"
 

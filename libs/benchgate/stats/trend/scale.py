@@ -14,7 +14,7 @@ MEDIAN_MISS = 0.6745  # of normal noise, in standard deviations
 
 @dataclass(frozen=True, slots=True)
 class Scaled:
-    """Logarithms, or asinh for series that reach zero: it is linear near zero and logarithmic beyond."""
+    """Series as logarithms, or as asinh if they reach zero, which is linear near zero and logarithmic beyond."""
 
     points: Floats  # [series, commits]
     positive: Bools
@@ -34,15 +34,16 @@ class Scaled:
         return cls(points, positive, unit)
 
     def restore(self, points: Floats, series: Ints) -> Floats:
+        """Returns points of these series in their own units."""
         # Rounding error must not turn a level of zero into a tiny one, from which any change is astronomical.
         signed = np.where(np.abs(points) < 1e-12, 0.0, np.sinh(points))
         return np.where(self.positive[series], np.exp(points), signed * self.unit[series])
 
     def in_units(self, distance: Floats, level: Floats) -> Floats:
-        """Each series' small distance on this scale, at a level given in its own unit."""
+        """Returns each series' small distance on this scale in its own unit, at the given level."""
         return distance * np.where(self.positive, level, np.hypot(level, self.unit))
 
 
 def typical_miss(misses: Floats) -> float:
-    """The median miss, as the standard deviation of normal noise."""
+    """Returns a robust standard deviation: the median absolute residual, scaled for normal noise."""
     return float(np.median(np.abs(misses))) / MEDIAN_MISS

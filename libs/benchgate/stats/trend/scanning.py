@@ -1,4 +1,4 @@
-"""Runs a detector over a suite, in blocks on all cores, and has its changes judged."""
+"""Scans a suite with a detector, sets blessed changes apart, and explains what was not reported."""
 
 import os
 from collections.abc import Callable
@@ -45,7 +45,7 @@ def scan(suite: Suite, detector: Detector = "default", threads: int | None = Non
     for series in blessed:
         floors = Floors.of(suite, series, detections[series].usual_floor)
         row = int(suite.level_start[series])
-        trends[series] = apply_blessing(trends[series], suite.values[:, series], row, floors)
+        trends[series] = _apply_blessing(trends[series], suite.values[:, series], row, floors)
     if blessed and detector != "default":  # the others start afresh at a blessing
         usable &= (np.arange(len(usable))[:, None] >= suite.level_start) & (suite.level_start > 0)
         since, _ = judge(
@@ -59,6 +59,32 @@ def scan(suite: Suite, detector: Detector = "default", threads: int | None = Non
             trends[series] = replace(since.get(series, waiting), blessed=whole.blessed)
     too_few = SeriesTrend(unjudged=Unjudged.TOO_FEW_POINTS)
     return [trends.get(series, too_few) for series in range(usable.shape[1])]
+
+
+def strongest_suspect(suite: Suite, series: int, trend: SeriesTrend) -> Suspect | None:
+    """Returns the largest change that is not reported. `trend` is the scan's entry for this series."""
+    if trend.unjudged:
+        return None
+    since = max([suite.level_start[series], *(s.index for s in trend.steps), *(d.end for d in trend.drifts)])
+    commits = since + np.flatnonzero(np.isfinite(suite.values[since:, series]))
+    values = suite.values[commits, series]
+    floors = Floors.of(suite, series, USUAL_FLOOR)
+    suspects = list(trend.suspects)
+
+    # The detector offers only what nearly passed, so also look at what a person would point to.
+    recent = _unusual_newest(values, trend)
+    if 0 < recent < len(values):
+        step = _step_at(values, commits, len(values) - recent, p_value=1.0)
+        suspects.append(
+            Suspect(step, HeldBack.TOO_RECENT if floors.passed_by(step) else HeldBack.BELOW_FLOOR)
+        )
+    if not suspects and len(values) > 1 and (split := best_split(values)):
+        step = _step_at(values, commits, split, adjusted_p(values, split, cutoff=1.0, good_enough=0.0))
+        suspects.append(
+            Suspect(step, HeldBack.WITHIN_NOISE if floors.passed_by(step) else HeldBack.BELOW_FLOOR)
+        )
+    moved = (suspect for suspect in suspects if suspect.change.size)
+    return max(moved, key=lambda suspect: abs(suspect.change.size), default=None)
 
 
 def _detect(
@@ -84,7 +110,7 @@ def _detect(
     return dict(zip(judged.tolist(), detections, strict=True))
 
 
-def apply_blessing(trend: SeriesTrend, values: Floats, row: int, floors: Floors) -> SeriesTrend:
+def _apply_blessing(trend: SeriesTrend, values: Floats, row: int, floors: Floors) -> SeriesTrend:
     """Returns the trend with the changes up to and including `row` set apart as blessed."""
     steps = [part for step in trend.steps for part in _divide_step(step, trend, values, row, floors)]
     drifts = [part for drift in trend.drifts for part in _divide_drift(drift, row)]
@@ -136,34 +162,8 @@ def _divide_step(
     return parts if are_distinct else (step,)
 
 
-def strongest_suspect(suite: Suite, series: int, trend: SeriesTrend) -> Suspect | None:
-    """Returns the largest change that is not reported. `trend` is the scan's entry for this series."""
-    if trend.unjudged:
-        return None
-    since = max([suite.level_start[series], *(s.index for s in trend.steps), *(d.end for d in trend.drifts)])
-    commits = since + np.flatnonzero(np.isfinite(suite.values[since:, series]))
-    values = suite.values[commits, series]
-    floors = Floors.of(suite, series, USUAL_FLOOR)
-    suspects = list(trend.suspects)
-
-    # The detector offers only what nearly passed, so also look at what a person would point to.
-    recent = _unusual_newest(values, trend)
-    if 0 < recent < len(values):
-        step = _step_at(values, commits, len(values) - recent, p_value=1.0)
-        suspects.append(
-            Suspect(step, HeldBack.TOO_RECENT if floors.passed_by(step) else HeldBack.BELOW_FLOOR)
-        )
-    if not suspects and len(values) > 1 and (split := best_split(values)):
-        step = _step_at(values, commits, split, adjusted_p(values, split, cutoff=1.0, good_enough=0.0))
-        suspects.append(
-            Suspect(step, HeldBack.WITHIN_NOISE if floors.passed_by(step) else HeldBack.BELOW_FLOOR)
-        )
-    moved = (suspect for suspect in suspects if suspect.change.size)
-    return max(moved, key=lambda suspect: abs(suspect.change.size), default=None)
-
-
 def _unusual_newest(values: Floats, trend: SeriesTrend) -> int:
-    """How many of the newest values in a row lie far to one side of the level."""
+    """Returns how many of the newest values in a row lie far to one side of the level."""
     misses = values[: -_RECENT_POINTS - 1 : -1] - trend.level
     unusual = misses * np.sign(misses[:1]) > _UNUSUAL_WIDTHS * trend.noise
     return int(np.cumprod(unusual).sum())

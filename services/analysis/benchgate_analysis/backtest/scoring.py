@@ -44,7 +44,7 @@ class Planted:
         self._first_runs: dict[tuple[AnyPolicy | None, float], Judgement] = {}
 
     def first_run(self, policy: AnyPolicy | None, size: float) -> Judgement:
-        """It is the same whether a contender goes on to confirm or not."""
+        """Returns the judgement on one run, which is cached since a rule is scored with and without a second."""
         if (policy, size) not in self._first_runs:
             self._first_runs[policy, size] = self._judge(policy, size, self.trial.evidence)
         return self._first_runs[policy, size]
@@ -61,7 +61,9 @@ class Planted:
 
 
 @dataclass(slots=True)
-class Contender:
+class RuleScore:
+    """One rule's tally of false blocks and caught slowdowns."""
+
     name: str
     policy: AnyPolicy | None  # None for whatever the settings choose
     confirms: bool = False  # takes a second run when `benchgate run` would
@@ -70,7 +72,7 @@ class Contender:
     caught: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     def judge(self, planted: Planted, size: float) -> tuple[Judgement, bool]:
-        """The last judgement, and whether the first called for another run."""
+        """Returns the last judgement, and whether the first called for another run."""
         trial, judgement = planted.trial, planted.first_run(self.policy, size)
         asks_again = bool(unsettled(trial.evidence, judgement)[trial.may_block].any())
         if asks_again and self.confirms:
@@ -87,6 +89,8 @@ class Contender:
 
 
 class Scoreboard:
+    """The tallies of all rules, and each benchmark's noise."""
+
     def __init__(self, rules: Sequence[str], has_own_policies: bool, has_repeats: bool, seed: int) -> None:
         if unknown := [rule for rule in rules if rule not in STOCK_POLICIES]:
             raise InvalidInput(
@@ -95,10 +99,8 @@ class Scoreboard:
             )
         own = "your settings" if has_own_policies else "default"
         rules = rules or [rule for rule in STOCK_POLICIES if has_repeats or rule != "mann_whitney"]
-        self._contenders = [Contender(own, None), Contender(f"{own}, confirmed", None, confirms=True)]
-        self._contenders += [
-            Contender(rule, STOCK_POLICIES[rule]) for rule in dict.fromkeys(rules) if rule != own
-        ]
+        self._rules = [RuleScore(own, None), RuleScore(f"{own}, confirmed", None, confirms=True)]
+        self._rules += [RuleScore(rule, STOCK_POLICIES[rule]) for rule in dict.fromkeys(rules) if rule != own]
         self._random = np.random.default_rng(seed)
         self._noise: dict[Measure, list[tuple[float, float]]] = defaultdict(list)
         self._blamed: Counter[Measure] = Counter()
@@ -108,23 +110,23 @@ class Scoreboard:
         """Scores one commit. Every rule gets the same planted rows."""
         self.replayed += 1
         plantings = [Planted(trial, self._choose_rows(trial)) for trial in trials]
-        for contender in self._contenders:
+        for each in self._rules:
             false_block = suspect = False
             for planted in plantings:
                 trial, rows = planted.trial, planted.rows
-                judgement, asks_again = contender.judge(planted, 0.0)
+                judgement, asks_again = each.judge(planted, 0.0)
                 wrong = (judgement.call == Call.REGRESSED) & trial.may_block & trial.innocent
                 false_block, suspect = false_block or bool(wrong.any()), suspect or asks_again
-                if contender is self._contenders[0]:
+                if each is self._rules[0]:
                     self._note_noise(trial, judgement, wrong)
                 for percent in SLOWDOWN_PERCENTS if rows.any() else ():
-                    calls = contender.judge(planted, percent / 100)[0].call
-                    contender.caught[percent] += (calls[rows] == Call.REGRESSED).tolist()
-            contender.false_blocks.append(false_block)
-            contender.suspects.append(suspect)
+                    calls = each.judge(planted, percent / 100)[0].call
+                    each.caught[percent] += (calls[rows] == Call.REGRESSED).tolist()
+            each.false_blocks.append(false_block)
+            each.suspects.append(suspect)
 
     def scores(self) -> list[PolicyScore]:
-        return [contender.score() for contender in self._contenders]
+        return [each.score() for each in self._rules]
 
     def noisiest(self) -> list[NoisyBenchmark]:
         found = []

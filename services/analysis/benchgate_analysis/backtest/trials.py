@@ -35,13 +35,15 @@ _WARM_UP_COMMITS = 30
 
 @dataclass(frozen=True, slots=True)
 class Replay:
+    """A commit that is to be judged as a pull request, and the commits that followed it."""
+
     plan: Plan
     later: list[MeasuredCommit]  # newest first
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """One group of one replayed commit."""
+    """The series of one replayed commit that are judged together, and what later commits say of them."""
 
     measures: list[Measure]
     policy: AnyPolicy  # as the settings choose
@@ -52,6 +54,7 @@ class Trial:
 
 
 def choose_replays(journal: Journal, request: BacktestRequest, branch: str, count: int) -> list[Replay]:
+    """Returns up to `count` commits, evenly spread over those with enough commits before and after."""
     line = journal.graph.line(journal.tip(branch))
     measured = [
         MeasuredCommit(commit, distance, list(journal.history_at(commit)))
@@ -114,6 +117,6 @@ def read_trials(store: Store, replay: Replay) -> Iterator[Trial]:
 
 
 def _first_values(values: Floats, count: int) -> Floats:
-    """Each column's first values, moved up to the top."""
+    """Returns each column's first `count` values, moved up to the top."""
     padded = np.vstack([values, np.full((1, values.shape[1]), np.nan)])
     return close_holes(padded[::-1])[::-1][:count]

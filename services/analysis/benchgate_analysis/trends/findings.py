@@ -1,9 +1,14 @@
-"""Makes the API's findings from a series' changes, as yet without an id or a state."""
+"""Makes the API's findings from a series' changes, and gives them ids that last from scan to scan."""
 
 import math
 from collections.abc import Sequence
+from copy import copy
+from itertools import count
+
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchgate.history.watch import Line, WatchPlan
+from benchgate.model.identity import hash64
 from benchgate.stats.trend import Drift
 from benchgate.stats.trend.scanning import MIN_POINTS
 from benchgate.v1 import trend_pb2 as pb
@@ -12,6 +17,8 @@ from benchgate_analysis.trends.pooling import PooledChange, pooled_changes
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries
 
 _LEAST_SLACK = 2  # even a crisp step moves by a commit when a result is excluded or measured again
+
+GONE = (pb.FINDING_STATE_TRANSIENT, pb.FINDING_STATE_WITHDRAWN)
 
 
 def change_findings(plan: WatchPlan, pool: PoolSeries) -> list[pb.Finding]:
@@ -62,6 +69,48 @@ def set_range(finding: pb.Finding, line: Line, earliest: int, likeliest: int, la
     finding.good_commit = line.commits[earliest - 1] if earliest else ""
 
 
+def identify(
+    findings: Sequence[pb.Finding], stored: Sequence[pb.Finding], line: Line, now: Timestamp
+) -> None:
+    """Sets the `id` and `find_time` of one series' findings, matching the closest stored ones first.
+
+    That keeps a finding's alert and culprit with it. Stored findings never decide what is found, or its state.
+    """
+    pairs = [
+        (old.state in GONE, abs(old.likeliest.position - new.likeliest.position), index, age)
+        for age, each in enumerate(stored)
+        if (old := on_line(each, line))
+        for index, new in enumerate(findings)
+        if is_same_change(old, new)
+    ]
+    matched = set()
+    for _, _, index, age in sorted(pairs):
+        if not findings[index].id and age not in matched:
+            matched.add(age)
+            findings[index].id = stored[age].id
+            findings[index].find_time.CopyFrom(stored[age].find_time)
+    taken = {each.id for each in stored}
+    for finding in findings:
+        if not finding.id:
+            # The id follows from the finding, so that a scan repeated after a kill makes the same one.
+            facts = (finding.branch, finding.moves[0].series_id, finding.status, finding.likeliest.commit)
+            ids = (f"{hash64(repr(facts), str(attempt)):016x}" for attempt in count())
+            finding.id = next(each for each in ids if each not in taken)
+            finding.find_time.CopyFrom(now)
+            taken.add(finding.id)
+
+
+def on_line(finding: pb.Finding, line: Line) -> pb.Finding | None:
+    """Returns the finding at its commits' present positions, or None if one of them has left the line."""
+    places = (finding.earliest, finding.likeliest, finding.latest)
+    positions = [line.positions.get(each.commit, -1) for each in places]
+    if min(positions) < 0:
+        return None
+    if positions != [each.position for each in places]:
+        set_range(finding := copy(finding), line, *positions)
+    return finding
+
+
 def _change_finding(plan: WatchPlan, pool: PoolSeries, pooled: PooledChange) -> pb.Finding:
     lead = pooled.parts[0]
     change, is_drift = lead.change, isinstance(lead.change, Drift)
@@ -90,6 +139,7 @@ def _is_old_news(plan: WatchPlan, position: int, machines: Sequence[MachineSerie
 
 
 def _about(plan: WatchPlan, pool: PoolSeries, machine: MachineSeries) -> pb.Finding:
+    """Returns a finding that as yet only names its series."""
     name, metric, unit, lower_is_better = pool.measure
     return pb.Finding(
         repository=plan.repository,

@@ -14,8 +14,8 @@ _CRISP_WIDTHS = 12
 _SLACK_AT_ONE_WIDTH = 16
 _LEAST_SLACK, _MOST_SLACK = 2, 10
 # One result tells two levels apart when they are this many noise widths apart.
-_WITNESS_WIDTHS = 6
-_WITNESS_POINTS = 5
+_DISTINCT_WIDTHS = 6
+_LEVEL_POINTS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +41,7 @@ class PooledChange:
 
 
 def _placed(machine: MachineSeries, change: Step | Drift) -> MachineChange:
+    """Returns a change with its rows turned into positions of the line."""
     rows = machine.rows
     spacing = (rows[-1] - rows[0] + 1) / machine.count
     if isinstance(change, Drift):
@@ -69,17 +70,17 @@ def pooled_changes(pool: PoolSeries) -> list[PooledChange]:
     groups: list[list[MachineChange]] = []
     seen = [each for machine in pool.machines for each in machine_changes(machine)]
     # The most exact go first, so that a vague one cannot tie itself to the wrong change.
-    for each in sorted(seen, key=lambda each: (each.latest - each.earliest, _doubt(each))):
+    for each in sorted(seen, key=lambda each: (each.latest - each.earliest, _clearest_first(each))):
         near = [group for group in groups if _may_join(each, group)]
         if near:
             min(near, key=lambda group: _misfit(each, group[0])).append(each)
         else:
             groups.append([each])
-    pooled = (_together(sorted(group, key=_doubt), pool) for group in groups)
+    pooled = (_pooled(sorted(group, key=_clearest_first), pool) for group in groups)
     return sorted(pooled, key=lambda change: change.likeliest)
 
 
-def _doubt(seen: MachineChange) -> tuple[object, ...]:
+def _clearest_first(seen: MachineChange) -> tuple[object, ...]:
     return seen.change.p_value, -seen.machine.count, seen.machine.series_ids
 
 
@@ -99,7 +100,7 @@ def _misfit(seen: MachineChange, lead: MachineChange) -> tuple[float, int]:
     return -max(shared, 0) / (lead.latest - lead.earliest + 1), abs(lead.likeliest - seen.likeliest)
 
 
-def _together(group: list[MachineChange], pool: PoolSeries) -> PooledChange:
+def _pooled(group: list[MachineChange], pool: PoolSeries) -> PooledChange:
     lead = group[0]
     if isinstance(lead.change, Drift):
         return PooledChange(group, lead.earliest, lead.likeliest, lead.latest)
@@ -110,18 +111,20 @@ def _together(group: list[MachineChange], pool: PoolSeries) -> PooledChange:
             min(each.earliest for each in steps if each.latest == latest),
             min(each.latest for each in steps if each.earliest == earliest),
         )
-    elif _widths(lead.machine, lead.change) >= _WITNESS_WIDTHS:
+    elif _widths(lead.machine, lead.change) >= _DISTINCT_WIDTHS:
         since = max(
             (each.latest for each in machine_changes(lead.machine) if each.latest < earliest), default=0
         )
         for machine in pool.machines:
             if all(each.machine is not machine for each in steps):
-                earliest, latest = _witnessed(machine, lead.change, since, earliest, latest)
+                earliest, latest = _narrowed_by(machine, lead.change, since, earliest, latest)
     inside = [each.likeliest for each in steps if earliest <= each.likeliest <= latest]
     return PooledChange(group, earliest, min(inside, default=latest), latest)
 
 
-def _witnessed(machine: MachineSeries, step: Step, since: int, earliest: int, latest: int) -> tuple[int, int]:
+def _narrowed_by(
+    machine: MachineSeries, step: Step, since: int, earliest: int, latest: int
+) -> tuple[int, int]:
     """Returns the range, narrowed by the results of a machine that has too few to detect the step itself.
 
     The step's old level began at `since`, so results from before that say nothing about it.
@@ -131,9 +134,9 @@ def _witnessed(machine: MachineSeries, step: Step, since: int, earliest: int, la
     start, end = np.searchsorted(positions, [earliest, latest]).tolist()
     if start == end:
         return earliest, latest
-    old = float(np.median(values[: max(start, 1)][-_WITNESS_POINTS:]))
+    old = float(np.median(values[: max(start, 1)][-_LEVEL_POINTS:]))
     new = carried(old, step.before, step.after)
-    later = values[start : end + _WITNESS_POINTS]
+    later = values[start : end + _LEVEL_POINTS]
     is_new = np.abs(later - new) < np.abs(later - old)
     first = start + int(is_new.argmax())
     if not first or not is_new[first - start :].all() or first > end:
@@ -142,5 +145,6 @@ def _witnessed(machine: MachineSeries, step: Step, since: int, earliest: int, la
 
 
 def _widths(machine: MachineSeries, step: Step) -> float:
+    """Returns the step's size in noise widths, and at least one."""
     noise = machine.trend.noise
     return max(abs(step.after - step.before) / noise, 1.0) if noise else math.inf

@@ -10,15 +10,12 @@ from benchgate.model.reports import largest_first
 from benchgate.store import Store
 from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.runs import RunReader
-from benchgate_analysis.trends.acceptance import Acceptances
-from benchgate_analysis.trends.findings import change_findings, stop_finding
-from benchgate_analysis.trends.identity import identify
+from benchgate_analysis.trends.findings import change_findings, identify, stop_finding
 from benchgate_analysis.trends.past import divide_line, join_findings, recall_series
-from benchgate_analysis.trends.presence import Attendance
 from benchgate_analysis.trends.reading import read_trends
 from benchgate_analysis.trends.series import PoolSeries
-from benchgate_analysis.trends.states import closed, decide_states
-from benchgate_analysis.trends.statuses import apply_lookback, fill_state, take_census
+from benchgate_analysis.trends.states import Acceptances, closed, decide_states
+from benchgate_analysis.trends.statuses import JobRuns, apply_lookback, fill_state, take_census
 
 
 def scan_branch(
@@ -38,13 +35,13 @@ def scan_branch(
     with store.journals.current(plan.repository) as journal:
         acceptances = Acceptances(journal, plan)
 
-    scan, attendance = _empty_scan(plan, past), Attendance(plan)
+    scan, job_runs = _empty_scan(plan, past), JobRuns(plan)
     findings, now, expiry = [], time.time(), math.inf
     for pool in pools:
         last = pool.machines[0].last
-        presence = attendance.presence(pool, last)
+        presence = job_runs.presence(pool, last)
         # A failure is a sign of life: the benchmark is neither out of scope nor retired.
-        alive = attendance.presence(pool, pool.failed) if pool.failed > last else presence
+        alive = job_runs.presence(pool, pool.failed) if pool.failed > last else presence
         own = []
         if not pool.is_ignored:
             own = change_findings(plan, pool)

@@ -1,14 +1,16 @@
-"""Each series' status, which follows its open findings, and the census of those that were not judged."""
+"""Each series' status, which follows its open findings and whether it still reports, and the scan's coverage."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from benchgate.history.suspects import describe_suspect
-from benchgate.history.watch import Line
-from benchgate.model.arrays import Floats
+from benchgate.history.watch import Line, WatchPlan
+from benchgate.model.arrays import Floats, Ints
+from benchgate.model.identity import same_context
 from benchgate.model.policy_settings import Lookback, history_needed
 from benchgate.model.reports import is_reported
 from benchgate.report.words import enum_word
@@ -16,11 +18,13 @@ from benchgate.stats.evidence import Call
 from benchgate.stats.policies.lookback import series_status
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2
-from benchgate_analysis.trends.series import MachineSeries, PoolSeries
+from benchgate_analysis.runs import unix_time
+from benchgate_analysis.trends.series import Job, MachineSeries, PoolSeries
 
 _SPARKLINE_POINTS = 30
 # A pool is judged while a machine with enough history measured one of this many newest commits.
 _NEWEST_COMMITS = 5
+_CHANGES = (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED)
 _WITHOUT_NEWEST_VALUE = (pb.UNJUDGED_GHOST, pb.UNJUDGED_IGNORED, pb.UNJUDGED_FAILING)
 _OUTCOMES = {
     pb.COVERAGE_STATE_NO_SERIES: pb.OUTCOME_NOTHING_IN_SCOPE,
@@ -29,6 +33,11 @@ _OUTCOMES = {
     pb.COVERAGE_STATE_PARTIAL: pb.OUTCOME_PARTIAL,
     pb.COVERAGE_STATE_FULL: pb.OUTCOME_CLEAN,
 }
+
+# Absences in a row, as multiples of the series' longest earlier one.
+_STALE_FACTOR, _VANISHED_FACTOR = 2, 3
+# And at least this many runs of its own job, or commits that other jobs measured while its own was silent.
+_VANISHED_RUNS, _VANISHED_COMMITS = 5, 30
 
 
 def fill_state(
@@ -39,14 +48,7 @@ def fill_state(
     state.unjudged = _unjudged(pool, is_stale)
     open_statuses = {each.status for each in findings if each.state == pb.FINDING_STATE_OPEN}
     quiet_status = verdict_pb2.STATUS_INSUFFICIENT if state.unjudged else verdict_pb2.STATUS_STABLE
-    state.status = next(
-        (
-            each
-            for each in (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED)
-            if each in open_statuses
-        ),
-        quiet_status,
-    )
+    state.status = next((each for each in _CHANGES if each in open_statuses), quiet_status)
     absolute, relative = pool.floors
     for machine in pool.machines:
         shown = state.tracks.add(
@@ -64,21 +66,6 @@ def fill_state(
         state.recent_values.extend(newest.cells[~np.isnan(newest.cells)][-_SPARKLINE_POINTS:].tolist())
 
 
-def _unjudged(pool: PoolSeries, is_stale: bool) -> pb.Unjudged.ValueType:
-    if pool.is_ignored:
-        return pb.UNJUDGED_IGNORED
-    if is_stale:
-        return pb.UNJUDGED_GHOST
-    if pool.failed > pool.machines[0].last:
-        return pb.UNJUDGED_FAILING
-    if not (reason := pool.machines[0].trend.unjudged):
-        return pb.UNJUDGED_UNSPECIFIED
-    judged = [machine.last for machine in pool.machines if not machine.trend.unjudged]
-    if judged and max(judged) >= pool.measured_positions()[-_NEWEST_COMMITS]:
-        return pb.UNJUDGED_UNSPECIFIED
-    return pb.Unjudged.Value(f"UNJUDGED_{reason.name}")
-
-
 def apply_lookback(pools: Sequence[PoolSeries], states: Sequence[pb.SeriesState]) -> None:
     """Sets the status of series under the lookback policy by BenchDB's rule, on the last machine to run."""
     chosen: dict[Lookback, list[tuple[PoolSeries, pb.SeriesState]]] = defaultdict(list)
@@ -91,18 +78,9 @@ def apply_lookback(pools: Sequence[PoolSeries], states: Sequence[pb.SeriesState]
             [_align(values[:, i], each.machines[0], each.blessed) for i, (each, _) in enumerate(members)]
         )
         directions = np.array([each.measure.lower_is_better for each, _ in members])
-        calls = series_status(
-            policy, values, directions, [each.measure.unit for each, _ in members], starts
-        ).call
+        calls = series_status(policy, values, directions, [each.measure.unit for each, _ in members], starts)
         for (_, state), call in zip(members, calls.tolist(), strict=True):
             state.status = verdict_pb2.Status.Value(f"STATUS_{Call(call).name}")
-
-
-def _align(column: Floats, machine: MachineSeries, blessed: int) -> int:
-    """Puts the machine's newest values at the end of the column, and returns the row at which its level starts."""
-    positions, values = (each[-len(column) :] for each in machine.points())
-    column[len(column) - len(values) :] = values
-    return len(column) - int((positions >= blessed).sum())
 
 
 def take_census(scan: pb.Scan) -> None:
@@ -122,3 +100,96 @@ def take_census(scan: pb.Scan) -> None:
     scan.summary.outcome = (
         pb.OUTCOME_FINDINGS if any(map(is_reported, scan.findings)) else _OUTCOMES[census.state]
     )
+
+
+@dataclass(frozen=True, slots=True)
+class Presence:
+    """Whether a series has gone missing. That depends on how often it used to report."""
+
+    is_stale: bool = False  # missing from the newest runs of its job
+    has_vanished: bool = False  # missing for so long that it has stopped
+    overdue_at: float = np.inf  # the Unix time from which the settings call it stopped
+
+
+class JobRuns:
+    """The commits at which each CI job ran, and so at which its series could have reported."""
+
+    def __init__(self, plan: WatchPlan) -> None:
+        self._plan = plan
+        self._runs: dict[tuple[int, Job], list[tuple[int, bool]]] = defaultdict(list)
+        self._positions: dict[tuple[int, Job], tuple[Ints, Ints]] = {}
+        live = set()
+        for position, stop in enumerate(plan.line.stops):
+            for marker in stop.markers:
+                environments, suite, shard, is_partial = marker.lane
+                # An import is partial because its file may be, yet a series that ends in it has ended.
+                if marker.imported or not is_partial:
+                    for environment in environments:
+                        self._runs[environment, (suite, shard)].append((position, marker.imported))
+                if not is_partial and not marker.imported:
+                    live.add(position)
+        self._live = np.array(sorted(live), np.int64)
+
+    def presence(self, pool: PoolSeries, last: int) -> Presence:
+        """Returns the presence of a series that last reported at position `last`."""
+        hours = self._plan.settings.trend.stopped_after_hours
+        overdue_at = np.inf
+        if hours and last >= 0:
+            overdue_at = max(map(unix_time, self._plan.line.submissions[last])) + 3600 * hours
+        every, live = self._positions_of(pool)
+        if last > pool.failed and not any(machine.count for machine in pool.machines):  # only in the past
+            return Presence(True, _after(self._live, last) >= _VANISHED_COMMITS, overdue_at)
+        if last < 0 or not (_after(every, last) or _after(self._live, last) >= _VANISHED_COMMITS):
+            return Presence(overdue_at=overdue_at)
+        measured = pool.measured_positions()
+        own_gap, line_gap = _longest_gap(every, measured), _longest_gap(self._live, measured)
+        has_vanished = _after(live, last) >= max(_VANISHED_RUNS, _VANISHED_FACTOR * own_gap) or (
+            _after(self._live, last) >= max(_VANISHED_COMMITS, _VANISHED_FACTOR * line_gap)
+        )
+        is_stale = has_vanished or _after(every, last) > _STALE_FACTOR * own_gap
+        return Presence(is_stale, has_vanished, overdue_at)
+
+    def _positions_of(self, pool: PoolSeries) -> tuple[Ints, Ints]:
+        """Returns the positions at which its job ran on any of the pool's machines: all, and those not imported."""
+        key = (pool.environment.id, pool.job)
+        if key not in self._positions:
+            runs = [
+                run
+                for other in self._plan.line.environments.values()
+                if same_context(pool.environment, other) or same_context(other, pool.environment)
+                for run in self._runs.get((other.id, pool.job), ())
+            ]
+            positions, imported = np.array(runs, np.int64).reshape(-1, 2).T
+            self._positions[key] = np.unique(positions), np.unique(positions[imported == 0])
+        return self._positions[key]
+
+
+def _unjudged(pool: PoolSeries, is_stale: bool) -> pb.Unjudged.ValueType:
+    if pool.is_ignored:
+        return pb.UNJUDGED_IGNORED
+    if is_stale:
+        return pb.UNJUDGED_GHOST
+    if pool.failed > pool.machines[0].last:
+        return pb.UNJUDGED_FAILING
+    if not (reason := pool.machines[0].trend.unjudged):
+        return pb.UNJUDGED_UNSPECIFIED
+    judged = [machine.last for machine in pool.machines if not machine.trend.unjudged]
+    if judged and max(judged) >= pool.measured_positions()[-_NEWEST_COMMITS]:
+        return pb.UNJUDGED_UNSPECIFIED
+    return pb.Unjudged.Value(f"UNJUDGED_{reason.name}")
+
+
+def _align(column: Floats, machine: MachineSeries, blessed: int) -> int:
+    """Puts the machine's newest values at the end of the column, and returns the row at which its level starts."""
+    positions, values = (each[-len(column) :] for each in machine.points())
+    column[len(column) - len(values) :] = values
+    return len(column) - int((positions >= blessed).sum())
+
+
+def _after(job_runs: Ints, position: int) -> int:
+    return len(job_runs) - int(job_runs.searchsorted(position, side="right"))
+
+
+def _longest_gap(job_runs: Ints, measured: Ints) -> int:
+    missed = job_runs.searchsorted(measured[1:]) - job_runs.searchsorted(measured[:-1], side="right")
+    return int(missed.max(initial=0))

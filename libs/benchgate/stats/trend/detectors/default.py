@@ -46,6 +46,7 @@ def detect(suite: Suite, family: int) -> list[Detection]:
 
 
 def _describe(suite: Suite, scaled: Scaled, summary: Floats, changes: Floats) -> list[Detection]:
+    """Turns the kernel's rows of numbers into detections."""
     level, width = scaled.restore(summary[:, 0], np.arange(len(summary))), summary[:, 1]
     floor = np.clip(_FLOOR_WIDTHS * width, _LOWEST_FLOOR, USUAL_FLOOR)
     figures = np.column_stack([level, scaled.in_units(width, level), floor])
@@ -120,7 +121,7 @@ def _reverts(step: Step, earlier: Change, lower_is_better: bool) -> bool:
 
 
 def shared_noise(residuals: Floats, measured: Bools) -> Floats:
-    """[series, commits]: a ridge regression of each series' residuals on those of all the others.
+    """Returns each series' noise as the other series predict it by ridge regression, as [series, commits].
 
     Each commit is predicted by weights fitted without it. Otherwise a suite with more series than
     commits would explain all of its own noise, and every wobble would look certain.
@@ -129,8 +130,8 @@ def shared_noise(residuals: Floats, measured: Bools) -> Floats:
     series, commits = residuals.shape
     unit, present = residuals.astype(np.float32), measured.astype(np.float32)  # twice as quick
     counts = present.sum(axis=1, keepdims=True)
-    reach = _ORDINARY_MULTIPLE * np.abs(unit).sum(axis=1, keepdims=True) / counts
-    np.maximum(np.minimum(unit, reach, out=unit), -reach, out=unit)
+    largest = _ORDINARY_MULTIPLE * np.abs(unit).sum(axis=1, keepdims=True) / counts
+    np.maximum(np.minimum(unit, largest, out=unit), -largest, out=unit)
     unit -= present * (unit.sum(axis=1, keepdims=True) / counts)
     size = np.sqrt(np.vecdot(unit, unit))[:, None] + 1e-6  # so that rounding errors stay small
     unit /= size

@@ -43,7 +43,7 @@ def _divide(points: Floats, start: int, end: int) -> list[int]:
 
 
 def energy(points: Floats) -> Floats:
-    """The weighted energy distance between the two sides of each split that leaves both long enough."""
+    """Returns the weighted energy distance between the two sides of each split that leaves both long enough."""
     totals = np.abs(points - points[:, None]).cumsum(axis=0).cumsum(axis=1)
     left = np.arange(MIN_SEGMENT, len(points) - MIN_SEGMENT + 1)
     right = len(points) - left

@@ -1,11 +1,12 @@
-"""cargo-bench-history's detectors: one step or one drift per series, behind a row of gates."""
+"""cargo-bench-history's detectors: one step or one drift per series, which must pass several tests."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import theilslopes
 
 from benchgate.model.arrays import Floats, Ints
-from benchgate.stats.ranks import SMALLEST_P, Shift, adjusted_p, best_split, mann_kendall_p, theil_sen
+from benchgate.stats.ranks import SMALLEST_P, Shift, adjusted_p, best_split, mann_kendall_p
 from benchgate.stats.trend.judging import SIGNIFICANT, STANDARDS, Floors
 from benchgate.stats.trend.model import USUAL_FLOOR, Detection, Drift, Step, Suite
 from benchgate.stats.trend.scale import typical_miss
@@ -18,6 +19,8 @@ _DETECTORS = 2  # each p-value is doubled, as both detectors get a try
 
 @dataclass(frozen=True, slots=True)
 class _Candidate:
+    """A change, and the residuals that it leaves."""
+
     change: Step | Drift
     misses: Floats
 
@@ -59,7 +62,7 @@ def _drift(values: Floats, commits: Ints) -> _Candidate | None:
     p_value = _DETECTORS * max(SMALLEST_P, mann_kendall_p(values))
     if p_value >= SIGNIFICANT:
         return None
-    slope, intercept = theil_sen(values)
+    slope, intercept = map(float, theilslopes(values, method="joint")[:2])
     line = intercept + slope * np.arange(len(values))
     drift = Drift(intercept, float(line[-1]), p_value, int(commits[0]), int(commits[-1]))
     return _Candidate(drift, values - line)

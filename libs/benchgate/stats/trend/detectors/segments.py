@@ -18,7 +18,7 @@ _SPIKE_WINDOW, _SPIKE_WIDTHS = 5, 3
 
 
 def detect_with(find_splits: Callable[[Floats], list[int]], suite: Suite) -> list[Detection]:
-    """`find_splits` is given points without holes or spikes, in noise widths."""
+    """Returns the steps at which `find_splits` cuts. It gets points in noise widths, without holes or spikes."""
     detections = []
     for column, scaled in zip(suite.values.T, Scaled.of(suite.values).points, strict=True):
         commits = np.flatnonzero(~np.isnan(column))
@@ -38,7 +38,7 @@ def detect_with(find_splits: Callable[[Floats], list[int]], suite: Suite) -> lis
 
 
 def t_test_p(before: Floats, after: Floats) -> float:
-    """Student's two-sided test, on points whose noise is taken to be at least one width."""
+    """Returns the two-sided p-value of Student's test, for points whose noise is at least one width."""
     freedom = len(before) + len(after) - 2
     variance = max(1.0, (before.var() * len(before) + after.var() * len(after)) / freedom)
     error = np.sqrt(variance * (1 / len(before) + 1 / len(after)))
@@ -46,7 +46,7 @@ def t_test_p(before: Floats, after: Floats) -> float:
 
 
 def _prepare(points: Floats) -> Floats:
-    """Both methods compare means, which one spike would carry off."""
+    """Returns the points in noise widths with spikes clipped, since one spike would carry off a mean."""
     width = max(LEAST_NOISE, np.quantile(np.abs(np.diff(points)), _MOVE_QUANTILE) / _MOVE_WIDTHS)
     points = (points - points[0]) / width
     usual = median_filter(points, _SPIKE_WINDOW, mode="mirror")

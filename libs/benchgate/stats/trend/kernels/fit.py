@@ -1,16 +1,14 @@
-"""Fits each series of a block in turn. This is where holes are closed and put back."""
+"""The kernels' entry point: fits each series of a block in turn, and leaves out its holes."""
 
 import math
 
 import numpy as np
 
 from benchgate.model.arrays import Bools, Floats, Ints
-from benchgate.stats.trend.kernels.levels import fit_levels
-from benchgate.stats.trend.kernels.loss import kernel
+from benchgate.stats.trend.kernels.levels import evidence, fit_levels, kernel, place
 from benchgate.stats.trend.kernels.noise import fill_sharpness, fill_spread, noise_width, wander
 from benchgate.stats.trend.kernels.ramps import fit_ramps
 from benchgate.stats.trend.kernels.short_levels import find_short_levels, newest_evidence, newest_length
-from benchgate.stats.trend.kernels.weighing import evidence, place
 
 # A jump costs the log of the number of places where it could be, and this much more.
 _PENALTY = 5.0
@@ -96,11 +94,11 @@ def _fit_series(
     fit_levels(points, sharpness, penalty, curve)
     count = fit_ramps(points, sharpness, penalty, curve, spans)
     short_count = find_short_levels(points, curve, ordinary, short)
-    room = size - 1 - (spans[count - 1, 1] if count else 0)
+    longest = size - 1 - (spans[count - 1, 1] if count else 0)
     since_short = size - int(short[short_count - 1, 1]) if short_count else size
     if since_short > 1:  # one point cannot show that the short level has ended
-        room = min(room, since_short)
-    fresh = newest_length(points, curve, ordinary, room)
+        longest = min(longest, since_short)
+    fresh = newest_length(points, curve, ordinary, longest)
     if fresh:
         spans[count, 0], spans[count, 1] = size - fresh - 1, size - fresh
         curve[size - fresh :] = points[size - fresh :].sum() / fresh
@@ -130,6 +128,7 @@ def _fit_series(
 def _weigh(
     points: Floats, sharpness: Floats, curve: Floats, ordinary: Bools, span: Ints, part: slice
 ) -> float:
+    """Returns the log-likelihood ratio for the change at `span`."""
     old, new = span[0], span[1]
     weight = evidence(points[part], sharpness[part], curve[part], (old + new + 1) // 2 - part.start)
     if new > old + 1:
@@ -148,7 +147,7 @@ def _commits(span: Ints, commit_of: Ints) -> tuple[int, int, int, int]:
 
 @kernel
 def _around(spans: Ints, change: int, count: int, size: int) -> slice:
-    """The points between the previous change and the next."""
+    """Returns the slice of points between the previous change and the next."""
     return slice(
         spans[change - 1, 1] if change else 0, spans[change + 1, 0] + 1 if change + 1 < count else size
     )

@@ -1,7 +1,7 @@
-"""Measures a series' noise from its misses: how wide it is, where it is wider, and how it wanders."""
+"""Measures a series' noise from its residuals: its size, where it is larger, and its autocorrelation."""
 
 from benchgate.model.arrays import Floats
-from benchgate.stats.trend.kernels.loss import kernel
+from benchgate.stats.trend.kernels.levels import kernel
 from benchgate.stats.trend.scale import LEAST_NOISE, MEDIAN_MISS
 
 # At most this share of misses may exceed so many widths, or a series that flips between two values
@@ -17,7 +17,7 @@ _WANDER_WEIGHT = 2.0
 
 @kernel
 def fill_spread(points: Floats, misses: Floats, first_fit: bool, spread: Floats) -> None:
-    """How far each point should be expected to lie from a flat level."""
+    """Fills `spread` with how far each point should be expected to lie from a flat level."""
     for index in range(3, len(points)):
         oldest, older, old, new = points[index - 3], points[index - 2], points[index - 1], points[index]
         # With no levels yet, compare points two apart: neighbours often share a runner's mood.
@@ -30,7 +30,7 @@ def fill_spread(points: Floats, misses: Floats, first_fit: bool, spread: Floats)
 
 @kernel
 def noise_width(misses: Floats) -> float:
-    """A robust standard deviation, to within 3%. Bisection by counting is far quicker than sorting."""
+    """Returns a robust standard deviation, to within 3%. Bisection by counting is far quicker than sorting."""
     width, factor = LEAST_NOISE * 256, 16.0
     for _ in range(8):
         too_narrow = (
@@ -43,6 +43,7 @@ def noise_width(misses: Floats) -> float:
 
 @kernel
 def fill_sharpness(misses: Floats, width: float, sharpness: Floats) -> None:
+    """Fills `sharpness` with 1, or with less in stretches that are noisier than `width`."""
     stretches = max(1, len(misses) // _STRETCH_POINTS)
     for stretch in range(stretches):
         part = slice(stretch * len(misses) // stretches, (stretch + 1) * len(misses) // stretches)
@@ -57,7 +58,7 @@ def fill_sharpness(misses: Floats, width: float, sharpness: Floats) -> None:
 
 @kernel
 def wander(misses: Floats, width: float, sharpness: Floats) -> float:
-    """How many points it takes to make one independent point, going by the likeness of neighbours."""
+    """Returns how many points are worth one independent point, from the lag-one autocorrelation."""
     total = squares = products = 0.0
     for index in range(1, len(misses)):
         earlier, later = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchgate.model.arrays import Floats, Ints
-from benchgate.stats.trend.kernels.loss import OUTLIER_WIDTHS, curve_cost, kernel
+from benchgate.stats.trend.kernels.levels import OUTLIER_WIDTHS, curve_cost, kernel
 
 _SHORTEST_RAMP = 12  # points; anything quicker is a step whose place is unsure
 _RAMP_PENALTY = 0.4  # of a jump's: a ramp has one more end to choose
@@ -73,12 +73,12 @@ def _is_tilted(points: Floats, level: float) -> bool:
 @kernel
 def _is_gradual(points: Floats, curve: Floats, start: int, jump: int, end: int) -> bool:
     """Whether the points beside a jump lean toward the other level. It spares sharp steps the search."""
-    reach = max(1, min(_LEANING_POINTS, (jump - start) // 2, (end - jump) // 2))
+    radius = max(1, min(_LEANING_POINTS, (jump - start) // 2, (end - jump) // 2))
     rise, lean = float(curve[jump] - curve[jump - 1]), 0.0
-    for index in range(jump - reach, jump + reach):
+    for index in range(jump - radius, jump + radius):
         share = min(max((points[index] - curve[index]) / rise, -1.0), 1.0)
         lean += share if index < jump else -share
-    return lean / (2 * reach) > _LEANING_SHARE - _LEANING_NOISE / abs(rise)
+    return lean / (2 * radius) > _LEANING_SHARE - _LEANING_NOISE / abs(rise)
 
 
 @kernel
@@ -95,18 +95,18 @@ def _draw_ramp(points: Floats, sharpness: Floats, stairs: Floats, ramp: Floats) 
             sums[index + 1, column] = sums[index, column] + term
 
     best, foot, top, base, rise = -1.0, 0, size - 1, 0.0, np.nan
-    reach = size
-    while reach:  # a grid that closes in on the best pair
-        stride = max(1, 2 * reach // _GRID)
-        feet = range(max(0, foot - reach), min(size, foot + reach + 1), stride)
-        tops = range(min(size - 1, top + reach), max(0, top - reach - 1), -stride)
+    radius = size
+    while radius:  # a grid that closes in on the best pair
+        stride = max(1, 2 * radius // _GRID)
+        feet = range(max(0, foot - radius), min(size, foot + radius + 1), stride)
+        tops = range(min(size - 1, top + radius), max(0, top - radius - 1), -stride)
         for low in feet:
             for high in tops:
                 if high - low >= _SHORTEST_RAMP:
                     explained, new_base, new_rise = _least_squares(sums, low, high)
                     if explained > best:
                         best, foot, top, base, rise = explained, low, high, new_base, new_rise
-        reach = 0 if stride == 1 else stride
+        radius = 0 if stride == 1 else stride
     for index in range(size):
         share = min(max(index - foot, 0) / max(top - foot, 1), 1.0)
         ramp[index] = origin + base + rise * share if best >= 0 else np.inf
@@ -115,7 +115,7 @@ def _draw_ramp(points: Floats, sharpness: Floats, stairs: Floats, ramp: Floats) 
 
 @kernel
 def _least_squares(sums: Floats, foot: int, top: int) -> tuple[float, float, float]:
-    """The variation that this ramp explains, its first level and its rise."""
+    """Returns the variation that this ramp explains, its first level and its rise."""
     count, total, length = sums[-1, 0], sums[-1, 3], top - foot
     sloped, times = sums[top, 0] - sums[foot, 0], sums[top, 1] - sums[foot, 1]
     after = count - sums[top, 0]

@@ -7,7 +7,7 @@ regression is found at once when it lands again. After that they do, since slow 
 import math
 
 from benchgate.model.arrays import Bools, Floats
-from benchgate.stats.trend.kernels.loss import OUTLIER_WIDTHS, kernel
+from benchgate.stats.trend.kernels.levels import OUTLIER_WIDTHS, kernel
 from benchgate.stats.trend.model import RELANDING_POINTS
 
 _LONGEST = 16  # by now a jump has paid for itself, even in a series that wanders
@@ -43,9 +43,9 @@ def find_short_levels(points: Floats, curve: Floats, ordinary: Bools, found: Flo
 
 
 @kernel
-def newest_length(points: Floats, curve: Floats, ordinary: Bools, room: int) -> int:
-    """Returns how many of the newest points, at most `room`, have left the curve's last level for good."""
-    for length in range(min(_LONGEST, room), 1, -1):
+def newest_length(points: Floats, curve: Floats, ordinary: Bools, longest: int) -> int:
+    """Returns how many of the newest points, at most `longest`, have left the curve's last level for good."""
+    for length in range(min(_LONGEST, longest), 1, -1):
         if newest_evidence(points, curve, ordinary, length) > 0:
             return length
     return 0
@@ -66,7 +66,7 @@ def newest_evidence(points: Floats, curve: Floats, ordinary: Bools, length: int)
 
 @kernel
 def _evidence(points: Floats, curve: Floats, ordinary: Bools, start: int, length: int, miss: float) -> float:
-    """Zero, unless `miss` is well beyond any that the series kept up for `length` - 1 points before."""
+    """Returns a short level's log-likelihood ratio, or zero if earlier noise has stayed about as far out."""
     if miss < _DISTINCT_WIDTHS or not 2 <= length <= min(_LONGEST, start // 2):
         return 0.0
     kept_up = 0
