@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from benchgate.client import Client
 from benchgate.client.github.acks import (
     AckRequest,
-    keep,
+    accept_in_comments,
     kept_acknowledgements,
     read_request,
     record_acknowledgements,
@@ -27,7 +27,7 @@ def answer_request(server: str) -> list[Acknowledgement]:
     github = GitHub()
     reports = reports_in_view(github, request)
     if not server:
-        return keep(github, request, reports, job_url())
+        return accept_in_comments(github, request, reports, job_url())
     with Client(server) as client:
         return _acknowledge_on_server(client, request, reports)
 

@@ -21,7 +21,7 @@ _PATCH_IDS = 50
 
 
 def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revision, list[Commit]]:
-    """The complete revision, and those of its ancestors that the server lacks."""
+    """Returns the complete revision, and those of its ancestors that the server lacks."""
     git, job = workspace.git, workspace.job
     own = workspace.described_commit
     parents = own.parents if own else []
@@ -63,7 +63,7 @@ def missing_commits(git: Git, client: Client, repository: str, commits: Sequence
 
 
 def default_branch_tip(git: Git, revision: Revision, *, may_fetch: bool) -> str:
-    """For a CI job. Its local branch counts only without a remote: it may have merged a proposal into it."""
+    """Returns the default branch's tip in a CI job: the remote's, as the job may have merged into its own."""
     branch = revision.default_branch
     if not git.remote():
         return git.resolve(f"refs/heads/{branch}")
@@ -84,10 +84,6 @@ def _fork_point(git: Git, revision: Revision, *, in_ci: bool) -> str:
     return git.text("merge-base", revision.commit, *tips) if tips else ""
 
 
-def _is_here(git: Git, target: str) -> bool:
-    return bool(git.branch_tips(target) or git.resolve(target))
-
-
 def _fetch(
     git: Git, revision: Revision, parents: Sequence[str], needs_fork_point: bool, server_lacks_parent: bool
 ) -> None:
@@ -102,7 +98,9 @@ def _fetch(
     # `--base` may name a commit, or a branch by its remote-tracking name.
     branch = target.removeprefix(f"{git.remote()}/")
     # An agent that keeps its clone fetches only what it builds, so its copy of the target may be months old.
-    if needs_fork_point and (is_shallow or git.remote_tip(branch) or not _is_here(git, target)):
+    if needs_fork_point and (
+        is_shallow or git.remote_tip(branch) or not (git.branch_tips(target) or git.resolve(target))
+    ):
         wanted = target if is_full_hash(target) else git.branch_refspec(branch)
         fetched.append(git.fetch(wanted, depth=FETCH_DEPTH))
         if not _fork_point(git, revision, in_ci=True) and git.is_shallow():

@@ -77,7 +77,7 @@ def write_bundle(folder: Path, run: Run, outputs: Sequence[Output], placement: P
 
 
 def read_bundles(folder: Path) -> dict[str, Bundle]:
-    """By an id of their content, oldest first."""
+    """Returns a folder's bundles by a hash of their content, oldest first."""
     paths = [path for path in folder.rglob(f"*{_SUFFIX}") if path.is_file() and not path.is_symlink()]
     if not paths:
         raise InvalidInput(f"{folder} holds no bundle; the job that measures saves one with --bundle")
@@ -102,7 +102,7 @@ def read_bundles(folder: Path) -> dict[str, Bundle]:
 
 
 def _placed(output: Output, placement: Placement) -> Output:
-    """With the measuring machine's facts filled in, since another machine will submit it."""
+    """Returns the output with the measuring machine's facts, since another machine will submit it."""
     environment = placement.environment(output)
     machine = environment.machine
     return msgspec.structs.replace(

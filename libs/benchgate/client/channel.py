@@ -1,4 +1,4 @@
-"""Opens a channel, and keeps the token from crossing a network in clear text."""
+"""Opens a gRPC channel, and keeps the token from crossing a network in clear text."""
 
 import os
 from collections.abc import Callable
@@ -37,7 +37,7 @@ class Credentials:
 
 
 def open_channel(address: str, credentials: Credentials | None) -> grpc.Channel:
-    """TLS beyond loopback and none on it, unless the address starts with https:// or http://."""
+    """Returns a channel with TLS beyond loopback and none on it, unless the address has https:// or http://."""
     if address.startswith("unix:"):
         # Without credentials of its own, a caller on the private socket is the store's owner.
         channel = grpc.insecure_channel(address, _OPTIONS)

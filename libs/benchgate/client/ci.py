@@ -1,8 +1,8 @@
-"""A CI job, in the same words for every provider."""
+"""Reads the current job from the variables of GitHub Actions, GitLab CI, Buildkite or Jenkins."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,8 @@ _BRANCH_PREFIX = re.compile(r"^(refs/heads/|(refs/)?(remotes/)?origin/)")
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """A CI job, in the same words for every provider."""
+
     provider: str
     repository: str = ""
     commit: str = ""  # what the job is about, which need not be what it checked out; empty when unknown
@@ -42,7 +44,7 @@ class Job:
         return bool(self.pull_request or self.merge_queue or self.from_fork)
 
     def seen_through_queue(self) -> "Job":
-        """GitHub's merge queue names its branches after what they test, whichever CI builds them."""
+        """Returns the job with what its branch's name says, if that is one of GitHub's merge queue."""
         queued = _QUEUE_BRANCH.fullmatch(self.branch)
         # Anyone can give a pull request's branch such a name, to borrow another one's acknowledgements.
         if not queued or self.pull_request or self.from_fork:
@@ -57,20 +59,23 @@ class Job:
 
 
 def detect_job(variables: Mapping[str, str]) -> Job | None:
-    """None outside CI."""
+    """Returns the job that these variables describe, or None outside CI."""
     for read_job in (_github_job, _gitlab_job, _buildkite_job, _jenkins_job):
         if job := read_job(variables):
             return job
     return Job("unknown") if variables.get("CI", "").lower() not in ("", "0", "false") else None
 
 
+def read_event(variables: Mapping[str, str]) -> Event:
+    """Returns GitHub's webhook payload, or nothing: a container step may have the variable without the file."""
+    path = Path(variables.get("GITHUB_EVENT_PATH", ""))
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
 def _github_job(variables: Mapping[str, str]) -> Job | None:
     if variables.get("GITHUB_ACTIONS") != "true":
         return None
-
-    def get(name: str) -> str:
-        return variables.get(f"GITHUB_{name}", "")
-
+    get = _getter(variables, "GITHUB_")
     event, event_name, slug = read_event(variables), get("EVENT_NAME"), get("REPOSITORY")
     repository = f"{get('SERVER_URL') or 'https://github.com'}/{slug}" if slug else ""
     # The legs of a matrix share all three, so they fill one run, and two that measure one series collide.
@@ -122,14 +127,8 @@ def _github_job(variables: Mapping[str, str]) -> Job | None:
     ).seen_through_queue()
 
 
-def read_event(variables: Mapping[str, str]) -> Event:
-    """The webhook payload. A container step may have the variable without the file."""
-    path = Path(variables.get("GITHUB_EVENT_PATH", ""))
-    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
-
-
 def _after_workflow(job: Job, run: Event, slug: str) -> Job:
-    """The variables name the default branch's tip, whatever the first workflow ran for."""
+    """Returns the job that a `workflow_run` follows. Its own variables name the default branch's tip."""
     is_pull_request = run.get("event", "").startswith("pull_request")
     from_fork = _is_other(run.get("head_repository"), slug)
     # For a fork the list is empty, or holds pull requests of the fork itself.
@@ -152,25 +151,15 @@ def _is_other(repository: Event | None, slug: str) -> bool:
     return (repository or {}).get("full_name") != slug
 
 
-def _number(text: object) -> int:
-    return int(str(text)) if re.fullmatch(r"[0-9]{1,18}", str(text)) else 0
-
-
 def _gitlab_job(variables: Mapping[str, str]) -> Job | None:
     if not variables.get("GITLAB_CI"):
         return None
-
-    def get(name: str) -> str:
-        return variables.get(f"CI_{name}", "")
-
+    get = _getter(variables, "CI_")
     kind = get("MERGE_REQUEST_EVENT_TYPE")
     is_test_merge = kind in ("merged_result", "merge_train")
     from_fork = get("MERGE_REQUEST_SOURCE_PROJECT_ID") not in ("", get("MERGE_REQUEST_PROJECT_ID"))
-
-    def external(name: str) -> str:
-        """GitLab CI also builds the pull requests of a repository that is hosted on GitHub."""
-        return get(f"EXTERNAL_PULL_REQUEST_{name}")
-
+    # GitLab CI also builds the pull requests of a repository that is hosted on GitHub.
+    external = _getter(variables, "CI_EXTERNAL_PULL_REQUEST_")
     return Job(
         provider="gitlab",
         repository=get("MERGE_REQUEST_PROJECT_URL") or get("PROJECT_URL"),
@@ -198,10 +187,7 @@ def _gitlab_job(variables: Mapping[str, str]) -> Job | None:
 def _buildkite_job(variables: Mapping[str, str]) -> Job | None:
     if variables.get("BUILDKITE") != "true":
         return None
-
-    def get(name: str) -> str:
-        return variables.get(f"BUILDKITE_{name}", "")
-
+    get = _getter(variables, "BUILDKITE_")
     commit = "" if get("COMMIT") == "HEAD" else get("COMMIT")  # a build that was started by hand
     pull_request = _number(get("PULL_REQUEST"))
     return Job(
@@ -225,6 +211,7 @@ def _buildkite_job(variables: Mapping[str, str]) -> Job | None:
 
 
 def _jenkins_job(variables: Mapping[str, str]) -> Job | None:
+    """Reads multibranch pipelines, and the Git, GitHub Pull Request Builder and GitLab plugins."""
     if not variables.get("JENKINS_URL"):
         return None
 
@@ -251,3 +238,11 @@ def _jenkins_job(variables: Mapping[str, str]) -> Job | None:
         batch_id=get("BUILD_TAG"),
         url=get("BUILD_URL"),
     ).seen_through_queue()
+
+
+def _getter(variables: Mapping[str, str], prefix: str) -> Callable[[str], str]:
+    return lambda name: variables.get(prefix + name, "")
+
+
+def _number(text: object) -> int:
+    return int(str(text)) if re.fullmatch(r"[0-9]{1,18}", str(text)) else 0

@@ -1,4 +1,4 @@
-"""Calls to a benchgate server."""
+"""The connection to a benchgate server, with the calls that submit, check and acknowledge."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -46,7 +46,7 @@ def retried(call: Call) -> Call:
 
 
 class Client:
-    """`address` is HOST:PORT. Services that listen apart are given as `ingest=HOST:PORT,gate=HOST:PORT,...`."""
+    """A connection to HOST:PORT. Services that listen apart are given as `ingest=HOST:PORT,gate=...`."""
 
     def __init__(self, address: str, credentials: Credentials | None = None) -> None:
         self._address = address
@@ -65,7 +65,7 @@ class Client:
 
     @retried
     def submit(self, runs: Sequence[RunUpload], commits: Sequence[Commit] = ()) -> list[ingest_pb2.Receipt]:
-        """Returns once the runs are on disk."""
+        """Stores runs and their ancestry, and returns once they are on disk."""
         with self.calling("ingest") as channel, packed(runs, commits) as requests:
             return list(IngestServiceStub(channel).Submit(requests, timeout=_UPLOAD_SECONDS).receipts)
 
@@ -128,7 +128,7 @@ class Client:
 
     @contextmanager
     def calling(self, service: str) -> Iterator[grpc.Channel]:
-        """The service's channel. A failed call inside the block raises a `BenchgateError`."""
+        """Yields a service's channel. A failed call inside the block raises a `BenchgateError`."""
         entries = dict(entry.strip().rpartition("=")[::2] for entry in self._address.split(","))
         address = entries.get(service) or entries.get("")
         if not address:

@@ -1,6 +1,7 @@
-"""What benchgate asks of a git checkout."""
+"""Asks a git checkout about its commits, branches and changes."""
 
 import hashlib
+import io
 import os
 import re
 import subprocess
@@ -40,7 +41,7 @@ class Git:
         )
 
     def text(self, *arguments: str) -> str:
-        """The output, or nothing when git fails, as it does for a name that it does not know."""
+        """Returns git's output, or nothing when it fails, as it does for a name that it does not know."""
         done = self.run(*arguments)
         return "" if done.returncode else done.stdout.decode(errors="replace").strip()
 
@@ -48,7 +49,7 @@ class Git:
         return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
     def resolve_all(self, names: Sequence[str]) -> dict[str, str]:
-        """The full hash of each name that is a commit here."""
+        """Returns the full hash of each name that is a commit here."""
         asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
         output = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked).stdout if names else b""
         lines = output.decode(errors="replace").split("\n")[:-1]
@@ -59,7 +60,7 @@ class Git:
         return "origin" if "origin" in names else next(iter(names), "")
 
     def branch_tips(self, branch: str) -> list[str]:
-        """The branch here and on the remote; the remote's first."""
+        """Returns the branch's tip on the remote and then here, where each exists."""
         names = [f"refs/remotes/{self.remote()}/{branch}", f"refs/heads/{branch}"]
         return list(self.resolve_all(names).values())
 
@@ -91,6 +92,7 @@ class Git:
         return self.text("rev-list", "--first-parent", f"--max-count={limit}", *starts, "--").split()
 
     def is_on_line(self, commit: str, *tips: str) -> bool:
+        """Whether the commit is one of the tips, or a recent first-parent ancestor of one."""
         return any(tips) and commit in self.first_parents(tips, LOOKBACK_COMMITS)
 
     def is_ahead_of_remote(self, commit: str, branch: str) -> bool:
@@ -101,7 +103,7 @@ class Git:
         return self.run("cat-file", "blob", f"{commit}:{path}").stdout.decode("utf-8-sig", errors="replace")
 
     def diff_hash(self, ignored: Iterable[Path] = ()) -> str:
-        """Empty when tracked files are as HEAD has them. The settings change no measurement."""
+        """Returns a hash of the uncommitted edits, or nothing if there are none. Settings are no such edit."""
         inside = [path.resolve() for path in ignored if path.resolve().is_relative_to(self.root)]
         excluded = {SETTINGS_FILE, *(path.relative_to(self.root).as_posix() for path in inside)}
         options = ("--no-renames", "--ignore-submodules=untracked", "--no-ext-diff", "--no-textconv")
@@ -113,45 +115,41 @@ class Git:
         return hashlib.blake2b(diff, digest_size=8).hexdigest()
 
     def patch(self, base: str, commit: str | None) -> tuple[str, bytes]:
-        """The patch id and edit sample of the change from `base` to a commit, or to the working tree."""
+        """Returns the patch id and edit sample of the change from `base` to a commit, or to the working tree."""
         command = ("diff-tree", *_PATCH, base, commit) if commit else ("diff-index", *_PATCH, base)
         patch = self.run(*command, "--").stdout
         return next(iter(self._patch_ids(patch).values()), ""), sample_edits(patch)
 
     def describe(self, commits: Sequence[str], patch_ids: int = 0) -> list[Commit]:
-        """Reads the objects themselves, which keep their parents at the edge of a shallow clone."""
-        output = self.run(
-            "cat-file", "--batch", stdin="".join(f"{each}\n" for each in commits).encode()
-        ).stdout
-        described, position = [], 0
-        while position < len(output):
-            end = output.index(b"\n", position)
-            name, *kind_and_size = output[position:end].decode().split()
-            position = end + 1
+        """Returns the parents and subject of each commit that is here, and the first few's patch ids and edits.
+
+        It reads the objects themselves, which keep their parents at the edge of a shallow clone.
+        """
+        asked = "".join(f"{each}\n" for each in commits).encode()
+        output = io.BytesIO(self.run("cat-file", "--batch", stdin=asked).stdout)
+        described = []
+        while line := output.readline():
+            name, *kind_and_size = line.decode().split()
             if len(kind_and_size) == 2:
-                body = output[position : position + int(kind_and_size[1])].decode(errors="replace")
-                position += int(kind_and_size[1]) + 1
+                body = output.read(int(kind_and_size[1]) + 1).decode(errors="replace")
                 headers, _, message = body.partition("\n\n")
-                parents = [line[7:] for line in headers.split("\n") if line.startswith("parent ")]
+                parents = [each[7:] for each in headers.split("\n") if each.startswith("parent ")]
                 described.append(Commit(id=name, parents=parents, subject=message.partition("\n")[0].strip()))
-        present = self.resolve_all([each.parents[0] for each in described[:patch_ids] if each.parents])
-        pairs = [
-            f"{each.id} {each.parents[0]}\n"
-            for each in described[:patch_ids]
-            if present.keys() & each.parents[:1]
-        ]
-        if pairs:
-            patches = self.run("diff-tree", "--stdin", *_PATCH, stdin="".join(pairs).encode()).stdout
-            found, parts = self._patch_ids(patches), _COMMIT_LINE.split(patches)
-            by_commit = dict(zip(parts[1::2], parts[2::2], strict=True))
-            for commit in described[:patch_ids]:
-                commit.patch_id = found.get(commit.id, "")
-                patch = by_commit.get(commit.id.encode(), b"")
-                commit.edit_sample, commit.undone_sample = (
-                    sample_edits(patch),
-                    sample_edits(patch, undone=True),
-                )
+        self._add_patches(described[:patch_ids])
         return described
+
+    def _add_patches(self, commits: list[Commit]) -> None:
+        present = self.resolve_all([each.parents[0] for each in commits if each.parents])
+        pairs = [f"{each.id} {each.parents[0]}\n" for each in commits if present.keys() & each.parents[:1]]
+        if not pairs:
+            return
+        patches = self.run("diff-tree", "--stdin", *_PATCH, stdin="".join(pairs).encode()).stdout
+        found, parts = self._patch_ids(patches), _COMMIT_LINE.split(patches)
+        by_commit = dict(zip(parts[1::2], parts[2::2], strict=True))
+        for commit in commits:
+            patch = by_commit.get(commit.id.encode(), b"")
+            commit.patch_id = found.get(commit.id, "")
+            commit.edit_sample, commit.undone_sample = sample_edits(patch), sample_edits(patch, undone=True)
 
     def _patch_ids(self, patches: bytes) -> dict[str, str]:
         lines = self.run("patch-id", "--stable", stdin=patches).stdout.decode().splitlines()

@@ -44,7 +44,7 @@ def place_commits(git: Git | None, origins: Sequence[Origin], branch: str) -> Im
 
 
 def _longest_spellings(names: Sequence[str]) -> dict[str, str]:
-    """A file that was kept by hand may give one commit both short and in full."""
+    """Maps each name to its longest form: a file kept by hand may give one commit both short and in full."""
     hashes = sorted({name.lower() for name in names if _HASH.fullmatch(name)})
     longest = dict(zip(hashes, hashes, strict=True))
     for index in reversed(range(len(hashes) - 1)):
@@ -57,7 +57,7 @@ def _longest_spellings(names: Sequence[str]) -> dict[str, str]:
 
 
 def _of_branch(origins: Sequence[Origin], branch: str) -> list[Origin]:
-    """A file that never names the branch knows it by another name: the one that it uses most."""
+    """Returns the branch's origins. A file that never names the branch means the one that it names most."""
     pushes = [origin for origin in origins if not origin.pull_request]
     named = Counter(origin.branch for origin in pushes if origin.branch)
     own = branch if branch in named or not named else named.most_common(1)[0][0]

@@ -1,4 +1,4 @@
-"""Packs what was read from harness output into the messages of an upload."""
+"""Packs results, and the facts of the machine that measured them, into the messages of an upload."""
 
 import json
 import math
@@ -36,14 +36,15 @@ class Placement:
 
     @property
     def job_key(self) -> str:
-        context = {**(host_context() if self.on_this_host else {}), **self.context}
+        """A hash that tells a CI matrix's jobs apart, even one that gave no results."""
+        context = self._context({})
         return f"{hash64(self.testbed, repr(sorted(context.items()))):016x}"
 
     def environment(self, output: Output) -> Environment:
         stated, host = output.machine, host_machine() if self.on_this_host else Machine()
         return Environment(
             harness=output.harness,
-            context={**(host_context() if self.on_this_host else {}), **output.context, **self.context},
+            context=self._context(output.context),
             testbed=self.testbed or output.testbed,
             machine_key=self.machine_key or output.machine_key,
             machine=records_pb2.Machine(
@@ -52,6 +53,10 @@ class Placement:
                 memory_regions=stated.memory_regions or host.memory_regions,
             ),
         )
+
+    def _context(self, stated: Mapping[str, str]) -> dict[str, str]:
+        host = platform_context(platform.system(), platform.machine()) if self.on_this_host else {}
+        return {**host, **stated, **self.context}
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +68,9 @@ class RunUpload:
 
 @contextmanager
 def packed(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[Iterator[SubmitRequest]]:
-    """The requests for a call made inside the block.
+    """Yields the requests for a call made inside the block, and raises any failure in building them.
 
-    gRPC draws them on a thread of its own, and reports a failure there only as a cancelled call. This
-    raises the failure itself.
+    gRPC draws them on a thread of its own, and reports a failure there only as a cancelled call.
     """
     failures: list[Exception] = []
 
@@ -142,12 +146,9 @@ def _fill_batch(batch: ResultBatch, environment: Environment, results: Sequence[
         batch.quantiles.extend([result.quantile for result in results])
 
 
-def host_context() -> dict[str, str]:
-    return platform_context(platform.system(), platform.machine())
-
-
 @cache
 def host_machine() -> Machine:
+    """Returns this machine's hardware facts, for files that do not state their own."""
     regions = len(list(Path("/sys/devices/system/node").glob("node[0-9]*")))
     return Machine(_processor_models(), os.cpu_count() or 0, regions or 1)
 

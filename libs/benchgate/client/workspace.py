@@ -18,6 +18,8 @@ _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 
 @dataclass(frozen=True, slots=True)
 class Overrides:
+    """What the command's options say about the revision."""
+
     repo: str = ""
     commit: str = ""
     branch: str = ""
@@ -82,32 +84,32 @@ class Workspace:
 
     @cached_property
     def described_commit(self) -> Commit | None:
-        """None where git lacks it."""
+        """The commit with its parents and subject, or None where git lacks it."""
         git = self.git
         return git.describe([self.commit])[0] if git and git.resolve(self.commit) else None
 
     def full_name_of(self, commit: str) -> str:
-        """A name that git lacks stays as it is: the server also knows the commits of an imported file."""
+        """Returns a commit's full hash. A name that git lacks stays, since an imported file may have it."""
         return (self.git.resolve(commit) if self.git and commit else "") or commit
 
     def require_revision(self) -> tuple[str, str]:
-        """Refuses early, before a harness runs or a store is made, where there is nothing to attach results to."""
+        """Returns the commit and the repository, so that their lack is refused before a harness runs."""
         self.settings_text()
         return self.commit, self.repository
 
     def diff_hash(self, ignored: Iterable[Path] = ()) -> str:
-        """Naming a commit says that it is what was measured, whatever the working tree holds."""
+        """Returns a hash of the uncommitted edits. With `--commit`, the tree counts as clean."""
         return self.git.diff_hash(ignored) if self.git and not self.overrides.commit else ""
 
     def settings_text(self) -> str:
-        """The working tree's settings, refused here if they are wrong so that they cannot reach main."""
+        """Returns the working tree's settings. Wrong ones are refused here, so that they cannot reach main."""
         file = self.root / SETTINGS_FILE
         text = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
         parse_settings(text)
         return text
 
     def revision(self, stored_default_branch: str) -> Revision:
-        """All but the difference and the fork point, which take more work."""
+        """Returns the revision without its diff hash, patch and fork point, which `locate` adds."""
         overrides, job = self.overrides, self.job_for_commit
         default_branch = self.default_branch(stored_default_branch)
         revision = Revision(
@@ -153,7 +155,7 @@ class Workspace:
 
     @cached_property
     def job_for_commit(self) -> Job:
-        """The job, or a blank one where what it says is about other code than this commit."""
+        """The CI job, or a blank one if its variables are about other code than this commit."""
         git, job = self.git, self.job
         if not job:
             return Job("none")
@@ -184,22 +186,16 @@ class Workspace:
 
 
 def _is_about(job: Job, git: Git, commit: str, default_branch: str) -> bool:
-    """For a checked-out commit that the variables do not name.
+    """Whether a job's variables describe a checked-out commit that they do not name.
 
     A job of main that checks out a proposal must not pass it off as main's, nor a proposal's job that
     checks out main turn the proposal green.
     """
     if job.is_proposal:
-        # The job may have merged or rebased the proposal itself.
-        return not _is_target_code(job, git, commit, job.target_branch or default_branch)
+        # The job may have merged or rebased the proposal itself, so any code but the target's is the proposal's.
+        onto = [each.parents[0] for each in git.describe([job.commit]) if job.is_test_merge and each.parents]
+        is_target = commit in (*job.target_commits, job.base_commit, *onto)
+        return not (is_target or git.is_on_line(commit, git.remote_tip(job.target_branch or default_branch)))
     if job.commit:
         return git.resolve(job.commit) == commit
     return not git.is_ahead_of_remote(commit, job.branch)
-
-
-def _is_target_code(job: Job, git: Git, commit: str, target: str) -> bool:
-    merged_onto = [
-        each.parents[0] for each in git.describe([job.commit]) if job.is_test_merge and each.parents
-    ]
-    known = (*job.target_commits, job.base_commit, *merged_onto)
-    return commit in known or git.is_on_line(commit, git.remote_tip(target))

@@ -1,24 +1,26 @@
 """Tail latency: a whole distribution kept as a mergeable sketch, and read as percentiles.
 
 The sketch is a DDSketch in its protobuf form, compressed. Its error is relative, so the tail is as accurate
-as the middle, and merging loses nothing, so the order of the parts does not matter.
+as the middle, and merging loses nothing, so the order of the parts does not matter. Its library is slow to import, so
+callers import this module only when they meet a distribution.
 """
 
 import math
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ddsketch import DDSketch
+from ddsketch.pb import proto
+from google.protobuf.message import DecodeError
 from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Result
+from benchgate.formats.results import PERCENTILES
 
-if TYPE_CHECKING:
-    from ddsketch.ddsketch import BaseDDSketch
-
-PERCENTILES = {"p50": 0.5, "p99": 0.99}
+_CODEC: Any = proto  # it has no type annotations
 _RELATIVE_ACCURACY = 0.001  # far below the smallest change that is worth reporting
 _SAME_VALUE = 1 + _RELATIVE_ACCURACY / 10  # samples this close are added as one, which is most of the speed
 # A sketch has a bin for every step between its extremes, so these bound its size.
@@ -27,7 +29,7 @@ _MOST_BYTES = 1 << 20
 
 
 def as_percentiles(result: Result) -> list[Result]:
-    """Results for the percentiles of the samples. A result that has no distribution is given back."""
+    """Returns a result for each percentile of the samples, or the result itself if it has no distribution."""
     if result.quantile or not (result.samples or result.error):
         return [result]
     if result.error:
@@ -36,8 +38,8 @@ def as_percentiles(result: Result) -> list[Result]:
 
 
 def histogram_percentiles(result: Result, histogram: Iterable[tuple[float, float]]) -> list[Result]:
-    """The same from (value, count) pairs in the result's unit."""
-    sketch = _empty_sketch()
+    """Returns a result for each percentile of (value, count) pairs, which are in the result's unit."""
+    sketch = DDSketch(_RELATIVE_ACCURACY)
     for value, count in histogram:
         if not (0 <= value <= _LARGEST and 0 < count <= _LARGEST):
             raise InvalidInput(
@@ -60,7 +62,7 @@ def histogram_percentiles(result: Result, histogram: Iterable[tuple[float, float
 
 
 def merged_quantile(sketches: Sequence[bytes], quantile: float) -> float:
-    """The quantile of all the sketches' samples together."""
+    """Returns the quantile of all the sketches' samples together."""
     return _quantile(_merged(sketches), quantile)
 
 
@@ -76,38 +78,24 @@ def _grouped(ordered: list[float]) -> Iterator[tuple[float, float]]:
         start = end
 
 
-def _empty_sketch() -> "BaseDDSketch":
-    from ddsketch import DDSketch
-
-    return DDSketch(_RELATIVE_ACCURACY)
-
-
-def _codec() -> Any:
-    from ddsketch.pb import proto
-
-    return proto
-
-
-def _quantile(sketch: "BaseDDSketch", quantile: float) -> float:
+def _quantile(sketch: DDSketch, quantile: float) -> float:
     value = sketch.get_quantile_value(quantile)
     if value is None:
         raise InvalidInput(f"there is no quantile {quantile}: it must be from 0 to 1, of at least one sample")
     return float(value)
 
 
-def _packed(sketch: "BaseDDSketch") -> bytes:
-    return zlib.compress(_codec().DDSketchProto.to_proto(sketch).SerializeToString())
+def _packed(sketch: DDSketch) -> bytes:
+    return zlib.compress(_CODEC.DDSketchProto.to_proto(sketch).SerializeToString())
 
 
-def _merged(sketches: Sequence[bytes]) -> "BaseDDSketch":
-    from google.protobuf.message import DecodeError
-
-    total, codec = _empty_sketch(), _codec()
-    mapping = codec.DDSketchProto.to_proto(total).mapping
+def _merged(sketches: Sequence[bytes]) -> DDSketch:
+    total = DDSketch(_RELATIVE_ACCURACY)
+    mapping = _CODEC.DDSketchProto.to_proto(total).mapping
     farthest_bin = 2 * math.log(_LARGEST, mapping.gamma)
     for packed in sketches:
         try:
-            message = codec.pb.DDSketch.FromString(zlib.decompressobj().decompress(packed, _MOST_BYTES))
+            message = _CODEC.pb.DDSketch.FromString(zlib.decompressobj().decompress(packed, _MOST_BYTES))
         except (zlib.error, DecodeError) as error:
             raise InvalidInput("a latency sketch is damaged; submit the samples again") from error
         bins = message.positiveValues
@@ -119,5 +107,5 @@ def _merged(sketches: Sequence[bytes]) -> "BaseDDSketch":
             or not all(0 <= count < math.inf for count in counts)
         ):
             raise InvalidInput("a latency sketch was not made by benchgate; submit the samples again")
-        total.merge(codec.DDSketchProto.from_proto(message))
+        total.merge(_CODEC.DDSketchProto.from_proto(message))
     return total

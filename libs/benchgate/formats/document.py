@@ -1,11 +1,11 @@
-"""One input, parsed once and then offered to every format."""
+"""Turns one input's bytes into a document: its text, the JSON in it, and the log around that."""
 
 import gzip
 import io
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,6 @@ import msgspec
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.logs import plain_text
-from benchgate.formats.model import Output
 
 Shape = TypeVar("Shape")
 _MOST_UNPACKED_BYTES = 1 << 30  # ten times the largest real result file, and it still fits in memory
@@ -36,6 +35,8 @@ _C_NON_FINITE = re.compile(r'(?<=": )(-?)(nan|inf)(?=,?$)', re.MULTILINE)
 
 @dataclass(frozen=True)
 class Document:
+    """One input, parsed once and then offered to every format's reader."""
+
     text: str
     json_values: list[Any]  # the whole input if it is JSON, else the JSON found in it
     log: str  # the rest, without colours and timestamps; every line follows a line feed
@@ -44,7 +45,7 @@ class Document:
 
     @cached_property
     def keys(self) -> set[str]:
-        """Of all the objects, so that a format that is absent costs nothing for each line of a stream."""
+        """The keys of all its JSON objects, so that an absent format costs nothing for each line of JSON."""
         return set().union(*(value for value in self.json_values if isinstance(value, dict)))
 
     def objects_with(self, *keys: str) -> list[dict[str, Any]]:
@@ -59,12 +60,9 @@ class Document:
         ]
 
 
-Reader = Callable[[Document], Iterable[Output]]
-
-
 def parse_document(text: str, path: Path | None, higher_is_better: bool) -> Document:
     if OPENS_AS_JSON.match(text):
-        with suppress(ValueError):
+        with suppress(InvalidInput):
             return Document(text, [parse_json(text)], "", path, higher_is_better)
     values, log = _split_json(plain_text(text))
     return Document(text, values, log, path, higher_is_better)
@@ -81,17 +79,14 @@ def starts_with_object(value: object, *keys: str) -> bool:
 
 
 def convert(value: object, shape: type[Shape]) -> Shape:
-    """Checks JSON against a shape. Numbers may be strings, as JMH's "NaN" and Conbench's all are."""
+    """Returns JSON as the given type, or raises. Numbers may be strings, as Conbench's and JMH's "NaN" are."""
     return msgspec.convert(value, shape, strict=False)
 
 
 def read_json_file(path: Path) -> Any:
     """Reads a file that a format keeps beside its results."""
     with naming(path.name):
-        try:
-            return parse_json(decode(path.read_bytes()))
-        except ValueError as error:
-            raise broken_json(error) from error
+        return parse_json(decode(path.read_bytes()))
 
 
 @contextmanager
@@ -106,6 +101,7 @@ def naming(place: str) -> Iterator[None]:
 
 
 def decode(data: bytes) -> str:
+    """Returns the text of a file in any usual encoding, gzipped or not."""
     if data.startswith(_GZIP_MAGIC):
         data = _unpacked(data)
     # Scoring one character makes this "the first encoding that fits": colour codes would mislead a guess.
@@ -119,6 +115,25 @@ def decode(data: bytes) -> str:
             preemptive_behaviour=False,
         ).best()
     )
+
+
+def _split_json(log: str) -> tuple[list[Any], str]:
+    """Returns the JSON values in a log, and the text around them."""
+    pieces = _CANDIDATE.split(log)
+    only_json = not any(piece.strip() for piece in pieces[::3])
+    values = []
+    for index in range(2, len(pieces), 3):
+        try:
+            values.append(parse_json(pieces[index]))
+            pieces[index - 1] = pieces[index] = ""
+        except InvalidInput:
+            # Amid text, a program's debug print can look like JSON. At the very end it was cut off.
+            rest = pieces[-1].strip() if "\n" in pieces[index] else pieces[-1]
+            at_end = index == len(pieces) - 2 and not rest
+            if only_json or at_end:
+                raise
+            pieces[index - 1] = "\n" + pieces[index - 1]
+    return values, "".join(pieces)
 
 
 def _unpacked(data: bytes) -> bytes:
@@ -136,9 +151,9 @@ def _unpacked(data: bytes) -> bytes:
 
 
 def parse_json(text: str, shape: Any = Any) -> Any:
-    """Raises ValueError for anything but one JSON value, in which NaN and infinities are allowed.
+    """Returns the one JSON value in the text, which may hold NaN and infinities.
 
-    A `shape` is `convert`'s, and spares a large file the dictionaries in between.
+    With a `shape` it is converted as by `convert`, which spares a large file the dictionaries in between.
     """
     try:
         try:
@@ -150,30 +165,8 @@ def parse_json(text: str, shape: Any = Any) -> Any:
             value = json.loads(spelled, strict=False)
             msgspec.json.encode(value)  # refuses the lone surrogates that `json` lets through
             return msgspec.convert(value, shape, strict=False)
-    except RecursionError as error:
-        raise ValueError("it is nested too deeply") from error
-
-
-def _split_json(log: str) -> tuple[list[Any], str]:
-    """The JSON values in a log, and the text around them."""
-    pieces = _CANDIDATE.split(log)
-    only_json = not any(piece.strip() for piece in pieces[::3])
-    values = []
-    for index in range(2, len(pieces), 3):
-        try:
-            values.append(parse_json(pieces[index]))
-            pieces[index - 1] = pieces[index] = ""
-        except ValueError as error:
-            # Amid text, a program's debug print can look like JSON. At the very end it was cut off.
-            rest = pieces[-1].strip() if "\n" in pieces[index] else pieces[-1]
-            at_end = index == len(pieces) - 2 and not rest
-            if only_json or at_end:
-                raise broken_json(error) from error
-            pieces[index - 1] = "\n" + pieces[index - 1]
-    return values, "".join(pieces)
-
-
-def broken_json(error: ValueError) -> InvalidInput:
-    return InvalidInput(
-        f"the JSON is truncated or damaged ({error}); check that the harness finished writing it"
-    )
+    except (ValueError, RecursionError) as error:
+        fault = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InvalidInput(
+            f"the JSON is truncated or damaged ({fault}); check that the harness finished writing it"
+        ) from error

@@ -1,6 +1,7 @@
-"""Takes off what terminals and CI systems add to a harness's text."""
+"""Helpers for console text: takes off what terminals and CI systems add, and reads printed numbers."""
 
 import re
+from collections.abc import Callable
 
 from benchgate.errors import InvalidInput
 
@@ -28,7 +29,7 @@ NUMBER = r"[-+]?(?:\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?|(?ai:nan|inf(?:inity)?))"
 
 
 def plain_text(log: str) -> str:
-    """The log as the harness wrote it, with a line feed before its first line for patterns to start at."""
+    """Returns the log as the harness wrote it, after a line feed, so that patterns can start at one."""
     text = "\n" + _ESCAPES.sub("", log)
     if "\r" in text:
         text = re.sub(r"\r+\n?", "\n", text)
@@ -46,16 +47,14 @@ def number(text: str) -> float:
 
 
 def rounding_step(text: str) -> float:
-    """The value of a printed number's last digit. 1 ns and 2 ns may be almost the same time."""
+    """Returns what a printed number's last digit is worth: 1 ns and 2 ns may be almost the same time."""
     return 10.0 ** -len(text.partition(".")[2])
 
 
-def unfinished_line(log: str) -> str:
-    """What follows the last line feed: all that a cut can have damaged."""
-    return log[log.rfind("\n") + 1 :]
-
-
-def cut_short(line: str) -> InvalidInput:
-    return InvalidInput(
-        f"is truncated in the middle of a result, at {line.strip()[-80:]!r}; submit the whole output"
-    )
+def refuse_cut(log: str, is_partial: Callable[[str], object]) -> None:
+    """Raises InvalidInput if what follows the last line feed, which is all that a cut can damage, is partial."""
+    line = log[log.rfind("\n") + 1 :]
+    if is_partial(line):
+        raise InvalidInput(
+            f"is truncated in the middle of a result, at {line.strip()[-80:]!r}; submit the whole output"
+        )

@@ -1,18 +1,17 @@
 """Joins outputs that belong together, and the repeats of each result."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.distribution import merged_quantile, merged_sketch
 from benchgate.formats.model import Origin, Output, Result
-from benchgate.formats.points import Case
 from benchgate.formats.results import median
 
 
 def merge_outputs(outputs: Iterable[Output]) -> list[Output]:
-    """One output for each harness, context, machine and origin, with no (name, metric) twice."""
+    """Returns one output for each harness, context, machine and origin, with no (name, metric) twice."""
     groups: dict[Hashable, list[Output]] = {}
     for output in outputs:
         context = frozenset(output.context.items())
@@ -21,12 +20,9 @@ def merge_outputs(outputs: Iterable[Output]) -> list[Output]:
     return [_joined(group) for group in groups.values()]
 
 
-def has_repeats(results: Sequence[Result | Case]) -> bool:
-    return len({(result.name, result.metric) for result in results}) < len(results)
-
-
 def merge_repeats(results: list[Result]) -> list[Result]:
-    if not has_repeats(results):
+    """Returns the results, with the repeats of each (name, metric) pooled into one."""
+    if len({(result.name, result.metric) for result in results}) == len(results):
         return results
     groups: dict[tuple[str, str], list[Result]] = {}
     for result in results:
@@ -60,17 +56,16 @@ def _pooled(repeats: list[Result]) -> Result:
     if len(usable) < 2:
         return (usable or repeats)[0]
     first = usable[0]
+    kind = attrgetter("unit", "lower_is_better", "quantile")
     for other in usable:
-        if (other.unit, other.lower_is_better, other.quantile) != (
-            first.unit,
-            first.lower_is_better,
-            first.quantile,
-        ):
+        if kind(other) != kind(first):
             raise InvalidInput(
                 f"{first.name} has the metric {first.metric!r} twice, in {first.unit} and in {other.unit}, "
                 "and they cannot be repeats of each other; give them different names"
             )
     if sketches := [result.sketch for result in usable if result.sketch]:
+        from benchgate.formats.distribution import merged_quantile, merged_sketch
+
         sketch = merged_sketch(sketches)
         return replace(first, value=merged_quantile([sketch], first.quantile), sketch=sketch)
     samples: list[float] = []
@@ -83,7 +78,7 @@ def _pooled(repeats: list[Result]) -> Result:
 
 
 def _without_copies(results: list[Result]) -> list[Result]:
-    """Equal lists of unequal samples are one measurement exported twice, which is no more evidence."""
+    """Drops results with the same varying samples: one measurement exported twice is no more evidence."""
     distinct: dict[Hashable, Result] = {}
     for index, result in enumerate(results):
         varies = len(result.samples) > 2 and min(result.samples) < max(result.samples)

@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""The types that every format is read into."""
 
 from collections.abc import Sequence
 
@@ -37,7 +37,7 @@ class Machine(Struct, frozen=True):
 
 
 class Origin(Struct):
-    """Where and when the results were measured, for files that say so themselves."""
+    """Where and when results were measured, for files that state it."""
 
     repository: str = ""
     commit: str = ""

@@ -1,4 +1,4 @@
-"""One spelling for each operating system and architecture, whoever reports it."""
+"""Reads what a file states about where and when it was measured: system, architecture, machine and time."""
 
 import re
 from datetime import UTC, datetime
@@ -46,11 +46,12 @@ def normalize_arch(text: str) -> str:
 
 
 def platform_context(system: str | None, architecture: str | None) -> dict[str, str]:
-    """The part of an output's context that the file states."""
+    """Returns the `os` and `arch` of an output's context, each in one spelling, where they are stated."""
     return stated(os=normalize_os(system or ""), arch=normalize_arch(architecture or ""))
 
 
 def stated(**facts: str | None) -> dict[str, str]:
+    """Returns the facts that are not blank."""
     return {key: value.strip() for key, value in facts.items() if value and value.strip()}
 
 
@@ -61,7 +62,7 @@ def stated_machine(processor_model: str | None, processor_count: int | None = No
 
 
 def unix_time(text: str) -> float | None:
-    """None for text that is no time, or could be two, as 01/02/2024. A time with no zone is UTC."""
+    """Returns a timestamp's unix time, in UTC if it has no zone. None if it is no time, or two, as 01/02/2024."""
     if since_epoch := _SINCE_EPOCH.fullmatch(text.strip()):
         return float(f"{since_epoch[1]}.{(since_epoch[2] or '').lstrip('.')}")
     if not (parts := _YEAR_FIRST.fullmatch(text.strip())):

@@ -1,17 +1,18 @@
-"""Reads result files of any format."""
+"""Finds result files, and reads them in whatever format they have."""
 
 import glob
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 
 from benchgate.errors import InvalidInput
+from benchgate.formats import harnesses
 from benchgate.formats.document import (
     OPENS_AS_JSON,
     Document,
-    Reader,
-    broken_json,
     decode,
     naming,
     parse_document,
@@ -35,7 +36,7 @@ _RESULT_SUFFIXES = {".json", ".jsonl", ".ndjson", ".txt", ".log", ".out", ".xml"
 
 
 def format_names() -> list[str]:
-    return list(_chosen_readers(None))
+    return list(harnesses.FORMATS)
 
 
 def read_results(
@@ -48,7 +49,7 @@ def read_results(
     """Reads files, folders, globs and "-". Files older than `written_since` (unix time) are left out."""
     if not sources:
         raise InvalidInput('no results were named; give a file, a folder, a glob or "-"')
-    chosen = _chosen_readers(format_name)
+    chosen = _chosen_formats(format_name)
     outputs: list[Output] = []
     by_file: dict[str, list[Output]] = {}  # a file that two sources name is read once
     for source in dict.fromkeys(sources):
@@ -61,12 +62,10 @@ def read_results(
         for key, (path, in_folder) in files.items():
             if key not in by_file:
                 with naming(str(path)):
-                    by_file[key] = _read(
-                        path.read_bytes(), path, chosen, higher_is_better, optional=in_folder
-                    )
+                    by_file[key] = _read(path.read_bytes(), path, chosen, higher_is_better, in_folder)
                 outputs += by_file[key]
         if not any(map(by_file.get, files)):
-            raise InvalidInput(f"{source}: no file in it holds benchmark results; {_known_formats(chosen)}")
+            raise InvalidInput(f"{source}: no file in it holds benchmark results; {_expected(chosen)}")
     with naming(", ".join(sources)):
         return _merged(outputs)
 
@@ -75,9 +74,14 @@ def read_captured(
     data: bytes, label: str, *, format_name: str | None = None, higher_is_better: bool = False
 ) -> list[Output]:
     """Reads what a harness printed. `label` stands for it in messages."""
-    chosen = _chosen_readers(format_name)
+    chosen = _chosen_formats(format_name)
     with naming(label):
         return _merged(_read(data, None, chosen, higher_is_better))
+
+
+def result_files(sources: Sequence[str]) -> list[Path]:
+    """Returns the files that these files, folders and globs name now. A source may name none."""
+    return list(dict.fromkeys(path for source in sources for path, _ in _find_files(source)))
 
 
 def _merged(outputs: list[Output]) -> list[Output]:
@@ -87,14 +91,17 @@ def _merged(outputs: list[Output]) -> list[Output]:
     return merge_outputs(outputs)
 
 
-def _chosen_readers(format_name: str | None) -> dict[str, Reader]:
-    from benchgate.formats.harnesses.known import FORMATS  # commands that read nothing need not load them
-
+def _chosen_formats(format_name: str | None) -> list[str]:
     if format_name is None:
-        return FORMATS
-    if format_name not in FORMATS:
-        raise InvalidInput(f"unknown format {format_name!r}; {_known_formats(FORMATS)}")
-    return {format_name: FORMATS[format_name]}
+        return format_names()
+    if format_name not in harnesses.FORMATS:
+        raise InvalidInput(f"unknown format {format_name!r}; {_expected(format_names())}")
+    return [format_name]
+
+
+@cache
+def _reader(format_name: str) -> Callable[[Document], Iterable[Output]]:
+    return resolve_name(f"{harnesses.__name__}.{harnesses.FORMATS[format_name]}")  # type: ignore[no-any-return]
 
 
 def _current_files(source: str, written_since: float | None) -> list[tuple[Path, bool]]:
@@ -109,14 +116,9 @@ def _current_files(source: str, written_since: float | None) -> list[tuple[Path,
 
 
 def _read(
-    data: bytes,
-    path: Path | None,
-    chosen: dict[str, Reader],
-    higher_is_better: bool,
-    *,
-    optional: bool = False,
+    data: bytes, path: Path | None, chosen: list[str], higher_is_better: bool, optional: bool = False
 ) -> list[Output]:
-    """An `optional` file may hold no results, but must not be a damaged result file."""
+    """Returns one input's outputs. An `optional` file may hold none, but must not be a damaged result file."""
     text = decode(data)
     if not text.strip():
         if optional and path and path.suffix != ".json":
@@ -124,42 +126,30 @@ def _read(
         raise InvalidInput("is empty; check that the harness ran and wrote its results there")
     document = parse_document(text, path, higher_is_better)
     outputs: list[Output] = []
-    for name, read in chosen.items():
+    for name in chosen:
         with naming(f"as {name}"):
-            outputs += read(document)
+            outputs += _reader(name)(document)
     if any(output.results or output.failure for output in outputs):
         if any(not result.name.strip() for output in outputs for result in output.results):
             raise InvalidInput("a benchmark has no name; give each one a name")
         return [output for output in outputs if output.results or output.failure]
-    _refuse_broken_json(document)
+    if OPENS_AS_JSON.match(text) and not document.json_values:
+        parse_json(text)  # to raise its fault
     if optional:
         return []
     if outputs:
         raise InvalidInput("lists no benchmark results; check the harness's filter")
     if advice := next((advice for phrase, advice in _SUMMARIES.items() if phrase in document.log), None):
         raise InvalidInput(f"holds only a summary for people; {advice}, and submit that file")
-    raise InvalidInput(f"holds no benchmark results in a known format; {_known_formats(chosen)}")
+    raise InvalidInput(f"holds no benchmark results in a known format; {_expected(chosen)}")
 
 
-def _refuse_broken_json(document: Document) -> None:
-    if OPENS_AS_JSON.match(document.text) and not document.json_values:
-        try:
-            parse_json(document.text)
-        except ValueError as error:
-            raise broken_json(error) from error
-
-
-def _known_formats(chosen: dict[str, Reader]) -> str:
+def _expected(chosen: list[str]) -> str:
     return f"expected {'one of ' if len(chosen) > 1 else ''}{', '.join(chosen)}"
 
 
-def result_files(sources: Sequence[str]) -> list[Path]:
-    """The files that these files, folders and globs name now. A source that names none adds none."""
-    return list(dict.fromkeys(path for source in sources for path, _ in _find_files(source)))
-
-
 def _find_files(source: str) -> Iterator[tuple[Path, bool]]:
-    """Each file, and whether it was only found inside a folder, where it need not hold results."""
+    """Yields each file, and whether it was only found inside a folder, where it need not hold results."""
     if source == _STANDARD_INPUT:
         return
     matches = [source] if os.path.lexists(source) else sorted(glob.glob(source, recursive=True))  # noqa: PTH207

@@ -4,7 +4,8 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from benchgate.formats.model import Result
 from benchgate.model.units import NEVER_NEGATIVE_UNITS, Unit, metric_name, parse_unit
@@ -22,6 +23,9 @@ _SHARE_LABEL = re.compile(r"(hit|miss|error|fail(ure)?|loss|success|positive|neg
 _MORE_IS_BETTER = re.compile(r"(hit|success)_(rate|ratio)|accuracy|recall|speedup")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
+PERCENTILES = {"p50": 0.5, "p99": 0.99}  # those that stand for a distribution
+
+Case = TypeVar("Case")
 Bounds = tuple[float | None, float | None]
 
 
@@ -33,56 +37,48 @@ def measured(
     *,
     samples: Sequence[float] = (),
     interval: Bounds | None = None,
-    parameters: dict[str, str] | None = None,
 ) -> Result:
-    """A result from numbers in the printed `unit`. With samples, their median replaces `value`."""
+    """Returns a result from numbers in the printed `unit`. With samples, their median replaces `value`."""
     scale = unit.scale
     if samples:
         samples = samples if scale == 1 else [sample * scale for sample in samples]
         lowest, total = min(samples), sum(samples)
         value = median(samples)
     elif value is None:
-        return failed(name, "the file gives no value", metric, unit, parameters)
+        return failed(name, "the file gives no value", metric, unit)
     else:
         lowest = total = value = value * scale
     if not math.isfinite(total):
-        return failed(name, f"the harness reported {total}, not a finite number", metric, unit, parameters)
+        return failed(name, f"the harness reported {total}, not a finite number", metric, unit)
     if lowest < 0 and unit.name in NEVER_NEGATIVE_UNITS:
         reason = f"the harness reported a negative value, {lowest:g} {unit.name}"
-        return failed(name, reason, metric, unit, parameters)
+        return failed(name, reason, metric, unit)
     bounds = interval and _scaled_interval(interval, unit)
-    return Result(
-        name, metric, unit.name, unit.lower_is_better, value, samples, bounds, None, False, parameters
-    )
+    return Result(name, metric, unit.name, unit.lower_is_better, value, samples, bounds)
 
 
-def failed(
-    name: str,
-    reason: str,
-    metric: str = "time",
-    unit: Unit = SECONDS,
-    parameters: dict[str, str] | None = None,
-) -> Result:
+def failed(name: str, reason: str, metric: str = "time", unit: Unit = SECONDS) -> Result:
     error = reason.strip()[:_LONGEST_ERROR] or "the benchmark failed"
-    return Result(name, metric, unit.name, unit.lower_is_better, None, error=error, parameters=parameters)
+    return Result(name, metric, unit.name, unit.lower_is_better, None, error=error)
 
 
-def skipped(
-    name: str,
-    reason: str,
-    metric: str = "time",
-    unit: Unit = SECONDS,
-    parameters: dict[str, str] | None = None,
-) -> Result:
-    result = failed(name, reason.strip() or "skipped", metric, unit, parameters)
+def skipped(name: str, reason: str, metric: str = "time", unit: Unit = SECONDS) -> Result:
+    result = failed(name, reason.strip() or "skipped", metric, unit)
     result.skipped = True
     return result
 
 
 def optional(result: Result) -> Result:
-    """A side metric without a number, such as a counter of 0/0, is reported but fails nothing."""
+    """Marks a side metric's error, such as a counter of 0/0, as a skip: reported, but failing nothing."""
     result.skipped = result.error is not None
     return result
+
+
+def parameterized(results: Iterable[Result], parameters: dict[str, str]) -> Iterator[Result]:
+    """Yields the results of one case, each with the case's parameters."""
+    for result in results:
+        result.parameters = parameters or None
+        yield result
 
 
 def median(samples: Sequence[float]) -> float:
@@ -92,7 +88,7 @@ def median(samples: Sequence[float]) -> float:
 
 
 def around(value: float, margin: float | None, *, step: float = 0.0) -> Bounds | None:
-    """The value's range. A printed value of one digit has a margin of at least that digit's `step`."""
+    """Returns value ± margin. A value printed with one digit has a margin of at least that digit's `step`."""
     if abs(value) < _COARSE_STEPS * step:
         margin = max(margin or 0.0, step)
     # Harnesses print a margin of zero for a single run, which shows no spread and proves none.
@@ -100,7 +96,7 @@ def around(value: float, margin: float | None, *, step: float = 0.0) -> Bounds |
 
 
 def around_events(value: float, step: float) -> Bounds:
-    """The range of a mean of chance events, such as collections, of which each adds `step`."""
+    """Returns the range of a mean of chance events, such as garbage collections, of which each adds `step`."""
     margin = step * (1.5 + 2 * math.sqrt(abs(value) / step))
     return max(value - margin, 0.0), value + margin
 
@@ -110,26 +106,26 @@ def directed(unit: Unit, *, lower_is_better: bool) -> Unit:
 
 
 def undirected_unit(text: str, higher_is_better: bool) -> Unit:
-    """The unit of a file that has no direction. The user's word turns all but durations around."""
+    """Returns the unit for a file that states no direction. `higher_is_better` turns all but durations."""
     unit = parse_unit(text)
     return directed(unit, lower_is_better=False) if higher_is_better and unit.name != "s" else unit
 
 
 def counter_unit(label: str, higher_is_better: bool) -> Unit:
-    """The unit of a number that has only its author's label: a count, unless the label says a rate."""
+    """Returns the unit of a number that has only a label: a count, unless the label says a rate."""
     metric = metric_name(label)
     if _RATE_LABEL.search(metric) and not _SHARE_LABEL.search(metric):
         return Unit("B/s" if "byte" in metric else "1/s", 1.0, False, metric)
     return Unit("count", 1.0, not (higher_is_better or _MORE_IS_BETTER.search(metric)), metric)
 
 
-def told_apart(names: Sequence[str], qualified_names: Sequence[str]) -> list[str]:
-    """Keeps each short name, except where it stands for cases with different qualified names."""
-    meanings = Counter(name for name, _ in set(zip(names, qualified_names, strict=True)))
-    return [
-        qualified if meanings[name] > 1 else name
-        for name, qualified in zip(names, qualified_names, strict=True)
-    ]
+def told_apart(
+    cases: Sequence[Case], name_of: Callable[[Case], str], longer_name_of: Callable[[Case], str]
+) -> list[tuple[str, Case]]:
+    """Pairs each case with its name, or with its longer name where only that tells it from another case."""
+    named = [(name_of(case), longer_name_of(case), case) for case in cases]
+    meanings = Counter(name for name, _ in {each[:2] for each in named})
+    return [(longer if meanings[name] > 1 else name, case) for name, longer, case in named]
 
 
 def without_addresses(text: str) -> str:
@@ -138,7 +134,7 @@ def without_addresses(text: str) -> str:
 
 
 def with_parameters(name: str, parameters: Mapping[str, str]) -> str:
-    """Sorted, so that the name does not depend on the order in which they were written."""
+    """Returns `name[key=value,...]`, sorted so that the order in which they were written does not matter."""
     listed = ",".join(f"{key}={value}" for key, value in sorted(parameters.items()))
     return f"{name}[{listed}]" if listed else name
 

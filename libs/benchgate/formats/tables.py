@@ -1,4 +1,4 @@
-"""Reads CSV as programs and spreadsheets save it."""
+"""Reads CSV, and the numbers in it, as programs and spreadsheets save them."""
 
 import csv
 import io
@@ -30,7 +30,7 @@ _WITH_COMMA = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE]
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """Its cells are packed in blocks: as objects, each would take 60 bytes more than its text."""
+    """A column's cells, packed in blocks: as objects, each would take 60 bytes more than its text."""
 
     blocks: list[bytes] = field(default_factory=list)
 
@@ -46,17 +46,17 @@ class Table:
     delimiter: str
 
     def find(self, *names: str) -> int | None:
-        """The column with the first of these names that the table has, in any letter case."""
+        """Returns the index of the column with the first of these names that the table has, in any case."""
         keys = [column_key(title) for title in self.header]
         return next((keys.index(name) for name in names if name in keys), None)
 
     def texts(self, *names: str) -> Iterator[str]:
-        """A column's text, or empty text for each row if there is no such column."""
+        """Yields a column's text, or empty text for each row if there is no such column."""
         index = self.find(*names)
         return repeat("", len(self.lines)) if index is None else map(_unguarded, self.columns[index])
 
     def numbers(self, indexes: Sequence[int], blank: str = "") -> list[Iterator[float | None]]:
-        """These columns' numbers, with None where nothing was measured, or the cell is the word `blank`."""
+        """Returns these columns' numbers, with None where nothing was measured or the cell is `blank`."""
         columns = [self.columns[index] for index in indexes]
         if self.delimiter != ";":
             # Every cell is tried first and none is kept: the answer is lazy, and one cell can change how all read.
@@ -80,7 +80,7 @@ class Table:
 
 
 def read_table(text: str, is_header: Callable[[set[str]], bool]) -> Table | None:
-    """The table under the first line whose column keys satisfy `is_header`."""
+    """Returns the table under the first line whose column keys satisfy `is_header`."""
     start = 0
     for skipped_lines, line in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", text)):
         if skipped_lines > _MOST_TITLE_LINES:
@@ -97,7 +97,7 @@ def column_key(title: str) -> str:
 
 
 def guarded(text: str) -> str:
-    """Text that a spreadsheet will show and not run, and that `Table.texts` gives back exactly."""
+    """Escapes text so that a spreadsheet shows it and does not run it. `Table.texts` undoes that."""
     return f"'{text}" if _needs_guard(text) else text
 
 
@@ -110,7 +110,7 @@ def _unguarded(cell: str) -> str:
 
 
 def _lines(text: str, start: int) -> Iterator[str]:
-    """In pieces, since StringIO takes four bytes for each character."""
+    """Yields the lines from `start` on. It works in pieces, since StringIO takes four bytes a character."""
     while start < len(text):
         end = text.find("\n", start + _CHARACTERS_PER_PIECE) + 1 or len(text)
         yield from io.StringIO(text[start:end], newline="")
@@ -141,17 +141,14 @@ def _table(text_lines: Iterator[str], delimiter: str, skipped_lines: int) -> Tab
 
 
 def _fitted(row: list[str], titles: list[str], line: int) -> list[str]:
+    """Returns the row at the header's length. Only empty cells, or those without a title, may differ."""
     if "".join(row[len(titles) :]).strip():
-        raise InvalidInput(
-            f"line {line} has {len(row)} cells but the header has {len(titles)}; "
-            "quote names and numbers that hold the separator"
-        )
-    if "".join(titles[len(row) :]).strip():
-        raise InvalidInput(
-            f"line {line} has {len(row)} cells but the header has {len(titles)}; "
-            "the file is truncated, or the row needs its empty cells"
-        )
-    return (row + [""] * len(titles))[: len(titles)]
+        cure = "quote names and numbers that hold the separator"
+    elif "".join(titles[len(row) :]).strip():
+        cure = "the file is truncated, or the row needs its empty cells"
+    else:
+        return (row + [""] * len(titles))[: len(titles)]
+    raise InvalidInput(f"line {line} has {len(row)} cells but the header has {len(titles)}; {cure}")
 
 
 def is_number(cell: str) -> bool:
@@ -162,7 +159,7 @@ def is_number(cell: str) -> bool:
 
 
 def _decimal_sign(cell: str) -> str:
-    """Empty unless the cell leaves no doubt."""
+    """Returns the sign that marks a cell's decimals, or nothing if the cell leaves any doubt."""
     digits = _GROUPING.sub("", cell.strip())
     point, comma = bool(_WITH_POINT.fullmatch(digits)), bool(_WITH_COMMA.fullmatch(digits))
     return "" if point == comma else "." if point else ","

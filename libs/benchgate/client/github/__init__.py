@@ -1,1 +1,1 @@
-"""What benchgate says on GitHub and asks of it. PyGithub is slow to import, so only jobs with a token load this."""
+"""Publishes checks on GitHub, and reads from it. PyGithub is slow to import, so only jobs with a token do."""

@@ -1,4 +1,4 @@
-"""A maintainer's label or comment that asks to accept a pull request's regressions."""
+"""Acknowledging on a pull request: the label or command that asks, and the report comment that records it."""
 
 import os
 import re
@@ -45,6 +45,8 @@ _RECENT_COMMENTS = 200
 
 @dataclass(frozen=True, slots=True)
 class AckRequest:
+    """A label or comment that asks to accept a pull request's regressions."""
+
     pull_request: int
     author: str
     names: list[str]
@@ -54,7 +56,7 @@ class AckRequest:
 
 
 def read_request() -> AckRequest | None:
-    """None for any other comment or label."""
+    """Returns the request that started this job, or None for any other comment or label."""
     event = read_event(os.environ)
     action, author = event.get("action"), (event.get("sender") or {}).get("login", "")
     if action == "labeled" and event["label"]["name"] == ACK_LABEL and (pull := event.get("pull_request")):
@@ -78,7 +80,7 @@ def read_request() -> AckRequest | None:
 
 
 def reports_in_view(github: GitHub, request: AckRequest) -> list[OwnComment]:
-    """The comments that the request answers, once its author has proved to be a maintainer."""
+    """Returns the report comments that the request answers. Its author must have write access."""
     with trying_to("read the pull request", "pull-requests: write"):
         if github.repository.get_collaborator_permission(request.author) not in _MAY_ACKNOWLEDGE:
             raise InvalidInput(f"{request.author} has no write access to {github.slug}; ask somebody who has")
@@ -88,7 +90,7 @@ def reports_in_view(github: GitHub, request: AckRequest) -> list[OwnComment]:
     seen = [
         each
         for each in comments
-        if proposed_commit((offer := Acknowledgement.FromString(each.notes.offer)).revision) == head
+        if proposed_commit((offer := each.notes.offered()).revision) == head
         and offer.create_time.ToDatetime(UTC).replace(microsecond=0) <= request.time
     ]
     if not seen:
@@ -99,42 +101,31 @@ def reports_in_view(github: GitHub, request: AckRequest) -> list[OwnComment]:
     return seen
 
 
-def keep(
+def accept_in_comments(
     github: GitHub, request: AckRequest, reports: Sequence[OwnComment], url: str
 ) -> list[Acknowledgement]:
     """Accepts the levels that the reports show, and turns green those that nothing else holds back."""
-    offers = [Acknowledgement.FromString(each.notes.offer) for each in reports]
-    offered = [change for offer in offers for change in offer.changes]
-    accepted = chosen_changes(request.names, offered, removals_only=request.removals_only)
-    chosen = {_key(change) for change in accepted}
-    return [
-        _accept(github, request, report, offer, chosen, url)
-        for report, offer in zip(reports, offers, strict=True)
-        if any(_key(change) in chosen for change in offer.changes)
-    ]
+    offered = [change for each in reports for change in each.notes.offered().changes]
+    chosen = set(map(_key, chosen_changes(request.names, offered, removals_only=request.removals_only)))
+    return [given for each in reports if (given := _accept(github, request, each, chosen, url))]
 
 
 def _accept(
-    github: GitHub,
-    request: AckRequest,
-    report: OwnComment,
-    offer: Acknowledgement,
-    chosen: set[tuple[str, bool]],
-    url: str,
-) -> Acknowledgement:
-    notes, changes = report.notes, list(offer.changes)
+    github: GitHub, request: AckRequest, report: OwnComment, chosen: set[tuple[str, bool]], url: str
+) -> Acknowledgement | None:
+    """Records the chosen changes in one report's comment. Returns None if it offers none of them."""
+    notes, offer = report.notes, report.notes.offered()
+    changes = list(offer.changes)
+    if not (accepted := [change for change in changes if _key(change) in chosen]):
+        return None
     given = Acknowledgement(
-        revision=offer.revision,
-        changes=[change for change in changes if _key(change) in chosen],
-        author=request.author,
-        reason=request.reason,
+        revision=offer.revision, changes=accepted, author=request.author, reason=request.reason
     )
     given.create_time.FromDatetime(request.time)
     cleared = sum(_key(change) in chosen for change in changes[: notes.blocking])
     rest = [change for change in changes if _key(change) not in chosen]
-    notes.offer = Acknowledgement(
-        revision=offer.revision, changes=rest, create_time=offer.create_time
-    ).SerializeToString()
+    left = Acknowledgement(revision=offer.revision, changes=rest, create_time=offer.create_time)
+    notes.offer = left.SerializeToString()
     notes.blocking -= cleared
     notes.given.append(given.SerializeToString())
 
@@ -163,7 +154,7 @@ def _describe(given: Acknowledgement) -> str:
 
 
 def kept_acknowledgements(github: GitHub, pull_request: int, commit: str) -> list[Acknowledgement]:
-    """Those that may bear on a pull request, or on a commit of a branch. The gate decides which do."""
+    """Returns those in comments that may bear on a pull request, or on a commit. The gate decides which do."""
     repository = github.repository
     with trying_to("read earlier acknowledgements", "pull-requests: read"):
         if pull_request:

@@ -50,7 +50,7 @@ class GitHub:
 
     @cached_property
     def login(self) -> str:
-        """Whose the token is. The REST API will not tell an Actions or app token."""
+        """The token's user, from GraphQL, since the REST API will not tell an Actions or app token."""
         _, answer = self._api.requester.graphql_query("query { viewer { login } }", {})
         return str(answer["data"]["viewer"]["login"])
 

@@ -1,4 +1,4 @@
-"""Binds a trusted `workflow_run` job to the pull request that started it, from GitHub's word alone."""
+"""Ties a trusted `workflow_run` job to the pull request that started it, believing only GitHub."""
 
 import os
 from dataclasses import replace
@@ -13,7 +13,7 @@ from benchgate.report.words import short_commit
 
 
 def workspace_of_pull_request(workspace: Workspace) -> Workspace:
-    """The pull request's commits are fetched for their ancestry, and never checked out."""
+    """Returns the workspace as the pull request's. Its commits are fetched, but never checked out."""
     run, git, job = read_event(os.environ).get("workflow_run") or {}, workspace.git, workspace.job
     if not job or run.get("event") != "pull_request" or not git:
         raise InvalidInput(
@@ -53,7 +53,7 @@ def workspace_of_pull_request(workspace: Workspace) -> Workspace:
 
 
 def measured_onto(workspace: Workspace, base: str) -> Workspace:
-    """The first job measured a test merge, and only it knows onto what. Git must bear its claim out."""
+    """Returns the workspace with the base that a bundle says its test merge had, if git bears that out."""
     git, job = workspace.git, workspace.job
     assert git
     assert job

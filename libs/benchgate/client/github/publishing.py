@@ -31,10 +31,10 @@ _SPARE_CHARACTERS = 2000
 
 
 class Notes(Struct):
+    """What the comment's hidden first line keeps, since a pull request's job throws its store away."""
+
     name: str  # of the check
-    offer: (
-        bytes  # an Acknowledgement, dated as the report, of all that is still open; what blocks comes first
-    )
+    offer: bytes  # an Acknowledgement, dated as the report, of all that is open; what blocks comes first
     blocking: int  # how many regressions block, whether or not the offer had room for them
     has_problems: bool  # the check would not pass even with those accepted
     given: list[bytes]
@@ -43,6 +43,9 @@ class Notes(Struct):
         return (
             f"<!-- benchgate {base64.b64encode(zlib.compress(msgspec.msgpack.encode(self))).decode()} -->\n"
         )
+
+    def offered(self) -> Acknowledgement:
+        return Acknowledgement.FromString(self.offer)
 
     def acknowledgements(self) -> list[Acknowledgement]:
         return [Acknowledgement.FromString(each) for each in self.given]
@@ -56,7 +59,7 @@ class OwnComment:
 
 
 def own_comments(github: GitHub, comments: Iterable[IssueComment]) -> list[OwnComment]:
-    """Anyone can copy the first line, so the author decides."""
+    """Returns the comments that benchgate wrote. Anyone can copy the first line, so the author decides."""
     found = []
     for comment in comments:
         marked = _FIRST_LINE.match(comment.body or "")
@@ -70,7 +73,7 @@ def own_comments(github: GitHub, comments: Iterable[IssueComment]) -> list[OwnCo
 
 
 def proposed_commit(revision: Revision) -> str:
-    """GitHub looks for a required status on the pull request's head, or on the merge group's."""
+    """Returns the commit where GitHub looks for a required status: the pull request's or merge group's head."""
     return revision.commit if revision.merge_queue else revision.head_commit or revision.commit
 
 

@@ -56,32 +56,22 @@ def read(document: Document) -> Iterator[Output]:
             with naming(name):
                 definition = convert(definitions.get(name, {}), _Definition)
                 row = _row(entry, file.result_columns)
-                version = file.benchmark_version.get(name) if row.version is None else row.version
-                for result in _results(name, row, definition, document.higher_is_better):
-                    result.version = "" if version is None else str(version)
-                    results.append(result)
+                row.version = file.benchmark_version.get(name) if row.version is None else row.version
+                results += _results(name, row, definition, document.higher_is_better)
         facts = as_texts(file.params)
         context = platform_context(facts.get("os"), facts.get("arch"))
         if document.path and _has_other_environments(document.path):
             context["environment"] = file.env_name or document.path.stem.partition("-")[2]
-        processors = facts.get("num_cpu", "")
-        yield Output(
-            "asv",
-            results,
-            context,
-            stated_machine(
-                facts.get("cpu"), int(processors) if re.fullmatch("[0-9]{1,6}", processors) else None
-            ),
-            stated(python=file.python, environment=file.env_name),
-            Origin(
-                commit=file.commit_hash,
-                unix_time=file.date / 1000 if file.date and math.isfinite(file.date) else None,
-            ),
-        )
+        count = re.fullmatch("[0-9]{1,6}", facts.get("num_cpu", ""))
+        machine = stated_machine(facts.get("cpu"), int(count[0]) if count else None)
+        toolchain = stated(python=file.python, environment=file.env_name)
+        time = file.date / 1000 if file.date and math.isfinite(file.date) else None
+        origin = Origin(commit=file.commit_hash, unix_time=time)
+        yield Output("asv", results, context, machine, toolchain, origin)
 
 
 def _definitions(path: Path | None) -> dict[str, Any]:
-    """benchmarks.json is above the machines' folders."""
+    """Returns the content of benchmarks.json, which lies above the machines' folders."""
     for folder in path.absolute().parents[:2] if path else ():
         if (listing := folder / "benchmarks.json").is_file():
             return _read_definitions(listing, listing.stat().st_mtime_ns)
@@ -95,7 +85,7 @@ def _read_definitions(listing: Path, _modified: int) -> dict[str, Any]:
 
 
 def _has_other_environments(path: Path) -> bool:
-    """Two environments of one commit are different series. One alone keeps its series when it is renamed."""
+    """Whether the commit has results of several environments, which are then different series."""
     commit = re.match(r"[0-9a-f]{8}-", path.name)
     return commit is not None and len(list(path.parent.glob(f"{commit[0]}*.json"))) > 1
 
@@ -123,19 +113,19 @@ def _results(name: str, row: _Row, definition: _Definition, higher_is_better: bo
     rows = itertools.zip_longest(itertools.product(*choices), values, *columns)
     for combination, value, samples, low, high in itertools.islice(rows, count):
         case = f"{name}({', '.join(combination)})" if combination else name
-        parameters = dict(zip(definition.param_names, combination, strict=False)) or None
         if value is None:
-            yield failed(case, "the benchmark failed; see asv's log", metric, unit, parameters)
+            result = failed(case, "the benchmark failed; see asv's log", metric, unit)
         elif math.isnan(value):
-            yield skipped(case, "", metric, unit, parameters)
+            result = skipped(case, "", metric, unit)
         else:
-            yield measured(
-                case, metric, unit, value, samples=samples or (), interval=(low, high), parameters=parameters
-            )
+            result = measured(case, metric, unit, value, samples=samples or (), interval=(low, high))
+        result.parameters = dict(zip(definition.param_names, combination, strict=False)) or None
+        result.version = "" if row.version is None else str(row.version)
+        yield result
 
 
 def _metric_and_unit(name: str, definition: _Definition, higher_is_better: bool) -> tuple[str, Unit]:
-    """A function's prefix gives its kind. Only `track_` functions choose their own unit."""
+    """Returns the metric and unit that a function's prefix implies. Only `track_` chooses its own unit."""
     function = name.rpartition(".")[2].lower()
     for prefix, (metric, printed_unit) in _KINDS.items():
         if function.startswith(prefix):

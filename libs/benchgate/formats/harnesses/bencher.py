@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from benchgate.formats.document import Document, convert, naming, starts_with_object
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import as_texts, counter_unit, measured, with_parameters
+from benchgate.formats.results import as_texts, counter_unit, measured, parameterized, with_parameters
 from benchgate.model.units import metric_name, parse_unit
 
 # Bencher's own measures have units by convention. The file states none.
@@ -32,10 +32,11 @@ def read(document: Document) -> Iterator[Output]:
         results: list[Result] = []
         for name, entry in value.items():
             with naming(name):
-                for variant in convert(
-                    entry if isinstance(entry, list) else [{"measures": entry}], list[_Variant]
-                ):
-                    results += _results(name, variant, document.higher_is_better)
+                variants = entry if isinstance(entry, list) else [{"measures": entry}]
+                for variant in convert(variants, list[_Variant]):
+                    parameters = as_texts(variant.parameters)
+                    case = with_parameters(name, parameters)
+                    results += parameterized(_results(case, variant, document.higher_is_better), parameters)
         yield Output("bencher", results)
 
 
@@ -48,7 +49,6 @@ def _is_benchmark(entry: object) -> bool:
 
 
 def _results(name: str, variant: _Variant, higher_is_better: bool) -> Iterator[Result]:
-    parameters = as_texts(variant.parameters)
     for label, numbers in variant.measures.items():
         unit = counter_unit(label, higher_is_better)
         metric = unit.metric
@@ -56,21 +56,9 @@ def _results(name: str, variant: _Variant, higher_is_better: bool) -> Iterator[R
             metric, unit = _MEASURES[metric][0], parse_unit(_MEASURES[metric][1])
         low, high = map(numbers.get, _BOUNDS)
         for key, value in numbers.items():
-            if key in _BOUNDS:
-                continue
-            # Some adapters write a deviation in both bounds, which is no interval.
-            brackets = (
-                key == "value"
-                and value is not None
-                and low is not None
-                and high is not None
-                and low <= value <= high
-            )
-            yield measured(
-                with_parameters(name, parameters),
-                metric if key == "value" else f"{metric}_{metric_name(key)}",
-                unit,
-                value,
-                interval=(low, high) if brackets else None,
-                parameters=parameters or None,
-            )
+            if key == "value":
+                # Some adapters write a deviation in both bounds, which is no interval.
+                holds = value is not None and low is not None and high is not None and low <= value <= high
+                yield measured(name, metric, unit, value, interval=(low, high) if holds else None)
+            elif key not in _BOUNDS:
+                yield measured(name, f"{metric}_{metric_name(key)}", unit, value)

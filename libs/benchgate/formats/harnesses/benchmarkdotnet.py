@@ -15,6 +15,7 @@ from benchgate.formats.results import (
     directed,
     failed,
     measured,
+    parameterized,
     told_apart,
 )
 from benchgate.model.units import counts_collections, metric_name, parse_unit
@@ -87,16 +88,15 @@ class _Report(Struct, rename="pascal"):
 def read(document: Document) -> Iterator[Output]:
     for value in document.objects_with("Benchmarks"):
         report = convert(value, _Report)
-        host, benchmarks = report.host_environment_info or _Host(), report.benchmarks
-        names = [_full_name(each) for each in benchmarks]
-        names = told_apart(
-            names, [f"{name} [{_job(each)}]" for name, each in zip(names, benchmarks, strict=True)]
-        )
+        host = report.host_environment_info or _Host()
+        results: list[Result] = []
+        for name, case in told_apart(report.benchmarks, _full_name, _name_with_job):
+            results += parameterized(_results(name, case), _parameters(case))
         # Old versions give only "64bit" for the architecture.
         architecture = None if (host.architecture or "").endswith("bit") else host.architecture
         yield Output(
             HARNESS,
-            [result for name, each in zip(names, benchmarks, strict=True) for result in _results(name, each)],
+            results,
             platform_context(host.os_version, architecture),
             stated_machine(host.processor_name, host.logical_core_count),
             stated(benchmarkdotnet=host.benchmark_dot_net_version, dotnet=host.runtime_version),
@@ -108,20 +108,23 @@ def _full_name(benchmark: _Benchmark) -> str:
     return benchmark.full_name or (f"{path}({benchmark.parameters})" if benchmark.parameters else path)
 
 
-def _job(benchmark: _Benchmark) -> str:
-    """From "Type.Method: Job(settings) [parameters]"."""
+def _name_with_job(benchmark: _Benchmark) -> str:
+    """Returns the name with the job, which the file shows as "Type.Method: Job(settings) [parameters]"."""
     job = (benchmark.display_info or "").partition(": ")[2]
     if benchmark.parameters:
         job = job.partition(" [")[0]
-    return _GENERATED_JOB_ID.sub("Job", job)
+    return f"{_full_name(benchmark)} [{_GENERATED_JOB_ID.sub('Job', job)}]"
+
+
+def _parameters(benchmark: _Benchmark) -> dict[str, str]:
+    pairs = (pair.partition("=") for pair in (benchmark.parameters or "").split("&"))
+    return {key: value for key, equals, value in pairs if equals}
 
 
 def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
-    pairs = (pair.partition("=") for pair in (benchmark.parameters or "").split("&"))
-    parameters = {key: value for key, equals, value in pairs if equals} or None
     statistics = benchmark.statistics
     if statistics is None:
-        yield failed(name, "it failed to build or to run; see BenchmarkDotNet's log", parameters=parameters)
+        yield failed(name, "it failed to build or to run; see BenchmarkDotNet's log")
         return
     samples = statistics.original_values or [
         row.nanoseconds / row.operations
@@ -130,14 +133,11 @@ def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
     ]
     value = _known(statistics.mean if statistics.median is None else statistics.median)
     interval = (_known(statistics.q1), _known(statistics.q3))
-    yield measured(
-        name, "time", NANOSECONDS, value, samples=samples, interval=interval, parameters=parameters
-    )
+    yield measured(name, "time", NANOSECONDS, value, samples=samples, interval=interval)
     memory = benchmark.memory or _Memory()
-    if (
-        allocated := _known(memory.bytes_allocated_per_operation)
-    ) is not None and memory.total_operations != 0:
-        yield measured(name, "allocated_bytes", BYTES, allocated, parameters=parameters)
+    allocated = _known(memory.bytes_allocated_per_operation)
+    if allocated is not None and memory.total_operations != 0:
+        yield measured(name, "allocated_bytes", BYTES, allocated)
     for metric in benchmark.metrics or []:
         about = metric.descriptor
         if (amount := _known(metric.value)) is not None and about.id != "Allocated Memory":
@@ -147,7 +147,7 @@ def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
             label, spread = metric_name(about.id), None
             if counts_collections(label) and memory.total_operations:
                 spread = around_events(amount, _COLLECTIONS_PER / memory.total_operations)
-            yield measured(name, label, unit, amount, interval=spread, parameters=parameters)
+            yield measured(name, label, unit, amount, interval=spread)
 
 
 def _known(number: _Number) -> float | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from benchgate.formats.document import Document
-from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
+from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
 from benchgate.formats.model import Output
 from benchgate.formats.results import around, failed, measured
 from benchgate.model.units import parse_unit
@@ -24,9 +24,7 @@ def read(document: Document) -> Iterator[Output]:
         return
     lines = log.split("\n")
     matches = [_RESULT.match(line) if " sampled)" in line else None for line in lines]
-    last_line = unfinished_line(log)
-    if not matches[-1] and re.search(r" x +\d[\d,.]*(?: op?s?(?:/.*)?| )?$", last_line):
-        raise cut_short(last_line)
+    refuse_cut(log, lambda line: not matches[-1] and re.search(r" x +\d[\d,.]*(?: op?s?(?:/.*)?| )?$", line))
     results = []
     for index, (line, match) in enumerate(zip(lines, matches, strict=True)):
         if match:

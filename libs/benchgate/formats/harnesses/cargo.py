@@ -1,4 +1,4 @@
-"""Rust's built-in `cargo bench`, as text or JSON, and harnesses that print as it does."""
+"""`cargo bench`: Rust's built-in harness, and what Cargo prints around any harness."""
 
 import re
 from bisect import bisect_left
@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert
-from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
+from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import around, failed, measured, told_apart
 from benchgate.model.units import parse_unit
@@ -24,7 +24,8 @@ _EVENT = re.compile(
     rf"(?:.*?{_MEASUREMENT}|(?P<verdict>ok|ignored|FAILED)\b)?",
     re.MULTILINE,
 )
-_MEGABYTES_A_SECOND = parse_unit("MB/s")
+_STARTS_RESULT = re.compile(r"(?:test .* \.\.\. )?bench:")
+_RATE = parse_unit("MB/s")
 
 _TARGET = re.compile(r"\n +Running .*[/\\]deps[/\\](\w+)-[0-9a-f]{16}")
 _GAVE_UP = re.compile(r"\nerror: (?:bench failed|could not compile|\d+ targets? failed).*")
@@ -39,6 +40,7 @@ class _Bench(Struct):
 
 
 def read_libtest(document: Document) -> Iterator[Output]:
+    """Reads the built-in harness's text or JSON, and other harnesses that print as it does."""
     log = document.log
     located = [(0, result) for result in _from_json(document)]
     if "bench: " in log or " ... FAILED" in log:
@@ -59,9 +61,7 @@ def _from_json(document: Document) -> Iterator[Result]:
 
 
 def _from_text(log: str) -> Iterator[tuple[int, Result]]:
-    last_line = unfinished_line(log)
-    if re.match(r"(?:test .* \.\.\. )?bench:", last_line) and not last_line.rstrip().endswith((")", " MB/s")):
-        raise cut_short(last_line)
+    refuse_cut(log, lambda line: _STARTS_RESULT.match(line) and not line.rstrip().endswith((")", " MB/s")))
     reasons = dict(re.findall(r"\n---- (.+) stdout ----\n+(.*(?:\n.+)?)", log))
     running, started_at = "", 0
     for event in _EVENT.finditer(log):
@@ -93,26 +93,24 @@ def _results(
     unit = parse_unit(printed_unit)
     yield measured(name, unit.metric, unit, value, interval=around(value, spread))
     if rate:
-        yield measured(
-            name, _MEGABYTES_A_SECOND.metric, _MEGABYTES_A_SECOND, rate, interval=around(rate, None, step=1)
-        )
+        yield measured(name, _RATE.metric, _RATE, rate, interval=around(rate, None, step=1))
 
 
 def cargo_failure(log: str, last_result_at: int) -> str | None:
-    """A panic that results follow was caught by the benchmark, unless Cargo says that the run failed."""
+    """Returns why the run broke, if it did. A panic that results follow was caught by the benchmark."""
     found = _PANIC.search(log, last_result_at) or _GAVE_UP.search(log)
     return " ".join(found[0].split()) if found else None
 
 
 def told_apart_by_target(log: str, located: Sequence[tuple[int, Result]]) -> list[Result]:
-    """Puts the benchmark target before a name that two targets share. `located` has offsets in the log."""
-    results = [result for _, result in located]
-    starts = [(match.start(), f"{match[1]}::") for match in _TARGET.finditer(log)]
+    """Returns the results, with the target before a name that two targets share. `located` has log offsets."""
+    starts = list(_TARGET.finditer(log))
     if len(starts) > 1:
-        offsets, targets = [offset for offset, _ in starts], ["", *(target for _, target in starts)]
-        qualified = [targets[bisect_left(offsets, offset)] + result.name for offset, result in located]
-        for result, name in zip(
-            results, told_apart([result.name for result in results], qualified), strict=True
+        offsets, targets = [each.start() for each in starts], ["", *(f"{each[1]}::" for each in starts)]
+        for name, (_, result) in told_apart(
+            located,
+            lambda each: each[1].name,
+            lambda each: targets[bisect_left(offsets, each[0])] + each[1].name,
         ):
             result.name = name
-    return results
+    return [result for _, result in located]

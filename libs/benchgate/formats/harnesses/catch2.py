@@ -1,7 +1,4 @@
-"""Catch2's console tables, versions 2 and 3.
-
-The cells are read in order, not by position: after a failed benchmark Catch2 shifts every later column.
-"""
+"""Catch2's XML reporter and console tables, versions 2 and 3."""
 
 import re
 from collections import Counter
@@ -10,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert
-from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
+from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import NANOSECONDS, SECONDS, failed, measured
 from benchgate.model.units import parse_unit
@@ -62,13 +59,6 @@ def read_xml(document: Document) -> Iterator[Output]:
         )
 
 
-def _case_name(sections: Sequence[str], benchmark: str, seen: Counter[str]) -> str:
-    """A name that comes again in one run is a generator's next input, not a repeat."""
-    name = "/".join(" ".join(part.split()) for part in (*sections, benchmark))
-    seen[name] += 1
-    return name if seen[name] == 1 else f"{name} #{seen[name]}"
-
-
 def _xml_results(
     parent: "Element", sections: tuple[str, ...], seen: Counter[str], depth: int
 ) -> Iterator[Result]:
@@ -96,6 +86,7 @@ def _xml_result(name: str, benchmark: "Element") -> Result:
 
 
 def read_text(document: Document) -> Iterator[Output]:
+    """Reads the tables' cells in order, not by position: a failed benchmark shifts every later column."""
     log = document.log
     if "\nbenchmark name " not in log:
         return
@@ -119,7 +110,7 @@ def read_text(document: Document) -> Iterator[Output]:
 
 
 def _sections(title: str, width: int) -> list[str]:
-    """The test case and its sections. A line goes on the one above if its first word did not fit there."""
+    """Returns the test case and its sections. A line continues the last if its first word did not fit there."""
     sections: list[str] = []
     above = ""
     for line in filter(str.strip, title.splitlines()):
@@ -152,9 +143,7 @@ def _table(table: str, width: int, analysed: bool, ends_the_log: bool) -> Iterat
             yield measured(name, "time", SECONDS, _seconds(row[1], row[2]))
         else:
             yield failed(name, row[3] or (following and following[3]) or "it started but gave no result")
-    last_line = unfinished_line(table[start:])
-    if ends_the_log and re.search(r"  \d", last_line):
-        raise cut_short(last_line)
+    refuse_cut(table[start:], lambda line: ends_the_log and re.search(r"  \d", line))
 
 
 def _seconds(value: str, unit: str) -> float:
@@ -166,7 +155,7 @@ def _scale(unit: str) -> float:
 
 
 def _printed_name(text: str, width: int, padded: bool) -> str:
-    """From the text before a row's numbers, where a name can wrap and the benchmark can print."""
+    """Returns the name in the text before a row's numbers, where it can wrap and the benchmark can print."""
     *above, beside = text.split("\n")
     pieces: list[str] = []
     for line in [*above, f"{beside} "]:
@@ -181,3 +170,10 @@ def _printed_name(text: str, width: int, padded: bool) -> str:
         is_split_word = piece.endswith("-") and len(piece) == width - 2
         name += piece[:-1] if is_split_word else piece if piece.endswith(tuple(":/\\-+=")) else f"{piece} "
     return name + "".join(pieces[-1:])
+
+
+def _case_name(sections: Sequence[str], benchmark: str, seen: Counter[str]) -> str:
+    """Returns `test case/section/benchmark`, numbered if it comes again, as for a generator's next input."""
+    name = "/".join(" ".join(part.split()) for part in (*sections, benchmark))
+    seen[name] += 1
+    return name if seen[name] == 1 else f"{name} #{seen[name]}"

@@ -11,9 +11,16 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert, naming
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.formats.provenance import platform_context, stated, stated_machine, unix_time
-from benchgate.formats.results import as_texts, failed, measured, undirected_unit, with_parameters
+from benchgate.formats.results import (
+    as_texts,
+    failed,
+    measured,
+    parameterized,
+    undirected_unit,
+    with_parameters,
+)
 
-HARNESS = "conbench"
+_HARNESS = "conbench"
 _TELLTALE_FIELDS = {"tags", "stats", "run_id", "github", "machine_info", "batch_id", "timestamp"}
 _PAGE_FIELDS = ("data", "results", "items")
 _OPENING_FIELDS = {"tags", "stats", *_PAGE_FIELDS}
@@ -128,17 +135,16 @@ def _output(record: _Record, from_server: bool, higher_is_better: bool) -> Outpu
     if "name" not in parameters:
         raise InvalidInput("tags.name is missing; it names the benchmark")
     name = with_parameters(parameters.pop("name"), parameters)
+    begins_level = (record.change_annotations or {}).get("begins_distribution_change") is True
     hardware = record.machine_info or record.hardware or _Hardware()
     return Output(
-        HARNESS,
-        [_result(record, name, parameters or None, higher_is_better)],
+        _HARNESS,
+        list(parameterized([_result(record, name, higher_is_better)], parameters)),
         as_texts(record.context) | platform_context(hardware.os_name, hardware.architecture_name),
         stated_machine(hardware.cpu_model_name, hardware.cpu_thread_count),
         as_texts(record.info),
         _origin(record),
-        new_levels=[name]
-        if (record.change_annotations or {}).get("begins_distribution_change") is True
-        else [],
+        new_levels=[name] if begins_level else [],
         machine_key=_cluster_key(record.cluster_info) if record.cluster_info else "",
     )
 
@@ -147,7 +153,7 @@ def _cluster_key(cluster: _Cluster) -> str:
     return f"{cluster.name}-{zlib.crc32(json.dumps(cluster.info or {}, sort_keys=True).encode()):08x}"
 
 
-def _result(record: _Record, name: str, parameters: dict[str, str] | None, higher_is_better: bool) -> Result:
+def _result(record: _Record, name: str, higher_is_better: bool) -> Result:
     stats = record.stats or _Stats()
     data, printed_unit = stats.data or record.data or [], stats.unit or record.unit
     unit = undirected_unit(printed_unit or "s", higher_is_better)
@@ -155,17 +161,15 @@ def _result(record: _Record, name: str, parameters: dict[str, str] | None, highe
         reason = (
             record.error if isinstance(record.error, str) else json.dumps(record.error, ensure_ascii=False)
         )
-        return failed(name, reason if record.error else "", unit.metric, unit, parameters)
+        return failed(name, reason if record.error else "", unit.metric, unit)
     if record.stats is None and record.data is None:
         raise InvalidInput("it has neither stats nor error; give one of them")
     samples = [sample for sample in data if sample is not None]
     if not samples or len(samples) < len(data):
-        return failed(
-            name, "the result is partial: not every iteration finished", unit.metric, unit, parameters
-        )
+        return failed(name, "the result is partial: not every iteration finished", unit.metric, unit)
     if not printed_unit:
         raise InvalidInput('stats.unit is missing; give one, such as "s" or "B/s"')
-    return measured(name, unit.metric, unit, samples=samples, parameters=parameters)
+    return measured(name, unit.metric, unit, samples=samples)
 
 
 def _origin(record: _Record) -> Origin:

@@ -1,15 +1,15 @@
-"""What Criterion prints."""
+"""Criterion's console text, its `target/criterion` folder, and cargo-criterion's JSON messages."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from pathlib import Path
 
 from msgspec import Struct
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert, read_json_file
 from benchgate.formats.harnesses.cargo import cargo_failure, told_apart_by_target
-from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
+from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import NANOSECONDS, Bounds, failed, measured
 from benchgate.model.units import Unit, parse_unit
@@ -18,8 +18,7 @@ from benchgate.model.units import Unit, parse_unit
 _QUANTITY = rf"({NUMBER}) ([^\s\]]+)"
 _ESTIMATE = re.compile(rf"(?:time|thrpt): +\[ *{_QUANTITY} +{_QUANTITY} +{_QUANTITY} *\]")
 _STARTED = re.compile(r"Benchmarking (.+): (?:Warming up for|Collecting \d+ samples|Analyzing)")
-
-HARNESS = "criterion"
+_HARNESS = "criterion"
 _RATES = {"bytes": "B/s", "bytesdecimal": "B/s", "bits": "bit/s", "elements": "elem/s"}
 
 
@@ -37,19 +36,17 @@ def read_text(document: Document) -> Iterator[Output]:
         elif name and (rate := _printed_result(name, estimate)).unit in ("B/s", "1/s"):
             located.append((estimate.start(), rate))
         end = estimate.end()
-    last_line = unfinished_line(log)
-    if re.search(r"(?:time|thrpt): +\[[^\]]*$", last_line):
-        raise cut_short(last_line)
+    refuse_cut(log, lambda line: re.search(r"(?:time|thrpt): +\[[^\]]*$", line))
     unfinished = _STARTED.findall(log, end)
     failure = cargo_failure(log, end)
     if unfinished and located:
         located.append((end, failed(unfinished[-1], failure or "it started but gave no result")))
     if located or (unfinished and failure):
-        yield Output(HARNESS, told_apart_by_target(log, located), failure=failure)
+        yield Output(_HARNESS, told_apart_by_target(log, located), failure=failure)
 
 
 def _printed_name(before: str) -> str:
-    """From the text since the last result. A long name has the line above its numbers to itself."""
+    """Returns the name in the text since the last result. A long name has the line above to itself."""
     above, _, beside = before.rpartition("\n")
     printed = beside.strip() or above.rstrip().rpartition("\n")[2].strip()
     # Other output can come between a name and its numbers, but the progress lines repeat the name.
@@ -88,13 +85,11 @@ class _Sample(Struct):
 
 
 def read_folder(document: Document) -> Iterator[Output]:
+    found = document.objects_with("mean", "median_abs_dev") + document.objects_with("Mean", "MedianAbsDev")
     # base/, change/ and named baselines hold earlier runs.
-    folder = document.path.absolute().parent if document.path else None
-    for value in document.objects_with("mean", "median_abs_dev") + document.objects_with(
-        "Mean", "MedianAbsDev"
-    ):
-        if folder is None or folder.name != "new":
-            continue
+    if not (found and document.path) or (folder := document.path.absolute().parent).name != "new":
+        return
+    for value in found:
         if not (folder / "benchmark.json").exists():
             raise InvalidInput(
                 "benchmark.json, which names the benchmark, is not beside it; submit the whole folder"
@@ -103,16 +98,18 @@ def read_folder(document: Document) -> Iterator[Output]:
         estimates = {key.lower(): estimate for key, estimate in value.items()}  # capitalised before 0.3.2
         typical = convert(estimates.get("slope") or estimates["mean"], _SavedEstimate)
         bounds = typical.confidence_interval
-        samples = (
-            _samples(read_json_file(folder / "sample.json")) if (folder / "sample.json").exists() else []
-        )
         name = "/".join(filter(None, (benchmark.group_id, benchmark.function_id, benchmark.value_str)))
         interval = (bounds.lower_bound, bounds.upper_bound)
-        results = _results(name, NANOSECONDS, typical.point_estimate, interval, samples, _work(benchmark))
-        yield Output(HARNESS, list(results))
+        results = _results(
+            name, NANOSECONDS, typical.point_estimate, interval, _samples(folder), _work(benchmark)
+        )
+        yield Output(_HARNESS, list(results))
 
 
-def _samples(value: Any) -> list[float]:
+def _samples(folder: Path) -> list[float]:
+    if not (file := folder / "sample.json").exists():
+        return []
+    value = read_json_file(file)
     is_old = isinstance(value, list)
     sample = _Sample(*convert(value, tuple[list[float], list[float]])) if is_old else convert(value, _Sample)
     return _per_iteration(sample.times, sample.iters)
@@ -161,7 +158,7 @@ def read_messages(document: Document) -> Iterator[Output]:
                 {work.unit: work.per_iteration for work in message.throughput},
             )
     if results:
-        yield Output(HARNESS, results)
+        yield Output(_HARNESS, results)
 
 
 def _per_iteration(totals: Sequence[float], iterations: Sequence[float]) -> list[float]:
@@ -178,7 +175,7 @@ def _results(
     samples: list[float],
     work: Mapping[str, float],
 ) -> Iterator[Result]:
-    """`work` is how many bytes or elements an iteration handles."""
+    """Yields a benchmark's time and rates. `work` is how many bytes or elements an iteration handles."""
     time = measured(name, unit.metric, unit, estimate, samples=samples, interval=interval)
     yield time
     if not time.value or time.unit != "s" or 0 in time.samples:

@@ -1,14 +1,15 @@
-"""Plain `name,value,unit` CSV."""
+"""CSV with a row for each result: name, value, and perhaps unit, metric, direction and error."""
 
 import math
 from collections.abc import Iterator
 from functools import lru_cache
 
+from msgspec import Struct
+
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document
-from benchgate.formats.model import Output
-from benchgate.formats.points import Case
-from benchgate.formats.results import directed, undirected_unit
+from benchgate.formats.model import Output, Result
+from benchgate.formats.results import directed, failed, measured, skipped, undirected_unit
 from benchgate.formats.tables import COMMIT_COLUMNS, Table, is_number, read_table
 from benchgate.model.units import CANONICAL_UNITS, Unit, parse_unit
 
@@ -16,12 +17,28 @@ _NAME_COLUMNS = ("name", "benchmark", "benchmark_name", "test", "test_name")
 SKIPPED = "skipped"  # in place of the value
 
 
+class Case(Struct, frozen=True, gc=False):
+    """All that a row says of a result but its value, which a history's runs can therefore share."""
+
+    name: str
+    metric: str
+    unit: Unit
+    error: str = ""
+    is_skipped: bool = False
+
+    def result(self, value: float) -> Result:
+        if self.is_skipped:
+            return skipped(self.name, self.error, self.metric, self.unit)
+        if self.error:
+            return failed(self.name, self.error, self.metric, self.unit)
+        return measured(self.name, self.metric, self.unit, value)
+
+
 def read(document: Document) -> Iterator[Output]:
     if not document.log:
         return
-    table = read_table(document.text, has_result_columns) or read_table(
-        _with_header(document.text), has_result_columns
-    )
+    text = document.text
+    table = read_table(text, has_result_columns) or read_table(_with_header(text), has_result_columns)
     if table is None:
         return
     if len(set(table.texts(*COMMIT_COLUMNS))) > 1:
@@ -31,7 +48,7 @@ def read(document: Document) -> Iterator[Output]:
 
 
 def _with_header(text: str) -> str:
-    """The header may be left out where the first row is plainly a name, a number and a known unit."""
+    """Returns the text under a header if its first row is plainly a name, a number and a unit, else nothing."""
     first_row = text[:1000].partition("\n")[0]
     for delimiter in ",;\t":
         cells = first_row.rsplit(delimiter, 2)
@@ -47,7 +64,7 @@ def has_result_columns(keys: set[str]) -> bool:
 
 
 def row_points(table: Table, higher_is_better: bool) -> Iterator[tuple[Case, float] | None]:
-    """Each row's case and value, or None where it has neither a value nor an error."""
+    """Yields each row's case and value, or None where it has neither a value nor an error."""
     index = table.find("value")
     assert index is not None
     rows = zip(

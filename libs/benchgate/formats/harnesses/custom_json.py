@@ -24,7 +24,7 @@ class Entry(Struct, gc=False):
     extra: object = None
 
     def interval(self) -> Bounds | None:
-        """The range is free text. A margin such as "± 3", "5%" or "± 2 ms" is understood."""
+        """Returns the range, which is free text, if it is a margin such as "± 3", "5%" or "± 2 ms"."""
         margin = _MARGIN.fullmatch(str(self.range).strip())
         if margin is None or self.value is None:
             return None

@@ -9,7 +9,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from benchgate.formats.document import Document
-from benchgate.formats.logs import cut_short, unfinished_line
+from benchgate.formats.logs import refuse_cut
 from benchgate.formats.model import Output, Result
 from benchgate.formats.provenance import platform_context, stated, stated_machine
 from benchgate.formats.results import (
@@ -48,8 +48,33 @@ _MEGABYTES_STEP = 0.01  # Go prints MB/s with two decimals
 _ITERATIONS_VARY = 2  # the factor between the iterations that two runs fit in the same time
 
 
+def read(document: Document) -> Iterator[Output]:
+    log = _Log(document.log + _json_events_as_log(document))
+    printed: defaultdict[str, set[str]] = defaultdict(set)
+    announced: set[str] = set()
+    for package in log.packages:
+        printed[package.settings.get("pkg", "")].update(package.rows)
+        announced |= package.announced
+    suffixes = {path: _shared_suffix(names, announced) for path, names in printed.items()}
+    for package in log.packages:
+        settings = package.settings
+        suffix = suffixes[settings.get("pkg", "")]
+        if package.rows or package.problems or package.failure:
+            results = _measured(package, suffix, log.lower_is_better, document.higher_is_better)
+            yield Output(
+                HARNESS,
+                [*results, *_unmeasured(package, suffix)],
+                platform_context(settings.get("goos"), settings.get("goarch")),
+                stated_machine(settings.get("cpu")),
+                stated(gomaxprocs=suffix[1:]),
+                failure=package.failure,
+            )
+
+
 @dataclass
 class _Package:
+    """What one package's test binary printed."""
+
     settings: dict[str, str]
     rows: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # a name's pairs
     iterations: dict[str, float] = field(default_factory=dict)  # of a name's last row
@@ -59,6 +84,8 @@ class _Package:
 
 
 class _Log:
+    """A log, split into its packages."""
+
     def __init__(self, log: str) -> None:
         self.packages = [_Package({})]
         self.lower_is_better: dict[str, bool] = {}  # by unit, where the log says
@@ -66,9 +93,7 @@ class _Log:
         self._running = ""
         if not _TELLTALE.search(log):
             return
-        last_line = unfinished_line(log)
-        if _PART_OF_RESULT.match(last_line) and not last_line.rstrip().endswith(_WHOLE_UNITS):
-            raise cut_short(last_line)
+        refuse_cut(log, lambda line: _PART_OF_RESULT.match(line) and not line.rstrip().endswith(_WHOLE_UNITS))
         for line in _LINE.finditer(log):
             if line[1]:
                 self._abandon_running()
@@ -126,31 +151,6 @@ class _Log:
             self._running = ""
 
 
-def read(document: Document) -> Iterator[Output]:
-    log = _Log(document.log + _json_events_as_log(document))
-    printed: defaultdict[str, set[str]] = defaultdict(set)
-    announced: set[str] = set()
-    for package in log.packages:
-        printed[package.settings.get("pkg", "")].update(package.rows)
-        announced |= package.announced
-    suffixes = {path: _shared_suffix(names, announced) for path, names in printed.items()}
-    for package in log.packages:
-        settings = package.settings
-        suffix = suffixes[settings.get("pkg", "")]
-        if package.rows or package.problems or package.failure:
-            yield Output(
-                HARNESS,
-                [
-                    *_measured(package, suffix, log.lower_is_better, document.higher_is_better),
-                    *_unmeasured(package, suffix),
-                ],
-                platform_context(settings.get("goos"), settings.get("goarch")),
-                stated_machine(settings.get("cpu")),
-                stated(gomaxprocs=suffix[1:]),
-                failure=package.failure,
-            )
-
-
 def _json_events_as_log(document: Document) -> str:
     # Packages run side by side, and a line can come in several events.
     by_package: defaultdict[str, list[str]] = defaultdict(list)
@@ -160,7 +160,7 @@ def _json_events_as_log(document: Document) -> str:
 
 
 def _shared_suffix(names: set[str], announced: set[str]) -> str:
-    """The "-8" that Go adds for GOMAXPROCS, which would rename every case on another machine.
+    """Returns the "-8" that Go adds for GOMAXPROCS, which would rename every case on another machine.
 
     It is known to be Go's only if all names end in it. Otherwise `-cpu` gave several values, or GOMAXPROCS
     was 1 and the numbers are the author's, and either way they tell cases apart.
@@ -188,14 +188,13 @@ def _measured(
         for printed_unit, samples in by_unit.items():
             unit = _unit(printed_unit, directions.get(printed_unit), higher_is_better)
             interval = _rounding(printed_unit, unit, by_unit, package.iterations[printed_name])
-            result = measured(
-                name, unit.metric, unit, samples=samples, interval=interval, parameters=parameters
-            )
+            result = measured(name, unit.metric, unit, samples=samples, interval=interval)
+            result.parameters = parameters
             yield result if unit.metric == "time" else optional(result)
 
 
 def _rounding(printed: str, unit: Unit, by_unit: dict[str, list[float]], iterations: float) -> Bounds | None:
-    """The range that a number stands for, where Go's way of printing it hides a wide one."""
+    """Returns the range that a number stands for, where Go's way of printing it hides a wide one."""
     if printed == "B/op" and not any(by_unit.get("allocs/op", [1])) and (size := median(by_unit[printed])):
         # Without an allocation in each iteration, this is a total over however many the machine managed.
         return size / _ITERATIONS_VARY, size * _ITERATIONS_VARY
@@ -211,9 +210,8 @@ def _unit(printed: str, lower_is_better: bool | None, higher_is_better: bool) ->
     unit = parse_unit(printed)
     if printed not in _BUILT_IN_UNITS:
         if unit.metric in {parse_unit(built_in).metric for built_in in _BUILT_IN_UNITS}:
-            unit = Unit(
-                unit.name, unit.scale, unit.lower_is_better, metric_name(printed)
-            )  # ops/s beside MB/s
+            # Such as ops/s beside MB/s, which are both throughputs.
+            unit = Unit(unit.name, unit.scale, unit.lower_is_better, metric_name(printed))
         if higher_is_better and unit.name != "s":
             unit = directed(unit, lower_is_better=False)
     return unit if lower_is_better is None else directed(unit, lower_is_better=lower_is_better)

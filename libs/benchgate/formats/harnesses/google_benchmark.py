@@ -1,4 +1,4 @@
-"""Google Benchmark's JSON."""
+"""Google Benchmark's JSON and console table."""
 
 import re
 from collections import defaultdict
@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from benchgate.formats.document import Document, convert, starts_with_object
-from benchgate.formats.logs import NUMBER, cut_short, number, rounding_step, unfinished_line
+from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
 from benchgate.formats.model import Output, Result
 from benchgate.formats.provenance import stated, stated_machine
 from benchgate.formats.results import (
@@ -20,6 +20,7 @@ from benchgate.formats.results import (
     measured,
     median,
     optional,
+    parameterized,
     skipped,
 )
 from benchgate.model.units import Unit, parse_unit
@@ -88,7 +89,11 @@ def results_of(rows: list[Row], higher_is_better: bool) -> list[Result]:
         name, aggregate = _case_and_aggregate(row, names)
         if aggregate not in ("BigO", "RMS"):  # a fit over several cases
             cases[name][aggregate].append(row)
-    return [result for name, case in cases.items() for result in _case_results(name, case, higher_is_better)]
+    results: list[Result] = []
+    for name, case in cases.items():
+        parameters = dict(part.split(":", 1) for part in name.split("/")[1:] if part.count(":") == 1)
+        results += parameterized(_case_results(name, case, higher_is_better), parameters)
+    return results
 
 
 def _counters(fields: dict[str, Any]) -> dict[str, float]:
@@ -113,13 +118,12 @@ def _case_and_aggregate(row: Row, names: set[str]) -> tuple[str, str]:
 
 def _case_results(name: str, case: dict[str, list[Row]], higher_is_better: bool) -> Iterator[Result]:
     rows = case.get("") or case.get("median") or case.get("mean") or []
-    parameters = dict(part.split(":", 1) for part in name.split("/")[1:] if part.count(":") == 1) or None
     if broken := next((row for row in rows if row.error_occurred), None):
-        yield failed(name, broken.error_message, parameters=parameters)
+        yield failed(name, broken.error_message)
         return
     ran = [row for row in rows if not row.skipped]
     if rows and not ran:
-        yield skipped(name, rows[0].skip_message, parameters=parameters)
+        yield skipped(name, rows[0].skip_message)
         return
     samples: defaultdict[tuple[str, Unit], list[float]] = defaultdict(list)
     for row in ran:
@@ -131,9 +135,7 @@ def _case_results(name: str, case: dict[str, list[Row]], higher_is_better: bool)
             median(values), deviations.get((metric, unit)), step=ran[0].printed_steps.get(metric, 0.0)
         )
         repeats = values if "" in case or len(values) > 1 else ()
-        result = measured(
-            name, metric, unit, values[0], samples=repeats, interval=interval, parameters=parameters
-        )
+        result = measured(name, metric, unit, values[0], samples=repeats, interval=interval)
         yield result if metric == "time" else optional(result)
 
 
@@ -153,12 +155,13 @@ def _numbers(row: Row, higher_is_better: bool) -> dict[tuple[str, Unit], float]:
 
 
 def read_text(document: Document) -> Iterator[Output]:
+    """Reads only the table's times, since it does not say whether a counter's k is 1000."""
     log = document.log
     if not (header := _HEADER.search(log)):
         return
-    last_line = unfinished_line(log)
-    if re.match(r"\S+  +\d", last_line) and not _ROW.match(f"\n{last_line}") and "_RMS " not in last_line:
-        raise cut_short(last_line)
+    refuse_cut(
+        log, lambda line: re.match(r"\S+  +\d", line) and not _ROW.match(f"\n{line}") and "_RMS " not in line
+    )
     rows = []
     for name, real_time, unit, cpu_time, problem, message in _ROW.findall(log, header.end()):
         if problem == "SKIPPED":

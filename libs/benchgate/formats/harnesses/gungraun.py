@@ -1,4 +1,4 @@
-"""What Gungraun, and before it Iai-Callgrind and Iai, print."""
+"""Gungraun, and before it Iai-Callgrind and Iai: console text and JSON."""
 
 import re
 from collections import defaultdict
@@ -11,11 +11,11 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert
 from benchgate.formats.harnesses.cargo import cargo_failure
 from benchgate.formats.harnesses.valgrind import Counters, counter_results
-from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
+from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output
 from benchgate.formats.results import failed
 
-HARNESS = "gungraun"
+_HARNESS = "gungraun"
 _TELLTALE = re.compile(r"\n  [A-Z][\w +-]*: +\d[\d.]*\|(?:N/A|\d)|\n  Instructions: +\d+\b.*\n  L1 ")
 _LINE = re.compile(
     rf"""\n(?:(?P<path>\w+(?:::[\w\#]+)+)(?:[ ](?P<id>\w+)(?=:|[ ]*$)|[ :].*|$).*
@@ -49,9 +49,7 @@ def read_text(document: Document) -> Iterator[Output]:
     log = document.log
     if not _TELLTALE.search(log):
         return
-    last_line = unfinished_line(log)
-    if re.fullmatch(r"  [A-Za-z][\w +/-]*: +[\d.]*", last_line):
-        raise cut_short(last_line)
+    refuse_cut(log, lambda line: re.fullmatch(r"  [A-Za-z][\w +/-]*: +[\d.]*", line))
     cases: list[tuple[str, defaultdict[str, Counters]]] = []
     tool, comparing, end = "", False, 0
     for line in _LINE.finditer(log):
@@ -73,11 +71,11 @@ def read_text(document: Document) -> Iterator[Output]:
     results = [result for name, by_tool in cases for result in counter_results(name, by_tool)]
     # Gungraun also exits with an error over its own regression limits, after every benchmark has run.
     finished = re.search(r"\n(?:Gungraun|Iai-Callgrind) result: ", log[end:])
-    yield Output(HARNESS, results, failure=None if finished else cargo_failure(log, end))
+    yield Output(_HARNESS, results, failure=None if finished else cargo_failure(log, end))
 
 
 def _case_name(module_path: str, case_id: str | None) -> str:
-    """Without the description after the id, which is the arguments' source text, often cut short."""
+    """Returns the name without the description after the id, which is source text, often cut short."""
     return f"{module_path} {case_id}" if case_id else module_path
 
 
@@ -89,23 +87,24 @@ class _Summary(Struct):
 
 
 def read_json(document: Document) -> Iterator[Output]:
+    """Reads `summary.json` and `--output-format=json`, schemas 1 to 7."""
     for value in document.objects_with("module_path", "function_name", "kind"):
         summary = convert(value, _Summary)
         name = _case_name(summary.module_path, summary.id)
         profiles = summary.profiles or [summary.callgrind_summary or {}]
         by_tool = {str(profile.get("tool", "callgrind")).lower(): _counters(profile) for profile in profiles}
         results = list(counter_results(name, by_tool))
-        yield Output(HARNESS, results or [failed(name, "the summary has no counters of this run")])
+        yield Output(_HARNESS, results or [failed(name, "the summary has no counters of this run")])
 
 
 def _counters(profile: dict[str, Any]) -> Counters:
     table = _first_at(profile, _COUNTERS_AT)
     if not isinstance(table, dict):
         return {}
-    if len(table) == 1 and not {"metrics", "values", "new"} & set(
-        inner := convert(next(iter(table.values())), dict[str, Any])
-    ):
-        table = inner  # schemas 4 to 6 wrap the counters in the tool's kind
+    if len(table) == 1:
+        inner = convert(next(iter(table.values())), dict[str, Any])
+        if inner.keys().isdisjoint(("metrics", "values", "new")):
+            table = inner  # schemas 4 to 6 wrap the counters in the tool's kind
     counters: Counters = {}
     for label, counter in table.items():
         value, unit = _first_at(counter, _NEW_VALUE_AT), ""

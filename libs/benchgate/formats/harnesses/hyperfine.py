@@ -9,7 +9,16 @@ from msgspec import Struct, field
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
 from benchgate.formats.provenance import platform_context, stated
-from benchgate.formats.results import BYTES, SECONDS, as_texts, failed, measured, told_apart, with_parameters
+from benchgate.formats.results import (
+    BYTES,
+    SECONDS,
+    as_texts,
+    failed,
+    measured,
+    parameterized,
+    told_apart,
+    with_parameters,
+)
 from benchgate.model.units import metric_name, parse_unit
 
 _METRICS = {
@@ -61,18 +70,24 @@ def read(document: Document) -> Iterator[Output]:
         if not starts_with_object(value["results"], "command"):
             continue
         export = convert(value, _Export)
-        commands, platform = export.results, export.metadata.platform
-        # Parameters are usually part of the command already.
-        names = told_apart(
-            [each.name or each.command for each in commands],
-            [with_parameters(each.name or each.command, _parameters(each)) for each in commands],
-        )
+        platform = export.metadata.platform
+        results: list[Result] = []
+        for name, command in told_apart(export.results, _name, _name_with_parameters):
+            results += parameterized(_results(name, command), _parameters(command))
         yield Output(
             "hyperfine",
-            [result for name, each in zip(names, commands, strict=True) for result in _results(name, each)],
+            results,
             platform_context(platform.get("os"), platform.get("architecture")),
             toolchain=stated(hyperfine=export.metadata.hyperfine_version),
         )
+
+
+def _name(command: _Command) -> str:
+    return command.name or command.command
+
+
+def _name_with_parameters(command: _Command) -> str:
+    return with_parameters(_name(command), _parameters(command))  # which most commands hold already
 
 
 def _parameters(command: _Command) -> dict[str, str]:
@@ -84,11 +99,10 @@ def _parameters(command: _Command) -> dict[str, str]:
 
 
 def _results(name: str, command: _Command) -> Iterator[Result]:
-    parameters = _parameters(command) or None
     codes = [*command.exit_codes, *(run.get("exit_code", 0) for run in command.measurements)]
     if bad := [code for code in codes if code != 0]:
         how = "was killed by a signal" if bad[0] is None else f"exited with {bad[0]}"
-        yield failed(name, f"the command {how} in {len(bad)} of {len(codes)} runs", parameters=parameters)
+        yield failed(name, f"the command {how} in {len(bad)} of {len(codes)} runs")
     elif command.measurements:
         samples: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
         for run in command.measurements:
@@ -96,22 +110,12 @@ def _results(name: str, command: _Command) -> Iterator[Result]:
                 if isinstance(quantity, _Quantity) and key not in _PARTS_OF_CPU_TIME:
                     samples[_METRICS.get(key) or metric_name(key), quantity.unit].append(quantity.value)
         for (metric, unit), values in samples.items():
-            yield measured(name, metric, parse_unit(unit), samples=values, parameters=parameters)
+            yield measured(name, metric, parse_unit(unit), samples=values)
     else:
         value = command.mean if command.median is None else command.median
         times, extremes = command.times or (), (command.min, command.max)
-        yield measured(
-            name,
-            "time",
-            SECONDS,
-            value,
-            samples=times,
-            interval=None if times else extremes,
-            parameters=parameters,
-        )
+        yield measured(name, "time", SECONDS, value, samples=times, interval=None if times else extremes)
         if command.user is not None and command.system is not None:
-            yield measured(name, "cpu_time", SECONDS, command.user + command.system, parameters=parameters)
+            yield measured(name, "cpu_time", SECONDS, command.user + command.system)
         if command.memory_usage_byte and any(command.memory_usage_byte):
-            yield measured(
-                name, "peak_bytes", BYTES, samples=command.memory_usage_byte, parameters=parameters
-            )
+            yield measured(name, "peak_bytes", BYTES, samples=command.memory_usage_byte)

@@ -6,11 +6,18 @@ from typing import Any
 
 from msgspec import Struct
 
-from benchgate.formats.distribution import PERCENTILES, histogram_percentiles
 from benchgate.formats.document import Document, convert
 from benchgate.formats.model import Output, Result
 from benchgate.formats.provenance import stated
-from benchgate.formats.results import as_texts, measured, optional, told_apart, with_parameters
+from benchgate.formats.results import (
+    PERCENTILES,
+    as_texts,
+    measured,
+    optional,
+    parameterized,
+    told_apart,
+    with_parameters,
+)
 from benchgate.model.units import metric_name, parse_unit
 
 HARNESS = "jmh"
@@ -42,32 +49,30 @@ def read(document: Document) -> Iterator[Output]:
         if '"+INF"' in document.text:  # JMH's spelling, which the sign keeps from being read as a number
             value = json.loads(json.dumps(value).replace('"+INF"', '"INF"'))
         benchmarks = convert(value, list[_Benchmark])
-        # The number of threads can be the machine's, so it is in a name only where it tells cases apart.
-        names = told_apart(
-            [case_name(each.benchmark, each.mode, as_texts(each.params)) for each in benchmarks],
-            [
-                case_name(
-                    each.benchmark, each.mode, as_texts(each.params) | {"jmh.threads": str(each.threads)}
-                )
-                for each in benchmarks
-            ],
-        )
+        results: list[Result] = []
+        for name, case in told_apart(benchmarks, _name, _name_with_threads):
+            results += parameterized(_results(name, case), as_texts(case.params))
         first = benchmarks[0]
-        yield Output(
-            HARNESS,
-            [result for name, each in zip(names, benchmarks, strict=True) for result in _results(name, each)],
-            toolchain=stated(jmh=first.jmh_version, jdk=first.jdk_version, vm=first.vm_name),
-        )
+        toolchain = stated(jmh=first.jmh_version, jdk=first.jdk_version, vm=first.vm_name)
+        yield Output(HARNESS, results, toolchain=toolchain)
 
 
 def case_name(benchmark: str, mode: str, parameters: dict[str, str]) -> str:
     return with_parameters(f"{benchmark}:{mode}" if mode else benchmark, parameters)
 
 
+def _name(case: _Benchmark) -> str:
+    return case_name(case.benchmark, case.mode, as_texts(case.params))
+
+
+def _name_with_threads(case: _Benchmark) -> str:
+    # The number of threads can be the machine's, so it is in a name only where it tells cases apart.
+    return case_name(case.benchmark, case.mode, as_texts(case.params) | {"jmh.threads": str(case.threads)})
+
+
 def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
-    parameters = as_texts(benchmark.params) or None
     primary = benchmark.primary_metric
-    main = _result(name, parse_unit(primary.score_unit).metric, primary, parameters)
+    main = _result(name, parse_unit(primary.score_unit).metric, primary)
     yield main
     if benchmark.mode == "sample" and not main.error:
         yield from _percentiles(main, primary)
@@ -76,22 +81,16 @@ def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
         if label == "gc.alloc.rate.norm":
             # JMH's own allocations show as a fraction of a byte, which would make zero look noisy.
             secondary.raw_data = [[round(sample, 0) for sample in fork] for fork in secondary.raw_data]
-            secondary.score, secondary.score_confidence = (
-                secondary.score and round(secondary.score, 0),
-                (None, None),
-            )
-            yield optional(_result(name, "allocated_bytes", secondary, parameters))
+            secondary.score = secondary.score and round(secondary.score, 0)
+            secondary.score_confidence = None, None
+            yield optional(_result(name, "allocated_bytes", secondary))
         elif _has_direction(label, secondary.score_unit, primary.score_unit):
-            metric = metric_name(label)
-            yield optional(
-                _result(
-                    name, f"secondary_{metric}" if metric == main.metric else metric, secondary, parameters
-                )
-            )
+            prefix = "secondary_" if metric_name(label) == main.metric else ""
+            yield optional(_result(name, prefix + metric_name(label), secondary))
 
 
 def _has_direction(label: str, unit: str, primary_unit: str) -> bool:
-    """A profiler's rates and totals grow when the code gets faster and so runs more often."""
+    """Whether a secondary metric can be judged. A profiler's rates and totals grow when code gets faster."""
     is_percentile = label.rpartition("\u00b7")[2].rpartition(":")[2].startswith(("p0.", "p1."))
     return (
         (unit == primary_unit or unit.endswith("/op"))
@@ -100,18 +99,10 @@ def _has_direction(label: str, unit: str, primary_unit: str) -> bool:
     )
 
 
-def _result(name: str, metric: str, source: _Metric, parameters: dict[str, str] | None) -> Result:
+def _result(name: str, metric: str, source: _Metric) -> Result:
     samples = [sample for fork in source.raw_data for sample in fork]
     unit = parse_unit(source.score_unit)
-    return measured(
-        name,
-        metric,
-        unit,
-        source.score,
-        samples=samples,
-        interval=source.score_confidence,
-        parameters=parameters,
-    )
+    return measured(name, metric, unit, source.score, samples=samples, interval=source.score_confidence)
 
 
 def _percentiles(mean: Result, source: _Metric) -> list[Result]:
@@ -120,15 +111,11 @@ def _percentiles(mean: Result, source: _Metric) -> list[Result]:
     if histogram := [
         (value * unit.scale, count) for iteration in iterations for value, count in iteration if count
     ]:
+        from benchgate.formats.distribution import histogram_percentiles
+
         return histogram_percentiles(mean, histogram)
     return [
-        measured(
-            mean.name,
-            f"{mean.metric}_{label}",
-            unit,
-            source.score_percentiles[key],
-            parameters=mean.parameters,
-        )
+        measured(mean.name, f"{mean.metric}_{label}", unit, source.score_percentiles[key])
         for label, quantile in PERCENTILES.items()
         if (key := f"{100 * quantile:.1f}") in source.score_percentiles
     ]

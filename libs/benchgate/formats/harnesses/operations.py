@@ -1,4 +1,4 @@
-"""The alloc_tracker crate's file for an operation."""
+"""The files that the Rust crates alloc_tracker and all_the_time write for each operation."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -26,7 +26,7 @@ def read_all_the_time(document: Document) -> Iterator[Output]:
 
 
 def _result(operation: dict[str, Any], quantity: str, metric: str, unit: Unit) -> Result:
-    """The slope leaves out warm-up costs that the totals hold. Older files have a mean instead."""
+    """Returns a quantity per iteration: its slope, which leaves out warm-up, or in older files its mean."""
     name = convert(operation["operation"], str)
     fields = [
         operation.get(f"{prefix}_{quantity}") for prefix in ("slope", "mean", "interval_low", "interval_high")

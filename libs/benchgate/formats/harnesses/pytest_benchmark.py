@@ -73,12 +73,15 @@ def _result(benchmark: _Benchmark) -> Result:
     stats = benchmark.stats
     # A list that was shortened after the run no longer stands for the rounds, but the summary does.
     whole = len(stats.data) >= stats.rounds and set(map(type, stats.data)) <= {float, int}
-    return measured(
+    result = measured(
         without_addresses(benchmark.fullname or benchmark.name),
         "time",
         SECONDS,
         stats.mean if stats.median is None else stats.median,
         samples=convert(stats.data, list[float]) if whole else (),
         interval=(stats.q1, stats.q3) if stats.rounds != 1 else None,
-        parameters={key: without_addresses(text) for key, text in as_texts(benchmark.params).items()} or None,
     )
+    result.parameters = {
+        key: without_addresses(text) for key, text in as_texts(benchmark.params).items()
+    } or None
+    return result

@@ -1,4 +1,4 @@
-"""The files that Valgrind's callgrind and cachegrind write."""
+"""Callgrind's and cachegrind's files, and one name for each of Valgrind's counters however it is spelled."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from benchgate.formats.model import Output, Result
 from benchgate.formats.results import BYTES, COUNT, measured, with_parameters
 from benchgate.model.units import metric_name, parse_unit
 
-HARNESS = "callgrind"
+_HARNESS = "callgrind"
 _OPENING = re.compile(r"\n(?:# callgrind format|version: 1\n|desc: I1 cache:|cmd: .*\nevents: )")
 _HEADER = re.compile(r"\n(cmd|events|summary|totals|creator|part|thread):(.*)")
 _BUILD_HASH = re.compile(r"-[0-9a-f]{16}$")  # Cargo's, after an executable's name
@@ -68,11 +68,11 @@ def read_callgrind(document: Document) -> Iterator[Output]:
         for event, count in zip(list(totals), line.split(), strict=False):  # trailing zeros are left out
             totals[event] += float(count)
     results = counter_results(_name(headers), {"": {event: (total, "") for event, total in totals.items()}})
-    yield Output(HARNESS, list(results), toolchain={"valgrind": creator} if creator else {})
+    yield Output(_HARNESS, list(results), toolchain={"valgrind": creator} if creator else {})
 
 
 def _name(headers: dict[str, list[str]]) -> str:
-    """The command without the executable's folder, which differs between machines."""
+    """Returns the command without the executable's folder, which differs between machines."""
     executable, _, arguments = headers.get("cmd", [""])[0].partition(" ")
     command = f"{_BUILD_HASH.sub('', executable.rpartition('/')[2])} {arguments}".strip()
     dump = {key: headers[key][0] for key in ("part", "thread") if headers.get(key, ["1"])[0] != "1"}
@@ -80,7 +80,7 @@ def _name(headers: dict[str, list[str]]) -> str:
 
 
 def counter_results(name: str, by_tool: Mapping[str, Counters]) -> Iterator[Result]:
-    """`by_tool` is keyed by lower-case names of tools; "" is the default tool."""
+    """Yields a result for each counter. `by_tool` has lower-case names of tools; "" is the default tool."""
     for tool, counters in by_tool.items():
         # These share their labels with another tool.
         is_plain = tool in ("", "callgrind", "dhat") or (tool == "cachegrind" and "callgrind" not in by_tool)

@@ -1,18 +1,18 @@
-"""Vitest's JSON: `--outputJson` up to version 4, and the JSON reporter from version 5."""
+"""Vitest's JSON, and the tables that `vitest bench` prints."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PureWindowsPath
 
 from msgspec import Struct
 
 from benchgate.formats.document import Document, convert, starts_with_object
-from benchgate.formats.logs import NUMBER, cut_short, number, unfinished_line
+from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import around, failed, measured
 from benchgate.model.units import parse_unit
 
-HARNESS = "vitest"
+_HARNESS = "vitest"
 _MILLISECONDS = parse_unit("ms")
 
 _HEADER = re.compile(r" name +hz +min +max +mean ")
@@ -61,22 +61,22 @@ class _TestFile(Struct, rename="camel"):
 
 
 def read_json(document: Document) -> Iterator[Output]:
+    """Reads `--outputJson`, up to version 4, and the JSON reporter."""
     for value in document.objects_with("files"):
         if starts_with_object(value["files"], "groups"):
             groups = [group for file in convert(value["files"], list[_File]) for group in file.groups]
-            yield Output(
-                HARNESS, [_result(group.full_name, each) for group in groups for each in group.benchmarks]
-            )
+            yield _output((group.full_name, group.benchmarks) for group in groups)
     for value in document.objects_with("testResults", "numTotalTestSuites"):
         if isinstance(value["testResults"], dict):  # the JSON reporter before 1.6
-            suites = convert(value["testResults"], dict[str, list[_Benchmark]])
-            yield Output(
-                HARNESS, [_result(suite, each) for suite, listed in suites.items() for each in listed]
-            )
+            yield _output(convert(value["testResults"], dict[str, list[_Benchmark]]).items())
             continue
         files = convert(value["testResults"], list[_TestFile])
         if any(test.benchmarks for file in files for test in file.assertion_results):
-            yield Output(HARNESS, [result for file in files for result in _test_results(file)])
+            yield Output(_HARNESS, [result for file in files for result in _test_results(file)])
+
+
+def _output(groups: Iterable[tuple[str, list[_Benchmark]]]) -> Output:
+    return Output(_HARNESS, [_result(group, each) for group, benchmarks in groups for each in benchmarks])
 
 
 def _test_results(file: _TestFile) -> Iterator[Result]:
@@ -118,13 +118,12 @@ def read_text(document: Document) -> Iterator[Output]:
             titles = {outer: text for outer, text in titles.items() if outer < depth} | {depth: title[2]}
         else:
             in_table = bool(_HEADER.search(line) or (in_table and line.strip()))
-    last_line = unfinished_line(log)
-    if in_table and ("x] " in log or not _NUMBERS.search(last_line)):  # a cut can take off "(baseline)"
-        raise cut_short(last_line)
+    # A cut can take "(baseline)" off a row that looks whole.
+    refuse_cut(log, lambda line: in_table and ("x] " in log or not _NUMBERS.search(line)))
     for group, comparisons in _SUMMARY.findall(log):
         for name in re.findall(r"NaNx faster than (.*)", comparisons):
             results[group, name] = failed(f"{group} > {name}", "it threw before it was measured")
-    yield Output(HARNESS, list(results.values()))
+    yield Output(_HARNESS, list(results.values()))
 
 
 def _printed_result(name: str, row: re.Match[str]) -> Result:

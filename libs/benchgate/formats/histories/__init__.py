@@ -16,7 +16,7 @@ __all__ = ["read_history", "write_long_csv"]
 
 
 def read_history(path: str, *, higher_is_better: bool = False) -> list[list[Output]]:
-    """The recorded runs, oldest first. Every output has `origin.commit`; runs may share a commit."""
+    """Returns the recorded runs, oldest first. Every output has `origin.commit`; runs may share a commit."""
     runs = None
     with naming(path):
         file = Path(path) / "data.js" if (Path(path) / "data.js").is_file() else Path(path)
@@ -32,7 +32,7 @@ def read_history(path: str, *, higher_is_better: bool = False) -> list[list[Outp
 
 
 def _read_file(text: str, higher_is_better: bool) -> list[list[Output]] | None:
-    """None for JSON, where each result names its own commit."""
+    """Returns the runs in data.js or CSV. None for other JSON, whose results each name their own commit."""
     if not text.strip():
         raise InvalidInput("is empty; export the history again")
     if OPENING.match(text):

@@ -1,20 +1,20 @@
-"""A history with a row for each result, which is also what `benchgate export` writes."""
+"""Histories as CSV, long or wide."""
 
 import csv
 import io
 import re
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import compress
-from typing import TextIO
+from typing import TextIO, overload
 from urllib.parse import unquote
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.harnesses.csv import SKIPPED, row_points
-from benchgate.formats.merging import has_repeats, merge_repeats
-from benchgate.formats.model import Origin, Output
-from benchgate.formats.points import Case, Points
+from benchgate.formats.harnesses.csv import SKIPPED, Case, row_points
+from benchgate.formats.merging import merge_repeats
+from benchgate.formats.model import Origin, Output, Result
 from benchgate.formats.provenance import platform_context, unix_time
 from benchgate.formats.results import undirected_unit
 from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key, guarded, is_number
@@ -37,9 +37,33 @@ _SUMMARY_ROWS = {"total", "grand total", "sum", "average", "mean", "median"}
 _HASH = re.compile(r"[0-9A-Fa-f]{7,64}")
 
 
+@dataclass(frozen=True, slots=True)
+class _Points(Sequence[Result]):
+    """A run's results as bare numbers, since a history can have millions. Each is built when it is read."""
+
+    cases: list[Case] = field(default_factory=list)
+    values: "array[float]" = field(default_factory=lambda: array("d"))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __iter__(self) -> Iterator[Result]:
+        return map(Case.result, self.cases, self.values)
+
+    @overload
+    def __getitem__(self, index: int) -> Result: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Result]: ...
+    def __getitem__(self, index: int | slice) -> Result | list[Result]:
+        if isinstance(index, slice):
+            return list(_Points(self.cases[index], self.values[index]))
+        return self.cases[index].result(self.values[index])
+
+
 def read_long(table: Table, higher_is_better: bool) -> list[list[Output]]:
+    """Reads a table with a row for each result, as `benchgate export` writes it."""
     places = zip(*map(table.texts, _PLACE_COLUMNS), strict=True)
-    runs: dict[tuple[str, str], dict[tuple[str, ...], tuple[Origin, Points]]] = {}
+    runs: dict[tuple[str, str], dict[tuple[str, ...], tuple[Origin, _Points]]] = {}
     cases: dict[Case, Case] = {}
     for origin, place, point in zip(
         _origins(table), places, row_points(table, higher_is_better), strict=True
@@ -48,10 +72,104 @@ def read_long(table: Table, higher_is_better: bool) -> list[list[Output]]:
             case, value = point
             key = origin.commit, origin.run_id  # not by time, which can be each result's own
             run = runs.get(key) or runs.setdefault(key, {})
-            _, points = run.get(place) or run.setdefault(place, (origin, Points()))
+            _, points = run.get(place) or run.setdefault(place, (origin, _Points()))
             points.cases.append(cases.setdefault(case, case))
             points.values.append(value)
-    return [[_output(*measured, *place) for place, measured in run.items()] for run in runs.values()]
+    return [[_output(*measured, place) for place, measured in run.items()] for run in runs.values()]
+
+
+def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
+    """Reads a table with a row for each run and a column for each series."""
+    indexes = [index for index, title in enumerate(table.header) if _is_series(title, table.columns[index])]
+    if not indexes:
+        raise InvalidInput("no column holds measurements; head each series' column as `name [unit]`")
+    if table.find("value") is not None and table.find("unit") is not None:
+        raise InvalidInput("it has `value` and `unit` columns but no `name` column; add one")
+    cases = []
+    for index in indexes:
+        name, printed_unit = _name_and_unit(table.header[index])
+        unit = undirected_unit(printed_unit, higher_is_better)
+        cases.append(Case(name, unit.metric, unit))
+    repeats = _has_repeats(cases)
+    runs = []
+    for origin, values in zip(_origins(table), zip(*table.numbers(indexes), strict=True), strict=True):
+        if None in values:
+            filled = [value is not None for value in values]
+            points = _Points(list(compress(cases, filled)), array("d", compress(values, filled)))
+        else:
+            points = _Points(cases, array("d", values))
+        if points:
+            runs.append([Output("", merge_repeats(list(points)) if repeats else points, origin=origin)])
+    return runs
+
+
+def _output(origin: Origin, points: _Points, place: tuple[str, ...]) -> Output:
+    harness, system, architecture, context, testbed, machine = place
+    pairs = [pair.partition("=") for pair in context.split(";") if pair]
+    if not all(equals for _, equals, _ in pairs):
+        raise InvalidInput(
+            f"the context {context!r} is not KEY=VALUE;KEY=VALUE; correct it, or rename that column"
+        )
+    facts = {unquote(key): unquote(value) for key, _, value in pairs} | platform_context(system, architecture)
+    results = merge_repeats(list(points)) if _has_repeats(points.cases) else points
+    return Output(harness, results, facts, origin=origin, testbed=testbed, machine_key=machine)
+
+
+def _is_series(title: str, cells: Iterable[str]) -> bool:
+    if _BRACKETED_UNIT.fullmatch(title):
+        return True
+    key = column_key(title)
+    filled = [cell for cell in cells if cell.strip()]
+    if key in _ATTRIBUTES or (key in _TIME_COLUMNS and (key != "time" or all(map(_is_date, filled)))):
+        return False
+    return sum(map(is_number, filled)) * 2 > len(filled)
+
+
+def _is_date(cell: str) -> bool:
+    return bool(unix_time(cell) or _DAY_NUMBER.fullmatch(cell.strip()))
+
+
+def _name_and_unit(title: str) -> tuple[str, str]:
+    if match := _BRACKETED_UNIT.fullmatch(title):
+        return match[1] or title, match[2]
+    # In "fib(20)" the parentheses belong to the name.
+    match = _PARENTHESISED_UNIT.fullmatch(title)
+    if match and match[1] and parse_unit(match[2]).name in (*CANONICAL_UNITS, "%"):
+        return match[1], match[2]
+    return title, ""
+
+
+def _has_repeats(cases: list[Case]) -> bool:
+    return len({(case.name, case.metric) for case in cases}) < len(cases)
+
+
+def _origins(table: Table) -> Iterator[Origin]:
+    """Yields each row's origin. Rows of one run share the object."""
+    keys = zip(
+        table.texts(*COMMIT_COLUMNS),
+        table.texts("branch"),
+        table.texts("run_id"),
+        table.texts(*_TIME_COLUMNS),
+        strict=True,
+    )
+    known: dict[tuple[str, str, str, str], Origin] = {}
+    return (
+        known.get(key) or known.setdefault(key, _origin(*key, line))
+        for key, line in zip(keys, table.lines, strict=True)
+    )
+
+
+def _origin(commit: str, branch: str, run_id: str, time: str, line: int) -> Origin:
+    if not commit:
+        raise InvalidInput(f"line {line} has no commit; fill it in, or remove the row")
+    if commit.lower() in _SUMMARY_ROWS:
+        raise InvalidInput(f"line {line}: {commit!r} sums up other rows and is no commit; remove the row")
+    if _ROUNDED_HASH.fullmatch(commit):
+        raise InvalidInput(
+            f"line {line}: a spreadsheet rounded the commit to {commit}; save that column as text"
+        )
+    commit = commit.lower() if _HASH.fullmatch(commit) else commit
+    return Origin(commit=commit, branch=branch, run_id=run_id, unix_time=unix_time(time))
 
 
 def write_long_csv(outputs: Iterable[Output], file: TextIO) -> None:
@@ -87,100 +205,3 @@ def _place(output: Output) -> tuple[str, ...]:
         for key, value in sorted(others.items())
     )
     return (output.harness, system, architecture, context, output.testbed, output.machine_key)
-
-
-def _output(
-    origin: Origin,
-    points: Points,
-    harness: str,
-    system: str,
-    architecture: str,
-    context: str,
-    testbed: str,
-    machine: str,
-) -> Output:
-    pairs = [pair.partition("=") for pair in context.split(";") if pair]
-    if not all(equals for _, equals, _ in pairs):
-        raise InvalidInput(
-            f"the context {context!r} is not KEY=VALUE;KEY=VALUE; correct it, or rename that column"
-        )
-    facts = {unquote(key): unquote(value) for key, _, value in pairs} | platform_context(system, architecture)
-    results = merge_repeats(list(points)) if has_repeats(points.cases) else points
-    return Output(harness, results, facts, origin=origin, testbed=testbed, machine_key=machine)
-
-
-def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
-    indexes = [index for index, title in enumerate(table.header) if _is_series(title, table.columns[index])]
-    if not indexes:
-        raise InvalidInput("no column holds measurements; head each series' column as `name [unit]`")
-    if table.find("value") is not None and table.find("unit") is not None:
-        raise InvalidInput("it has `value` and `unit` columns but no `name` column; add one")
-    cases = []
-    for index in indexes:
-        name, printed_unit = _name_and_unit(table.header[index])
-        unit = undirected_unit(printed_unit, higher_is_better)
-        cases.append(Case(name, unit.metric, unit))
-    repeats = has_repeats(cases)
-    runs = []
-    for origin, values in zip(_origins(table), zip(*table.numbers(indexes), strict=True), strict=True):
-        if None in values:
-            filled = [value is not None for value in values]
-            points = Points(list(compress(cases, filled)), array("d", compress(values, filled)))
-        else:
-            points = Points(cases, array("d", values))
-        if points:
-            runs.append([Output("", merge_repeats(list(points)) if repeats else points, origin=origin)])
-    return runs
-
-
-def _is_series(title: str, cells: Iterable[str]) -> bool:
-    if _BRACKETED_UNIT.fullmatch(title):
-        return True
-    key = column_key(title)
-    filled = [cell for cell in cells if cell.strip()]
-    if key in _ATTRIBUTES or (key in _TIME_COLUMNS and (key != "time" or all(map(_is_date, filled)))):
-        return False
-    return sum(map(is_number, filled)) * 2 > len(filled)
-
-
-def _is_date(cell: str) -> bool:
-    return bool(unix_time(cell) or _DAY_NUMBER.fullmatch(cell.strip()))
-
-
-def _name_and_unit(title: str) -> tuple[str, str]:
-    if match := _BRACKETED_UNIT.fullmatch(title):
-        return match[1] or title, match[2]
-    # In "fib(20)" the parentheses belong to the name.
-    match = _PARENTHESISED_UNIT.fullmatch(title)
-    if match and match[1] and parse_unit(match[2]).name in (*CANONICAL_UNITS, "%"):
-        return match[1], match[2]
-    return title, ""
-
-
-def _origins(table: Table) -> Iterator[Origin]:
-    """Each row's origin. Rows of one run share the object."""
-    keys = zip(
-        table.texts(*COMMIT_COLUMNS),
-        table.texts("branch"),
-        table.texts("run_id"),
-        table.texts(*_TIME_COLUMNS),
-        strict=True,
-    )
-    known: dict[tuple[str, str, str, str], Origin] = {}
-    return (
-        known.get(key) or known.setdefault(key, _origin(*key, line))
-        for key, line in zip(keys, table.lines, strict=True)
-    )
-
-
-def _origin(commit: str, branch: str, run_id: str, time: str, line: int) -> Origin:
-    if not commit:
-        raise InvalidInput(f"line {line} has no commit; fill it in, or remove the row")
-    if commit.lower() in _SUMMARY_ROWS:
-        raise InvalidInput(f"line {line}: {commit!r} sums up other rows and is no commit; remove the row")
-    if _ROUNDED_HASH.fullmatch(commit):
-        raise InvalidInput(
-            f"line {line}: a spreadsheet rounded the commit to {commit}; save that column as text"
-        )
-    commit = commit.lower() if _HASH.fullmatch(commit) else commit
-    return Origin(commit=commit, branch=branch, run_id=run_id, unix_time=unix_time(time))

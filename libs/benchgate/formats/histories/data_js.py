@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from benchgate.formats.document import broken_json, naming, parse_document, parse_json
+from benchgate.errors import InvalidInput
+from benchgate.formats.document import naming, parse_document, parse_json
 from benchgate.formats.harnesses import (
     benchmarkdotnet,
     benchmarkjs,
@@ -48,17 +49,14 @@ class _Data(Struct, rename="camel"):
 
 
 def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
-    try:
-        data: _Data = parse_json(OPENING.sub("", text, count=1).rstrip().removesuffix(";"), _Data)
-    except ValueError as error:
-        raise broken_json(error) from error
+    data: _Data = parse_json(OPENING.sub("", text, count=1).rstrip().removesuffix(";"), _Data)
     outputs = []
     for suite, runs in data.entries.items():
         for run in runs:
             harness, read = _TOOLS.get(run.tool) or (run.tool, _plain)
             if run.tool.startswith("custom"):
                 bigger = higher_is_better or "bigger" in run.tool.lower()
-                harness, results = custom_json.HARNESS, [entry_result(entry, bigger) for entry in run.benches]
+                harness, results = custom_json.HARNESS, _plain(run.benches, bigger)
             else:
                 results = read(run.benches)
             run.benches.clear()  # the next run's results take their memory
@@ -71,7 +69,7 @@ def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
 
 
 def _separate_parallel_suites(outputs: list[tuple[str, Output]]) -> None:
-    """Suites that measure one benchmark at one commit, as a matrix of systems does, are different series."""
+    """Adds the context `suite` where suites measure one benchmark at one commit, as a matrix of systems does."""
     if len({suite for suite, _ in outputs}) < 2:
         return
     measuring: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
@@ -84,12 +82,12 @@ def _separate_parallel_suites(outputs: list[tuple[str, Output]]) -> None:
             output.context["suite"] = suite
 
 
-def _plain(entries: list[Entry]) -> list[Result]:
-    return [entry_result(entry, higher_is_better=False) for entry in entries]
+def _plain(entries: list[Entry], higher_is_better: bool = False) -> list[Result]:
+    return [entry_result(entry, higher_is_better) for entry in entries]
 
 
 def _pytest(entries: list[Entry]) -> list[Result]:
-    """The action keeps the reciprocal of the mean, beside the deviation in seconds."""
+    """Reads pytest's entries, which hold the reciprocal of the mean, and the deviation in seconds."""
     results = []
     for entry in entries:
         mean = 1 / entry.value if entry.value else math.inf
@@ -100,13 +98,13 @@ def _pytest(entries: list[Entry]) -> list[Result]:
 
 
 def _jmh(entries: list[Entry]) -> list[Result]:
-    """The action drops the mode. A time is taken for `avgt`, the usual one of the three that give times."""
+    """Reads JMH's entries. They lack the mode, so a time is taken for `avgt`, the usual one."""
     results = _plain(entries)
     for result in results:
         benchmark, _, listed = result.name.partition(" ( ")
         try:
             parameters = as_texts(parse_json(listed.removesuffix(" )") or "{}", dict[str, Any]))
-        except ValueError:
+        except InvalidInput:
             continue
         result.name = jmh.case_name(benchmark, "avgt" if result.lower_is_better else "thrpt", parameters)
         result.parameters = parameters or None
@@ -127,7 +125,7 @@ def _google_benchmark(entries: list[Entry]) -> list[Result]:
 
 
 def _go(entries: list[Entry]) -> list[Result]:
-    """Rebuilds Go's lines. The action keeps later metrics in the unit, and again as `NAME - UNIT`."""
+    """Reads Go's entries by rebuilding its lines. Later metrics are in the unit, and again as `NAME - UNIT`."""
     names = [_GO_NAME.fullmatch(entry.name) for entry in entries]
     whole = {(name[1], name[2]) for name in names if name and not name[3]}
     lines = []
