@@ -7,8 +7,7 @@ from dataclasses import replace
 import click
 
 from benchgate.client import Client, Placement, RunUpload
-from benchgate.client.ancestry import missing_commits
-from benchgate.client.imported_commits import ImportedCommits, place_commits
+from benchgate.client.ancestry import ImportedCommits, missing_commits, place_commits
 from benchgate.client.submitting import RunOptions, run_header
 from benchgate.client.workspace import Workspace
 from benchgate.formats.histories import read_history

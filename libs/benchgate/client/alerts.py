@@ -14,8 +14,10 @@ from benchgate.v1.records_pb2 import Signature
 class AlertClient(ServiceClient[AlertServiceStub]):
     """Reads and changes one repository's alerts, subscriptions and silences."""
 
+    _host, _stub_class = "alert", AlertServiceStub
+
     def __init__(self, client: Client, repository: str) -> None:
-        super().__init__(client, "alert", AlertServiceStub)
+        super().__init__(client)
         self._repository = repository
 
     def alerts(self, *, team: str = "", everything: bool = False) -> list[pb.Alert]:

@@ -1,12 +1,17 @@
-"""Finds a revision's base in git, fetching what a shallow clone lacks, and the commits to tell the server of."""
+"""Places commits in git for the server: a revision with its base and ancestors, or those of an imported file."""
 
 import logging
+import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 from benchgate.client.connection import Client
 from benchgate.client.git import Git
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
+from benchgate.formats.model import Origin
 from benchgate.model.identity import is_full_hash
 from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.v1.records_pb2 import Commit, Revision
@@ -18,6 +23,11 @@ FETCH_DEPTH = 500
 _RECENT_COMMITS = 300
 # A patch id costs a diff. An acknowledged change needs one only until main has been measured after it.
 _PATCH_IDS = 50
+
+# Git would take four digits for a hash, and so mistake a build number for a commit now and then.
+_SHORTEST_HASH = 7
+_HASH = re.compile(rf"[0-9a-fA-F]{{{_SHORTEST_HASH},64}}")
+_WHOLE_LINE = 1 << 30
 
 
 def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revision, list[Commit]]:
@@ -84,6 +94,10 @@ def _fork_point(git: Git, revision: Revision, *, in_ci: bool) -> str:
     return git.text("merge-base", revision.commit, *tips) if tips else ""
 
 
+def _is_here(git: Git, target: str) -> bool:
+    return bool(git.branch_tips(target) or git.resolve(target))
+
+
 def _fetch(
     git: Git, revision: Revision, parents: Sequence[str], needs_fork_point: bool, server_lacks_parent: bool
 ) -> None:
@@ -98,9 +112,7 @@ def _fetch(
     # `--base` may name a commit, or a branch by its remote-tracking name.
     branch = target.removeprefix(f"{git.remote()}/")
     # An agent that keeps its clone fetches only what it builds, so its copy of the target may be months old.
-    if needs_fork_point and (
-        is_shallow or git.remote_tip(branch) or not (git.branch_tips(target) or git.resolve(target))
-    ):
+    if needs_fork_point and (is_shallow or git.remote_tip(branch) or not _is_here(git, target)):
         wanted = target if is_full_hash(target) else git.branch_refspec(branch)
         fetched.append(git.fetch(wanted, depth=FETCH_DEPTH))
         if not _fork_point(git, revision, in_ci=True) and git.is_shallow():
@@ -108,3 +120,53 @@ def _fetch(
     if not all(fetched):
         # Git's own message can hold the remote's address, with a token in it.
         logger.warning("could not fetch more ancestry from %s; going on with what is here", git.remote())
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedCommits:
+    """Which commits an imported file means, their order, and which of them are the branch's."""
+
+    ids: dict[str, str]  # by the name that the file gives
+    in_git: set[str]
+    on_branch: set[str]
+    guessed_edges: list[Commit]  # for commits that git lacks, from the order of the file
+
+
+def place_commits(git: Git | None, origins: Sequence[Origin], branch: str) -> ImportedCommits:
+    names = list(dict.fromkeys(origin.commit for origin in origins))
+    asked = {name if _HASH.fullmatch(name) else f"refs/tags/{name}": name for name in names}
+    known = {asked[name]: found for name, found in git.resolve_all(list(asked)).items()} if git else {}
+    ids = _longest_spellings(names) | known
+    in_git = set(known.values())
+
+    stated = list(dict.fromkeys(ids[origin.commit] for origin in _of_branch(origins, branch)))
+    edges = [
+        Commit(id=commit, parents=[parent] if parent else [], inferred=True)
+        for parent, commit in pairwise(["", *stated])
+        if commit not in in_git
+    ]
+    # Where git can say what is on the branch, it does: files also hold pull requests' commits unmarked.
+    tips = git.branch_tips(branch) if git and in_git else []
+    on_branch = in_git.intersection(git.first_parents(tips, _WHOLE_LINE)) if git and tips else set(stated)
+    return ImportedCommits(ids, in_git, on_branch, edges)
+
+
+def _longest_spellings(names: Sequence[str]) -> dict[str, str]:
+    """Maps each name to its longest form: a file kept by hand may give one commit both short and in full."""
+    hashes = sorted({name.lower() for name in names if _HASH.fullmatch(name)})
+    longest = dict(zip(hashes, hashes, strict=True))
+    for index in reversed(range(len(hashes) - 1)):
+        short = hashes[index]
+        longer = [each for each in hashes[index + 1 : index + 3] if each.startswith(short)]
+        # Digits alone may be a build number, which is no short form of a higher one.
+        if len({longest[each] for each in longer}) == 1 and not short.isdigit():
+            longest[short] = longest[longer[0]]
+    return {name: longest.get(name.lower(), name) for name in names}
+
+
+def _of_branch(origins: Sequence[Origin], branch: str) -> list[Origin]:
+    """Returns the branch's origins. A file that never names the branch means the one that it names most."""
+    pushes = [origin for origin in origins if not origin.pull_request]
+    named = Counter(origin.branch for origin in pushes if origin.branch)
+    own = branch if branch in named or not named else named.most_common(1)[0][0]
+    return [origin for origin in pushes if origin.branch in ("", own)]

@@ -154,10 +154,14 @@ class Client:
 
 
 class ServiceClient(Generic[Stub]):
-    """The base of the clients for one gRPC service each. `host` is the benchgate service that serves it."""
+    """The base of the clients for one gRPC service each."""
 
-    def __init__(self, client: Client, host: str, stub_class: Callable[[grpc.Channel], Stub]) -> None:
-        self._client, self._host, self._stub_class = client, host, stub_class
+    _host: str  # the benchgate service that serves it
+    _stub_class: Callable[[grpc.Channel], Stub]
+    _seconds = CALL_SECONDS
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
 
     @cached_property
     def _stub(self) -> Stub:
@@ -166,10 +170,7 @@ class ServiceClient(Generic[Stub]):
 
     @retried
     def _call(
-        self,
-        method: "grpc.UnaryUnaryMultiCallable[Request, Response]",
-        request: Request,
-        timeout: float = CALL_SECONDS,
+        self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request, wait: float = 0
     ) -> Response:
         with self._client.calling(self._host):
-            return method(request, timeout=timeout)
+            return method(request, timeout=self._seconds + wait)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from benchgate.client.connection import Client, ServiceClient
+from benchgate.client.connection import ServiceClient
 from benchgate.model.paging import MAX_PAGE_SIZE
 from benchgate.model.reports import ScanReport
 from benchgate.v1 import history_pb2 as pb
@@ -13,9 +13,6 @@ from benchgate.v1.records_pb2 import Blessing, Exclusion
 from benchgate.v1.runs_pb2_grpc import RunServiceStub
 from benchgate.v1.trend_pb2 import Watch
 
-# A read may have to wait for the first scan of a large history.
-_SCAN_SECONDS = 900.0
-
 Request = TypeVar("Request", pb.ListFindingsRequest, pb.ListBenchmarksRequest, pb.ListSeriesRequest)
 Page = TypeVar("Page", pb.ListFindingsResponse, pb.ListBenchmarksResponse, pb.ListSeriesResponse)
 
@@ -23,8 +20,8 @@ Page = TypeVar("Page", pb.ListFindingsResponse, pb.ListBenchmarksResponse, pb.Li
 class HistoryClient(ServiceClient[HistoryServiceStub]):
     """Reads a branch's history, and records blessings and exclusions."""
 
-    def __init__(self, client: Client) -> None:
-        super().__init__(client, "gate", HistoryServiceStub)
+    _host, _stub_class = "gate", HistoryServiceStub
+    _seconds = 900.0  # a read may have to wait for the first scan of a large history
 
     def scan(self, watch: Watch) -> ScanReport:
         pages = self.pages(self.findings, pb.ListFindingsRequest(watch=watch))
@@ -44,31 +41,29 @@ class HistoryClient(ServiceClient[HistoryServiceStub]):
         return pages
 
     def findings(self, request: pb.ListFindingsRequest) -> pb.ListFindingsResponse:
-        return self._call(self._stub.ListFindings, request, _SCAN_SECONDS)
+        return self._call(self._stub.ListFindings, request)
 
     def benchmarks(self, request: pb.ListBenchmarksRequest) -> pb.ListBenchmarksResponse:
-        return self._call(self._stub.ListBenchmarks, request, _SCAN_SECONDS)
+        return self._call(self._stub.ListBenchmarks, request)
 
     def series(self, request: pb.ListSeriesRequest) -> pb.ListSeriesResponse:
-        return self._call(self._stub.ListSeries, request, _SCAN_SECONDS)
+        return self._call(self._stub.ListSeries, request)
 
     def export(self, watch: Watch, names: Sequence[str] = ()) -> Iterator[pb.ExportResponse]:
         with self._client.calling(self._host):
             yield from self._stub.Export(pb.ExportRequest(watch=watch, names=names))
 
     def bless(self, watch: Watch, blessing: Blessing) -> pb.BlessResponse:
-        return self._call(self._stub.Bless, pb.BlessRequest(watch=watch, blessing=blessing), _SCAN_SECONDS)
+        return self._call(self._stub.Bless, pb.BlessRequest(watch=watch, blessing=blessing))
 
     def exclude(self, repository: str, exclusion: Exclusion) -> pb.ExcludeResponse:
-        request = pb.ExcludeRequest(repository=repository, exclusion=exclusion)
-        return self._call(self._stub.Exclude, request, _SCAN_SECONDS)
+        return self._call(self._stub.Exclude, pb.ExcludeRequest(repository=repository, exclusion=exclusion))
 
 
 class RunClient(ServiceClient[RunServiceStub]):
     """Lists repositories, their runs, and a run's results."""
 
-    def __init__(self, client: Client) -> None:
-        super().__init__(client, "gate", RunServiceStub)
+    _host, _stub_class = "gate", RunServiceStub
 
     def repositories(self, request: runs_pb2.ListRepositoriesRequest) -> runs_pb2.ListRepositoriesResponse:
         return self._call(self._stub.ListRepositories, request)

@@ -9,39 +9,36 @@ from benchgate.v1.gaps_pb2_grpc import GapServiceStub
 from benchgate.v1.jobs_pb2_grpc import JobServiceStub
 from benchgate.v1.records_pb2 import Submission
 
-_QUEUE_SECONDS = 30.0
-
 
 class JobClient(ServiceClient[JobServiceStub]):
     """Queues and lists jobs, and lets a runner lease one and report on it."""
 
-    def __init__(self, client: Client) -> None:
-        super().__init__(client, "analysis", JobServiceStub)
+    _host, _stub_class = "analysis", JobServiceStub
+    _seconds = 30.0
 
     def enqueue(self, request: pb.EnqueueJobRequest) -> pb.EnqueueJobResponse:
-        return self._call(self._stub.EnqueueJob, request, _QUEUE_SECONDS)
+        return self._call(self._stub.EnqueueJob, request)
 
     def get(self, repository: str, job_id: str) -> pb.Job:
-        request = pb.GetJobRequest(repository=repository, job_id=job_id)
-        return self._call(self._stub.GetJob, request, _QUEUE_SECONDS).job
+        return self._call(self._stub.GetJob, pb.GetJobRequest(repository=repository, job_id=job_id)).job
 
     def newest(self, repository: str, limit: int = 0) -> list[pb.Job]:
         request = pb.ListJobsRequest(repository=repository, limit=limit)
-        return list(self._call(self._stub.ListJobs, request, _QUEUE_SECONDS).jobs)
+        return list(self._call(self._stub.ListJobs, request).jobs)
 
     def cancel(self, repository: str, job_id: str, author: str) -> pb.Job:
         request = pb.CancelJobRequest(repository=repository, job_id=job_id, author=author)
-        return self._call(self._stub.CancelJob, request, _QUEUE_SECONDS).job
+        return self._call(self._stub.CancelJob, request).job
 
     def lease(self, request: pb.LeaseJobRequest) -> pb.LeaseJobResponse:
-        return self._call(self._stub.LeaseJob, request, request.wait_seconds + _QUEUE_SECONDS)
+        return self._call(self._stub.LeaseJob, request, request.wait_seconds)
 
     def report(self, job: pb.Job, report: pb.AttemptReport) -> bool:
         """Reports an attempt's progress or outcome. Returns False if the lease is lost."""
         request = pb.ReportAttemptRequest(
             repository=job.task.revision.repository, job_id=job.id, report=report
         )
-        return self._call(self._stub.ReportAttempt, request, _QUEUE_SECONDS).accepted
+        return self._call(self._stub.ReportAttempt, request).accepted
 
 
 @retried

@@ -40,7 +40,7 @@ class Document:
     text: str
     json_values: list[Any]  # the whole input if it is JSON, else the JSON found in it
     log: str  # the rest, without colours and timestamps; every line follows a line feed
-    path: Path | None  # None for a stream
+    path: Path | None  # None for standard input and a harness's own output
     higher_is_better: bool  # the user's word, for formats that cannot say
 
     @cached_property
@@ -55,9 +55,7 @@ class Document:
         return [value for value in self.json_values if isinstance(value, dict) and value.keys() >= wanted]
 
     def arrays_with(self, *keys: str) -> list[list[Any]]:
-        return [
-            value for value in self.json_values if type(value) is list and starts_with_object(value, *keys)
-        ]
+        return [value for value in self.json_values if starts_with_object(value, *keys)]
 
 
 def parse_document(text: str, path: Path | None, higher_is_better: bool) -> Document:
@@ -70,12 +68,8 @@ def parse_document(text: str, path: Path | None, higher_is_better: bool) -> Docu
 
 def starts_with_object(value: object, *keys: str) -> bool:
     """Whether this is an array whose first item has all of the keys."""
-    return (
-        isinstance(value, list)
-        and bool(value)
-        and isinstance(value[0], dict)
-        and value[0].keys() >= set(keys)
-    )
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and first.keys() >= set(keys)
 
 
 def convert(value: object, shape: type[Shape]) -> Shape:
@@ -117,6 +111,28 @@ def decode(data: bytes) -> str:
     )
 
 
+def parse_json(text: str, shape: Any = Any) -> Any:
+    """Returns the one JSON value in the text, which may hold NaN and infinities.
+
+    With a `shape` it is converted as by `convert`, which spares a large file the dictionaries in between.
+    """
+    try:
+        try:
+            return msgspec.json.decode(text, type=shape, strict=False)
+        except msgspec.DecodeError:
+            spelled = _C_NON_FINITE.sub(
+                lambda word: "NaN" if word[2] == "nan" else f"{word[1]}Infinity", text
+            )
+            value = json.loads(spelled, strict=False)
+            msgspec.json.encode(value)  # refuses the lone surrogates that `json` lets through
+            return msgspec.convert(value, shape, strict=False)
+    except (ValueError, RecursionError) as error:
+        fault = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InvalidInput(
+            f"the JSON is truncated or damaged ({fault}); check that the harness finished writing it"
+        ) from error
+
+
 def _split_json(log: str) -> tuple[list[Any], str]:
     """Returns the JSON values in a log, and the text around them."""
     pieces = _CANDIDATE.split(log)
@@ -148,25 +164,3 @@ def _unpacked(data: bytes) -> bytes:
             f"unpacks to more than {_MOST_UNPACKED_BYTES >> 20} MiB; split it into smaller files"
         )
     return unpacked
-
-
-def parse_json(text: str, shape: Any = Any) -> Any:
-    """Returns the one JSON value in the text, which may hold NaN and infinities.
-
-    With a `shape` it is converted as by `convert`, which spares a large file the dictionaries in between.
-    """
-    try:
-        try:
-            return msgspec.json.decode(text, type=shape, strict=False)
-        except msgspec.DecodeError:
-            spelled = _C_NON_FINITE.sub(
-                lambda word: "NaN" if word[2] == "nan" else f"{word[1]}Infinity", text
-            )
-            value = json.loads(spelled, strict=False)
-            msgspec.json.encode(value)  # refuses the lone surrogates that `json` lets through
-            return msgspec.convert(value, shape, strict=False)
-    except (ValueError, RecursionError) as error:
-        fault = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise InvalidInput(
-            f"the JSON is truncated or damaged ({fault}); check that the harness finished writing it"
-        ) from error

@@ -10,14 +10,7 @@ from pkgutil import resolve_name
 
 from benchgate.errors import InvalidInput
 from benchgate.formats import harnesses
-from benchgate.formats.document import (
-    OPENS_AS_JSON,
-    Document,
-    decode,
-    naming,
-    parse_document,
-    parse_json,
-)
+from benchgate.formats.document import OPENS_AS_JSON, Document, decode, naming, parse_document, parse_json
 from benchgate.formats.merging import merge_outputs
 from benchgate.formats.model import Output
 

@@ -40,9 +40,8 @@ class Notes(Struct):
     given: list[bytes]
 
     def first_line(self) -> str:
-        return (
-            f"<!-- benchgate {base64.b64encode(zlib.compress(msgspec.msgpack.encode(self))).decode()} -->\n"
-        )
+        packed = base64.b64encode(zlib.compress(msgspec.msgpack.encode(self)))
+        return f"<!-- benchgate {packed.decode()} -->\n"
 
     def offered(self) -> Acknowledgement:
         return Acknowledgement.FromString(self.offer)

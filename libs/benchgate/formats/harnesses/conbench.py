@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.document import Document, convert, naming
+from benchgate.formats.document import Document, convert, naming, starts_with_object
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.formats.provenance import platform_context, stated, stated_machine, unix_time
 from benchgate.formats.results import (
@@ -113,8 +113,8 @@ def _page(value: object) -> list[Any] | None:
     return next(filter(_are_records, listings), None)
 
 
-def _are_records(value: object) -> bool:
-    if not (isinstance(value, list) and value and isinstance(value[0], dict)) or "benchmarks" in value[0]:
+def _are_records(value: Any) -> bool:
+    if not starts_with_object(value) or "benchmarks" in value[0]:
         return False
     found = _TELLTALE_FIELDS & value[0].keys()
     return found >= {"tags", "stats"} or (len(found) >= 3 and bool(found & {"tags", "stats"}))

@@ -82,6 +82,29 @@ def read_json(document: Document) -> Iterator[Output]:
             )
 
 
+def read_text(document: Document) -> Iterator[Output]:
+    """Reads only the table's times, since it does not say whether a counter's k is 1000."""
+    log = document.log
+    if not (header := _HEADER.search(log)):
+        return
+    refuse_cut(
+        log, lambda line: re.match(r"\S+  +\d", line) and not _ROW.match(f"\n{line}") and "_RMS " not in line
+    )
+    rows = []
+    for name, real_time, unit, cpu_time, problem, message in _ROW.findall(log, header.end()):
+        if problem == "SKIPPED":
+            rows.append(Row(name, skipped=True, skip_message=message))
+        elif problem:
+            rows.append(Row(name, error_occurred=True, error_message=message))
+        else:
+            row = Row(name, real_time=number(real_time), cpu_time=number(cpu_time), time_unit=unit)
+            row.printed_steps = {"time": rounding_step(real_time), "cpu_time": rounding_step(cpu_time)}
+            rows.append(row)
+    processors = _PROCESSORS.search(log)
+    machine = stated_machine(None, int(processors[1]) if processors else None)
+    yield Output(HARNESS, results_of(rows, document.higher_is_better), machine=machine)
+
+
 def results_of(rows: list[Row], higher_is_better: bool) -> list[Result]:
     names = {row.name for row in rows}
     cases: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
@@ -145,33 +168,6 @@ def _numbers(row: Row, higher_is_better: bool) -> dict[tuple[str, Unit], float]:
     numbers = {key: value for key, value in times.items() if value is not None}
     for label, value in row.counters.items():
         counted = counter_unit(label, higher_is_better)
-        metric = (
-            f"counter_{counted.metric}"
-            if counted.metric in ("time", "cpu_time", "throughput")
-            else counted.metric
-        )
-        numbers[_KNOWN_COUNTERS.get(label) or (metric, counted)] = value
+        prefix = "counter_" if counted.metric in ("time", "cpu_time", "throughput") else ""
+        numbers[_KNOWN_COUNTERS.get(label) or (prefix + counted.metric, counted)] = value
     return numbers
-
-
-def read_text(document: Document) -> Iterator[Output]:
-    """Reads only the table's times, since it does not say whether a counter's k is 1000."""
-    log = document.log
-    if not (header := _HEADER.search(log)):
-        return
-    refuse_cut(
-        log, lambda line: re.match(r"\S+  +\d", line) and not _ROW.match(f"\n{line}") and "_RMS " not in line
-    )
-    rows = []
-    for name, real_time, unit, cpu_time, problem, message in _ROW.findall(log, header.end()):
-        if problem == "SKIPPED":
-            rows.append(Row(name, skipped=True, skip_message=message))
-        elif problem:
-            rows.append(Row(name, error_occurred=True, error_message=message))
-        else:
-            row = Row(name, real_time=number(real_time), cpu_time=number(cpu_time), time_unit=unit)
-            row.printed_steps = {"time": rounding_step(real_time), "cpu_time": rounding_step(cpu_time)}
-            rows.append(row)
-    processors = _PROCESSORS.search(log)
-    machine = stated_machine(None, int(processors[1]) if processors else None)
-    yield Output(HARNESS, results_of(rows, document.higher_is_better), machine=machine)

@@ -1,16 +1,24 @@
-"""Callgrind's and cachegrind's files, and one name for each of Valgrind's counters however it is spelled."""
+"""Valgrind's counters: from callgrind's and cachegrind's files, and from Gungraun, Iai-Callgrind and Iai.
+
+Each counter gets one name, however a tool or a harness spells it.
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.document import Document
+from benchgate.formats.document import Document, convert
+from benchgate.formats.harnesses.cargo import cargo_failure
+from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import BYTES, COUNT, measured, with_parameters
+from benchgate.formats.results import BYTES, COUNT, failed, measured, with_parameters
 from benchgate.model.units import metric_name, parse_unit
 
-_HARNESS = "callgrind"
 _OPENING = re.compile(r"\n(?:# callgrind format|version: 1\n|desc: I1 cache:|cmd: .*\nevents: )")
 _HEADER = re.compile(r"\n(cmd|events|summary|totals|creator|part|thread):(.*)")
 _BUILD_HASH = re.compile(r"-[0-9a-f]{16}$")  # Cargo's, after an executable's name
@@ -43,7 +51,35 @@ _SPELLINGS = {
 }
 _METRICS = {spelling: metric for metric, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 
-Counters = dict[str, tuple[float, str]]  # a label's value, and its unit where one is stated
+_Counters = dict[str, tuple[float, str]]  # a label's value, and its unit where one is stated
+
+_TELLTALE = re.compile(r"\n  [A-Z][\w +-]*: +\d[\d.]*\|(?:N/A|\d)|\n  Instructions: +\d+\b.*\n  L1 ")
+_LINE = re.compile(
+    rf"""\n(?:(?P<path>\w+(?:::[\w\#]+)+)(?:[ ](?P<id>\w+)(?=:|[ ]*$)|[ :].*|$).*
+    |(?P<function>\w+)(?=\n[ ][ ]Instructions:[^|\n]*\n)
+    |[ |]{{2}}=+[ ](?P<tool>[A-Z-]+)[ ]=
+    |[ |]{{2}}(?P<comparison>Comparison[ ]with[ ])
+    |[ |]{{2}}(?P<label>[A-Za-z][\w +/-]*?)(?:[ ]\[(?P<unit>\S+)\])?:[ ]+(?P<value>{NUMBER})
+        (?:(?P<columns>\|)|[ ]*$|[ ]+\())""",
+    re.MULTILINE | re.VERBOSE,
+)
+_ONE_COLUMN_LABELS = ("Instructions", "L1 ", "L2 ", "RAM ", "Total read", "Estimated Cycles")
+
+# Where the schemas keep a tool's counters, newest first. Perf has no total, only parts.
+_COUNTERS_AT: list[tuple[str | int, ...]] = [
+    ("data", "total", "metrics"),
+    ("data", "parts", 0, "metrics"),
+    ("summaries", "total", "summary"),
+    ("callgrind_run", "total", "summary"),
+    ("summaries", 0, "events"),
+]
+# And this run's number in a counter. "Right" and "old" are the previous run's.
+_NEW_VALUE_AT: list[tuple[str | int, ...]] = [
+    ("values", "new"),
+    ("metrics", "Left"),
+    ("metrics", "Both", 0),
+    ("new",),
+]
 
 
 def read_callgrind(document: Document) -> Iterator[Output]:
@@ -67,11 +103,13 @@ def read_callgrind(document: Document) -> Iterator[Output]:
             raise InvalidInput(f"the totals {line!r} are not numbers; run Valgrind again")
         for event, count in zip(list(totals), line.split(), strict=False):  # trailing zeros are left out
             totals[event] += float(count)
-    results = counter_results(_name(headers), {"": {event: (total, "") for event, total in totals.items()}})
-    yield Output(_HARNESS, list(results), toolchain={"valgrind": creator} if creator else {})
+    results = _counter_results(
+        _command_name(headers), {"": {event: (total, "") for event, total in totals.items()}}
+    )
+    yield Output("callgrind", list(results), toolchain={"valgrind": creator} if creator else {})
 
 
-def _name(headers: dict[str, list[str]]) -> str:
+def _command_name(headers: dict[str, list[str]]) -> str:
     """Returns the command without the executable's folder, which differs between machines."""
     executable, _, arguments = headers.get("cmd", [""])[0].partition(" ")
     command = f"{_BUILD_HASH.sub('', executable.rpartition('/')[2])} {arguments}".strip()
@@ -79,7 +117,90 @@ def _name(headers: dict[str, list[str]]) -> str:
     return with_parameters(command, dump)
 
 
-def counter_results(name: str, by_tool: Mapping[str, Counters]) -> Iterator[Result]:
+def read_gungraun_text(document: Document) -> Iterator[Output]:
+    log = document.log
+    if not _TELLTALE.search(log):
+        return
+    refuse_cut(log, lambda line: re.fullmatch(r"  [A-Za-z][\w +/-]*: +[\d.]*", line))
+    cases: list[tuple[str, defaultdict[str, _Counters]]] = []
+    tool, comparing, end = "", False, 0
+    for line in _LINE.finditer(log):
+        if name := line["path"] or line["function"]:
+            cases.append((_case_name(name, line["id"]), defaultdict(dict)))
+            tool, comparing = "", False
+        elif line["tool"]:
+            tool = line["tool"].lower()
+        elif line["comparison"]:
+            comparing = True
+        elif not comparing and (line["columns"] or line["label"].startswith(_ONE_COLUMN_LABELS)):
+            if not cases:
+                raise InvalidInput(
+                    f"{line[0].strip()!r} has no benchmark's name above it; submit the whole output"
+                )
+            # The left column is this run. Where threads are listed one by one, their total comes last.
+            cases[-1][1][tool][line["label"]] = (number(line["value"]), line["unit"] or "")
+            end = line.end()
+    results = [result for name, by_tool in cases for result in _counter_results(name, by_tool)]
+    # Gungraun also exits with an error over its own regression limits, after every benchmark has run.
+    finished = re.search(r"\n(?:Gungraun|Iai-Callgrind) result: ", log[end:])
+    yield Output("gungraun", results, failure=None if finished else cargo_failure(log, end))
+
+
+def _case_name(module_path: str, case_id: str | None) -> str:
+    """Returns the name without the description after the id, which is source text, often cut short."""
+    return f"{module_path} {case_id}" if case_id else module_path
+
+
+class _Summary(Struct):
+    module_path: str
+    id: str | None = None
+    profiles: list[dict[str, Any]] = []
+    callgrind_summary: dict[str, Any] | None = None
+
+
+def read_gungraun_json(document: Document) -> Iterator[Output]:
+    """Reads `summary.json` and `--output-format=json`, schemas 1 to 7."""
+    for value in document.objects_with("module_path", "function_name", "kind"):
+        summary = convert(value, _Summary)
+        name = _case_name(summary.module_path, summary.id)
+        profiles = summary.profiles or [summary.callgrind_summary or {}]
+        by_tool = {str(profile.get("tool", "callgrind")).lower(): _counters(profile) for profile in profiles}
+        results = list(_counter_results(name, by_tool))
+        yield Output("gungraun", results or [failed(name, "the summary has no counters of this run")])
+
+
+def _counters(profile: dict[str, Any]) -> _Counters:
+    table = _first_at(profile, _COUNTERS_AT)
+    if not isinstance(table, dict):
+        return {}
+    if len(table) == 1:
+        inner = convert(next(iter(table.values())), dict[str, Any])
+        if inner.keys().isdisjoint(("metrics", "values", "new")):
+            table = inner  # schemas 4 to 6 wrap the counters in the tool's kind
+    counters: _Counters = {}
+    for label, counter in table.items():
+        value, unit = _first_at(counter, _NEW_VALUE_AT), ""
+        if isinstance(value, dict):
+            value, unit = _first_at(value, [("Int",), ("Float",), ("value",)]), str(value.get("unit") or "")
+        if value is not None:
+            counters[label] = (convert(value, float), unit)
+    return counters
+
+
+def _first_at(root: Any, paths: list[tuple[str | int, ...]]) -> Any:
+    for path in paths:
+        found = root
+        try:
+            for step in path:
+                found = found[step]
+        except (LookupError, TypeError):
+            continue
+        if found is not None and found != {}:
+            return found
+    return None
+
+
+def _counter_results(name: str, by_tool: Mapping[str, _Counters]) -> Iterator[Result]:
     """Yields a result for each counter. `by_tool` has lower-case names of tools; "" is the default tool."""
     for tool, counters in by_tool.items():
         # These share their labels with another tool.
