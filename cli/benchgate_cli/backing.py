@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,7 +14,7 @@ from benchgate.store import Database
 from benchgate.store.server import Server
 from benchgate_cli import options
 from benchgate_cli.embedded import DataFolder
-from benchgate_cli.help import option_group
+from benchgate_cli.help import Decorator, option_group
 from benchgate_cli.session import Session
 
 # It has no option, because other users of a machine can read a command line.
@@ -28,43 +29,43 @@ class AlreadyServed(InvalidInput):
 
 @dataclass(frozen=True, slots=True)
 class Backing:
+    """Where the store is: a folder, or a ClickHouse server."""
+
     data: Path | None = None
     clickhouse_url: str = field(default="", repr=False)
     clickhouse_ca: Path | None = None
     clickhouse_replicated: bool = False
 
 
+def setting(name: str, help_text: str, **attributes: Any) -> Decorator:
+    """An option that a BENCHGATE_ variable of the same name can set."""
+    variable = "BENCHGATE_" + name.removeprefix("--").replace("-", "_").upper()
+    return click.option(
+        name, envvar=variable, show_envvar=True, show_default=True, help=help_text, **attributes
+    )
+
+
 backing_options = option_group(
     "backing",
     Backing,
     options.data_option,
-    click.option(
+    setting(
         "--clickhouse-url",
+        f"A ClickHouse server, in place of the embedded store. Its password is read from {_PASSWORD}.",
         metavar="URL",
-        envvar="BENCHGATE_CLICKHOUSE_URL",
-        show_envvar=True,
-        help=f"A ClickHouse server, in place of the embedded store. Its password is read from {_PASSWORD}.",
     ),
-    click.option(
-        "--clickhouse-ca",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        envvar="BENCHGATE_CLICKHOUSE_CA",
-        show_envvar=True,
-        help="The authority that signed ClickHouse's certificate.",
+    setting(
+        "--clickhouse-ca", "The authority that signed ClickHouse's certificate.", type=options.EXISTING_FILE
     ),
-    click.option(
-        "--clickhouse-replicated",
-        is_flag=True,
-        envvar="BENCHGATE_CLICKHOUSE_REPLICATED",
-        show_envvar=True,
-        help="Use replicated tables, quorum writes and sequential reads.",
+    setting(
+        "--clickhouse-replicated", "Use replicated tables, quorum writes and sequential reads.", is_flag=True
     ),
 )
 
 
 @contextmanager
 def open_database(backing: Backing) -> Iterator[tuple[Database, DataFolder | None]]:
-    """The database and, when it is embedded, the folder that this process now holds."""
+    """Yields the database and, when it is embedded, the folder that this process holds."""
     if backing.clickhouse_url:
         password = os.environ.get(_PASSWORD, "")
         server = Server(

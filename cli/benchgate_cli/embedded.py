@@ -1,4 +1,4 @@
-"""All four services inside a command."""
+"""The embedded store's folder, and the four services that run on it inside a command."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +15,7 @@ _TRIES_IN_SILENCE = 30
 
 @contextmanager
 def embedded_services(path: Path) -> Iterator[str]:
-    """The address at which the folder's services answer."""
+    """Yields the address of the folder's services, and starts them unless `serve` has."""
     folder = DataFolder(path)
     with folder.turn() as served_at:
         if served_at:
@@ -37,6 +37,8 @@ def embedded_services(path: Path) -> Iterator[str]:
 
 
 class DataFolder:
+    """The embedded store's folder, which one process holds at a time."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.database = path / "clickhouse"

@@ -1,4 +1,4 @@
-"""`--help` in sections, since some commands have forty options."""
+"""Extends click with `--help` in sections, and with options that reach a command as one object."""
 
 import dataclasses
 from collections.abc import Callable
@@ -20,7 +20,7 @@ class _Option(click.Option):
         self.section = section
 
     def get_help_extra(self, ctx: click.Context) -> OptionHelpExtra:
-        """A range only guards against nonsense, and the error states it."""
+        """Leaves a number's range out of the help. It only guards against nonsense, and the error states it."""
         extra = super().get_help_extra(ctx)
         extra.pop("range", None)
         return extra

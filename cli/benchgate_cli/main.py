@@ -45,7 +45,15 @@ COMMANDS = {
     "migrate": "Bring a store's tables up to date.",
     "backup": "Write the whole store to a file, or load it back.",
 }
-_OTHER_HOMES = {"import": "import_history:command", "unbless": "bless:undo", "restore": "exclude:undo"}
+# A command is `command` in the module of its name, or else the function of its name in one of these.
+_SHARED_MODULES = {
+    "check": ("check", "ack"),
+    "history": ("scan", "history", "export"),
+    "decisions": ("bless", "unbless", "exclude", "restore"),
+    "store": ("migrate", "backup"),
+}
+_HOMES = {name: f"{module}:{name}" for module, names in _SHARED_MODULES.items() for name in names}
+_HOMES["import"] = "import_history:command"
 
 
 def _left_out(error: ModuleNotFoundError, cure: str) -> click.ClickException:
@@ -104,7 +112,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        home = _OTHER_HOMES.get(cmd_name, f"{cmd_name}:command")
+        home = _HOMES.get(cmd_name, f"{cmd_name}:command")
         try:
             command: click.Command = resolve_name(f"benchgate_cli.commands.{home}")
         except ModuleNotFoundError as error:

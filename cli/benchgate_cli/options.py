@@ -31,6 +31,8 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str | None)
 
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 _input_option, _run_option, _machine_option = section("Input"), section("Run"), section("Machine")
 _commit_option, _store_option = section("Repository"), section("Store")
@@ -43,7 +45,7 @@ author_option = click.option("--author", metavar="NAME", help="Who decides this.
 metric_option = click.option("--metric", default="", metavar="NAME", help="Only this metric.  [default: all]")
 data_option = _store_option(
     "--data",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     envvar="BENCHGATE_DATA",
     show_envvar=True,
     help="The embedded store's folder.  [default: .benchgate at the repository's root]",
@@ -152,7 +154,7 @@ run_options = option_group(
     *collision_options,
     _run_option(
         "--bundle",
-        type=click.Path(file_okay=False, path_type=Path),
+        type=FOLDER,
         metavar="FOLDER",
         help="Also save the run there, for a trusted job's `check --from-bundle`.",
     ),

@@ -14,6 +14,14 @@ _COMMAND = re.compile(rb"##(?=\w*\[)")
 _CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
 
 
+def print_answer(as_json: bool, document: object, text: str) -> None:
+    """Prints a command's result: the document with --json, else the text."""
+    if as_json:
+        print_json(document)
+    else:
+        click.echo(text)
+
+
 def print_json(document: object) -> None:
     print_encoded_json(msgspec.json.format(msgspec.json.encode(document)))
     click.echo()  # apart, since adding a newline would copy it
@@ -26,7 +34,7 @@ def print_encoded_json(encoded: bytes) -> None:
 
 
 def say(text: str) -> None:
-    """Progress goes to standard error, which leaves standard output to the result."""
+    """Prints progress on standard error, which leaves standard output to the result."""
     click.echo(inert(printable(text)), err=True)  # a runner's job has a standard error of its own
 
 

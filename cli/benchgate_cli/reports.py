@@ -81,7 +81,7 @@ def finish(report: Report, options: ReportOptions, session: Session) -> NoReturn
 
 
 def publish(report: Report, options: ReportOptions) -> None:
-    """For a CI system to show."""
+    """Writes the report where a CI system shows it: to files, and to GitHub."""
     if options.markdown:
         write_file(options.markdown, render_markdown(report))
     if options.junit:

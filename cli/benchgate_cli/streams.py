@@ -38,7 +38,7 @@ class _Guarded:
 
 
 def guard_streams() -> None:
-    """For the rest of the process. A stream that the caller has closed is None."""
+    """Makes all further text on standard output and error inert. A stream that the caller closed is None."""
     for name, on_a_terminal in (("stdout", _BUT_COLOURS), ("stderr", _BUT_PROGRESS)):
         if stream := getattr(sys, name):
             # click would write past a stream that claims to be ASCII, as it does in a bare container.

@@ -1,4 +1,4 @@
-"""Which commits this machine has measured already."""
+"""Measures the commits of a range that have no results from this kind of machine."""
 
 import logging
 import uuid
@@ -79,6 +79,8 @@ class Backfill:
 
 
 class _OwnRuns:
+    """The complete runs that this kind of machine has made, by commit."""
+
     def __init__(self, submissions: Sequence[Submission], placement: Placement, suite: str) -> None:
         self._placement = placement
         host = host_provenance(placement)[HOST_KEY]
@@ -100,7 +102,7 @@ class _OwnRuns:
         return [each for each in self._runs[commit] if self._is_own(each)]
 
     def is_in_doubt(self, commit: str) -> bool:
-        """Only the harness can say whether the commit's runs are this machine's."""
+        """Whether a commit has runs that only running the harness can tell to be this machine's or not."""
         is_known = self._own or self._placement.machine_key
         return not is_known and bool(self._runs[commit]) and not self.runs_at(commit)
 

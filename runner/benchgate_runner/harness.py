@@ -11,17 +11,21 @@ from benchgate.client.submitting import ReadOptions
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate.formats.reading import result_files
-from benchgate_runner.processes import Watchdog, ending, execute
+from benchgate_runner.processes import Watchdog, describe_exit, execute
 
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
+    """What one run of a harness gave."""
+
     outputs: list[Output]  # empty only when the harness failed
     failure: str  # empty when it exited with 0
 
 
 @dataclass(frozen=True, slots=True)
 class Harness:
+    """The user's benchmark command, with how to build it and read its results."""
+
     command: Sequence[str]
     reading: ReadOptions = field(default_factory=ReadOptions)
     output_paths: Sequence[str] = ()  # files, folders or globs; with none, standard output is read
@@ -34,11 +38,11 @@ class Harness:
         return result_files([str(folder / path) for path in self.output_paths])
 
     def build(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> str:
-        """Why the build failed, or nothing."""
+        """Runs the build command, and returns why it failed, or nothing."""
         if not self.build_command:
             return ""
         status, _ = execute(["/bin/sh", "-c", self.build_command], folder, environment, self.watchdog)
-        return f"the build {ending(status)}" if status else ""
+        return f"the build {describe_exit(status)}" if status else ""
 
     def run(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> Measurement:
         best = self._run_once(folder, environment)
@@ -53,7 +57,7 @@ class Harness:
         before = _stamps(self.files(folder))
         status, printed = execute(self.command, folder, environment, self.watchdog)
         # Only the program's name is stored: its arguments may hold a secret.
-        failure = f"{Path(self.command[0]).name} {ending(status)}" if status else ""
+        failure = f"{Path(self.command[0]).name} {describe_exit(status)}" if status else ""
         try:
             return Measurement(self._read(folder, before, printed, is_complete=not failure), failure)
         except InvalidInput:
@@ -84,7 +88,7 @@ def _stamps(files: Sequence[Path]) -> dict[Path, tuple[int, int]]:
 
 
 def keep_best(first: Sequence[Output], second: Sequence[Output]) -> list[Output]:
-    """Each result keeps the samples and the interval of the run that it comes from."""
+    """Returns each result from the run in which it was better, since interference only makes it worse."""
     earlier, later = _by_series(first), _by_series(second)
     if odd := sorted(f"{name} ({metric})" for _, name, metric in earlier.keys() ^ later.keys()):
         raise InvalidInput(f"--best-of needs the same benchmarks in every run, and only some have {odd[0]}")
@@ -107,7 +111,7 @@ def _by_series(outputs: Sequence[Output]) -> dict[tuple[Hashable, str, str], Res
 
 
 def _rank(result: Result) -> tuple[int, float]:
-    """A failure comes first, so that a good run does not hide it."""
+    """Orders results best first, but with failures before all, so that a good run does not hide one."""
     if result.value is None:
         return (2 if result.skipped else 0), 0.0
     return 1, result.value if result.lower_is_better else -result.value

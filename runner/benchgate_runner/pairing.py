@@ -1,4 +1,4 @@
-"""Measures base and head in turns, so that whatever the machine does, it does to both."""
+"""`benchgate run`: measures a change, again if need be, or in turns with its base so that noise cancels."""
 
 import logging
 from collections.abc import Iterator
@@ -30,8 +30,8 @@ _CURED_BY_PAIRING = (
 )
 
 
-class BaseUnmeasurable(InvalidInput):
-    """Nothing is known against the head."""
+class _BaseUnmeasurable(InvalidInput):
+    """The base cannot be measured, which says nothing against the head."""
 
 
 def measure_change(
@@ -52,7 +52,7 @@ def measure_change(
         logger.info(f"{reason} (--no-paired leaves it at that).")
         try:
             return _run_paired(recorder, harness, most_runs or SETTLED_AFTER_ROUNDS)
-        except BaseUnmeasurable as error:
+        except _BaseUnmeasurable as error:
             logger.info(f"Going on without a paired run: {error}.")
     for _ in range(1, most_runs or SETTLED_AFTER_RUNS):
         if not report or head.failure or not is_unsettled(report):
@@ -64,7 +64,7 @@ def measure_change(
 
 
 def _reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
-    """Why only measuring the base on this machine can judge the change, if that is so."""
+    """Returns why only measuring the base on this machine can judge the change, if that is so."""
     if report.summary.coverage.errored:
         return None
     revision = report.summary.revision
@@ -99,15 +99,15 @@ def _lacks_baseline(report: Report) -> bool:
 
 
 def _run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[Measurement, Report | None]:
-    """The head's last measurement, and the check. The checkout is already built."""
+    """Measures base and head in turns. Returns the head's last measurement, and the check."""
     git, base_commit = recorder.workspace.git, recorder.find_base()
     if not git or not base_commit:
-        raise BaseUnmeasurable(
+        raise _BaseUnmeasurable(
             "there is no base commit to measure; name one with --base, or fetch more history"
         )
     logger.info(f"Measuring the base, {short_commit(base_commit)}, and this change in turns.")
     with checkout_tree(git, harness) as head, ExitStack() as stack:
-        with _blaming_base(base_commit):
+        with _as_base_failure(base_commit):
             try:
                 base = stack.enter_context(commit_tree(git, base_commit, harness))
             except SharedBuild:
@@ -117,11 +117,11 @@ def _run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple
         for number in count(1):
             logger.info(f"Round {number}")
             # Whichever side goes second may find the machine warmer, so they swap.
-            base_measurement = _measure_base(base, base_commit) if number % 2 else None
+            early_base = _measure_base(base, base_commit) if number % 2 else None
             measurement = head.measure()
             if not measurement.outputs:
                 return measurement, recorder.record(measurement)
-            unrecorded.append((base_measurement or _measure_base(base, base_commit), measurement))
+            unrecorded.append((early_base or _measure_base(base, base_commit), measurement))
             is_last = number >= most_rounds or _has_failed(measurement)
             if is_last or number >= _FIRST_ROUNDS:
                 report, unrecorded = recorder.record_pairs(base_commit, unrecorded), []
@@ -131,8 +131,8 @@ def _run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple
 
 
 def _measure_base(base: Tree, commit: str) -> Measurement:
-    """What a partly failed base did measure still counts: the change may be the one that mends it."""
-    with _blaming_base(commit):
+    """Measures the base, which may partly fail: the change may be the one that mends it."""
+    with _as_base_failure(commit):
         measurement = base.measure()
         if not any(result.error is None for output in measurement.outputs for result in output.results):
             raise InvalidInput(measurement.failure or "every benchmark failed")
@@ -147,8 +147,8 @@ def _has_failed(measurement: Measurement) -> bool:
 
 
 @contextmanager
-def _blaming_base(commit: str) -> Iterator[None]:
+def _as_base_failure(commit: str) -> Iterator[None]:
     try:
         yield
     except (InvalidInput, OSError) as error:
-        raise BaseUnmeasurable(f"cannot measure the base, {short_commit(commit)}: {error}") from error
+        raise _BaseUnmeasurable(f"cannot measure the base, {short_commit(commit)}: {error}") from error

@@ -40,7 +40,7 @@ Watchdog = Callable[[], None]  # called while a command runs; it raises to end t
 def execute(
     command: Sequence[str], folder: Path, environment: Mapping[str, str], watchdog: Watchdog | None = None
 ) -> tuple[int, bytes]:
-    """The exit status and what was printed. It is shown on standard error, which leaves room for a report."""
+    """Returns a command's exit status and standard output. All that it prints is shown on standard error."""
     marker, process, printed = uuid.uuid4().hex, None, bytearray()
     with ExitStack() as waiting:
         try:  # from before the start, since an interrupt can come while the command is being started
@@ -56,7 +56,7 @@ def execute(
     return process.returncode, bytes(printed)
 
 
-def ending(status: int) -> str:
+def describe_exit(status: int) -> str:
     return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
 
 
@@ -79,7 +79,7 @@ def _start(command: Sequence[str], folder: Path, environment: Mapping[str, str])
 
 
 def _chunks(process: subprocess.Popen[bytes], watchdog: Watchdog | None) -> Iterator[tuple[object, bytes]]:
-    """Ends with the command, although a server that it started may keep the pipes open."""
+    """Yields a command's output until it ends, although a server that it started may keep the pipes open."""
     pipes: list[IO[bytes]] = [pipe for pipe in (process.stdout, process.stderr) if pipe]
     with selectors.DefaultSelector() as selector:
         for pipe in pipes:

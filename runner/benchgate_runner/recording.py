@@ -42,11 +42,11 @@ class Recorder:
     run_ids: list[str] = field(default_factory=list)  # of what it has stored
 
     def record(self, measurement: Measurement) -> Report | None:
-        """Each measurement is a run of its own, so that it adds evidence."""
+        """Stores a measurement as a run of its own, so that it adds evidence, and returns the check."""
         run = self._further_run() if self.run_ids else self.run
         with self.connect() as client:
             revision, receipt = submit_outputs(
-                client, self.workspace, measurement.outputs, run, self.placement, self._measured(measurement)
+                client, self.workspace, measurement.outputs, run, self.placement, self._observed(measurement)
             )[0]
             self.run_ids.append(receipt.run_id)
             if measurement.outputs:
@@ -54,7 +54,7 @@ class Recorder:
             return self._check(client, revision)
 
     def find_base(self) -> str:
-        """The commit that the check will compare with."""
+        """Returns the commit that the check will compare with."""
         with self.connect() as client:
             revision = locate_for_check(self.workspace, client, self.diff_hash)
             return client.check(self.compare(revision), wait_seconds=0).summary.revision.base_commit
@@ -62,14 +62,14 @@ class Recorder:
     def record_pairs(
         self, base_commit: str, pairs: Sequence[tuple[Measurement, Measurement]]
     ) -> Report | None:
-        """Each pair is the base's measurement and the head's."""
+        """Stores rounds, each a measurement of the base and one of the head, and returns the check."""
         with self.connect() as client:
             revision, missing = locate(self.workspace, client, self.diff_hash)
             uploads = []
             for pair in pairs:
                 for side, measurement in zip((PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD), pair, strict=True):
                     header = run_header(self.workspace, revision, self._further_run(), measurement.outputs)
-                    header.run.MergeFrom(self._measured(measurement))
+                    header.run.MergeFrom(self._observed(measurement))
                     header.run.paired_side = side
                     if side == PAIRED_SIDE_BASE:
                         header.run.revision.base_commit = base_commit
@@ -84,7 +84,7 @@ class Recorder:
         stem = self.run.run_id or (job.run_id if job else "") or "run"
         return replace(self.run, run_id=f"{stem}-{uuid.uuid4().hex[:12]}")
 
-    def _measured(self, measurement: Measurement) -> Run:
+    def _observed(self, measurement: Measurement) -> Run:
         return Run(
             revision=Revision(diff_hash=self.diff_hash),
             attempt_id=uuid.uuid4().hex,
@@ -107,7 +107,7 @@ def environment_of(placement: Placement, output: Output) -> Environment:
 
 
 def host_provenance(placement: Placement) -> dict[str, str]:
-    """A harness may describe the machine in its own words, so a run that is made here also notes the host's."""
+    """Returns a run's note of this host's machine key, since a harness may describe the machine differently."""
     return {HOST_KEY: environment_of(placement, Output("", [])).machine_key}
 
 
@@ -118,7 +118,7 @@ def is_unsettled(report: Report) -> bool:
 
 
 def unsettled_rows(report: Report) -> int:
-    """The suspects, and the blocks that a single disturbed run could have caused."""
+    """Counts the suspects, and the blocks that a single disturbed run could have caused."""
     return report.summary.coverage.suspects + sum(
         row.run_count
         < runs_to_confirm(Reason.Name(row.reason).removeprefix("REASON_"), is_timing=is_timed(row.unit))

@@ -8,7 +8,7 @@ from benchgate_cli import options
 from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.measuring import harness_options, measuring
-from benchgate_cli.output import print_json
+from benchgate_cli.output import print_answer
 from benchgate_cli.session import Session
 from benchgate_runner.backfill import Backfill
 from benchgate_runner.harness import Harness
@@ -43,23 +43,18 @@ def command(
     backfill = Backfill(session.workspace, session.connect, harness, placement, suite or "", overwrite)
     with measuring():
         backfill.run(oldest, newest, ignore_errors=ignore_errors)
-    _show(backfill.measured, backfill.failed, [each.id for each in backfill.remaining], as_json)
+    _show(backfill, as_json)
     raise click.exceptions.Exit(NO_VERDICT if backfill.failed and not ignore_errors else 0)
 
 
-def _show(measured: list[str], failed: dict[str, str], left: list[str], as_json: bool) -> None:
-    if as_json:
-        failures = [{"commit": commit, "error": error} for commit, error in failed.items()]
-        print_json({"measured": measured, "failed": failures, "remaining": left})
-        return
-    click.echo(
-        f"Measured {count_of(len(measured), 'commit')}."
-        if measured or failed
-        else "Every commit has results already."
-    )
-    for commit, error in failed.items():
-        click.echo(printable(f"{short_commit(commit)} failed: {error}"))
+def _show(done: Backfill, as_json: bool) -> None:
+    failed = [{"commit": commit, "error": error} for commit, error in done.failed.items()]
+    left = [each.id for each in done.remaining]
+    measured = f"Measured {count_of(len(done.measured), 'commit')}."
+    lines = [measured if done.measured or failed else "Every commit has results already."]
+    lines += [printable(f"{short_commit(commit)} failed: {error}") for commit, error in done.failed.items()]
     if left:
-        click.echo(
+        lines.append(
             f"Stopped with {count_of(len(left), 'commit')} to go; --ignore-errors goes on past a failure."
         )
+    print_answer(as_json, {"measured": done.measured, "failed": failed, "remaining": left}, "\n".join(lines))

@@ -10,7 +10,7 @@ from benchgate.report.words import count_of, percent, printable
 from benchgate.v1.backtest_pb2 import BacktestRequest, BacktestResponse
 from benchgate.v1.backtest_pb2_grpc import BacktestServiceStub
 from benchgate_cli import options
-from benchgate_cli.output import print_json
+from benchgate_cli.output import print_answer
 from benchgate_cli.session import Session
 
 
@@ -30,7 +30,7 @@ from benchgate_cli.session import Session
 )
 @click.option(
     "--settings",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=options.EXISTING_FILE,
     help="Try these settings.  [default: the working tree's benchgate.toml, else the default branch's]",
 )
 @click.option("--seed", type=click.IntRange(0, 1 << 31), default=0, help="Chooses the rows to slow down.")
@@ -68,10 +68,7 @@ def command(
             responses, total, "Replaying", hidden=not sys.stderr.isatty(), file=sys.stderr
         ) as bar:
             *_, result = bar
-    if as_json:
-        print_json(_document(result))
-    else:
-        click.echo(_text(result))
+    print_answer(as_json, _document(result), _text(result))
 
 
 def _document(result: BacktestResponse) -> dict[str, object]:

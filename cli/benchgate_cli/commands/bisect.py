@@ -10,7 +10,7 @@ from benchgate.v1.trend_pb2 import Finding
 from benchgate_cli import options
 from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
-from benchgate_cli.output import print_json, say
+from benchgate_cli.output import print_answer, say
 from benchgate_cli.session import Session
 from benchgate_runner.bisecting.answer import answer_json, answer_text, culprit_of
 from benchgate_runner.bisecting.bisection import Bisection, probe_log
@@ -76,10 +76,7 @@ def command(
         log.forget()
     with measuring(), Prober(git, harness, wanted) as prober:
         bisection.run(prober, log)
-    if as_json:
-        print_json(answer_json(bisection))
-    else:
-        click.echo(answer_text(bisection))
+    print_answer(as_json, answer_json(bisection), answer_text(bisection))
     is_about_it = (bisection.series.name, bisection.series.metric) == (finding.name, finding.metric)
     if is_about_it and (culprit := culprit_of(bisection)):
         _attach(session, finding, culprit)

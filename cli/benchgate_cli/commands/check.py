@@ -1,19 +1,21 @@
-"""`benchgate check`."""
+"""`benchgate check` and `benchgate ack`."""
 
 from pathlib import Path
 
 import click
 
+from benchgate.acks.pushes import describe_change
 from benchgate.client import Placement
 from benchgate.client.bundle import read_bundles
 from benchgate.client.checking import BaselineOptions, locate_for_check
 from benchgate.client.submitting import RunOptions, describe_receipt, submit_outputs
 from benchgate.errors import InvalidInput
-from benchgate.report.words import short_commit
-from benchgate.v1.records_pb2 import Revision
+from benchgate.report.headline import headline, status_word
+from benchgate.report.words import printable, short_commit
+from benchgate.v1.records_pb2 import Acknowledgement, Revision
 from benchgate_cli import options, reports
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.output import say
+from benchgate_cli.output import print_answer, say
 from benchgate_cli.session import Session
 
 
@@ -23,12 +25,12 @@ from benchgate_cli.session import Session
 @option("--run-id", "run_ids", metavar="ID", multiple=True, help="Judge only this run. Repeatable.")
 @option(
     "--from-bundle",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.FOLDER,
     metavar="FOLDER",
     help="In a workflow_run job, submit a fork's bundles and check its pull request.",
 )
 @options.revision_options
-def command(
+def check(
     reporting: reports.ReportOptions,
     baseline: BaselineOptions,
     run_ids: tuple[str, ...],
@@ -56,8 +58,73 @@ def command(
     reports.finish(report, reporting, session)
 
 
+@click.command(cls=SectionedCommand)
+@click.argument("names", metavar="NAME...", nargs=-1)
+@click.option("--reason", default="", help="Why it is acceptable.  [required]")
+@click.option("--metric", default="", help="Accept only this metric.  [default: all that regressed]")
+@click.option("--removed", is_flag=True, help="The names select vanished benchmarks alone.")
+@options.author_option
+@click.option("--from-github", is_flag=True, help="Do what the label or comment that started this job asks.")
+@reports.acknowledgement_report_options
+@options.baseline_options
+@options.revision_options
+def ack(
+    names: tuple[str, ...],
+    reason: str,
+    metric: str,
+    removed: bool,
+    author: str | None,
+    from_github: bool,
+    reporting: reports.ReportOptions,
+    baseline: BaselineOptions,
+    session: Session,
+) -> None:
+    """Accept regressions or removals that this change makes on purpose.
+
+    NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
+    '*' accepts every regression, and with --removed every removal.
+    The acknowledgement holds for later pushes that are no slower, and follows the change onto main.
+    """
+    if from_github:
+        if names or reason or metric or removed or author or reporting.as_json:
+            raise click.UsageError(
+                "--from-github takes the names, reason and author from the event, and prints text"
+            )
+        from benchgate_cli.github.acks import answer_request  # PyGithub is slow to load
+
+        answers = map(_describe, answer_request(session.server))
+        click.echo("\n".join(answers) or "This event asks for no acknowledgement.")
+        return
+    if not names or not reason:
+        raise click.UsageError("give the benchmarks and the reason: benchgate ack NAME... --reason TEXT")
+    workspace = session.workspace
+    workspace.require_revision()
+    with session.connect() as client:
+        revision = locate_for_check(workspace, client)
+        comparison = session.comparison(revision, baseline)
+        given = client.acknowledge(
+            comparison,
+            names,
+            reason=reason,
+            author=author or session.default_author(),
+            metric=metric,
+            removals_only=removed,
+        )
+        report = client.check(comparison, wait_seconds=baseline.wait)
+    reports.publish(report, reporting)
+    document = {
+        "acknowledged": [{"name": each.name, "metric": each.metric or None} for each in given.changes],
+        "author": given.author,
+        "reason": given.reason,
+        "time": given.create_time.ToJsonString(),
+        "status": status_word(report),
+    }
+    text = f"{_describe(given)}\nThe check is now {status_word(report)}: {headline(report)}"
+    print_answer(reporting.as_json, document, text)
+
+
 def _submit_bundles(folder: Path, session: Session) -> None:
-    """Returns the workspace of the pull request that they were bound to."""
+    """Stores a fork's bundles as data only, and turns the session to their pull request."""
     from benchgate.client.github.forks import (  # PyGithub is slow to load
         measured_onto,
         workspace_of_pull_request,
@@ -77,3 +144,11 @@ def _submit_bundles(folder: Path, session: Session) -> None:
             run = RunOptions(run_id=f"bundle-{workspace.job_for_commit.pull_request}-{content_id}")
             for stored in submit_outputs(client, workspace, bundle.outputs, run, placement, bundle.run()):
                 say(describe_receipt(*stored))
+
+
+def _describe(given: Acknowledgement) -> str:
+    lines = [f"Acknowledged for {describe_change(given.revision)} by {given.author}:"]
+    for change in given.changes:
+        what = f"{change.metric} removed".strip() if change.removal else change.metric
+        lines.append(f"  {change.name} ({what})")
+    return "\n".join(map(printable, lines))

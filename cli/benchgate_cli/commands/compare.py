@@ -46,9 +46,7 @@ _GATE_ONLY_KEYS = (
     "--min-change", type=click.FloatRange(0), metavar="PERCENT", help="Call nothing smaller a change."
 )
 @options.json_option
-@click.option(
-    "--markdown", type=click.Path(dir_okay=False, path_type=Path), help="Also write the tables as Markdown."
-)
+@click.option("--markdown", type=options.FILE, help="Also write the tables as Markdown.")
 @options.read_options
 def command(
     old: str,

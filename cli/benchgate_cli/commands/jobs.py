@@ -12,11 +12,10 @@ from benchgate.model.jobs import is_open
 from benchgate.report.text import text_table
 from benchgate.report.words import enum_word, printable, short_commit
 from benchgate.v1 import jobs_pb2 as pb
-from benchgate.v1.jobs_pb2 import AttemptState, Job, JobState
 from benchgate_cli import options, reports
 from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.output import print_json, say
+from benchgate_cli.output import print_answer, print_json, say
 from benchgate_cli.session import Session
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5.0
@@ -59,10 +58,8 @@ def enqueue(
         say(f"No runner has asked for jobs {which} lately; the job waits for `benchgate runner`.")
     if wait:
         _finish(session, answer.job.id, timeout, reporting)
-    elif reporting.as_json:
-        print_json(_job_json(answer.job))
     else:
-        click.echo(answer.job.id)
+        print_answer(reporting.as_json, _job_json(answer.job), answer.job.id)
 
 
 @command.command("wait", cls=SectionedCommand)
@@ -83,10 +80,9 @@ def list_jobs(limit: int | None, as_json: bool, session: Session) -> None:
     """List the newest jobs."""
     with session.connect() as client:
         jobs = JobClient(client).newest(session.workspace.repository, limit or 0)
-    if as_json:
-        print_json({"jobs": list(map(_job_json, jobs))})
-    else:
-        click.echo(_jobs_table(jobs) if jobs else "There are no jobs.")
+    print_answer(
+        as_json, {"jobs": list(map(_job_json, jobs))}, _jobs_table(jobs) if jobs else "There are no jobs."
+    )
 
 
 @command.command()
@@ -97,10 +93,7 @@ def log(job_id: str, as_json: bool, session: Session) -> None:
     """Show each attempt at a job, with the end of what it printed."""
     with session.connect() as client:
         job = JobClient(client).get(session.workspace.repository, job_id)
-    if as_json:
-        print_json(_job_json(job))
-    else:
-        click.echo(_log_text(job))
+    print_answer(as_json, _job_json(job), _log_text(job))
 
 
 @command.command()
@@ -111,10 +104,7 @@ def cancel(job_id: str, as_json: bool, session: Session) -> None:
     """Take a job out of the queue. Its runner stops at its next renewal."""
     with session.connect() as client:
         job = JobClient(client).cancel(session.workspace.repository, job_id, session.default_author())
-    if as_json:
-        print_json(_job_json(job))
-    else:
-        click.echo(printable(_describe_job(job)))
+    print_answer(as_json, _job_json(job), printable(_describe_job(job)))
 
 
 def _finish(session: Session, job_id: str, timeout: float, reporting: reports.ReportOptions) -> None:
@@ -148,12 +138,12 @@ def _wait(session: Session, job_id: str, deadline: float) -> pb.Job:
         pause = min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
 
 
-def _job_json(job: Job) -> dict[str, object]:
+def _job_json(job: pb.Job) -> dict[str, object]:
     task = job.task
     return {
         "id": job.id,
         "kind": _kind(job),
-        "status": enum_word(JobState, job.state),
+        "status": enum_word(pb.JobState, job.state),
         "commit": task.revision.commit,
         "testbed": task.testbed,
         "finding": task.bisection.finding_id or None,
@@ -162,7 +152,7 @@ def _job_json(job: Job) -> dict[str, object]:
         "attempts": [
             {
                 "runner": each.runner,
-                "status": enum_word(AttemptState, each.state),
+                "status": enum_word(pb.AttemptState, each.state),
                 "summary": each.summary,
                 "started": each.start_time.ToJsonString(),
                 "log": each.log,
@@ -172,13 +162,13 @@ def _job_json(job: Job) -> dict[str, object]:
     }
 
 
-def _describe_job(job: Job) -> str:
-    commit, state = short_commit(job.task.revision.commit), enum_word(JobState, job.state)
+def _describe_job(job: pb.Job) -> str:
+    commit, state = short_commit(job.task.revision.commit), enum_word(pb.JobState, job.state)
     text = f"Job {job.id} ({_kind(job)} of {commit}): {state}"
     return f"{text}; {job.summary.rstrip('.')}." if job.summary else f"{text}."
 
 
-def _jobs_table(jobs: Sequence[Job]) -> str:
+def _jobs_table(jobs: Sequence[pb.Job]) -> str:
     return text_table(
         [
             {
@@ -186,7 +176,7 @@ def _jobs_table(jobs: Sequence[Job]) -> str:
                 "kind": _kind(job),
                 "commit": short_commit(job.task.revision.commit),
                 "testbed": job.task.testbed,
-                "status": enum_word(JobState, job.state),
+                "status": enum_word(pb.JobState, job.state),
                 "attempts": str(len(job.attempts)),
                 "queued (UTC)": f"{job.create_time.ToDatetime():%Y-%m-%d %H:%M}",
                 "summary": job.summary,
@@ -196,15 +186,15 @@ def _jobs_table(jobs: Sequence[Job]) -> str:
     )
 
 
-def _log_text(job: Job) -> str:
+def _log_text(job: pb.Job) -> str:
     lines = [_describe_job(job)]
     for number, attempt in enumerate(job.attempts, start=1):
-        ending = "; ".join(filter(None, [enum_word(AttemptState, attempt.state), attempt.summary]))
+        ending = "; ".join(filter(None, [enum_word(pb.AttemptState, attempt.state), attempt.summary]))
         lines += ["", f"Attempt {number} on {attempt.runner}: {ending}"]
         # The bar keeps a harness's line from being read as a command to the CI system that shows it.
         lines += [f"  | {line}" for line in attempt.log.splitlines()]
     return "\n".join(map(printable, lines))
 
 
-def _kind(job: Job) -> str:
+def _kind(job: pb.Job) -> str:
     return "bisection" if job.task.HasField("bisection") else "benchmark"

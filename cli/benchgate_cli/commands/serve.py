@@ -4,7 +4,6 @@ import signal
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -15,51 +14,42 @@ from benchgate.model.addresses import Tls, check_public_url, split_address
 from benchgate.runtime.host import Host
 from benchgate.runtime.readiness import serve_probes, watch_readiness
 from benchgate.store import Store
-from benchgate_cli.backing import Backing, backing_options, open_database
-from benchgate_cli.help import Decorator
+from benchgate_cli import options
+from benchgate_cli.backing import Backing, backing_options, open_database, setting
 from benchgate_cli.services import SERVICES, install_services
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _USUAL_PORT = 7420
 _TICK_SECONDS = 0.1
 _USUAL_HTTP = "127.0.0.1:7421"
 
 
-def _setting(name: str, help_text: str, **attributes: Any) -> Decorator:
-    """An option that a BENCHGATE_ variable of the same name can set."""
-    variable = "BENCHGATE_" + name.removeprefix("--").replace("-", "_").upper()
-    return click.option(
-        name, envvar=variable, show_envvar=True, show_default=True, help=help_text, **attributes
-    )
-
-
 @click.command()
 @click.argument("service", type=click.Choice(SERVICES), required=False)
-@_setting(
+@setting(
     "--listen",
     "Where to serve gRPC. Port 0 takes a free one.",
     metavar="HOST:PORT",
     default=f"127.0.0.1:{_USUAL_PORT}",
 )
-@_setting(
+@setting(
     "--http",
     f"Where the gate serves the pages.  [default: {_USUAL_HTTP}; a free port if gRPC is not on {_USUAL_PORT}]",
     metavar="HOST:PORT",
 )
-@_setting("--public-read", "Let anybody read the pages and their JSON. All else needs a token.", is_flag=True)
-@_setting("--probes", "Also serve the health service alone here, without TLS.", metavar="HOST:PORT")
-@_setting("--tls-cert", "Serve with TLS: the certificate chain, as PEM.", type=_FILE)
-@_setting("--tls-key", "The certificate's private key.", type=_FILE)
+@setting("--public-read", "Let anybody read the pages and their JSON. All else needs a token.", is_flag=True)
+@setting("--probes", "Also serve the health service alone here, without TLS.", metavar="HOST:PORT")
+@setting("--tls-cert", "Serve with TLS: the certificate chain, as PEM.", type=options.EXISTING_FILE)
+@setting("--tls-key", "The certificate's private key.", type=options.EXISTING_FILE)
 @backing_options
-@_setting("--nats-url", "NATS with JetStream, in place of the in-process bus.", metavar="URL")
-@_setting("--nats-ca", "The authority that signed NATS's certificate.", type=_FILE)
-@_setting(
+@setting("--nats-url", "NATS with JetStream, in place of the in-process bus.", metavar="URL")
+@setting("--nats-ca", "The authority that signed NATS's certificate.", type=options.EXISTING_FILE)
+@setting(
     "--sweep-seconds",
     "How often to look in the store for work that the bus lost; 0 for never.",
     type=click.FloatRange(0),
     default=30.0,
 )
-@_setting(
+@setting(
     "--keep-samples-days",
     "Drop raw samples older than this, and keep each result's value; 0 keeps them for ever.",
     type=click.FloatRange(0, 36500),

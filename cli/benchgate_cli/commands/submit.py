@@ -23,7 +23,7 @@ from benchgate.report.words import amount, count_of, printable
 from benchgate.v1.records_pb2 import Revision, Run
 from benchgate_cli import options
 from benchgate_cli.help import SectionedCommand
-from benchgate_cli.output import print_encoded_json, print_json
+from benchgate_cli.output import print_answer, print_encoded_json
 from benchgate_cli.session import Session
 
 _RESULTS_PER_WRITE = 10_000
@@ -70,8 +70,7 @@ def command(
     outputs = reading.read(files) if files else []
     if dry_run:
         if run.bundle:
-            workspace = session.workspace
-            header = run_header(workspace, workspace.revision(""), run, outputs)
+            header = run_header(session.workspace, session.workspace.revision(""), run, outputs)
             save_bundles([RunUpload(header, outputs, placement)], run)
         (_show_json if as_json else _show_table)(outputs)
         return
@@ -82,9 +81,6 @@ def command(
         measured.revision.CopyFrom(Revision(diff_hash=workspace.diff_hash(result_files(files))))
     with session.connect() as client:
         stored = submit_outputs(client, workspace, outputs, run, placement, measured)
-    if not as_json:
-        click.echo("\n".join(printable(describe_receipt(*each)) for each in stored))
-        return
     runs = [
         {
             "run_id": receipt.run_id,
@@ -98,11 +94,12 @@ def command(
         }
         for revision, receipt in stored
     ]
-    print_json(runs[0] | {"runs": runs})
+    text = "\n".join(printable(describe_receipt(*each)) for each in stored)
+    print_answer(as_json, runs[0] | {"runs": runs}, text)
 
 
 def _show_json(outputs: Sequence[Output]) -> None:
-    """A result to a line, and a few at a time: the whole text can be ten times the size of the file."""
+    """Prints the results one to a line, in batches: the whole text can be ten times the file's size."""
     shared = attrgetter(*_ShownResult.__struct_fields__[1:])
     shown = (_ShownResult(output.harness, *shared(result)) for output in outputs for result in output.results)
     click.echo('{"results": [', nl=False)

@@ -12,7 +12,7 @@ from benchgate.report.words import printable, role_word
 from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.tokens_pb2_grpc import TokenServiceStub
 from benchgate_cli import options
-from benchgate_cli.output import print_json, say
+from benchgate_cli.output import print_answer, print_json, say
 from benchgate_cli.session import Session
 
 _ROLES = {role_word(role): role for role in pb.Role.values() if role}
@@ -85,20 +85,16 @@ def create(
 def list_tokens(as_json: bool, session: Session) -> None:
     """List the tokens, without their secrets."""
     with _service(session) as service:
-        tokens = [
-            _describe(each)
-            for each in service.ListTokens(pb.ListTokensRequest(), timeout=_CALL_SECONDS).tokens
-        ]
-    if as_json:
-        print_json({"tokens": tokens})
-        return
+        listed = service.ListTokens(pb.ListTokensRequest(), timeout=_CALL_SECONDS)
+    tokens = list(map(_describe, listed.tokens))
     rows = [
         {"id": each["id"], "name": each["name"], "roles": ", ".join(each["roles"])}
         | {"repositories": ", ".join(each["repositories"]), "created": each["created"][:10]}
         | {"ends": _ending(each)}
         for each in tokens
     ]
-    click.echo(text_table(rows) if rows else "There are no tokens, so `serve` listens on loopback only.")
+    text = text_table(rows) if rows else "There are no tokens, so `serve` listens on loopback only."
+    print_answer(as_json, {"tokens": tokens}, text)
 
 
 @command.command()

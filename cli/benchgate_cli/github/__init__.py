@@ -1,1 +1,1 @@
-"""What commands do on GitHub: the status and the comment, acknowledgements, and the bundles of forks."""
+"""What commands do on GitHub: the status, the comment and acknowledgements."""

@@ -17,11 +17,11 @@ from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.v1.records_pb2 import Acknowledgement
 from benchgate.v1.verdict_pb2 import Comparison
-from benchgate_cli.github.publishing import job_url, only_warning, publish_on_github
+from benchgate_cli.github.publishing import errors_as_warnings, job_url, publish_on_github
 
 
 def answer_request(server: str) -> list[Acknowledgement]:
-    """Needs neither a checkout nor the embedded store, since the comment names what was measured."""
+    """Makes the acknowledgements that this job's event asks for. It needs no checkout or embedded store."""
     if not (request := read_request()):
         return []
     github = GitHub()
@@ -35,7 +35,7 @@ def answer_request(server: str) -> list[Acknowledgement]:
 def _acknowledge_on_server(
     client: Client, request: AckRequest, reports: Sequence[OwnComment]
 ) -> list[Acknowledgement]:
-    """Checks of other names may be of other test merges or repositories, so each is asked by itself."""
+    """Acknowledges each report by itself, since they may be of different test merges or repositories."""
     reason = f"{request.reason} (asked by {request.author})"  # a server records its token as the author
     given, refusals = [], []
     for each in reports:
@@ -60,8 +60,8 @@ def _acknowledge_on_server(
 
 
 def restore_acknowledgements(client: Client, workspace: Workspace) -> None:
-    """Without them the check is red rather than wrong, so a failure is only a warning."""
+    """Copies acknowledgements from GitHub to the store. A failure leaves the check red, so it only warns."""
     pull_request = workspace.overrides.pull_request or workspace.job_for_commit.pull_request
-    with only_warning():
+    with errors_as_warnings():
         if kept := kept_acknowledgements(GitHub(), pull_request, workspace.commit):
             record_acknowledgements(client, workspace.repository, kept)

@@ -26,9 +26,9 @@ def job_url() -> str:
 
 
 def publish_on_github(report: Report, name: str, comment: str) -> None:
-    """Trouble with GitHub never changes the verdict: the exit status and the summary still carry it."""
+    """Writes the job summary, the status and the comment. Trouble with GitHub never changes the verdict."""
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with only_warning(), Path(summary).open("a", encoding="utf-8") as file:
+        with errors_as_warnings(), Path(summary).open("a", encoding="utf-8") as file:
             file.write(render_markdown(report) + "\n")
     # Work in progress on a developer's machine says nothing of the commit under it.
     if not has_github_token() or (report.summary.revision.diff_hash and not detect_job(os.environ)):
@@ -37,15 +37,15 @@ def publish_on_github(report: Report, name: str, comment: str) -> None:
     from benchgate.client.github.publishing import publish_comment, publish_status
 
     github = GitHub()
-    with only_warning():
+    with errors_as_warnings():
         publish_status(github, report, name, report.summary.url or job_url())
     if comment != "never":
-        with only_warning():
+        with errors_as_warnings():
             publish_comment(github, report, name, always=comment == "always")
 
 
 @contextmanager
-def only_warning() -> Iterator[None]:
+def errors_as_warnings() -> Iterator[None]:
     try:
         yield
     except (BenchgateError, OSError) as error:

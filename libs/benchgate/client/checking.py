@@ -1,4 +1,4 @@
-"""Says what a check is to compare. `check`, `run` and `ack` share it."""
+"""Works out what a check compares: the revision, the baseline and the settings."""
 
 import math
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class BaselineOptions:
 
 
 def locate_for_check(workspace: Workspace, client: Client, diff_hash: str | None = None) -> Revision:
-    """Also sends ancestry that the server lacks, so that deepening a shallow clone mends its check."""
+    """Returns the revision, and sends ancestry that the server lacks, so that deepening a clone mends its check."""
     revision, missing = locate(workspace, client, workspace.diff_hash() if diff_hash is None else diff_hash)
     if missing:
         client.record_commits(revision.repository, missing, revision)

@@ -1,4 +1,4 @@
-"""From harness output to stored runs. `submit` and `run` share it."""
+"""Reads a harness's results, and stores them as runs."""
 
 import time
 from collections.abc import Sequence
@@ -91,11 +91,13 @@ def submit_outputs(
     placement: Placement,
     measured: Run,
 ) -> list[tuple[Revision, Receipt]]:
-    """`measured` holds what the command saw itself: the working tree's difference, the harness's fate."""
+    """Stores a run for each origin. `measured` holds what the caller saw itself, such as the harness's failure."""
     uploads, commits = [], []
     for own in _by_origin(outputs):
         place = (
-            _measured_here(_origin(own), workspace) if measured.attempt_id else workspace_for(own, workspace)
+            _require_own_commit(_origin(own), workspace)
+            if measured.attempt_id
+            else workspace_for(own, workspace)
         )
         revision, missing = locate(
             place, client, "" if place is not workspace else measured.revision.diff_hash
@@ -141,6 +143,7 @@ def workspace_for(outputs: Sequence[Output], workspace: Workspace) -> Workspace:
 def run_header(
     workspace: Workspace, revision: Revision, options: RunOptions, outputs: Sequence[Output]
 ) -> RunHeader:
+    """Returns an upload's header: the run, and the settings that its commit has or proposes."""
     origin, job = _origin(outputs), workspace.job
     run = Run(
         revision=revision,
@@ -182,8 +185,8 @@ def describe_receipt(revision: Revision, receipt: Receipt) -> str:
     return f"{text} as run {receipt.run_id}{machines}."
 
 
-def _measured_here(origin: Origin, workspace: Workspace) -> Workspace:
-    """A harness that this command ran measured this commit. A file that names another is an old one."""
+def _require_own_commit(origin: Origin, workspace: Workspace) -> Workspace:
+    """Returns the workspace, unless a harness that ran here gave results of another commit."""
     named = workspace.git.resolve(origin.commit) if workspace.git and origin.commit else ""
     if named not in ("", workspace.commit) and not workspace.overrides.commit:
         raise InvalidInput(

@@ -1,4 +1,4 @@
-"""Feeds probes to the search."""
+"""Runs a bisection: probes the commits that the statistical search asks for."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ _FAILURES_TO_SKIP = 2  # in a row; one may be a fluke
 
 
 def probe_log(data: Path, line: Sequence[Commit], harness: Harness, wanted: Wanted) -> ProbeLog:
-    """The same search on the same machine finds the same log."""
+    """Returns the log of this search on this machine, from which it resumes."""
     if not data.exists():
         data.mkdir(parents=True, exist_ok=True)
         (data / ".gitignore").write_text("*\n")
@@ -39,7 +39,7 @@ def probe_log(data: Path, line: Sequence[Commit], harness: Harness, wanted: Want
 
 
 class Bisection:
-    """While several series match, each has a search. The first whose ends differ is followed."""
+    """A search for each series that matches, until one differs between the ends and is followed alone."""
 
     def __init__(self, line: Sequence[Commit], most_runs: int) -> None:
         if len(line) < 2:
@@ -130,7 +130,7 @@ class Bisection:
 
 
 class _EndFails(InvalidInput):
-    """The search cannot begin, so its runs are not worth keeping."""
+    """The good or the bad commit cannot be measured, so the search's runs are not worth keeping."""
 
 
 def _got_worse(series: Reading, search: Search) -> bool:

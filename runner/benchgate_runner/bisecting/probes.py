@@ -59,7 +59,7 @@ class Wanted:
 
 
 class Prober(ExitStack):
-    """Each commit is built once, and its worktree stays until this is closed."""
+    """Measures commits. Each is built once, and its worktree stays until this is closed."""
 
     def __init__(self, git: Git, harness: Harness, wanted: Wanted) -> None:
         super().__init__()
@@ -82,7 +82,7 @@ class Prober(ExitStack):
 
 @dataclass(frozen=True, slots=True)
 class ProbeLog:
-    """Apart from the history: these runs are of one machine on one day, and only good for this search."""
+    """A file of one search's probes. They are of one machine on one day, so they stay out of the history."""
 
     path: Path
 

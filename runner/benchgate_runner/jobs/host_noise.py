@@ -16,7 +16,7 @@ _BUSY_LOAD = 1.0  # another process has been keeping a processor to itself
 
 
 def pin(processors: set[int]) -> None:
-    """Whatever this thread starts from now on inherits it."""
+    """Keeps this thread, and whatever it starts, on these processors."""
     if not hasattr(os, "sched_setaffinity"):
         raise InvalidInput("--cpus needs Linux")
     if absent := processors - os.sched_getaffinity(0):
@@ -25,7 +25,7 @@ def pin(processors: set[int]) -> None:
 
 
 def noise_facts(processors: Path = _PROCESSORS) -> dict[str, str]:
-    """Only those that the system tells; a virtual machine hides most."""
+    """Returns the load and the processors' settings, as far as the system tells; a virtual machine hides most."""
     facts = {"load_average": f"{os.getloadavg()[0]:.2f}"}
     if hasattr(os, "sched_getaffinity"):
         facts["processors"] = _listed(os.sched_getaffinity(0))

@@ -26,22 +26,22 @@ _RENEWALS_PER_LEASE = 4  # so that a few can be lost
 
 
 class Refusal(BenchgateError):
-    """Trying again would not help."""
+    """The runner may not do this job, so trying again would not help."""
 
 
-class LeaseLost(Exception):
-    """The job was cancelled or is another runner's now."""
+class _LeaseLost(Exception):
+    """The job was cancelled, or has gone to another runner."""
 
 
-class OutOfTime(Exception):
-    pass
+class _OutOfTime(Exception):
+    """The job has outlasted the runner's --timeout."""
 
 
-Worker = Callable[[pb.Job, "Lease"], str]  # gives one line on the result
+_Worker = Callable[[pb.Job, "Lease"], str]  # gives one line on the result
 
 
 def take_jobs(
-    jobs: JobClient, runner: pb.Runner, work: Worker, *, lease_seconds: int, timeout: float, once: bool
+    jobs: JobClient, runner: pb.Runner, work: _Worker, *, lease_seconds: int, timeout: float, once: bool
 ) -> None:
     for job in _leased_jobs(jobs, runner, lease_seconds, once):
         try:
@@ -72,20 +72,20 @@ def _leased_jobs(jobs: JobClient, runner: pb.Runner, lease_seconds: int, once: b
             time.sleep(_PAUSE_SECONDS)
 
 
-def _attempt(job: pb.Job, lease: "Lease", work: Worker) -> None:
+def _attempt(job: pb.Job, lease: "Lease", work: _Worker) -> None:
     logger.info(f"Job {job.id}, attempt {len(job.attempts)}: {short_commit(job.task.revision.commit)}")
     state, summary = pb.ATTEMPT_STATE_RELEASED, "the runner was stopped"
     try:
         with lease.kept():
             state, summary = pb.ATTEMPT_STATE_SUCCEEDED, work(job, lease)
-    except LeaseLost:
+    except _LeaseLost:
         summary = "it was cancelled, or its lease ran out"
     except Unavailable as error:
         summary = str(error)  # no fault of the commit's, and it would soon fail every job in the queue
         raise
     except Refusal as error:
         state, summary = pb.ATTEMPT_STATE_REFUSED, str(error)
-    except OutOfTime:
+    except _OutOfTime:
         state, summary = pb.ATTEMPT_STATE_FAILED, "it took longer than the runner's --timeout"
     except Exception as error:  # one commit must not end the runner
         state, summary = pb.ATTEMPT_STATE_FAILED, str(error) or repr(error)
@@ -96,6 +96,8 @@ def _attempt(job: pb.Job, lease: "Lease", work: Worker) -> None:
 
 
 class Lease:
+    """A runner's hold on a job. It is renewed while the job runs, and each renewal carries the job's log."""
+
     def __init__(self, jobs: JobClient, job: pb.Job, most_seconds: float) -> None:
         self._jobs, self._job, self._attempt = jobs, job, job.attempts[-1]
         self._deadline = time.monotonic() + most_seconds
@@ -123,14 +125,14 @@ class Lease:
 
     def watch(self) -> None:
         if self._lost.is_set():
-            raise LeaseLost
+            raise _LeaseLost
         if time.monotonic() > self._deadline:
-            raise OutOfTime
+            raise _OutOfTime
 
     def require_held(self) -> None:
-        """Asks the server, as before results are sent."""
+        """Raises unless the server confirms that the job is still this runner's."""
         if not self.report(pb.ATTEMPT_STATE_RUNNING):
-            raise LeaseLost
+            raise _LeaseLost
 
     def report(self, state: pb.AttemptState.ValueType, summary: str = "") -> bool:
         report = pb.AttemptReport(

@@ -1,4 +1,4 @@
-"""Does one job."""
+"""Does one job: measures a commit, or bisects a finding."""
 
 import logging
 import uuid
@@ -46,7 +46,7 @@ class Work:
     noise: dict[str, str] = field(default_factory=noise_facts)  # from before the job adds its own load
 
     def do(self) -> str:
-        """One line on the result."""
+        """Does the job, and returns one line on the result."""
         _vet(require_git(self.workspace), self.runner, self.job.task)
         for warning in noise_warnings(self.noise):
             logger.info(f"This host may be noisy: {warning}.")
@@ -81,14 +81,14 @@ class Work:
             # In the history, the runs around the culprit narrow the other findings that it caused.
             for commit in (bisection.line[bisection.search.conclusion().last_good].id, culprit):
                 measurement = prober.last_measurements.get(commit)
-                if measurement and not measurement.failure and self._is_like_the_findings(measurement):
+                if measurement and not measurement.failure and self._is_on_findings_machine(measurement):
                     self._submit(
                         Revision(repository=revision.repository, commit=commit, branch=revision.branch),
                         measurement,
                     )
         return headline(bisection)
 
-    def _is_like_the_findings(self, measurement: Measurement) -> bool:
+    def _is_on_findings_machine(self, measurement: Measurement) -> bool:
         keys = {environment_of(self.placement, output).machine_key for output in measurement.outputs}
         return keys == {self.job.task.bisection.machine_key}
 
@@ -106,6 +106,7 @@ class Work:
 
 
 def _vet(git: Git, runner: Runner, task: Task) -> None:
+    """Refuses a commit that this runner may not run. It trusts its own clone and remote, never the server."""
     revision = task.revision
     commits = [revision.commit, *([task.bisection.good_commit] if task.HasField("bisection") else [])]
     if not all(map(is_full_hash, commits)):

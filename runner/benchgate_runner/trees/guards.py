@@ -13,7 +13,7 @@ from string import Template
 
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
-from benchgate_runner.trees.relocation import is_text, pieces_of
+from benchgate_runner.trees.relocation import is_text, possible_paths
 
 # os.path answers False where pathlib raises, as for a word that is too long to be a name.
 # ruff: noqa: PTH111, PTH112, PTH113
@@ -52,8 +52,8 @@ def require_no_way_back(
 ) -> None:
     """Refuses a command that leads from a worktree to a program of the checkout, or changes into the checkout.
 
-    It reads the command, the variables, and the scripts that the command names. `tools` are folders that hold
-    no code of the project.
+    It reads the command, the variables, and the scripts that the command names. `tools` are folders that may
+    lie in the checkout and hold none of its code.
     """
     scripts = map(_script, named_paths(command, folder, environment))
     texts = [Template(text).safe_substitute(environment) for text in (*command, *scripts)]
@@ -71,7 +71,7 @@ def require_no_way_back(
 
 
 def require_no_extensions(tree: Path, git: Git, untracked: Sequence[Path]) -> None:
-    """Without its compiled part, a package may fall back on slower code and say nothing."""
+    """Refuses a package whose compiled part is missing, since it may silently fall back on slower code."""
     for path in untracked:
         is_extension = path.suffix == ".so" and (path.parent / "__init__.py").exists()
         if is_extension and not (tree / path.relative_to(git.root)).exists():
@@ -82,7 +82,7 @@ def require_no_extensions(tree: Path, git: Git, untracked: Sequence[Path]) -> No
 
 def named_paths(texts: Iterable[str], folder: Path, environment: Mapping[str, str]) -> list[Path]:
     """Returns whatever in these texts could be a file, seen from `folder`, or a program on PATH."""
-    pieces = pieces_of(*texts)
+    pieces = possible_paths(*texts)
     programs = [shutil.which(piece, path=environment.get("PATH")) for piece in pieces if "/" not in piece]
     return [folder / os.path.expanduser(each) for each in (*pieces, *programs) if each]
 

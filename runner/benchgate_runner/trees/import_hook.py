@@ -71,7 +71,7 @@ class Redirector:
             self.other_trees.append(source)  # another clone of the project
 
     def _other_tree(self, path: str) -> str:
-        """Environments may lie inside the checkout, and their packages are not the project's."""
+        """Returns the other copy of the project that holds this path. An environment's packages are in none."""
         is_apart = self._is_own(path) or "-packages" + os.sep in path + os.sep
         is_apart = is_apart or (self.is_checkout and bool(_inside(path, [self.tree])))
         return "" if is_apart or _inside(path, self._prefixes()) else _inside(path, self.other_trees)

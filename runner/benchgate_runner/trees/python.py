@@ -1,4 +1,4 @@
-"""Sets up the import hook for one tree, and reads what it found."""
+"""Python in a worktree: the import hook, and private environments that keep `pip install` out of the user's."""
 
 import json
 import os
@@ -27,6 +27,8 @@ _FIRST_LINES_BYTES = 1024
 
 
 class ImportHook:
+    """The files of import_hook.py for one tree: its settings, and the modules that it could not redirect."""
+
     def __init__(self, scratch: Path) -> None:
         self.folder = scratch / "import-hook"
         self._scratch = scratch
@@ -35,7 +37,7 @@ class ImportHook:
     def install(
         self, checkout: Path, tree: Path, sources: Sequence[str], layers: Mapping[Path, Path]
     ) -> None:
-        """`sources` are the tree's Python files, and `layers` stand in for the user's environments."""
+        """Writes the hook. `sources` are the tree's Python files, and `layers` replace the user's environments."""
         # Only folders become paths: one for each file would take as long as checking the files out.
         places = [source.rpartition("/") for source in sources]
         packages = {PurePosixPath(folder) for folder, _, name in places if folder and name == "__init__.py"}
@@ -98,7 +100,7 @@ class PythonEnvironment:
 
 
 def find_environments(paths: Iterable[Path]) -> list[PythonEnvironment]:
-    """The one on PATH first, then the active one and the virtual environments that these paths are or lie in."""
+    """Returns the Python on PATH, the active environment, and those that these paths are or lie in."""
     places = [Path(os.environ.get("VIRTUAL_ENV", "")), *paths]
     folders = [each for place in places for each in (place, place.parent.parent)]
     programs = [shutil.which("python") or shutil.which("python3")]
@@ -117,7 +119,7 @@ def _describe(program: str) -> PythonEnvironment | None:
 
 
 def add_layer(below: PythonEnvironment, layer: Path, hook_folder: Path) -> None:
-    """It sees every package of `below`, and has its programs."""
+    """Makes a virtual environment that sees every package of `below`, and has its programs."""
     done = subprocess.run([below.executable, "-I", "-m", "venv", "--without-pip", layer], capture_output=True)
     if done.returncode:
         raise InvalidInput(

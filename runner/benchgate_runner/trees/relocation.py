@@ -1,4 +1,4 @@
-"""Points a command and its environment away from the checkout, and from folders that both would build in."""
+"""Moves a harness to a worktree: rewrites the paths in its command and variables, and copies what it needs."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.python import VERSION_FILE
-from benchgate_runner.trees.worktree import listed
+from benchgate_runner.trees.worktree import list_files
 
 _BUILD_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "GOBIN")
 # These would lead git or an installer back to what the user has.
@@ -23,13 +23,15 @@ _SNIFFED_BYTES = 8000  # as many as git reads to call a file binary
 
 @dataclass(slots=True)
 class Relocation:
+    """Folders to replace in text, from old to new."""
+
     moves: dict[str, str] = field(default_factory=dict)
 
     def add(self, old: Path, new: Path) -> None:
         self.moves |= {str(old): str(new), str(old.resolve()): str(new)}
 
     def apply(self, text: str) -> str:
-        """Also inside a word, as in `--data=PATH`, `-IPATH`, a list of paths or a line of shell."""
+        """Replaces the folders, also inside a word, as in `--data=PATH`, `-IPATH` or a line of shell."""
         if not self.moves:
             return text
         paths = "|".join(map(re.escape, sorted(self.moves, key=len, reverse=True)))
@@ -37,7 +39,7 @@ class Relocation:
         return re.sub(pattern, lambda found: self.moves[found[0]], text)
 
     def reverse(self, command: str) -> "Relocation":
-        """Of several spellings of a folder, it leads back to the one that the command has."""
+        """Returns the way back. Of several spellings of a folder, it takes the one that the command has."""
         return Relocation({self.moves[old]: old for old in sorted(self.moves, key=command.__contains__)})
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
@@ -45,13 +47,13 @@ class Relocation:
 
 
 def spellings(checkout: Path) -> list[Path]:
-    """The shell may know the checkout by a path through a symbolic link."""
+    """Returns the checkout's paths, since the shell may know it through a symbolic link."""
     logical = Path(os.environ.get("PWD") or checkout)
     return [checkout, *(each for each in (logical, *logical.parents) if each.resolve() == checkout)]
 
 
 def shared_build_folders(checkout: Path) -> dict[str, Path]:
-    """Those outside the checkout, by the variable that moves each."""
+    """Returns the build folders outside the checkout, by the variable that moves each."""
     folders = {name: Path(os.environ[name]) for name in _BUILD_FOLDER_VARIABLES if os.environ.get(name)}
     if shutil.which("cargo") and any((each / "Cargo.toml").exists() for each in (Path(), checkout)):
         # Cargo's own settings can name the folder too.
@@ -66,25 +68,26 @@ def shared_build_folders(checkout: Path) -> dict[str, Path]:
 
 
 def anchored(word: str, checkout: Path) -> str:
-    """A relative path that leads out of the checkout means the same file from any worktree."""
+    """Makes a relative path absolute if it leads out of the checkout, so that it holds in any worktree."""
     path = Path(os.path.normpath(Path.cwd() / word))
     return str(path) if word.startswith("../") and not path.is_relative_to(checkout) else word
 
 
-def pieces_of(*texts: str) -> list[str]:
-    """Whatever could be a path or a program in these words or lines of shell."""
+def possible_paths(*texts: str) -> list[str]:
+    """Returns whatever could be a path or a program in these words or lines of shell."""
     pieces = [*texts, *(piece for text in texts for piece in re.split(r"""[\s=;&|<>()'"]+""", text))]
     return list(filter(None, dict.fromkeys(pieces)))
 
 
-def paths_in(*texts: str) -> list[Path]:
-    return [Path(piece) for piece in pieces_of(*texts) if os.path.lexists(piece)]
+def existing_paths(*texts: str) -> list[Path]:
+    return [Path(piece) for piece in possible_paths(*texts) if os.path.lexists(piece)]
 
 
 def carry_over(git: Git, tree: Path, harness: Harness, untracked: Sequence[Path]) -> None:
+    """Copies tools, new scripts and --carry's paths to a worktree, but nothing built from the checkout's code."""
     outputs = {file.resolve() for file in harness.files(Path())}
-    named = {path.resolve() for path in paths_in(*harness.command, harness.build_command)} - outputs
-    new_files = {git.root / name for name in listed(git, "--others", "--exclude-standard")}
+    named = {path.resolve() for path in existing_paths(*harness.command, harness.build_command)} - outputs
+    new_files = {git.root / name for name in list_files(git, "--others", "--exclude-standard")}
     scripts = [path for path in named & new_files if path.is_file() and is_text(path)]
     # Links are copied as they are, so those to a workspace's own packages lead into the worktree.
     tools = [path for path in untracked if path.name in ("node_modules", VERSION_FILE)]

@@ -1,4 +1,4 @@
-"""A folder in which one state of the code is measured."""
+"""Sets up the checkout, or a commit's worktree, to be measured."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -20,11 +20,11 @@ from benchgate_runner.trees.relocation import (
     Relocation,
     anchored,
     carry_over,
-    paths_in,
+    existing_paths,
     shared_build_folders,
     spellings,
 )
-from benchgate_runner.trees.worktree import listed, scratch_folder, worktree
+from benchgate_runner.trees.worktree import list_files, scratch_folder, worktree
 
 _ONLY_TRACKED_FILES = "A worktree has only tracked files: --build makes others, and --carry copies them"
 
@@ -62,10 +62,10 @@ class Tree:
 
 @contextmanager
 def checkout_tree(git: Git, harness: Harness) -> Iterator[Tree]:
-    """The user's own files, already built. It has the import hook too, so that both sides pay for it."""
+    """Yields the user's own files, already built. They get the import hook too, so that both sides pay for it."""
     with scratch_folder() as scratch:
         hook, environment = ImportHook(scratch), dict(os.environ)
-        if sources := _python_sources(listed(git, "--recurse-submodules")):
+        if sources := _python_sources(list_files(git, "--recurse-submodules")):
             hook.install(git.root, git.root, sources, {})
             environment = hook.added_to(environment)
         yield Tree(harness, Path(), environment, hook)
@@ -73,7 +73,7 @@ def checkout_tree(git: Git, harness: Harness) -> Iterator[Tree]:
 
 @contextmanager
 def commit_tree(git: Git, commit: str, harness: Harness) -> Iterator[Tree]:
-    """A built worktree, which is gone after the block."""
+    """Yields a commit's built worktree, which is gone after the block."""
     with scratch_folder() as scratch, worktree(git, commit, root := scratch / "tree" / git.root.name):
         yield _Preparation(git, scratch, root).build(harness)
 
@@ -83,9 +83,9 @@ class _Preparation:
         self._git, self._scratch, self._root = git, scratch, root
         self._folder = root / Path.cwd().resolve().relative_to(git.root)
         self._untracked = [
-            git.root / name for name in listed(git, "--others", "--directory")
+            git.root / name for name in list_files(git, "--others", "--directory")
         ]  # ignored ones too
-        self._tracked = listed(Git(root), "--recurse-submodules")
+        self._tracked = list_files(Git(root), "--recurse-submodules")
         self._hook = ImportHook(scratch)
         self._relocation = Relocation()
         for spelling in spellings(git.root):
@@ -111,7 +111,9 @@ class _Preparation:
         )
         failure = self._guarded_build(harness, environment, pythons) if harness.build_command else ""
         interpreters = [each.executable.resolve().parent.parent for each in pythons]
-        require_no_way_back(harness.command, self._folder, environment, git.root, interpreters)
+        require_no_way_back(
+            harness.command, self._folder, environment, git.root, [self._scratch, *interpreters]
+        )
         return Tree(harness, self._folder, environment, self._hook, way_back, failure)
 
     def _moved(self, word: str) -> str:
@@ -121,7 +123,7 @@ class _Preparation:
         if not _python_sources(self._tracked):
             return []
         words = [anchored(word, self._git.root) for word in harness.command]
-        return find_environments([*paths_in(*words, harness.build_command), *self._untracked])
+        return find_environments([*existing_paths(*words, harness.build_command), *self._untracked])
 
     def _environment(self, pythons: Sequence[PythonEnvironment]) -> dict[str, str]:
         own_folders = {}
@@ -140,7 +142,7 @@ class _Preparation:
         return environment
 
     def _layer(self, python: PythonEnvironment, number: int) -> Path:
-        """One that lies in the checkout gets the same place in the worktree, where scripts look for it."""
+        """Makes a private environment. One in the checkout gets the same place in the worktree, for scripts."""
         layer = Path(self._relocation.apply(str(python.prefix)))
         if layer == python.prefix or layer.exists():
             layer = self._scratch / f"python-{number}"
@@ -154,7 +156,7 @@ class _Preparation:
     ) -> str:
         outputs = {self._folder / path for path in harness.output_paths}
         named = set(named_paths(harness.command, self._folder, environment)) - outputs
-        outside = [path for path in named if not path.is_relative_to(self._scratch)]
+        outside = [path for path in named if {self._scratch, Path("/dev")}.isdisjoint(path.parents)]
         with unshared_build(outside, [folder for python in pythons for folder in python.site_folders]):
             return harness.build(self._folder, environment)
 

@@ -1,4 +1,4 @@
-"""A commit's files, submodules included, in a folder outside the checkout."""
+"""Git's part: worktrees outside the checkout, with their submodules, and the commits of a range."""
 
 import os
 import shutil
@@ -20,13 +20,13 @@ _LOCK = "in-use.lock"
 _SUBMODULE_MODE = "160000"
 
 
-def listed(git: Git, *options: str) -> list[str]:
+def list_files(git: Git, *options: str) -> list[str]:
     return os.fsdecode(git.run("ls-files", "-z", *options).stdout).split("\0")[:-1]
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Outside the checkout, since test runners and build tools look for settings in parent folders."""
+    """Yields a temporary folder outside the checkout, since tools look for settings in parent folders."""
     with TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name, FileLock(Path(name, _LOCK)):
         yield Path(name).resolve()
 
@@ -43,7 +43,7 @@ def worktree(git: Git, commit: str, path: Path) -> Iterator[None]:
         done = git.run("-c", f"core.hooksPath={os.devnull}", "worktree", "add", "--detach", str(path), commit)
         if done.returncode:
             raise InvalidInput(f"cannot check out {short_commit(commit)}: {os.fsdecode(done.stderr).strip()}")
-        for entry in listed(Git(path), "--stage"):
+        for entry in list_files(Git(path), "--stage"):
             details, _, name = entry.partition("\t")
             mode, pinned, _ = details.split()
             if mode == _SUBMODULE_MODE and (git.root / name / ".git").exists():
@@ -61,7 +61,7 @@ def _remove(git: Git, path: Path) -> None:
 
 
 def _remove_abandoned(git: Git) -> None:
-    """Those of a command that was killed outright."""
+    """Removes the worktrees of commands that were killed outright."""
     for line in git.text("worktree", "list", "--porcelain").splitlines()[1:]:
         path = Path(line.removeprefix("worktree "))
         scratch = next((each for each in path.parents if each.name.startswith(_PREFIX)), None)
@@ -82,7 +82,7 @@ def require_git(workspace: Workspace) -> Git:
 
 
 def commits_between(git: Git, oldest: str, newest: str) -> list[Commit]:
-    """Both included, oldest first. It follows first parents as long as they lead to `oldest`."""
+    """Returns the commits from `oldest` to `newest`, both included, along first parents where those lead there."""
     cure = "; run `git fetch --unshallow`" if git.is_shallow() else "; check the names and their order"
     for name in (oldest, newest):
         if not git.resolve(name):

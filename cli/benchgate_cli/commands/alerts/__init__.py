@@ -1,4 +1,4 @@
-"""`benchgate alerts`."""
+"""`benchgate alerts`: listing, acknowledging and silencing."""
 
 import re
 import time
@@ -10,8 +10,9 @@ from benchgate.report.history_json import alert_json, silence_json, status_json
 from benchgate.report.words import printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate_cli import options
-from benchgate_cli.commands.alerts.calling import alert_client, answer, common_options
+from benchgate_cli.commands.alerts.calling import alert_client, common_options
 from benchgate_cli.commands.alerts.subscriptions import read, subscribe, unsubscribe
+from benchgate_cli.output import print_answer
 from benchgate_cli.session import Session
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -49,7 +50,7 @@ def list_alerts(team: str, everything: bool, as_json: bool, session: Session) ->
         "subscriptions": [status_json(each) for each in statuses],
         "silences": [silence_json(each) for each in silences],
     }
-    answer(as_json, document, render_alerts(alerts, statuses, silences))
+    print_answer(as_json, document, render_alerts(alerts, statuses, silences))
 
 
 def _duration(context: click.Context, parameter: click.Parameter, text: str) -> int:
@@ -72,7 +73,7 @@ def ack(
     with alert_client(session) as client:
         given = client.acknowledge(alert, signature, teams)
     document = {"acknowledged": alert, "author": given.signature.author, "teams": list(given.teams)}
-    answer(as_json, document, printable(f"Acknowledged {alert} for team {', '.join(given.teams)}."))
+    print_answer(as_json, document, printable(f"Acknowledged {alert} for team {', '.join(given.teams)}."))
 
 
 @command.command()
@@ -111,7 +112,7 @@ def silence(
     with alert_client(session) as client:
         wanted.expire_time.FromMilliseconds(int(1000 * (time.time() + seconds)))
         made = client.put_silence(wanted)
-    answer(as_json, silence_json(made), f"Silenced until {moment(made.expire_time)}, as {made.id}.")
+    print_answer(as_json, silence_json(made), f"Silenced until {moment(made.expire_time)}, as {made.id}.")
 
 
 @command.command()
@@ -123,4 +124,4 @@ def unsilence(silence_id: str, author: str | None, as_json: bool, session: Sessi
     ended = pb.Silence(id=silence_id, signature=session.signature(author, ""))
     with alert_client(session) as client:
         client.put_silence(ended)
-    answer(as_json, {"ended": silence_id}, f"Ended silence {silence_id}.")
+    print_answer(as_json, {"ended": silence_id}, f"Ended silence {silence_id}.")

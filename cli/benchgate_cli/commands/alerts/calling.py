@@ -1,10 +1,7 @@
-"""What the subcommands share."""
+"""The options and the client that the subcommands of `benchgate alerts` share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
-
-import click
 
 from benchgate.client.alerts import AlertClient
 from benchgate.client.history import HistoryClient
@@ -12,7 +9,6 @@ from benchgate.v1.history_pb2 import ListFindingsRequest
 from benchgate.v1.trend_pb2 import Watch
 from benchgate_cli import options
 from benchgate_cli.help import Command
-from benchgate_cli.output import print_json
 from benchgate_cli.session import Session
 
 
@@ -30,10 +26,3 @@ def alert_client(session: Session, *, scan: bool = False) -> Iterator[AlertClien
                 ListFindingsRequest(watch=Watch(repository=repository), page_size=1)
             )
         yield AlertClient(client, repository)
-
-
-def answer(as_json: bool, document: dict[str, Any], text: str) -> None:
-    if as_json:
-        print_json(document)
-    else:
-        click.echo(text)

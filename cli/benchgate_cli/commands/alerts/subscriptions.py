@@ -18,8 +18,8 @@ from benchgate.report.alert_messages import event_text
 from benchgate.report.history_json import event_json, subscription_json
 from benchgate.report.words import enum_word, printable
 from benchgate.v1 import alert_pb2 as pb
-from benchgate_cli.commands.alerts.calling import alert_client, answer, common_options
-from benchgate_cli.output import print_encoded_json, say
+from benchgate_cli.commands.alerts.calling import alert_client, common_options
+from benchgate_cli.output import print_answer, print_encoded_json, say
 from benchgate_cli.session import Session
 
 _KINDS = {enum_word(pb.AlertKind, each): each for each in pb.AlertKind.values()[1:]}
@@ -84,11 +84,11 @@ def subscribe(
     text = printable(f"Subscribed {made.name} to {made.repository}: {way}")
     if made.secret:
         text += f"\nIts signing secret, which is not shown again: {made.secret}"
-    answer(as_json, subscription_json(made) | {"secret": made.secret or None}, text)
+    print_answer(as_json, subscription_json(made) | {"secret": made.secret or None}, text)
 
 
 def _keep_secrets_out(subscription: pb.Subscription) -> None:
-    """A CI job's own store goes into a cache, and pull requests get a copy of that."""
+    """Refuses to store a secret in a CI job's own store, whose cache pull requests can read."""
     secrets = {
         pb.CHANNEL_SLACK: [subscription.target],
         pb.CHANNEL_WEBHOOK: [subscription.target, subscription.secret],
@@ -113,7 +113,7 @@ def unsubscribe(name: str, as_json: bool, session: Session) -> None:
     """Delete a subscription, with its undelivered events."""
     with alert_client(session) as client:
         client.delete_subscription(name)
-    answer(as_json, {"unsubscribed": name}, f"Unsubscribed {name}.")
+    print_answer(as_json, {"unsubscribed": name}, f"Unsubscribed {name}.")
 
 
 @click.command()
@@ -139,7 +139,7 @@ def read(name: str, follow: bool, as_json: bool, session: Session) -> None:
             return
         events = list(client.events(name))
         text = "\n\n".join(map(event_text, events)) or "No new events."
-        answer(as_json, {"events": [event_json(each) for each in events]}, text)
+        print_answer(as_json, {"events": [event_json(each) for each in events]}, text)
         for event in events:
             client.confirm(event)
 
