@@ -1,13 +1,14 @@
 """Works out what a check compares: the revision, the baseline and the settings."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 from benchgate.client import Client
 from benchgate.client.ancestry import default_branch_tip, locate
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
-from benchgate.model.settings import SETTINGS_FILE
+from benchgate.model.settings import SETTINGS_FILE, parse_settings
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
 
@@ -44,6 +45,12 @@ def make_comparison(
     proposed = proposed_settings(workspace, revision, is_committed=bool(workspace.overrides.commit))
     if proposed is not None:
         comparison.proposed_settings.text = proposed
+    elif workspace.git and revision.base_commit:
+        # The server learns of a merged rename only when the default branch is next measured.
+        inherited = workspace.git.file_at(revision.base_commit, SETTINGS_FILE)
+        with suppress(InvalidInput):  # a broken file on the base is not this change's fault
+            if parse_settings(inherited).renames:
+                comparison.inherited_settings.text = inherited
     git = None if has_server else workspace.git
     if git and (source := default_branch_tip(git, revision, may_fetch=workspace.overrides.fetch)):
         # A store from a CI cache may be empty or old, and git has the default branch's settings too.
