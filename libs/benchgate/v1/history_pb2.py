@@ -29,7 +29,7 @@ from benchgate.v1 import verdict_pb2 as benchgate_dot_v1_dot_verdict__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x62\x65nchgate/v1/history.proto\x12\x0c\x62\x65nchgate.v1\x1a\x19\x62\x65nchgate/v1/ingest.proto\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x18\x62\x65nchgate/v1/trend.proto\x1a\x1a\x62\x65nchgate/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa1\x01\n\x13ListFindingsRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12\x13\n\x0b\x61llow_stale\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x0f \x01(\t\x12*\n\x06states\x18\x04 \x03(\x0e\x32\x1a.benchgate.v1.FindingState\"\x98\x01\n\x14ListFindingsResponse\x12*\n\x07summary\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.ScanSummary\x12\'\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x15.benchgate.v1.Finding\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x12\n\ntotal_size\x18\x04 \x01(\r\"\xad\x01\n\x15ListBenchmarksRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12\x13\n\x0b\x61llow_stale\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x0f \x01(\t\x12\x0e\n\x06search\x18\x04 \x01(\t\x12$\n\x06status\x18\x05 \x01(\x0e\x32\x14.benchgate.v1.Status\"\x98\x01\n\tBenchmark\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x06status\x18\x02 \x01(\x0e\x32\x14.benchgate.v1.Status\x12)\n\x06series\x18\x03 \x03(\x0b\x32\x19.benchgate.v1.SeriesState\x12,\n\ropen_findings\x18\x04 \x03(\x0b\x32\x15.benchgate.v1.Finding\"Y\n\x0cStatusCounts\x12\x11\n\tregressed\x18\x01 \x01(\r\x12\x10\n\x08improved\x18\x02 \x01(\r\x12\x0e\n\x06stable\x18\x03 \x01(\r\x12\x14\n\x0cinsufficient\x18\x04 \x01(\r\"\xca\x01\n\x16ListBenchmarksResponse\x12*\n\x07summary\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.ScanSummary\x12+\n\nbenchmarks\x18\x02 \x03(\x0b\x32\x17.benchgate.v1.Benchmark\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x12\n\ntotal_size\x18\x04 \x01(\r\x12*\n\x06\x63ounts\x18\x05 \x01(\x0b\x32\x1a.benchgate.v1.StatusCounts\"\xb8\x01\n\x11ListSeriesRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12\x13\n\x0b\x61llow_stale\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x0f \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x0e\n\x06metric\x18\x05 \x01(\t\x12\x14\n\x0c\x63ommit_limit\x18\x06 \x01(\r\x12\x0f\n\x07\x65xplain\x18\x07 \x01(\x08\"s\n\x06Points\x12\x11\n\tpositions\x18\x01 \x03(\x03\x12\x0f\n\x07\x63ommits\x18\x02 \x03(\t\x12\x10\n\x08subjects\x18\x03 \x03(\t\x12\x0e\n\x06values\x18\x04 \x03(\x01\x12\x0f\n\x07run_ids\x18\x05 \x03(\t\x12\x12\n\nrun_counts\x18\x06 \x03(\r\"^\n\x0c\x42lessedPlace\x12\"\n\x05place\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Place\x12*\n\tsignature\x18\x02 \x01(\x0b\x32\x17.benchgate.v1.Signature\"\xdf\x01\n\rSeriesHistory\x12(\n\x05state\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.SeriesState\x12$\n\x06points\x18\x02 \x03(\x0b\x32\x14.benchgate.v1.Points\x12\'\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x15.benchgate.v1.Finding\x12-\n\tblessings\x18\x04 \x03(\x0b\x32\x1a.benchgate.v1.BlessedPlace\x12&\n\x07suspect\x18\x05 \x01(\x0b\x32\x15.benchgate.v1.Suspect\"\x9a\x01\n\x12ListSeriesResponse\x12*\n\x07summary\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.ScanSummary\x12+\n\x06series\x18\x02 \x03(\x0b\x32\x1b.benchgate.v1.SeriesHistory\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x12\n\ntotal_size\x18\x04 \x01(\r\"B\n\rExportRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12\r\n\x05names\x18\x02 \x03(\t\"\x8e\x01\n\x0e\x45xportResponse\x12\x0e\n\x06\x63ommit\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x30\n\x0cmeasure_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x07results\x18\x04 \x01(\x0b\x32\x19.benchgate.v1.ResultBatch\"\\\n\x0c\x42lessRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12(\n\x08\x62lessing\x18\x02 \x01(\x0b\x32\x16.benchgate.v1.Blessing\"[\n\rBlessResponse\x12(\n\x08\x62lessing\x18\x01 \x01(\x0b\x32\x16.benchgate.v1.Blessing\x12\r\n\x05names\x18\x02 \x03(\t\x12\x11\n\ton_branch\x18\x03 \x01(\x08\"P\n\x0e\x45xcludeRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12*\n\texclusion\x18\x02 \x01(\x0b\x32\x17.benchgate.v1.Exclusion\"S\n\x0f\x45xcludeResponse\x12*\n\texclusion\x18\x01 \x01(\x0b\x32\x17.benchgate.v1.Exclusion\x12\x14\n\x0cresult_count\x18\x02 \x01(\r2\xe6\x03\n\x0eHistoryService\x12U\n\x0cListFindings\x12!.benchgate.v1.ListFindingsRequest\x1a\".benchgate.v1.ListFindingsResponse\x12[\n\x0eListBenchmarks\x12#.benchgate.v1.ListBenchmarksRequest\x1a$.benchgate.v1.ListBenchmarksResponse\x12O\n\nListSeries\x12\x1f.benchgate.v1.ListSeriesRequest\x1a .benchgate.v1.ListSeriesResponse\x12\x45\n\x06\x45xport\x12\x1b.benchgate.v1.ExportRequest\x1a\x1c.benchgate.v1.ExportResponse0\x01\x12@\n\x05\x42less\x12\x1a.benchgate.v1.BlessRequest\x1a\x1b.benchgate.v1.BlessResponse\x12\x46\n\x07\x45xclude\x12\x1c.benchgate.v1.ExcludeRequest\x1a\x1d.benchgate.v1.ExcludeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x62\x65nchgate/v1/history.proto\x12\x0c\x62\x65nchgate.v1\x1a\x19\x62\x65nchgate/v1/ingest.proto\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x18\x62\x65nchgate/v1/trend.proto\x1a\x1a\x62\x65nchgate/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x01\n\x13ListFindingsRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12\x13\n\x0b\x61llow_stale\x18\x02 \x01(\x08\x12\x0f\n\x07no_wait\x18\x0e \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x0f \x01(\t\x12*\n\x06states\x18\x04 \x03(\x0e\x32\x1a.benchgate.v1.FindingState\"\x98\x01\n\x14ListFindingsResponse\x12*\n\x07summary\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.ScanSummary\x12\'\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x15.benchgate.v1.Finding\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x12\n\ntotal_size\x18\x04 \x01(\r\"\xbe\x01\n\x15ListBenchmarksRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12\x13\n\x0b\x61llow_stale\x18\x02 \x01(\x08\x12\x0f\n\x07no_wait\x18\x0e \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x0f \x01(\t\x12\x0e\n\x06search\x18\x04 \x01(\t\x12$\n\x06status\x18\x05 \x01(\x0e\x32\x14.benchgate.v1.Status\"\x98\x01\n\tBenchmark\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x06status\x18\x02 \x01(\x0e\x32\x14.benchgate.v1.Status\x12)\n\x06series\x18\x03 \x03(\x0b\x32\x19.benchgate.v1.SeriesState\x12,\n\ropen_findings\x18\x04 \x03(\x0b\x32\x15.benchgate.v1.Finding\"Y\n\x0cStatusCounts\x12\x11\n\tregressed\x18\x01 \x01(\r\x12\x10\n\x08improved\x18\x02 \x01(\r\x12\x0e\n\x06stable\x18\x03 \x01(\r\x12\x14\n\x0cinsufficient\x18\x04 \x01(\r\"\xca\x01\n\x16ListBenchmarksResponse\x12*\n\x07summary\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.ScanSummary\x12+\n\nbenchmarks\x18\x02 \x03(\x0b\x32\x17.benchgate.v1.Benchmark\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x12\n\ntotal_size\x18\x04 \x01(\r\x12*\n\x06\x63ounts\x18\x05 \x01(\x0b\x32\x1a.benchgate.v1.StatusCounts\"\xc9\x01\n\x11ListSeriesRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12\x13\n\x0b\x61llow_stale\x18\x02 \x01(\x08\x12\x0f\n\x07no_wait\x18\x0e \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x0f \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x0e\n\x06metric\x18\x05 \x01(\t\x12\x14\n\x0c\x63ommit_limit\x18\x06 \x01(\r\x12\x0f\n\x07\x65xplain\x18\x07 \x01(\x08\"s\n\x06Points\x12\x11\n\tpositions\x18\x01 \x03(\x03\x12\x0f\n\x07\x63ommits\x18\x02 \x03(\t\x12\x10\n\x08subjects\x18\x03 \x03(\t\x12\x0e\n\x06values\x18\x04 \x03(\x01\x12\x0f\n\x07run_ids\x18\x05 \x03(\t\x12\x12\n\nrun_counts\x18\x06 \x03(\r\"^\n\x0c\x42lessedPlace\x12\"\n\x05place\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Place\x12*\n\tsignature\x18\x02 \x01(\x0b\x32\x17.benchgate.v1.Signature\"\xdf\x01\n\rSeriesHistory\x12(\n\x05state\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.SeriesState\x12$\n\x06points\x18\x02 \x03(\x0b\x32\x14.benchgate.v1.Points\x12\'\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x15.benchgate.v1.Finding\x12-\n\tblessings\x18\x04 \x03(\x0b\x32\x1a.benchgate.v1.BlessedPlace\x12&\n\x07suspect\x18\x05 \x01(\x0b\x32\x15.benchgate.v1.Suspect\"\x9a\x01\n\x12ListSeriesResponse\x12*\n\x07summary\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.ScanSummary\x12+\n\x06series\x18\x02 \x03(\x0b\x32\x1b.benchgate.v1.SeriesHistory\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x12\n\ntotal_size\x18\x04 \x01(\r\"B\n\rExportRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12\r\n\x05names\x18\x02 \x03(\t\"\x8e\x01\n\x0e\x45xportResponse\x12\x0e\n\x06\x63ommit\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x30\n\x0cmeasure_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x07results\x18\x04 \x01(\x0b\x32\x19.benchgate.v1.ResultBatch\"\\\n\x0c\x42lessRequest\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12(\n\x08\x62lessing\x18\x02 \x01(\x0b\x32\x16.benchgate.v1.Blessing\"[\n\rBlessResponse\x12(\n\x08\x62lessing\x18\x01 \x01(\x0b\x32\x16.benchgate.v1.Blessing\x12\r\n\x05names\x18\x02 \x03(\t\x12\x11\n\ton_branch\x18\x03 \x01(\x08\"P\n\x0e\x45xcludeRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12*\n\texclusion\x18\x02 \x01(\x0b\x32\x17.benchgate.v1.Exclusion\"S\n\x0f\x45xcludeResponse\x12*\n\texclusion\x18\x01 \x01(\x0b\x32\x17.benchgate.v1.Exclusion\x12\x14\n\x0cresult_count\x18\x02 \x01(\r2\xe6\x03\n\x0eHistoryService\x12U\n\x0cListFindings\x12!.benchgate.v1.ListFindingsRequest\x1a\".benchgate.v1.ListFindingsResponse\x12[\n\x0eListBenchmarks\x12#.benchgate.v1.ListBenchmarksRequest\x1a$.benchgate.v1.ListBenchmarksResponse\x12O\n\nListSeries\x12\x1f.benchgate.v1.ListSeriesRequest\x1a .benchgate.v1.ListSeriesResponse\x12\x45\n\x06\x45xport\x12\x1b.benchgate.v1.ExportRequest\x1a\x1c.benchgate.v1.ExportResponse0\x01\x12@\n\x05\x42less\x12\x1a.benchgate.v1.BlessRequest\x1a\x1b.benchgate.v1.BlessResponse\x12\x46\n\x07\x45xclude\x12\x1c.benchgate.v1.ExcludeRequest\x1a\x1d.benchgate.v1.ExcludeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,39 +37,39 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'benchgate.v1.history_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LISTFINDINGSREQUEST']._serialized_start=187
-  _globals['_LISTFINDINGSREQUEST']._serialized_end=348
-  _globals['_LISTFINDINGSRESPONSE']._serialized_start=351
-  _globals['_LISTFINDINGSRESPONSE']._serialized_end=503
-  _globals['_LISTBENCHMARKSREQUEST']._serialized_start=506
-  _globals['_LISTBENCHMARKSREQUEST']._serialized_end=679
-  _globals['_BENCHMARK']._serialized_start=682
-  _globals['_BENCHMARK']._serialized_end=834
-  _globals['_STATUSCOUNTS']._serialized_start=836
-  _globals['_STATUSCOUNTS']._serialized_end=925
-  _globals['_LISTBENCHMARKSRESPONSE']._serialized_start=928
-  _globals['_LISTBENCHMARKSRESPONSE']._serialized_end=1130
-  _globals['_LISTSERIESREQUEST']._serialized_start=1133
-  _globals['_LISTSERIESREQUEST']._serialized_end=1317
-  _globals['_POINTS']._serialized_start=1319
-  _globals['_POINTS']._serialized_end=1434
-  _globals['_BLESSEDPLACE']._serialized_start=1436
-  _globals['_BLESSEDPLACE']._serialized_end=1530
-  _globals['_SERIESHISTORY']._serialized_start=1533
-  _globals['_SERIESHISTORY']._serialized_end=1756
-  _globals['_LISTSERIESRESPONSE']._serialized_start=1759
-  _globals['_LISTSERIESRESPONSE']._serialized_end=1913
-  _globals['_EXPORTREQUEST']._serialized_start=1915
-  _globals['_EXPORTREQUEST']._serialized_end=1981
-  _globals['_EXPORTRESPONSE']._serialized_start=1984
-  _globals['_EXPORTRESPONSE']._serialized_end=2126
-  _globals['_BLESSREQUEST']._serialized_start=2128
-  _globals['_BLESSREQUEST']._serialized_end=2220
-  _globals['_BLESSRESPONSE']._serialized_start=2222
-  _globals['_BLESSRESPONSE']._serialized_end=2313
-  _globals['_EXCLUDEREQUEST']._serialized_start=2315
-  _globals['_EXCLUDEREQUEST']._serialized_end=2395
-  _globals['_EXCLUDERESPONSE']._serialized_start=2397
-  _globals['_EXCLUDERESPONSE']._serialized_end=2480
-  _globals['_HISTORYSERVICE']._serialized_start=2483
-  _globals['_HISTORYSERVICE']._serialized_end=2969
+  _globals['_LISTFINDINGSREQUEST']._serialized_end=365
+  _globals['_LISTFINDINGSRESPONSE']._serialized_start=368
+  _globals['_LISTFINDINGSRESPONSE']._serialized_end=520
+  _globals['_LISTBENCHMARKSREQUEST']._serialized_start=523
+  _globals['_LISTBENCHMARKSREQUEST']._serialized_end=713
+  _globals['_BENCHMARK']._serialized_start=716
+  _globals['_BENCHMARK']._serialized_end=868
+  _globals['_STATUSCOUNTS']._serialized_start=870
+  _globals['_STATUSCOUNTS']._serialized_end=959
+  _globals['_LISTBENCHMARKSRESPONSE']._serialized_start=962
+  _globals['_LISTBENCHMARKSRESPONSE']._serialized_end=1164
+  _globals['_LISTSERIESREQUEST']._serialized_start=1167
+  _globals['_LISTSERIESREQUEST']._serialized_end=1368
+  _globals['_POINTS']._serialized_start=1370
+  _globals['_POINTS']._serialized_end=1485
+  _globals['_BLESSEDPLACE']._serialized_start=1487
+  _globals['_BLESSEDPLACE']._serialized_end=1581
+  _globals['_SERIESHISTORY']._serialized_start=1584
+  _globals['_SERIESHISTORY']._serialized_end=1807
+  _globals['_LISTSERIESRESPONSE']._serialized_start=1810
+  _globals['_LISTSERIESRESPONSE']._serialized_end=1964
+  _globals['_EXPORTREQUEST']._serialized_start=1966
+  _globals['_EXPORTREQUEST']._serialized_end=2032
+  _globals['_EXPORTRESPONSE']._serialized_start=2035
+  _globals['_EXPORTRESPONSE']._serialized_end=2177
+  _globals['_BLESSREQUEST']._serialized_start=2179
+  _globals['_BLESSREQUEST']._serialized_end=2271
+  _globals['_BLESSRESPONSE']._serialized_start=2273
+  _globals['_BLESSRESPONSE']._serialized_end=2364
+  _globals['_EXCLUDEREQUEST']._serialized_start=2366
+  _globals['_EXCLUDEREQUEST']._serialized_end=2446
+  _globals['_EXCLUDERESPONSE']._serialized_start=2448
+  _globals['_EXCLUDERESPONSE']._serialized_end=2531
+  _globals['_HISTORYSERVICE']._serialized_start=2534
+  _globals['_HISTORYSERVICE']._serialized_end=3020
 # @@protoc_insertion_point(module_scope)

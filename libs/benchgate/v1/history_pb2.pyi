@@ -29,10 +29,13 @@ class ListFindingsRequest(_message.Message):
 
     WATCH_FIELD_NUMBER: _builtins.int
     ALLOW_STALE_FIELD_NUMBER: _builtins.int
+    NO_WAIT_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     STATES_FIELD_NUMBER: _builtins.int
     allow_stale: _builtins.bool
+    no_wait: _builtins.bool
+    """Fail, and do not wait, if there is no scan to answer from. The scan is asked for all the same."""
     page_size: _builtins.int
     """100 when absent, and at most 5,000. A page also ends where it would be too large for one message."""
     page_token: _builtins.str
@@ -47,13 +50,14 @@ class ListFindingsRequest(_message.Message):
         *,
         watch: _trend_pb2.Watch | None = ...,
         allow_stale: _builtins.bool = ...,
+        no_wait: _builtins.bool = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         states: _abc.Iterable[_trend_pb2.FindingState.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "page_size", b"page_size", "page_token", b"page_token", "states", b"states", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "no_wait", b"no_wait", "page_size", b"page_size", "page_token", b"page_token", "states", b"states", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -95,11 +99,14 @@ class ListBenchmarksRequest(_message.Message):
 
     WATCH_FIELD_NUMBER: _builtins.int
     ALLOW_STALE_FIELD_NUMBER: _builtins.int
+    NO_WAIT_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     SEARCH_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     allow_stale: _builtins.bool
+    no_wait: _builtins.bool
+    """Fail, and do not wait, if there is no scan to answer from. The scan is asked for all the same."""
     page_size: _builtins.int
     """100 when absent, and at most 5,000. A page also ends where it would be too large for one message."""
     page_token: _builtins.str
@@ -114,6 +121,7 @@ class ListBenchmarksRequest(_message.Message):
         *,
         watch: _trend_pb2.Watch | None = ...,
         allow_stale: _builtins.bool = ...,
+        no_wait: _builtins.bool = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         search: _builtins.str = ...,
@@ -121,7 +129,7 @@ class ListBenchmarksRequest(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "status", b"status", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "no_wait", b"no_wait", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "status", b"status", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -230,6 +238,7 @@ class ListSeriesRequest(_message.Message):
 
     WATCH_FIELD_NUMBER: _builtins.int
     ALLOW_STALE_FIELD_NUMBER: _builtins.int
+    NO_WAIT_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
@@ -237,6 +246,8 @@ class ListSeriesRequest(_message.Message):
     COMMIT_LIMIT_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     allow_stale: _builtins.bool
+    no_wait: _builtins.bool
+    """Fail, and do not wait, if there is no scan to answer from. The scan is asked for all the same."""
     page_size: _builtins.int
     """100 when absent, and at most 5,000. A page also ends where it would be too large for one message."""
     page_token: _builtins.str
@@ -255,6 +266,7 @@ class ListSeriesRequest(_message.Message):
         *,
         watch: _trend_pb2.Watch | None = ...,
         allow_stale: _builtins.bool = ...,
+        no_wait: _builtins.bool = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         name: _builtins.str = ...,
@@ -264,7 +276,7 @@ class ListSeriesRequest(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "commit_limit", b"commit_limit", "explain", b"explain", "metric", b"metric", "name", b"name", "page_size", b"page_size", "page_token", b"page_token", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "commit_limit", b"commit_limit", "explain", b"explain", "metric", b"metric", "name", b"name", "no_wait", b"no_wait", "page_size", b"page_size", "page_token", b"page_token", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -127,7 +127,9 @@ class History(HistoryServiceServicer):
         return response
 
     def _scanned(self, request: Read, context: grpc.ServicerContext) -> tuple[LineIndex, ScanIndex]:
-        wait = min(_LONGEST_WAIT_SECONDS, context.time_remaining() - _ANSWER_SECONDS)
+        wait = (
+            0 if request.no_wait else min(_LONGEST_WAIT_SECONDS, context.time_remaining() - _ANSWER_SECONDS)
+        )
         return self._views.scanned(request.watch, request.allow_stale, wait)
 
 

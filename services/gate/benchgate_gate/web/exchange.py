@@ -18,7 +18,7 @@ Asked = TypeVar("Asked", bound=Message)
 
 _NESTED = ("watch", "revision")
 # A trial with another detector scans the whole history, which is too much for a link to start.
-_NOT_FROM_A_QUERY = ("detector", "settings_source")
+_NOT_FROM_A_QUERY = ("detector", "settings_source", "no_wait")
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -43,6 +43,11 @@ def run_client() -> RunClient:
     return RunClient(client())
 
 
+def may_wait() -> bool:
+    """Returns whether this request may hold its thread until a verdict or a scan is ready."""
+    return bool(g.may_wait)
+
+
 def from_query(message: Asked) -> Asked:
     """Sets each field that the query names, and returns the message. A sole repository needs no name."""
     for field in message.DESCRIPTOR.fields:
@@ -50,6 +55,8 @@ def from_query(message: Asked) -> Asked:
             from_query(getattr(message, field.name))
         elif not field.message_type and field.name not in _NOT_FROM_A_QUERY:
             _set(message, field)
+    if hasattr(message, "no_wait"):
+        message.no_wait = not may_wait()
     if "repository" in message.DESCRIPTOR.fields_by_name:
         _complete_repository(message)
     return message

@@ -22,7 +22,7 @@ from benchgate.v1.alert_board_pb2 import ListAlertsRequest
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.runs_pb2 import ListRepositoriesRequest, ListResultsRequest, ListRunsRequest
 from benchgate.v1.verdict_pb2 import Comparison
-from benchgate_gate.web.exchange import client, from_query, history_client, page, run_client
+from benchgate_gate.web.exchange import client, from_query, history_client, may_wait, page, run_client
 
 routes = Blueprint("pages", __name__)
 
@@ -95,7 +95,7 @@ def check() -> str:
     comparison = from_query(Comparison())
     comparison.unrecorded = True  # an address can name any branch, pull request or base
     _complete_hash(comparison.revision)
-    report = shown = client().check(comparison, wait_seconds=_VERDICT_SECONDS)
+    report = shown = client().check(comparison, wait_seconds=_VERDICT_SECONDS if may_wait() else 0)
     if name := request.args.get("name", ""):
         pattern = f"*{name.casefold()}*"
         rows = [row for row in report.rows if row.name == name]
@@ -127,7 +127,7 @@ def results(kind: str, key: str) -> str:
 
 def _read_series(asked: pb.ListSeriesRequest) -> pb.ListSeriesResponse:
     """Reads a chart's history from the last scan. A page does not wait for a newer one."""
-    asked.allow_stale = True
+    asked.allow_stale, asked.no_wait = True, not may_wait()
     return history_client().series(asked)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from socket import socket
-from threading import Thread
+from threading import Semaphore, Thread
 from urllib.parse import urlsplit
 
 from cheroot.server import HTTPConnection
@@ -21,6 +21,7 @@ from benchgate_gate.web.exchange import SeveralRepositories, page
 from benchgate_gate.web.routes import routes
 
 _THREADS = 16
+_WAITING_THREADS = 8  # may wait for a verdict or a scan; the rest stay free for what is ready
 _WAITING_CONNECTIONS = 128
 _MAX_REQUEST_BYTES = 1 << 16  # the longest name fits an address, and no route reads a body
 
@@ -77,6 +78,7 @@ def serving_pages(host: Host, address: str, tls: Tls | None = None) -> Iterator[
 def make_app(grpc_address: str, *, on_loopback: bool, is_open: Callable[[], bool] = lambda: False) -> Flask:
     """Returns the WSGI application. `is_open` says whether the server takes calls without a token."""
     app = Flask(__name__, static_folder=None)
+    places = Semaphore(_WAITING_THREADS)
     app.register_blueprint(routes)
     app.add_url_rule("/assets/<name>", "asset", _asset)
     if on_loopback:
@@ -96,8 +98,15 @@ def make_app(grpc_address: str, *, on_loopback: bool, is_open: Callable[[], bool
         token = (given.token or given.password or "") if given else ""
         # Never without credentials: on this socket, that would be the store's owner calling.
         g.client = Client(grpc_address, Credentials(token.strip()))
+        g.may_wait = places.acquire(blocking=False)
 
-    app.teardown_request(_disconnect)
+    @app.teardown_request
+    def disconnect(_: BaseException | None) -> None:
+        if "client" in g:
+            g.client.close()
+        if g.get("may_wait"):
+            places.release()
+
     app.after_request(_add_headers)
     app.register_error_handler(BenchgateError, _explain)
     app.register_error_handler(exceptions.HTTPException, _show_failure)
@@ -124,11 +133,6 @@ def _refuse_foreign_host() -> None:
         raise exceptions.Forbidden(
             f"These pages answer as localhost, or as the host in {PUBLIC_URL_VARIABLE}."
         )
-
-
-def _disconnect(_: BaseException | None) -> None:
-    if "client" in g:
-        g.client.close()
 
 
 def _add_headers(response: Response) -> Response:
