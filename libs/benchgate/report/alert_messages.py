@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from benchgate.model.reports import is_stop
 from benchgate.report.finding_words import describe_levels, describe_range, describe_size, is_apart
+from benchgate.report.restating import without_restated
 from benchgate.report.words import enum_word, printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1 import trend_pb2
@@ -48,9 +49,16 @@ def event_title(event: pb.AlertEvent) -> str:
 
 
 def alert_headline(alert: pb.Alert, quote: Quote) -> str:
-    first, others = alert.findings[0], alert.finding_count - 1
+    findings, count = listed_findings(alert)
+    first, others = findings[0], count - 1
     more = f", and {others:,} more series" if others else ""
     return f"{quote(first.name)} {quote(first.metric)} {describe_size(first)}{more}"
+
+
+def listed_findings(alert: pb.Alert) -> tuple[list[trend_pb2.Finding], int]:
+    """Returns the findings with each move once, and their count: that of all series, if some are left off."""
+    findings = without_restated(alert.findings)
+    return findings, len(findings) if alert.finding_count == len(alert.findings) else alert.finding_count
 
 
 def event_text(event: pb.AlertEvent) -> str:
@@ -100,7 +108,8 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
         f"{quote(alert.repository)}, branch {quote(alert.branch)}",
         f"{lead} {quote(describe_range(alert))}{subject}",
     ]
-    for finding in alert.findings[:_FINDINGS_SHOWN]:
+    findings, count = listed_findings(alert)
+    for finding in findings[:_FINDINGS_SHOWN]:
         levels = (
             ""
             if is_stop(finding)
@@ -111,8 +120,8 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
         lines.append(
             f"• {quote(finding.name)} {quote(finding.metric)} {describe_size(finding)}{levels}{place}{fate}"
         )
-    if alert.finding_count > _FINDINGS_SHOWN:
-        lines.append(f"{alert.finding_count:,} series in all")
+    if count > _FINDINGS_SHOWN:
+        lines.append(f"{count:,} series in all")
     for team, given in sorted(alert.acknowledgements.items())[:_FINDINGS_SHOWN]:
         reason = f": {quote(given.reason)}" if given.reason else ""
         lines.append(f"Acknowledged for team {quote(team)} by {quote(given.author)}{reason}")

@@ -1,15 +1,13 @@
 """Puts a rule's answer into the API's rows."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from benchgate.model.arrays import Floats, Ints
-from benchgate.model.reports import is_worse
-from benchgate.report.words import is_rate
+from benchgate.report.restating import metric_rank
 from benchgate.stats import columns
 from benchgate.stats.effect import geometric_mean_change, median_ratio_interval, overall_direction
 from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
@@ -26,9 +24,6 @@ _REASONS = {basis: pb.Reason.Value(f"REASON_{basis.name}") for basis in Basis}
 _JUDGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED, pb.STATUS_STABLE)
 # A few smaller moves against the stream do not make a run mixed.
 _LARGE_MOVE = 0.05
-# Two metrics show one move if they differ by no more than this share of it, beside what rounding does.
-_SAME_MOVE, _ROUNDING = 0.1, 0.005
-_UNTIMED = 3
 
 
 def fill_rows(
@@ -82,29 +77,12 @@ def _ratio_interval(evidence: Evidence, judgement: Judgement, series: Ints) -> F
     return interval
 
 
-def mark_restated(rows: Iterable[pb.Row]) -> None:
-    """Marks the rates and further timings that only repeat another move of their benchmark."""
-    moves = defaultdict(list)
-    for row in rows:
-        is_change = is_worse(row) or row.status == pb.STATUS_IMPROVED
-        if (
-            is_change
-            and _rank(row) < _UNTIMED
-            and min(row.baseline, row.value) > 0
-            and not row.HasField("budget")
-        ):
-            moves[row.name, row.environment_id, row.status, row.report_only, row.rule].append(row)
-    for lead, *others in (sorted(each, key=lambda row: (_rank(row), row.metric)) for each in moves.values()):
-        for row in others:
-            if abs(_worsening(row) - _worsening(lead)) <= _SAME_MOVE * abs(_worsening(lead)) + _ROUNDING:
-                row.restates = lead.metric
-
-
 def overall(rows: Sequence[pb.Row]) -> pb.Overall:
     judged = [row for row in rows if row.status in _JUDGED and row.HasField("baseline") and not row.restates]
     status, before, after, lower_is_better, rank = (
         np.array(
-            [(row.status, row.baseline, row.value, row.lower_is_better, _rank(row)) for row in judged], float
+            [(row.status, row.baseline, row.value, row.lower_is_better, metric_rank(row)) for row in judged],
+            float,
         )
         .reshape(-1, 5)
         .T
@@ -121,17 +99,6 @@ def overall(rows: Sequence[pb.Row]) -> pb.Overall:
         direction=overall_direction(status == pb.STATUS_REGRESSED, status == pb.STATUS_IMPROVED, large),
         geometric_mean_percent=None if math.isnan(worse) else -100 * worse,
     )
-
-
-def _rank(row: pb.Row) -> int:
-    """Returns how well the metric stands for its benchmark: the time first, then other timings, then rates."""
-    if row.unit == "s":
-        return int(row.metric != "time")
-    return 2 if is_rate(row.unit, row.lower_is_better) else _UNTIMED
-
-
-def _worsening(row: pb.Row) -> float:
-    return math.log(row.value / row.baseline) * (1 if row.lower_is_better else -1)
 
 
 def worst_first(row: pb.Row) -> tuple[Any, ...]:

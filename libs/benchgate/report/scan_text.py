@@ -7,6 +7,7 @@ from click import style
 from benchgate.model.reports import ScanReport
 from benchgate.report.finding_words import UNJUDGED, finding_cells
 from benchgate.report.markdown import charts_link, markdown_table, prose
+from benchgate.report.restating import without_restated
 from benchgate.report.sections import environment_labels, without_empty_columns
 from benchgate.report.text import text_table, titled
 from benchgate.report.words import count_of, enum_word, printable, short_commit
@@ -76,7 +77,7 @@ def render_scan_markdown(report: ScanReport) -> str:
 
 def render_scan_summary(report: ScanReport) -> str:
     """The largest findings, the open ones first."""
-    findings = sorted(report.reported, key=lambda each: each.state != pb.FINDING_STATE_OPEN)
+    findings = sorted(without_restated(report.reported), key=lambda each: each.state != pb.FINDING_STATE_OPEN)
     blocks = [markdown_table(finding_rows(report.summary, findings[:SUMMARY_FINDINGS]))] if findings else []
     if hidden := len(findings[SUMMARY_FINDINGS:]):
         blocks.append(f"And {hidden:,} more: `benchgate scan` lists them.")
@@ -95,7 +96,7 @@ def _markdown(report: ScanReport, blocks: Sequence[str]) -> str:
 
 
 def finding_groups(report: ScanReport) -> dict[str, list[pb.Finding]]:
-    """Returns the findings under their titles, in the order of a report, with no empty group."""
+    """Returns the findings under their titles, in the order of a report. Each move is there once."""
     reported = report.reported
     standing = [each for each in reported if each.state == pb.FINDING_STATE_OPEN]
     groups = {
@@ -105,4 +106,4 @@ def finding_groups(report: ScanReport) -> dict[str, list[pb.Finding]]:
         "Came back": [each for each in reported if each.state != pb.FINDING_STATE_OPEN],
         "Accepted": report.accepted,
     }
-    return {title: findings for title, findings in groups.items() if findings}
+    return {title: without_restated(findings) for title, findings in groups.items() if findings}

@@ -17,6 +17,7 @@ from xstatic.pkg import d3
 from benchgate.model.addresses import commit_url, page_path
 from benchgate.report import finding_words, words
 from benchgate.report.alert_listing import moment
+from benchgate.report.alert_messages import listed_findings
 from benchgate.report.html.charts import machine_label
 from benchgate.report.scan_text import finding_rows
 from benchgate.report.sections import NAME_COLUMN, environment_labels
@@ -179,6 +180,7 @@ _TEMPLATES.globals |= {
     "content_security_policy": content_security_policy,
     "environment_labels": environment_labels,
     "finding_rows": finding_rows,
+    "listed_findings": listed_findings,
     "machine_label": machine_label,
     "pool_labels": _pool_labels,
 }

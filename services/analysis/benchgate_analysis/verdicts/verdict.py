@@ -10,7 +10,8 @@ from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.plan import Plan
 from benchgate.model.policy_settings import Default, Static
 from benchgate.model.settings import Settings
-from benchgate.report.rows import fill_rows, mark_restated, overall, worst_first
+from benchgate.report.restating import mark_restated
+from benchgate.report.rows import fill_rows, overall, worst_first
 from benchgate.stats.judging import judge_under
 from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
