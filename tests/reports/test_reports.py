@@ -92,3 +92,18 @@ def test_suspect_leads_the_headline_and_forbids_an_all_clear():
 def test_names_cannot_drive_the_terminal():
     text = render_text(report([judged("a\x1b[2J\rb\n\u202ec", pb.STATUS_REGRESSED, 1.0)], blocking=1))
     assert not any(control in text for control in ("\x1b[2J", "\r", "\u202e", "b\n"))
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "expected"),
+    [
+        ("PENDING", "MISSING_SHARDS", "missing shards, 1 unconfirmed suspect"),
+        ("ACTION_REQUIRED", "HARNESS_FAILED", "harness failed, 1 unconfirmed suspect"),
+        ("ACTION_REQUIRED", "ERRORED_ROWS", "1 failed result, 1 unconfirmed suspect"),
+    ],
+)
+def test_what_holds_a_check_up_leads_its_headline(status, kind, expected):
+    held = report([], status=f"CHECK_STATUS_{status}", suspects=1, errored=1)
+    held.summary.problems.add(kind=f"PROBLEM_KIND_{kind}")
+    assert headline(held).startswith(expected)
+    assert headline(held).count("1 failed result") == 1

@@ -37,12 +37,12 @@ def headline(report: Report) -> str:
     regressed = [row for row in changes if row.status == verdict_pb2.STATUS_REGRESSED]
     accepted = sum(row.HasField("approval") for row in regressed)
     metrics = sum(bool(each.metric) for each in report.vanished)
-    is_unsure = any(map(awaits_base, regressed))
+    unsure = f" (the base is unmeasured: {_PAIRING})" if any(map(awaits_base, regressed)) else ""
     counts = [
         (coverage.suspects, "unconfirmed suspect", " (`benchgate run -- CMD` settles it)"),
         (coverage.laggards, "row", f" far behind the others in an unusual run ({_PAIRING})"),
         (coverage.outdated, "outdated baseline", f" ({_PAIRING})"),
-        (coverage.blocking, "regression", f" (the base is unmeasured: {_PAIRING})" if is_unsure else ""),
+        (coverage.blocking, "regression", unsure),
         (accepted, "acknowledged regression", ""),
         (len(regressed) - coverage.blocking - accepted, "report-only regression", ""),
         (coverage.errored, "failed result", ""),
@@ -64,9 +64,18 @@ def headline(report: Report) -> str:
         no_rows = "all ignored" if coverage.ignored else "nothing was measured"
         why = enum_word(verdict_pb2.Reason, reasons.most_common(1)[0][0]) if reasons else no_rows
         parts.append(f"nothing could be judged ({why.replace('_', ' ')})")
-    if summary.problems and not parts:
-        parts.append(enum_word(gate_pb2.ProblemKind, summary.problems[0].kind).replace("_", " "))
-    return f"{', '.join(parts)}; judged {coverage.judged:,} of {coverage.total:,}"
+    if summary.status != gate_pb2.CHECK_STATUS_FAILURE:
+        # What holds the check up comes first. Two kinds of problem have a count that says it better.
+        counted = {
+            gate_pb2.PROBLEM_KIND_ERRORED_ROWS: count_of(coverage.errored, "failed result"),
+            gate_pb2.PROBLEM_KIND_BASE_UNMEASURED: unsure
+            and count_of(coverage.blocking, "regression") + unsure,
+        }
+        parts[:0] = [
+            counted.get(each.kind) or enum_word(gate_pb2.ProblemKind, each.kind).replace("_", " ")
+            for each in summary.problems
+        ]
+    return f"{', '.join(dict.fromkeys(parts))}; judged {coverage.judged:,} of {coverage.total:,}"
 
 
 def describe_overall(overall: Overall) -> str:
