@@ -1,13 +1,14 @@
 """One report with every kind of row, against golden files. UPDATE_GOLDEN=1 rewrites them."""
 
 import os
+import re
 from pathlib import Path
 
 import click
 import pytest
 
 from benchgate.model.reports import Report
-from benchgate.report.headline import headline
+from benchgate.report.headline import describe_overall, headline
 from benchgate.report.markdown import render_markdown
 from benchgate.report.text import render_text
 from benchgate.v1 import gate_pb2
@@ -107,3 +108,21 @@ def test_what_holds_a_check_up_leads_its_headline(status, kind, expected):
     held.summary.problems.add(kind=f"PROBLEM_KIND_{kind}")
     assert headline(held).startswith(expected)
     assert headline(held).count("1 failed result") == 1
+
+
+@pytest.mark.parametrize("bound", [{"budget": 5e6}, {"rule": "static", "limit": 5e6}])
+def test_a_value_just_over_its_bound_is_printed_apart_from_it(bound):
+    over = pb.Row(
+        name="app.js",
+        unit="B",
+        value=5.001e6,
+        status=pb.STATUS_REGRESSED,
+        reason=pb.REASON_OVER_BUDGET,
+        **bound,
+    )
+    assert re.findall(r"\S+ MiB", render_text(report([over], blocking=1))) == ["4.769 MiB", "4.768 MiB"]
+
+
+def test_a_large_mean_is_not_called_no_change():
+    overall = pb.Overall(direction="none", geometric_mean_percent=-200)
+    assert describe_overall(overall) == "Overall: nothing was judged a change; geometric mean 200% worse."

@@ -83,7 +83,9 @@ def describe_overall(overall: Overall) -> str:
         return ""
     mean = round(overall.geometric_mean_percent, 2)
     size = f"{percent(abs(mean))} {'better' if mean > 0 else 'worse'}" if mean else "0%"
-    return f"Overall: {overall.direction.replace('none', 'no change')}; geometric mean {size}."
+    return (
+        f"Overall: {overall.direction.replace('none', 'nothing was judged a change')}; geometric mean {size}."
+    )
 
 
 def detectable_percent(row: Row) -> float | None:

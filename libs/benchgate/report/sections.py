@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from benchgate.model.reports import Report
 from benchgate.report.headline import detectable_percent
@@ -11,6 +12,7 @@ from benchgate.report.reasons import VANISHED, explain
 from benchgate.report.words import (
     amount,
     describe_move,
+    digits_to_differ,
     enum_word,
     factor,
     is_rate,
@@ -90,18 +92,24 @@ def _heading(row: Row) -> tuple[int, str]:
 
 
 def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
-    detectable = detectable_percent(row)
+    bound = row.budget if row.HasField("budget") else row.limit if row.rule == "static" else None
+    digits = 3 if bound is None else digits_to_differ(row.value, bound, row.unit)
+    detectable = None if row.rule == "static" else detectable_percent(row)
+
+    def figure(field: Literal["baseline", "value", "limit", "budget"]) -> str:
+        return amount(getattr(row, field), row.unit, digits) if row.HasField(field) else ""
+
     return {
         "change": describe_row(row),
         NAME_COLUMN: row.name,
         "renamed from": row.former_name,
         "metric": row.metric,
         "where": labels[row.environment_id],
-        "baseline": amount(row.baseline, row.unit) if row.HasField("baseline") else "",
-        "now": amount(row.value, row.unit) if row.HasField("value") else "",
+        "baseline": figure("baseline"),
+        "now": figure("value"),
         "usual noise": f"±{percent(row.noise_percent)}" if row.HasField("noise_percent") else "",
-        "blocks at": _limit(row, detectable),
-        "budget": amount(row.budget, row.unit) if row.HasField("budget") else "",
+        "blocks at": figure("limit") if detectable is None else percent_rounded_up(detectable),
+        "budget": figure("budget"),
         "interval (95%)": describe_interval(row),
         "policy": row.rule,
         "message": row.error[:_ERROR_CHARACTERS],
@@ -128,12 +136,6 @@ def describe_interval(row: Row) -> str:
     if low >= 100:
         return f"{factor(1 + low / 100)} to {factor(1 + high / 100)}"
     return " to ".join(("+" if end > 0 else "") + percent(end + 0.0) for end in (low, high))
-
-
-def _limit(row: Row, detectable: float | None) -> str:
-    if detectable is None or row.rule == "static":
-        return amount(row.limit, row.unit) if row.HasField("limit") else ""
-    return percent_rounded_up(detectable)
 
 
 def _approval(approval: Approval) -> str:

@@ -45,11 +45,20 @@ def short_commit(commit: str) -> str:
     return commit[-10:] if commit.startswith("0" * 10) else commit[:10]
 
 
-def amount(value: float, unit: str) -> str:
+def amount(value: float, unit: str, digits: int = 3) -> str:
+    """Returns a value with its unit, such as "1.25 ms"."""
     if unit == "count" and abs(value) < _LONGEST_EXACT_COUNT and value.is_integer():
         return f"{value:,.0f}"
     size, suffix = scale_of(value, unit)
-    return significant(value / size) + suffix
+    number = value / size
+    return (f"{number:,.0f}" if abs(number) >= 10**digits - 0.5 else f"{number:,.{digits}g}") + suffix
+
+
+def digits_to_differ(one: float, other: float, unit: str) -> int:
+    """Returns how many digits `amount` needs to tell two values apart."""
+    return next(
+        (count for count in range(3, 16) if amount(one, unit, count) != amount(other, unit, count)), 3
+    )
 
 
 def scale_of(value: float, unit: str) -> tuple[float, str]:
@@ -60,11 +69,6 @@ def scale_of(value: float, unit: str) -> tuple[float, str]:
     if unit in _SCALES:
         return size, f" {label}"
     return size, label + {"count": "", "1/s": "/s"}.get(unit, f" {unit}")
-
-
-def significant(number: float) -> str:
-    """Three digits, without an exponent for ordinary sizes."""
-    return f"{number:,.0f}" if abs(number) >= 999.5 else f"{number:.3g}"
 
 
 def percent(number: float) -> str:
