@@ -3,7 +3,7 @@
 import pytest
 
 from benchgate.model.reports import ScanReport
-from benchgate.report.alert_messages import alert_headline, event_text
+from benchgate.report.alert_text import alert_headline, event_text
 from benchgate.report.history_json import alert_json, scan_json
 from benchgate.report.html.reports import render_scan_html
 from benchgate.report.restating import without_restated

@@ -21,7 +21,7 @@ _FINDINGS_SHOWN = 200  # keeps an event within any receiver's limit
 
 
 class Board:
-    """A method's `team` asks how things stand for that team alone. Empty asks for every owner of the findings."""
+    """A repository's alerts at one moment. A method answers for its `team`, or without one for every owner."""
 
     def __init__(self, database: Database, repository: str, now: float) -> None:
         rules = AlertRules(database)
@@ -44,7 +44,7 @@ class Board:
         )
 
     def acknowledgement(self, group: Group, findings: Sequence[Finding], team: str = "") -> Signature | None:
-        """The newest acknowledgement, once every team that is concerned has given one."""
+        """Returns the newest acknowledgement, once every team that is concerned has given one."""
         given = [self._given_by(group, each) for each in concerned_teams(findings, team)]
         if None in given:
             return None
@@ -70,7 +70,7 @@ class Board:
         return pb.ALERT_STATE_SILENCED if is_silenced else pb.ALERT_STATE_OPEN
 
     def alert(self, group: Group, findings: Sequence[Finding], team: str = "") -> pb.Alert:
-        """The alert as it is seen by somebody who cares about these of its findings."""
+        """Returns the alert with only these of its findings."""
         cause = _cause(group, findings)
         shown = sorted(findings, key=lambda each: (not is_open(each), largest_first(each)))[:_FINDINGS_SHOWN]
         founder = group.findings[0]
@@ -103,7 +103,7 @@ class Board:
 
 
 def _cause(group: Group, findings: Sequence[Finding]) -> Cause:
-    """Other teams' findings help to place it, but their culprit counts only once these findings point at it."""
+    """Returns the findings' cause. Other teams' findings narrow it, unless they were bisected to elsewhere."""
     culprits = {each.likeliest.commit for each in group.findings if each.bisected}
     if not culprits:
         return common_cause(group.findings)
@@ -112,7 +112,7 @@ def _cause(group: Group, findings: Sequence[Finding]) -> Cause:
 
 
 def concerned_teams(findings: Sequence[Finding], team: str = "") -> list[str]:
-    """The given team, or else the owners of the open findings, or of all if none is open."""
+    """Returns the given team, or else the owners of the open findings, or of all if none is open."""
     if team:
         return [team]
     standing = [each for each in findings if is_open(each)] or findings
@@ -120,7 +120,7 @@ def concerned_teams(findings: Sequence[Finding], team: str = "") -> list[str]:
 
 
 def is_open(finding: Finding) -> bool:
-    """Whether the finding keeps its alert open."""
+    """Returns whether the finding keeps its alert open."""
     return finding.state == FINDING_STATE_OPEN or finding.holds_alert
 
 
@@ -137,6 +137,7 @@ def alert_kind(finding: Finding) -> pb.AlertKind.ValueType:
 
 
 def check_team(store: Store, repository: str, team: str) -> None:
+    """Raises unless the repository's settings know the team."""
     if team in ("", DEFAULT_TEAM):
         return
     with store.journals.current(repository) as journal:

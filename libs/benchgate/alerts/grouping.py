@@ -33,10 +33,10 @@ class Cause:
 
 
 def group_findings(stored: Sequence[StoredAlert], findings: Sequence[pb.Finding]) -> list[Group]:
-    """The stored alerts with the findings that join them, and then the new ones. Every process gets the same."""
+    """Returns the stored alerts with the findings that join them, then new ones. All processes get the same."""
     by_id = {each.id: each for each in findings}
     groups = [
-        Group(alert.id, _staying(own), alert.open_seconds)
+        Group(alert.id, _without_strays(own), alert.open_seconds)
         for alert in stored
         if (own := [by_id[key] for key in alert.finding_ids if key in by_id])
     ]
@@ -70,7 +70,7 @@ def group_findings(stored: Sequence[StoredAlert], findings: Sequence[pb.Finding]
 
 
 def common_cause(findings: Sequence[pb.Finding]) -> Cause:
-    """The commit that most findings allow, and the range on which those agree."""
+    """Returns the commit that most findings allow, and the range on which those agree."""
     standing = [each for each in findings if each.state != pb.FINDING_STATE_WITHDRAWN] or findings
     witnesses = [each for each in standing if each.bisected] or standing
     ranges = [(each.earliest.position, each.likeliest.position, each.latest.position) for each in witnesses]
@@ -98,34 +98,34 @@ def _belongs(finding: pb.Finding, group: Group, cause: Cause) -> bool:
         return finding.likeliest.commit == cause.likeliest.commit
     first = max(finding.earliest.position, cause.earliest.position)
     shared = min(finding.latest.position, cause.latest.position) - first + 1
-    if _is_slow(finding) or _is_slow(founder):
+    if _is_long_drift(finding) or _is_long_drift(founder):
         both = finding.kind == founder.kind == pb.FINDING_KIND_DRIFT
         return both and 2 * shared >= min(_length(finding), _length(founder))
     if len(group.findings) >= _CROWD:
         return shared + max(finding.slack, founder.slack) > 0
-    return shared + (0 if _is_clear(finding) else finding.slack) > 0
+    return shared + (0 if _is_clear_step(finding) else finding.slack) > 0
 
 
-def _staying(findings: list[pb.Finding]) -> list[pb.Finding]:
-    """One that joined while its range was wide leaves when it turns out to have another cause, which is news."""
+def _without_strays(findings: list[pb.Finding]) -> list[pb.Finding]:
+    """Returns an alert's findings, less those that joined while their range was wide and prove to lie apart."""
     founder = findings[0]
     is_told_otherwise = any(each.bisected for each in findings)  # by an update
-    if len(findings) >= _CROWD or is_told_otherwise or not _is_clear(founder):
+    if len(findings) >= _CROWD or is_told_otherwise or not _is_clear_step(founder):
         return findings
     return [
         each
         for each in findings
-        if not (each.state == pb.FINDING_STATE_OPEN and _is_clear(each) and is_apart(each, founder))
+        if not (each.state == pb.FINDING_STATE_OPEN and _is_clear_step(each) and is_apart(each, founder))
     ]
 
 
-def _is_clear(finding: pb.Finding) -> bool:
+def _is_clear_step(finding: pb.Finding) -> bool:
     is_step = finding.kind == pb.FINDING_KIND_STEP and finding.state != pb.FINDING_STATE_WITHDRAWN
     return is_step and abs(finding.after - finding.before) >= _CLEAR_WIDTHS * finding.noise
 
 
 def _holds_another_step(group: Group, finding: pb.Finding) -> bool:
-    """Two steps of one series have two causes, however near they are."""
+    """Returns whether the group has a step of the same series. Two steps have two causes, however near."""
     return finding.kind == pb.FINDING_KIND_STEP and any(
         each.name == finding.name
         and (each.kind, each.metric, each.environment.id)
@@ -135,7 +135,7 @@ def _holds_another_step(group: Group, finding: pb.Finding) -> bool:
     )
 
 
-def _is_slow(finding: pb.Finding) -> bool:
+def _is_long_drift(finding: pb.Finding) -> bool:
     return finding.kind == pb.FINDING_KIND_DRIFT and _length(finding) > _STEP_LIKE_SLACKS * finding.slack
 
 

@@ -1,4 +1,4 @@
-"""A subscription may name a variable in place of a secret, which keeps the secret out of the store."""
+"""`env:NAME` in a subscription: a variable in place of a secret, which keeps the secret out of the store."""
 
 import os
 
@@ -15,7 +15,7 @@ def is_reference(text: str) -> bool:
 
 
 def revealed(subscription: Subscription) -> Subscription:
-    """With the values of the variables that it names. It must not be stored."""
+    """Returns a copy with the values of the variables that it names. It must not be stored."""
     full = Subscription()
     full.CopyFrom(subscription)
     full.target, full.secret = _value(subscription.target), _value(subscription.secret)

@@ -1,1 +1,1 @@
-"""A check's report, as terminal text, Markdown and JSON."""
+"""Checks, scans and alerts as terminal text, Markdown, JSON, JUnit XML and HTML."""

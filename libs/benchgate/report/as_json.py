@@ -1,13 +1,9 @@
-"""The report for programs. docs/checks.md describes the keys."""
+"""A check's report as JSON. docs/checks.md describes the keys."""
 
 from typing import Any
 
 from benchgate.model.reports import Report
-from benchgate.report.headline import (
-    detectable_percent,
-    headline,
-    status_word,
-)
+from benchgate.report.headline import detectable_percent, headline, status_word
 from benchgate.report.reasons import explain
 from benchgate.report.words import enum_word
 from benchgate.v1.gate_pb2 import ProblemKind

@@ -22,6 +22,8 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True, slots=True)
 class Spread:
+    """How many samples one side has, and how far they scatter."""
+
     samples: int
     percent: float | None  # half of the median's 95% interval; None with too few samples
 
@@ -42,7 +44,7 @@ class Compared:
 
 
 def compare(old: Sequence[Output], new: Sequence[Output], alpha: float, min_change: float | None) -> Compared:
-    """A rank test judges rows that have enough repeats. The gate's rule for a single commit judges the rest."""
+    """Compares each result: by a rank test if it has enough repeats, else by the gate's rule for one commit."""
     before, after = _by_key(old), _by_key(new)
     rows = {key: _unjudged_row(key, result, before.get(key)) for key, result in after.items()}
     pairs = {key: (before[key], after[key]) for key, row in rows.items() if not row.status}
@@ -71,7 +73,7 @@ def compare(old: Sequence[Output], new: Sequence[Output], alpha: float, min_chan
 
 
 def _by_key(outputs: Sequence[Output]) -> dict[Key, Result]:
-    """A name that a file has in several contexts is told apart by them."""
+    """Returns the results by name and metric. A name that occurs in several contexts gets its context added."""
     counts = Counter((result.name, result.metric) for output in outputs for result in output.results)
     by_key = {}
     for output in outputs:
@@ -85,7 +87,7 @@ def _by_key(outputs: Sequence[Output]) -> dict[Key, Result]:
 
 
 def _unjudged_row(key: Key, new: Result, old: Result | None) -> pb.Row:
-    """The row, with a status only if it cannot be judged."""
+    """Returns a result's row, which has a status only if it cannot be judged."""
     row = pb.Row(
         name=key[0], metric=key[1], unit=new.unit, lower_is_better=new.lower_is_better, value=new.value
     )

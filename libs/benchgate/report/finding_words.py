@@ -1,13 +1,15 @@
-"""Findings and suspects as people read them."""
+"""Words and table cells for findings, and for suspected changes that are not reported."""
 
 from collections.abc import Mapping
-from typing import Protocol
 
 from benchgate.model.reports import is_stop
 from benchgate.report.sections import NAME_COLUMN
 from benchgate.report.words import amount, count_of, describe_move, enum_word, short_commit
 from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.alert_pb2 import Alert
 from benchgate.v1.records_pb2 import Signature
+
+Ranged = pb.Finding | Alert  # has a range of commits, `earliest` to `latest`
 
 _SUBJECT_CHARACTERS = 50
 
@@ -29,15 +31,6 @@ UNJUDGED = {
 }
 
 
-class Ranged(Protocol):
-    """A finding, or an alert."""
-
-    @property
-    def earliest(self) -> pb.Place: ...
-    @property
-    def latest(self) -> pb.Place: ...
-
-
 def describe_range(ranged: Ranged) -> str:
     first, last = ranged.earliest, ranged.latest
     if first.commit == last.commit:
@@ -47,6 +40,7 @@ def describe_range(ranged: Ranged) -> str:
 
 
 def is_apart(one: Ranged, other: Ranged) -> bool:
+    """Returns whether two ranges of commits have none in common."""
     return one.latest.position < other.earliest.position or other.latest.position < one.earliest.position
 
 
@@ -57,8 +51,8 @@ def describe_size(finding: pb.Finding) -> str:
     return f"drifted {move}" if finding.kind == pb.FINDING_KIND_DRIFT else move
 
 
-def describe_levels(before: float, after: float, unit: str) -> str:
-    return f"{amount(before, unit)} → {amount(after, unit)}"
+def describe_levels(change: pb.Finding | pb.Suspect, unit: str) -> str:
+    return f"{amount(change.before, unit)} → {amount(change.after, unit)}"
 
 
 def describe_signature(signature: Signature) -> str:
@@ -69,7 +63,7 @@ def describe_signature(signature: Signature) -> str:
 def describe_suspect(suspect: pb.Suspect, state: pb.SeriesState) -> str:
     move = describe_move(suspect.before, suspect.after, state.unit, state.lower_is_better)
     where = "drifting from" if suspect.kind == pb.FINDING_KIND_DRIFT else "at"
-    levels = describe_levels(suspect.before, suspect.after, state.unit)
+    levels = describe_levels(suspect, state.unit)
     return (
         f"{move} ({levels}) {where} {short_commit(suspect.place.commit)}, because {HELD_BACK[suspect.reason]}"
     )
@@ -79,16 +73,16 @@ def finding_cells(finding: pb.Finding, labels: Mapping[int, str]) -> dict[str, s
     is_one_commit = finding.earliest.commit == finding.latest.commit
     is_measured = not is_stop(finding)
     subject = finding.likeliest.subject if is_one_commit else ""
+    if len(subject) > _SUBJECT_CHARACTERS:
+        subject = f"{subject[: _SUBJECT_CHARACTERS - 1]}…"
     return {
         NAME_COLUMN: finding.name,
         "metric": finding.metric,
         "where": labels.get(finding.environment.id, ""),
         "change": describe_size(finding),
-        "level": describe_levels(finding.before, finding.after, finding.unit) if is_measured else "",
+        "level": describe_levels(finding, finding.unit) if is_measured else "",
         "commit": describe_range(finding),
-        "subject": subject
-        if len(subject) <= _SUBJECT_CHARACTERS
-        else f"{subject[: _SUBJECT_CHARACTERS - 1]}…",
+        "subject": subject,
         "confidence": f"{min(finding.confidence, 0.999):.1%}" if is_measured else "",
         "state": "" if finding.state == pb.FINDING_STATE_OPEN else enum_word(pb.FindingState, finding.state),
         "accepted by": describe_signature(finding.acceptance) if finding.HasField("acceptance") else "",

@@ -1,4 +1,4 @@
-"""The first line of a report, and the notes that say what was compared."""
+"""The first line of a check's report, and the notes that say what was compared."""
 
 from collections import Counter
 from statistics import median_high

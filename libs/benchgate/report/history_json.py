@@ -1,10 +1,10 @@
-"""Scans, histories and findings for programs. docs/trends.md describes the keys."""
+"""Scans, histories and alerts as JSON. docs/trends.md and docs/alerts.md describe the keys."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from benchgate.model.reports import ScanReport, is_stop
-from benchgate.report.alert_messages import alert_headline
+from benchgate.report.alert_text import alert_headline
 from benchgate.report.as_json import environment_json
 from benchgate.report.finding_words import HELD_BACK
 from benchgate.report.scan_text import outcome_word, scan_headline

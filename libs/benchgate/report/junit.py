@@ -1,4 +1,4 @@
-"""The report as JUnit XML, which most CI systems can show. It has a failure exactly when the check has."""
+"""A check's report as JUnit XML, which most CI systems show. It has a failure exactly when the check has."""
 
 from io import BytesIO
 

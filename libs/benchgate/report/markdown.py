@@ -1,4 +1,4 @@
-"""The report as GitHub-flavoured Markdown. Users' text can make no link, mention or markup in it."""
+"""A check's report as GitHub-flavoured Markdown. Users' text can make no link, mention or markup in it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ def render_markdown(report: Report, max_characters: int = MAX_CHARACTERS) -> str
 
 
 def whole_lines(text: str, max_characters: int) -> str:
-    """A line that was cut could lose the end of a code span, and so set a name's text free."""
+    """Returns the lines that fit. One that was cut could leave a code span open, and a name would be markup."""
     return text[: text.rfind("\n", 0, max_characters) + 1]
 
 
@@ -45,7 +45,7 @@ def _render(report: Report, limit: int) -> str:
 
 
 def charts_link(url: str) -> list[str]:
-    """A block, or none. The gate has percent-encoded whatever a user put in the address."""
+    """Returns a link's paragraph, if there is a URL. The gate has percent-encoded users' text in it."""
     return [f"[See the charts](<{url}>)"] if url else []
 
 
@@ -73,7 +73,7 @@ def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
 
 
 def prose(text: str) -> str:
-    """A sentence whose `commands` stay code. Either way, what a user put in it does nothing."""
+    """Returns a sentence, escaped, with its `commands` set as code."""
     return "".join(
         code(part) if index % 2 else plain(part) for index, part in enumerate(re.split("`+", text))
     )

@@ -1,4 +1,4 @@
-"""Puts a rule's answer into the API's rows."""
+"""Puts a rule's judgement into the API's rows, and sums the rows up."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _STATUSES = {
 }
 _REASONS = {basis: pb.Reason.Value(f"REASON_{basis.name}") for basis in Basis}
 _JUDGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED, pb.STATUS_STABLE)
-# A few smaller moves against the stream do not make a run mixed.
+# A few smaller moves against the rest do not make a run mixed.
 _LARGE_MOVE = 0.05
 
 
@@ -63,7 +63,7 @@ def fill_rows(
 
 
 def _ratio_interval(evidence: Evidence, judgement: Judgement, series: Ints) -> Floats:
-    """[2, series]: the repeats' bootstrap interval, widened to lie around the rule's own estimate too.
+    """Returns the repeats' bootstrap interval as [2, series], widened to lie around the rule's estimate too.
 
     The repeats are those of one baseline commit, while the rule goes by the level of several.
     """
@@ -78,6 +78,7 @@ def _ratio_interval(evidence: Evidence, judgement: Judgement, series: Ints) -> F
 
 
 def overall(rows: Sequence[pb.Row]) -> pb.Overall:
+    """Returns the run's direction, and the geometric mean of each benchmark's main metric."""
     judged = [row for row in rows if row.status in _JUDGED and row.HasField("baseline") and not row.restates]
     status, before, after, lower_is_better, rank = (
         np.array(

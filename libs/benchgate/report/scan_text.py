@@ -1,4 +1,4 @@
-"""A scan for people: text, Markdown, and a summary that fits a comment. Each says what was not judged."""
+"""A scan's report as text, Markdown, and a summary that fits a comment. Each says what was not judged."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,7 @@ from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
 
 SUMMARY_FINDINGS = 10
 
-_SILENCE = {
+_WITHOUT_FINDINGS = {
     pb.COVERAGE_STATE_NO_SERIES: "there are no results to scan in {repository}; submit or import some",
     pb.COVERAGE_STATE_NOTHING_IN_SCOPE: "every series is stale or ignored, so nothing was judged",
     pb.COVERAGE_STATE_NOTHING_JUDGED: "nothing was judged, so no change could be seen either way",
@@ -34,7 +34,7 @@ def scan_headline(report: ScanReport) -> str:
     groups = finding_groups(report)
     nouns = {"Regressions": "open regression", "Improvements": "improvement", "Came back": "undone change"}
     news = ", ".join(count_of(len(groups[title]), noun) for title, noun in nouns.items() if title in groups)
-    news = news or _SILENCE[census.state].format(repository=summary.repository)
+    news = news or _WITHOUT_FINDINGS[census.state].format(repository=summary.repository)
     if census.failing:
         news += f"; {census.failing:,} series failing"
     if report.stopped:
@@ -76,7 +76,7 @@ def render_scan_markdown(report: ScanReport) -> str:
 
 
 def render_scan_summary(report: ScanReport) -> str:
-    """The largest findings, the open ones first."""
+    """Returns Markdown with only the largest findings, the open ones first."""
     findings = sorted(without_restated(report.reported), key=lambda each: each.state != pb.FINDING_STATE_OPEN)
     blocks = [markdown_table(finding_rows(report.summary, findings[:SUMMARY_FINDINGS]))] if findings else []
     if hidden := len(findings[SUMMARY_FINDINGS:]):

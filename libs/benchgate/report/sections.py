@@ -1,4 +1,4 @@
-"""The tables of a report, before they are drawn as text or Markdown."""
+"""The tables of a check's report, before they are drawn as text, Markdown or HTML."""
 
 import shlex
 from collections import defaultdict
@@ -38,7 +38,7 @@ class Section:
 
 
 def sections(report: Report, limit: int | None) -> Iterator[Section]:
-    """Worst first. Stable and restated rows are listed only when there is no limit."""
+    """Yields the tables, worst first. Stable and restated rows are listed only when there is no limit."""
     groups: dict[tuple[int, str], list[Row]] = defaultdict(list)
     for row in report.rows:
         if limit is None or not (row.status == pb.STATUS_STABLE or row.restates):
@@ -70,6 +70,7 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
 
 
 def _heading(row: Row) -> tuple[int, str]:
+    """Returns the rank and the title of the row's section."""
     is_suspect = row.reason == pb.REASON_NEEDS_CONFIRMATION
     if row.restates:
         return 7, "Restated"
@@ -118,7 +119,7 @@ def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
 
 
 def describe_row(row: Row) -> str:
-    """A fixed limit is broken by the value, however little it moved."""
+    """Returns the row's change in words. One that breaks a fixed limit says so, however little it moved."""
     if row.HasField("budget") or (row.rule == "static" and row.status == pb.STATUS_REGRESSED):
         return "beyond its budget"
     has_both = row.HasField("baseline") and row.HasField("value")
@@ -152,7 +153,7 @@ def without_empty_columns(rows: list[dict[str, str]]) -> list[dict[str, str]]:
 
 
 def environment_labels(environments: Sequence[Environment]) -> dict[int, str]:
-    """Only what tells the check's environments apart; a benchmark's name already implies its harness."""
+    """Returns, by id, only what tells the environments apart. A benchmark's name implies its harness."""
     facts = {
         each.id: [each.testbed, *(f"{k}={v}" for k, v in sorted(each.context.items())), each.machine_key[:8]]
         for each in environments

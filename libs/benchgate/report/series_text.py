@@ -55,7 +55,7 @@ def render_series(history: SeriesHistory, summary: ScanSummary, width: int, *, w
 
 
 def _chart(history: SeriesHistory, width: int) -> str:
-    """Findings are vertical lines."""
+    """Returns the series' chart in characters, with a vertical line at each finding."""
     figure = plotext.figure
     figure.clear()
     plotext.terminal.limit(False, False)

@@ -1,4 +1,4 @@
-"""The report for a terminal. `click.echo` drops the colours where output is not one."""
+"""A check's report, and tables, for a terminal. `click.echo` drops the colours where output is not one."""
 
 from collections.abc import Mapping, Sequence
 from textwrap import indent

@@ -25,7 +25,7 @@ def printable(text: str) -> str:
 
 @cache
 def enum_word(enum: Any, value: int) -> str:
-    """`CHECK_STATUS_ACTION_REQUIRED` as "action_required"; the unspecified value is empty."""
+    """Returns `CHECK_STATUS_ACTION_REQUIRED` as "action_required", and the unspecified value as ""."""
     prefix = enum.Name(0).removesuffix("UNSPECIFIED")
     return str(enum.Name(value)).removeprefix(prefix).lower() if value else ""
 
@@ -62,7 +62,7 @@ def digits_to_differ(one: float, other: float, unit: str) -> int:
 
 
 def scale_of(value: float, unit: str) -> tuple[float, str]:
-    """What to divide values of this size by, and what to write after them."""
+    """Returns what to divide values of this size by, and what to write after them."""
     scales = _SCALES.get(unit, _DECIMAL)
     rounded = abs(float(f"{value:.3g}"))
     size, label = next(((size, label) for size, label in scales if rounded >= size), scales[-1])
@@ -76,7 +76,7 @@ def percent(number: float) -> str:
 
 
 def percent_rounded_up(number: float) -> str:
-    """For a limit, so that a move of the stated size is past it."""
+    """Returns a limit as a percentage, rounded up so that a move of the stated size is past it."""
     step = 1 if number >= 10 or number <= 0 else max(10 ** math.floor(math.log10(number) - 1), 0.001)
     return percent(math.ceil(round(number / step, 6)) * step)
 
@@ -90,7 +90,7 @@ def is_rate(unit: str, lower_is_better: bool) -> bool:
 
 
 def describe_move(before: float, after: float, unit: str, lower_is_better: bool) -> str:
-    """Such as "12% slower", "3% fewer bytes" or "2.5x more". A rate's move is that of the time per operation."""
+    """Returns words such as "12% slower" or "2.5x more". A rate's move is that of the time per operation."""
     if before == after:
         return "no change"
     rose = after > before

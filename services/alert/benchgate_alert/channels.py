@@ -11,7 +11,7 @@ from standardwebhooks import Webhook
 from benchgate import __version__
 from benchgate.alerts.references import revealed
 from benchgate.errors import InvalidInput
-from benchgate.report.alert_messages import mail_message, slack_message
+from benchgate.report.alert_text import mail_message, slack_message
 from benchgate.report.history_json import event_json
 from benchgate.v1 import alert_pb2 as pb
 from benchgate_alert.mail import MailServer

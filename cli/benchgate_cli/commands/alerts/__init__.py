@@ -5,7 +5,7 @@ import time
 
 import click
 
-from benchgate.report.alert_listing import moment, render_alerts
+from benchgate.report.alert_text import moment, render_alerts
 from benchgate.report.history_json import alert_json, silence_json, status_json
 from benchgate.report.words import printable
 from benchgate.v1 import alert_pb2 as pb

@@ -14,7 +14,7 @@ from benchgate.client.alerts import AlertClient
 from benchgate.client.ci import detect_job
 from benchgate.errors import Unavailable
 from benchgate.model.addresses import is_loopback
-from benchgate.report.alert_messages import event_text
+from benchgate.report.alert_text import event_text
 from benchgate.report.history_json import event_json, subscription_json
 from benchgate.report.words import enum_word, printable
 from benchgate.v1 import alert_pb2 as pb

@@ -1,1 +1,1 @@
-"""HTML, for the pages that the gate serves and for the files that commands write. It needs no NumPy."""
+"""HTML, for the pages that the gate serves and the files that commands write. It loads no NumPy."""

@@ -16,8 +16,7 @@ from xstatic.pkg import d3
 
 from benchgate.model.addresses import commit_url, page_path
 from benchgate.report import finding_words, words
-from benchgate.report.alert_listing import moment
-from benchgate.report.alert_messages import listed_findings
+from benchgate.report.alert_text import listed_findings, moment
 from benchgate.report.html.charts import machine_label
 from benchgate.report.scan_text import finding_rows
 from benchgate.report.sections import NAME_COLUMN, environment_labels
@@ -162,7 +161,6 @@ _TEMPLATES.filters |= {
     "captioned": _captioned,
     "count_of": words.count_of,
     "grouped": "{:,}".format,
-    "percent": words.percent,
     "prose": _prose,
     "range_of": finding_words.describe_range,
     "short": words.short_commit,

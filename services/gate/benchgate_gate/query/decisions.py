@@ -41,7 +41,7 @@ def prepare_blessing(
     blessing.names[:] = sorted(names)
 
     if blessing.commit and not journal.graph.get(blessing.commit) and not journal.at_commit(blessing.commit):
-        blessing.commit = _expand(
+        blessing.commit = _full_commit(
             blessing.commit, plan.line.commits, f"is not on {plan.branch}, or not measured yet"
         )
     if blessing.withdrawn:
@@ -57,7 +57,7 @@ def prepare_blessing(
 def _blessed_commit(
     journal: Journal, plan: WatchPlan, withdrawal: Blessing, series: Collection[tuple[str, str, str]]
 ) -> str:
-    """The commit that was named, or else the newest, if it has a blessing to take back."""
+    """Returns the commit whose blessing is withdrawn: the one named, or else the newest that has one."""
     line = [withdrawal.commit] if withdrawal.commit else plan.line.commits
     for placed in reversed(blessings_on(journal.decisions, line, journal.history_at, plan.settings)):
         if any(placed.covers(*each) for each in series):
@@ -79,14 +79,14 @@ def prepare_exclusion(journal: Journal, exclusion: Exclusion) -> ExcludeResponse
         raise InvalidInput(
             f"run {exclusion.run_id!r} measured several commits ({shown}); pick one with --commit"
         )
-    exclusion.commit = _expand(exclusion.commit or commits[0], commits, "was not measured by that run")
+    exclusion.commit = _full_commit(exclusion.commit or commits[0], commits, "was not measured by that run")
     own = [each for each in run if each.run.revision.commit == exclusion.commit]
     if exclusion.restored and (exclusion.run_id, exclusion.commit) not in journal.decisions.exclusions:
         raise InvalidInput(f"run {exclusion.run_id!r} is not excluded, so there is nothing to restore")
     return ExcludeResponse(exclusion=exclusion, result_count=sum(each.result_count for each in own))
 
 
-def _expand(given: str, commits: Collection[str], complaint: str) -> str:
+def _full_commit(given: str, commits: Collection[str], complaint: str) -> str:
     if given in commits:
         return given
     found = [
@@ -100,7 +100,7 @@ def _expand(given: str, commits: Collection[str], complaint: str) -> str:
 
 
 def benchmarks_named(wanted: str, names: Iterable[str], scope: str = "") -> set[str]:
-    """Never none, so that a typing error is no silent no-op. `scope` says how `names` were narrowed."""
+    """Returns the names that `wanted` means, and raises if none. `scope` says how `names` were narrowed."""
     if not (found := select(wanted, names)):
         raise InvalidInput(f"{wanted!r} matches no benchmark{scope}; `benchgate history` lists them")
     return found

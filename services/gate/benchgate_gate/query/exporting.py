@@ -1,4 +1,4 @@
-"""Streams the results that count on a line."""
+"""Streams a branch's results, commit by commit, without excluded or overwritten ones."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -34,7 +34,7 @@ def export(store: Store, plan: WatchPlan, wanted: Sequence[str]) -> Iterator[Exp
         for run in runs:
             results = final_results(run, stored, catalog)
             if not np.array_equal(series, results.series):  # most runs hold the same as the one before
-                series, batches = results.series, _describe(plan, catalog, results.series, names)
+                series, batches = results.series, _empty_batches(plan, catalog, results.series, names)
             for rows, batch in batches:
                 own = run[0].run
                 response = ExportResponse(
@@ -47,10 +47,10 @@ def export(store: Store, plan: WatchPlan, wanted: Sequence[str]) -> Iterator[Exp
                 yield response
 
 
-def _describe(
+def _empty_batches(
     plan: WatchPlan, catalog: Mapping[int, Series], series: SeriesIds, names: Collection[str]
 ) -> list[tuple[Ints, ResultBatch]]:
-    """Batches without values, and the rows that each is to hold."""
+    """Returns batches without values, each with the rows that it is to hold."""
     by_environment: dict[int, list[tuple[str, Series, int]]] = defaultdict(list)
     for row, key in enumerate(series.tolist()):
         name = plan.settings.current_name(catalog[key].name)

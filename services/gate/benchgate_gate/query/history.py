@@ -1,4 +1,4 @@
-"""The HistoryService RPCs."""
+"""The HistoryService RPCs: a branch's findings, benchmarks and series, and decisions about them."""
 
 import math
 from collections import Counter
@@ -102,7 +102,7 @@ class History(HistoryServiceServicer):
         if not states:
             raise InvalidInput(_nothing_matches(request, index, names))
         page, token = page_of(
-            states, request, lambda state: series_history(self._store, line, index, state, request)
+            states, request, lambda state: _series_history(self._store, line, index, state, request)
         )
         return pb.ListSeriesResponse(
             summary=index.scan.summary, series=page, next_page_token=token, total_size=len(states)
@@ -145,7 +145,7 @@ def _nothing_matches(request: pb.ListSeriesRequest, index: ScanIndex, names: lis
     return f"{request.name!r} matches no benchmark on {summary.branch}; they include {', '.join(alike[:_NAMES_SHOWN])}"
 
 
-def series_history(
+def _series_history(
     store: Store,
     line: LineIndex,
     index: ScanIndex,
@@ -178,7 +178,7 @@ def series_history(
 
 
 def _largest_suspect(plan: WatchPlan, history: pb.SeriesHistory) -> trend_pb2.Suspect | None:
-    """What the detector held back, or else what a person would point at since the last finding."""
+    """Returns the largest change that is no finding: one held back, or one seen since the last finding."""
     tracks = history.state.tracks
     suspects = [track.suspect for track in tracks if track.HasField("suspect")]
     track, points = tracks[0], history.points[0]
@@ -206,7 +206,7 @@ def _largest_suspect(plan: WatchPlan, history: pb.SeriesHistory) -> trend_pb2.Su
 
 
 def _size(suspect: trend_pb2.Suspect) -> tuple[bool, float]:
-    """A blessed change is listed with its blessing, so any other is more worth explaining."""
+    """Returns a sort key. A blessed change ranks last, since it is listed with its blessing."""
     size = abs(suspect.after / suspect.before - 1) if suspect.before else math.inf
     return suspect.reason != trend_pb2.HELD_BACK_BLESSED, size
 

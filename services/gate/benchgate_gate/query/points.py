@@ -1,4 +1,4 @@
-"""A track's points along a line: one query, and no Python object per stored value."""
+"""Reads a track's points along a branch: one query, and no Python object per stored value."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from benchgate.v1.records_pb2 import Submission
 
 @dataclass(frozen=True, slots=True)
 class _Counted:
-    """The line's submissions, oldest commit first, and within a run in the order in which they count."""
+    """The branch's submissions, oldest commit first, and within a run in the order in which they count."""
 
     ids: NDArray[np.uint64]
     by_id: Ints
@@ -32,10 +32,12 @@ class _Counted:
 
 @dataclass(frozen=True)
 class LineIndex:
+    """A branch's commits, indexed to turn stored values into points."""
+
     plan: WatchPlan
 
     def read(self, store: Store, tracks: Sequence[Sequence[int]]) -> list[Points]:
-        """Each track is given as its series' ids."""
+        """Returns the points of each track, which is given as its series' ids."""
         stored = read_points(store.database, self.plan.repository, [key for track in tracks for key in track])
         return [self._points(store, stored, track) for track in tracks]
 
@@ -66,7 +68,7 @@ class LineIndex:
         )
 
     def _merge_sketches(self, store: Store, track: Sequence[int], runs: Ints, values: Floats) -> None:
-        """A percentile that several shards measured is in none of their points."""
+        """Sets each percentile that several shards measured from their merged sketches."""
         repository, sharded = self.plan.repository, self._counted.sharded
         if not any(store.series.catalog(repository, track)[key].quantile for key in track):
             return

@@ -1,4 +1,4 @@
-"""The RunService RPCs."""
+"""The RunService RPCs: repositories, their runs, and a run's results."""
 
 import math
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ class Runs(RunServiceServicer):
             raise InvalidInput("say whose results to list, with run_id or batch_id")
         repository = repository_name(request.repository)
         runs = self._runs_of(repository, request)
-        listing = ResultListing(self._store, repository, runs, request.search)
+        listing = _ResultListing(self._store, repository, runs, request.search)
         page, token = page_of(range(len(listing)), request, listing.result)
         environments = {each.id: each for run in runs for upload in run for each in upload.environments}
         return pb.ListResultsResponse(
@@ -82,7 +82,7 @@ class Runs(RunServiceServicer):
 
 
 def _select(journal: Journal, selection: Selection) -> list[list[Submission]]:
-    """Each run's uploads, oldest first; the newest run first."""
+    """Returns the selected runs, newest first, each as its uploads, oldest first."""
     found = journal.of_run(selection.run_id) if selection.run_id else list(journal.submissions.values())
     if selection.batch_id:
         # A run is in a batch as a whole, even if only one of its uploads says so.
@@ -107,7 +107,9 @@ def _describe(journal: Journal, run: list[Submission]) -> pb.StoredRun:
     return stored
 
 
-class ResultListing:
+class _ResultListing:
+    """The runs' results, failed ones first and then by name. Samples are read only for the page in hand."""
+
     def __init__(self, store: Store, repository: str, runs: Sequence[list[Submission]], search: str) -> None:
         self._store, self._repository, self._runs = store, repository, runs
         self._with_samples: dict[int, Results] = {}

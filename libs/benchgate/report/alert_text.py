@@ -1,13 +1,23 @@
-"""An alert for people. Names, subjects and reasons pass through the channel's `quote`, and so stay text."""
+"""Alerts for people: a terminal, mail and Slack. Users' text passes through a `quote`, and so stays text."""
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchgate.model.reports import is_stop
-from benchgate.report.finding_words import describe_levels, describe_range, describe_size, is_apart
+from benchgate.report.finding_words import (
+    describe_levels,
+    describe_range,
+    describe_signature,
+    describe_size,
+    is_apart,
+)
 from benchgate.report.restating import without_restated
-from benchgate.report.words import enum_word, printable
+from benchgate.report.sections import without_empty_columns
+from benchgate.report.text import text_table, titled
+from benchgate.report.words import count_of, enum_word, printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1 import trend_pb2
 
@@ -44,7 +54,7 @@ _FATES = {
 
 
 def event_title(event: pb.AlertEvent) -> str:
-    """It holds nothing that a user wrote."""
+    """Returns a title such as "Regression found". It holds nothing that a user wrote."""
     return f"{_NOUNS[event.alert.kind]} {_NEWS[event.type]}"
 
 
@@ -66,7 +76,7 @@ def event_text(event: pb.AlertEvent) -> str:
 
 
 def mail_message(event: pb.AlertEvent) -> tuple[str, str]:
-    """The subject, and a body of plain text."""
+    """Returns a mail's subject and its body of plain text."""
 
     def quote(text: str) -> str:
         return _MAIL_AUTOMATIC.sub("\\g<0>\u200b", _shortened(text))
@@ -77,7 +87,7 @@ def mail_message(event: pb.AlertEvent) -> tuple[str, str]:
 
 
 def slack_message(event: pb.AlertEvent) -> dict[str, object]:
-    """An incoming webhook's body. The channel shows its blocks, and a notification its `text`."""
+    """Returns an incoming webhook's body. The channel shows its blocks, and a notification its `text`."""
 
     def quote(text: str) -> str:
         inert = _SLACK_AUTOMATIC.sub("\\g<0>\u200b", _shortened(text).replace("`", "'"))
@@ -110,11 +120,7 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
     ]
     findings, count = listed_findings(alert)
     for finding in findings[:_FINDINGS_SHOWN]:
-        levels = (
-            ""
-            if is_stop(finding)
-            else f" ({quote(describe_levels(finding.before, finding.after, finding.unit))})"
-        )
+        levels = "" if is_stop(finding) else f" ({quote(describe_levels(finding, finding.unit))})"
         fate = f": {_FATES[finding.state]}" if finding.state in _FATES else ""
         place = f" at {quote(describe_range(finding))}" if is_apart(finding, alert) else ""
         lines.append(
@@ -134,3 +140,69 @@ def _shortened(text: str) -> str:
     text = printable(text)
     half = _QUOTED_CHARACTERS // 2
     return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:half]}…{text[-half:]}"
+
+
+def render_alerts(
+    alerts: Sequence[pb.Alert], statuses: Sequence[pb.SubscriptionStatus], silences: Sequence[pb.Silence]
+) -> str:
+    """Returns what `benchgate alerts` prints."""
+    blocks = [
+        _section("Alerts", [_alert_cells(each) for each in alerts]) or "No alerts.",
+        _section("Subscriptions", [_status_cells(each) for each in statuses])
+        or "Nobody is subscribed; see `benchgate alerts subscribe --help`.",
+        _section("Silences", [_silence_cells(each) for each in silences]),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def moment(time: Timestamp) -> str:
+    return f"{time.ToDatetime():%Y-%m-%d %H:%M} UTC"
+
+
+def _section(title: str, rows: list[dict[str, str]]) -> str:
+    return titled(title, len(rows), text_table(without_empty_columns(rows))) if rows else ""
+
+
+def _alert_cells(alert: pb.Alert) -> dict[str, str]:
+    return {
+        "Alert": alert.id,
+        "State": enum_word(pb.AlertState, alert.state),
+        "Branch": alert.branch,
+        "Commit": describe_range(alert),
+        "Change": alert_headline(alert, str),
+        "Teams": ", ".join(alert.teams),
+        "Acknowledged by": "; ".join(
+            f"{describe_signature(given)} (team {team})"
+            for team, given in sorted(alert.acknowledgements.items())
+        ),
+    }
+
+
+def _status_cells(status: pb.SubscriptionStatus) -> dict[str, str]:
+    subscription = status.subscription
+    delivery = f"{count_of(status.pending_count, 'event')} waiting" if status.pending_count else "up to date"
+    if status.failed_attempts:
+        delivery = (
+            f"FAILING, {delivery}: {status.last_error}; {count_of(status.failed_attempts, 'attempt')}, "
+            f"the next from {moment(status.next_attempt_time)}"
+        )
+    return {
+        "Name": subscription.name,
+        "Team": subscription.team,
+        "Benchmarks": ", ".join(subscription.benchmarks),
+        "Kinds": ", ".join(enum_word(pb.AlertKind, each) for each in subscription.kinds),
+        "From": f"{subscription.min_change_percent:g}%" if subscription.min_change_percent else "",
+        "To": f"{enum_word(pb.Channel, subscription.channel)} {subscription.target}",
+        "Delivery": delivery,
+    }
+
+
+def _silence_cells(silence: pb.Silence) -> dict[str, str]:
+    return {
+        "Silence": silence.id,
+        "Alert": silence.alert_id,
+        "Benchmarks": ", ".join(silence.benchmarks),
+        "Teams": ", ".join(silence.teams),
+        "Until": moment(silence.expire_time),
+        "By": describe_signature(silence.signature),
+    }
