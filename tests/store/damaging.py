@@ -10,6 +10,8 @@ from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
+import chdb
+
 from benchgate.errors import Damaged
 from benchgate.store import Database, Store
 from benchgate.store.backup import create_backup
@@ -44,6 +46,17 @@ def drop_links(data):
         path.unlink()
 
 
+def begin_again(data):
+    """What a release that did not look for the links made of a copy without them."""
+    drop_links(data)
+    chdb.connect(str(data / "clickhouse")).close()
+
+
+def drop_judged_uploads(data):
+    for each in table(data, "journal").glob("all_*"):
+        shutil.rmtree(each)
+
+
 def follow_links(data):
     shutil.copytree(data, copy := data.with_name("copy"))
     shutil.rmtree(data)
@@ -73,6 +86,8 @@ TRACEABLE = {
     "tokens' folder gone": lambda data: shutil.rmtree(table(data, "tokens")),
     "tokens' definition gone": lambda data: (data / "clickhouse/metadata/default/tokens.sql").unlink(),
     "links dropped": drop_links,
+    "links dropped, and opened": begin_again,
+    "journal's parts gone": drop_judged_uploads,
     "links followed": follow_links,
 }
 TRACELESS = {

@@ -37,7 +37,10 @@ def audit(database: Database) -> None:
         return  # its tables are not all there yet
     TokenTable(database).by_hash()
     # Whatever a row relies on was written before it, and so is read after it.
+    judged = _ids(database, "submission FROM outcomes")
     marked = _ids(database, "id FROM journal WHERE kind IN ('submission', 'import')")
+    if judged - marked:
+        raise damaged("some uploads are gone from its journal", is_embedded=database.is_embedded)
     for table in ("results", "points"):
         require_no_results(database, marked - _ids(database, f"submission FROM {table}"))
     if _ids(database, "series FROM points") - _ids(database, "id FROM series"):

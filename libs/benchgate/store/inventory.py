@@ -14,7 +14,7 @@ from threading import Lock
 import msgspec
 
 from benchgate.store.faults import damaged
-from benchgate.store.parts import Parts, covers, find_tables, has_lost_links, with_rows
+from benchgate.store.parts import Parts, abandoned_definitions, covers, find_tables, has_lost_links, with_rows
 
 _ROOM_BYTES = 1 << 18
 
@@ -31,6 +31,12 @@ class Inventory:
             raise damaged(
                 "its symbolic links are gone or lead nowhere "
                 "(if this is a copy, make it again with `cp -a` or tar, which keep them)",
+                is_embedded=True,
+            )
+        for abandoned in abandoned_definitions(folder):
+            raise damaged(
+                "it was once opened without its symbolic links, and began again beside its earlier history and "
+                f"tokens (to go on without those, delete {abandoned})",
                 is_embedded=True,
             )
         self._folder = folder

@@ -55,6 +55,13 @@ def has_lost_links(folder: Path) -> bool:
     return any(folder.glob("store/*/*/*.sql")) or bool(_names_in(folder / "data/default"))
 
 
+def abandoned_definitions(folder: Path) -> set[Path]:
+    """Returns the folders that define tables of an earlier database, which the engine does not use."""
+    return {each.parent.resolve() for each in folder.glob("store/*/*/*.sql")} - {
+        (folder / _DEFINITIONS).resolve()
+    }
+
+
 def covers(outer: str, inner: str) -> bool:
     """Whether one part holds all blocks of another, as the result of a merge does."""
     (first, last, *_), (inner_first, inner_last, *_) = _numbers(outer), _numbers(inner)
