@@ -1,6 +1,5 @@
 """One pull request's job holds the token that all of them share. It must not reach another's check."""
 
-import time
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -16,7 +15,7 @@ from benchgate.v1 import jobs_pb2
 from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Commit, Revision, Shard
 from benchgate.v1.verdict_pb2 import Comparison
-from tests.support.cluster import Cluster
+from tests.support.cluster import Cluster, eventually
 from tests.support.project import Project
 from tests.support.runs import edge, new_repository, upload
 from tests.support.served import served
@@ -316,9 +315,7 @@ def test_the_dashboards_keep_the_answer_that_the_changes_own_job_got(job, server
     replace(job, base="nowhere").check()
     # Answers are copied in the background, in order.
     job.check(baseline="BASELINE_SELECTOR_PARENT")
-    deadline = time.monotonic() + 60
-    while b"baseline=parent" not in answers() and time.monotonic() < deadline:
-        time.sleep(0.05)
+    eventually(lambda: b"baseline=parent" in answers())
     assert answers()[b""] == b"failure"
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import time
 import traceback
 from importlib.resources import files
 from urllib.parse import quote
@@ -17,7 +16,7 @@ from benchgate.store import server as server_module
 from benchgate.store.migrate import migrate, statements
 from benchgate.store.server import QUORUM_SETTINGS, Server
 from tests.support.clickhouse_proxy import exception, proxy_to
-from tests.support.cluster import free_port
+from tests.support.cluster import eventually, free_port
 
 PASSWORD = "hunter2/?#@:% é"
 
@@ -71,7 +70,7 @@ def hang_up(handler):
 
 
 def stall(handler):
-    time.sleep(1.2)
+    handler.rfile.read(1)  # until the client gives up
     hang_up(handler)
 
 
@@ -93,7 +92,10 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_passing_failure_is_retryable_and_the_connection_recovers(proxy, tmp_path, fault):
-    database = Database.server(Server(f"http://{proxy.address}?send_receive_timeout=1"))
+    # On a busy machine any call may take a second, so only the stall gets a limit that short.
+    seconds = 1 if fault == "timed out" else 60
+    database = Database.server(Server(f"http://{proxy.address}?send_receive_timeout={seconds}"))
+    eventually(database.answers)
     proxy.fault = lambda request: b"doomed" in request and FAULTS[fault]
     with pytest.raises(Unavailable):
         database.rows("SELECT 'doomed'")
@@ -101,7 +103,7 @@ def test_passing_failure_is_retryable_and_the_connection_recovers(proxy, tmp_pat
         database.insert("doomed", {"name": columns.texts(["a"])})
     with pytest.raises(Unavailable), (tmp_path / "rows").open("wb") as sink:
         database.export("SELECT 'doomed'", sink)
-    assert database.answers()
+    assert eventually(database.answers) if fault == "timed out" else database.answers()
 
 
 def test_wrong_statement_is_not_retryable_and_a_missing_database_is_named(front_port):
@@ -132,6 +134,22 @@ def test_replicated_calls_carry_the_quorum_and_wait_for_the_previous_write(proxy
     assert select["select_sequential_consistency"] == "1"
     first, second, third, fourth = [each["insert_deduplication_token"] for each in inserts]
     assert first == second == third != fourth
+
+
+def test_replicated_ddl_does_not_wait_for_a_replica_that_is_down(proxy, new_database, host):
+    Database.server(Server(new_database(proxy.address), replicated=True)).command(
+        "DROP TABLE IF EXISTS names"
+    )
+    _, options = proxy.requests[-1]
+    # Without the second option, a failure that follows the first replica's status would pass for success.
+    assert (options["distributed_ddl_output_mode"], options["wait_end_of_query"]) == (
+        "throw_only_active",
+        "1",
+    )
+    ((meaning,),) = host.store.database.rows(
+        "SELECT description FROM system.settings WHERE name = 'distributed_ddl_output_mode'"
+    )
+    assert re.search(rb"`throw_only_active`.*wait for inactive replicas", meaning)
 
 
 def test_engine_takes_every_replicated_table_as_far_as_it_can_without_keeper(new_database):

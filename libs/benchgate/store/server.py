@@ -18,6 +18,8 @@ QUORUM_SETTINGS = {
     "insert_quorum_timeout": 20_000,  # milliseconds; ClickHouse gives up before the client does
     "insert_quorum_parallel": 0,  # without this, the next setting does nothing
     "select_sequential_consistency": 1,
+    # By default, DDL waits for every replica and then fails. One that is down catches up from Keeper's log.
+    "distributed_ddl_output_mode": "throw_only_active",
 }
 # A table takes one quorum write at a time, and a replica that lacks the last one refuses to read.
 BRIEF_FAILURES = frozenset({"UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE", "REPLICA_IS_NOT_IN_QUORUM"})
