@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from queue import Queue
+from threading import Barrier
 
 import pytest
 import trustme
@@ -81,6 +82,51 @@ def test_one_process_leads_and_another_takes_over_when_it_stops(nats_only):
     first.close()
     eventually(lambda: second.leads("sweep"))
     second.close()
+
+
+def test_a_role_that_is_resigned_is_free_at_once_and_only_its_holder_frees_it(nats_only):
+    first, second = (JetStreamBus(nats_only.nats_url, lease_seconds=600) for _ in range(2))
+    assert (first.leads("scan"), second.leads("scan")) == (True, False)
+    second.resign("scan")
+    assert not second.leads("scan")
+    first.resign("scan")
+    assert (second.leads("scan"), first.leads("scan")) == (True, False)
+    for bus in (first, second):
+        bus.close()
+
+
+def test_a_group_shares_keys_and_moves_only_those_of_a_member_that_comes_or_goes(nats_only):
+    buses = [JetStreamBus(nats_only.nats_url, lease_seconds=1.5) for _ in range(3)]
+    keys = [str(number) for number in range(300)]
+
+    def settled(members):
+        def shares():
+            found = [set(filter(is_assigned, keys)) for is_assigned in members]
+            return all(found) and sum(map(len, found)) == len(set().union(*found)) == len(keys) and found
+
+        return eventually(shares)
+
+    members = [bus.join("group") for bus in buses[:2]]
+    before = settled(members)
+    *kept, _ = settled([*members, buses[2].join("group")])
+    assert all(now < then for now, then in zip(kept, before, strict=True))
+    buses.pop().close()
+    assert settled(members) == before
+    for bus in buses:
+        bus.close()
+
+
+def test_a_group_takes_several_events_at_once(bus):
+    together, handled = Barrier(8), Queue()  # more than asyncio's default threads on a small machine
+
+    def handler(event):
+        together.wait(30)
+        handled.put(event)
+
+    bus.consume(RunStored, "group", handler, at_once=8)
+    for number in range(8):
+        bus.publish(event(number))
+    assert take(handled, 8) == list(range(8))
 
 
 def test_an_authority_rules_out_a_server_without_tls(nats_only, tmp_path, monkeypatch):

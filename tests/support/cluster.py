@@ -18,6 +18,7 @@ from tests.support.project import BENCHGATE
 
 # Read on import, since each test's environment is cleared of benchgate's variables.
 CLICKHOUSE_URL = os.environ.get("BENCHGATE_CLICKHOUSE_URL")
+_RUN_COMMAND = "import runpy; runpy.run_module('benchgate_cli', run_name='__main__')"
 
 
 def free_port():
@@ -121,12 +122,13 @@ class Cluster:
         self.wait_for("clickhouse")
         return self.port("clickhouse")
 
-    def start_services(self, *names, **variables):
-        """A name may end in a digit, for a second process of the same service."""
+    def start_services(self, *names, prelude="", **variables):
+        """A name may end in a digit, for a second process of the same service. Each first runs `prelude`."""
+        program = [sys.executable, "-c", f"{prelude}\n{_RUN_COMMAND}"] if prelude else BENCHGATE
         urls = {"BENCHGATE_CLICKHOUSE_URL": self.clickhouse_url, "BENCHGATE_NATS_URL": self.nats_url}
         for name in names:
             listen = ["--listen", f"127.0.0.1:{self.port(name)}"]
-            self.start(name, [*BENCHGATE, "serve", name.rstrip("0123456789"), *listen], urls | variables)
+            self.start(name, [*program, "serve", name.rstrip("0123456789"), *listen], urls | variables)
         for name in names:
             self.wait_for(name)
 

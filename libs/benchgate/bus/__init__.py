@@ -29,21 +29,32 @@ def subject_of(event_type: type[Message]) -> str:
 
 class Bus(Protocol):
     def publish(self, event: Message) -> None:
-        """Never raises: the work that the event announces is already stored."""
+        """Sends the event. It never raises, since the work that the event announces is already stored."""
 
-    def consume(self, event_type: type[Event], group: str, handler: Callable[[Event], None]) -> None:
-        """Gives each event to one member of the group, and again if the handler raises."""
+    def consume(
+        self, event_type: type[Event], group: str, handler: Callable[[Event], None], at_once: int = 1
+    ) -> None:
+        """Gives each event to one of the group's threads, `at_once` to a process, and again if the handler raises."""
 
     def listen(self, event_type: type[Event], handler: Callable[[Event], None]) -> None:
         """Gives each event to every listener, at most once. The handler must return at once."""
 
     def leads(self, role: str) -> bool:
-        """True in one process at a time. Asking takes the role if it is free, and keeps it."""
+        """Whether this process holds the role, as one does at a time. Asking takes a free role, and keeps it."""
+
+    def resign(self, role: str) -> None:
+        """Frees the role for other processes, or stops waiting for it."""
+
+    def join(self, group: str) -> Callable[[str], bool]:
+        """Shares keys with the group's other processes. Returns the test of whether a key falls to this one.
+
+        For some seconds after a process comes or goes, a key may fall to two of them or to none.
+        """
 
     def is_connected(self) -> bool: ...
 
     def close(self) -> None:
-        """Returns when running handlers have finished."""
+        """Waits for running handlers to finish, and disconnects."""
 
 
 def trace_headers() -> dict[str, str]:
@@ -55,6 +66,7 @@ def trace_headers() -> dict[str, str]:
 def handle(
     handler: Callable[[Event], None], event: Event, group: str, headers: Mapping[str, str], lag: int
 ) -> None:
+    """Runs a handler within the publisher's trace, and records the metrics of its group."""
     labels = {"event": event.DESCRIPTOR.name, "group": group}
     _LAG.set(lag, labels)
     started, outcome = time.monotonic(), "failed"

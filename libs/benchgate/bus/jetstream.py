@@ -4,6 +4,7 @@ import asyncio
 import logging
 import ssl
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
@@ -24,7 +25,7 @@ from benchgate.bus import (
     subject_of,
     trace_headers,
 )
-from benchgate.bus.election import FAULTS, Election
+from benchgate.bus.election import FAULTS, Election, Membership
 from benchgate.errors import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -40,16 +41,22 @@ _CONNECT_SECONDS = 15.0
 _FETCH_SECONDS = 1.0
 _ACK_WAIT_SECONDS = 15.0
 _LEASE_SECONDS = 15.0
+_MOST_HANDLERS = (
+    64  # asyncio's default goes by the cores, and would let one group's handlers hold up another's
+)
 
 
 class JetStreamBus:
     def __init__(self, url: str, ca_file: Path | None = None, lease_seconds: float = _LEASE_SECONDS) -> None:
         self._closing = False
         self._consumers: list[asyncio.Task[None]] = []
+        self._memberships: list[Future[None]] = []
+        self._lease_seconds = lease_seconds
         self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(_MOST_HANDLERS, "handler"))
         Thread(target=self._loop.run_forever, name="nats", daemon=True).start()
         try:
-            self._call(asyncio.wait_for(self._connect(url, ca_file, lease_seconds), _CONNECT_SECONDS))
+            self._call(asyncio.wait_for(self._connect(url, ca_file), _CONNECT_SECONDS))
         except FAULTS as error:
             raise Unavailable("NATS with JetStream cannot be reached; check BENCHGATE_NATS_URL") from error
 
@@ -63,12 +70,17 @@ class JetStreamBus:
         except FAULTS as error:
             logger.warning("could not publish a %s: %r", subject, error)
 
-    def consume(self, event_type: type[Event], group: str, handler: Callable[[Event], None]) -> None:
+    def consume(
+        self, event_type: type[Event], group: str, handler: Callable[[Event], None], at_once: int = 1
+    ) -> None:
         async def start() -> None:
             subscription = await self._subscribe(event_type, group)
             self._consumers.append(asyncio.create_task(self._pull(subscription, event_type, group, handler)))
 
-        self._call(start())
+        for _ in range(
+            at_once
+        ):  # each fetches only while it is idle, which leaves the rest to other processes
+            self._call(start())
 
     def listen(self, event_type: type[Event], handler: Callable[[Event], None]) -> None:
         async def on_message(message: Msg) -> None:
@@ -80,17 +92,27 @@ class JetStreamBus:
     def leads(self, role: str) -> bool:
         return self._call(self._election.hold(role))
 
+    def resign(self, role: str) -> None:
+        self._call(self._election.resign(role))
+
+    def join(self, group: str) -> Callable[[str], bool]:
+        membership = Membership(self._connection, group, silence_seconds=self._lease_seconds / 3)
+        self._memberships.append(asyncio.run_coroutine_threadsafe(membership.run(), self._loop))
+        return membership.is_assigned
+
     def is_connected(self) -> bool:
         return self._connection.is_connected
 
     def close(self) -> None:
+        for membership in self._memberships:
+            membership.cancel()
         self._call(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
 
     def _call(self, coroutine: Coroutine[Any, Any, Answer]) -> Answer:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
-    async def _connect(self, url: str, ca_file: Path | None, lease_seconds: float) -> None:
+    async def _connect(self, url: str, ca_file: Path | None) -> None:
         async def on_error(error: Exception) -> None:
             logger.warning("NATS: %r", error)
 
@@ -103,7 +125,7 @@ class JetStreamBus:
         )
         self._jetstream = self._connection.jetstream(timeout=_CALL_SECONDS)
         await self._jetstream.add_stream(_STREAM)
-        self._election = Election(self._connection, self._jetstream, lease_seconds)
+        self._election = Election(self._connection, self._jetstream, self._lease_seconds)
 
     async def _subscribe(self, event_type: type[Message], group: str) -> JetStreamContext.PullSubscription:
         await self._jetstream.add_stream(_STREAM)

@@ -42,14 +42,22 @@ class LocalBus:
         for listener in self._listeners[subject_of(event_type)]:
             listener(event_type.FromString(data))
 
-    def consume(self, event_type: type[Event], group: str, handler: Callable[[Event], None]) -> None:
-        self._groups[subject_of(event_type)].setdefault(group, (ThreadPoolExecutor(1, group), handler))
+    def consume(
+        self, event_type: type[Event], group: str, handler: Callable[[Event], None], at_once: int = 1
+    ) -> None:
+        self._groups[subject_of(event_type)].setdefault(group, (ThreadPoolExecutor(at_once, group), handler))
 
     def listen(self, event_type: type[Event], handler: Callable[[Event], None]) -> None:
         self._listeners[subject_of(event_type)].append(handler)
 
     def leads(self, role: str) -> bool:
         return True
+
+    def resign(self, role: str) -> None:
+        pass
+
+    def join(self, group: str) -> Callable[[str], bool]:
+        return lambda key: True
 
     def is_connected(self) -> bool:
         return True

@@ -1,13 +1,14 @@
-"""Work by key on threads of its own, so that a bus handler returns at once."""
+"""Work that no call waits for: a queue that runs it by key, and the choice of repositories for a sweep."""
 
 import logging
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import Context, copy_context
 from threading import Condition, Timer
 from typing import Generic, TypeVar
 
-from benchgate.errors import Unavailable
+from benchgate.errors import Damaged, Unavailable
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +21,10 @@ _IDLE_PER_SWEEP = 10
 
 
 class Backlog(Generic[Key]):
-    """A key's work never overlaps itself, and any number of wakes during it cause one more round."""
+    """Runs `work` on threads of its own for each key that is woken, so that a bus handler can return at once.
+
+    A key's work never overlaps itself, and any number of wakes during it cause one more round.
+    """
 
     def __init__(self, name: str, work: Callable[[Key], None], threads: int) -> None:
         self._name = name
@@ -40,7 +44,7 @@ class Backlog(Generic[Key]):
                 self._wakes[key] = copy_context()
 
     def wake_later(self, key: Key, seconds: float) -> None:
-        """Replaces the key's earlier appointment."""
+        """Sets the key's timer, in place of any earlier one."""
         with self._changed:
             if earlier := self._timers.get(key):
                 earlier.cancel()
@@ -50,7 +54,7 @@ class Backlog(Generic[Key]):
                 timer.start()
 
     def close(self) -> None:
-        """Finishes what has been woken, and drops the appointments."""
+        """Finishes what has been woken, and cancels the timers."""
         with self._changed:
             self._closed = True
             for timer in self._timers.values():
@@ -61,12 +65,8 @@ class Backlog(Generic[Key]):
     def _run(self, key: Key) -> None:
         with self._changed:
             context, self._wakes[key] = self._wakes[key] or Context(), None
-        try:
+        with logging_failure(f"{self._name} of {key}"):
             context.run(self._work, key)
-        except Unavailable as error:
-            logger.warning("%s: %s", self._name, error)
-        except Exception:
-            logger.exception("%s failed for %s", self._name, key)
         with self._changed:
             if self._wakes[key] is not None:
                 self._pool.submit(self._run, key)  # behind the other keys, so that a busy one starves none
@@ -76,13 +76,15 @@ class Backlog(Generic[Key]):
 
 
 class Scheduler:
+    """Chooses the repositories that each sweep visits, so that idle ones cost next to nothing."""
+
     def __init__(self) -> None:
         self._sweep = 0
         self._grown: dict[str, tuple[int, int]] = {}  # the journal's size, and the sweep that first saw it
         self._visited: dict[str, int] = {}
 
     def next(self, sizes: Mapping[str, int]) -> list[str]:
-        """Those whose journals have grown lately, and the others that have waited longest."""
+        """Returns the repositories whose journals have grown lately, and a few others that have waited longest."""
         self._sweep += 1
         busy: list[str] = []
         idle: list[str] = []
@@ -95,3 +97,14 @@ class Scheduler:
         chosen = busy + sorted(idle, key=self._visited.__getitem__)[:_IDLE_PER_SWEEP]
         self._visited |= dict.fromkeys(chosen, self._sweep)
         return chosen
+
+
+@contextmanager
+def logging_failure(what: str) -> Iterator[None]:
+    """Logs an error in place of raising it. Trouble with the store needs no traceback."""
+    try:
+        yield
+    except (Unavailable, Damaged) as error:
+        logger.warning("%s: %s", what, error)
+    except Exception:
+        logger.exception("%s failed", what)

@@ -1,7 +1,6 @@
 """Runs services in one process, behind one gRPC server."""
 
 import fcntl
-import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -18,15 +17,14 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from benchgate.bus import Bus
-from benchgate.errors import Damaged, InvalidInput, Unavailable
+from benchgate.errors import InvalidInput
 from benchgate.model.addresses import Tls, is_loopback, split_address
 from benchgate.runtime.access import Access
+from benchgate.runtime.background import logging_failure
 from benchgate.runtime.interceptor import CALL_THREADS, Interceptor
 from benchgate.runtime.shares import UploadBudget
 from benchgate.store import Store
 from benchgate.store.tokens import TokenTable
-
-logger = logging.getLogger(__name__)
 
 _MAX_MESSAGE_BYTES = 64 << 20
 _DRAIN_SECONDS = 20.0
@@ -67,21 +65,20 @@ class Host:
         add(servicer, self._server)
         self.service_names += [service.full_name for service in file.services_by_name.values()]
 
-    def lead_periodically(self, role: str, work: Callable[[], None]) -> None:
-        """Runs `work` once per sweep, in whichever process holds the role."""
+    def periodically(self, name: str, work: Callable[[], None]) -> None:
+        """Runs `work` once per sweep, on a thread of its own."""
 
         def loop() -> None:
             while not self.stopping.wait(self.sweep_seconds):
-                try:
-                    if self.bus.leads(role):
-                        work()
-                except (Unavailable, Damaged) as error:
-                    logger.warning("%s: %s", role, error)
-                except Exception:
-                    logger.exception("%s failed", role)
+                with logging_failure(name):
+                    work()
 
         if self.sweep_seconds:
-            self._threads.append(Thread(target=loop, name=role, daemon=True))
+            self._threads.append(Thread(target=loop, name=name, daemon=True))
+
+    def lead_periodically(self, role: str, work: Callable[[], None]) -> None:
+        """Runs `work` once per sweep, in whichever process holds the role."""
+        self.periodically(role, lambda: work() if self.bus.leads(role) else None)
 
     def on_stop(self, callback: Callable[[], None]) -> None:
         self._on_stop.append(callback)

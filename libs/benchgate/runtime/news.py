@@ -1,4 +1,4 @@
-"""Lets calls sleep until the bus has news of their repository."""
+"""The one loop in which a call waits: look in the store, sleep until the bus has news, and look again."""
 
 import time
 from collections import Counter
@@ -6,51 +6,52 @@ from collections.abc import Iterator
 from threading import Condition
 
 from benchgate.runtime.calls import interruptible
+from benchgate.runtime.host import Host
 
-# When no news comes, a request or its answer may have been lost, so the caller looks and asks again.
-ASK_AGAIN_SECONDS = 2.0
+# News can be lost, and none comes when a lease runs out, so a call also looks this often.
+LOOK_AGAIN_SECONDS = 2.0
 
 
-class SignalBoard:
-    """Read `mark` before looking in the store, so that news in between is not missed."""
+class News:
+    """Wakes the calls that wait for something to happen in a repository."""
 
-    def __init__(self) -> None:
+    def __init__(self, host: Host) -> None:
+        self._stopping = host.stopping
         self._counts: Counter[str] = Counter()
-        self._closed = False
         self._changed = Condition()
+        host.on_stop(self._wake_all)
 
-    def mark(self, repository: str) -> int:
-        return self._counts[repository]
-
-    def signal(self, repository: str) -> None:
+    def announce(self, repository: str) -> None:
         with self._changed:
             self._counts[repository] += 1
             self._changed.notify_all()
 
-    def wait(self, repository: str, mark: int, seconds: float) -> bool:
-        """Whether there was news since `mark`. It raises if the call that waits is ended."""
-        ended: list[bool] = []
-
-        def wake() -> None:
-            with self._changed:
-                ended.append(True)
-                self._changed.notify_all()
-
-        with interruptible(wake), self._changed:
-            return self._changed.wait_for(
-                lambda: bool(ended) or self._closed or self._counts[repository] != mark, seconds
-            )
-
     def rounds(self, repository: str, seconds: float) -> Iterator[int]:
-        """Yields the mark at once, and again whenever it is worth another look, until the time is up."""
+        """Yields at once, and then whenever it is worth looking again, until the time is up or the server stops.
+
+        It yields how much news has come. What comes during a look starts the next one, so none is missed.
+        It raises if the call is ended from outside, as when its caller hangs up.
+        """
         deadline = time.monotonic() + seconds
         while True:
-            yield (mark := self.mark(repository))
-            if self._closed or (left := deadline - time.monotonic()) <= 0:
+            yield (count := self._counts[repository])
+            if self._stopping.is_set() or (left := deadline - time.monotonic()) <= 0:
                 return
-            self.wait(repository, mark, min(ASK_AGAIN_SECONDS, left))
+            self._wait(repository, count, min(LOOK_AGAIN_SECONDS, left))
 
-    def close(self) -> None:
+    def _wait(self, repository: str, count: int, seconds: float) -> None:
+        is_ended = False
+
+        def end() -> None:
+            nonlocal is_ended
+            is_ended = True
+            self._wake_all()
+
+        with interruptible(end), self._changed:
+            self._changed.wait_for(
+                lambda: is_ended or self._stopping.is_set() or self._counts[repository] != count, seconds
+            )
+
+    def _wake_all(self) -> None:
         with self._changed:
-            self._closed = True
             self._changed.notify_all()

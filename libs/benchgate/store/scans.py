@@ -1,4 +1,4 @@
-"""Each branch's last scan, and the tables that show its line and its statuses to SQL."""
+"""What the watcher stores: each branch's last scan, its findings, and its line and statuses for SQL readers."""
 
 import math
 from collections.abc import Sequence
@@ -21,13 +21,13 @@ class ScanTables:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def latest(self, plan: WatchPlan) -> Scan | None:
-        """Returns the branch's last scan, which may be older than the plan."""
+    def latest(self, repository: str, branch: str, variant: str) -> Scan | None:
+        """Returns the branch's last scan, which may be out of date."""
         rows = self._database.rows(
             f"SELECT scan FROM scans FINAL {_OF_BRANCH} AND variant = {{variant:String}}",
-            repository=plan.repository,
-            branch=plan.branch,
-            variant=plan.variant,
+            repository=repository,
+            branch=branch,
+            variant=variant,
         )
         return Scan.FromString(rows[0][0]) if rows else None
 
@@ -98,6 +98,8 @@ def _statuses(scan: Scan) -> list[dict[str, object]]:
 
 
 class FindingTable:
+    """A finding's row is replaced when it changes, and never removed."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

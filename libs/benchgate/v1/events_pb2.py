@@ -27,7 +27,7 @@ from benchgate.v1 import trend_pb2 as benchgate_dot_v1_dot_trend__pb2
 from benchgate.v1 import verdict_pb2 as benchgate_dot_v1_dot_verdict__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchgate/v1/events.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x18\x62\x65nchgate/v1/trend.proto\x1a\x1a\x62\x65nchgate/v1/verdict.proto\"6\n\tRunStored\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x15\n\rsubmission_id\x18\x02 \x01(\x06\"A\n\x11\x41nalysisRequested\x12,\n\ncomparison\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.Comparison\"\x8f\x01\n\x0bRunAnalyzed\x12(\n\x08revision\x18\x01 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\x12\x0c\n\x04part\x18\x03 \x01(\r\x12\x12\n\npart_count\x18\x04 \x01(\r\x12\x1f\n\x04rows\x18\x05 \x03(\x0b\x32\x11.benchgate.v1.Row\"$\n\x0e\x44\x65\x63isionStored\x12\x12\n\nrepository\x18\x01 \x01(\t\"3\n\rScanRequested\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\"]\n\x0cScanFinished\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\x12\x0f\n\x07\x66\x61ilure\x18\x03 \x01(\t\x12\x13\n\x0bstore_error\x18\x04 \x01(\t\"6\n\x0b\x43hangeFound\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x13\n\x0b\x66inding_ids\x18\x02 \x03(\t\"$\n\x0eRoutingChanged\x12\x12\n\nrepository\x18\x01 \x01(\t\"\"\n\x0c\x45ventsStored\x12\x12\n\nrepository\x18\x01 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchgate/v1/events.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x18\x62\x65nchgate/v1/trend.proto\x1a\x1a\x62\x65nchgate/v1/verdict.proto\"6\n\tRunStored\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x15\n\rsubmission_id\x18\x02 \x01(\x06\"M\n\x11\x41nalysisRequested\x12,\n\ncomparison\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.Comparison\x12\n\n\x02id\x18\x02 \x01(\t\"}\n\x0f\x41nalysisReplied\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0f\n\x07release\x18\x03 \x01(\t\x12\x0b\n\x03key\x18\x04 \x01(\t\x12\x0f\n\x07\x66\x61ilure\x18\x05 \x01(\t\x12\x13\n\x0bstore_error\x18\x06 \x01(\t\"\x8f\x01\n\x0bRunAnalyzed\x12(\n\x08revision\x18\x01 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\x12\x0c\n\x04part\x18\x03 \x01(\r\x12\x12\n\npart_count\x18\x04 \x01(\r\x12\x1f\n\x04rows\x18\x05 \x03(\x0b\x32\x11.benchgate.v1.Row\"$\n\x0e\x44\x65\x63isionStored\x12\x12\n\nrepository\x18\x01 \x01(\t\"?\n\rScanRequested\x12\"\n\x05watch\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Watch\x12\n\n\x02id\x18\x02 \x01(\t\"C\n\x0cScanFinished\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\tJ\x04\x08\x03\x10\x04J\x04\x08\x04\x10\x05\"6\n\x0b\x43hangeFound\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x13\n\x0b\x66inding_ids\x18\x02 \x03(\t\"$\n\x0eRoutingChanged\x12\x12\n\nrepository\x18\x01 \x01(\t\"\"\n\x0c\x45ventsStored\x12\x12\n\nrepository\x18\x01 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,19 +37,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RUNSTORED']._serialized_start=125
   _globals['_RUNSTORED']._serialized_end=179
   _globals['_ANALYSISREQUESTED']._serialized_start=181
-  _globals['_ANALYSISREQUESTED']._serialized_end=246
-  _globals['_RUNANALYZED']._serialized_start=249
-  _globals['_RUNANALYZED']._serialized_end=392
-  _globals['_DECISIONSTORED']._serialized_start=394
-  _globals['_DECISIONSTORED']._serialized_end=430
-  _globals['_SCANREQUESTED']._serialized_start=432
-  _globals['_SCANREQUESTED']._serialized_end=483
-  _globals['_SCANFINISHED']._serialized_start=485
-  _globals['_SCANFINISHED']._serialized_end=578
-  _globals['_CHANGEFOUND']._serialized_start=580
-  _globals['_CHANGEFOUND']._serialized_end=634
-  _globals['_ROUTINGCHANGED']._serialized_start=636
-  _globals['_ROUTINGCHANGED']._serialized_end=672
-  _globals['_EVENTSSTORED']._serialized_start=674
-  _globals['_EVENTSSTORED']._serialized_end=708
+  _globals['_ANALYSISREQUESTED']._serialized_end=258
+  _globals['_ANALYSISREPLIED']._serialized_start=260
+  _globals['_ANALYSISREPLIED']._serialized_end=385
+  _globals['_RUNANALYZED']._serialized_start=388
+  _globals['_RUNANALYZED']._serialized_end=531
+  _globals['_DECISIONSTORED']._serialized_start=533
+  _globals['_DECISIONSTORED']._serialized_end=569
+  _globals['_SCANREQUESTED']._serialized_start=571
+  _globals['_SCANREQUESTED']._serialized_end=634
+  _globals['_SCANFINISHED']._serialized_start=636
+  _globals['_SCANFINISHED']._serialized_end=703
+  _globals['_CHANGEFOUND']._serialized_start=705
+  _globals['_CHANGEFOUND']._serialized_end=759
+  _globals['_ROUTINGCHANGED']._serialized_start=761
+  _globals['_ROUTINGCHANGED']._serialized_end=797
+  _globals['_EVENTSSTORED']._serialized_start=799
+  _globals['_EVENTSSTORED']._serialized_end=833
 # @@protoc_insertion_point(module_scope)

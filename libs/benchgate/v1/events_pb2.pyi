@@ -54,20 +54,64 @@ class AnalysisRequested(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     COMPARISON_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The same for the same inputs. The reply repeats it."""
     @_builtins.property
     def comparison(self) -> _verdict_pb2.Comparison: ...
     def __init__(
         self,
         *,
         comparison: _verdict_pb2.Comparison | None = ...,
+        id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["comparison", b"comparison"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison", b"comparison"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison", b"comparison", "id", b"id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AnalysisRequested: _TypeAlias = AnalysisRequested  # noqa: Y015
+
+@_typing.final
+class AnalysisReplied(_message.Message):
+    """From analysis, once the work for an AnalysisRequested or a ScanRequested is stored or has failed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    RELEASE_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    STORE_ERROR_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    request_id: _builtins.str
+    release: _builtins.str
+    """The versions of analysis and its rules. A gate of another release finds the result by `key`."""
+    key: _builtins.str
+    """The stored verdict's fingerprint, or the stored scan's variant and fingerprint with a space between."""
+    failure: _builtins.str
+    """The type of the error, if the work failed."""
+    store_error: _builtins.str
+    """The error for the user, if it came from a store that is damaged or unavailable."""
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        release: _builtins.str = ...,
+        key: _builtins.str = ...,
+        failure: _builtins.str = ...,
+        store_error: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "key", b"key", "release", b"release", "repository", b"repository", "request_id", b"request_id", "store_error", b"store_error"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnalysisReplied: _TypeAlias = AnalysisReplied  # noqa: Y015
 
 @_typing.final
 class RunAnalyzed(_message.Message):
@@ -133,16 +177,20 @@ class ScanRequested(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     WATCH_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The same for the same inputs. The reply repeats it."""
     @_builtins.property
     def watch(self) -> _trend_pb2.Watch: ...
     def __init__(
         self,
         *,
         watch: _trend_pb2.Watch | None = ...,
+        id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -150,31 +198,23 @@ Global___ScanRequested: _TypeAlias = ScanRequested  # noqa: Y015
 
 @_typing.final
 class ScanFinished(_message.Message):
-    """From analysis, once a scan is stored or has failed."""
+    """From analysis, once a scan is stored."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     REPOSITORY_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
-    FAILURE_FIELD_NUMBER: _builtins.int
-    STORE_ERROR_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     fingerprint: _builtins.str
-    failure: _builtins.str
-    """The type of the error, if the scan failed."""
-    store_error: _builtins.str
-    """The error for the user, if it came from a store that is damaged or unavailable."""
     def __init__(
         self,
         *,
         repository: _builtins.str = ...,
         fingerprint: _builtins.str = ...,
-        failure: _builtins.str = ...,
-        store_error: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "fingerprint", b"fingerprint", "repository", b"repository", "store_error", b"store_error"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprint", b"fingerprint", "repository", b"repository"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

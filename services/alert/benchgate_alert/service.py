@@ -1,5 +1,6 @@
 """The AlertService RPCs."""
 
+import math
 import time
 from collections.abc import Iterator
 
@@ -11,7 +12,7 @@ from benchgate.errors import InvalidInput, Unavailable
 from benchgate.model.identity import repository_name
 from benchgate.runtime.decisions import sign
 from benchgate.runtime.host import Host
-from benchgate.runtime.news import SignalBoard
+from benchgate.runtime.news import News
 from benchgate.store.alerts import AlertRules
 from benchgate.store.outboxes import Delivery, Outboxes, outbox_key
 from benchgate.v1 import alert_pb2 as pb
@@ -20,9 +21,6 @@ from benchgate.v1.events_pb2 import ChangeFound, EventsStored, RoutingChanged, S
 from benchgate_alert.routing import Dispatcher
 from benchgate_alert.rules import complete_silence, complete_subscription, speaking_teams, without_secrets
 from benchgate_alert.sending import ROLE, count_delivery, retry_times
-
-# How soon a stream sees an event whose news was lost, and how soon a hung-up one frees its thread.
-_LOOK_AGAIN_SECONDS = 2.0
 
 Context = grpc.ServicerContext
 
@@ -45,9 +43,8 @@ class Alerts(AlertServiceServicer):
         self._database = host.store.database
         self._rules = AlertRules(self._database)
         self._outboxes = Outboxes(self._database)
-        self._news = SignalBoard()
-        host.bus.listen(EventsStored, lambda event: self._news.signal(event.repository))
-        host.on_stop(self._news.close)
+        self._news = News(host)
+        host.bus.listen(EventsStored, lambda event: self._news.announce(event.repository))
 
     def AcknowledgeAlert(
         self, request: pb.AcknowledgeAlertRequest, context: Context
@@ -126,16 +123,13 @@ class Alerts(AlertServiceServicer):
         self._dispatcher.route(repository)
         context.send_initial_metadata(())
         sent: set[str] = set()
-        while context.is_active():
-            if self._host.stopping.is_set():
-                raise Unavailable("the server is stopping")
-            mark = self._news.mark(repository)
+        for _ in self._news.rounds(repository, math.inf):
             pending = self._pending(self._stream(repository, request.subscription))
             yield from (pb.SubscribeResponse(event=each) for each in pending if each.id not in sent)
             sent = {each.id for each in pending}
             if request.until_idle:
                 return
-            self._news.wait(repository, mark, _LOOK_AGAIN_SECONDS)
+        raise Unavailable("the server is stopping")
 
     def ConfirmEvent(self, request: pb.ConfirmEventRequest, context: Context) -> pb.ConfirmEventResponse:
         subscription = self._stream(request.repository, request.subscription)

@@ -1,7 +1,5 @@
 """Grants leases. A runner may ask any process, but only the leader chooses, so two rarely reach for one job."""
 
-import time
-from collections.abc import Callable
 from threading import Lock
 
 from cachetools import TTLCache
@@ -9,14 +7,12 @@ from cachetools import TTLCache
 from benchgate.model.jobs import is_allowed
 from benchgate.runtime.background import Backlog
 from benchgate.runtime.host import Host
-from benchgate.runtime.news import SignalBoard
+from benchgate.runtime.news import News
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_analysis.jobs.automatic import Bisections
 from benchgate_analysis.jobs.queue import Queue, last_state
 
 _ROLE = "leases"
-# No news comes when a lease runs out or a message is lost.
-_LOOK_AGAIN_SECONDS = 2.0
 _CHECK_IN_SECONDS = 60
 _MOST_RUNNERS = 10_000
 
@@ -24,21 +20,20 @@ _MOST_RUNNERS = 10_000
 class Leases:
     def __init__(self, host: Host, queue: Queue, bisections: Bisections) -> None:
         self._host, self._queue, self._bisections = host, queue, bisections
-        self._news = SignalBoard()
+        self._news = News(host)
         self._granting, self._bookkeeping = Lock(), Lock()
         self._checked_in: TTLCache[bytes, bool] = TTLCache(_MOST_RUNNERS, _CHECK_IN_SECONDS)
         self._forwarded: dict[str, pb.LeaseJobRequest] = {}
         self._backlog = Backlog(_ROLE, self._grant_forwarded, 1)
-        host.bus.listen(pb.JobsChanged, lambda event: self._news.signal(event.repository))
+        host.bus.listen(pb.JobsChanged, lambda event: self._news.announce(event.repository))
         host.bus.listen(pb.LeaseRequested, self._on_request)
-        host.on_stop(self._news.close)
         host.on_stop(self._backlog.close)
 
-    def lease(self, request: pb.LeaseJobRequest, is_waiting: Callable[[], bool]) -> pb.LeaseJobResponse:
-        runner, deadline = request.runner, time.monotonic() + request.wait_seconds
+    def lease(self, request: pb.LeaseJobRequest) -> pb.LeaseJobResponse:
+        """Returns a job that the runner now holds, or none once its wait is over."""
+        runner = request.runner
         self._check_in(runner)
-        while True:
-            mark = self._news.mark(runner.repository)
+        for _ in self._news.rounds(runner.repository, request.wait_seconds):
             jobs = self._queue.open_jobs(runner.repository, runner.testbed)
             if held := _held_by(request, jobs):
                 return pb.LeaseJobResponse(job=held)
@@ -48,13 +43,10 @@ class Leases:
                     return pb.LeaseJobResponse(job=granted)
             elif has_work:
                 self._host.bus.publish(pb.LeaseRequested(request=request))
-            if (left := deadline - time.monotonic()) > 0:
-                self._news.wait(runner.repository, mark, min(left, _LOOK_AGAIN_SECONDS))
-            if left <= 0 or self._host.stopping.is_set() or not is_waiting():
-                return pb.LeaseJobResponse(ask_again=has_work)
+        return pb.LeaseJobResponse(ask_again=has_work)
 
     def _check_in(self, runner: pb.Runner) -> None:
-        """It also picks up findings that came before the runner did, or whose news was lost."""
+        """Records that the runner is there, and queues the bisections of findings that came before it did."""
         key = runner.SerializeToString()
         with self._bookkeeping:
             if key in self._checked_in:
@@ -95,9 +87,10 @@ class Leases:
         return None
 
     def _candidates(self, runner: pb.Runner, jobs: list[pb.Job]) -> list[pb.Job]:
-        """A merge check may be waiting for a measurement, so bisections come last.
+        """Returns the queued jobs that suit the runner, the most urgent first.
 
-        Before them come the jobs of pull-request tokens, which can queue any number.
+        Bisections come last, since a merge check may wait for any other job. Before them come the jobs of
+        pull-request tokens, which can queue any number.
         """
         queued = [job for job in jobs if job.state == pb.JOB_STATE_QUEUED]
         peers = (

@@ -80,7 +80,7 @@ class Jobs(JobServiceServicer):
             raise InvalidInput(f"lease_seconds must be from 1 to {LONGEST_LEASE_SECONDS:,}")
         if not 0 <= request.wait_seconds <= _LONGEST_WAIT_SECONDS:
             raise InvalidInput(f"wait_seconds must be from 0 to {_LONGEST_WAIT_SECONDS}")
-        return self._leases.lease(request, context.is_active)
+        return self._leases.lease(request)
 
     def ReportAttempt(
         self, request: pb.ReportAttemptRequest, context: grpc.ServicerContext

@@ -1,25 +1,32 @@
-"""Decides when to scan. One process leads, so that a change gets one identity."""
+"""Decides when to scan, and in which process.
+
+The repositories are shared out among the analysis processes. A process also holds a lease on a repository while it
+scans, since two scanners at once would give one change two findings.
+"""
 
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from threading import Lock
 
-from benchgate.errors import Damaged, InvalidInput, Unavailable
+from benchgate.errors import InvalidInput, Unavailable
 from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch, watched_branches
+from benchgate.model.identity import hash64
 from benchgate.model.paging import in_parts
 from benchgate.runtime.background import Backlog, Scheduler
 from benchgate.runtime.host import Host
+from benchgate.runtime.requests import replying
 from benchgate.store.alerts import AlertRules
 from benchgate.store.scans import FindingTable, ScanTables
 from benchgate.telemetry import tracer
 from benchgate.v1.events_pb2 import ChangeFound, DecisionStored, RunStored, ScanFinished, ScanRequested
 from benchgate.v1.trend_pb2 import Finding, Scan, Watch
 
-_ROLE = "watcher"
+_GROUP = "watcher"
+_LEASE_RETRY_SECONDS = 1.0
 _REPOSITORIES_AT_ONCE = 2  # a scan uses every core, but a long one should not stop other repositories'
 # Between scans that nobody waits for, so that a burst of uploads shares a few and keeps the processors.
 _REST_SECONDS = 3.0
@@ -30,7 +37,7 @@ def install(host: Host) -> None:
     host.bus.listen(RunStored, watcher.on_run)
     host.bus.listen(DecisionStored, watcher.on_decision)
     host.bus.listen(ScanRequested, watcher.on_request)
-    host.lead_periodically(_ROLE, watcher.sweep)
+    host.periodically(_GROUP, watcher.sweep)
     host.on_stop(watcher.backlog.close)
 
 
@@ -38,7 +45,7 @@ def install(host: Host) -> None:
 class _Reasons:
     """Why a repository has been woken since it was last attended to."""
 
-    requests: set[bytes] = field(default_factory=set)
+    requests: dict[str, Watch] = field(default_factory=dict)  # by id
     submission_ids: set[int] = field(default_factory=set)
     is_general: bool = False  # a decision or the sweep, which concern every branch
 
@@ -59,7 +66,8 @@ class Watcher:
         self._scans = ScanTables(host.store.database)
         self._findings = FindingTable(host.store.database)
         self._rules = AlertRules(host.store.database)
-        self.backlog = Backlog(_ROLE, self._attend, _REPOSITORIES_AT_ONCE)
+        self.backlog = Backlog(_GROUP, self._attend, _REPOSITORIES_AT_ONCE)
+        self._is_assigned = host.bus.join(_GROUP)
         self._scheduler = Scheduler()
         self._reasons: dict[str, _Reasons] = defaultdict(_Reasons)
         self._rested_at: dict[str, float] = {}
@@ -77,10 +85,13 @@ class Watcher:
 
     def on_request(self, event: ScanRequested) -> None:
         with self._waking(event.watch.repository) as reasons:
-            reasons.requests.add(event.watch.SerializeToString(deterministic=True))
+            reasons.requests[event.id] = event.watch
 
     def sweep(self) -> None:
-        for repository in self._scheduler.next(self._store.journals.repositories()):
+        sizes = self._store.journals.repositories()
+        for repository in self._scheduler.next(
+            {each: sizes[each] for each in filter(self._is_assigned, sizes)}
+        ):
             with self._waking(repository) as reasons:
                 reasons.is_general = True
 
@@ -91,50 +102,57 @@ class Watcher:
         self.backlog.wake(repository)
 
     def _attend(self, repository: str) -> None:
+        """Scans a repository that was woken, if it is this process's and no other is still scanning it."""
+        if not self._is_assigned(repository):
+            self._take_reasons(repository)  # every process hears the same news
+            return
         with self._lock:
-            reasons = self._reasons[repository]
             rest = self._rested_at.get(repository, 0.0) - time.monotonic()
-            if rest > 0 and not reasons.requests:
+            if rest > 0 and not self._reasons[repository].requests:
                 self.backlog.wake_later(repository, rest)
                 return
-            del self._reasons[repository]
-        if not self._host.bus.leads(_ROLE):
-            return
-        for request in reasons.requests:
-            self._watch(Watch.FromString(request), is_asked=True)
+        try:
+            if self._host.bus.leads(_role(repository)):
+                self._watch_branches(repository, self._take_reasons(repository))
+            else:
+                self.backlog.wake_later(repository, _LEASE_RETRY_SECONDS)
+        finally:
+            self._host.bus.resign(_role(repository))
+
+    def _take_reasons(self, repository: str) -> _Reasons:
+        with self._lock:
+            return self._reasons.pop(repository, _Reasons())
+
+    def _watch_branches(self, repository: str, reasons: _Reasons) -> None:
+        for request_id, watch in reasons.requests.items():
+            with replying(self._host, repository, request_id) as reply:
+                reply.key = self._watch(watch, is_asked=True)
         with self._store.journals.current(repository) as journal:
             branches = [each for each in watched_branches(journal) if reasons.concern(journal, each)]
         # A command with nobody to alert leaves the scan, and the loading of its detector, to the next reader.
         if branches and (self._host.sweep_seconds or self._rules.subscriptions(repository)):
             for branch in branches:
-                self._watch(Watch(repository=repository, branch=branch), is_asked=False)
+                with suppress(InvalidInput):  # as when all of a branch's runs are excluded
+                    self._watch(Watch(repository=repository, branch=branch), is_asked=False)
             if self._host.sweep_seconds:  # a command would exit before the rest was over
                 self._rested_at[repository] = time.monotonic() + min(_REST_SECONDS, self._host.sweep_seconds)
 
-    def _watch(self, watch: Watch, *, is_asked: bool) -> None:
-        try:
-            with self._store.journals.current(watch.repository) as journal:
-                plan = plan_watch(journal, watch)
-        except InvalidInput:
-            return  # the gate has told its caller
-        key = (plan.repository, plan.branch)
-        if not is_asked and (last := self._last.get(key)) and plan.is_answered_by(last):
-            return
-        finished = ScanFinished(repository=plan.repository, fingerprint=plan.fingerprint)
-        try:
-            scan = self._scans.latest(plan) or Scan()
-            if not plan.is_answered_by(scan):
-                with tracer.start_as_current_span("scan"):
-                    scan = self._scan(plan, scan)
-        except Exception as error:
-            finished.failure = type(error).__name__
-            finished.store_error = str(error) if isinstance(error, Damaged | Unavailable) else ""
-            raise
-        finally:
-            self._host.bus.publish(finished)
+    def _watch(self, watch: Watch, *, is_asked: bool) -> str:
+        """Scans the branch, unless its stored scan still holds. Returns that scan's key, for the reply."""
+        with self._store.journals.current(watch.repository) as journal:
+            plan = plan_watch(journal, watch)
+        key, branch = f"{plan.variant} {plan.fingerprint}", (plan.repository, plan.branch)
+        if not is_asked and (last := self._last.get(branch)) and plan.is_answered_by(last):
+            return key
+        scan = self._scans.latest(plan.repository, plan.branch, plan.variant) or Scan()
+        if not plan.is_answered_by(scan):
+            with tracer.start_as_current_span("scan"):
+                scan = self._scan(plan, scan)
+        self._host.bus.publish(ScanFinished(repository=plan.repository, fingerprint=plan.fingerprint))
         if not plan.is_trial:
             expiry = scan.expire_time if scan.HasField("expire_time") else None
-            self._last[key] = Scan(fingerprint=scan.fingerprint, expire_time=expiry)
+            self._last[branch] = Scan(fingerprint=scan.fingerprint, expire_time=expiry)
+        return key
 
     def _scan(self, plan: WatchPlan, previous: Scan) -> Scan:
         from benchgate_analysis.trends.scanning import scan_branch  # most embedded commands never scan
@@ -142,12 +160,20 @@ class Watcher:
         stored = {each.id: each for each in self._findings.current(plan.repository) if _is_own(plan, each)}
         scan, findings = scan_branch(self._store, plan, previous.past, list(stored.values()))
         changed = [] if plan.is_trial else [each for each in findings if each != stored.get(each.id)]
+        if not self._host.bus.leads(_role(plan.repository)):
+            raise Unavailable(
+                "NATS was out of reach during the scan, so another process may be scanning; try again"
+            )
         self._findings.put(changed, plan.journal_version)
         self._scans.put(plan, scan)
         news = [each.id for each in changed if _gist(each) != _gist(stored.get(each.id, Finding()))]
         for ids in in_parts(news, len):
             self._host.bus.publish(ChangeFound(repository=plan.repository, finding_ids=ids))
         return scan
+
+
+def _role(repository: str) -> str:
+    return f"{_GROUP}-{hash64(repository):016x}"  # NATS allows few characters in a key
 
 
 def _is_own(plan: WatchPlan, finding: Finding) -> bool:

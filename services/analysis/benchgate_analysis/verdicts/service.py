@@ -1,16 +1,18 @@
 """Judges runs as the bus announces them, and sweeps the store for any that it did not."""
 
 import logging
-from threading import Lock
+from threading import Condition, Lock
+from weakref import WeakValueDictionary
 
-from benchgate.errors import Damaged, InvalidInput, Unavailable
+from benchgate.errors import Damaged, Unavailable
 from benchgate.history.journal import Journal
-from benchgate.history.plan import Plan, make_plan
+from benchgate.history.plan import make_plan
 from benchgate.model.paging import in_parts
 from benchgate.runtime.host import Host
+from benchgate.runtime.requests import replying
 from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed, RunStored
 from benchgate.v1.records_pb2 import Submission
-from benchgate.v1.verdict_pb2 import Comparison, Verdict
+from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_analysis.jobs.automatic import queue_base
 from benchgate_analysis.jobs.queue import Queue
 from benchgate_analysis.verdicts.verdict import judge_plan
@@ -19,15 +21,18 @@ logger = logging.getLogger(__name__)
 
 _GROUP = "analysis"
 _SWEEP_BATCH = 200
-_FINGERPRINT_LOCKS = 64
+# Each kind of event has threads of its own, so that a check never queues behind runs.
+_RUNS_AT_ONCE, _REQUESTS_AT_ONCE = 2, 4
+# The longest that a verdict which nobody waits for stands back for checks, of which there may be no end.
+_GIVE_WAY_SECONDS = 2.0
 # Changes beyond these are judged again when their check next asks.
 _DEPENDENTS = 20
 
 
 def install(host: Host) -> None:
     analysis = Analysis(host)
-    host.bus.consume(RunStored, _GROUP, analysis.on_run_stored)
-    host.bus.consume(AnalysisRequested, _GROUP, analysis.on_request)
+    host.bus.consume(RunStored, _GROUP, analysis.on_run_stored, _RUNS_AT_ONCE)
+    host.bus.consume(AnalysisRequested, _GROUP, analysis.on_request, _REQUESTS_AT_ONCE)
     host.lead_periodically("analysis-sweep", analysis.sweep)
 
 
@@ -35,30 +40,42 @@ class Analysis:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._store = host.store
-        # A run's own analysis and its check's request often ask for the same verdict at once.
-        self._locks = [Lock() for _ in range(_FINGERPRINT_LOCKS)]
+        self._requested: set[str] = set()  # the ids of the requests in hand
+        self._judging: WeakValueDictionary[str, Lock] = WeakValueDictionary()  # by fingerprint
+        self._changed = Condition()
 
-    def on_request(self, event: AnalysisRequested) -> None:
-        try:
-            with self._store.journals.current(event.comparison.revision.repository) as journal:
-                plan = make_plan(journal, event.comparison)
-        except InvalidInput:
-            return  # the gate has told its caller
-        self._judge(plan)
+    def on_request(self, request: AnalysisRequested) -> None:
+        """Judges what a check waits for. The gate repeats its request meanwhile, and repeats take no thread."""
+        with self._changed:
+            if request.id in self._requested:
+                return
+            self._requested.add(request.id)
+        with replying(self._host, request.comparison.revision.repository, request.id) as reply:
+            reply.key = self._judge(request.comparison)
+        with self._changed:
+            self._requested.remove(request.id)
+            self._changed.notify_all()
 
     def on_run_stored(self, event: RunStored) -> None:
-        self._host.uploads.give_way()  # a check does not wait for this: it sends a request of its own
+        """Judges a run and its dependents ahead of their checks. A check that waits sends a request of its own."""
+        self._host.uploads.give_way()
         with self._store.journals.current(event.repository) as journal:
             submission = journal.submissions.get(event.submission_id)
             if submission is None:
                 raise Unavailable("the submission has not reached this replica of the store")
-            plans = [make_plan(journal, comparison) for comparison in _affected(journal, submission)]
-        for plan in plans:
-            self._judge(plan)
-        self._store.verdicts.record_outcome(submission.id)
+            comparisons = _affected(journal, submission)
+        failure = ""
+        try:
+            for comparison in comparisons:
+                with self._changed:
+                    self._changed.wait_for(lambda: not self._requested, _GIVE_WAY_SECONDS)
+                self._judge(comparison)
+        except Damaged as error:  # another delivery would not help
+            logger.error("%s", failure := str(error))
+        self._store.verdicts.record_outcome(submission.id, failure)
 
     def sweep(self) -> None:
-        """Leaves the newest runs to the bus. A run that cannot be judged is set aside with its reason."""
+        """Judges the runs whose events were lost. One that cannot be judged is set aside with its reason."""
         for repository, submission_id in self._store.verdicts.without_outcome(
             self._host.sweep_seconds, _SWEEP_BATCH
         ):
@@ -72,20 +89,19 @@ class Analysis:
                 logger.exception("set aside submission %016x of %s", submission_id, repository)
                 self._store.verdicts.record_outcome(submission_id, failure=repr(error))
 
-    def _judge(self, plan: Plan) -> None:
-        repository = plan.revision.repository
-        with self._locks[hash(plan.fingerprint) % _FINGERPRINT_LOCKS]:
+    def _judge(self, comparison: Comparison) -> str:
+        """Stores and announces the comparison's verdict, unless the store has it. Returns its fingerprint."""
+        repository = comparison.revision.repository
+        with self._store.journals.current(repository) as journal:
+            plan = make_plan(journal, comparison)
+        with self._changed:
+            judging = self._judging.setdefault(plan.fingerprint, Lock())
+        with judging:  # a run's event and its check's request often ask for the same verdict at once
             if self._store.verdicts.get(repository, plan.fingerprint):
-                return
-            try:
-                verdict = judge_plan(self._store, plan)
-            except Damaged as error:
-                logger.error("%s", error)
-                self._store.verdicts.put_damage(repository, plan.fingerprint, error)
-                verdict = Verdict()  # the event below wakes the check, which finds the notice
-            else:
-                verdict.base_queued = queue_base(Queue(self._host), plan, verdict)
-                self._store.verdicts.put(repository, verdict)
+                return plan.fingerprint
+            verdict = judge_plan(self._store, plan)
+            verdict.base_queued = queue_base(Queue(self._host), plan, verdict)
+            self._store.verdicts.put(repository, verdict)
         parts = list(in_parts(verdict.rows)) or [[]]
         for number, rows in enumerate(parts, start=1):
             self._host.bus.publish(
@@ -97,10 +113,11 @@ class Analysis:
                     rows=rows,
                 )
             )
+        return plan.fingerprint
 
 
 def _affected(journal: Journal, submission: Submission) -> list[Comparison]:
-    """The submission's own revision, and the newest changes that it is a baseline for."""
+    """Returns the comparisons of the submission's own revision, and of the newest changes that it is a baseline for."""
     revisions = [submission.run.revision]
     if not submission.run.revision.diff_hash:
         dependents = journal.forked_from(submission.run.revision.commit)

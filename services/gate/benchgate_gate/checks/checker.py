@@ -1,9 +1,8 @@
-"""Gets a comparison's verdict, waking analysis and waiting when the store has none for today's inputs."""
+"""Answers a check from stored verdicts, and waits for analysis when the store lacks one."""
 
-import math
-import time
 from collections import defaultdict
 from threading import Lock
+from typing import NamedTuple
 
 from cachetools import LRUCache
 
@@ -13,89 +12,113 @@ from benchgate.history.plan import Plan, make_plan
 from benchgate.model.identity import repository_name
 from benchgate.model.reports import Report
 from benchgate.runtime.host import Host
-from benchgate.runtime.news import ASK_AGAIN_SECONDS, SignalBoard
+from benchgate.runtime.requests import Requests
 from benchgate.store import Store
 from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed
-from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.records_pb2 import Environment, Revision
 from benchgate.v1.verdict_pb2 import Comparison, Row, Verdict
 from benchgate_gate.checks.answer_log import AnswerLog
-from benchgate_gate.checks.decision import decide
+from benchgate_gate.checks.decision import Approvals, decide, find_accepted, needs_approval
 from benchgate_gate.checks.problems import outstanding_uploads
 
 _ROWS_IN_MEMORY = 200_000
 
 
+class _Answer(NamedTuple):
+    """A finished check, which holds until the journal grows."""
+
+    journal: Journal
+    version: int
+    plan: Plan
+    report: Report
+
+
 class Checker:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._news = SignalBoard()
-        # A report holds as long as the journal does not grow.
-        self._reports: LRUCache[bytes, tuple[Journal, int, Plan, Report]] = LRUCache(
-            _ROWS_IN_MEMORY, lambda entry: min(len(entry[3].rows) + 200, _ROWS_IN_MEMORY)
+        self._requests = Requests(host)
+        self._answers: LRUCache[bytes, _Answer] = LRUCache(
+            _ROWS_IN_MEMORY, lambda answer: min(len(answer.report.rows) + 200, _ROWS_IN_MEMORY)
         )
         self._lock = Lock()
-        self._answers = AnswerLog(host)
-        host.bus.listen(RunAnalyzed, lambda event: self._news.signal(event.revision.repository))
-        host.on_stop(self._news.close)
+        self._log = AnswerLog(host)
+        host.bus.listen(RunAnalyzed, lambda event: self._requests.news.announce(event.revision.repository))
 
     def check(
         self, comparison: Comparison, wait_seconds: float, wait_for_uploads: bool
     ) -> tuple[Plan, Report]:
+        """Returns the check's plan and its report, which is pending if the time ran out."""
         repository = comparison.revision.repository = repository_name(comparison.revision.repository)
-        asked_at: dict[str, float] = {}
-        for _ in self._news.rounds(repository, wait_seconds):
+        for _ in self._requests.news.rounds(repository, wait_seconds):
             plan, report, missing = self._look(comparison)
             if missing and not self._host.bus.is_connected():
                 raise Unavailable("NATS is down, so analysis cannot be asked for this verdict")
-            now = time.monotonic()
-            for fingerprint, wanted in missing.items():
-                if now - asked_at.get(fingerprint, -math.inf) >= ASK_AGAIN_SECONDS:
-                    self._host.bus.publish(AnalysisRequested(comparison=wanted))
-                    asked_at[fingerprint] = now
+            for request in missing:
+                self._requests.raise_if_failed(request.id)
+                self._requests.send(request)
             if not missing and not (wait_for_uploads and any(outstanding_uploads(plan))):
                 break
         return plan, report
 
-    def _look(self, comparison: Comparison) -> tuple[Plan, Report, dict[str, Comparison]]:
-        """Also returns the verdicts that the report still waits for."""
-        store, key = self._host.store, comparison.SerializeToString(deterministic=True)
-        with store.journals.current(comparison.revision.repository) as journal:
+    def _look(self, comparison: Comparison) -> tuple[Plan, Report, list[AnalysisRequested]]:
+        """Returns the plan, the report as it stands, and a request for each verdict that the report lacks.
+
+        Uploads need the journal's lock, so it is held only to copy from the journal, and never across a query.
+        """
+        journals, repository = self._host.store.journals, comparison.revision.repository
+        key = comparison.SerializeToString(deterministic=True)
+        with journals.current(repository) as journal:
             with self._lock:
-                known = self._reports.get(key)
-            if known and known[0] is journal and known[1] == journal.version:
-                return known[2], known[3], {}
-            verdicts = Verdicts(store, journal)
-            plan, verdict = verdicts.of(comparison)
-            report = decide(journal, comparison, plan, verdict, verdicts.rows_of)
-            if verdict and verdicts.missing:
-                report = decide(journal, comparison, plan, None, verdicts.rows_of)
-            elif verdict:
+                known = self._answers.get(key)
+            if known and known.journal is journal and known.version == journal.version:
+                return known.plan, known.report, []
+            plan, version = make_plan(journal, comparison), journal.version
+            default_branch, has_acknowledgements = journal.default_branch, bool(journal.acknowledgements)
+        verdicts = _Verdicts(self._host.store, self._requests)
+        verdict, accepted = verdicts.of(comparison, plan), {}
+        if verdict and has_acknowledgements and needs_approval(verdict):
+            with journals.current(repository) as later:
+                accepted = find_accepted(later, plan, verdict)
+        approvals = Approvals(plan, accepted, verdicts.rows_of)
+        report = decide(comparison, plan, verdict, default_branch, approvals)
+        if verdict and verdicts.missing:
+            report = decide(comparison, plan, None, default_branch, approvals)
+        elif verdict:
+            self._log.record(comparison, plan, report)
+            if not verdicts.has_other_release:
                 with self._lock:
-                    self._reports[key] = (journal, journal.version, plan, report)
-                self._answers.record(comparison, plan, report)
-            return plan, report, verdicts.missing
+                    self._answers[key] = _Answer(journal, version, plan, report)
+        return plan, report, verdicts.missing
 
 
-class Verdicts:
-    def __init__(self, store: Store, journal: Journal) -> None:
-        self._store = store
-        self._journal = journal
-        self._rows: dict[str, dict[str, list[Row]]] = {}  # by commit and benchmark
-        self.missing: dict[str, Comparison] = {}  # by fingerprint; analysis has yet to judge these
+class _Verdicts:
+    """The stored verdicts that one answer rests on: its own, and those of acknowledged changes that it holds."""
 
-    def of(self, comparison: Comparison) -> tuple[Plan, Verdict | None]:
-        plan = make_plan(self._journal, comparison)
+    def __init__(self, store: Store, requests: Requests) -> None:
+        self._store, self._requests = store, requests
+        self._rows: dict[str, dict[str, list[tuple[Row, Environment]]]] = {}  # by commit and benchmark
+        self.missing: list[AnalysisRequested] = []
+        self.has_other_release = False
+
+    def of(self, comparison: Comparison, plan: Plan) -> Verdict | None:
         if not plan.candidate:
-            return plan, None
-        verdict = self._store.verdicts.get(self._journal.repository, plan.fingerprint)
+            return None
+        repository = comparison.revision.repository
+        verdict = self._store.verdicts.get(repository, plan.fingerprint)
+        if verdict is None and (key := self._requests.key_from_other_release(plan.fingerprint)):
+            verdict, self.has_other_release = self._store.verdicts.get(repository, key), True
         if verdict is None:
-            self.missing[plan.fingerprint] = comparison
-        return plan, verdict
+            self.missing.append(AnalysisRequested(comparison=comparison, id=plan.fingerprint))
+        return verdict
 
-    def rows_of(self, push: Revision, name: str) -> list[Row]:
+    def rows_of(self, push: Revision, name: str) -> list[tuple[Row, Environment]]:
+        """Returns a benchmark's measured rows in the verdict on another push, each with its environment."""
         if push.commit not in self._rows:
             self._rows[push.commit] = defaultdict(list)
-            _, verdict = self.of(Comparison(revision=push))
-            for row in verdict.rows if verdict else ():
-                self._rows[push.commit][row.name].append(row)
+            comparison = Comparison(revision=push)
+            with self._store.journals.current(push.repository) as journal:
+                plan = make_plan(journal, comparison)
+            for row in (self.of(comparison, plan) or Verdict()).rows:
+                if row.HasField("value"):
+                    self._rows[push.commit][row.name].append((row, plan.environments[row.environment_id]))
         return self._rows[push.commit][name]

@@ -1,4 +1,4 @@
-"""Gets a branch's scan, waking the watcher and waiting when the store has none for today's inputs."""
+"""Gives readers a branch's line and its scan, and waits for the watcher when the stored scan is out of date."""
 
 import time
 from collections import defaultdict
@@ -8,12 +8,13 @@ from threading import Lock
 
 from cachetools import LRUCache, TTLCache
 
-from benchgate.errors import BenchgateError, Damaged, Unavailable
+from benchgate.errors import BenchgateError, Unavailable
 from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch
 from benchgate.model.identity import repository_name
 from benchgate.runtime.host import Host
-from benchgate.runtime.news import ASK_AGAIN_SECONDS, SignalBoard
+from benchgate.runtime.news import LOOK_AGAIN_SECONDS
+from benchgate.runtime.requests import Requests
 from benchgate.store.scans import ScanTables
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2
@@ -62,8 +63,10 @@ class ScanIndex:
 
 @dataclass(frozen=True, slots=True)
 class _Read:
+    """A scan as it was last read from the store."""
+
     index: ScanIndex
-    mark: int  # the news that had come by then; a scan can be redone for one and the same journal
+    mark: int  # how much news had come by then, since a scan can be redone for one and the same journal
     time: float
 
 
@@ -71,13 +74,11 @@ class Views:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._table = ScanTables(host.store.database)
-        self._news = SignalBoard()
+        self._requests = Requests(host)
         self._lines: LRUCache[bytes, tuple[Journal, int, LineIndex]] = LRUCache(_BRANCHES_IN_MEMORY)
         self._scans: TTLCache[tuple[str, ...], _Read] = TTLCache(_BRANCHES_IN_MEMORY, 600)
-        self._failures: TTLCache[str, ScanFinished] = TTLCache(_BRANCHES_IN_MEMORY, ASK_AGAIN_SECONDS)
         self._lock = Lock()
-        host.bus.listen(ScanFinished, self._on_finished)
-        host.on_stop(self._news.close)
+        host.bus.listen(ScanFinished, lambda event: self._requests.news.announce(event.repository))
 
     def line(self, watch: pb.Watch) -> LineIndex:
         watch.repository = repository_name(watch.repository)
@@ -94,26 +95,31 @@ class Views:
     def scanned(self, watch: pb.Watch, allow_stale: bool, wait_seconds: float) -> tuple[LineIndex, ScanIndex]:
         """Returns the line and its scan. A busy journal never stands still, so any scan begun later will do."""
         asked_for, awaited = 0, ""
-        for mark in self._news.rounds(repository_name(watch.repository), wait_seconds):
-            with self._lock:
-                failure = self._failures.get(awaited)
-            if failure:
-                raise _error_of(failure)
+        for mark in self._requests.news.rounds(repository_name(watch.repository), wait_seconds):
+            self._requests.raise_if_failed(awaited)
             line = self.line(watch)
             plan = line.plan
-            asked_for, awaited = asked_for or plan.journal_version, plan.fingerprint
-            index = self._stored(plan, mark)
-            if index and (plan.is_answered_by(index.scan) or index.scan.journal_version > asked_for):
+            asked_for = asked_for or plan.journal_version
+            awaited = f"{plan.repository} {plan.branch} {plan.fingerprint}"
+            variant, _, answer = (self._requests.key_from_other_release(awaited) or plan.variant).partition(
+                " "
+            )
+            index = self._stored(plan, variant, mark)
+            if index and (
+                plan.is_answered_by(index.scan)
+                or index.scan.fingerprint == answer
+                or index.scan.journal_version > asked_for
+            ):
                 return line, index
-            self._host.bus.publish(ScanRequested(watch=watch))
+            self._requests.send(ScanRequested(watch=watch, id=awaited))
             if index and allow_stale:
                 return line, index
         if self._host.stopping.is_set():
             raise Unavailable("the server is stopping")
         raise BenchgateError("the scan did not finish in time; check that the analysis service runs")
 
-    def _stored(self, plan: WatchPlan, mark: int) -> ScanIndex | None:
-        key = (plan.repository, plan.branch, plan.variant)
+    def _stored(self, plan: WatchPlan, variant: str, mark: int) -> ScanIndex | None:
+        key = (plan.repository, plan.branch, variant)
         with self._lock:
             known = self._scans.get(key)
         now = time.monotonic()
@@ -121,25 +127,13 @@ class Views:
         if (
             known
             and known.mark == mark
-            and (plan.is_answered_by(known.index.scan) or now - known.time < ASK_AGAIN_SECONDS)
+            and (plan.is_answered_by(known.index.scan) or now - known.time < LOOK_AGAIN_SECONDS)
         ):
             return known.index
-        if not (scan := self._table.latest(plan)):
+        if not (scan := self._table.latest(*key)):
             return None
         is_same = known and known.index.scan.summary.scan_time == scan.summary.scan_time
         index = known.index if known and is_same else ScanIndex(scan)
         with self._lock:
             self._scans[key] = _Read(index, mark, now)
         return index
-
-    def _on_finished(self, event: ScanFinished) -> None:
-        if event.failure:
-            with self._lock:
-                self._failures[event.fingerprint] = event
-        self._news.signal(event.repository)
-
-
-def _error_of(failed: ScanFinished) -> BenchgateError:
-    if failed.store_error:
-        return (Damaged if failed.failure == Damaged.__name__ else Unavailable)(failed.store_error)
-    return BenchgateError(f"the scan failed with {failed.failure}; the analysis service's log says why")
