@@ -3,6 +3,7 @@
 import logging
 import re
 import traceback
+from contextlib import suppress
 from importlib.resources import files
 from urllib.parse import quote
 
@@ -11,8 +12,7 @@ import trustme
 from clickhouse_connect.driver.exceptions import DatabaseError
 
 from benchgate.errors import BenchgateError, InvalidInput, Unavailable
-from benchgate.store import Database, columns
-from benchgate.store import server as server_module
+from benchgate.store import Database, columns, faults
 from benchgate.store.migrate import migrate, statements
 from benchgate.store.server import QUORUM_SETTINGS, Server
 from tests.support.clickhouse_proxy import exception, proxy_to
@@ -95,7 +95,12 @@ def test_passing_failure_is_retryable_and_the_connection_recovers(proxy, tmp_pat
     # On a busy machine any call may take a second, so only the stall gets a limit that short.
     seconds = 1 if fault == "timed out" else 60
     database = Database.server(Server(f"http://{proxy.address}?send_receive_timeout={seconds}"))
-    eventually(database.answers)
+
+    def answers():
+        with suppress(Unavailable):
+            return database.rows("SELECT 1") == [(1,)]
+
+    eventually(answers)
     proxy.fault = lambda request: b"doomed" in request and FAULTS[fault]
     with pytest.raises(Unavailable):
         database.rows("SELECT 'doomed'")
@@ -103,7 +108,7 @@ def test_passing_failure_is_retryable_and_the_connection_recovers(proxy, tmp_pat
         database.insert("doomed", {"name": columns.texts(["a"])})
     with pytest.raises(Unavailable), (tmp_path / "rows").open("wb") as sink:
         database.export("SELECT 'doomed'", sink)
-    assert eventually(database.answers) if fault == "timed out" else database.answers()
+    assert eventually(answers) if fault == "timed out" else answers()
 
 
 def test_wrong_statement_is_not_retryable_and_a_missing_database_is_named(front_port):
@@ -115,7 +120,7 @@ def test_wrong_statement_is_not_retryable_and_a_missing_database_is_named(front_
 
 def test_failures_are_listed_under_names_that_the_engine_has(host):
     rows = host.store.database.rows("SELECT toString(errorCodeToName(toInt32(number))) FROM numbers(1100)")
-    assert {*server_module._PASSING_FAILURES, *server_module._CURES} <= {name.decode() for (name,) in rows}
+    assert {*faults._PASSING_FAILURES, *faults._CURES} <= {name.decode() for (name,) in rows}
 
 
 def test_replicated_calls_carry_the_quorum_and_wait_for_the_previous_write(proxy, new_database, host):

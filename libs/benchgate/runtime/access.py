@@ -26,7 +26,7 @@ class Access:
         return not (self.always_needs_token or self._tokens.by_hash())
 
     def admit(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
-        """The request, or the stream of them, as the servicer may see it."""
+        """Returns the request, or the stream of them, as the servicer may see it. Raises if the token is refused."""
         if self.damage:
             raise Damaged(self.damage)
         token = self.caller(context)
@@ -41,7 +41,7 @@ class Access:
         return request
 
     def caller(self, context: grpc.ServicerContext) -> Token | None:
-        """None for a caller who needs no token."""
+        """Returns the caller's valid token, or None for a caller who needs none."""
         if _is_owner(context):
             return None
         header = _authorization(context)
@@ -78,7 +78,7 @@ class Access:
 
 
 def _is_owner(context: grpc.ServicerContext) -> bool:
-    """Only the store's owner can open its socket. The pages use it too, and always say whom they act for."""
+    """Whether the call is the store owner's, on the private socket. The pages use that too, but send a token."""
     return context.peer().startswith("unix:") and _authorization(context) is None
 
 

@@ -22,6 +22,8 @@ _this_thread = local()
 
 
 class Call:
+    """One call in progress: whose it is, what it waits for, and whether it has been told to end."""
+
     def __init__(self, context: grpc.ServicerContext, caller: str) -> None:
         self.context = context
         self.caller = caller  # its token's id, or its address if it has no token
@@ -75,7 +77,7 @@ class Call:
 
 
 def interruptible(wake: Callable[[], object]) -> AbstractContextManager[None]:
-    """`Call.waiting` for the call that this thread is answering, if any."""
+    """Returns `Call.waiting` for the call that this thread is answering, if any."""
     call: Call | None = getattr(_this_thread, "call", None)
     return call.waiting(wake) if call else nullcontext()
 

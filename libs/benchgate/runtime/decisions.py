@@ -9,7 +9,7 @@ from benchgate.v1.records_pb2 import Culprit, JournalEntry, Signature
 
 
 def sign(signature: Signature, *, needs_reason: bool = True) -> None:
-    """Checks what a caller gave, and adds the time."""
+    """Checks a signature's author and reason, and adds the time."""
     signature.author, signature.reason = signature.author.strip(), signature.reason.strip()
     for field, shortest in (("reason", int(needs_reason)), ("author", 1)):
         if not shortest <= len(getattr(signature, field)) <= MAX_NAME_CHARACTERS:

@@ -36,7 +36,7 @@ _NAME = "socket"
 
 
 class Host:
-    """What a service is given to install itself."""
+    """One process's store, bus, gRPC server and periodic work, on which services install themselves."""
 
     def __init__(self, store: Store, bus: Bus, sweep_seconds: float) -> None:
         self.store = store
@@ -65,7 +65,7 @@ class Host:
         add(servicer, self._server)
         self.service_names += [service.full_name for service in file.services_by_name.values()]
 
-    def periodically(self, name: str, work: Callable[[], None]) -> None:
+    def periodically(self, name: str, work: Callable[[], object]) -> None:
         """Runs `work` once per sweep, on a thread of its own."""
 
         def loop() -> None:
@@ -76,16 +76,16 @@ class Host:
         if self.sweep_seconds:
             self._threads.append(Thread(target=loop, name=name, daemon=True))
 
-    def lead_periodically(self, role: str, work: Callable[[], None]) -> None:
+    def lead_periodically(self, role: str, work: Callable[[], object]) -> None:
         """Runs `work` once per sweep, in whichever process holds the role."""
-        self.periodically(role, lambda: work() if self.bus.leads(role) else None)
+        self.periodically(role, lambda: self.bus.leads(role) and work())
 
     def on_stop(self, callback: Callable[[], None]) -> None:
         self._on_stop.append(callback)
 
     def listen(self, address: str, tls: Tls | None = None) -> int:
         """Adds a network address, and returns its port."""
-        self.tokens.note_row_count()  # which 0.1.0 did not
+        self.tokens.note_row_count()  # a store from 0.1.0 has none noted
         if not is_loopback(split_address(address)[0]):
             self.require_tokens(f"{address} is not a loopback address", "listen on 127.0.0.1")
         try:
@@ -100,7 +100,7 @@ class Host:
             raise InvalidInput(f"cannot listen on {address}: {cause}") from error
 
     def require_tokens(self, exposure: str, other_cure: str) -> None:
-        """Call this before others can reach the process."""
+        """Makes every call need a token, and raises if the store has none. Call it before others can get here."""
         if not (self.tokens.by_hash(fresh=True) or self.access.always_needs_token):
             raise InvalidInput(
                 f"{exposure}, and the store has no access token to keep others out; "
@@ -146,7 +146,10 @@ class Host:
 
 @contextmanager
 def private_socket(parent: Path) -> Iterator[str]:
-    """Its address. The folder is locked while it is in use, so that those of killed processes can be told."""
+    """Yields a socket's address in a folder that only this user can open, since any user could reach a port.
+
+    The folder is locked while it is in use, so that those of killed processes can be found and removed.
+    """
     for socket in parent.glob(f"{_PREFIX}*/{_NAME}"):
         with suppress(OSError), _locked(socket.parent) as abandoned:
             os.unlink(_NAME, dir_fd=abandoned)

@@ -103,7 +103,7 @@ class Interceptor(grpc.ServerInterceptor):
             yield request, size
 
     def _received(self, call: Call, requests: Iterator[Any]) -> Iterator[Any]:
-        """Reads on another thread, which leaves this one free to answer a stalled caller with a status."""
+        """Yields the requests, read on another thread so that this one can answer a stalled caller with a status."""
         while True:
             woken = Event()
             with call.receiving(woken.set):
@@ -125,7 +125,7 @@ def _only_request(call: Call, requests: Iterator[Any]) -> Any:
 
 
 def _repository_in(message: Any) -> str:
-    """The repository that a request names, at any depth, or else "". A list's first entry stands for all."""
+    """Returns the repository that a request names, at any depth, or "". A list's first entry stands for all."""
     for field, value in message.ListFields():
         if field.name == "repository":
             return str(value)
@@ -137,6 +137,7 @@ def _repository_in(message: Any) -> str:
 
 @contextmanager
 def _as_status(method: str, context: grpc.ServicerContext) -> Iterator[None]:
+    """Times a call, and turns its error into a gRPC status."""
     started, code, message = time.monotonic(), grpc.StatusCode.OK, ""
     try:
         yield

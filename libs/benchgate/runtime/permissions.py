@@ -79,7 +79,7 @@ _ALL_REPOSITORIES = "*"
 
 
 def require_role(token: Token | None, method: str) -> None:
-    """There is no token where the store has none."""
+    """Raises unless the token may call the method. None stands for any caller of a store without tokens."""
     if not (allowed := PERMISSIONS.get(method.removeprefix("/benchgate.v1."))):
         raise Forbidden(f"{method.rpartition('/')[2]} is only for commands that run beside the store")
     if token and allowed.isdisjoint(token.roles):
@@ -131,7 +131,7 @@ def _keep_out_of_history(token: Token, message: Any) -> None:
 
 
 def _refuse_variables(token: Token, subscription: Subscription) -> None:
-    """A variable may be another team's, and naming it would post to their channel or sign as their sender."""
+    """Refuses a subscription that names a variable, which may hold another team's channel or signing secret."""
     if is_reference(subscription.target) or is_reference(subscription.secret):
         raise Forbidden(
             f"token {token.name!r} may not name the server's variables; give the URL or secret itself, "

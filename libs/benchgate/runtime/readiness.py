@@ -36,11 +36,11 @@ def watch_readiness(host: Host) -> None:
 
 
 def _trouble(host: Host) -> str:
+    """Returns why the process is not ready, or "". While the store is damaged, it also has every call fail."""
     if not host.bus.is_connected():
         return "NATS is down"
-    if not host.store.database.answers():
-        return "ClickHouse is down"
     try:
+        host.store.database.rows("SELECT 1")
         check_detached(host.store.database)  # a server can restart, and lose a part, under running services
         host.access.damage = ""
     except Damaged as error:
@@ -51,7 +51,7 @@ def _trouble(host: Host) -> str:
 
 
 def serve_probes(host: Host, address: str) -> grpc.Server:
-    """Health alone, without TLS, which Kubernetes' gRPC probes cannot speak."""
+    """Starts a server for health alone, without TLS, which Kubernetes' gRPC probes cannot speak."""
     server = grpc.server(ThreadPoolExecutor(2, "probe"), options=[("grpc.so_reuseport", 0)])
     health_pb2_grpc.add_HealthServicer_to_server(host.health, server)
     try:

@@ -1,4 +1,4 @@
-"""Shares a limit fairly among tokens and repositories."""
+"""Shares a server's limits, on calls and on the memory of uploads, fairly among tokens and repositories."""
 
 import math
 import time
@@ -21,7 +21,7 @@ _LONGEST_WAIT_SECONDS = 0.5
 
 
 class Share:
-    """One caller may take all of it. Once it is full, whoever holds the most gives way to the others."""
+    """A limit that one caller may use up. Once it is full, whoever holds the most gives way to the others."""
 
     def __init__(self, limit: int, refusal: str) -> None:
         self.used = 0
@@ -50,7 +50,7 @@ class Share:
             self._changed.notify_all()
 
     def _heaviest(self, asking: Call) -> Call | None:
-        """The call that has to give way, or None if those that have been ended will leave enough."""
+        """Returns the call that has to give way, or None if those that have been ended will leave enough."""
         staying = {call: amount for call, amount in self._held.items() if not call.ending}
         if sum(staying.values()) <= self._limit:
             return None
@@ -71,6 +71,8 @@ class Share:
 
 
 class UploadBudget:
+    """Bounds the uploads in progress and their bytes. An upload stays in memory until all of it is validated."""
+
     def __init__(
         self, uploads: int = MAX_CONCURRENT_UPLOADS, size: int = MAX_CONCURRENT_UPLOAD_BYTES
     ) -> None:
@@ -87,7 +89,7 @@ class UploadBudget:
 
     @contextmanager
     def holding(self, call: Call, requests: Iterator[tuple[Any, int]]) -> Iterator[Iterator[Any]]:
-        """Takes requests with their sizes. An upload counts from its first request."""
+        """Yields the requests, which come with their sizes, and counts them against the budget until the block ends."""
 
         def counted() -> Iterator[Any]:
             for index, (request, size) in enumerate(requests):

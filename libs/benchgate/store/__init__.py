@@ -12,6 +12,8 @@ __all__ = ["Database", "Store"]
 
 
 class Store:
+    """A database that has been checked and migrated, with the tables that most services use."""
+
     def __init__(self, database: Database) -> None:
         try:
             check_on_opening(database)

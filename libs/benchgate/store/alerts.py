@@ -1,4 +1,4 @@
-"""Which findings each alert holds, and its state for SQL readers."""
+"""Alerts, and what people have said about them: subscriptions, silences and acknowledgements."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from google.protobuf.message import Message
 
 from benchgate.report.words import enum_word
 from benchgate.store.database import Database
-from benchgate.store.rows import insert_rows
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.alert_pb2 import Silence, Subscription
 from benchgate.v1.records_pb2 import Signature
@@ -17,33 +16,35 @@ Rule = TypeVar("Rule", Subscription, Silence, Signature)
 
 
 class AlertRules:
+    """What people have told the alert service."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def subscriptions(self, repository: str) -> dict[str, Subscription]:
-        """By name, with their secrets."""
+        """Returns the subscriptions by name, with their secrets."""
         return self._read(repository, Subscription)
 
     def silences(self, repository: str) -> dict[str, Silence]:
-        """By id, expired or not."""
+        """Returns the silences by id, including those that have expired."""
         return self._read(repository, Silence)
 
     def acknowledgements(self, repository: str) -> dict[tuple[str, str], Signature]:
-        """By alert and team. One with no team is for all that the alert had at the time."""
+        """Returns who has taken alerts up, by alert and team. No team means all that the alert had at the time."""
         return {key.partition("/")[::2]: each for key, each in self._read(repository, Signature).items()}
 
     def acknowledge(self, repository: str, alert_id: str, team: str, signature: Signature) -> None:
         self.put(repository, f"{alert_id}/{team}", signature)
 
     def put(self, repository: str, key: str, rule: Message) -> None:
-        """An empty rule deletes the one of its type and key."""
+        """Stores a rule in place of the one of its type and key. An empty rule deletes that."""
         row = {
             "repository": repository,
             "kind": rule.DESCRIPTOR.name,
             "key": key,
             "rule": rule.SerializeToString(),
         }
-        insert_rows(self._database, "alert_rules", [row])
+        self._database.insert_rows("alert_rules", [row])
 
     def _read(self, repository: str, kind: type[Rule]) -> dict[str, Rule]:
         rows = self._database.rows(
@@ -65,11 +66,13 @@ class StoredAlert:
 
 
 class AlertTable:
+    """Which findings each alert holds, and its state for SQL readers."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def current(self, repository: str) -> list[StoredAlert]:
-        """Oldest first."""
+        """Returns the repository's alerts, oldest first."""
         rows = self._database.rows(
             """SELECT id, finding_ids, toUnixTimestamp64Milli(opened_at), state, position, commit, teams,
                 acknowledged_by
@@ -93,7 +96,7 @@ class AlertTable:
         ]
 
     def put(self, alerts: Sequence[tuple[pb.Alert, Sequence[str]]], stored: Sequence[StoredAlert]) -> None:
-        """Writes those that differ from their stored rows. Each comes with all of its findings' ids."""
+        """Writes the alerts that differ from their stored rows. Each comes with all of its findings' ids."""
         before = {each.id: (*each.shown, list(each.finding_ids)) for each in stored}
         rows = []
         for alert, finding_ids in alerts:
@@ -115,4 +118,4 @@ class AlertTable:
                     "opened_at": alert.open_time.ToMilliseconds() / 1e3,
                 }
                 rows.append(fixed | changing)
-        insert_rows(self._database, "alerts", rows)
+        self._database.insert_rows("alerts", rows)

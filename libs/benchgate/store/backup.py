@@ -1,8 +1,10 @@
-"""Copies every table to a backup and back, whichever tables the migrations have made."""
+"""Copies every table to a backup and back, whichever tables the migrations have made.
+
+A backup is a zip file with a manifest, and each table in ClickHouse's Native format under Zstandard.
+"""
 
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -70,7 +72,7 @@ class TableChunks:
 
 
 def create_backup(database: Database, sink: BinaryIO) -> None:
-    """An older store is backed up as it is, without migrating it."""
+    """Writes a backup of the store. An older store is backed up as it is, without migrating it."""
     tables = table_engines(database)
     if LEDGER not in tables:
         raise InvalidInput("there is no store to back up here; check --data or BENCHGATE_CLICKHOUSE_URL")
@@ -79,15 +81,18 @@ def create_backup(database: Database, sink: BinaryIO) -> None:
     manifest = Manifest(__version__, sorted(applied_versions(database)), _columns(database))
     with ZipFile(sink, "w") as archive:
         for table, columns in manifest.columns.items():
-            with _writing_table(archive, table) as member:
+            with (
+                archive.open(_member(table), "w", force_zip64=True) as compressed,
+                pa.CompressedOutputStream(compressed, "zstd") as member,
+            ):
                 # Without `final`, a replaced row could come after its replacement, and win when it is loaded.
                 names = ", ".join(f"`{column}`" for column in columns)
                 database.export(f"SELECT {names} FROM `{table}` SETTINGS final = 1, max_threads = 1", member)
-        _write_manifest(archive, manifest)
+        archive.writestr(_MANIFEST, msgspec.json.encode(manifest))  # last, so a backup that has it is whole
 
 
 def restore_backup(database: Database, path: Path) -> None:
-    """Until the last table is loaded, services refuse to start on the store."""
+    """Loads a backup into an empty store. Until the last table is loaded, services refuse to start on it."""
     manifest = read_manifest(path)
     refuse_newer(f"{path} (benchgate {manifest.release})", manifest.migrations)
     check_on_opening(database)
@@ -120,7 +125,7 @@ def _restore_tokens(database: Database, columns: list[str], chunks: TableChunks)
 
 
 def _columns(database: Database) -> dict[str, list[str]]:
-    """The columns that can be written, of the tables in the order in which to read them."""
+    """Returns each table's writable columns, with the tables in the order in which to read them."""
     tables = table_engines(database).keys() - {LEDGER, UNFINISHED_RESTORE}
     order = [*_READ_FIRST, *sorted(tables - {*_READ_FIRST, *_READ_LAST}), *_READ_LAST]
     rows = database.rows(
@@ -155,22 +160,8 @@ def _member(table: str) -> str:
     return f"{table}.native.zst"
 
 
-@contextmanager
-def _writing_table(archive: ZipFile, table: str) -> Iterator[BinaryIO]:
-    with (
-        archive.open(_member(table), "w", force_zip64=True) as member,
-        pa.CompressedOutputStream(member, "zstd") as sink,
-    ):
-        yield sink
-
-
-def _write_manifest(archive: ZipFile, manifest: Manifest) -> None:
-    """This comes last: a backup without it is not whole."""
-    archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
-
-
 def read_manifest(path: Path) -> Manifest:
-    """Also reads every table through, to compare it with its checksum."""
+    """Returns a backup's manifest, after comparing every table with its checksum."""
     try:
         with ZipFile(path) as archive:
             manifest = msgspec.json.decode(archive.read(_MANIFEST), type=Manifest)

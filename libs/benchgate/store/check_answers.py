@@ -13,7 +13,6 @@ from benchgate.report.headline import headline, status_word
 from benchgate.report.sections import environment_labels
 from benchgate.report.words import enum_word
 from benchgate.store.database import Database
-from benchgate.store.rows import insert_rows
 from benchgate.v1.verdict_pb2 import STATUS_STABLE, Reason, Row, Status
 
 # The worst rows. A first run's are all new, and there can be a million.
@@ -37,7 +36,7 @@ class CheckAnswerTable:
         self._database = database
 
     def put(self, report: Report, variant: str, measured_at: int) -> None:
-        """One row, so that an answer and its rows appear together."""
+        """Stores an answer as one row, so that it and its benchmarks appear together."""
         summary = report.summary
         revision, labels = summary.revision, environment_labels(summary.environments)
         rows = list(islice(takewhile(lambda row: row.status != STATUS_STABLE, report.rows), _MOST_ROWS))
@@ -62,7 +61,7 @@ class CheckAnswerTable:
             "row_acknowledged_by": [row.approval.author for row in rows],
             **{f"row_{name}": _numbers(rows, name) for name in _NUMBERS},
         }
-        insert_rows(self._database, "check_answers", [answer])
+        self._database.insert_rows("check_answers", [answer])
 
 
 def _numbers(rows: Sequence[Row], field: Any) -> Floats:

@@ -1,4 +1,4 @@
-"""Between NumPy and Arrow, buffer to buffer: `pyarrow.array` and `to_numpy` import pandas, which takes a second."""
+"""Converts columns to and from Arrow, buffer to buffer, since `pyarrow.array` and `to_numpy` import pandas."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -10,6 +10,30 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from benchgate.model.arrays import Repeats
 
 _CHUNK_BYTES = 1 << 20
+
+
+class Ids(tuple[int, ...]):
+    """An Array(UInt64). A list is an Array(String), and a NumPy array an Array(Float64)."""
+
+
+def from_values(values: list[Any]) -> pa.Array:
+    """Returns a column whose type follows from its first value. Whole numbers must not be negative."""
+    match values[0]:
+        case str():
+            return texts(values)
+        case bytes():
+            return blobs(values)
+        case int():
+            return numbers(values, np.uint64)
+        case float():
+            return numbers(values, np.float64)
+        case np.ndarray():
+            return lists(Repeats(np.concatenate(values), np.cumsum([0, *map(len, values)])))
+    items = [item for value in values for item in value]
+    return pa.LargeListArray.from_arrays(
+        numbers(np.cumsum([0, *map(len, values)]), np.int64),
+        numbers(items, np.uint64) if isinstance(values[0], Ids) else texts(items),
+    )
 
 
 def numbers(values: ArrayLike, dtype: DTypeLike) -> pa.Array:
@@ -32,7 +56,7 @@ def repeated_text(value: str, count: int) -> pa.Array:
 
 
 def sparse_blobs(values: Mapping[int, bytes], count: int) -> pa.Array:
-    """`count` entries, empty apart from those that `values` holds by position."""
+    """Returns `count` entries, empty apart from those that `values` holds by position."""
     lengths = np.zeros(count, np.int64)
     lengths[list(values)] = [len(value) for value in values.values()]
     return _binary(lengths, b"".join(values[position] for position in sorted(values)))
@@ -62,7 +86,7 @@ def read_lists(column: pa.ChunkedArray) -> Repeats:
 
 
 def read_sparse_blobs(column: pa.ChunkedArray) -> dict[int, bytes]:
-    """The entries that are not empty, by position."""
+    """Returns the entries that are not empty, by position."""
     found: dict[int, bytes] = {}
     start = 0
     for chunk in column.chunks:
@@ -76,7 +100,7 @@ def read_sparse_blobs(column: pa.ChunkedArray) -> dict[int, bytes]:
 
 
 def arrow_stream(batch: pa.RecordBatch) -> bytes | Iterable[bytes]:
-    """Returns the stream whole if it is small, and else as chunks that can be iterated more than once."""
+    """Returns the batch as an Arrow stream: whole if it is small, else uncopied, as chunks that can be read again."""
     sink = _Buffers()
     with pa.ipc.new_stream(pa.PythonFile(sink, "w"), batch.schema) as writer:
         writer.write_batch(batch)

@@ -17,10 +17,10 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 from urllib3.exceptions import HTTPError
 
 from benchgate.errors import Damaged, InvalidInput, Unavailable
-from benchgate.store.columns import arrow_stream
-from benchgate.store.faults import explain_fault
+from benchgate.store.columns import arrow_stream, from_values
+from benchgate.store.faults import BRIEF_FAILURES, explain_fault
 from benchgate.store.inventory import Inventory
-from benchgate.store.server import BRIEF_FAILURES, QUORUM_SETTINGS, Server, why_unavailable
+from benchgate.store.server import QUORUM_SETTINGS, Server
 
 Answer = TypeVar("Answer")
 
@@ -29,9 +29,7 @@ _MAX_CONNECTIONS = 8
 # When a server hangs, callers that wait for a connection are sent away and do not pile up.
 _QUEUE_SECONDS = 30.0
 _BRIEF_FAILURE_SECONDS = 10.0
-_INSERT_SETTINGS = {
-    "storage_file_read_method": "pread"
-}  # the embedded engine would map the whole stream into memory
+_INSERT_SETTINGS = {"storage_file_read_method": "pread"}  # or chDB maps the whole stream into memory
 _LOAD_SETTINGS = {
     **_INSERT_SETTINGS,
     "min_insert_block_size_bytes": 32 << 20,  # the default is 256 MB, and several blocks are held at once
@@ -48,6 +46,8 @@ SESSION_SETTINGS = {
 
 
 class Database:
+    """A pool of connections, which turns ClickHouse's failures into benchgate's errors."""
+
     def __init__(
         self, connect: Callable[[], Client], server: Server | None = None, inventory: Inventory | None = None
     ) -> None:
@@ -60,7 +60,7 @@ class Database:
 
     @classmethod
     def embedded(cls, folder: Path) -> "Database":
-        """ClickHouse inside this process. A process can have only one folder open at a time.
+        """Opens ClickHouse inside this process. A process can have only one folder open at a time.
 
         Set no environment variable while other threads use it: a query reads the environment, which
         `setenv` may free under it.
@@ -109,7 +109,7 @@ class Database:
         return pa.ipc.open_stream(data).read_all()
 
     def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
-        """A small result as Python values. Text comes as bytes."""
+        """Returns a small result as Python values. Text comes as bytes."""
         return list(
             zip(*(column.to_pylist() for column in self.select(sql, **parameters).columns), strict=True)
         )
@@ -118,6 +118,11 @@ class Database:
         batch = pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
         if batch.num_rows:
             self._insert(table, list(columns), arrow_stream(batch), "ArrowStream", _INSERT_SETTINGS)
+
+    def insert_rows(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Inserts up to a few thousand rows of plain Python values. A time is its Unix seconds, as a float."""
+        if rows:
+            self.insert(table, {name: from_values([row[name] for row in rows]) for name in rows[0]})
 
     def export(self, sql: str, sink: BinaryIO) -> None:
         """Streams a result of any size, in ClickHouse's Native format."""
@@ -147,12 +152,6 @@ class Database:
         if self.inventory:
             self.inventory.forget(table)
         self.command(sql)
-
-    def answers(self) -> bool:
-        try:
-            return bool(self.rows("SELECT 1"))
-        except (Unavailable, DatabaseError):
-            return False
 
     def close(self) -> None:
         while not self._idle.empty():
@@ -185,24 +184,19 @@ class Database:
         except (DatabaseError, OSError) as error:
             if fault := explain_fault(error, is_embedded=self.is_embedded):
                 raise fault from error
-            if reason := why_unavailable(error):
-                raise Unavailable(reason) from error
             raise
 
     def _with_client(self, work: Callable[[Client], Answer]) -> Answer:
         if not self._slots.acquire(timeout=None if self.is_embedded else _QUEUE_SECONDS):
             raise Unavailable("ClickHouse is too slow to answer; try again")
         try:
-            client = self._idle_client() or self._connect()
+            try:
+                client = self._idle.get_nowait()
+            except Empty:
+                client = self._connect()
             try:
                 return work(client)
             finally:
                 self._idle.put(client)
         finally:
             self._slots.release()
-
-    def _idle_client(self) -> Client | None:
-        try:
-            return self._idle.get_nowait()
-        except Empty:
-            return None

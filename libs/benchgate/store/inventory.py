@@ -40,9 +40,7 @@ class Inventory:
                 is_embedded=True,
             )
         self._folder = folder
-        self._file = folder.with_name(
-            f"{folder.name}.parts.json.gz"
-        )  # outside, so that it outlives the folder
+        self._file = folder.with_name(f"{folder.name}.parts.json.gz")  # outside, to outlive the folder
         self._lock = Lock()
         self._tables = find_tables(folder)
         self._at_start = {name: table.parts() for name, table in self._tables.items()}
@@ -89,19 +87,19 @@ class Inventory:
                 self._write()
 
     def forget(self, name: str) -> None:
-        """Call this before a table is emptied or dropped."""
+        """Takes a table off the list. Call it before the table is emptied or dropped."""
         with self._lock:
             self._tables.pop(name, None)
             self._listing.tables.pop(name, None)
             self._write(must=True)
 
     def require_room(self) -> None:
-        """Call this before a table is defined: on a full disk, the engine stores an empty definition in silence."""
+        """Raises `OSError` on a full disk, where the engine would store an empty table definition in silence."""
         with TemporaryFile(dir=self._folder) as probe:
             probe.write(bytes(_ROOM_BYTES))
 
     def _presumed(self, name: str) -> Parts:
-        """Without a list, every part of which there is a trace should be whole."""
+        """Returns the parts that a table without a list should have: all of which there is a trace."""
         parts = self._at_start[name]
         broken = [*self._broken_at_start[name].values(), *(part for part in parts if not parts[part])]
         return dict.fromkeys(broken, "") | with_rows(parts)
@@ -119,7 +117,7 @@ class Inventory:
             return None
 
     def _write(self, *, must: bool = False) -> None:
-        """An older list only asks for less. So this waits for no disk, and a full one fails no stored insert."""
+        """Saves the list. An older one only asks for less, so this does not sync, and a full disk fails no insert."""
         with suppress(*(() if must else (OSError,))):
             partial = self._file.with_suffix(".partial")
             partial.write_bytes(gzip.compress(msgspec.json.encode(self._listing), 1))  # for its checksum
@@ -127,6 +125,8 @@ class Inventory:
 
 
 def _lost(listed: Parts, present: Parts) -> Parts:
+    """Returns the listed parts that are neither present with the same rows nor merged into another."""
+
     def is_safe(part: str) -> bool:
         if present.get(part):
             return present[part] == listed[part]

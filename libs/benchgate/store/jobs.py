@@ -1,14 +1,15 @@
-"""The rows of jobs, and the runners that have asked for work."""
+"""The events of jobs, and the runners that have asked for work."""
 
 from dataclasses import dataclass, field
 
 from benchgate.store.database import Database
-from benchgate.store.rows import insert_rows
 from benchgate.v1.jobs_pb2 import JobEvent, Runner
 
 
 @dataclass(frozen=True, slots=True)
 class JobRows:
+    """One job's stored events, from which its state is worked out."""
+
     job_id: str
     now: int  # the store's clock when they were read, in microseconds like each event's
     events: list[tuple[int, JobEvent]] = field(default_factory=list)  # oldest first
@@ -20,11 +21,11 @@ class JobTables:
 
     def append(self, repository: str, job_id: str, event: JobEvent) -> None:
         row = {"repository": repository, "job": job_id, "event": event.SerializeToString()}
-        insert_rows(self._database, "job_events", [row])
+        self._database.insert_rows("job_events", [row])
 
     def mark_ended(self, repository: str, job_ids: list[str]) -> None:
-        insert_rows(
-            self._database, "ended_jobs", [{"repository": repository, "job": each} for each in job_ids]
+        self._database.insert_rows(
+            "ended_jobs", [{"repository": repository, "job": each} for each in job_ids]
         )
 
     def one(self, repository: str, job_id: str) -> list[JobRows]:
@@ -48,7 +49,7 @@ class JobTables:
 
     def note_runner(self, runner: Runner) -> None:
         row = {"repository": runner.repository, "testbed": runner.testbed, "name": runner.name}
-        insert_rows(self._database, "runners", [row | {"runner": runner.SerializeToString()}])
+        self._database.insert_rows("runners", [row | {"runner": runner.SerializeToString()}])
 
     def runners(self, repository: str, within_seconds: int) -> list[Runner]:
         rows = self._database.rows(
@@ -60,7 +61,7 @@ class JobTables:
         return [Runner.FromString(runner) for (runner,) in rows]
 
     def _read(self, condition: str, **parameters: object) -> list[JobRows]:
-        """The oldest job first. Rows of one microsecond are ordered by content, so that all readers agree."""
+        """Returns jobs, oldest first. Rows of one microsecond are ordered by content, so that all readers agree."""
         rows = self._database.rows(
             f"""SELECT job, toUnixTimestamp64Micro(now64(6)), toUnixTimestamp64Micro(recorded_at), event
             FROM job_events WHERE repository = {{repository:String}} AND {condition} ORDER BY recorded_at, event""",

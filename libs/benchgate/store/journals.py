@@ -28,6 +28,8 @@ def entry_id(entry: JournalEntry) -> int:
 
 @dataclass(slots=True)
 class _Reader:
+    """A journal in memory, and how much of the table it has read."""
+
     journal: Journal
     lock: Lock = field(default_factory=Lock)
     seen: set[int] = field(default_factory=set)
@@ -42,7 +44,7 @@ class JournalTable:
         self._lock = Lock()
 
     def append(self, repository: str, entries: Sequence[JournalEntry]) -> None:
-        """The entries become visible together."""
+        """Stores the entries, which become visible together."""
         distinct = {entry_id(entry): entry for entry in entries}
         entries = list(distinct.values())
         self._database.insert(
@@ -58,7 +60,10 @@ class JournalTable:
 
     @contextmanager
     def current(self, repository: str) -> Iterator[Journal]:
-        """The journal with everything stored before this call. It must not be used after the block."""
+        """Yields the journal, with everything stored before this call. Use it only inside the block.
+
+        The block holds a lock that the repository's uploads need, so run no query in it.
+        """
         with self._lock:
             reader = self._readers.setdefault(repository, _Reader(Journal(repository)))
         ((row_count,),) = self._database.rows(
@@ -72,7 +77,7 @@ class JournalTable:
             yield reader.journal
 
     def repositories(self) -> dict[str, int]:
-        """By name, each with a number that grows whenever its journal does."""
+        """Returns the number of rows in each repository's journal, by name."""
         rows = self._database.rows(
             "SELECT repository, count() FROM journal GROUP BY repository ORDER BY repository"
         )
@@ -104,7 +109,7 @@ def _kind(entry: JournalEntry) -> str:
 
 
 def repositories_mentioning(database: Database, text: str) -> list[str]:
-    """Those with `text` anywhere in an upload's marker, by name."""
+    """Returns the repositories with `text` anywhere in an upload's marker, without loading their journals."""
     rows = database.rows(
         """SELECT DISTINCT repository FROM journal
         WHERE kind IN ('submission', 'import') AND position(entry, {text:String}) > 0 ORDER BY repository""",

@@ -5,10 +5,7 @@ from collections.abc import Iterable
 from importlib.resources import files
 from string import Template
 
-import numpy as np
-
 from benchgate.errors import InvalidInput
-from benchgate.store import columns
 from benchgate.store.database import Database
 
 LEDGER = "migrations"
@@ -34,7 +31,7 @@ _FILES = {int(file.name[:4]): file for file in (files(__package__) / "migrations
 
 
 def migrate(database: Database) -> list[str]:
-    """Returns the files that it applied.
+    """Brings the tables up to date, and returns the files that it applied.
 
     Each statement must be safe to repeat: a kill or a second service can run a file twice. A new column needs a
     default that is right for old rows, because older backups are loaded into the newest tables.
@@ -47,15 +44,12 @@ def migrate(database: Database) -> list[str]:
     missing = sorted(_FILES.keys() - applied_versions(database))
     for version in missing:
         _execute(database, _FILES[version].read_text())
-        database.insert(
-            LEDGER,
-            {"version": columns.numbers([version], np.uint32), "name": columns.texts([_FILES[version].name])},
-        )
+        database.insert_rows(LEDGER, [{"version": version, "name": _FILES[version].name}])
     return [_FILES[version].name for version in missing]
 
 
 def table_engines(database: Database) -> dict[str, str]:
-    """The tables that hold rows, so no views."""
+    """Returns the engine of each table that holds rows, so of no view."""
     rows = database.rows(
         "SELECT name, engine FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree'"
     )
@@ -84,7 +78,7 @@ def refuse_unfinished_restore(tables: Iterable[str]) -> None:
 
 
 def statements(database: Database, script: str) -> list[str]:
-    """A script is written for one machine. This fits it to where the database lives."""
+    """Returns a script's statements, fitted to an embedded store, a server or replicas."""
     script = Template(script).substitute(
         durable=_DURABLE, tidy=_TIDY_EMBEDDED if database.is_embedded else _TIDY_SERVER
     )

@@ -1,4 +1,4 @@
-"""The events that subscriptions are owed, and the attempts at delivering them.
+"""The events that subscriptions are owed, and the tries at delivering them.
 
 Each call serves many subscriptions, since a query or a synced insert costs more than a delivery.
 """
@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from benchgate.report.words import enum_word
 from benchgate.store.database import Database
-from benchgate.store.rows import insert_rows
 from benchgate.v1 import alert_pb2 as pb
 
 _OF_REPOSITORY = "repository = {repository:String}"
@@ -19,6 +18,8 @@ _UNDELIVERED = "{0} AND id NOT IN (SELECT event_id FROM deliveries WHERE {0} AND
 
 @dataclass(frozen=True, slots=True)
 class LastEvent:
+    """What a subscription was last told about an alert."""
+
     sequence: int
     type: pb.EventType.ValueType
     culprits: frozenset[str]
@@ -27,6 +28,8 @@ class LastEvent:
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
+    """One try at delivering an event to a subscription."""
+
     repository: str
     key: str
     event_id: str
@@ -35,24 +38,24 @@ class Delivery:
 
 
 def outbox_key(subscription: pb.Subscription) -> str:
-    """A subscription that is deleted and made again starts afresh."""
+    """Returns the key of a subscription's events. One that is deleted and made again gets a new key."""
     return f"{subscription.name}@{subscription.create_time.ToMicroseconds()}"
 
 
 def culprits(alert: pb.Alert) -> set[str]:
-    """The commits that bisections have named. A wide range can hold several."""
+    """Returns the commits that bisections have named. A wide range can hold several."""
     named = {each.likeliest.commit for each in alert.findings if each.bisected}
     return named | {alert.likeliest.commit} if alert.bisected else named
 
 
 class Outboxes:
-    """Answers are by `outbox_key`, and have an empty value for any other key."""
+    """Each subscription's events. Results are dicts by `outbox_key`, with an empty value for any other key."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def last_events(self, repository: str) -> dict[str, dict[str, LastEvent]]:
-        """And then by alert."""
+        """Returns each subscription's last event about each alert."""
         rows = self._database.rows(
             f"""SELECT subscription, alert_id, sequence, type, culprit, toUnixTimestamp64Micro(created_at)
             FROM alert_events WHERE {_OF_REPOSITORY} ORDER BY sequence DESC LIMIT 1 BY subscription, alert_id""",
@@ -66,7 +69,7 @@ class Outboxes:
         return told
 
     def last_alert(self, repository: str, key: str, alert_id: str) -> pb.Alert:
-        """The alert as this subscription last heard of it."""
+        """Returns the alert as this subscription last heard of it."""
         ((event,),) = self._database.rows(
             f"""SELECT event FROM alert_events WHERE {_OF_SUBSCRIPTIONS} AND alert_id = {{alert_id:String}}
             ORDER BY sequence DESC LIMIT 1""",
@@ -91,7 +94,7 @@ class Outboxes:
             }
             for key, each in events
         ]
-        insert_rows(self._database, "alert_events", rows)
+        self._database.insert_rows("alert_events", rows)
 
     def pending_counts(self, repository: str) -> dict[str, int]:
         rows = self._database.rows(
@@ -102,7 +105,7 @@ class Outboxes:
         return defaultdict(int, {key.decode(): count for key, count in rows})
 
     def pending(self, repository: str, keys: Sequence[str]) -> dict[str, list[pb.AlertEvent]]:
-        """Oldest first."""
+        """Returns the events that have not arrived, oldest first."""
         rows = self._database.rows(
             f"""SELECT subscription, event FROM alert_events WHERE {_UNDELIVERED.format(_OF_SUBSCRIPTIONS)}
             ORDER BY created_at, sequence, id LIMIT 1 BY id""",
@@ -114,8 +117,8 @@ class Outboxes:
             events[key.decode()].append(pb.AlertEvent.FromString(event))
         return events
 
-    def attempts(self, repository: str, keys: Sequence[str]) -> dict[str, list[Delivery]]:
-        """The failures of the events that are still waiting, and each subscription's last success. Oldest first."""
+    def deliveries(self, repository: str, keys: Sequence[str]) -> dict[str, list[Delivery]]:
+        """Returns the failures of events that still wait, and each subscription's last success, oldest first."""
         rows = self._database.rows(
             f"""SELECT subscription, event_id, toUnixTimestamp64Micro(attempted_at), error FROM deliveries
             WHERE {_OF_SUBSCRIPTIONS}
@@ -125,13 +128,13 @@ class Outboxes:
             repository=repository,
             keys=list(keys),
         )
-        attempts = defaultdict(list)
+        deliveries = defaultdict(list)
         for key, event_id, time, error in rows:
-            attempt = Delivery(repository, key.decode(), event_id.decode(), time / 1e6, error.decode())
-            attempts[attempt.key].append(attempt)
-        return attempts
+            delivery = Delivery(repository, key.decode(), event_id.decode(), time / 1e6, error.decode())
+            deliveries[delivery.key].append(delivery)
+        return deliveries
 
-    def record(self, attempts: Sequence[Delivery]) -> None:
+    def record(self, deliveries: Sequence[Delivery]) -> None:
         rows = [
             {
                 "repository": each.repository,
@@ -140,6 +143,6 @@ class Outboxes:
                 "attempted_at": each.unix_time,
                 "error": each.error,
             }
-            for each in attempts
+            for each in deliveries
         ]
-        insert_rows(self._database, "deliveries", rows)
+        self._database.insert_rows("deliveries", rows)

@@ -69,7 +69,7 @@ def covers(outer: str, inner: str) -> bool:
 
 
 def with_rows(parts: Parts) -> Parts:
-    """Leaves out what the engine is about to remove: the parts that others replace, and the empty ones."""
+    """Returns the parts that will stay: the engine removes those that others replace, and the empty ones."""
     kept: Parts = {}
     reached = -1
     # By first block, and then the widest and most often rewritten first.

@@ -1,4 +1,4 @@
-"""Raw results and series points. A submission never changes, so recent ones are kept in memory."""
+"""Reads results, by upload or by series. A submission never changes, so recent ones are kept in memory."""
 
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -46,7 +46,7 @@ class ResultTables:
             self._remember(submissions, samples=True)
 
     def read(self, repository: str, submission_ids: Iterable[int], *, samples: bool) -> dict[int, Results]:
-        """The results of marked submissions, sorted by series. Without `samples`, also without intervals."""
+        """Returns the results of marked submissions, sorted by series. Without `samples`, also without intervals."""
         with self._lock:
             cached = {
                 key: self._cache.get((key, samples)) or self._cache.get((key, True)) for key in submission_ids
@@ -87,6 +87,7 @@ class ResultTables:
         return {ids[0]: self._in_pieces(repository, ids[0])}
 
     def _in_pieces(self, repository: str, key: int) -> Results:
+        """Reads a submission that is too large for one answer, a range of series at a time."""
         sizes = self._database.select(_COUNTS, repository=repository, id=key)
         series = columns.read_numbers(sizes["series"], np.uint64)
         ends = 8 * np.cumsum(columns.read_numbers(sizes["samples_in"], np.uint64))
@@ -108,7 +109,7 @@ class ResultTables:
 
 
 def require_no_results(database: Database, submission_ids: Collection[int]) -> None:
-    """For submissions of which no row was found: raises `Damaged` if a marker says that it had some."""
+    """Raises `Damaged` if any of these submissions, of which no row was found, has a marker that counts some."""
     ids = list(submission_ids)
     for start in range(0, len(ids), _IDS_PER_QUERY):
         for (entry,) in database.rows(
@@ -164,7 +165,7 @@ def _by_submission(table: pa.Table, with_samples: bool) -> Iterator[tuple[int, R
 
 @dataclass(frozen=True, slots=True)
 class StoredPoints:
-    """Of any branch, marked or not, in no order and perhaps doubled. A failed result is NaN."""
+    """The values of some series: of any branch, marked or not, in no order and perhaps doubled. A failure is NaN."""
 
     series: NDArray[np.uint64]
     submissions: NDArray[np.uint64]

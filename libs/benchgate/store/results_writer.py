@@ -1,4 +1,4 @@
-"""Writes results twice: by upload with their samples, and by series as bare points."""
+"""Writes results twice, by upload with their samples and by series as bare points, and drops old samples."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -85,6 +85,8 @@ def _insert(database: Database, repository: str, pieces: list[tuple[int, Results
 
 
 class SampleColumn:
+    """Counts and empties the samples of results. Their values, intervals, errors and sketches stay."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -92,7 +94,7 @@ class SampleColumn:
         return int(self._database.rows("SELECT sum(samples.size0) FROM results")[0][0])
 
     def counts_before(self, time: datetime) -> dict[int, int]:
-        """How many samples are left of each submission that was stored before then."""
+        """Returns how many samples are left of each submission that was stored before then."""
         rows = self._database.rows(
             """SELECT submission, sum(samples.size0) AS remaining FROM results
             WHERE submission IN (
@@ -104,7 +106,7 @@ class SampleColumn:
         return dict(rows)
 
     def drop(self, submission_ids: Sequence[int]) -> None:
-        """ClickHouse rewrites the column in the background."""
+        """Starts to empty these submissions' samples, which ClickHouse does in the background."""
         # Ids and no subquery: replicas refuse one in a mutation, and the embedded engine cannot run it.
         for start in range(0, len(submission_ids), _IDS_PER_STATEMENT):
             ids = list(submission_ids[start : start + _IDS_PER_STATEMENT])

@@ -8,8 +8,8 @@ import numpy as np
 from benchgate.history.watch import WatchPlan
 from benchgate.report.words import enum_word
 from benchgate.store import columns
+from benchgate.store.columns import Ids
 from benchgate.store.database import Database
-from benchgate.store.rows import Ids, insert_rows
 from benchgate.v1.trend_pb2 import Finding, FindingKind, FindingState, Scan, Unjudged
 from benchgate.v1.verdict_pb2 import Status
 
@@ -35,13 +35,14 @@ class ScanTables:
         """Stores the line, the statuses and last the scan, so that after a kill the next scan writes all."""
         key = {"repository": plan.repository, "branch": plan.branch, "version": plan.journal_version}
         if not plan.is_trial:
-            insert_rows(self._database, "lines", [key | row for row in self._changed_commits(plan)])
-            insert_rows(self._database, "statuses", [key | row for row in _statuses(scan)])
-        insert_rows(
-            self._database, "scans", [key | {"variant": plan.variant, "scan": scan.SerializeToString()}]
+            self._database.insert_rows("lines", [key | row for row in self._changed_commits(plan)])
+            self._database.insert_rows("statuses", [key | row for row in _statuses(scan)])
+        self._database.insert_rows(
+            "scans", [key | {"variant": plan.variant, "scan": scan.SerializeToString()}]
         )
 
     def _changed_commits(self, plan: WatchPlan) -> list[dict[str, object]]:
+        """Returns the rows of `lines` that differ from those that are stored."""
         line = plan.line
         stored = self._database.select(
             f"SELECT position, digest FROM lines FINAL {_OF_BRANCH}",
@@ -139,4 +140,4 @@ class FindingTable:
             }
             for each in findings
         ]
-        insert_rows(self._database, "findings", rows)
+        self._database.insert_rows("findings", rows)

@@ -4,7 +4,6 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping
 
-from benchgate.store import columns
 from benchgate.store.database import Database
 from benchgate.store.faults import damaged
 from benchgate.v1.tokens_pb2 import Token
@@ -15,7 +14,7 @@ _ID_CHARACTERS = 12
 
 
 def secret_hash(secret: str) -> str:
-    """Secrets are random and long, so a slow or salted hash would add nothing."""
+    """Returns what is stored of a secret. Secrets are random and long, so a slow or salted hash would add nothing."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -26,7 +25,7 @@ def latest_states(rows: Iterable[tuple[bytes, bytes]]) -> dict[str, Token]:
 
 
 class TokenTable:
-    """A lost row would open the server or undo a revocation, so there must never be fewer than before."""
+    """Reads and writes tokens. Fewer rows than before are damage: a loss could open the server or undo a revocation."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -59,7 +58,7 @@ class TokenTable:
         return cached[1]
 
     def note_row_count(self) -> None:
-        """Keeps that number in the table's comment, where no inventory of the parts does the job."""
+        """Records the number of rows in the table's comment. An embedded store has its inventory for that."""
         if self._database.inventory:
             return
         if (count := len(self._rows())) > self._noted_row_count():
@@ -88,12 +87,7 @@ class TokenTable:
         return None
 
     def _write(self, tokens: Mapping[str, Token]) -> None:
-        self._database.insert(
-            "tokens",
-            {
-                "secret_sha256": columns.texts(tokens),
-                "token": columns.blobs(token.SerializeToString() for token in tokens.values()),
-            },
-        )
+        rows = [{"secret_sha256": key, "token": token.SerializeToString()} for key, token in tokens.items()]
+        self._database.insert_rows("tokens", rows)
         self._cached = None
         self.note_row_count()

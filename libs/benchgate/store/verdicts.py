@@ -5,7 +5,6 @@ from threading import Lock
 from cachetools import LRUCache
 
 from benchgate.store.database import Database
-from benchgate.store.rows import insert_rows
 from benchgate.v1.verdict_pb2 import Verdict
 
 _ROWS_IN_MEMORY = 500_000
@@ -36,11 +35,11 @@ class VerdictTables:
         if self._database.is_embedded:
             self._remember(verdict)  # the gate is in this process, and so has its answer even on a full disk
         row = {"repository": repository, "fingerprint": verdict.fingerprint}
-        insert_rows(self._database, "verdicts", [row | {"verdict": verdict.SerializeToString()}])
+        self._database.insert_rows("verdicts", [row | {"verdict": verdict.SerializeToString()}])
         self._remember(verdict)
 
     def record_outcome(self, submission_id: int, failure: str = "") -> None:
-        insert_rows(self._database, "outcomes", [{"submission": submission_id, "failure": failure}])
+        self._database.insert_rows("outcomes", [{"submission": submission_id, "failure": failure}])
 
     def without_outcome(self, older_than_seconds: float, limit: int) -> list[tuple[str, int]]:
         """Returns the repository and id of the oldest submissions that analysis has not finished with."""

@@ -28,14 +28,12 @@ for _library in ("httpx", "httpcore"):
 
 
 def deliver(subscription: pb.Subscription, event: pb.AlertEvent) -> str:
-    """Why it failed, in words that hold no secret; empty when it arrived."""
-    send = {pb.CHANNEL_WEBHOOK: _webhook, pb.CHANNEL_SLACK: _slack, pb.CHANNEL_MAIL: _mail}[
-        subscription.channel
-    ]
+    """Sends the event. Returns why that failed, in words that hold no secret, or "" when it arrived."""
     try:
         full = revealed(subscription)
         check_target(full)  # the operator may have changed their mind
-        error = send(full, event)
+        senders = {pb.CHANNEL_WEBHOOK: _webhook, pb.CHANNEL_SLACK: _slack, pb.CHANNEL_MAIL: _mail}
+        error = senders[full.channel](full, event)
     except InvalidInput as refusal:
         error = str(refusal)
     except Exception as failure:  # its message may quote the URL

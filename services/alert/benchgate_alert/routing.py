@@ -1,6 +1,7 @@
-"""Works out what a subscription has not been told yet, from how things stand and what it was told last.
+"""Stores alerts, and works out the events that each subscription is owed.
 
-Nothing depends on seeing a change happen, so a lost message or a restart loses no event and doubles none.
+Events follow from how things stand and what the subscription was told last. Nothing depends on seeing a change
+happen, so a lost message or a restart loses no event and doubles none.
 """
 
 import time
@@ -28,24 +29,24 @@ _CATCH_UP_SECONDS = 7 * 24 * 3600
 
 
 class Dispatcher:
+    """The leader's work: stores alerts and the events that they owe, and has the events sent."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._database = host.store.database
         self._outboxes = Outboxes(self._database)
         self._routing = Backlog("routing", self.route, threads=1)
+        self.wake = self._routing.wake
         self._scheduler = Scheduler()
         self._sender = Sender(host)
         self._lock = Lock()
-
-    def wake(self, repository: str) -> None:
-        self._routing.wake(repository)
 
     def sweep(self) -> None:
         for repository in self._scheduler.next(self._host.store.journals.repositories()):
             self.wake(repository)
 
     def close(self) -> None:
-        """What is due gets one attempt, so that an embedded command delivers before it exits."""
+        """Stops after one try at whatever is due, so that an embedded command delivers before it exits."""
         self._routing.close()
         self._sender.close()
 
@@ -92,6 +93,7 @@ def owed_events(
     told: Mapping[str, LastEvent],
     last_alert: Callable[[str], pb.Alert],
 ) -> Iterator[pb.AlertEvent]:
+    """Yields the events that the subscription has yet to be told. `told` has its last one about each alert."""
     key = outbox_key(subscription)
     for group in board.groups:
         last = told.get(group.id)
@@ -105,7 +107,7 @@ def owed_events(
                 continue  # they have another owner now, and the first hears only of their end
         if not findings or (last and last.type == pb.EVENT_TYPE_RESOLVED and not any(map(is_open, wanted))):
             continue
-        if event_type := _news(board, group, findings, subscription, last):
+        if event_type := _owed_type(board, group, findings, subscription, last):
             sequence = last.sequence + 1 if last else 1
             event = pb.AlertEvent(
                 id=f"{hash64(subscription.repository, key, group.id, str(sequence)):016x}",
@@ -119,7 +121,7 @@ def owed_events(
 
 
 def _told_of(group: Group, alert: pb.Alert) -> list[Finding]:
-    """The findings of an earlier event, as they are now. One that has left the alert counts as withdrawn from it."""
+    """Returns an earlier event's findings as they are today. One that has left the alert counts as withdrawn."""
     current = {each.id: each for each in group.findings}
     for finding in alert.findings:
         finding.state, finding.holds_alert = FINDING_STATE_WITHDRAWN, False
@@ -137,13 +139,14 @@ def _is_wanted(subscription: pb.Subscription, finding: Finding) -> bool:
     return alert_kind(finding) in (subscription.kinds or USUAL_KINDS) and is_large and not finding.quiet
 
 
-def _news(
+def _owed_type(
     board: Board,
     group: Group,
     findings: Sequence[Finding],
     subscription: pb.Subscription,
     last: LastEvent | None,
 ) -> pb.EventType.ValueType | None:
+    """Returns the type of the event that the subscription is owed about these findings, if any."""
     standing = [each for each in findings if is_open(each)]
     audible = [each for each in standing if not board.is_silenced(group, each, subscription.team)]
 

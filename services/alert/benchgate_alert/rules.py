@@ -23,7 +23,7 @@ _LONGEST_SILENCE_DAYS = 366  # one without an end is an `ignore` that nobody rev
 
 
 def complete_subscription(subscription: pb.Subscription, earlier: pb.Subscription | None) -> bool:
-    """Returns whether it made the secret, which the caller then has to be told."""
+    """Checks a subscription, and fills in its times and secret. Returns whether that secret is a new one."""
     if not _NAME.fullmatch(subscription.name):
         raise InvalidInput(
             "name the subscription with up to 100 letters, digits, dots, dashes or underscores"
@@ -74,7 +74,7 @@ def complete_silence(silence: pb.Silence, now: float) -> None:
 
 
 def speaking_teams(group: Group, named: Sequence[str]) -> list[str]:
-    """The teams for which an alert is acknowledged or silenced. No team does that for another unawares."""
+    """Returns the teams for which an alert is acknowledged or silenced. No team does that for another unawares."""
     concerned = concerned_teams(group.findings)
     owners = {*concerned, *(team for each in group.findings for team in each.teams)}
     if strangers := sorted(set(named) - owners):

@@ -16,9 +16,9 @@ from benchgate.telemetry import meter, tracer
 from benchgate.v1 import alert_pb2 as pb
 
 ROLE = "alerts"
-# Each subscription sends on a thread of its own. A dead receiver holds one only for the length of an attempt.
+# Each subscription sends on a thread of its own. A dead receiver holds one only for the length of one try.
 _RECEIVERS_AT_ONCE = 128
-# An event's wait doubles with each of its failures. There is no last attempt.
+# An event's wait doubles with each of its failures. There is no last try.
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 1.0, 900.0
 # How long a process that is ending goes on with a receiver's failures, which may each be a timeout.
 _LAST_FAILURES_SECONDS = 4.0
@@ -39,7 +39,7 @@ class _Receiver(NamedTuple):
 class _Owed(NamedTuple):
     subscription: pb.Subscription
     pending: list[pb.AlertEvent]
-    attempts: list[Delivery]
+    deliveries: list[Delivery]
 
 
 class Sender:
@@ -60,15 +60,15 @@ class Sender:
     def _send(self, receiver: _Receiver) -> None:
         failing_seconds = 0.0
         while owed := self._read(receiver).get(receiver):
-            subscription, pending, attempts = owed
-            due, now = retry_times(subscription, attempts), time.time()
+            subscription, pending, deliveries = owed
+            due, now = retry_times(subscription, deliveries), time.time()
             heads = _heads(pending)
             if not (ready := [each for each in heads if due.get(each.id, 0.0) <= now]):
                 self._backlog.wake_later(receiver, min(due[each.id] for each in heads) - now)
                 return
             from benchgate_alert.channels import deliver  # its libraries take half a second to load
 
-            tried = Counter(each.event_id for each in attempts)
+            tried = Counter(each.event_id for each in deliveries)
             event, started = min(ready, key=lambda each: tried[each.id]), time.monotonic()
             with tracer.start_as_current_span("deliver alert"):
                 error = deliver(subscription, event)
@@ -82,7 +82,7 @@ class Sender:
                     return
 
     def _owed(self, receivers: list[_Receiver]) -> dict[_Receiver, _Owed]:
-        """Only those to which this process has something to send."""
+        """Returns what each receiver is owed, leaving out those to which this process has nothing to send."""
         owed = {}
         for repository in {each.repository for each in receivers} if self._host.bus.leads(ROLE) else ():
             subscriptions = {
@@ -91,10 +91,10 @@ class Sender:
                 if (repository, each.name) in receivers and each.channel != pb.CHANNEL_STREAM
             }
             if pending := self._outboxes.pending(repository, list(subscriptions)):
-                attempts = self._outboxes.attempts(repository, list(pending))
+                deliveries = self._outboxes.deliveries(repository, list(pending))
                 for key, events in pending.items():
                     receiver = _Receiver(repository, subscriptions[key].name)
-                    owed[receiver] = _Owed(subscriptions[key], events, attempts[key])
+                    owed[receiver] = _Owed(subscriptions[key], events, deliveries[key])
         return owed
 
 
@@ -103,17 +103,17 @@ def count_delivery(subscription: pb.Subscription, error: str = "") -> None:
     _DELIVERIES.add(1, {"channel": channel, "outcome": "failed" if error else "done"})
 
 
-def retry_times(subscription: pb.Subscription, attempts: Sequence[Delivery]) -> dict[str, float]:
-    """When each event that has failed is due again, as a Unix time by its id.
+def retry_times(subscription: pb.Subscription, deliveries: Sequence[Delivery]) -> dict[str, float]:
+    """Returns when each event that has failed is due again, as a Unix time by its id.
 
     Each event has its own wait, so one that is always refused delays no other. The waits start afresh once the
     subscription is mended or any event arrives.
     """
     mended = subscription.update_time.ToMicroseconds() / 1e6
-    since = max([mended, *(each.unix_time for each in attempts if not each.error)])
+    since = max([mended, *(each.unix_time for each in deliveries if not each.error)])
     due: dict[str, float] = {}
     waits: dict[str, float] = {}
-    for failure in (each for each in attempts if each.error):
+    for failure in (each for each in deliveries if each.error):
         due[failure.event_id] = 0.0
         if failure.unix_time > since:
             wait = waits.get(failure.event_id, _FIRST_WAIT_SECONDS)
@@ -123,7 +123,7 @@ def retry_times(subscription: pb.Subscription, attempts: Sequence[Delivery]) -> 
 
 
 def _heads(pending: Sequence[pb.AlertEvent]) -> list[pb.AlertEvent]:
-    """The oldest event of each alert, since an alert's events keep their order."""
+    """Returns the oldest event of each alert, since an alert's events keep their order."""
     heads: dict[str, pb.AlertEvent] = {}
     for event in pending:
         heads.setdefault(event.alert.id, event)
@@ -131,7 +131,7 @@ def _heads(pending: Sequence[pb.AlertEvent]) -> list[pb.AlertEvent]:
 
 
 class Batcher(Generic[Item, Answer]):
-    """Items gather while `work` is busy with the batch before, so a lone caller does not wait."""
+    """Lets threads share one call of `work`. Items gather only while it is busy, so a lone caller does not wait."""
 
     def __init__(self, work: Callable[[list[Item]], Answer]) -> None:
         self._work = work
@@ -139,7 +139,7 @@ class Batcher(Generic[Item, Answer]):
         self._joining, self._working = Lock(), Lock()
 
     def __call__(self, item: Item) -> Answer:
-        """The outcome of a call of `work` that has the item, and that began after this one did."""
+        """Returns the result of a call of `work` that has the item, and that began after this call did."""
         with self._joining:
             items, outcome = self._gathering
             items.append(item)

@@ -107,14 +107,14 @@ class Alerts(AlertServiceServicer):
         by_key = {outbox_key(each): each for each in self._rules.subscriptions(repository).values()}
         counts = self._outboxes.pending_counts(repository)
         failing = [key for key, each in by_key.items() if counts[key] and each.channel != pb.CHANNEL_STREAM]
-        attempts = self._outboxes.attempts(repository, failing)
+        deliveries = self._outboxes.deliveries(repository, failing)
         for key, subscription in by_key.items():
             status = response.subscriptions.add(
                 subscription=without_secrets(subscription), pending_count=counts[key]
             )
-            if failures := [each for each in attempts[key] if each.error]:
+            if failures := [each for each in deliveries[key] if each.error]:
                 status.failed_attempts, status.last_error = len(failures), failures[-1].error
-                due = min(retry_times(subscription, attempts[key]).values())
+                due = min(retry_times(subscription, deliveries[key]).values())
                 status.next_attempt_time.FromSeconds(round(max(due, time.time())))
         return response
 

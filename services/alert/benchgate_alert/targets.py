@@ -30,7 +30,7 @@ class _Url(NamedTuple):
 
 
 def check_target(subscription: pb.Subscription) -> None:
-    """The refusal names no more of a URL than its host, since its path may be a secret."""
+    """Raises unless alerts may go to the target. The error names only a URL's host, since its path may be a secret."""
     target = subscription.target
     allowed = os.environ.get(ALLOWED_TARGETS, "").replace(",", " ").split()
     if subscription.channel == pb.CHANNEL_MAIL:
@@ -57,6 +57,7 @@ def check_target(subscription: pb.Subscription) -> None:
 
 
 def public_target(subscription: pb.Subscription) -> str:
+    """Returns the target as it may be shown, without a URL's path."""
     found = _URL.fullmatch(subscription.target)
     if not found:
         is_public = subscription.channel == pb.CHANNEL_MAIL or is_reference(subscription.target)

@@ -15,7 +15,7 @@ def commit_entries(
 ) -> list[JournalEntry]:
     """Returns the entries that are news. What a pull-request token says is kept for `senders` alone."""
     trusted = [each for each in commits if not each.untrusted]
-    entries = [JournalEntry(commit=each) for each in woven_in(journal, trusted)]
+    entries = [JournalEntry(commit=each) for each in _joined_to_graph(journal, trusted)]
     claimed = [each for each in commits if each.untrusted and not journal.graph.knows(each.id)]
     if not claimed:
         return entries
@@ -41,8 +41,11 @@ def is_missing(graph: CommitGraph, commit: str) -> bool:
     return known is None or known.inferred
 
 
-def woven_in(journal: Journal, commits: Sequence[Commit]) -> list[Commit]:
-    """The edges to store. Files hold different commits of one line, so none may cut another's out of it."""
+def _joined_to_graph(journal: Journal, commits: Sequence[Commit]) -> list[Commit]:
+    """Returns the commits to store, with an imported file's guessed order joined to that of earlier files.
+
+    Files hold different commits of one line, so none may cut another's out of it.
+    """
     graph = journal.graph
     edges = [commit for commit in commits if not commit.inferred and is_missing(graph, commit.id)]
     stretch: list[Commit] = []  # consecutive guesses that are new to the store

@@ -15,7 +15,7 @@ from benchgate_ingest.layouts import MEASURED_COLUMNS, Layout, check_column
 
 
 class RunColumns:
-    """Takes a run as it arrives. It keeps no message, since a batch would keep all of its message alive."""
+    """Collects a run's batches as columns. It keeps no batch, which would keep all of its message alive."""
 
     def __init__(self) -> None:
         self.result_count = 0
@@ -71,7 +71,7 @@ class RunColumns:
 
 
 def _stated(batch: ResultBatch, layout: Layout) -> Results:
-    """All but the samples."""
+    """Returns a batch's results as the harness stated them, without their samples."""
     ids = layout.ids
     skipped = [row for row, is_skipped in enumerate(batch.skipped) if is_skipped]
     errors = dict.fromkeys(skipped, "skipped")
@@ -96,7 +96,7 @@ def _intervals(batch: ResultBatch, scales: Floats) -> Floats:
 
 
 def _complete(results: Results, scales: Floats, never_negative: Bools) -> None:
-    """In place: scales the samples, gives rows without a value their median, and fails what is no measurement."""
+    """Scales the samples, gives rows without a value their median, and fails what is no measurement, in place."""
     for start, end in results.samples.pieces():
         repeats, values = results.samples.between(start, end), results.values[start:end]
         if len(repeats.values):
@@ -111,7 +111,7 @@ def _complete(results: Results, scales: Floats, never_negative: Bools) -> None:
 
 
 def _unusable(values: Floats, repeats: Repeats, never_negative: Bools) -> dict[int, str]:
-    """The rows whose value or any sample is no measurement."""
+    """Returns an error for each row whose value or any sample is no measurement."""
     if all(each.min(initial=0) >= 0 and each.max(initial=0) < np.inf for each in (values, repeats.values)):
         return {}
     found: dict[int, float] = {}
@@ -120,7 +120,6 @@ def _unusable(values: Floats, repeats: Repeats, never_negative: Bools) -> dict[i
         places = np.flatnonzero(wrong)
         ends = np.searchsorted(places, offsets)
         rows = np.flatnonzero(np.diff(ends))
-        found |= zip(
-            rows.tolist(), numbers[places[ends[rows + 1] - 1]].tolist(), strict=True
-        )  # each row's last
+        last_of_row = numbers[places[ends[rows + 1] - 1]]
+        found |= zip(rows.tolist(), last_of_row.tolist(), strict=True)
     return {row: f"the harness gave {number}, which is not a measurement" for row, number in found.items()}

@@ -36,7 +36,7 @@ MEASURED_COLUMNS = (
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Shared between uploads, so nothing may change it."""
+    """The series that a batch's rows belong to. Uploads share it, so nothing may change it."""
 
     names: bytes  # the batch without its numbers
     environment: Environment
@@ -61,14 +61,14 @@ class UploadedSeries(Mapping[int, Series]):
             self._packed[repository, layout.names] = None
 
     def in_parts(self) -> Iterator[Mapping[int, Series]]:
-        """A series may be in several of them."""
+        """Yields the series a part at a time. One may be in several parts."""
         yield self._unpacked
         for key in self._packed:
             yield _layout(*key).series
 
     @cached_property
     def _all(self) -> dict[int, Series]:
-        """Only the wording of an error needs this."""
+        """Every series, unpacked. Only the wording of an error needs this."""
         return {key: series for part in self.in_parts() for key, series in part.items()}
 
     def __getitem__(self, key: int) -> Series:

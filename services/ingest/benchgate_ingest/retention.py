@@ -22,11 +22,7 @@ _WORTHWHILE_SHARE = 0.05
 def install(host: Host) -> None:
     if host.keep_samples_days:
         retention = Retention(host.store, timedelta(days=host.keep_samples_days))
-
-        def sweep() -> None:
-            retention.sweep(datetime.now(UTC))
-
-        host.lead_periodically("retention", sweep)
+        host.lead_periodically("retention", lambda: retention.sweep(datetime.now(UTC)))
 
 
 class Retention:
@@ -37,7 +33,7 @@ class Retention:
         self._next_look = datetime.min.replace(tzinfo=UTC)
 
     def sweep(self, now: datetime) -> bool:
-        """Whether it had samples dropped."""
+        """Drops old samples if it is time to look and there are enough. Returns whether it did."""
         if now < self._next_look:
             return False
         old = self._samples.counts_before(now - self._keep)
@@ -54,7 +50,7 @@ class Retention:
 
 
 def _spared(journal: Journal) -> Iterator[int]:
-    """The first and the latest commits of each suite on each machine.
+    """Yields the submissions that keep their samples: each suite's first and latest commits on each machine.
 
     Against a short history, a pull request is judged on its baseline's samples, however old they are.
     """

@@ -48,11 +48,8 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
         if part.HasField("header"):
             if header is not None:
                 _add_run(upload, header, columns.finish(), environments)
-            header, columns, environments = (
-                deepcopy(part.header),
-                RunColumns(),
-                {},
-            )  # a copy does not hold the message
+            header = deepcopy(part.header)  # a copy does not hold the message
+            columns, environments = RunColumns(), {}
             _check_header(upload, header)
         elif header is None:
             raise InvalidInput("the upload's first run has no header")
@@ -74,7 +71,7 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
 
 
 def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iterator[RunPart]:
-    """The commits that come between them are added to `commits`."""
+    """Yields the parts of the runs, within the limits of an upload. It adds the commits between them to `commits`."""
     size = runs = batches = 0
     for request in requests:
         size += request.ByteSize()

@@ -18,7 +18,7 @@ from benchgate_ingest.validation import check_lengths
 
 
 def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Submission]]:
-    """A receipt for each run, and the submissions that are new."""
+    """Stores what is new. Returns a receipt for each run, and the submissions that were added."""
     runs: dict[tuple[object, ...], list[Submission]] = defaultdict(list)
     with store.journals.current(upload.repository) as journal:
         entries = commit_entries(journal, upload.commits, [each.header.run.revision for each in upload.runs])
@@ -47,7 +47,7 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
             check_lengths("a benchmark with a version", uploaded.header.versions.by_function)
             submission.versions_id = store_once(JournalEntry(versions=uploaded.header.versions))
         earlier = runs[run_key(submission)]
-        results, submission.overwrites = results_to_store(uploaded, earlier, stored, upload.series)
+        results, submission.overwrites = _results_to_store(uploaded, earlier, stored, upload.series)
         receipts.append(_receipt(uploaded, results))
         # With no new result it may still be news, as when a pull request's commit lands on main.
         if len(results) or _description(submission) not in map(_description, earlier):
@@ -67,7 +67,7 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
 
 
 def _description(submission: Submission) -> bytes:
-    """What the run says of itself, without what differs between two tries at one upload."""
+    """Returns what the run says of itself, without what differs between two tries at one upload."""
     run = Run()
     run.CopyFrom(submission.run)
     run.ClearField("measure_time")
@@ -87,13 +87,13 @@ def _receipt(uploaded: UploadedRun, stored: Results) -> Receipt:
     )
 
 
-def results_to_store(
+def _results_to_store(
     uploaded: UploadedRun,
     earlier: Sequence[Submission],
     stored: Mapping[int, Results],
     catalog: Mapping[int, Series],
 ) -> tuple[Results, bool]:
-    """What is new, and whether it replaces anything."""
+    """Returns what an upload adds to its run, and whether that replaces anything. A result's key is (run, series)."""
     if not earlier:
         return uploaded.results, False
     run = uploaded.header.run
@@ -118,6 +118,8 @@ def results_to_store(
 
 
 def _different(old: Results, new: Results) -> SeriesIds:
+    """Returns the series whose results differ. Both sides hold the same series."""
+
     def unequal(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.asarray((first != second) & ~(np.isnan(first) & np.isnan(second)))
 

@@ -1,4 +1,4 @@
-"""Queues a bisection for each finding that a runner could narrow."""
+"""The jobs that nobody asks for: bisections of findings, and measurements of a change's base."""
 
 import time
 
@@ -22,7 +22,7 @@ class Bisections:
         self._queue = queue
 
     def enqueue(self, repository: str) -> None:
-        """Safe in any process and at any time, since a job's id follows from its finding."""
+        """Queues a bisection of each new finding that a runner could narrow. Its id follows from the finding's."""
         runners = self._queue.runners(repository)
         if not runners:
             return
@@ -36,7 +36,7 @@ class Bisections:
                 self._queue.record(repository, job_id, pb.JobEvent(enqueued=task))
 
     def is_needed(self, task: pb.Task) -> bool:
-        """Another bisection's runs, a blessing or a fix may have come first."""
+        """Whether the finding still needs it. Another bisection's runs, a blessing or a fix may have come first."""
         return any(
             each.id == task.bisection.finding_id for each in self._wide_findings(task.revision.repository)
         )
@@ -70,7 +70,7 @@ def _task_for(finding: Finding) -> pb.Task:
 
 
 def queue_base(queue: Queue, plan: Plan, verdict: Verdict) -> bool:
-    """Returns whether a runner has been asked. A job's id follows from its commit, so none is queued twice."""
+    """Queues the base commit, once, if only measuring it can settle the check. Returns whether a runner has it."""
     testbeds = {plan.environments[row.environment_id].testbed for row in verdict.rows if row.base_unmeasured}
     repository = plan.revision.repository
     base = Revision(repository=repository, commit=plan.revision.base_commit, branch=plan.policy_branch)

@@ -1,4 +1,4 @@
-"""Serves GapService."""
+"""The GapService RPCs, with which a bisection reads a range's runs and names its culprit."""
 
 from collections.abc import Iterator
 

@@ -23,11 +23,10 @@ class Leases:
         self._news = News(host)
         self._granting, self._bookkeeping = Lock(), Lock()
         self._checked_in: TTLCache[bytes, bool] = TTLCache(_MOST_RUNNERS, _CHECK_IN_SECONDS)
-        self._forwarded: dict[str, pb.LeaseJobRequest] = {}
-        self._backlog = Backlog(_ROLE, self._grant_forwarded, 1)
+        forwarded = Backlog(_ROLE, self._grant_forwarded, 1)
         host.bus.listen(pb.JobsChanged, lambda event: self._news.announce(event.repository))
-        host.bus.listen(pb.LeaseRequested, self._on_request)
-        host.on_stop(self._backlog.close)
+        host.bus.listen(pb.LeaseRequested, lambda event: forwarded.wake(event.request.SerializeToString()))
+        host.on_stop(forwarded.close)
 
     def lease(self, request: pb.LeaseJobRequest) -> pb.LeaseJobResponse:
         """Returns a job that the runner now holds, or none once its wait is over."""
@@ -56,17 +55,9 @@ class Leases:
         with self._bookkeeping:
             self._checked_in[key] = True
 
-    def _on_request(self, event: pb.LeaseRequested) -> None:
-        with self._bookkeeping:
-            self._forwarded[event.request.lease_id] = event.request
-        self._backlog.wake(_ROLE)
-
-    def _grant_forwarded(self, _: str) -> None:
-        with self._bookkeeping:
-            requests, self._forwarded = self._forwarded, {}
-        for request in requests.values():
-            if self._host.bus.leads(_ROLE):
-                self._grant(request)
+    def _grant_forwarded(self, request: bytes) -> None:
+        if self._host.bus.leads(_ROLE):
+            self._grant(pb.LeaseJobRequest.FromString(request))
 
     def _grant(self, request: pb.LeaseJobRequest) -> pb.Job | None:
         runner = request.runner
@@ -93,11 +84,8 @@ class Leases:
         pull-request tokens, which can queue any number.
         """
         queued = [job for job in jobs if job.state == pb.JOB_STATE_QUEUED]
-        peers = (
-            [each for each in self._queue.runners(runner.repository) if each.testbed == runner.testbed]
-            if queued
-            else []
-        )
+        runners = self._queue.runners(runner.repository) if queued else []
+        peers = [each for each in runners if each.testbed == runner.testbed]
         # What no runner allows goes to any, whose refusal ends the wait with a reason.
         suitable = [
             job

@@ -1,4 +1,4 @@
-"""Reads and writes jobs. Any process may."""
+"""Reads and writes jobs, whose state is worked out by replaying their events. Any process may write one."""
 
 from dataclasses import replace
 
@@ -27,7 +27,7 @@ class Queue:
         return replay(rows[0])
 
     def open_jobs(self, repository: str, testbed: str) -> list[pb.Job]:
-        """Oldest first."""
+        """Returns the testbed's queued and running jobs, oldest first."""
         jobs = [(rows, replay(rows)) for rows in self.tables.not_ended(repository)]
         # A renewal that is still on its way into the store can undo an expiry, so only an old ending is final.
         ended = [
@@ -42,13 +42,14 @@ class Queue:
         return self.tables.runners(repository, _RUNNER_PRESENT_SECONDS)
 
     def record(self, repository: str, job_id: str, event: pb.JobEvent) -> pb.Job:
-        """The job as it is afterwards, which says whether the event counted."""
+        """Stores an event. Returns the job as it is afterwards, which says whether the event counted."""
         self.tables.append(repository, job_id, event)
         if event.reported.state != pb.ATTEMPT_STATE_RUNNING:
             self._bus.publish(pb.JobsChanged(repository=repository))
         return self.get(repository, job_id)
 
     def report(self, repository: str, job_id: str, report: pb.AttemptReport) -> bool:
+        """Stores a runner's report, and returns whether it counted."""
         job = self.get(repository, job_id)
         if may_report(job, report.lease_id):
             job = self.record(repository, job_id, pb.JobEvent(reported=report))
@@ -56,6 +57,11 @@ class Queue:
 
 
 def replay(rows: JobRows) -> pb.Job:
+    """Returns the job that the events add up to.
+
+    The store cannot refuse a row, so this is the fence: every reader alike ignores a second grant of a held job, as
+    from a leader that has been replaced, and a report on a lease that has passed on.
+    """
     job = pb.Job(id=rows.job_id)
     for time, event in rows.events:
         _expire(job, time)
@@ -77,12 +83,12 @@ def replay(rows: JobRows) -> pb.Job:
 
 
 def may_report(job: pb.Job, lease_id: str) -> bool:
-    """A lease that ran out is good until the job is granted again, so an outage of the server loses no work."""
+    """Whether the lease holds. One that ran out does until the job is granted again, so an outage loses no work."""
     return is_open(job) and last_state(job, lease_id) in (pb.ATTEMPT_STATE_RUNNING, pb.ATTEMPT_STATE_EXPIRED)
 
 
 def last_state(job: pb.Job, lease_id: str) -> pb.AttemptState.ValueType:
-    """Unspecified unless the newest attempt is this lease's."""
+    """Returns the state of the newest attempt if that is this lease's, and otherwise unspecified."""
     is_newest = job.attempts and job.attempts[-1].lease_id == lease_id
     return job.attempts[-1].state if is_newest else pb.ATTEMPT_STATE_UNSPECIFIED
 

@@ -1,4 +1,4 @@
-"""Serves JobService."""
+"""The JobService RPCs."""
 
 import grpc
 
