@@ -2,17 +2,19 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import grpc
 import pytest
 
+from benchgate.bus.jetstream import JetStreamBus
 from benchgate.client import Client
 from benchgate.client.history import HistoryClient
 from benchgate.v1.events_pb2 import AnalysisReplied
 from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE, CHECK_STATUS_SUCCESS, AcknowledgeRequest, CheckRequest
 from benchgate.v1.gate_pb2_grpc import GateServiceStub
 from benchgate.v1.trend_pb2 import Watch
+from benchgate_analysis.trends.service import _role
 from benchgate_analysis.verdicts import service as verdict_service
 from benchgate_gate.checks import checker
 from tests.support.clickhouse_proxy import exception, proxy_to
@@ -21,15 +23,16 @@ from tests.support.runs import comparison, edge, new_repository, upload
 
 NO_SWEEP = {"BENCHGATE_SWEEP_SECONDS": "0"}
 OTHER_RULES = """
-from benchgate.stats import rule_version
-rule_version.RULE_VERSION += {0}
+import benchgate.stats.defaults as rule
+rule.RULE_VERSION += {0}
 from benchgate.history import watch
 watch.WATCHER_VERSION += {0}
 """
-SHORT_LEASE = """
+LEASE_SECONDS = 4.5
+SHORT_LEASE = f"""
 from functools import partial
 from benchgate.bus import jetstream
-jetstream.JetStreamBus = partial(jetstream.JetStreamBus, lease_seconds=4.5)
+jetstream.JetStreamBus = partial(jetstream.JetStreamBus, lease_seconds={LEASE_SECONDS})
 """
 
 
@@ -76,10 +79,7 @@ def stalling(owner, name, applies):
 def test_an_upload_does_not_wait_for_a_check(host, client, step):
     repository = submit_slow_changes(client, "head")
     asked = comparison(repository, "head")
-    with client.calling("gate") as channel:
-        GateServiceStub(channel).Acknowledge(
-            AcknowledgeRequest(comparison=asked, author="ann", reason="safer")
-        )
+    client.acknowledge(AcknowledgeRequest(comparison=asked, names=["parse"], author="ann", reason="safer"))
     host.bus.drain()
     owner, name = (host.store.verdicts, "get") if step == "query" else (checker, "decide")
     with ThreadPoolExecutor(2) as threads:
@@ -112,10 +112,10 @@ def mixed(tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("mixed")) as cluster:
         cluster.start_nats()
         with proxy_to(cluster.start_front()) as cluster.proxy:
-            store = {"BENCHGATE_CLICKHOUSE_URL": f"http://{cluster.proxy.address}", **NO_SWEEP}
-            cluster.start_services("ingest", "analysis", **store)
-            cluster.start_services("gate1", prelude=OTHER_RULES.format(-1), **store)
-            cluster.start_services("gate2", prelude=OTHER_RULES.format(+1), **store)
+            cluster.variables = {"BENCHGATE_CLICKHOUSE_URL": f"http://{cluster.proxy.address}", **NO_SWEEP}
+            cluster.start_services("ingest", "analysis", prelude=SHORT_LEASE, **cluster.variables)
+            cluster.start_services("gate1", prelude=OTHER_RULES.format(-1), **cluster.variables)
+            cluster.start_services("gate2", prelude=OTHER_RULES.format(+1), **cluster.variables)
             yield cluster
 
 
@@ -153,35 +153,40 @@ def test_a_verdict_that_cannot_be_stored_fails_its_check_until_there_is_room(mix
         assert client.check(asked).summary.status == CHECK_STATUS_FAILURE
 
 
-def test_replicas_share_the_repositories_and_take_over_those_of_a_dead_one(cluster):
-    def start(name):
-        # A reply names its sender's release, which tells the replicas apart.
-        prelude = f"import benchgate; benchgate.__version__ = {name!r}{SHORT_LEASE}"
-        cluster.start_services(name, prelude=prelude, **NO_SWEEP)
+def test_a_repository_is_not_scanned_while_another_process_holds_its_lease(mixed):
+    held = new_repository()
+    with client_of(mixed, "gate1") as client, ThreadPoolExecutor(1) as thread:
+        with closing(JetStreamBus(mixed.nats_url, lease_seconds=LEASE_SECONDS)) as other:
+            assert other.leads(_role(held))
+            waiting = thread.submit(findings, client, grow_main(client, held, range(16)))
+            assert findings(client, grow_main(client, new_repository(), range(16)))
+            assert not waiting.done()
+            other.resign(_role(held))
+        assert [commit for commit, _ in waiting.result(60)] == ["c12"]
 
-    cluster.start_services("ingest", "gate", **NO_SWEEP)
-    start("analysis1")
+
+def test_replicas_share_the_repositories_and_take_over_those_of_a_dead_one(mixed):
+    # A reply names its sender's release, which tells the replicas apart.
+    prelude = f"import benchgate; benchgate.__version__ = 'second'{SHORT_LEASE}"
+    mixed.start_services("analysis2", prelude=prelude, **mixed.variables)
     found = {}
     with (
-        Client(cluster.address) as client,
-        plain_subscriber(cluster.nats_url, "benchgate.v1.AnalysisReplied") as replies,
+        client_of(mixed, "gate1") as client,
+        plain_subscriber(mixed.nats_url, "benchgate.v1.AnalysisReplied") as replies,
     ):
 
-        def scanner_of_a_new_repository():
+        def second_scans_a_new_repository():
             repository = grow_main(client, new_repository(), range(16))
             found[repository] = findings(client, repository)
             while (
                 reply := AnalysisReplied.FromString(replies.get(timeout=60).data)
             ).repository != repository:
                 pass
-            return reply.release.partition(",")[0]
+            return reply.release.startswith("second")
 
-        assert scanner_of_a_new_repository() == "analysis1"
-        start("analysis2")
-        eventually(lambda: scanner_of_a_new_repository() == "analysis2")
-        eventually(lambda: scanner_of_a_new_repository() == "analysis1")
-
-        cluster.kill("analysis1")
+        eventually(second_scans_a_new_repository)
+        eventually(lambda: not second_scans_a_new_repository())
+        mixed.kill("analysis2")
         for repository, before in found.items():
             assert [commit for commit, _ in before] == ["c12"]
             assert findings(client, grow_main(client, repository, [16])) == before

@@ -16,7 +16,7 @@ from benchgate.history.watch import WATCHER_VERSION
 from benchgate.runtime.background import logging_failure
 from benchgate.runtime.host import Host
 from benchgate.runtime.news import LOOK_AGAIN_SECONDS, News
-from benchgate.stats.rule_version import RULE_VERSION
+from benchgate.stats.defaults import RULE_VERSION
 from benchgate.v1.events_pb2 import AnalysisReplied, AnalysisRequested, ScanRequested
 
 _RELEASE = f"{__version__}, rule {RULE_VERSION}, watcher {WATCHER_VERSION}"

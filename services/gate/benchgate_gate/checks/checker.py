@@ -18,7 +18,7 @@ from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed
 from benchgate.v1.records_pb2 import Environment, Revision
 from benchgate.v1.verdict_pb2 import Comparison, Row, Verdict
 from benchgate_gate.checks.answer_log import AnswerLog
-from benchgate_gate.checks.decision import Approvals, decide, find_accepted, needs_approval
+from benchgate_gate.checks.decision import Accepted, Approvals, decide, find_accepted, needs_approval
 from benchgate_gate.checks.problems import outstanding_uploads
 
 _ROWS_IN_MEMORY = 200_000
@@ -75,7 +75,8 @@ class Checker:
             plan, version = make_plan(journal, comparison), journal.version
             default_branch, has_acknowledgements = journal.default_branch, bool(journal.acknowledgements)
         verdicts = _Verdicts(self._host.store, self._requests)
-        verdict, accepted = verdicts.of(comparison, plan), {}
+        verdict = verdicts.of(comparison, plan)
+        accepted: Accepted = {}
         if verdict and has_acknowledgements and needs_approval(verdict):
             with journals.current(repository) as later:
                 accepted = find_accepted(later, plan, verdict)

@@ -1,7 +1,7 @@
 """Applies acknowledgements to a verdict, and decides the check."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from itertools import takewhile
 
@@ -16,16 +16,18 @@ from benchgate.model.identity import same_context
 from benchgate.model.reports import Report, blocks, is_worse, may_block
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1 import verdict_pb2
-from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Revision
+from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Environment, Revision
 from benchgate.v1.verdict_pb2 import Approval, Comparison, Row, Vanished, Verdict
 from benchgate_gate.checks import problems
 from benchgate_gate.checks.answer_log import check_query
 
-RowsOf = Callable[[Revision, str], Iterable[Row]]  # a benchmark's rows in the verdict on another push
+# A benchmark's measured rows in the verdict on another push.
+RowsOf = Callable[[Revision, str], Iterable[tuple[Row, Environment]]]
+Accepted = Mapping[str, list[tuple[Held, AcceptedChange]]]  # by benchmark
 
 
 def decide(
-    journal: Journal, comparison: Comparison, plan: Plan, verdict: Verdict | None, rows_of: RowsOf
+    comparison: Comparison, plan: Plan, verdict: Verdict | None, default_branch: str, approvals: "Approvals"
 ) -> Report:
     """Returns the check's answer. `verdict` is None while it is outstanding, and if there are no results."""
     summary = pb.CheckSummary(
@@ -40,7 +42,7 @@ def decide(
         url=page_url("check", check_query(comparison, plan)),
         history_branch=plan.policy_branch
         if plan.settings.is_release_branch(plan.policy_branch)
-        else journal.default_branch,
+        else default_branch,
     )
     rows: list[Row] = []
     vanished: list[Vanished] = []
@@ -49,7 +51,7 @@ def decide(
             problems.ANALYSIS_OUTSTANDING if plan.candidate else problems.no_results(plan)
         )
     else:
-        rows, vanished = _with_approvals(journal, plan, verdict, rows_of)
+        rows, vanished = _with_approvals(verdict, approvals)
         # What a late shard holds has not vanished.
         incomplete = {suite for suite, _ in problems.missing_shards(plan)}
         vanished = [each for each in vanished if each.suite not in incomplete]
@@ -62,14 +64,31 @@ def decide(
     return Report(summary, rows, vanished)
 
 
-def _with_approvals(
-    journal: Journal, plan: Plan, verdict: Verdict, rows_of: RowsOf
-) -> tuple[list[Row], list[Vanished]]:
+def needs_approval(verdict: Verdict) -> bool:
+    return bool(verdict.vanished or _worse_rows(verdict))
+
+
+def find_accepted(journal: Journal, plan: Plan, verdict: Verdict) -> Accepted:
+    """Returns what is accepted of the benchmarks that are worse or gone: all that a decision needs of the journal."""
+    worse = _worse_rows(verdict).values()
+    changed: list[Row | Vanished] = [*worse, *verdict.vanished]
+    lag = max((each.baseline_lag for each in changed), default=0)
+    is_merged = plan.is_on_history_branch or plan.revision.merge_queue
+    held = HeldChanges(journal, plan.settings, plan.revision, lag, is_merged=is_merged)
+    return {
+        name: held.of(name) for name in {each.name for each in changed} | {row.former_name for row in worse}
+    }
+
+
+def _worse_rows(verdict: Verdict) -> dict[int, Row]:
+    return {
+        index: row for index, row in enumerate(takewhile(_may_need_approval, verdict.rows)) if is_worse(row)
+    }
+
+
+def _with_approvals(verdict: Verdict, approvals: "Approvals") -> tuple[list[Row], list[Vanished]]:
     rows = list(verdict.rows)
-    worse = {index: row for index, row in enumerate(takewhile(_may_need_approval, rows)) if is_worse(row)}
-    lags = [row.baseline_lag for row in worse.values()] + [each.baseline_lag for each in verdict.vanished]
-    approvals = Approvals(journal, plan, max(lags, default=0), rows_of)
-    for index, row in worse.items():
+    for index, row in _worse_rows(verdict).items():
         if approval := approvals.of_row(row):
             rows[index] = copy(row)  # the verdict is shared between checks
             rows[index].approval.CopyFrom(approval)
@@ -122,15 +141,14 @@ def _status(summary: pb.CheckSummary, rows: Sequence[Row]) -> pb.CheckStatus.Val
 class Approvals:
     """Finds the acknowledgement, if any, that accepts each of a verdict's regressions and removals."""
 
-    def __init__(self, journal: Journal, plan: Plan, longest_lag: int, rows_of: RowsOf) -> None:
-        self._journal, self._plan, self._rows_of = journal, plan, rows_of
-        is_merged = plan.is_on_history_branch or plan.revision.merge_queue
-        self._held = HeldChanges(journal, plan.settings, plan.revision, longest_lag, is_merged=is_merged)
+    def __init__(self, plan: Plan, accepted: Accepted, rows_of: RowsOf) -> None:
+        self._plan, self._accepted, self._rows_of = plan, accepted, rows_of
 
     def of_row(self, row: Row) -> Approval | None:
         accepted = [
             (held, self._still_shown(held, change, row))
-            for held, change in self._held.of(row.former_name, row.name)
+            for name in (row.former_name, row.name)
+            for held, change in self._accepted.get(name, ())
             if change.metric == row.metric and not change.removal
         ]
         # A slowdown that was accepted within a budget does not excuse breaking it.
@@ -151,7 +169,8 @@ class Approvals:
         return _approval(accepted_move(move, accepted))
 
     def of_removal(self, gone: Vanished) -> Approval | None:
-        return _approval(accepted_removal(gone.metric, OWN, gone.baseline_lag - 1, self._held.of(gone.name)))
+        accepted = self._accepted.get(gone.name, [])
+        return _approval(accepted_removal(gone.metric, OWN, gone.baseline_lag - 1, accepted))
 
     def _still_shown(self, held: Held, change: AcceptedChange, row: Row) -> AcceptedChange:
         """Returns the accepted move, cut to what its change went on to show if a later push repaired it."""
@@ -159,9 +178,9 @@ class Approvals:
             return change
         shown = [
             carried(change.baseline, each.baseline, each.value)
-            for each in self._rows_of(held.later_push, row.former_name or row.name)
-            if each.metric == row.metric and each.HasField("baseline") and each.HasField("value")
-            if same_context(self._journal.environments[each.environment_id], change.environment)
+            for each, environment in self._rows_of(held.later_push, row.former_name or row.name)
+            if each.metric == row.metric and each.HasField("baseline")
+            if same_context(environment, change.environment)
         ]
         best, worst = (min, max) if row.lower_is_better else (max, min)
         cut = copy(change)
