@@ -75,7 +75,10 @@ def test_a_team_that_has_mended_its_own_leaves_the_other_s_open(main):
     main.json("bless", "parse", "--reason", "intended")
     assert news(main)[0].endswith("resolved")
     assert states(main) == ["resolved", "open", "open"]
-    assert main.json("alerts", "ack", alert)["teams"] == ["graphics"]
+    for command in (["ack"], ["silence", "--for", "1h", "--reason", "later"]):
+        assert "--team" in main.project.benchgate("alerts", *command, alert).err
+    assert states(main) == ["resolved", "open", "open"]
+    assert main.json("alerts", "ack", alert, "--team", "graphics")["teams"] == ["graphics"]
 
 
 def test_owners_of_one_benchmark_each_speak_for_themselves(main):

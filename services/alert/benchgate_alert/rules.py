@@ -81,9 +81,9 @@ def speaking_teams(group: Group, named: Sequence[str]) -> list[str]:
         raise InvalidInput(
             f"team {strangers[0][:80]!r} has no finding in alert {group.id}; choose from: {', '.join(sorted(owners))}"
         )
-    if not named and len(concerned) > 1:
+    if not named and len(owners) > 1:
         raise InvalidInput(
-            f"alert {group.id} concerns several teams; name yours with --team, from: {', '.join(concerned)}"
+            f"alert {group.id} concerns several teams; name yours with --team, from: {', '.join(sorted(owners))}"
         )
     return sorted(set(named)) or concerned
 
