@@ -200,6 +200,16 @@ def test_mail_logs_in_over_tls_and_only_to_a_trusted_server(monkeypatch, tmp_pat
     assert (message["From"], message.get_content().strip()) == ("a+b@example.com", "2 µs")
 
 
+def test_the_mail_server_its_login_and_the_sender_s_name_may_be_options(monkeypatch):
+    check_login = Mock(return_value=AuthResult(success=True))
+    with mail_server(authenticator=check_login, auth_require_tls=False) as (port, sent):
+        options = "from=a@example.com&name=Bench%20Gate&smtp=127.0.0.1&user=me&pass=word"
+        monkeypatch.setenv("BENCHGATE_MAIL_URL", f"mailto://127.0.0.2:{port}?{options}")
+        MailServer().send("team@example.com", "slower", "text", "1", 30)
+    assert tuple(check_login.call_args.args[-1]) == (b"me", b"word")
+    assert sent[0][1]["From"] == "Bench Gate <a@example.com>"
+
+
 @pytest.mark.parametrize(
     "rest",
     ["host", "host:x?from=a@b.c", "?from=a@b.c", "host?from=a@b.c&bcc=d@e.f", "host:1?from=a@b.c&mode=x"],

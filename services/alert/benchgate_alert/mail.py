@@ -5,7 +5,7 @@ import smtplib
 import ssl
 from contextlib import suppress
 from email.message import EmailMessage
-from email.utils import formatdate, parseaddr
+from email.utils import formataddr, formatdate, parseaddr
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from benchgate.errors import InvalidInput
@@ -25,13 +25,16 @@ class MailServer:
             url = urlsplit(os.environ[MAIL_URL])
             options = dict(parse_qsl(url.query.replace("+", "%2B")))  # an address may have a plus sign
             self._mode, self._sender = options.pop("mode", _MODES[url.scheme]), options.pop("from")
-            self._host, self._port = url.hostname or "", url.port or _PORTS[self._mode]
-            self._user, self._password = unquote(url.username or ""), unquote(url.password or "")
+            if name := options.pop("name", ""):
+                self._sender = formataddr((name, parseaddr(self._sender)[1]))
+            self._host, self._port = options.pop("smtp", url.hostname or ""), url.port or _PORTS[self._mode]
+            self._user = options.pop("user", unquote(url.username or ""))
+            self._password = options.pop("pass", unquote(url.password or ""))
             if self._host and self._mode in _PORTS and not options:
                 return
         raise InvalidInput(
             f"{MAIL_URL} is not of the form mailtos://USER:PASSWORD@HOST:PORT?from=ADDRESS; "
-            "its only other option is mode=ssl"
+            "its other options are mode, name, smtp, user and pass"
         )
 
     def send(self, recipient: str, subject: str, body: str, event_id: str, timeout: float) -> None:
