@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -53,6 +54,15 @@ def test_a_damaged_folder_judges_nothing_serves_nobody_and_is_cured_as_it_says(t
     data.rename(tmp_path / "aside")
     project.ok("backup", "restore", RELEASED / "0.1.0.zip")
     assert project.check(*REPOSITORY, *on("accepted", "validate"))["status"] == "success"
+
+
+def test_a_damaged_folder_works_again_once_a_good_copy_is_unpacked_over_it(tmp_path):
+    data, project = unpack("0.1.0", tmp_path), Project(tmp_path, None, "")
+    shutil.copytree(part := damaging.part(data, "tokens"), tmp_path / "good")
+    damaging.empty(part / "data.bin")
+    assert refused(project.benchgate("token", "list"))
+    shutil.copytree(tmp_path / "good", part)
+    assert len(project.ok("token", "list", "--json").json["tokens"]) == 1
 
 
 def test_damage_under_a_running_server_fails_the_check_that_meets_it(tmp_path):

@@ -21,7 +21,8 @@ _ROOM_BYTES = 1 << 18
 
 class _Listing(msgspec.Struct):
     tables: dict[str, Parts] = {}
-    damage: str = ""  # kept, since a merge may close the gap that a detached part left
+    # The parts that the engine has set aside. A merge may close the gap, so only the part itself makes up for one.
+    broken: dict[str, Parts] = {}
 
 
 class Inventory:
@@ -57,8 +58,7 @@ class Inventory:
                 self._listing.tables[name] = {
                     part: listed[part] for part in listed.keys() & self._at_start[name]
                 }
-        if damage := self._listing.damage or self._loss():
-            raise damaged(damage, is_embedded=True)
+        self._require_whole()
 
     def check_loaded(self) -> None:
         """Raises `Damaged` if the engine, as it started, has set a listed part aside as broken."""
@@ -66,10 +66,10 @@ class Inventory:
             for detached, part in table.broken_parts().items():
                 if detached not in self._broken_at_start[name]:
                     self._at_start[name].pop(part, None)
-        if damage := self._loss():
-            self._listing.damage = damage
+        if (losses := self._losses()) != self._listing.broken:
+            self._listing.broken = losses
             self._write()
-            raise damaged(damage, is_embedded=True)
+        self._require_whole()
 
     def record(self, name: str | None = None) -> None:
         """Lists the parts that this table, or every table, has now."""
@@ -104,11 +104,25 @@ class Inventory:
         broken = [*self._broken_at_start[name].values(), *(part for part in parts if not parts[part])]
         return dict.fromkeys(broken, "") | with_rows(parts)
 
-    def _loss(self) -> str:
+    def _losses(self) -> dict[str, Parts]:
+        """Returns, by table, the listed parts that it lacked at the start."""
+        losses = {}
         for name, listed in self._listing.tables.items():
-            for part in _lost(listed, self._at_start.get(name, {})):
-                return f"the part {part} of the table {name} is gone or cannot be read"
-        return ""
+            present = self._at_start.get(name, {})
+            still_broken = {
+                part: rows
+                for part, rows in self._listing.broken.get(name, {}).items()
+                if with_rows(present).get(part) != rows
+            }
+            if lost := _lost(listed, present) | still_broken:
+                losses[name] = lost
+        return losses
+
+    def _require_whole(self) -> None:
+        for name, lost in self._losses().items():
+            raise damaged(
+                f"the part {min(lost)} of the table {name} is gone or cannot be read", is_embedded=True
+            )
 
     def _read(self) -> _Listing | None:
         try:
