@@ -1,0 +1,2 @@
+-- No table changes. From here on, rows may hold what an older release would misread: it would admit a suspended
+-- token. The ledger's entry for this file makes that release refuse the store.
