@@ -11,7 +11,7 @@ from benchgate.bus.jetstream import JetStreamBus
 from benchgate.client import Client
 from benchgate.client.history import HistoryClient
 from benchgate.v1.events_pb2 import AnalysisReplied
-from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE, CHECK_STATUS_SUCCESS, AcknowledgeRequest, CheckRequest
+from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE, CHECK_STATUS_SUCCESS, CheckRequest
 from benchgate.v1.gate_pb2_grpc import GateServiceStub
 from benchgate.v1.trend_pb2 import Watch
 from benchgate_analysis.trends.service import _role
@@ -79,7 +79,7 @@ def stalling(owner, name, applies):
 def test_an_upload_does_not_wait_for_a_check(host, client, step):
     repository = submit_slow_changes(client, "head")
     asked = comparison(repository, "head")
-    client.acknowledge(AcknowledgeRequest(comparison=asked, names=["parse"], author="ann", reason="safer"))
+    client.acknowledge(asked, ["parse"], author="ann", reason="safer")
     host.bus.drain()
     owner, name = (host.store.verdicts, "get") if step == "query" else (checker, "decide")
     with ThreadPoolExecutor(2) as threads:
