@@ -23,8 +23,8 @@ def table(data, name):
 
 
 def part(data, name):
-    """The table's newest."""
-    return max(table(data, name).glob("all_*"), key=lambda path: int(path.name.split("_")[2]))
+    """The table's newest. A merge may have left the parts that it replaces, which no longer count."""
+    return max(table(data, name).glob("all_*"), key=lambda path: [*map(int, path.name.split("_")[2:])])
 
 
 def empty(path):

@@ -11,7 +11,7 @@ from aiosmtpd.smtp import AuthResult
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from benchgate.errors import InvalidInput
-from benchgate.store.outboxes import Attempt
+from benchgate.store.outboxes import Delivery
 from benchgate.v1 import alert_pb2 as pb
 from benchgate_alert.mail import MailServer
 from benchgate_alert.sending import retry_times
@@ -123,7 +123,7 @@ def test_a_process_that_is_ending_goes_on_past_a_refused_event(main, receiver, m
 
 def test_each_event_waits_by_its_own_failures_since_the_last_success():
     def attempts(*rows):
-        return [Attempt("r", "k", event, time, error) for event, time, error in rows]
+        return [Delivery("r", "k", event, time, error) for event, time, error in rows]
 
     refused = attempts(*(("a", time, "no") for time in range(1, 21)), ("b", 21, "no"), ("b", 22, "no"))
     assert retry_times(pb.Subscription(), refused) == {"a": 920, "b": 24}
