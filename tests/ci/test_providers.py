@@ -7,6 +7,7 @@ from benchgate.client.ancestry import locate
 from benchgate.client.ci import detect_job
 from benchgate.client.git import Git
 from benchgate.client.workspace import Overrides, Workspace
+from benchgate.model.identity import is_checkout
 from tests.support.forge import FORK, checkout, push_proposal
 
 GITLAB = {"GITLAB_CI": "true", "CI_DEFAULT_BRANCH": "main", "CI_JOB_ID": "9"}
@@ -250,3 +251,14 @@ def test_github_attempts_are_runs_and_matrix_legs_share_one(forge):
     assert (clash.code, "--context" in clash.err) == (2, True)
     job.env["GITHUB_RUN_ATTEMPT"] = "2"
     assert job.measure("--context", "python=3.12")["run_id"] == "40-bench-2"
+
+
+@pytest.mark.parametrize("variables", [{}, {"CI": "true"}, JENKINS | {"BUILD_TAG": ""}])
+def test_a_checkout_stands_for_the_pipeline_that_no_variable_names(tmp_path, variables):
+    def pipeline(folder, variables=variables):
+        workspace = Workspace(tmp_path / folder, None, detect_job(variables), Overrides("shop", "a1"))
+        return workspace.revision("main").pipeline
+
+    assert is_checkout(pipeline("first"))
+    assert pipeline("first") == pipeline("first") != pipeline("second")
+    assert pipeline("first", JENKINS) == "jenkins-bench-4"

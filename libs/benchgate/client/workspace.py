@@ -1,6 +1,7 @@
 """Works out which revision a command is about, from its options, git and the CI provider, in that order."""
 
 import os
+import socket
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 from benchgate.client.ci import Job, detect_job
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
-from benchgate.model.identity import is_full_hash, repository_name
+from benchgate.model.identity import checkout_pipeline, is_full_hash, repository_name
 from benchgate.model.settings import SETTINGS_FILE, parse_settings
 from benchgate.v1.records_pb2 import Commit, Revision
 
@@ -123,7 +124,7 @@ class Workspace:
             head_commit="" if job.head_commit == self.commit else job.head_commit,
             merge_queue=job.merge_queue,
             from_fork=job.from_fork,
-            pipeline=self.job.batch_id if self.job else "",
+            pipeline=(self.job and self.job.batch_id) or checkout_pipeline(socket.gethostname(), self.root),
         )
         merge = self.described_commit
         if not merge or len(merge.parents) != 2:
