@@ -74,6 +74,7 @@ def test_minimum_holds_a_rate_and_leaves_the_other_metrics_alone(project):
     ("settings", "named"),
     [
         (BUDGET.replace("app.js", "ap.js"), "budget for 'ap.js' matches nothing: there is no such benchmark"),
+        ('[[policy]]\nbranch = "mian"\nmin_change = 1', "no such branch as 'mian'"),
         (BUDGET + 'metric = "byte"', "the nearest is 'bytes'"),
         (BUDGET.replace("5 MB", "5 ms"), "no such unit as 's', and the nearest is 'B'"),
         ('[[policy]]\nbenchmark = "App.js"\nmin_change = 1', "the nearest is 'app.js'"),

@@ -123,3 +123,21 @@ def test_change_that_measures_nothing_is_skipped_and_says_what_it_left_out(proje
     project.ok("submit", "--empty")
     check = project.check()
     assert (check["status"], check["coverage"]["not_run"], check["coverage"]["total"]) == ("skipped", 4, 4)
+
+
+def test_suite_that_main_has_dropped_is_not_waited_for(project):
+    two_suites(project)
+    pull_request(project, 1)
+    project.switch("main")
+    for _ in range(2):
+        two_suites(project, slow=False)
+    pull_request(project, 1, slow=False)
+    assert project.check()["status"] == "success"
+
+
+def test_suite_that_was_empty_once_is_waited_for_while_main_runs_it(project):
+    two_suites(project)
+    pull_request(project, 1, slow=False)
+    project.ok("submit", "--empty", *SLOW, "--pull-request", 1)
+    two_suites(project, "--pull-request", 1, slow=False)
+    assert "missing_suite" in project.check("--wait", 0.5).problems

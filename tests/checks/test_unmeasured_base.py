@@ -114,7 +114,7 @@ def revert_by_merge(project):
 
 def revert_without_saying_so(project):
     project.git("revert", "--no-commit", "HEAD")
-    project.commit("Make parsing quick again")
+    project.git("commit", "--message", "Make parsing quick again")
 
 
 @pytest.mark.parametrize("revert", [revert_by_squash, revert_by_merge, revert_without_saying_so, None])
@@ -125,6 +125,28 @@ def test_acknowledgement_excuses_the_next_change_until_it_is_reverted(project, r
     (revert or type(project).commit)(project)
     check = push(project, 2, start="main", Parse=200).check()
     assert check["status"] == ("action_required" if revert else "success")
+
+
+def reland(project):
+    for _ in range(2):
+        project.git("revert", "--no-edit", "HEAD")
+
+
+def reword(project):
+    project.commit("Reword", {"notes.txt": "Parsing validates.\n"})
+
+
+@pytest.mark.parametrize("later", [reland, reword])
+def test_commit_that_leaves_the_slowdown_in_place_is_no_revert(project, later):
+    project.switch("change1", "main")
+    project.commit(files={"notes.txt": "Parsing validate.\n"})
+    project.as_pull_request_job(1, "change1")
+    project.measure(Parse=200)
+    ack(project, 1)
+    merge(project, 1)
+    later(project)
+    project.measure(Parse=200)
+    assert project.check()["coverage"]["acknowledged"] == 1
 
 
 def test_an_acknowledgement_does_not_take_in_what_a_merged_change_did(project):

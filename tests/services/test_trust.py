@@ -339,3 +339,20 @@ def test_without_a_known_ci_a_checkout_takes_only_the_parts_that_it_lacks(server
     report = send("own", {"parse": 9}, shard=Shard(index=1, count=2))
     assert {row.name: row.value for row in report.rows} == SLOW
     assert not report.summary.problems
+
+
+def test_an_asker_without_runs_goes_by_the_first_pipeline(server):
+    repository = new_repository()
+    with Client(server.address, Credentials(MAIN)) as client:
+        client.submit([upload(repository, "base", USUAL)], [edge("base")])
+    for number, (pipeline, seconds) in enumerate([("first", SLOW), *[("stranger", USUAL)] * 3]):
+        job = Job(server.address, repository, pipeline=pipeline, base="tip")
+        made = upload(repository, job.commit, seconds, run_id=str(number))
+        made.header.run.revision.CopyFrom(job.revision())
+        with job.client() as client:
+            client.submit(
+                [made], [edge(job.commit, "tip"), Commit(id="tip") if number else edge("tip", "base")]
+            )
+    with Client(server.address, Credentials(ACKNOWLEDGE)) as client:
+        report = client.check(Comparison(revision=replace(job, pipeline="").revision()))
+    assert (report.rows[0].value, report.rows[0].baseline) == (9, 1)

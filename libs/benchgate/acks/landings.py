@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from benchgate.acks.edits import holds_any, holds_most
+from benchgate.acks.edits import holds_most
 from benchgate.acks.pushes import LONGEST_BRANCH_COMMITS, own_commits, tips_of
 from benchgate.history.graph import CommitGraph
 from benchgate.v1.records_pb2 import Commit, Revision
@@ -64,18 +64,27 @@ class Landings:
         return Landing(min(distances), oldest)
 
     def revert_of(self, landing: Landing, change: Revision) -> int | None:
-        """Returns the distance of the first later commit that takes the change's edits back, or says that it does."""
+        """Returns the distance of the commit that reverted the change, unless that was reverted in turn.
+
+        A revert says so in its subject, or does little else than take the change's edits back.
+        """
         landed = self._described[landing.newest : landing.oldest + 1]
         titles = [_title(each.subject) for each in (*landed, *own_commits(self._graph, change))]
         found = [
             each for title in (*titles, str(change.pull_request)) for each in self._reverts.get(title, ())
         ]
-        for sample in {change.edit_sample, *(each.edit_sample for each in landed)}:
-            for distance, commit in enumerate(self._described) if holds_any(self._all_undone, sample) else ():
-                # A merged fix need touch only the slow line, while a stacked change may well rework some of them.
-                holds = holds_any if distance >= self._unmerged else holds_most
-                found += [distance] if holds(commit.undone_sample, sample) else []
-        return max((each for each in found if each < landing.newest), default=None)
+        for sample in (change.edit_sample, landed[0].edit_sample if len(landed) == 1 else b""):
+            for distance, commit in (
+                enumerate(self._described) if holds_most(self._all_undone, sample) else ()
+            ):
+                if holds_most(commit.undone_sample, sample) and holds_most(sample, commit.undone_sample):
+                    found.append(distance)
+        revert = max((each for each in found if each < landing.newest), default=None)
+        return (
+            None
+            if revert is None or self.revert_of(Landing(revert, revert), Revision()) is not None
+            else revert
+        )
 
     def fork_point(self, push: Revision) -> int:
         """Returns the distance at which the push left the line. Its patch may have been there before that."""

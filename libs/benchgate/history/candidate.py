@@ -32,6 +32,7 @@ class Candidate(NamedTuple):
     revision: Revision  # completed from what its runs said of themselves
     runs: list[Submission]
     other_suites: set[str]  # that only other pipelines have reported
+    has_pipeline: bool  # the asker's own CI pipeline sent the runs, and so should send all that it owes
     rests_on_asker: bool  # on an untrusted asker's word, or on the runs of a pipeline that was not the first
 
 
@@ -58,14 +59,18 @@ def find_candidate(journal: Journal, comparison: Comparison, borrowed: Sequence[
     if stored is not None and stored.from_fork:
         revision.unverified = stored.unverified
         revision.pipeline = asked.pipeline or (stored.pipeline if len(pipelines) == 1 else "")
-        senders = pipelines | ({revision.pipeline} if asked.unverified else set())  # of runs and ancestry
-        rests_on_asker |= bool(trusted) or senders != {proposed[0].run.revision.pipeline}
+        senders = pipelines | ({_of_ci(revision)} if asked.unverified else set())  # of runs and ancestry
+        is_first = senders == {_of_ci(proposed[0].run.revision)} and (
+            senders != {""} or len(runs) == len(proposed)
+        )
+        rests_on_asker |= bool(trusted) or not is_first
     elif stored is not None:
         revision.unverified, revision.pipeline = False, ""
     return Candidate(
         revision,
         [each for each in runs if each.run.run_id not in comparison.baseline_run_ids],
         {each.run.suite for each in proposed if not trusted} - {each.run.suite for each in runs},
+        bool(own and _of_ci(asked)),
         rests_on_asker,
     )
 
@@ -181,13 +186,22 @@ def counted_runs(runs: Sequence[Submission], asked: Revision, borrowed: Sequence
         # A maintainer's run on a laptop must not hide from a pull request's job what that job measured itself.
         is_proposer = asked.unverified or asked.from_fork
         proposed = own if is_proposer and not any(is_own(each, asked) for each in trusted) else []
-    elif own:
+    else:
+        tokens = [each for each in proposed if trust_in(each) == _PULL_REQUEST_TOKEN]
+        # An asker with no runs goes by the first pipeline's, since no later upload can displace those.
+        first = [
+            each for each in tokens if _of_ci(each.run.revision) and is_own(each, tokens[0].run.revision)
+        ]
+        leading, is_open = own or first, not own or is_checkout(asked.pipeline)
+        kept = set(map(id, leading))
         proposed = [
             each
             for each in proposed
-            if is_own(each, asked)
+            if not leading
+            or id(each) in kept
             or each.run.suite in borrowed
-            or (is_checkout(asked.pipeline) and _completes(each, own))
+            or (is_open and _completes(each, leading))
+            or (not own and trust_in(each) == _FORK)
         ]
     counted = trusted
     for rank in (_FORK, _PULL_REQUEST_TOKEN):

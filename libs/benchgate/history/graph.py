@@ -36,13 +36,14 @@ class Claims:
         )
 
     def made_by(self, commit: str, pipeline: str | None) -> dict[str, Commit]:
-        """Returns by id the commits that a pipeline, or with None any, last described as a commit's ancestry."""
-        return {
-            each.id: each
-            for _, sender, entry in self._records.get(commit, ())
-            if pipeline in (None, sender)
-            for each in JournalEntry.FromString(entry).ancestry.ancestors
-        }
+        """Returns by id the commits that a pipeline, or with None any, described as a commit's ancestry.
+
+        The first description with parents counts, so that a later sender can neither replace nor cut it.
+        """
+        entries = (entry for _, sender, entry in self._records.get(commit, ()) if pipeline in (None, sender))
+        described = [each for entry in entries for each in JournalEntry.FromString(entry).ancestry.ancestors]
+        described.sort(key=lambda each: not each.parents)
+        return {each.id: each for each in reversed(described)}
 
 
 @dataclass(frozen=True, slots=True)

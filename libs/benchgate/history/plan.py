@@ -17,7 +17,6 @@ from benchgate.history.candidate import find_candidate, runs_by_id
 from benchgate.history.decisions import PlacedBlessing, VersionRecords, blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.suites import awaited_suites, usual_suites
-from benchgate.model.identity import is_checkout
 from benchgate.model.settings import Blocker, Settings, parse_settings
 from benchgate.stats.defaults import RULE_VERSION
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Environment, Revision, Submission
@@ -102,7 +101,7 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
         else journal.default_settings()
     )
     settings = parse_settings(text)
-    revision, runs, other_suites, rests_on_asker = find_candidate(journal, comparison, borrowed)
+    revision, runs, other_suites, has_pipeline, rests_on_asker = find_candidate(journal, comparison, borrowed)
     graph = journal.graph.seen_from(revision)
     runs = journal.decisions.without_excluded(runs)
     candidate = [each for each in runs if each.run.paired_side != PAIRED_SIDE_BASE]
@@ -133,8 +132,7 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
     awaited = awaited_suites(journal, revision, candidate, line, window) if is_change else []
     expected = list(dict.fromkeys([*settings.required_suites, *proposed.required_suites, *awaited]))
     # A suite may have a workflow of its own, and this one's check would wait for it in vain.
-    # Where only checkouts tell senders apart, so may every job.
-    usual = usual_suites(window) if is_checkout(revision.pipeline) else ()
+    usual = () if has_pipeline else usual_suites(window)
     if not borrowed and (elsewhere := other_suites.intersection([*expected, *usual])):
         return make_plan(journal, comparison, sorted(elsewhere))
     return Plan(

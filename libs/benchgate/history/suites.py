@@ -1,8 +1,7 @@
 """Which suites a change is expected to report, learnt from its target branch and from other pull requests."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import TypeVar
 
 from benchgate.history.baseline import MeasuredCommit
@@ -61,15 +60,14 @@ def awaited_suites(
     """Returns the suites that a change's earlier pushes reported, or that all recent pull requests did."""
     if not candidate or revision.diff_hash:
         return []
+    usual = usual_suites(window)
     if not revision.pull_request:
         # A branch may be somebody's own trial, so it owes only what its target always runs.
-        lacking = usual_suites(window) - {each.run.suite for each in candidate}
+        lacking = usual - {each.run.suite for each in candidate}
         commits = journal.graph.side_branch(revision.commit, set(line)).commits[1:] if lacking else []
-        return sorted(
-            lacking & _reported(each for commit in commits[::-1] for each in journal.history_at(commit))
-        )
+        return sorted(lacking & {each.run.suite for commit in commits for each in journal.history_at(commit)})
     # A fork chooses its suites' names. Its runs delay only their like, and only for the target's own suites.
-    claimable = usual_suites(window) if all(each.run.revision.from_fork for each in candidate) else set()
+    claimable = usual if all(each.run.revision.from_fork for each in candidate) else set()
 
     def counted(number: int) -> list[Submission]:
         # A pull-request token can upload under any number, so its runs count for no other commit.
@@ -82,19 +80,23 @@ def awaited_suites(
 
     own = counted(revision.pull_request)
     now = min(candidate, key=lambda each: each.store_time.ToNanoseconds()).store_time.ToNanoseconds()
-    earlier = _reported(each for each in own if each.store_time.ToNanoseconds() < now)
+    earlier = _reported((each for each in own if each.store_time.ToNanoseconds() < now), usual)
     others = (counted(number) for number in _pull_requests(journal, line) if number != revision.pull_request)
-    recent = list(map(_reported, islice(filter(None, others), _RECENT_PULL_REQUESTS)))
-    return sorted(earlier | (set.intersection(*recent) if len(recent) >= _FEWEST_PULL_REQUESTS else set()))
+    recent = [_reported(each, usual) for each in islice(filter(None, others), _RECENT_PULL_REQUESTS)]
+    awaited = earlier | (set.intersection(*recent) if len(recent) >= _FEWEST_PULL_REQUESTS else set())
+    return sorted(suite for suite in awaited if suite in usual or not _is_dropped(suite, window))
 
 
-def _reported(submissions: Iterable[Submission]) -> set[str]:
-    """Returns the suites of these uploads, less any that was last declared empty and so may be given up."""
-    is_empty: dict[str, dict[str, bool]] = defaultdict(dict)  # by suite and push, oldest first
-    for run in (each.run for each in submissions):
-        pushes = is_empty[run.suite]
-        pushes[run.revision.commit] = run.empty and pushes.get(run.revision.commit, True)
-    return {suite for suite, pushes in is_empty.items() if not list(pushes.values())[-1]}
+def _reported(submissions: Iterable[Submission], usual: set[str]) -> set[str]:
+    """Returns the suites of these uploads. One that the target does not run is given up by declaring it empty."""
+    is_empty = {each.run.suite: each.run.empty and not each.run.shard.count for each in submissions}
+    return {suite for suite, empty in is_empty.items() if suite in usual or not empty}
+
+
+def _is_dropped(suite: str, window: Sequence[MeasuredCommit]) -> bool:
+    """Returns whether the target always ran the suite, up to the last commit at which it ran it at all."""
+    since = dropwhile(lambda measured: all(each.run.suite != suite for each in measured.submissions), window)
+    return suite in usual_suites(list(since))
 
 
 def _pull_requests(journal: Journal, line: Sequence[str]) -> Iterator[int]:

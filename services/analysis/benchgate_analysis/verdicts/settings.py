@@ -61,7 +61,7 @@ def apply_budgets(settings: Settings, row: pb.Row, runs: Floats) -> None:
 
 
 def unmatched_settings(
-    settings: Settings, measures: Collection[Measure], testbeds: Collection[str]
+    settings: Settings, measures: Collection[Measure], testbeds: Collection[str], branches: Collection[str]
 ) -> list[str]:
     """Returns a sentence for each budget or policy that selects none of the measures, with the nearest name."""
     if not (measures and (settings.budget or settings.policy)):
@@ -79,6 +79,10 @@ def unmatched_settings(
             why = _nearest("unit", table.unit, {each.unit for each in selected})
         elif isinstance(table, Policy) and not any(matches(table.testbed, each) for each in testbeds):
             why = _nearest("testbed", table.testbed, testbeds)
+        elif isinstance(table, Policy) and not any(
+            matches(table.branch, each) or matches(each, table.branch) for each in branches
+        ):
+            why = _nearest("branch", table.branch, branches)
         else:
             continue
         sentences.append(f"The {kind} for {table.benchmark!r} matches nothing: {why}.")

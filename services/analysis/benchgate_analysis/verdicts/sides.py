@@ -112,7 +112,12 @@ class Sides:
             paired=self.paired,
             budget_share=budget_share,
         )
-        return with_kinds(evidence, [each.unit for each in measures], [each.metric for each in measures])
+        return with_kinds(
+            evidence,
+            [each.unit for each in measures],
+            [each.metric for each in measures],
+            [each.name for each in measures],
+        )
 
 
 def read_sides(

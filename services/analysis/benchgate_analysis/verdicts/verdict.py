@@ -68,7 +68,9 @@ class _Judge:
 
     def unmatched_settings(self) -> list[str]:
         testbeds = {each.testbed for each in self.reader.environments.values()}
-        return unmatched_settings(self._plan.settings, self.reader.measures.values(), testbeds)
+        plan = self._plan
+        branches = {plan.policy_branch, plan.revision.default_branch, *plan.settings.release_branches}
+        return unmatched_settings(plan.settings, self.reader.measures.values(), testbeds, branches)
 
     def _follow_renames(self, proposed: Settings) -> dict[int, str]:
         """Gives the candidate's renamed series their former names, and returns the new ones."""
