@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
 
-from benchgate.acks.pushes import describe_change
 from benchgate.errors import InvalidInput
+from benchgate.model.identity import describe_change
 from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.model.reports import Report, may_block
 from benchgate.report.words import count_of, short_commit

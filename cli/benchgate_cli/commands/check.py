@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from benchgate.acks.pushes import describe_change
 from benchgate.client import Placement
 from benchgate.client.bundle import read_bundles
 from benchgate.client.checking import BaselineOptions, locate_for_check
 from benchgate.client.submitting import RunOptions, describe_receipt, submit_outputs
 from benchgate.errors import InvalidInput
+from benchgate.model.identity import describe_change
 from benchgate.report.headline import headline, status_word
 from benchgate.report.words import printable, short_commit
 from benchgate.v1.records_pb2 import Acknowledgement, Revision

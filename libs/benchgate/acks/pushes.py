@@ -9,6 +9,7 @@ from itertools import islice
 from benchgate.acks.edits import holds_any, holds_most
 from benchgate.history.graph import CommitGraph
 from benchgate.history.journal import Journal
+from benchgate.model.identity import has_own_branch
 from benchgate.v1.records_pb2 import Acknowledgement, Commit, Revision, Submission
 
 LONGEST_BRANCH_COMMITS = 100
@@ -21,10 +22,10 @@ def pushes_of(journal: Journal, acknowledgement: Acknowledgement) -> list[Revisi
     given, since = acknowledgement.revision, acknowledgement.create_time.ToNanoseconds()
     numbered = journal.of_pull_request(given.pull_request)
     pushes = [given, *_distinct(each for each in numbered if each.store_time.ToNanoseconds() > since)]
-    namesakes = _distinct(journal.of_branch_since(given.branch, since)) if _has_own_branch(given) else ()
+    namesakes = _distinct(journal.of_branch_since(given.branch, since)) if has_own_branch(given) else ()
     for push in islice(namesakes, _PUSHES_FOLLOWED):
         is_numbered = given.pull_request and push.pull_request
-        if _has_own_branch(push) and not is_numbered and _continues(journal.graph, push, pushes):
+        if has_own_branch(push) and not is_numbered and _continues(journal.graph, push, pushes):
             pushes.append(push)
     return pushes
 
@@ -43,18 +44,6 @@ def own_commits(graph: CommitGraph, push: Revision) -> Iterator[Commit]:
 def tips_of(push: Revision) -> tuple[str, ...]:
     """Returns the commits that are the push itself. Uncommitted work has none: others may share its HEAD."""
     return () if push.diff_hash else (push.commit, push.head_commit)
-
-
-def describe_change(revision: Revision) -> str:
-    """Returns the pull request's number, else the branch, else the commit."""
-    if revision.pull_request:
-        return f"#{revision.pull_request}"
-    return revision.branch if _has_own_branch(revision) else revision.commit[:10]
-
-
-def _has_own_branch(revision: Revision) -> bool:
-    # The default branch is nobody's change, and a fork's branch names are not this repository's.
-    return bool(revision.branch) and revision.branch != revision.default_branch and not revision.from_fork
 
 
 def _distinct(submissions: Iterable[Submission]) -> Iterator[Revision]:

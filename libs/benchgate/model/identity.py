@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from benchgate.errors import InvalidInput
-from benchgate.v1.records_pb2 import Environment, Machine
+from benchgate.v1.records_pb2 import Environment, Machine, Revision
 
 UNKNOWN_MACHINE = "unknown"
 
@@ -68,6 +68,18 @@ def is_branch_push(push: Push) -> bool:
     return bool(push.branch) and not (
         push.pull_request or push.merge_queue or push.from_fork or push.diff_hash
     )
+
+
+def describe_change(revision: Revision) -> str:
+    """Returns the pull request's number, else the branch, else the commit."""
+    if revision.pull_request:
+        return f"#{revision.pull_request}"
+    return revision.branch if has_own_branch(revision) else revision.commit[:10]
+
+
+def has_own_branch(revision: Revision) -> bool:
+    # The default branch is nobody's change, and a fork's branch names are not this repository's.
+    return bool(revision.branch) and revision.branch != revision.default_branch and not revision.from_fork
 
 
 def checkout_pipeline(host: str, checkout: object) -> str:

@@ -6,13 +6,12 @@ from copy import copy
 from itertools import takewhile
 
 from benchgate.acks.held import OWN, Held, HeldChanges
-from benchgate.acks.pushes import describe_change
 from benchgate.acks.rule import Move, accepted_move, accepted_removal
 from benchgate.history.journal import Journal
 from benchgate.history.levels import carried, reference
 from benchgate.history.plan import Plan
 from benchgate.model.addresses import page_url
-from benchgate.model.identity import same_context
+from benchgate.model.identity import describe_change, same_context
 from benchgate.model.reports import Report, blocks, is_worse, may_block
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1 import verdict_pb2
