@@ -34,6 +34,8 @@ _LOAD_SETTINGS = {
     **_INSERT_SETTINGS,
     "min_insert_block_size_bytes": 32 << 20,  # the default is 256 MB, and several blocks are held at once
 }
+# Once a server has begun to answer, a failure could pass for the end of the data.
+_WHOLE_ANSWER = {"wait_end_of_query": 1}
 
 # For a small read by primary key, where planning a second filter would be a fifth of the time.
 BY_KEY_ALONE = "SETTINGS optimize_move_to_prewhere = 0"
@@ -128,8 +130,7 @@ class Database:
         """Streams a result of any size, in ClickHouse's Native format."""
 
         def copy(client: Client) -> None:
-            # Once a server has begun to answer, a failure could pass for the end of the data.
-            opened = client.raw_stream(sql, settings={"wait_end_of_query": 1}, fmt="Native")
+            opened = client.raw_stream(sql, settings=_WHOLE_ANSWER, fmt="Native")
             with cast(BinaryIO, opened) as stream:
                 shutil.copyfileobj(stream, sink)
 
@@ -143,7 +144,7 @@ class Database:
         def run(client: Client) -> None:
             if self.inventory:
                 self.inventory.require_room()
-            client.command(sql)
+            client.command(sql, settings=_WHOLE_ANSWER)
 
         self._run(run)
 
