@@ -141,3 +141,11 @@ def test_suite_that_was_empty_once_is_waited_for_while_main_runs_it(project):
     project.ok("submit", "--empty", *SLOW, "--pull-request", 1)
     two_suites(project, "--pull-request", 1, slow=False)
     assert "missing_suite" in project.check("--wait", 0.5).problems
+
+
+def test_suite_that_a_pull_request_renames_is_not_waited_for(project):
+    project.history(1)
+    project.switch("feature", "main")
+    for suite in ((), QUICK):
+        project.history(1, "--pull-request", 1, *suite)
+    assert project.check()["status"] == "success"

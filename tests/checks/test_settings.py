@@ -244,3 +244,12 @@ def test_dots_in_names_and_comments_are_no_keys():
     text = """# a.b.c.d.e it's\nignore = ["a.b.c.d.e\\"", 'a.b.c.d.e', '''a.b\n.c.d.e.f''']\n"""
     text += 'renames."a.b.c.d.e" = "x"'
     assert len(parse_settings(text).ignore) == 3
+
+
+def test_rename_that_main_has_not_measured_yet_holds_for_the_next_change(project):
+    project.history(1)
+    project.commit(files={"benchgate.toml": RENAME})
+    project.switch("feature", "main")
+    project.history(1, only=RENAMED, Decode=1000)
+    check = project.check()
+    assert (check.code, check.named("regressed"), check["vanished"]) == (1, ["Decode"], [])

@@ -127,6 +127,16 @@ def test_acknowledgement_excuses_the_next_change_until_it_is_reverted(project, r
     assert check["status"] == ("action_required" if revert else "success")
 
 
+@pytest.mark.parametrize(("level", "status"), [(200, "action_required"), (100, "success")])
+def test_baseline_whose_slowdown_was_reverted_since_hides_no_other(project, level, status):
+    push(project, 1, start="main", Parse=200)
+    ack(project, 1)
+    merge(project, 1)
+    project.measure(Parse=200)
+    revert_by_squash(project)
+    assert push(project, 2, start="main", Parse=level).check()["status"] == status
+
+
 def reland(project):
     for _ in range(2):
         project.git("revert", "--no-edit", "HEAD")

@@ -53,6 +53,10 @@ class HeldChanges:
                 self._held[id(given)] = self._find(given)
         return [(held, change) for given, change in accepted if (held := self._held[id(given)])]
 
+    def has_reverts(self) -> bool:
+        """Returns whether any commit within the depth says that it is a revert."""
+        return any(min(each) < len(self._own) + self._depth for each in self._recent.reverts.values())
+
     def _find(self, given: Acknowledgement) -> Held | None:
         pushes, own = pushes_of(self._journal, given), len(self._own)
         number = self._revision.pull_request

@@ -71,7 +71,7 @@ class Landings:
         landed = self._described[landing.newest : landing.oldest + 1]
         titles = [_title(each.subject) for each in (*landed, *own_commits(self._graph, change))]
         found = [
-            each for title in (*titles, str(change.pull_request)) for each in self._reverts.get(title, ())
+            each for title in (*titles, str(change.pull_request)) for each in self.reverts.get(title, ())
         ]
         for sample in (change.edit_sample, landed[0].edit_sample if len(landed) == 1 else b""):
             for distance, commit in (
@@ -144,7 +144,7 @@ class Landings:
         return self._index(brought)
 
     @cached_property
-    def _reverts(self) -> Index:
+    def reverts(self) -> Index:
         """Distances by the title, or the number of the pull request, that a commit or its side branch reverts."""
         reverts = defaultdict(list)
         for distance, commit in enumerate(self._described):

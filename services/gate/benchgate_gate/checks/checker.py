@@ -18,8 +18,9 @@ from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed
 from benchgate.v1.records_pb2 import Environment, Revision
 from benchgate.v1.verdict_pb2 import Comparison, Row, Verdict
 from benchgate_gate.checks.answer_log import AnswerLog
-from benchgate_gate.checks.decision import Accepted, Approvals, decide, find_accepted, needs_approval
-from benchgate_gate.checks.problems import outstanding_uploads
+from benchgate_gate.checks.approvals import Accepted, Approvals, find_accepted, needs_acknowledgements
+from benchgate_gate.checks.decision import decide
+from benchgate_gate.checks.problems import PENDING_KINDS
 
 _ROWS_IN_MEMORY = 200_000
 
@@ -56,7 +57,8 @@ class Checker:
             for request in missing:
                 self._requests.raise_if_failed(request.id)
                 self._requests.send(request)
-            if not missing and not (wait_for_uploads and any(outstanding_uploads(plan))):
+            is_pending = any(each.kind in PENDING_KINDS for each in report.summary.problems)
+            if not missing and not (wait_for_uploads and is_pending):
                 break
         return plan, report
 
@@ -77,7 +79,7 @@ class Checker:
         verdicts = _Verdicts(self._host.store, self._requests)
         verdict = verdicts.of(comparison, plan)
         accepted: Accepted = {}
-        if verdict and has_acknowledgements and needs_approval(verdict):
+        if verdict and has_acknowledgements and needs_acknowledgements(plan, verdict):
             with journals.current(repository) as later:
                 accepted = find_accepted(later, plan, verdict)
         approvals = Approvals(plan, accepted, verdicts.rows_of)

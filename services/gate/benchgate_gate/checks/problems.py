@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from benchgate.history.plan import Plan
-from benchgate.history.suites import pools_of
+from benchgate.history.suites import pools_of, usual_suites
 from benchgate.model.identity import pool_of
 from benchgate.model.reports import awaits_base
 from benchgate.report.words import count_of, short_commit
@@ -40,7 +40,7 @@ def missing_shards(plan: Plan) -> dict[tuple[str, int], set[int]]:
     return missing
 
 
-def outstanding_uploads(plan: Plan) -> Iterator[Problem]:
+def outstanding_uploads(plan: Plan, verdict: Verdict | None) -> Iterator[Problem]:
     for (suite, count), absent in missing_shards(plan).items():
         shards = ", ".join(f"{index}/{count}" for index in sorted(absent))
         yield Problem(
@@ -49,6 +49,10 @@ def outstanding_uploads(plan: Plan) -> Iterator[Problem]:
             "A shard with nothing to measure says so with `benchgate submit --empty`.",
         )
     arrived = {submission.run.suite for submission in plan.candidate}
+    if verdict and not arrived.issuperset(plan.expected_suites):
+        # A suite whose benchmarks have all reported under other suites was renamed.
+        lacking = {each.suite for each in verdict.not_run} | {each.suite for each in verdict.vanished}
+        arrived |= usual_suites(plan.window) - lacking - {*plan.settings.required_suites}
     for suite in plan.expected_suites:
         if suite not in arrived:
             yield Problem(
