@@ -74,7 +74,7 @@ class Dispatcher:
         events = [
             (key, event)
             for key, each in by_key.items()
-            for event in owed_events(
+            for event in _owed_events(
                 board, each, told[key], partial(self._outboxes.last_alert, repository, key)
             )
         ]
@@ -87,7 +87,7 @@ class Dispatcher:
                 self._sender.wake(subscription)
 
 
-def owed_events(
+def _owed_events(
     board: Board,
     subscription: pb.Subscription,
     told: Mapping[str, LastEvent],

@@ -2,7 +2,6 @@
 
 from benchgate.runtime.host import Host
 from benchgate_analysis.backtest import service as backtest_service
-from benchgate_analysis.jobs import gaps
 from benchgate_analysis.jobs import service as job_service
 from benchgate_analysis.trends import service as trend_service
 from benchgate_analysis.verdicts import service as verdict_service
@@ -12,5 +11,4 @@ def install(host: Host) -> None:
     verdict_service.install(host)
     trend_service.install(host)
     job_service.install(host)
-    gaps.install(host)
     backtest_service.install(host)

@@ -1,7 +1,7 @@
 """The gate service: merge checks and acknowledgements."""
 
 from benchgate.runtime.host import Host
-from benchgate_gate.admin import backups, tokens
+from benchgate_gate.admin import service as admin
 from benchgate_gate.checks import service
 from benchgate_gate.query import alerts, history, runs
 
@@ -11,5 +11,4 @@ def install(host: Host) -> None:
     history.install(host)
     runs.install(host)
     alerts.install(host)
-    tokens.install(host)
-    backups.install(host)
+    admin.install(host)

@@ -51,7 +51,7 @@ class Queue:
     def report(self, repository: str, job_id: str, report: pb.AttemptReport) -> bool:
         """Stores a runner's report, and returns whether it counted."""
         job = self.get(repository, job_id)
-        if may_report(job, report.lease_id):
+        if _may_report(job, report.lease_id):
             job = self.record(repository, job_id, pb.JobEvent(reported=report))
         return last_state(job, report.lease_id) == report.state
 
@@ -72,7 +72,7 @@ def replay(rows: JobRows) -> pb.Job:
                 job.create_time.FromMicroseconds(time)
             case "granted" if job.state == pb.JOB_STATE_QUEUED:
                 _grant(job, event.granted, time)
-            case "reported" if may_report(job, event.reported.lease_id):
+            case "reported" if _may_report(job, event.reported.lease_id):
                 _report(job, event.reported, time)
             case "cancelled" if is_open(job):
                 if job.state == pb.JOB_STATE_RUNNING:
@@ -82,7 +82,7 @@ def replay(rows: JobRows) -> pb.Job:
     return job
 
 
-def may_report(job: pb.Job, lease_id: str) -> bool:
+def _may_report(job: pb.Job, lease_id: str) -> bool:
     """Whether the lease holds. One that ran out does until the job is granted again, so an outage loses no work."""
     return is_open(job) and last_state(job, lease_id) in (pb.ATTEMPT_STATE_RUNNING, pb.ATTEMPT_STATE_EXPIRED)
 

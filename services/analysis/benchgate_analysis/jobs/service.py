@@ -1,4 +1,6 @@
-"""The JobService RPCs."""
+"""The RPCs of runners: JobService, and GapService for their bisections."""
+
+from collections.abc import Iterator
 
 import grpc
 
@@ -6,9 +8,14 @@ from benchgate.errors import InvalidInput
 from benchgate.model.identity import hash64, is_full_hash, repository_name
 from benchgate.model.jobs import LOG_CHARACTERS, LONGEST_LEASE_SECONDS, is_open
 from benchgate.model.limits import MAX_ERROR_CHARACTERS, MAX_NAME_CHARACTERS
+from benchgate.model.paging import in_parts
+from benchgate.runtime.decisions import attach_culprit
 from benchgate.runtime.host import Host
+from benchgate.store.scans import FindingTable
+from benchgate.v1 import gaps_pb2
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate.v1.events_pb2 import ChangeFound
+from benchgate.v1.gaps_pb2_grpc import GapServiceServicer, add_GapServiceServicer_to_server
 from benchgate.v1.jobs_pb2_grpc import JobServiceServicer, add_JobServiceServicer_to_server
 from benchgate_analysis.jobs.automatic import Bisections
 from benchgate_analysis.jobs.leases import Leases
@@ -24,6 +31,7 @@ def install(host: Host) -> None:
     bisections = Bisections(host, queue)
     host.bus.consume(ChangeFound, "bisections", lambda event: bisections.enqueue(event.repository))
     host.serve(pb.DESCRIPTOR, add_JobServiceServicer_to_server, Jobs(queue, Leases(host, queue, bisections)))
+    host.serve(gaps_pb2.DESCRIPTOR, add_GapServiceServicer_to_server, Gaps(host))
 
 
 class Jobs(JobServiceServicer):
@@ -91,3 +99,36 @@ class Jobs(JobServiceServicer):
         report.log, report.summary = report.log[-LOG_CHARACTERS:], report.summary[:MAX_ERROR_CHARACTERS]
         accepted = self._queue.report(repository_name(request.repository), request.job_id, report)
         return pb.ReportAttemptResponse(accepted=accepted)
+
+
+class Gaps(GapServiceServicer):
+    """Lets a bisection read the runs of a finding's range, and name its culprit."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def ListCommitRuns(
+        self, request: gaps_pb2.ListCommitRunsRequest, context: grpc.ServicerContext
+    ) -> Iterator[gaps_pb2.ListCommitRunsResponse]:
+        with self._host.store.journals.current(repository_name(request.repository)) as journal:
+            submissions = [each for commit in request.commits for each in journal.history_at(commit)]
+        for part in in_parts(submissions):
+            yield gaps_pb2.ListCommitRunsResponse(submissions=part)
+
+    def AttachCulprit(
+        self, request: gaps_pb2.AttachCulpritRequest, context: grpc.ServicerContext
+    ) -> gaps_pb2.AttachCulpritResponse:
+        repository = repository_name(request.repository)
+        findings = FindingTable(self._host.store.database).current(repository)
+        finding = next((each for each in findings if each.id == request.finding_id), None)
+        if finding is None:
+            raise InvalidInput(
+                f"{repository} has no finding {request.finding_id!r}; `benchgate scan` lists them"
+            )
+        with self._host.store.journals.current(repository) as journal:
+            if request.commit not in journal.graph.line(journal.tip(finding.branch)):
+                raise InvalidInput(
+                    f"commit {request.commit} is not on the first-parent line of {finding.branch}"
+                )
+        attach_culprit(self._host, repository, finding.id, request.commit, request.author)
+        return gaps_pb2.AttachCulpritResponse()

@@ -1,22 +1,30 @@
-"""The TokenService RPCs."""
+"""The TokenService and BackupService RPCs."""
 
+import os
 import secrets
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import repository_name
 from benchgate.runtime.host import Host
+from benchgate.store.backup import create_backup
+from benchgate.v1 import backups_pb2
 from benchgate.v1 import tokens_pb2 as pb
+from benchgate.v1.backups_pb2_grpc import BackupServiceServicer, add_BackupServiceServicer_to_server
 from benchgate.v1.tokens_pb2_grpc import TokenServiceServicer, add_TokenServiceServicer_to_server
 
 # The prefix lets secret scanners find one that has leaked.
 _PREFIX = "bgt_"
 _LONGEST_NAME = 200
+_PART_BYTES = 1 << 20
 
 
 def install(host: Host) -> None:
     host.serve(pb.DESCRIPTOR, add_TokenServiceServicer_to_server, Tokens(host))
+    host.serve(backups_pb2.DESCRIPTOR, add_BackupServiceServicer_to_server, Backups(host))
 
 
 class Tokens(TokenServiceServicer):
@@ -72,3 +80,23 @@ def _found(token: pb.Token | None) -> pb.Token:
         # The id is not repeated, in case it is a secret pasted by mistake.
         raise InvalidInput("there is no token with that id; `benchgate token list` shows the ids")
     return token
+
+
+class Backups(BackupServiceServicer):
+    def __init__(self, host: Host) -> None:
+        self._database = host.store.database
+
+    def CreateBackup(
+        self, request: backups_pb2.CreateBackupRequest, context: grpc.ServicerContext
+    ) -> Iterator[backups_pb2.CreateBackupResponse]:
+        # Through a pipe, so that it takes no disk, and a caller who hangs up stops the writer.
+        reading, writing = os.pipe()
+        with ThreadPoolExecutor(1, "backup") as thread, os.fdopen(reading, "rb") as source:
+            written = thread.submit(self._write, writing)
+            while data := source.read(_PART_BYTES):
+                yield backups_pb2.CreateBackupResponse(data=data)
+        written.result()
+
+    def _write(self, descriptor: int) -> None:
+        with os.fdopen(descriptor, "wb") as sink:
+            create_backup(self._database, sink)
