@@ -156,3 +156,17 @@ def test_a_shallow_clone_fetches_its_base(branch):
 def test_another_jobs_rounds_do_not_clear_a_failed_harness(branch):
     branch.benchgate("run", "--context", "leg=a", "false")
     assert run(branch, "--paired", "--max-runs", 1, "--context", "leg=b").problems == ["harness_failed"]
+
+
+def test_after_a_shared_build_is_refused_the_next_run_is_of_the_head(project, tmp_path):
+    add_harness(project)
+    project.history(3)
+    project.commit()  # unmeasured, so that a slowdown has the base measured
+    project.switch("change", "main")
+    project.commit(files=levels(Sort=600))
+    shared = ("--build", f"cp levels.json bench.py {tmp_path}", "--", *PYTHON, tmp_path / "bench.py")
+    as_pull_request(project)
+    outcome = project.benchgate("run", *shared)
+    assert (outcome.code, "Going on without a paired run" in outcome.err) == (1, True), outcome.err
+    assert {each["levels"]["Sort"] for each in runs(project)} == {600}
+    assert "600" in (tmp_path / "levels.json").read_text()

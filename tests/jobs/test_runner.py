@@ -159,8 +159,8 @@ def test_a_frozen_runner_loses_its_job_and_its_late_results(project, lab, client
             )
         )
         frozen.send_signal(signal.SIGSTOP)
-        eventually(lambda: job(project, job_id)["status"] == "queued")
-        drain(lab, "--name", "second", *HARNESS)
+        # A renewal that was already on its way can put the expiry off, so the second runner keeps asking.
+        eventually(lambda: drain(lab, "--name", "second", *HARNESS) and runs(lab))
         (tmp_path / "go").touch()
         frozen.send_signal(signal.SIGCONT)
         assert frozen.wait() == 0
