@@ -91,8 +91,8 @@ def test_a_failing_head_ends_the_rounds_red(branch):
 
 def test_three_processor_models_in_rotation_always_get_a_verdict(project):
     add_harness(project)
-    project.history(3, cpu="Alpha")
     project.history(3, cpu="Beta", Parse=150, Render=300, Sort=450, Hash=600)
+    project.history(3, cpu="Alpha")  # only this one has measured the base
     for number, cpu in enumerate(["Gamma", "Alpha", "Gamma"], start=1):
         project.switch(f"change{number}", "main")
         project.commit(files=levels(Sort=450) if number < 3 else None)
