@@ -351,3 +351,21 @@ def test_invariants_on_messy_evidence(seed):
     known = {name: values[order] for name, values in known.items()}
     moved = verdict(history[:, order] * unit, candidate[:, order] * unit, paired=paired, **known)
     assert np.array_equal(moved.call, result.call[order])
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("runs", [1, 3])
+def test_rows_that_stepped_late_in_a_short_history_are_not_blamed_for_it(seed, runs):
+    history, candidate = timings(seed, 5, 5, 0.005, runs=runs)
+    history[-2:, 0] *= 6.5
+    history[-1:, 1] *= 4
+    candidate *= [6.5 * 1.06, 4 * 1.06, 1.04, 1, 1]
+    result = verdict(history, candidate)
+    assert (result.value / result.level)[:2] == pytest.approx([1.06, 1.06], abs=0.03)
+    assert Basis.WHOLE_RUN_SHIFTED not in result.basis[:2]
+
+
+@pytest.mark.parametrize("commits", [3, 6, 30])
+def test_a_move_that_only_the_floor_holds_does_not_ask_for_more_history(commits):
+    result = verdict([0.251e-9] * commits, [0.953e-9], absolute_floor=1e-9, is_timing=True)
+    assert (result.call[0], result.basis[0]) == (Call.STABLE, Basis.BELOW_FLOOR)

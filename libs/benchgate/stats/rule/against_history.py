@@ -71,7 +71,9 @@ def against_history(
     alone = np.minimum(row.loss_excess, candidate[0] - level) if len(candidate) == 1 else row.loss_excess
     # Between two levels, the limit has to clear the floor above the worse of them.
     floor_excess = majority(candidate) - np.maximum(level, newest) - np.log1p(floor)
-    stepped = row.stepped | follows & whole.stepped
+    # In a short history a step passes for noise, so a large one that the candidate repeats counts regardless.
+    repeated = stayed_with_newest & (newest - level >= CLEAR_MOVE)
+    stepped = row.stepped | follows & whole.stepped | repeated
     alone = np.where(stepped & ~gained & (alone < 0), np.minimum(alone, floor_excess), alone)
     level = np.where(stepped & stayed_with_newest | gained, newest, level)
 
@@ -79,6 +81,9 @@ def against_history(
     shared = float(np.nan_to_num(columns.median((value - level)[follows, None])[0]))
     part = np.where(follows, np.maximum(abs(shared) / 2, past.noise), np.nan)
     worse_together = np.minimum(whole.loss_excess, value - level - part)
+    if (repeated & follows).any():  # such steps leak into the shift, so it must also show from the new levels
+        from_levels = majority(columns.median((candidate - level)[:, follows].T)[:, None])
+        worse_together = np.minimum(worse_together, from_levels - SHIFT_TOLERANCE)
     better_together = np.minimum(whole.gain_excess, level - value - part)
     loss_excess = np.where(worse_together >= 0, np.maximum(alone, worse_together), alone)
     whole_run = (worse_together >= 0) & (alone < 0) | (better_together >= 0) & (row.gain_excess < 0)

@@ -86,7 +86,7 @@ def _decide(evidence: Evidence, axis: Axis, result: Assessment) -> Judgement:
         (left_behind, Call.INSUFFICIENT, Basis.UNLIKE_HISTORY),
         (improved, Call.IMPROVED, result.basis_if_changed),
         (suspect, Call.SUSPECT, Basis.NEEDS_CONFIRMATION),
-        (result.unproven, Call.INSUFFICIENT, Basis.TOO_LITTLE_HISTORY),
+        (result.unproven & ~(result.loss_excess >= 0), Call.INSUFFICIENT, Basis.TOO_LITTLE_HISTORY),
         (small, Call.STABLE, Basis.BELOW_FLOOR),
         strict=True,
     )
