@@ -25,6 +25,7 @@ from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RecordCommitsRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.tokens_pb2_grpc import TokenServiceStub
+from benchgate_gate.web.routes import _API
 from benchgate_gate.web.server import make_app
 from tests.support.project import BENCHGATE, USUAL, go_output
 from tests.support.runs import comparison, edge, new_repository, upload
@@ -277,10 +278,11 @@ def test_every_page_needs_a_token_for_its_repository(server):
     reader = server.token(pb.ROLE_READ, repository=repository).token
     outsider = server.token(pb.ROLE_ADMIN, repository="example.com/theirs").token
     query = {"repository": repository, "name": "secret", "commit": "a", "run_id": "one"}
-    for rule in make_app("", on_loopback=True).url_map.iter_rules():
-        if rule.endpoint == "asset":
-            continue
-        path = re.sub("<.*>", "one", rule.rule)
+    rules = make_app("", on_loopback=True).url_map.iter_rules()
+    paths = [
+        re.sub("<.*>", "one", rule.rule) for rule in rules if not rule.endpoint.endswith(("asset", "api"))
+    ]
+    for path in paths + [f"/api/{name}" for name in _API]:
         for headers in ({}, {"Authorization": "Bearer"}, {"Authorization": "Bearer bgt_guess"}):
             answer = server.browse(path, params=query, headers=headers)
             assert (answer.status_code, answer.headers["WWW-Authenticate"][:5]) == (401, "Basic"), path
