@@ -21,10 +21,12 @@ inputs:
     description: In an issue_comment or pull_request_target job, `true` to answer a maintainer's request.
     default: "false"
   check:
-    description: "`false` stores without checking, for shard jobs. With no `run` or `results`, the step only checks."
+    description: "`false` stores without checking, for the jobs of suites or shards. With no `run` or `results`, the step only checks."
     default: "true"
   submit-options:
-    description: More options for storing, split at spaces, such as `--suite api --shard 1/4`.
+    description: >-
+      More options for measuring and storing, split at spaces, such as `--suite api --shard 1/4`. With no `run`
+      or `results`, `--empty --suite api` says that the suite had nothing to measure.
   check-options:
     description: More options for the check, split at spaces, such as `--wait 600`.
   server:
@@ -157,7 +159,9 @@ runs:
           exec "$INPUT_COMMAND" run "${outputs[@]}" "${submit_options[@]}" "${check_options[@]}" \
             -- bash -eo pipefail -c "$INPUT_RUN"
         else
-          if [[ -n $INPUT_RESULTS ]]; then "$INPUT_COMMAND" submit "${submit_options[@]}" -- "${files[@]}"; fi
+          if [[ -n $INPUT_RESULTS || " ${submit_options[*]} " == *" --empty "* ]]; then
+            "$INPUT_COMMAND" submit "${submit_options[@]}" -- "${files[@]}"
+          fi
           if [[ $INPUT_CHECK != false ]]; then "$INPUT_COMMAND" check "${check_options[@]}"; fi
         fi
 
@@ -196,7 +200,9 @@ runs:
         key: benchgate/${{ inputs.name }}/${{ steps.plan.outputs.unique }}
 
     - id: upload
-      if: always() && steps.plan.outputs.untrusted == 'true' && (inputs.run != '' || inputs.results != '')
+      if: >-
+        always() && steps.plan.outputs.untrusted == 'true' &&
+        (inputs.run != '' || inputs.results != '' || contains(inputs.submit-options, '--empty'))
       uses: actions/upload-artifact@v4
       with:
         name: benchgate-bundles-${{ inputs.name }}--${{ steps.plan.outputs.unique }}

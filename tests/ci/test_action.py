@@ -109,6 +109,14 @@ def test_shard_jobs_store_and_a_later_job_checks(forge):
     assert (act(forge.pull_request_job()).returncode, forge.api.state(head)) == (0, "success")
 
 
+def test_a_job_with_nothing_to_measure_says_so(forge):
+    head = forge.push()
+    first, second = forge.pull_request_job(), forge.pull_request_job()
+    assert act(first, results=results(first), check="false", submit_options="--shard 1/2").returncode == 0
+    done = act(second, submit_options="--empty --shard 2/2", check_options="--wait 5")
+    assert (done.returncode, forge.api.state(head)) == (0, "success"), done.stdout
+
+
 def test_a_store_that_would_replace_the_history_is_thrown_away_and_restored_anew(forge):
     job = forge.job()
     act(job, server="", check="false")
