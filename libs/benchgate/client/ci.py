@@ -147,7 +147,7 @@ def _after_workflow(job: Job, run: Event, slug: str) -> Job:
 
 
 def _is_other(repository: Event | None, slug: str) -> bool:
-    """A deleted fork is null."""
+    """Whether this is another repository than `slug`, as a deleted fork, which is null, also is."""
     return (repository or {}).get("full_name") != slug
 
 

@@ -123,7 +123,10 @@ def told_apart(
     cases: Sequence[Case], name_of: Callable[[Case], str], longer_name_of: Callable[[Case], str]
 ) -> list[tuple[str, Case]]:
     """Pairs each case with its name, or with its longer name where only that tells it from another case."""
-    named = [(name_of(case), longer_name_of(case), case) for case in cases]
+    names = list(map(name_of, cases))
+    if len(set(names)) == len(names):
+        return list(zip(names, cases, strict=True))
+    named = list(zip(names, map(longer_name_of, cases), cases, strict=True))
     meanings = Counter(name for name, _ in {each[:2] for each in named})
     return [(longer if meanings[name] > 1 else name, case) for name, longer, case in named]
 

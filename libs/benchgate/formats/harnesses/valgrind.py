@@ -19,8 +19,8 @@ from benchgate.formats.model import Output, Result
 from benchgate.formats.results import BYTES, COUNT, failed, measured, with_parameters
 from benchgate.model.units import metric_name, parse_unit
 
-_OPENING = re.compile(r"\n(?:# callgrind format|version: 1\n|desc: I1 cache:|cmd: .*\nevents: )")
-_HEADER = re.compile(r"\n(cmd|events|summary|totals|creator|part|thread):(.*)")
+_FILE_OPENING = re.compile(r"\n(?:# callgrind format|version: 1\n|desc: I1 cache:|cmd: .*\nevents: )")
+_FILE_HEADER = re.compile(r"\n(cmd|events|summary|totals|creator|part|thread):(.*)")
 _BUILD_HASH = re.compile(r"-[0-9a-f]{16}$")  # Cargo's, after an executable's name
 
 _SPELLINGS = {
@@ -53,8 +53,8 @@ _METRICS = {spelling: metric for metric, spellings in _SPELLINGS.items() for spe
 
 _Counters = dict[str, tuple[float, str]]  # a label's value, and its unit where one is stated
 
-_TELLTALE = re.compile(r"\n  [A-Z][\w +-]*: +\d[\d.]*\|(?:N/A|\d)|\n  Instructions: +\d+\b.*\n  L1 ")
-_LINE = re.compile(
+_GUNGRAUN_SIGN = re.compile(r"\n  [A-Z][\w +-]*: +\d[\d.]*\|(?:N/A|\d)|\n  Instructions: +\d+\b.*\n  L1 ")
+_GUNGRAUN_LINE = re.compile(
     rf"""\n(?:(?P<path>\w+(?:::[\w\#]+)+)(?:[ ](?P<id>\w+)(?=:|[ ]*$)|[ :].*|$).*
     |(?P<function>\w+)(?=\n[ ][ ]Instructions:[^|\n]*\n)
     |[ |]{{2}}=+[ ](?P<tool>[A-Z-]+)[ ]=
@@ -65,7 +65,7 @@ _LINE = re.compile(
 )
 _ONE_COLUMN_LABELS = ("Instructions", "L1 ", "L2 ", "RAM ", "Total read", "Estimated Cycles")
 
-# Where the schemas keep a tool's counters, newest first. Perf has no total, only parts.
+# Where Gungraun's schemas keep a tool's counters, newest first. Perf has no total, only parts.
 _COUNTERS_AT: list[tuple[str | int, ...]] = [
     ("data", "total", "metrics"),
     ("data", "parts", 0, "metrics"),
@@ -85,10 +85,10 @@ _NEW_VALUE_AT: list[tuple[str | int, ...]] = [
 def read_callgrind(document: Document) -> Iterator[Output]:
     log = document.log
     # Gungraun's summary has the same counts as the files beside it, under the benchmark's own name.
-    if not _OPENING.match(log) or (document.path and document.path.with_name("summary.json").exists()):
+    if not _FILE_OPENING.match(log) or (document.path and document.path.with_name("summary.json").exists()):
         return
     headers: dict[str, list[str]] = {}
-    for key, text in _HEADER.findall(log):
+    for key, text in _FILE_HEADER.findall(log):
         headers.setdefault(key, []).append(text.strip())
     if "events" not in headers and "creator" not in headers:
         return
@@ -119,12 +119,12 @@ def _command_name(headers: dict[str, list[str]]) -> str:
 
 def read_gungraun_text(document: Document) -> Iterator[Output]:
     log = document.log
-    if not _TELLTALE.search(log):
+    if not _GUNGRAUN_SIGN.search(log):
         return
     refuse_cut(log, lambda line: re.fullmatch(r"  [A-Za-z][\w +/-]*: +[\d.]*", line))
     cases: list[tuple[str, defaultdict[str, _Counters]]] = []
     tool, comparing, end = "", False, 0
-    for line in _LINE.finditer(log):
+    for line in _GUNGRAUN_LINE.finditer(log):
         if name := line["path"] or line["function"]:
             cases.append((_case_name(name, line["id"]), defaultdict(dict)))
             tool, comparing = "", False

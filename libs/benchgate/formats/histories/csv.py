@@ -180,14 +180,14 @@ def write_long_csv(outputs: Iterable[Output], file: TextIO) -> None:
         origin = output.origin or Origin()
         commit, shared = _cells(origin.commit), _cells(*_place(output), origin.run_id)
         for result in output.results:
-            before, after = _around_value(result.name, result.metric, result.unit, result.lower_is_better)
+            before, after = _result_cells(result.name, result.metric, result.unit, result.lower_is_better)
             value = SKIPPED if result.skipped else "" if result.value is None else result.value
             error = _cells(result.error) if result.error else ""
             file.write(f"{commit},{before},{value},{after},{shared},{error}\r\n")
 
 
 @lru_cache(maxsize=1 << 17)
-def _around_value(name: str, metric: str, unit: str, lower_is_better: bool) -> tuple[str, str]:
+def _result_cells(name: str, metric: str, unit: str, lower_is_better: bool) -> tuple[str, str]:
     return _cells(name, metric), _cells(unit, "lower" if lower_is_better else "higher")
 
 
