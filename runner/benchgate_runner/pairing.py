@@ -68,7 +68,9 @@ def _reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
     if report.summary.coverage.errored:
         return None
     revision = report.summary.revision
-    if any(row.base_unmeasured and may_block(row) for row in report.rows):
+    if any(
+        row.base_unmeasured and (may_block(row) or _is_excused_by_another(row, report)) for row in report.rows
+    ):
         return "The base is unmeasured, so the target branch may be the cause"
     reasons = {row.reason for row in report.rows if may_block(row)}
     is_pull_request = in_ci and bool(revision.pull_request or revision.merge_queue)
@@ -84,18 +86,14 @@ def _reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
 
 
 def _is_excused_by_another(row: pb.Row, report: Report) -> bool:
-    is_own = row.approval.change == describe_change(report.summary.revision)
-    return row.base_unmeasured and row.HasField("approval") and not is_own
+    """Whether another change's acknowledgement excuses the row. A merged fix may have repaired it since."""
+    return row.HasField("approval") and row.approval.change != describe_change(report.summary.revision)
 
 
 def _lacks_baseline(report: Report) -> bool:
     rows = [row for row in report.rows if row.reason not in (pb.REASON_NEW_BENCHMARK, pb.REASON_SKIPPED)]
     lacking = sum(row.reason in _CURED_BY_PAIRING or row.baseline_lag > _RECENT_COMMITS for row in rows)
-    # What a merged change's acknowledgement excuses may have been repaired since.
-    in_doubt = (
-        row.reason == pb.REASON_BASELINE_OUTDATED or _is_excused_by_another(row, report) for row in rows
-    )
-    return 2 * lacking > len(rows) or any(in_doubt)
+    return 2 * lacking > len(rows) or any(row.reason == pb.REASON_BASELINE_OUTDATED for row in rows)
 
 
 def _run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[Measurement, Report | None]:
