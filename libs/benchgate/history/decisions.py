@@ -9,8 +9,8 @@ from functools import cached_property
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchgate.formats.model import function_of
+from benchgate.model.identity import group_into_runs, in_order_of_precedence
 from benchgate.model.patterns import matches_any
-from benchgate.model.results import group_into_runs, in_order_of_precedence
 from benchgate.model.settings import Settings
 from benchgate.v1.records_pb2 import Blessing, Culprit, Exclusion, JournalEntry, Signature, Submission
 

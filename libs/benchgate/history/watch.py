@@ -17,9 +17,8 @@ from numpy.typing import NDArray
 from benchgate.errors import InvalidInput
 from benchgate.history.decisions import PlacedBlessing, blessings_on
 from benchgate.history.journal import Journal, Stop
-from benchgate.model.identity import hash64
+from benchgate.model.identity import group_into_runs, hash64, in_order_of_precedence
 from benchgate.model.policy_settings import Detector
-from benchgate.model.results import group_into_runs, in_order_of_precedence
 from benchgate.model.settings import Settings, parse_settings
 from benchgate.v1.records_pb2 import Environment, Submission
 from benchgate.v1.trend_pb2 import Place, Scan, Watch

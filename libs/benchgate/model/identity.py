@@ -1,15 +1,15 @@
-"""What makes two repositories, machines, environments or series the same one.
+"""What makes two repositories, machines, environments, series or runs the same one.
 
 The hashes are stored, so changing what goes into one cuts every history in two.
 """
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from benchgate.errors import InvalidInput
-from benchgate.v1.records_pb2 import Environment, Machine, Revision
+from benchgate.v1.records_pb2 import Environment, Machine, Revision, Submission
 
 UNKNOWN_MACHINE = "unknown"
 
@@ -139,3 +139,23 @@ def comparable(earlier: Environment, later: Environment) -> bool:
 
 def is_full_hash(commit: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit))
+
+
+def group_into_runs(submissions: Sequence[Submission]) -> list[list[Submission]]:
+    """Groups one commit's submissions by run, keeping their order."""
+    runs: dict[tuple[object, ...], list[Submission]] = {}
+    for submission in submissions:
+        runs.setdefault(run_key(submission), []).append(submission)
+    return list(runs.values())
+
+
+def run_key(submission: Submission) -> tuple[object, ...]:
+    # Nobody joins or collides with a more trusted run, or with another pull request's, by guessing its id.
+    run, revision = submission.run, submission.run.revision
+    sender = (run.untrusted, revision.pull_request, revision.pipeline) if revision.from_fork else None
+    return (run.run_id, revision.commit, revision.diff_hash, sender, run.paired_side)
+
+
+def in_order_of_precedence(run: Sequence[Submission]) -> list[Submission]:
+    """Returns a run's uploads with the newest overwrite first, else the first upload, so that readers agree."""
+    return [each for each in reversed(run) if each.overwrites] + [each for each in run if not each.overwrites]

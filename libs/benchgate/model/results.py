@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchgate.model.arrays import Floats, Ints, Repeats
+from benchgate.model.identity import in_order_of_precedence
 from benchgate.v1.records_pb2 import Submission
 
 SeriesIds = NDArray[np.uint64]
@@ -89,26 +90,6 @@ class Results:
             frozenset().union(*(part.skipped for part in parts)),
             {key: sketch for part in parts for key, sketch in part.sketches.items()},
         )
-
-
-def group_into_runs(submissions: Sequence[Submission]) -> list[list[Submission]]:
-    """Groups one commit's submissions by run, keeping their order."""
-    runs: dict[tuple[object, ...], list[Submission]] = {}
-    for submission in submissions:
-        runs.setdefault(run_key(submission), []).append(submission)
-    return list(runs.values())
-
-
-def run_key(submission: Submission) -> tuple[object, ...]:
-    # Nobody joins or collides with a more trusted run, or with another pull request's, by guessing its id.
-    run, revision = submission.run, submission.run.revision
-    sender = (run.untrusted, revision.pull_request, revision.pipeline) if revision.from_fork else None
-    return (run.run_id, revision.commit, revision.diff_hash, sender, run.paired_side)
-
-
-def in_order_of_precedence(run: Sequence[Submission]) -> list[Submission]:
-    """Returns a run's uploads with the newest overwrite first, else the first upload, so that readers agree."""
-    return [each for each in reversed(run) if each.overwrites] + [each for each in run if not each.overwrites]
 
 
 def results_of_run(run: Sequence[Submission], stored: Mapping[int, Results]) -> Results:

@@ -10,13 +10,9 @@ import numpy as np
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.run_results import final_results
 from benchgate.model.arrays import Floats, Ints, Repeats
+from benchgate.model.identity import group_into_runs
 from benchgate.model.policy_settings import AnyPolicy
-from benchgate.model.results import (
-    Results,
-    Series,
-    SeriesIds,
-    group_into_runs,
-)
+from benchgate.model.results import Results, Series, SeriesIds
 from benchgate.model.settings import Settings
 from benchgate.stats.defaults import absolute_floor
 from benchgate.store import Store

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from benchgate.errors import Conflict
-from benchgate.model.identity import hash64
-from benchgate.model.results import Results, Series, SeriesIds, results_of_run, run_key
+from benchgate.model.identity import hash64, run_key
+from benchgate.model.results import Results, Series, SeriesIds, results_of_run
 from benchgate.store import Store
 from benchgate.store.journals import entry_id
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, ON_COLLISION_SKIP_EXISTING, Receipt

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from benchgate.history.plan import Plan
 from benchgate.history.suites import always_run, pools_of
-from benchgate.model.identity import pool_of
-from benchgate.model.results import run_key
+from benchgate.model.identity import pool_of, run_key
 from benchgate.v1.records_pb2 import Submission
 from benchgate.v1.verdict_pb2 import Verdict
 from benchgate_analysis.runs import RunReader

@@ -8,8 +8,9 @@ import numpy as np
 from benchgate.history.run_results import final_results
 from benchgate.history.watch import WatchPlan
 from benchgate.model.arrays import Ints
+from benchgate.model.identity import group_into_runs
 from benchgate.model.paging import in_parts
-from benchgate.model.results import Results, Series, SeriesIds, group_into_runs
+from benchgate.model.results import Results, Series, SeriesIds
 from benchgate.store import Store
 from benchgate.v1.history_pb2 import ExportResponse
 from benchgate.v1.ingest_pb2 import ResultBatch

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from benchgate.history.run_results import final_results
 from benchgate.history.watch import WatchPlan
 from benchgate.model.arrays import Floats, Ints, Repeats
-from benchgate.model.results import group_into_runs
+from benchgate.model.identity import group_into_runs
 from benchgate.store import Store
 from benchgate.store.results import StoredPoints, read_points
 from benchgate.v1.history_pb2 import Points

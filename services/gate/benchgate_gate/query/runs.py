@@ -10,10 +10,10 @@ from benchgate.errors import InvalidInput
 from benchgate.history.journal import Journal
 from benchgate.history.run_results import final_results
 from benchgate.history.summaries import store_order
-from benchgate.model.identity import repository_name
+from benchgate.model.identity import group_into_runs, repository_name
 from benchgate.model.paging import page_of
 from benchgate.model.patterns import matches, matches_any
-from benchgate.model.results import Results, group_into_runs
+from benchgate.model.results import Results
 from benchgate.runtime.host import Host
 from benchgate.store import Store
 from benchgate.store.journals import repositories_mentioning
