@@ -119,7 +119,11 @@ def test_a_chart_has_a_track_per_machine_its_findings_and_the_commit_under_the_p
 
 def test_a_check_draws_the_candidate_against_its_history(page, visit, story):
     visit("check", commit=story.head)
-    expect(page.locator("h1")).to_contain_text("failure 2 regressions, 1 failed result; judged 4 of 5")
+    # Parse has only ever moved with the odd one, whose tripling could therefore hide a slowdown of its own.
+    blind = "1 row in which a 25% slowdown would not show"
+    expect(page.locator("h1")).to_contain_text(
+        f"failure 2 regressions, 1 failed result, {blind}; judged 4 of 5"
+    )
     page.get_by_role("link", name="Render").first.click()
     page.wait_for_url("**name=Render")
     history, candidate = drawn(page)
