@@ -72,7 +72,8 @@ def against_history(
     # Between two levels, the limit has to clear the floor above the worse of them.
     floor_excess = majority(candidate) - np.maximum(level, newest) - np.log1p(floor)
     # In a short history a step passes for noise, so a large one that the candidate repeats counts regardless.
-    repeated = stayed_with_newest & (newest - level >= CLEAR_MOVE)
+    young = past.commits < LONG_HISTORY
+    repeated = young & stayed_with_newest & (newest - level >= CLEAR_MOVE)
     stepped = row.stepped | follows & whole.stepped | repeated
     alone = np.where(stepped & ~gained & (alone < 0), np.minimum(alone, floor_excess), alone)
     level = np.where(stepped & stayed_with_newest | gained, newest, level)
@@ -99,7 +100,7 @@ def against_history(
         loss_excess=loss_excess,
         gain_excess=np.fmax(row.gain_excess, better_together),
         doubtful=doubtful,
-        unproven=(past.commits < LONG_HISTORY) & (value - level >= CLEAR_MOVE),
+        unproven=young & (value - level >= CLEAR_MOVE),
         basis_if_changed=np.select([whole_run, is_constant], changes, Basis.BEYOND_NOISE),
         basis_if_stable=np.where(with_machine, Basis.MACHINE_SHIFT, Basis.WITHIN_NOISE),
     )
