@@ -41,9 +41,8 @@ _CONNECT_SECONDS = 15.0
 _FETCH_SECONDS = 1.0
 _ACK_WAIT_SECONDS = 15.0
 _LEASE_SECONDS = 15.0
-_MOST_HANDLERS = (
-    64  # asyncio's default goes by the cores, and would let one group's handlers hold up another's
-)
+# asyncio's default goes by the cores, and would let one group's handlers hold up another's.
+_MOST_HANDLERS = 64
 
 
 class JetStreamBus:
@@ -77,9 +76,8 @@ class JetStreamBus:
             subscription = await self._subscribe(event_type, group)
             self._consumers.append(asyncio.create_task(self._pull(subscription, event_type, group, handler)))
 
-        for _ in range(
-            at_once
-        ):  # each fetches only while it is idle, which leaves the rest to other processes
+        # Each fetches only while it is idle, which leaves the rest to other processes.
+        for _ in range(at_once):
             self._call(start())
 
     def listen(self, event_type: type[Event], handler: Callable[[Event], None]) -> None:
