@@ -59,6 +59,21 @@ def test_slowdown_accepted_within_a_budget_does_not_excuse_breaking_it(project):
     assert project.check()["status"] == "failure"
 
 
+def test_budget_broken_with_leave_on_one_testbed_still_holds_on_another(project):
+    def measure_both(small, large, settings=None):
+        project.commit(files=settings and {"benchgate.toml": settings})
+        for testbed, megabytes in (("small", small), ("large", large)):
+            sizes = [{"name": "app.js", "unit": "bytes", "value": round(megabytes * 1e6)}]
+            project.ok("submit", "-", "--testbed", testbed, stdin=json.dumps(sizes))
+
+    measure_both(2, 3, BUDGET)
+    project.switch("feature", "main")
+    measure_both(4.99, 6)
+    project.ok("ack", "app.js", "--reason", "a new editor")
+    measure_both(5.01, 6)
+    assert [row["testbed"] for row in project.check()["rows"] if not row["acknowledgement"]] == ["small"]
+
+
 def test_report_says_when_the_target_is_over_budget_too(project):
     assert "as the target branch is too" in propose(project, 6, 6).row("app.js")["explanation"]
 

@@ -57,6 +57,15 @@ def test_check_that_cannot_see_a_quarter_says_so_in_its_headline(project):
     assert "in which a 25% slowdown would not show" in project.check()["headline"]
 
 
+def test_check_says_so_too_of_a_count_that_is_better_when_higher(project):
+    for place, hits in enumerate((1000, 1500, 700, 1300, 800, 1600, 900, 1000)):
+        if place == 7:
+            project.switch("feature", "main")
+        project.commit()
+        project.ok("submit", "-", "--higher-is-better", stdin=f"name,value,unit\ncache,{hits},count\n")
+    assert "in which a 25% slowdown would not show" in project.check()["headline"]
+
+
 @pytest.mark.parametrize(
     ("limit", "stated"), [(3, "3%"), (3.001, "3.1%"), (9.96, "10%"), (24.01, "25%"), (0.1, "0.1%")]
 )

@@ -137,6 +137,17 @@ def test_baseline_whose_slowdown_was_reverted_since_hides_no_other(project, leve
     assert push(project, 2, start="main", Parse=level).check()["status"] == status
 
 
+def test_reverted_slowdown_casts_no_doubt_on_a_testbed_that_never_had_it(project):
+    project.measure("--testbed", "other")
+    push(project, 1, start="main", Parse=200)
+    ack(project, 1)
+    merge(project, 1)
+    project.measure("--testbed", "other")
+    revert_by_squash(project)
+    push(project, 2, start="main", measured=False).measure("--testbed", "other")
+    assert project.check().problems == []
+
+
 def reland(project):
     for _ in range(2):
         project.git("revert", "--no-edit", "HEAD")

@@ -27,6 +27,7 @@ class Move(NamedTuple):
     noise: float  # in the series' unit
     newest: int
     oldest: int
+    budget: float | None = None  # the one that it breaks
 
 
 def accepted_move(move: Move, accepted: Iterable[Accepted]) -> Acknowledgement | None:
@@ -37,17 +38,20 @@ def accepted_move(move: Move, accepted: Iterable[Accepted]) -> Acknowledgement |
     """
     of_series = _newest_of_each_change(accepted, move)
     covering = [each for each in of_series if _is_within(each[0], move.newest, move.oldest)]
-    if not covering:
+    # A slowdown that was accepted within a budget does not excuse breaking it.
+    if not any(
+        move.budget is None or (each.value > move.budget) == (move.after > move.budget)
+        for _, each in covering
+    ):
         return None
     spent = [each for each in of_series if each[0].landing.newest > move.oldest and each[0].reverted is None]
     level = _accepted_level(move, spent, covering)
     share = max(each.tolerance if each.HasField("tolerance") else USUAL_TOLERANCE for _, each in covering)
     excess = move.after - level if move.lower_is_better else level - move.after
+    limit = max(share * abs(level), min(_NOISE_WIDTHS * move.noise, WIDEST_TOLERANCE * abs(level)))
     # A move of exactly the tolerance is past it, as one of exactly the floor is a change.
-    limit = max(share * abs(level), min(_NOISE_WIDTHS * move.noise, WIDEST_TOLERANCE * abs(level))) * (
-        1 - 1e-9
-    )
-    return covering[-1][0].acknowledgement if excess < limit or math.isclose(move.after, level) else None
+    is_within = excess < limit * (1 - 1e-9) or math.isclose(move.after, level)
+    return covering[-1][0].acknowledgement if is_within else None
 
 
 def accepted_removal(
@@ -62,6 +66,15 @@ def accepted_removal(
     return given[-1] if given else None
 
 
+def moves_of(accepted: Iterable[Accepted], metric: str, environment: Environment) -> list[Accepted]:
+    """Returns the accepted moves of this metric that were measured in this context, on any machine."""
+    return [
+        (held, each)
+        for held, each in accepted
+        if not each.removal and each.metric == metric and same_context(each.environment, environment)
+    ]
+
+
 def _is_within(held: Held, newest: int, oldest: int) -> bool:
     is_reverted = held.reverted is not None and held.reverted >= newest
     return held.landing.newest <= oldest and held.landing.oldest >= newest and not is_reverted
@@ -70,13 +83,7 @@ def _is_within(held: Held, newest: int, oldest: int) -> bool:
 def _newest_of_each_change(accepted: Iterable[Accepted], move: Move) -> list[Accepted]:
     """Returns each change's newest accepted move of this series, preferring the entry from this machine."""
     newest: dict[int, Accepted] = {}
-    for held, change in accepted:
-        if (
-            change.removal
-            or change.metric != move.metric
-            or not same_context(change.environment, move.environment)
-        ):
-            continue
+    for held, change in moves_of(accepted, move.metric, move.environment):
         # One that was read back from a comment may be there twice: as it was given, and as it was merged.
         given = held.acknowledgement
         key = given.revision.pull_request or given.create_time.ToNanoseconds()
@@ -98,7 +105,7 @@ def _accepted_level(move: Move, spent: Sequence[Accepted], covering: Sequence[Ac
         return -held.landing.newest, abs(carried(move.before, change.baseline, change.value) - move.before)
 
     level = move.before
-    counted: list[tuple[Accepted, float]] = []  # each with the level from which the move was its own doing
+    counted: list[tuple[Accepted, float]] = []  # each with its start, after earlier changes that it includes
     for each in [*sorted(spent, key=order), *sorted(covering, key=order)]:
         change, start = each[1], each[1].baseline
         for earlier, earlier_start in counted:

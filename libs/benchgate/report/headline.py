@@ -105,7 +105,8 @@ def _is_blind(row: Row) -> bool:
         return True
     # A count of two cannot grow by a quarter.
     is_at_floor = (
-        row.unit in COUNTED_UNITS and row.limit - row.baseline < absolute_floor(row.unit, row.metric) + 0.5
+        row.unit in COUNTED_UNITS
+        and abs(row.limit - row.baseline) < absolute_floor(row.unit, row.metric) + 0.5
     )
     return size > _BLIND_PERCENT and not is_at_floor
 

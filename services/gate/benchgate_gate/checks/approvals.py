@@ -6,7 +6,7 @@ from itertools import takewhile
 from operator import attrgetter
 
 from benchgate.acks.held import OWN, Held, HeldChanges
-from benchgate.acks.rule import Move, accepted_move, accepted_removal
+from benchgate.acks.rule import Accepted, Move, accepted_move, accepted_removal, moves_of
 from benchgate.history.journal import Journal
 from benchgate.history.levels import carried, reference
 from benchgate.history.plan import Plan
@@ -18,15 +18,15 @@ from benchgate.v1.verdict_pb2 import Approval, Row, Vanished, Verdict
 
 # A benchmark's measured rows in the verdict on another push.
 RowsOf = Callable[[Revision, str], Iterable[tuple[Row, Environment]]]
-Accepted = Mapping[str, list[tuple[Held, AcceptedChange]]]  # by benchmark
+AcceptedByName = Mapping[str, list[Accepted]]
 
 
 def needs_acknowledgements(plan: Plan, verdict: Verdict) -> bool:
     return bool(verdict.vanished or _worse_rows(verdict) or _lagging_rows(plan, verdict))
 
 
-def find_accepted(journal: Journal, plan: Plan, verdict: Verdict) -> Accepted:
-    """Returns what is accepted of the benchmarks that it bears on: all that a decision needs of the journal."""
+def find_accepted(journal: Journal, plan: Plan, verdict: Verdict) -> AcceptedByName:
+    """Returns the acknowledged moves that may alter this verdict, copied so that the journal can be released."""
     worse, lagging = _worse_rows(verdict).values(), _lagging_rows(plan, verdict).values()
     changed: list[Row | Vanished] = [*worse, *verdict.vanished]
     lag = max([each.baseline_lag for each in changed] + [row.baseline_lag for row in lagging], default=0)
@@ -40,7 +40,7 @@ def find_accepted(journal: Journal, plan: Plan, verdict: Verdict) -> Accepted:
 class Approvals:
     """Finds the acknowledgement, if any, that accepts each of a verdict's regressions and removals."""
 
-    def __init__(self, plan: Plan, accepted: Accepted, rows_of: RowsOf) -> None:
+    def __init__(self, plan: Plan, accepted: AcceptedByName, rows_of: RowsOf) -> None:
         self._plan, self._accepted, self._rows_of = plan, accepted, rows_of
 
     def applied_to(self, verdict: Verdict) -> tuple[list[Row], list[Vanished]]:
@@ -64,25 +64,17 @@ class Approvals:
     def _keeps_reverted_slowdown(self, row: Row) -> bool:
         """Returns whether the row is as slow as a baseline whose accepted slowdown has been reverted since."""
         return any(
-            abs(row.value - row.baseline)
-            < abs(row.value - carried(row.baseline, change.value, change.baseline))
-            for held, change in self._accepted.get(row.name, ())
-            if change.metric == row.metric and not change.removal
+            abs(row.value - row.baseline) < abs(row.value - carried(row.baseline, move.value, move.baseline))
+            for held, move in self._moves_of(row)
             if held.reverted is not None and 0 <= held.reverted < row.baseline_lag <= held.landing.newest
         )
 
+    def _moves_of(self, row: Row) -> list[Accepted]:
+        accepted = (each for name in (row.former_name, row.name) for each in self._accepted.get(name, ()))
+        return moves_of(accepted, row.metric, self._plan.environments[row.environment_id])
+
     def _of_row(self, row: Row) -> Approval | None:
-        accepted = [
-            (held, self._still_shown(held, change, row))
-            for name in (row.former_name, row.name)
-            for held, change in self._accepted.get(name, ())
-            if change.metric == row.metric and not change.removal
-        ]
-        # A slowdown that was accepted within a budget does not excuse breaking it.
-        if row.HasField("budget") and all(
-            (each.value > row.budget) != (row.value > row.budget) for _, each in accepted
-        ):
-            return None
+        accepted = [(held, self._still_shown(held, each, row)) for held, each in self._moves_of(row)]
         move = Move(
             row.metric,
             self._plan.environments[row.environment_id],
@@ -92,6 +84,7 @@ class Approvals:
             noise=abs(row.value) * row.noise_percent / 100,
             newest=OWN,
             oldest=row.baseline_lag - 1,
+            budget=row.budget if row.HasField("budget") else None,
         )
         return _approval(accepted_move(move, accepted))
 
@@ -100,7 +93,7 @@ class Approvals:
         return _approval(accepted_removal(gone.metric, OWN, gone.baseline_lag - 1, accepted))
 
     def _still_shown(self, held: Held, change: AcceptedChange, row: Row) -> AcceptedChange:
-        """Returns the accepted move, cut to what its change went on to show if a later push repaired it."""
+        """Returns the accepted move, made smaller if a later push of that pull request measured better."""
         if not held.later_push or held.landing.newest >= row.baseline_lag:
             return change
         shown = [
