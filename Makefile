@@ -27,7 +27,7 @@ bench: install
 	$(BIN)/python -m benchmarks.speed
 
 system-packages:
-	.ci/install-system-packages nats-server chromium kubectl:kubernetes-client
+	.ci/install-system-packages nats-server chromium kubectl:kubernetes-client go:golang
 
 lint: install check-generated
 	$(BIN)/ruff check

@@ -1,9 +1,11 @@
 """Builds and runs a harness, and reads what it wrote."""
 
+import dataclasses
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
@@ -11,6 +13,8 @@ from benchgate.client.submitting import ReadOptions
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate.formats.reading import result_files
+from benchgate_runner.drivers import find_driver
+from benchgate_runner.drivers.driver import Driver, Invocation, Site
 from benchgate_runner.processes import Watchdog, describe_exit, execute
 
 
@@ -41,21 +45,36 @@ class Harness:
         """Runs the build command, and returns why it failed, or nothing."""
         if not self.build_command:
             return ""
-        status, _ = execute(["/bin/sh", "-c", self.build_command], folder, environment, self.watchdog)
+        status = execute(["/bin/sh", "-c", self.build_command], folder, environment, self.watchdog).status
         return f"the build {describe_exit(status)}" if status else ""
 
+    def site(self, folder: Path, environment: Mapping[str, str], scratch: Path) -> Site:
+        return Site(folder.resolve(), environment, scratch, self.reading, self.watchdog)
+
+    def driver(self, site: Site) -> Driver | None:
+        return find_driver(self.command, site)
+
     def run(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> Measurement:
-        best = self._run_once(folder, environment)
+        """Runs the suite as it is written."""
+        with TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True) as scratch:
+            driver = None if self.output_paths else self.driver(self.site(folder, environment, Path(scratch)))
+            invocation = driver.suite() if driver else Invocation(self.command, self.output_paths)
+            return self.invoke(invocation, folder, environment)
+
+    def invoke(self, invocation: Invocation, folder: Path, environment: Mapping[str, str]) -> Measurement:
+        harness = dataclasses.replace(self, command=invocation.command, output_paths=invocation.output_paths)
+        environment = {**environment, **invocation.variables}
+        best = harness._run_once(folder, environment)
         for _ in range(1, self.best_of):
             if best.failure:
                 break
-            again = self._run_once(folder, environment)
+            again = harness._run_once(folder, environment)
             best = again if again.failure else Measurement(keep_best(best.outputs, again.outputs), "")
         return best
 
     def _run_once(self, folder: Path, environment: Mapping[str, str]) -> Measurement:
         before = _stamps(self.files(folder))
-        status, printed = execute(self.command, folder, environment, self.watchdog)
+        status, printed, *_ = execute(self.command, folder, environment, self.watchdog)
         # Only the program's name is stored: its arguments may hold a secret.
         failure = f"{Path(self.command[0]).name} {describe_exit(status)}" if status else ""
         try:

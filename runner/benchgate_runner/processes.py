@@ -1,16 +1,18 @@
 """Runs a user's command, and leaves nothing of it behind when interrupted."""
 
 import os
+import resource
 import selectors
 import shlex
 import signal
 import subprocess
 import sys
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import psutil
 
@@ -31,36 +33,69 @@ _SECRETS = (
     "BENCHGATE_NATS_URL",
     "BENCHGATE_WEBHOOK_SECRET",
 )
-_TICK_SECONDS = 0.25
+TICK_SECONDS = 0.25
 _GRACE_SECONDS = 3.0
 
 Watchdog = Callable[[], None]  # called while a command runs; it raises to end the command
 
 
+class Finished(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: bytes  # only of a quiet command
+    cpu_share: float  # its CPU time, over the time that it took
+
+
 def execute(
-    command: Sequence[str], folder: Path, environment: Mapping[str, str], watchdog: Watchdog | None = None
-) -> tuple[int, bytes]:
-    """Returns a command's exit status and standard output. All that it prints is shown on standard error."""
-    marker, process, printed = uuid.uuid4().hex, None, bytearray()
-    with ExitStack() as waiting:
-        try:  # from before the start, since an interrupt can come while the command is being started
-            process = waiting.enter_context(_start(command, folder, {**environment, _MARKER: marker}))
-            for pipe, chunk in _chunks(process, watchdog):
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    watchdog: Watchdog | None = None,
+    *,
+    quiet: bool = False,
+) -> Finished:
+    """Runs a command to its end. Unless it is `quiet`, all that it prints is shown on standard error."""
+    stdout, stderr, cpu_before = bytearray(), bytearray(), _cpu_of_children()
+    with started(command, folder, environment, subprocess.PIPE) as process:
+        start = time.perf_counter()
+        for pipe, chunk in _chunks(process, watchdog):
+            if not quiet:
                 sys.stderr.buffer.write(chunk)
                 sys.stderr.buffer.flush()
-                if pipe is process.stdout:
-                    printed += chunk
-        except BaseException:
-            _end_all(process.pid if process else None, marker)
-            raise
-    return process.returncode, bytes(printed)
+            if quiet or pipe is process.stdout:
+                (stdout if pipe is process.stdout else stderr).extend(chunk)
+        cpu_share = (_cpu_of_children() - cpu_before) / (time.perf_counter() - start)
+    return Finished(process.returncode, bytes(stdout), bytes(stderr), cpu_share)
+
+
+@contextmanager
+def started(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], output: int | IO[bytes]
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Starts a command. Unless it has ended when the block does, it is ended with all that it started."""
+    marker, process, has_ended = uuid.uuid4().hex, None, False
+    with ExitStack() as waiting:
+        try:  # from before the start, since an interrupt can come while the command is being started
+            process = waiting.enter_context(_start(command, folder, {**environment, _MARKER: marker}, output))
+            yield process
+            has_ended = process.poll() is not None
+        finally:
+            if not has_ended:
+                _end_all(process.pid if process and process.returncode is None else None, marker)
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def describe_exit(status: int) -> str:
     return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
 
 
-def _start(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+def _start(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], output: int | IO[bytes]
+) -> subprocess.Popen[bytes]:
     without_secrets = {
         name: text
         for name, text in environment.items()
@@ -68,9 +103,7 @@ def _start(command: Sequence[str], folder: Path, environment: Mapping[str, str])
     }
     blocked = signal.pthread_sigmask(signal.SIG_SETMASK, [])
     try:
-        return subprocess.Popen(
-            command, cwd=folder, env=without_secrets, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-        )
+        return subprocess.Popen(command, cwd=folder, env=without_secrets, stdout=output, stderr=output)
     except OSError as error:
         cure = "; leave out the quotes, or put `sh -c` before a line of shell" if " " in command[0] else ""
         raise InvalidInput(f"cannot run {shlex.quote(command[0])}: {error.strerror}{cure}") from error
@@ -90,9 +123,9 @@ def _chunks(process: subprocess.Popen[bytes], watchdog: Watchdog | None) -> Iter
                 watchdog()
             if not selector.get_map():
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(_TICK_SECONDS)
+                    process.wait(TICK_SECONDS)
             has_ended = process.poll() is not None
-            for key, _ in selector.select(_TICK_SECONDS) if selector.get_map() else ():
+            for key, _ in selector.select(TICK_SECONDS) if selector.get_map() else ():
                 # One read takes all that a pipe can hold.
                 if chunk := os.read(key.fd, 1 << 20):
                     yield key.fileobj, chunk

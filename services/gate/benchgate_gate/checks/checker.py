@@ -18,7 +18,7 @@ from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed
 from benchgate.v1.records_pb2 import Environment, Revision
 from benchgate.v1.verdict_pb2 import Comparison, Row, Verdict
 from benchgate_gate.checks.answer_log import AnswerLog
-from benchgate_gate.checks.approvals import Accepted, Approvals, find_accepted, needs_acknowledgements
+from benchgate_gate.checks.approvals import AcceptedByName, Approvals, find_accepted, needs_acknowledgements
 from benchgate_gate.checks.decision import decide
 from benchgate_gate.checks.problems import PENDING_KINDS
 
@@ -78,7 +78,7 @@ class Checker:
             default_branch, has_acknowledgements = journal.default_branch, bool(journal.acknowledgements)
         verdicts = _Verdicts(self._host.store, self._requests)
         verdict = verdicts.of(comparison, plan)
-        accepted: Accepted = {}
+        accepted: AcceptedByName = {}
         if verdict and has_acknowledgements and needs_acknowledgements(plan, verdict):
             with journals.current(repository) as later:
                 accepted = find_accepted(later, plan, verdict)

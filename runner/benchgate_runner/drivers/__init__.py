@@ -1,0 +1,16 @@
+"""Drivers: one module for each harness whose benchmarks benchgate can run singly. `driver.py` says what one does."""
+
+from collections.abc import Sequence
+
+from benchgate_runner.drivers.driver import Driver, Site
+from benchgate_runner.drivers.go import GoDriver
+from benchgate_runner.drivers.launchers import without_shell
+
+DRIVERS: list[type[Driver]] = [
+    GoDriver,
+]
+
+
+def find_driver(command: Sequence[str], site: Site) -> Driver | None:
+    words = without_shell(command)
+    return next(filter(None, (kind.recognise(words, site) for kind in DRIVERS)), None)

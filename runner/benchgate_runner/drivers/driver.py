@@ -1,0 +1,147 @@
+"""What a driver does for its harness, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol, Self
+
+from benchgate.client.submitting import ReadOptions
+from benchgate.errors import InvalidInput
+from benchgate.formats.model import Output, Result
+from benchgate_runner.processes import Finished, Watchdog, describe_exit, execute
+
+_LAST_CHARACTERS = 400
+
+
+class DriverError(InvalidInput):
+    """The harness cannot build, list or run what was asked of it in this tree."""
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """Where a driver works: the checkout, or a commit's worktree."""
+
+    folder: Path  # absolute; the user's command runs here
+    environment: Mapping[str, str]
+    scratch: Path  # an empty folder of the driver's own, outside the tree
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    watchdog: Watchdog | None = None
+
+    def run(self, command: Sequence[str], folder: Path | None = None, **variables: str) -> Finished:
+        """Runs a command without showing its output, and raises `DriverError` if it fails."""
+        done = execute(
+            command, folder or self.folder, {**self.environment, **variables}, self.watchdog, quiet=True
+        )
+        if done.status:
+            raise failure_of(command, done.status, done.stdout + done.stderr)
+        return done
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """A command that runs benchmarks at the user's own length, and where it leaves their results."""
+
+    command: Sequence[str]
+    output_paths: Sequence[str] = ()  # with none, standard output is read
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One short measurement of one benchmark."""
+
+    # One for each metric that a run of the suite gives, with a sample for each repeat. The first is the time.
+    results: Sequence[Result]
+    cpu_seconds: Sequence[float] = ()  # of one iteration, for each sample of the time; empty if unknown
+    never_waited: bool = False  # it is known to have kept one thread busy throughout
+
+    @classmethod
+    def of_process(cls, results: Sequence[Result], process: Finished) -> "Turn":
+        """Returns the turn of a harness that reports only elapsed time.
+
+        A lone sample fills most of its process, so it had about the process's share of a processor.
+        """
+        seconds = results[0].samples
+        return cls(results, [seconds[0] * process.cpu_share] if len(seconds) == 1 else ())
+
+
+class Session(Protocol):
+    """Takes turns of benchmarks in fresh processes. Benchmarks come in the order given, and some may be left out."""
+
+    def enter(self, name: str) -> None:
+        """Does what one process need do only once for this benchmark, such as its set-up and warm-up."""
+
+    def turn(self, name: str, iterations: int, repeats: int) -> Turn:
+        """Times `repeats` batches, each of `iterations` iterations."""
+
+
+class Driver(ABC):
+    """Runs one harness's benchmarks singly, in one tree. Names are those of the results.
+
+    The user's filters, flags and build options stay in force, and nothing is written to the tree's own files.
+    """
+
+    is_resident = False  # one process serves all turns of a session, so a turn costs no start-up
+
+    def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
+        self.program = list(command[: start + 1])  # up to the harness's own name, such as `uv run pytest`
+        self.arguments = list(command[start + 1 :])
+        self.site = site
+
+    @classmethod
+    @abstractmethod
+    def recognise(cls, command: Sequence[str], site: Site) -> Self | None:
+        """Returns a driver if the command runs this harness's benchmarks. It starts no program."""
+
+    def suite(self) -> Invocation:
+        """Returns the user's command, with whatever makes it leave its results."""
+        return Invocation([*self.program, *self.arguments])
+
+    @abstractmethod
+    def part_of_suite(self, names: Sequence[str]) -> list[Invocation]:
+        """Returns commands that run these benchmarks as the suite would, and few others. It needs `prepare`."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Builds what the command would build, once."""
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """Returns the benchmarks that the command selects. It needs `prepare`."""
+
+    @abstractmethod
+    def defines(self, file: Path, name: str) -> bool:
+        """Returns whether this file of the tree holds the benchmark's own code, and not the code under test."""
+
+    @abstractmethod
+    def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
+        """Starts a session, and does not wait for it. Both sides of a round get one seed. It needs `prepare`."""
+
+
+class ProcessDriver(Driver):
+    """A driver whose every turn is a process of its own."""
+
+    @contextmanager
+    def session(self, names: Sequence[str], seed: int) -> Iterator[Session]:
+        yield self
+
+    def enter(self, name: str) -> None:
+        return
+
+    @abstractmethod
+    def turn(self, name: str, iterations: int, repeats: int) -> Turn: ...
+
+
+def results_named(name: str, outputs: Sequence[Output], *aliases: str) -> list[Result]:
+    """Returns a benchmark's results, its time first, or raises `DriverError` if it gave none."""
+    results = [each for output in outputs for each in output.results if each.name in (name, *aliases)]
+    usable = [each for each in results if each.value is not None]
+    if not usable:
+        raise DriverError(next((each.error for each in results if each.error), "it has no such benchmark"))
+    return sorted(usable, key=lambda each: (each.metric != "time", each.unit != "s"))
+
+
+def failure_of(command: Sequence[str], status: int, printed: bytes) -> DriverError:
+    last_words = " ".join(printed.decode(errors="replace").split())[-_LAST_CHARACTERS:]
+    return DriverError(f"{Path(command[0]).name} {describe_exit(status)}: {last_words}")

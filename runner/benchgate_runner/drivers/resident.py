@@ -1,0 +1,126 @@
+"""A session in which one process of the harness stays, and times a batch whenever it is asked.
+
+The process finds two named pipes in `BENCHGATE_REQUESTS` and `BENCHGATE_REPLIES`, which carry lines of JSON:
+
+    {"names": [...], "seed": 1}                     first, and with no reply
+    {"name": "a", "iterations": 0, "repeats": 0}    set this benchmark up; the reply is {}
+    {"name": "a", "iterations": 50, "repeats": 5}   the reply has the fields of `Reply`
+
+It ends at the end of the requests.
+"""
+
+import os
+import selectors
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from benchgate.formats.model import Result
+from benchgate.formats.results import SECONDS, measured
+from benchgate_runner.drivers.driver import DriverError, Site, Turn, failure_of
+from benchgate_runner.processes import TICK_SECONDS, started
+
+_LEAVING_SECONDS = 30  # for tear-downs
+
+
+class Reply(msgspec.Struct):
+    seconds: list[float] = []  # of one iteration, for each repeat
+    cpu_seconds: list[float] = []  # the same in CPU time, of all threads
+    never_waited: bool = False
+    error: str = ""  # the benchmark is absent, skipped or broken
+
+
+def only_time(name: str, seconds: list[float]) -> list[Result]:
+    return [measured(name, "time", SECONDS, samples=seconds)]
+
+
+AsResults = Callable[[str, list[float]], list[Result]]
+
+
+@contextmanager
+def resident_session(
+    site: Site,
+    command: Sequence[str],
+    names: Sequence[str],
+    seed: int,
+    as_results: AsResults = only_time,
+    **variables: str,
+) -> Iterator["ResidentSession"]:
+    """Starts the command. `as_results` makes a benchmark's metrics from its seconds."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=site.scratch)))
+        pipes = {f"BENCHGATE_{name}": str(folder / name) for name in ("REQUESTS", "REPLIES")}
+        for path in pipes.values():
+            os.mkfifo(path)
+        # A pipe that is open both ways never waits for its other end.
+        requests, replies = (
+            stack.enter_context(os.fdopen(os.open(path, os.O_RDWR | os.O_NONBLOCK), "r+b", buffering=0))
+            for path in pipes.values()
+        )
+        log = stack.enter_context((folder / "log").open("w+b"))
+        process = stack.enter_context(
+            started(command, site.folder, {**site.environment, **variables, **pipes}, log)
+        )
+        first = msgspec.json.encode({"names": names, "seed": seed}) + b"\n"
+        session = ResidentSession(
+            site, process, requests.fileno(), replies.fileno(), folder / "log", as_results, first
+        )
+        yield session
+        if session.has_answered:
+            requests.close()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_LEAVING_SECONDS)
+
+
+class ResidentSession:
+    def __init__(
+        self,
+        site: Site,
+        process: subprocess.Popen[bytes],
+        requests: int,
+        replies: int,
+        log: Path,
+        as_results: AsResults,
+        unsent: bytes,
+    ) -> None:
+        self._site, self._process, self._requests, self._replies = site, process, requests, replies
+        self._log, self._as_results, self._unsent = log, as_results, unsent
+        self.has_answered = False
+
+    def enter(self, name: str) -> None:
+        self._ask(name, 0, 0)
+
+    def turn(self, name: str, iterations: int, repeats: int) -> Turn:
+        reply = self._ask(name, iterations, repeats)
+        return Turn(self._as_results(name, reply.seconds), reply.cpu_seconds, reply.never_waited)
+
+    def _ask(self, name: str, iterations: int, repeats: int) -> Reply:
+        self._unsent += (
+            msgspec.json.encode({"name": name, "iterations": iterations, "repeats": repeats}) + b"\n"
+        )
+        line = b""
+        with selectors.SelectSelector() as selector:
+            selector.register(self._requests, selectors.EVENT_WRITE)
+            selector.register(self._replies, selectors.EVENT_READ)
+            while not line.endswith(b"\n"):
+                if self._site.watchdog:
+                    self._site.watchdog()
+                status = self._process.poll()
+                ready = [key.fd for key, _ in selector.select(TICK_SECONDS if status is None else 0)]
+                if self._replies in ready:
+                    line += os.read(self._replies, 1 << 16)
+                elif status is not None:
+                    raise failure_of(self._process.args, status, self._log.read_bytes())  # type: ignore[arg-type]
+                elif self._requests in ready:
+                    self._unsent = self._unsent[os.write(self._requests, self._unsent) :]
+                    if not self._unsent:
+                        selector.unregister(self._requests)
+        self.has_answered = True
+        reply = msgspec.json.decode(line, type=Reply)
+        if reply.error:
+            raise DriverError(reply.error)
+        return reply
