@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -76,6 +77,52 @@ def test_a_build_that_installs_does_not_repoint_the_users_environment(package):
     harnessed.install(package, "path file")  # so that it is as a reinstall leaves it
     package.env["PATH"] = f"{package.folder}/.venv/bin:{os.environ['PATH']}"
     assert_sees_both_sides(package, "--build", f"{INSTALL} -e .", "--", "python", "bench.py")
+
+
+def test_a_wheel_of_the_head_under_another_name_does_not_stand_in_for_the_base(project):
+    add_package(project)
+    backend = (project.folder / "backend.py").read_text()
+    project.commit(
+        files={"backend.py": backend.replace("shop-1", "acme-1").replace("Name: shop", "Name: acme")}
+    )
+    project.commit(files=speed(Sort=4500))
+    build = "python -c 'import backend; backend.build_wheel(\"..\")'"
+    subprocess.run(
+        f".venv/bin/{build} && .venv/bin/{INSTALL} ../*.whl", shell=True, cwd=project.folder, check=True
+    )
+    assert_sees_both_sides(project, *IN_VENV)
+
+
+def test_an_isolated_build_does_not_see_the_users_packages(project):
+    add_package(project)
+    (harnessed.site_packages(project) / "old_tool.py").touch()
+    backend = (project.folder / "backend.py").read_text()
+    project.commit(
+        files={"backend.py": f"{backend}\nimport importlib.util as u\nassert not u.find_spec('old_tool')"}
+    )
+    project.commit(files=speed(Sort=4500))
+    outcome = one_round(project, "--build", ".venv/bin/pip install --no-index -e .", *IN_VENV)
+    assert outcome.code == 0, outcome.err
+    assert [each["levels"]["Sort"] for each in runs(project)] == [300, 4500]
+
+
+@pytest.mark.parametrize("program", [shutil.which("true"), "bench.py"], ids=["compiled", "script"])
+def test_a_build_that_copies_a_program_into_the_environment_leaves_the_users_alone(package, program):
+    harnessed.install(package, "path file")
+    shutil.copy(package.folder / program, package.folder / ".venv/bin/tool")
+    shutil.copy(shutil.which("true"), package.folder / ".venv/bin/other")
+    build = ".venv/bin/other && { [ -d .git ] || cp src/shop/speed.py .venv/bin/tool; }"
+    assert_sees_both_sides(package, "--build", build, *IN_VENV)
+
+
+def test_the_environment_that_uv_is_told_to_use_gets_a_layer(package, tmp_path):
+    (package.folder / ".venv").rename(tmp_path / "env")
+    package.env |= {"UV_PROJECT_ENVIRONMENT": str(tmp_path / "env"), "UV_CACHE_DIR": str(tmp_path / "cache")}
+    line = '"$0" pip install --offline --python "$UV_PROJECT_ENVIRONMENT" -e . && "$1" bench.py'
+    uv = Path(sys.executable).with_name("uv")
+    package.env["PYTHONPATH"] = str(package.folder / "src")
+    package.ok("backfill", "HEAD~", "HEAD~", "--", "sh", "-c", line, uv, sys.executable)
+    assert not list(tmp_path.glob("env/lib/*/site-packages/shop*"))
 
 
 def test_a_script_that_names_the_users_pip_in_full_does_not_either(package):

@@ -58,10 +58,14 @@ class Redirector:
 
             source = os.path.realpath(unquote(origin["url"][len("file://") :]))
         is_named_so = name.partition("-")[0].lower() in self.settings["project_names"]
-        if not is_named_so and not _inside(source, [self.settings["checkout"]]):
+        is_project = is_named_so or bool(_inside(source, [self.settings["checkout"]]))
+        is_local_archive = "archive_info" in origin and origin["url"].startswith("file:")
+        if not is_project and not is_local_archive:
             return
-        lines = _text(folder, name, "RECORD").splitlines()
-        files = {os.path.join(folder, line.rsplit(",", 2)[0]) for line in lines}
+        names = [line.rsplit(",", 2)[0] for line in _text(folder, name, "RECORD").splitlines()]
+        if not is_project and not self._has_top_module(names):
+            return
+        files = {os.path.join(folder, each) for each in names}
         compiled = {file for file in files if file.endswith(_COMPILED)}
         if not origin.get("dir_info", {}).get("editable"):
             (self.compiled if compiled else self.copies).update(files)
@@ -69,6 +73,15 @@ class Redirector:
         self.compiled |= compiled
         if not _inside(source, [self.settings["checkout"]]):
             self.other_trees.append(source)  # another clone of the project
+
+    def _has_top_module(self, names: list[str]) -> bool:
+        """Whether the tree has the topmost module of an install, which tells its wheel from a dependency's."""
+        modules = sorted((name.count("/"), name) for name in names if name.endswith(".py"))
+        return any(
+            os.path.exists(os.path.join(root, name))
+            for _, name in modules[:1]
+            for root in self.settings["roots"]
+        )
 
     def _other_tree(self, path: str) -> str:
         """Returns the other copy of the project that holds this path. An environment's packages are in none."""

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tomllib
@@ -100,8 +101,8 @@ class PythonEnvironment:
 
 
 def find_environments(paths: Iterable[Path]) -> list[PythonEnvironment]:
-    """Returns the Python on PATH, the active environment, and those that these paths are or lie in."""
-    places = [Path(os.environ.get("VIRTUAL_ENV", "")), *paths]
+    """Returns the Python on PATH, the active environment, uv's, and those that these paths are or lie in."""
+    places = [*(Path(os.environ.get(name, "")) for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")), *paths]
     folders = [each for place in places for each in (place, place.parent.parent)]
     programs = [shutil.which("python") or shutil.which("python3")]
     programs += [str(each.absolute() / "bin/python") for each in folders if (each / "pyvenv.cfg").exists()]
@@ -125,7 +126,8 @@ def add_layer(below: PythonEnvironment, layer: Path, hook_folder: Path) -> None:
         raise InvalidInput(
             f"{below.executable} cannot make a virtual environment: {os.fsdecode(done.stderr)}"
         )
-    lines = [f"import site; site.addsitedir({folder!a})" for folder in below.site_folders]
+    # pip hides a folder from an isolated build only if it has a plain line, and `addsitedir` reads its path files.
+    lines = [f"{folder}\nimport site; site.addsitedir({folder!a})" for folder in below.site_folders]
     # A script that sets PYTHONPATH itself must not lose the hook.
     lines.append(f"import sys; sys.path.insert(0, {str(hook_folder)!a})")
     # These files are read in the order of their names, and what the layer installs must come first.
@@ -140,5 +142,9 @@ def add_layer(below: PythonEnvironment, layer: Path, hook_folder: Path) -> None:
             if start.startswith(b"#!") and interpreter.search(start):
                 copy.write_bytes(interpreter.sub(os.fsencode(layer / "bin/python"), start) + file.read())
                 shutil.copymode(program, copy)
+            elif below.is_virtual and (program.is_symlink() or b"\0" in start):
+                # It may need the files around it, and a build would write through a link.
+                copy.write_text(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
+                shutil.copymode(program, copy)
             elif below.is_virtual:
-                copy.symlink_to(program)
+                shutil.copy(program, copy)
