@@ -1,20 +1,26 @@
 """What lets a cluster scale: work that does not wait for other work, replicas that share it, and mixed releases."""
 
+import os
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from types import SimpleNamespace
 
 import grpc
 import pytest
 
 from benchgate.bus.jetstream import JetStreamBus
+from benchgate.bus.local import LocalBus
 from benchgate.client import Client
 from benchgate.client.history import HistoryClient
-from benchgate.v1.events_pb2 import AnalysisReplied
+from benchgate.store.scans import FindingTable
+from benchgate.v1.events_pb2 import AnalysisReplied, DecisionStored
 from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE, CHECK_STATUS_SUCCESS, CheckRequest
 from benchgate.v1.gate_pb2_grpc import GateServiceStub
-from benchgate.v1.trend_pb2 import Watch
-from benchgate_analysis.trends.service import _role
+from benchgate.v1.records_pb2 import Exclusion, Signature
+from benchgate.v1.trend_pb2 import FINDING_STATE_OPEN, Watch
+from benchgate_analysis.trends.service import Watcher, _role
 from benchgate_analysis.verdicts import service as verdict_service
 from benchgate_gate.checks import checker
 from tests.support.clickhouse_proxy import exception, proxy_to
@@ -34,6 +40,17 @@ from functools import partial
 from benchgate.bus import jetstream
 jetstream.JetStreamBus = partial(jetstream.JetStreamBus, lease_seconds={LEASE_SECONDS})
 """
+FROZEN_IN_A_SCAN = """
+import os, signal
+from benchgate_analysis.trends import scanning
+scan_branch = scanning.scan_branch
+def frozen(*arguments):
+    scanning.scan_branch = scan_branch
+    found = scan_branch(*arguments)
+    os.kill(os.getpid(), signal.SIGSTOP)
+    return found
+scanning.scan_branch = frozen
+"""
 
 
 def submit_slow_changes(client, *commits):
@@ -46,7 +63,10 @@ def submit_slow_changes(client, *commits):
 
 def grow_main(client, repository, numbers):
     """It is twice as slow from the commit c12 on."""
-    runs = [upload(repository, f"c{number}", {"parse": 1.0 + (number >= 12)}) for number in numbers]
+    runs = [
+        upload(repository, f"c{number}", {"parse": 1.0 + (number >= 12)}, run_id=f"run{number}")
+        for number in numbers
+    ]
     client.submit(runs, [edge(f"c{number}", number and f"c{number - 1}") for number in numbers])
     return repository
 
@@ -54,6 +74,14 @@ def grow_main(client, repository, numbers):
 def findings(client, repository, **watch):
     report = HistoryClient(client).scan(Watch(repository=repository, **watch))
     return [(each.likeliest.commit, each.id) for each in report.findings]
+
+
+def exclude_slow_runs(client, repository, **fields):
+    for number in range(12, 16):
+        exclusion = Exclusion(
+            run_id=f"run{number}", signature=Signature(author="ann", reason="noise"), **fields
+        )
+        HistoryClient(client).exclude(repository, exclusion)
 
 
 @contextmanager
@@ -190,3 +218,54 @@ def test_replicas_share_the_repositories_and_take_over_those_of_a_dead_one(mixed
         for repository, before in found.items():
             assert [commit for commit, _ in before] == ["c12"]
             assert findings(client, grow_main(client, repository, [16])) == before
+
+
+def test_a_replica_that_wakes_after_another_has_scanned_stores_nothing(cluster):
+    cluster.start_services("ingest", "gate1", **NO_SWEEP)
+    cluster.start_services("analysis", prelude=SHORT_LEASE + FROZEN_IN_A_SCAN, **NO_SWEEP)
+    frozen = cluster.processes["analysis"]
+    with (
+        client_of(cluster, "gate1") as client,
+        plain_subscriber(cluster.nats_url, "benchgate.v1.ChangeFound") as changes,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        repository = grow_main(client, new_repository(), range(16))
+        waiting = thread.submit(findings, client, repository)
+        os.waitpid(frozen.pid, os.WUNTRACED)
+        exclude_slow_runs(client, repository)
+        cluster.start_services("analysis2", prelude=SHORT_LEASE, **NO_SWEEP)
+        assert waiting.result(60) == []
+        cluster.kill("analysis2")
+        with closing(JetStreamBus(cluster.nats_url, lease_seconds=LEASE_SECONDS)) as other:
+            eventually(lambda: other.leads(_role(repository)))
+            other.resign(_role(repository))
+        with plain_subscriber(cluster.nats_url, "benchgate.v1.AnalysisReplied") as replies:
+            frozen.send_signal(signal.SIGCONT)
+            while not (
+                reply := AnalysisReplied.FromString(replies.get(timeout=60).data)
+            ).request_id.startswith(repository):
+                pass
+        assert (reply.failure, changes.empty()) == ("Unavailable", True)
+
+
+def test_a_replica_that_gets_a_repository_back_does_not_trust_its_own_last_scan(host, client):
+    repository = grow_main(client, new_repository(), range(16))
+    bus, turns = LocalBus(), [True, False, True]
+    bus.join = lambda _: lambda _: turns.pop(0)
+    watcher = Watcher(SimpleNamespace(store=host.store, bus=bus, sweep_seconds=1e-9))
+
+    def is_open():
+        return any(
+            each.state == FINDING_STATE_OPEN for each in FindingTable(host.store.database).current(repository)
+        )
+
+    watcher.on_decision(DecisionStored(repository=repository))
+    eventually(lambda: is_open() and not watcher.backlog._wakes)
+    exclude_slow_runs(client, repository)
+    watcher.on_decision(DecisionStored(repository=repository))
+    eventually(lambda: len(turns) == 1)
+    assert findings(client, repository) == []  # the host's own watcher is the other replica
+    exclude_slow_runs(client, repository, restored=True)
+    watcher.on_decision(DecisionStored(repository=repository))
+    watcher.backlog.close()
+    assert is_open()

@@ -73,7 +73,7 @@ class Watcher:
         self._rested_at: dict[str, float] = {}
         self._lock = Lock()
         # By repository and branch: the last scan's fingerprint and expiry, which spare the sweep a large read.
-        self._last: dict[tuple[str, str], Scan] = {}
+        self._last: dict[str, dict[str, Scan]] = defaultdict(dict)
 
     def on_run(self, event: RunStored) -> None:
         with self._waking(event.repository) as reasons:
@@ -105,6 +105,7 @@ class Watcher:
         """Scans a repository that was woken, if it is this process's and no other is still scanning it."""
         if not self._is_assigned(repository):
             self._take_reasons(repository)  # every process hears the same news
+            self._last.pop(repository, None)  # another will replace those scans
             return
         with self._lock:
             rest = self._rested_at.get(repository, 0.0) - time.monotonic()
@@ -141,8 +142,8 @@ class Watcher:
         """Scans the branch, unless its stored scan still holds. Returns that scan's key, for the reply."""
         with self._store.journals.current(watch.repository) as journal:
             plan = plan_watch(journal, watch)
-        key, branch = f"{plan.variant} {plan.fingerprint}", (plan.repository, plan.branch)
-        if not is_asked and (last := self._last.get(branch)) and plan.is_answered_by(last):
+        key, known = f"{plan.variant} {plan.fingerprint}", self._last[plan.repository]
+        if not is_asked and (last := known.get(plan.branch)) and plan.is_answered_by(last):
             return key
         scan = self._scans.latest(plan.repository, plan.branch, plan.variant) or Scan()
         if not plan.is_answered_by(scan):
@@ -151,7 +152,7 @@ class Watcher:
         self._host.bus.publish(ScanFinished(repository=plan.repository, fingerprint=plan.fingerprint))
         if not plan.is_trial:
             expiry = scan.expire_time if scan.HasField("expire_time") else None
-            self._last[branch] = Scan(fingerprint=scan.fingerprint, expire_time=expiry)
+            known[plan.branch] = Scan(fingerprint=scan.fingerprint, expire_time=expiry)
         return key
 
     def _scan(self, plan: WatchPlan, previous: Scan) -> Scan:
@@ -160,16 +161,23 @@ class Watcher:
         stored = {each.id: each for each in self._findings.current(plan.repository) if _is_own(plan, each)}
         scan, findings = scan_branch(self._store, plan, previous.past, list(stored.values()))
         changed = [] if plan.is_trial else [each for each in findings if each != stored.get(each.id)]
-        if not self._host.bus.leads(_role(plan.repository)):
-            raise Unavailable(
-                "NATS was out of reach during the scan, so another process may be scanning; try again"
-            )
+        self._require_sole_scanner(plan, previous)
         self._findings.put(changed, plan.journal_version)
         self._scans.put(plan, scan)
         news = [each.id for each in changed if _gist(each) != _gist(stored.get(each.id, Finding()))]
         for ids in in_parts(news, len):
             self._host.bus.publish(ChangeFound(repository=plan.repository, finding_ids=ids))
         return scan
+
+    def _require_sole_scanner(self, plan: WatchPlan, previous: Scan) -> None:
+        """Raises unless the lease has held. One that lapsed is free again once another process has scanned."""
+        if self._host.bus.leads(_role(plan.repository)):
+            latest = self._scans.latest(plan.repository, plan.branch, plan.variant) or Scan()
+            if latest.summary.scan_time == previous.summary.scan_time:
+                return
+        raise Unavailable(
+            "NATS was out of reach during the scan, so another process may be scanning; try again"
+        )
 
 
 def _role(repository: str) -> str:
