@@ -9,7 +9,7 @@ import random
 import pytest
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.reading import format_names
+from benchgate.formats.harnesses import FORMATS
 from tests.formats.examples import EVERY, IN_LOGS, JSON
 from tests.formats.reading_text import outputs_of, results_of, values_of
 
@@ -36,7 +36,7 @@ AS_CI_SAVES_IT = {
 
 
 def test_every_format_has_an_example():
-    assert set(format_names()) == {*EVERY, "criterion-folder"}
+    assert set(FORMATS) == {*EVERY, "criterion-folder"}
 
 
 @pytest.mark.parametrize("name", EVERY)

@@ -147,7 +147,7 @@ class TestHistory:
 
     def test_a_smaller_share_of_the_budget_raises_the_limit(self):
         sides = timings(0, 30, 5, 0.05)
-        assert (verdict(*sides, budget_share=0.1).limit > verdict(*sides).limit).all()
+        assert (verdict(*sides, chance_share=0.1).limit > verdict(*sides).limit).all()
 
 
 class TestConfirmation:

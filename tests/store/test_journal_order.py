@@ -64,7 +64,7 @@ def answers(journal):
         "graph": [(journal.graph.get(each), journal.graph.line(each)) for each in COMMITS],
         "branches": (journal.branches(), journal.default_branch, [journal.tip(each) for each in BRANCHES]),
         "settings": journal.default_settings(),
-        "stops": [journal.stop_at(each) for each in COMMITS],
+        "line_commits": [journal.line_commit(each) for each in COMMITS],
         "environments": dict(journal.environments),
         "decisions": (list(journal.acknowledgements), dict(journal.decisions.culprits)),
         "plans": [(each.fingerprint, each.revision, each.line_is_cut) for each in plans],

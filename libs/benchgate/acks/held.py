@@ -45,9 +45,9 @@ class HeldChanges:
             for change in given.changes:
                 self.accepted[settings.current_name(change.name)].append((given, change))
 
-    def of(self, *names: str) -> list[tuple[Held, AcceptedChange]]:
-        """Returns what was accepted of these benchmarks by the changes that are held, oldest first."""
-        accepted = [each for name in names for each in self.accepted.get(name, ())]
+    def of(self, name: str) -> list[tuple[Held, AcceptedChange]]:
+        """Returns what was accepted of this benchmark by the changes that are held, oldest first."""
+        accepted = self.accepted.get(name, [])
         for given, _ in accepted:
             if id(given) not in self._held:
                 self._held[id(given)] = self._find(given)
@@ -65,7 +65,7 @@ class HeldChanges:
         if not (is_own or self._holds(pushes, recent)):
             return None
         # A stacked change's base may be among the revision's own commits, so the target is searched apart.
-        depth = max(map(self._target.fork_point, pushes))
+        depth = max(map(self._fork_points.fork_point, pushes))
         target = Landings(self._graph, self._line, depth) if own else self._recent
         landing = target.of_change(pushes) if own else recent
         # Most of an open pull request may have landed in another one, without the part that is slow.
@@ -80,7 +80,7 @@ class HeldChanges:
             given,
             landing,
             reverted=None if revert is None else max(revert - own, OWN),
-            fork_point=self._target.fork_point(given.revision),
+            fork_point=self._fork_points.fork_point(given.revision),
             commits=self._commits_of(given),
             later_push=None if is_own else self._later_push(pushes, target),
         )
@@ -96,8 +96,8 @@ class HeldChanges:
         return self._is_merged or set(self._own).isdisjoint(commits)
 
     def _commits_of(self, given: Acknowledgement) -> frozenset[str]:
-        graph, fork = self._graph.seen_from(given.revision), self._target.fork_point(given.revision)
-        distances = self._target.distances
+        graph, fork = self._graph.seen_from(given.revision), self._fork_points.fork_point(given.revision)
+        distances = self._fork_points.distances
         commits = [each for each in own_commits(graph, given.revision) if distances.get(each.id, -1) < fork]
         # A stacked change's base is the branch below. Where that was not measured, the move took it in too.
         unmeasured = min(max(each.unmeasured_commits for each in given.changes), LONGEST_BRANCH_COMMITS)
@@ -128,8 +128,8 @@ class HeldChanges:
         return self._graph.side_branch(self._revision.commit, set(self._line)).commits
 
     @cached_property
-    def _target(self) -> Landings:
-        """The line alone, for its fork points. Nothing on it is searched."""
+    def _fork_points(self) -> Landings:
+        """Finds where a push left the base's line. Its depth is 0, so it finds no landings."""
         return Landings(self._graph, self._line, 0)
 
     @cached_property

@@ -109,8 +109,8 @@ def _belongs(finding: pb.Finding, group: Group, cause: Cause) -> bool:
 def _without_strays(findings: list[pb.Finding]) -> list[pb.Finding]:
     """Returns an alert's findings, less those that joined while their range was wide and prove to lie apart."""
     founder = findings[0]
-    is_told_otherwise = any(each.bisected for each in findings)  # by an update
-    if len(findings) >= _CROWD or is_told_otherwise or not _is_clear_step(founder):
+    is_bisected = any(each.bisected for each in findings)  # an update names the culprit
+    if len(findings) >= _CROWD or is_bisected or not _is_clear_step(founder):
         return findings
     return [
         each

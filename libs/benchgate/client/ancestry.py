@@ -12,7 +12,7 @@ from benchgate.client.git import Git
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin
-from benchgate.model.identity import is_full_hash
+from benchgate.model.identity import is_full_hash, is_proposal
 from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.v1.records_pb2 import Commit, Revision
 
@@ -43,8 +43,7 @@ def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revisi
         return revision, []
 
     is_on_default = revision.branch == revision.default_branch and not revision.target_branch
-    is_proposal = revision.pull_request or revision.from_fork
-    needs_fork_point = not revision.base_commit and not (is_on_default and not is_proposal)
+    needs_fork_point = not revision.base_commit and not (is_on_default and not is_proposal(revision))
     if job and workspace.overrides.fetch and git.remote():
         _fetch(git, revision, parents, needs_fork_point, server_lacks_parent=bool(known.commits))
     if needs_fork_point:

@@ -39,10 +39,6 @@ class Job:
     actor: str = ""
     url: str = ""
 
-    @property
-    def is_proposal(self) -> bool:
-        return bool(self.pull_request or self.merge_queue or self.from_fork)
-
     def seen_through_queue(self) -> "Job":
         """Returns the job with what its branch's name says, if that is one of GitHub's merge queue."""
         queued = _QUEUE_BRANCH.fullmatch(self.branch)

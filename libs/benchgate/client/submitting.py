@@ -13,6 +13,7 @@ from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin, Output
 from benchgate.formats.reading import read_captured, read_results
+from benchgate.model.identity import is_proposal
 from benchgate.model.patterns import matches_any
 from benchgate.model.settings import SETTINGS_FILE
 from benchgate.report.words import count_of, short_commit
@@ -161,11 +162,10 @@ def run_header(
     if job:
         run.provenance.update({"ci": job.provider, "ci_url": job.url})
     run.measure_time.seconds = int(origin.unix_time or time.time())
-    is_proposal = revision.pull_request or revision.merge_queue or revision.from_fork
     header = RunHeader(run=run)
     if options.overwrite or options.skip_existing:
         header.on_collision = ON_COLLISION_OVERWRITE if options.overwrite else ON_COLLISION_SKIP_EXISTING
-    git = workspace.git if revision.branch == revision.default_branch and not is_proposal else None
+    git = workspace.git if revision.branch == revision.default_branch and not is_proposal(revision) else None
     if git and git.resolve(revision.commit):
         header.settings.SetInParent()  # having no file is news too
         header.settings.text = git.file_at(revision.commit, SETTINGS_FILE)

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchgate.client.ci import Job, detect_job
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
-from benchgate.model.identity import checkout_pipeline, is_full_hash, repository_name
+from benchgate.model.identity import checkout_pipeline, is_full_hash, is_proposal, repository_name
 from benchgate.model.settings import SETTINGS_FILE, parse_settings
 from benchgate.v1.records_pb2 import Commit, Revision
 
@@ -168,11 +168,11 @@ class Workspace:
 
     def _branch_from_git(self, default_branch: str) -> str:
         git, job = self.git, self.job
-        if not git or self.job_for_commit.is_proposal:
+        if not git or is_proposal(self.job_for_commit):
             return ""
         current = git.text("branch", "--show-current")
         # In CI, a local branch called main may hold whatever the job merged into it.
-        is_doubtful = job and (job.commit or job.is_proposal or git.is_ahead_of_remote(self.commit, current))
+        is_doubtful = job and (job.commit or is_proposal(job) or git.is_ahead_of_remote(self.commit, current))
         if current and self.commit == self.head and not is_doubtful:
             return current
         for branch in filter(None, (default_branch, current)):
@@ -192,7 +192,7 @@ def _is_about(job: Job, git: Git, commit: str, default_branch: str) -> bool:
     A job of main that checks out a proposal must not pass it off as main's, nor a proposal's job that
     checks out main turn the proposal green.
     """
-    if job.is_proposal:
+    if is_proposal(job):
         # The job may have merged or rebased the proposal itself, so any code but the target's is the proposal's.
         onto = [each.parents[0] for each in git.describe([job.commit]) if job.is_test_merge and each.parents]
         is_target = commit in (*job.target_commits, job.base_commit, *onto)

@@ -28,10 +28,6 @@ _STANDARD_INPUT = "-"
 _RESULT_SUFFIXES = {".json", ".jsonl", ".ndjson", ".txt", ".log", ".out", ".xml", ".csv", ".tsv", ".gz", ""}
 
 
-def format_names() -> list[str]:
-    return list(harnesses.FORMATS)
-
-
 def read_results(
     sources: Sequence[str],
     *,
@@ -86,9 +82,9 @@ def _merged(outputs: list[Output]) -> list[Output]:
 
 def _chosen_formats(format_name: str | None) -> list[str]:
     if format_name is None:
-        return format_names()
+        return list(harnesses.FORMATS)
     if format_name not in harnesses.FORMATS:
-        raise InvalidInput(f"unknown format {format_name!r}; {_expected(format_names())}")
+        raise InvalidInput(f"unknown format {format_name!r}; {_expected(list(harnesses.FORMATS))}")
     return [format_name]
 
 

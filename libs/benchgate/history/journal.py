@@ -20,7 +20,7 @@ _ORDER = attrgetter("order")
 _TICK_NANOSECONDS = 1000  # some readers compare times in microseconds
 
 
-class Stop(NamedTuple):
+class LineCommit(NamedTuple):
     """One commit of a line with its runs. It is replaced and never changed, so it outlives the journal's lock."""
 
     subject: str
@@ -44,7 +44,7 @@ class Journal:
         self._markers: dict[int, Marker] = {}
         self._at_commit: dict[str, list[Marker]] = defaultdict(list)
         self._lanes_at: dict[str, frozenset[Lane]] = {}
-        self._stops: dict[str, Stop] = {}
+        self._line_commits: dict[str, LineCommit] = {}
         self._of_run: dict[str, list[Marker]] = defaultdict(list)
         self._of_branch: dict[str, list[Marker]] = defaultdict(list)
         self._of_pull_request: dict[int, list[Marker]] = defaultdict(list)
@@ -80,16 +80,16 @@ class Journal:
         markers = filter(_is_history, self._at_commit.get(commit, ()))
         return self.decisions.without_excluded(self._decoded(markers))
 
-    def stop_at(self, commit: str) -> Stop:
-        if (stop := self._stops.get(commit)) is None:
+    def line_commit(self, commit: str) -> LineCommit:
+        if (found := self._line_commits.get(commit)) is None:
             subject = known.subject if (known := self.graph.get(commit)) else ""
             submissions = self.history_at(commit)
             ids = [each.id for each in submissions]
             markers = [self._markers[key] for key in ids]
-            stop = self._stops[commit] = Stop(
+            found = self._line_commits[commit] = LineCommit(
                 subject, markers, submissions, hash64(commit, subject, str(ids))
             )
-        return stop
+        return found
 
     def lanes_at(self, commit: str) -> frozenset[Lane]:
         """Returns the lanes of all the commit's runs, without decoding them."""
@@ -172,12 +172,12 @@ class Journal:
             case "exclusion":
                 self.decisions.add_exclusion(entry.exclusion)
                 self._branches.clear()  # the run may be what moved a tip
-                self._stops.pop(entry.exclusion.commit, None)
+                self._line_commits.pop(entry.exclusion.commit, None)
             case "culprit":
                 self.decisions.add_culprit(entry.culprit)
 
     def _add_commit(self, edge: Edge, entry: bytes, recorded_at: int) -> None:
-        self._stops.pop(edge.commit, None)
+        self._line_commits.pop(edge.commit, None)
         if self.graph.add(edge, entry, recorded_at) and self._branches:
             # A gap in a branch's ancestry has closed, which can show that a tip was an old commit.
             self._branches = {
@@ -194,7 +194,7 @@ class Journal:
             for index in self._indexes_of(earlier):
                 index.remove(earlier)
         self._markers[key] = marker
-        self._stops.pop(marker.commit, None)
+        self._line_commits.pop(marker.commit, None)
         self.submissions.put(key, entry)
         # Machines that were given one key may differ. The first trusted run describes them.
         rank = (marker.from_fork, marker.order)

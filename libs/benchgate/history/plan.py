@@ -29,7 +29,7 @@ class Plan:
     settings_text: str
     settings_source: str
     proposed_settings_text: str | None  # the change's own, if it edits them
-    renames: Settings | None  # the change's own or its base's, if they rename more than the settings in force
+    renames: Settings | None  # the change's or its base's settings, if their renames are not those in force
     expected_suites: list[str]  # the check is pending until they have all reported
     candidate: list[Submission]
     paired_base: list[Submission]
@@ -40,7 +40,7 @@ class Plan:
     base_is_unknown: bool  # the ancestry is too shallow to find the base
     line_is_cut: bool  # the base's ancestry ends at a commit whose parents were never sent
     store_empty: bool
-    rests_on_asker: bool  # others may get another answer, so this one is not the commit's plain answer
+    rests_on_asker: bool  # the answer depends on who asks, so it is logged apart from the plain one
 
     @property
     def settings(self) -> Settings:
@@ -74,6 +74,7 @@ class Plan:
 
     @cached_property
     def fingerprint(self) -> str:
+        """The key of the stored verdict: a hash of its inputs. Fields that only the gate reads are left out."""
         inputs = (
             RULE_VERSION,
             self.settings_text,

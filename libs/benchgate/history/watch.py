@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from benchgate.errors import InvalidInput
 from benchgate.history.decisions import PlacedBlessing, blessings_on
-from benchgate.history.journal import Journal, Stop
+from benchgate.history.journal import Journal, LineCommit
 from benchgate.model.identity import group_into_runs, hash64, in_order_of_precedence
 from benchgate.model.policy_settings import Detector
 from benchgate.model.settings import Settings, parse_settings
@@ -32,13 +32,13 @@ class Line:
     """A branch's commits, oldest first. An index is a commit's position."""
 
     commits: list[str]
-    stops: list[Stop]
+    line_commits: list[LineCommit]
     known_environments: dict[int, Environment]  # the repository's, on this line or not
 
     @classmethod
     def of(cls, journal: Journal, branch: str) -> "Line":
         commits = journal.graph.line(journal.tip(branch), sys.maxsize)[::-1]
-        return cls(commits, list(map(journal.stop_at, commits)), dict(journal.environments))
+        return cls(commits, list(map(journal.line_commit, commits)), dict(journal.environments))
 
     def __len__(self) -> int:
         return len(self.commits)
@@ -49,21 +49,23 @@ class Line:
 
     @cached_property
     def subjects(self) -> list[str]:
-        return [stop.subject for stop in self.stops]
+        return [each.subject for each in self.line_commits]
 
     @cached_property
     def submissions(self) -> list[list[Submission]]:
-        return [stop.submissions for stop in self.stops]
+        return [each.submissions for each in self.line_commits]
 
     @cached_property
     def environments(self) -> dict[int, Environment]:
-        used = dict.fromkeys(key for stop in self.stops for marker in stop.markers for key in marker.lane[0])
+        used = dict.fromkeys(
+            key for each in self.line_commits for marker in each.markers for key in marker.lane[0]
+        )
         return {key: self.known_environments[key] for key in used}
 
     @cached_property
     def digests(self) -> NDArray[np.uint64]:
         """A hash of all that is known of each commit."""
-        return np.array([stop.digest for stop in self.stops], np.uint64)
+        return np.array([each.digest for each in self.line_commits], np.uint64)
 
     def digest(self, length: int) -> str:
         """Returns a hash of the oldest `length` commits."""
@@ -74,7 +76,7 @@ class Line:
 
     def is_only_imported(self, position: int, environments: Iterable[int]) -> bool:
         """Returns whether the commit has imported results, and none of its own in these environments."""
-        markers = self.stops[position].markers
+        markers = self.line_commits[position].markers
         own = {key for each in markers if not each.imported for key in each.lane[0]}
         return any(each.imported for each in markers) and own.isdisjoint(environments)
 

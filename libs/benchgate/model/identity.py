@@ -137,6 +137,22 @@ def comparable(earlier: Environment, later: Environment) -> bool:
     )
 
 
+class _Change(Protocol):
+    """A revision or a CI job."""
+
+    @property
+    def pull_request(self) -> int: ...
+    @property
+    def merge_queue(self) -> bool: ...
+    @property
+    def from_fork(self) -> bool: ...
+
+
+def is_proposal(change: _Change) -> bool:
+    """Returns whether the change is yet to be merged: a pull request, a merge queue's entry or a fork's commit."""
+    return bool(change.pull_request or change.merge_queue or change.from_fork)
+
+
 def is_full_hash(commit: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit))
 

@@ -116,10 +116,10 @@ def _keep_out_of_history(token: Token, message: Any) -> None:
         message.untrusted = True
     elif isinstance(message, RunHeader):
         run, revision = message.run, message.run.revision
-        is_proposal = revision.pull_request or revision.merge_queue or revision.diff_hash
+        is_unmerged = revision.pull_request or revision.merge_queue or revision.diff_hash
         # Storing these as a proposal's would lose a history in silence.
         if run.imported or (
-            revision.branch and revision.branch == revision.default_branch and not is_proposal
+            revision.branch and revision.branch == revision.default_branch and not is_unmerged
         ):
             raise Forbidden(
                 f"token {token.name!r} may not write a branch's history; use one with the role submit-main"

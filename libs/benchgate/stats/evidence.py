@@ -38,7 +38,7 @@ class Evidence:
     baseline_interval: Floats  # [2, series], low and high as the harness stated them
     candidate_interval: Floats
     paired: bool = False  # history holds only runs of the base, made in turns with the candidate's
-    budget_share: float = 1.0  # this group's part of the check's false-block budget
+    chance_share: float = 1.0  # this group's part of the check's false-block budget
     is_bytes: Bools | np.bool_ = np.False_  # counts that may jitter, as peak memory does
     is_timing: Bools | np.bool_ = np.False_  # the unit is a time or a rate, so it is never exact
     is_measured: Bools | np.bool_ = np.False_  # the unit is a count, but it is inexact, as collections are

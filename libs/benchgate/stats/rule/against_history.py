@@ -54,7 +54,7 @@ def against_history(
     shift, moves = correction.shift, candidate - level - correction.for_gain
 
     floor = np.where(timed, TIMING_FLOOR, COUNT_FLOOR)
-    share, voters = evidence.budget_share, timed & plain
+    share, voters = evidence.chance_share, timed & plain
     similar = similar_runs(history, candidate, past.noise, voters)
     suite = SuiteNoise.of(past, candidate - level - correction.for_scatter, similar, timed, voters, share)
     scatter = _scatter_if_slowed(machine, past, candidate - level, correction, voters)

@@ -82,7 +82,7 @@ def flag_large_moves(
     cases = [timings, with_one_slowed(timings, timings), with_one_slowed(timings, np.abs(timings))]
     found = np.array([_shift_and_scatter(each[:, 0]) for each in cases])
     shift, scatter = np.where(large, found[0, :, None], found.max(axis=0)[:, None])
-    by_chance = scatter * normal_quantile(CHANCE * evidence.budget_share / len(move))
+    by_chance = scatter * normal_quantile(CHANCE * evidence.chance_share / len(move))
     in_doubt = np.maximum(NEARLY_DOUBLE, by_chance) + shift
     # The base itself may have been a lucky run.
     in_doubt += np.fmax(columns.median(values[-LEVEL_COMMITS:]) - base, 0)

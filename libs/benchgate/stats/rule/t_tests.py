@@ -28,7 +28,7 @@ def against_paired_runs(evidence: Evidence, base: Floats, candidate: Floats) -> 
 
     There are two tests: the unpaired one knows the noise better, and the paired one cancels a drifting machine.
     """
-    chance = PAIRED_CHANCE * evidence.budget_share / base.shape[1]
+    chance = PAIRED_CHANCE * evidence.chance_share / base.shape[1]
     level, base_error, base_freedom = _trimmed_mean(base)
     value, value_error, value_freedom = _trimmed_mean(candidate)
     move, error = value - level, np.hypot(base_error, value_error)

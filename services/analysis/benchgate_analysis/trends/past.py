@@ -105,7 +105,7 @@ def _newest_before(line: Line, end: int, depth: int) -> tuple[list[MeasuredCommi
     counts: Counter[Lane] = Counter()
     commits, is_cut = [], False
     for position in reversed(range(end)):
-        lanes = [each.lane for each in line.stops[position].markers]
+        lanes = [each.lane for each in line.line_commits[position].markers]
         taken = [
             submission
             for submission, lane in zip(line.submissions[position], lanes, strict=True)

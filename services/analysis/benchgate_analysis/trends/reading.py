@@ -13,7 +13,7 @@ from benchgate.model.identity import same_context
 from benchgate.stats import columns as column_statistics
 from benchgate.stats.trend import Suite, scan
 from benchgate_analysis.runs import Columns, MeasuredRun, RunReader
-from benchgate_analysis.trends.series import Job, MachineSeries, PoolSeries, group_series
+from benchgate_analysis.trends.series import MachineSeries, PoolSeries, SuiteShard, group_series
 
 _COMMITS_PER_READ = 100  # bounds the memory that a read takes on the way
 
@@ -68,9 +68,9 @@ def _pools(reader: RunReader, plan: WatchPlan, runs: Sequence[MeasuredRun]) -> l
     return pools
 
 
-def _jobs(runs: Sequence[MeasuredRun], reader: RunReader) -> dict[int, Job]:
+def _jobs(runs: Sequence[MeasuredRun], reader: RunReader) -> dict[int, SuiteShard]:
     """Returns the job that last held each series."""
-    jobs: dict[int, Job] = {}
+    jobs: dict[int, SuiteShard] = {}
     seen = set()
     for run in reversed(runs):
         if (content := hash(run.results.series.tobytes())) not in seen:

@@ -15,7 +15,7 @@ from benchgate.v1.records_pb2 import Environment
 from benchgate.v1.trend_pb2 import Finding, Move
 from benchgate_analysis.runs import Measure, RunReader, floors_of
 
-Job = tuple[str, int]  # a suite and a shard
+SuiteShard = tuple[str, int]
 
 _NOT_SCANNED = SeriesTrend(unjudged=Unjudged.TOO_FEW_POINTS)
 
@@ -48,7 +48,7 @@ class PoolSeries:
     measure: Measure
     environment: Environment  # the one that states most of the context
     machines: list[MachineSeries]  # the most recently measured first
-    job: Job
+    job: SuiteShard
     policy: AnyPolicy
     is_ignored: bool
     blessed: int  # the position of its newest blessing, or -1

@@ -19,7 +19,7 @@ from benchgate.stats.policies.lookback import series_status
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2
 from benchgate_analysis.runs import unix_time
-from benchgate_analysis.trends.series import Job, MachineSeries, PoolSeries
+from benchgate_analysis.trends.series import MachineSeries, PoolSeries, SuiteShard
 
 _SPARKLINE_POINTS = 30
 # A pool is judged while a machine with enough history measured one of this many newest commits.
@@ -116,11 +116,11 @@ class JobRuns:
 
     def __init__(self, plan: WatchPlan) -> None:
         self._plan = plan
-        self._runs: dict[tuple[int, Job], list[tuple[int, bool]]] = defaultdict(list)
-        self._positions: dict[tuple[int, Job], tuple[Ints, Ints]] = {}
+        self._runs: dict[tuple[int, SuiteShard], list[tuple[int, bool]]] = defaultdict(list)
+        self._positions: dict[tuple[int, SuiteShard], tuple[Ints, Ints]] = {}
         live = set()
-        for position, stop in enumerate(plan.line.stops):
-            for marker in stop.markers:
+        for position, commit in enumerate(plan.line.line_commits):
+            for marker in commit.markers:
                 environments, suite, shard, is_partial = marker.lane
                 # An import is partial because its file may be, yet a series that ends in it has ended.
                 if marker.imported or not is_partial:

@@ -80,7 +80,7 @@ class Sides:
     unix_time: float
     paired: bool
 
-    def evidence(self, group: Group, keep: Ints, budget_share: float) -> Evidence:
+    def evidence(self, group: Group, keep: Ints, chance_share: float) -> Evidence:
         """Returns the evidence on the group's columns at the positions `keep`."""
         columns = group.columns[keep]
         candidate = self.candidate.timeline.values[:, columns]
@@ -110,7 +110,7 @@ class Sides:
             baseline_interval=self.baseline.interval[:, columns],
             candidate_interval=self.candidate.interval[:, columns],
             paired=self.paired,
-            budget_share=budget_share,
+            chance_share=chance_share,
         )
         return with_kinds(
             evidence,

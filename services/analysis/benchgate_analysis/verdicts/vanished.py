@@ -10,7 +10,7 @@ from benchgate.v1.records_pb2 import Submission
 from benchgate.v1.verdict_pb2 import Verdict
 from benchgate_analysis.runs import RunReader
 
-Job = tuple[str, ...]  # a suite in one leg of a matrix
+SuiteLeg = tuple[str, ...]  # a suite in one leg of a matrix
 _ANY_METRIC = ""
 _NAMES_KEPT = 5
 
@@ -70,7 +70,7 @@ def _must_run(plan: Plan, suite: str) -> bool:
     return "vanished" in plan.blockers and is_asked_for and not plan.is_on_history_branch
 
 
-def _expected(plan: Plan, reader: RunReader, job: Job) -> dict[tuple[str, str], int]:
+def _expected(plan: Plan, reader: RunReader, job: SuiteLeg) -> dict[tuple[str, str], int]:
     """Returns the names and metrics of the job's nearest whole run, each with its distance behind the base."""
     ancestors = [(each.distance, each.submissions) for each in plan.window if each.distance >= 0]
     expected: dict[tuple[str, str], int] = {}
@@ -83,7 +83,7 @@ def _expected(plan: Plan, reader: RunReader, job: Job) -> dict[tuple[str, str], 
 
 
 def _reported(
-    plan: Plan, reader: RunReader, job: Job, submissions: Sequence[Submission]
+    plan: Plan, reader: RunReader, job: SuiteLeg, submissions: Sequence[Submission]
 ) -> set[tuple[str, str]]:
     """Returns the names and metrics in the job's pool. A failed or skipped benchmark does not say its metrics."""
     pools = {key for key, environment in reader.environments.items() if pool_of(environment) == job[1:]}
@@ -96,7 +96,7 @@ def _reported(
     return reported
 
 
-def _full_runs(submissions: Sequence[Submission]) -> dict[Job, list[Submission]]:
+def _full_runs(submissions: Sequence[Submission]) -> dict[SuiteLeg, list[Submission]]:
     """Returns each job's uploads, less those of runs that any upload calls partial."""
     pairs = [
         ((each.run.suite, *pool), each) for each in submissions for pool in set(pools_of(each, submissions))

@@ -32,6 +32,7 @@ _ABSENT = (pb.REASON_NEW_BENCHMARK, pb.REASON_NO_MEASURED_ANCESTOR)
 
 
 def judge_plan(store: Store, plan: Plan) -> pb.Verdict:
+    """Returns a row for each series, worst first. A change that edits the settings gets the stricter result."""
     judge = _Judge(store, plan)
     verdict, rows = pb.Verdict(fingerprint=plan.fingerprint), judge.rows()
     named_by = judge
@@ -156,14 +157,14 @@ class _Judge:
         rows: Sequence[pb.Row],
         group: Group,
         sides: Sides,
-        budget_share: float,
+        chance_share: float,
     ) -> None:
         lags = sides.lags[group.columns]
         values = sides.candidate.timeline.values[:, group.columns]
         # A fixed limit needs no baseline.
         judged = (np.isfinite(lags) | isinstance(group.policy, Static)) & ~np.isnan(values).all(axis=0)
         if judged.any():
-            evidence = sides.evidence(group, np.flatnonzero(judged), budget_share)
+            evidence = sides.evidence(group, np.flatnonzero(judged), chance_share)
             own = [rows[column] for column in group.columns[judged].tolist()]
             fill_rows(own, evidence, judge_under(group.policy, evidence, [row.unit for row in own]))
             if not isinstance(group.policy, Default):
