@@ -105,13 +105,13 @@ def test_git_beats_a_guess_and_a_later_guess_an_earlier_one(step):
 
 
 @pytest.mark.parametrize("step", [1, -1])
-def test_a_jobs_later_word_on_its_ancestry_counts(step):
+def test_the_first_ancestry_with_parents_counts(step):
     claims = [
         pb.Ancestry(
-            commits=["head"], ancestors=[{"id": "head", "parents": [parent]}], store_time={"seconds": time}
+            commits=["head"], ancestors=[{"id": "head", "parents": parents}], store_time={"seconds": time}
         )
-        for time, parent in enumerate(["old", "new"])
+        for time, parents in enumerate([[], ["old"], ["new"], []])
     ]
     graph = read(pb.JournalEntry(ancestry=each) for each in claims[::step]).graph
-    assert graph.seen_from(pb.Revision(commit="head", unverified=True)).line("head") == ["head", "new"]
+    assert graph.seen_from(pb.Revision(commit="head", unverified=True)).line("head") == ["head", "old"]
     assert graph.line("head") == ["head"]
