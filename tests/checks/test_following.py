@@ -4,7 +4,8 @@ import pytest
 
 from benchgate.client import Client
 from benchgate.client.github.acks import record_acknowledgements
-from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.events_pb2 import DecisionStored
+from benchgate.v1.records_pb2 import Acknowledgement, Revision
 from benchgate.v1.verdict_pb2 import Comparison
 
 
@@ -226,6 +227,14 @@ def test_a_copy_that_names_the_merged_commit_does_not_count_twice(project):
         given.revision.commit = squash(project)  # as a job of main reads it back from GitHub
         record_acknowledgements(client, project.repository, [given])
     assert status(project, Parse=400) == "failure"
+
+
+def test_a_copy_is_announced_only_when_it_is_new(project, host, client, monkeypatch):
+    published = []
+    monkeypatch.setattr(host.bus, "publish", published.append)
+    for _ in range(2):
+        record_acknowledgements(client, project.repository, [Acknowledgement(author="ada", reason="fine")])
+        assert published.count(DecisionStored(repository=project.repository)) == 1
 
 
 def test_edits_that_two_branches_inherit_from_a_third_carry_nothing(project):

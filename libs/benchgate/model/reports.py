@@ -3,10 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.gate_pb2 import CHECK_STATUS_SKIPPED, CHECK_STATUS_SUCCESS, CheckSummary
-from benchgate.v1.verdict_pb2 import REASON_NEEDS_CONFIRMATION, STATUS_REGRESSED, Row, Vanished
+from benchgate.v1.verdict_pb2 import (
+    REASON_NEEDS_CONFIRMATION,
+    STATUS_INSUFFICIENT,
+    STATUS_REGRESSED,
+    Row,
+    Vanished,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +31,11 @@ class Report:
         """Whether it passes though more measuring could change that."""
         coverage = self.summary.coverage
         return self.passes and bool(coverage.suspects or coverage.outdated or coverage.laggards)
+
+
+def notable_rows(rows: Sequence[Row]) -> list[Row]:
+    """Returns the leading rows, down to the insufficient ones. `rows` must be sorted by status."""
+    return list(takewhile(lambda row: row.status <= STATUS_INSUFFICIENT, rows))
 
 
 def is_worse(row: Row) -> bool:

@@ -151,7 +151,7 @@ Global___RunAnalyzed: _TypeAlias = RunAnalyzed  # noqa: Y015
 
 @_typing.final
 class DecisionStored(_message.Message):
-    """Once a blessing, an exclusion or a culprit is in the journal."""
+    """Once an acknowledgement, a blessing, an exclusion or a culprit is in the journal."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
-from itertools import takewhile
 from operator import attrgetter
 
 from benchgate.acks.held import OWN, Held, HeldChanges
@@ -11,7 +10,7 @@ from benchgate.history.journal import Journal
 from benchgate.history.levels import carried, reference
 from benchgate.history.plan import Plan
 from benchgate.model.identity import describe_change, same_context
-from benchgate.model.reports import is_worse
+from benchgate.model.reports import is_worse, notable_rows
 from benchgate.v1 import verdict_pb2
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Environment, Revision
 from benchgate.v1.verdict_pb2 import Approval, Row, Vanished, Verdict
@@ -55,10 +54,10 @@ class Approvals:
                 rows[index] = row = copy(row)
                 row.status, row.reason = verdict_pb2.STATUS_INSUFFICIENT, verdict_pb2.REASON_BASELINE_OUTDATED
                 row.base_unmeasured = True
-        vanished = [
-            Vanished(name=each.name, metric=each.metric, suite=each.suite, approval=self._of_removal(each))
-            for each in verdict.vanished
-        ]
+        vanished = list(map(copy, verdict.vanished))
+        for gone in vanished:
+            if approval := self._of_removal(gone):
+                gone.approval.CopyFrom(approval)
         return sorted(rows, key=attrgetter("status")) if self._accepted else rows, vanished
 
     def _keeps_reverted_slowdown(self, row: Row) -> bool:
@@ -120,10 +119,7 @@ def _approval(given: Acknowledgement | None) -> Approval | None:
 
 
 def _worse_rows(verdict: Verdict) -> dict[int, Row]:
-    notable = takewhile(
-        lambda row: row.status <= verdict_pb2.STATUS_INSUFFICIENT, verdict.rows
-    )  # they are sorted
-    return {index: row for index, row in enumerate(notable) if is_worse(row)}
+    return {index: row for index, row in enumerate(notable_rows(verdict.rows)) if is_worse(row)}
 
 
 def _lagging_rows(plan: Plan, verdict: Verdict) -> dict[int, Row]:

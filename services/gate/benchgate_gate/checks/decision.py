@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
 
 from benchgate.history.plan import Plan
 from benchgate.model.addresses import page_url
-from benchgate.model.reports import Report, blocks, is_worse, may_block
+from benchgate.model.reports import Report, blocks, is_worse, may_block, notable_rows
 from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1 import verdict_pb2
 from benchgate.v1.verdict_pb2 import Comparison, Row, Vanished, Verdict
@@ -53,13 +52,9 @@ def decide(
     return Report(summary, rows, vanished)
 
 
-def _is_notable(row: Row) -> bool:
-    return row.status <= verdict_pb2.STATUS_INSUFFICIENT  # rows are sorted by status
-
-
 def _coverage(rows: Sequence[Row], vanished: int, verdict: Verdict) -> pb.Coverage:
     counts = Counter(row.status for row in rows)
-    notable = list(takewhile(_is_notable, rows))
+    notable = notable_rows(rows)
     worse = [row for row in notable if is_worse(row)]
     open_rows = [row for row in worse if may_block(row)]
     blocking = sum(map(blocks, open_rows))

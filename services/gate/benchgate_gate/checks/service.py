@@ -13,7 +13,7 @@ from benchgate.model.reports import Report, is_worse
 from benchgate.runtime.decisions import record_decision, sign
 from benchgate.runtime.host import Host
 from benchgate.v1 import gate_pb2 as pb
-from benchgate.v1.gate_pb2 import AcknowledgeRequest
+from benchgate.v1.events_pb2 import DecisionStored
 from benchgate.v1.gate_pb2_grpc import GateServiceServicer, add_GateServiceServicer_to_server
 from benchgate.v1.records_pb2 import Acknowledgement, JournalEntry, Signature
 from benchgate_gate.checks.checker import Checker
@@ -61,6 +61,8 @@ class Gate(GateServiceServicer):
         with self._store.journals.current(repository) as journal:
             new = [each for each in request.acknowledgements if each not in journal.acknowledgements]
         self._store.journals.append(repository, [JournalEntry(acknowledgement=each) for each in new])
+        if new:
+            self._host.bus.publish(DecisionStored(repository=repository))
         return pb.RecordAcknowledgementsResponse()
 
 
@@ -69,7 +71,7 @@ def _bounded(wait_seconds: float, context: grpc.ServicerContext) -> float:
 
 
 def make_acknowledgement(
-    request: AcknowledgeRequest, signature: Signature, plan: Plan, report: Report
+    request: pb.AcknowledgeRequest, signature: Signature, plan: Plan, report: Report
 ) -> Acknowledgement:
     """Returns the record of exactly which regressions and removals the request accepts."""
     if not request.names:
