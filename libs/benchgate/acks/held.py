@@ -24,8 +24,10 @@ class Held:
     landing: Landing
     reverted: int | None
     fork_point: int
-    commits: frozenset[str]  # the ids and patch ids of what its measured move took in
-    later_push: Revision | None  # the version that is held, if it is another change's and was pushed later
+    commits: frozenset[str]  # ids and patch ids of the commits between its baseline and the acknowledged push
+    later_push: (
+        Revision | None
+    )  # set if the commit holds a newer push of another change than was acknowledged
 
 
 class HeldChanges:
@@ -58,6 +60,7 @@ class HeldChanges:
         return any(min(each) < len(self._own) + self._depth for each in self._recent.reverts.values())
 
     def _find(self, given: Acknowledgement) -> Held | None:
+        """Returns where the acknowledged change lies and whether it was reverted, or None if the commit lacks it."""
         pushes, own = pushes_of(self._journal, given), len(self._own)
         number = self._revision.pull_request
         is_own = bool(number) and any(each.pull_request == number for each in pushes)
@@ -108,7 +111,7 @@ class HeldChanges:
 
     def _later_push(self, pushes: Sequence[Revision], target: Landings) -> Revision | None:
         given = pushes[0]
-        # A fork's runs take back only what was accepted on their like.
+        # A fork's push is less trusted, so it can shrink only an acknowledgement that was given on a fork's push.
         later = [each for each in pushes[1:] if not each.diff_hash and each.from_fork <= given.from_fork]
         if any(each.commit == self._revision.commit for each in later):
             return None

@@ -45,7 +45,7 @@ class Landings:
     def of_change(self, pushes: Sequence[Revision]) -> Landing | None:
         """Returns the first landing of any push. What a branch brings after its merge is another change."""
         marked = [(push, landing) for push in pushes if (landing := self._by_any_mark(push))]
-        # Without a number, a branch that went on from a squash is known only by the edits behind its new base.
+        # A branch without a pull request may go on after a squash merge, so look for its edits behind its new base.
         bases = (len(self.distances) if push.pull_request else self.fork_point(push) for push, _ in marked)
         behind = max(bases, default=0)
         landings = [landing for _, landing in marked]

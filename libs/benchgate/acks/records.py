@@ -35,7 +35,7 @@ def accepted_changes(
 
 
 def _tolerance(row: Row) -> float:
-    """Returns the share by which the row's own limit would let it pass its new level."""
+    """Returns how much worse than the accepted value a later run may be, as a share of that value."""
     share = tolerance_at(row, row.value) / abs(row.value) if row.value else 0.0
     return share if row.unit in COUNTED_UNITS else max(share, USUAL_TOLERANCE)
 

@@ -13,12 +13,14 @@ from benchgate.v1 import trend_pb2 as pb
 _STEP_LIKE_SLACKS = 3
 # A step of this many noise widths lies in its range, so one beside an alert's commit has a cause of its own.
 _CLEAR_WIDTHS = 6
-# Unless that commit moved this many series: then a wild result that misplaces one is the likelier.
+# An alert with this many findings also takes a clear step beside its commit: an outlier probably misplaced it.
 _CROWD = 5
 
 
 @dataclass(slots=True)
 class Group:
+    """The findings that make up one alert."""
+
     id: str
     findings: list[pb.Finding]  # the first is the one that opened it
     open_seconds: float

@@ -1,4 +1,4 @@
-"""Places commits in git for the server: a revision with its base and ancestors, or those of an imported file."""
+"""Asks git for a revision's base and the ancestors that the server lacks, and for an imported file's commits."""
 
 import logging
 import re

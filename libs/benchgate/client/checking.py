@@ -35,6 +35,7 @@ def locate_for_check(workspace: Workspace, client: Client, diff_hash: str | None
 def make_comparison(
     workspace: Workspace, revision: Revision, options: BaselineOptions, *, has_server: bool
 ) -> Comparison:
+    """Returns what a check asks the gate: the revision, the choice of baseline, and any settings from the checkout."""
     comparison = Comparison(revision=revision, baseline_run_ids=options.baseline_run_ids)
     if options.baseline:
         comparison.baseline = BaselineSelector.Value(f"BASELINE_SELECTOR_{options.baseline.upper()}")

@@ -92,7 +92,10 @@ def submit_outputs(
     placement: Placement,
     measured: Run,
 ) -> list[tuple[Revision, Receipt]]:
-    """Stores a run for each origin. `measured` holds what the caller saw itself, such as the harness's failure."""
+    """Stores the outputs as one run, or as several where the files name different commits or runs.
+
+    `measured` holds what the caller saw itself, such as the harness's failure.
+    """
     uploads, commits = [], []
     for own in _by_origin(outputs):
         place = (
@@ -167,7 +170,7 @@ def run_header(
         header.on_collision = ON_COLLISION_OVERWRITE if options.overwrite else ON_COLLISION_SKIP_EXISTING
     git = workspace.git if revision.branch == revision.default_branch and not is_proposal(revision) else None
     if git and git.resolve(revision.commit):
-        header.settings.SetInParent()  # having no file is news too
+        header.settings.SetInParent()  # even if empty, so that deleting the file resets the settings
         header.settings.text = git.file_at(revision.commit, SETTINGS_FILE)
     elif (proposed := proposed_settings(workspace, revision, is_committed=True)) is not None:
         header.settings.SetInParent()

@@ -51,6 +51,7 @@ class Dispatcher:
         self._sender.close()
 
     def route(self, repository: str) -> None:
+        """Groups the repository's findings into alerts, and stores the events that its subscriptions are owed."""
         if not self._host.bus.leads(ROLE):
             return
         with self._lock:

@@ -26,7 +26,7 @@ class Ingest(IngestServiceServicer):
     def __init__(self, host: Host) -> None:
         self._store = host.store
         self._bus = host.bus
-        # Uploads of one run take turns, so a collision is refused. Across processes, readers settle it.
+        # Calls that begin with the same run take turns, so a collision is refused. Readers settle any other race.
         self._run_locks = [Lock() for _ in range(_RUN_LOCKS)]
 
     def Submit(

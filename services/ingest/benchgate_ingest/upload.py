@@ -34,6 +34,8 @@ class UploadedRun:
 
 @dataclass(slots=True)
 class Upload:
+    """All that one Submit call sent. Each of its runs becomes one submission."""
+
     repository: str = ""
     runs: list[UploadedRun] = field(default_factory=list)
     series: UploadedSeries = field(default_factory=UploadedSeries)
@@ -41,6 +43,7 @@ class Upload:
 
 
 def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
+    """Returns the call's runs and commits, validated. Nothing is stored yet."""
     upload = Upload()
     header: RunHeader | None = None
     columns, environments = RunColumns(), dict[int, Environment]()
@@ -48,7 +51,7 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
         if part.HasField("header"):
             if header is not None:
                 _add_run(upload, header, columns.finish(), environments)
-            header = deepcopy(part.header)  # a copy does not hold the message
+            header = deepcopy(part.header)  # the original would keep its whole request in memory
             columns, environments = RunColumns(), {}
             _check_header(upload, header)
         elif header is None:
@@ -86,7 +89,7 @@ def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iter
         ):
             if count > most:
                 raise InvalidInput(f"the upload has over {most:,} {what}; send it in several calls")
-        commits += map(deepcopy, request.commits)  # copies do not hold the message
+        commits += map(deepcopy, request.commits)  # originals would keep the whole request in memory
         yield from request.runs
 
 
@@ -105,6 +108,7 @@ def content_hash(results: Results) -> int:
     )
 
     def sparse_repr() -> Iterator[str]:
+        """Yields `repr(sparse)` in pieces. Stored ids depend on this exact text."""
         for opening, items in zip(("([", "], [", "], ["), sparse, strict=True):
             yield opening
             yield from (f"{', ' if index else ''}{item!r}" for index, item in enumerate(items))

@@ -28,7 +28,7 @@ from benchgate.v1.trend_pb2 import Finding, Scan, Watch
 _GROUP = "watcher"
 _LEASE_RETRY_SECONDS = 1.0
 _REPOSITORIES_AT_ONCE = 2  # a scan uses every core, but a long one should not stop other repositories'
-# Between scans that nobody waits for, so that a burst of uploads shares a few and keeps the processors.
+# The pause between a repository's background scans, so that a burst of uploads causes only a few.
 _REST_SECONDS = 3.0
 
 
@@ -130,7 +130,7 @@ class Watcher:
                 reply.key = self._watch(watch, is_asked=True)
         with self._store.journals.current(repository) as journal:
             branches = [each for each in watched_branches(journal) if reasons.concern(journal, each)]
-        # A command with nobody to alert leaves the scan, and the loading of its detector, to the next reader.
+        # An embedded command has no sweep. Unless it has subscribers to alert, it leaves the scan to the next reader.
         if branches and (self._host.sweep_seconds or self._rules.subscriptions(repository)):
             for branch in branches:
                 with suppress(InvalidInput):  # as when all of a branch's runs are excluded

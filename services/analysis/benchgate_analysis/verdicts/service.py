@@ -23,9 +23,9 @@ _GROUP = "analysis"
 _SWEEP_BATCH = 200
 # Each kind of event has threads of its own, so that a check never queues behind runs.
 _RUNS_AT_ONCE, _REQUESTS_AT_ONCE = 2, 4
-# The longest that a verdict which nobody waits for stands back for checks, of which there may be no end.
+# How long background judging yields to waiting checks. Without a limit, a busy gate would starve it.
 _GIVE_WAY_SECONDS = 2.0
-# Changes beyond these are judged again when their check next asks.
+# How many changes are judged again when their base gets a new run. Older ones wait until their check asks.
 _DEPENDENTS = 20
 
 
