@@ -54,6 +54,10 @@ class Harness:
     def driver(self, site: Site) -> Driver | None:
         return find_driver(self.command, site)
 
+    def has_driver(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> bool:
+        with TemporaryDirectory(prefix="benchgate-") as scratch:
+            return self.driver(self.site(folder, environment, Path(scratch))) is not None
+
     def run(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> Measurement:
         """Runs the suite as it is written."""
         with TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True) as scratch:

@@ -1,4 +1,4 @@
-"""`benchgate run`: measures a change, again if need be, or in turns with its base so that noise cancels."""
+"""Runs the whole suite on base and head in turns, for a harness that has no driver."""
 
 import logging
 from collections.abc import Iterator
@@ -7,16 +7,17 @@ from itertools import count
 
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import describe_change
-from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.model.reports import Report, may_block
-from benchgate.report.words import count_of, short_commit
+from benchgate.report.words import short_commit
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate_runner.harness import Harness, Measurement
-from benchgate_runner.recording import Recorder, is_unsettled, unsettled_rows
+from benchgate_runner.recording import Recorder, is_unsettled
 from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.tree import Tree, checkout_tree, commit_tree
 
 logger = logging.getLogger(__name__)
+
+NO_BASE = "there is no base commit to measure; name one with --base, or fetch more history"
 
 _FIRST_ROUNDS = 3  # the fewest that show how much runs differ
 # Further back, a difference is about as likely to be the target branch's doing as the pull request's.
@@ -30,40 +31,11 @@ _CURED_BY_PAIRING = (
 )
 
 
-class _BaseUnmeasurable(InvalidInput):
+class BaseUnmeasurable(InvalidInput):
     """The base cannot be measured, which says nothing against the head."""
 
 
-def measure_change(
-    recorder: Recorder, harness: Harness, paired: bool | None, most_runs: int | None
-) -> tuple[Measurement, Report | None]:
-    """Builds and measures the checkout until its check is settled. Returns the last measurement and the check.
-
-    With `paired` None, the base is measured too if history cannot judge the first run.
-    """
-    if failure := harness.build():
-        return Measurement([], failure), recorder.record(Measurement([], failure))
-    if paired:
-        return _run_paired(recorder, harness, most_runs or SETTLED_AFTER_ROUNDS)
-    head = harness.run()
-    report = recorder.record(head)
-    may_pair = paired is None and most_runs != 1 and not (head.failure or recorder.baseline.baseline_run_ids)
-    if report and may_pair and (reason := _reason_to_pair(report, in_ci=bool(recorder.workspace.job))):
-        logger.info(f"{reason} (--no-paired leaves it at that).")
-        try:
-            return _run_paired(recorder, harness, most_runs or SETTLED_AFTER_ROUNDS)
-        except _BaseUnmeasurable as error:
-            logger.info(f"Going on without a paired run: {error}.")
-    for _ in range(1, most_runs or SETTLED_AFTER_RUNS):
-        if not report or head.failure or not is_unsettled(report):
-            break
-        logger.info(f"Running the suite again to settle {count_of(unsettled_rows(report), 'slowdown')}.")
-        head = harness.run()
-        report = recorder.record(head)
-    return head, report
-
-
-def _reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
+def reason_to_pair(report: Report, *, in_ci: bool) -> str | None:
     """Returns why only measuring the base on this machine can judge the change, if that is so."""
     if report.summary.coverage.errored:
         return None
@@ -96,21 +68,15 @@ def _lacks_baseline(report: Report) -> bool:
     return 2 * lacking > len(rows) or any(row.reason == pb.REASON_BASELINE_OUTDATED for row in rows)
 
 
-def _run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[Measurement, Report | None]:
+def run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[Measurement, Report | None]:
     """Measures base and head in turns. Returns the head's last measurement, and the check."""
-    git, base_commit = recorder.workspace.git, recorder.find_base()
+    git, base_commit = recorder.workspace.git, recorder.look(0).summary.revision.base_commit
     if not git or not base_commit:
-        raise _BaseUnmeasurable(
-            "there is no base commit to measure; name one with --base, or fetch more history"
-        )
+        raise BaseUnmeasurable(NO_BASE)
     logger.info(f"Measuring the base, {short_commit(base_commit)}, and this change in turns.")
     with checkout_tree(git, harness) as head, ExitStack() as stack:
-        with _as_base_failure(base_commit):
-            try:
-                base = stack.enter_context(commit_tree(git, base_commit, harness))
-            except SharedBuild:
-                harness.build()  # or the runs that follow, and the user, would have the base's program
-                raise
+        with as_base_failure(base_commit, harness):
+            base = stack.enter_context(commit_tree(git, base_commit, harness))
         unrecorded = []
         for number in count(1):
             logger.info(f"Round {number}")
@@ -130,7 +96,7 @@ def _run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple
 
 def _measure_base(base: Tree, commit: str) -> Measurement:
     """Measures the base, which may partly fail: the change may be the one that mends it."""
-    with _as_base_failure(commit):
+    with as_base_failure(commit, None):
         measurement = base.measure()
         if not any(result.error is None for output in measurement.outputs for result in output.results):
             raise InvalidInput(measurement.failure or "every benchmark failed")
@@ -145,8 +111,11 @@ def _has_failed(measurement: Measurement) -> bool:
 
 
 @contextmanager
-def _as_base_failure(commit: str) -> Iterator[None]:
+def as_base_failure(commit: str, harness: Harness | None) -> Iterator[None]:
+    """Turns a failure into `BaseUnmeasurable`. `harness` is the checkout's, if the block builds the base."""
     try:
         yield
     except (InvalidInput, OSError) as error:
-        raise _BaseUnmeasurable(f"cannot measure the base, {short_commit(commit)}: {error}") from error
+        if harness and isinstance(error, SharedBuild):
+            harness.build()  # or the runs that follow, and the user, would have the base's program
+        raise BaseUnmeasurable(f"cannot measure the base, {short_commit(commit)}: {error}") from error

@@ -13,13 +13,21 @@ from benchgate.client.submitting import RunOptions, describe_receipt, run_header
 from benchgate.client.workspace import Workspace
 from benchgate.formats.model import Output
 from benchgate.model.identity import machine_key
-from benchgate.model.reports import Report, may_block
+from benchgate.model.reports import Report, is_worse, may_block, notable_rows
 from benchgate.model.units import is_timed
 from benchgate.report.words import count_of, short_commit
 from benchgate.stats.defaults import runs_to_confirm
-from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Environment, Revision, Run
-from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Comparison, Reason
+from benchgate.v1.records_pb2 import (
+    PAIRED_SIDE_BASE,
+    PAIRED_SIDE_BASE_TURNS,
+    PAIRED_SIDE_HEAD,
+    Environment,
+    Revision,
+    Run,
+)
+from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Comparison, Reason, Row
 from benchgate_runner.harness import Measurement
+from benchgate_runner.turns.runs import Settled
 
 logger = logging.getLogger(__name__)
 
@@ -41,9 +49,10 @@ class Recorder:
     diff_hash: str  # of the working tree before the harness first ran
     run_ids: list[str] = field(default_factory=list)  # of what it has stored
 
-    def record(self, measurement: Measurement) -> Report | None:
+    def record(self, measurement: Measurement, *, partial: bool = False) -> Report | None:
         """Stores a measurement as a run of its own, so that it adds evidence, and returns the check."""
         run = self._further_run() if self.run_ids else self.run
+        run = replace(run, partial=run.partial or partial)
         with self.connect() as client:
             revision, receipt = submit_outputs(
                 client, self.workspace, measurement.outputs, run, self.placement, self._observed(measurement)
@@ -53,30 +62,40 @@ class Recorder:
                 logger.info(describe_receipt(revision, receipt))
             return self._check(client, revision)
 
-    def find_base(self) -> str:
-        """Returns the commit that the check will compare with."""
+    def look(self, wait_seconds: float) -> Report:
+        """Returns the check as it stands, also for a job that leaves checking to another."""
         with self.connect() as client:
-            revision = locate_for_check(self.workspace, client, self.diff_hash)
-            return client.check(self.compare(revision), wait_seconds=0).summary.revision.base_commit
+            comparison = self.compare(locate_for_check(self.workspace, client, self.diff_hash))
+            return client.check(comparison, wait_seconds=wait_seconds)
 
     def record_pairs(
         self, base_commit: str, pairs: Sequence[tuple[Measurement, Measurement]]
     ) -> Report | None:
-        """Stores rounds, each a measurement of the base and one of the head, and returns the check."""
+        """Stores rounds of whole runs, each of the base and of the head, and returns the check."""
+        runs = []
+        for pair in pairs:
+            for side, measurement in zip((PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD), pair, strict=True):
+                runs.append((run := self._observed(measurement), measurement.outputs))
+                run.paired_side = side
+        logger.info(f"Storing {count_of(len(pairs), 'round')} against {short_commit(base_commit)}.")
+        return self._record_sides(base_commit, runs)
+
+    def record_turns(self, base_commit: str, settled: Settled) -> Report | None:
+        """Stores the rounds of single benchmarks, and returns the check."""
+        return self._record_sides(base_commit, settled.runs(self._observed(Measurement([], ""))))
+
+    def _record_sides(self, base_commit: str, runs: Sequence[tuple[Run, Sequence[Output]]]) -> Report | None:
         with self.connect() as client:
             revision, missing = locate(self.workspace, client, self.diff_hash)
             uploads = []
-            for pair in pairs:
-                for side, measurement in zip((PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD), pair, strict=True):
-                    header = run_header(self.workspace, revision, self._further_run(), measurement.outputs)
-                    header.run.MergeFrom(self._observed(measurement))
-                    header.run.paired_side = side
-                    if side == PAIRED_SIDE_BASE:
-                        header.run.revision.base_commit = base_commit
-                    uploads.append(RunUpload(header, measurement.outputs, self.placement))
+            for observed, outputs in runs:
+                header = run_header(self.workspace, revision, self._further_run(), outputs)
+                header.run.MergeFrom(observed)
+                if observed.paired_side in (PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS):
+                    header.run.revision.base_commit = base_commit
+                uploads.append(RunUpload(header, outputs, self.placement))
             save_bundles(uploads, self.run)
             self.run_ids += [receipt.run_id for receipt in client.submit(uploads, missing)]
-            logger.info(f"Stored {count_of(len(pairs), 'round')} against {short_commit(base_commit)}.")
             return self._check(client, revision)
 
     def _further_run(self) -> RunOptions:
@@ -117,11 +136,15 @@ def is_unsettled(report: Report) -> bool:
     return bool(unsettled_rows(report)) and not report.summary.coverage.errored
 
 
-def unsettled_rows(report: Report) -> int:
-    """Counts the suspects, and the blocks that a single disturbed run could have caused."""
-    return report.summary.coverage.suspects + sum(
-        row.run_count
-        < runs_to_confirm(Reason.Name(row.reason).removeprefix("REASON_"), is_timing=is_timed(row.unit))
-        for row in report.rows
-        if row.status == STATUS_REGRESSED and may_block(row)
+def unsettled_rows(report: Report) -> list[Row]:
+    """Returns the suspects, and the blocks that a single disturbed run could have caused."""
+    return [row for row in notable_rows(report.rows) if is_worse(row) and may_block(row) and _needs_run(row)]
+
+
+def _needs_run(row: Row) -> bool:
+    if row.rounds and not row.HasField("budget"):
+        return False
+    reason = Reason.Name(row.reason).removeprefix("REASON_")
+    return row.status != STATUS_REGRESSED or row.run_count < runs_to_confirm(
+        reason, is_timing=is_timed(row.unit)
     )

@@ -16,8 +16,8 @@ from benchgate_cli.help import SectionedCommand, option
 from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
 from benchgate_cli.output import print_json
 from benchgate_cli.session import Session
+from benchgate_runner.change import Effort, measure_change
 from benchgate_runner.harness import Harness
-from benchgate_runner.pairing import measure_change
 from benchgate_runner.recording import Recorder
 
 
@@ -26,7 +26,7 @@ from benchgate_runner.recording import Recorder
 @option(
     "--paired/--no-paired",
     default=None,
-    help="Measure the base too, in turns.  [default: when main's history cannot judge the run]",
+    help="Measure the base too, in turns.  [default: for what the first run leaves in doubt]",
 )
 @option(
     "--max-runs",
@@ -34,6 +34,13 @@ from benchgate_runner.recording import Recorder
     metavar="N",
     help="Run again while a slowdown is unconfirmed, up to this many runs in all.  "
     f"[default: {SETTLED_AFTER_RUNS}; paired, {SETTLED_AFTER_ROUNDS} of each side]",
+)
+@option(
+    "--time-budget",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    metavar="SECONDS",
+    help="The most to spend on single benchmarks in turns, builds aside.  "
+    "[default: about one run of the suite, and more for what looks slower]",
 )
 @option("--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job.")
 @reports.report_options
@@ -45,6 +52,7 @@ def command(
     harness: Harness,
     paired: bool | None,
     max_runs: int | None,
+    time_budget: float | None,
     check: bool,
     reporting: reports.ReportOptions,
     baseline: BaselineOptions,
@@ -56,7 +64,7 @@ def command(
 
     \b
     benchgate run -- go test -bench . -count 5
-    benchgate run --output bench.json -- pytest --benchmark-json bench.json
+    benchgate run -- pytest
     benchgate run --paired --build "make bench" -- ./bench
     """
     if paired and baseline.baseline_run_ids:
@@ -67,7 +75,7 @@ def command(
     compare = partial(session.comparison, baseline=baseline)
     recorder = Recorder(workspace, session.connect, compare, run, placement, baseline, check, diff_hash)
     with measuring():
-        measurement, report = measure_change(recorder, harness, paired, max_runs)
+        measurement, report = measure_change(recorder, harness, Effort(paired, max_runs, time_budget))
     if not measurement.outputs:
         if report:
             reports.publish(report, reporting)  # or an earlier green status and comment would stand

@@ -14,15 +14,19 @@ from msgspec import Struct
 from benchgate.client.upload import Placement
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Machine, Output
-from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Run, Shard
+from benchgate.model.identity import is_turns
+from benchgate.v1 import records_pb2 as pb
+from benchgate.v1.records_pb2 import BenchmarkEdit, Run, Shard
 
 _SUFFIX = ".bundle"
 # A stranger chooses what a folder of bundles holds. Both are far above a real suite's needs.
 _MOST_BYTES = 1 << 28
 _MOST_FILES = 500
+_HEADS = (pb.PAIRED_SIDE_HEAD, pb.PAIRED_SIDE_HEAD_TURNS)
+_BASES = (pb.PAIRED_SIDE_BASE, pb.PAIRED_SIDE_BASE_TURNS)
 
 
-class Bundle(Struct, forbid_unknown_fields=True):
+class Bundle(Struct, forbid_unknown_fields=True, omit_defaults=True):
     version: Literal[1]
     outputs: list[Output]
     commit: str  # the pull request's own commit that it says it measured
@@ -36,6 +40,8 @@ class Bundle(Struct, forbid_unknown_fields=True):
     is_paired_head: bool = False
     is_paired_base: bool = False
     unix_time: int = 0
+    in_turns: bool = False
+    edits: dict[str, str] = {}
 
     def run(self) -> Run:
         run = Run(
@@ -46,9 +52,10 @@ class Bundle(Struct, forbid_unknown_fields=True):
             harness_failure=self.harness_failure,
             attempt_id=self.attempt_id,
             job_key=self.job_key,
+            edits={name: BenchmarkEdit.Value(edit) for name, edit in self.edits.items()},
         )
         if self.is_paired_head or self.is_paired_base:
-            run.paired_side = PAIRED_SIDE_BASE if self.is_paired_base else PAIRED_SIDE_HEAD
+            run.paired_side = (_BASES if self.is_paired_base else _HEADS)[self.in_turns]
         return run
 
 
@@ -64,8 +71,10 @@ def write_bundle(folder: Path, run: Run, outputs: Sequence[Output], placement: P
         harness_failure=run.harness_failure,
         attempt_id=run.attempt_id,
         job_key=placement.job_key,
-        is_paired_head=run.paired_side == PAIRED_SIDE_HEAD,
-        is_paired_base=run.paired_side == PAIRED_SIDE_BASE,
+        is_paired_head=run.paired_side in _HEADS,
+        is_paired_base=run.paired_side in _BASES,
+        in_turns=is_turns(run),
+        edits={name: BenchmarkEdit.Name(edit) for name, edit in run.edits.items()},
         unix_time=run.measure_time.seconds,
     )
     # MessagePack keeps NaN and bytes, which JSON has no words for.

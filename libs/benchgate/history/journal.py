@@ -234,7 +234,7 @@ def _with_lane(lanes: frozenset[Lane], lane: Lane) -> frozenset[Lane]:
 
 
 def _is_history(marker: Marker) -> bool:
-    return not (marker.diff_hash or marker.from_fork or marker.is_paired_base)
+    return not (marker.diff_hash or marker.from_fork or marker.is_for_its_check)
 
 
 def _authority_on_default_branch(marker: Marker) -> tuple[bool, bool, tuple[int, int]]:

@@ -17,9 +17,16 @@ from benchgate.history.candidate import find_candidate, runs_by_id
 from benchgate.history.decisions import PlacedBlessing, VersionRecords, blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.suites import awaited_suites, usual_suites
+from benchgate.model.identity import is_turns
 from benchgate.model.settings import Blocker, Settings, parse_settings
 from benchgate.stats.defaults import RULE_VERSION
-from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Environment, Revision, Submission
+from benchgate.v1.records_pb2 import (
+    PAIRED_SIDE_BASE,
+    PAIRED_SIDE_BASE_TURNS,
+    Environment,
+    Revision,
+    Submission,
+)
 from benchgate.v1.verdict_pb2 import Comparison
 
 
@@ -33,6 +40,7 @@ class Plan:
     expected_suites: list[str]  # the check is pending until they have all reported
     candidate: list[Submission]
     paired_base: list[Submission]
+    turns: list[Submission]  # both sides
     window: list[MeasuredCommit]  # newest first
     blessings: list[PlacedBlessing]  # placed by distance behind the base
     versions: VersionRecords
@@ -85,7 +93,7 @@ class Plan:
             self.revision.base_commit,
             self.base_is_chosen,
             [each.id for each in self.candidate],
-            [each.id for each in self.paired_base],
+            [each.id for each in (*self.paired_base, *self.turns)],
             [(measured.distance, [each.id for each in measured.submissions]) for measured in self.window],
             [each.identity for each in self.blessings],
         )
@@ -105,7 +113,7 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
     revision, runs, other_suites, has_pipeline, rests_on_asker = find_candidate(journal, comparison, borrowed)
     graph = journal.graph.seen_from(revision)
     runs = journal.decisions.without_excluded(runs)
-    candidate = [each for each in runs if each.run.paired_side != PAIRED_SIDE_BASE]
+    candidate = [each for each in runs if each.run.paired_side != PAIRED_SIDE_BASE and not is_turns(each.run)]
 
     proposed_text = _proposed_settings(journal, comparison, candidate)
     if proposed_text == text or is_on_history_branch(revision, settings):
@@ -136,6 +144,8 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
     usual = () if has_pipeline else usual_suites(window)
     if not borrowed and (elsewhere := other_suites.intersection([*expected, *usual])):
         return make_plan(journal, comparison, sorted(elsewhere))
+    of_base = [each for each in runs if each.run.revision.base_commit == base and not chosen]
+    in_turns = {each.run.attempt_id for each in of_base if each.run.paired_side == PAIRED_SIDE_BASE_TURNS}
     return Plan(
         revision=revision,
         settings_text=text,
@@ -144,13 +154,8 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
         renames=renaming if renaming.renames and renaming.renames != settings.renames else None,
         expected_suites=expected,
         candidate=candidate,
-        paired_base=[
-            each
-            for each in runs
-            if each.run.paired_side == PAIRED_SIDE_BASE
-            and each.run.revision.base_commit == base
-            and not chosen
-        ],
+        paired_base=[each for each in of_base if each.run.paired_side == PAIRED_SIDE_BASE],
+        turns=[each for each in runs if is_turns(each.run) and each.run.attempt_id in in_turns],
         window=window,
         blessings=blessings_on(
             journal.decisions,

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct, field
 
+from benchgate.model.identity import is_turns
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, JournalEntry, Submission
 
 Lane = tuple[tuple[int, ...], str, int, bool]  # environments, suite, shard, and whether it is partial
@@ -28,7 +29,7 @@ class Marker(Struct, tag="marker", omit_defaults=True, gc=False):
     merge_queue: bool = False
     from_fork: bool = False
     imported: bool = False
-    is_paired_base: bool = False
+    is_for_its_check: bool = field(default=False, name="is_paired_base")  # and so never history
     has_new_levels: bool = False
     settings_id: int = 0
 
@@ -79,7 +80,7 @@ def summary_of(entry: JournalEntry) -> Summary:
         merge_queue=revision.merge_queue,
         from_fork=revision.from_fork,
         imported=run.imported,
-        is_paired_base=run.paired_side == PAIRED_SIDE_BASE,
+        is_for_its_check=run.paired_side == PAIRED_SIDE_BASE or is_turns(run),
         has_new_levels=bool(run.new_levels),
         settings_id=submission.settings_id,
     )

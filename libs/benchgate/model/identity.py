@@ -9,7 +9,15 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from benchgate.errors import InvalidInput
-from benchgate.v1.records_pb2 import Environment, Machine, Revision, Submission
+from benchgate.v1.records_pb2 import (
+    PAIRED_SIDE_BASE_TURNS,
+    PAIRED_SIDE_HEAD_TURNS,
+    Environment,
+    Machine,
+    Revision,
+    Run,
+    Submission,
+)
 
 UNKNOWN_MACHINE = "unknown"
 
@@ -155,6 +163,11 @@ def is_proposal(change: _Change) -> bool:
 
 def is_full_hash(commit: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit))
+
+
+def is_turns(run: Run) -> bool:
+    """Returns whether the run is one side of benchmarks that were measured singly, in short turns."""
+    return run.paired_side in (PAIRED_SIDE_HEAD_TURNS, PAIRED_SIDE_BASE_TURNS)
 
 
 def group_into_runs(submissions: Sequence[Submission]) -> list[list[Submission]]:

@@ -4,10 +4,10 @@ from typing import Any
 
 from benchgate.model.reports import Report
 from benchgate.report.headline import detectable_percent, headline, status_word
-from benchgate.report.reasons import explain
+from benchgate.report.reasons import explain, rests_on
 from benchgate.report.words import enum_word
 from benchgate.v1.gate_pb2 import ProblemKind
-from benchgate.v1.records_pb2 import Environment
+from benchgate.v1.records_pb2 import BenchmarkEdit, Environment
 from benchgate.v1.verdict_pb2 import Approval, LagReason, Overall, Reason, Row, Status
 
 _NUMBERS = ("value", "baseline", "change_percent", "z_score", "noise_percent", "limit", "budget")
@@ -78,6 +78,10 @@ def row_json(row: Row) -> dict[str, Any]:
         "baseline_lag": row.baseline_lag if row.baseline_commit else None,
         "lag_reason": enum_word(LagReason, row.lag_reason) or None,
         "runs": row.run_count,
+        "rests_on": rests_on(row),
+        "rounds": row.rounds or None,
+        "unsettled": row.unsettled,
+        "edit": enum_word(BenchmarkEdit, row.edit) or None,
         "rule": row.rule or "default",
         "report_only": row.report_only,
         "restates": row.restates or None,

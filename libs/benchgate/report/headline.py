@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median_high
 
-from benchgate.model.reports import Report, awaits_base, may_block
+from benchgate.model.reports import Report, awaits_base, is_worse, may_block
 from benchgate.model.units import COUNTED_UNITS
 from benchgate.report.reasons import LAG_REASONS
 from benchgate.report.words import (
@@ -17,12 +17,13 @@ from benchgate.report.words import (
 )
 from benchgate.stats.defaults import absolute_floor
 from benchgate.v1 import gate_pb2, verdict_pb2
+from benchgate.v1.records_pb2 import BENCHMARK_EDIT_CARRIED, BENCHMARK_EDIT_ONE_SIDED
 from benchgate.v1.verdict_pb2 import NotRun, Overall, Row
 
 _CHANGES = (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED)
 _PASSED = (verdict_pb2.STATUS_STABLE, verdict_pb2.STATUS_IMPROVED)
 _BLIND_PERCENT = 25
-_JOBS_NAMED = 3
+_MOST_NAMED = 3
 _PAIRING = "`benchgate run --paired -- CMD` settles it"
 
 
@@ -38,8 +39,10 @@ def headline(report: Report) -> str:
     accepted = sum(row.HasField("approval") for row in regressed)
     metrics = sum(bool(each.metric) for each in report.vanished)
     unsure = f" (the base is unmeasured: {_PAIRING})" if any(map(awaits_base, regressed)) else ""
+    unsettled = [row for row in report.rows if row.unsettled and not row.restates] if summary.paired else []
+    settling = "a longer `--time-budget`" if unsettled else "`benchgate run -- CMD`"
     counts = [
-        (coverage.suspects, "unconfirmed suspect", " (`benchgate run -- CMD` settles it)"),
+        (coverage.suspects, "unconfirmed suspect", f" ({settling} settles it)"),
         (coverage.laggards, "row", f" far behind the others in an unusual run ({_PAIRING})"),
         (coverage.outdated, "outdated baseline", f" ({_PAIRING})"),
         (coverage.blocking, "regression", unsure),
@@ -50,6 +53,7 @@ def headline(report: Report) -> str:
         (coverage.vanished - metrics, "vanished benchmark", ""),
         (metrics, "vanished metric", ""),
         (coverage.not_run, "benchmark", f" not run{_missing_suites(report)}"),
+        (sum(not is_worse(row) for row in unsettled), "row", " unsettled in turns"),
         (sum(map(_is_blind, report.rows)), "row", f" in which a {_BLIND_PERCENT}% slowdown would not show"),
     ]
     parts = [count_of(count, noun) + remark for count, noun, remark in counts if count]
@@ -113,8 +117,12 @@ def _is_blind(row: Row) -> bool:
 
 def _missing_suites(report: Report) -> str:
     named = list(dict.fromkeys(filter(None, map(_job, report.summary.not_run))))
-    more = f" and {len(named) - _JOBS_NAMED} more" if len(named) > _JOBS_NAMED else ""
-    return f" ({', '.join(named[:_JOBS_NAMED])}{more})" if named else ""
+    return f" ({_some(named)})" if named else ""
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def _job(not_run: NotRun) -> str:
@@ -138,6 +146,12 @@ def notes(report: Report) -> list[str]:
         whom = "each" if len(sizes) == len(stable) else f"{len(sizes):,} of them"
         half = "" if usual == worst else f", and one of {usual} in {len(sizes) // 2 + 1:,}"
         lines.append(f"{len(stable):,} stable; a slowdown of {worst} would have shown in {whom}{half}.")
+    if edited := list(dict.fromkeys(row.name for row in report.rows if row.edit == BENCHMARK_EDIT_CARRIED)):
+        lines.append(f"This change edits the file of {_some(edited)}, so both sides ran the new version.")
+    if edited := list(dict.fromkeys(row.name for row in report.rows if row.edit == BENCHMARK_EDIT_ONE_SIDED)):
+        lines.append(
+            f"This change edits the file of {_some(edited)}, and the base can run only its own version."
+        )
     for each in summary.not_run:
         more = each.benchmark_count - len(each.names)
         names = ", ".join(each.names) + (f" and {more:,} more" if more else "")

@@ -1,6 +1,7 @@
 """A sentence for each reason code: why a row got its status and, where it was not judged, what to do."""
 
 from benchgate.v1 import verdict_pb2 as pb
+from benchgate.v1.records_pb2 import BENCHMARK_EDIT_CARRIED, BENCHMARK_EDIT_ONE_SIDED
 
 REASONS: dict[int, str] = {
     pb.REASON_WITHIN_NOISE: "No further than this benchmark may move by itself.",
@@ -32,6 +33,7 @@ REASONS: dict[int, str] = {
     "change did is not known. Measure the base commit, or use `benchgate run --paired`.",
     pb.REASON_UNLIKE_HISTORY: "It fell far behind the other benchmarks, in a run unlike any of the target branch. "
     "History cannot tell a slowdown from another machine; `benchgate run --paired -- CMD` can.",
+    pb.REASON_UNSETTLED: "Measuring it in turns did not settle it. Allow more time with `--time-budget`.",
     pb.REASON_OVER_BUDGET: "Beyond a `[[budget]]` of benchgate.toml.",
     pb.REASON_BENCHMARK_EDITED: "The benchmark itself was edited, so the two sides did different work. "
     "It is judged again once the target branch has this version.",
@@ -49,8 +51,21 @@ LAG_REASONS: dict[int, str] = {
 }
 
 
+_EDITS: dict[int, str] = {
+    BENCHMARK_EDIT_CARRIED: " This change edits its file, so both sides ran the new version.",
+    BENCHMARK_EDIT_ONE_SIDED: " This change edits its file, and the new version does not run on the base, "
+    "so the two sides may do different work.",
+}
+
+
 def explain(row: pb.Row) -> str:
     """Returns why the row has its status and, if it was not judged, the cures that have not been tried."""
+    return _reason(row) + _EDITS.get(row.edit, "")
+
+
+def _reason(row: pb.Row) -> str:
+    if row.rounds and row.reason == pb.REASON_NEEDS_CONFIRMATION:
+        return f"It looks worse. {REASONS[pb.REASON_UNSETTLED]}"
     if row.restates:
         return f"The same move as the benchmark's {row.restates}, which counts in its place."
     if (
@@ -69,3 +84,8 @@ def explain(row: pb.Row) -> str:
         return f"{REASONS[row.reason]} Allow more rounds with `--max-runs`."
     cures = "Measure more commits of the target branch," + ("" if row.has_repeats else " record repeats,")
     return f"{REASONS[row.reason]} {cures} or use `benchgate run --paired`."
+
+
+def rests_on(row: pb.Row) -> str | None:
+    """Returns where the row's baseline comes from."""
+    return ("turns" if row.paired else "history") if row.HasField("baseline") else None

@@ -13,7 +13,7 @@ from benchgate.stats.effect import geometric_mean_change, median_ratio_interval,
 from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
 from benchgate.v1 import verdict_pb2 as pb
 
-_STATUSES = {
+STATUSES = {
     Call.STABLE: pb.STATUS_STABLE,
     Call.REGRESSED: pb.STATUS_REGRESSED,
     Call.IMPROVED: pb.STATUS_IMPROVED,
@@ -24,6 +24,19 @@ _REASONS = {basis: pb.Reason.Value(f"REASON_{basis.name}") for basis in Basis}
 _JUDGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED, pb.STATUS_STABLE)
 # A few smaller moves against the rest do not make a run mixed.
 _LARGE_MOVE = 0.05
+_FROM_THE_BASELINE = (
+    "baseline",
+    "change_percent",
+    "change_low_percent",
+    "change_high_percent",
+    "z_score",
+    "noise_percent",
+    "limit",
+    "baseline_commit",
+    "baseline_lag",
+    "lag_reason",
+    "base_unmeasured",
+)
 
 
 def fill_rows(
@@ -58,8 +71,14 @@ def fill_rows(
         rows, judgement.call.tolist(), judgement.basis.tolist(), run_counts, repeated.tolist(), strict=True
     ):
         row.has_repeats, row.paired = has_repeats, evidence.paired
-        row.status, row.run_count = _STATUSES[call], runs
+        row.status, row.run_count = STATUSES[call], runs
         row.reason = pb.REASON_NEEDS_CONFIRMATION if call == Call.SUSPECT else _REASONS[basis]
+
+
+def clear_baseline(row: pb.Row) -> None:
+    """Takes from the row all that came of comparing it."""
+    for field in _FROM_THE_BASELINE:
+        row.ClearField(field)  # type: ignore[arg-type]
 
 
 def _ratio_interval(evidence: Evidence, judgement: Judgement, series: Ints) -> Floats:

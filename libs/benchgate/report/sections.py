@@ -8,9 +8,10 @@ from typing import Literal
 
 from benchgate.model.reports import Report
 from benchgate.report.headline import detectable_percent
-from benchgate.report.reasons import VANISHED, explain
+from benchgate.report.reasons import VANISHED, explain, rests_on
 from benchgate.report.words import (
     amount,
+    count_of,
     describe_move,
     digits_to_differ,
     enum_word,
@@ -41,11 +42,11 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
     """Yields the tables, worst first. Stable and restated rows are listed only when there is no limit."""
     groups: dict[tuple[int, str], list[Row]] = defaultdict(list)
     for row in report.rows:
-        if limit is None or not (row.status == pb.STATUS_STABLE or row.restates):
+        if limit is None or not ((row.status == pb.STATUS_STABLE and not row.unsettled) or row.restates):
             groups[_heading(row)].append(row)
     labels = environment_labels(report.summary.environments)
     for (rank, title), rows in sorted(groups.items()):
-        cells = [_cells(row, labels) for row in rows[:limit]]
+        cells = [_cells(row, labels, report.summary.paired) for row in rows[:limit]]
         remarks = list(dict.fromkeys(map(explain, rows[:limit])))
         if rank == 0:
             names = list(dict.fromkeys(row.name for row in rows))
@@ -83,6 +84,8 @@ def _heading(row: Row) -> tuple[int, str]:
     reason = enum_word(pb.Reason, row.reason).replace("_", " ")
     if row.reason in (pb.REASON_BASELINE_OUTDATED, pb.REASON_UNLIKE_HISTORY) and not row.report_only:
         return 2, f"Not judged: {reason}"
+    if row.unsettled and row.status == pb.STATUS_STABLE:
+        return 6, "Unsettled in turns, and stable by history"
     headings = {
         pb.STATUS_REGRESSED: (0, "Regressed"),
         pb.STATUS_ERRORED: (1, "Failed"),
@@ -92,7 +95,7 @@ def _heading(row: Row) -> tuple[int, str]:
     return headings.get(row.status, (6, f"Not judged: {reason}"))
 
 
-def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
+def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:
     bound = row.budget if row.HasField("budget") else row.limit if row.rule == "static" else None
     digits = 3 if bound is None else digits_to_differ(row.value, bound, row.unit)
     detectable = None if row.rule == "static" else detectable_percent(row)
@@ -112,6 +115,7 @@ def _cells(row: Row, labels: dict[int, str]) -> dict[str, str]:
         "blocks at": figure("limit") if detectable is None else percent_rounded_up(detectable),
         "budget": figure("budget"),
         "interval (95%)": describe_interval(row),
+        "rests on": count_of(row.rounds, "round") if row.rounds else (rests_on(row) or "") * is_paired,
         "policy": row.rule,
         "message": row.error[:_ERROR_CHARACTERS],
         "acknowledged": _approval(row.approval),

@@ -4,8 +4,10 @@ from benchgate.model.limits import SETTLED_AFTER_RUNS
 from benchgate.model.units import counts_collections
 
 # Part of every verdict's fingerprint. Raise it whenever a rule could answer differently.
-RULE_VERSION = 13
+RULE_VERSION = 14
 
+# Quiet timings move this much with code layout and the like, which no author can act on.
+TIMING_FLOOR = 0.03
 # Below these a move is not worth anybody's time, or comes from code layout alone.
 _UNIT_FLOORS = {"s": 1e-9, "B": 1.0, "count": 1.0}
 _PROCESSOR_EVENT_FLOOR = 5.0

@@ -30,6 +30,11 @@ class _PairedSideEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PairedSide
     PAIRED_SIDE_HEAD: _PairedSide.ValueType  # 1
     PAIRED_SIDE_BASE: _PairedSide.ValueType  # 2
     """Measured at `revision.base_commit`, for this revision alone."""
+    PAIRED_SIDE_HEAD_TURNS: _PairedSide.ValueType  # 3
+    """Single benchmarks in short turns. The two sides share an `attempt_id`, and a result has a sample for each round.
+    Neither side enters a history. A base that is not `partial` lists all of its benchmarks, if only as skipped.
+    """
+    PAIRED_SIDE_BASE_TURNS: _PairedSide.ValueType  # 4
 
 class PairedSide(_PairedSide, metaclass=_PairedSideEnumTypeWrapper):
     """The side that a run took when base and head were measured in turns on one machine."""
@@ -38,7 +43,34 @@ PAIRED_SIDE_UNSPECIFIED: PairedSide.ValueType  # 0
 PAIRED_SIDE_HEAD: PairedSide.ValueType  # 1
 PAIRED_SIDE_BASE: PairedSide.ValueType  # 2
 """Measured at `revision.base_commit`, for this revision alone."""
+PAIRED_SIDE_HEAD_TURNS: PairedSide.ValueType  # 3
+"""Single benchmarks in short turns. The two sides share an `attempt_id`, and a result has a sample for each round.
+Neither side enters a history. A base that is not `partial` lists all of its benchmarks, if only as skipped.
+"""
+PAIRED_SIDE_BASE_TURNS: PairedSide.ValueType  # 4
 Global___PairedSide: _TypeAlias = PairedSide  # noqa: Y015
+
+class _BenchmarkEdit:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _BenchmarkEditEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_BenchmarkEdit.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    BENCHMARK_EDIT_UNSPECIFIED: _BenchmarkEdit.ValueType  # 0
+    BENCHMARK_EDIT_CARRIED: _BenchmarkEdit.ValueType  # 1
+    """Both sides ran the new version."""
+    BENCHMARK_EDIT_ONE_SIDED: _BenchmarkEdit.ValueType  # 2
+    """The new version does not run on the base, which ran its own."""
+
+class BenchmarkEdit(_BenchmarkEdit, metaclass=_BenchmarkEditEnumTypeWrapper):
+    """What was measured of a benchmark whose own file a change edits."""
+
+BENCHMARK_EDIT_UNSPECIFIED: BenchmarkEdit.ValueType  # 0
+BENCHMARK_EDIT_CARRIED: BenchmarkEdit.ValueType  # 1
+"""Both sides ran the new version."""
+BENCHMARK_EDIT_ONE_SIDED: BenchmarkEdit.ValueType  # 2
+"""The new version does not run on the base, which ran its own."""
+Global___BenchmarkEdit: _TypeAlias = BenchmarkEdit  # noqa: Y015
 
 @_typing.final
 class Revision(_message.Message):
@@ -363,6 +395,26 @@ class Run(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class EditsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: Global___BenchmarkEdit.ValueType
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___BenchmarkEdit.ValueType = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     REVISION_FIELD_NUMBER: _builtins.int
     RUN_ID_FIELD_NUMBER: _builtins.int
     BATCH_ID_FIELD_NUMBER: _builtins.int
@@ -381,6 +433,7 @@ class Run(_message.Message):
     JOB_KEY_FIELD_NUMBER: _builtins.int
     EMPTY_FIELD_NUMBER: _builtins.int
     UNTRUSTED_FIELD_NUMBER: _builtins.int
+    EDITS_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Defaults to a hash of the commit and the results."""
     batch_id: _builtins.str
@@ -418,6 +471,10 @@ class Run(_message.Message):
     def new_levels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Full names of benchmarks whose level starts anew at this commit. It acts as a blessing."""
 
+    @_builtins.property
+    def edits(self) -> _containers.ScalarMap[_builtins.str, Global___BenchmarkEdit.ValueType]:
+        """On the base's turns: what became of each benchmark whose file the change edits, by name."""
+
     def __init__(
         self,
         *,
@@ -439,10 +496,11 @@ class Run(_message.Message):
         job_key: _builtins.str = ...,
         empty: _builtins.bool = ...,
         untrusted: _builtins.bool = ...,
+        edits: _abc.Mapping[_builtins.str, Global___BenchmarkEdit.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["measure_time", b"measure_time", "revision", b"revision", "shard", b"shard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags", "untrusted", b"untrusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "edits", b"edits", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -106,6 +106,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The harness says that the benchmark's own code is not the baseline's."""
     REASON_UNLIKE_HISTORY: _Reason.ValueType  # 23
     """Most rows moved as they never have on the target branch, and this one fell far behind them."""
+    REASON_UNSETTLED: _Reason.ValueType  # 24
+    """Measuring it in turns did not settle it, and history cannot."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a row has its status."""
@@ -137,6 +139,8 @@ REASON_BENCHMARK_EDITED: Reason.ValueType  # 22
 """The harness says that the benchmark's own code is not the baseline's."""
 REASON_UNLIKE_HISTORY: Reason.ValueType  # 23
 """Most rows moved as they never have on the target branch, and this one fell far behind them."""
+REASON_UNSETTLED: Reason.ValueType  # 24
+"""Measuring it in turns did not settle it, and history cannot."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _LagReason:
@@ -292,6 +296,11 @@ class Row(_message.Message):
     HAS_REPEATS_FIELD_NUMBER: _builtins.int
     PAIRED_FIELD_NUMBER: _builtins.int
     BASE_UNMEASURED_FIELD_NUMBER: _builtins.int
+    ROUNDS_FIELD_NUMBER: _builtins.int
+    UNSETTLED_FIELD_NUMBER: _builtins.int
+    EDIT_FIELD_NUMBER: _builtins.int
+    MIN_CHANGE_FIELD_NUMBER: _builtins.int
+    MIN_CHANGE_PERCENT_FIELD_NUMBER: _builtins.int
     series_id: _builtins.int
     name: _builtins.str
     metric: _builtins.str
@@ -313,7 +322,7 @@ class Row(_message.Message):
     limit: _builtins.float
     """The baseline, worsened by the slowdown that would have blocked in these runs."""
     change_low_percent: _builtins.float
-    """A 95% bootstrap interval from the repeats' medians, widened to hold `change_percent`."""
+    """A 95% interval: of the rounds, or else a bootstrap of the repeats' medians, widened to hold `change_percent`."""
     change_high_percent: _builtins.float
     baseline_commit: _builtins.str
     baseline_lag: _builtins.int
@@ -336,6 +345,14 @@ class Row(_message.Message):
     """It was judged against runs of the base that were made in turns with its own."""
     base_unmeasured: _builtins.bool
     """It is worse than an old baseline, and no run of the target branch shows whether the base already was."""
+    rounds: _builtins.int
+    """How many rounds of short turns its figures and status rest on."""
+    unsettled: _builtins.bool
+    """It was to be measured in turns, and they did not settle it."""
+    edit: _records_pb2.BenchmarkEdit.ValueType
+    min_change: _builtins.float
+    """The floors that its policy sets."""
+    min_change_percent: _builtins.float
     @_builtins.property
     def approval(self) -> Global___Approval:
         """Set when a check is answered; a stored verdict never has it."""
@@ -373,10 +390,15 @@ class Row(_message.Message):
         has_repeats: _builtins.bool = ...,
         paired: _builtins.bool = ...,
         base_unmeasured: _builtins.bool = ...,
+        rounds: _builtins.int = ...,
+        unsettled: _builtins.bool = ...,
+        edit: _records_pb2.BenchmarkEdit.ValueType = ...,
+        min_change: _builtins.float | None = ...,
+        min_change_percent: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "baseline", b"baseline", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "limit", b"limit", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_min_change", b"_min_change", "_min_change_percent", b"_min_change_percent", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "baseline", b"baseline", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "limit", b"limit", "min_change", b"min_change", "min_change_percent", b"min_change_percent", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_unmeasured", b"base_unmeasured", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "environment_id", b"environment_id", "error", b"error", "former_name", b"former_name", "has_repeats", b"has_repeats", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "noise_percent", b"noise_percent", "paired", b"paired", "reason", b"reason", "report_only", b"report_only", "restates", b"restates", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_min_change", b"_min_change", "_min_change_percent", b"_min_change_percent", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_unmeasured", b"base_unmeasured", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "edit", b"edit", "environment_id", b"environment_id", "error", b"error", "former_name", b"former_name", "has_repeats", b"has_repeats", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "min_change", b"min_change", "min_change_percent", b"min_change_percent", "name", b"name", "noise_percent", b"noise_percent", "paired", b"paired", "reason", b"reason", "report_only", b"report_only", "restates", b"restates", "rounds", b"rounds", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "unsettled", b"unsettled", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__baseline: _TypeAlias = _typing.Literal["baseline"]  # noqa: Y015
     _WhichOneofArgType__baseline: _TypeAlias = _typing.Literal["_baseline", b"_baseline"]  # noqa: Y015
@@ -390,6 +412,10 @@ class Row(_message.Message):
     _WhichOneofArgType__change_percent: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent"]  # noqa: Y015
     _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
     _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015
+    _WhichOneofReturnType__min_change: _TypeAlias = _typing.Literal["min_change"]  # noqa: Y015
+    _WhichOneofArgType__min_change: _TypeAlias = _typing.Literal["_min_change", b"_min_change"]  # noqa: Y015
+    _WhichOneofReturnType__min_change_percent: _TypeAlias = _typing.Literal["min_change_percent"]  # noqa: Y015
+    _WhichOneofArgType__min_change_percent: _TypeAlias = _typing.Literal["_min_change_percent", b"_min_change_percent"]  # noqa: Y015
     _WhichOneofReturnType__noise_percent: _TypeAlias = _typing.Literal["noise_percent"]  # noqa: Y015
     _WhichOneofArgType__noise_percent: _TypeAlias = _typing.Literal["_noise_percent", b"_noise_percent"]  # noqa: Y015
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
@@ -408,6 +434,10 @@ class Row(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__change_percent) -> _WhichOneofReturnType__change_percent | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__limit) -> _WhichOneofReturnType__limit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_change) -> _WhichOneofReturnType__min_change | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_change_percent) -> _WhichOneofReturnType__min_change_percent | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__noise_percent) -> _WhichOneofReturnType__noise_percent | None: ...
     @_typing.overload

@@ -93,12 +93,12 @@ def carry_over(git: Git, tree: Path, harness: Harness, untracked: Sequence[Path]
     tools = [path for path in untracked if path.name in ("node_modules", VERSION_FILE)]
     for path in scripts + tools:
         if not (copy := tree / path.relative_to(git.root)).exists():
-            _copy(path, copy)
+            copy_path(path, copy)
     for path in harness.carried_paths:
         source = path.parent.resolve() / path.name
         if git.root not in source.parents or path.name == "..":
             raise InvalidInput(f"--carry {path} must be a file or folder inside {git.root}")
-        _copy(source, tree / source.relative_to(git.root))
+        copy_path(source, tree / source.relative_to(git.root))
 
 
 def is_text(path: Path) -> bool:
@@ -106,7 +106,7 @@ def is_text(path: Path) -> bool:
         return b"\0" not in file.read(_SNIFFED_BYTES)
 
 
-def _copy(source: Path, copy: Path) -> None:
+def copy_path(source: Path, copy: Path) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
         shutil.copytree(source, copy, symlinks=True, dirs_exist_ok=True)

@@ -1,14 +1,17 @@
 """Sets up the checkout, or a commit's worktree, to be measured."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import mkdtemp
 
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
+from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.harness import Harness, Measurement
+from benchgate_runner.processes import Watchdog
 from benchgate_runner.trees.guards import (
     named_paths,
     require_no_extensions,
@@ -20,6 +23,7 @@ from benchgate_runner.trees.relocation import (
     Relocation,
     anchored,
     carry_over,
+    copy_path,
     existing_paths,
     shared_build_folders,
     spellings,
@@ -37,8 +41,26 @@ class Tree:
     folder: Path
     environment: dict[str, str]
     hook: ImportHook
+    root: Path
+    scratch: Path
     way_back: Relocation | None = None  # from a worktree's paths to the checkout's
     build_failure: str = ""
+
+    def driver(self, watchdog: Watchdog | None = None) -> Driver:
+        """Returns the harness's driver, prepared. `watchdog` is called besides the harness's own."""
+        if self.build_failure:
+            raise InvalidInput(self.build_failure)
+        site = self.harness.site(self.folder, self.environment, Path(mkdtemp(dir=self.scratch)))
+        watchdogs = list(filter(None, [site.watchdog, watchdog]))
+
+        def watch() -> None:
+            for each in watchdogs:
+                each()
+
+        if not (driver := self.harness.driver(replace(site, watchdog=watch))):
+            raise InvalidInput(f"it lacks the harness. {_ONLY_TRACKED_FILES}")
+        driver.prepare()
+        return driver
 
     def measure(self) -> Measurement:
         """Runs the harness. No results are a failed measurement, and another tree's code is an error."""
@@ -68,13 +90,15 @@ def checkout_tree(git: Git, harness: Harness) -> Iterator[Tree]:
         if sources := _python_sources(list_files(git, "--recurse-submodules")):
             hook.install(git.root, git.root, sources, {})
             environment = hook.added_to(environment)
-        yield Tree(harness, Path(), environment, hook)
+        yield Tree(harness, Path(), environment, hook, git.root, scratch)
 
 
 @contextmanager
-def commit_tree(git: Git, commit: str, harness: Harness) -> Iterator[Tree]:
-    """Yields a commit's built worktree, which is gone after the block."""
+def commit_tree(git: Git, commit: str, harness: Harness, files: Mapping[Path, Path] = {}) -> Iterator[Tree]:
+    """Yields a commit's built worktree, which is gone after the block. `files` are copied to their places in it."""
     with scratch_folder() as scratch, worktree(git, commit, root := scratch / "tree" / git.root.name):
+        for place, source in files.items():
+            copy_path(source, root / place)
         yield _Preparation(git, scratch, root).build(harness)
 
 
@@ -114,7 +138,9 @@ class _Preparation:
         require_no_way_back(
             harness.command, self._folder, environment, git.root, [self._scratch, *interpreters]
         )
-        return Tree(harness, self._folder, environment, self._hook, way_back, failure)
+        return Tree(
+            harness, self._folder, environment, self._hook, self._root, self._scratch, way_back, failure
+        )
 
     def _moved(self, word: str) -> str:
         return self._relocation.apply(anchored(word, self._git.root))

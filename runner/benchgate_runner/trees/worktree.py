@@ -24,6 +24,13 @@ def list_files(git: Git, *options: str) -> list[str]:
     return os.fsdecode(git.run("ls-files", "-z", *options).stdout).split("\0")[:-1]
 
 
+def changed_files(git: Git, commit: str) -> list[Path]:
+    """Returns the working tree's files that a commit lacks or has otherwise, apart from ignored ones."""
+    differing = git.run("diff", "--name-only", "--no-renames", "-z", commit, "--").stdout
+    names = os.fsdecode(differing).split("\0")[:-1] + list_files(git, "--others", "--exclude-standard")
+    return [git.root / name for name in names if (git.root / name).is_file()]
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yields a temporary folder outside the checkout, since tools look for settings in parent folders."""

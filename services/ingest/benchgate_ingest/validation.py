@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import environment_id, machine_key, repository_name
 from benchgate.model.limits import MAX_ERROR_CHARACTERS, MAX_NAME_CHARACTERS
-from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, Commit, Environment, Run
+from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS, Commit, Environment, Run
 
 # Imported histories may label commits with versions or build numbers, so this is wider than a git hash.
 _COMMIT = re.compile(r"[^\x00-\x1f\x7f]{1,128}")
@@ -35,6 +35,7 @@ def tidy_run(run: Run) -> None:
     ]
     check_lengths("a branch, suite or id", [revision.repository, run.suite, *branches, *ids])
     check_lengths("a benchmark with a new level", run.new_levels)
+    check_lengths("an edited benchmark", run.edits)
     _check_labels("tags", run.tags.items())
     _check_labels("provenance", run.provenance.items())
     if run.HasField("shard") and not 1 <= run.shard.index <= run.shard.count <= _MAX_SHARDS:
@@ -42,7 +43,7 @@ def tidy_run(run: Run) -> None:
             f"shard {run.shard.index}/{run.shard.count} does not exist; "
             f"count from 1, as in 2/4, up to {_MAX_SHARDS} parts"
         )
-    if run.paired_side == PAIRED_SIDE_BASE and not revision.base_commit:
+    if run.paired_side in (PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS) and not revision.base_commit:
         raise InvalidInput("the base side of a paired run must name its base commit")
     run.harness_failure = run.harness_failure[:MAX_ERROR_CHARACTERS]
 

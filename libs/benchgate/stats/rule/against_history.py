@@ -7,6 +7,7 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats
 from benchgate.stats import columns
 from benchgate.stats.columns import at_rank, largest, majority, median_of_others
+from benchgate.stats.defaults import TIMING_FLOOR
 from benchgate.stats.evidence import Basis, Evidence
 from benchgate.stats.rule.assessment import (
     CLEAR_MOVE,
@@ -14,7 +15,6 @@ from benchgate.stats.rule.assessment import (
     EPSILON,
     LARGE_MOVE,
     QUIET_MOVE,
-    TIMING_FLOOR,
     Assessment,
     Axis,
     with_one_slowed,

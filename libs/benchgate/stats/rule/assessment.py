@@ -12,8 +12,6 @@ from benchgate.stats.evidence import Evidence
 # Distances below this come from floating-point arithmetic, not from the measurements.
 EPSILON = 1e-12
 
-# Quiet timings move this much with code layout and the like, which no author can act on.
-TIMING_FLOOR = 0.03
 # Counts move less than this when a compiler lays the same code out differently.
 COUNT_FLOOR = 0.005
 # Repeats in one process miss most run-to-run noise, but unchanged runs are seldom this far apart.

@@ -7,8 +7,9 @@ import numpy as np
 from benchgate.model.arrays import Floats, Ints
 from benchgate.stats import columns
 from benchgate.stats.columns import at_rank, largest, smallest
+from benchgate.stats.defaults import TIMING_FLOOR
 from benchgate.stats.evidence import Basis, Evidence
-from benchgate.stats.rule.assessment import COUNT_FLOOR, LARGE_MOVE, TIMING_FLOOR, Assessment
+from benchgate.stats.rule.assessment import COUNT_FLOOR, LARGE_MOVE, Assessment
 
 # Per pull request and test. There are two tests, and each added round is another try.
 PAIRED_CHANCE = 0.01

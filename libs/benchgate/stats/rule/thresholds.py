@@ -7,7 +7,8 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
 from benchgate.stats.columns import at_rank, largest, majority, smallest
-from benchgate.stats.rule.assessment import NEARLY_DOUBLE, TIMING_FLOOR
+from benchgate.stats.defaults import TIMING_FLOOR
+from benchgate.stats.rule.assessment import NEARLY_DOUBLE
 from benchgate.stats.rule.discrete import STEPS_TO_CHANGE
 from benchgate.stats.rule.noise import LEVEL_COMMITS, LONG_HISTORY, RECENT_COMMITS, SeriesHistory
 from benchgate.stats.rule.t_tests import CHANCE, chance_margin, normal_quantile

@@ -35,6 +35,12 @@ class Group:
     absolute_floor: Floats
     relative_floor: Floats
 
+    def only(self, columns: Sequence[int]) -> "Group | None":
+        """Returns the group with just these columns, if it has any of them."""
+        kept = np.isin(self.columns, columns)
+        floors = self.absolute_floor[kept], self.relative_floor[kept]
+        return Group(self.columns[kept], self.suite, self.policy, *floors) if kept.any() else None
+
 
 def split_into_groups(
     plan: Plan, reader: RunReader, environment: Environment, series: Sequence[int]

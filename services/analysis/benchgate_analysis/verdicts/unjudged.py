@@ -7,22 +7,10 @@ from functools import cache, cached_property
 from benchgate.history.decisions import Versions
 from benchgate.history.plan import Plan
 from benchgate.model.identity import comparable, machine_key, same_context
+from benchgate.report.rows import clear_baseline
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment, Submission
 from benchgate_analysis.runs import Measure, MeasuredRun, RunReader
-
-_FROM_THE_BASELINE = (
-    "baseline",
-    "change_percent",
-    "change_low_percent",
-    "change_high_percent",
-    "z_score",
-    "noise_percent",
-    "limit",
-    "baseline_commit",
-    "baseline_lag",
-    "lag_reason",
-)
 
 
 class Absences:
@@ -112,5 +100,4 @@ def set_aside_edited(plan: Plan, environment: Environment, rows: Sequence[pb.Row
         is_relative = row.HasField("baseline") and row.rule != "static"
         if is_relative and own.differs_from(paired if row.paired else at_lag(row.baseline_lag), row.name):
             row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_BENCHMARK_EDITED
-            for field in _FROM_THE_BASELINE:
-                row.ClearField(field)  # type: ignore[arg-type]
+            clear_baseline(row)

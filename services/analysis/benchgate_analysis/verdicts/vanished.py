@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from benchgate.history.plan import Plan
 from benchgate.history.suites import always_run, pools_of
 from benchgate.model.identity import pool_of, run_key
-from benchgate.v1.records_pb2 import Submission
+from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE_TURNS, Submission
 from benchgate.v1.verdict_pb2 import Verdict
 from benchgate_analysis.runs import RunReader
 
@@ -73,8 +73,9 @@ def _must_run(plan: Plan, suite: str) -> bool:
 def _expected(plan: Plan, reader: RunReader, job: SuiteLeg) -> dict[tuple[str, str], int]:
     """Returns the names and metrics of the job's nearest whole run, each with its distance behind the base."""
     ancestors = [(each.distance, each.submissions) for each in plan.window if each.distance >= 0]
+    listed = [each for each in plan.turns if each.run.paired_side == PAIRED_SIDE_BASE_TURNS]
     expected: dict[tuple[str, str], int] = {}
-    for distance, submissions in [(0, plan.paired_base), *ancestors]:
+    for distance, submissions in [(0, plan.paired_base + listed), *ancestors]:
         if alike := _full_runs(submissions).get(job):
             expected = dict.fromkeys(_reported(plan, reader, job, alike), distance) | expected
             if _is_whole(alike):

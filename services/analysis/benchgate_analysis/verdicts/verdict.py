@@ -10,8 +10,9 @@ from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.plan import Plan
 from benchgate.model.policy_settings import Default, Static
 from benchgate.model.settings import Settings
+from benchgate.report.doubt import needs_base
 from benchgate.report.restating import mark_restated
-from benchgate.report.rows import fill_rows, overall, worst_first
+from benchgate.report.rows import clear_baseline, fill_rows, overall, worst_first
 from benchgate.stats.judging import judge_under
 from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
@@ -25,6 +26,7 @@ from benchgate_analysis.verdicts.settings import (
     unmatched_settings,
 )
 from benchgate_analysis.verdicts.sides import Group, Sides, read_sides, split_into_groups
+from benchgate_analysis.verdicts.turns import attempts, judge_by_turns
 from benchgate_analysis.verdicts.unjudged import Absences, set_aside_edited, standing_errors
 from benchgate_analysis.verdicts.vanished import find_absent
 
@@ -61,6 +63,9 @@ class _Judge:
         self._series = list(reader.series)
         self._paired_base = reader.read(
             [MeasuredCommit(revision.base_commit, 0, plan.paired_base)], samples=True
+        )
+        self._turns = list(
+            attempts(reader.read([MeasuredCommit(revision.base_commit, 0, plan.turns)], samples=True))
         )
         self._window = reader.read(plan.window, samples=False)
         self._ancestors = [run for run in self._window if run.distance >= 0]
@@ -142,12 +147,23 @@ class _Judge:
         paired = None
         if heads and self._paired_base:
             paired = read_sides(reader, environment, measures, heads, self._paired_base, paired=True)
-        for group in split_into_groups(plan, reader, environment, series):
+        groups = split_into_groups(plan, reader, environment, series)
+        for group in groups:
             is_paired = paired is not None and np.isfinite(paired.lags[group.columns]).any()
             sides = paired if paired is not None and is_paired else usual
             self._judge_group(environment, rows, group, sides, len(group.columns) / total)
         set_aside_edited(plan, environment, rows)
         allow_for_lag(plan, reader, environment, self._window, rows)
+        for turns in self._turns:
+            others = judge_by_turns(turns, rows, [reader.series[key].name for key in series])
+            if others := [
+                at for at in others if needs_base(rows[at]) and rows[at].status != pb.STATUS_STABLE
+            ]:
+                sides = read_sides(reader, environment, measures, [turns.head], [turns.base], paired=True)
+                for at in others:
+                    clear_baseline(rows[at])
+                for group in filter(None, (each.only(others) for each in groups)):
+                    self._judge_group(environment, rows, group, sides, len(group.columns) / total)
         for column, row in enumerate(rows) if plan.settings.budget else ():
             apply_budgets(plan.settings, row, usual.candidate.timeline.values[:, column])
 
@@ -159,6 +175,7 @@ class _Judge:
         sides: Sides,
         chance_share: float,
     ) -> None:
+        _note_policy(rows, group)
         lags = sides.lags[group.columns]
         values = sides.candidate.timeline.values[:, group.columns]
         # A fixed limit needs no baseline.
@@ -167,9 +184,6 @@ class _Judge:
             evidence = sides.evidence(group, np.flatnonzero(judged), chance_share)
             own = [rows[column] for column in group.columns[judged].tolist()]
             fill_rows(own, evidence, judge_under(group.policy, evidence, [row.unit for row in own]))
-            if not isinstance(group.policy, Default):
-                for row in own:
-                    row.rule = str(group.policy.__struct_config__.tag)
 
         other_machine = self._absences.nearest_on_other_machine(environment)
         failures = sides.baseline.timeline.failed_distance[group.columns].tolist()
@@ -189,6 +203,18 @@ class _Judge:
                 row.baseline_commit, row.baseline_lag = sides.commits[int(lag)], int(lag)
                 if lag:
                     row.lag_reason = _lag_reason(lag, failures[place], other_machine)
+
+
+def _note_policy(rows: Sequence[pb.Row], group: Group) -> None:
+    if not isinstance(group.policy, Default):
+        for column in group.columns.tolist():
+            rows[column].rule = str(group.policy.__struct_config__.tag)
+    for field, floors in (
+        ("min_change", group.absolute_floor),
+        ("min_change_percent", 100 * group.relative_floor),
+    ):
+        for place in np.flatnonzero(~np.isnan(floors)).tolist():
+            setattr(rows[group.columns[place]], field, floors[place])
 
 
 def _lag_reason(lag: float, failed: float, other_machine: float) -> pb.LagReason.ValueType:

@@ -26,7 +26,7 @@ def decide(
         settings_source=plan.settings_source,
         proposes_settings=plan.proposed_settings_text is not None,
         store_empty=plan.store_empty,
-        paired=bool(plan.paired_base),
+        paired=bool(plan.paired_base or plan.turns),
         url=page_url("check", check_query(comparison, plan)),
         history_branch=plan.policy_branch
         if plan.settings.is_release_branch(plan.policy_branch)

@@ -1,0 +1,84 @@
+"""`benchgate run`: runs the suite once, and then measures again whatever its check leaves in doubt."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
+from benchgate.model.reports import Report
+from benchgate.model.settings import parse_settings
+from benchgate.report.words import count_of
+from benchgate_runner.confirming import confirming_run
+from benchgate_runner.harness import Harness, Measurement
+from benchgate_runner.pairing import NO_BASE, BaseUnmeasurable, as_base_failure, reason_to_pair, run_paired
+from benchgate_runner.recording import Recorder, is_unsettled, unsettled_rows
+from benchgate_runner.trees.tree import checkout_tree
+from benchgate_runner.turns.schedule import Clock
+from benchgate_runner.turns.settling import Settling
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Effort:
+    """How much measuring the user allows."""
+
+    paired: bool | None = None  # None: where the first run leaves doubt
+    most_runs: int | None = None
+    time_budget: float | None = None
+
+
+def measure_change(recorder: Recorder, harness: Harness, effort: Effort) -> tuple[Measurement, Report | None]:
+    """Builds and measures the checkout until its check is settled. Returns the last measurement and the check."""
+    if failure := harness.build():
+        return Measurement([], failure), recorder.record(Measurement([], failure))
+    has_driver, most_rounds = harness.has_driver(), effort.most_runs or SETTLED_AFTER_ROUNDS
+    if effort.paired and not has_driver:
+        return run_paired(recorder, harness, most_rounds)
+    start = time.monotonic()
+    head = harness.run()
+    clock = Clock.for_suite(time.monotonic() - start, effort.time_budget)
+    report = recorder.record(head)
+    may_pair = effort.paired or (effort.paired is None and effort.most_runs != 1 and report is not None)
+    if may_pair and not (head.failure or recorder.baseline.baseline_run_ids):
+        try:
+            if has_driver:
+                first = report or recorder.look(recorder.baseline.wait)
+                report = (
+                    _settle(recorder, harness, head, first, clock, everything=bool(effort.paired)) or report
+                )
+            elif report and (reason := reason_to_pair(report, in_ci=bool(recorder.workspace.job))):
+                logger.info(f"{reason} (--no-paired leaves it at that).")
+                return run_paired(recorder, harness, most_rounds)
+        except BaseUnmeasurable as error:
+            if effort.paired:
+                raise
+            logger.info(f"Going on without a paired run: {error}.")
+    for _ in range(1, effort.most_runs or SETTLED_AFTER_RUNS):
+        if not report or head.failure or not is_unsettled(report):
+            break
+        rows = unsettled_rows(report)
+        part = confirming_run(harness, head.outputs, rows) if has_driver else None
+        if part is None:
+            logger.info(f"Running the suite again to settle {count_of(len(rows), 'slowdown')}.")
+            head = harness.run()
+        report = recorder.record(part or head, partial=part is not None)
+    return head, report
+
+
+def _settle(
+    recorder: Recorder, harness: Harness, head: Measurement, report: Report, clock: Clock, *, everything: bool
+) -> Report | None:
+    """Measures the doubtful rows in turns with the base, and returns the check if there were any."""
+    workspace, base_commit = recorder.workspace, report.summary.revision.base_commit
+    if not workspace.git or not base_commit:
+        if everything:
+            raise BaseUnmeasurable(NO_BASE)
+        return None
+    with checkout_tree(workspace.git, harness) as tree, as_base_failure(base_commit, harness):
+        settings = parse_settings(workspace.settings_text())
+        settling = Settling(workspace.git, harness, base_commit, tree, head.outputs, settings, clock)
+        settled = settling.settle(
+            report, everything=everything, jobs=max(recorder.run.shard.count, 1) if recorder.run.shard else 1
+        )
+    return recorder.record_turns(base_commit, settled) if settled else None

@@ -1,0 +1,46 @@
+"""A confirming run of only the suspects, with some other benchmarks to show what the machine did."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.model import Output
+from benchgate.report.words import count_of
+from benchgate.v1.verdict_pb2 import Row
+from benchgate_runner.harness import Harness, Measurement
+from benchgate_runner.trees.worktree import scratch_folder
+
+logger = logging.getLogger(__name__)
+
+# The rule takes the median move of a run's rows for the machine's, so the others must outnumber the suspects.
+_FEWEST_OTHERS, _OTHERS_PER_SUSPECT = 6, 2
+
+
+def confirming_run(harness: Harness, suite: Sequence[Output], rows: Sequence[Row]) -> Measurement | None:
+    """Runs a part of the suite in the checkout. Returns None if it takes the whole suite to confirm these rows."""
+    names = list(
+        dict.fromkeys(each.name for output in suite for each in output.results if each.value is not None)
+    )
+    suspects = {row.name for row in rows}
+    others = [name for name in names if name not in suspects]
+    count = max(_FEWEST_OTHERS, _OTHERS_PER_SUSPECT * len(suspects))
+    if not suspects.issubset(names) or count >= len(others):
+        return None
+    chosen = suspects | {others[place * len(others) // count] for place in range(count)}
+    logger.info(f"Running {len(chosen)} benchmarks again to settle {count_of(len(rows), 'slowdown')}.")
+    with scratch_folder() as scratch:
+        driver = harness.driver(harness.site(Path(), os.environ, scratch))
+        assert driver
+        try:
+            driver.prepare()
+            parts = driver.part_of_suite([name for name in names if name in chosen])
+            runs = [harness.invoke(each, Path(), os.environ) for each in parts]
+        except InvalidInput as error:
+            logger.info(f"They cannot run by themselves: {error}")
+            return None
+    outputs = [output for run in runs for output in run.outputs]
+    ran = {each.name for output in outputs for each in output.results}
+    # The whole suite shows whether a failure is the benchmarks' own.
+    return None if any(run.failure for run in runs) or not chosen <= ran else Measurement(outputs, "")

@@ -1,0 +1,7 @@
+"""Measures single benchmarks on base and head in short turns, each until it is settled.
+
+settling    which benchmarks to measure, and on which base
+schedule    rounds of fresh sessions, within a time budget
+rounds      one benchmark's turns, and the clock and length of batch that stand for it
+runs        the two runs in which the rounds are stored
+"""
