@@ -246,6 +246,28 @@ def test_a_build_to_one_place_outside_is_refused(scripted, tmp_path):
     assert "4500" in (tmp_path / "levels.json").read_text()
 
 
+def test_a_build_beside_the_checkout_goes_beside_the_worktree(scripted):
+    build = "mkdir -p ../build && cp levels.json bench.py ../build"
+    assert_sees_both_sides(scripted, "--build", build, "--", *PYTHON, "../build/bench.py")
+
+
+def test_a_build_through_a_tracked_link_to_one_place_is_refused(project, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (project.folder / "out").symlink_to(tmp_path / "elsewhere")
+    add_harness(project)
+    project.commit(files=levels(Sort=4500))
+    line = ("--build", "cp levels.json bench.py out", "--", *PYTHON, "out/bench.py")
+    assert_refused(project, "would share", *line)
+
+
+def test_a_path_that_leaves_the_checkout_again_is_not_moved(scripted):
+    tools = scripted.folder.parent / "tools"
+    tools.mkdir()
+    (tools / "own-python").symlink_to(sys.executable)
+    scripted.env["PATH"] = f"{scripted.folder}/../tools:{os.environ['PATH']}"
+    assert_sees_both_sides(scripted, "--", "own-python", "-S", "bench.py")
+
+
 def test_a_shared_cargo_target_folder_is_not_shared(scripted, tmp_path):
     (tmp_path / "target").mkdir()
     scripted.env["CARGO_TARGET_DIR"] = str(tmp_path / "target")

@@ -31,11 +31,14 @@ class Relocation:
         self.moves |= {str(old): str(new), str(old.resolve()): str(new)}
 
     def apply(self, text: str) -> str:
-        """Replaces the folders, also inside a word, as in `--data=PATH`, `-IPATH` or a line of shell."""
+        """Replaces the folders, also inside a word, as in `--data=PATH`, `-IPATH` or a line of shell.
+
+        `FOLDER/..` leads out of the folder, and stays.
+        """
         if not self.moves:
             return text
         paths = "|".join(map(re.escape, sorted(self.moves, key=len, reverse=True)))
-        pattern = rf"(?:(?<![\w.-])|(?<=-[A-Z]))(?:{paths})(?![\w.+@-])"
+        pattern = rf"(?:(?<![\w.-])|(?<=-[A-Z]))(?:{paths})(?![\w.+@-]|/\.\.(?:/|$))"
         return re.sub(pattern, lambda found: self.moves[found[0]], text)
 
     def reverse(self, command: str) -> "Relocation":

@@ -112,6 +112,7 @@ class _Preparation:
         self._tracked = list_files(Git(root), "--recurse-submodules")
         self._hook = ImportHook(scratch)
         self._relocation = Relocation()
+        self._built_beside: set[str] = set()
         for spelling in spellings(git.root):
             self._relocation.add(spelling, root)
 
@@ -123,17 +124,14 @@ class _Preparation:
             require_no_extensions(self._root, git, self._untracked)
         pythons = self._pythons(harness)
         environment = self._environment(pythons)
+        beside = self._beside(harness.command)
+        failure = self._guarded_build(self._relocated(harness), environment, pythons)
+        self._built_beside = self._beside(harness.command) - beside
         way_back = self._relocation.reverse(" ".join(harness.command))
         way_back.moves |= {
             self._moved(word): word for word in harness.command if anchored(word, git.root) != word
         }
-        harness = replace(
-            harness,
-            command=list(map(self._moved, harness.command)),
-            output_paths=list(map(self._moved, harness.output_paths)),
-            build_command=self._relocation.apply(harness.build_command),
-        )
-        failure = self._guarded_build(harness, environment, pythons) if harness.build_command else ""
+        harness = self._relocated(harness)
         interpreters = [each.executable.resolve().parent.parent for each in pythons]
         require_no_way_back(
             harness.command, self._folder, environment, git.root, [self._scratch, *interpreters]
@@ -142,8 +140,22 @@ class _Preparation:
             harness, self._folder, environment, self._hook, self._root, self._scratch, way_back, failure
         )
 
+    def _relocated(self, harness: Harness) -> Harness:
+        return replace(
+            harness,
+            command=list(map(self._moved, harness.command)),
+            output_paths=list(map(self._moved, harness.output_paths)),
+            build_command=self._relocation.apply(harness.build_command),
+        )
+
     def _moved(self, word: str) -> str:
-        return self._relocation.apply(anchored(word, self._git.root))
+        return self._relocation.apply(word if word in self._built_beside else anchored(word, self._git.root))
+
+    def _beside(self, words: Sequence[str]) -> set[str]:
+        """Returns the words that lead out of the worktree, to something that is there."""
+        return {
+            word for word in words if word.startswith("../") and (self._folder / word.split()[0]).exists()
+        }
 
     def _pythons(self, harness: Harness) -> list[PythonEnvironment]:
         if not _python_sources(self._tracked):
@@ -180,8 +192,12 @@ class _Preparation:
     def _guarded_build(
         self, harness: Harness, environment: dict[str, str], pythons: Sequence[PythonEnvironment]
     ) -> str:
+        if not harness.build_command:
+            return ""
         outputs = {self._folder / path for path in harness.output_paths}
-        named = set(named_paths(harness.command, self._folder, environment)) - outputs
+        named = {
+            path.resolve() for path in set(named_paths(harness.command, self._folder, environment)) - outputs
+        }
         outside = [path for path in named if {self._scratch, Path("/dev")}.isdisjoint(path.parents)]
         with unshared_build(outside, [folder for python in pythons for folder in python.site_folders]):
             return harness.build(self._folder, environment)
