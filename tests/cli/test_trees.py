@@ -254,6 +254,7 @@ def test_a_build_beside_the_checkout_goes_beside_the_worktree(scripted):
 def test_a_build_through_a_tracked_link_to_one_place_is_refused(project, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (project.folder / "out").symlink_to(tmp_path / "elsewhere")
+    project.git("add", "out")
     add_harness(project)
     project.commit(files=levels(Sort=4500))
     line = ("--build", "cp levels.json bench.py out", "--", *PYTHON, "out/bench.py")
