@@ -28,6 +28,8 @@ bench: install
 
 system-packages:
 	.ci/install-system-packages nats-server chromium kubectl:kubernetes-client go:golang
+	.ci/install-system-packages c++:g++ /usr/include/benchmark/benchmark.h:libbenchmark-dev \
+		cargo '/usr/share/cargo/registry/criterion-[0-9]*:librust-criterion-dev'
 
 lint: install check-generated
 	$(BIN)/ruff check

@@ -49,7 +49,7 @@ class Harness:
         return f"the build {describe_exit(status)}" if status else ""
 
     def site(self, folder: Path, environment: Mapping[str, str], scratch: Path) -> Site:
-        return Site(folder.resolve(), environment, scratch, self.reading, self.watchdog)
+        return Site(folder.resolve(), environment, scratch, self.reading, self.watchdog, self.output_paths)
 
     def driver(self, site: Site) -> Driver | None:
         return find_driver(self.command, site)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from benchgate_runner.drivers.driver import Driver, Site
 from benchgate_runner.drivers.go import GoDriver
+from benchgate_runner.drivers.google_benchmark import GoogleBenchmarkDriver
 from benchgate_runner.drivers.launchers import without_shell
 
 DRIVERS: list[type[Driver]] = [
     GoDriver,
+    GoogleBenchmarkDriver,
 ]
 
 

@@ -28,6 +28,7 @@ class Site:
     scratch: Path  # an empty folder of the driver's own, outside the tree
     reading: ReadOptions = field(default_factory=ReadOptions)
     watchdog: Watchdog | None = None
+    output_paths: Sequence[str] = ()  # the user's `--output`, from which the suite's results are read
 
     def run(self, command: Sequence[str], folder: Path | None = None, **variables: str) -> Finished:
         """Runs a command without showing its output, and raises `DriverError` if it fails."""

@@ -1,0 +1,151 @@
+"""A built Google Benchmark program. A turn runs it with more flags, which override the user's earlier ones."""
+
+import dataclasses
+import mmap
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
+
+from benchgate.formats.model import Result
+from benchgate_runner.drivers.driver import (
+    DriverError,
+    Invocation,
+    ProcessDriver,
+    Site,
+    Turn,
+    results_named,
+)
+from benchgate_runner.drivers.launchers import program_places
+from benchgate_runner.drivers.patterns import exactly
+from benchgate_runner.processes import Finished
+
+_FLAG = re.compile(r"--benchmark_(filter|min_time|repetitions|format|out|out_format|\w+_aggregates_only)\b")
+_MARKS = (b"libbenchmark", b"--benchmark_list_tests")  # of the shared library, and of the static one
+_SOURCES = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".mm")
+_CONSOLE_METRICS = ("time", "cpu_time")
+_PROBE_SECONDS = 0.001
+_OVERSHOOT = 1.4  # the library aims this far beyond min_time
+
+
+class GoogleBenchmarkDriver(ProcessDriver):
+    def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
+        super().__init__(command, start, site)
+        self._file = site.scratch / "results"
+        self._takes_iterations = False
+        self._seconds: dict[str, float] = {}  # of an iteration, by the clock that min_time is compared with
+
+    @classmethod
+    def recognise(cls, command: Sequence[str], site: Site) -> Self | None:
+        places = program_places(command)
+        start = next((place for place in places if _links_library(command[place], site)), None)
+        return cls(command, start or 0, site) if start is not None or any(map(_FLAG.match, command)) else None
+
+    def prepare(self) -> None:
+        # `--benchmark_min_time=5x` came with 1.8. A bare number of seconds works in every version.
+        with suppress(DriverError):
+            self._takes_iterations = b"<integer>x" in self.site.run([*self._command(), "--help"]).stdout
+
+    def part_of_suite(self, names: Sequence[str]) -> list[Invocation]:
+        paths = [str(self._file)] if self.site.output_paths else []
+        return [Invocation(self._command(filter=exactly(*names)), paths)]
+
+    def names(self) -> list[str]:
+        listed, own_lines = (
+            self.site.run(self._command(list_tests="true", format="console", **flags)).stdout.splitlines()
+            for flags in ({}, {"filter": "^$"})  # what `main` prints itself comes with no benchmark too
+        )
+        return [line.decode(errors="replace") for line in dict.fromkeys(listed) if line not in own_lines]
+
+    def defines(self, file: Path, name: str) -> bool:
+        # A library's own source can register benchmarks too.
+        is_apart = re.search("bench|perf|test", os.path.relpath(file, self.site.folder), re.IGNORECASE)
+        if not (is_apart and file.suffix in _SOURCES and file.is_file()):
+            return False
+        first, second, *_ = (re.escape(part.partition("<")[0]) for part in f"{name}/".split("/"))
+        registrations = (
+            rf"\bBENCHMARK(?!\w*_F\b)\w*\s*\(\s*{first}\s*[,)<]",
+            rf"\bBENCHMARK\w*_F\s*\(\s*{first}\s*,\s*{second}\s*[,)]",
+            rf'\b(?:RegisterBenchmark|Name)\s*\(\s*"{first}[/<"]',
+        )
+        return bool(re.search("|".join(registrations), file.read_text(errors="replace")))
+
+    def turn(self, name: str, iterations: int, repeats: int) -> Turn:
+        results, process = self._run(name, self._min_time(name, iterations), repeats)
+        if re.search(r"/manual_time\b|/threads:(?!1$)", name):
+            return Turn(results)  # its time is not what has passed during one iteration
+        if "/process_time" in name:  # otherwise `cpu_time` leaves out the threads that the benchmark starts
+            return Turn(results, _samples(results, "cpu_time"))
+        return Turn.of_process(results, process)
+
+    def _min_time(self, name: str, iterations: int) -> str:
+        """Returns the value of `--benchmark_min_time` that gives about this many iterations."""
+        # Versions differ in whether a time is that of one thread's iteration, so threads are given seconds.
+        if self._takes_iterations and "/threads:" not in name:
+            return f"{iterations}x"
+        suffix = "s" if self._takes_iterations else ""
+        if iterations == 1 or re.search("/(iterations|min_time):", name):  # these override the flag
+            return f"1e-9{suffix}"
+        if name not in self._seconds:
+            clock = "time" if re.search(r"/(real|manual)_time\b", name) else "cpu_time"
+            self._seconds[name] = min(_samples(self._run(name, f"{_PROBE_SECONDS}{suffix}", 1)[0], clock))
+        return f"{iterations * self._seconds[name] / _OVERSHOOT:.3g}{suffix}"
+
+    def _run(self, name: str, min_time: str, repeats: int) -> tuple[list[Result], Finished]:
+        self._file.unlink(missing_ok=True)
+        process = self.site.run(
+            self._command(
+                filter=exactly(name),
+                min_time=min_time,
+                repetitions=str(repeats),
+                report_aggregates_only="false",
+                out_format="json",
+            )
+        )
+        if not self._file.exists():
+            raise DriverError("the command does not pass Google Benchmark's flags on; give --one")
+        reading = dataclasses.replace(self.site.reading, format_name=None, distribution=())
+        printed = self._file.read_bytes()  # empty if nothing matched
+        results = results_named(name, reading.parse(printed, name) if printed else [])
+        return [
+            replace(each, samples=each.samples or [each.value])  # `ReportAggregatesOnly()` leaves no samples
+            for each in results
+            if each.metric in _CONSOLE_METRICS or self._suite_is_json
+        ], process
+
+    def _command(self, **flags: str) -> list[str]:
+        # Even a listing empties the file that `--benchmark_out` names, so that is never the user's.
+        added = [f"--benchmark_{flag}={value}" for flag, value in {**flags, "out": self._file}.items()]
+        return [*self.program, *self.arguments, *added]
+
+    @property
+    def _suite_is_json(self) -> bool:
+        flag, default = ("out_format", "json") if self.site.output_paths else ("format", "console")
+        variable = f"BENCHMARK_{flag.upper()}"
+        value = self.site.environment.get(variable, default)
+        for word in (*self.program, *self.arguments):
+            key, _, given = word.partition("=")
+            value = given if key in (variable, f"--benchmark_{flag}") else value
+        return value == "json"
+
+
+def _samples(results: Sequence[Result], metric: str) -> Sequence[float]:
+    return next((each.samples for each in results if each.metric == metric), results[0].samples)
+
+
+def _links_library(word: str, site: Site) -> bool:
+    path = shutil.which(site.folder / word if os.sep in word else word, path=site.environment.get("PATH"))
+    if not path:
+        return False
+    with (
+        suppress(OSError, ValueError),  # unreadable, or empty
+        Path(path).open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,
+    ):
+        return program[:2] != b"#!" and any(program.find(mark) >= 0 for mark in _MARKS)
+    return False
