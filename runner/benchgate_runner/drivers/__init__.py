@@ -6,9 +6,11 @@ from benchgate_runner.drivers.driver import Driver, Site
 from benchgate_runner.drivers.go import GoDriver
 from benchgate_runner.drivers.google_benchmark import GoogleBenchmarkDriver
 from benchgate_runner.drivers.launchers import without_shell
+from benchgate_runner.drivers.pytest import PytestDriver
 
 DRIVERS: list[type[Driver]] = [
     GoDriver,
+    PytestDriver,
     GoogleBenchmarkDriver,
 ]
 

@@ -66,6 +66,8 @@ def resident_session(
             started(command, site.folder, {**site.environment, **variables, **pipes}, log)
         )
         first = msgspec.json.encode({"names": names, "seed": seed}) + b"\n"
+        # With the names, the process can load its benchmarks while the other side's does.
+        first = first[os.write(requests.fileno(), first) :]
         session = ResidentSession(
             site, process, requests.fileno(), replies.fileno(), folder / "log", as_results, first
         )

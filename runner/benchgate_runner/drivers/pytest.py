@@ -1,0 +1,124 @@
+"""pytest with pytest-benchmark or pytest-codspeed. The work is done by `python_agent/pytest_plugin.py`."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Self
+
+from benchgate_runner.drivers.driver import DriverError, Invocation, Session, Site
+from benchgate_runner.drivers.launchers import find_program
+from benchgate_runner.drivers.python import AGENT, PythonDriver, passes_variables
+from benchgate_runner.drivers.resident import only_time, resident_session
+
+_USES_FIXTURE = re.compile(rb"[(,]\s*(?:codspeed_)?benchmark\s*[,:)]|\bmark\.(?:codspeed_)?benchmark\b")
+_SHOWS_PRINTS = re.compile(r"-[qvxl]*s[qvxls]*|--capture(=no|=tee-sys)?")
+_PRINTS_JSON = re.compile(r"--benchmark-json[= ](-|/dev/stdout|/dev/fd/1|/proc/self/fd/1)( |$)")
+_TEST_PATH = re.compile(r"(?:^|[/_])(?:tests?|bench(?:es|marks?)?|perf)(?:[/_]|\.py$)")
+
+
+class PytestDriver(PythonDriver):
+    def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
+        super().__init__(command, start, site)
+        self._files: dict[str, set[Path]] = {}  # by the path that starts a name
+
+    @classmethod
+    def recognise(cls, command: Sequence[str], site: Site) -> Self | None:
+        start = find_program(command, "pytest", "py.test", "pytest-3")
+        if start is None or not passes_variables(command[:start]):
+            return None
+        driver = cls(command, start, site)
+        return driver if driver._runs_benchmarks() else None
+
+    def suite(self) -> Invocation:
+        if _PRINTS_JSON.search(" ".join(self.arguments)):
+            return super().suite()
+        return self._with_results(self._command())
+
+    def part_of_suite(self, names: Sequence[str]) -> list[Invocation]:
+        return [self._with_results(self._private_command(), BENCHGATE_NAMES=self._written(names))]
+
+    def names(self) -> list[str]:
+        return list(self._listing())
+
+    def defines(self, file: Path, name: str) -> bool:
+        path = name.partition("::")[0]
+        # A module that is not named as tests are may hold the code under test as well.
+        if not file.as_posix().endswith(f"/{path}") or not _TEST_PATH.search(path):
+            return False
+        if path not in self._files:
+            with suppress(DriverError):
+                listed = self._listing(BENCHGATE_NAMES=self._written([name]))
+                self._files[path] = {Path(each).resolve() for each in listed.values()}
+        return file.resolve() in self._files.get(path, ())
+
+    def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
+        return resident_session(
+            self.site, self._private_command(), names, seed, only_time, **self._settings(seed)
+        )
+
+    def _runs_benchmarks(self) -> bool:
+        """Returns whether the fixture is what measures. Other tests may print or write results of their own."""
+        options = {each.partition("=")[0] for each in self.arguments}
+        if options & {"--benchmark-skip", "--benchmark-disable"}:
+            return bool(options & {"--benchmark-enable", "--benchmark-only", "--codspeed"})
+        if any(each.startswith(("--benchmark-", "--codspeed")) for each in options):
+            return True
+        if any(map(_SHOWS_PRINTS.fullmatch, self.arguments)):
+            return False
+        named = [self.site.folder / each.partition("::")[0] for each in self.arguments if each[:1] != "-"]
+        places = [each for each in named if os.path.isdir(each) or each.suffix == ".py"]  # noqa: PTH112
+        return any(
+            _USES_FIXTURE.search(text) for each in places or [self.site.folder] for text in _sources(each)
+        )
+
+    def _command(self, *options: str) -> list[str]:
+        end = self.arguments.index("--") if "--" in self.arguments else len(self.arguments)
+        plugin = ["-p", f"{AGENT}.pytest_plugin"]
+        return [
+            *self._with_agent(self.program),
+            *plugin,
+            *self.arguments[:end],
+            *options,
+            *self.arguments[end:],
+        ]
+
+    def _private_command(self) -> list[str]:
+        return self._command("-o", f"cache_dir={self.site.scratch / 'cache'}", "-o", "faulthandler_timeout=0")
+
+    def _settings(self, seed: int | None = None, **variables: str) -> dict[str, str]:
+        return {**self._variables(seed), "BENCHGATE_SCRATCH": str(self.site.scratch), **variables}
+
+    def _with_results(self, command: Sequence[str], **variables: str) -> Invocation:
+        file = str(self.site.scratch / "pytest-results.json")
+        return Invocation(command, [file], self._settings(None, BENCHGATE_RESULTS=file, **variables))
+
+    def _listing(self, **variables: str) -> dict[str, str]:
+        file = self.site.scratch / "listing.json"
+        file.write_text("{}")
+        self.site.run(
+            self._private_command(), None, **self._settings(None, BENCHGATE_LISTING=str(file), **variables)
+        )
+        return dict(json.loads(file.read_text()))
+
+    def _written(self, names: Sequence[str]) -> str:
+        file = self.site.scratch / f"{uuid.uuid4().hex}.json"
+        file.write_text(json.dumps(list(names)))
+        return str(file)
+
+
+def _sources(place: Path) -> Iterator[bytes]:
+    """Yields the text of this Python file, or of the project's own in this folder."""
+    walk = os.walk(place) if place.is_dir() else [(str(place.parent), list[str](), [place.name])]
+    for folder, folders, files in walk:
+        is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
+        folders[:] = [
+            each for each in folders if not (is_environment or each[0] == "." or each == "node_modules")
+        ]
+        for name in files:
+            if name.endswith(".py"):
+                with suppress(OSError):
+                    yield Path(folder, name).read_bytes()

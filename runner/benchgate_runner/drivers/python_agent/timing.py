@@ -1,0 +1,119 @@
+"""Times batches of calls on the harness's clock and the processor's."""
+
+from __future__ import annotations
+
+import gc
+import itertools
+import resource
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+_WARM_UP_SECONDS = 0.002
+# A quick call with a slow set-up would else take minutes to fill a batch.
+_MOST_SET_UP_SECONDS = 0.02
+
+
+class Unfit(Exception):
+    """The benchmark cannot take this turn."""
+
+
+class _Usage(NamedTuple):
+    """What has kept the process from being one busy thread so far."""
+
+    waits: int
+    cpu_of_children: float
+
+    @classmethod
+    def now(cls) -> _Usage:
+        own, children = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
+        return cls(own.ru_nvcsw, children.ru_utime + children.ru_stime)
+
+
+def _counts_waits() -> bool:
+    """Returns whether the kernel counts voluntary context switches. A sandbox may always report none."""
+    before = _Usage.now()
+    time.sleep(0.0005)
+    return _Usage.now().waits > before.waits
+
+
+class Subject:
+    """A function to time, as its harness would call it."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        set_up: Callable[[], tuple[Sequence[Any], Mapping[str, Any]]],
+        tear_down: Callable[..., object] | None = None,
+        *,
+        most_calls: int = 0,
+        runs_once: bool = False,
+        timer: Callable[[], float] = time.perf_counter,
+        disables_gc: bool = False,
+    ) -> None:
+        """`set_up` returns the arguments of both other functions, which serve for `most_calls`, or with 0 for all."""
+        self._function, self._set_up, self._tear_down = function, set_up, tear_down
+        self._most_calls, self._runs_once = most_calls, runs_once
+        self._timer, self._disables_gc = timer, disables_gc
+        self._has_run, self._never_waited, self._counts_waits = False, False, _counts_waits()
+        self.value: Any = None  # that a call returned
+
+    def warm_up(self, calls: int = 1, seconds: float = _WARM_UP_SECONDS) -> None:
+        if self._runs_once:
+            return
+        end = time.perf_counter() + seconds
+        self._time(1, keeps_value=True)
+        self._batch(max(0, calls - 1))
+        while time.perf_counter() < end:
+            self._time(1)
+
+    def turn(self, iterations: int, repeats: int) -> dict[str, Any]:
+        """Returns the fields of a reply."""
+        if self._runs_once and (self._has_run or repeats > 1):
+            raise Unfit("it is written to run just once in a process")
+        self._has_run, self._never_waited = True, self._counts_waits
+        batches = [
+            self._time(1, True) if self._runs_once else self._batch(iterations) for _ in range(repeats)
+        ]
+        reply: dict[str, Any] = {"seconds": [seconds for seconds, _ in batches]}
+        if self._timer is time.perf_counter:
+            # One thread cannot use more than the time that passed. The rest went on reading the clocks.
+            reply["cpu_seconds"] = [min(each) if self._never_waited else each[1] for each in batches]
+            reply["never_waited"] = self._never_waited
+        return reply
+
+    def _batch(self, iterations: int) -> tuple[float, float]:
+        """Returns the time and the CPU time of one iteration."""
+        done, seconds, cpu_seconds, start = 0, 0.0, 0.0, time.perf_counter()
+        while done < iterations:
+            calls = min(iterations - done, self._most_calls or iterations)
+            spent, cpu_spent = self._time(calls)
+            done, seconds, cpu_seconds = done + calls, seconds + spent, cpu_seconds + cpu_spent
+            if time.perf_counter() - start > 2 * seconds + _MOST_SET_UP_SECONDS:
+                break
+        return seconds / max(done, 1), cpu_seconds / max(done, 1)
+
+    def _time(self, calls: int, keeps_value: bool = False) -> tuple[float, float]:
+        args, kwargs = self._set_up()
+        function, timer, loops = self._function, self._timer, itertools.repeat(None, calls)
+        pauses_gc = self._disables_gc and gc.isenabled()
+        if pauses_gc:
+            gc.disable()
+        try:
+            # The thread's clock is read outside the process's, so that it shows less only if other threads ran.
+            usage, thread_start, cpu_start = _Usage.now(), time.thread_time(), time.process_time()
+            start = timer()
+            if keeps_value:
+                self.value = function(*args, **kwargs)
+            else:
+                for _ in loops:
+                    function(*args, **kwargs)
+            seconds = timer() - start
+            cpu_seconds, thread_seconds = time.process_time() - cpu_start, time.thread_time() - thread_start
+            self._never_waited &= cpu_seconds <= thread_seconds and _Usage.now() == usage
+        finally:
+            if pauses_gc:
+                gc.enable()
+        if self._tear_down:
+            self._tear_down(*args, **kwargs)
+        return seconds, cpu_seconds
