@@ -1,0 +1,1 @@
+"""The parts of `benchmarks.live_accuracy`, and under sources/ the projects that it measures."""
