@@ -9,13 +9,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import bdtrc, stdtrit
 
 from benchgate.stats.evidence import Call
 
 FEWEST_ROUNDS = 4
 # For all rows of a run together, however many rounds they take.
 _FALSE_BLOCK_CHANCE = 0.01
+# Each round is another look, but at mostly the same data. A hundred are as likely to mislead as this many fresh ones.
+_LOOKS = 20
+_SIGN_CHANCE = 0.004  # eight rounds of eight
 # For one row, of passing a slowdown that is clearly past the floor.
 _FALSE_PASS_CHANCE = 0.01
 _CLEARLY_PAST = 1.5
@@ -23,6 +26,37 @@ _CLEARLY_PAST = 1.5
 _BUILD_NOISE = 0.005
 _QUIET_SHARE = 2 / 3
 _TRIMMED_SHARE = 0.2
+
+
+Pair = tuple[float, float]  # the base's value and the head's
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """Two ways to sum up the batches of a round."""
+
+    typical: Pair  # the base's median, and that times the median ratio of any two batches (Hodges-Lehmann)
+    best: Pair
+
+    @classmethod
+    def of(cls, base: Sequence[float], head: Sequence[float], lower_is_better: bool = True) -> "Round":
+        best, level = min if lower_is_better else max, float(np.median(base))
+        if min(*base, *head) <= 0:
+            return cls((level, float(np.median(head))), (best(base), best(head)))
+        move = np.median(np.subtract.outer(np.log(head), np.log(base)))
+        return cls((level, level * math.exp(move)), (best(base), best(head)))
+
+
+def steadier_pairs(rounds: Sequence[Round], lower_is_better: bool = True) -> list[Pair]:
+    """Returns the rounds' typical values, or their best if those vary less and show the same move.
+
+    The best batch is steady when neighbours disturb most batches, and erratic when the benchmark has lucky ones.
+    """
+    typical, best = [each.typical for each in rounds], [each.best for each in rounds]
+    usual, other = (Estimate.of_pairs(each, lower_is_better) for each in (typical, best))
+    if usual and other and other.error < usual.error and abs(other.move - usual.move) <= usual.margin(0.025):
+        return best
+    return typical
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +67,7 @@ class Estimate:
     move: float
     error: float  # the standard error
     freedom: int
-    rounds: int
+    moves: tuple[float, ...]  # of all rounds
 
     @classmethod
     def of(cls, base: Sequence[float], head: Sequence[float], lower_is_better: bool = True) -> "Estimate":
@@ -50,7 +84,18 @@ class Estimate:
         squares = np.clip(moves, kept[0], kept[-1]).var() * count
         error = math.sqrt(squares / (len(kept) * (len(kept) - 1)))
         level = math.exp(sign * float(np.median(before[quiet])))
-        return cls(level, float(kept.mean()), error, len(kept) - 1, len(before))
+        return cls(level, float(kept.mean()), error, len(kept) - 1, tuple((after - before).tolist()))
+
+    @classmethod
+    def of_pairs(cls, pairs: Sequence[Pair], lower_is_better: bool = True) -> "Estimate | None":
+        if len(pairs) < 2 or min(map(min, pairs)) <= 0:
+            return None
+        base, head = zip(*pairs, strict=True)
+        return cls.of(base, head, lower_is_better)
+
+    @property
+    def rounds(self) -> int:
+        return len(self.moves)
 
     def margin(self, chance: float) -> float:
         """Returns the distance, in one direction, that the true move passes with this chance."""
@@ -62,12 +107,8 @@ class Estimate:
         return self.move - self.margin(0.025), self.move + self.margin(0.025)
 
     def threshold(self, floor: float, rows: int) -> float:
-        """Returns the move that would block now, among so many rows.
-
-        Each round is another look, and spends a part of the chance. The parts add up to one.
-        """
-        part = (FEWEST_ROUNDS - 1) / (self.rounds * (self.rounds - 1))
-        return max(floor, floor / 2 + self.margin(_FALSE_BLOCK_CHANCE * part / rows))
+        """Returns the move that would block now, among so many rows."""
+        return max(floor, floor / 2 + self.margin(_FALSE_BLOCK_CHANCE / _LOOKS / rows))
 
     def limit(self, floor: float, rows: int) -> float:
         """Returns the slowdown that would not have passed these rounds: it would have blocked, or gone on."""
@@ -78,7 +119,7 @@ class Estimate:
     def call(self, floor: float, rows: int) -> Call:
         """Returns `SUSPECT` or `INSUFFICIENT` while more rounds are needed."""
         if self.rounds >= FEWEST_ROUNDS:
-            if abs(self.move) >= self.threshold(floor, rows):
+            if abs(self.move) >= self.threshold(floor, rows) and self._most_rounds_pass(floor / 2):
                 return Call.REGRESSED if self.move > 0 else Call.IMPROVED
             is_clear = (
                 self.move < floor and self.move + self.margin(_FALSE_PASS_CHANCE) < _CLEARLY_PAST * floor
@@ -86,6 +127,11 @@ class Estimate:
             if is_clear and (self.move > -floor or self.rounds >= 3 * FEWEST_ROUNDS):
                 return Call.STABLE
         return Call.SUSPECT if self.move >= floor and self.interval[0] > 0 else Call.INSUFFICIENT
+
+    def _most_rounds_pass(self, size: float) -> bool:
+        """The sign test. Where each process is either quick or slow, a few rounds can agree closely by luck."""
+        passed = sum(each * self.move > size * abs(self.move) for each in self.moves)
+        return bool(bdtrc(passed - 1, self.rounds, 0.5) <= _SIGN_CHANCE)
 
 
 def is_settled(call: Call) -> bool:

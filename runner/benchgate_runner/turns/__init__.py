@@ -2,6 +2,7 @@
 
 settling    which benchmarks to measure, and on which base
 schedule    rounds of fresh sessions, within a time budget
-rounds      one benchmark's turns, and the clock and length of batch that stand for it
+rounds      one benchmark's turns, and the length of batch that stands for it
+track       the clock, and the value that stands for a side in a round
 runs        the two runs in which the rounds are stored
 """

@@ -1,22 +1,19 @@
-"""One benchmark's rounds: how long its batches are, which clock times them, and what they show so far.
+"""One benchmark's rounds: how long its batches are, and what they show so far.
 
-Short batches fit between a neighbour's bursts, so the best of them is steady. But they miss a cost that comes only
-now and then, such as a collection or a flush. So the first rounds have a long batch too, and if the long batches
-show another move than the short ones do, they take their place.
+Short batches fit between a neighbour's bursts, so they are steady. But they miss a cost that comes only now and
+then, such as a collection or a flush. So the first rounds have a long batch too, and if the long batches show
+another move than the short ones do, they take their place.
 """
 
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-
-from msgspec.structs import replace
 
 from benchgate.formats.model import Result
-from benchgate.formats.results import median
 from benchgate.model.units import is_timed
 from benchgate.stats.sequential import FEWEST_ROUNDS, Estimate
 from benchgate_runner.drivers.driver import DriverError, Session, Turn
+from benchgate_runner.turns.track import Track
 
 BASE, HEAD = 0, 1
 
@@ -25,62 +22,12 @@ _MOST_REPEATS = 5
 _TURN_SECONDS = 0.03  # the most for a turn's repeats together
 _SET_UP_SECONDS = 0.2  # the most for the set-ups of a turn's repeats, where each has its own
 _FEWEST_LONG_ROUNDS, _MOST_LONG_ROUNDS = 2, 8
-_CLOCKS_AGREE = 0.02
 
 
 class SideFailed(DriverError):
     def __init__(self, side: int, error: Exception) -> None:
         super().__init__(str(error))
         self.side = side
-
-
-@dataclass(slots=True)
-class Track:
-    """Rounds with one length of batch. Each holds the base's turns and the head's."""
-
-    rounds: list[tuple[list[Turn], list[Turn]]] = field(default_factory=list)
-
-    def results(self, side: int) -> dict[str, Result]:
-        """Returns each metric that all turns gave, with the side's best value in each round as its samples."""
-        by_round = [
-            [{each.metric: each for each in turn.results} for turn in one[side]] for one in self.rounds
-        ]
-        results = {}
-        for metric, last in by_round[-1][-1].items() if by_round else ():
-            if all(metric in turn for turns in by_round for turn in turns):
-                best = min if last.lower_is_better else max
-                samples = [
-                    best(value for turn in turns for value in _values(turn[metric])) for turns in by_round
-                ]
-                if last is self.rounds[-1][side][-1].results[0] and self._cpu_stands_for_time():
-                    samples = [min(min(turn.cpu_seconds) for turn in one[side]) for one in self.rounds]
-                interval = None if is_timed(last.unit) else last.interval
-                results[metric] = replace(last, value=median(samples), samples=samples, interval=interval)
-        return results
-
-    def estimate(self, metric: str) -> Estimate | None:
-        base, head = (self.results(side).get(metric) for side in (BASE, HEAD))
-        if not base or not head or len(self.rounds) < 2 or min(*base.samples, *head.samples) <= 0:
-            return None
-        return Estimate.of(base.samples, head.samples, head.lower_is_better)
-
-    def _cpu_stands_for_time(self) -> bool:
-        """Returns whether both sides have been seen to keep just one processor busy, so no wait or thread is hidden."""
-        sides = [[turn for one in self.rounds for turn in one[side]] for side in (BASE, HEAD)]
-        return all(all(turn.cpu_seconds for turn in turns) and _is_single_minded(turns) for turns in sides)
-
-
-def _is_single_minded(turns: Sequence[Turn]) -> bool:
-    shares = [
-        cpu / seconds if seconds else math.inf
-        for turn in turns
-        for cpu, seconds in zip(turn.cpu_seconds, turn.results[0].samples, strict=True)
-    ]
-    return all(turn.never_waited for turn in turns) or abs(max(shares) - 1) <= _CLOCKS_AGREE
-
-
-def _values(result: Result) -> Sequence[float]:
-    return result.samples or [result.value or 0.0]
 
 
 class Rounds:
@@ -130,7 +77,7 @@ class Rounds:
             except DriverError as error:
                 raise SideFailed(side, error) from error
         if self._is_slow or not self.is_checked:
-            self._long.rounds.append(self._turns(sessions, order, _LONG_SECONDS, 1))
+            self._long.add(self._turns(sessions, order, _LONG_SECONDS, 1))
         if not self._is_slow:
             batch = max(self._seconds, _SHORT_SECONDS)
             repeats = max(
@@ -138,7 +85,7 @@ class Rounds:
             )
             if self._overhead < _TURN_SECONDS:
                 order = (order + order[::-1]) * (2 if self._is_resident else 1)
-            self._short.rounds.append(self._turns(sessions, order, _SHORT_SECONDS, repeats))
+            self._short.add(self._turns(sessions, order, _SHORT_SECONDS, repeats))
             self._is_slow = self._long_batches_differ()
         self.count += 1
 

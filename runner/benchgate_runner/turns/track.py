@@ -1,0 +1,78 @@
+"""Rounds with one length of batch: which clock times them, and which value stands for a side in each."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from benchgate.formats.model import Result
+from benchgate.formats.results import median
+from benchgate.model.units import is_timed
+from benchgate.stats.sequential import Estimate, Pair, Round, steadier_pairs
+from benchgate_runner.drivers.driver import Turn
+
+Sides = tuple[list[Turn], list[Turn]]  # the base's turns in a round, and the head's
+
+_CLOCKS_AGREE = 0.02
+
+
+class Track:
+    def __init__(self) -> None:
+        self.rounds: list[Sides] = []
+        self._by_metric: dict[str, list[Round]] = defaultdict(list)
+        self._by_cpu: list[Round] = []
+
+    def add(self, sides: Sides) -> None:
+        self.rounds.append(sides)
+        turns = [[{each.metric: each for each in turn.results} for turn in side] for side in sides]
+        for metric, result in turns[0][0].items():
+            if all(metric in turn for side in turns for turn in side):
+                base, head = ([value for turn in side for value in _values(turn[metric])] for side in turns)
+                self._by_metric[metric].append(Round.of(base, head, result.lower_is_better))
+        if all(turn.cpu_seconds for side in sides for turn in side):
+            base, head = ([value for turn in side for value in turn.cpu_seconds] for side in sides)
+            self._by_cpu.append(Round.of(base, head))
+
+    def results(self, side: int) -> dict[str, Result]:
+        """Returns each metric that all turns gave, with the side's value in each round as its samples."""
+        results = {}
+        for last in self.rounds[-1][side][-1].results if self.rounds else ():
+            if samples := [pair[side] for pair in self._pairs(last)]:
+                interval = None if is_timed(last.unit) else last.interval
+                results[last.metric] = replace(
+                    last, value=median(samples), samples=samples, interval=interval
+                )
+        return results
+
+    def estimate(self, metric: str) -> Estimate | None:
+        for result in self.rounds[-1][-1][-1].results if self.rounds else ():
+            if result.metric == metric:
+                return Estimate.of_pairs(self._pairs(result), result.lower_is_better)
+        return None
+
+    def _pairs(self, result: Result) -> Sequence[Pair]:
+        rounds = self._by_metric[result.metric]
+        if len(rounds) < len(self.rounds):
+            return []
+        if result.metric == self.rounds[0][0][0].results[0].metric and self._cpu_stands_for_time():
+            rounds = self._by_cpu
+        return steadier_pairs(rounds, result.lower_is_better)
+
+    def _cpu_stands_for_time(self) -> bool:
+        """Returns whether both sides have been seen to keep just one processor busy, so no wait or thread is hidden."""
+        sides = ([turn for turns in side for turn in turns] for side in zip(*self.rounds, strict=True))
+        return len(self._by_cpu) == len(self.rounds) and all(map(_keeps_one_processor_busy, sides))
+
+
+def _keeps_one_processor_busy(turns: Sequence[Turn]) -> bool:
+    shares = [
+        cpu / seconds if seconds else math.inf
+        for turn in turns
+        for cpu, seconds in zip(turn.cpu_seconds, turn.results[0].samples, strict=True)
+    ]
+    return all(turn.never_waited for turn in turns) or abs(max(shares) - 1) <= _CLOCKS_AGREE
+
+
+def _values(result: Result) -> Sequence[float]:
+    return result.samples or [result.value or 0.0]
