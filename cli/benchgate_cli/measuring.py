@@ -31,6 +31,13 @@ harness_options = option_group(
     ),
     _option("--build", "build_command", metavar="CMD", help="A shell command, run once for each commit."),
     _option(
+        "--one",
+        "one_command",
+        metavar="CMD",
+        help="A shell command that runs only the benchmark {name} (as a regular expression, {pattern}), "
+        "if it can for {repeats} batches of {iterations}.",
+    ),
+    _option(
         "--carry",
         "carried_paths",
         type=click.Path(exists=True, path_type=Path),

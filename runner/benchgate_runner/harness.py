@@ -15,6 +15,8 @@ from benchgate.formats.model import Output, Result
 from benchgate.formats.reading import result_files
 from benchgate_runner.drivers import find_driver
 from benchgate_runner.drivers.driver import Driver, Invocation, Site
+from benchgate_runner.drivers.template import TemplateDriver, shell_line
+from benchgate_runner.outputs import OutputReader
 from benchgate_runner.processes import Watchdog, describe_exit, execute
 
 
@@ -37,6 +39,11 @@ class Harness:
     carried_paths: Sequence[Path] = ()  # copied from the checkout into each worktree
     best_of: int = 1
     watchdog: Watchdog | None = None
+    one_command: str = ""  # a template for the shell, which runs one benchmark
+
+    def __post_init__(self) -> None:
+        if self.one_command:
+            shell_line(self.one_command)  # so that a mistake shows before the suite runs
 
     def files(self, folder: Path) -> list[Path]:
         return result_files([str(folder / path) for path in self.output_paths])
@@ -52,6 +59,8 @@ class Harness:
         return Site(folder.resolve(), environment, scratch, self.reading, self.watchdog, self.output_paths)
 
     def driver(self, site: Site) -> Driver | None:
+        if self.one_command:
+            return TemplateDriver(self.command, site, self.one_command)
         return find_driver(self.command, site)
 
     def has_driver(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> bool:
@@ -77,37 +86,17 @@ class Harness:
         return best
 
     def _run_once(self, folder: Path, environment: Mapping[str, str]) -> Measurement:
-        before = _stamps(self.files(folder))
+        reader = OutputReader(folder, self.output_paths, self.reading)
         status, printed, *_ = execute(self.command, folder, environment, self.watchdog)
         # Only the program's name is stored: its arguments may hold a secret.
-        failure = f"{Path(self.command[0]).name} {describe_exit(status)}" if status else ""
+        program = Path(self.command[0]).name
+        failure = f"{program} {describe_exit(status)}" if status else ""
         try:
-            return Measurement(self._read(folder, before, printed, is_complete=not failure), failure)
+            return Measurement(reader.read(program, printed, is_complete=not failure), failure)
         except InvalidInput:
             if failure:
                 return Measurement([], failure)
             raise
-
-    def _read(
-        self, folder: Path, before: dict[Path, tuple[int, int]], printed: bytes, is_complete: bool
-    ) -> list[Output]:
-        if not self.output_paths:
-            label = f"the output of {Path(self.command[0]).name} (name a results file with --output)"
-            return self.reading.parse(printed, label)
-        written = {}
-        for path in self.output_paths:
-            now = _stamps(result_files([str(folder / path)]))
-            if changed := [file for file, stamp in now.items() if before.get(file) != stamp]:
-                written[str(folder / path)] = min(file.stat().st_mtime for file in changed)
-            elif is_complete:
-                raise InvalidInput(
-                    f"{path}: this run did not write it; check where the harness puts its results"
-                )
-        return self.reading.read(list(written), min(written.values(), default=None))
-
-
-def _stamps(files: Sequence[Path]) -> dict[Path, tuple[int, int]]:
-    return {file: (file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files if file.exists()}
 
 
 def keep_best(first: Sequence[Output], second: Sequence[Output]) -> list[Output]:

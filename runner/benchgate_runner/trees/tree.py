@@ -133,9 +133,8 @@ class _Preparation:
         }
         harness = self._relocated(harness)
         interpreters = [each.executable.resolve().parent.parent for each in pythons]
-        require_no_way_back(
-            harness.command, self._folder, environment, git.root, [self._scratch, *interpreters]
-        )
+        commands = [*harness.command, harness.one_command]
+        require_no_way_back(commands, self._folder, environment, git.root, [self._scratch, *interpreters])
         return Tree(
             harness, self._folder, environment, self._hook, self._root, self._scratch, way_back, failure
         )
@@ -146,6 +145,7 @@ class _Preparation:
             command=list(map(self._moved, harness.command)),
             output_paths=list(map(self._moved, harness.output_paths)),
             build_command=self._relocation.apply(harness.build_command),
+            one_command=self._relocation.apply(harness.one_command),
         )
 
     def _moved(self, word: str) -> str:
