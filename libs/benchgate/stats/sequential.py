@@ -23,7 +23,7 @@ _SIGN_CHANCE = 0.004  # eight rounds of eight
 _FALSE_PASS_CHANCE = 0.01
 _CLEARLY_PAST = 1.5
 # Two builds of the same code differ by about this much, in every round alike.
-_BUILD_NOISE = 0.005
+BUILD_NOISE = 0.005
 _QUIET_SHARE = 2 / 3
 _TRIMMED_SHARE = 0.2
 
@@ -99,7 +99,7 @@ class Estimate:
 
     def margin(self, chance: float) -> float:
         """Returns the distance, in one direction, that the true move passes with this chance."""
-        return math.hypot(-float(stdtrit(self.freedom, chance)) * self.error, 2 * _BUILD_NOISE)
+        return math.hypot(-float(stdtrit(self.freedom, chance)) * self.error, 2 * BUILD_NOISE)
 
     @property
     def interval(self) -> tuple[float, float]:

@@ -40,6 +40,13 @@ class Rounds:
         self._short, self._long = Track(), Track()
         self._overhead = math.inf  # of a turn
         self._is_slow = seconds > _LONG_SECONDS / 4
+        self._is_decided = False
+
+    def afresh(self) -> "Rounds":
+        """Returns no rounds yet, for another head. They keep to the length of batch that stands for these."""
+        rounds = Rounds(self.names, self._seconds, self._floor, self._is_resident)
+        rounds._is_slow, rounds._overhead, rounds._is_decided = self._is_slow, self._overhead, True
+        return rounds
 
     @property
     def track(self) -> Track:
@@ -49,7 +56,7 @@ class Rounds:
     @property
     def is_checked(self) -> bool:
         """Whether short batches have been seen to stand for long ones, as far as the noise lets that be seen."""
-        if self._is_slow or len(self._long.rounds) >= _MOST_LONG_ROUNDS:
+        if self._is_slow or self._is_decided or len(self._long.rounds) >= _MOST_LONG_ROUNDS:
             return True
         if len(self._long.rounds) < _FEWEST_LONG_ROUNDS or not (short := self._move_of(self._short)):
             return len(self._long.rounds) >= _FEWEST_LONG_ROUNDS
@@ -106,7 +113,7 @@ class Rounds:
 
     @property
     def _metric(self) -> str:
-        return self._long.rounds[0][HEAD][0].results[0].metric
+        return self.track.rounds[0][HEAD][0].results[0].metric
 
     def _move_of(self, track: Track) -> Estimate | None:
         return track.estimate(self._metric)
