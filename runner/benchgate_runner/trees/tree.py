@@ -46,6 +46,9 @@ class Tree:
     way_back: Relocation | None = None  # from a worktree's paths to the checkout's
     build_failure: str = ""
 
+    def has_driver(self) -> bool:
+        return self.harness.has_driver(self.folder, self.environment)
+
     def driver(self, watchdog: Watchdog | None = None) -> Driver:
         """Returns the harness's driver, prepared. `watchdog` is called besides the harness's own."""
         if self.build_failure:

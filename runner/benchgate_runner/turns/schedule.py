@@ -5,13 +5,13 @@ import math
 import random
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from benchgate.report.words import count_of
 from benchgate.stats.evidence import Call
 from benchgate.stats.sequential import FEWEST_ROUNDS, is_settled
-from benchgate_runner.drivers.driver import Driver
+from benchgate_runner.drivers.driver import Driver, Session
 from benchgate_runner.turns.rounds import BASE, Rounds, SideFailed
 
 logger = logging.getLogger(__name__)
@@ -134,13 +134,11 @@ def _take_round(
     base: Driver, head: Driver, cases: Sequence[Case], rows: int, clock: Clock
 ) -> SideFailed | None:
     """Takes a round of each case. A failure ends it, since it may have left a process broken."""
-    seed = random.randrange(1, 1 << 31)
-    base_names, head_names = zip(*(each.rounds.names for each in cases), strict=True)
-    with base.session(base_names, seed) as on_base, head.session(head_names, seed) as on_head:
+    with fresh_sessions(base, head, [each.rounds for each in cases]) as sessions:
         for case in cases:
             clock.watch()
             try:
-                case.rounds.take((on_base, on_head))
+                case.rounds.take(sessions)
             except SideFailed as failure:
                 where = "the base" if failure.side == BASE else "this change"
                 logger.info(f"{case.rounds.names[failure.side]} cannot take turns on {where}: {failure}")
@@ -148,3 +146,14 @@ def _take_round(
                 return failure
             case.judge(rows)
     return None
+
+
+@contextmanager
+def fresh_sessions(
+    base: Driver, head: Driver, benchmarks: Sequence[Rounds]
+) -> Iterator[tuple[Session, Session]]:
+    """Yields both sides' sessions for one round."""
+    seed = random.randrange(1, 1 << 31)
+    base_names, head_names = zip(*(each.names for each in benchmarks), strict=True)
+    with base.session(base_names, seed) as on_base, head.session(head_names, seed) as on_head:
+        yield on_base, on_head
