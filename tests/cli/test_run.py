@@ -208,13 +208,14 @@ def test_an_interrupt_leaves_nothing_behind(project, tmp_path, number):
 
 
 def test_real_pytest_benchmark_blocks_until_acknowledged(project):
-    test = "import clock\ndef test_wait(benchmark):\n    benchmark.pedantic(clock.sleep, ({},), rounds=7)\n"
+    test = "import shop\ndef test_wait(benchmark):\n    benchmark.pedantic(shop.wait, rounds=7)\n"
+    shop = "import clock\ndef wait():\n    clock.sleep({})\n"
     options = ("--benchmark-json=out.json", "--benchmark-timer=clock.now")
     pytest_run = ("--output", "out.json", "--", sys.executable, "-m", "pytest", *options)
-    project.commit(files={"clock.py": CLOCK, "test_wait.py": test.format(0.002)})
+    project.commit(files={"clock.py": CLOCK, "test_wait.py": test, "shop.py": shop.format(0.002)})
     run(project, *pytest_run)
     project.switch("slow", "main")
-    project.commit(files={"test_wait.py": test.format(0.06)})
+    project.commit(files={"shop.py": shop.format(0.06)})
     assert run(project, *pytest_run).row("test_wait")["status"] == "regressed"
     project.ok("ack", "test_wait", "--reason", "it waits for more")
     assert project.check().code == 0

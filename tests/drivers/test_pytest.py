@@ -74,6 +74,18 @@ def test_turns_keep_the_filters_and_have_the_names_of_the_suite(tmp_path):
     ]
 
 
+def test_codspeed_names_start_at_the_repository_and_marked_tests_count(tmp_path):
+    marked = "import gc, pytest\n@pytest.mark.benchmark\ndef test_whole(): assert not gc.isenabled()\n"
+    files = {f"shop/{name}": text for name, text in (FILES | {"tests/test_marked.py": marked}).items()}
+    quick = ["--codspeed-warmup-time=0", "--codspeed-max-rounds=2"]
+    driver = driver_for(tmp_path, [*PYTEST, "--codspeed", *quick, "shop"], files | {".git/HEAD": ""})
+    assert {"shop/tests/test_marked.py::test_whole", f"shop/{POP}"} < set(
+        assert_turns_match_the_suite(driver)
+    )
+    assert driver.defines(driver.site.folder / "shop/tests/test_cart.py", f"shop/{POP}")
+    assert not list(driver.site.folder.rglob(".codspeed"))
+
+
 def test_only_the_suite_writes_the_users_files(tmp_path):
     writing = "--benchmark-json=own.json --benchmark-autosave --junitxml=junit.xml --log-file=log.txt -n 2"
     files = FILES | {"pytest.ini": FILES["pytest.ini"] + f"addopts = {writing}\n"}

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -57,7 +56,7 @@ class PytestDriver(PythonDriver):
 
     def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
         return resident_session(
-            self.site, self._private_command(), names, seed, only_time, **self._settings(seed)
+            self.site, self._private_command(), names, seed, only_time, **self._variables(seed=seed)
         )
 
     def _runs_benchmarks(self) -> bool:
@@ -89,25 +88,17 @@ class PytestDriver(PythonDriver):
     def _private_command(self) -> list[str]:
         return self._command("-o", f"cache_dir={self.site.scratch / 'cache'}", "-o", "faulthandler_timeout=0")
 
-    def _settings(self, seed: int | None = None, **variables: str) -> dict[str, str]:
-        return {**self._variables(seed), "BENCHGATE_SCRATCH": str(self.site.scratch), **variables}
-
     def _with_results(self, command: Sequence[str], **variables: str) -> Invocation:
         file = str(self.site.scratch / "pytest-results.json")
-        return Invocation(command, [file], self._settings(None, BENCHGATE_RESULTS=file, **variables))
+        return Invocation(command, [file], self._variables(BENCHGATE_RESULTS=file, **variables))
 
     def _listing(self, **variables: str) -> dict[str, str]:
         file = self.site.scratch / "listing.json"
         file.write_text("{}")
         self.site.run(
-            self._private_command(), None, **self._settings(None, BENCHGATE_LISTING=str(file), **variables)
+            self._private_command(), None, **self._variables(BENCHGATE_LISTING=str(file), **variables)
         )
         return dict(json.loads(file.read_text()))
-
-    def _written(self, names: Sequence[str]) -> str:
-        file = self.site.scratch / f"{uuid.uuid4().hex}.json"
-        file.write_text(json.dumps(list(names)))
-        return str(file)
 
 
 def _sources(place: Path) -> Iterator[bytes]:

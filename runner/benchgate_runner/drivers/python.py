@@ -1,9 +1,11 @@
 """What the drivers of Python harnesses share: putting `python_agent` where the harness can import it."""
 
+import json
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+import uuid
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -41,11 +43,21 @@ class PythonDriver(Driver):
             for word in launchers
         ]
 
-    def _variables(self, seed: int | None = None) -> Mapping[str, str]:
-        variables = {"PYTHONPATH": self._search_path(self.site.environment.get("PYTHONPATH", ""))}
+    def _variables(self, seed: object = None, **own: str) -> dict[str, str]:
+        """Returns what the agent needs in its environment. A seed is for PYTHONHASHSEED, unless the user sets it."""
+        variables = {
+            "PYTHONPATH": self._search_path(self.site.environment.get("PYTHONPATH", "")),
+            "BENCHGATE_SCRATCH": str(self.site.scratch),
+        }
         if seed is not None and not self.site.environment.get("PYTHONHASHSEED"):
-            variables["PYTHONHASHSEED"] = str(seed % (1 << 32))
-        return variables
+            variables["PYTHONHASHSEED"] = str(seed)
+        return variables | own
+
+    def _written(self, names: Sequence[str]) -> str:
+        """Returns the path of a new file that lists these names."""
+        file = self.site.scratch / f"{uuid.uuid4().hex}.json"
+        file.write_text(json.dumps(list(names)))
+        return str(file)
 
     def _search_path(self, rest: str) -> str:
         return os.pathsep.join(filter(None, [str(self._agent_folder), rest]))

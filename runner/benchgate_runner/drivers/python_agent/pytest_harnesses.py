@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import platform
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -37,6 +39,9 @@ class PytestBenchmark:
     def results(self) -> Path:
         file = self._session.json
         return Path(file if isinstance(file, Path) else file.name)
+
+    def readable_results(self) -> bytes:
+        return self.results().read_bytes()
 
     def hand_over(self, serve: Callable[..., Any]) -> None:
         """Makes the fixture call `serve` with a `Subject` and the options of its warm-up."""
@@ -78,6 +83,24 @@ class Codspeed:
 
     def results(self) -> Path:
         return Path(os.environ["CODSPEED_PROFILE_FOLDER"], "results", f"{os.getpid()}.json")
+
+    def readable_results(self) -> bytes:
+        """Returns the results in pytest-benchmark's form, which benchgate reads."""
+        benchmarks = [
+            {
+                "name": each["uri"],
+                "stats": {
+                    "rounds": each["stats"]["rounds"],
+                    **{key: each["stats"][f"{key}_ns"] / 1e9 for key in ("median", "q1", "q3")},
+                },
+            }
+            for each in json.loads(self.results().read_bytes())["benchmarks"]
+        ]
+        machine = {
+            key: getattr(platform, key)()
+            for key in ("system", "machine", "python_version", "python_implementation")
+        }
+        return json.dumps({"machine_info": machine, "benchmarks": benchmarks}).encode()
 
     def hand_over(self, serve: Callable[..., Any]) -> None:
         # The plugin has switched garbage collection off before it calls these.

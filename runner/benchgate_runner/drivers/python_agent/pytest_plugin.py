@@ -167,7 +167,7 @@ class Results:
 
     def pytest_unconfigure(self) -> None:
         if self._is_written():
-            shutil.copyfile(self._harness.results(), self._file)
+            self._file.write_bytes(self._harness.readable_results())
 
     def _is_written(self) -> bool:
         return self._stamp()[0] > 0 and self._stamp() != self._before
