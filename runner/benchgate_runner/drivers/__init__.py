@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from benchgate_runner.drivers.asv import AsvDriver
 from benchgate_runner.drivers.driver import Driver, Site
 from benchgate_runner.drivers.go import GoDriver
 from benchgate_runner.drivers.google_benchmark import GoogleBenchmarkDriver
@@ -9,6 +10,7 @@ from benchgate_runner.drivers.launchers import without_shell
 from benchgate_runner.drivers.pytest import PytestDriver
 
 DRIVERS: list[type[Driver]] = [
+    AsvDriver,
     GoDriver,
     PytestDriver,
     GoogleBenchmarkDriver,
