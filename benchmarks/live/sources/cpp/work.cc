@@ -11,7 +11,7 @@ constexpr int PARSE_WORK = 40;
 constexpr int ALLOCATE_WORK = 200;
 constexpr int DERIVE_WORK = 2000000;
 constexpr int POLL_WORK = 20;
-constexpr int LOOKUP_WORK = 4000;
+constexpr int LOOKUP_WORK = 2000;
 constexpr int SORT_WORK = 20;
 constexpr int COPY_WORK = 100;
 constexpr int SIMULATE_WORK = 300000000;
@@ -77,10 +77,10 @@ void poll_device() {
 
 // Returns one cycle through all its places.
 const uint32_t* build_index() {
-  static uint32_t index[32768];
+  static uint32_t index[4096];
   uint64_t state = 1;
-  for (uint32_t i = 0; i < 32768; i++) {
-    state = mix(state, 1500);
+  for (uint32_t i = 0; i < 4096; i++) {
+    state = mix(state, 20000);
     uint32_t other = i ? state % i : 0;
     index[i] = index[other];
     index[other] = i;

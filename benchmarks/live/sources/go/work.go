@@ -13,7 +13,7 @@ const PARSE_WORK = 40
 const ALLOCATE_WORK = 200
 const DERIVE_WORK = 2000000
 const POLL_WORK = 20
-const LOOKUP_WORK = 4000
+const LOOKUP_WORK = 2000
 const SORT_WORK = 20
 const COPY_WORK = 100
 const SIMULATE_WORK = 300000000
@@ -81,12 +81,12 @@ func Poll() {
 
 // BuildIndex returns one cycle through all its places.
 func BuildIndex() []uint32 {
-	index, state := make([]uint32, 32768), uint64(1)
+	index, state := make([]uint32, 4096), uint64(1)
 	for i := range index {
 		index[i] = uint32(i)
 	}
 	for i := len(index) - 1; i > 0; i-- {
-		state = mix(state, 1500)
+		state = mix(state, 20000)
 		other := state % uint64(i)
 		index[i], index[other] = index[other], index[i]
 	}

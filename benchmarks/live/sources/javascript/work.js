@@ -51,9 +51,9 @@ export async function poll() {
 
 // Returns one cycle through all its places.
 export function buildIndex() {
-  const index = new Int32Array(32768);
+  const index = new Int32Array(4096);
   for (let i = 1, state = 1; i < index.length; i++) {
-    state = mix(state, 1500);
+    state = mix(state, 20000);
     const other = (state >>> 0) % i;
     index[i] = index[other];
     index[other] = i;
