@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from benchgate_runner.drivers.asv import AsvDriver
+from benchgate_runner.drivers.criterion import CriterionDriver
 from benchgate_runner.drivers.driver import Driver, Site
 from benchgate_runner.drivers.go import GoDriver
 from benchgate_runner.drivers.google_benchmark import GoogleBenchmarkDriver
@@ -11,6 +12,7 @@ from benchgate_runner.drivers.pytest import PytestDriver
 
 DRIVERS: list[type[Driver]] = [
     AsvDriver,
+    CriterionDriver,
     GoDriver,
     PytestDriver,
     GoogleBenchmarkDriver,
