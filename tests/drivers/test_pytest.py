@@ -99,6 +99,15 @@ def test_only_the_suite_writes_the_users_files(tmp_path):
     assert json.loads((driver.site.folder / "own.json").read_text())["benchmarks"][0]["fullname"] == POP
 
 
+def test_bytecode_is_kept_outside_a_tree_that_may_have_none(tmp_path):
+    driver = driver_of(tmp_path, "def test_it(benchmark): benchmark(int)", PYTHONDONTWRITEBYTECODE="1")
+    turns_of(driver, "it")
+    assert [len(list(each.rglob("test_it*.pyc"))) for each in (driver.site.folder, driver.site.scratch)] == [
+        0,
+        1,
+    ]
+
+
 def test_calls_are_timed_as_the_harness_times_them(tmp_path):
     source = """
 import gc, os, pathlib, pytest
@@ -203,5 +212,5 @@ def test_json_on_standard_output_is_still_read_there(tmp_path):
     ],
 )
 def test_other_commands_have_no_driver(tmp_path, command):
-    assert driver_for(tmp_path, ["pytest"], FILES)
+    assert driver_for(tmp_path, ["pytest", "--cov", "cart.py"], FILES)
     assert driver_for(tmp_path, command.split(), FILES) is None

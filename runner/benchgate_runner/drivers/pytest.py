@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,7 @@ from benchgate_runner.drivers.resident import only_time, resident_session
 
 _USES_FIXTURE = re.compile(rb"[(,]\s*(?:codspeed_)?benchmark\s*[,:)]|\bmark\.(?:codspeed_)?benchmark\b")
 _SHOWS_PRINTS = re.compile(r"-[qvxl]*s[qvxls]*|--capture(=no|=tee-sys)?")
+_MAY_TAKE_VALUE = re.compile(r"--[\w-]+|-[ckmnoprW]")
 _PRINTS_JSON = re.compile(r"--benchmark-json[= ](-|/dev/stdout|/dev/fd/1|/proc/self/fd/1)( |$)")
 _TEST_PATH = re.compile(r"(?:^|[/_])(?:tests?|bench(?:es|marks?)?|perf)(?:[/_]|\.py$)")
 
@@ -68,7 +70,10 @@ class PytestDriver(PythonDriver):
             return True
         if any(map(_SHOWS_PRINTS.fullmatch, self.arguments)):
             return False
-        named = [self.site.folder / each.partition("::")[0] for each in self.arguments if each[:1] != "-"]
+        words = [
+            word for before, word in pairwise(["", *self.arguments]) if not _MAY_TAKE_VALUE.fullmatch(before)
+        ]
+        named = [self.site.folder / each.partition("::")[0] for each in words if each[:1] != "-"]
         places = [each for each in named if os.path.isdir(each) or each.suffix == ".py"]  # noqa: PTH112
         return any(
             _USES_FIXTURE.search(text) for each in places or [self.site.folder] for text in _sources(each)

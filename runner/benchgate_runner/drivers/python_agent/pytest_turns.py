@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from typing import Any
 
@@ -37,6 +38,7 @@ class Turns:
         yield
         self._ahead = []
         self._next_wanted()
+        gc.freeze()  # the next round need not wait for pytest's last collections
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:

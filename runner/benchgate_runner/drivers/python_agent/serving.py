@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,21 +19,29 @@ def as_read(name: str) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", name)
 
 
-def shifted_heap(seed: int) -> list[bytes]:
+def _shifted_heap(seed: int) -> list[bytes]:
     """Returns objects to hold on to, so that later ones lie elsewhere in their pages and cache lines."""
     rng = random.Random(seed)
     return [bytes(rng.randrange(1 << rng.randrange(4, 13))) for _ in range(rng.randrange(1000))]
 
 
+def _keep_bytecode() -> None:
+    """Saves each session from compiling the same modules, where the user lets Python keep no bytecode beside them."""
+    if sys.dont_write_bytecode:
+        sys.pycache_prefix = str(Path(os.environ["BENCHGATE_SCRATCH"], "bytecode"))
+        sys.dont_write_bytecode = False
+
+
 class Server:
     def __init__(self) -> None:
+        _keep_bytecode()
         # Without a buffer, which would hide requests from a forked process or repeat them to its parent.
         self._requests = Path(os.environ["BENCHGATE_REQUESTS"]).open("rb", buffering=0)  # noqa: SIM115
         self._replies = Path(os.environ["BENCHGATE_REPLIES"]).open("wb")  # noqa: SIM115
         opening = json.loads(self._requests.readline())
         self.names: list[str] = opening["names"]
         self.request: dict[str, Any] | None = None  # that has no reply yet
-        self._ballast = shifted_heap(opening["seed"])
+        self._ballast = _shifted_heap(opening["seed"])
 
     def wanted(self) -> str | None:
         """Waits for a request, and returns the name in it. Returns None when the session has ended."""
