@@ -19,6 +19,7 @@ class Project:
     language: str  # also its folder under sources/
     work_file: str  # the code under test, with a constant such as PARSE_WORK for each benchmark
     commands: dict[str, str]  # by size
+    short_command: str  # with batches so short that some escape any disturbance
     name_form: str  # of a benchmark; `name` is in lower case, and `Name` has a capital
     filter_form: str  # the flags that choose one benchmark
     output_flags: str  # the flags that write OUTPUT; with none, the harness prints its results
@@ -63,6 +64,7 @@ _PYTHON = Project(
         "quick": "pytest --benchmark-min-time=0.0001 --benchmark-max-time=0.15",
         "full": "pytest --benchmark-min-time=0.0001 --benchmark-max-time=6",
     },
+    short_command="pytest --benchmark-min-time=0.0001 --benchmark-max-time=0.05",
     name_form="test_{name}",
     filter_form="-k {}",
     output_flags=f"--benchmark-json={OUTPUT}",
@@ -77,6 +79,7 @@ _GO = Project(
         "quick": "go test -run ^$ -bench . -benchmem -benchtime 50ms -count 3",
         "full": "go test -run ^$ -bench . -benchmem -count 4",
     },
+    short_command="go test -run ^$ -bench . -benchtime 2ms -count 5",
     name_form="Benchmark{Name}",
     filter_form="-bench {}",
     output_flags="",
@@ -93,6 +96,7 @@ _CPP = Project(
         "quick": "./bench --benchmark_min_time=0.05 --benchmark_repetitions=3",
         "full": "./bench --benchmark_repetitions=8",
     },
+    short_command="./bench --benchmark_min_time=0.002 --benchmark_repetitions=5",
     name_form="BM_{name}",
     filter_form="--benchmark_filter={}",
     output_flags=f"--benchmark_out={OUTPUT}",
@@ -108,6 +112,7 @@ _JAVASCRIPT = Project(
         "quick": "env BENCH_MILLISECONDS=120 npx vitest bench",
         "full": "env BENCH_MILLISECONDS=4000 npx vitest bench",
     },
+    short_command="env BENCH_MILLISECONDS=100 npx vitest bench",
     name_form="{name}",
     filter_form="-t {}",
     output_flags=f"--outputJson={OUTPUT}",

@@ -22,8 +22,7 @@ def true_sizes(project: Project, size: str, rounds: int) -> str:
         trees = [_slowed(project, size, each, Path(scratch, str(n))) for n, each in enumerate(percents)]
         for _ in range(rounds):
             for tree, times in zip(trees, best, strict=True):
-                # Many short runs find an undisturbed moment sooner than a few long ones.
-                printed = tree.run(f"{project.commands['quick']} {project.output_flags}")
+                printed = tree.run(f"{project.short_command} {project.output_flags}")
                 results = (tree.folder / OUTPUT).read_text() if project.output_flags else printed
                 for name, seconds in project.read_times(results):
                     times[benchmark_of(name)] = min(times[benchmark_of(name)], seconds)
