@@ -48,8 +48,10 @@ def _run(_own: object, args: Namespace) -> Any:
 
 
 def _users_config(path: Path) -> Any:
-    os.chdir(path if path.is_dir() else path.parent)
-    conf = Config.load(None if path.is_dir() else str(path))
+    file = path / "asv.conf.json" if path.is_dir() else path
+    os.chdir(file.parent)
+    # Given no file, asv looks for asv.conf.jsonc.
+    conf = Config.load(None if path.is_dir() and not file.exists() else str(file))
     for plugin in conf.plugins:
         plugin_manager.import_plugin(plugin)
     return conf
