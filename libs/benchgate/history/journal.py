@@ -11,7 +11,7 @@ from typing import NamedTuple
 from benchgate.history.decisions import Decisions, decision_time
 from benchgate.history.graph import BranchState, CommitGraph
 from benchgate.history.summaries import Claim, Edge, Lane, Marker, Submissions, Summary
-from benchgate.model.identity import hash64, is_branch_push
+from benchgate.model.identity import hash64, is_branch_push, is_turns
 from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry, Submission
 
 FALLBACK_DEFAULT_BRANCH = "main"
@@ -26,6 +26,7 @@ class LineCommit(NamedTuple):
     subject: str
     markers: list[Marker]  # of `history_at`
     submissions: list[Submission]
+    turns: list[Submission]  # both sides, from the same senders
     digest: int  # of all that and the commit
 
 
@@ -86,9 +87,11 @@ class Journal:
             submissions = self.history_at(commit)
             ids = [each.id for each in submissions]
             markers = [self._markers[key] for key in ids]
-            found = self._line_commits[commit] = LineCommit(
-                subject, markers, submissions, hash64(commit, subject, str(ids))
-            )
+            sides = (each for each in self._at_commit.get(commit, ()) if each.is_for_its_check)
+            paired = self.decisions.without_excluded(self._decoded(filter(_is_trusted, sides)))
+            turns = [each for each in paired if is_turns(each.run)]
+            digest = hash64(commit, subject, str(ids + [each.id for each in turns]))
+            found = self._line_commits[commit] = LineCommit(subject, markers, submissions, turns, digest)
         return found
 
     def lanes_at(self, commit: str) -> frozenset[Lane]:
@@ -233,8 +236,13 @@ def _with_lane(lanes: frozenset[Lane], lane: Lane) -> frozenset[Lane]:
     return lanes | {lane}
 
 
+def _is_trusted(marker: Marker) -> bool:
+    """Returns whether the upload can be taken for a measurement of its commit."""
+    return not (marker.diff_hash or marker.from_fork)
+
+
 def _is_history(marker: Marker) -> bool:
-    return not (marker.diff_hash or marker.from_fork or marker.is_for_its_check)
+    return _is_trusted(marker) and not marker.is_for_its_check
 
 
 def _authority_on_default_branch(marker: Marker) -> tuple[bool, bool, tuple[int, int]]:

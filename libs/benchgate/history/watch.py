@@ -20,7 +20,7 @@ from benchgate.history.journal import Journal, LineCommit
 from benchgate.model.identity import group_into_runs, hash64, in_order_of_precedence
 from benchgate.model.policy_settings import Detector
 from benchgate.model.settings import Settings, parse_settings
-from benchgate.v1.records_pb2 import Environment, Submission
+from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD_TURNS, Environment, Submission
 from benchgate.v1.trend_pb2 import Place, Scan, Watch
 
 # Raise this when the detectors or the watcher would answer differently, so that every history is scanned anew.
@@ -79,6 +79,16 @@ class Line:
         markers = self.line_commits[position].markers
         own = {key for each in markers if not each.imported for key in each.lane[0]}
         return any(each.imported for each in markers) and own.isdisjoint(environments)
+
+    def turns_with_parent(self, position: int) -> list[Submission]:
+        """Returns the commit's turns, less the bases that are not its first parent."""
+        return [
+            each
+            for each in self.line_commits[position].turns
+            if position
+            if each.run.paired_side == PAIRED_SIDE_HEAD_TURNS
+            or each.run.revision.base_commit == self.commits[position - 1]
+        ]
 
     def runs(self, position: int) -> Iterator[list[Submission]]:
         """Yields each run's submissions. Of two that hold a series, the earlier in the list counts."""

@@ -20,6 +20,7 @@ HELD_BACK = {
     pb.HELD_BACK_CHANCE_IN_SUITE: "among this many series, chance makes some changes as clear as this one",
     pb.HELD_BACK_TOO_RECENT: "too few commits have shown it yet to tell it from a spike",
     pb.HELD_BACK_IMPROVEMENT: "the gated detector reports only regressions",
+    pb.HELD_BACK_REFUTED: "the commit did not show it in turns with its parent, so the runner probably changed",
 }
 
 UNJUDGED = {
@@ -84,6 +85,7 @@ def finding_cells(finding: pb.Finding, labels: Mapping[int, str]) -> dict[str, s
         "commit": describe_range(finding),
         "subject": subject,
         "confidence": f"{min(finding.confidence, 0.999):.1%}" if is_measured else "",
+        "confirmed": "in turns" if finding.in_turns else "",
         "state": "" if finding.state == pb.FINDING_STATE_OPEN else enum_word(pb.FindingState, finding.state),
         "accepted by": describe_signature(finding.acceptance) if finding.HasField("acceptance") else "",
         "finding": finding.id,

@@ -61,6 +61,7 @@ def finding_json(finding: pb.Finding) -> dict[str, Any]:
         "commit_count": finding.latest.position - finding.earliest.position + 1,
         "unmeasured_count": finding.unmeasured_count,
         "bisected": finding.bisected,
+        "in_turns": finding.in_turns,
         "before": finding.before if is_measured else None,
         "after": finding.after if is_measured else None,
         "change_percent": finding.change_percent if finding.HasField("change_percent") else None,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc, stdtrit
+from scipy.special import bdtrc, stdtr, stdtrit
 
 from benchgate.stats.evidence import Call
 
@@ -105,6 +105,11 @@ class Estimate:
     def interval(self) -> tuple[float, float]:
         """Holds the true move 95 times in 100."""
         return self.move - self.margin(0.025), self.move + self.margin(0.025)
+
+    @property
+    def p_value(self) -> float:
+        """The chance that the same code on both sides shows so large a move, at one look."""
+        return 2 * float(stdtr(self.freedom, -abs(self.move) / math.hypot(self.error, _BUILD_NOISE)))
 
     def threshold(self, floor: float, rows: int) -> float:
         """Returns the move that would block now, among so many rows."""

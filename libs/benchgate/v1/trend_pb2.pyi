@@ -93,6 +93,7 @@ class _HeldBackEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_HeldBack.Val
     HELD_BACK_CHANCE_IN_SUITE: _HeldBack.ValueType  # 4
     HELD_BACK_TOO_RECENT: _HeldBack.ValueType  # 5
     HELD_BACK_IMPROVEMENT: _HeldBack.ValueType  # 6
+    HELD_BACK_REFUTED: _HeldBack.ValueType  # 7
 
 class HeldBack(_HeldBack, metaclass=_HeldBackEnumTypeWrapper):
     """Why a suspected change is not a finding."""
@@ -104,6 +105,7 @@ HELD_BACK_WITHIN_NOISE: HeldBack.ValueType  # 3
 HELD_BACK_CHANCE_IN_SUITE: HeldBack.ValueType  # 4
 HELD_BACK_TOO_RECENT: HeldBack.ValueType  # 5
 HELD_BACK_IMPROVEMENT: HeldBack.ValueType  # 6
+HELD_BACK_REFUTED: HeldBack.ValueType  # 7
 Global___HeldBack: _TypeAlias = HeldBack  # noqa: Y015
 
 class _Unjudged:
@@ -309,6 +311,7 @@ class Finding(_message.Message):
     TEAMS_FIELD_NUMBER: _builtins.int
     FIND_TIME_FIELD_NUMBER: _builtins.int
     HOLDS_ALERT_FIELD_NUMBER: _builtins.int
+    IN_TURNS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Stays the same when later data shifts the estimate."""
     repository: _builtins.str
@@ -340,6 +343,8 @@ class Finding(_message.Message):
     """It is no news: it lies in imported or inherited history, or the settings only report it."""
     holds_alert: _builtins.bool
     """It is withdrawn, but young and not undone, so it may be found again. Its alert stays open meanwhile."""
+    in_turns: _builtins.bool
+    """Turns of the commit and its parent confirmed it, and gave its size."""
     @_builtins.property
     def environment(self) -> _records_pb2.Environment:
         """Of the machine that saw it most clearly, as are the levels."""
@@ -394,10 +399,11 @@ class Finding(_message.Message):
         teams: _abc.Iterable[_builtins.str] | None = ...,
         find_time: _timestamp_pb2.Timestamp | None = ...,
         holds_alert: _builtins.bool = ...,
+        in_turns: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "change_percent", b"change_percent", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "latest", b"latest", "likeliest", b"likeliest"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "after", b"after", "before", b"before", "bisected", b"bisected", "branch", b"branch", "change_percent", b"change_percent", "confidence", b"confidence", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "good_commit", b"good_commit", "holds_alert", b"holds_alert", "id", b"id", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "lower_is_better", b"lower_is_better", "metric", b"metric", "moves", b"moves", "name", b"name", "noise", b"noise", "quiet", b"quiet", "repository", b"repository", "slack", b"slack", "state", b"state", "status", b"status", "teams", b"teams", "unit", b"unit", "unmeasured_count", b"unmeasured_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "after", b"after", "before", b"before", "bisected", b"bisected", "branch", b"branch", "change_percent", b"change_percent", "confidence", b"confidence", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "good_commit", b"good_commit", "holds_alert", b"holds_alert", "id", b"id", "in_turns", b"in_turns", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "lower_is_better", b"lower_is_better", "metric", b"metric", "moves", b"moves", "name", b"name", "noise", b"noise", "quiet", b"quiet", "repository", b"repository", "slack", b"slack", "state", b"state", "status", b"status", "teams", b"teams", "unit", b"unit", "unmeasured_count", b"unmeasured_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__change_percent: _TypeAlias = _typing.Literal["change_percent"]  # noqa: Y015
     _WhichOneofArgType__change_percent: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent"]  # noqa: Y015

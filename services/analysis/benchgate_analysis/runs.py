@@ -64,6 +64,10 @@ class RunReader:
                 runs.append(MeasuredRun(measured.commit, measured.distance, run, results))
         return runs
 
+    def apart(self) -> "RunReader":
+        """Returns a reader of the same runs, for series that this one must not learn of."""
+        return RunReader(self._store, self._repository, self._settings)
+
     def results_of(self, submission: Submission) -> Results:
         return self._store.results.read(self._repository, [submission.id], samples=False)[submission.id]
 

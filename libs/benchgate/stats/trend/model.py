@@ -1,7 +1,8 @@
 """What a scan is given, and what it answers. An index is a row of `Suite.values`."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
@@ -14,6 +15,18 @@ DISTINCT_WIDTHS = 5  # of noise, by which a level of very few results must diffe
 
 
 @dataclass(frozen=True, slots=True)
+class PairedMove:
+    """What one commit did to a series, as settled in turns with its parent."""
+
+    row: int  # the commit's, which has a value. The row before is the parent's, which may have none.
+    ratio: float  # of the commit's level to the parent's
+    low: float  # the ratio's interval
+    high: float
+    p_value: float
+    is_confirmed: bool  # else the commit moved the series by less than the floor
+
+
+@dataclass(frozen=True, slots=True)
 class Suite:
     """Series over one line of commits. Neighbours help to cancel noise, so keep those of a run together."""
 
@@ -22,6 +35,7 @@ class Suite:
     absolute_floor: Floats  # a smaller move, in the series' own unit, is never reported
     relative_floor: Floats  # the same as a fraction; NaN leaves it to the detector
     level_start: Ints  # the latest blessed index, else 0; changes up to and including it are accepted
+    turns: Mapping[int, Sequence[PairedMove]] = field(default_factory=dict)  # by series
 
     @classmethod
     def of_values(cls, values: Floats, lower_is_better: Bools) -> "Suite":
@@ -69,6 +83,7 @@ class Step(Change):
     index: int  # the likeliest first measured commit of the new level
     earliest: int  # the cause is in earliest..latest, both included, unmeasured commits too
     latest: int
+    in_turns: bool = False  # turns confirmed it, and gave its size
 
     @classmethod
     def at(cls, commits: Ints, split: int, before: float, after: float, p_value: float) -> "Step":
@@ -94,6 +109,7 @@ class HeldBack(StrEnum):
     CHANCE_IN_SUITE = "chance_in_suite"  # clear alone, but so many series show one like it by chance
     TOO_RECENT = "too_recent"  # too few commits yet to tell it from a spike
     IMPROVEMENT = "improvement"  # the gated detector reports only regressions
+    REFUTED = "refuted"  # in turns with its parent, the commit did not show it
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +129,7 @@ class Unjudged(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class SeriesTrend:
-    """What a scan found in one series. Changes are oldest first. With too few points the numbers are NaN."""
+    """What a scan found in one series. Changes are oldest first. Numbers that are unknown are NaN."""
 
     steps: tuple[Step, ...] = ()
     drifts: tuple[Drift, ...] = ()

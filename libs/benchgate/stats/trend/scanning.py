@@ -24,6 +24,7 @@ from benchgate.stats.trend.model import (
     Suspect,
     Unjudged,
 )
+from benchgate.stats.trend.turns import with_turns, without_confirmed
 
 MIN_POINTS = 10  # fewer cannot show both the noise and a change
 # Series in a block cancel each other's noise. More add little, and the work grows with the square.
@@ -38,10 +39,13 @@ def scan(suite: Suite, detector: Detector = "default", threads: int | None = Non
 
     The suite is judged without its blessings, so that one series' blessing changes nothing in another.
     """
-    usable = np.isfinite(suite.values)
-    detections = _detect(suite, usable, detector, threads)
-    trends, threshold = judge(suite, detections, STANDARDS[detector])
-    blessed = [series for series in np.flatnonzero(suite.level_start).tolist() if series in trends]
+    usable, rest = np.isfinite(suite.values), without_confirmed(suite)
+    detections = _detect(rest, usable, detector, threads)
+    trends, threshold = judge(rest, detections, STANDARDS[detector])
+    too_few = SeriesTrend(unjudged=Unjudged.TOO_FEW_POINTS)
+    for series, moves in suite.turns.items():
+        trends[series] = with_turns(trends.get(series, too_few), rest.values[:, series], moves)
+    blessed = [series for series in np.flatnonzero(suite.level_start).tolist() if series in detections]
     for series in blessed:
         floors = Floors.of(suite, series, detections[series].usual_floor)
         row = int(suite.level_start[series])
@@ -49,15 +53,18 @@ def scan(suite: Suite, detector: Detector = "default", threads: int | None = Non
     if blessed and detector != "default":  # the others start afresh at a blessing
         usable &= (np.arange(len(usable))[:, None] >= suite.level_start) & (suite.level_start > 0)
         since, _ = judge(
-            suite, _detect(suite, usable, detector, threads, len(trends)), STANDARDS[detector], threshold
+            rest, _detect(rest, usable, detector, threads, len(detections)), STANDARDS[detector], threshold
         )
         for series in blessed:
-            whole = trends[series]
+            whole = detections[series]
             waiting = SeriesTrend(
                 (), (), (), whole.level, whole.noise, Unjudged.TOO_FEW_POINTS_SINCE_BLESSING
             )
-            trends[series] = replace(since.get(series, waiting), blessed=whole.blessed)
-    too_few = SeriesTrend(unjudged=Unjudged.TOO_FEW_POINTS)
+            fresh = with_turns(
+                since.get(series, waiting), rest.values[:, series], suite.turns.get(series, ())
+            )
+            steps = tuple(each for each in fresh.steps if each.index > suite.level_start[series])
+            trends[series] = replace(fresh, steps=steps, blessed=trends[series].blessed)
     return [trends.get(series, too_few) for series in range(usable.shape[1])]
 
 
@@ -145,7 +152,7 @@ def _divide_step(
     """Returns two steps if the blessed result lies halfway up this one: it is a level, and not a spike."""
     rows = np.flatnonzero(np.isfinite(values))
     place = int(rows.searchsorted(row))
-    if not 0 < place < len(rows) - 2 or step.index not in rows[place : place + 2]:
+    if step.in_turns or not 0 < place < len(rows) - 2 or step.index not in rows[place : place + 2]:
         return (step,)
     level = float(values[rows[place]])
     noise = trend.noise * abs(level / trend.level) if trend.level else trend.noise

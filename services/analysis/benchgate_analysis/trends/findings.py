@@ -118,6 +118,7 @@ def _change_finding(plan: WatchPlan, pool: PoolSeries, pooled: PooledChange) -> 
     finding.kind = pb.FINDING_KIND_DRIFT if is_drift else pb.FINDING_KIND_STEP
     finding.status = STATUS_REGRESSED if change.is_worse(finding.lower_is_better) else STATUS_IMPROVED
     finding.confidence, finding.noise, finding.slack = change.confidence, lead.machine.trend.noise, lead.slack
+    finding.in_turns = lead.in_turns
     set_levels(finding, change.before, change.after)
     set_range(finding, plan.line, pooled.earliest, pooled.likeliest, pooled.latest)
     measured = pool.measured_positions()

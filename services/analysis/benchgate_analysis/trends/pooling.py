@@ -29,6 +29,10 @@ class MachineChange:
     latest: int
     slack: int  # by how many commits later data may yet move it
 
+    @property
+    def in_turns(self) -> bool:
+        return isinstance(self.change, Step) and self.change.in_turns
+
 
 @dataclass(frozen=True, slots=True)
 class PooledChange:
@@ -50,9 +54,8 @@ def _placed(machine: MachineSeries, change: Step | Drift) -> MachineChange:
             machine, change, first, first, int(rows[change.end]), round(_MOST_SLACK * spacing)
         )
     widths = _widths(machine, change)
-    points = (
-        0 if widths >= _CRISP_WIDTHS else min(_LEAST_SLACK + _SLACK_AT_ONE_WIDTH / widths**2, _MOST_SLACK)
-    )
+    is_crisp = change.in_turns or widths >= _CRISP_WIDTHS
+    points = 0 if is_crisp else min(_LEAST_SLACK + _SLACK_AT_ONE_WIDTH / widths**2, _MOST_SLACK)
     earliest = int(rows[max(change.earliest - 1, 0)]) + 1
     return MachineChange(
         machine, change, earliest, int(rows[change.index]), int(rows[change.latest]), round(points * spacing)
@@ -81,7 +84,7 @@ def pooled_changes(pool: PoolSeries) -> list[PooledChange]:
 
 
 def _clearest_first(seen: MachineChange) -> tuple[object, ...]:
-    return seen.change.p_value, -seen.machine.count, seen.machine.series_ids
+    return not seen.in_turns, seen.change.p_value, -seen.machine.count, seen.machine.series_ids
 
 
 def _may_join(seen: MachineChange, group: list[MachineChange]) -> bool:
@@ -102,7 +105,7 @@ def _misfit(seen: MachineChange, lead: MachineChange) -> tuple[float, int]:
 
 def _pooled(group: list[MachineChange], pool: PoolSeries) -> PooledChange:
     lead = group[0]
-    if isinstance(lead.change, Drift):
+    if isinstance(lead.change, Drift) or lead.in_turns:
         return PooledChange(group, lead.earliest, lead.likeliest, lead.latest)
     steps = [each for each in group if isinstance(each.change, Step)]
     earliest, latest = max(each.earliest for each in steps), min(each.latest for each in steps)

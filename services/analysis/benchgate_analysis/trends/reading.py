@@ -1,7 +1,7 @@
 """Reads a stretch of history into series, and runs the detector on them as one suite."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from benchgate.stats import columns as column_statistics
 from benchgate.stats.trend import Suite, scan
 from benchgate_analysis.runs import Columns, MeasuredRun, RunReader
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries, SuiteShard, group_series
+from benchgate_analysis.trends.turns import MovesByPosition, at_rows, read_moves
 
 _COMMITS_PER_READ = 100  # bounds the memory that a read takes on the way
 
@@ -31,14 +32,20 @@ def read_trends(reader: RunReader, plan: WatchPlan, commits: Sequence[MeasuredCo
         ((pool, machine) for pool in pools for machine in pool.machines),
         key=lambda column: (column[0].is_ignored, column[1].environment.id, column[0].job),
     )
-    values = _fill_values([machine for _, machine in columns], runs, len(plan.line) - 1)
+    moves = read_moves(reader.apart(), plan.line, commits, pools)
+    values = _fill_values([machine for _, machine in columns], runs, len(plan.line) - 1, moves)
     for pool in pools:
         pool.machines.sort(key=lambda machine: -machine.last)
     if columns := [(pool, machine) for pool, machine in columns if not pool.is_ignored]:
         absolute, relative = np.array([pool.floors for pool, _ in columns]).T
         directions = np.array([pool.measure.lower_is_better for pool, _ in columns])
         starts = np.array([pool.level_start(machine) for pool, machine in columns])
-        suite = Suite(values[:, : len(columns)], directions, absolute, relative, starts)
+        turns = {
+            column: own
+            for column, (_, machine) in enumerate(columns)
+            if machine in moves and (own := at_rows(machine, moves[machine]))
+        }
+        suite = Suite(values[:, : len(columns)], directions, absolute, relative, starts, turns)
         for (_, machine), trend in zip(columns, scan(suite, plan.detector), strict=True):
             machine.trend = trend
     return pools
@@ -90,10 +97,16 @@ def _failures(runs: Sequence[MeasuredRun], reader: RunReader, tip: int) -> dict[
     return failures
 
 
-def _fill_values(series: Sequence[MachineSeries], runs: Sequence[MeasuredRun], tip: int) -> Floats:
+def _fill_values(
+    series: Sequence[MachineSeries],
+    runs: Sequence[MeasuredRun],
+    tip: int,
+    moves: Mapping[MachineSeries, MovesByPosition],
+) -> Floats:
     """Returns a matrix with a column for each series, whose `cells` become a view of it.
 
-    Each machine numbers its rows by the commits that it measured, so a large pool wastes none.
+    Each machine numbers its rows by the commits that it measured, so a large pool wastes none. The parent of a
+    commit that took turns has a row too, which stands for the unmeasured commits that those say nothing of.
     """
     places = Columns(
         {key: column for column, each in enumerate(series) for key in each.series_ids}, len(series)
@@ -104,19 +117,23 @@ def _fill_values(series: Sequence[MachineSeries], runs: Sequence[MeasuredRun], t
     at_commit: dict[int, list[tuple[Ints, Floats]]] = defaultdict(list)
     for run in runs:
         at_commit[tip - run.distance].append((places.of(run.results.series), run.results.values))
-    measured = np.zeros((len(at_commit), len(machines)), np.bool_)
-    for index, parts in enumerate(at_commit.values()):
+    parents = [(at - 1, column) for column, each in enumerate(series) for at in moves.get(each, ())]
+    positions = np.array(sorted({*at_commit, *(at for at, _ in parents)}), np.int64)
+    indexes = positions.searchsorted(list(at_commit)).tolist()
+    has_row = np.zeros((len(positions), len(machines)), np.bool_)
+    for index, parts in zip(indexes, at_commit.values(), strict=True):
         for columns, _ in parts:
-            measured[index, machine_of[columns]] = True
+            has_row[index, machine_of[columns]] = True
+    for position, column in parents:
+        has_row[positions.searchsorted(position), machine_of[column]] = True
 
-    row_of = np.cumsum(measured, axis=0) - 1
+    row_of = np.cumsum(has_row, axis=0) - 1
     values = np.full((row_of.max(initial=0) + 1, len(series)), np.nan)
-    for index, parts in enumerate(at_commit.values()):
+    for index, parts in zip(indexes, at_commit.values(), strict=True):
         columns, points = parts[0] if len(parts) == 1 else _medians(parts)
         values[row_of[index, machine_of[columns]], columns] = points
 
-    positions = np.fromiter(at_commit, np.int64)
-    rows = [positions[measured[:, machine]] for machine in range(len(machines))]
+    rows = [positions[has_row[:, machine]] for machine in range(len(machines))]
     known = ~np.isnan(values)
     newest = len(values) - 1 - known[::-1].argmax(axis=0)
     for column, (each, count) in enumerate(zip(series, known.sum(axis=0).tolist(), strict=True)):
