@@ -39,7 +39,9 @@ def measure_change(recorder: Recorder, harness: Harness, effort: Effort) -> tupl
     head = harness.run()
     clock = Clock.for_suite(time.monotonic() - start, effort.time_budget)
     report = recorder.record(head)
-    may_pair = effort.paired or (effort.paired is None and effort.most_runs != 1 and report is not None)
+    may_pair = effort.paired or (
+        effort.paired is None and effort.most_runs != 1 and (has_driver or report is not None)
+    )
     if may_pair and not (head.failure or recorder.baseline.baseline_run_ids):
         try:
             if has_driver:

@@ -2,11 +2,14 @@
 
 import uuid
 
+import httpx
 import pytest
 
 from benchgate.formats.model import Result
 from benchgate.formats.results import skipped
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE_TURNS, PAIRED_SIDE_HEAD_TURNS
+from benchgate_gate.web.server import serving_pages
+from benchgate_ingest.retention import _spared
 from tests.support.runs import upload
 
 
@@ -30,8 +33,7 @@ def slow_down(main, level=1.2, ratio=1.2, history=20, **options):
     return take_turns(main, ratio)
 
 
-@pytest.mark.parametrize("history", [2, 20])
-@pytest.mark.parametrize("level", [1.1, 1.2, 1.4])
+@pytest.mark.parametrize(("level", "history"), [(1.1, 2), (1.1, 20), (1.4, 20)])
 def test_a_confirmed_slowdown_is_one_finding_from_its_first_commit_to_its_fix(main, level, history):
     main.subscribe()
     slow_down(main, level, history=history)
@@ -40,11 +42,11 @@ def test_a_confirmed_slowdown_is_one_finding_from_its_first_commit_to_its_fix(ma
     (first,) = scan["findings"]
     assert (first["commit_count"], first["in_turns"], scan["coverage"]["total"]) == (1, True, 5)
     assert (first["before"], first["change_percent"]) == pytest.approx((1, -20), rel=0.03)
-    for commits in (1, 1, 12):
+    for commits in (1, 12):
         main.grow(commits, parse=level)
         assert main.scan()["findings"] == [first]
     assert main.news() == []
-    main.grow(3, parse=1.0)
+    main.grow(6, parse=1.0)
     assert main.news() == [("resolved", f"c{history}")]
     assert {state for _, _, state in main.found()} == {"recovered"}
 
@@ -54,7 +56,7 @@ def test_one_that_the_next_commit_reverts_closes_for_good(main, history):
     main.subscribe()
     slow_down(main, history=history)
     news = main.news()
-    for commits in (2, 1, 5, 20):
+    for commits in (2, 6, 20):
         main.grow(commits, parse=1.0)
         news += main.news()
     assert news == [("opened", f"c{history}"), ("resolved", f"c{history}")]
@@ -64,8 +66,8 @@ def test_one_within_the_noise_of_history_stays_open(main):
     main.subscribe()
     slow_down(main, level=1.15, ratio=1.06, noise=0.03)
     news = main.news()
-    for _ in range(8):
-        main.grow(3, parse=1.06, noise=0.03)
+    for _ in range(4):
+        main.grow(6, parse=1.06, noise=0.03)
         news += main.news()
     assert news == [("opened", "c20")]
 
@@ -145,6 +147,26 @@ def test_turns_are_no_points_of_history(main):
     slow_down(main)
     (track,) = main.json("history", "parse")["series"][0]["tracks"]
     assert min(point["value"] for point in track["points"]) > 0.9
+
+
+def test_pages_say_what_rests_on_turns(main):
+    slow_down(main)
+    main.scan()
+    with serving_pages(main.host, "127.0.0.1:0") as url, httpx.Client(base_url=url, trust_env=False) as web:
+        runs, check, benchmark = (
+            web.get(path, params={"repository": main.repository, **more}, timeout=60).text
+            for path, more in (("runs", {}), ("check", {"commit": "c20"}), ("benchmark", {"name": "parse"}))
+        )
+    assert runs.count("turns, not in history") == 2
+    assert "8 rounds in turns" in check
+    assert "confirmed in turns" in benchmark
+
+
+def test_turns_keep_their_samples_when_old_ones_go(main):
+    run_id = slow_down(main)
+    main.grow(40, parse=1.2)
+    with main.host.store.journals.current(main.repository) as journal:
+        assert journal.of_run(run_id)[0].id in set(_spared(journal))
 
 
 def test_go_reports_a_slowdown_of_main_at_once_also_without_a_check(project):

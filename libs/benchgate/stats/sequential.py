@@ -109,7 +109,7 @@ class Estimate:
     @property
     def p_value(self) -> float:
         """The chance that the same code on both sides shows so large a move, at one look."""
-        return 2 * float(stdtr(self.freedom, -abs(self.move) / math.hypot(self.error, _BUILD_NOISE)))
+        return 2 * float(stdtr(self.freedom, -abs(self.move) / math.hypot(self.error, BUILD_NOISE)))
 
     def threshold(self, floor: float, rows: int) -> float:
         """Returns the move that would block now, among so many rows."""

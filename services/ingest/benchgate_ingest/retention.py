@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from benchgate.history.journal import Journal
+from benchgate.history.watch import watched_branches
 from benchgate.runtime.host import Host
 from benchgate.stats.rule.noise import LEVEL_COMMITS
 from benchgate.store import Store
@@ -52,8 +53,12 @@ class Retention:
 def _spared(journal: Journal) -> Iterator[int]:
     """Yields the submissions that keep their samples: each suite's first and latest commits on each machine.
 
-    Against a short history, a pull request is judged on its baseline's samples, however old they are.
+    Against a short history, a pull request is judged on its baseline's samples, however old they are. The turns
+    of watched branches keep theirs too, since findings rest on them.
     """
+    for branch in watched_branches(journal):
+        for commit in {each.run.revision.commit for each in journal.of_branch(branch)}:
+            yield from (submission.id for submission in journal.line_commit(commit).turns)
     measured: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
     for submission in journal.of_branch(journal.default_branch):
         for environment in submission.environments:

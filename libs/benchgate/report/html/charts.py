@@ -80,7 +80,7 @@ def check_chart(history: SeriesHistory, summary: pb.ScanSummary, row: Row, revis
         # The row's own machine alone, with the noise that the verdict states.
         for column in (tracks, history.points):
             del column[own + 1 :], column[:own]
-        if row.HasField("noise_percent") and has_baseline:
+        if row.HasField("noise_percent") and has_baseline and not row.rounds:  # turns have their own
             tracks[0].level, tracks[0].noise = row.baseline, abs(row.baseline) * row.noise_percent / 100
     chart = history_chart(history, summary, _up_to_baseline(history, row, revision))
     chart.candidate = {

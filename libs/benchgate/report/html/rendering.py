@@ -20,6 +20,7 @@ from benchgate.report.alert_text import listed_findings, moment
 from benchgate.report.html.charts import machine_label
 from benchgate.report.scan_text import finding_rows
 from benchgate.report.sections import NAME_COLUMN, environment_labels
+from benchgate.v1 import records_pb2
 from benchgate.v1.records_pb2 import Environment
 
 _STATIC = Path(__file__).parent / "static"
@@ -174,6 +175,12 @@ _TEMPLATES.filters |= {
 _TEMPLATES.globals |= {
     "ASSETS": ASSETS,
     "NAME_COLUMN": NAME_COLUMN,
+    "PAIRED_SIDES": {
+        records_pb2.PAIRED_SIDE_HEAD: "paired head",
+        records_pb2.PAIRED_SIDE_BASE: "paired base",
+        records_pb2.PAIRED_SIDE_HEAD_TURNS: "the head's turns, not in history",
+        records_pb2.PAIRED_SIDE_BASE_TURNS: "the base's turns, not in history",
+    },
     "UNJUDGED": finding_words.UNJUDGED,
     "content_security_policy": content_security_policy,
     "environment_labels": environment_labels,

@@ -36,9 +36,8 @@ def without_confirmed(suite: Suite) -> Suite:
 def with_turns(trend: SeriesTrend, values: Floats, moves: Sequence[PairedMove]) -> SeriesTrend:
     """Returns a series' whole trend. `trend` and `values` are those without its confirmed moves."""
     factors, confirmed = _factors(moves, len(values)), [each for each in moves if each.is_confirmed]
-    if math.isnan(
-        trend.level
-    ):  # too few points for the detector, but a finding needs to know when it is fixed
+    # With too few points for the detector, a finding still needs to know when it is fixed.
+    if math.isnan(trend.level):
         known = values[np.isfinite(values)]
         noise = typical_miss(known - np.median(known))
         trend = replace(trend, level=float(np.median(known[-_NEWEST_POINTS:])), noise=noise)
@@ -77,7 +76,7 @@ def _factors(moves: Sequence[PairedMove], rows: int) -> Floats:
     ratios = np.ones(rows)
     for move in moves:
         ratios[move.row] = move.ratio if move.is_confirmed else 1
-    return np.cumprod(ratios)
+    return ratios.cumprod()
 
 
 def _is_left_over(step: Step, move: PairedMove, values: Floats) -> bool:

@@ -24,9 +24,9 @@ def read_moves(
 ) -> dict[MachineSeries, MovesByPosition]:
     """Returns the timings' settled moves at these commits, as yet without rows. A later attempt wins, as in a check."""
     taken = [
-        replace(each, submissions=turns)
+        replace(each, submissions=sides)
         for each in commits
-        if (turns := line.turns_with_parent(len(line) - 1 - each.distance))
+        if (sides := line.turns_with_parent(len(line) - 1 - each.distance))
     ]
     if not taken:
         return {}
