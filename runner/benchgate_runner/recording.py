@@ -87,13 +87,10 @@ class Recorder:
     def _record_sides(self, base_commit: str, runs: Sequence[tuple[Run, Sequence[Output]]]) -> Report | None:
         with self.connect() as client:
             revision, missing = locate(self.workspace, client, self.diff_hash)
-            uploads = []
-            for observed, outputs in runs:
-                header = run_header(self.workspace, revision, self._further_run(), outputs)
-                header.run.MergeFrom(observed)
-                if observed.paired_side in (PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS):
-                    header.run.revision.base_commit = base_commit
-                uploads.append(RunUpload(header, outputs, self.placement))
+            uploads = [
+                upload_of(self.workspace, revision, self._further_run(), self.placement, *each, base_commit)
+                for each in runs
+            ]
             save_bundles(uploads, self.run)
             self.run_ids += [receipt.run_id for receipt in client.submit(uploads, missing)]
             return self._check(client, revision)
@@ -117,6 +114,23 @@ class Recorder:
         if not self.checks:
             return None
         return client.check(self.compare(revision), wait_seconds=self.baseline.wait)
+
+
+def upload_of(
+    workspace: Workspace,
+    revision: Revision,
+    options: RunOptions,
+    placement: Placement,
+    observed: Run,
+    outputs: Sequence[Output],
+    base_commit: str = "",
+) -> RunUpload:
+    """Returns a run's upload. `observed` holds what the caller saw itself, and a base's side names `base_commit`."""
+    header = run_header(workspace, revision, options, outputs)
+    header.run.MergeFrom(observed)
+    if observed.paired_side in (PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS):
+        header.run.revision.base_commit = base_commit
+    return RunUpload(header, outputs, placement)
 
 
 def environment_of(placement: Placement, output: Output) -> Environment:

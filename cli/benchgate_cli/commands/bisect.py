@@ -13,8 +13,8 @@ from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
 from benchgate_cli.output import print_answer, say
 from benchgate_cli.session import Session
 from benchgate_runner.bisecting.answer import answer_json, answer_text, culprit_of
-from benchgate_runner.bisecting.bisection import Bisection, probe_log
-from benchgate_runner.bisecting.probes import Prober, Wanted
+from benchgate_runner.bisecting.bisection import Bisection
+from benchgate_runner.bisecting.probes import Builds, Wanted
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.worktree import commits_between, require_git
 
@@ -36,12 +36,18 @@ from benchgate_runner.trees.worktree import commits_between, require_git
 )
 @harness_options
 @option(
+    "--paired/--no-paired",
+    default=True,
+    help="Run the benchmark alone, in turns with the good commit, where the harness allows it. "
+    "--no-paired runs the whole command.",
+)
+@option(
     "--max-runs",
     type=click.IntRange(6, 2000),
     metavar="N",
     default=MOST_RUNS,
     show_default=True,
-    help="Answer with a range after this many runs of the harness.",
+    help="Answer with a range after this many runs.",
 )
 @option("--restart", is_flag=True, help="Forget this search's stored runs.")
 @options.json_option
@@ -53,6 +59,7 @@ def command(
     metric: str | None,
     finding_id: str | None,
     harness: Harness,
+    paired: bool,
     max_runs: int,
     restart: bool,
     as_json: bool,
@@ -61,7 +68,7 @@ def command(
     """Find the commit that changed a benchmark. It works in worktrees, and resumes when run again.
 
     \b
-    benchgate bisect --good v1.4 --bad main --benchmark BenchmarkParse -- go test -run - -bench Parse
+    benchgate bisect --good v1.4 --bad main --benchmark BenchmarkParse -- go test -bench .
     benchgate bisect --finding 3f2a --build "make bench" -- ./bench
     """
     git = require_git(session.workspace)
@@ -71,11 +78,8 @@ def command(
     if not good or not wanted.pattern:
         raise click.UsageError("give --good and --benchmark, or --finding")
     bisection = Bisection(commits_between(git, good, bad), max_runs)
-    log = probe_log(session.data_folder, bisection.line, harness, wanted)
-    if restart:
-        log.forget()
-    with measuring(), Prober(git, harness, wanted) as prober:
-        bisection.run(prober, log)
+    with measuring(), Builds(git, harness) as builds:
+        bisection.run(builds, wanted, session.data_folder, may_pair=paired, restart=restart)
     print_answer(as_json, answer_json(bisection), answer_text(bisection))
     is_about_it = (bisection.series.name, bisection.series.metric) == (finding.name, finding.metric)
     if is_about_it and (culprit := culprit_of(bisection)):

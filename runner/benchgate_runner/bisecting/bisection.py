@@ -4,38 +4,55 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchgate.client.upload import host_machine
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import hash64
+from benchgate.model.units import is_timed
 from benchgate.report.words import amount, count_of, short_commit
 from benchgate.stats.bisection import Outcome, Search
+from benchgate.stats.sequential import BUILD_NOISE
 from benchgate.v1.records_pb2 import Commit
-from benchgate_runner.bisecting.probes import Probe, ProbeLog, Prober, Reading, Wanted
+from benchgate_runner.bisecting.probes import (
+    MOST_SERIES,
+    Builds,
+    Probe,
+    ProbeLog,
+    Prober,
+    Reading,
+    SeriesKey,
+    Wanted,
+    WholeRuns,
+)
+from benchgate_runner.bisecting.reference import InTurns
+from benchgate_runner.drivers.driver import DriverError
 from benchgate_runner.harness import Harness
 
 logger = logging.getLogger(__name__)
 
-_MOST_SERIES = 200  # each costs a few milliseconds a run until one is chosen
 _FAILURES_TO_SKIP = 2  # in a row; one may be a fluke
 
 
-def probe_log(data: Path, line: Sequence[Commit], harness: Harness, wanted: Wanted) -> ProbeLog:
-    """Returns the log of this search on this machine, from which it resumes."""
+def _prober(builds: Builds, wanted: Wanted, good: str, bad: str, may_pair: bool) -> Prober:
+    """Returns turns with the good commit if both ends can take them. Whole runs say best why an end fails."""
+    if may_pair and builds.tree(bad).has_driver():
+        try:
+            return InTurns(builds, wanted, good, bad)
+        except DriverError as error:
+            logger.info(f"Going on with whole runs: {error}.")
+    return WholeRuns(builds, wanted)
+
+
+def _probe_log(data: Path, ends: Sequence[str], harness: Harness, wanted: Wanted, prober: Prober) -> ProbeLog:
+    """Returns the log of this search on this machine, from which it resumes. Turns and whole runs do not mix."""
     if not data.exists():
         data.mkdir(parents=True, exist_ok=True)
         (data / ".gitignore").write_text("*\n")
-    how = (
-        harness.command,
-        harness.build_command,
-        harness.output_paths,
-        harness.carried_paths,
-        harness.best_of,
-    )
+    how = (replace(harness, watchdog=None), wanted, type(prober).__name__)
     where = (os.uname().nodename, host_machine(), Path.cwd())
-    key = hash64(line[0].id, line[-1].id, repr((how, harness.reading, wanted, where)))
-    return ProbeLog(data / "bisections" / f"{key:016x}.jsonl")
+    return ProbeLog(data / "bisections" / f"{hash64(*ends, repr((how, where))):016x}.jsonl")
 
 
 class Bisection:
@@ -49,7 +66,7 @@ class Bisection:
         self.failures: dict[int, list[str]] = defaultdict(list)  # since the position's last good run
         self._most_runs = most_runs
         self._positions = {commit.id: position for position, commit in enumerate(line)}
-        self._searches: dict[tuple[str, str], tuple[Reading, Search]] = {}
+        self._searches: dict[SeriesKey, tuple[Reading, Search]] = {}
 
     @property
     def series(self) -> Reading:
@@ -59,14 +76,22 @@ class Bisection:
     def search(self) -> Search:
         return self._leader()[1]
 
-    def run(self, prober: Prober, log: ProbeLog) -> None:
+    def run(
+        self, builds: Builds, wanted: Wanted, data: Path, *, may_pair: bool = True, restart: bool = False
+    ) -> None:
+        """Searches to the end. The probes are kept in the folder `data`."""
+        ends = self.line[0].id, self.line[-1].id
+        prober = _prober(builds, wanted, *ends, may_pair)
+        log = _probe_log(data, ends, builds.harness, wanted, prober)
+        if restart:
+            log.forget()
         try:
             for probe in log.read():
                 self._take(probe)
             if resumed := sum(self.run_counts.values()):
                 logger.info(f"Resuming after {count_of(resumed, 'stored run')} (--restart forgets them).")
             while (position := self._next()) is not None:
-                log.append(probe := prober.probe(self.line[position].id))
+                log.append(probe := prober.probe(self.line[position].id, self._searches.keys()))
                 self._take(probe)
                 logger.info(self._progress(position))
         except _EndFails:
@@ -91,21 +116,25 @@ class Bisection:
         position = self._positions[probe.commit]
         self.run_counts[position] += 1
         readings = {(each.name, each.metric): each for each in probe.readings}
-        if len(readings) > _MOST_SERIES and not self._searches:
+        if len(readings) > MOST_SERIES and not self._searches:
             raise _EndFails(f"{len(readings):,} series match; narrow --benchmark, or give --metric")
-        last = len(self.line) - 1
         self._searches = self._searches or {
-            key: (reading, Search(last, len(readings), self._most_runs)) for key, reading in readings.items()
+            key: (reading, self._new_search(reading, len(readings))) for key, reading in readings.items()
         }
         if not (present := readings.keys() & self._searches.keys()):
             self._fail(position, probe)
             return
         self.failures.pop(position, None)
         self._searches = {key: entry for key, entry in self._searches.items() if key in present}
-        for key, (_, search) in self._searches.items():
-            search.add(position, readings[key].value)
+        for key, (first, search) in self._searches.items():
+            search.add(position, readings[key].value_on_scale_of(first))
         if self.search.ends_differ:
             self._searches = {(self.series.name, self.series.metric): self._leader()}
+
+    def _new_search(self, series: Reading, rivals: int) -> Search:
+        # Turns are precise enough to tell two builds of the same code apart.
+        build_noise = BUILD_NOISE if series.reference and is_timed(series.unit) else 0.0
+        return Search(len(self.line) - 1, rivals, self._most_runs, build_noise)
 
     def _fail(self, position: int, probe: Probe) -> None:
         self.failures[position].append(failure := probe.failure or "it lacks the benchmark")

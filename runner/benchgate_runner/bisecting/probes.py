@@ -1,19 +1,25 @@
-"""Runs the harness at a commit, and keeps each run so that an interrupted search resumes."""
+"""Builds commits and runs the harness at them, and keeps each probe so that an interrupted search resumes."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import msgspec
 
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
+from benchgate.formats.model import Result
 from benchgate.model.patterns import select
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.trees.tree import Tree, commit_tree
 
 _NAMES_SHOWN = 10
+MOST_SERIES = 200  # each costs a few milliseconds a run until one is chosen
+
+SeriesKey = tuple[str, str]  # a name and a metric
 
 
 class Reading(msgspec.Struct, frozen=True):
@@ -22,10 +28,23 @@ class Reading(msgspec.Struct, frozen=True):
     unit: str
     lower_is_better: bool
     value: float
+    reference: float = 0.0  # the good commit's level, where the value is a ratio to that commit times this
+
+    @classmethod
+    def of(cls, result: Result, value: float, reference: float = 0.0) -> "Reading":
+        return cls(result.name, result.metric, result.unit, result.lower_is_better, value, reference)
+
+    def value_on_scale_of(self, first: "Reading") -> float:
+        """Returns the value, at the first reading's level: a resumed search finds the machine at another."""
+        return (
+            self.value * first.reference / self.reference
+            if first.reference and self.reference
+            else self.value
+        )
 
 
 class Probe(msgspec.Struct, frozen=True):
-    """One run of the harness."""
+    """One measurement of a commit, which users know as a run."""
 
     commit: str
     readings: list[Reading]  # of the benchmarks that were asked for
@@ -46,7 +65,7 @@ class Wanted:
             raise InvalidInput(f"no benchmark matches {self.pattern!r}; there are {known}")
         named = [each for each in results if each.name in names]
         readings = [
-            Reading(each.name, each.metric, each.unit, each.lower_is_better, each.value)
+            Reading.of(each, each.value)
             for each in named
             if each.value is not None and self.metric in ("", each.metric)
         ]
@@ -58,24 +77,49 @@ class Wanted:
         raise InvalidInput(f"{self.pattern} has no metric {self.metric!r}; it has {known}")
 
 
-class Prober(ExitStack):
-    """Measures commits. Each is built once, and its worktree stays until this is closed."""
+class Prober(Protocol):
+    def probe(self, commit: str, series: Collection[SeriesKey]) -> Probe:
+        """Measures a commit. `series` are those that the search still follows, or none before its first reading."""
 
-    def __init__(self, git: Git, harness: Harness, wanted: Wanted) -> None:
+
+class Builds(ExitStack):
+    """The commits of a search. Each is built once, and its worktree stays until this is closed."""
+
+    def __init__(self, git: Git, harness: Harness) -> None:
         super().__init__()
-        self._git, self._harness, self._wanted = git, harness, wanted
+        self._git, self.harness = git, harness
         self._trees: dict[str, Tree] = {}
+        self.seconds: dict[str, float] = {}  # that each took
         self.last_measurements: dict[str, Measurement] = {}
 
-    def probe(self, commit: str) -> Probe:
+    def tree(self, commit: str) -> Tree:
         if commit not in self._trees:
-            self._trees[commit] = self.enter_context(commit_tree(self._git, commit, self._harness))
-        tree = self._trees[commit]
-        measurement = self.last_measurements[commit] = tree.measure()
+            start = time.monotonic()
+            self._trees[commit] = self.enter_context(commit_tree(self._git, commit, self.harness))
+            self.seconds[commit] = time.monotonic() - start
+        return self._trees[commit]
+
+    def measure(self, commit: str) -> Measurement:
+        """Runs the whole suite."""
+        self.last_measurements[commit] = self.tree(commit).measure()
+        return self.last_measurements[commit]
+
+
+@dataclass(frozen=True, slots=True)
+class WholeRuns:
+    """Probes a commit by running the user's command."""
+
+    builds: Builds
+    wanted: Wanted
+
+    def probe(self, commit: str, series: Collection[SeriesKey]) -> Probe:
+        measurement = self.builds.measure(commit)
         if not measurement.outputs:
-            return Probe(commit, [], measurement.failure, is_final=bool(tree.build_failure))
+            return Probe(
+                commit, [], measurement.failure, is_final=bool(self.builds.tree(commit).build_failure)
+            )
         try:
-            return Probe(commit, self._wanted.readings(measurement))
+            return Probe(commit, self.wanted.readings(measurement))
         except InvalidInput as error:
             return Probe(commit, [], str(error))
 

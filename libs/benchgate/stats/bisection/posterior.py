@@ -34,11 +34,12 @@ def _hypotheses(resolution: float) -> tuple[Floats, Floats, Floats]:
 class StepPosterior:
     """The posterior distribution of one step after position `first` and no later than `last`.
 
-    Gap g lies between `probed[g]` and `probed[g + 1]`. Logarithms closer than `resolution` count as alike.
+    Gap g lies between `probed[g]` and `probed[g + 1]`. Logarithms closer than `resolution` count as alike,
+    and a step of at most `least_step` as none.
     """
 
-    def __init__(self, first: int, last: int, resolution: float) -> None:
-        self.resolution = resolution
+    def __init__(self, first: int, last: int, resolution: float, least_step: float) -> None:
+        self.resolution, self._least_step = resolution, least_step
         self.probed = [first, last]
         self._positions: list[int] = []
         self._values: list[float] = []
@@ -60,15 +61,19 @@ class StepPosterior:
     def culprit_probabilities(self) -> Floats:
         """Returns each position's probability of being the first bad one, given that there is a step."""
         sizes = np.diff(self.probed)
-        gaps = self._weights()[:, self._step != 0].sum(axis=1) + 1e-300
+        gaps = self._weights()[:, self._is_step].sum(axis=1) + 1e-300
         return np.concatenate([np.zeros(self.probed[0] + 1), np.repeat(gaps / gaps.sum() / sizes, sizes)])
 
     def odds_of_step(self) -> float:
         weights = self._weights().sum(axis=0)
-        return float(weights[self._step != 0].sum() / (weights[self._step == 0].sum() + 1e-300))
+        return float(weights[self._is_step].sum() / (weights[~self._is_step].sum() + 1e-300))
 
     def chance_of_step_over(self, size: float) -> float:
         return float(self._weights()[:, np.abs(self._step) > size].sum())
+
+    @property
+    def _is_step(self) -> np.typing.NDArray[np.bool_]:
+        return np.abs(self._step) > self._least_step
 
     def _weights(self) -> Floats:
         weights = np.exp(self._log_odds - self._log_odds.max()).sum(axis=0) * np.diff(self.probed)[:, None]

@@ -19,6 +19,7 @@ _PLAUSIBLE_ODDS = 0.4
 _SMALLEST_STEP_OF_INTEREST = 0.01
 # Commits differ a little for reasons of their own. So much of the ends' difference is beneath notice.
 _RESOLUTION_SHARE, _FINEST_RESOLUTION = 0.1, 1e-4
+_BUILDS_APART = 3  # two commits that are within so many times the build noise may have the same code
 # A new commit costs a build, so one that is built already is run if it tells nearly as much.
 _BUILT_BONUS = 1.25
 # Below this share of the ends' difference, a commit is one of many causes.
@@ -54,17 +55,21 @@ class Conclusion:
 class Search:
     """A bisection of one series, from position 0, the good end, to `last`.
 
-    `rivals` counts the series that are tried at once.
+    `rivals` counts the series that are tried at once. Two builds of the same code differ by about `build_noise`, a
+    logarithm, however often they run.
     """
 
-    def __init__(self, last: int, rivals: int = 1, most_runs: int = MOST_RUNS) -> None:
+    def __init__(
+        self, last: int, rivals: int = 1, most_runs: int = MOST_RUNS, build_noise: float = 0.0
+    ) -> None:
         self.last = last
         self.runs = Runs()
         self.skipped: set[int] = set()
         self.ends_differ = False
         self._rivals, self._most_runs = rivals, most_runs
         self._window = (0, last)  # with several steps, the part that holds the largest
-        self._posterior = StepPosterior(0, last, _FINEST_RESOLUTION)
+        self._finest, self._least_step = max(_FINEST_RESOLUTION, build_noise), _BUILDS_APART * build_noise
+        self._posterior = StepPosterior(0, last, self._finest, self._least_step)
 
     def add(self, position: int, value: float) -> None:
         self.runs.add(position, value)
@@ -85,7 +90,7 @@ class Search:
             return None
         if not self.ends_differ or self.odds_of_step() < 1:
             return None if self._ends_are_alike() else self._least_run(*self._window)
-        third = self.runs.third_level(*self._window, self._posterior.resolution)
+        third = self._third_level()
         if third and (lacking := self._least_run(*third.lacking)) is not None:
             return lacking
         low, high = self.bracket()
@@ -141,17 +146,20 @@ class Search:
         others = set(self._posterior.probed) - self.skipped - {best}
         return max(sorted(others), key=lambda each: worth[each], default=best)
 
+    def _third_level(self) -> "ThirdLevel | None":
+        return self.runs.third_level(*self._window, max(self._posterior.resolution / 2, self._least_step))
+
     def _refocus(self) -> None:
         """Narrows the window to the largest of several steps, and rebuilds the posterior if it no longer fits."""
         window, resolution = self._window, self._posterior.resolution
-        third = self.runs.third_level(*window, resolution) if self.ends_differ else None
+        third = self._third_level() if self.ends_differ else None
         if third and not third.lacking:
             direction = np.sign(self.runs.difference(*window))
             halves = (window[0], third.position), (third.position, window[1])
             window = max(halves, key=lambda half: direction * self.runs.difference(*half))
-        wanted = max(_RESOLUTION_SHARE * abs(self.runs.difference(*window)), _FINEST_RESOLUTION)
+        wanted = max(_RESOLUTION_SHARE * abs(self.runs.difference(*window)), self._finest)
         if window != self._window or not 0.5 < wanted / resolution < 1.5:
-            self._window, self._posterior = window, StepPosterior(*window, wanted)
+            self._window, self._posterior = window, StepPosterior(*window, wanted, self._least_step)
             for position, value in self.runs.in_order:
                 if window[0] <= position <= window[1]:
                     self._posterior.add(position, value)
@@ -177,10 +185,8 @@ class Search:
         runs = self._fewest_runs(*self._window)
         if self.odds_of_step() > _PLAUSIBLE_ODDS or runs < 2 * _FEWEST_RUNS:
             return runs >= 2 * _RUNS_OF_AN_END
-        return (
-            runs >= _RUNS_OF_AN_END
-            or self._posterior.chance_of_step_over(_SMALLEST_STEP_OF_INTEREST) < _DOUBT
-        )
+        smallest = max(_SMALLEST_STEP_OF_INTEREST, self._least_step)
+        return runs >= _RUNS_OF_AN_END or self._posterior.chance_of_step_over(smallest) < _DOUBT
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,12 +220,12 @@ class Runs:
     def widest_difference(self, earlier: int, later: int) -> float:
         return max(abs(one - other) for one in self._logs[earlier] for other in self._logs[later])
 
-    def third_level(self, first: int, last: int, resolution: float) -> ThirdLevel | None:
+    def third_level(self, first: int, last: int, least_apart: float) -> ThirdLevel | None:
         """Returns a commit between the ends whose runs are all unlike theirs, if there is one."""
         ends = self._logs[first] + self._logs[last]
         levels = {end: median(self._logs[end]) for end in (first, last)}
         deviation = median(abs(each - level) for end, level in levels.items() for each in self._logs[end])
-        apart = max(_APART_DEVIATIONS * deviation, resolution / 2)
+        apart = max(_APART_DEVIATIONS * deviation, least_apart)
         for position, logs in self._logs.items():
             is_inside = first < position < last and len(logs) > 1
             if is_inside and all(abs(own - end) > apart for own in logs for end in ends):

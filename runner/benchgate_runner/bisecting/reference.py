@@ -1,0 +1,176 @@
+"""Probes a commit in short turns with the good commit, which is the reference.
+
+A probe's value is its ratio to the reference, times the reference's level, so a slow spell of the machine cancels.
+The reference is probed against itself too, which shows the search the noise.
+"""
+
+import logging
+import math
+import time
+from collections.abc import Collection, Sequence
+from statistics import median
+
+from benchgate.errors import BenchgateError, InvalidInput
+from benchgate.formats.model import Output
+from benchgate.model.patterns import matches_any, select
+from benchgate.model.units import is_timed
+from benchgate.report.words import count_of, short_commit
+from benchgate.stats.defaults import TIMING_FLOOR
+from benchgate_runner.bisecting.probes import MOST_SERIES, Builds, Probe, Reading, SeriesKey, Wanted
+from benchgate_runner.drivers.driver import Driver, DriverError, Session
+from benchgate_runner.turns.rounds import BASE, HEAD, Rounds, SideFailed
+from benchgate_runner.turns.schedule import Case, Clock, fresh_sessions, take_rounds
+from benchgate_runner.turns.settling import seconds_of
+
+logger = logging.getLogger(__name__)
+
+# A probe takes more rounds while they cost less than this share of a build, which a wrong turn would waste.
+_SHARE_OF_A_BUILD, _MOST_ROUNDS = 0.25, 9
+_TRIAL_SECONDS, _LONGEST_TRIAL_SECONDS = 0.002, 0.1  # of a batch that shows how long an iteration takes
+_TRIES = 2  # one failure of the reference may be a fluke
+
+
+class InTurns:
+    """Probes commits against the reference. Making one raises `DriverError` if the ends cannot take turns."""
+
+    def __init__(self, builds: Builds, wanted: Wanted, good: str, bad: str) -> None:
+        self._builds, self._good = builds, good
+        self._drivers: dict[str, Driver] = {}
+        self._build_seconds = self._round_seconds = math.inf  # the least seen
+        self._rounds: dict[tuple[str, str], Rounds] = {}  # by commit and name
+        head = self._driver(bad)
+        names, reference = _matching(head, wanted), self._driver(good)
+        logger.info(f"Measuring {count_of(len(names), 'benchmark')} in turns with {short_commit(good)}.")
+        before, after = _iteration_seconds(reference, names), _iteration_seconds(head, names)
+        self._seconds = {name: max(before[name], after[name]) for name in before if name in after}
+        # The ends have the whole change, so they show which length of batch sees it.
+        cases = [Case(self._new_rounds(name), {}, is_urgent=True) for name in self._seconds]
+        take_rounds(reference, head, cases, len(cases), Clock(math.inf, math.inf))
+        self._at_ends = {each.rounds.names[HEAD]: each.rounds for each in cases if not each.failure}
+        self._levels = {
+            (name, each.metric): each
+            for name, rounds in self._at_ends.items()
+            for each in rounds.results(BASE)
+            if wanted.metric in ("", each.metric)
+        }
+        if not self._levels:
+            raise DriverError(f"turns of the two ends give no {wanted.metric or 'value'}")
+
+    def probe(self, commit: str, series: Collection[SeriesKey]) -> Probe:
+        self._builds.tree(commit)  # a worktree that cannot be set up is an error, and no reason to skip
+        try:
+            driver = self._driver(commit)
+        except DriverError as error:
+            return Probe(commit, [], str(error), is_final=True)
+        keys = [key for key in self._levels if key in series] or list(self._levels)
+        for _ in range(_TRIES):
+            try:
+                readings = self._timings(commit, driver, keys) + self._counts(driver, keys)
+                break
+            except SideFailed as error:
+                if error.side == HEAD:
+                    return Probe(commit, [], str(error))
+                failure = error
+        else:
+            raise BenchgateError(f"the good commit, {short_commit(self._good)}, now fails: {failure}")
+        for each in (self._good, commit):
+            self._builds.tree(each).hook.require_no_strays()
+        return Probe(commit, readings)
+
+    def _timings(self, commit: str, driver: Driver, keys: Sequence[SeriesKey]) -> list[Reading]:
+        timed = [key for key in keys if is_timed(self._levels[key].unit)]
+        rounds = {
+            name: self._rounds.setdefault((commit, name), self._at_ends[name].afresh()) for name, _ in timed
+        }
+        taken = 0
+        while rounds and (not taken or taken < self._rounds_of_a_probe()):
+            start = time.monotonic()
+            self._take_round(driver, list(rounds.values()))
+            self._round_seconds, taken = min(self._round_seconds, time.monotonic() - start), taken + 1
+        return [each for key in timed for each in self._ratio(key, rounds[key[0]], taken)]
+
+    def _counts(self, driver: Driver, keys: Sequence[SeriesKey]) -> list[Reading]:
+        """Counts come from a long batch, which the first of any new rounds has."""
+        counted = [key for key in keys if not is_timed(self._levels[key].unit)]
+        if rounds := {name: self._new_rounds(name) for name, _ in counted}:
+            self._take_round(driver, list(rounds.values()))
+        return [each for key in counted for each in self._ratio(key, rounds[key[0]], 1)]
+
+    def _ratio(self, key: SeriesKey, rounds: Rounds, taken: int) -> list[Reading]:
+        """Returns the median of the last rounds, or nothing if the commit lacks the metric."""
+        usual = self._levels[key]
+        sides = [
+            each.samples[-taken:]
+            for side in (BASE, HEAD)
+            for each in rounds.results(side)
+            if (each.metric, each.unit) == (usual.metric, usual.unit)
+        ]
+        if len(sides) < 2:
+            return []
+        if (level := median(usual.samples)) <= 0 or min(sides[BASE]) <= 0:
+            return [Reading.of(usual, median(sides[HEAD]))]
+        return [
+            Reading.of(usual, median(level * own / base for base, own in zip(*sides, strict=True)), level)
+        ]
+
+    def _rounds_of_a_probe(self) -> int:
+        return min(_MOST_ROUNDS, round(_SHARE_OF_A_BUILD * self._build_seconds / self._round_seconds))
+
+    def _take_round(self, driver: Driver, benchmarks: Sequence[Rounds]) -> None:
+        with fresh_sessions(self._drivers[self._good], driver, benchmarks) as sessions:
+            for each in benchmarks:
+                each.take(sessions)
+
+    def _new_rounds(self, name: str) -> Rounds:
+        return Rounds((name, name), self._seconds[name], TIMING_FLOOR, self._drivers[self._good].is_resident)
+
+    def _driver(self, commit: str) -> Driver:
+        if commit not in self._drivers:
+            tree, start = self._builds.tree(commit), time.monotonic()
+            try:
+                self._drivers[commit] = tree.driver()
+            except InvalidInput as error:
+                raise DriverError(str(error)) from error
+            seconds = self._builds.seconds[commit] + time.monotonic() - start
+            self._build_seconds = min(self._build_seconds, seconds)
+        return self._drivers[commit]
+
+
+def _matching(driver: Driver, wanted: Wanted) -> list[str]:
+    """Returns the wanted benchmarks, in the suite's order."""
+    listed = driver.names()
+    if not (names := select(wanted.pattern, listed)):
+        raise DriverError(f"the harness lists no benchmark that matches {wanted.pattern!r}")
+    if len(names) > MOST_SERIES:
+        raise InvalidInput(f"{len(names):,} benchmarks match; narrow --benchmark")
+    if any(matches_any(driver.site.reading.distribution, name) for name in names):
+        raise DriverError("a turn has too few samples for --distribution")
+    return [name for name in listed if name in names]
+
+
+def _iteration_seconds(driver: Driver, names: Sequence[str]) -> dict[str, float]:
+    """Returns how long an iteration takes, for the benchmarks that run. Raises `DriverError` if none does."""
+    seconds, left = {}, list(names)
+    while left:
+        try:
+            with driver.session(list(left), seed=1) as session:
+                while left:
+                    seconds[left[0]] = _time_iteration(session, left[0])
+                    left.pop(0)
+        except DriverError as error:  # it may have left the session broken
+            failed, *left = left
+            if not (left or seconds):
+                raise DriverError(f"{failed}: {error}") from error
+    return seconds
+
+
+def _time_iteration(session: Session, name: str) -> float:
+    def timed(iterations: int, repeats: int) -> float:
+        return seconds_of(name, [Output("", list(session.turn(name, iterations, repeats).results))])
+
+    session.enter(name)
+    seconds = timed(1, 1)
+    for _ in range(2):  # the first iteration is cold, and may be shorter than the clock can tell
+        if seconds < _LONGEST_TRIAL_SECONDS:
+            seconds = timed(math.ceil(_TRIAL_SECONDS / seconds), 3)
+    return seconds
