@@ -103,3 +103,16 @@ def test_of_several_steps_the_largest_is_found():
 
 def test_a_gradual_slowdown_names_no_commit():
     assert finish(stepping(dict.fromkeys(range(1, LAST + 1), 0.005))).conclusion().outcome == Outcome.RANGE
+
+
+def built(steps, seed):
+    """Precise runs of commits whose builds differ a little."""
+    offsets, measure = np.random.default_rng(seed).normal(0, 0.004, LAST + 1), stepping(steps, 0.001, seed)
+    return lambda position: measure(position) * math.exp(offsets[position])
+
+
+def test_what_differs_between_builds_is_no_step_and_hides_none():
+    for seed, at in enumerate(range(1, LAST + 1, 9)):
+        assert finish(built({}, seed), build_noise=0.005).conclusion().outcome == Outcome.NOT_REPRODUCED
+        search = finish(built({at: 0.05}, seed), build_noise=0.005)
+        assert (search.conclusion(), len(search.runs.in_order) <= 30) == (found(at), True)

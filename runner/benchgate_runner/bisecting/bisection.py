@@ -97,7 +97,7 @@ class Bisection:
         except _EndFails:
             log.forget()
             raise
-        if self.search.conclusion().outcome == Outcome.NOT_REPRODUCED:
+        if self.search.conclusion().outcome == Outcome.NOT_REPRODUCED and not self.search.is_out_of_runs:
             log.forget()  # so that asking again, on a quieter machine, measures again
 
     def _leader(self) -> tuple[Reading, Search]:

@@ -81,12 +81,16 @@ class Search:
         if not self.ends_differ and self._fewest_runs(first, last) >= _FEWEST_RUNS:
             self.ends_differ = self.odds_of_step() >= _ODDS_TO_SEARCH * self._rivals
 
+    @property
+    def is_out_of_runs(self) -> bool:
+        return len(self.runs.in_order) >= self._most_runs
+
     def odds_of_step(self) -> float:
         return self._posterior.odds_of_step()
 
     def next_probe(self) -> int | None:
         """Returns the position to run next, or None when the search is over."""
-        if len(self.runs.in_order) >= self._most_runs:
+        if self.is_out_of_runs:
             return None
         if not self.ends_differ or self.odds_of_step() < 1:
             return None if self._ends_are_alike() else self._least_run(*self._window)
