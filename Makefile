@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+VITEST := tests/drivers/node
 PROTOS := $(wildcard proto/benchgate/v1/*.proto)
 GENERATED := libs
 
 # Debian puts nats-server in /usr/sbin, which is not on every user's PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH):/usr/sbin
 
-.PHONY: install demo test bench lint generate check-generated lock system-packages
+.PHONY: install vitest demo test bench lint generate check-generated lock system-packages
 
 install: $(INSTALLED)
 
@@ -17,17 +18,22 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock --editable . --group dev
 	touch $@
 
+$(VITEST)/node_modules/.package-lock.json: $(VITEST)/package-lock.json | system-packages
+	cd $(VITEST) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+
+vitest: $(VITEST)/node_modules/.package-lock.json
+
 demo: install
 	$(BIN)/benchgate demo
 
-test: install system-packages
+test: install system-packages vitest
 	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal
 
 bench: install
 	$(BIN)/python -m benchmarks.speed
 
 system-packages:
-	.ci/install-system-packages nats-server chromium kubectl:kubernetes-client go:golang
+	.ci/install-system-packages nats-server chromium kubectl:kubernetes-client go:golang node:nodejs npm
 	.ci/install-system-packages c++:g++ /usr/include/benchmark/benchmark.h:libbenchmark-dev \
 		cargo '/usr/share/cargo/registry/criterion-[0-9]*:librust-criterion-dev'
 

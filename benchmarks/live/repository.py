@@ -35,7 +35,7 @@ class Repository:
         shutil.copytree(SOURCES / project.language, folder, ignore=shutil.ignore_patterns(*left_out))
         if (folder / "package.json").exists():
             if not _NODE_MODULES.is_dir():
-                raise SystemExit(f"{_NODE_MODULES} is missing: `make test` installs it.")
+                raise SystemExit(f"{_NODE_MODULES} is missing: `make vitest` installs it.")
             shutil.copytree(_NODE_MODULES, folder / "node_modules", symlinks=True)
         (folder / ".gitignore").write_text("\n".join([*_IGNORED, ""]))
         repository = cls(project, size, folder)

@@ -15,6 +15,7 @@ def test_demo_runs_from_the_wheel_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    assert (tmp_path / "site/benchgate_runner/drivers/vitest_plugin/reporter.mjs").is_file()
     script = "import benchgate_cli.main as cli; print(cli.__file__); cli.main(['demo', '--keep', 'shop'])"
     variables = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "CI": "true", "BENCHGATE_DATA": "mine"}
     done = subprocess.run(

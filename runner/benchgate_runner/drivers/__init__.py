@@ -9,12 +9,14 @@ from benchgate_runner.drivers.go import GoDriver
 from benchgate_runner.drivers.google_benchmark import GoogleBenchmarkDriver
 from benchgate_runner.drivers.launchers import without_shell
 from benchgate_runner.drivers.pytest import PytestDriver
+from benchgate_runner.drivers.vitest import VitestDriver
 
 DRIVERS: list[type[Driver]] = [
     AsvDriver,
     CriterionDriver,
     GoDriver,
     PytestDriver,
+    VitestDriver,
     GoogleBenchmarkDriver,
 ]
 

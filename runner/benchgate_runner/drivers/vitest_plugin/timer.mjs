@@ -1,0 +1,81 @@
+// Times batches of one Tinybench task. Each call is timed by itself, as in the suite, so that both give one figure.
+
+import { performance } from "node:perf_hooks";
+
+const WARM_UP_MILLISECONDS = 100; // Tinybench's default
+const realNow = performance.now.bind(performance); // a suite may fake the timers
+
+export class Timer {
+  #task;
+  #isAsync = false;
+  #mode; // of the set-up that is in force
+  #callsLeft = 0;
+
+  constructor(task) {
+    this.#task = task;
+  }
+
+  /** Warms up for the suite's own time. A slow benchmark gets one call, since every round pays for this. */
+  async enter() {
+    const task = this.#task;
+    const { warmupTime, warmupIterations } = task.bench;
+    await this.#setUp("warmup");
+    const end = realNow() + (warmupTime || WARM_UP_MILLISECONDS);
+    await task.opts.beforeEach?.call(task);
+    const first = task.fn();
+    this.#isAsync = typeof first?.then === "function";
+    await first;
+    await task.opts.afterEach?.call(task);
+    const most = warmupTime ? Infinity : warmupIterations;
+    for (let done = 1; done < most && realNow() < end; ) {
+      const calls = Math.min(Math.ceil(done / 8), most - done);
+      await milliseconds(task, calls, this.#isAsync);
+      done += calls;
+    }
+    await this.#setUp("run");
+  }
+
+  /** Returns the seconds of one call. */
+  async batch(iterations) {
+    if (iterations > this.#callsLeft && this.#callsLeft < this.#callsOfSetUp) await this.#setUp("run");
+    const calls = Math.min(iterations, this.#callsLeft);
+    this.#callsLeft -= calls;
+    return (await milliseconds(this.#task, calls, this.#isAsync)) / calls / 1000;
+  }
+
+  async leave() {
+    const mode = this.#mode;
+    this.#mode = undefined;
+    if (mode) await this.#task.bench.teardown(this.#task, mode);
+  }
+
+  /** With `time: 0` the suite makes a fixed number of calls, and a set-up may provide for no more. */
+  get #callsOfSetUp() {
+    const { time, iterations } = this.#task.bench;
+    return time ? Infinity : iterations;
+  }
+
+  async #setUp(mode) {
+    await this.leave();
+    await this.#task.bench.setup(this.#task, mode);
+    this.#mode = mode;
+    this.#callsLeft = this.#callsOfSetUp;
+  }
+}
+
+async function milliseconds(task, calls, isAsync) {
+  const { bench, opts } = task;
+  let total = 0;
+  for (let call = 0; call < calls; call++) {
+    if (opts.beforeEach) await opts.beforeEach.call(task);
+    const start = bench.now();
+    if (isAsync) await task.fn();
+    else task.fn();
+    total += bench.now() - start;
+    if (opts.afterEach) await opts.afterEach.call(task);
+  }
+  return total;
+}
+
+// V8 inlines a call that has had only one target, and may then drop work whose result is unused.
+for (const fn of [() => 0, () => 1]) await milliseconds({ bench: { now: realNow }, opts: {}, fn }, 200, false);
