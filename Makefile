@@ -34,6 +34,7 @@ bench: install
 
 system-packages:
 	.ci/install-system-packages nats-server chromium kubectl:kubernetes-client go:golang node:nodejs npm
+	.ci/install-system-packages valgrind objdump:binutils
 	.ci/install-system-packages c++:g++ /usr/include/benchmark/benchmark.h:libbenchmark-dev \
 		cargo '/usr/share/cargo/registry/criterion-[0-9]*:librust-criterion-dev'
 

@@ -42,6 +42,7 @@ class Bundle(Struct, forbid_unknown_fields=True, omit_defaults=True):
     unix_time: int = 0
     in_turns: bool = False
     edits: dict[str, str] = {}
+    same_work: list[str] = []
 
     def run(self) -> Run:
         run = Run(
@@ -53,6 +54,7 @@ class Bundle(Struct, forbid_unknown_fields=True, omit_defaults=True):
             attempt_id=self.attempt_id,
             job_key=self.job_key,
             edits={name: BenchmarkEdit.Value(edit) for name, edit in self.edits.items()},
+            same_work=self.same_work,
         )
         if self.is_paired_head or self.is_paired_base:
             run.paired_side = (_BASES if self.is_paired_base else _HEADS)[self.in_turns]
@@ -75,6 +77,7 @@ def write_bundle(folder: Path, run: Run, outputs: Sequence[Output], placement: P
         is_paired_base=run.paired_side in _BASES,
         in_turns=is_turns(run),
         edits={name: BenchmarkEdit.Name(edit) for name, edit in run.edits.items()},
+        same_work=list(run.same_work),
         unix_time=run.measure_time.seconds,
     )
     # MessagePack keeps NaN and bytes, which JSON has no words for.

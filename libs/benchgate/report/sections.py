@@ -42,7 +42,8 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
     """Yields the tables, worst first. Stable and restated rows are listed only when there is no limit."""
     groups: dict[tuple[int, str], list[Row]] = defaultdict(list)
     for row in report.rows:
-        if limit is None or not ((row.status == pb.STATUS_STABLE and not row.unsettled) or row.restates):
+        is_plain = row.status == pb.STATUS_STABLE and not row.unsettled and row.reason != pb.REASON_LAYOUT
+        if limit is None or not (is_plain or row.restates):
             groups[_heading(row)].append(row)
     labels = environment_labels(report.summary.environments)
     for (rank, title), rows in sorted(groups.items()):
@@ -84,6 +85,8 @@ def _heading(row: Row) -> tuple[int, str]:
     reason = enum_word(pb.Reason, row.reason).replace("_", " ")
     if row.reason in (pb.REASON_BASELINE_OUTDATED, pb.REASON_UNLIKE_HISTORY) and not row.report_only:
         return 2, f"Not judged: {reason}"
+    if row.reason == pb.REASON_LAYOUT:
+        return 6, "Slower only by the layout of its code"
     if row.unsettled and row.status == pb.STATUS_STABLE:
         return 6, "Unsettled in turns, and stable by history"
     headings = {

@@ -434,6 +434,7 @@ class Run(_message.Message):
     EMPTY_FIELD_NUMBER: _builtins.int
     UNTRUSTED_FIELD_NUMBER: _builtins.int
     EDITS_FIELD_NUMBER: _builtins.int
+    SAME_WORK_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Defaults to a hash of the commit and the results."""
     batch_id: _builtins.str
@@ -475,6 +476,10 @@ class Run(_message.Message):
     def edits(self) -> _containers.ScalarMap[_builtins.str, Global___BenchmarkEdit.ValueType]:
         """On the base's turns: what became of each benchmark whose file the change edits, by name."""
 
+    @_builtins.property
+    def same_work(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """On the base's turns: the benchmarks that run the same instructions on both sides, at other addresses."""
+
     def __init__(
         self,
         *,
@@ -497,10 +502,11 @@ class Run(_message.Message):
         empty: _builtins.bool = ...,
         untrusted: _builtins.bool = ...,
         edits: _abc.Mapping[_builtins.str, Global___BenchmarkEdit.ValueType] | None = ...,
+        same_work: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["measure_time", b"measure_time", "revision", b"revision", "shard", b"shard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "edits", b"edits", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "shard", b"shard", "suite", b"suite", "tags", b"tags", "untrusted", b"untrusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "edits", b"edits", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "same_work", b"same_work", "shard", b"shard", "suite", b"suite", "tags", b"tags", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -108,6 +108,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """Most rows moved as they never have on the target branch, and this one fell far behind them."""
     REASON_UNSETTLED: _Reason.ValueType  # 24
     """Measuring it in turns did not settle it, and history cannot."""
+    REASON_LAYOUT: _Reason.ValueType  # 25
+    """A little slower, with the same instructions at other addresses."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a row has its status."""
@@ -141,6 +143,8 @@ REASON_UNLIKE_HISTORY: Reason.ValueType  # 23
 """Most rows moved as they never have on the target branch, and this one fell far behind them."""
 REASON_UNSETTLED: Reason.ValueType  # 24
 """Measuring it in turns did not settle it, and history cannot."""
+REASON_LAYOUT: Reason.ValueType  # 25
+"""A little slower, with the same instructions at other addresses."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _LagReason:

@@ -10,6 +10,7 @@ from typing import Protocol, Self
 from benchgate.client.submitting import ReadOptions
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
+from benchgate_runner.drivers.callgrind import Work
 from benchgate_runner.processes import Finished, Watchdog, describe_exit, execute
 
 _LAST_CHARACTERS = 400
@@ -85,6 +86,7 @@ class Driver(ABC):
     """
 
     is_resident = False  # one process serves all turns of a session, so a turn costs no start-up
+    counts_work = False
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         self.program = list(command[: start + 1])  # up to the harness's own name, such as `uv run pytest`
@@ -118,6 +120,10 @@ class Driver(ABC):
     @abstractmethod
     def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
         """Starts a session, and does not wait for it. Both sides of a round get one seed. It needs `prepare`."""
+
+    def work(self, name: str, iterations: int) -> Work:
+        """Counts about this many iterations under Callgrind. It needs `prepare`."""
+        raise DriverError("the harness's work cannot be counted")
 
 
 class ProcessDriver(Driver):

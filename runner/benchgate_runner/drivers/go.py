@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Self
 
 from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
+from benchgate_runner.drivers.callgrind import Work, callgrind, read_dumps
 from benchgate_runner.drivers.driver import DriverError, Invocation, ProcessDriver, Site, Turn, results_named
 from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.processes import Finished
@@ -29,11 +31,14 @@ _OTHER_VALUES = (
 )
 _OTHER_SWITCHES = "json|v|n|x|work|c|cover"
 _BUILD, _TEST = f"{_BUILD_VALUES}|{_BUILD_SWITCHES}", f"{_TEST_VALUES}|{_TEST_SWITCHES}"
+_STEADY_RUNTIME = {"GODEBUG": "asyncpreemptoff=1", "GOMAXPROCS": "1"}
 _FULL_NAME = re.compile(r"(?:(.*?)\.)?(Benchmark.*)")
 _PROCESSORS = re.compile(r"-(\d+)$")
 
 
 class GoDriver(ProcessDriver):
+    counts_work = True
+
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
         self._flags: dict[str, str] = {}  # Go's own, as they were last given
@@ -93,27 +98,53 @@ class GoDriver(ProcessDriver):
         return file.name.endswith("_test.go") and package == file.parent
 
     def turn(self, name: str, iterations: int, repeats: int) -> Turn:
-        package, case = self._locate(name)
-        flags = []
-        # With several values of -cpu, a name ends in its own, or in nothing for 1.
-        if "," in self._flags.get("cpu", ""):
-            given = _PROCESSORS.search(case)
-            count = given[1] if given and given[1] in self._flags["cpu"].split(",") else "1"
-            case, flags = case.removesuffix(f"-{count}") if count != "1" else case, [f"-test.cpu={count}"]
-        outputs, process = self._run(package, _pattern(case), iterations, repeats, *flags)
+        package, pattern, flags = self._selection(name)
+        outputs, process = self._run(package, pattern, iterations, repeats, *flags)
         # The reader takes a lone name's last number for that of the processors.
         results = results_named(name, outputs, _PROCESSORS.sub("", name))
         return Turn.of_process([replace(each, name=name) for each in results], process)
 
+    def work(self, name: str, iterations: int) -> Work:
+        package, pattern, flags = self._selection(name)
+        # On Arm, Valgrind does not give a static Go program the stack that it starts with.
+        program = self._program(package).with_suffix(".pie")
+        self.site.run([*self._go("test"), "-c", "-vet=off", "-buildmode=pie", "-o", str(program), package])
+        counts = []
+        for count in (2, 2 + iterations):  # the difference has no start-up and no set-up
+            dumps, folder = Path(mkdtemp(dir=self.site.scratch)), self._packages[package]
+            command = self._command([*callgrind(dumps), str(program)], pattern, count, 1, *flags)
+            self.site.run(command, folder, PWD=str(folder), **_STEADY_RUNTIME)
+            counts.append(read_dumps(dumps)[-1].counts)
+        return Work((counts[1].total() - counts[0].total()) / iterations, frozenset(counts[1]))
+
+    def _selection(self, name: str) -> tuple[str, str, list[str]]:
+        """Returns the package, pattern and flags that run this benchmark alone."""
+        package, case = self._locate(name)
+        # With several values of -cpu, a name ends in its own, or in nothing for 1.
+        if "," not in self._flags.get("cpu", ""):
+            return package, _pattern(case), []
+        given = _PROCESSORS.search(case)
+        count = given[1] if given and given[1] in self._flags["cpu"].split(",") else "1"
+        case = case.removesuffix(f"-{count}") if count != "1" else case
+        return package, _pattern(case), [f"-test.cpu={count}"]
+
+    def _program(self, package: str) -> Path:
+        if package not in self._programs:
+            raise DriverError(f"it has no benchmarks in {package}")
+        return self._programs[package]
+
+    def _command(
+        self, program: Sequence[str], pattern: str, iterations: int, repeats: int, *flags: str
+    ) -> list[str]:
+        given = [f"-test.{each[1:]}" for each in self._given(_TEST)]
+        chosen = [f"-test.bench={pattern}", f"-test.benchtime={iterations}x", f"-test.count={repeats}"]
+        return [*self.program[:-1], *program, "-test.run=^$", *given, *chosen, *flags, *self._custom]
+
     def _run(
         self, package: str, pattern: str, iterations: int, repeats: int, *flags: str
     ) -> tuple[list[Output], Finished]:
-        if package not in self._programs:
-            raise DriverError(f"it has no benchmarks in {package}")
-        program, folder = self._programs[package], self._packages[package]
-        given = [f"-test.{each[1:]}" for each in self._given(_TEST)]
-        chosen = [f"-test.bench={pattern}", f"-test.benchtime={iterations}x", f"-test.count={repeats}"]
-        command = [*self.program[:-1], str(program), "-test.run=^$", *given, *chosen, *flags, *self._custom]
+        command = self._command([str(self._program(package))], pattern, iterations, repeats, *flags)
+        folder = self._packages[package]
         process = self.site.run(command, folder, PWD=str(folder))
         try:
             return self.site.reading.parse(process.stdout, package), process

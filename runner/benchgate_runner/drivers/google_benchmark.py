@@ -1,6 +1,7 @@
 """A built Google Benchmark program. A turn runs it with more flags, which override the user's earlier ones."""
 
 import dataclasses
+import json
 import mmap
 import os
 import re
@@ -8,11 +9,13 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Self
 
 from msgspec.structs import replace
 
 from benchgate.formats.model import Result
+from benchgate_runner.drivers.callgrind import Work, callgrind, read_dumps
 from benchgate_runner.drivers.driver import (
     DriverError,
     Invocation,
@@ -31,9 +34,13 @@ _SOURCES = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".mm")
 _CONSOLE_METRICS = ("time", "cpu_time")
 _PROBE_SECONDS = 0.001
 _OVERSHOOT = 1.4  # the library aims this far beyond min_time
+_CALLGRIND_SLOWDOWN = 20
+_LOOP_ENDS = ("_ZN9benchmark5State16StartKeepRunningEv", "_ZN9benchmark5State17FinishKeepRunningEv")
 
 
 class GoogleBenchmarkDriver(ProcessDriver):
+    counts_work = True
+
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
         self._file = site.scratch / "results"
@@ -83,6 +90,21 @@ class GoogleBenchmarkDriver(ProcessDriver):
             return Turn(results, _samples(results, "cpu_time"))
         return Turn.of_process(results, process)
 
+    def work(self, name: str, iterations: int) -> Work:
+        folder = Path(mkdtemp(dir=self.site.scratch))
+        # A version that takes only seconds gets enough of them for Callgrind.
+        slowed = iterations * (1 if self._takes_iterations else _CALLGRIND_SLOWDOWN)
+        command = self._one(name, self._min_time(name, slowed), 1)
+        start = len(self.program) - 1
+        command[start:start] = callgrind(folder, *(f"--dump-before={each}" for each in _LOOP_ENDS))
+        self.site.run(command)
+        dumps = read_dumps(folder)
+        loops = [each for each in dumps if each.trigger.endswith(_LOOP_ENDS[-1])]
+        if not loops or re.search(r"/manual_time\b|/threads:", name):
+            raise DriverError("its loop cannot be told from the rest of the program")
+        done = json.loads(self._file.read_bytes())["benchmarks"][0]["iterations"]
+        return Work(loops[-1].counts.total() / done, frozenset().union(*(each.counts for each in dumps)))
+
     def _min_time(self, name: str, iterations: int) -> str:
         """Returns the value of `--benchmark_min_time` that gives about this many iterations."""
         # Versions differ in whether a time is that of one thread's iteration, so threads are given seconds.
@@ -98,15 +120,7 @@ class GoogleBenchmarkDriver(ProcessDriver):
 
     def _run(self, name: str, min_time: str, repeats: int) -> tuple[list[Result], Finished]:
         self._file.unlink(missing_ok=True)
-        process = self.site.run(
-            self._command(
-                filter=exactly(name),
-                min_time=min_time,
-                repetitions=str(repeats),
-                report_aggregates_only="false",
-                out_format="json",
-            )
-        )
+        process = self.site.run(self._one(name, min_time, repeats))
         if not self._file.exists():
             raise DriverError("the command does not pass Google Benchmark's flags on; give --one")
         reading = dataclasses.replace(self.site.reading, format_name=None, distribution=())
@@ -117,6 +131,15 @@ class GoogleBenchmarkDriver(ProcessDriver):
             for each in results
             if each.metric in _CONSOLE_METRICS or self._suite_is_json
         ], process
+
+    def _one(self, name: str, min_time: str, repeats: int) -> list[str]:
+        return self._command(
+            filter=exactly(name),
+            min_time=min_time,
+            repetitions=str(repeats),
+            report_aggregates_only="false",
+            out_format="json",
+        )
 
     def _command(self, **flags: str) -> list[str]:
         # Even a listing empties the file that `--benchmark_out` names, so that is never the user's.

@@ -4,5 +4,6 @@ settling    which benchmarks to measure, and on which base
 schedule    rounds of fresh sessions, within a time budget
 rounds      one benchmark's turns, and the length of batch that stands for it
 track       the clock, and the value that stands for a side in a round
+layout      whether a small slowdown is only the work of the linker, by counts and `machine_code`
 runs        the two runs in which the rounds are stored
 """

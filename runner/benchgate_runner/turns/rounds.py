@@ -17,7 +17,7 @@ from benchgate_runner.turns.track import Track
 
 BASE, HEAD = 0, 1
 
-_SHORT_SECONDS, _LONG_SECONDS = 0.002, 0.1
+_SHORT_SECONDS, _LONG_SECONDS = 0.002, 0.05
 _MOST_REPEATS = 5
 _TURN_SECONDS = 0.03  # the most for a turn's repeats together
 _SET_UP_SECONDS = 0.2  # the most for the set-ups of a turn's repeats, where each has its own
@@ -39,8 +39,14 @@ class Rounds:
         self._seconds, self._floor, self._is_resident = seconds, floor, is_resident
         self._short, self._long = Track(), Track()
         self._overhead = math.inf  # of a turn
-        self._is_slow = seconds > _LONG_SECONDS / 4
+        self._is_slow = seconds > _LONG_SECONDS / 2
         self._is_decided = False
+
+    @property
+    def seconds(self) -> float:
+        """About how long an iteration takes."""
+        timed = self.track.results(HEAD).get("time")
+        return timed.value if timed and timed.unit == "s" and timed.value else self._seconds
 
     def afresh(self) -> "Rounds":
         """Returns no rounds yet, for another head. They keep to the length of batch that stands for these."""

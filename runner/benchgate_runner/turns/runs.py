@@ -44,6 +44,7 @@ class Settled:
         on_base.MergeFrom(
             Run(paired_side=PAIRED_SIDE_BASE_TURNS, partial=self.listed is None, edits=self.edits)
         )
+        on_base.same_work.extend(name for name, case in self.cases.items() if case.is_layout)
         on_head.MergeFrom(Run(paired_side=PAIRED_SIDE_HEAD_TURNS, partial=True))
         return [(on_base, base), (on_head, head)]
 

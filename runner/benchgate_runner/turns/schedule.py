@@ -74,12 +74,14 @@ class Case:
     failure: SideFailed | None = None
     calls: dict[str, Call] = field(default_factory=dict)
     may_be_slower: bool = False
+    is_layout: bool = False
 
     def judge(self, rows: int) -> None:
         estimates = {metric: each for metric in self.floors if (each := self.rounds.track.estimate(metric))}
         self.calls = {metric: each.call(self.floors[metric], rows) for metric, each in estimates.items()}
         self.may_be_slower = any(
-            each.move >= self.floors[metric] / 2 and not is_settled(self.calls[metric])
+            each.move + min(each.error, self.floors[metric] / 2) >= self.floors[metric] * 2 / 3
+            and not is_settled(self.calls[metric])
             for metric, each in estimates.items()
         )
 

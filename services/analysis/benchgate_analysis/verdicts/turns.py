@@ -48,14 +48,14 @@ def judge_by_turns(turns: Turns, rows: Sequence[pb.Row], names: Sequence[str]) -
 
     `names` are the rows' names in the runs.
     """
-    rounds, edits, others = turns.rounds(), turns.base.submissions[0].run.edits, []
+    rounds, stated, others = turns.rounds(), turns.base.submissions[0].run, []
     failures = turns.base.results.errors.keys() - turns.head.results.errors.keys()
     compared = sum(bool(head) for _, head in rounds.values())
     for place, row in enumerate(rows):
         if row.series_id not in rounds:
             continue
         base, head = rounds[row.series_id]
-        row.edit = edits.get(names[place], row.edit)
+        row.edit = stated.edits.get(names[place], row.edit)
         if row.reason == pb.REASON_BENCHMARK_EDITED and row.edit != BENCHMARK_EDIT_CARRIED:
             continue
         if row.series_id in failures:
@@ -67,6 +67,8 @@ def judge_by_turns(turns: Turns, rows: Sequence[pb.Row], names: Sequence[str]) -
             others += [place] if base and head else []
         elif len(base) == len(head) > 1 and min(*base, *head) > 0:
             _judge(row, base, head, compared, turns.base.commit)
+            if names[place] in stated.same_work and is_worse(row):
+                row.status, row.reason, row.unsettled = pb.STATUS_STABLE, pb.REASON_LAYOUT, False
         elif not row.rounds:
             row.unsettled = True
             if row.reason == pb.REASON_NO_MEASURED_ANCESTOR:
@@ -91,7 +93,7 @@ def _judge(row: pb.Row, base: list[float], head: list[float], rows: int, base_co
         if row.rounds and not row.unsettled:
             return  # an earlier attempt settled it
         row.unsettled = True
-        is_refuted = is_worse(row) and row.change_percent < worst
+        is_refuted = row.status != pb.STATUS_STABLE and not worst <= row.change_percent <= best
         if row.HasField("baseline") and not is_refuted and (is_worse(row) or call != Call.SUSPECT):
             return
     clear_baseline(row)
