@@ -12,7 +12,7 @@ class Work:
     """What a benchmark does."""
 
     instructions: float  # of one iteration
-    functions: frozenset[Function]  # all that its process ran, set-up included
+    functions: frozenset[Function]  # all that it ran, with its set-up but not the program's start
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """`go test -bench`. Each package's test program is built once, and a turn runs one benchmark in it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
-from benchgate_runner.drivers.callgrind import Work, callgrind, read_dumps
+from benchgate_runner.drivers.callgrind import Function, Work, callgrind, read_dumps
 from benchgate_runner.drivers.driver import DriverError, Invocation, ProcessDriver, Site, Turn, results_named
 from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.processes import Finished
@@ -109,13 +109,15 @@ class GoDriver(ProcessDriver):
         # On Arm, Valgrind does not give a static Go program the stack that it starts with.
         program = self._program(package).with_suffix(".pie")
         self.site.run([*self._go("test"), "-c", "-vet=off", "-buildmode=pie", "-o", str(program), package])
-        counts = []
-        for count in (2, 2 + iterations):  # the difference has no start-up and no set-up
+
+        def count(chosen: str, times: int) -> Counter[Function]:
             dumps, folder = Path(mkdtemp(dir=self.site.scratch)), self._packages[package]
-            command = self._command([*callgrind(dumps), str(program)], pattern, count, 1, *flags)
+            command = self._command([*callgrind(dumps), str(program)], chosen, times, 1, *flags)
             self.site.run(command, folder, PWD=str(folder), **_STEADY_RUNTIME)
-            counts.append(read_dumps(dumps)[-1].counts)
-        return Work((counts[1].total() - counts[0].total()) / iterations, frozenset(counts[1]))
+            return read_dumps(dumps)[-1].counts
+
+        start, few, many = count("^$", 1), count(pattern, 2), count(pattern, 2 + iterations)
+        return Work((many.total() - few.total()) / iterations, frozenset(many - start))
 
     def _selection(self, name: str) -> tuple[str, str, list[str]]:
         """Returns the package, pattern and flags that run this benchmark alone."""

@@ -35,6 +35,7 @@ _CONSOLE_METRICS = ("time", "cpu_time")
 _PROBE_SECONDS = 0.001
 _OVERSHOOT = 1.4  # the library aims this far beyond min_time
 _CALLGRIND_SLOWDOWN = 20
+_START = "_ZN9benchmark22RunSpecifiedBenchmarks*"
 _LOOP_ENDS = ("_ZN9benchmark5State16StartKeepRunningEv", "_ZN9benchmark5State17FinishKeepRunningEv")
 
 
@@ -96,9 +97,9 @@ class GoogleBenchmarkDriver(ProcessDriver):
         slowed = iterations * (1 if self._takes_iterations else _CALLGRIND_SLOWDOWN)
         command = self._one(name, self._min_time(name, slowed), 1)
         start = len(self.program) - 1
-        command[start:start] = callgrind(folder, *(f"--dump-before={each}" for each in _LOOP_ENDS))
+        command[start:start] = callgrind(folder, *(f"--dump-before={each}" for each in (_START, *_LOOP_ENDS)))
         self.site.run(command)
-        dumps = read_dumps(folder)
+        dumps = read_dumps(folder)[1:-1]  # without the program's start and end
         loops = [each for each in dumps if each.trigger.endswith(_LOOP_ENDS[-1])]
         if not loops or re.search(r"/manual_time\b|/threads:", name):
             raise DriverError("its loop cannot be told from the rest of the program")

@@ -12,6 +12,7 @@ from benchgate.report.words import count_of
 from benchgate.stats.evidence import Call
 from benchgate.stats.sequential import FEWEST_ROUNDS, is_settled
 from benchgate_runner.drivers.driver import Driver, Session
+from benchgate_runner.turns.layout import is_layout
 from benchgate_runner.turns.rounds import BASE, Rounds, SideFailed
 
 logger = logging.getLogger(__name__)
@@ -74,11 +75,14 @@ class Case:
     failure: SideFailed | None = None
     calls: dict[str, Call] = field(default_factory=dict)
     may_be_slower: bool = False
-    is_layout: bool = False
+    slowdown: float = 0.0  # the largest that would block, or nearly
+    is_layout: bool | None = None  # None: nothing has been counted
 
     def judge(self, rows: int) -> None:
         estimates = {metric: each for metric in self.floors if (each := self.rounds.track.estimate(metric))}
         self.calls = {metric: each.call(self.floors[metric], rows) for metric, each in estimates.items()}
+        slower = [metric for metric, call in self.calls.items() if call in (Call.REGRESSED, Call.SUSPECT)]
+        self.slowdown = max((estimates[metric].move for metric in slower), default=0.0)
         self.may_be_slower = any(
             each.move + min(each.error, self.floors[metric] / 2) >= self.floors[metric] * 2 / 3
             and not is_settled(self.calls[metric])
@@ -87,7 +91,7 @@ class Case:
 
     @property
     def is_open(self) -> bool:
-        if self.failure or self.rounds.count >= _MOST_ROUNDS:
+        if self.failure or self.is_layout or self.rounds.count >= _MOST_ROUNDS:
             return False
         is_done = self.rounds.count >= FEWEST_ROUNDS and all(map(is_settled, self.calls.values()))
         return not (is_done and self.rounds.is_checked)
@@ -108,6 +112,9 @@ def take_rounds(base: Driver, head: Driver, cases: Sequence[Case], rows: int, cl
                     said, left = clock.seconds, sum(each.is_open for each in cases)
                     logger.info(f"In turns: {count_of(left, 'benchmark')} to settle, {said:.0f} s spent.")
                 failure = _take_round(base, head, due, rows, clock)
+                for each in due:
+                    if each.slowdown and each.is_layout is None and each.rounds.count >= 2 * FEWEST_ROUNDS:
+                        each.is_layout = is_layout(base, head, each.rounds, each.slowdown)
                 failures = failures + 1 if failure else 0
                 if failures >= _MOST_FAILURES_IN_A_ROW and not any(each.rounds.count for each in cases):
                     for each in cases:

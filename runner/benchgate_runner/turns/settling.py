@@ -23,7 +23,6 @@ from benchgate_runner.harness import Harness
 from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.tree import Tree, commit_tree
 from benchgate_runner.trees.worktree import changed_files
-from benchgate_runner.turns.layout import is_layout
 from benchgate_runner.turns.rounds import BASE, Rounds
 from benchgate_runner.turns.runs import Settled
 from benchgate_runner.turns.schedule import Case, Clock, take_rounds
@@ -72,7 +71,7 @@ class Settling:
                 if name not in cases and (listed is None or name in former)
             }
             self._edits |= {name: BENCHMARK_EDIT_ONE_SIDED for name in rest if name in edited}
-            self._measure(base, head, list(rest.values()), count)
+            take_rounds(base, head, list(rest.values()), count, self.clock)
             for each in (tree, self.head):
                 each.hook.require_no_strays()
         cases |= rest
@@ -109,7 +108,7 @@ class Settling:
         cases = {name: self._case(name, name, own, head) for name, own in wanted.items()}
         try:
             with commit_tree(self.git, self.base_commit, self.harness, files) as tree:
-                self._measure(tree.driver(self.clock.watch), head, list(cases.values()), count)
+                take_rounds(tree.driver(self.clock.watch), head, list(cases.values()), count, self.clock)
                 tree.hook.require_no_strays()
         except SharedBuild:
             raise
@@ -121,11 +120,6 @@ class Settling:
         }
         self._edits |= dict.fromkeys(kept, BENCHMARK_EDIT_CARRIED)
         return kept
-
-    def _measure(self, base: Driver, head: Driver, cases: Sequence[Case], count: int) -> None:
-        take_rounds(base, head, cases, count, self.clock)
-        for case in cases:
-            case.is_layout = is_layout(base, head, case)
 
     def _case(self, on_base: str, name: str, rows: Sequence[tuple[Result, Row]], head: Driver) -> Case:
         floors = {row.metric: floor_of(row) for _, row in rows if is_sequential(row)}

@@ -1,0 +1,46 @@
+"""Code that has only moved does not block. The programs and their counts are real, and the times are stated."""
+
+from tests.cli.test_turns import change, run
+
+BENCHMARKS = """package shop
+
+import ("reflect"; "testing"; "time")
+
+func measure(b *testing.B, work func() int) {
+    for i := 0; i < b.N; i++ { work() }
+    time.Sleep(time.Millisecond) // so that CPU time does not stand for the stated time
+    pushed := reflect.ValueOf(Last).Pointer()-reflect.ValueOf(First).Pointer() > 200
+    if pushed { b.ReportMetric(2200, "ns/op") } else { b.ReportMetric(2000, "ns/op") }
+}
+func BenchmarkMoved(b *testing.B) { measure(b, Moved) }
+func BenchmarkDearer(b *testing.B) { measure(b, Dearer) }
+func BenchmarkLonger(b *testing.B) { measure(b, Longer) }
+"""
+
+
+def code(unused="", operator="+", steps=2000):
+    def loop(name, end, operator):
+        return f"func {name}() (x int) {{ for i := 1; i < {end}; i++ {{ x = (x ^ x>>3) {operator} i }}; return }}"
+
+    return {
+        "shop.go": f"""package shop
+var Steps, Hook = {steps}, func() {{}}
+func First() {{}}
+func unused() {{ {unused} }}
+func Last() {{}}
+func init() {{ Hook = unused }}
+{loop("Moved", 2000, "+")}
+{loop("Dearer", 2000, operator)}
+{loop("Longer", "Steps", "+")}
+"""
+    }
+
+
+def test_only_the_same_instructions_at_other_addresses_are_excused(project):
+    project.commit(files={"go.mod": "module shop\ngo 1.19\n", "shop_test.go": BENCHMARKS, **code()})
+    change(project, code('println("a"); ' * 30, operator="*", steps=2200))
+    check = run(project)
+    assert check.named("regressed") == ["shop.BenchmarkDearer", "shop.BenchmarkLonger"]
+    moved = check.row("Moved")
+    assert (moved["status"], moved["reason"], round(moved["change_percent"])) == ("stable", "layout", -10)
+    assert "Slower only by the layout of its code" in project.benchgate("check").out
