@@ -138,7 +138,7 @@ def test_the_program_is_known_by_its_contents_behind_launchers_only(tmp_path, pr
 
 
 def test_work_is_that_of_the_loop_alone(prepared):
-    few, many = (prepared.work("Sum/1", iterations) for iterations in (100, 1000))
+    few, many = (prepared.work("Sum/1", iterations) for iterations in (2000, 20_000))
     assert 100 < many.instructions < 10_000
     assert few.instructions == pytest.approx(many.instructions, rel=0.02)
     names = {name for _, name in many.functions}

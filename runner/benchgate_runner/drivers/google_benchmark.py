@@ -34,7 +34,8 @@ _SOURCES = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".mm")
 _CONSOLE_METRICS = ("time", "cpu_time")
 _PROBE_SECONDS = 0.001
 _OVERSHOOT = 1.4  # the library aims this far beyond min_time
-_CALLGRIND_SLOWDOWN = 20
+_COUNTED_SECONDS = "0.3"  # under Callgrind, for a version that takes only seconds
+_FEWEST_COUNTED = 1_000_000  # entering and leaving the loop take a few thousand instructions
 _START = "_ZN9benchmark22RunSpecifiedBenchmarks*"
 _LOOP_ENDS = ("_ZN9benchmark5State16StartKeepRunningEv", "_ZN9benchmark5State17FinishKeepRunningEv")
 
@@ -93,15 +94,17 @@ class GoogleBenchmarkDriver(ProcessDriver):
 
     def work(self, name: str, iterations: int) -> Work:
         folder = Path(mkdtemp(dir=self.site.scratch))
-        # A version that takes only seconds gets enough of them for Callgrind.
-        slowed = iterations * (1 if self._takes_iterations else _CALLGRIND_SLOWDOWN)
-        command = self._one(name, self._min_time(name, slowed), 1)
+        command = self._one(name, f"{iterations}x" if self._takes_iterations else _COUNTED_SECONDS, 1)
         start = len(self.program) - 1
         command[start:start] = callgrind(folder, *(f"--dump-before={each}" for each in (_START, *_LOOP_ENDS)))
         self.site.run(command)
         dumps = read_dumps(folder)[1:-1]  # without the program's start and end
         loops = [each for each in dumps if each.trigger.endswith(_LOOP_ENDS[-1])]
-        if not loops or re.search(r"/manual_time\b|/threads:", name):
+        if (
+            not loops
+            or loops[-1].counts.total() < _FEWEST_COUNTED
+            or re.search("/manual_time|/threads:", name)
+        ):
             raise DriverError("its loop cannot be told from the rest of the program")
         done = json.loads(self._file.read_bytes())["benchmarks"][0]["iterations"]
         return Work(loops[-1].counts.total() / done, frozenset().union(*(each.counts for each in dumps)))
