@@ -16,9 +16,10 @@ import ("fmt"; "math/rand"; "os"; "testing"; "time")
 func report(b *testing.B, level float64) {
     log, _ := os.OpenFile(os.Getenv("RUN_LOG"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
     fmt.Fprintln(log, b.Name())
+    written, _ := log.Seek(0, 1)
     log.Close()
     time.Sleep(time.Millisecond) // so that CPU time does not stand for the stated time
-    noise := rand.New(rand.NewSource(time.Now().UnixNano())).NormFloat64()
+    noise := rand.New(rand.NewSource(written)).NormFloat64()
     b.ReportMetric(level*(1+0.002*noise), "ns/op")
 }
 """
