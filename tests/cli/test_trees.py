@@ -210,6 +210,20 @@ def test_a_script_may_name_the_checkouts_data_and_installed_tools(scripted):
     assert_sees_both_sides(scripted, "--", "sh", "../go.sh")
 
 
+@pytest.mark.parametrize("spell", [str, lambda path: f"../../{path.name}"], ids=["absolute", "relative"])
+def test_links_in_node_modules_lead_to_the_worktrees_packages_and_to_outside_ones(project, spell):
+    project.commit(files={".gitignore": "node_modules\n.benchgate\n", "shop/time": "300"})
+    project.switch("change", "main")
+    project.commit(files={"shop/time": "4500"})
+    (project.folder.parent / "heading").write_text("name,value,unit\nSort,")
+    (scope := project.folder / "node_modules/@own").mkdir(parents=True)
+    (scope / "shop").symlink_to(spell(project.folder / "shop"))
+    (scope / "heading").symlink_to("../../../heading")
+    line = "cat node_modules/@own/heading node_modules/@own/shop/time && echo ,s"
+    assert one_round(project, "--", "sh", "-c", line).code == 0
+    assert [(row["baseline"], row["value"]) for row in project.check()["rows"]] == [(300, 4500)]
+
+
 def test_a_script_that_the_user_edits_while_the_base_builds_is_left_alone(scripted, tmp_path):
     script = tmp_path / "go.sh"
     script.write_text(f"{sys.executable} bench.py\n")

@@ -92,16 +92,29 @@ def carry_over(git: Git, tree: Path, harness: Harness, untracked: Sequence[Path]
     named = {path.resolve() for path in existing_paths(*harness.command, harness.build_command)} - outputs
     new_files = {git.root / name for name in list_files(git, "--others", "--exclude-standard")}
     scripts = [path for path in named & new_files if path.is_file() and is_text(path)]
-    # Links are copied as they are, so those to a workspace's own packages lead into the worktree.
     tools = [path for path in untracked if path.name in ("node_modules", VERSION_FILE)]
     for path in scripts + tools:
         if not (copy := tree / path.relative_to(git.root)).exists():
             copy_path(path, copy)
+            _redirect_links(path.resolve(), copy, git.root, tree)
     for path in harness.carried_paths:
         source = path.parent.resolve() / path.name
         if git.root not in source.parents or path.name == "..":
             raise InvalidInput(f"--carry {path} must be a file or folder inside {git.root}")
         copy_path(source, tree / source.relative_to(git.root))
+
+
+def _redirect_links(source: Path, copy: Path, checkout: Path, tree: Path) -> None:
+    """Leads a copied folder's links to the worktree's own packages, and to the same ones outside as before."""
+    entries = (Path(folder, name) for folder, folders, files in os.walk(copy) for name in folders + files)
+    for link in filter(Path.is_symlink, entries):
+        target = Path(os.path.realpath(source / link.relative_to(copy)))
+        if target.is_relative_to(source):
+            target = copy / target.relative_to(source)
+        elif target.is_relative_to(checkout):
+            target = tree / target.relative_to(checkout)
+        link.unlink()
+        link.symlink_to(target)
 
 
 def is_text(path: Path) -> bool:
