@@ -6,7 +6,7 @@ branding:
 
 inputs:
   run:
-    description: The shell command that runs the benchmarks. It is run again to confirm a slowdown.
+    description: The shell command that runs the benchmarks. Those in doubt are measured again.
   results:
     description: >-
       Result files, folders or globs, one on each line. With `run`, what the command writes; the default
