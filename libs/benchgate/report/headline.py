@@ -107,12 +107,15 @@ def _is_blind(row: Row) -> bool:
         return False
     if (size := detectable_percent(row)) is None:
         return True
-    # A count of two cannot grow by a quarter.
-    is_at_floor = (
+    return size > _BLIND_PERCENT and not _shows_next_count(row)
+
+
+def _shows_next_count(row: Row) -> bool:
+    """Returns whether the row's limit is only the next whole count. A count of two cannot grow by a quarter."""
+    return (
         row.unit in COUNTED_UNITS
         and abs(row.limit - row.baseline) < absolute_floor(row.unit, row.metric) + 0.5
     )
-    return size > _BLIND_PERCENT and not is_at_floor
 
 
 def _missing_suites(report: Report) -> str:
@@ -141,7 +144,8 @@ def notes(report: Report) -> list[str]:
 
     lines += filter(None, [describe_overall(summary.overall)])
     stable = [row for row in report.rows if row.status == verdict_pb2.STATUS_STABLE]
-    if sizes := [size for size in map(detectable_percent, stable) if size is not None]:
+    sized = [row for row in stable if not _shows_next_count(row)] or stable
+    if sizes := [size for size in map(detectable_percent, sized) if size is not None]:
         usual, worst = percent_rounded_up(median_high(sizes)), percent_rounded_up(max(sizes))
         whom = "each" if len(sizes) == len(stable) else f"{len(sizes):,} of them"
         half = "" if usual == worst else f", and one of {usual} in {len(sizes) // 2 + 1:,}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from benchgate.report.words import count_of
 from benchgate.stats.evidence import Call
-from benchgate.stats.sequential import FEWEST_ROUNDS, is_settled
+from benchgate.stats.sequential import FEWEST_ROUNDS, Estimate, is_settled
 from benchgate_runner.drivers.driver import Driver, Session
 from benchgate_runner.turns.layout import is_layout
 from benchgate_runner.turns.rounds import BASE, Rounds, SideFailed
@@ -84,9 +84,9 @@ class Case:
         slower = [metric for metric, call in self.calls.items() if call in (Call.REGRESSED, Call.SUSPECT)]
         self.slowdown = max((estimates[metric].move for metric in slower), default=0.0)
         self.may_be_slower = any(
-            each.move + min(each.error, self.floors[metric] / 2) >= self.floors[metric] * 2 / 3
-            and not is_settled(self.calls[metric])
+            _may_be_slower(each, self.floors[metric])
             for metric, each in estimates.items()
+            if not is_settled(self.calls[metric])
         )
 
     @property
@@ -99,6 +99,12 @@ class Case:
     @property
     def is_pressing(self) -> bool:
         return self.may_be_slower or (self.is_urgent and self.rounds.count < 2 * FEWEST_ROUNDS)
+
+
+def _may_be_slower(estimate: Estimate, floor: float) -> bool:
+    """Returns whether the move is near the floor, or so unsure that it may be three times that."""
+    is_near = estimate.move + min(estimate.error, floor / 2) >= floor * 2 / 3
+    return is_near or estimate.move + 2 * estimate.error >= 3 * floor
 
 
 def take_rounds(base: Driver, head: Driver, cases: Sequence[Case], rows: int, clock: Clock) -> None:
