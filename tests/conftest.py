@@ -1,7 +1,9 @@
 """Real services for every test: one embedded store per worker, and a repository of its own per test."""
 
 import os
+import uuid
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -30,13 +32,19 @@ _FOREIGN = (
     "PYTEST_ADDOPTS",
     "PYTEST_XDIST",
 )
+# Each test has its own cache folder, but Go would compile its standard library again in each.
+_GO_CACHE = os.environ.get("GOCACHE") or str(
+    Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "go-build")
+)
 
 
 @pytest.fixture(autouse=True)
-def _own_environment(monkeypatch):
+def _own_environment(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name == "CI" or name.startswith(_FOREIGN):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex))
+    monkeypatch.setenv("GOCACHE", _GO_CACHE)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "tester")

@@ -13,7 +13,7 @@ from benchgate.v1 import verdict_pb2 as pb
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.recording import Recorder, is_unsettled
 from benchgate_runner.trees.guards import SharedBuild
-from benchgate_runner.trees.tree import Tree, checkout_tree, commit_tree
+from benchgate_runner.trees.tree import Tree, checkout_tree, kept_tree
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ def run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[
     logger.info(f"Measuring the base, {short_commit(base_commit)}, and this change in turns.")
     with checkout_tree(git, harness) as head, ExitStack() as stack:
         with as_base_failure(base_commit, harness):
-            base = stack.enter_context(commit_tree(git, base_commit, harness))
+            base = stack.enter_context(kept_tree(git, base_commit, harness))
         unrecorded = []
         for number in count(1):
             logger.info(f"Round {number}")

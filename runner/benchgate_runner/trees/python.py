@@ -57,7 +57,8 @@ class ImportHook:
             "version_file": VERSION_FILE,
             "strays": str(self._strays),
         }
-        self.folder.mkdir()
+        self.folder.mkdir(exist_ok=True)
+        self.forget_strays()
         (self.folder / "settings.json").write_text(json.dumps(settings))
         (self.folder / "sitecustomize.py").write_bytes((files(__package__) / "import_hook.py").read_bytes())
 

@@ -1,14 +1,16 @@
 """Sets up the checkout, or a commit's worktree, to be measured."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
+from benchgate.report.words import short_commit
 from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.processes import Watchdog
@@ -18,6 +20,7 @@ from benchgate_runner.trees.guards import (
     require_no_way_back,
     unshared_build,
 )
+from benchgate_runner.trees.kept import Shelf, shelf_for
 from benchgate_runner.trees.python import ImportHook, PythonEnvironment, add_layer, find_environments
 from benchgate_runner.trees.relocation import (
     Relocation,
@@ -29,6 +32,8 @@ from benchgate_runner.trees.relocation import (
     spellings,
 )
 from benchgate_runner.trees.worktree import list_files, scratch_folder, worktree
+
+logger = logging.getLogger(__name__)
 
 _ONLY_TRACKED_FILES = "A worktree has only tracked files: --build makes others, and --carry copies them"
 
@@ -105,6 +110,30 @@ def commit_tree(git: Git, commit: str, harness: Harness, files: Mapping[Path, Pa
         yield _Preparation(git, scratch, root).build(harness)
 
 
+@contextmanager
+def kept_tree(git: Git, commit: str, harness: Harness) -> Iterator[Tree]:
+    """Yields a commit's built worktree, and keeps the build for the next time unless the block raises.
+
+    The build command runs on a kept tree too, as it does in the checkout: only the build tool knows all its inputs.
+    """
+    while True:
+        with shelf_for(git, commit, harness) as shelf:
+            if not shelf:
+                break
+            with worktree(git, commit, root := shelf.folder / "tree" / git.root.name):
+                tree = _Preparation(git, shelf.folder, root).build(harness, shelf)
+                if shelf.is_reused and tree.build_failure:  # as `mkdir build` does the second time
+                    logger.info(f"Building {short_commit(commit)} afresh, since {tree.build_failure}.")
+                    continue
+                with TemporaryDirectory(dir=shelf.folder, ignore_cleanup_errors=True) as scratch:
+                    yield replace(tree, scratch=Path(scratch))
+                if not tree.build_failure:
+                    shelf.put_away(root.parent)
+                return
+    with commit_tree(git, commit, harness) as tree:
+        yield tree
+
+
 class _Preparation:
     def __init__(self, git: Git, scratch: Path, root: Path) -> None:
         self._git, self._scratch, self._root = git, scratch, root
@@ -119,15 +148,18 @@ class _Preparation:
         for spelling in spellings(git.root):
             self._relocation.add(spelling, root)
 
-    def build(self, harness: Harness) -> Tree:
+    def build(self, harness: Harness, shelf: Shelf | None = None) -> Tree:
         git = self._git
         self._folder.mkdir(parents=True, exist_ok=True)
         carry_over(git, self._root, harness, self._untracked)
         if not harness.build_command:
             require_no_extensions(self._root, git, self._untracked)
         pythons = self._pythons(harness)
-        environment = self._environment(pythons)
+        layers = {python: self._layer_place(python, number) for number, python in enumerate(pythons)}
         beside = self._beside(harness.command)
+        if shelf:  # only now, since all of the above must see the tree unbuilt
+            shelf.restore(self._root.parent, pythons)
+        environment = self._environment(layers)
         failure = self._guarded_build(self._relocated(harness), environment, pythons)
         self._built_beside = self._beside(harness.command) - beside
         way_back = self._relocation.reverse(" ".join(harness.command))
@@ -166,31 +198,30 @@ class _Preparation:
         words = [anchored(word, self._git.root) for word in harness.command]
         return find_environments([*existing_paths(*words, harness.build_command), *self._untracked])
 
-    def _environment(self, pythons: Sequence[PythonEnvironment]) -> dict[str, str]:
+    def _environment(self, layers: Mapping[PythonEnvironment, Path]) -> dict[str, str]:
         own_folders = {}
         for name, shared in shared_build_folders(self._git.root).items():
             self._relocation.add(shared, self._scratch / name)
             own_folders[name] = str(self._scratch / name)
-        layers = {python.prefix: self._layer(python, number) for number, python in enumerate(pythons)}
+        for python, layer in layers.items():
+            add_layer(python, layer, self._hook.folder)
+            if python.is_virtual:
+                self._relocation.add(python.prefix, layer)
         environment = self._relocation.environment(os.environ) | own_folders | {"PWD": str(self._folder)}
         if sources := _python_sources(self._tracked):
-            self._hook.install(self._git.root, self._root, sources, layers)
+            by_prefix = {python.prefix: layer for python, layer in layers.items()}
+            self._hook.install(self._git.root, self._root, sources, by_prefix)
             environment = self._hook.added_to(environment)
-        if pythons and not pythons[0].is_virtual:
-            layer = layers[pythons[0].prefix]
+        if (first := next(iter(layers), None)) and not first.is_virtual:
+            layer = layers[first]
             environment["PATH"] = f"{layer / 'bin'}{os.pathsep}{environment.get('PATH', os.defpath)}"
             environment.setdefault("VIRTUAL_ENV", str(layer))
         return environment
 
-    def _layer(self, python: PythonEnvironment, number: int) -> Path:
-        """Makes a private environment. One in the checkout gets the same place in the worktree, for scripts."""
+    def _layer_place(self, python: PythonEnvironment, number: int) -> Path:
+        """Returns where a private environment goes. One in the checkout gets the same place, for scripts."""
         layer = Path(self._relocation.apply(str(python.prefix)))
-        if layer == python.prefix or layer.exists():
-            layer = self._scratch / f"python-{number}"
-        add_layer(python, layer, self._hook.folder)
-        if python.is_virtual:
-            self._relocation.add(python.prefix, layer)
-        return layer
+        return self._scratch / f"python-{number}" if layer == python.prefix or layer.exists() else layer
 
     def _guarded_build(
         self, harness: Harness, environment: dict[str, str], pythons: Sequence[PythonEnvironment]

@@ -15,8 +15,8 @@ from benchgate.errors import InvalidInput
 from benchgate.report.words import short_commit
 from benchgate.v1.records_pb2 import Commit
 
-_PREFIX = "benchgate-tree-"
-_LOCK = "in-use.lock"
+PREFIX = "benchgate-tree-"
+LOCK = "in-use.lock"
 _SUBMODULE_MODE = "160000"
 
 
@@ -34,7 +34,7 @@ def changed_files(git: Git, commit: str) -> list[Path]:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yields a temporary folder outside the checkout, since tools look for settings in parent folders."""
-    with TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name, FileLock(Path(name, _LOCK)):
+    with TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as name, FileLock(Path(name, LOCK)):
         yield Path(name).resolve()
 
 
@@ -71,11 +71,11 @@ def _remove_abandoned(git: Git) -> None:
     """Removes the worktrees of commands that were killed outright."""
     for line in git.text("worktree", "list", "--porcelain").splitlines()[1:]:
         path = Path(line.removeprefix("worktree "))
-        scratch = next((each for each in path.parents if each.name.startswith(_PREFIX)), None)
+        scratch = next((each for each in path.parents if each.name.startswith(PREFIX)), None)
         if not scratch or not line.startswith("worktree "):
             continue
         try:
-            with FileLock(scratch / _LOCK, timeout=0):
+            with FileLock(scratch / LOCK, timeout=0):
                 _remove(git, path)
                 shutil.rmtree(scratch, ignore_errors=True)
         except (Timeout, PermissionError):

@@ -21,7 +21,7 @@ from benchgate.v1.verdict_pb2 import Row
 from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.guards import SharedBuild
-from benchgate_runner.trees.tree import Tree, commit_tree
+from benchgate_runner.trees.tree import Tree, commit_tree, kept_tree
 from benchgate_runner.trees.worktree import changed_files
 from benchgate_runner.turns.rounds import BASE, Rounds
 from benchgate_runner.turns.runs import Settled
@@ -59,7 +59,7 @@ class Settling:
         edited = self._edited_files(head, list(wanted))
         cases: dict[str, Case] = {}
         with ExitStack() as trees:
-            tree = trees.enter_context(commit_tree(self.git, self.base_commit, self.harness))
+            tree = trees.enter_context(kept_tree(self.git, self.base_commit, self.harness))
             base = tree.driver(self.clock.watch)
             listed = base.names() if lists_base or self.settings.renames else None
             former = {self.settings.current_name(name): name for name in listed or ()}
