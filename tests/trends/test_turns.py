@@ -13,7 +13,9 @@ from benchgate_ingest.retention import _spared
 from tests.support.runs import upload
 
 
-def take_turns(main, ratio, *, behind=1, rounds=8, scatter=0.002, lower_is_better=True, **revision):
+def take_turns(
+    main, ratio, *, behind=1, rounds=8, scatter=0.002, lower_is_better=True, same_work=(), **revision
+):
     """Stores the newest commit's turns of `parse`, whose short batches are quicker than the suite's."""
     attempt, number, uploads = uuid.uuid4().hex, main.length - 1, []
     for side, level in ((PAIRED_SIDE_BASE_TURNS, 0.7), (PAIRED_SIDE_HEAD_TURNS, 0.7 * ratio)):
@@ -21,6 +23,7 @@ def take_turns(main, ratio, *, behind=1, rounds=8, scatter=0.002, lower_is_bette
         results = [Result("parse", "time", "s", lower_is_better, None, samples), skipped("listed", "")]
         fields = {"paired_side": side, "attempt_id": attempt, "run_id": f"{attempt}-{side}", "partial": True}
         uploads.append(run := upload(main.repository, f"c{number}", results, **fields))
+        run.header.run.same_work.extend(same_work if side == PAIRED_SIDE_BASE_TURNS else ())
         run.header.run.revision.MergeFrom(
             type(run.header.run.revision)(base_commit=f"c{number - behind}", **revision)
         )
@@ -141,6 +144,16 @@ def test_it_keeps_its_id_when_it_passes_into_the_older_stretch(main):
     first = main.scan()["findings"]
     main.grow(340, parse=1.2)
     assert main.scan()["findings"] == first != []
+
+
+def test_the_same_instructions_at_other_addresses_confirm_nothing(main):
+    main.grow(20, parse=1.0)
+    main.grow(1, parse=1.1)
+    take_turns(main, 1.1, same_work=["parse"])
+    assert main.scan()["findings"] == []
+    main.grow(1, parse=1.32)
+    take_turns(main, 1.2, same_work=["another"])
+    assert [each["commit"] for each in main.scan()["findings"] if each["in_turns"]] == ["c21"]
 
 
 def test_turns_are_no_points_of_history(main):

@@ -39,8 +39,13 @@ def read_moves(
     }
     moves: dict[MachineSeries, MovesByPosition] = defaultdict(dict)
     for turns in attempts(reader.read(taken, samples=True)):
-        for machine, move in _settled(turns, owners):
-            moves[machine][len(line) - 1 - turns.head.distance] = move
+        position, same_work = len(line) - 1 - turns.head.distance, turns.base.submissions[0].run.same_work
+        for key, move in _settled(turns, owners):
+            _, machine = owners[key]
+            if reader.series[key].name in same_work:  # only the layout of its code differs
+                moves[machine].pop(position, None)
+            else:
+                moves[machine][position] = move
     return moves
 
 
@@ -55,7 +60,7 @@ def at_rows(machine: MachineSeries, moves: MovesByPosition) -> list[PairedMove]:
 
 def _settled(
     turns: Turns, owners: Mapping[int, tuple[PoolSeries, MachineSeries]]
-) -> Iterator[tuple[MachineSeries, PairedMove]]:
+) -> Iterator[tuple[int, PairedMove]]:
     from benchgate.stats.sequential import Estimate, is_settled  # it needs SciPy, which other scans do not
 
     rounds = turns.rounds()
@@ -63,7 +68,7 @@ def _settled(
     for key, (base, head) in rounds.items():
         if key not in owners or not (len(base) == len(head) > 1 and min(*base, *head) > 0):
             continue
-        pool, machine = owners[key]
+        pool, _ = owners[key]
         _, metric, unit, lower_is_better = pool.measure
         estimate, policy = Estimate.of(base, head, lower_is_better), pool.policy
         row = Row(
@@ -76,4 +81,4 @@ def _settled(
         if is_settled(call := estimate.call(floor_of(row), compared)):
             sign = 1 if lower_is_better else -1
             low, ratio, high = sorted(math.exp(sign * each) for each in (estimate.move, *estimate.interval))
-            yield machine, PairedMove(0, ratio, low, high, estimate.p_value, is_confirmed=call != Call.STABLE)
+            yield key, PairedMove(0, ratio, low, high, estimate.p_value, is_confirmed=call != Call.STABLE)
