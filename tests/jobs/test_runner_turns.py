@@ -34,6 +34,17 @@ def test_a_job_settles_a_change_in_turns_with_no_history(project, lab):
     assert len(lab.git("worktree", "list").splitlines()) == 1
 
 
+def test_a_step_on_main_is_confirmed_against_the_commit_before_it(project, lab, tmp_path):
+    measure(project, 8)
+    parent, head = project.commit(), project.commit(files=code(Sort=3600))
+    job_id = enqueue(project)
+    drain(lab, "--build", f"git rev-parse HEAD >> {tmp_path}/builds", *GO)
+    assert job(project, job_id)["summary"] == "stored 1 run, and turns of 1 benchmark"
+    assert (tmp_path / "builds").read_text().split()[:2] == [head, parent]
+    check = project.check()
+    assert (check.named("regressed"), check.row("Sort")["rests_on"]) == (["shop.BenchmarkSort"], "turns")
+
+
 @pytest.mark.parametrize("is_allowed", [True, False])
 def test_a_base_that_is_broken_or_not_allowed_leaves_it_to_more_runs(
     project, lab, client, tmp_path, is_allowed

@@ -116,3 +116,19 @@ def test_what_differs_between_builds_is_no_step_and_hides_none():
         assert finish(built({}, seed), build_noise=0.005).conclusion().outcome == Outcome.NOT_REPRODUCED
         search = finish(built({at: 0.05}, seed), build_noise=0.005)
         assert (search.conclusion(), len(search.runs.in_order) <= 30) == (found(at), True)
+
+
+def laid_out(steps, seed):
+    """Precise runs of commits of which every other, at random, is 3% slower for its layout."""
+    is_slower, measure = np.random.default_rng(seed).random(LAST + 1) < 0.5, stepping(steps, seed=seed)
+    is_slower[[0, LAST]] = False, True
+    return lambda position: measure(position) * (1.03 if is_slower[position] else 1)
+
+
+@pytest.mark.parametrize("at", [7, 30, 58])
+def test_the_layout_of_code_is_not_blamed(at):
+    alone = finish(laid_out({}, at), build_noise=0.005)
+    assert (alone.conclusion(), alone.builds_scatter) == (Conclusion(Outcome.RANGE, 0, LAST), True)
+    small = finish(laid_out({at: 0.05}, at), build_noise=0.005).conclusion()
+    assert small.last_good < at <= small.first_bad <= small.last_good + 8
+    assert finish(laid_out({at: 0.1}, at), build_noise=0.005).conclusion() == found(at)

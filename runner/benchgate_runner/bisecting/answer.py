@@ -2,7 +2,7 @@
 
 from benchgate.report.text import text_table
 from benchgate.report.words import amount, count_of, describe_move, printable, short_commit
-from benchgate.stats.bisection import Outcome, Side
+from benchgate.stats.bisection import Outcome, Search, Side
 from benchgate_runner.bisecting.bisection import Bisection
 
 _COMMITS_SHOWN = 20
@@ -67,11 +67,7 @@ def answer_text(bisection: Bisection) -> str:
     if end.outcome == Outcome.RANGE:
         inside = range(end.last_good + 1, end.first_bad + 1)
         notes += [f"  {short_commit(line[each].id)} {line[each].subject}" for each in inside[:_COMMITS_SHOWN]]
-        notes.append(
-            "The commits before the last could not be measured."
-            if len(inside) > 1 and search.skipped.issuperset(inside[:-1])
-            else "The change is gradual, or small beside the noise. A higher --max-runs goes on from here."
-        )
+        notes.append(_why_a_range(search, inside))
     part, whole = search.runs.difference(end.last_good, end.first_bad), search.runs.difference(0, search.last)
     if abs(part) < _MOST_OF_THE_CHANGE * abs(whole):
         notes.append(
@@ -90,6 +86,14 @@ def answer_text(bisection: Bisection) -> str:
         for position, runs in sorted(bisection.run_counts.items())
     ]
     return "\n".join([*map(printable, notes), "", text_table(rows)])
+
+
+def _why_a_range(search: Search, inside: range) -> str:
+    if len(inside) > 1 and search.skipped.issuperset(inside[:-1]):
+        return "The commits before the last could not be measured."
+    if search.builds_scatter and not search.is_out_of_runs:
+        return "Commits go back and forth by too much to name one. The layout of compiled code can do that."
+    return "The change is gradual, or small beside the noise. A higher --max-runs goes on from here."
 
 
 def _move(bisection: Bisection, earlier: int, later: int) -> str:

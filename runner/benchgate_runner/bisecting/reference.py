@@ -7,6 +7,7 @@ The reference is probed against itself too, which shows the search the noise.
 import logging
 import math
 import time
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from statistics import median
 
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 # A probe takes more rounds while they cost less than this share of a build, which a wrong turn would waste.
 _SHARE_OF_A_BUILD, _MOST_ROUNDS = 0.25, 9
+_ROUNDS_IF_ODD = 3  # their median leaves out one that a burst struck
 _TRIAL_SECONDS, _LONGEST_TRIAL_SECONDS = 0.002, 0.1  # of a batch that shows how long an iteration takes
 _TRIES = 2  # one failure of the reference may be a fluke
 
@@ -38,6 +40,7 @@ class InTurns:
         self._drivers: dict[str, Driver] = {}
         self._build_seconds = self._round_seconds = math.inf  # the least seen
         self._rounds: dict[tuple[str, str], Rounds] = {}  # by commit and name
+        self._counted: dict[str, list[list[Reading]]] = defaultdict(list)  # each probe's counts, by commit
         head = self._driver(bad)
         names, reference = _matching(head, wanted), self._driver(good)
         logger.info(f"Measuring {count_of(len(names), 'benchmark')} in turns with {short_commit(good)}.")
@@ -65,7 +68,7 @@ class InTurns:
         keys = [key for key in self._levels if key in series] or list(self._levels)
         for _ in range(_TRIES):
             try:
-                readings = self._timings(commit, driver, keys) + self._counts(driver, keys)
+                readings = self._timings(commit, driver, keys) + self._counts(commit, driver, keys)
                 break
             except SideFailed as error:
                 if error.side == HEAD:
@@ -82,19 +85,34 @@ class InTurns:
         rounds = {
             name: self._rounds.setdefault((commit, name), self._at_ends[name].afresh()) for name, _ in timed
         }
-        taken = 0
-        while rounds and (not taken or taken < self._rounds_of_a_probe()):
+        taken, fewest = 0, 1
+        while rounds and (taken < fewest or taken < self._rounds_of_a_probe()):
             start = time.monotonic()
             self._take_round(driver, list(rounds.values()))
             self._round_seconds, taken = min(self._round_seconds, time.monotonic() - start), taken + 1
+            if any(self._is_odd(key, rounds[key[0]]) for key in timed):
+                fewest = _ROUNDS_IF_ODD
         return [each for key in timed for each in self._ratio(key, rounds[key[0]], taken)]
 
-    def _counts(self, driver: Driver, keys: Sequence[SeriesKey]) -> list[Reading]:
-        """Counts come from a long batch, which the first of any new rounds has."""
+    def _is_odd(self, key: SeriesKey, rounds: Rounds) -> bool:
+        """Whether the last round lies well outside what the two ends span."""
+        at_ends = self._at_ends[key[0]]
+        ends = [
+            end for each in self._ratio(key, at_ends, at_ends.count) for end in (each.reference, each.value)
+        ]
+        low, high = min(ends, default=0) / (1 + TIMING_FLOOR), max(ends, default=0) * (1 + TIMING_FLOOR)
+        return any(not low <= each.value <= high for each in self._ratio(key, rounds, 1))
+
+    def _counts(self, commit: str, driver: Driver, keys: Sequence[SeriesKey]) -> list[Reading]:
+        """Counts come from a long batch, which the first of any new rounds has. Those that repeat exactly are kept."""
         counted = [key for key in keys if not is_timed(self._levels[key].unit)]
+        earlier = self._counted[commit]
+        if len(earlier) > 1 and earlier[-1] == earlier[-2]:
+            return [each for each in earlier[-1] if (each.name, each.metric) in counted]
         if rounds := {name: self._new_rounds(name) for name, _ in counted}:
             self._take_round(driver, list(rounds.values()))
-        return [each for key in counted for each in self._ratio(key, rounds[key[0]], 1)]
+        earlier.append([each for key in counted for each in self._ratio(key, rounds[key[0]], 1)])
+        return earlier[-1]
 
     def _ratio(self, key: SeriesKey, rounds: Rounds, taken: int) -> list[Reading]:
         """Returns the median of the last rounds, or nothing if the commit lacks the metric."""

@@ -4,10 +4,12 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import combinations
 from statistics import median
 
 import numpy as np
 
+from benchgate.stats.bisection.layout import ScatteredBuilds
 from benchgate.stats.bisection.posterior import StepPosterior
 
 MOST_RUNS = 160  # what twenty runs each of the ends and six probes would take
@@ -25,6 +27,12 @@ _BUILT_BONUS = 1.25
 # Below this share of the ends' difference, a commit is one of many causes.
 _LEAST_SHARE = 0.15
 _LEAST_SHARE_OF_RUNS = 0.3  # that each side of the step gets
+
+_LARGEST_MOVE_OF_LAYOUT = 0.15
+# Halving finds a step even in scatter, so a small one must hold at a few more commits, which are its witnesses.
+_WITNESSES = 4
+_MOST_SCATTERED_BUILDS = 24
+_RUNS_OF_A_NOISY_BUILD = 8  # so that a few outliers do not pass for its own speed
 
 _ZERO = 1e-12  # below any unit's resolution
 _APART_DEVIATIONS = 4  # median deviations, which is under three standard ones
@@ -56,7 +64,7 @@ class Search:
     """A bisection of one series, from position 0, the good end, to `last`.
 
     `rivals` counts the series that are tried at once. Two builds of the same code differ by about `build_noise`, a
-    logarithm, however often they run.
+    logarithm, however often they run. Given that, the search also looks out for builds that differ by more.
     """
 
     def __init__(
@@ -92,6 +100,8 @@ class Search:
         """Returns the position to run next, or None when the search is over."""
         if self.is_out_of_runs:
             return None
+        if setback := self._setback():
+            return self._next_after(setback)
         if not self.ends_differ or self.odds_of_step() < 1:
             return None if self._ends_are_alike() else self._least_run(*self._window)
         third = self._third_level()
@@ -99,11 +109,15 @@ class Search:
             return lacking
         low, high = self.bracket()
         if self.skipped.issuperset(range(low + 1, high)):
-            return None if self._is_confirmed(low, high) else self._least_run(low, high)
+            return self._lacking_witness() if self._is_confirmed(low, high) else self._least_run(low, high)
         undersampled = self._undersampled_side()
         return self._most_informative() if undersampled is None else undersampled
 
     def conclusion(self) -> Conclusion:
+        if self.builds_scatter:
+            low, high = self.bracket()
+            is_one = high - low == 1 and not self.is_out_of_runs
+            return Conclusion(Outcome.FOUND if is_one else Outcome.RANGE, low, high)
         is_whole = self._window == (0, self.last)
         if not self.ends_differ or (is_whole and self.odds_of_step() < _ODDS_TO_SEARCH):
             return Conclusion(Outcome.NOT_REPRODUCED, 0, self.last)
@@ -112,6 +126,8 @@ class Search:
         if self.runs.widest_difference(low, high) < _LEAST_SHARE * abs(self.runs.difference(0, self.last)):
             return Conclusion(Outcome.RANGE, 0, self.last)
         is_one = high - low == 1 and self._is_confirmed(low, high)
+        if is_one and (self._setback() or self._lacking_witness() is not None):
+            return Conclusion(Outcome.RANGE, 0, self.last)
         return Conclusion(Outcome.FOUND if is_one else Outcome.RANGE, low, high)
 
     def side_of(self, position: int) -> Side:
@@ -121,6 +137,59 @@ class Search:
             return Side.UNKNOWN
         low, high = self.bracket()
         return Side.GOOD if position <= low else Side.BAD if position >= high else Side.UNKNOWN
+
+    @property
+    def builds_scatter(self) -> bool:
+        """Whether commits were seen to go back and forth, as they do when the layout of their code matters."""
+        setback = self._setback()
+        return setback is not None and all(map(self._has_level, setback))
+
+    def _has_level(self, position: int) -> bool:
+        """Whether a commit's runs agree, or are many."""
+        agree = self.runs.widest_difference(position, position) <= self._least_step
+        return self._fewest_runs(position) >= (_FEWEST_RUNS if agree else _RUNS_OF_A_NOISY_BUILD)
+
+    def _may_be_layout(self) -> bool:
+        is_watched = self.ends_differ and self._least_step > 0
+        return is_watched and abs(self.runs.difference(0, self.last)) < _LARGEST_MOVE_OF_LAYOUT
+
+    def _setback(self) -> tuple[int, int] | None:
+        """Returns two commits between which the benchmark went against its change. The best known come first."""
+        pairs = self.runs.setbacks(self.last, self._least_step) if self._may_be_layout() else []
+        # A commit that has stopped running cannot bear one out.
+        pairs = [pair for pair in pairs if self.skipped.isdisjoint(pair)]
+        return max(
+            pairs, key=lambda pair: (all(map(self._has_level, pair)), self._fewest_runs(*pair)), default=None
+        )
+
+    def _next_after(self, setback: tuple[int, int]) -> int | None:
+        """Checks a setback. If it is real, goes on to new commits, since only those average out the scatter."""
+        built = self.runs.levels()
+        needed = built if self.builds_scatter else setback
+        if (vague := self._least_run(*(each for each in needed if not self._has_level(each)))) is not None:
+            return vague
+        if len(built) >= _MOST_SCATTERED_BUILDS:
+            return None
+        scattered = ScatteredBuilds(built, self._finest)
+        low, high = scattered.bracket()
+        if inside := [each for each in self._unbuilt() if low < each < high]:
+            return max(inside, key=scattered.doubt)
+        return self._lacking_witness() if high - low == 1 else self._farthest_unbuilt()
+
+    def _lacking_witness(self) -> int | None:
+        """Returns another commit to run, if the step is small and has too few witnesses."""
+        is_plain = self._window == (0, self.last) and not self.builds_scatter
+        wanted = 2 + math.ceil(math.log2(self.last)) + _WITNESSES * (1 if is_plain else 3)
+        return (
+            self._farthest_unbuilt() if self._may_be_layout() and len(self.runs.levels()) < wanted else None
+        )
+
+    def _unbuilt(self) -> list[int]:
+        return sorted(set(range(self.last)) - self.runs.levels().keys() - self.skipped)
+
+    def _farthest_unbuilt(self) -> int | None:
+        built = self.runs.levels()
+        return max(self._unbuilt(), key=lambda each: min(abs(each - other) for other in built), default=None)
 
     def _undersampled_side(self) -> int | None:
         """Returns the nearest probe on a side of the step that has had too few runs.
@@ -170,6 +239,8 @@ class Search:
 
     def bracket(self) -> tuple[int, int]:
         """Returns the nearest probes that are surely good and surely bad."""
+        if self.builds_scatter:
+            return ScatteredBuilds(self.runs.levels(), self._finest).bracket()
         probed = np.array(self._posterior.probed)
         bad = np.cumsum(self._posterior.culprit_probabilities())[probed]
         return int(probed[bad <= _DOUBT / 2][-1]), int(probed[bad >= 1 - _DOUBT / 2][0])
@@ -217,6 +288,20 @@ class Runs:
 
     def level(self, position: int) -> float:
         return median(self.values[position])
+
+    def levels(self) -> dict[int, float]:
+        """Returns the median logarithm of each position that has run, in their order."""
+        return {position: median(logs) for position, logs in sorted(self._logs.items()) if logs}
+
+    def setbacks(self, last: int, least_apart: float) -> list[tuple[int, int]]:
+        """Returns the pairs of positions that differ against the ends' direction, in all but their odd runs."""
+        sign, levels = np.sign(self.difference(0, last)), self.levels()
+        quartiles = {each: np.quantile(sign * np.array(self._logs[each]), [0.25, 0.75]) for each in levels}
+        return [
+            (earlier, later)
+            for earlier, later in combinations(levels, 2)
+            if quartiles[earlier][0] - quartiles[later][1] > least_apart
+        ]
 
     def difference(self, earlier: int, later: int) -> float:
         return median(self._logs[later]) - median(self._logs[earlier])
