@@ -12,7 +12,7 @@ from benchgate.model.arrays import Floats
 
 _USUAL_STEP = 0.1  # in logarithms
 _ODDS_OF_A_STEP = 20.0  # below these, the scatter may be all that there is
-_DOUBT = 0.01
+_DOUBT = 0.05
 
 
 class ScatteredBuilds:
