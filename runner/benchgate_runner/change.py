@@ -12,6 +12,7 @@ from benchgate_runner.confirming import confirming_run
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.pairing import NO_BASE, BaseUnmeasurable, as_base_failure, reason_to_pair, run_paired
 from benchgate_runner.recording import Recorder, is_unsettled, unsettled_rows
+from benchgate_runner.trees.packages import changed_pins
 from benchgate_runner.trees.tree import checkout_tree
 from benchgate_runner.turns.schedule import Clock
 from benchgate_runner.turns.settling import Settling
@@ -49,7 +50,7 @@ def measure_change(recorder: Recorder, harness: Harness, effort: Effort) -> tupl
                 report = (
                     _settle(recorder, harness, head, first, clock, everything=bool(effort.paired)) or report
                 )
-            elif report and (reason := reason_to_pair(report, in_ci=bool(recorder.workspace.job))):
+            elif report and (reason := _reason_to_pair(recorder, harness, report)):
                 logger.info(f"{reason} (--no-paired leaves it at that).")
                 return run_paired(recorder, harness, most_rounds)
         except BaseUnmeasurable as error:
@@ -66,6 +67,16 @@ def measure_change(recorder: Recorder, harness: Harness, effort: Effort) -> tupl
             head = harness.run()
         report = recorder.record(part or head, partial=part is not None)
     return head, report
+
+
+def _reason_to_pair(recorder: Recorder, harness: Harness, report: Report) -> str | None:
+    git, base_commit = recorder.workspace.git, report.summary.revision.base_commit
+    reason = reason_to_pair(report, in_ci=bool(recorder.workspace.job))
+    if reason and git and base_commit and (pins := changed_pins(git, base_commit, harness)):
+        raise BaseUnmeasurable(
+            f"the base would lack the packages of its own {pins}; install them with --build"
+        )
+    return reason
 
 
 def _settle(

@@ -46,6 +46,8 @@ class _Case:
 
 
 class CriterionDriver(ProcessDriver):
+    shares_packages = False
+
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
         verb = command.index("bench", start)

@@ -87,6 +87,7 @@ class Driver(ABC):
 
     is_resident = False  # one process serves all turns of a session, so a turn costs no start-up
     counts_work = False
+    shares_packages = True  # the code runs on what is installed in the checkout's Python or `node_modules`
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         self.program = list(command[: start + 1])  # up to the harness's own name, such as `uv run pytest`

@@ -37,7 +37,7 @@ _PROCESSORS = re.compile(r"-(\d+)$")
 
 
 class GoDriver(ProcessDriver):
-    counts_work = True
+    counts_work, shares_packages = True, False
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)

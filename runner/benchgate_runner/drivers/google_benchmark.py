@@ -41,7 +41,7 @@ _LOOP_ENDS = ("_ZN9benchmark5State16StartKeepRunningEv", "_ZN9benchmark5State17F
 
 
 class GoogleBenchmarkDriver(ProcessDriver):
-    counts_work = True
+    counts_work, shares_packages = True, False
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)

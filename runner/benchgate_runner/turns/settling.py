@@ -21,6 +21,7 @@ from benchgate.v1.verdict_pb2 import Row
 from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.guards import SharedBuild
+from benchgate_runner.trees.packages import changed_pins
 from benchgate_runner.trees.tree import Tree, commit_tree, kept_tree
 from benchgate_runner.trees.worktree import changed_files
 from benchgate_runner.turns.rounds import BASE, Rounds
@@ -77,6 +78,15 @@ class Settling:
         cases |= rest
         if cases and all(each.failure and not each.rounds.count for each in cases.values()):
             raise DriverError(str(next(iter(cases.values())).failure))
+        if head.shares_packages and (
+            pins := changed_pins(Git(self.head.root), self.base_commit, self.harness)
+        ):
+            logger.info(
+                f"The base ran without the packages of its own {pins}, so turns cannot rule out a slowdown. "
+                "Install them with --build, such as `npm ci` or `pip install -r requirements.txt`."
+            )
+            if not (wanted := {name: wanted[name] for name, case in cases.items() if case.slowdown}):
+                return None
         usual = [result for own in wanted.values() for result, _ in own]
         return Settled(self.suite, usual, cases, self._edits, list(former) if lists_base else None)
 
