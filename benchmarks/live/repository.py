@@ -52,7 +52,8 @@ class Repository:
         foreign = ("BENCHGATE_", "GITHUB_", "GITLAB_", "GIT_", "CI_")
         own = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
         path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-        return own | {"PATH": path, "PWD": str(self.folder), "CI": "true", "BUILD_LOG": str(self._build_log)}
+        job = {"PATH": path, "PWD": str(self.folder), "CI": "true", "BENCHGATE_KEPT_TREES": "0"}
+        return own | job | {"BUILD_LOG": str(self._build_log)}
 
     @property
     def build_seconds(self) -> float:
