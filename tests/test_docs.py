@@ -74,7 +74,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_architecture_names_files_that_exist():
-    places = [ROOT, ROOT / "cli", ROOT / "libs/benchgate", *ROOT.glob("services/*")]
+    places = [ROOT, ROOT / "cli", ROOT / "runner", ROOT / "libs/benchgate", *ROOT.glob("services/*")]
     paths = re.findall(r"`([\w.]+/[\w/.]+)`", (ROOT / "docs/architecture.md").read_text())
     assert len(paths) > 30
     assert [path for path in paths if not any((place / path).exists() for place in places)] == []
