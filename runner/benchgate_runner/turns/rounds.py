@@ -1,8 +1,8 @@
 """One benchmark's rounds: how long its batches are, and what they show so far.
 
 Short batches fit between a neighbour's bursts, so they are steady. But they miss a cost that comes only now and
-then, such as a collection or a flush. So the first rounds have a long batch too, and if the long batches show
-another move than the short ones do, they take their place.
+then, such as a collection or a flush. So the first rounds have a long batch too. While the long batches show
+another move than the short ones do, both go on, and the long ones stand for the benchmark.
 """
 
 import math
@@ -21,7 +21,9 @@ _SHORT_SECONDS, _LONG_SECONDS = 0.002, 0.05
 _MOST_REPEATS = 5
 _TURN_SECONDS = 0.03  # the most for a turn's repeats together
 _SET_UP_SECONDS = 0.2  # the most for the set-ups of a turn's repeats, where each has its own
-_FEWEST_LONG_ROUNDS, _MOST_LONG_ROUNDS = 2, 8
+_FEWEST_LONG_ROUNDS, _USUAL_LONG_ROUNDS, _MOST_LONG_ROUNDS = 2, 8, 24
+# That noise alone sets the two lengths apart: enough to go on with both, and to let the long ones stand.
+_HINT_CHANCE, _PROOF_CHANCE = 0.1, 0.005
 
 
 class SideFailed(DriverError):
@@ -39,8 +41,9 @@ class Rounds:
         self._seconds, self._floor, self._is_resident = seconds, floor, is_resident
         self._short, self._long = Track(), Track()
         self._overhead = math.inf  # of a turn
-        self._is_slow = seconds > _LONG_SECONDS / 2
-        self._is_decided = False
+        self._takes_short = seconds <= _LONG_SECONDS / 2
+        self._long_stands = not self._takes_short
+        self._compares_lengths = seconds <= _LONG_SECONDS / 5  # otherwise they are much the same
 
     @property
     def seconds(self) -> float:
@@ -51,34 +54,36 @@ class Rounds:
     def afresh(self) -> "Rounds":
         """Returns no rounds yet, for another head. They keep to the length of batch that stands for these."""
         rounds = Rounds(self.names, self._seconds, self._floor, self._is_resident)
-        rounds._is_slow, rounds._overhead, rounds._is_decided = self._is_slow, self._overhead, True
+        rounds._takes_short, rounds._long_stands = not self._long_stands, self._long_stands
+        rounds._overhead, rounds._compares_lengths = self._overhead, False
         return rounds
 
     @property
     def track(self) -> Track:
         """The rounds that stand for the benchmark."""
-        return self._long if self._is_slow else self._short
+        return self._long if self._long_stands else self._short
 
     @property
     def is_checked(self) -> bool:
         """Whether short batches have been seen to stand for long ones, as far as the noise lets that be seen."""
-        if self._is_slow or self._is_decided or len(self._long.rounds) >= _MOST_LONG_ROUNDS:
+        if self._long_stands or not self._compares_lengths:
             return True
-        if len(self._long.rounds) < _FEWEST_LONG_ROUNDS or not (short := self._move_of(self._short)):
-            return len(self._long.rounds) >= _FEWEST_LONG_ROUNDS
-        base, head = (self._long.results(side).get(self._metric) for side in (BASE, HEAD))
-        if not base or not head:
-            return True
-        best, sign = (min, 1) if head.lower_is_better else (max, -1)
-        before, after = best(base.samples), best(head.samples)
-        return min(before, after) <= 0 or abs(sign * math.log(after / before) - short.move) <= self._slack(
-            short
-        )
+        count = len(self._long.rounds)
+        if count >= _USUAL_LONG_ROUNDS:
+            return not self.may_hide_a_cost
+        return count >= _FEWEST_LONG_ROUNDS and self._best_long_batches_agree()
+
+    @property
+    def may_hide_a_cost(self) -> bool:
+        """Whether the long batches look slower than the short ones that stand, and more of them may prove it."""
+        is_open = not self._long_stands and len(self._long.rounds) < _MOST_LONG_ROUNDS
+        return is_open and self._gap(_HINT_CHANCE) > 0
 
     def results(self, side: int) -> list[Result]:
         """Returns the timings of the track that stands, and the counts of long batches, which dilute the set-up."""
         timed = [each for each in self.track.results(side).values() if is_timed(each.unit)]
-        counts = [each for each in self._long.results(side).values() if not is_timed(each.unit)]
+        longest = self._long if self._long.rounds else self._short
+        counts = [each for each in longest.results(side).values() if not is_timed(each.unit)]
         return timed + counts
 
     def take(self, sessions: tuple[Session, Session]) -> None:
@@ -89,9 +94,9 @@ class Rounds:
                 sessions[side].enter(self.names[side])
             except DriverError as error:
                 raise SideFailed(side, error) from error
-        if self._is_slow or not self.is_checked:
+        if self._long_stands or not self.is_checked:
             self._long.add(self._turns(sessions, order, _LONG_SECONDS, 1))
-        if not self._is_slow:
+        if self._takes_short:
             batch = max(self._seconds, _SHORT_SECONDS)
             repeats = max(
                 1, min(_MOST_REPEATS, int(_TURN_SECONDS / batch), int(_SET_UP_SECONDS / self._overhead))
@@ -99,7 +104,7 @@ class Rounds:
             if self._overhead < _TURN_SECONDS:
                 order = (order + order[::-1]) * (2 if self._is_resident else 1)
             self._short.add(self._turns(sessions, order, _SHORT_SECONDS, repeats))
-            self._is_slow = self._long_batches_differ()
+            self._long_stands = bool(self._gap(_HINT_CHANCE if self._long_stands else _PROOF_CHANCE))
         self.count += 1
 
     def _turns(
@@ -127,13 +132,22 @@ class Rounds:
     def _slack(self, short: Estimate) -> float:
         return max(self._floor, abs(short.move) / 4)
 
-    def _long_batches_differ(self) -> bool:
+    def _best_long_batches_agree(self) -> bool:
+        base, head = (self._long.results(side).get(self._metric) for side in (BASE, HEAD))
+        if not (base and head and (short := self._move_of(self._short))):
+            return True
+        best, sign = (min, 1) if head.lower_is_better else (max, -1)
+        before, after = best(base.samples), best(head.samples)
+        return min(before, after) <= 0 or abs(sign * math.log(after / before) - short.move) <= self._slack(
+            short
+        )
+
+    def _gap(self, chance: float) -> float:
+        """Returns how much more the long batches moved than the short ones, or 0 if that is small or may be noise."""
+        if len(self._long.rounds) < FEWEST_ROUNDS:
+            return 0
         short, long = self._move_of(self._short), self._move_of(self._long)
-        if (
-            not short
-            or not long
-            or long.rounds < FEWEST_ROUNDS
-            or (self.is_checked and long.rounds < _MOST_LONG_ROUNDS)
-        ):
-            return False
-        return abs(long.move - short.move) > max(self._slack(short), long.margin(0.025) + short.margin(0.025))
+        if not short or not long:
+            return 0
+        gap, margin = long.move - short.move, math.hypot(long.margin(chance), short.margin(chance))
+        return gap if abs(gap) > max(self._slack(short), margin) else 0

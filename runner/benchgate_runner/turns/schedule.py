@@ -83,7 +83,7 @@ class Case:
         self.calls = {metric: each.call(self.floors[metric], rows) for metric, each in estimates.items()}
         slower = [metric for metric, call in self.calls.items() if call in (Call.REGRESSED, Call.SUSPECT)]
         self.slowdown = max((estimates[metric].move for metric in slower), default=0.0)
-        self.may_be_slower = any(
+        self.may_be_slower = self.rounds.may_hide_a_cost or any(
             _may_be_slower(each, self.floors[metric])
             for metric, each in estimates.items()
             if not is_settled(self.calls[metric])
