@@ -14,6 +14,7 @@ from benchgate_runner.pairing import NO_BASE, BaseUnmeasurable, as_base_failure,
 from benchgate_runner.recording import Recorder, is_unsettled, unsettled_rows
 from benchgate_runner.trees.packages import changed_pins
 from benchgate_runner.trees.tree import checkout_tree
+from benchgate_runner.turns.runs import Settled
 from benchgate_runner.turns.schedule import Clock
 from benchgate_runner.turns.settling import Settling
 
@@ -45,12 +46,16 @@ def measure_change(recorder: Recorder, harness: Harness, effort: Effort) -> tupl
     )
     if may_pair and not (head.failure or recorder.baseline.baseline_run_ids):
         try:
+            reason = None
             if has_driver:
                 first = report or recorder.look(recorder.baseline.wait)
-                report = (
-                    _settle(recorder, harness, head, first, clock, everything=bool(effort.paired)) or report
-                )
-            elif report and (reason := _reason_to_pair(recorder, harness, report)):
+                if settled := _settle(recorder, harness, head, first, clock, everything=bool(effort.paired)):
+                    report = recorder.record_turns(first.summary.revision.base_commit, settled)
+                    reason = "Some benchmarks cannot run alone" if settled.needs_whole_runs else None
+            elif report:
+                reason = reason_to_pair(report, in_ci=bool(recorder.workspace.job))
+            if reason:
+                _require_own_packages(recorder, harness)
                 logger.info(f"{reason} (--no-paired leaves it at that).")
                 return run_paired(recorder, harness, most_rounds)
         except BaseUnmeasurable as error:
@@ -69,20 +74,18 @@ def measure_change(recorder: Recorder, harness: Harness, effort: Effort) -> tupl
     return head, report
 
 
-def _reason_to_pair(recorder: Recorder, harness: Harness, report: Report) -> str | None:
-    git, base_commit = recorder.workspace.git, report.summary.revision.base_commit
-    reason = reason_to_pair(report, in_ci=bool(recorder.workspace.job))
-    if reason and git and base_commit and (pins := changed_pins(git, base_commit, harness)):
+def _require_own_packages(recorder: Recorder, harness: Harness) -> None:
+    git, base_commit = recorder.workspace.git, recorder.look(0).summary.revision.base_commit
+    if git and base_commit and (pins := changed_pins(git, base_commit, harness)):
         raise BaseUnmeasurable(
             f"the base would lack the packages of its own {pins}; install them with --build"
         )
-    return reason
 
 
 def _settle(
     recorder: Recorder, harness: Harness, head: Measurement, report: Report, clock: Clock, *, everything: bool
-) -> Report | None:
-    """Measures the doubtful rows in turns with the base, and returns the check if there were any."""
+) -> Settled | None:
+    """Measures the doubtful rows in turns with the base, if there are any."""
     workspace, base_commit = recorder.workspace, report.summary.revision.base_commit
     if not workspace.git or not base_commit:
         if everything:
@@ -91,7 +94,6 @@ def _settle(
     with checkout_tree(workspace.git, harness) as tree, as_base_failure(base_commit, harness):
         settings = parse_settings(workspace.settings_text())
         settling = Settling(workspace.git, harness, base_commit, tree, head.outputs, settings, clock)
-        settled = settling.settle(
+        return settling.settle(
             report, everything=everything, jobs=max(recorder.run.shard.count, 1) if recorder.run.shard else 1
         )
-    return recorder.record_turns(base_commit, settled) if settled else None

@@ -11,6 +11,8 @@ from benchgate.report.words import count_of
 from benchgate.v1.verdict_pb2 import Row
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.trees.worktree import scratch_folder
+from benchgate_runner.turns.rounds import OTHER_WORK
+from benchgate_runner.turns.settling import seconds_of
 
 logger = logging.getLogger(__name__)
 
@@ -42,5 +44,8 @@ def confirming_run(harness: Harness, suite: Sequence[Output], rows: Sequence[Row
             return None
     outputs = [output for run in runs for output in run.outputs]
     ran = {each.name for output in outputs for each in output.results}
-    # The whole suite shows whether a failure is the benchmarks' own.
-    return None if any(run.failure for run in runs) or not chosen <= ran else Measurement(outputs, "")
+    # The whole suite shows whether a failure is the benchmarks' own, and runs what one of them may depend on.
+    if any(run.failure for run in runs) or not chosen <= ran:
+        return None
+    is_other_work = any(OTHER_WORK * seconds_of(name, outputs) < seconds_of(name, suite) for name in suspects)
+    return None if is_other_work else Measurement(outputs, "")

@@ -81,7 +81,7 @@ def test_calls_are_timed_as_asv_times_them_and_nothing_is_written_to_the_tree(tm
     for seed in (1, 2):
         with driver.session(driver.names(), seed) as session:
             assert list(session.turn(POP, 3, 2).results[0].samples) == [20, 20]
-            assert session.turn("cart.time_sum", 3, 2).never_waited
+            assert session.turn("cart.time_sum", 3, 2).waited is False
             assert session.turn("cart.track_wait", 3, 1).results[0].value == pytest.approx(0.007)
     assert (tmp_path / "log").read_text() == "x"
     assert (POP, "time") in results_of(driver, *driver.part_of_suite([POP]))

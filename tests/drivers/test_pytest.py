@@ -69,9 +69,9 @@ def test_turns_keep_the_filters_and_have_the_names_of_the_suite(tmp_path):
     )
     names = assert_turns_match_the_suite(driver)
     assert len(names) == 4
-    assert [name for name in files if driver.defines(driver.site.folder / name, POP)] == [
-        "tests/test_cart.py"
-    ]
+    edited = ["tests/conftest.py", "copy/conftest.py", *files]
+    defining = {name for name in edited if driver.defines(driver.site.folder / name, POP)}
+    assert defining - {"conftest.py"} == {"tests/conftest.py", "tests/test_cart.py"}
 
 
 def test_codspeed_names_start_at_the_repository_and_marked_tests_count(tmp_path):
@@ -149,7 +149,7 @@ def test_thread(benchmark):
     benchmark(work)
 """
     busy, sleep, *others = turns_of(driver_of(tmp_path, source), "busy", "sleep", "child", "thread")
-    assert [each.never_waited for each in (busy, sleep, *others)] == [True, False, False, False]
+    assert [each.waited for each in (busy, sleep, *others)] == [False, True, True, True]
     assert min(busy.cpu_seconds) > 0
     assert min(sleep.cpu_seconds) < 0.005 <= min(sleep.results[0].samples)
 

@@ -33,7 +33,8 @@ REASONS: dict[int, str] = {
     "change did is not known. Measure the base commit, or use `benchgate run --paired`.",
     pb.REASON_UNLIKE_HISTORY: "It fell far behind the other benchmarks, in a run unlike any of the target branch. "
     "History cannot tell a slowdown from another machine; `benchgate run --paired -- CMD` can.",
-    pb.REASON_UNSETTLED: "Measuring it in turns did not settle it. Allow more time with `--time-budget`.",
+    pb.REASON_UNSETTLED: "Measuring it in turns did not settle it. Allow more time with `--time-budget`, "
+    "unless the log of `benchgate run` names another cause.",
     pb.REASON_LAYOUT: "It runs the same instructions as before, which the linker has put at other addresses. "
     "That does not block.",
     pb.REASON_OVER_BUDGET: "Beyond a `[[budget]]` of benchgate.toml.",

@@ -57,7 +57,7 @@ class Turn:
     # One for each metric that a run of the suite gives, with a sample for each repeat. The first is the time.
     results: Sequence[Result]
     cpu_seconds: Sequence[float] = ()  # of one iteration, for each sample of the time; empty if unknown
-    never_waited: bool = False  # it is known to have kept one thread busy throughout
+    waited: bool | None = None  # whether it was ever other than one busy thread, if that is known
 
     @classmethod
     def of_process(cls, results: Sequence[Result], process: Finished) -> "Turn":

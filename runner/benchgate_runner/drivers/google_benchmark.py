@@ -25,7 +25,7 @@ from benchgate_runner.drivers.driver import (
     results_named,
 )
 from benchgate_runner.drivers.launchers import program_places
-from benchgate_runner.drivers.patterns import exactly
+from benchgate_runner.drivers.patterns import exactly, is_benchmarks_own
 from benchgate_runner.processes import Finished
 
 _FLAG = re.compile(r"--benchmark_(filter|min_time|repetitions|format|out|out_format|\w+_aggregates_only)\b")
@@ -72,8 +72,7 @@ class GoogleBenchmarkDriver(ProcessDriver):
         return [line.decode(errors="replace") for line in dict.fromkeys(listed) if line not in own_lines]
 
     def defines(self, file: Path, name: str) -> bool:
-        # A library's own source can register benchmarks too.
-        is_apart = re.search("bench|perf|test", os.path.relpath(file, self.site.folder), re.IGNORECASE)
+        is_apart = is_benchmarks_own(os.path.relpath(file, self.site.folder))
         if not (is_apart and file.suffix in _SOURCES and file.is_file()):
             return False
         first, second, *_ = (re.escape(part.partition("<")[0]) for part in f"{name}/".split("/"))

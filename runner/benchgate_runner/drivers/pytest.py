@@ -11,6 +11,7 @@ from typing import Self
 
 from benchgate_runner.drivers.driver import DriverError, Invocation, Session, Site
 from benchgate_runner.drivers.launchers import find_program
+from benchgate_runner.drivers.patterns import is_benchmarks_own
 from benchgate_runner.drivers.python import AGENT, PythonDriver, passes_variables
 from benchgate_runner.drivers.resident import only_time, resident_session
 
@@ -18,7 +19,6 @@ _USES_FIXTURE = re.compile(rb"[(,]\s*(?:codspeed_)?benchmark\s*[,:)]|\bmark\.(?:
 _SHOWS_PRINTS = re.compile(r"-[qvxl]*s[qvxls]*|--capture(=no|=tee-sys)?")
 _MAY_TAKE_VALUE = re.compile(r"--[\w-]+|-[ckmnoprW]")
 _PRINTS_JSON = re.compile(r"--benchmark-json[= ](-|/dev/stdout|/dev/fd/1|/proc/self/fd/1)( |$)")
-_TEST_PATH = re.compile(r"(?:^|[/_])(?:tests?|bench(?:es|marks?)?|perf)(?:[/_]|\.py$)")
 
 
 class PytestDriver(PythonDriver):
@@ -47,14 +47,19 @@ class PytestDriver(PythonDriver):
 
     def defines(self, file: Path, name: str) -> bool:
         path = name.partition("::")[0]
-        # A module that is not named as tests are may hold the code under test as well.
-        if not file.as_posix().endswith(f"/{path}") or not _TEST_PATH.search(path):
+        is_fixtures = file.name == "conftest.py"
+        if not is_fixtures and not (file.as_posix().endswith(f"/{path}") and is_benchmarks_own(path)):
             return False
         if path not in self._files:
             with suppress(DriverError):
                 listed = self._listing(BENCHGATE_NAMES=self._written([name]))
                 self._files[path] = {Path(each).resolve() for each in listed.values()}
-        return file.resolve() in self._files.get(path, ())
+        own = self._files.get(path, ())
+        return (
+            any(file.resolve().parent in each.parents for each in own)
+            if is_fixtures
+            else file.resolve() in own
+        )
 
     def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
         return resident_session(

@@ -30,7 +30,7 @@ _LEAVING_SECONDS = 30  # for tear-downs
 class Reply(msgspec.Struct):
     seconds: list[float] = []  # of one iteration, for each repeat
     cpu_seconds: list[float] = []  # the same in CPU time, of all threads
-    never_waited: bool = False
+    waited: bool | None = None
     error: str = ""  # the benchmark is absent, skipped or broken
 
 
@@ -98,13 +98,13 @@ class ResidentSession:
 
     def turn(self, name: str, iterations: int, repeats: int) -> Turn:
         reply = self._ask(name, iterations, repeats)
-        return Turn(self._as_results(name, reply.seconds), reply.cpu_seconds, reply.never_waited)
+        return Turn(self._as_results(name, reply.seconds), reply.cpu_seconds, reply.waited)
 
     def _ask(self, name: str, iterations: int, repeats: int) -> Reply:
         self._unsent += (
             msgspec.json.encode({"name": name, "iterations": iterations, "repeats": repeats}) + b"\n"
         )
-        line = b""
+        line, self.has_answered = b"", False
         with selectors.SelectSelector() as selector:
             selector.register(self._requests, selectors.EVENT_WRITE)
             selector.register(self._replies, selectors.EVENT_READ)

@@ -1,29 +1,36 @@
 """One benchmark's rounds: how long its batches are, and what they show so far.
 
 Short batches fit between a neighbour's bursts, so they are steady. But they miss a cost that comes only now and
-then, such as a collection or a flush. So the first rounds have a long batch too. While the long batches show
-another move than the short ones do, both go on, and the long ones stand for the benchmark.
+then, such as a collection or a flush. So the first rounds have a long batch too, as long as the suite's own where the
+suite found another speed. While the long batches show another move than the short ones do, both go on, and the long
+ones stand for the benchmark.
 """
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from benchgate.formats.model import Result
+from benchgate.formats.results import median
 from benchgate.model.units import is_timed
 from benchgate.stats.sequential import FEWEST_ROUNDS, Estimate
 from benchgate_runner.drivers.driver import DriverError, Session, Turn
 from benchgate_runner.turns.track import Track
 
 BASE, HEAD = 0, 1
+# A busy machine slows a benchmark less than this. Beyond it, two measurements did other work.
+OTHER_WORK = 3
 
 _SHORT_SECONDS, _LONG_SECONDS = 0.002, 0.05
+_LONGER = 5  # than a short batch, or a long one shows nothing new
 _MOST_REPEATS = 5
 _TURN_SECONDS = 0.03  # the most for a turn's repeats together
 _SET_UP_SECONDS = 0.2  # the most for the set-ups of a turn's repeats, where each has its own
 _FEWEST_LONG_ROUNDS, _USUAL_LONG_ROUNDS, _MOST_LONG_ROUNDS = 2, 8, 24
 # That noise alone sets the two lengths apart: enough to go on with both, and to let the long ones stand.
 _HINT_CHANCE, _PROOF_CHANCE = 0.1, 0.005
+_OTHER_SPEED = math.log(1.25)
 
 
 class SideFailed(DriverError):
@@ -32,18 +39,33 @@ class SideFailed(DriverError):
         self.side = side
 
 
+@dataclass(frozen=True, slots=True)
+class InSuite:
+    """How the head's own run of the suite found a benchmark."""
+
+    iteration: float  # seconds
+    batch: float  # about how many seconds it ran on end
+
+
 class Rounds:
     """The rounds of one benchmark, which may have another name on the base."""
 
-    def __init__(self, names: tuple[str, str], seconds: float, floor: float, is_resident: bool) -> None:
+    def __init__(
+        self,
+        names: tuple[str, str],
+        seconds: float,
+        floor: float,
+        is_resident: bool,
+        usual: InSuite | None = None,
+    ) -> None:
         """`seconds` is about how long an iteration takes, and `floor` the smallest move that counts."""
         self.names, self.count = names, 0
-        self._seconds, self._floor, self._is_resident = seconds, floor, is_resident
+        self._seconds, self._floor, self._is_resident, self._usual = seconds, floor, is_resident, usual
         self._short, self._long = Track(), Track()
         self._overhead = math.inf  # of a turn
-        self._takes_short = seconds <= _LONG_SECONDS / 2
-        self._long_stands = not self._takes_short
-        self._compares_lengths = seconds <= _LONG_SECONDS / 5  # otherwise they are much the same
+        self._takes_short, self._long_stands = True, False
+        self._long_seconds, self._compares_lengths = _LONG_SECONDS, _LONGER * seconds <= _LONG_SECONDS
+        self._mismatch = 0.0  # with the suite, which long batches are to explain
 
     @property
     def seconds(self) -> float:
@@ -52,10 +74,14 @@ class Rounds:
         return timed.value if timed and timed.unit == "s" and timed.value else self._seconds
 
     def afresh(self) -> "Rounds":
-        """Returns no rounds yet, for another head. They keep to the length of batch that stands for these."""
+        """Returns no rounds yet, for another tree. They keep to the length of batch that stands for these."""
         rounds = Rounds(self.names, self._seconds, self._floor, self._is_resident)
         rounds._takes_short, rounds._long_stands = not self._long_stands, self._long_stands
-        rounds._overhead, rounds._compares_lengths = self._overhead, False
+        rounds._overhead, rounds._long_seconds, rounds._compares_lengths = (
+            self._overhead,
+            self._long_seconds,
+            False,
+        )
         return rounds
 
     @property
@@ -71,83 +97,113 @@ class Rounds:
         count = len(self._long.rounds)
         if count >= _USUAL_LONG_ROUNDS:
             return not self.may_hide_a_cost
-        return count >= _FEWEST_LONG_ROUNDS and self._best_long_batches_agree()
+        return count >= (1 if self._mismatch else _FEWEST_LONG_ROUNDS) and self._best_long_batches_agree()
 
     @property
     def may_hide_a_cost(self) -> bool:
         """Whether the long batches look slower than the short ones that stand, and more of them may prove it."""
-        is_open = not self._long_stands and len(self._long.rounds) < _MOST_LONG_ROUNDS
-        return is_open and self._gap(_HINT_CHANCE) > 0
+        if self._long_stands or len(self._long.rounds) >= _MOST_LONG_ROUNDS:
+            return False
+        if len(self._long.rounds) < FEWEST_ROUNDS:
+            return bool(self._mismatch) and not self.is_checked
+        return self._gap(_HINT_CHANCE) > 0
+
+    @property
+    def does_other_work(self) -> bool:
+        """Whether the benchmark is nothing like itself in the suite, as when it needs what an earlier one leaves."""
+        if not (self._usual and (seconds := _seconds_of_head(self._longest))):
+            return False
+        return not min(seconds) / OTHER_WORK <= self._usual.iteration <= median(seconds) * OTHER_WORK
 
     def results(self, side: int) -> list[Result]:
         """Returns the timings of the track that stands, and the counts of long batches, which dilute the set-up."""
         timed = [each for each in self.track.results(side).values() if is_timed(each.unit)]
-        longest = self._long if self._long.rounds else self._short
-        counts = [each for each in longest.results(side).values() if not is_timed(each.unit)]
-        return timed + counts
+        return timed + [each for each in self._longest.results(side).values() if not is_timed(each.unit)]
 
-    def take(self, sessions: tuple[Session, Session]) -> None:
+    def take(self, sessions: tuple[Session, Session], before_turn: Callable[[], None] = lambda: None) -> None:
         """Takes a round. Whichever side goes second may find the machine warmer, so they swap."""
         order = [BASE, HEAD] if self.count % 2 else [HEAD, BASE]
         for side in order:
             try:
+                before_turn()
                 sessions[side].enter(self.names[side])
             except DriverError as error:
                 raise SideFailed(side, error) from error
+
+        def turns(sides: Sequence[int], batch_seconds: float, repeats: int) -> tuple[list[Turn], list[Turn]]:
+            taken: tuple[list[Turn], list[Turn]] = [], []
+            for side in sides:
+                before_turn()
+                taken[side].append(self._turn(sessions[side], side, batch_seconds, repeats))
+            return taken
+
         if self._long_stands or not self.is_checked:
-            self._long.add(self._turns(sessions, order, _LONG_SECONDS, 1))
+            self._long.add(turns(order, self._long_seconds, 1))
         if self._takes_short:
             batch = max(self._seconds, _SHORT_SECONDS)
             repeats = max(
                 1, min(_MOST_REPEATS, int(_TURN_SECONDS / batch), int(_SET_UP_SECONDS / self._overhead))
             )
-            if self._overhead < _TURN_SECONDS:
+            if max(self._overhead, batch) < _TURN_SECONDS:
                 order = (order + order[::-1]) * (2 if self._is_resident else 1)
-            self._short.add(self._turns(sessions, order, _SHORT_SECONDS, repeats))
+            self._short.add(turns(order, _SHORT_SECONDS, repeats))
+            self._lengthen_if_unlike_the_suite()
             self._long_stands = bool(self._gap(_HINT_CHANCE if self._long_stands else _PROOF_CHANCE))
         self.count += 1
 
-    def _turns(
-        self, sessions: tuple[Session, Session], order: Sequence[int], batch_seconds: float, repeats: int
-    ) -> tuple[list[Turn], list[Turn]]:
-        iterations = max(1, round(batch_seconds / self._seconds))
-        turns: tuple[list[Turn], list[Turn]] = [], []
-        for side in order:
-            start = time.perf_counter()
-            try:
-                turns[side].append(turn := sessions[side].turn(self.names[side], iterations, repeats))
-            except DriverError as error:
-                raise SideFailed(side, error) from error
-            measured = iterations * sum(turn.results[0].samples) * (turn.results[0].unit == "s")
-            self._overhead = min(self._overhead, max(time.perf_counter() - start - measured, 1e-6))
-        return turns
+    def _turn(self, session: Session, side: int, batch_seconds: float, repeats: int) -> Turn:
+        iterations, start = max(1, round(batch_seconds / self._seconds)), time.perf_counter()
+        try:
+            turn = session.turn(self.names[side], iterations, repeats)
+        except DriverError as error:
+            raise SideFailed(side, error) from error
+        measured = iterations * sum(turn.results[0].samples) * (turn.results[0].unit == "s")
+        self._overhead = min(self._overhead, max(time.perf_counter() - start - measured, 1e-6))
+        return turn
+
+    def _lengthen_if_unlike_the_suite(self) -> None:
+        """A cost may begin only after many iterations, and a set-up may weigh on few. Or the suite was disturbed."""
+        usual, seconds = self._usual, _seconds_of_head(self._short)
+        if self._mismatch or not self.count or not (usual and seconds):
+            return
+        mismatch = abs(math.log(usual.iteration / min(seconds)))
+        if mismatch > _OTHER_SPEED and usual.batch > max(_LONG_SECONDS, _LONGER * self._seconds):
+            self._mismatch, self._compares_lengths = mismatch, True
+            # A harness chooses its iterations by the speed of the first few.
+            self._long, self._long_seconds = Track(), usual.batch * max(1, self._seconds / min(seconds))
+
+    @property
+    def _longest(self) -> Track:
+        return self._long if self._long.rounds else self._short
 
     @property
     def _metric(self) -> str:
         return self.track.rounds[0][HEAD][0].results[0].metric
-
-    def _move_of(self, track: Track) -> Estimate | None:
-        return track.estimate(self._metric)
 
     def _slack(self, short: Estimate) -> float:
         return max(self._floor, abs(short.move) / 4)
 
     def _best_long_batches_agree(self) -> bool:
         base, head = (self._long.results(side).get(self._metric) for side in (BASE, HEAD))
-        if not (base and head and (short := self._move_of(self._short))):
+        if not (base and head and (short := self._short.estimate(self._metric))):
             return True
         best, sign = (min, 1) if head.lower_is_better else (max, -1)
         before, after = best(base.samples), best(head.samples)
-        return min(before, after) <= 0 or abs(sign * math.log(after / before) - short.move) <= self._slack(
-            short
-        )
+        slack = max(self._slack(short), min(self._mismatch, math.log(2)) / 4)
+        return min(before, after) <= 0 or abs(sign * math.log(after / before) - short.move) <= slack
 
     def _gap(self, chance: float) -> float:
         """Returns how much more the long batches moved than the short ones, or 0 if that is small or may be noise."""
         if len(self._long.rounds) < FEWEST_ROUNDS:
             return 0
-        short, long = self._move_of(self._short), self._move_of(self._long)
+        short, long = (each.estimate(self._metric) for each in (self._short, self._long))
         if not short or not long:
             return 0
         gap, margin = long.move - short.move, math.hypot(long.margin(chance), short.margin(chance))
         return gap if abs(gap) > max(self._slack(short), margin) else 0
+
+
+def _seconds_of_head(track: Track) -> list[float]:
+    """Returns an iteration's elapsed time in each of the head's batches."""
+    firsts = [turn.results[0] for sides in track.rounds for turn in sides[HEAD]]
+    return [seconds for each in firsts if each.unit == "s" for seconds in each.samples if seconds > 0]

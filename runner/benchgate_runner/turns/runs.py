@@ -24,6 +24,14 @@ class Settled:
     edits: Mapping[str, BenchmarkEdit.ValueType]
     listed: Sequence[str] | None  # all of the base's benchmarks, if it was asked
 
+    @property
+    def needs_whole_runs(self) -> bool:
+        """Whether history leaves a benchmark open that runs as it should only in the suite."""
+        return any(
+            each.is_urgent and (each.rounds.does_other_work or (each.failure and each.failure.side == HEAD))
+            for each in self.cases.values()
+        )
+
     def runs(self, observed: Run) -> list[tuple[Run, list[Output]]]:
         """Returns the base's run and the head's, each with a result for every wanted one."""
         pairs = {id(each): self._pair(each) for each in self.wanted}
@@ -59,7 +67,7 @@ class Settled:
             for each in case.rounds.results(side)
             if (each.metric, each.unit) == (usual.metric, usual.unit)
         ]
-        if len(measured) == 2:
+        if len(measured) == 2 and not case.is_void:
             return measured
         if case.failure and case.failure.side == BASE:
             return replace(bare, value=None, error=str(case.failure)[:MAX_ERROR_CHARACTERS]), bare

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from benchgate.report.words import count_of
 from benchgate.stats.evidence import Call
 from benchgate.stats.sequential import FEWEST_ROUNDS, Estimate, is_settled
-from benchgate_runner.drivers.driver import Driver, Session
+from benchgate_runner.drivers.driver import Driver, DriverError, Session
 from benchgate_runner.turns.layout import is_layout
 from benchgate_runner.turns.rounds import BASE, Rounds, SideFailed
 
@@ -24,6 +24,7 @@ _MOST_FAILURES_IN_A_ROW = 5
 _PROGRESS_SECONDS = 5
 _PATIENCE_SUITES, _LEAST_PATIENCE = 0.8, 30
 _LIMIT_SUITES, _LEAST_LIMIT = 10, 180
+_TURN_SUITES, _LEAST_TURN = 3, 10
 
 
 class _TimeIsUp(Exception):
@@ -36,18 +37,18 @@ class Clock:
 
     patience: float  # after these seconds, only benchmarks that may be slower go on
     limit: float
+    suite_seconds: float = math.inf
     spent: float = 0.0
     _since: float | None = None
+    _turn_ends: float = math.inf
 
     @classmethod
     def for_suite(cls, suite_seconds: float, budget: float | None) -> "Clock":
         """Returns the user's budget, or else one that about doubles the job unless something is slower."""
         if budget is not None:
-            return cls(budget, budget)
-        return cls(
-            max(_LEAST_PATIENCE, _PATIENCE_SUITES * suite_seconds),
-            max(_LEAST_LIMIT, _LIMIT_SUITES * suite_seconds),
-        )
+            return cls(budget, budget, suite_seconds)
+        patience = max(_LEAST_PATIENCE, _PATIENCE_SUITES * suite_seconds)
+        return cls(patience, max(_LEAST_LIMIT, _LIMIT_SUITES * suite_seconds), suite_seconds)
 
     def start(self) -> None:
         self._since = time.monotonic()
@@ -59,10 +60,23 @@ class Clock:
     def seconds(self) -> float:
         return self.spent + (0 if self._since is None else time.monotonic() - self._since)
 
+    @property
+    def longest_turn(self) -> float:
+        """Beyond this, a benchmark hangs."""
+        return _LEAST_TURN + _TURN_SUITES * self.suite_seconds
+
+    def start_turn(self) -> None:
+        self._turn_ends = self.seconds + self.longest_turn
+
+    def end_turns(self) -> None:
+        self._turn_ends = math.inf
+
     def watch(self) -> None:
         """Ends the turn that is running when the time is up."""
         if self._since is not None and self.seconds > self.limit:
             raise _TimeIsUp
+        if self.seconds > self._turn_ends:
+            raise DriverError(f"a turn took over {self.longest_turn:.0f} s")
 
 
 @dataclass(eq=False, slots=True)
@@ -75,19 +89,23 @@ class Case:
     failure: SideFailed | None = None
     calls: dict[str, Call] = field(default_factory=dict)
     may_be_slower: bool = False
-    slowdown: float = 0.0  # the largest that would block, or nearly
+    move: float = 0.0  # the worst of its timings
+    is_void: bool = False  # its rounds do not show what the change did
     is_layout: bool | None = None  # None: nothing has been counted
 
     def judge(self, rows: int) -> None:
         estimates = {metric: each for metric in self.floors if (each := self.rounds.track.estimate(metric))}
         self.calls = {metric: each.call(self.floors[metric], rows) for metric, each in estimates.items()}
-        slower = [metric for metric, call in self.calls.items() if call in (Call.REGRESSED, Call.SUSPECT)]
-        self.slowdown = max((estimates[metric].move for metric in slower), default=0.0)
+        self.move = max((each.move for each in estimates.values()), default=0.0)
         self.may_be_slower = self.rounds.may_hide_a_cost or any(
             _may_be_slower(each, self.floors[metric])
             for metric, each in estimates.items()
             if not is_settled(self.calls[metric])
         )
+
+    @property
+    def is_slower(self) -> bool:
+        return any(call in (Call.REGRESSED, Call.SUSPECT) for call in self.calls.values())
 
     @property
     def is_open(self) -> bool:
@@ -119,8 +137,8 @@ def take_rounds(base: Driver, head: Driver, cases: Sequence[Case], rows: int, cl
                     logger.info(f"In turns: {count_of(left, 'benchmark')} to settle, {said:.0f} s spent.")
                 failure = _take_round(base, head, due, rows, clock)
                 for each in due:
-                    if each.slowdown and each.is_layout is None and each.rounds.count >= 2 * FEWEST_ROUNDS:
-                        each.is_layout = is_layout(base, head, each.rounds, each.slowdown)
+                    if each.is_slower and each.is_layout is None and each.rounds.count >= 2 * FEWEST_ROUNDS:
+                        each.is_layout = is_layout(base, head, each.rounds, each.move)
                 failures = failures + 1 if failure else 0
                 if failures >= _MOST_FAILURES_IN_A_ROW and not any(each.rounds.count for each in cases):
                     for each in cases:
@@ -153,12 +171,14 @@ def _take_round(
         for case in cases:
             clock.watch()
             try:
-                case.rounds.take(sessions)
+                case.rounds.take(sessions, clock.start_turn)
             except SideFailed as failure:
                 where = "the base" if failure.side == BASE else "this change"
                 logger.info(f"{case.rounds.names[failure.side]} cannot take turns on {where}: {failure}")
                 case.failure = failure
                 return failure
+            finally:
+                clock.end_turns()
             case.judge(rows)
     return None
 

@@ -24,11 +24,15 @@ from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.packages import changed_pins
 from benchgate_runner.trees.tree import Tree, commit_tree, kept_tree
 from benchgate_runner.trees.worktree import changed_files
-from benchgate_runner.turns.rounds import BASE, Rounds
+from benchgate_runner.turns.control import absent_files, control
+from benchgate_runner.turns.rounds import BASE, InSuite, Rounds
 from benchgate_runner.turns.runs import Settled
 from benchgate_runner.turns.schedule import Case, Clock, take_rounds
 
 logger = logging.getLogger(__name__)
+
+_LONGEST_BATCH = 1.0  # seconds, which few harnesses pass by default
+_MOST_BATCHES = 10
 
 
 @dataclass(slots=True)
@@ -62,6 +66,7 @@ class Settling:
         with ExitStack() as trees:
             tree = trees.enter_context(kept_tree(self.git, self.base_commit, self.harness))
             base = tree.driver(self.clock.watch)
+            absent = [] if self.head.way_back else absent_files(self.git, tree.root)
             listed = base.names() if lists_base or self.settings.renames else None
             former = {self.settings.current_name(name): name for name in listed or ()}
             if edited:
@@ -78,17 +83,32 @@ class Settling:
         cases |= rest
         if cases and all(each.failure and not each.rounds.count for each in cases.values()):
             raise DriverError(str(next(iter(cases.values())).failure))
-        if head.shares_packages and (
-            pins := changed_pins(Git(self.head.root), self.base_commit, self.harness)
-        ):
+        self._void_misleading(cases, head, absent)
+        usual = [result for own in wanted.values() for result, _ in own]
+        return Settled(self.suite, usual, cases, self._edits, list(former) if lists_base else None)
+
+    def _void_misleading(self, cases: dict[str, Case], head: Driver, absent: Sequence[str]) -> None:
+        """Leaves to history each benchmark whose turns were not those of the real base and the real suite."""
+        for name, case in cases.items():
+            if case.rounds.does_other_work:
+                logger.info(
+                    f"Turns cannot judge {name}, which runs at another speed alone than in the suite."
+                )
+                case.is_void = True
+        git = Git(self.head.root)
+        if head.shares_packages and (pins := changed_pins(git, self.base_commit, self.harness)):
             logger.info(
                 f"The base ran without the packages of its own {pins}, so turns cannot rule out a slowdown. "
                 "Install them with --build, such as `npm ci` or `pip install -r requirements.txt`."
             )
-            if not (wanted := {name: wanted[name] for name, case in cases.items() if case.slowdown}):
-                return None
-        usual = [result for own in wanted.values() for result, _ in own]
-        return Settled(self.suite, usual, cases, self._edits, list(former) if lists_base else None)
+            for case in cases.values():
+                case.is_void |= not case.is_slower
+        try:
+            control(git, self.harness, head, list(cases.values()), absent, self.clock)
+        except SharedBuild:
+            raise
+        except InvalidInput as error:
+            logger.info(f"This change does not run in a worktree: {error}")
 
     def _by_benchmark(self, rows: Sequence[Row]) -> dict[str, list[tuple[Result, Row]]]:
         """Returns the rows with their results, by the harness's name and in its order."""
@@ -133,13 +153,17 @@ class Settling:
 
     def _case(self, on_base: str, name: str, rows: Sequence[tuple[Result, Row]], head: Driver) -> Case:
         floors = {row.metric: floor_of(row) for _, row in rows if is_sequential(row)}
-        rounds = Rounds(
-            (on_base, name),
-            seconds_of(name, self.suite),
-            min(floors.values(), default=TIMING_FLOOR),
-            head.is_resident,
-        )
+        seconds, floor = seconds_of(name, self.suite), min(floors.values(), default=TIMING_FLOOR)
+        rounds = Rounds((on_base, name), seconds, floor, head.is_resident, self._in_suite(name))
         return Case(rounds, floors, any(looks_worse(row) or needs_base(row) for _, row in rows))
+
+    def _in_suite(self, name: str) -> InSuite | None:
+        if not (main := _main_timing(name, self.suite)) or not main.value:
+            return None
+        count = len({each.name for output in self.suite for each in output.results})
+        # A few samples are whole batches, of which the best was least disturbed. Many are single iterations.
+        seconds = seconds_of(name, self.suite) if len(main.samples) <= _MOST_BATCHES else main.value
+        return InSuite(seconds, min(_LONGEST_BATCH, self.clock.suite_seconds / count))
 
 
 def _to_settle(report: Report, everything: bool) -> list[Row]:
@@ -152,8 +176,12 @@ def _to_settle(report: Report, everything: bool) -> list[Row]:
 
 def seconds_of(name: str, outputs: Sequence[Output]) -> float:
     """Returns how long the suite found an iteration of the benchmark to take, or one second if it does not say."""
+    main = _main_timing(name, outputs)
+    return (min(main.samples, default=main.value) or 1.0) if main else 1.0
+
+
+def _main_timing(name: str, outputs: Sequence[Output]) -> Result | None:
     results = [
         each for output in outputs for each in output.results if each.name == name and each.unit == "s"
     ]
-    main = min(results, key=lambda each: each.metric != "time", default=None)
-    return (min(main.samples, default=main.value) or 1.0) if main else 1.0
+    return min(results, key=lambda each: each.metric != "time", default=None)

@@ -4,7 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec.structs import replace
+from scipy.special import bdtrc
 
 from benchgate.formats.model import Result
 from benchgate.formats.results import median
@@ -15,6 +17,8 @@ from benchgate_runner.drivers.driver import Turn
 Sides = tuple[list[Turn], list[Turn]]  # the base's turns in a round, and the head's
 
 _CLOCKS_AGREE = 0.02
+_STRAY_WAITS = 0.1  # the share of turns in which the system may make a process wait
+_WAIT_CHANCE = 0.125  # three rounds of three
 
 
 class Track:
@@ -55,14 +59,15 @@ class Track:
         rounds = self._by_metric[result.metric]
         if len(rounds) < len(self.rounds):
             return []
-        if result.metric == self.rounds[0][0][0].results[0].metric and self._cpu_stands_for_time():
+        if result.metric == self.rounds[0][0][0].results[0].metric and self._cpu_stands_for(rounds):
             rounds = self._by_cpu
         return steadier_pairs(rounds, result.lower_is_better)
 
-    def _cpu_stands_for_time(self) -> bool:
+    def _cpu_stands_for(self, elapsed: Sequence[Round]) -> bool:
         """Returns whether both sides have been seen to keep just one processor busy, so no wait or thread is hidden."""
         sides = ([turn for turns in side for turn in turns] for side in zip(*self.rounds, strict=True))
-        return len(self._by_cpu) == len(self.rounds) and all(map(_keeps_one_processor_busy, sides))
+        is_busy = len(self._by_cpu) == len(self.rounds) and all(map(_keeps_one_processor_busy, sides))
+        return is_busy and not _waits_more_often(elapsed, self._by_cpu)
 
 
 def _keeps_one_processor_busy(turns: Sequence[Turn]) -> bool:
@@ -71,7 +76,19 @@ def _keeps_one_processor_busy(turns: Sequence[Turn]) -> bool:
         for turn in turns
         for cpu, seconds in zip(turn.cpu_seconds, turn.results[0].samples, strict=True)
     ]
-    return all(turn.never_waited for turn in turns) or abs(max(shares) - 1) <= _CLOCKS_AGREE
+    if all(turn.waited is not None for turn in turns):
+        return sum(bool(turn.waited) for turn in turns) <= _STRAY_WAITS * len(turns)
+    return abs(max(shares) - 1) <= _CLOCKS_AGREE
+
+
+def _waits_more_often(elapsed: Sequence[Round], by_cpu: Sequence[Round]) -> bool:
+    """Returns whether the head was off the processor for longer in most rounds. A neighbour strikes either side."""
+    (base, head), (base_cpu, head_cpu) = (
+        np.array([each.typical for each in own]).T for own in (elapsed, by_cpu)
+    )
+    ratios = head * base_cpu, base * head_cpu
+    more, less = (int(np.sum(one > other * (1 + _CLOCKS_AGREE))) for one, other in (ratios, ratios[::-1]))
+    return bool(more and bdtrc(more - 1, more + less, 0.5) <= _WAIT_CHANCE)
 
 
 def _values(result: Result) -> Sequence[float]:

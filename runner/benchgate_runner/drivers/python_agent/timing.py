@@ -79,7 +79,7 @@ class Subject:
         if self._timer is time.perf_counter:
             # One thread cannot use more than the time that passed. The rest went on reading the clocks.
             reply["cpu_seconds"] = [min(each) if self._never_waited else each[1] for each in batches]
-            reply["never_waited"] = self._never_waited
+            reply["waited"] = not self._never_waited if self._counts_waits else None
         return reply
 
     def _batch(self, iterations: int) -> tuple[float, float]:

@@ -69,7 +69,7 @@ def judge_by_turns(turns: Turns, rows: Sequence[pb.Row], names: Sequence[str]) -
             _judge(row, base, head, compared, turns.base.commit)
             if names[place] in stated.same_work and is_worse(row):
                 row.status, row.reason, row.unsettled = pb.STATUS_STABLE, pb.REASON_LAYOUT, False
-        elif not row.rounds:
+        elif not row.paired:
             row.unsettled = True
             if row.reason == pb.REASON_NO_MEASURED_ANCESTOR:
                 row.status, row.reason = pb.STATUS_INSUFFICIENT, pb.REASON_UNSETTLED

@@ -1,0 +1,68 @@
+"""A control for the base's worktree, which lacks the checkout's ignored files: data, say, or a compiled module.
+
+The change is built in such a worktree too. If it then runs as differently from the checkout as the base did, the
+worktree is the cause and the change is not.
+"""
+
+import logging
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchgate.client.git import Git
+from benchgate.report.words import count_of
+from benchgate.stats.evidence import Call
+from benchgate_runner.drivers.driver import Driver
+from benchgate_runner.harness import Harness
+from benchgate_runner.trees.tree import commit_tree
+from benchgate_runner.trees.worktree import changed_files, list_files
+from benchgate_runner.turns.rounds import HEAD
+from benchgate_runner.turns.schedule import Case, Clock, take_rounds
+
+logger = logging.getLogger(__name__)
+
+_LARGE_GAIN = math.log(1.25)  # a smaller one hides little
+_MOST_CONTROLS, _MOST_NAMED = 3, 3
+_HIDDEN = re.compile(r"(?:^|/)(?:\.|__pycache__/)")
+
+
+def absent_files(checkout: Git, worktree: Path) -> list[str]:
+    """Returns the ignored files and folders that a built worktree lacks, apart from hidden ones and bytecode."""
+    ignored = list_files(checkout, "--others", "--ignored", "--exclude-standard", "--directory")
+    plain = [name for name in ignored if not _HIDDEN.search(name)]
+    return [name for name in plain if not (worktree / name).exists()]
+
+
+def control(
+    git: Git, harness: Harness, head: Driver, cases: Sequence[Case], absent: Sequence[str], clock: Clock
+) -> None:
+    """Voids the moves of these cases if the absent files explain the largest."""
+    moved = sorted((each for each in cases if _move(each)), key=lambda each: -abs(_move(each)))
+    if not (absent and moved):
+        return
+    logger.info(
+        f"Measuring this change against itself, since a worktree lacks {count_of(len(absent), 'file')}."
+    )
+    files = {file.relative_to(git.root): file for file in changed_files(git, "HEAD")}
+    with commit_tree(git, git.resolve("HEAD"), harness, files) as tree:
+        copy, explained = tree.driver(clock.watch), 0
+        for place, case in enumerate(moved):
+            if place >= _MOST_CONTROLS and not explained:
+                break
+            twin = Case(case.rounds.afresh(), case.floors, is_urgent=True, is_layout=False)
+            twin.rounds.names = (case.rounds.names[HEAD],) * 2
+            take_rounds(copy, head, [twin], len(moved), clock)
+            if twin.move / _move(case) > 0.5 and {Call.REGRESSED, Call.IMPROVED} & {*twin.calls.values()}:
+                case.is_void, explained = True, explained + 1
+    if explained:
+        logger.info(
+            f"Turns cannot judge {count_of(explained, 'benchmark')}, whose speed depends on files that git ignores, "
+            f"such as {', '.join(absent[:_MOST_NAMED])}. Make those with --build, or copy them with --carry."
+        )
+
+
+def _move(case: Case) -> float:
+    """Returns the case's move if it would block, or if it is a gain that could hide a slowdown."""
+    counts = not (case.is_void or case.is_layout) and (case.is_slower or case.move < -_LARGE_GAIN)
+    return case.move if counts else 0

@@ -1,0 +1,62 @@
+"""Turns that are not those of the real suite, or of the real base, must not decide. The harness states its times."""
+
+from benchgate_runner.turns import schedule
+from tests.support.project import Check
+
+# `cost.sh` sets $time from the benchmark's $name, the batch's $iterations, and whether it runs $alone.
+HARNESS = """
+state() { name=$1 iterations=$2 alone=$3 time=1000; . ./cost.sh; echo "$name $iterations $((time + $$ % 3)) ns/op"; }
+if [ $# = 0 ]; then sleep 0.5; state BenchmarkLoad 500000; state BenchmarkScan 500000; else state "$1" "$2" yes; fi
+"""
+
+
+def run(project, before, after, ignored=None):
+    project.commit(files={"harness.sh": HARNESS, "cost.sh": before, ".gitignore": "/data\n"})
+    project.switch("change", "main")
+    project.commit(files={"cost.sh": after, "README": "words"})
+    if ignored:
+        (project.folder / "data").write_text(ignored)
+    outcome = project.benchgate(
+        "run", "--json", "--one", "sh harness.sh {name} {iterations}", "--", "sh", "harness.sh"
+    )
+    assert outcome.code in (0, 1), outcome.err
+    return Check(outcome.json), outcome.err
+
+
+def test_a_cost_that_begins_after_many_iterations_blocks(project):
+    check, _ = run(project, "", "[ $name = BenchmarkScan ] && [ $iterations -gt 100000 ] && time=2000")
+    assert (check.named("regressed"), round(check.row("Scan")["change_percent"], -1)) == (
+        ["Scan"],
+        -100,
+    )
+
+
+def test_a_dearer_set_up_that_the_suite_dilutes_does_not_block(project):
+    check, _ = run(project, "time=$((1000 + 1000000 / iterations))", "time=$((1000 + 5000000 / iterations))")
+    assert check.named("stable") == ["Load", "Scan"]
+
+
+def test_a_benchmark_that_needs_an_earlier_one_is_judged_in_whole_runs(project):
+    cost = '[ $name = BenchmarkScan ] && time=%d && [ "$alone" ] && time=100'
+    check, log = run(project, cost % 4000, cost % 6000)
+    assert (check.named("regressed"), check.row("Scan")["rounds"]) == (["Scan"], None)
+    assert "BenchmarkScan, which runs at another speed alone" in log
+
+
+def test_a_file_that_only_the_checkout_has_is_not_the_changes_fault(project):
+    cost = "[ $name = BenchmarkScan ] && [ -e data ] && time=3000"
+    check, log = run(project, cost, cost, ignored="rows")
+    assert (check["status"], check.row("Scan")["reason"]) == ("success", "unsettled")
+    assert "such as data. Make those with --build, or copy them with --carry" in log
+
+
+def test_a_file_that_does_not_matter_excuses_nothing(project):
+    check, _ = run(project, "", "[ $name = BenchmarkScan ] && time=3000", ignored="rows")
+    assert check.named("regressed") == ["Scan"]
+
+
+def test_a_benchmark_that_hangs_on_the_base_leaves_time_for_the_others(project, monkeypatch):
+    monkeypatch.setattr(schedule, "_LEAST_TURN", 1)
+    check, log = run(project, '[ "$alone$name" = yesBenchmarkLoad ] && sleep 100', "time=2000")
+    assert check.named("regressed") == ["Scan"]
+    assert "BenchmarkLoad cannot take turns on the base: a turn took over" in log
