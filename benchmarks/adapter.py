@@ -1,7 +1,8 @@
 """Plain-array entry points for accuracy scorers. They call what the services call, with the same defaults."""
 
 from benchgate.model.arrays import Bools, Floats
-from benchgate.stats.evidence import Call, Evidence
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Evidence
 from benchgate.stats.judging import unsettled
 from benchgate.stats.rule import judge
 from benchgate.stats.trend import Suite, scan

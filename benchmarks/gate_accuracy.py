@@ -16,7 +16,8 @@ from tabulate import tabulate
 from benchgate.errors import InvalidInput
 from benchgate.formats.histories import read_history
 from benchgate.model.arrays import Bools, Floats, Ints
-from benchgate.stats.evidence import Call, Evidence
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Evidence
 from benchgate.stats.judging import unsettled
 from benchgate.stats.planting import lasted
 from benchgate.stats.rule import judge

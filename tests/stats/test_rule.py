@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchgate.model.arrays import Repeats
-from benchgate.stats.evidence import Basis, Call, Evidence
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Basis, Evidence
 from benchgate.stats.judging import unsettled
 from tests.support.planted import blocked, call, timings, verdict
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from benchgate.model.arrays import Repeats
-from benchgate.stats.evidence import Basis, Call, Evidence, with_kinds
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Basis, Evidence, with_kinds
 from benchgate.stats.planting import slowed
 from benchgate.stats.rule import judge
 from tests.support.planted import timings

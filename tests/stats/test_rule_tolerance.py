@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchgate.model.arrays import Repeats
-from benchgate.stats.evidence import Call
+from benchgate.stats.call import Call
 from tests.support.planted import blocked, call, timings, verdict
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import trim_mean
 
-from benchgate.stats.evidence import Call
+from benchgate.stats.call import Call
 from benchgate.stats.sequential import Estimate, Round, is_settled, steadier_pairs
 
 FLOOR, ROWS, MOST = math.log(1.03), 10, 100

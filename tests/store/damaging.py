@@ -23,8 +23,13 @@ def table(data, name):
 
 
 def part(data, name):
-    """The table's newest. A merge may have left the parts that it replaces, which no longer count."""
-    return max(table(data, name).glob("all_*"), key=lambda path: [*map(int, path.name.split("_")[2:])])
+    """The table's newest, without the parts that it replaces. While those are left, the engine may go back to them."""
+    parts = {path: [*map(int, path.name.split("_")[1:])] for path in table(data, name).glob("all_*")}
+    newest = max(parts, key=lambda path: parts[path][1:])
+    for path, (first, *_) in parts.items():
+        if path != newest and first >= parts[newest][0]:
+            shutil.rmtree(path)
+    return newest
 
 
 def empty(path):

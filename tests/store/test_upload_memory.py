@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from benchgate.errors import InvalidInput
+from benchgate.model import arrays
 from benchgate.model.identity import hash64
-from benchgate.stats import evidence
 from benchgate.store import Database, Store, results, results_writer, series
 from benchgate.store.server import Server
 from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
@@ -23,7 +23,7 @@ from tests.support.runs import new_repository
 
 def use_small_pieces(assign):
     """So that a small upload stands to them as the largest does to the real ones."""
-    assign(evidence, "_PIECE_SAMPLES", 1 << 13)
+    assign(arrays, "_PIECE_SAMPLES", 1 << 13)
     assign(results_writer, "_INSERT_BYTES", 1 << 20)
     assign(results, "_ANSWER_BYTES", 1 << 19)
     assign(layouts, "_UNPACKED_SERIES", 100)

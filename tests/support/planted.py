@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchgate.stats.evidence import Call, Evidence
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Evidence
 from benchgate.stats.rule import judge
 
 

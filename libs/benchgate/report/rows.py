@@ -9,8 +9,9 @@ import numpy as np
 from benchgate.model.arrays import Floats, Ints
 from benchgate.report.restating import metric_rank
 from benchgate.stats import columns
+from benchgate.stats.call import Call
 from benchgate.stats.effect import geometric_mean_change, median_ratio_interval, overall_direction
-from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
+from benchgate.stats.evidence import Basis, Evidence, Judgement
 from benchgate.v1 import verdict_pb2 as pb
 
 STATUSES = {

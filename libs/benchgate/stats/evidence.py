@@ -65,16 +65,6 @@ class Evidence:
         )
 
 
-class Call(IntEnum):
-    """What a rule says of one series."""
-
-    STABLE = 0
-    REGRESSED = 1
-    IMPROVED = 2
-    SUSPECT = 3  # looks worse, and another run can settle it
-    INSUFFICIENT = 4  # too little evidence to say
-
-
 class Basis(IntEnum):
     """Why a series got its call. Each has a twin of the same name in the API's `Reason`."""
 

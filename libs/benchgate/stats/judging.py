@@ -7,8 +7,9 @@ import numpy as np
 from benchgate.model.arrays import Bools
 from benchgate.model.policy_settings import AnyPolicy, Default
 from benchgate.stats import columns, rule
+from benchgate.stats.call import Call
 from benchgate.stats.defaults import runs_to_confirm
-from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
+from benchgate.stats.evidence import Basis, Evidence, Judgement
 
 
 def judge_under(policy: AnyPolicy, evidence: Evidence, units: Sequence[str]) -> Judgement:

@@ -1,17 +1,16 @@
 """The sequential test for a series that is measured on base and head in rounds, until it is settled.
 
 A round gives a value for each side, taken within moments of each other in fresh processes. Moves are logarithms,
-and positive is worse.
+and positive is worse. The light client runs this, so it does without NumPy.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean, median
 
-import numpy as np
-from scipy.special import bdtrc, stdtr, stdtrit
-
-from benchgate.stats.evidence import Call
+from benchgate.stats.call import Call
+from benchgate.stats.tails import sign_tail, student_quantile, student_tail
 
 FEWEST_ROUNDS = 4
 # For all rows of a run together, however many rounds they take.
@@ -26,6 +25,7 @@ _CLEARLY_PAST = 1.5
 BUILD_NOISE = 0.005
 _QUIET_SHARE = 2 / 3
 _TRIMMED_SHARE = 0.2
+_MOST_BATCHES = 100
 
 
 Pair = tuple[float, float]  # the base's value and the head's
@@ -40,11 +40,17 @@ class Round:
 
     @classmethod
     def of(cls, base: Sequence[float], head: Sequence[float], lower_is_better: bool = True) -> "Round":
-        best, level = min if lower_is_better else max, float(np.median(base))
+        best, level = min if lower_is_better else max, median(base)
         if min(*base, *head) <= 0:
-            return cls((level, float(np.median(head))), (best(base), best(head)))
-        move = np.median(np.subtract.outer(np.log(head), np.log(base)))
+            return cls((level, median(head)), (best(base), best(head)))
+        move = median(math.log(after / before) for before in _thinned(base) for after in _thinned(head))
         return cls((level, level * math.exp(move)), (best(base), best(head)))
+
+
+def _thinned(values: Sequence[float]) -> list[float]:
+    """A harness behind `--one` may give thousands of samples, and their pairs would be millions."""
+    step = math.ceil(len(values) / _MOST_BATCHES)
+    return sorted(values)[step // 2 :: step]
 
 
 def steadier_pairs(rounds: Sequence[Round], lower_is_better: bool = True) -> list[Pair]:
@@ -76,15 +82,17 @@ class Estimate:
         A round's total says how disturbed it was and nothing of which side was slower, so choosing by it is fair.
         """
         sign = 1 if lower_is_better else -1
-        before, after = sign * np.log(base), sign * np.log(head)
-        count = max(math.ceil(_QUIET_SHARE * len(before)), min(len(before), FEWEST_ROUNDS))
-        quiet = np.argsort(before + after, kind="stable")[:count]
-        moves, cut = np.sort((after - before)[quiet]), int(_TRIMMED_SHARE * count)
-        kept = moves[cut : count - cut]
-        squares = np.clip(moves, kept[0], kept[-1]).var() * count
-        error = math.sqrt(squares / (len(kept) * (len(kept) - 1)))
-        level = math.exp(sign * float(np.median(before[quiet])))
-        return cls(level, float(kept.mean()), error, len(kept) - 1, tuple((after - before).tolist()))
+        pairs = [
+            (sign * math.log(one), sign * math.log(other)) for one, other in zip(base, head, strict=True)
+        ]
+        count = max(math.ceil(_QUIET_SHARE * len(pairs)), min(len(pairs), FEWEST_ROUNDS))
+        quiet, cut = sorted(pairs, key=sum)[:count], int(_TRIMMED_SHARE * count)
+        kept = sorted(after - before for before, after in quiet)[cut : count - cut]
+        winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
+        centre = fmean(winsorized)
+        error = math.sqrt(sum((each - centre) ** 2 for each in winsorized) / (len(kept) * (len(kept) - 1)))
+        level = math.exp(sign * median(before for before, _ in quiet))
+        return cls(level, fmean(kept), error, len(kept) - 1, tuple(after - before for before, after in pairs))
 
     @classmethod
     def of_pairs(cls, pairs: Sequence[Pair], lower_is_better: bool = True) -> "Estimate | None":
@@ -99,7 +107,7 @@ class Estimate:
 
     def margin(self, chance: float) -> float:
         """Returns the distance, in one direction, that the true move passes with this chance."""
-        return math.hypot(-float(stdtrit(self.freedom, chance)) * self.error, 2 * BUILD_NOISE)
+        return math.hypot(student_quantile(self.freedom, chance) * self.error, 2 * BUILD_NOISE)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -109,7 +117,7 @@ class Estimate:
     @property
     def p_value(self) -> float:
         """The chance that the same code on both sides shows so large a move, at one look."""
-        return 2 * float(stdtr(self.freedom, -abs(self.move) / math.hypot(self.error, BUILD_NOISE)))
+        return 2 * student_tail(self.freedom, abs(self.move) / math.hypot(self.error, BUILD_NOISE))
 
     def threshold(self, floor: float, rows: int) -> float:
         """Returns the move that would block now, among so many rows."""
@@ -136,7 +144,7 @@ class Estimate:
     def _most_rounds_pass(self, size: float) -> bool:
         """The sign test. Where each process is either quick or slow, a few rounds can agree closely by luck."""
         passed = sum(each * self.move > size * abs(self.move) for each in self.moves)
-        return bool(bdtrc(passed - 1, self.rounds, 0.5) <= _SIGN_CHANCE)
+        return sign_tail(passed, self.rounds) <= _SIGN_CHANCE
 
 
 def is_settled(call: Call) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchgate.client.git import Git
 from benchgate.report.words import count_of
-from benchgate.stats.evidence import Call
+from benchgate.stats.call import Call
 from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.tree import commit_tree

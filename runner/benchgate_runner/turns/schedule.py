@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from benchgate.report.words import count_of
-from benchgate.stats.evidence import Call
+from benchgate.stats.call import Call
 from benchgate.stats.sequential import FEWEST_ROUNDS, Estimate, is_settled
 from benchgate_runner.drivers.driver import Driver, DriverError, Session
 from benchgate_runner.turns.layout import is_layout

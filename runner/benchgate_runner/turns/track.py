@@ -4,14 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
 from msgspec.structs import replace
-from scipy.special import bdtrc
 
 from benchgate.formats.model import Result
 from benchgate.formats.results import median
 from benchgate.model.units import is_timed
 from benchgate.stats.sequential import Estimate, Pair, Round, steadier_pairs
+from benchgate.stats.tails import sign_tail
 from benchgate_runner.drivers.driver import Turn
 
 Sides = tuple[list[Turn], list[Turn]]  # the base's turns in a round, and the head's
@@ -83,12 +82,12 @@ def _keeps_one_processor_busy(turns: Sequence[Turn]) -> bool:
 
 def _waits_more_often(elapsed: Sequence[Round], by_cpu: Sequence[Round]) -> bool:
     """Returns whether the head was off the processor for longer in most rounds. A neighbour strikes either side."""
-    (base, head), (base_cpu, head_cpu) = (
-        np.array([each.typical for each in own]).T for own in (elapsed, by_cpu)
-    )
-    ratios = head * base_cpu, base * head_cpu
-    more, less = (int(np.sum(one > other * (1 + _CLOCKS_AGREE))) for one, other in (ratios, ratios[::-1]))
-    return bool(more and bdtrc(more - 1, more + less, 0.5) <= _WAIT_CHANCE)
+    more = less = 0
+    for wall, cpu in zip(elapsed, by_cpu, strict=True):
+        (base, head), (base_cpu, head_cpu) = wall.typical, cpu.typical
+        more += head * base_cpu > base * head_cpu * (1 + _CLOCKS_AGREE)
+        less += base * head_cpu > head * base_cpu * (1 + _CLOCKS_AGREE)
+    return sign_tail(more, more + less) <= _WAIT_CHANCE
 
 
 def _values(result: Result) -> Sequence[float]:

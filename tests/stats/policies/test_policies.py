@@ -6,7 +6,8 @@ from scipy import stats
 
 from benchgate.model import policy_settings as settings
 from benchgate.model.arrays import Repeats
-from benchgate.stats.evidence import Basis, Call, Evidence
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Basis, Evidence
 from benchgate.stats.policies import apply
 from benchgate.stats.policies.lookback import distribution, series_status
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from benchgate.model.arrays import Floats, Ints
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Basis, Evidence, Judgement
 
 
 @dataclass(frozen=True, slots=True)

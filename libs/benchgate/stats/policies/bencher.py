@@ -7,7 +7,8 @@ import numpy as np
 from benchgate.model import policy_settings as settings
 from benchgate.model.arrays import Floats
 from benchgate.stats import columns
-from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Basis, Evidence, Judgement
 from benchgate.stats.policies.band import Band, accepted_history, candidate_value, commit_levels, judge_band
 
 

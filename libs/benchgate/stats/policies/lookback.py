@@ -8,7 +8,8 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.policy_settings import LOOKBACK_COMMITS, Lookback, MetricKind
 from benchgate.stats import columns
-from benchgate.stats.evidence import Call, Evidence, Judgement
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.policies.band import Band, candidate_value, judge_band
 
 _MIN_RESULTS = 10

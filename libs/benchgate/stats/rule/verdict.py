@@ -7,8 +7,9 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.stats import columns
+from benchgate.stats.call import Call
 from benchgate.stats.columns import majority
-from benchgate.stats.evidence import Basis, Call, Evidence, Judgement
+from benchgate.stats.evidence import Basis, Evidence, Judgement
 from benchgate.stats.rule.against_history import OtherRows, against_history
 from benchgate.stats.rule.assessment import EPSILON, LARGE_MOVE, Assessment, Axis
 from benchgate.stats.rule.discrete import exact_counts, rounding_floor

@@ -11,7 +11,8 @@ from benchgate.errors import InvalidInput
 from benchgate.model import policy_settings as policies
 from benchgate.model.arrays import Bools
 from benchgate.model.policy_settings import AnyPolicy
-from benchgate.stats.evidence import Call, Evidence, Judgement
+from benchgate.stats.call import Call
+from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.judging import judge_under, unsettled
 from benchgate.stats.planting import slowed
 from benchgate.v1.backtest_pb2 import NoisyBenchmark, PolicyScore

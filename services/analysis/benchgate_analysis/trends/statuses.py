@@ -14,7 +14,7 @@ from benchgate.model.identity import same_context
 from benchgate.model.policy_settings import Lookback, history_needed
 from benchgate.model.reports import is_reported
 from benchgate.report.words import enum_word
-from benchgate.stats.evidence import Call
+from benchgate.stats.call import Call
 from benchgate.stats.policies.lookback import series_status
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2

@@ -9,7 +9,8 @@ from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.watch import Line
 from benchgate.model.units import is_timed
 from benchgate.report.doubt import floor_of
-from benchgate.stats.evidence import Call
+from benchgate.stats.call import Call
+from benchgate.stats.sequential import Estimate, is_settled
 from benchgate.stats.trend import PairedMove
 from benchgate.v1.verdict_pb2 import Row
 from benchgate_analysis.runs import RunReader
@@ -61,8 +62,6 @@ def at_rows(machine: MachineSeries, moves: MovesByPosition) -> list[PairedMove]:
 def _settled(
     turns: Turns, owners: Mapping[int, tuple[PoolSeries, MachineSeries]]
 ) -> Iterator[tuple[int, PairedMove]]:
-    from benchgate.stats.sequential import Estimate, is_settled  # it needs SciPy, which other scans do not
-
     rounds = turns.rounds()
     compared = sum(bool(head) for _, head in rounds.values())
     for key, (base, head) in rounds.items():

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from benchgate.model.reports import is_worse
 from benchgate.report.doubt import floor_of, is_sequential
 from benchgate.report.rows import STATUSES, clear_baseline
-from benchgate.stats.evidence import Call
+from benchgate.stats.call import Call
+from benchgate.stats.sequential import Estimate, is_settled
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import BENCHMARK_EDIT_CARRIED, PAIRED_SIDE_BASE_TURNS
 from benchgate_analysis.runs import MeasuredRun
@@ -77,8 +78,6 @@ def judge_by_turns(turns: Turns, rows: Sequence[pb.Row], names: Sequence[str]) -
 
 
 def _judge(row: pb.Row, base: list[float], head: list[float], rows: int, base_commit: str) -> None:
-    from benchgate.stats.sequential import Estimate, is_settled  # it needs SciPy, which other checks do not
-
     estimate, floor = Estimate.of(base, head, row.lower_is_better), floor_of(row)
     call, sign = estimate.call(floor, rows), 1 if row.lower_is_better else -1
 
