@@ -20,7 +20,7 @@ from benchgate_runner.turns.track import Track
 
 BASE, HEAD = 0, 1
 # A busy machine slows a benchmark less than this. Beyond it, two measurements did other work.
-OTHER_WORK = 3
+OTHER_WORK = 5
 
 _SHORT_SECONDS, _LONG_SECONDS = 0.002, 0.05
 _LONGER = 5  # than a short batch, or a long one shows nothing new
