@@ -62,11 +62,18 @@ def measure_change(recorder: Recorder, harness: Harness, effort: Effort) -> tupl
             if effort.paired:
                 raise
             logger.info(f"Going on without a paired run: {error}.")
-    for _ in range(1, effort.most_runs or SETTLED_AFTER_RUNS):
+    return _confirm(recorder, harness, head, report, effort.most_runs or SETTLED_AFTER_RUNS)
+
+
+def _confirm(
+    recorder: Recorder, harness: Harness, head: Measurement, report: Report | None, most_runs: int
+) -> tuple[Measurement, Report | None]:
+    """Measures the checkout again while history leaves a slowdown unconfirmed."""
+    for _ in range(1, most_runs):
         if not report or head.failure or not is_unsettled(report):
             break
         rows = unsettled_rows(report)
-        part = confirming_run(harness, head.outputs, rows) if has_driver else None
+        part = confirming_run(harness, head.outputs, rows) if harness.has_driver() else None
         if part is None:
             logger.info(f"Running the suite again to settle {count_of(len(rows), 'slowdown')}.")
             head = harness.run()
