@@ -42,9 +42,9 @@ export default class Runner extends NodeBenchmarkRunner {
           await timer.enter();
           entered = benchmark;
         }
-        const seconds = [];
-        while (seconds.length < request.repeats) seconds.push(await timer.batch(request.iterations));
-        reply({ seconds });
+        const batches = [];
+        while (batches.length < request.repeats) batches.push(await timer.batch(request.iterations));
+        reply({ seconds: batches.map((each) => each.elapsed), cpu_seconds: batches.map((each) => each.cpu) });
       } catch (error) {
         reply({ error: `it threw ${error}` });
       }

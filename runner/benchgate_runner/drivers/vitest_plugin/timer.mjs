@@ -3,6 +3,7 @@
 import { performance } from "node:perf_hooks";
 
 const WARM_UP_MILLISECONDS = 100; // Tinybench's default
+const MOST_WARM_UP_MILLISECONDS = 200;
 const realNow = performance.now.bind(performance); // a suite may fake the timers
 
 export class Timer {
@@ -15,12 +16,12 @@ export class Timer {
     this.#task = task;
   }
 
-  /** Warms up for the suite's own time. A slow benchmark gets one call, since every round pays for this. */
+  /** Warms up as the suite does, but briefly and a slow benchmark with one call, since every round pays for this. */
   async enter() {
     const task = this.#task;
     const { warmupTime, warmupIterations } = task.bench;
     await this.#setUp("warmup");
-    const end = realNow() + (warmupTime || WARM_UP_MILLISECONDS);
+    const end = realNow() + Math.min(warmupTime || WARM_UP_MILLISECONDS, MOST_WARM_UP_MILLISECONDS);
     await task.opts.beforeEach?.call(task);
     const first = task.fn();
     this.#isAsync = typeof first?.then === "function";
@@ -35,12 +36,15 @@ export class Timer {
     await this.#setUp("run");
   }
 
-  /** Returns the seconds of one call. */
+  /** Returns the seconds of one call: those that passed, and those of the processor in all threads. */
   async batch(iterations) {
     if (iterations > this.#callsLeft && this.#callsLeft < this.#callsOfSetUp) await this.#setUp("run");
     const calls = Math.min(iterations, this.#callsLeft);
     this.#callsLeft -= calls;
-    return (await milliseconds(this.#task, calls, this.#isAsync)) / calls / 1000;
+    const before = process.cpuUsage();
+    const elapsed = await milliseconds(this.#task, calls, this.#isAsync);
+    const { user, system } = process.cpuUsage(before);
+    return { elapsed: elapsed / calls / 1e3, cpu: (user + system) / calls / 1e6 };
   }
 
   async leave() {
