@@ -1,11 +1,15 @@
 """Turns that are not those of the real suite, or of the real base, must not decide. The harness states its times."""
 
+import pytest
+
 from benchgate_runner.turns import schedule
 from tests.support.project import Check
 
 # `cost.sh` sets $time from the benchmark's $name, the batch's $iterations, and whether it runs $alone.
 HARNESS = """
-state() { name=$1 iterations=$2 alone=$3 time=1000; . ./cost.sh; echo "$name $iterations $((time + $$ % 3)) ns/op"; }
+state() {
+  name=$1 iterations=$2 alone=$3 time=1000; . ./cost.sh; echo "$name $iterations $((time + $$ % 3)) ns/op $extra"
+}
 if [ $# = 0 ]; then sleep 0.5; state BenchmarkLoad 500000; state BenchmarkScan 500000; else state "$1" "$2" yes; fi
 """
 
@@ -60,3 +64,18 @@ def test_a_benchmark_that_hangs_on_the_base_leaves_time_for_the_others(project, 
     check, log = run(project, '[ "$alone$name" = yesBenchmarkLoad ] && sleep 100', "time=2000")
     assert check.named("regressed") == ["Scan"]
     assert "BenchmarkLoad cannot take turns on the base: a turn took over" in log
+
+
+@pytest.mark.parametrize(("sizes", "status"), [("300 310", "regressed"), ("300 300 300 150", "insufficient")])
+def test_a_count_that_varies_blocks_only_if_its_rounds_agree(project, sizes, status):
+    in_order = (
+        'extra="200 B/op 6 allocs/op"; if [ $name = BenchmarkScan ] && [ $iterations -gt 10000 ]; then '
+        'echo >> .calls; set -- %s; shift $(($(wc -l < .calls) %% $#)); extra="$1 B/op 6 allocs/op"; fi'
+    )
+    check, _ = run(project, in_order % "200", in_order % sizes)
+    [row] = [
+        each
+        for each in check["rows"]
+        if (each["name"], each["metric"]) == ("BenchmarkScan", "allocated_bytes")
+    ]
+    assert row["status"] == status

@@ -17,7 +17,7 @@ FEWEST_ROUNDS = 4
 _FALSE_BLOCK_CHANCE = 0.01
 # Each round is another look, but at mostly the same data. A hundred are as likely to mislead as this many fresh ones.
 _LOOKS = 20
-_SIGN_CHANCE = 0.004  # eight rounds of eight
+SIGN_CHANCE = 0.004  # eight rounds of eight
 # For one row, of passing a slowdown that is clearly past the floor.
 _FALSE_PASS_CHANCE = 0.01
 _CLEARLY_PAST = 1.5
@@ -144,7 +144,7 @@ class Estimate:
     def _most_rounds_pass(self, size: float) -> bool:
         """The sign test. Where each process is either quick or slow, a few rounds can agree closely by luck."""
         passed = sum(each * self.move > size * abs(self.move) for each in self.moves)
-        return sign_tail(passed, self.rounds) <= _SIGN_CHANCE
+        return sign_tail(passed, self.rounds) <= SIGN_CHANCE
 
 
 def is_settled(call: Call) -> bool:

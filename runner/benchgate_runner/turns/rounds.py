@@ -92,6 +92,8 @@ class Rounds:
     @property
     def is_checked(self) -> bool:
         """Whether short batches have been seen to stand for long ones, as far as the noise lets that be seen."""
+        if len(self._longest.rounds) < _USUAL_LONG_ROUNDS and self._has_a_worse_count():
+            return False  # a count may vary too, and a few rounds cannot show that
         if self._long_stands or not self._compares_lengths:
             return True
         count = len(self._long.rounds)
@@ -179,6 +181,14 @@ class Rounds:
     @property
     def _metric(self) -> str:
         return self.track.rounds[0][HEAD][0].results[0].metric
+
+    def _has_a_worse_count(self) -> bool:
+        base, head = (self._longest.results(side) for side in (BASE, HEAD))
+        return any(
+            (median(each.samples) - median(base[metric].samples)) * (1 if each.lower_is_better else -1) > 0
+            for metric, each in head.items()
+            if not is_timed(each.unit)
+        )
 
     def _slack(self, short: Estimate) -> float:
         return max(self._floor, abs(short.move) / 4)

@@ -8,7 +8,8 @@ from benchgate.model.reports import is_worse
 from benchgate.report.doubt import floor_of, is_sequential
 from benchgate.report.rows import STATUSES, clear_baseline
 from benchgate.stats.call import Call
-from benchgate.stats.sequential import Estimate, is_settled
+from benchgate.stats.sequential import SIGN_CHANCE, Estimate, is_settled
+from benchgate.stats.tails import sign_tail
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import BENCHMARK_EDIT_CARRIED, PAIRED_SIDE_BASE_TURNS
 from benchgate_analysis.runs import MeasuredRun
@@ -75,6 +76,21 @@ def judge_by_turns(turns: Turns, rows: Sequence[pb.Row], names: Sequence[str]) -
             if row.reason == pb.REASON_NO_MEASURED_ANCESTOR:
                 row.status, row.reason = pb.STATUS_INSUFFICIENT, pb.REASON_UNSETTLED
     return others
+
+
+def doubt_varying_counts(turns: Turns, rows: Sequence[pb.Row]) -> None:
+    """Leaves unsettled a worse count that varies, unless its rounds agree. A runtime allocates for itself at times."""
+    rounds = turns.rounds()
+    for row in filter(is_worse, rows):
+        base, head = rounds[row.series_id]
+        if row.rule or len(base) != len(head) or len(set(base)) == len(set(head)) == 1:
+            continue
+        worse = sum(
+            after > before if row.lower_is_better else after < before
+            for before, after in zip(base, head, strict=True)
+        )
+        if sign_tail(worse, len(base)) > SIGN_CHANCE:
+            row.status, row.reason, row.unsettled = pb.STATUS_INSUFFICIENT, pb.REASON_UNSETTLED, True
 
 
 def _judge(row: pb.Row, base: list[float], head: list[float], rows: int, base_commit: str) -> None:

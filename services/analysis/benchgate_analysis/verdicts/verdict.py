@@ -26,7 +26,7 @@ from benchgate_analysis.verdicts.settings import (
     unmatched_settings,
 )
 from benchgate_analysis.verdicts.sides import Group, Sides, read_sides, split_into_groups
-from benchgate_analysis.verdicts.turns import attempts, judge_by_turns
+from benchgate_analysis.verdicts.turns import attempts, doubt_varying_counts, judge_by_turns
 from benchgate_analysis.verdicts.unjudged import Absences, set_aside_edited, standing_errors
 from benchgate_analysis.verdicts.vanished import find_absent
 
@@ -164,6 +164,7 @@ class _Judge:
                     clear_baseline(rows[at])
                 for group in filter(None, (each.only(others) for each in groups)):
                     self._judge_group(environment, rows, group, sides, len(group.columns) / total)
+                doubt_varying_counts(turns, [rows[at] for at in others])
         for column, row in enumerate(rows) if plan.settings.budget else ():
             apply_budgets(plan.settings, row, usual.candidate.timeline.values[:, column])
 
