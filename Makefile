@@ -26,9 +26,7 @@ vitest: $(VITEST)/node_modules/.package-lock.json
 demo: install
 	$(BIN)/benchgate demo
 
-# Tests start hundreds of commands, which would each compile the sources where Python may keep no bytecode.
 test: install system-packages vitest
-	$(BIN)/python -m compileall -q cli libs runner services
 	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal
 
 bench: install
