@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 CANONICAL_UNITS = ("s", "B", "count", "1/s", "B/s")
+INSTRUCTIONS = "instructions"  # the metric that `benchgate run --count` adds
 COUNTED_UNITS = ("B", "count")
 NEVER_NEGATIVE_UNITS = frozenset({"s", "1/s", "B/s"})
 

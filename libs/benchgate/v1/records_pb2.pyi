@@ -415,6 +415,26 @@ class Run(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class InstructionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     REVISION_FIELD_NUMBER: _builtins.int
     RUN_ID_FIELD_NUMBER: _builtins.int
     BATCH_ID_FIELD_NUMBER: _builtins.int
@@ -435,6 +455,8 @@ class Run(_message.Message):
     UNTRUSTED_FIELD_NUMBER: _builtins.int
     EDITS_FIELD_NUMBER: _builtins.int
     SAME_WORK_FIELD_NUMBER: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
+    UNAFFECTED_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Defaults to a hash of the commit and the results."""
     batch_id: _builtins.str
@@ -480,6 +502,14 @@ class Run(_message.Message):
     def same_work(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """On the base's turns: the benchmarks that run the same instructions on both sides, at other addresses."""
 
+    @_builtins.property
+    def instructions(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """On either side's turns: the instructions of an iteration, for the benchmarks that were counted, by name."""
+
+    @_builtins.property
+    def unaffected(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Benchmarks that were skipped because nothing that they depend on differs from the base's."""
+
     def __init__(
         self,
         *,
@@ -503,10 +533,12 @@ class Run(_message.Message):
         untrusted: _builtins.bool = ...,
         edits: _abc.Mapping[_builtins.str, Global___BenchmarkEdit.ValueType] | None = ...,
         same_work: _abc.Iterable[_builtins.str] | None = ...,
+        instructions: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        unaffected: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["measure_time", b"measure_time", "revision", b"revision", "shard", b"shard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "edits", b"edits", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "same_work", b"same_work", "shard", b"shard", "suite", b"suite", "tags", b"tags", "untrusted", b"untrusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "edits", b"edits", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "instructions", b"instructions", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "same_work", b"same_work", "shard", b"shard", "suite", b"suite", "tags", b"tags", "unaffected", b"unaffected", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -110,6 +110,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """Measuring it in turns did not settle it, and history cannot."""
     REASON_LAYOUT: _Reason.ValueType  # 25
     """A little slower, with the same instructions at other addresses."""
+    REASON_UNAFFECTED: _Reason.ValueType  # 26
+    """It was not run, since nothing that it depends on has changed."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a row has its status."""
@@ -145,6 +147,8 @@ REASON_UNSETTLED: Reason.ValueType  # 24
 """Measuring it in turns did not settle it, and history cannot."""
 REASON_LAYOUT: Reason.ValueType  # 25
 """A little slower, with the same instructions at other addresses."""
+REASON_UNAFFECTED: Reason.ValueType  # 26
+"""It was not run, since nothing that it depends on has changed."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _LagReason:
@@ -166,6 +170,32 @@ LAG_REASON_NOT_MEASURED: LagReason.ValueType  # 1
 LAG_REASON_OTHER_MACHINE: LagReason.ValueType  # 2
 LAG_REASON_FAILED: LagReason.ValueType  # 3
 Global___LagReason: _TypeAlias = LagReason  # noqa: Y015
+
+class _How:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _HowEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_How.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    HOW_UNSPECIFIED: _How.ValueType  # 0
+    """The profiles count no calls."""
+    HOW_SLOWER_EACH_TIME: _How.ValueType  # 1
+    HOW_CALLED_MORE_OFTEN: _How.ValueType  # 2
+    HOW_CALLS_MORE_OFTEN: _How.ValueType  # 3
+    """It calls its `callee` more often."""
+    HOW_NEWLY_CALLED: _How.ValueType  # 4
+
+class How(_How, metaclass=_HowEnumTypeWrapper):
+    """How a function came to cost more."""
+
+HOW_UNSPECIFIED: How.ValueType  # 0
+"""The profiles count no calls."""
+HOW_SLOWER_EACH_TIME: How.ValueType  # 1
+HOW_CALLED_MORE_OFTEN: How.ValueType  # 2
+HOW_CALLS_MORE_OFTEN: How.ValueType  # 3
+"""It calls its `callee` more often."""
+HOW_NEWLY_CALLED: How.ValueType  # 4
+Global___How: _TypeAlias = How  # noqa: Y015
 
 @_typing.final
 class Comparison(_message.Message):
@@ -265,6 +295,83 @@ class Approval(_message.Message):
 Global___Approval: _TypeAlias = Approval  # noqa: Y015
 
 @_typing.final
+class Cause(_message.Message):
+    """A function that accounts for part of a regression."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FUNCTION_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
+    IN_DIFF_FIELD_NUMBER: _builtins.int
+    IN_PROJECT_FIELD_NUMBER: _builtins.int
+    CALLEE_FIELD_NUMBER: _builtins.int
+    HOW_FIELD_NUMBER: _builtins.int
+    CALLS_BEFORE_FIELD_NUMBER: _builtins.int
+    CALLS_AFTER_FIELD_NUMBER: _builtins.int
+    function: _builtins.str
+    file: _builtins.str
+    """From the repository's root, if it is `in_project`. Empty if unknown."""
+    line: _builtins.int
+    share: _builtins.float
+    """Of the slowdown, from 0 to 1."""
+    in_diff: _builtins.bool
+    """The change edits it."""
+    in_project: _builtins.bool
+    callee: _builtins.str
+    """The function that it calls and in which most of the further cost lands, if there is one."""
+    how: Global___How.ValueType
+    calls_before: _builtins.float
+    """In one iteration; those of `callee` with HOW_CALLS_MORE_OFTEN."""
+    calls_after: _builtins.float
+    def __init__(
+        self,
+        *,
+        function: _builtins.str = ...,
+        file: _builtins.str = ...,
+        line: _builtins.int = ...,
+        share: _builtins.float = ...,
+        in_diff: _builtins.bool = ...,
+        in_project: _builtins.bool = ...,
+        callee: _builtins.str = ...,
+        how: Global___How.ValueType = ...,
+        calls_before: _builtins.float = ...,
+        calls_after: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["callee", b"callee", "calls_after", b"calls_after", "calls_before", b"calls_before", "file", b"file", "function", b"function", "how", b"how", "in_diff", b"in_diff", "in_project", b"in_project", "line", b"line", "share", b"share"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cause: _TypeAlias = Cause  # noqa: Y015
+
+@_typing.final
+class ProfilePair(_message.Message):
+    """The stored profiles of a row's two sides."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BASE_ID_FIELD_NUMBER: _builtins.int
+    HEAD_ID_FIELD_NUMBER: _builtins.int
+    base_id: _builtins.int
+    head_id: _builtins.int
+    def __init__(
+        self,
+        *,
+        base_id: _builtins.int = ...,
+        head_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_id", b"base_id", "head_id", b"head_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProfilePair: _TypeAlias = ProfilePair  # noqa: Y015
+
+@_typing.final
 class Row(_message.Message):
     """The verdict on one series."""
 
@@ -305,6 +412,9 @@ class Row(_message.Message):
     EDIT_FIELD_NUMBER: _builtins.int
     MIN_CHANGE_FIELD_NUMBER: _builtins.int
     MIN_CHANGE_PERCENT_FIELD_NUMBER: _builtins.int
+    CAUSES_FIELD_NUMBER: _builtins.int
+    PROFILES_FIELD_NUMBER: _builtins.int
+    WORK_CHANGE_PERCENT_FIELD_NUMBER: _builtins.int
     series_id: _builtins.int
     name: _builtins.str
     metric: _builtins.str
@@ -357,10 +467,18 @@ class Row(_message.Message):
     min_change: _builtins.float
     """The floors that its policy sets."""
     min_change_percent: _builtins.float
+    work_change_percent: _builtins.float
+    """The move in the instructions that the benchmark runs, where they were counted beside its time. Positive is fewer."""
     @_builtins.property
     def approval(self) -> Global___Approval:
         """Set when a check is answered; a stored verdict never has it."""
 
+    @_builtins.property
+    def causes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cause]:
+        """Largest first. With `profiles` and no causes, the profiles do not explain the move."""
+
+    @_builtins.property
+    def profiles(self) -> Global___ProfilePair: ...
     def __init__(
         self,
         *,
@@ -399,10 +517,13 @@ class Row(_message.Message):
         edit: _records_pb2.BenchmarkEdit.ValueType = ...,
         min_change: _builtins.float | None = ...,
         min_change_percent: _builtins.float | None = ...,
+        causes: _abc.Iterable[Global___Cause] | None = ...,
+        profiles: Global___ProfilePair | None = ...,
+        work_change_percent: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_min_change", b"_min_change", "_min_change_percent", b"_min_change_percent", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "baseline", b"baseline", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "limit", b"limit", "min_change", b"min_change", "min_change_percent", b"min_change_percent", "noise_percent", b"noise_percent", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_min_change", b"_min_change", "_min_change_percent", b"_min_change_percent", "_noise_percent", b"_noise_percent", "_value", b"_value", "_work_change_percent", b"_work_change_percent", "_z_score", b"_z_score", "approval", b"approval", "baseline", b"baseline", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "limit", b"limit", "min_change", b"min_change", "min_change_percent", b"min_change_percent", "noise_percent", b"noise_percent", "profiles", b"profiles", "value", b"value", "work_change_percent", b"work_change_percent", "z_score", b"z_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_min_change", b"_min_change", "_min_change_percent", b"_min_change_percent", "_noise_percent", b"_noise_percent", "_value", b"_value", "_z_score", b"_z_score", "approval", b"approval", "base_unmeasured", b"base_unmeasured", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "edit", b"edit", "environment_id", b"environment_id", "error", b"error", "former_name", b"former_name", "has_repeats", b"has_repeats", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "min_change", b"min_change", "min_change_percent", b"min_change_percent", "name", b"name", "noise_percent", b"noise_percent", "paired", b"paired", "reason", b"reason", "report_only", b"report_only", "restates", b"restates", "rounds", b"rounds", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "unsettled", b"unsettled", "value", b"value", "z_score", b"z_score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_min_change", b"_min_change", "_min_change_percent", b"_min_change_percent", "_noise_percent", b"_noise_percent", "_value", b"_value", "_work_change_percent", b"_work_change_percent", "_z_score", b"_z_score", "approval", b"approval", "base_unmeasured", b"base_unmeasured", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "budget", b"budget", "causes", b"causes", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "edit", b"edit", "environment_id", b"environment_id", "error", b"error", "former_name", b"former_name", "has_repeats", b"has_repeats", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "min_change", b"min_change", "min_change_percent", b"min_change_percent", "name", b"name", "noise_percent", b"noise_percent", "paired", b"paired", "profiles", b"profiles", "reason", b"reason", "report_only", b"report_only", "restates", b"restates", "rounds", b"rounds", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "unsettled", b"unsettled", "value", b"value", "work_change_percent", b"work_change_percent", "z_score", b"z_score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__baseline: _TypeAlias = _typing.Literal["baseline"]  # noqa: Y015
     _WhichOneofArgType__baseline: _TypeAlias = _typing.Literal["_baseline", b"_baseline"]  # noqa: Y015
@@ -424,6 +545,8 @@ class Row(_message.Message):
     _WhichOneofArgType__noise_percent: _TypeAlias = _typing.Literal["_noise_percent", b"_noise_percent"]  # noqa: Y015
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
+    _WhichOneofReturnType__work_change_percent: _TypeAlias = _typing.Literal["work_change_percent"]  # noqa: Y015
+    _WhichOneofArgType__work_change_percent: _TypeAlias = _typing.Literal["_work_change_percent", b"_work_change_percent"]  # noqa: Y015
     _WhichOneofReturnType__z_score: _TypeAlias = _typing.Literal["z_score"]  # noqa: Y015
     _WhichOneofArgType__z_score: _TypeAlias = _typing.Literal["_z_score", b"_z_score"]  # noqa: Y015
     @_typing.overload
@@ -446,6 +569,8 @@ class Row(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__noise_percent) -> _WhichOneofReturnType__noise_percent | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__work_change_percent) -> _WhichOneofReturnType__work_change_percent | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__z_score) -> _WhichOneofReturnType__z_score | None: ...
 

@@ -4,21 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-Function = tuple[Path, str]  # a program or library, and a symbol in it
-
-
-@dataclass(frozen=True, slots=True)
-class Work:
-    """What a benchmark does."""
-
-    instructions: float  # of one iteration
-    functions: frozenset[Function]  # all that it ran, with its set-up but not the program's start
+from benchgate_runner.drivers.driver import Symbol
 
 
 @dataclass(frozen=True, slots=True)
 class Dump:
     trigger: str
-    counts: Counter[Function]  # of each function's own instructions
+    counts: Counter[Symbol]  # of each function's own instructions
 
 
 def callgrind(folder: Path, *options: str) -> list[str]:
@@ -35,7 +27,7 @@ def read_dumps(folder: Path) -> list[Dump]:
 
 def _read(text: str) -> Dump:
     trigger, program, function, lines = "", Path(), "", iter(text.splitlines())
-    counts: Counter[Function] = Counter()
+    counts: Counter[Symbol] = Counter()
     for line in lines:
         key, _, value = line.partition("=")
         if key == "ob":

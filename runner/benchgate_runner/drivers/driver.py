@@ -1,7 +1,7 @@
 """What a driver does for its harness, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,10 +10,12 @@ from typing import Protocol, Self
 from benchgate.client.submitting import ReadOptions
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
-from benchgate_runner.drivers.callgrind import Work
+from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.processes import Finished, Watchdog, describe_exit, execute
 
 _LAST_CHARACTERS = 400
+
+Symbol = tuple[Path, str]  # a program or library, and a function in it
 
 
 class DriverError(InvalidInput):
@@ -69,6 +71,18 @@ class Turn:
         return cls(results, [seconds[0] * process.cpu_share] if len(seconds) == 1 else ())
 
 
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What a benchmark does, as Callgrind counts it."""
+
+    instructions: Sequence[float]  # of one iteration, in each of two or more separate counts
+    # Of compiled code: all that it ran, with its set-up but not the program's start. Else empty.
+    symbols: frozenset[Symbol] = frozenset()
+
+
+Counted = tuple[str, Work | DriverError]  # a benchmark, and its work or why that cannot be counted
+
+
 class Session(Protocol):
     """Takes turns of benchmarks in fresh processes. Benchmarks come in the order given, and some may be left out."""
 
@@ -86,7 +100,8 @@ class Driver(ABC):
     """
 
     is_resident = False  # one process serves all turns of a session, so a turn costs no start-up
-    counts_work = False
+    is_compiled = False  # so the layout of its code matters, and `Work` has symbols
+    profilers: tuple[Cost, ...] = ()  # what `profiler` can measure; of time and work, the one to try first
     shares_packages = True  # the code runs on what is installed in the checkout's Python or `node_modules`
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
@@ -122,9 +137,32 @@ class Driver(ABC):
     def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
         """Starts a session, and does not wait for it. Both sides of a round get one seed. It needs `prepare`."""
 
-    def work(self, name: str, iterations: int) -> Work:
-        """Counts about this many iterations under Callgrind. It needs `prepare`."""
+    def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
+        """Counts these benchmarks under Callgrind, and yields each when it is done. It needs `prepare`.
+
+        Each comes with about the seconds of an iteration, on which the count must not depend.
+        """
         raise DriverError("the harness's work cannot be counted")
+
+    def toolchain(self) -> dict[str, str]:
+        """Returns what the counts depend on besides the code and the machine, such as the compiler's version."""
+        return {}
+
+    def profiler(
+        self, name: str, seconds: float, cost: Cost
+    ) -> AbstractContextManager[Callable[[], Profile]]:
+        """Yields a function that profiles one more batch, as the profile of one iteration. It needs `prepare`.
+
+        An iteration takes about `seconds`, and a batch is as short as the profiler allows.
+        """
+        raise DriverError("the harness has no profiler")
+
+    def unaffected(self, changed: Collection[Path], base: Callable[[], "Driver"]) -> list[str]:
+        """Returns the benchmarks that certainly depend on none of these files. It needs `prepare`.
+
+        The files were edited, added or deleted. `base` builds the base and returns its driver.
+        """
+        return []
 
 
 class ProcessDriver(Driver):

@@ -1,8 +1,9 @@
 """`go test -bench`. Each package's test program is built once, and a turn runs one benchmark in it."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
@@ -12,8 +13,18 @@ from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
-from benchgate_runner.drivers.callgrind import Function, Work, callgrind, read_dumps
-from benchgate_runner.drivers.driver import DriverError, Invocation, ProcessDriver, Site, Turn, results_named
+from benchgate_runner.drivers.callgrind import callgrind, read_dumps
+from benchgate_runner.drivers.driver import (
+    Counted,
+    DriverError,
+    Invocation,
+    ProcessDriver,
+    Site,
+    Symbol,
+    Turn,
+    Work,
+    results_named,
+)
 from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.processes import Finished
 
@@ -37,7 +48,7 @@ _PROCESSORS = re.compile(r"-(\d+)$")
 
 
 class GoDriver(ProcessDriver):
-    counts_work, shares_packages = True, False
+    is_compiled, shares_packages = True, False
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
@@ -104,20 +115,27 @@ class GoDriver(ProcessDriver):
         results = results_named(name, outputs, _PROCESSORS.sub("", name))
         return Turn.of_process([replace(each, name=name) for each in results], process)
 
-    def work(self, name: str, iterations: int) -> Work:
+    def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
+        for name, seconds in wanted.items():
+            try:
+                yield name, self._work(name, math.ceil(0.01 / seconds))
+            except DriverError as error:
+                yield name, error
+
+    def _work(self, name: str, iterations: int) -> Work:
         package, pattern, flags = self._selection(name)
         # On Arm, Valgrind does not give a static Go program the stack that it starts with.
         program = self._program(package).with_suffix(".pie")
         self.site.run([*self._go("test"), "-c", "-vet=off", "-buildmode=pie", "-o", str(program), package])
 
-        def count(chosen: str, times: int) -> Counter[Function]:
+        def count(chosen: str, times: int) -> Counter[Symbol]:
             dumps, folder = Path(mkdtemp(dir=self.site.scratch)), self._packages[package]
             command = self._command([*callgrind(dumps), str(program)], chosen, times, 1, *flags)
             self.site.run(command, folder, PWD=str(folder), **_STEADY_RUNTIME)
             return read_dumps(dumps)[-1].counts
 
         start, few, many = count("^$", 1), count(pattern, 2), count(pattern, 2 + iterations)
-        return Work((many.total() - few.total()) / iterations, frozenset(many - start))
+        return Work([(many.total() - few.total()) / iterations], frozenset(many - start))
 
     def _selection(self, name: str) -> tuple[str, str, list[str]]:
         """Returns the package, pattern and flags that run this benchmark alone."""

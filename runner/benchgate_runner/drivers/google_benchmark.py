@@ -2,11 +2,12 @@
 
 import dataclasses
 import json
+import math
 import mmap
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
@@ -15,13 +16,15 @@ from typing import Self
 from msgspec.structs import replace
 
 from benchgate.formats.model import Result
-from benchgate_runner.drivers.callgrind import Work, callgrind, read_dumps
+from benchgate_runner.drivers.callgrind import callgrind, read_dumps
 from benchgate_runner.drivers.driver import (
+    Counted,
     DriverError,
     Invocation,
     ProcessDriver,
     Site,
     Turn,
+    Work,
     results_named,
 )
 from benchgate_runner.drivers.launchers import program_places
@@ -41,7 +44,7 @@ _LOOP_ENDS = ("_ZN9benchmark5State16StartKeepRunningEv", "_ZN9benchmark5State17F
 
 
 class GoogleBenchmarkDriver(ProcessDriver):
-    counts_work, shares_packages = True, False
+    is_compiled, shares_packages = True, False
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
@@ -91,7 +94,14 @@ class GoogleBenchmarkDriver(ProcessDriver):
             return Turn(results, _samples(results, "cpu_time"))
         return Turn.of_process(results, process)
 
-    def work(self, name: str, iterations: int) -> Work:
+    def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
+        for name, seconds in wanted.items():
+            try:
+                yield name, self._work(name, math.ceil(0.01 / seconds))
+            except DriverError as error:
+                yield name, error
+
+    def _work(self, name: str, iterations: int) -> Work:
         folder = Path(mkdtemp(dir=self.site.scratch))
         command = self._one(name, f"{iterations}x" if self._takes_iterations else _COUNTED_SECONDS, 1)
         start = len(self.program) - 1
@@ -106,7 +116,7 @@ class GoogleBenchmarkDriver(ProcessDriver):
         ):
             raise DriverError("its loop cannot be told from the rest of the program")
         done = json.loads(self._file.read_bytes())["benchmarks"][0]["iterations"]
-        return Work(loops[-1].counts.total() / done, frozenset().union(*(each.counts for each in dumps)))
+        return Work([loops[-1].counts.total() / done], frozenset().union(*(each.counts for each in dumps)))
 
     def _min_time(self, name: str, iterations: int) -> str:
         """Returns the value of `--benchmark_min_time` that gives about this many iterations."""

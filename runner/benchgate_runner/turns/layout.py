@@ -10,8 +10,7 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from benchgate_runner.drivers.callgrind import Work
-from benchgate_runner.drivers.driver import Driver, DriverError
+from benchgate_runner.drivers.driver import Driver, DriverError, Work
 from benchgate_runner.turns.machine_code import Code, read_listing
 from benchgate_runner.turns.rounds import Rounds
 
@@ -21,25 +20,23 @@ _LARGEST_MOVE = math.log(1.25)
 _COUNTED_SHARE = 0.25  # of the move in time. A collector makes counts vary by a percent or so.
 # Below this, the processor mostly waits for memory or the kernel, and layout cannot be the cause.
 _FEWEST_INSTRUCTIONS_PER_SECOND = 5e8
-_COUNTED_SECONDS = 0.01
 _LONGEST_ITERATION = 0.1  # Callgrind is some fifty times slower than the processor
 
 
 def is_layout(base: Driver, head: Driver, rounds: Rounds, move: float) -> bool:
     """Returns whether the benchmark is a little slower, and runs the same instructions at other addresses."""
     (base_name, name), seconds = rounds.names, rounds.seconds
-    if move > _LARGEST_MOVE or seconds > _LONGEST_ITERATION or not (base.counts_work and head.counts_work):
+    if move > _LARGEST_MOVE or seconds > _LONGEST_ITERATION or not (base.is_compiled and head.is_compiled):
         return False
     if not (shutil.which("valgrind") and shutil.which("objdump")):
         logger.info(f"Install valgrind and binutils to tell whether {name} is slower only by its layout.")
         return False
     logger.info(f"Counting the instructions of {name}.")
-    iterations = math.ceil(_COUNTED_SECONDS / seconds)
     try:
-        before, after = base.work(base_name, iterations), head.work(name, iterations)
+        before, after = _work(base, base_name, seconds), _work(head, name, seconds)
         return (
-            math.isclose(before.instructions, after.instructions, rel_tol=_COUNTED_SHARE * move)
-            and after.instructions / seconds >= _FEWEST_INSTRUCTIONS_PER_SECOND
+            math.isclose(min(before.instructions), min(after.instructions), rel_tol=_COUNTED_SHARE * move)
+            and min(after.instructions) / seconds >= _FEWEST_INSTRUCTIONS_PER_SECOND
             and _has_only_moved(head, before, after)
         )
     except DriverError as error:
@@ -47,11 +44,17 @@ def is_layout(base: Driver, head: Driver, rounds: Rounds, move: float) -> bool:
         return False
 
 
+def _work(driver: Driver, name: str, seconds: float) -> Work:
+    if isinstance(work := dict(driver.count({name: seconds}))[name], DriverError):
+        raise work
+    return work
+
+
 def _has_only_moved(driver: Driver, before: Work, after: Work) -> bool:
     """Compares the functions that either side ran, apart from those of the libraries that they share."""
-    has_moved, functions = False, before.functions | after.functions
-    on_base = {program.name: program for program, _ in before.functions}
-    for program in {program for program, _ in after.functions}:
+    has_moved, functions = False, before.symbols | after.symbols
+    on_base = {program.name: program for program, _ in before.symbols}
+    for program in {program for program, _ in after.symbols}:
         if on_base.get(program.name, program) == program:
             continue
         names = {name for owner, name in functions if owner.name == program.name}
