@@ -38,9 +38,14 @@ def is_in_doubt(row: pb.Row) -> bool:
     if needs_base(row):
         return True
     if not is_sequential(row):
-        return False
+        return is_varying_count_worse(row)
     sharpest = 100 * math.expm1(_SHARP_FLOORS * floor_of(row))
     return row.reason not in _PASSED or (detectable_percent(row) or math.inf) > sharpest
+
+
+def is_varying_count_worse(row: pb.Row) -> bool:
+    """Returns whether a count that is not exact looks worse. A busy machine can do that, as it can to a time."""
+    return is_worse(row) and not row.rule and row.reason != pb.REASON_CONSTANT_MOVED
 
 
 def looks_worse(row: pb.Row) -> bool:

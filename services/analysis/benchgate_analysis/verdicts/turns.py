@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from benchgate.model.reports import is_worse
-from benchgate.report.doubt import floor_of, is_sequential
+from benchgate.report.doubt import floor_of, is_sequential, is_varying_count_worse, needs_base
 from benchgate.report.rows import STATUSES, clear_baseline
 from benchgate.stats.call import Call
 from benchgate.stats.sequential import SIGN_CHANCE, Estimate, is_settled
@@ -78,19 +78,34 @@ def judge_by_turns(turns: Turns, rows: Sequence[pb.Row], names: Sequence[str]) -
     return others
 
 
+def left_to_turns(turns: Turns, rows: Sequence[pb.Row], places: Sequence[int]) -> list[int]:
+    """Returns those of the counts that history cannot judge, or holds worse though their rounds do not agree."""
+    rounds = turns.rounds()
+    return [
+        at
+        for at in places
+        if (needs_base(rows[at]) and rows[at].status != pb.STATUS_STABLE)
+        or (is_varying_count_worse(rows[at]) and not _agree_on_worse(rows[at], *rounds[rows[at].series_id]))
+    ]
+
+
 def doubt_varying_counts(turns: Turns, rows: Sequence[pb.Row]) -> None:
     """Leaves unsettled a worse count that varies, unless its rounds agree. A runtime allocates for itself at times."""
     rounds = turns.rounds()
     for row in filter(is_worse, rows):
-        base, head = rounds[row.series_id]
-        if row.rule or len(base) != len(head) or len(set(base)) == len(set(head)) == 1:
-            continue
-        worse = sum(
-            after > before if row.lower_is_better else after < before
-            for before, after in zip(base, head, strict=True)
-        )
-        if sign_tail(worse, len(base)) > SIGN_CHANCE:
+        if not (row.rule or _agree_on_worse(row, *rounds[row.series_id])):
             row.status, row.reason, row.unsettled = pb.STATUS_INSUFFICIENT, pb.REASON_UNSETTLED, True
+
+
+def _agree_on_worse(row: pb.Row, base: Sequence[float], head: Sequence[float]) -> bool:
+    if len(base) != len(head):
+        return True
+    worse = sum(
+        after > before if row.lower_is_better else after < before
+        for before, after in zip(base, head, strict=True)
+    )
+    is_exact = len(set(base)) == len(set(head)) == 1
+    return worse > 0 if is_exact else sign_tail(worse, len(base)) <= SIGN_CHANCE
 
 
 def _judge(row: pb.Row, base: list[float], head: list[float], rows: int, base_commit: str) -> None:

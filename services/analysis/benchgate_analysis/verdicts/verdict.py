@@ -10,7 +10,6 @@ from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.plan import Plan
 from benchgate.model.policy_settings import Default, Static
 from benchgate.model.settings import Settings
-from benchgate.report.doubt import needs_base
 from benchgate.report.restating import mark_restated
 from benchgate.report.rows import clear_baseline, fill_rows, overall, worst_first
 from benchgate.stats.judging import judge_under
@@ -26,7 +25,7 @@ from benchgate_analysis.verdicts.settings import (
     unmatched_settings,
 )
 from benchgate_analysis.verdicts.sides import Group, Sides, read_sides, split_into_groups
-from benchgate_analysis.verdicts.turns import attempts, doubt_varying_counts, judge_by_turns
+from benchgate_analysis.verdicts.turns import attempts, doubt_varying_counts, judge_by_turns, left_to_turns
 from benchgate_analysis.verdicts.unjudged import Absences, set_aside_edited, standing_errors
 from benchgate_analysis.verdicts.vanished import find_absent
 
@@ -156,9 +155,7 @@ class _Judge:
         allow_for_lag(plan, reader, environment, self._window, rows)
         for turns in self._turns:
             others = judge_by_turns(turns, rows, [reader.series[key].name for key in series])
-            if others := [
-                at for at in others if needs_base(rows[at]) and rows[at].status != pb.STATUS_STABLE
-            ]:
+            if others := left_to_turns(turns, rows, others):
                 sides = read_sides(reader, environment, measures, [turns.head], [turns.base], paired=True)
                 for at in others:
                     clear_baseline(rows[at])
