@@ -13,7 +13,8 @@ from benchgate.store.results_writer import SampleColumn
 from benchgate.store.server import Server
 from benchgate_ingest.retention import Retention
 from tests.support.cluster import eventually
-from tests.support.runs import new_repository, upload
+from tests.support.profiled import measure_slowdown, profile
+from tests.support.runs import comparison, new_repository, upload
 from tests.support.served import served
 
 KEEP = timedelta(days=30)
@@ -86,6 +87,34 @@ def test_old_run_can_be_sent_again_but_not_changed(new_database):
         assert (receipt.stored_count, receipt.existing_count) == (0, 1)
         with pytest.raises(Conflict):
             client.submit(run(2.0))
+
+
+def test_profiles_survive_a_backup_and_expire_without_damage(new_database, operate, tmp_path):
+    source, url, repository = new_database(), new_database(), new_repository()
+    sides = [profile({"sort": 1.0})], [profile({"sort": 3.0})]
+    with served(source) as host, Client(host.address) as client:
+        measure_slowdown(client, repository, *sides)
+    assert operate(source, "backup", "create", tmp_path / "backup.zip").exit_code == 0
+    assert operate(url, "backup", "restore", tmp_path / "backup.zip").exit_code == 0
+
+    def judged_anew():
+        Database.server(Server(url)).command("TRUNCATE TABLE verdicts")
+        with served(url) as host, Client(host.address) as client:
+            return client.check(comparison(repository, "b")).rows[0]
+
+    row = judged_anew()
+    assert [each.function for each in row.causes] == ["sort"]
+    with served(url) as host, Client(host.address) as client:
+        assert not Retention(host.store, KEEP).sweep(datetime.now(UTC))
+        assert Retention(host.store, KEEP).sweep(datetime.now(UTC) + KEEP)
+        eventually(lambda: host.store.profiles.get(repository, row.profiles.head_id) is None)
+        assert host.store.profiles.get(repository, row.profiles.base_id)  # main's latest is spared
+    expired = judged_anew()
+    assert (expired.status, list(expired.causes), expired.HasField("profiles")) == (row.status, [], False)
+    assert operate(url, "backup", "create", tmp_path / "later.zip").exit_code == 0
+    with served(url) as host, Client(host.address) as client:
+        measure_slowdown(client, repository, *sides)
+    assert judged_anew() == row
 
 
 def test_samples_are_rewritten_only_when_it_is_worth_it(new_database):

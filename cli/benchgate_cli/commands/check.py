@@ -142,7 +142,9 @@ def _submit_bundles(folder: Path, session: Session) -> None:
         for content_id, bundle in bundles.items():
             # The id is not the bundle's to choose, so it cannot join or replace another job's run.
             run = RunOptions(run_id=f"bundle-{workspace.job_for_commit.pull_request}-{content_id}")
-            for stored in submit_outputs(client, workspace, bundle.outputs, run, placement, bundle.run()):
+            for stored in submit_outputs(
+                client, workspace, bundle.outputs, run, placement, bundle.run(), bundle.profiled
+            ):
                 say(describe_receipt(*stored))
 
 

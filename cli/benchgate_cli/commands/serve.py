@@ -51,7 +51,7 @@ _USUAL_HTTP = "127.0.0.1:7421"
 )
 @setting(
     "--keep-samples-days",
-    "Drop raw samples older than this, and keep each result's value; 0 keeps them for ever.",
+    "Drop raw samples and profiles older than this, and keep each result's value; 0 keeps them for ever.",
     type=click.FloatRange(0, 36500),
     default=0.0,
 )

@@ -4,19 +4,22 @@ A bundle has no field for settings, ancestry or a pull request, so it cannot cla
 """
 
 import hashlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import msgspec
+from google.protobuf.message import DecodeError
 from msgspec import Struct
 
-from benchgate.client.upload import Placement
+from benchgate.client.upload import Placement, RunUpload
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Machine, Output
+from benchgate.formats.profiles.packing import check_amount, check_profile, pack, unpack
 from benchgate.model.identity import is_turns
+from benchgate.model.profiles import Profiled
 from benchgate.v1 import records_pb2 as pb
-from benchgate.v1.records_pb2 import BenchmarkEdit, Run, Shard
+from benchgate.v1.profiles_pb2 import BenchmarkProfile
+from benchgate.v1.records_pb2 import BenchmarkEdit, Revision, Run, Shard
 
 _SUFFIX = ".bundle"
 # A stranger chooses what a folder of bundles holds. Both are far above a real suite's needs.
@@ -43,28 +46,45 @@ class Bundle(Struct, forbid_unknown_fields=True, omit_defaults=True):
     in_turns: bool = False
     edits: dict[str, str] = {}
     same_work: list[str] = []
+    instructions: dict[str, float] = {}
+    unaffected: list[str] = []
+    profiles: list[bytes] = []  # each a BenchmarkProfile
 
     def run(self) -> Run:
         run = Run(
             suite=self.suite,
             shard=Shard(index=self.shard[0], count=self.shard[1]) if self.shard else None,
             partial=self.partial,
-            empty=not self.outputs and not self.harness_failure,
+            empty=not (self.outputs or self.harness_failure or self.profiles),
             harness_failure=self.harness_failure,
             attempt_id=self.attempt_id,
             job_key=self.job_key,
             edits={name: BenchmarkEdit.Value(edit) for name, edit in self.edits.items()},
             same_work=self.same_work,
+            instructions=self.instructions,
+            unaffected=self.unaffected,
         )
         if self.is_paired_head or self.is_paired_base:
             run.paired_side = (_BASES if self.is_paired_base else _HEADS)[self.in_turns]
         return run
 
+    def checked_profiles(self) -> list[BenchmarkProfile]:
+        check_amount(len(self.profiles), sum(map(len, self.profiles)))
+        profiles = list(map(BenchmarkProfile.FromString, self.profiles))
+        for each in profiles:
+            check_profile(each)
+        return profiles
 
-def write_bundle(folder: Path, run: Run, outputs: Sequence[Output], placement: Placement) -> Path:
+    def profiled(self, _: Revision) -> list[Profiled]:
+        """Returns the profiles, which the job that measured has placed in the repository."""
+        return [Profiled(each.name, unpack(each.profile)) for each in self.checked_profiles()]
+
+
+def write_bundle(folder: Path, upload: RunUpload) -> Path:
+    run, placement = upload.header.run, upload.placement
     bundle = Bundle(
         version=1,
-        outputs=[_placed(output, placement) for output in outputs],
+        outputs=[_placed(output, placement) for output in upload.outputs],
         commit=run.revision.head_commit or run.revision.commit,
         base_commit=run.revision.base_commit,
         suite=run.suite,
@@ -78,7 +98,10 @@ def write_bundle(folder: Path, run: Run, outputs: Sequence[Output], placement: P
         in_turns=is_turns(run),
         edits={name: BenchmarkEdit.Name(edit) for name, edit in run.edits.items()},
         same_work=list(run.same_work),
+        instructions=dict(run.instructions),
+        unaffected=list(run.unaffected),
         unix_time=run.measure_time.seconds,
+        profiles=[pack(each).SerializeToString() for each in upload.profiles],
     )
     # MessagePack keeps NaN and bytes, which JSON has no words for.
     data = msgspec.msgpack.encode(bundle, enc_hook=list)
@@ -103,7 +126,8 @@ def read_bundles(folder: Path) -> dict[str, Bundle]:
         try:
             bundle = msgspec.msgpack.decode(data, type=Bundle)
             bundle.run()
-        except (msgspec.DecodeError, ValueError) as error:
+            bundle.checked_profiles()
+        except (msgspec.DecodeError, DecodeError, InvalidInput, ValueError) as error:
             raise InvalidInput(
                 f"{path.name!r} is not a bundle ({str(error)!r}); use one version of benchgate in both jobs"
             ) from error

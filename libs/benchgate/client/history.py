@@ -61,7 +61,7 @@ class HistoryClient(ServiceClient[HistoryServiceStub]):
 
 
 class RunClient(ServiceClient[RunServiceStub]):
-    """Lists repositories, their runs, and a run's results."""
+    """Lists repositories, their runs, and a run's results, and reads profiles."""
 
     _host, _stub_class = "gate", RunServiceStub
 
@@ -73,3 +73,6 @@ class RunClient(ServiceClient[RunServiceStub]):
 
     def results(self, request: runs_pb2.ListResultsRequest) -> runs_pb2.ListResultsResponse:
         return self._call(self._stub.ListResults, request)
+
+    def profile(self, request: runs_pb2.GetProfileRequest) -> runs_pb2.GetProfileResponse:
+        return self._call(self._stub.GetProfile, request)

@@ -1,7 +1,7 @@
 """Reads a harness's results, and stores them as runs."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from benchgate.formats.model import Origin, Output
 from benchgate.formats.reading import read_captured, read_results
 from benchgate.model.identity import is_proposal
 from benchgate.model.patterns import matches_any
+from benchgate.model.profiles import Profiled
 from benchgate.model.settings import SETTINGS_FILE
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, ON_COLLISION_SKIP_EXISTING, Receipt, RunHeader
@@ -91,10 +92,12 @@ def submit_outputs(
     options: RunOptions,
     placement: Placement,
     measured: Run,
+    profiles: Callable[[Revision], Sequence[Profiled]] = lambda _: (),
 ) -> list[tuple[Revision, Receipt]]:
     """Stores the outputs as one run, or as several where the files name different commits or runs.
 
-    `measured` holds what the caller saw itself, such as the harness's failure.
+    `measured` holds what the caller saw itself, such as the harness's failure. `profiles` gives a run's profiles
+    once its base is known.
     """
     uploads, commits = [], []
     for own in _by_origin(outputs):
@@ -110,7 +113,7 @@ def submit_outputs(
         header.run.MergeFrom(measured)
         header.run.revision.CopyFrom(revision)
         header.run.job_key = measured.job_key or placement.job_key
-        uploads.append(RunUpload(header, own, placement))
+        uploads.append(RunUpload(header, own, placement, profiles(revision)))
         commits += missing
     save_bundles(uploads, options)
     receipts = client.submit(uploads, commits)
@@ -120,7 +123,7 @@ def submit_outputs(
 def save_bundles(uploads: Sequence[RunUpload], options: RunOptions) -> None:
     if options.bundle:
         for upload in uploads:
-            write_bundle(options.bundle, upload.header.run, upload.outputs, upload.placement)
+            write_bundle(options.bundle, upload)
 
 
 def workspace_for(outputs: Sequence[Output], workspace: Workspace) -> Workspace:
@@ -182,6 +185,7 @@ def describe_receipt(revision: Revision, receipt: Receipt) -> str:
     text = f"Stored {count_of(receipt.stored_count, 'result')}"
     text += f", {receipt.errored_count:,} failed," if receipt.errored_count and receipt.stored_count else ""
     text += f" ({receipt.existing_count:,} already there)" if receipt.existing_count else ""
+    text += f" with {count_of(receipt.profile_count, 'profile')}" if receipt.profile_count else ""
     text += f" for {'uncommitted changes on ' if revision.diff_hash else ''}{short_commit(revision.commit)}"
     text += f" ({revision.branch})" if revision.branch else ""
     machines = f" on machine {', '.join(receipt.machine_keys)}" if receipt.machine_keys else ""

@@ -1,4 +1,4 @@
-"""Packs results, and the facts of the machine that measured them, into the messages of an upload."""
+"""Packs results, profiles and the facts of the machine that measured them, into the messages of an upload."""
 
 import json
 import math
@@ -14,9 +14,11 @@ from itertools import chain, islice
 from pathlib import Path
 
 from benchgate.formats.model import Machine, Output, Result, function_of
+from benchgate.formats.profiles.packing import pack
 from benchgate.formats.provenance import platform_context
 from benchgate.model.identity import hash64
 from benchgate.model.paging import in_parts
+from benchgate.model.profiles import Profiled
 from benchgate.v1 import records_pb2
 from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
 from benchgate.v1.records_pb2 import Commit, Environment
@@ -64,6 +66,7 @@ class RunUpload:
     header: RunHeader
     outputs: Sequence[Output]
     placement: Placement = field(default_factory=Placement)
+    profiles: Sequence[Profiled] = ()
 
 
 @contextmanager
@@ -119,6 +122,8 @@ def _run_parts(run: RunUpload) -> Iterator[RunPart]:
             yield part
             while more := list(islice(samples, _SAMPLES_PER_MESSAGE)):
                 yield RunPart(more_samples=more)
+    for profiled in run.profiles:
+        yield RunPart(profiles=[pack(profiled)])
 
 
 def _fill_batch(batch: ResultBatch, environment: Environment, results: Sequence[Result]) -> None:

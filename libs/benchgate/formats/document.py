@@ -96,12 +96,10 @@ def naming(place: str) -> Iterator[None]:
 
 def decode(data: bytes) -> str:
     """Returns the text of a file in any usual encoding, gzipped or not."""
-    if data.startswith(_GZIP_MAGIC):
-        data = _unpacked(data)
     # Scoring one character makes this "the first encoding that fits": colour codes would mislead a guess.
     return str(
         charset_normalizer.from_bytes(
-            data,
+            unpacked(data, _MOST_UNPACKED_BYTES),
             cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"],
             steps=1,
             chunk_size=1,
@@ -152,15 +150,16 @@ def _split_json(log: str) -> tuple[list[Any], str]:
     return values, "".join(pieces)
 
 
-def _unpacked(data: bytes) -> bytes:
+def unpacked(data: bytes, most_bytes: int) -> bytes:
+    """Returns what gzipped data holds, and any other data as it is."""
+    if not data.startswith(_GZIP_MAGIC):
+        return data
     try:
-        unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_MOST_UNPACKED_BYTES + 1)
+        content = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most_bytes + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InvalidInput(
             f"the gzip data is truncated or damaged ({error}); write the file again"
         ) from error
-    if len(unpacked) > _MOST_UNPACKED_BYTES:
-        raise InvalidInput(
-            f"unpacks to more than {_MOST_UNPACKED_BYTES >> 20} MiB; split it into smaller files"
-        )
-    return unpacked
+    if len(content) > most_bytes:
+        raise InvalidInput(f"unpacks to more than {most_bytes >> 20} MiB; split it into smaller files")
+    return content

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from benchgate.history.decisions import Decisions, decision_time
 from benchgate.history.graph import BranchState, CommitGraph
 from benchgate.history.summaries import Claim, Edge, Lane, Marker, Submissions, Summary
-from benchgate.model.identity import hash64, is_branch_push, is_turns
+from benchgate.model.identity import has_only_profiles, hash64, is_branch_push, is_turns
 from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry, Submission
 
 FALLBACK_DEFAULT_BRANCH = "main"
@@ -89,7 +89,7 @@ class Journal:
             markers = [self._markers[key] for key in ids]
             sides = (each for each in self._at_commit.get(commit, ()) if each.is_for_its_check)
             paired = self.decisions.without_excluded(self._decoded(filter(_is_trusted, sides)))
-            turns = [each for each in paired if is_turns(each.run)]
+            turns = [each for each in paired if is_turns(each.run) and not has_only_profiles(each)]
             digest = hash64(commit, subject, str(ids + [each.id for each in turns]))
             found = self._line_commits[commit] = LineCommit(subject, markers, submissions, turns, digest)
         return found

@@ -17,7 +17,7 @@ from benchgate.history.candidate import find_candidate, runs_by_id
 from benchgate.history.decisions import PlacedBlessing, VersionRecords, blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.suites import awaited_suites, usual_suites
-from benchgate.model.identity import is_turns
+from benchgate.model.identity import has_only_profiles, is_turns
 from benchgate.model.settings import Blocker, Settings, parse_settings
 from benchgate.stats.defaults import RULE_VERSION
 from benchgate.v1.records_pb2 import (
@@ -41,6 +41,7 @@ class Plan:
     candidate: list[Submission]
     paired_base: list[Submission]
     turns: list[Submission]  # both sides
+    profiled_turns: list[Submission]  # both sides of turns that have profiles, with or without results
     window: list[MeasuredCommit]  # newest first
     blessings: list[PlacedBlessing]  # placed by distance behind the base
     versions: VersionRecords
@@ -93,7 +94,7 @@ class Plan:
             self.revision.base_commit,
             self.base_is_chosen,
             [each.id for each in self.candidate],
-            [each.id for each in (*self.paired_base, *self.turns)],
+            [each.id for each in (*self.paired_base, *self.turns, *self.profiled_turns)],
             [(measured.distance, [each.id for each in measured.submissions]) for measured in self.window],
             [each.identity for each in self.blessings],
         )
@@ -146,6 +147,7 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
         return make_plan(journal, comparison, sorted(elsewhere))
     of_base = [each for each in runs if each.run.revision.base_commit == base and not chosen]
     in_turns = {each.run.attempt_id for each in of_base if each.run.paired_side == PAIRED_SIDE_BASE_TURNS}
+    turns = [each for each in runs if is_turns(each.run) and each.run.attempt_id in in_turns]
     return Plan(
         revision=revision,
         settings_text=text,
@@ -155,7 +157,8 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
         expected_suites=expected,
         candidate=candidate,
         paired_base=[each for each in of_base if each.run.paired_side == PAIRED_SIDE_BASE],
-        turns=[each for each in runs if is_turns(each.run) and each.run.attempt_id in in_turns],
+        turns=[each for each in turns if not has_only_profiles(each)],
+        profiled_turns=[each for each in turns if each.profiles],
         window=window,
         blessings=blessings_on(
             journal.decisions,

@@ -170,6 +170,11 @@ def is_turns(run: Run) -> bool:
     return run.paired_side in (PAIRED_SIDE_HEAD_TURNS, PAIRED_SIDE_BASE_TURNS)
 
 
+def has_only_profiles(submission: Submission) -> bool:
+    """Returns whether the upload explains a measurement, and is none itself."""
+    return bool(submission.profiles) and not submission.environments
+
+
 def group_into_runs(submissions: Sequence[Submission]) -> list[list[Submission]]:
     """Groups one commit's submissions by run, keeping their order."""
     runs: dict[tuple[object, ...], list[Submission]] = {}

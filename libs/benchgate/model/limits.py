@@ -15,6 +15,15 @@ MAX_SETTINGS_CHARACTERS = 1 << 19
 # Harnesses put whole stack traces here, so a longer error is cut, not refused.
 MAX_ERROR_CHARACTERS = 2000
 
+# Clients prune a profile to the first three.
+MAX_PROFILE_BYTES = 1 << 20
+MAX_PROFILE_STACKS = 5000
+MAX_STACK_DEPTH = 256
+MAX_PROFILES_PER_UPLOAD = 2000
+MAX_PROFILE_BYTES_PER_UPLOAD = 1 << 26
+MAX_PROFILE_FILE_BYTES = 1 << 27  # unpacked
+MAX_EXPLAINED_ROWS = 100  # of one verdict
+
 # How far along the first-parent line a baseline is looked for.
 LOOKBACK_COMMITS = 5000
 

@@ -65,6 +65,7 @@ PERMISSIONS: dict[str, Roles] = {
     "RunService/ListRepositories": _READ,
     "RunService/ListRuns": _READ,
     "RunService/ListResults": _READ,
+    "RunService/GetProfile": _READ,
     "BackupService/CreateBackup": frozenset(),  # it holds secrets that not even an admin is shown
     "TokenService/CreateToken": _ADMIN,
     "TokenService/ListTokens": _ADMIN,

@@ -4,6 +4,7 @@ from benchgate.store.audit import check_on_opening
 from benchgate.store.database import Database
 from benchgate.store.journals import JournalTable
 from benchgate.store.migrate import migrate
+from benchgate.store.profiles import ProfileTable
 from benchgate.store.results import ResultTables
 from benchgate.store.series import SeriesTable
 from benchgate.store.verdicts import VerdictTables
@@ -25,6 +26,7 @@ class Store:
         self.journals = JournalTable(database)
         self.series = SeriesTable(database)
         self.results = ResultTables(database)
+        self.profiles = ProfileTable(database)
         self.verdicts = VerdictTables(database)
 
     def close(self) -> None:

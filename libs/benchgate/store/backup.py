@@ -33,7 +33,7 @@ from benchgate.store.tokens import TokenTable, latest_states
 # a row relies on is read after that row. First come the records that work is done, then all other tables, which
 # are worked out from the journal. Work that a backup only half saw is done again by the sweeps.
 _READ_FIRST = ("deliveries", "ended_jobs", "outcomes", "scans")
-_READ_LAST = ("journal", "points", "results", "series")
+_READ_LAST = ("journal", "points", "profiles", "results", "series")
 # A new cluster has its admin's token before it has any data. A restore adds to the tokens, by way of
 # a table that it drops again.
 _TOKENS, _STAGED_TOKENS = "tokens", "restored_tokens"

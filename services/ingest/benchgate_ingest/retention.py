@@ -1,4 +1,4 @@
-"""Decides when old samples are worth dropping, and which to spare."""
+"""Decides when old samples and profiles are worth dropping, and which to spare."""
 
 import logging
 from collections import defaultdict
@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 # Looking reads the size of every result.
 _LOOK_EVERY = timedelta(hours=6)
-# Dropping rewrites the samples that stay, so it waits until it frees this share of them all.
+# Dropping rewrites the samples or profiles that stay, so it waits until it frees this share of them all.
 _WORTHWHILE_SHARE = 0.05
 
 
@@ -34,24 +34,34 @@ class Retention:
         self._next_look = datetime.min.replace(tzinfo=UTC)
 
     def sweep(self, now: datetime) -> bool:
-        """Drops old samples if it is time to look and there are enough. Returns whether it did."""
+        """Drops old samples or profiles if it is time to look and there are enough. Returns whether it did."""
         if now < self._next_look:
             return False
-        old = self._samples.counts_before(now - self._keep)
+        before = now - self._keep
+        old = self._samples.counts_before(before)
+        old_profiles, profile_bytes = self._store.profiles.sizes(before)
         for repository in self._store.journals.repositories():
             with self._store.journals.current(repository) as journal:
                 for submission_id in _spared(journal):
                     old.pop(submission_id, None)
-        share = sum(old.values()) / max(self._samples.count(), 1)
-        if is_worthwhile := share >= _WORTHWHILE_SHARE:
-            logger.info("dropping the oldest %.0f%% of the samples", 100 * share)
+                    for profile in journal.submissions[submission_id].profiles:
+                        old_profiles.pop(profile.id, None)
+        if drops_samples := _is_worthwhile("samples", sum(old.values()), self._samples.count()):
             self._samples.drop(list(old))
+        if drops_profiles := _is_worthwhile("profiles", sum(old_profiles.values()), profile_bytes):
+            self._store.profiles.drop(list(old_profiles), before)
         self._next_look = now + min(_LOOK_EVERY, self._keep)
-        return is_worthwhile
+        return drops_samples or drops_profiles
+
+
+def _is_worthwhile(what: str, freed: int, total: int) -> bool:
+    if is_worthwhile := (share := freed / max(total, 1)) >= _WORTHWHILE_SHARE:
+        logger.info("dropping the oldest %.0f%% of the %s", 100 * share, what)
+    return is_worthwhile
 
 
 def _spared(journal: Journal) -> Iterator[int]:
-    """Yields the submissions that keep their samples: each suite's first and latest commits on each machine.
+    """Yields the submissions that keep samples and profiles: each suite's first and latest commits on each machine.
 
     Against a short history, a pull request is judged on its baseline's samples, however old they are. The turns
     of watched branches keep theirs too, since findings rest on them.

@@ -1,5 +1,6 @@
 """Gathers the messages of one Submit call into validated runs."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -7,7 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchgate.errors import InvalidInput
-from benchgate.model.identity import hash64, hash64_with_long_text
+from benchgate.formats.profiles.packing import check_amount, check_profile
+from benchgate.model.identity import hash64, hash64_with_long_text, is_turns
 from benchgate.model.limits import (
     MAX_BATCHES_PER_UPLOAD,
     MAX_COMMITS_PER_UPLOAD,
@@ -18,6 +20,7 @@ from benchgate.model.limits import (
 from benchgate.model.results import Results
 from benchgate.model.settings import parse_settings
 from benchgate.v1.ingest_pb2 import RunHeader, RunPart, SubmitRequest
+from benchgate.v1.profiles_pb2 import BenchmarkProfile, ProfileReference
 from benchgate.v1.records_pb2 import Commit, Environment
 from benchgate_ingest.batches import RunColumns
 from benchgate_ingest.layouts import UploadedSeries, layout_of
@@ -30,6 +33,7 @@ class UploadedRun:
     environments: list[Environment]
     results: Results  # sorted by series
     content: int  # their hash
+    profiles: list[ProfileReference]
 
 
 @dataclass(slots=True)
@@ -40,6 +44,7 @@ class Upload:
     runs: list[UploadedRun] = field(default_factory=list)
     series: UploadedSeries = field(default_factory=UploadedSeries)
     commits: list[Commit] = field(default_factory=list)
+    profiles: dict[int, bytes] = field(default_factory=dict)  # serialised, by id
 
 
 def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
@@ -47,12 +52,13 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
     upload = Upload()
     header: RunHeader | None = None
     columns, environments = RunColumns(), dict[int, Environment]()
+    profiles: list[ProfileReference] = []
     for part in _run_parts(requests, upload.commits):
         if part.HasField("header"):
             if header is not None:
-                _add_run(upload, header, columns.finish(), environments)
+                _add_run(upload, header, columns.finish(), environments, profiles)
             header = deepcopy(part.header)  # the original would keep its whole request in memory
-            columns, environments = RunColumns(), {}
+            columns, environments, profiles = RunColumns(), {}, []
             _check_header(upload, header)
         elif header is None:
             raise InvalidInput("the upload's first run has no header")
@@ -65,9 +71,10 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
             environments[layout.environment.id] = layout.environment
         if part.more_samples:
             columns.add_samples(part.more_samples)
+        profiles += (_add_profile(upload, each) for each in part.profiles)
     if header is None:
         raise InvalidInput("the upload has no run")
-    _add_run(upload, header, columns.finish(), environments)
+    _add_run(upload, header, columns.finish(), environments, profiles)
     for commit in upload.commits:
         tidy_commit(commit)
     return upload
@@ -75,7 +82,7 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
 
 def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iterator[RunPart]:
     """Yields the parts of the runs, within the limits of an upload. It adds the commits between them to `commits`."""
-    size = runs = batches = 0
+    size = runs = batches = profiles = profile_bytes = 0
     for request in requests:
         size += request.ByteSize()
         if size > MAX_UPLOAD_BYTES:
@@ -89,6 +96,9 @@ def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iter
         ):
             if count > most:
                 raise InvalidInput(f"the upload has over {most:,} {what}; send it in several calls")
+        for profile in (each for part in request.runs for each in part.profiles):
+            profiles, profile_bytes = profiles + 1, profile_bytes + profile.ByteSize()
+            check_amount(profiles, profile_bytes)
         commits += map(deepcopy, request.commits)  # originals would keep the whole request in memory
         yield from request.runs
 
@@ -127,20 +137,35 @@ def _check_header(upload: Upload, header: RunHeader) -> None:
     upload.repository = header.run.revision.repository
 
 
+def _add_profile(upload: Upload, sent: BenchmarkProfile) -> ProfileReference:
+    check_profile(sent)
+    data = sent.profile.SerializeToString(deterministic=True)
+    upload.profiles[key := hash64(data)] = data
+    return ProfileReference(name=sent.name, cost=sent.profile.cost, id=key)
+
+
 def _add_run(
-    upload: Upload, header: RunHeader, results: Results, environments: dict[int, Environment]
+    upload: Upload,
+    header: RunHeader,
+    results: Results,
+    environments: dict[int, Environment],
+    profiles: list[ProfileReference],
 ) -> None:
     run = header.run
-    if not len(results) and not (run.harness_failure or run.empty):
+    # Any other run counts as a measurement, so profiles alone could pass a check or clear a failure.
+    if not len(results) and not (run.harness_failure or run.empty or (profiles and is_turns(run))):
         raise InvalidInput("the run has no results; if there was nothing to measure, use `submit --empty`")
     if len(results) and run.empty:
         raise InvalidInput("the run is declared empty, but has results; leave out one or the other")
     if len(twice := results.series[1:][results.series[1:] == results.series[:-1]]):
         first = upload.series[int(twice[0])]
         raise InvalidInput(f"{first.name} ({first.metric}) comes twice in the run; send repeats as samples")
+    for (name, _), count in Counter((each.name, each.cost) for each in profiles).most_common(1):
+        if count > 1:
+            raise InvalidInput(f"{name[:80]!r} has {count} profiles of the same cost in the run; send one")
     content = content_hash(results)
     if not run.run_id:
         run.run_id = f"{hash64(run.revision.commit, run.revision.diff_hash, str(content)):016x}"
     upload.runs.append(
-        UploadedRun(header, [environments[key] for key in sorted(environments)], results, content)
+        UploadedRun(header, [environments[key] for key in sorted(environments)], results, content, profiles)
     )

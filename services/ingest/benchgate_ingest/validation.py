@@ -35,7 +35,8 @@ def tidy_run(run: Run) -> None:
     ]
     check_lengths("a branch, suite or id", [revision.repository, run.suite, *branches, *ids])
     check_lengths("a benchmark with a new level", run.new_levels)
-    check_lengths("a benchmark in turns", [*run.edits, *run.same_work])
+    check_lengths("a benchmark in turns", [*run.edits, *run.same_work, *run.instructions])
+    check_lengths("an unaffected benchmark", run.unaffected)
     _check_labels("tags", run.tags.items())
     _check_labels("provenance", run.provenance.items())
     if run.HasField("shard") and not 1 <= run.shard.index <= run.shard.count <= _MAX_SHARDS:

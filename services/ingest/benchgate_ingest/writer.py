@@ -1,4 +1,4 @@
-"""Stores an upload: series, raw results and points, and last the markers that make them visible."""
+"""Stores an upload: series, raw results, points and profiles, and last the markers that make them visible."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -40,7 +40,9 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
     receipts = []
     added: list[Submission] = []
     for uploaded in upload.runs:
-        submission = Submission(run=uploaded.header.run, environments=uploaded.environments)
+        submission = Submission(
+            run=uploaded.header.run, environments=uploaded.environments, profiles=uploaded.profiles
+        )
         if uploaded.header.HasField("settings"):
             submission.settings_id = store_once(JournalEntry(settings=uploaded.header.settings))
         if uploaded.header.versions.by_function:
@@ -62,6 +64,7 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
 
     store.series.add(upload.repository, upload.series.in_parts())
     store.results.write(upload.repository, {each.id: stored[each.id] for each in added})
+    store.profiles.write(upload.repository, upload.profiles)
     store.journals.append(upload.repository, entries + [JournalEntry(submission=each) for each in added])
     return receipts, added
 
@@ -73,6 +76,7 @@ def _description(submission: Submission) -> bytes:
     run.ClearField("measure_time")
     run.ClearField("provenance")
     records = [submission.settings_id, *filter(None, [submission.versions_id])]
+    records += [hash64(each.name, str(each.id)) for each in submission.profiles]
     return run.SerializeToString(deterministic=True) + b"".join(key.to_bytes(8, "little") for key in records)
 
 
@@ -84,6 +88,7 @@ def _receipt(uploaded: UploadedRun, stored: Results) -> Receipt:
         existing_count=len(results) - len(stored),
         errored_count=len(results.errors) - len(results.skipped),
         machine_keys=sorted({environment.machine_key for environment in uploaded.environments}),
+        profile_count=len(uploaded.profiles),
     )
 
 

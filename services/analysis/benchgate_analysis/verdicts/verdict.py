@@ -17,6 +17,7 @@ from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
 from benchgate_analysis.runs import RunReader
+from benchgate_analysis.verdicts.causes import add_causes
 from benchgate_analysis.verdicts.outdated import allow_for_lag
 from benchgate_analysis.verdicts.settings import (
     apply_budgets,
@@ -44,6 +45,7 @@ def judge_plan(store: Store, plan: Plan) -> pb.Verdict:
         named_by = _Judge(store, own)
         rows = stricter_rows(rows, named_by.rows())
     mark_restated(rows)
+    add_causes(store, plan, rows)
     verdict.rows.extend(sorted(rows, key=worst_first))
     verdict.overall.CopyFrom(overall(rows))
     verdict.ignored_count = len(judge.ignored - {row.series_id for row in rows}) if judge.ignored else 0

@@ -1,4 +1,4 @@
-"""The RunService RPCs: repositories, their runs, and a run's results."""
+"""The RunService RPCs: repositories, their runs, a run's results, and profiles."""
 
 import math
 from collections.abc import Sequence
@@ -75,6 +75,12 @@ class Runs(RunServiceServicer):
             total_size=len(listing),
             environments=[environments[key] for key in dict.fromkeys(each.environment_id for each in page)],
         )
+
+    def GetProfile(
+        self, request: pb.GetProfileRequest, context: grpc.ServicerContext
+    ) -> pb.GetProfileResponse:
+        profile = self._store.profiles.get(repository_name(request.repository), request.id)
+        return pb.GetProfileResponse(profile=profile)
 
     def _runs_of(self, repository: str, selection: Selection) -> list[list[Submission]]:
         with self._store.journals.current(repository) as journal:

@@ -1,0 +1,1 @@
+"""Readers of profilers' files, and the form in which a profile is sent and stored."""
