@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from benchgate.client import Placement
+from benchgate.client.attaching import ProfileOptions
 from benchgate.client.checking import BaselineOptions
 from benchgate.client.submitting import ReadOptions, RunOptions
 from benchgate.client.workspace import Overrides
@@ -107,6 +108,17 @@ read_options = option_group(
         metavar="PATTERN",
         multiple=True,
         help="These benchmarks' samples are single latencies: keep their p50 and p99. Repeatable.",
+    ),
+)
+profile_options = option_group(
+    "attaching",
+    ProfileOptions,
+    _input_option(
+        "--profile",
+        "profiles",
+        metavar="NAME=FILE",
+        multiple=True,
+        help="Attach a profile to this benchmark; FILE alone if there is only one. Repeatable.",
     ),
 )
 

@@ -72,11 +72,12 @@ def finish(report: Report, options: ReportOptions, session: Session) -> NoReturn
         click.echo(render_text(report, every_row=options.every_row))
     publish(report, options)
     if options.html:
-        from benchgate.client.history import HistoryClient
+        from benchgate.client.history import HistoryClient, RunClient
         from benchgate.report.html.reports import render_check_html
 
-        with session.connect() as client:  # for the charts
-            write_file(options.html, render_check_html(report, HistoryClient(client).series))
+        with session.connect() as client:  # for the charts and profiles
+            html = render_check_html(report, HistoryClient(client).series, RunClient(client).profile)
+        write_file(options.html, html)
     raise click.exceptions.Exit(0 if report.passes else 1)
 
 

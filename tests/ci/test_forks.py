@@ -1,11 +1,15 @@
 """A fork's job saves a bundle, and a trusted job submits it."""
 
+from dataclasses import replace
+
 import msgspec
 import pytest
 
-from benchgate.client.bundle import Bundle
+from benchgate.client import Placement
+from benchgate.client.bundle import Bundle, write_bundle
 from benchgate.formats.model import Origin
 from tests.support.forge import FORK
+from tests.support.profiled import profile, profiles_in_turns
 from tests.support.project import USUAL, go_output
 
 
@@ -109,6 +113,22 @@ def test_paired_run_travels_with_both_sides(forge, folder):
     job.benchgate("run", "--paired", "--bundle", folder, "--repo", f"{job.repository}-own", "cat", "out.txt")
     check = forge.job_after().check("--from-bundle", folder)
     assert (check["paired"], check.named("regressed")) == (True, ["Parse"])
+
+
+def test_profiles_travel_with_results_and_without(forge, folder):
+    head = forge.push(source=FORK)
+    (stacks := folder.with_name("stacks")).write_text("main;parse 5\n")
+    save(forge, folder, "--profile", f"BenchmarkParse={stacks}", Parse=300)
+    assert "4 results with 1 profile" in forge.job_after().benchgate("check", "--from-bundle", folder).err
+    edit(folder, lambda bundle: setattr(bundle, "profiles", [bundle.profiles[0][:-1]]))
+    assert "is not a bundle" in forge.job_after().benchgate("check", "--from-bundle", folder).err
+
+    for side in profiles_in_turns("any", "attempt", [profile({"parse": 1e-7})], [profile({"parse": 3e-7})]):
+        side.header.run.revision.head_commit = head
+        profiles = [replace(each, name="BenchmarkParse") for each in side.profiles]
+        write_bundle(folder / "turns", replace(side, outputs=[], profiles=profiles, placement=Placement()))
+    row = forge.job_after().check("--from-bundle", folder / "turns").row("Parse")
+    assert [each["function"] for each in row["causes"]] == ["parse"]
 
 
 def test_one_matrix_legs_bundle_does_not_clear_anothers_failed_harness(forge, folder):

@@ -19,6 +19,8 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from benchgate.client import Client, Credentials
 from benchgate.client.channel import open_channel
 from benchgate.errors import Forbidden, InvalidInput, Unauthenticated
+from benchgate.formats.profiles.packing import pack
+from benchgate.model.identity import hash64
 from benchgate.runtime.permissions import PERMISSIONS, require_role
 from benchgate.store.backup import TableChunks, read_manifest
 from benchgate.v1 import tokens_pb2 as pb
@@ -27,6 +29,7 @@ from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.tokens_pb2_grpc import TokenServiceStub
 from benchgate_gate.web.routes import _API
 from benchgate_gate.web.server import make_app
+from tests.support.profiled import attach, profile
 from tests.support.project import BENCHGATE, USUAL, go_output
 from tests.support.runs import comparison, edge, new_repository, upload
 
@@ -274,10 +277,12 @@ def test_certificate_from_an_unknown_authority_is_refused(server):
 def test_every_page_needs_a_token_for_its_repository(server):
     repository = new_repository()
     with server.client(pb.ROLE_SUBMIT_MAIN) as client:
-        client.submit([upload(repository, "a", {"secret": 1}, run_id="one", batch_id="one")], [edge("a")])
+        run = upload(repository, "a", {"secret": 1}, run_id="one", batch_id="one")
+        client.submit([run := attach(run, profile({"secret": 1}), name="secret")], [edge("a")])
+    profile_id = hash64(pack(run.profiles[0]).profile.SerializeToString())
     reader = server.token(pb.ROLE_READ, repository=repository).token
     outsider = server.token(pb.ROLE_ADMIN, repository="example.com/theirs").token
-    query = {"repository": repository, "name": "secret", "commit": "a", "run_id": "one"}
+    query = {"repository": repository, "name": "secret", "commit": "a", "run_id": "one", "id": profile_id}
     rules = make_app("", on_loopback=True).url_map.iter_rules()
     paths = [
         re.sub("<.*>", "one", rule.rule) for rule in rules if not rule.endpoint.endswith(("asset", "api"))

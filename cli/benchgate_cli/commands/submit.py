@@ -1,6 +1,7 @@
 """`benchgate submit`."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from operator import attrgetter
 
@@ -8,6 +9,7 @@ import click
 from msgspec import Struct, json
 
 from benchgate.client import Placement, RunUpload
+from benchgate.client.attaching import ProfileOptions, placed_in
 from benchgate.client.submitting import (
     ReadOptions,
     RunOptions,
@@ -49,6 +51,7 @@ class _ShownResult(Struct, gc=False):
 @click.option("--dry-run", is_flag=True, help="Show what was read, and store nothing but a --bundle.")
 @options.json_option
 @options.read_options
+@options.profile_options
 @options.run_options
 @options.placement_options
 @options.revision_options
@@ -57,6 +60,7 @@ def command(
     dry_run: bool,
     as_json: bool,
     reading: ReadOptions,
+    attaching: ProfileOptions,
     run: RunOptions,
     placement: Placement,
     session: Session,
@@ -68,19 +72,26 @@ def command(
     if run.empty == bool(files):
         raise click.UsageError("give the files of results, or --empty if there was nothing to measure")
     outputs = reading.read(files) if files else []
+    profiles = attaching.read(outputs)
     if dry_run:
         if run.bundle:
-            header = run_header(session.workspace, session.workspace.revision(""), run, outputs)
-            save_bundles([RunUpload(header, outputs, placement)], run)
+            revision = session.workspace.revision("")
+            header = run_header(session.workspace, revision, run, outputs)
+            save_bundles(
+                [RunUpload(header, outputs, placement, placed_in(session.workspace, profiles, revision))], run
+            )
         (_show_json if as_json else _show_table)(outputs)
         return
     workspace = session.workspace
     workspace_for(outputs, workspace).require_revision()
     measured = Run(diff_hash_after=workspace.diff_hash())
     if measured.diff_hash_after:
-        measured.revision.CopyFrom(Revision(diff_hash=workspace.diff_hash(result_files(files))))
+        written = [*result_files(files), *attaching.files()]
+        measured.revision.CopyFrom(Revision(diff_hash=workspace.diff_hash(written)))
     with session.connect() as client:
-        stored = submit_outputs(client, workspace, outputs, run, placement, measured)
+        stored = submit_outputs(
+            client, workspace, outputs, run, placement, measured, partial(placed_in, workspace, profiles)
+        )
     runs = [
         {
             "run_id": receipt.run_id,
@@ -90,6 +101,7 @@ def command(
             "stored": receipt.stored_count,
             "existing": receipt.existing_count,
             "errored": receipt.errored_count,
+            "profiles": receipt.profile_count,
             "machines": list(receipt.machine_keys),
         }
         for revision, receipt in stored

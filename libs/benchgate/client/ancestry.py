@@ -47,7 +47,7 @@ def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revisi
     if job and workspace.overrides.fetch and git.remote():
         _fetch(git, revision, parents, needs_fork_point, server_lacks_parent=bool(known.commits))
     if needs_fork_point:
-        revision.base_commit = _fork_point(git, revision, in_ci=bool(job))
+        revision.base_commit = fork_point(git, revision, in_ci=bool(job))
     elif diff_hash and not revision.base_commit:
         revision.base_commit = revision.commit
     if workspace.overrides.base and not revision.base_commit and not git.is_shallow():
@@ -85,7 +85,7 @@ def default_branch_tip(git: Git, revision: Revision, *, may_fetch: bool) -> str:
     return git.remote_tip(branch)
 
 
-def _fork_point(git: Git, revision: Revision, *, in_ci: bool) -> str:
+def fork_point(git: Git, revision: Revision, *, in_ci: bool) -> str:
     target = revision.target_branch or revision.default_branch
     # With several tips, git gives the newest commit shared with any, so a stale local copy does no harm.
     # In CI only the first counts, since the job may have put the proposal on the local branch.
@@ -114,7 +114,7 @@ def _fetch(
     if needs_fork_point and (is_shallow or git.remote_tip(branch) or not _is_here(git, target)):
         wanted = target if is_full_hash(target) else git.branch_refspec(branch)
         fetched.append(git.fetch(wanted, depth=FETCH_DEPTH))
-        if not _fork_point(git, revision, in_ci=True) and git.is_shallow():
+        if not fork_point(git, revision, in_ci=True) and git.is_shallow():
             fetched.append(git.fetch(wanted, depth=0))
     if not all(fetched):
         # Git's own message can hold the remote's address, with a token in it.

@@ -17,9 +17,10 @@ from xstatic.pkg import d3
 from benchgate.model.addresses import commit_url, page_path
 from benchgate.report import finding_words, words
 from benchgate.report.alert_text import listed_findings, moment
+from benchgate.report.causes import UNEXPLAINED, cause_cells, cause_url, why_title
 from benchgate.report.html.charts import machine_label
 from benchgate.report.scan_text import finding_rows
-from benchgate.report.sections import NAME_COLUMN, environment_labels
+from benchgate.report.sections import NAME_COLUMN, describe_row, environment_labels
 from benchgate.v1 import records_pb2
 from benchgate.v1.records_pb2 import Environment
 
@@ -75,7 +76,7 @@ class Asset:
 
 ASSETS = {
     "d3.js": Asset(Path(d3.BASE_DIR) / "d3.js"),
-    **{name: Asset(_STATIC / name) for name in ("style.css", "drawing.js", "charts.js")},
+    **{name: Asset(_STATIC / name) for name in ("style.css", "drawing.js", "charts.js", "flames.js")},
 }
 
 
@@ -181,11 +182,16 @@ _TEMPLATES.globals |= {
         records_pb2.PAIRED_SIDE_HEAD_TURNS: "the head's turns, not in history",
         records_pb2.PAIRED_SIDE_BASE_TURNS: "the base's turns, not in history",
     },
+    "UNEXPLAINED": UNEXPLAINED,
     "UNJUDGED": finding_words.UNJUDGED,
+    "cause_cells": cause_cells,
+    "cause_url": cause_url,
     "content_security_policy": content_security_policy,
+    "describe_row": describe_row,
     "environment_labels": environment_labels,
     "finding_rows": finding_rows,
     "listed_findings": listed_findings,
     "machine_label": machine_label,
     "pool_labels": _pool_labels,
+    "why_title": why_title,
 }

@@ -8,8 +8,10 @@ from urllib.parse import urljoin
 from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.model.identity import pool_of
 from benchgate.model.reports import Report, ScanReport
+from benchgate.report.causes import profiled_rows
 from benchgate.report.headline import headline, notes
 from benchgate.report.html.charts import Chart, check_chart, history_chart
+from benchgate.report.html.explanations import Explanation, ReadProfile
 from benchgate.report.html.rendering import Site, render
 from benchgate.report.scan_text import coverage_lines, finding_groups, scan_headline
 from benchgate.report.sections import sections
@@ -21,18 +23,20 @@ from benchgate.v1.trend_pb2 import Finding, ScanSummary, Watch
 ReadSeries = Callable[[ListSeriesRequest], ListSeriesResponse]  # such as `HistoryClient.series`
 
 _CHARTS_IN_A_FILE = 40
+_MOST_FLAME_GRAPHS = 10
 _STABLE_CHARTS = 2
 _COMMITS_READ = 1000
 _COMMITS_AROUND_FINDING = 150
 
 
-def render_check_html(report: Report, read: ReadSeries) -> str:
+def render_check_html(report: Report, read: ReadSeries, read_profile: ReadProfile) -> str:
     """Returns a check's page as one file."""
     summary = report.summary
     site = Site(
         urljoin(summary.url, ".") if summary.url else "", summary.revision.repository, summary.history_branch
     )
-    return render("check", site, is_file=True, **check_context(report, report, read, _CHARTS_IN_A_FILE, None))
+    context = check_context(report, report, read, read_profile, _CHARTS_IN_A_FILE, None)
+    return render("check", site, is_file=True, **context)
 
 
 def render_scan_html(report: ScanReport, read: ReadSeries, watch: Watch) -> str:
@@ -43,7 +47,12 @@ def render_scan_html(report: ScanReport, read: ReadSeries, watch: Watch) -> str:
 
 
 def check_context(
-    report: Report, shown: Report, read: ReadSeries, chart_count: int, row_limit: int | None
+    report: Report,
+    shown: Report,
+    read: ReadSeries,
+    read_profile: ReadProfile,
+    chart_count: int,
+    row_limit: int | None,
 ) -> dict[str, Any]:
     """Returns what check.html needs. `shown` is the part of the report whose rows are listed."""
     drawable = (
@@ -52,7 +61,10 @@ def check_context(
     rows = list(islice(drawable, chart_count))
     rows = [row for row in rows if row.status != pb.STATUS_STABLE] or rows[:_STABLE_CHARTS]
     remarks, charts = notes(report), []
+    explanations = [Explanation(row) for row in profiled_rows(shown.rows)]
     try:
+        for place, each in enumerate(explanations[: min(chart_count, _MOST_FLAME_GRAPHS)]):
+            explanations[place] = Explanation.read(report.summary.revision.repository, each.row, read_profile)
         charts = list(_check_charts(report.summary, rows, read))
     except BenchgateError as error:  # a verdict does not depend on its illustration
         remarks.append(f"There are no charts: {error}.")
@@ -62,6 +74,7 @@ def check_context(
         "headline": headline(report),
         "notes": remarks,
         "sections": list(sections(shown, row_limit)),
+        "explanations": explanations,
         "charts": charts,
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from flask import Blueprint, request
+from flask import Blueprint, Response, request
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from werkzeug.exceptions import NotFound
@@ -13,6 +13,8 @@ from werkzeug.exceptions import NotFound
 from benchgate.client.alerts import list_alerts
 from benchgate.client.history import HistoryClient
 from benchgate.errors import InvalidInput
+from benchgate.formats.profiles.packing import unpack
+from benchgate.formats.profiles.pprof import write_pprof
 from benchgate.model.patterns import matches
 from benchgate.model.reports import ScanReport
 from benchgate.report.html.charts import history_chart
@@ -20,7 +22,12 @@ from benchgate.report.html.reports import check_context, scan_context
 from benchgate.v1 import history_pb2 as pb
 from benchgate.v1.alert_board_pb2 import ListAlertsRequest
 from benchgate.v1.records_pb2 import Revision
-from benchgate.v1.runs_pb2 import ListRepositoriesRequest, ListResultsRequest, ListRunsRequest
+from benchgate.v1.runs_pb2 import (
+    GetProfileRequest,
+    ListRepositoriesRequest,
+    ListResultsRequest,
+    ListRunsRequest,
+)
 from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_gate.web.exchange import client, from_query, history_client, may_wait, page, run_client
 
@@ -102,8 +109,16 @@ def check() -> str:
         rows = rows or [row for row in report.rows if matches(pattern, row.name.casefold())]
         shown = replace(report, rows=rows[:_ROWS_LISTED_IN_FULL], vanished=[])
     limit = _ROWS_PER_SECTION if len(shown.rows) > _ROWS_LISTED_IN_FULL else None
-    context = check_context(report, shown, _read_series, _CHARTS_PER_REPORT, limit)
+    context = check_context(report, shown, _read_series, run_client().profile, _CHARTS_PER_REPORT, limit)
     return page("check", name=name, found=len(rows) if name else 0, **context)
+
+
+@routes.get("/profile")
+def profile() -> Response:
+    answer = run_client().profile(from_query(GetProfileRequest()))
+    if not answer.HasField("profile"):
+        raise NotFound("There is no such profile, or it has expired.")
+    return Response(write_pprof(unpack(answer.profile)), mimetype="application/octet-stream")
 
 
 @routes.get("/runs")
