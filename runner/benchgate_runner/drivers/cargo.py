@@ -29,11 +29,11 @@ class Program:
     is_bench: bool  # not a library or a binary, which are run for their `#[bench]` functions
     sources: Sequence[Path]  # of the target alone, its root first
 
-    def command(self, *arguments: str, **variables: str) -> list[str]:
+    def command(self, *arguments: str, before: Sequence[str] = (), **variables: str) -> list[str]:
         if not self.executable.exists() or self.executable.stat().st_mtime_ns != self.built_at:
             raise DriverError(f"another build has replaced {self.executable}; give each tree its own folder")
         assignments = [f"{name}={value}" for name, value in variables.items()]
-        return [*self.launch, *assignments, str(self.executable), *arguments]
+        return [*self.launch, *assignments, *before, str(self.executable), *arguments]
 
 
 def values_of(flag: str, words: Sequence[str]) -> list[str]:

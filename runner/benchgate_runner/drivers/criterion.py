@@ -4,16 +4,31 @@ import json
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 from benchgate.client.submitting import ReadOptions
+from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.drivers import cargo
-from benchgate_runner.drivers.driver import DriverError, Invocation, ProcessDriver, Site, Turn, results_named
+from benchgate_runner.drivers.compiled import perf
+from benchgate_runner.drivers.compiled.binary import Binary
+from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
+from benchgate_runner.drivers.compiled.criterion_runs import criterion_counts
+from benchgate_runner.drivers.compiled.reach import can_reach
+from benchgate_runner.drivers.driver import (
+    Driver,
+    DriverError,
+    Invocation,
+    ProcessDriver,
+    Site,
+    Turn,
+    results_named,
+)
 from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.drivers.patterns import exactly
 from benchgate_runner.processes import Finished
@@ -36,6 +51,8 @@ _KEPT = (
 _FEWEST_SAMPLES = "--sample-size=10"
 _WHOLE_SECONDS = (_FEWEST_SAMPLES, "--warm-up-time=1", "--measurement-time=1")  # the least that 0.3 takes
 _WARM_UP_SHARE, _PROBE_SECONDS = 0.1, 0.001
+# Every program of Criterion can start others, so only the sources tell whether a benchmark does.
+_STARTS_OTHER_CODE = re.compile(rb"Command::|cargo_bin|libloading|dlopen")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +62,9 @@ class _Case:
     minor: int  # of Criterion's version: 3, 4, or 5 for any later one
 
 
-class CriterionDriver(ProcessDriver):
-    shares_packages = False
+class CriterionDriver(CountingDriver, ProcessDriver):
+    is_compiled, shares_packages = True, False
+    profilers = (Cost.WORK, Cost.TIME)
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
@@ -118,8 +136,53 @@ class CriterionDriver(ProcessDriver):
             result.name = name
         return turn
 
-    def _measure(self, case: _Case, length: Sequence[str], repeats: int) -> Turn:
-        process = self._run(case.program, exactly(case.full_name), length)
+    def has_exact_turns(self, name: str) -> bool:
+        return False
+
+    def toolchain(self) -> dict[str, str]:
+        first = next((cases[0].program for cases in self._cases.values()), None)
+        return self._binary(first).toolchain() if first else {}
+
+    def unaffected(self, changed: Collection[Path], base: Callable[[], Driver]) -> list[str]:
+        built, by_program = cache(base), defaultdict(list)
+        for name, (case, *namesakes) in self._cases.items():
+            by_program[case.program.executable] += [] if namesakes else [name]
+
+        def is_same(binary: Binary, name: str) -> bool:
+            other = built()
+            if not (isinstance(other, CriterionDriver) and name in other._cases):
+                return False
+            return binary.is_same_as(other._binary(other._cases[name][0].program))
+
+        def is_reached(name: str) -> bool:
+            binary = self._binary(program := self._case(name).program)
+            starts = any(
+                _STARTS_OTHER_CODE.search(each.read_bytes()) for each in program.sources if each.is_file()
+            )
+            return can_reach(changed, binary, self.suite().command, partial(is_same, binary, name), starts)
+
+        return [name for names in by_program.values() if names and not is_reached(names[0]) for name in names]
+
+    def _counts(self, name: str, seconds: float) -> Iterator[Count]:
+        case = self._case(name)
+
+        def command(before: Sequence[str]) -> list[str]:
+            return self._command(case.program, exactly(case.full_name), "--profile-time=1", before=before)
+
+        return criterion_counts(self.site, command, seconds)
+
+    def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
+        case = self._case(name)
+        length = _WHOLE_SECONDS if case.minor == 3 else _lasting(2 * perf.BATCH_SECONDS)
+        return perf.sampled(
+            self.site, lambda before: self._measure(case, length, 1, before).results[0].samples[0]
+        )
+
+    def _binary(self, program: cargo.Program) -> Binary:
+        return Binary(program.executable, self.site, program.launch)
+
+    def _measure(self, case: _Case, length: Sequence[str], repeats: int, before: Sequence[str] = ()) -> Turn:
+        process = self._run(case.program, exactly(case.full_name), length, before)
         if not (files := list(self._home.rglob("new/sample.json"))):
             raise DriverError("it has no such benchmark")
         for file in files:
@@ -127,12 +190,18 @@ class CriterionDriver(ProcessDriver):
         outputs = ReadOptions().read([str(file.with_name("estimates.json")) for file in files])
         return Turn.of_process(results_named(case.full_name, outputs), process)
 
-    def _run(self, program: cargo.Program, pattern: str, length: Sequence[str]) -> Finished:
+    def _run(
+        self, program: cargo.Program, pattern: str, length: Sequence[str], before: Sequence[str] = ()
+    ) -> Finished:
         shutil.rmtree(self._home, ignore_errors=True)  # or Criterion would compare this run with the last
-        return self.site.run(self._command(program, pattern, "--nresamples=10", *length))
+        return self.site.run(self._command(program, pattern, "--nresamples=10", *length, before=before))
 
-    def _command(self, program: cargo.Program, pattern: str, *flags: str) -> list[str]:
-        return program.command("--bench", "--noplot", *flags, pattern, CRITERION_HOME=str(self._home))
+    def _command(
+        self, program: cargo.Program, pattern: str, *flags: str, before: Sequence[str] = ()
+    ) -> list[str]:
+        return program.command(
+            "--bench", "--noplot", *flags, pattern, before=before, CRITERION_HOME=str(self._home)
+        )
 
     def _add(self, program: cargo.Program) -> None:
         minor = self._minor_version(program)

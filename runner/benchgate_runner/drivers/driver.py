@@ -144,6 +144,10 @@ class Driver(ABC):
         """
         raise DriverError("the harness's work cannot be counted")
 
+    def has_exact_turns(self, name: str) -> bool:
+        """Returns whether this benchmark's turns have just the iterations that are asked for. It needs `prepare`."""
+        return True
+
     def toolchain(self) -> dict[str, str]:
         """Returns what the counts depend on besides the code and the machine, such as the compiler's version."""
         return {}

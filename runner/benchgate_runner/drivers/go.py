@@ -1,74 +1,49 @@
 """`go test -bench`. Each package's test program is built once, and a turn runs one benchmark in it."""
 
-import math
+import json
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Self
 
 from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
-from benchgate_runner.drivers.callgrind import callgrind, read_dumps
+from benchgate.model.profiles import Cost, Profile
+from benchgate_runner.drivers.compiled.binary import Binary
+from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
+from benchgate_runner.drivers.compiled.go_profiles import go_profile
+from benchgate_runner.drivers.compiled.go_reach import can_reach_package
+from benchgate_runner.drivers.compiled.go_runs import go_counts
 from benchgate_runner.drivers.driver import (
-    Counted,
+    Driver,
     DriverError,
     Invocation,
     ProcessDriver,
     Site,
-    Symbol,
     Turn,
-    Work,
     results_named,
 )
+from benchgate_runner.drivers.go_flags import BUILD, TEST, GoFlags
 from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.processes import Finished
 
-# From `go help build`, `go help test` and `go help testflag`: the flags that take a value, and those that do not.
-_BUILD_VALUES = (
-    "C|p|(asm|gc|gccgo|ld)flags|buildmode|compiler|installsuffix|mod|modfile|overlay|pgo|pkgdir|tags|toolexec"
-)
-_BUILD_SWITCHES = "a|race|msan|asan|buildvcs|linkshared|modcacherw|trimpath"
-_TEST_VALUES = "cpu|parallel|skip|shuffle|timeout"
-_TEST_SWITCHES = "benchmem|short|failfast|fullpath"
-# Turns go without these, which choose what runs and for how long, or write files.
-_OTHER_VALUES = (
-    r"bench|benchtime|count|run|list|o|exec|vet|fuzz\w*|outputdir|trace|covermode|coverpkg"
-    r"|(block|cover|cpu|mem|mutex)profile\w*"
-)
-_OTHER_SWITCHES = "json|v|n|x|work|c|cover"
-_BUILD, _TEST = f"{_BUILD_VALUES}|{_BUILD_SWITCHES}", f"{_TEST_VALUES}|{_TEST_SWITCHES}"
-_STEADY_RUNTIME = {"GODEBUG": "asyncpreemptoff=1", "GOMAXPROCS": "1"}
+_TOOLCHAIN = ("GOVERSION", "GOEXPERIMENT", "GOAMD64", "GOARM64", "CGO_ENABLED")
 _FULL_NAME = re.compile(r"(?:(.*?)\.)?(Benchmark.*)")
 _PROCESSORS = re.compile(r"-(\d+)$")
 
 
-class GoDriver(ProcessDriver):
+class GoDriver(CountingDriver, ProcessDriver):
     is_compiled, shares_packages = True, False
+    profilers = (Cost.WORK, Cost.TIME, Cost.ALLOCATED_BYTES, Cost.ALLOCATIONS)
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
-        self._flags: dict[str, str] = {}  # Go's own, as they were last given
-        self._patterns: list[str] = []
-        self._custom: list[str] = []  # the suite's own flags
+        self._flags = GoFlags(self.arguments[1:])
         self._programs: dict[str, Path] = {}
-        words = iter(self.arguments[1:])
-        for word in words:
-            flag, equals, value = word.lstrip("-").removeprefix("test.").partition("=")
-            if not word.startswith("-"):
-                (self._custom or self._patterns).append(word)
-            elif flag == "args":
-                self._custom += words
-            elif re.fullmatch(f"{_BUILD_VALUES}|{_TEST_VALUES}|{_OTHER_VALUES}", flag):
-                self._flags[flag] = value if equals else next(words, "")
-            elif re.fullmatch(f"{_BUILD_SWITCHES}|{_TEST_SWITCHES}|{_OTHER_SWITCHES}", flag):
-                self._flags[flag] = value or "true"
-            else:
-                self._custom.append(word)
 
     @classmethod
     def recognise(cls, command: Sequence[str], site: Site) -> Self | None:
@@ -76,7 +51,7 @@ class GoDriver(ProcessDriver):
         if start is None or list(command[start + 1 : start + 2]) != ["test"]:
             return None
         driver = cls(command, start, site)
-        return driver if driver._flags.get("bench") and "exec" not in driver._flags else None
+        return driver if driver._flags.values.get("bench") and "exec" not in driver._flags.values else None
 
     def prepare(self) -> None:
         for package in self._packages:
@@ -89,20 +64,24 @@ class GoDriver(ProcessDriver):
         for name in names:
             package, case = self._locate(name)
             patterns[package].append(_pattern(case))
-        kept = self._given(f"{_BUILD}|{_TEST}|benchtime|count")
+        kept = self._flags.given(f"{BUILD}|{TEST}|benchtime|count")
         return [
             Invocation(
-                [*self.program, "test", *kept, "-run=^$", f"-bench={'|'.join(own)}", package, *self._custom]
+                [
+                    *self.program,
+                    "test",
+                    *kept,
+                    "-run=^$",
+                    f"-bench={'|'.join(own)}",
+                    package,
+                    *self._flags.custom,
+                ]
             )
             for package, own in patterns.items()
         ]
 
     def names(self) -> list[str]:
-        # `-list` does not know sub-benchmarks, which exist only once their parent runs.
-        runs = [self._run(package, self._flags["bench"], 1, 1)[0] for package in self._packages]
-        return list(
-            dict.fromkeys(each.name for outputs in runs for output in outputs for each in output.results)
-        )
+        return list(dict.fromkeys(name for package in self._packages for name in self._names_in(package)))
 
     def defines(self, file: Path, name: str) -> bool:
         package = self._packages.get(self._locate(name)[0])
@@ -115,36 +94,69 @@ class GoDriver(ProcessDriver):
         results = results_named(name, outputs, _PROCESSORS.sub("", name))
         return Turn.of_process([replace(each, name=name) for each in results], process)
 
-    def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
-        for name, seconds in wanted.items():
-            try:
-                yield name, self._work(name, math.ceil(0.01 / seconds))
-            except DriverError as error:
-                yield name, error
+    def toolchain(self) -> dict[str, str]:
+        settings = json.loads(self.site.run([*self.program, "env", "-json", *_TOOLCHAIN]).stdout)
+        return {name.lower(): value for name, value in settings.items() if value}
 
-    def _work(self, name: str, iterations: int) -> Work:
+    def unaffected(self, changed: Collection[Path], base: Callable[[], Driver]) -> list[str]:
+        built, log, command, names = cache(base), self.site.scratch / "opened", self.suite().command, []
+
+        def is_same(package: str) -> bool:
+            other = built()
+            if not (isinstance(other, GoDriver) and package in other._programs):
+                return False
+            return self._without_paths(package).is_same_as(other._without_paths(package))
+
+        for package, folder in self._packages.items():
+            log.unlink(missing_ok=True)
+            own = self._names_in(package, f"-test.testlogfile={log}")
+            binary = Binary(self._program(package), self.site)
+            if not can_reach_package(changed, binary, folder, log, command, partial(is_same, package)):
+                names += own
+        return names
+
+    def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         package, pattern, flags = self._selection(name)
         # On Arm, Valgrind does not give a static Go program the stack that it starts with.
-        program = self._program(package).with_suffix(".pie")
-        self.site.run([*self._go("test"), "-c", "-vet=off", "-buildmode=pie", "-o", str(program), package])
+        program = str(self._variant(package, ".pie", "-buildmode=pie"))
 
-        def count(chosen: str, times: int) -> Counter[Symbol]:
-            dumps, folder = Path(mkdtemp(dir=self.site.scratch)), self._packages[package]
-            command = self._command([*callgrind(dumps), str(program)], chosen, times, 1, *flags)
-            self.site.run(command, folder, PWD=str(folder), **_STEADY_RUNTIME)
-            return read_dumps(dumps)[-1].counts
+        def command(iterations: int, before: Sequence[str]) -> list[str]:
+            return self._command([*before, program], pattern, iterations, 2, *flags)
 
-        start, few, many = count("^$", 1), count(pattern, 2), count(pattern, 2 + iterations)
-        return Work([(many.total() - few.total()) / iterations], frozenset(many - start))
+        return go_counts(self.site, self._packages[package], command, seconds)
+
+    def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
+        package, pattern, flags = self._selection(name)
+
+        def run(iterations: int, *added: str) -> None:
+            if not self._run(package, pattern, iterations, 1, *flags, *added)[0]:
+                raise DriverError("it has no such benchmark")
+
+        return go_profile(run, seconds, cost, self.site.scratch)
+
+    def _names_in(self, package: str, *flags: str) -> list[str]:
+        # `-list` does not know sub-benchmarks, which exist only once their parent runs.
+        outputs, _ = self._run(package, self._flags.values["bench"], 1, 1, *flags)
+        return list(dict.fromkeys(each.name for output in outputs for each in output.results))
+
+    def _without_paths(self, package: str) -> Binary:
+        linking = f"-ldflags={self._flags.values.get('ldflags', '')} -buildid="
+        return Binary(self._variant(package, ".trimmed", "-trimpath", linking), self.site)
+
+    def _variant(self, package: str, suffix: str, *flags: str) -> Path:
+        """Returns the package's test program as it is built with further flags."""
+        if not (program := self._program(package).with_suffix(suffix)).exists():
+            self.site.run([*self._go("test"), "-c", "-vet=off", *flags, "-o", str(program), package])
+        return program
 
     def _selection(self, name: str) -> tuple[str, str, list[str]]:
         """Returns the package, pattern and flags that run this benchmark alone."""
         package, case = self._locate(name)
         # With several values of -cpu, a name ends in its own, or in nothing for 1.
-        if "," not in self._flags.get("cpu", ""):
+        if "," not in self._flags.values.get("cpu", ""):
             return package, _pattern(case), []
         given = _PROCESSORS.search(case)
-        count = given[1] if given and given[1] in self._flags["cpu"].split(",") else "1"
+        count = given[1] if given and given[1] in self._flags.values["cpu"].split(",") else "1"
         case = case.removesuffix(f"-{count}") if count != "1" else case
         return package, _pattern(case), [f"-test.cpu={count}"]
 
@@ -156,9 +168,9 @@ class GoDriver(ProcessDriver):
     def _command(
         self, program: Sequence[str], pattern: str, iterations: int, repeats: int, *flags: str
     ) -> list[str]:
-        given = [f"-test.{each[1:]}" for each in self._given(_TEST)]
+        given = [f"-test.{each[1:]}" for each in self._flags.given(TEST)]
         chosen = [f"-test.bench={pattern}", f"-test.benchtime={iterations}x", f"-test.count={repeats}"]
-        return [*self.program[:-1], *program, "-test.run=^$", *given, *chosen, *flags, *self._custom]
+        return [*self.program[:-1], *program, "-test.run=^$", *given, *chosen, *flags, *self._flags.custom]
 
     def _run(
         self, package: str, pattern: str, iterations: int, repeats: int, *flags: str
@@ -175,7 +187,7 @@ class GoDriver(ProcessDriver):
     def _packages(self) -> dict[str, Path]:
         """The folder of each selected package that has benchmarks, by import path."""
         form = "{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}\t{{.Dir}}{{end}}"
-        listed = self.site.run([*self._go("list"), "-f", form, *self._patterns]).stdout.decode()
+        listed = self.site.run([*self._go("list"), "-f", form, *self._flags.patterns]).stdout.decode()
         folders = {
             path: Path(folder) for path, _, folder in (line.partition("\t") for line in listed.splitlines())
         }
@@ -186,10 +198,7 @@ class GoDriver(ProcessDriver):
         }
 
     def _go(self, verb: str) -> list[str]:
-        return [*self.program, verb, *self._given(_BUILD)]
-
-    def _given(self, kinds: str) -> list[str]:
-        return [f"-{flag}={value}" for flag, value in self._flags.items() if re.fullmatch(kinds, flag)]
+        return [*self.program, verb, *self._flags.given(BUILD)]
 
     def _locate(self, name: str) -> tuple[str, str]:
         """Returns a full name's package, and its name there."""

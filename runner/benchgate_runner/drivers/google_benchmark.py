@@ -2,29 +2,31 @@
 
 import dataclasses
 import json
-import math
 import mmap
 import os
 import re
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Self
 
 from msgspec.structs import replace
 
 from benchgate.formats.model import Result
-from benchgate_runner.drivers.callgrind import callgrind, read_dumps
+from benchgate.model.profiles import Cost, Profile
+from benchgate_runner.drivers.compiled import perf
+from benchgate_runner.drivers.compiled.binary import Binary, find_executable
+from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
+from benchgate_runner.drivers.compiled.google_benchmark_runs import LoopCounter
+from benchgate_runner.drivers.compiled.reach import can_reach
 from benchgate_runner.drivers.driver import (
-    Counted,
+    Driver,
     DriverError,
     Invocation,
     ProcessDriver,
     Site,
     Turn,
-    Work,
     results_named,
 )
 from benchgate_runner.drivers.launchers import program_places
@@ -37,14 +39,12 @@ _SOURCES = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".mm")
 _CONSOLE_METRICS = ("time", "cpu_time")
 _PROBE_SECONDS = 0.001
 _OVERSHOOT = 1.4  # the library aims this far beyond min_time
-_COUNTED_SECONDS = "0.3"  # under Callgrind, for a version that takes only seconds
-_FEWEST_COUNTED = 1_000_000  # entering and leaving the loop take a few thousand instructions
-_START = "_ZN9benchmark22RunSpecifiedBenchmarks*"
-_LOOP_ENDS = ("_ZN9benchmark5State16StartKeepRunningEv", "_ZN9benchmark5State17FinishKeepRunningEv")
+_STARTS_OTHER_CODE = rb"\0(dlm?open|exec[lv]p?e?|system|popen|posix_spawnp?)[\0@]"  # among its symbols
 
 
-class GoogleBenchmarkDriver(ProcessDriver):
+class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
     is_compiled, shares_packages = True, False
+    profilers = (Cost.WORK, Cost.TIME)
 
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
@@ -94,36 +94,70 @@ class GoogleBenchmarkDriver(ProcessDriver):
             return Turn(results, _samples(results, "cpu_time"))
         return Turn.of_process(results, process)
 
-    def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
-        for name, seconds in wanted.items():
-            try:
-                yield name, self._work(name, math.ceil(0.01 / seconds))
-            except DriverError as error:
-                yield name, error
+    def has_exact_turns(self, name: str) -> bool:
+        return self._takes_iterations and not re.search("/(threads|iterations|min_time):", name)
 
-    def _work(self, name: str, iterations: int) -> Work:
-        folder = Path(mkdtemp(dir=self.site.scratch))
-        command = self._one(name, f"{iterations}x" if self._takes_iterations else _COUNTED_SECONDS, 1)
-        start = len(self.program) - 1
-        command[start:start] = callgrind(folder, *(f"--dump-before={each}" for each in (_START, *_LOOP_ENDS)))
-        self.site.run(command)
-        dumps = read_dumps(folder)[1:-1]  # without the program's start and end
-        loops = [each for each in dumps if each.trigger.endswith(_LOOP_ENDS[-1])]
-        if (
-            not loops
-            or loops[-1].counts.total() < _FEWEST_COUNTED
-            or re.search("/manual_time|/threads:", name)
-        ):
-            raise DriverError("its loop cannot be told from the rest of the program")
-        done = json.loads(self._file.read_bytes())["benchmarks"][0]["iterations"]
-        return Work([loops[-1].counts.total() / done], frozenset().union(*(each.counts for each in dumps)))
+    def toolchain(self) -> dict[str, str]:
+        return binary.toolchain() if (binary := self._binary()) else {}
+
+    def unaffected(self, changed: Collection[Path], base: Callable[[], Driver]) -> list[str]:
+        if not (binary := self._binary()):
+            return []
+
+        def is_same() -> bool:
+            other = driver._binary() if isinstance(driver := base(), GoogleBenchmarkDriver) else None
+            return other is not None and binary.is_same_as(other)
+
+        is_reached = can_reach(
+            changed, binary, self.suite().command, is_same, binary.holds(_STARTS_OTHER_CODE)
+        )
+        return [] if is_reached else self.names()
+
+    def _counts(self, name: str, seconds: float) -> Iterator[Count]:
+        if not self._binary():
+            raise DriverError("the command is not the built program itself")
+        return LoopCounter(self.site, name, partial(self._counted_command, name), self._last_run).counts(
+            seconds
+        )
+
+    def _counted_command(self, name: str, seconds: str, repeats: int, before: Sequence[str]) -> list[str]:
+        command, start = self._one(name, seconds + self._suffix, repeats), len(self.program) - 1
+        # A warm-up has as many iterations as time allows. Only versions that have one know the flag.
+        has_warm_up = "min_warmup_time" in " ".join([*self.suite().command, *self.site.environment]).lower()
+        return [*command[:start], *before, *command[start:], *["--benchmark_min_warmup_time=0"] * has_warm_up]
+
+    def _last_run(self) -> tuple[int, int]:
+        rows = [
+            each for each in json.loads(self._file.read_bytes())["benchmarks"] if "aggregate_name" not in each
+        ]
+        if not rows:
+            raise DriverError(
+                "it sets its own length and reports only aggregates, so its iterations are unknown"
+            )
+        return rows[-1]["iterations"], "allocs_per_iter" in rows[-1]  # a memory manager has a pass of its own
+
+    def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
+        def run(before: Sequence[str]) -> float:
+            return _samples(self._run(name, f"{perf.BATCH_SECONDS}{self._suffix}", 1, before)[0], "time")[0]
+
+        return perf.sampled(self.site, run)
+
+    def _binary(self) -> Binary | None:
+        """Returns the program, unless the command is a script that starts it."""
+        *launch, word = self.program
+        path = find_executable(word, self.site)
+        return Binary(path, self.site, launch) if path and _links_library(word, self.site) else None
+
+    @property
+    def _suffix(self) -> str:
+        return "s" if self._takes_iterations else ""
 
     def _min_time(self, name: str, iterations: int) -> str:
         """Returns the value of `--benchmark_min_time` that gives about this many iterations."""
         # Versions differ in whether a time is that of one thread's iteration, so threads are given seconds.
         if self._takes_iterations and "/threads:" not in name:
             return f"{iterations}x"
-        suffix = "s" if self._takes_iterations else ""
+        suffix = self._suffix
         if iterations == 1 or re.search("/(iterations|min_time):", name):  # these override the flag
             return f"1e-9{suffix}"
         if name not in self._seconds:
@@ -131,9 +165,11 @@ class GoogleBenchmarkDriver(ProcessDriver):
             self._seconds[name] = min(_samples(self._run(name, f"{_PROBE_SECONDS}{suffix}", 1)[0], clock))
         return f"{iterations * self._seconds[name] / _OVERSHOOT:.3g}{suffix}"
 
-    def _run(self, name: str, min_time: str, repeats: int) -> tuple[list[Result], Finished]:
+    def _run(
+        self, name: str, min_time: str, repeats: int, before: Sequence[str] = ()
+    ) -> tuple[list[Result], Finished]:
         self._file.unlink(missing_ok=True)
-        process = self.site.run(self._one(name, min_time, repeats))
+        process = self.site.run([*before, *self._one(name, min_time, repeats)])
         if not self._file.exists():
             raise DriverError("the command does not pass Google Benchmark's flags on; give --one")
         reading = dataclasses.replace(self.site.reading, format_name=None, distribution=())
@@ -175,12 +211,11 @@ def _samples(results: Sequence[Result], metric: str) -> Sequence[float]:
 
 
 def _links_library(word: str, site: Site) -> bool:
-    path = shutil.which(site.folder / word if os.sep in word else word, path=site.environment.get("PATH"))
-    if not path:
+    if not (path := find_executable(word, site)):
         return False
     with (
         suppress(OSError, ValueError),  # unreadable, or empty
-        Path(path).open("rb") as file,
+        path.open("rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,
     ):
         return program[:2] != b"#!" and any(program.find(mark) >= 0 for mark in _MARKS)

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path, PurePath
 
@@ -12,6 +12,9 @@ from msgspec.structs import replace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
 from benchgate.model.patterns import matches_any
+from benchgate.model.profiles import Cost
+from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
+from benchgate_runner.drivers.compiled.whole_command import counts_by_difference
 from benchgate_runner.drivers.driver import (
     DriverError,
     Invocation,
@@ -32,11 +35,13 @@ _PIECE = re.compile(rf"""{_PLACEHOLDER.pattern}|'[^']*'|"(?:\\.|[^"\\])*"|\\."""
 _SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 
 
-class TemplateDriver(ProcessDriver):
+class TemplateDriver(CountingDriver, ProcessDriver):
     def __init__(self, command: Sequence[str], site: Site, template: str) -> None:
         super().__init__(command, 0, site)
         self._command = ["/bin/sh", "-c", shell_line(template)]
         self._sets_length = not set(_LENGTHS).isdisjoint(_PLACEHOLDER.findall(template))
+        self._sets_iterations = "iterations" in _PLACEHOLDER.findall(template)
+        self.profilers = (Cost.WORK,) if self._sets_iterations else ()
 
     @classmethod
     def recognise(cls, command: Sequence[str], site: Site) -> None:
@@ -67,6 +72,16 @@ class TemplateDriver(ProcessDriver):
         )
         results = results_named(name, outputs)
         return Turn([replace(each, samples=each.samples or [each.value]) for each in results])
+
+    def has_exact_turns(self, name: str) -> bool:
+        return self._sets_iterations
+
+    def _counts(self, name: str, seconds: float) -> Iterator[Count]:
+        if not self._sets_iterations:
+            raise DriverError("--one needs {iterations} for its work to be counted")
+        return counts_by_difference(
+            self.site, self._command, lambda count: _variables(name, iterations=count, repeats=1), seconds
+        )
 
     def _run(self, invocation: Invocation, distribution: tuple[str, ...]) -> list[Output]:
         site, command = self.site, invocation.command

@@ -1,0 +1,1 @@
+"""How the drivers of compiled programs count, profile and compare them."""

@@ -1,0 +1,70 @@
+"""`count`, and the profile of its work, for any driver that can tally one iteration."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import islice
+from typing import Self
+
+from benchgate.model.profiles import Cost, Profile
+from benchgate_runner.drivers.compiled.call_graph import profile_of
+from benchgate_runner.drivers.compiled.tally import Tally
+from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Site, Symbol, Work
+
+SEPARATE_COUNTS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """One iteration, as one process did it."""
+
+    instructions: float
+    tally: Callable[[], Tally]  # which takes seconds to read for a whole program
+    symbols: frozenset[Symbol] = frozenset()
+
+    @classmethod
+    def of(cls, tally: Tally, symbols: frozenset[Symbol]) -> Self:
+        return cls(tally.total, lambda: tally, symbols)
+
+
+class CountingDriver(Driver):
+    profilers: tuple[Cost, ...] = (Cost.WORK,)
+
+    def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
+        super().__init__(command, start, site)
+        self._counted: dict[str, Count] = {}
+
+    @abstractmethod
+    def _counts(self, name: str, seconds: float) -> Iterator[Count]:
+        """Counts the benchmark in one fresh process after another."""
+
+    def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
+        """Profiles a batch for a cost other than work."""
+        raise NotImplementedError
+
+    def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
+        for name, seconds in wanted.items():
+            try:
+                yield name, self._work(name, list(islice(self._counts(name, seconds), SEPARATE_COUNTS)))
+            except DriverError as error:
+                yield name, error
+
+    @contextmanager
+    def profiler(self, name: str, seconds: float, cost: Cost) -> Iterator[Callable[[], Profile]]:
+        if cost not in self.profilers:
+            raise DriverError(f"the harness has no profiler of {cost.value}")
+        if cost == Cost.WORK:
+            yield cache(lambda: profile_of(self._one_count(name, seconds).tally(), self.site))
+        else:
+            yield partial(self._profile, name, seconds, cost)
+
+    def _one_count(self, name: str, seconds: float) -> Count:
+        return self._counted.get(name) or next(self._counts(name, seconds))
+
+    def _work(self, name: str, counts: Sequence[Count]) -> Work:
+        if min(each.instructions for each in counts) < 0.1:
+            raise DriverError("it does no more work for more iterations")
+        self._counted[name] = counts[0]
+        return Work([each.instructions for each in counts], counts[0].symbols)

@@ -1,0 +1,98 @@
+"""Counts a Go benchmark: the timed part of its runs, without what the scheduler does meanwhile."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from benchgate.formats.profiles.callgrind import Function
+from benchgate_runner.drivers.compiled.counting import Count
+from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, ENOUGH_SECONDS, Run, effort_of, slope
+from benchgate_runner.drivers.compiled.simulator import Simulator
+from benchgate_runner.drivers.compiled.tally import Tally, summed
+from benchgate_runner.drivers.driver import DriverError, Site
+
+# Starting, stopping and resetting the timer each call this once, on a stack where Callgrind can follow it.
+_MARK = "runtime.readmemstats_m"
+_RUN, _END = "testing.(*B).runN", "testing.(*common).runCleanup"
+_START, _STOP, _RESET = (f"testing.(*B).{verb}Timer" for verb in ("Start", "Stop", "Reset"))
+_RUNTIME = re.compile(r"runtime[./]|internal/|[^.]*$")
+# The clock decides how often these run, or they are the timer's own.
+_ASIDE = re.compile(
+    r"runtime\.(mcall|morestack|wakep|exitsyscall|entersyscall_sysmon|(?i:readmemstats)|(stop|start)TheWorld)"
+)
+_RESUMES = re.compile(r"(runtime\.)?gogo\b")
+_STEADY = "asyncpreemptoff=1,memprofilerate=0"
+# The collector's pace depends on the clock. With this limit it runs only to keep memory from running out.
+_VARIABLES = {"GOMAXPROCS": "1", "GOGC": "off", "GOMEMLIMIT": "2GiB"}
+_FEWEST, _MOST = 2, 100_000
+_DEEPEST_CALLS = 50
+
+
+def go_counts(
+    site: Site, folder: Path, command: Callable[[int, Sequence[str]], Sequence[str]], seconds: float
+) -> Iterator[Count]:
+    """Yields separate counts. `command` runs the benchmark twice at this many iterations, behind these words."""
+    debug = ",".join(filter(None, [site.environment.get("GODEBUG"), _STEADY]))
+    simulator = Simulator(site, folder, PWD=str(folder), GODEBUG=debug, **_VARIABLES)
+
+    def count(iterations: int) -> tuple[Count, float]:
+        _, *laps = simulator.laps(partial(command, iterations), _MARK)
+        runs, symbols = list(_runs(laps)), _foreground(summed(laps)).symbols
+        if not runs:
+            raise DriverError("it has no such benchmark, or -ldflags strips the program's symbols")
+        many = Run(iterations, *runs[-1])
+        # A benchmark runs once before it is given its length, unless it has `b.Loop`, which leaves set-up out.
+        few = Run(1, *runs[-2]) if len(runs) > 2 else Run(0, Tally(), 0)
+        return Count.of(slope(few, many), symbols), (many.effort - few.effort) / (iterations - few.iterations)
+
+    first, effort = count(_FEWEST)
+    needed = min(ENOUGH_EFFORT / max(effort, 1), ENOUGH_SECONDS / max(seconds, 1e-12), _MOST)
+    if needed <= 1:
+        yield first
+    while True:
+        # Few lengths are in use, so that both sides of a change have the same.
+        yield count(_FEWEST if needed <= 1 else 10 ** math.ceil(math.log10(needed)))[0]
+
+
+def _runs(laps: Iterable[Tally]) -> Iterator[tuple[Tally, float]]:
+    """Yields the timed part and the effort of each run. That of a parent gives way to its sub-benchmark's."""
+    timed: list[Tally] = []
+    whole: list[Tally] = []
+    is_open = is_timing = False
+    for lap in laps:
+        called = lap.called()
+        if called[_END] and is_open:
+            yield _foreground(summed(timed)), effort_of(_foreground(summed(whole)), whole)
+            is_open = False
+        if called[_RUN]:
+            is_open, is_timing = True, False
+        if called[_RESET]:
+            timed, whole = [], []
+        else:
+            whole.append(lap)
+            timed += [lap] * is_timing
+        marked_by = {site[0].name for site, callee in lap.calls if callee.name == "runtime.ReadMemStats"}
+        is_timing = _START in marked_by or (is_timing and _STOP not in marked_by)
+
+
+def _foreground(tally: Tally) -> Tally:
+    """Returns what the program's own code does, with the runtime's work in the measure that this code calls for it."""
+    callers: dict[Function, dict[Function, float]] = defaultdict(lambda: defaultdict(float))
+    for ((caller, _), callee), count in tally.calls.items():
+        if caller != callee and not _RESUMES.match(caller.name):
+            callers[callee][caller] += count
+    shares = {function: float(not _RUNTIME.match(function.name)) for function, _ in tally.own}
+    serving = [each for each in callers if _RUNTIME.match(each.name) and not _ASIDE.match(each.name)]
+    for _ in range(_DEEPEST_CALLS):
+        before = dict(shares)
+        for function in serving:
+            counts = callers[function]
+            shares[function] = sum(shares.get(each, 0) * counts[each] for each in counts) / sum(
+                counts.values()
+            )
+        if shares == before:
+            break
+    return tally.weighted({place: shares[place[0]] for place in tally.own})
