@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from benchgate.model.profiles import Cost
 from benchgate_runner.drivers.driver import DriverError, Invocation
 from tests.support.driven import assert_turns_match_the_suite, driver_for, results_of
 
@@ -103,6 +104,32 @@ def test_set_ups_are_untimed_and_never_outrun(tmp_path):
             session.enter(twin)
     notes = (driver.site.folder / "notes").read_text().split()
     assert notes == ["+warmup", "-warmup", "+run", "-run", "+run", "-run"]
+
+
+def test_a_profile_has_the_lines_of_the_source_and_neither_harness_nor_hooks(tmp_path):
+    work = """interface Item {
+            price: number
+        }
+
+        export function total(count: number): number {
+            let sum = 0
+            for (let item = 0; item < count; item++) sum += Math.sin(item)
+            return sum
+        }"""
+    source = """import { total } from "./cart.ts"
+        function stock() { globalThis.kept = total(1e5) }
+        bench("order", function order() { globalThis.kept = total(1e5) }, {
+            warmupTime: 1, setup: (task) => { task.opts.beforeEach = stock },
+        })"""
+    driver = vitest_for(tmp_path, VITEST, benchmarks(source) | {"cart.ts": work})
+    with driver.profiler("a.bench.mjs > order", 2e-3, Cost.TIME) as batch:
+        profile = batch()
+    folder = driver.site.folder
+    assert [frame[:3] for frame in max(profile.stacks, key=profile.stacks.get)] == [
+        ("order", str(folder / "a.bench.mjs"), 4),
+        ("total", str(folder / "cart.ts"), 5),
+    ]
+    assert {stack[0].function for stack in profile.stacks} <= {"order", "(garbage collector)"}
 
 
 def test_a_file_that_does_not_load_is_an_error(tmp_path):

@@ -3,7 +3,7 @@
 import argparse
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -14,10 +14,11 @@ from msgspec.structs import replace
 
 from benchgate.formats.model import Result
 from benchgate.formats.results import median
-from benchgate_runner.drivers.driver import DriverError, Invocation, Session, Site
+from benchgate.model.profiles import Cost
+from benchgate_runner.drivers.driver import Driver, DriverError, Invocation, Site
 from benchgate_runner.drivers.launchers import find_program, program_places
 from benchgate_runner.drivers.python import AGENT, PythonDriver, passes_variables
-from benchgate_runner.drivers.resident import resident_session
+from benchgate_runner.drivers.resident import ResidentSession, resident_session
 
 _OPTIONS = argparse.ArgumentParser(add_help=False, exit_on_error=False)
 _OPTIONS.add_argument("--config", default="")
@@ -37,6 +38,8 @@ class _Listing(msgspec.Struct):
 
 
 class AsvDriver(PythonDriver):
+    profilers = (*PythonDriver.profilers, Cost.ALLOCATED_BYTES)
+
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
         self._options, self._other_arguments = _OPTIONS.parse_known_args(self.arguments)
@@ -76,9 +79,20 @@ class AsvDriver(PythonDriver):
                 return file.resolve() in [each.resolve() for each in modules[: len(parts) - 1]]
         return False
 
-    def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
+    def unaffected(self, changed: Collection[Path], base: Callable[[], Driver]) -> list[str]:
+        # asv reads its settings before any process that is watched.
+        settings = {"asv.conf.json", "asv.conf.jsonc", Path(self._options.config).name}
+        return [] if any(file.name in settings for file in changed) else super().unaffected(changed, base)
+
+    def _file_of(self, name: str) -> str:
+        """Returns the benchmark's module, or its class."""
+        return name.partition("(")[0].rpartition(".")[0]
+
+    def _start(
+        self, names: Sequence[str], seed: int, **variables: str
+    ) -> AbstractContextManager[ResidentSession]:
         python = [self._listing.python, "-m", f"{AGENT}.asv_turns", str(self._listing_file)]
-        variables = self._variables(seed, **self._listing.variables)
+        variables = self._variables(seed, **self._listing.variables, **variables)
         command = [*self._with_agent(self._launchers), *python]
         return resident_session(self.site, command, names, seed, self._as_results, **variables)
 

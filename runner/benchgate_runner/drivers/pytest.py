@@ -9,11 +9,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
-from benchgate_runner.drivers.driver import DriverError, Invocation, Session, Site
+from benchgate_runner.drivers.driver import DriverError, Invocation, Site
 from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.drivers.patterns import is_benchmarks_own
 from benchgate_runner.drivers.python import AGENT, PythonDriver, passes_variables
-from benchgate_runner.drivers.resident import only_time, resident_session
+from benchgate_runner.drivers.resident import ResidentSession, only_time, resident_session
 
 _USES_FIXTURE = re.compile(rb"[(,]\s*(?:codspeed_)?benchmark\s*[,:)]|\bmark\.(?:codspeed_)?benchmark\b")
 _SHOWS_PRINTS = re.compile(r"-[qvxl]*s[qvxls]*|--capture(=no|=tee-sys)?")
@@ -61,10 +61,14 @@ class PytestDriver(PythonDriver):
             else file.resolve() in own
         )
 
-    def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
-        return resident_session(
-            self.site, self._private_command(), names, seed, only_time, **self._variables(seed=seed)
-        )
+    def _start(
+        self, names: Sequence[str], seed: int, **variables: str
+    ) -> AbstractContextManager[ResidentSession]:
+        variables = self._variables(seed, **variables)
+        return resident_session(self.site, self._private_command(), names, seed, only_time, **variables)
+
+    def _file_of(self, name: str) -> str:
+        return name.partition("::")[0]
 
     def _runs_benchmarks(self) -> bool:
         """Returns whether the fixture is what measures. Other tests may print or write results of their own."""

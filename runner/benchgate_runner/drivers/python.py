@@ -1,17 +1,32 @@
-"""What the drivers of Python harnesses share: putting `python_agent` where the harness can import it."""
+"""What the drivers of Python harnesses share. The work is done by `python_agent`, inside the harness's process."""
 
 import json
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from benchgate_runner.drivers.driver import Driver
+from benchgate.client.git import Git
+from benchgate.model.profiles import Cost, Profile
+from benchgate_runner.drivers.callgrind import callgrind
+from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Session, Site, Work
+from benchgate_runner.drivers.python_change import PythonChange
+from benchgate_runner.drivers.python_profiles import read_batch
+from benchgate_runner.drivers.python_unaffected import find_unaffected
+from benchgate_runner.drivers.resident import ResidentSession
 
 AGENT = "benchgate_agent"
+
+# Of a counted batch. It limits only a benchmark that mostly waits, since the agent sizes batches by instructions.
+_MOST_BATCH_SECONDS = 0.05
+_MOST_DEATHS = 2  # of counting processes in a row, after which the fault is hardly one benchmark's
 
 _DROPS_VARIABLES = re.compile(r"-[A-Za-z]*[IE][A-Za-z]*|-i|--ignore-environment|(-u|--unset=)?PYTHONPATH")
 
@@ -23,6 +38,102 @@ def passes_variables(launchers: Sequence[str]) -> bool:
 
 class PythonDriver(Driver):
     is_resident = True
+    profilers: tuple[Cost, ...] = (Cost.TIME, Cost.WORK)
+
+    def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
+        super().__init__(command, start, site)
+        self._compiled: set[str] = set()  # the benchmarks whose modules a session has left bytecode of
+
+    def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
+        self._compiled.update(names)
+        return self._start(names, seed)
+
+    def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
+        counts: dict[str, list[float]] = {name: [] for name in wanted}
+        pending, deaths = deque(wanted), 0
+        while pending:
+            again: list[str] = []  # those that may run only once in a process
+            with self._counting(list(pending)) as session:
+                while pending:
+                    name = pending.popleft()
+                    try:
+                        counts[name] += session.ask(name, _most_calls(wanted[name]), 1).instructions
+                    except DriverError as error:
+                        yield name, error
+                        if not session.has_answered:
+                            if (deaths := deaths + 1) >= _MOST_DEATHS:
+                                yield from dict.fromkeys([*again, *pending], error).items()
+                                return
+                            break
+                    else:
+                        deaths = 0
+                        if len(counts[name]) > 1:
+                            yield name, Work(counts[name])
+                        else:
+                            again.append(name)
+            pending += again
+
+    def toolchain(self) -> dict[str, str]:
+        with self._start([], 0, BENCHGATE_PROBE="toolchain") as session:
+            return session.ask("", 0, 0).toolchain
+
+    @contextmanager
+    def profiler(self, name: str, seconds: float, cost: Cost) -> Iterator[Callable[[], Profile]]:
+        if cost not in self.profilers:
+            raise DriverError(f"the harness has no profiler of {cost}")
+        with ExitStack() as stack:
+
+            def start() -> ResidentSession:
+                stack.close()
+                return stack.enter_context(self._start([name], 0, BENCHGATE_PROBE=cost))
+
+            def batch() -> Profile:
+                nonlocal session
+                reply = (session := session or start()).ask(name, 1, 1)
+                if reply.is_spent:
+                    session = None
+                return read_batch(reply.profile, cost).divided_by(reply.calls)
+
+            session: ResidentSession | None = start()
+            yield batch
+
+    def unaffected(self, changed: Collection[Path], base: Callable[[], Driver]) -> list[str]:
+        def start(names: Sequence[str], log: str) -> AbstractContextManager[ResidentSession]:
+            return self._start(names, 0, BENCHGATE_PROBE="files", BENCHGATE_FILE_LOG=log)
+
+        git = Git.discover(self.site.folder)
+        if not git or not (change := PythonChange(git, changed)).can_be_followed:
+            return []
+        return find_unaffected(self.names(), self._file_of, change, start, self.site.scratch)
+
+    @abstractmethod
+    def _start(
+        self, names: Sequence[str], seed: int, **variables: str
+    ) -> AbstractContextManager[ResidentSession]:
+        """Starts a session with these further variables, which `python_agent/probes.py` reads."""
+
+    @abstractmethod
+    def _file_of(self, name: str) -> str:
+        """Returns what a benchmark has in common with those that are imported with it."""
+
+    @contextmanager
+    def _counting(self, names: Sequence[str]) -> Iterator[ResidentSession]:
+        if not (valgrind := shutil.which("valgrind", path=self.site.environment.get("PATH"))):
+            raise DriverError("counting needs Valgrind; install the package valgrind")
+        if not self._compiled.issuperset(names):  # compiling takes many times as long under Valgrind
+            with suppress(DriverError), self.session(names, 0) as plain:
+                plain.enter(names[0])
+        with TemporaryDirectory(dir=self.site.scratch) as dumps:
+            words = [valgrind, *callgrind(Path(dumps), "--instr-atstart=no", "--vgdb=no")[1:]]
+            with self._start(
+                names,
+                0,
+                BENCHGATE_PROBE="instructions",
+                BENCHGATE_CALLGRIND=json.dumps(words),
+                BENCHGATE_DUMPS=dumps,
+                DEBUGINFOD_URLS="",  # Valgrind would download the symbols of every library
+            ) as session:
+                yield session
 
     @cached_property
     def _agent_folder(self) -> Path:
@@ -61,3 +172,7 @@ class PythonDriver(Driver):
 
     def _search_path(self, rest: str) -> str:
         return os.pathsep.join(filter(None, [str(self._agent_folder), rest]))
+
+
+def _most_calls(seconds: float) -> int:
+    return 1 << int(_MOST_BATCH_SECONDS / 2 / max(seconds, 1e-9)).bit_length()

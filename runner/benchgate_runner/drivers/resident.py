@@ -6,7 +6,7 @@ The process finds two named pipes in `BENCHGATE_REQUESTS` and `BENCHGATE_REPLIES
     {"name": "a", "iterations": 0, "repeats": 0}    set this benchmark up; the reply is {}
     {"name": "a", "iterations": 50, "repeats": 5}   the reply has the fields of `Reply`
 
-It ends at the end of the requests.
+It ends at the end of the requests. One that was started to count or to profile does that in place of timing.
 """
 
 import os
@@ -31,6 +31,11 @@ class Reply(msgspec.Struct):
     seconds: list[float] = []  # of one iteration, for each repeat
     cpu_seconds: list[float] = []  # the same in CPU time, of all threads
     waited: bool | None = None
+    instructions: list[float] = []  # of one iteration, in each count
+    profile: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)  # in the harness's own form
+    calls: int = 0  # that the profile is of
+    toolchain: dict[str, str] = {}
+    is_spent: bool = False  # the benchmark may not run again in this process
     error: str = ""  # the benchmark is absent, skipped or broken
 
 
@@ -94,13 +99,13 @@ class ResidentSession:
         self.has_answered = False
 
     def enter(self, name: str) -> None:
-        self._ask(name, 0, 0)
+        self.ask(name, 0, 0)
 
     def turn(self, name: str, iterations: int, repeats: int) -> Turn:
-        reply = self._ask(name, iterations, repeats)
+        reply = self.ask(name, iterations, repeats)
         return Turn(self._as_results(name, reply.seconds), reply.cpu_seconds, reply.waited)
 
-    def _ask(self, name: str, iterations: int, repeats: int) -> Reply:
+    def ask(self, name: str, iterations: int, repeats: int) -> Reply:
         self._unsent += (
             msgspec.json.encode({"name": name, "iterations": iterations, "repeats": repeats}) + b"\n"
         )

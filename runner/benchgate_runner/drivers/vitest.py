@@ -3,8 +3,8 @@
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path, PurePath
@@ -12,12 +12,15 @@ from typing import Self
 
 import msgspec
 
-from benchgate_runner.drivers.driver import Driver, DriverError, Invocation, Session, Site
+from benchgate.model.profiles import Cost, Profile
+from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Invocation, Session, Site
 from benchgate_runner.drivers.launchers import find_program
-from benchgate_runner.drivers.resident import only_time, resident_session
+from benchgate_runner.drivers.resident import ResidentSession, only_time, resident_session
+from benchgate_runner.drivers.vitest_profiles import read_batch
 
 _PLUGIN = Path(__file__).with_name("vitest_plugin")
 _MAJORS = ("2", "3", "4")  # in 5, a benchmark is a call inside a test
+_PROFILED_SECONDS = 0.1  # of a batch. Starting V8's profiler takes about as long.
 
 
 class _Place(msgspec.Struct):
@@ -32,6 +35,7 @@ class _Package(msgspec.Struct):
 
 class VitestDriver(Driver):
     is_resident = True
+    profilers = (Cost.TIME,)
 
     @classmethod
     def recognise(cls, command: Sequence[str], site: Site) -> Self | None:
@@ -73,8 +77,32 @@ class VitestDriver(Driver):
         return b"import.meta.vitest" not in file.read_bytes()  # such a file holds the code under test too
 
     def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
+        return self._start(names, seed)
+
+    def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
+        raise DriverError(
+            "counts of JavaScript do not repeat within 1%, since V8 compiles and collects as it runs"
+        )
+
+    @contextmanager
+    def profiler(self, name: str, seconds: float, cost: Cost) -> Iterator[Callable[[], Profile]]:
+        if cost not in self.profilers:
+            raise DriverError(f"the harness has no profiler of {cost}")
+        # The harness reads its clock around each call, which takes longer than the quickest calls do.
+        iterations = max(1, round(_PROFILED_SECONDS / (seconds + 1e-7)))
+        with self._start([name], 0, profiles=True) as session:
+
+            def batch() -> Profile:
+                reply = session.ask(name, iterations, 1)
+                return read_batch(bytes(reply.profile)).divided_by(reply.calls)
+
+            yield batch
+
+    def _start(
+        self, names: Sequence[str], seed: int, **plan: object
+    ) -> AbstractContextManager[ResidentSession]:
         shared = dict.fromkeys(set(self.names()) - set(self._places), "several benchmarks have this name")
-        variables = self._plan(names=names, places=self._places, refusals=shared)
+        variables = self._plan(names=names, places=self._places, refusals=shared, **plan)
         return resident_session(self.site, self._with_plugin(), names, seed, only_time, **variables)
 
     @cached_property

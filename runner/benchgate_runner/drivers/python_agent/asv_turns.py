@@ -13,6 +13,7 @@ import runpy
 import subprocess
 import sys
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,7 +22,9 @@ from asv_runner.benchmarks.time import TimeBenchmark
 from asv_runner.benchmarks.timeraw import TimerawBenchmark
 from asv_runner.discovery import get_benchmark_from_name
 from asv_runner.run import _run
+from asv_runner.setup_cache import _setup_cache
 
+from .probes import PROBE, repeat_chance
 from .serving import NO_SUCH_BENCHMARK, Server
 from .timing import Subject, Unfit
 
@@ -41,28 +44,39 @@ class Turns:
     def _serve(self, name: str) -> None:
         if not (case := self._listing["cases"].get(name)):
             raise Unfit(NO_SUCH_BENCHMARK)
+        repeat_chance()
         benchmark = get_benchmark_from_name(self._listing["folder"], case)
         cache = benchmark.setup_cache_key and self._cache(case, benchmark.setup_cache_key)
-        if isinstance(benchmark, TimeBenchmark):
-            self._serve_batches(name, case, cache)
+        if PROBE in ("instructions", "time", "work") and not isinstance(benchmark, TimeBenchmark):
+            raise Unfit("its result is not the time of a call")
+        if PROBE not in ("", "files") and isinstance(benchmark, TimerawBenchmark):
+            raise Unfit("it runs in another process")
+        if PROBE or isinstance(benchmark, TimeBenchmark):
+            self._serve_calls(name, case, cache, type(benchmark))
         else:
             self._server.serve(name, lambda _, repeats: self._values(case, cache, repeats))
 
-    def _serve_batches(self, name: str, case: str, cache: Path | None) -> None:
+    def _serve_calls(self, name: str, case: str, cache: Path | None, kind: Any) -> None:
         # The child learns that its turns are over from the next benchmark's request, which it must hand back.
         handed_back = self._scratch / f"{os.getpid()}.request"
 
-        def timing(benchmark: Any, timer: Any, *_: Any, number: int, warmup_time: float, **__: Any) -> Any:
-            subject = _subject(benchmark, timer, number)
-            if sys.implementation.name == "cpython":
-                subject.warm_up()
-            else:
-                subject.warm_up(seconds=warmup_time)  # for its compiler
-            self._server.serve(name, subject.turn)
+        def serve(subject: Subject, **warm_up: Any) -> Any:
+            self._server.serve_calls(name, subject, **warm_up)
             handed_back.write_text(json.dumps(self._server.request))
             return [], 1
 
-        TimeBenchmark.benchmark_timing = timing
+        def timing(benchmark: Any, timer: Any, *_: Any, number: int, warmup_time: float, **__: Any) -> Any:
+            has_compiler = sys.implementation.name != "cpython"
+            subject = _subject(benchmark, timer, number)
+            return serve(subject, seconds=warmup_time) if has_compiler else serve(subject)
+
+        def run(benchmark: Any, *params: Any) -> Any:
+            return serve(Subject(benchmark.func, lambda: (params, {}), runs_once=True))
+
+        if issubclass(kind, TimeBenchmark):
+            TimeBenchmark.benchmark_timing = timing
+        else:
+            kind.run = run
         try:
             self._in_child(case, cache)
         except Unfit:
@@ -76,51 +90,51 @@ class Turns:
         return {"seconds": [float(self._in_child(case, cache)) for _ in range(repeats)]}
 
     def _cache(self, case: str, key: str) -> Path:
-        """Returns the folder in which `setup_cache` has run. It serves all sessions."""
-        folder = self._scratch / hashlib.sha256(key.encode()).hexdigest()
+        """Returns the folder in which `setup_cache` has run. It serves all sessions that log no files."""
+        log = os.environ.get("BENCHGATE_FILE_LOG", "")  # which must show the files that it used
+        folder = self._scratch / hashlib.sha256(f"{log}{key}".encode()).hexdigest()
         if not (mark := folder.with_suffix(".done")).exists():
             folder.mkdir(exist_ok=True)
-            command = [
-                sys.executable,
-                self._listing["script"],
-                "setup_cache",
-                self._listing["folder"],
-                case,
-                "{}",
-            ]
-            done = subprocess.run(command, cwd=folder, capture_output=True)
-            if done.returncode:
-                raise Unfit("setup_cache failed: " + done.stderr.decode(errors="replace").strip()[-200:])
+            arguments = self._listing["folder"], case, "{}"
+            if log:
+                self._fork(folder, lambda: _setup_cache(arguments))
+            else:  # a new program, which Callgrind does not slow down
+                command = [sys.executable, self._listing["script"], "setup_cache", *arguments]
+                done = subprocess.run(command, cwd=folder, capture_output=True)
+                if done.returncode:
+                    raise Unfit("setup_cache failed: " + done.stderr.decode(errors="replace").strip()[-200:])
             mark.touch()
         return folder
 
     def _in_child(self, case: str, cache: Path | None) -> Any:
         """Returns what asv's runner gives for this case."""
         with TemporaryDirectory(dir=self._scratch) as empty, TemporaryDirectory(dir=self._scratch) as own:
-            result, failure = Path(own, "result"), Path(own, "failure")
+            result = Path(own, "result")
+            arguments = self._listing["folder"], case, json.dumps(self._listing["attributes"]), "None", result
+            self._fork(cache or Path(empty), lambda: _run(arguments))
+            value = json.loads(result.read_bytes())
+        if value is None or (isinstance(value, float) and math.isnan(value)):
+            raise Unfit("it was skipped")
+        return value
+
+    def _fork(self, folder: Path, work: Callable[[], object]) -> None:
+        """Does the work in a child process, and raises `Unfit` if it fails."""
+        with TemporaryDirectory(dir=self._scratch) as own:
+            failure = Path(own, "failure")
+            failure.write_text("its process died")
             if not (child := os.fork()):
                 try:
-                    os.chdir(cache or empty)
-                    _run(
-                        (
-                            self._listing["folder"],
-                            case,
-                            json.dumps(self._listing["attributes"]),
-                            "None",
-                            result,
-                        )
-                    )
+                    os.chdir(folder)
+                    repeat_chance()
+                    work()
+                    failure.unlink()
                 except BaseException as error:
                     failure.write_text(_describe(error), "utf-8")
                 finally:
                     os._exit(0)
             os.waitpid(child, 0)
-            if not result.exists():
-                raise Unfit(failure.read_text("utf-8") if failure.exists() else "its process died")
-            value = json.loads(result.read_bytes())
-        if value is None or (isinstance(value, float) and math.isnan(value)):
-            raise Unfit("it was skipped")
-        return value
+            if failure.exists():
+                raise Unfit(failure.read_text("utf-8"))
 
 
 def _subject(benchmark: Any, timer: Any, number: int) -> Subject:

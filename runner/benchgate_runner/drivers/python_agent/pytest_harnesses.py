@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import platform
@@ -12,6 +13,7 @@ from typing import Any
 
 import pytest
 
+from .probes import PROBE
 from .serving import as_read
 from .timing import Subject
 
@@ -68,8 +70,6 @@ class Codspeed:
     def __init__(self, config: pytest.Config) -> None:
         self._instrument = config.pluginmanager.getplugin("codspeed_plugin").instrument
         self._paths = import_module("pytest_codspeed.utils")
-        if self._instrument.instrument != "walltime":
-            raise pytest.UsageError("pytest-codspeed reports times only with --codspeed-mode=walltime")
 
     def root(self, config: pytest.Config) -> Path:
         below = self._paths.get_git_relative_path(config.rootpath / "any")
@@ -105,6 +105,11 @@ class Codspeed:
     def hand_over(self, serve: Callable[..., Any]) -> None:
         # The plugin has switched garbage collection off before it calls these.
         def plain(_marker: object, _name: str, _uri: str, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if PROBE and (test := _plain_test(function)):
+                function, kwargs = (
+                    test.obj,
+                    {name: test.funcargs[name] for name in test._fixtureinfo.argnames},
+                )
             return serve(Subject(function, lambda: (args, kwargs)))
 
         def pedantic(_marker: object, options: Any, _name: str, _uri: str) -> Any:
@@ -123,6 +128,12 @@ def find_harness(config: pytest.Config) -> PytestBenchmark | Codspeed:
         return PytestBenchmark(config)
     cure = "add --codspeed" if codspeed else "install pytest-benchmark or pytest-codspeed"
     raise pytest.UsageError(f"no plugin of this pytest measures benchmarks; {cure}")
+
+
+def _plain_test(function: object) -> pytest.Function | None:
+    """Returns the marked test that this method runs, if calling its function does the same without pytest's work."""
+    test = getattr(function, "__self__", None)
+    return test if type(test) is pytest.Function and not inspect.iscoroutinefunction(test.obj) else None
 
 
 def _serve_pedantic(

@@ -5,7 +5,7 @@ Variables tell it what to do:
     BENCHGATE_SCRATCH     a folder for what must not go into the tree; always given
     BENCHGATE_RESULTS     leave the harness's results in this file
     BENCHGATE_LISTING     run nothing, and write each benchmark's file to this file, by name
-    BENCHGATE_REQUESTS    take turns
+    BENCHGATE_REQUESTS    take turns, or do what `probes.py` says
     BENCHGATE_NAMES       collect only the benchmarks that this file lists
 """
 
@@ -34,8 +34,8 @@ _names = _server.names if _server else json.loads(Path(_chosen).read_bytes()) if
 _is_users_run = _names is None and not _listing
 _scratch = Path(tempfile.mkdtemp(dir=os.environ["BENCHGATE_SCRATCH"]))
 
-# pytest-benchmark measures nothing under xdist.
-_SERIAL = {"numprocesses": 0, "dist": "no", "distload": False, "tx": []}
+# pytest-benchmark measures nothing under xdist, and pytest-codspeed's other modes leave measuring to CodSpeed.
+_MEASURING = {"numprocesses": 0, "dist": "no", "distload": False, "tx": [], "codspeed_mode": "walltime"}
 # The options of pytest and of common plugins that write files, stop early, or run a test elsewhere or again.
 _PRIVATE: dict[str, object] = {
     **dict.fromkeys(["xmlpath", "htmlpath", "report_log", "allure_report_dir", "pastebin"]),
@@ -63,7 +63,7 @@ if not _is_users_run:
 
 
 def _override(options: argparse.Namespace) -> None:
-    for name, value in (_SERIAL if _is_users_run else {**_SERIAL, **_PRIVATE}).items():
+    for name, value in (_MEASURING if _is_users_run else {**_MEASURING, **_PRIVATE}).items():
         if hasattr(options, name):
             setattr(options, name, value)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from .probes import repeat_chance
 from .pytest_harnesses import Codspeed, PytestBenchmark
 from .serving import NO_SUCH_BENCHMARK, Server
 from .timing import Subject
@@ -21,6 +22,9 @@ class Turns:
         self._ahead: list[str] = []  # the tests that have not ended
         self._reasons: dict[str, str] = {}  # why a test, or all of a file, cannot take turns
         harness.hand_over(self._serve)
+
+    def pytest_collectstart(self) -> None:
+        repeat_chance()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -44,6 +48,7 @@ class Turns:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
         if self._next_wanted() != self._ahead[0]:
             item.add_marker(pytest.mark.skip("it takes no turn"), append=False)
+        repeat_chance()
         yield
         self._reasons.setdefault(self._ahead.pop(0), "the test did not call the benchmark fixture")
 
@@ -64,8 +69,7 @@ class Turns:
         return name
 
     def _serve(self, subject: Subject, **warm_up: Any) -> Any:
-        subject.warm_up(**warm_up)
-        self._server.serve(self._ahead[0], subject.turn)
+        self._server.serve_calls(self._ahead[0], subject, **warm_up)
         return subject.value
 
 

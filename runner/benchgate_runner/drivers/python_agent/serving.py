@@ -11,6 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .probes import PROBE, start_probe
+from .timing import Subject
+
 NO_SUCH_BENCHMARK = "it has no such benchmark"
 
 
@@ -32,9 +35,19 @@ def _keep_bytecode() -> None:
         sys.dont_write_bytecode = False
 
 
+def _describe_and_exit() -> None:
+    from .toolchain import describe
+
+    Path(os.environ["BENCHGATE_REPLIES"]).write_text(json.dumps({"toolchain": describe()}) + "\n")
+    os._exit(0)
+
+
 class Server:
     def __init__(self) -> None:
+        if PROBE == "toolchain":
+            _describe_and_exit()
         _keep_bytecode()
+        self._probe = start_probe()
         # Without a buffer, which would hide requests from a forked process or repeat them to its parent.
         self._requests = Path(os.environ["BENCHGATE_REQUESTS"]).open("rb", buffering=0)  # noqa: SIM115
         self._replies = Path(os.environ["BENCHGATE_REPLIES"]).open("wb")  # noqa: SIM115
@@ -53,6 +66,10 @@ class Server:
         self.request = None
         self._replies.write(json.dumps(fields).encode() + b"\n")
         self._replies.flush()
+
+    def serve_calls(self, name: str, subject: Subject, **warm_up: Any) -> None:
+        """Serves a function with the session's probe."""
+        self.serve(name, self._probe(subject, **warm_up))
 
     def serve(self, name: str, turn: Callable[[int, int], dict[str, Any]]) -> None:
         """Answers requests until one is for another benchmark. If a turn raises, the caller must reply."""

@@ -1,4 +1,4 @@
-// Runs in Vitest's worker once a file is loaded. It lists the file's benchmarks, runs some, or serves turns.
+// Runs in Vitest's worker once a file is loaded. It lists the file's benchmarks, runs some, or serves turns or profiles.
 
 import { appendFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -28,6 +28,7 @@ export default class Runner extends NodeBenchmarkRunner {
 
   async serve(benchmarks) {
     const { Bench, Task } = await this.importTinybench();
+    const profiler = plan.profiles && new (await import("./profiler.mjs")).Profiler();
     let request = takeOver();
     let entered, timer;
     if (request.isAwaited) request = await nextRequest();
@@ -41,6 +42,10 @@ export default class Runner extends NodeBenchmarkRunner {
           timer = new Timer(new Task(new Bench(getBenchOptions(benchmark)), benchmark.name, getBenchFn(benchmark)));
           await timer.enter();
           entered = benchmark;
+        }
+        if (profiler && request.repeats) {
+          reply(await profiler.batch(timer, request.iterations));
+          continue;
         }
         const batches = [];
         while (batches.length < request.repeats) batches.push(await timer.batch(request.iterations));

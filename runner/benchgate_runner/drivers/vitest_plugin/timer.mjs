@@ -36,7 +36,7 @@ export class Timer {
     await this.#setUp("run");
   }
 
-  /** Returns the seconds of one call: those that passed, and those of the processor in all threads. */
+  /** Returns how many calls it made, and the seconds of one: those that passed, and the processor's in all threads. */
   async batch(iterations) {
     if (iterations > this.#callsLeft && this.#callsLeft < this.#callsOfSetUp) await this.#setUp("run");
     const calls = Math.min(iterations, this.#callsLeft);
@@ -44,7 +44,7 @@ export class Timer {
     const before = process.cpuUsage();
     const elapsed = await milliseconds(this.#task, calls, this.#isAsync);
     const { user, system } = process.cpuUsage(before);
-    return { elapsed: elapsed / calls / 1e3, cpu: (user + system) / calls / 1e6 };
+    return { calls, elapsed: elapsed / calls / 1e3, cpu: (user + system) / calls / 1e6 };
   }
 
   async leave() {
@@ -71,14 +71,19 @@ async function milliseconds(task, calls, isAsync) {
   const { bench, opts } = task;
   let total = 0;
   for (let call = 0; call < calls; call++) {
-    if (opts.beforeEach) await opts.beforeEach.call(task);
+    if (opts.beforeEach) await untimed(opts.beforeEach, task);
     const start = bench.now();
     if (isAsync) await task.fn();
     else task.fn();
     total += bench.now() - start;
-    if (opts.afterEach) await opts.afterEach.call(task);
+    if (opts.afterEach) await untimed(opts.afterEach, task);
   }
   return total;
+}
+
+/** Calls a hook. In a profile, this frame tells it from the benchmark. */
+function untimed(hook, task) {
+  return hook.call(task);
 }
 
 // V8 inlines a call that has had only one target, and may then drop work whose result is unused.

@@ -1,0 +1,34 @@
+"""Reads the profiles that `vitest_plugin/profiler.mjs` replies with."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from itertools import dropwhile
+
+from benchgate.formats.profiles.cpuprofile import read_cpuprofile
+from benchgate.model.profiles import Frame, Profile, Stack
+
+_PLUGIN = "/node_modules/benchgate/"
+_TIMED_LOOP = "milliseconds"  # in timer.mjs
+_HARNESS = re.compile(r"^$|^node:|/node_modules/(vitest|@vitest|vite|vite-node|tinybench|tinypool)/")
+_COLLECTOR = "(garbage collector)"  # V8 gives it no caller
+
+
+def read_batch(data: bytes) -> Profile:
+    (profile,) = read_cpuprofile(data)
+    stacks: dict[Stack, float] = defaultdict(float)
+    for stack, spent in profile.stacks.items():
+        if own := _without_harness(stack):
+            stacks[own] += spent
+    return replace(profile, stacks=dict(stacks))
+
+
+def _without_harness(stack: Stack) -> Stack:
+    """Returns the benchmark's part of a stack. What follows an `await` is called by Node, and not by the loop."""
+    if plugin := [place for place, frame in enumerate(stack) if _PLUGIN in frame.file]:
+        stack = stack[plugin[-1] + 1 :] if stack[plugin[-1]].function == _TIMED_LOOP else ()
+    return tuple(dropwhile(_is_harness, stack))
+
+
+def _is_harness(frame: Frame) -> bool:
+    return frame.function != _COLLECTOR and bool(_HARNESS.search(frame.file))
