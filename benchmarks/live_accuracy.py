@@ -4,6 +4,7 @@
     python -m benchmarks.live_accuracy --count 200 --jobs 2 --results trial.jsonl
     python -m benchmarks.live_accuracy --size full --history 0 --count 8           # for the cost
     python -m benchmarks.live_accuracy --bisect 20
+    python -m benchmarks.live_accuracy --options=--count --history 1 --languages python,go,cpp
 
 There is a small project in each of four languages. Half of the pull requests change only docs or add unused code.
 Each of the others raises one benchmark's work by 5% or 10% (in JavaScript, 10% or 20%). A quick suite has eight
@@ -42,7 +43,7 @@ class Trial:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self._options, self._scratch = options, scratch
         self._file: Path = options.results or scratch / "results.jsonl"
-        self._benchgate = trials.Benchgate(options.benchgate, not options.without_drivers)
+        self._benchgate = trials.Benchgate(options.benchgate, not options.without_drivers, options.options)
         self._conditions = {
             "size": options.size,
             "disturbance": options.disturbance,
@@ -57,7 +58,9 @@ class Trial:
 
     def judge_pull_requests(self) -> None:
         options = self._options
-        planned = plan.pull_requests(options.languages, options.history, options.size, options.seed)
+        planned = plan.pull_requests(
+            options.languages, options.history, options.size, options.seed, self._benchgate.counts
+        )
         changes = self._still_to_do("pull request", islice(planned, options.count))
         digest = hashlib.sha256(json.dumps(self._conditions).encode()).hexdigest()[:12]
         kept = self._file.with_suffix(".stores").absolute() / digest
@@ -142,6 +145,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add(
         "--without-drivers", action="store_true", help="pass --output, and give a search the harness's filter"
     )
+    add("--options", default="", help="further ones of `run`; with --count, every slowdown is of 2%%")
     add("--results", type=Path, metavar="FILE", help="JSON lines; main's histories are kept beside it")
     options = parser.parse_args(arguments)
     if unknown := set(options.languages) - set(PROJECTS):

@@ -9,6 +9,7 @@ from benchmarks.live.projects import BENCHMARKS, PROJECTS
 
 KINDS = ("docs", "small", "unused", "large")
 SEARCHED_COMMITS = 64
+COUNTED_PERCENT = 2
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Search:
 
 
 def pull_requests(
-    languages: Sequence[str], histories: Sequence[int], size: str, seed: int
+    languages: Sequence[str], histories: Sequence[int], size: str, seed: int, counted: bool = False
 ) -> Iterator[PullRequest]:
     for number in count():
         cycle, step = divmod(number, len(KINDS))
@@ -41,6 +42,7 @@ def pull_requests(
         for language in languages:
             kind = KINDS[(step + list(PROJECTS).index(language)) % len(KINDS)]
             percent = PROJECTS[language].small_percent * {"small": 1, "large": 2}.get(kind, 0)
+            percent = COUNTED_PERCENT if counted and percent else percent
             benchmark = _dealt(size, cycle, f"{seed} {language} {kind}") if percent else None
             yield PullRequest(language, seed, number + 1, history, kind, benchmark, percent)
 

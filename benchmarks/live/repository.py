@@ -106,6 +106,13 @@ class Repository:
             re.sub(r"(?m)^.*_WORK = ", lambda line: function + line[0], file.read_text(), count=1)
         )
 
+    def round_work_up(self, step: int) -> None:
+        """Makes every constant a multiple of `step`, so that it can rise by a small percentage."""
+        file = self.folder / self.project.work_file
+        file.write_text(
+            re.sub(r"(?<=_WORK = )\d+", lambda each: str(-(-int(each[0]) // step) * step), file.read_text())
+        )
+
     def slow_down(self, benchmark: str, percent: int) -> None:
         """Raises the benchmark's constant by exactly this much."""
         file = self.folder / self.project.work_file

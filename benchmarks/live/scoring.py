@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from tabulate import tabulate
 
@@ -22,6 +23,9 @@ class Score:
     innocents: list[str]  # other benchmarks that it called regressed
     slowed_intervals: list[bool]  # whether each stated interval of a time holds the true change
     other_intervals: list[bool]
+    is_counted: bool  # the slowed benchmark's instructions block
+    planted_cause: int | None  # the place of the slowed function among the causes, from 0
+    count_errors: list[float]  # in percent, of the benchmarks whose work is the same
     seconds: float
     cost: float  # in runs of the suite, builds aside
 
@@ -47,6 +51,15 @@ def score(record: Record) -> Score:
         for name, row in rows
         if row["metric"] == "time" and (interval := row["change_interval_percent"])
     ]
+    counts = [(name, row) for name, row in rows if row["metric"] == "instructions" and row["baseline"]]
+    # Each benchmark's constant is used by the function of its name, which the benchmark's own function calls.
+    places = (
+        place
+        for name, row in rows
+        if name == slowed
+        for place, cause in enumerate(row.get("causes", ()))
+        if slowed in cause["function"].lower() and Path(cause["file"] or "").stem == "work"
+    )
     return Score(
         kind=record["plan"]["kind"],
         is_slowed=slowed is not None,
@@ -57,6 +70,9 @@ def score(record: Record) -> Score:
         # In a report, slower is negative.
         slowed_intervals=[low <= -percent <= high for name, (low, high) in intervals if name == slowed],
         other_intervals=[low <= 0 <= high for name, (low, high) in intervals if name != slowed],
+        is_counted=any(name == slowed and row["status"] == "regressed" for name, row in counts),
+        planted_cause=next(places, None),
+        count_errors=[abs(row["change_percent"]) for name, row in counts if name != slowed],
         seconds=record["seconds"],
         cost=(record["seconds"] - record["build_seconds"]) / record["suite_seconds"],
     )
@@ -87,12 +103,27 @@ def _pull_request_figures(records: Sequence[Record]) -> dict[str, str]:
     scores = list(map(score, records))
     unchanged = [each for each in scores if not each.is_slowed]
     small, large = ([each for each in scores if each.kind == kind] for kind in ("small", "large"))
+    caught = [each for each in scores if each.is_caught]
+    if errors := [error for each in scores for error in each.count_errors]:
+        catches = {
+            "2% caught by its count (95%)": _share(each.is_counted for each in small + large),
+            "Counts within 0.2%": _share(each <= 0.2 for each in errors),
+            "The furthest count, in percent": f"{max(errors):.2f}",
+        }
+    else:
+        catches = {
+            "5% caught; JavaScript 10% (90%)": _share(each.is_caught for each in small),
+            "10% caught; JavaScript 20% (99%)": _share(each.is_caught for each in large),
+        }
     return {
         "Either of the next two (at most 1%)": _share(each.is_false_alarm for each in scores),
         "Unchanged, blocked": _share(each.is_blocked for each in unchanged),
         "An innocent row blamed": _share(bool(each.innocents) for each in scores),
-        "5% caught; JavaScript 10% (90%)": _share(each.is_caught for each in small),
-        "10% caught; JavaScript 20% (99%)": _share(each.is_caught for each in large),
+        **catches,
+        "Planted function among three causes (90%)": _share(
+            each.planted_cause in (0, 1, 2) for each in caught
+        ),
+        "The same, first (75%)": _share(each.planted_cause == 0 for each in caught),
         "Interval holds a slowdown (90%)": _share(held for each in scores for held in each.slowed_intervals),
         "Interval holds no change (90%)": _share(held for each in scores for held in each.other_intervals),
         "Median cost in suites (full: at most 2)": _median(each.cost for each in scores),
@@ -118,7 +149,7 @@ def _by_language(records: Sequence[Record]) -> dict[str, Sequence[Record]]:
 
 def _table(groups: dict[str, Sequence[Record]], figures: Callable[[Sequence[Record]], dict[str, str]]) -> str:
     columns = [figures(records) for records in groups.values()]
-    rows = [[title, *(column[title] for column in columns)] for title in columns[0]]
+    rows = [[title, *(column.get(title, "-") for column in columns)] for title in columns[0]]
     return tabulate(rows, ["(target)", *groups], tablefmt="github", disable_numparse=True)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
-from benchmarks.live.plan import SEARCHED_COMMITS, PullRequest, Search
+from benchmarks.live.plan import COUNTED_PERCENT, SEARCHED_COMMITS, PullRequest, Search
 from benchmarks.live.projects import OUTPUT, PROJECTS
 from benchmarks.live.repository import Repository
 
@@ -24,10 +24,16 @@ _SUITE_RUNS = {"quick": 3, "full": 1}
 class Benchgate:
     program: str
     has_drivers: bool  # if not, it is told where the harness writes, and a search is given a filter
+    options: str = ""  # further ones of `run`
+
+    @property
+    def counts(self) -> bool:
+        return "--count" in shlex.split(self.options)
 
     def words(self, repository: Repository, store: Path, *options: str, only: str = "") -> list[str]:
         project = repository.project
         words = [self.program, *options, "--json", "--data", str(store)]
+        words += shlex.split(self.options) if options[0] == "run" else []
         command = shlex.split(project.commands[repository.size])
         if project.build:
             words += ["--build", project.build]
@@ -53,6 +59,8 @@ def prepare_main(
 ) -> Main:
     """Makes the branch and measures it. What `kept` holds from an earlier trial is not measured again."""
     repository = Repository.create(PROJECTS[language], size, folder)
+    if benchgate.counts:
+        repository.round_work_up(100 // COUNTED_PERCENT)
     chance = random.Random(language)
     commits = [repository.commit_harmless(number, chance) for number in range(max(8, *histories))]
     (kept := kept / f"{language}-{commits[-1][:12]}").mkdir(parents=True, exist_ok=True)

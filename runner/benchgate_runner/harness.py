@@ -14,6 +14,7 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate.formats.reading import result_files
 from benchgate_runner.drivers import find_driver
+from benchgate_runner.drivers.command import CommandDriver
 from benchgate_runner.drivers.driver import Driver, Invocation, Site
 from benchgate_runner.drivers.template import TemplateDriver, shell_line
 from benchgate_runner.outputs import OutputReader
@@ -26,6 +27,7 @@ class Measurement:
 
     outputs: list[Output]  # empty only when the harness failed
     failure: str  # empty when it exited with 0
+    unaffected: Sequence[str] = ()  # the benchmarks that were skipped for that
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Harness:
     best_of: int = 1
     watchdog: Watchdog | None = None
     one_command: str = ""  # a template for the shell, which runs one benchmark
+    counts_whole: bool = False  # no driver knows the command, so all that it does is counted as one benchmark
 
     def __post_init__(self) -> None:
         if self.one_command:
@@ -61,7 +64,7 @@ class Harness:
     def driver(self, site: Site) -> Driver | None:
         if self.one_command:
             return TemplateDriver(self.command, site, self.one_command)
-        return find_driver(self.command, site)
+        return CommandDriver(self.command, 0, site) if self.counts_whole else find_driver(self.command, site)
 
     def has_driver(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> bool:
         with TemporaryDirectory(prefix="benchgate-") as scratch:

@@ -13,6 +13,7 @@ from benchgate.client.submitting import RunOptions, describe_receipt, run_header
 from benchgate.client.workspace import Workspace
 from benchgate.formats.model import Output
 from benchgate.model.identity import machine_key
+from benchgate.model.profiles import Profiled
 from benchgate.model.reports import Report, is_worse, may_block, notable_rows
 from benchgate.model.units import is_timed
 from benchgate.report.words import count_of, short_commit
@@ -21,13 +22,13 @@ from benchgate.v1.records_pb2 import (
     PAIRED_SIDE_BASE,
     PAIRED_SIDE_BASE_TURNS,
     PAIRED_SIDE_HEAD,
+    PAIRED_SIDE_HEAD_TURNS,
     Environment,
     Revision,
     Run,
 )
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Comparison, Reason, Row
 from benchgate_runner.harness import Measurement
-from benchgate_runner.turns.runs import Settled
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,23 @@ logger = logging.getLogger(__name__)
 HOST_KEY = "host_machine_key"
 
 Connect = Callable[[], AbstractContextManager[Client]]  # its block holds the embedded store
+
+
+@dataclass(frozen=True, slots=True)
+class SideRun:
+    """What was seen of one run, and what it gave."""
+
+    run: Run
+    outputs: Sequence[Output] = ()
+    profiles: Sequence[Profiled] = ()
+
+
+def as_turns(sides: tuple[SideRun, SideRun], observed: Run) -> tuple[SideRun, SideRun]:
+    """Makes these the base's and the head's side of the attempt that was observed."""
+    for side, which in zip(sides, (PAIRED_SIDE_BASE_TURNS, PAIRED_SIDE_HEAD_TURNS), strict=True):
+        side.run.MergeFrom(observed)
+        side.run.paired_side = which
+    return sides
 
 
 @dataclass(slots=True)
@@ -75,20 +93,20 @@ class Recorder:
         runs = []
         for pair in pairs:
             for side, measurement in zip((PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD), pair, strict=True):
-                runs.append((run := self._observed(measurement), measurement.outputs))
+                runs.append(SideRun(run := self._observed(measurement), measurement.outputs))
                 run.paired_side = side
         logger.info(f"Storing {count_of(len(pairs), 'round')} against {short_commit(base_commit)}.")
         return self._record_sides(base_commit, runs)
 
-    def record_turns(self, base_commit: str, settled: Settled) -> Report | None:
-        """Stores the rounds of single benchmarks, and returns the check."""
-        return self._record_sides(base_commit, settled.runs(self._observed(Measurement([], ""))))
+    def record_turns(self, base_commit: str, sides: tuple[SideRun, SideRun]) -> Report | None:
+        """Stores the rounds, counts or profiles of single benchmarks, and returns the check."""
+        return self._record_sides(base_commit, as_turns(sides, self._observed(Measurement([], ""))))
 
-    def _record_sides(self, base_commit: str, runs: Sequence[tuple[Run, Sequence[Output]]]) -> Report | None:
+    def _record_sides(self, base_commit: str, runs: Sequence[SideRun]) -> Report | None:
         with self.connect() as client:
             revision, missing = locate(self.workspace, client, self.diff_hash)
             uploads = [
-                upload_of(self.workspace, revision, self._further_run(), self.placement, *each, base_commit)
+                upload_of(self.workspace, revision, self._further_run(), self.placement, each, base_commit)
                 for each in runs
             ]
             save_bundles(uploads, self.run)
@@ -105,6 +123,7 @@ class Recorder:
             revision=Revision(diff_hash=self.diff_hash),
             attempt_id=uuid.uuid4().hex,
             harness_failure=measurement.failure,
+            unaffected=measurement.unaffected,
             job_key=self.placement.job_key,
             provenance=host_provenance(self.placement),
             diff_hash_after=self.workspace.diff_hash(),
@@ -121,16 +140,15 @@ def upload_of(
     revision: Revision,
     options: RunOptions,
     placement: Placement,
-    observed: Run,
-    outputs: Sequence[Output],
+    side: SideRun,
     base_commit: str = "",
 ) -> RunUpload:
-    """Returns a run's upload. `observed` holds what the caller saw itself, and a base's side names `base_commit`."""
-    header = run_header(workspace, revision, options, outputs)
-    header.run.MergeFrom(observed)
-    if observed.paired_side in (PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS):
+    """Returns a run's upload. A base's side names `base_commit`."""
+    header = run_header(workspace, revision, options, side.outputs)
+    header.run.MergeFrom(side.run)
+    if side.run.paired_side in (PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS):
         header.run.revision.base_commit = base_commit
-    return RunUpload(header, outputs, placement)
+    return RunUpload(header, side.outputs, placement, side.profiles)
 
 
 def environment_of(placement: Placement, output: Output) -> Environment:

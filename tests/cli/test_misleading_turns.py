@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchgate_runner.turns import schedule
+from benchgate_runner import clock
 from tests.support.project import Check
 
 # `cost.sh` sets $time from the benchmark's $name, the batch's $iterations, and whether it runs $alone.
@@ -60,7 +60,7 @@ def test_a_file_that_does_not_matter_excuses_nothing(project):
 
 
 def test_a_benchmark_that_hangs_on_the_base_leaves_time_for_the_others(project, monkeypatch):
-    monkeypatch.setattr(schedule, "_LEAST_TURN", 1)
+    monkeypatch.setattr(clock, "_LEAST_TURN", 1)
     check, log = run(project, '[ "$alone$name" = yesBenchmarkLoad ] && sleep 100', "time=2000")
     assert check.named("regressed") == ["Scan"]
     assert "BenchmarkLoad cannot take turns on the base: a turn took over" in log

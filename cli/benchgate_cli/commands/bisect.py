@@ -1,11 +1,14 @@
 """`benchgate bisect`."""
 
+from collections.abc import Sequence
+
 import click
 
 from benchgate.client.history import HistoryClient
 from benchgate.client.jobs import attach_culprit
 from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.stats.bisection import MOST_RUNS
+from benchgate.v1.records_pb2 import Cause
 from benchgate.v1.trend_pb2 import Finding
 from benchgate_cli import options
 from benchgate_cli.help import SectionedCommand, option
@@ -49,6 +52,9 @@ from benchgate_runner.trees.worktree import commits_between, require_git
     show_default=True,
     help="Answer with a range after this many runs.",
 )
+@option(
+    "--explain/--no-explain", default=True, help="Profile the commit that is found, and name the functions."
+)
 @option("--restart", is_flag=True, help="Forget this search's stored runs.")
 @options.json_option
 @options.watch_options
@@ -61,6 +67,7 @@ def command(
     harness: Harness,
     paired: bool,
     max_runs: int,
+    explain: bool,
     restart: bool,
     as_json: bool,
     session: Session,
@@ -80,10 +87,12 @@ def command(
     bisection = Bisection(commits_between(git, good, bad), max_runs)
     with measuring(), Builds(git, harness) as builds:
         bisection.run(builds, wanted, session.data_folder, may_pair=paired, restart=restart)
+        if explain:
+            bisection.explain(builds)
     print_answer(as_json, answer_json(bisection), answer_text(bisection))
     is_about_it = (bisection.series.name, bisection.series.metric) == (finding.name, finding.metric)
     if is_about_it and (culprit := culprit_of(bisection)):
-        _attach(session, finding, culprit)
+        _attach(session, finding, culprit, bisection.causes or ())
 
 
 def _look_up(session: Session, finding_id: str) -> Finding:
@@ -98,10 +107,10 @@ def _look_up(session: Session, finding_id: str) -> Finding:
     return found[0]
 
 
-def _attach(session: Session, finding: Finding, culprit: str) -> None:
+def _attach(session: Session, finding: Finding, culprit: str, causes: Sequence[Cause]) -> None:
     try:
         with session.connect() as client:
-            attach_culprit(client, finding.repository, finding.id, culprit, session.default_author())
+            attach_culprit(client, finding.repository, finding.id, culprit, session.default_author(), causes)
     except BenchgateError as error:
         say(f"The finding was not updated: {error}")  # the answer itself stands
     else:

@@ -12,7 +12,7 @@ from benchgate.errors import InvalidInput
 from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate_cli import options, reports
 from benchgate_cli.exits import NO_VERDICT
-from benchgate_cli.help import SectionedCommand, option
+from benchgate_cli.help import SectionedCommand, option, option_group
 from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
 from benchgate_cli.output import print_json
 from benchgate_cli.session import Session
@@ -20,28 +20,44 @@ from benchgate_runner.change import Effort, measure_change
 from benchgate_runner.harness import Harness
 from benchgate_runner.recording import Recorder
 
+effort_options = option_group(
+    "effort",
+    Effort,
+    option(
+        "--paired/--no-paired",
+        default=None,
+        help="Measure the base too, in turns.  [default: for what the first run leaves in doubt]",
+    ),
+    option(
+        "--count/--no-count",
+        default=None,
+        help="Add the metric `instructions` to each benchmark.  "
+        "[default: count what looks slower, to show beside its time]",
+    ),
+    option(
+        "--explain/--no-explain", default=True, help="Profile what has regressed, and name the functions."
+    ),
+    option("--affected", is_flag=True, help="Skip the benchmarks that this change certainly cannot affect."),
+    option(
+        "--max-runs",
+        type=click.IntRange(1, 20),
+        metavar="N",
+        help="Run again while a slowdown is unconfirmed, up to this many runs in all.  "
+        f"[default: {SETTLED_AFTER_RUNS}; paired, {SETTLED_AFTER_ROUNDS} of each side]",
+    ),
+    option(
+        "--time-budget",
+        type=click.FloatRange(0, 86_400, min_open=True),
+        metavar="SECONDS",
+        help="The most to spend on single benchmarks in turns, and on counting each side, builds aside.  "
+        "[default: about one run of the suite, and more for what looks slower]",
+    ),
+)
+
 
 @click.command(cls=SectionedCommand, context_settings=TAKES_A_COMMAND)
 @harness_options
-@option(
-    "--paired/--no-paired",
-    default=None,
-    help="Measure the base too, in turns.  [default: for what the first run leaves in doubt]",
-)
-@option(
-    "--max-runs",
-    type=click.IntRange(1, 20),
-    metavar="N",
-    help="Run again while a slowdown is unconfirmed, up to this many runs in all.  "
-    f"[default: {SETTLED_AFTER_RUNS}; paired, {SETTLED_AFTER_ROUNDS} of each side]",
-)
-@option(
-    "--time-budget",
-    type=click.FloatRange(0, 86_400, min_open=True),
-    metavar="SECONDS",
-    help="The most to spend on single benchmarks in turns, builds aside.  "
-    "[default: about one run of the suite, and more for what looks slower]",
-)
+@effort_options
 @option("--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job.")
 @reports.report_options
 @options.baseline_options
@@ -50,9 +66,7 @@ from benchgate_runner.recording import Recorder
 @options.revision_options
 def command(
     harness: Harness,
-    paired: bool | None,
-    max_runs: int | None,
-    time_budget: float | None,
+    effort: Effort,
     check: bool,
     reporting: reports.ReportOptions,
     baseline: BaselineOptions,
@@ -67,7 +81,7 @@ def command(
     benchgate run -- pytest
     benchgate run --paired --build "make bench" -- ./bench
     """
-    if paired and baseline.baseline_run_ids:
+    if effort.paired and baseline.baseline_run_ids:
         raise click.UsageError("--paired measures its own baseline, so it excludes --baseline-run-id")
     workspace = session.workspace
     workspace.require_revision()
@@ -75,7 +89,7 @@ def command(
     compare = partial(session.comparison, baseline=baseline)
     recorder = Recorder(workspace, session.connect, compare, run, placement, baseline, check, diff_hash)
     with measuring():
-        measurement, report = measure_change(recorder, harness, Effort(paired, max_runs, time_budget))
+        measurement, report = measure_change(recorder, harness, effort)
     if not measurement.outputs:
         if report:
             reports.publish(report, reporting)  # or an earlier green status and comment would stand

@@ -102,6 +102,14 @@ class Git:
     def file_at(self, commit: str, path: str) -> str:
         return self.run("cat-file", "blob", f"{commit}:{path}").stdout.decode("utf-8-sig", errors="replace")
 
+    def files(self, *options: str) -> list[str]:
+        return os.fsdecode(self.run("ls-files", "-z", *options).stdout).split("\0")[:-1]
+
+    def differing_paths(self, commit: str) -> list[str]:
+        """Returns what the working tree has edited, added or deleted since a commit, apart from ignored files."""
+        differing = self.run("diff", "--name-only", "--no-renames", "-z", commit, "--").stdout
+        return os.fsdecode(differing).split("\0")[:-1] + self.files("--others", "--exclude-standard")
+
     def diff_hash(self, ignored: Iterable[Path] = ()) -> str:
         """Returns a hash of the uncommitted edits, or nothing if there are none. Settings are no such edit."""
         inside = [path.resolve() for path in ignored if path.resolve().is_relative_to(self.root)]

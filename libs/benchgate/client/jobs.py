@@ -7,7 +7,7 @@ from benchgate.v1 import jobs_pb2 as pb
 from benchgate.v1.gaps_pb2 import AttachCulpritRequest, ListCommitRunsRequest
 from benchgate.v1.gaps_pb2_grpc import GapServiceStub
 from benchgate.v1.jobs_pb2_grpc import JobServiceStub
-from benchgate.v1.records_pb2 import Submission
+from benchgate.v1.records_pb2 import Cause, Submission
 
 
 class JobClient(ServiceClient[JobServiceStub]):
@@ -51,10 +51,12 @@ def commit_runs(client: Client, repository: str, commits: Sequence[str]) -> list
 
 
 @retried
-def attach_culprit(client: Client, repository: str, finding_id: str, commit: str, author: str) -> None:
+def attach_culprit(
+    client: Client, repository: str, finding_id: str, commit: str, author: str, causes: Sequence[Cause] = ()
+) -> None:
     """Records the commit that a bisection blamed for a finding."""
     with client.calling("analysis") as channel:
         request = AttachCulpritRequest(
-            repository=repository, finding_id=finding_id, commit=commit, author=author
+            repository=repository, finding_id=finding_id, commit=commit, author=author, causes=causes
         )
         GapServiceStub(channel).AttachCulprit(request, timeout=CALL_SECONDS)

@@ -20,7 +20,7 @@ from benchgate.history.journal import Journal, LineCommit
 from benchgate.model.identity import group_into_runs, hash64, in_order_of_precedence
 from benchgate.model.policy_settings import Detector
 from benchgate.model.settings import Settings, parse_settings
-from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD_TURNS, Environment, Submission
+from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD_TURNS, Culprit, Environment, Submission
 from benchgate.v1.trend_pb2 import Place, Scan, Watch
 
 # Raise this when the detectors or the watcher would answer differently, so that every history is scanned anew.
@@ -108,7 +108,7 @@ class WatchPlan:
     watched_branches: list[str]  # the default one first
     inherited: int  # how many commits a release branch shares with the default branch
     blessings: list[PlacedBlessing]  # placed by position
-    culprits: dict[str, str]  # commits by finding
+    culprits: dict[str, Culprit]  # by finding
     acknowledgement_count: int
     journal_version: int
 
@@ -119,7 +119,10 @@ class WatchPlan:
 
     @cached_property
     def fingerprint(self) -> str:
-        inputs = (self.is_trial, self.inherited, sorted(self.culprits.items()), self.acknowledgement_count)
+        culprits = sorted(
+            (key, each.commit, each.signature.time.ToNanoseconds()) for key, each in self.culprits.items()
+        )
+        inputs = (self.is_trial, self.inherited, culprits, self.acknowledgement_count)
         return f"{hash64(self.rules_digest, repr(inputs), self.line.digest(len(self.line))):016x}"
 
     def fingerprint_before(self, end: int) -> str:
@@ -169,7 +172,7 @@ def plan_watch(journal: Journal, watch: Watch) -> WatchPlan:
         watched_branches=watched,
         inherited=len(trunk.intersection(line.commits)),
         blessings=blessings_on(journal.decisions, line.commits, journal.history_at, settings),
-        culprits={key: each.commit for key, each in journal.decisions.culprits.items()},
+        culprits=dict(journal.decisions.culprits),
         acknowledgement_count=len(journal.acknowledgements),
         journal_version=journal.version,
     )

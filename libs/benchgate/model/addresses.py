@@ -62,6 +62,16 @@ def page_url(path: str, query: Mapping[str, object]) -> str:
     return root + page_path(path, query) if root else ""
 
 
+def line_url(repository: str, commit: str, file: str, line: int) -> str:
+    """Returns the page of a file's line on a forge, or nothing as `commit_url` does."""
+    if not commit_url(repository, commit) or ".." in file.split("/"):
+        return ""
+    host = repository.partition("/")[0]
+    if host == "bitbucket.org":
+        return f"https://{repository}/src/{commit}/{quote(file)}#lines-{line}"
+    return f"https://{repository}/{'-/' * ('gitlab' in host)}blob/{commit}/{quote(file)}#L{line}"
+
+
 def commit_url(repository: str, commit: str) -> str:
     """Returns the commit's page on GitHub, GitLab, Gitea or Bitbucket, or nothing if the names cannot be a forge's."""
     if not (_FORGE_PATH.fullmatch(repository) and _REAL_HASH.fullmatch(commit)):

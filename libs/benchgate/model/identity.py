@@ -20,6 +20,8 @@ from benchgate.v1.records_pb2 import (
 )
 
 UNKNOWN_MACHINE = "unknown"
+# What stands for the harness of the instructions that `benchgate run --count` adds. The two count differently.
+CALLGRIND, HARDWARE = COUNTERS = "benchgate-callgrind", "benchgate-hardware"
 
 # The address of an https or ssh remote, or scp's `user@host:path`. Credentials and ports are dropped.
 _REMOTE = re.compile(r"(?:\w[\w+]*://(?:[^/]*@)?([^/:]*)(?::\d*)?/|(?:[^/]*@)?([^/:]{2,}):)(.*)")

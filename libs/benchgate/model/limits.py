@@ -14,6 +14,7 @@ MAX_PARAMETER_CHARACTERS = 4 * MAX_NAME_CHARACTERS  # as JSON; a name holds them
 MAX_SETTINGS_CHARACTERS = 1 << 19
 # Harnesses put whole stack traces here, so a longer error is cut, not refused.
 MAX_ERROR_CHARACTERS = 2000
+MAX_CAUSES = 10  # of one regression
 
 # Clients prune a profile to the first three.
 MAX_PROFILE_BYTES = 1 << 20

@@ -1,7 +1,8 @@
 """A profile: what a benchmark spends in each stack of functions."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -43,6 +44,17 @@ class Profile:
     @property
     def total(self) -> float:
         return sum(self.stacks.values())
+
+    def with_frames(self, change: Callable[[Frame], Frame | None]) -> "Profile":
+        """Returns the profile with each frame replaced. One that becomes None leaves its cost to its caller."""
+        stacks: dict[Stack, float] = defaultdict(float)
+        calls: dict[Frame, float] = defaultdict(float)
+        for stack, cost in self.stacks.items():
+            stacks[tuple(filter(None, map(change, stack))) or stack] += cost
+        for frame, count in self.calls.items():
+            if changed := change(frame):
+                calls[changed] += count
+        return replace(self, stacks=dict(stacks), calls=dict(calls))
 
     def divided_by(self, iterations: float) -> "Profile":
         """Returns the profile of one of this many iterations."""

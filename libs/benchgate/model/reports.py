@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from benchgate.model.identity import is_branch_push
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.gate_pb2 import CHECK_STATUS_SKIPPED, CHECK_STATUS_SUCCESS, CheckSummary
 from benchgate.v1.verdict_pb2 import (
@@ -31,6 +32,12 @@ class Report:
         """Whether it passes though more measuring could change that."""
         coverage = self.summary.coverage
         return self.passes and bool(coverage.suspects or coverage.outdated or coverage.laggards)
+
+
+def is_of_history(report: Report) -> bool:
+    """Returns whether the check is of a history branch's own commit, and not of a change."""
+    revision = report.summary.revision
+    return revision.branch == report.summary.history_branch and is_branch_push(revision)
 
 
 def notable_rows(rows: Sequence[Row]) -> list[Row]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchgate.model.reports import is_stop
+from benchgate.report.causes import CAUSES_SHOWN, place_of
 from benchgate.report.finding_words import (
     describe_levels,
     describe_range,
@@ -99,7 +100,12 @@ def slack_message(event: pb.AlertEvent) -> dict[str, object]:
     lines = _lines(event, quote, link)
     # Whole lines go, since a cut one could leave a quote open. The first and the last say the most.
     while len("\n".join(lines)) > _SLACK_CHARACTERS:
-        lines.pop(max(range(len(lines)), key=lambda index: (lines[index].startswith("•"), len(lines[index]))))
+        lines.pop(
+            max(
+                range(len(lines)),
+                key=lambda index: (lines[index].startswith(("•", "  ◦")), len(lines[index])),
+            )
+        )
     return {
         "text": f"{event_title(event)}: {alert_headline(event.alert, quote)}",
         "blocks": [
@@ -126,6 +132,10 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
         lines.append(
             f"• {quote(finding.name)} {quote(finding.metric)} {describe_size(finding)}{levels}{place}{fate}"
         )
+        lines += [
+            f"  ◦ {each.share:.0%} in {quote(each.function)} {quote(place_of(each))}"
+            for each in finding.causes[:CAUSES_SHOWN]
+        ]
     if count > _FINDINGS_SHOWN:
         lines.append(f"{count:,} series in all")
     for team, given in sorted(alert.acknowledgements.items())[:_FINDINGS_SHOWN]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from benchgate.model.reports import Report
+from benchgate.report.causes import cause_json
 from benchgate.report.headline import detectable_percent, headline, status_word
 from benchgate.report.reasons import explain, rests_on
 from benchgate.report.words import enum_word
@@ -82,6 +83,9 @@ def row_json(row: Row) -> dict[str, Any]:
         "rounds": row.rounds or None,
         "unsettled": row.unsettled,
         "edit": enum_word(BenchmarkEdit, row.edit) or None,
+        "work_change_percent": row.work_change_percent if row.HasField("work_change_percent") else None,
+        "profiled": row.HasField("profiles"),
+        "causes": list(map(cause_json, row.causes)),
         "rule": row.rule or "default",
         "report_only": row.report_only,
         "restates": row.restates or None,

@@ -53,6 +53,7 @@ def headline(report: Report) -> str:
         (coverage.vanished - metrics, "vanished benchmark", ""),
         (metrics, "vanished metric", ""),
         (coverage.not_run, "benchmark", f" not run{_missing_suites(report)}"),
+        (sum(row.reason == verdict_pb2.REASON_UNAFFECTED for row in report.rows), "benchmark", " unaffected"),
         (sum(not is_worse(row) for row in unsettled), "row", " unsettled in turns"),
         (sum(map(_is_blind, report.rows)), "row", f" in which a {_BLIND_PERCENT}% slowdown would not show"),
     ]

@@ -6,6 +6,7 @@ from typing import Any
 from benchgate.model.reports import ScanReport, is_stop
 from benchgate.report.alert_text import alert_headline
 from benchgate.report.as_json import environment_json
+from benchgate.report.causes import cause_json
 from benchgate.report.finding_words import HELD_BACK
 from benchgate.report.scan_text import outcome_word, scan_headline
 from benchgate.report.words import enum_word
@@ -62,6 +63,7 @@ def finding_json(finding: pb.Finding) -> dict[str, Any]:
         "unmeasured_count": finding.unmeasured_count,
         "bisected": finding.bisected,
         "in_turns": finding.in_turns,
+        "causes": list(map(cause_json, finding.causes)),
         "before": finding.before if is_measured else None,
         "after": finding.after if is_measured else None,
         "change_percent": finding.change_percent if finding.HasField("change_percent") else None,

@@ -4,9 +4,19 @@ import re
 from collections.abc import Mapping, Sequence
 
 from benchgate.model.reports import Report
+from benchgate.report.causes import (
+    CAUSES_SHOWN,
+    UNEXPLAINED,
+    cause_cells,
+    cause_url,
+    profiled_rows,
+    why_title,
+)
 from benchgate.report.headline import headline, notes, status_word
 from benchgate.report.sections import NAME_COLUMN, Section, sections
 from benchgate.report.words import printable
+from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.verdict_pb2 import Row
 
 # GitHub refuses a comment of over 65,536 characters.
 MAX_CHARACTERS = 60_000
@@ -39,7 +49,7 @@ def _render(report: Report, limit: int) -> str:
     blocks = [heading(status_word(report), headline(report), is_doubtful=report.is_doubtful)]
     blocks += charts_link(report.summary.url)
     blocks += [f"> {prose(problem.message)}" for problem in report.summary.problems]
-    blocks += map(_section, sections(report, limit))
+    blocks += [_section(each, report.summary.revision) for each in sections(report, limit)]
     blocks.append("\n".join(f"- {prose(note)}" for note in notes(report)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -49,15 +59,25 @@ def charts_link(url: str) -> list[str]:
     return [f"[See the charts](<{url}>)"] if url else []
 
 
-def _section(section: Section) -> str:
+def _section(section: Section, revision: Revision) -> str:
     blocks = [markdown_table(section.rows)] if section.rows else []
     if hidden := section.total - len(section.rows):
         blocks.append(f"And {hidden:,} more: `benchgate check --all` lists them.")
-    body = "\n\n".join([*blocks, *map(prose, section.remarks)])
+    whys = [_why(row, revision) for row in profiled_rows(section.listed)]
+    body = "\n\n".join([*blocks, *map(prose, section.remarks), *whys])
     title = f"{section.title} ({section.total:,})"
     if section.is_urgent:
         return f"**{title}**\n\n{body}"
     return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _why(row: Row, revision: Revision) -> str:
+    causes, lines = row.causes[:CAUSES_SHOWN], []
+    for cause, cells in zip(causes, cause_cells(causes), strict=True):
+        url, place = cause_url(revision, cause), plain(cells["where"])
+        facts = [f"[{place}](<{url}>)" if url else place, "edited" * cause.in_diff, plain(cells["how"])]
+        lines.append(", ".join(filter(None, [f"- {cells['share']} {code(cells['function'])}", *facts])))
+    return f"**{plain(why_title(row))}**\n\n" + ("\n".join(lines) or UNEXPLAINED)
 
 
 def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:

@@ -1,5 +1,7 @@
 """A sentence for each reason code: why a row got its status and, where it was not judged, what to do."""
 
+from benchgate.model.units import INSTRUCTIONS
+from benchgate.stats.defaults import COUNTED_FLOOR
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import BENCHMARK_EDIT_CARRIED, BENCHMARK_EDIT_ONE_SIDED
 
@@ -37,6 +39,8 @@ REASONS: dict[int, str] = {
     "unless the log of `benchgate run` names another cause.",
     pb.REASON_LAYOUT: "It runs the same instructions as before, which the linker has put at other addresses. "
     "That does not block.",
+    pb.REASON_UNAFFECTED: "Nothing that it depends on differs from the base's.",
+    pb.REASON_COUNTED: "It runs another number of instructions, by more than counts vary.",
     pb.REASON_OVER_BUDGET: "Beyond a `[[budget]]` of benchgate.toml.",
     pb.REASON_BENCHMARK_EDITED: "The benchmark itself was edited, so the two sides did different work. "
     "It is judged again once the target branch has this version.",
@@ -59,16 +63,24 @@ _EDITS: dict[int, str] = {
     BENCHMARK_EDIT_ONE_SIDED: " This change edits its file, and the new version does not run on the base, "
     "so the two sides may do different work.",
 }
+_SAME_WORK = " It runs as many instructions as before, so it waits longer, as for a sleep, a lock or memory."
 
 
 def explain(row: pb.Row) -> str:
     """Returns why the row has its status and, if it was not judged, the cures that have not been tried."""
-    return _reason(row) + _EDITS.get(row.edit, "")
+    is_same_work = row.HasField("work_change_percent") and abs(row.work_change_percent) < 100 * COUNTED_FLOOR
+    return (
+        _reason(row)
+        + _SAME_WORK * (is_same_work and row.status == pb.STATUS_REGRESSED)
+        + _EDITS.get(row.edit, "")
+    )
 
 
 def _reason(row: pb.Row) -> str:
     if row.rounds and row.reason == pb.REASON_NEEDS_CONFIRMATION:
         return f"It looks worse. {REASONS[pb.REASON_UNSETTLED]}"
+    if row.reason == pb.REASON_SKIPPED and row.metric == INSTRUCTIONS:
+        return "It was not counted, and is left to timing."
     if row.restates:
         return f"The same move as the benchmark's {row.restates}, which counts in its place."
     if (

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from benchgate.model.identity import COUNTERS
 from benchgate.model.reports import Report
 from benchgate.report.headline import detectable_percent
 from benchgate.report.reasons import VANISHED, explain, rests_on
@@ -20,6 +21,7 @@ from benchgate.report.words import (
     percent,
     percent_rounded_up,
 )
+from benchgate.stats.defaults import COUNTED_FLOOR, TIMING_FLOOR
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment
 from benchgate.v1.verdict_pb2 import Approval, Row
@@ -27,6 +29,7 @@ from benchgate.v1.verdict_pb2 import Approval, Row
 NAME_COLUMN = "benchmark"
 _ERROR_CHARACTERS = 200
 _NAMES_IN_COMMAND = 5
+_PLAIN = 7  # the rank of rows that are not worth a look
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +39,16 @@ class Section:
     rows: list[dict[str, str]]  # at most the limit, all with the same columns
     remarks: list[str]
     is_urgent: bool = False
+    listed: Sequence[Row] = ()  # what `rows` show
 
 
 def sections(report: Report, limit: int | None) -> Iterator[Section]:
     """Yields the tables, worst first. Stable and restated rows are listed only when there is no limit."""
     groups: dict[tuple[int, str], list[Row]] = defaultdict(list)
     for row in report.rows:
-        is_plain = row.status == pb.STATUS_STABLE and not row.unsettled and row.reason != pb.REASON_LAYOUT
-        if limit is None or not (is_plain or row.restates):
-            groups[_heading(row)].append(row)
+        heading = _heading(row)
+        if limit is None or heading[0] < _PLAIN:
+            groups[heading].append(row)
     labels = environment_labels(report.summary.environments)
     for (rank, title), rows in sorted(groups.items()):
         cells = [_cells(row, labels, report.summary.paired) for row in rows[:limit]]
@@ -57,7 +61,7 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
                 f"{reason} -- {named}" if any(name.startswith("-") for name in names) else f"{named} {reason}"
             )
             remarks.append(f"If it is intended: `benchgate ack {words}`")
-        yield Section(title, len(rows), without_empty_columns(cells), remarks, is_urgent=rank <= 2)
+        yield Section(title, len(rows), without_empty_columns(cells), remarks, rank <= 2, rows[:limit])
     if report.vanished:
         cells = [
             {
@@ -75,7 +79,7 @@ def _heading(row: Row) -> tuple[int, str]:
     """Returns the rank and the title of the row's section."""
     is_suspect = row.reason == pb.REASON_NEEDS_CONFIRMATION
     if row.restates:
-        return 7, "Restated"
+        return _PLAIN, "Restated"
     if row.HasField("approval"):
         return 3, "Acknowledged"
     if row.report_only and (is_suspect or row.status in (pb.STATUS_REGRESSED, pb.STATUS_ERRORED)):
@@ -87,13 +91,21 @@ def _heading(row: Row) -> tuple[int, str]:
         return 2, f"Not judged: {reason}"
     if row.reason == pb.REASON_LAYOUT:
         return 6, "Slower only by the layout of its code"
+    if row.reason == pb.REASON_UNAFFECTED:
+        return 6, "Unaffected, and so not run"
+    if (
+        row.status == pb.STATUS_STABLE
+        and not row.unsettled
+        and row.work_change_percent <= -100 * TIMING_FLOOR
+    ):
+        return 6, "More instructions, at no cost in time"
     if row.unsettled and row.status == pb.STATUS_STABLE:
         return 6, "Unsettled in turns, and stable by history"
     headings = {
         pb.STATUS_REGRESSED: (0, "Regressed"),
         pb.STATUS_ERRORED: (1, "Failed"),
         pb.STATUS_IMPROVED: (5, "Improved"),
-        pb.STATUS_STABLE: (7, "Stable"),
+        pb.STATUS_STABLE: (_PLAIN, "Stable"),
     }
     return headings.get(row.status, (6, f"Not judged: {reason}"))
 
@@ -110,7 +122,7 @@ def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:
         "change": describe_row(row),
         NAME_COLUMN: row.name,
         "renamed from": row.former_name,
-        "metric": row.metric,
+        "metric": "" if row.reason == pb.REASON_UNAFFECTED else row.metric,
         "where": labels[row.environment_id],
         "baseline": figure("baseline"),
         "now": figure("value"),
@@ -118,6 +130,7 @@ def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:
         "blocks at": figure("limit") if detectable is None else percent_rounded_up(detectable),
         "budget": figure("budget"),
         "interval (95%)": describe_interval(row),
+        "instructions": _describe_work(row),
         "rests on": count_of(row.rounds, "round") if row.rounds else (rests_on(row) or "") * is_paired,
         "policy": row.rule,
         "message": row.error[:_ERROR_CHARACTERS],
@@ -146,6 +159,14 @@ def describe_interval(row: Row) -> str:
     return " to ".join(("+" if end > 0 else "") + percent(end + 0.0) for end in (low, high))
 
 
+def _describe_work(row: Row) -> str:
+    if not row.HasField("work_change_percent"):
+        return ""
+    if abs(row.work_change_percent) < 100 * COUNTED_FLOOR:
+        return "the same"
+    return describe_move(100, 100 - row.work_change_percent, "count", lower_is_better=True)
+
+
 def _approval(approval: Approval) -> str:
     if not approval.author:
         return ""
@@ -165,5 +186,11 @@ def environment_labels(environments: Sequence[Environment]) -> dict[int, str]:
         each.id: [each.testbed, *(f"{k}={v}" for k, v in sorted(each.context.items())), each.machine_key[:8]]
         for each in environments
     }
-    shared = set.intersection(*map(set, facts.values())) if facts else set()
+    # The machine of counted instructions is their toolchain, and their metric already tells them from the rest.
+    for each in environments:
+        facts[each.id] = facts[each.id][:-1] if each.harness in COUNTERS else facts[each.id]
+    measured = [facts[each.id] for each in environments if each.harness not in COUNTERS] or list(
+        facts.values()
+    )
+    shared = set.intersection(*map(set, measured)) if measured else set()
     return {key: " ".join(fact for fact in own if fact and fact not in shared) for key, own in facts.items()}

@@ -7,9 +7,11 @@ from click import style
 from tabulate import tabulate
 
 from benchgate.model.reports import Report
+from benchgate.report.causes import CAUSES_SHOWN, UNEXPLAINED, cause_cells, profiled_rows, why_title
 from benchgate.report.headline import headline, notes, status_word
-from benchgate.report.sections import sections
+from benchgate.report.sections import sections, without_empty_columns
 from benchgate.report.words import printable
+from benchgate.v1.records_pb2 import Cause
 
 _ROWS_PER_SECTION = 25
 _COLOURS = {"success": "green", "failure": "red"}
@@ -26,10 +28,16 @@ def render_text(report: Report, *, every_row: bool = False) -> str:
             lines.append(f"and {hidden:,} more; --all lists them")
         lines += map(printable, section.remarks)
         blocks.append(titled(section.title, section.total, "\n".join(lines)))
+        blocks += [why_text(why_title(row), row.causes) for row in profiled_rows(section.listed)]
     url = report.summary.url
     if lines := notes(report) + ([f"Charts: {url}"] if url else []):
         blocks.append("\n".join(map(printable, lines)))
     return "\n\n".join(blocks)
+
+
+def why_text(title: str, causes: Sequence[Cause]) -> str:
+    table = text_table(without_empty_columns(cause_cells(causes[:CAUSES_SHOWN]))) if causes else UNEXPLAINED
+    return style(printable(title), bold=True) + "\n" + indent(table, "  ")
 
 
 def text_table(rows: Sequence[Mapping[str, str]]) -> str:

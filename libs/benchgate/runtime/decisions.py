@@ -1,11 +1,14 @@
 """Records a decision about a history, and tells the watcher."""
 
+import math
+from collections.abc import Sequence
+
 from benchgate.errors import InvalidInput
 from benchgate.history.decisions import decision_time
-from benchgate.model.limits import MAX_NAME_CHARACTERS
+from benchgate.model.limits import MAX_CAUSES, MAX_NAME_CHARACTERS
 from benchgate.runtime.host import Host
 from benchgate.v1.events_pb2 import DecisionStored
-from benchgate.v1.records_pb2 import Culprit, JournalEntry, Signature
+from benchgate.v1.records_pb2 import Cause, Culprit, JournalEntry, Signature
 
 
 def sign(signature: Signature, *, needs_reason: bool = True) -> None:
@@ -28,8 +31,19 @@ def record_decision(host: Host, repository: str, entry: JournalEntry) -> None:
     host.bus.publish(DecisionStored(repository=repository))
 
 
-def attach_culprit(host: Host, repository: str, finding_id: str, commit: str, author: str) -> None:
+def attach_culprit(
+    host: Host, repository: str, finding_id: str, commit: str, author: str, causes: Sequence[Cause] = ()
+) -> None:
     """Narrows a finding to one commit of its branch. Its alert follows."""
-    culprit = Culprit(finding_id=finding_id, commit=commit, signature=Signature(author=author))
+    texts = [text for each in causes for text in (each.function, each.file, each.callee)]
+    if len(causes) > MAX_CAUSES or any(len(text) > MAX_NAME_CHARACTERS for text in texts):
+        raise InvalidInput(
+            f"give at most {MAX_CAUSES} causes, with names of at most {MAX_NAME_CHARACTERS:,} characters"
+        )
+    if not all(
+        0 <= each.share <= 1 and math.isfinite(each.calls_before + each.calls_after) for each in causes
+    ):
+        raise InvalidInput("give each cause a share from 0 to 1, and finite numbers of calls")
+    culprit = Culprit(finding_id=finding_id, commit=commit, signature=Signature(author=author), causes=causes)
     sign(culprit.signature, needs_reason=False)
     record_decision(host, repository, JournalEntry(culprit=culprit))

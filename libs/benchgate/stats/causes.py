@@ -11,14 +11,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean, variance
 
+from benchgate.model.limits import MAX_CAUSES
 from benchgate.model.profiles import Cost, Frame, Profile, Stack
-from benchgate.v1 import verdict_pb2 as pb
+from benchgate.v1 import records_pb2 as pb
+from benchgate.v1.verdict_pb2 import Row
 
-_MOST_CAUSES = 10
 _SMALLEST_SHARE = 0.05
 _NOISE_WIDTHS = 3
 # Of the measured move, which the profiles must show too. A profiler's own cost dilutes a move, or swells it.
 _BORNE_OUT = 1 / 3
+_NOISE_OF_ONE_BATCH = 0.05
 _FAR = 1e9
 
 Key = tuple[str, str]  # a function and its file, since its line differs between the sides
@@ -42,7 +44,7 @@ class _Account:
         return after - before
 
 
-def worse_by(row: pb.Row) -> float:
+def worse_by(row: Row) -> float:
     """Returns the row's cost on the head over that on the base, which is above 1 if it is worse."""
     before, after = (row.baseline, row.value) if row.lower_is_better else (row.value, row.baseline)
     return after / before if before > 0 else _FAR
@@ -52,6 +54,7 @@ def find_causes(base: Profile, head: Profile, ratio: float) -> list[pb.Cause]:
     """Returns the causes of a cost that grew by `ratio`, largest first, or none if the profiles do not show it."""
     if (base.cost, base.unit) != (head.cost, head.unit) or ratio <= 1 or head.total <= 0:
         return []
+    base = _following_moves(base, head)
     grown = head.total / base.total if base.total > 0 else _FAR
     is_borne_out = math.log(grown) >= _BORNE_OUT * math.log(min(ratio, 8))
     if base.per_iteration and head.per_iteration:
@@ -65,6 +68,20 @@ def find_causes(base: Profile, head: Profile, ratio: float) -> list[pb.Cause]:
         (each.function, each.file) for each in _causes(base, head, 1 / grown, least=(1 - 1 / ratio) / 10)
     }
     return [each for each in _causes(base, head, ratio / grown) if (each.function, each.file) in shifted]
+
+
+def _following_moves(base: Profile, head: Profile) -> Profile:
+    """Returns the base with each function in the file to which the change has moved it, or it would look new."""
+    before, after = ({_key(frame) for stack in each.stacks for frame in stack} for each in (base, head))
+    arrived = dict(after - before)
+    files = {key: arrived[key[0]] for key in before - after if key[1] and arrived.get(key[0])}
+    if not files:
+        return base
+
+    def moved(frame: Frame) -> Frame:
+        return frame._replace(file=files.get(_key(frame), frame.file))
+
+    return base.with_frames(moved)
 
 
 def _causes(base: Profile, head: Profile, scale: float, least: float = 0) -> list[pb.Cause]:
@@ -87,7 +104,7 @@ def _causes(base: Profile, head: Profile, scale: float, least: float = 0) -> lis
     calls = [_calls(base, 1), _calls(head, scale)]
     return [
         _cause(each, each.growth / whole, _key(each.frame) in edited, calls)
-        for each in real[:_MOST_CAUSES]
+        for each in real[:MAX_CAUSES]
         if each.growth >= _SMALLEST_SHARE * whole
     ]
 
@@ -103,7 +120,9 @@ def _charge(stack: Stack, edited: set[Key]) -> tuple[Frame, Frame]:
 
 def _cause(account: _Account, share: float, in_diff: bool, calls: Sequence[Mapping[Key, float]]) -> pb.Cause:
     frame, own = account.frame, _key(account.frame)
-    cause = pb.Cause(function=frame.function, file=frame.file, line=frame.line, share=share, in_diff=in_diff)
+    cause = pb.Cause(
+        function=frame.function, file=frame.file, line=frame.line, share=min(share, 1), in_diff=in_diff
+    )
     cause.in_project = frame.in_project
     place = max(account.after, key=lambda key: account.after[key] - account.before.get(key, 0))
     in_place = account.before.get(place, 0), account.after[place]
@@ -155,6 +174,10 @@ def pooled(batches: Sequence[Profile]) -> Profile:
         for frame, number in batch.calls.items():
             calls[frame] += number / count
     # Batches differ by more than sampling explains, and a profiler that traces has no samples at all.
-    scatter = sum(map(variance, by_function.values())) / sum(stacks.values()) if count > 1 and stacks else 0
+    total = sum(stacks.values())
+    if count > 1 and total:
+        scatter = sum(map(variance, by_function.values())) / total
+    else:
+        scatter = total * _NOISE_OF_ONE_BATCH**2 * (batches[0].cost == Cost.TIME)
     sample_cost = max(scatter, fmean(each.sample_cost for each in batches)) / count
     return replace(batches[0], stacks=stacks, calls=calls, sample_cost=sample_cost)

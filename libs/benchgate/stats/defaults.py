@@ -8,6 +8,8 @@ RULE_VERSION = 17
 
 # Quiet timings move this much with code layout and the like, which no author can act on.
 TIMING_FLOOR = 0.03
+# For counted instructions: far above the 0.2% by which they repeat, and low enough that 1% shows.
+COUNTED_FLOOR = 0.0075
 # Below these a move is not worth anybody's time, or comes from code layout alone.
 _UNIT_FLOORS = {"s": 1e-9, "B": 1.0, "count": 1.0}
 _PROCESSOR_EVENT_FLOOR = 5.0

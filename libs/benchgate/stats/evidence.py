@@ -80,6 +80,7 @@ class Basis(IntEnum):
     WITHIN_POLICY = 9
     BEYOND_POLICY = 10
     UNLIKE_HISTORY = 11  # most rows moved together and left it behind; only a paired run can tell why
+    COUNTED = 12
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from benchgate.v1 import records_pb2 as benchgate_dot_v1_dot_records__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x65nchgate/v1/gaps.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1a\x62\x65nchgate/v1/records.proto\"<\n\x15ListCommitRunsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommits\x18\x02 \x03(\t\"G\n\x16ListCommitRunsResponse\x12-\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\x18.benchgate.v1.Submission\"^\n\x14\x41ttachCulpritRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x12\n\nfinding_id\x18\x02 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\"\x17\n\x15\x41ttachCulpritResponse2\xc5\x01\n\nGapService\x12]\n\x0eListCommitRuns\x12#.benchgate.v1.ListCommitRunsRequest\x1a$.benchgate.v1.ListCommitRunsResponse0\x01\x12X\n\rAttachCulprit\x12\".benchgate.v1.AttachCulpritRequest\x1a#.benchgate.v1.AttachCulpritResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x65nchgate/v1/gaps.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1a\x62\x65nchgate/v1/records.proto\"<\n\x15ListCommitRunsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommits\x18\x02 \x03(\t\"G\n\x16ListCommitRunsResponse\x12-\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\x18.benchgate.v1.Submission\"\x83\x01\n\x14\x41ttachCulpritRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x12\n\nfinding_id\x18\x02 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12#\n\x06\x63\x61uses\x18\x05 \x03(\x0b\x32\x13.benchgate.v1.Cause\"\x17\n\x15\x41ttachCulpritResponse2\xc5\x01\n\nGapService\x12]\n\x0eListCommitRuns\x12#.benchgate.v1.ListCommitRunsRequest\x1a$.benchgate.v1.ListCommitRunsResponse0\x01\x12X\n\rAttachCulprit\x12\".benchgate.v1.AttachCulpritRequest\x1a#.benchgate.v1.AttachCulpritResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +36,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTCOMMITRUNSREQUEST']._serialized_end=129
   _globals['_LISTCOMMITRUNSRESPONSE']._serialized_start=131
   _globals['_LISTCOMMITRUNSRESPONSE']._serialized_end=202
-  _globals['_ATTACHCULPRITREQUEST']._serialized_start=204
-  _globals['_ATTACHCULPRITREQUEST']._serialized_end=298
-  _globals['_ATTACHCULPRITRESPONSE']._serialized_start=300
-  _globals['_ATTACHCULPRITRESPONSE']._serialized_end=323
-  _globals['_GAPSERVICE']._serialized_start=326
-  _globals['_GAPSERVICE']._serialized_end=523
+  _globals['_ATTACHCULPRITREQUEST']._serialized_start=205
+  _globals['_ATTACHCULPRITREQUEST']._serialized_end=336
+  _globals['_ATTACHCULPRITRESPONSE']._serialized_start=338
+  _globals['_ATTACHCULPRITRESPONSE']._serialized_end=361
+  _globals['_GAPSERVICE']._serialized_start=364
+  _globals['_GAPSERVICE']._serialized_end=561
 # @@protoc_insertion_point(module_scope)

@@ -70,10 +70,13 @@ class AttachCulpritRequest(_message.Message):
     FINDING_ID_FIELD_NUMBER: _builtins.int
     COMMIT_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
+    CAUSES_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     finding_id: _builtins.str
     commit: _builtins.str
     author: _builtins.str
+    @_builtins.property
+    def causes(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Cause]: ...
     def __init__(
         self,
         *,
@@ -81,10 +84,11 @@ class AttachCulpritRequest(_message.Message):
         finding_id: _builtins.str = ...,
         commit: _builtins.str = ...,
         author: _builtins.str = ...,
+        causes: _abc.Iterable[_records_pb2.Cause] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "commit", b"commit", "finding_id", b"finding_id", "repository", b"repository"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "causes", b"causes", "commit", b"commit", "finding_id", b"finding_id", "repository", b"repository"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -72,6 +72,32 @@ BENCHMARK_EDIT_ONE_SIDED: BenchmarkEdit.ValueType  # 2
 """The new version does not run on the base, which ran its own."""
 Global___BenchmarkEdit: _TypeAlias = BenchmarkEdit  # noqa: Y015
 
+class _How:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _HowEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_How.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    HOW_UNSPECIFIED: _How.ValueType  # 0
+    """The profiles count no calls."""
+    HOW_SLOWER_EACH_TIME: _How.ValueType  # 1
+    HOW_CALLED_MORE_OFTEN: _How.ValueType  # 2
+    HOW_CALLS_MORE_OFTEN: _How.ValueType  # 3
+    """It calls its `callee` more often."""
+    HOW_NEWLY_CALLED: _How.ValueType  # 4
+
+class How(_How, metaclass=_HowEnumTypeWrapper):
+    """How a function came to cost more."""
+
+HOW_UNSPECIFIED: How.ValueType  # 0
+"""The profiles count no calls."""
+HOW_SLOWER_EACH_TIME: How.ValueType  # 1
+HOW_CALLED_MORE_OFTEN: How.ValueType  # 2
+HOW_CALLS_MORE_OFTEN: How.ValueType  # 3
+"""It calls its `callee` more often."""
+HOW_NEWLY_CALLED: How.ValueType  # 4
+Global___How: _TypeAlias = How  # noqa: Y015
+
 @_typing.final
 class Revision(_message.Message):
     """A state of a repository's code, and how it is on its way to a branch."""
@@ -845,6 +871,59 @@ class Exclusion(_message.Message):
 Global___Exclusion: _TypeAlias = Exclusion  # noqa: Y015
 
 @_typing.final
+class Cause(_message.Message):
+    """A function that accounts for part of a regression."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FUNCTION_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
+    IN_DIFF_FIELD_NUMBER: _builtins.int
+    IN_PROJECT_FIELD_NUMBER: _builtins.int
+    CALLEE_FIELD_NUMBER: _builtins.int
+    HOW_FIELD_NUMBER: _builtins.int
+    CALLS_BEFORE_FIELD_NUMBER: _builtins.int
+    CALLS_AFTER_FIELD_NUMBER: _builtins.int
+    function: _builtins.str
+    file: _builtins.str
+    """From the repository's root, if it is `in_project`. Empty if unknown."""
+    line: _builtins.int
+    share: _builtins.float
+    """Of the slowdown, from 0 to 1."""
+    in_diff: _builtins.bool
+    """The change edits it."""
+    in_project: _builtins.bool
+    callee: _builtins.str
+    """The function that it calls and in which most of the further cost lands, if there is one."""
+    how: Global___How.ValueType
+    calls_before: _builtins.float
+    """In one iteration; those of `callee` with HOW_CALLS_MORE_OFTEN."""
+    calls_after: _builtins.float
+    def __init__(
+        self,
+        *,
+        function: _builtins.str = ...,
+        file: _builtins.str = ...,
+        line: _builtins.int = ...,
+        share: _builtins.float = ...,
+        in_diff: _builtins.bool = ...,
+        in_project: _builtins.bool = ...,
+        callee: _builtins.str = ...,
+        how: Global___How.ValueType = ...,
+        calls_before: _builtins.float = ...,
+        calls_after: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["callee", b"callee", "calls_after", b"calls_after", "calls_before", b"calls_before", "file", b"file", "function", b"function", "how", b"how", "in_diff", b"in_diff", "in_project", b"in_project", "line", b"line", "share", b"share"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cause: _TypeAlias = Cause  # noqa: Y015
+
+@_typing.final
 class Culprit(_message.Message):
     """The one commit that caused a finding, as a bisection showed. The newest entry for a finding counts."""
 
@@ -853,20 +932,26 @@ class Culprit(_message.Message):
     FINDING_ID_FIELD_NUMBER: _builtins.int
     COMMIT_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
+    CAUSES_FIELD_NUMBER: _builtins.int
     finding_id: _builtins.str
     commit: _builtins.str
     @_builtins.property
     def signature(self) -> Global___Signature: ...
+    @_builtins.property
+    def causes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cause]:
+        """Largest first."""
+
     def __init__(
         self,
         *,
         finding_id: _builtins.str = ...,
         commit: _builtins.str = ...,
         signature: Global___Signature | None = ...,
+        causes: _abc.Iterable[Global___Cause] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "finding_id", b"finding_id", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["causes", b"causes", "commit", b"commit", "finding_id", b"finding_id", "signature", b"signature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

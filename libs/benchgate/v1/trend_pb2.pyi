@@ -312,6 +312,7 @@ class Finding(_message.Message):
     FIND_TIME_FIELD_NUMBER: _builtins.int
     HOLDS_ALERT_FIELD_NUMBER: _builtins.int
     IN_TURNS_FIELD_NUMBER: _builtins.int
+    CAUSES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Stays the same when later data shifts the estimate."""
     repository: _builtins.str
@@ -367,6 +368,10 @@ class Finding(_message.Message):
     def teams(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def find_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def causes(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Cause]:
+        """As a bisection found them at the commit, largest first."""
+
     def __init__(
         self,
         *,
@@ -400,10 +405,11 @@ class Finding(_message.Message):
         find_time: _timestamp_pb2.Timestamp | None = ...,
         holds_alert: _builtins.bool = ...,
         in_turns: _builtins.bool = ...,
+        causes: _abc.Iterable[_records_pb2.Cause] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "change_percent", b"change_percent", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "latest", b"latest", "likeliest", b"likeliest"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "after", b"after", "before", b"before", "bisected", b"bisected", "branch", b"branch", "change_percent", b"change_percent", "confidence", b"confidence", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "good_commit", b"good_commit", "holds_alert", b"holds_alert", "id", b"id", "in_turns", b"in_turns", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "lower_is_better", b"lower_is_better", "metric", b"metric", "moves", b"moves", "name", b"name", "noise", b"noise", "quiet", b"quiet", "repository", b"repository", "slack", b"slack", "state", b"state", "status", b"status", "teams", b"teams", "unit", b"unit", "unmeasured_count", b"unmeasured_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "after", b"after", "before", b"before", "bisected", b"bisected", "branch", b"branch", "causes", b"causes", "change_percent", b"change_percent", "confidence", b"confidence", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "good_commit", b"good_commit", "holds_alert", b"holds_alert", "id", b"id", "in_turns", b"in_turns", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "lower_is_better", b"lower_is_better", "metric", b"metric", "moves", b"moves", "name", b"name", "noise", b"noise", "quiet", b"quiet", "repository", b"repository", "slack", b"slack", "state", b"state", "status", b"status", "teams", b"teams", "unit", b"unit", "unmeasured_count", b"unmeasured_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__change_percent: _TypeAlias = _typing.Literal["change_percent"]  # noqa: Y015
     _WhichOneofArgType__change_percent: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent"]  # noqa: Y015

@@ -112,6 +112,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """A little slower, with the same instructions at other addresses."""
     REASON_UNAFFECTED: _Reason.ValueType  # 26
     """It was not run, since nothing that it depends on has changed."""
+    REASON_COUNTED: _Reason.ValueType  # 27
+    """The instructions that `run --count` counted have moved by more than counts vary."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a row has its status."""
@@ -149,6 +151,8 @@ REASON_LAYOUT: Reason.ValueType  # 25
 """A little slower, with the same instructions at other addresses."""
 REASON_UNAFFECTED: Reason.ValueType  # 26
 """It was not run, since nothing that it depends on has changed."""
+REASON_COUNTED: Reason.ValueType  # 27
+"""The instructions that `run --count` counted have moved by more than counts vary."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _LagReason:
@@ -170,32 +174,6 @@ LAG_REASON_NOT_MEASURED: LagReason.ValueType  # 1
 LAG_REASON_OTHER_MACHINE: LagReason.ValueType  # 2
 LAG_REASON_FAILED: LagReason.ValueType  # 3
 Global___LagReason: _TypeAlias = LagReason  # noqa: Y015
-
-class _How:
-    ValueType = _typing.NewType("ValueType", _builtins.int)
-    V: _TypeAlias = ValueType  # noqa: Y015
-
-class _HowEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_How.ValueType], _builtins.type):
-    DESCRIPTOR: _descriptor.EnumDescriptor
-    HOW_UNSPECIFIED: _How.ValueType  # 0
-    """The profiles count no calls."""
-    HOW_SLOWER_EACH_TIME: _How.ValueType  # 1
-    HOW_CALLED_MORE_OFTEN: _How.ValueType  # 2
-    HOW_CALLS_MORE_OFTEN: _How.ValueType  # 3
-    """It calls its `callee` more often."""
-    HOW_NEWLY_CALLED: _How.ValueType  # 4
-
-class How(_How, metaclass=_HowEnumTypeWrapper):
-    """How a function came to cost more."""
-
-HOW_UNSPECIFIED: How.ValueType  # 0
-"""The profiles count no calls."""
-HOW_SLOWER_EACH_TIME: How.ValueType  # 1
-HOW_CALLED_MORE_OFTEN: How.ValueType  # 2
-HOW_CALLS_MORE_OFTEN: How.ValueType  # 3
-"""It calls its `callee` more often."""
-HOW_NEWLY_CALLED: How.ValueType  # 4
-Global___How: _TypeAlias = How  # noqa: Y015
 
 @_typing.final
 class Comparison(_message.Message):
@@ -293,59 +271,6 @@ class Approval(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Approval: _TypeAlias = Approval  # noqa: Y015
-
-@_typing.final
-class Cause(_message.Message):
-    """A function that accounts for part of a regression."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    FUNCTION_FIELD_NUMBER: _builtins.int
-    FILE_FIELD_NUMBER: _builtins.int
-    LINE_FIELD_NUMBER: _builtins.int
-    SHARE_FIELD_NUMBER: _builtins.int
-    IN_DIFF_FIELD_NUMBER: _builtins.int
-    IN_PROJECT_FIELD_NUMBER: _builtins.int
-    CALLEE_FIELD_NUMBER: _builtins.int
-    HOW_FIELD_NUMBER: _builtins.int
-    CALLS_BEFORE_FIELD_NUMBER: _builtins.int
-    CALLS_AFTER_FIELD_NUMBER: _builtins.int
-    function: _builtins.str
-    file: _builtins.str
-    """From the repository's root, if it is `in_project`. Empty if unknown."""
-    line: _builtins.int
-    share: _builtins.float
-    """Of the slowdown, from 0 to 1."""
-    in_diff: _builtins.bool
-    """The change edits it."""
-    in_project: _builtins.bool
-    callee: _builtins.str
-    """The function that it calls and in which most of the further cost lands, if there is one."""
-    how: Global___How.ValueType
-    calls_before: _builtins.float
-    """In one iteration; those of `callee` with HOW_CALLS_MORE_OFTEN."""
-    calls_after: _builtins.float
-    def __init__(
-        self,
-        *,
-        function: _builtins.str = ...,
-        file: _builtins.str = ...,
-        line: _builtins.int = ...,
-        share: _builtins.float = ...,
-        in_diff: _builtins.bool = ...,
-        in_project: _builtins.bool = ...,
-        callee: _builtins.str = ...,
-        how: Global___How.ValueType = ...,
-        calls_before: _builtins.float = ...,
-        calls_after: _builtins.float = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["callee", b"callee", "calls_after", b"calls_after", "calls_before", b"calls_before", "file", b"file", "function", b"function", "how", b"how", "in_diff", b"in_diff", "in_project", b"in_project", "line", b"line", "share", b"share"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Cause: _TypeAlias = Cause  # noqa: Y015
 
 @_typing.final
 class ProfilePair(_message.Message):
@@ -474,7 +399,7 @@ class Row(_message.Message):
         """Set when a check is answered; a stored verdict never has it."""
 
     @_builtins.property
-    def causes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cause]:
+    def causes(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Cause]:
         """Largest first. With `profiles` and no causes, the profiles do not explain the move."""
 
     @_builtins.property
@@ -517,7 +442,7 @@ class Row(_message.Message):
         edit: _records_pb2.BenchmarkEdit.ValueType = ...,
         min_change: _builtins.float | None = ...,
         min_change_percent: _builtins.float | None = ...,
-        causes: _abc.Iterable[Global___Cause] | None = ...,
+        causes: _abc.Iterable[_records_pb2.Cause] | None = ...,
         profiles: Global___ProfilePair | None = ...,
         work_change_percent: _builtins.float | None = ...,
     ) -> None: ...

@@ -1,6 +1,7 @@
 """What a bisection found, for people and as JSON."""
 
-from benchgate.report.text import text_table
+from benchgate.report.causes import cause_json
+from benchgate.report.text import text_table, why_text
 from benchgate.report.words import amount, count_of, describe_move, printable, short_commit
 from benchgate.stats.bisection import Outcome, Search, Side
 from benchgate_runner.bisecting.bisection import Bisection
@@ -33,6 +34,7 @@ def answer_json(bisection: Bisection) -> dict[str, object]:
         "before": before,
         "after": after,
         "change_percent": 100 * gain / abs(before) if before else None,
+        "causes": list(map(cause_json, bisection.causes or ())),
         "runs": sum(bisection.run_counts.values()),
         "probes": [
             {
@@ -85,7 +87,8 @@ def answer_text(bisection: Bisection) -> str:
         }
         for position, runs in sorted(bisection.run_counts.items())
     ]
-    return "\n".join([*map(printable, notes), "", text_table(rows)])
+    why = [] if bisection.causes is None else ["", why_text("Why", bisection.causes)]
+    return "\n".join([*map(printable, notes), "", text_table(rows), *why])
 
 
 def _why_a_range(search: Search, inside: range) -> str:

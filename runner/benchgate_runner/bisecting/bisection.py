@@ -7,14 +7,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from benchgate.client.git import Git
+from benchgate.client.sources import Sources
 from benchgate.client.upload import host_machine
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import hash64
 from benchgate.model.units import is_timed
 from benchgate.report.words import amount, count_of, short_commit
 from benchgate.stats.bisection import Outcome, Search
+from benchgate.stats.causes import worse_by
 from benchgate.stats.sequential import BUILD_NOISE
-from benchgate.v1.records_pb2 import Commit
+from benchgate.v1.records_pb2 import Cause, Commit
+from benchgate.v1.verdict_pb2 import Row
 from benchgate_runner.bisecting.probes import (
     MOST_SERIES,
     Builds,
@@ -26,8 +30,10 @@ from benchgate_runner.bisecting.probes import (
     Wanted,
     WholeRuns,
 )
-from benchgate_runner.bisecting.reference import InTurns
+from benchgate_runner.bisecting.reference import InTurns, iteration_seconds
+from benchgate_runner.clock import Clock
 from benchgate_runner.drivers.driver import DriverError
+from benchgate_runner.explaining import Explainer, Subject
 from benchgate_runner.harness import Harness
 
 logger = logging.getLogger(__name__)
@@ -64,6 +70,7 @@ class Bisection:
         self.line = line
         self.run_counts: dict[int, int] = defaultdict(int)
         self.failures: dict[int, list[str]] = defaultdict(list)  # since the position's last good run
+        self.causes: Sequence[Cause] | None = None  # at the culprit, if it was profiled
         self._most_runs = most_runs
         self._positions = {commit.id: position for position, commit in enumerate(line)}
         self._searches: dict[SeriesKey, tuple[Reading, Search]] = {}
@@ -99,6 +106,31 @@ class Bisection:
             raise
         if self.search.conclusion().outcome == Outcome.NOT_REPRODUCED and not self.search.is_out_of_runs:
             log.forget()  # so that asking again, on a quieter machine, measures again
+
+    def explain(self, builds: Builds) -> None:
+        """Profiles the culprit and the commit before it, if the benchmark is worse there and has a profiler."""
+        end, series, clock = self.search.conclusion(), self.series, Clock()
+        good, bad = self.line[end.last_good].id, self.line[end.first_bad].id
+        before, after = (self.search.runs.level(each) for each in (end.last_good, end.first_bad))
+        ratio = worse_by(Row(baseline=before, value=after, lower_is_better=series.lower_is_better))
+        if end.outcome != Outcome.FOUND or ratio <= 1 or not builds.tree(bad).has_driver():
+            return
+        try:
+            base, head = (
+                Subject(tree.driver(clock.watch), series.name, Sources(Git(tree.root), good))
+                for tree in map(builds.tree, (good, bad))
+            )
+            if not head.driver.profilers:
+                return
+            logger.info(f"Profiling {series.name} at {short_commit(bad)} and before it.")
+            seconds = (
+                after if series.unit == "s" else iteration_seconds(head.driver, [series.name])[series.name]
+            )
+            found = Explainer(base, head, seconds, clock).explain([(series.metric, series.unit, ratio)])
+        except InvalidInput as error:
+            logger.info(f"Going on without profiles: {error}.")
+        else:
+            self.causes = found[-1].causes if found else None
 
     def _leader(self) -> tuple[Reading, Search]:
         def promise(entry: tuple[Reading, Search]) -> tuple[bool, bool, bool, float]:

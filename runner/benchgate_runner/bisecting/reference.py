@@ -18,9 +18,10 @@ from benchgate.model.units import is_timed
 from benchgate.report.words import count_of, short_commit
 from benchgate.stats.defaults import TIMING_FLOOR
 from benchgate_runner.bisecting.probes import MOST_SERIES, Builds, Probe, Reading, SeriesKey, Wanted
+from benchgate_runner.clock import Clock
 from benchgate_runner.drivers.driver import Driver, DriverError, Session
 from benchgate_runner.turns.rounds import BASE, HEAD, Rounds, SideFailed
-from benchgate_runner.turns.schedule import Case, Clock, fresh_sessions, take_rounds
+from benchgate_runner.turns.schedule import Case, fresh_sessions, take_rounds
 from benchgate_runner.turns.settling import seconds_of
 
 logger = logging.getLogger(__name__)
@@ -44,11 +45,11 @@ class InTurns:
         head = self._driver(bad)
         names, reference = _matching(head, wanted), self._driver(good)
         logger.info(f"Measuring {count_of(len(names), 'benchmark')} in turns with {short_commit(good)}.")
-        before, after = _iteration_seconds(reference, names), _iteration_seconds(head, names)
+        before, after = iteration_seconds(reference, names), iteration_seconds(head, names)
         self._seconds = {name: max(before[name], after[name]) for name in before if name in after}
         # The ends have the whole change, so they show which length of batch sees it.
         cases = [Case(self._new_rounds(name), {}, is_urgent=True) for name in self._seconds]
-        take_rounds(reference, head, cases, len(cases), Clock(math.inf, math.inf))
+        take_rounds(reference, head, cases, len(cases), Clock())
         self._at_ends = {each.rounds.names[HEAD]: each.rounds for each in cases if not each.failure}
         self._levels = {
             (name, each.metric): each
@@ -83,7 +84,8 @@ class InTurns:
     def _timings(self, commit: str, driver: Driver, keys: Sequence[SeriesKey]) -> list[Reading]:
         timed = [key for key in keys if is_timed(self._levels[key].unit)]
         rounds = {
-            name: self._rounds.setdefault((commit, name), self._at_ends[name].afresh()) for name, _ in timed
+            name: self._rounds.setdefault((commit, name), self._at_ends[name].afresh(name))
+            for name, _ in timed
         }
         taken, fewest = 0, 1
         while rounds and (taken < fewest or taken < self._rounds_of_a_probe()):
@@ -166,7 +168,7 @@ def _matching(driver: Driver, wanted: Wanted) -> list[str]:
     return [name for name in listed if name in names]
 
 
-def _iteration_seconds(driver: Driver, names: Sequence[str]) -> dict[str, float]:
+def iteration_seconds(driver: Driver, names: Sequence[str]) -> dict[str, float]:
     """Returns how long an iteration takes, for the benchmarks that run. Raises `DriverError` if none does."""
     seconds, left = {}, list(names)
     while left:

@@ -12,7 +12,6 @@ from benchgate.client.jobs import attach_culprit
 from benchgate.client.submitting import RunOptions, describe_receipt
 from benchgate.client.workspace import Workspace
 from benchgate.errors import BenchgateError, InvalidInput
-from benchgate.formats.model import Output
 from benchgate.model.limits import SETTLED_AFTER_RUNS
 from benchgate.model.reports import Report
 from benchgate.model.settings import SETTINGS_FILE, parse_settings
@@ -25,16 +24,18 @@ from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_runner.bisecting.answer import answer_text, culprit_of, headline
 from benchgate_runner.bisecting.bisection import Bisection
 from benchgate_runner.bisecting.probes import Builds, Wanted
+from benchgate_runner.clock import Clock
+from benchgate_runner.explaining import explain_regressions
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.jobs.host_noise import noise_facts, noise_warnings
 from benchgate_runner.jobs.loop import Lease
 from benchgate_runner.jobs.vetting import may_run_base, vet
-from benchgate_runner.recording import environment_of, is_unsettled, upload_of
+from benchgate_runner.recording import SideRun, as_turns, environment_of, is_unsettled, upload_of
+from benchgate_runner.sides import Sides
 from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.tree import Tree, commit_tree
 from benchgate_runner.trees.worktree import commits_between, require_git
 from benchgate_runner.turns.runs import Settled
-from benchgate_runner.turns.schedule import Clock
 from benchgate_runner.turns.settling import Settling
 
 logger = logging.getLogger(__name__)
@@ -69,8 +70,6 @@ class Work:
             clock = Clock.for_suite(time.monotonic() - start, None)
             report = self._record(suite)
             if settled := self._settle(tree, suite, report, clock):
-                sides = settled.runs(Run(attempt_id=uuid.uuid4().hex))
-                self._submit(revision, sides, report.summary.revision.base_commit)
                 report = self._check()
             while runs < SETTLED_AFTER_RUNS and is_unsettled(report):
                 report, runs = self._record(tree.measure()), runs + 1
@@ -78,8 +77,9 @@ class Work:
         return f"stored {count_of(runs, 'run')}{turns}"
 
     def _settle(self, head: Tree, suite: Measurement, report: Report, clock: Clock) -> Settled | None:
+        """Stores turns with the base, and the profiles of what they show to be slower."""
         git, base = require_git(self.workspace), report.summary.revision.base_commit
-        commit = self.job.task.revision.commit
+        commit, settled = self.job.task.revision.commit, None
         if not base or not head.has_driver():
             return None
         if not may_run_base(git, self.runner, base, commit):
@@ -87,12 +87,20 @@ class Work:
             return None
         try:
             settings = parse_settings(git.file_at(commit, SETTINGS_FILE))
-            return Settling(git, self.harness, base, head, suite.outputs, settings, clock).settle(report)
+            with Sides(git, self.harness, base, settings, head) as sides:
+                sides.clock = clock
+                if settled := Settling(sides, suite.outputs).settle(report):
+                    self._submit_turns(settled.runs(), base)
+                if profiles := explain_regressions(sides, self._check(), suite.outputs):
+                    self._submit_turns(profiles, base)
         except SharedBuild:
             raise  # more runs would measure the base's program
         except (InvalidInput, OSError) as error:
             logger.info(f"Going on without the base, {short_commit(base)}: {error}.")
-            return None
+        return settled
+
+    def _submit_turns(self, sides: tuple[SideRun, SideRun], base: str) -> None:
+        self._submit(self.job.task.revision, as_turns(sides, Run(attempt_id=uuid.uuid4().hex)), base)
 
     def _record(self, measurement: Measurement) -> Report:
         """Stores a run of the job's commit, and returns its check."""
@@ -111,12 +119,20 @@ class Work:
         bisection = Bisection(commits_between(git, task.bisection.good_commit, revision.commit), MOST_RUNS)
         with Builds(git, self.harness) as builds:
             bisection.run(builds, wanted, self.data)
+            bisection.explain(builds)
             for line in answer_text(bisection).splitlines():
                 logger.info(line)
             if culprit := culprit_of(bisection):
                 self.lease.require_held()
                 runner = self.job.attempts[-1].runner
-                attach_culprit(self.client, revision.repository, task.bisection.finding_id, culprit, runner)
+                attach_culprit(
+                    self.client,
+                    revision.repository,
+                    task.bisection.finding_id,
+                    culprit,
+                    runner,
+                    bisection.causes or (),
+                )
                 # In the history, whole runs around the culprit narrow the other findings that it caused.
                 for commit in (bisection.line[bisection.search.conclusion().last_good].id, culprit):
                     suite = builds.last_measurements.get(commit) or builds.measure(commit)
@@ -130,20 +146,16 @@ class Work:
         return keys == {self.job.task.bisection.machine_key}
 
     def _submit_suite(self, revision: Revision, suite: Measurement) -> None:
-        [receipt] = self._submit(revision, [(Run(harness_failure=suite.failure), suite.outputs)])
+        [receipt] = self._submit(revision, [SideRun(Run(harness_failure=suite.failure), suite.outputs)])
         logger.info(describe_receipt(revision, receipt))
 
-    def _submit(
-        self, revision: Revision, runs: Sequence[tuple[Run, Sequence[Output]]], base_commit: str = ""
-    ) -> list[Receipt]:
+    def _submit(self, revision: Revision, runs: Sequence[SideRun], base_commit: str = "") -> list[Receipt]:
         self.lease.require_held()
         uploads = []
-        for observed, outputs in runs:
-            observed.job_key = self.placement.job_key
-            observed.provenance.update(self.noise | {"runner": self.job.attempts[-1].runner})
+        for side in runs:
+            side.run.job_key = self.placement.job_key
+            side.run.provenance.update(self.noise | {"runner": self.job.attempts[-1].runner})
             run_id = f"job-{self.job.id}-{uuid.uuid4().hex[:8]}"
             options = RunOptions(run_id=run_id, batch_id=self.job.id, suite=self.suite)
-            uploads.append(
-                upload_of(self.workspace, revision, options, self.placement, observed, outputs, base_commit)
-            )
+            uploads.append(upload_of(self.workspace, revision, options, self.placement, side, base_commit))
         return self.client.submit(uploads)

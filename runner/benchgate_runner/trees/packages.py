@@ -29,6 +29,11 @@ def changed_pins(git: Git, base_commit: str, harness: Harness) -> str:
     """Returns a file in which the change asks for other packages than the base will have, or nothing."""
     if _INSTALLS.search(f"{harness.build_command}\n{shlex.join(harness.command)}"):
         return ""
+    return edited_pins(git, base_commit)
+
+
+def edited_pins(git: Git, base_commit: str) -> str:
+    """Returns a file in which the change asks for other packages, or nothing."""
     for file in changed_files(git, base_commit):
         name = file.relative_to(git.root).as_posix()
         if _PINS.fullmatch(name) or (

@@ -13,7 +13,6 @@ from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.python import VERSION_FILE
-from benchgate_runner.trees.worktree import list_files
 
 _BUILD_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "GOBIN")
 # These would lead git or an installer back to what the user has.
@@ -90,7 +89,7 @@ def carry_over(git: Git, tree: Path, harness: Harness, untracked: Sequence[Path]
     """Copies tools, new scripts and --carry's paths to a worktree, but nothing built from the checkout's code."""
     outputs = {file.resolve() for file in harness.files(Path())}
     named = {path.resolve() for path in existing_paths(*harness.command, harness.build_command)} - outputs
-    new_files = {git.root / name for name in list_files(git, "--others", "--exclude-standard")}
+    new_files = {git.root / name for name in git.files("--others", "--exclude-standard")}
     scripts = [path for path in named & new_files if path.is_file() and is_text(path)]
     tools = [path for path in untracked if path.name in ("node_modules", VERSION_FILE)]
     for path in scripts + tools:

@@ -31,7 +31,7 @@ from benchgate_runner.trees.relocation import (
     shared_build_folders,
     spellings,
 )
-from benchgate_runner.trees.worktree import list_files, scratch_folder, worktree
+from benchgate_runner.trees.worktree import scratch_folder, worktree
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ def checkout_tree(git: Git, harness: Harness) -> Iterator[Tree]:
     """Yields the user's own files, already built. They get the import hook too, so that both sides pay for it."""
     with scratch_folder() as scratch:
         hook, environment = ImportHook(scratch), dict(os.environ)
-        if sources := _python_sources(list_files(git, "--recurse-submodules")):
+        if sources := _python_sources(git.files("--recurse-submodules")):
             hook.install(git.root, git.root, sources, {})
             environment = hook.added_to(environment)
         yield Tree(harness, Path(), environment, hook, git.root, scratch)
@@ -139,9 +139,9 @@ class _Preparation:
         self._git, self._scratch, self._root = git, scratch, root
         self._folder = root / Path.cwd().resolve().relative_to(git.root)
         self._untracked = [
-            git.root / name for name in list_files(git, "--others", "--directory")
+            git.root / name for name in git.files("--others", "--directory")
         ]  # ignored ones too
-        self._tracked = list_files(Git(root), "--recurse-submodules")
+        self._tracked = Git(root).files("--recurse-submodules")
         self._hook = ImportHook(scratch)
         self._relocation = Relocation()
         self._built_beside: set[str] = set()

@@ -20,15 +20,9 @@ LOCK = "in-use.lock"
 _SUBMODULE_MODE = "160000"
 
 
-def list_files(git: Git, *options: str) -> list[str]:
-    return os.fsdecode(git.run("ls-files", "-z", *options).stdout).split("\0")[:-1]
-
-
 def changed_files(git: Git, commit: str) -> list[Path]:
     """Returns the working tree's files that a commit lacks or has otherwise, apart from ignored ones."""
-    differing = git.run("diff", "--name-only", "--no-renames", "-z", commit, "--").stdout
-    names = os.fsdecode(differing).split("\0")[:-1] + list_files(git, "--others", "--exclude-standard")
-    return [git.root / name for name in names if (git.root / name).is_file()]
+    return [git.root / name for name in git.differing_paths(commit) if (git.root / name).is_file()]
 
 
 @contextmanager
@@ -50,7 +44,7 @@ def worktree(git: Git, commit: str, path: Path) -> Iterator[None]:
         done = git.run("-c", f"core.hooksPath={os.devnull}", "worktree", "add", "--detach", str(path), commit)
         if done.returncode:
             raise InvalidInput(f"cannot check out {short_commit(commit)}: {os.fsdecode(done.stderr).strip()}")
-        for entry in list_files(Git(path), "--stage"):
+        for entry in Git(path).files("--stage"):
             details, _, name = entry.partition("\t")
             mode, pinned, _ = details.split()
             if mode == _SUBMODULE_MODE and (git.root / name / ".git").exists():

@@ -13,12 +13,13 @@ from pathlib import Path
 from benchgate.client.git import Git
 from benchgate.report.words import count_of
 from benchgate.stats.call import Call
+from benchgate_runner.clock import Clock
 from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.tree import commit_tree
-from benchgate_runner.trees.worktree import changed_files, list_files
+from benchgate_runner.trees.worktree import changed_files
 from benchgate_runner.turns.rounds import HEAD
-from benchgate_runner.turns.schedule import Case, Clock, take_rounds
+from benchgate_runner.turns.schedule import Case, take_rounds
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ _HIDDEN = re.compile(r"(?:^|/)(?:\.|__pycache__/)")
 
 def absent_files(checkout: Git, worktree: Path) -> list[str]:
     """Returns the ignored files and folders that a built worktree lacks, apart from hidden ones and bytecode."""
-    ignored = list_files(checkout, "--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = checkout.files("--others", "--ignored", "--exclude-standard", "--directory")
     plain = [name for name in ignored if not _HIDDEN.search(name)]
     return [name for name in plain if not (worktree / name).exists()]
 
@@ -50,8 +51,7 @@ def control(
         for place, case in enumerate(moved):
             if place >= _MOST_CONTROLS and not explained:
                 break
-            twin = Case(case.rounds.afresh(), case.floors, is_urgent=True, is_layout=False)
-            twin.rounds.names = (case.rounds.names[HEAD],) * 2
+            twin = Case(case.rounds.afresh(case.rounds.names[HEAD]), case.floors, is_urgent=True)
             take_rounds(copy, head, [twin], len(moved), clock)
             if twin.move / _move(case) > 0.5 and {Call.REGRESSED, Call.IMPROVED} & {*twin.calls.values()}:
                 case.is_void, explained = True, explained + 1

@@ -6,13 +6,13 @@ unrelated function has pushed them along. More rounds of the same two builds onl
 
 import logging
 import math
-import shutil
 from collections.abc import Collection
 from pathlib import Path
+from statistics import median
 
+from benchgate.errors import InvalidInput
 from benchgate_runner.drivers.driver import Driver, DriverError, Work
 from benchgate_runner.turns.machine_code import Code, read_listing
-from benchgate_runner.turns.rounds import Rounds
 
 logger = logging.getLogger(__name__)
 
@@ -20,34 +20,25 @@ _LARGEST_MOVE = math.log(1.25)
 _COUNTED_SHARE = 0.25  # of the move in time. A collector makes counts vary by a percent or so.
 # Below this, the processor mostly waits for memory or the kernel, and layout cannot be the cause.
 _FEWEST_INSTRUCTIONS_PER_SECOND = 5e8
-_LONGEST_ITERATION = 0.1  # Callgrind is some fifty times slower than the processor
 
 
-def is_layout(base: Driver, head: Driver, rounds: Rounds, move: float) -> bool:
+def is_layout(driver: Driver, before: Work, after: Work, seconds: float, move: float) -> bool:
     """Returns whether the benchmark is a little slower, and runs the same instructions at other addresses."""
-    (base_name, name), seconds = rounds.names, rounds.seconds
-    if move > _LARGEST_MOVE or seconds > _LONGEST_ITERATION or not (base.is_compiled and head.is_compiled):
+    old, new = median(before.instructions), median(after.instructions)
+    if not (
+        after.symbols
+        and 0 < move <= _LARGEST_MOVE
+        and math.isclose(old, new, rel_tol=_COUNTED_SHARE * move)
+        and new / seconds >= _FEWEST_INSTRUCTIONS_PER_SECOND
+    ):
         return False
-    if not (shutil.which("valgrind") and shutil.which("objdump")):
-        logger.info(f"Install valgrind and binutils to tell whether {name} is slower only by its layout.")
-        return False
-    logger.info(f"Counting the instructions of {name}.")
     try:
-        before, after = _work(base, base_name, seconds), _work(head, name, seconds)
-        return (
-            math.isclose(min(before.instructions), min(after.instructions), rel_tol=_COUNTED_SHARE * move)
-            and min(after.instructions) / seconds >= _FEWEST_INSTRUCTIONS_PER_SECOND
-            and _has_only_moved(head, before, after)
+        return _has_only_moved(driver, before, after)
+    except InvalidInput as error:
+        logger.info(
+            f"Cannot tell whether only its layout has changed, which takes binutils and symbols: {error}"
         )
-    except DriverError as error:
-        logger.info(f"They cannot be counted: {error}")
         return False
-
-
-def _work(driver: Driver, name: str, seconds: float) -> Work:
-    if isinstance(work := dict(driver.count({name: seconds}))[name], DriverError):
-        raise work
-    return work
 
 
 def _has_only_moved(driver: Driver, before: Work, after: Work) -> bool:

@@ -73,9 +73,9 @@ class Rounds:
         timed = self.track.results(HEAD).get("time")
         return timed.value if timed and timed.unit == "s" and timed.value else self._seconds
 
-    def afresh(self) -> "Rounds":
+    def afresh(self, name: str) -> "Rounds":
         """Returns no rounds yet, for another tree. They keep to the length of batch that stands for these."""
-        rounds = Rounds(self.names, self._seconds, self._floor, self._is_resident)
+        rounds = Rounds((name, name), self._seconds, self._floor, self._is_resident)
         rounds._takes_short, rounds._long_stands = not self._long_stands, self._long_stands
         rounds._overhead, rounds._long_seconds, rounds._compares_lengths = (
             self._overhead,

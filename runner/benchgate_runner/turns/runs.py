@@ -1,15 +1,15 @@
 """Puts rounds into the two runs that a check reads them from."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import skipped
+from benchgate.formats.results import median, skipped
 from benchgate.model.limits import MAX_ERROR_CHARACTERS
-from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE_TURNS, PAIRED_SIDE_HEAD_TURNS, BenchmarkEdit, Run
+from benchgate.v1.records_pb2 import BenchmarkEdit, Run
+from benchgate_runner.recording import SideRun
 from benchgate_runner.turns.rounds import BASE, HEAD
 from benchgate_runner.turns.schedule import Case
 
@@ -32,7 +32,7 @@ class Settled:
             for each in self.cases.values()
         )
 
-    def runs(self, observed: Run) -> list[tuple[Run, list[Output]]]:
+    def runs(self) -> tuple[SideRun, SideRun]:
         """Returns the base's run and the head's, each with a result for every wanted one."""
         pairs = {id(each): self._pair(each) for each in self.wanted}
         base, head = (
@@ -48,13 +48,12 @@ class Settled:
             *base[0].results,
             *(skipped(name, "") for name in self.listed or () if name not in named),
         ]
-        on_base, on_head = copy(observed), copy(observed)
-        on_base.MergeFrom(
-            Run(paired_side=PAIRED_SIDE_BASE_TURNS, partial=self.listed is None, edits=self.edits)
-        )
+        on_base, on_head = Run(partial=self.listed is None, edits=self.edits), Run(partial=True)
         on_base.same_work.extend(name for name, case in self.cases.items() if case.is_layout)
-        on_head.MergeFrom(Run(paired_side=PAIRED_SIDE_HEAD_TURNS, partial=True))
-        return [(on_base, base), (on_head, head)]
+        for name, case in self.cases.items():
+            for run, work in zip((on_base, on_head), case.work or (), strict=False):
+                run.instructions[name] = median(work.instructions)
+        return SideRun(on_base, base), SideRun(on_head, head)
 
     def _pair(self, usual: Result) -> Sequence[Result]:
         """Returns the base's result and the head's. Where only the base's has an error, the base is at fault."""

@@ -3,7 +3,6 @@
 import logging
 import math
 import random
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -11,9 +10,11 @@ from dataclasses import dataclass, field
 from benchgate.report.words import count_of
 from benchgate.stats.call import Call
 from benchgate.stats.sequential import FEWEST_ROUNDS, Estimate, is_settled
-from benchgate_runner.drivers.driver import Driver, DriverError, Session
+from benchgate_runner.clock import Clock, TimeIsUp
+from benchgate_runner.drivers.driver import Driver, Session, Work
 from benchgate_runner.turns.layout import is_layout
 from benchgate_runner.turns.rounds import BASE, Rounds, SideFailed
+from benchgate_runner.turns.witness import Witness
 
 logger = logging.getLogger(__name__)
 
@@ -22,61 +23,6 @@ _MOST_ROUNDS = 100
 _MOST_AT_ONCE = 25
 _MOST_FAILURES_IN_A_ROW = 5
 _PROGRESS_SECONDS = 5
-_PATIENCE_SUITES, _LEAST_PATIENCE = 0.8, 30
-_LIMIT_SUITES, _LEAST_LIMIT = 10, 180
-_TURN_SUITES, _LEAST_TURN = 3, 10
-
-
-class _TimeIsUp(Exception):
-    pass
-
-
-@dataclass(slots=True)
-class Clock:
-    """The time budget. It runs only while rounds do, so builds are free."""
-
-    patience: float  # after these seconds, only benchmarks that may be slower go on
-    limit: float
-    suite_seconds: float = math.inf
-    spent: float = 0.0
-    _since: float | None = None
-    _turn_ends: float = math.inf
-
-    @classmethod
-    def for_suite(cls, suite_seconds: float, budget: float | None) -> "Clock":
-        """Returns the user's budget, or else one that about doubles the job unless something is slower."""
-        if budget is not None:
-            return cls(budget, budget, suite_seconds)
-        patience = max(_LEAST_PATIENCE, _PATIENCE_SUITES * suite_seconds)
-        return cls(patience, max(_LEAST_LIMIT, _LIMIT_SUITES * suite_seconds), suite_seconds)
-
-    def start(self) -> None:
-        self._since = time.monotonic()
-
-    def stop(self) -> None:
-        self.spent, self._since = self.seconds, None
-
-    @property
-    def seconds(self) -> float:
-        return self.spent + (0 if self._since is None else time.monotonic() - self._since)
-
-    @property
-    def longest_turn(self) -> float:
-        """Beyond this, a benchmark hangs."""
-        return _LEAST_TURN + _TURN_SUITES * self.suite_seconds
-
-    def start_turn(self) -> None:
-        self._turn_ends = self.seconds + self.longest_turn
-
-    def end_turns(self) -> None:
-        self._turn_ends = math.inf
-
-    def watch(self) -> None:
-        """Ends the turn that is running when the time is up."""
-        if self._since is not None and self.seconds > self.limit:
-            raise _TimeIsUp
-        if self.seconds > self._turn_ends:
-            raise DriverError(f"a turn took over {self.longest_turn:.0f} s")
 
 
 @dataclass(eq=False, slots=True)
@@ -91,7 +37,9 @@ class Case:
     may_be_slower: bool = False
     move: float = 0.0  # the worst of its timings
     is_void: bool = False  # its rounds do not show what the change did
-    is_layout: bool | None = None  # None: nothing has been counted
+    is_counted: bool = False  # or that was tried
+    work: tuple[Work, Work] | None = None
+    is_layout: bool = False
 
     def judge(self, rows: int) -> None:
         estimates = {metric: each for metric in self.floors if (each := self.rounds.track.estimate(metric))}
@@ -125,26 +73,39 @@ def _may_be_slower(estimate: Estimate, floor: float) -> bool:
     return is_near or estimate.move + 2 * estimate.error >= 3 * floor
 
 
-def take_rounds(base: Driver, head: Driver, cases: Sequence[Case], rows: int, clock: Clock) -> None:
+def take_rounds(
+    base: Driver, head: Driver, cases: Sequence[Case], rows: int, clock: Clock, witness: Witness | None = None
+) -> None:
     """Measures the cases, which come in the suite's order. `rows` is how many share the chance of a false block."""
     clock.start()
     said, failures = -math.inf, 0
     try:
-        with suppress(_TimeIsUp):
+        with suppress(TimeIsUp):
             for due in _due(cases, clock):
                 if clock.seconds - said >= _PROGRESS_SECONDS:
                     said, left = clock.seconds, sum(each.is_open for each in cases)
                     logger.info(f"In turns: {count_of(left, 'benchmark')} to settle, {said:.0f} s spent.")
                 failure = _take_round(base, head, due, rows, clock)
-                for each in due:
-                    if each.is_slower and each.is_layout is None and each.rounds.count >= 2 * FEWEST_ROUNDS:
-                        each.is_layout = is_layout(base, head, each.rounds, each.move)
+                if witness and head.is_compiled:  # more rounds of what is only layout would be wasted
+                    _count(
+                        witness,
+                        [each for each in due if each.is_slower and each.rounds.count >= 2 * FEWEST_ROUNDS],
+                    )
                 failures = failures + 1 if failure else 0
                 if failures >= _MOST_FAILURES_IN_A_ROW and not any(each.rounds.count for each in cases):
                     for each in cases:
                         each.failure = each.failure or failure
+            if witness:
+                _count(witness, [each for each in cases if each.is_slower or each.may_be_slower])
     finally:
         clock.stop()
+
+
+def _count(witness: Witness, cases: Sequence[Case]) -> None:
+    cases = [each for each in cases if not (each.is_counted or each.failure)]
+    for case, work in zip(cases, witness.count([each.rounds for each in cases]), strict=True):
+        case.is_counted, case.work = True, work
+        case.is_layout = bool(work and is_layout(witness.head, *work, case.rounds.seconds, case.move))
 
 
 def _due(cases: Sequence[Case], clock: Clock) -> Iterator[list[Case]]:

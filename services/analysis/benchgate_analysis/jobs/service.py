@@ -130,5 +130,5 @@ class Gaps(GapServiceServicer):
                 raise InvalidInput(
                     f"commit {request.commit} is not on the first-parent line of {finding.branch}"
                 )
-        attach_culprit(self._host, repository, finding.id, request.commit, request.author)
+        attach_culprit(self._host, repository, finding.id, request.commit, request.author, request.causes)
         return gaps_pb2.AttachCulpritResponse()

@@ -87,8 +87,11 @@ def decide_states(
 ) -> None:
     """Narrows one series' findings to their culprits, and sets their states. They are oldest first."""
     for finding in findings:
-        if (culprit := plan.line.positions.get(plan.culprits.get(finding.id, ""))) is not None:
-            set_range(finding, plan.line, culprit, culprit, culprit)
+        culprit = plan.culprits.get(finding.id)
+        if culprit and (position := plan.line.positions.get(culprit.commit)) is not None:
+            set_range(finding, plan.line, position, position, position)
+            del finding.causes[:]
+            finding.causes.extend(culprit.causes)
             finding.bisected, finding.slack, finding.unmeasured_count = True, 0, 0
         if signature := acceptances.blessing(finding, pool):
             finding.state = pb.FINDING_STATE_BLESSED

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from benchgate.model.reports import is_worse
+from benchgate.model.units import is_timed
 from benchgate.report.doubt import floor_of, is_sequential, is_varying_count_worse, needs_base
 from benchgate.report.rows import STATUSES, clear_baseline
 from benchgate.stats.call import Call
@@ -60,6 +61,9 @@ def judge_by_turns(turns: Turns, rows: Sequence[pb.Row], names: Sequence[str]) -
         row.edit = stated.edits.get(names[place], row.edit)
         if row.reason == pb.REASON_BENCHMARK_EDITED and row.edit != BENCHMARK_EDIT_CARRIED:
             continue
+        work = [side.submissions[0].run.instructions.get(names[place]) for side in (turns.base, turns.head)]
+        if work[0] and work[1] and is_timed(row.unit):
+            row.work_change_percent = 100 * (1 - work[1] / work[0])
         if row.series_id in failures:
             if row.reason == pb.REASON_NO_MEASURED_ANCESTOR:
                 is_new = row.series_id in turns.base.results.skipped

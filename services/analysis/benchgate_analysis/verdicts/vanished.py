@@ -7,7 +7,7 @@ from benchgate.history.plan import Plan
 from benchgate.history.suites import always_run, pools_of
 from benchgate.model.identity import pool_of, run_key
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE_TURNS, Submission
-from benchgate.v1.verdict_pb2 import Verdict
+from benchgate.v1.verdict_pb2 import REASON_UNAFFECTED, Verdict
 from benchgate_analysis.runs import RunReader
 
 SuiteLeg = tuple[str, ...]  # a suite in one leg of a matrix
@@ -23,12 +23,14 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
     # Each leg of a matrix may have a check of its own, but a new context must not escape them all.
     is_usual_leg = any(job[1:] in own_pools for job in usual)
     own_names = {row.former_name or row.name for row in verdict.rows}
+    unaffected = {row.name for row in verdict.rows if row.reason == REASON_UNAFFECTED}
     sizes: dict[str, set[str]] = defaultdict(set)
     gone: dict[tuple[str, str, str], int] = {}
     absent_rows = set()
     for job in sorted(in_full | usual, key=lambda job: (job not in in_full, job)):
         suite, pool = job[0], job[1:]
         expected = _expected(plan, reader, job)
+        expected = {key: lag for key, lag in expected.items() if key[0] not in unaffected}
         # A benchmark that moved to another suite has not vanished.
         present = _reported(plan, reader, job, plan.candidate) if expected else set()
         names = {name for name, _ in present}

@@ -8,11 +8,13 @@ import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.plan import Plan
+from benchgate.model.identity import COUNTERS
 from benchgate.model.policy_settings import Default, Static
 from benchgate.model.settings import Settings
 from benchgate.report.restating import mark_restated
 from benchgate.report.rows import clear_baseline, fill_rows, overall, worst_first
 from benchgate.stats.judging import judge_under
+from benchgate.stats.rule.counted import judge_counted
 from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
@@ -93,6 +95,7 @@ class _Judge:
         reader, settings = self.reader, self._plan.settings
         errors = standing_errors(reader, self._candidate)
         skips = {key: run.results.errors[key] for run in self._candidate for key in run.results.skipped}
+        unaffected = {name for each in self._plan.candidate for name in each.run.unaffected}
         usable = {
             key
             for run in self._candidate
@@ -117,6 +120,8 @@ class _Judge:
                 row.status, row.reason, row.error = pb.STATUS_ERRORED, pb.REASON_HARNESS_ERROR, errors[key]
             elif key in usable:
                 to_judge[row.environment_id].append(row)
+            elif key in skips and reader.series[key].name in unaffected:
+                row.status, row.reason = pb.STATUS_STABLE, pb.REASON_UNAFFECTED
             elif key in skips:
                 row.status, row.reason, row.error = pb.STATUS_INSUFFICIENT, pb.REASON_SKIPPED, skips[key]
             else:
@@ -155,15 +160,16 @@ class _Judge:
             self._judge_group(environment, rows, group, sides, len(group.columns) / total)
         set_aside_edited(plan, environment, rows)
         allow_for_lag(plan, reader, environment, self._window, rows)
+        is_counted = environment.harness in COUNTERS
         for turns in self._turns:
             others = judge_by_turns(turns, rows, [reader.series[key].name for key in series])
-            if others := left_to_turns(turns, rows, others):
+            if others := (others if is_counted else left_to_turns(turns, rows, others)):
                 sides = read_sides(reader, environment, measures, [turns.head], [turns.base], paired=True)
                 for at in others:
                     clear_baseline(rows[at])
                 for group in filter(None, (each.only(others) for each in groups)):
                     self._judge_group(environment, rows, group, sides, len(group.columns) / total)
-                doubt_varying_counts(turns, [rows[at] for at in others])
+                doubt_varying_counts(turns, [rows[at] for at in others if not is_counted])
         for column, row in enumerate(rows) if plan.settings.budget else ():
             apply_budgets(plan.settings, row, usual.candidate.timeline.values[:, column])
 
@@ -183,7 +189,11 @@ class _Judge:
         if judged.any():
             evidence = sides.evidence(group, np.flatnonzero(judged), chance_share)
             own = [rows[column] for column in group.columns[judged].tolist()]
-            fill_rows(own, evidence, judge_under(group.policy, evidence, [row.unit for row in own]))
+            if environment.harness in COUNTERS and isinstance(group.policy, Default):
+                judgement = judge_counted(evidence, group.absolute_floor[judged])
+            else:
+                judgement = judge_under(group.policy, evidence, [row.unit for row in own])
+            fill_rows(own, evidence, judgement)
 
         other_machine = self._absences.nearest_on_other_machine(environment)
         failures = sides.baseline.timeline.failed_distance[group.columns].tolist()

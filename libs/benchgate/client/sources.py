@@ -1,0 +1,124 @@
+"""Places a profile's functions in the repository: their files and first lines, and whether a change edits them."""
+
+import operator
+import os
+import re
+from collections import defaultdict
+from functools import cache, cached_property
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+
+from benchgate.client.definitions import code_of, defines, enclosing_definition, name_parts
+from benchgate.client.git import Git
+from benchgate.model.profiles import Frame, Profile
+
+_COMPREHENSION = re.compile(r"<(listcomp|setcomp|dictcomp|genexpr)>$")
+_COMPILED = ("c", "cc", "cpp", "cxx", "h", "hh", "hpp", "rs", "go", "java", "kt", "cs")
+_STANDARD_SCOPES = ("std", "core", "alloc", "__gnu_cxx", "benchmark", "criterion", "runtime", "java")
+
+
+def placed(profile: Profile, git: Git, base_commit: str) -> Profile:
+    return Sources(git, base_commit).place(profile)
+
+
+class Sources:
+    """A working tree's files. Without a base commit, no function counts as edited."""
+
+    def __init__(self, git: Git, base_commit: str = "") -> None:
+        self._git, self._base_commit = git, base_commit
+        self._lines, self._by_file, self._by_name = map(cache, (self._read, self._in_file, self._looked_up))
+
+    def place(self, profile: Profile) -> Profile:
+        frames = {frame for stack in profile.stacks for frame in stack} | {*profile.calls}
+        found = {frame: self._by_file(frame) for frame in frames}
+        if not any(each.in_project for each in found.values()):  # it was built without debug information
+            found |= self._by_name(frozenset(each for each in frames if not each.file))
+        return profile.with_frames(lambda each: None if _COMPREHENSION.search(each.function) else found[each])
+
+    def _in_file(self, frame: Frame) -> Frame:
+        path = Path(os.path.realpath(self._git.root / frame.file))
+        inside = path.relative_to(self._git.root).as_posix() if path.is_relative_to(self._git.root) else ""
+        if inside in self._files.get(path.name, ()):
+            first = enclosing_definition(self._lines(inside), frame.function, frame.line - 1)
+            return self._own(frame.function, inside, frame.line - 1 if first is None else first)
+        # The path may start at a module's name, a build folder or an installed copy. Or it is a library's.
+        parts = PurePosixPath(frame.file).parts[::-1]
+
+        def shared(file: str) -> int:
+            return sum(takewhile(bool, map(operator.eq, parts, PurePosixPath(file).parts[::-1])))
+
+        for file in sorted(self._files.get(path.name, ()), key=shared, reverse=True):
+            is_alike = shared(file) > 1 or not os.path.isabs(frame.file)  # noqa: PTH117
+            first = enclosing_definition(self._lines(file), frame.function, frame.line - 1)
+            if is_alike and first is not None:
+                return self._own(frame.function, file, first)
+        return frame
+
+    def _looked_up(self, frames: frozenset[Frame]) -> dict[Frame, Frame]:
+        """Returns those of the functions that have a definition in the sources, each at the likeliest one."""
+        parts = {each: name_parts(each.function) for each in frames}
+        parts = {each: own for each, own in parts.items() if own and own[0] not in _STANDARD_SCOPES}
+        names = {own[-1] for own in parts.values()}
+        if not names:
+            return {}
+        search = [
+            "grep",
+            "-nIzwF",
+            "--no-color",
+            "--untracked",
+            "-f",
+            "-",
+            "--",
+            *(f"*.{end}" for end in _COMPILED),
+        ]
+        definitions = defaultdict(list)
+        for hit in self._git.run(*search, stdin="\n".join(names).encode()).stdout.split(b"\n")[:-1]:
+            file, number, text = os.fsdecode(hit).split("\0", 2)
+            for name in names.intersection(re.findall(r"\w+", text)):
+                if defines(text, name):
+                    definitions[name].append((file, int(number) - 1))
+        found = {}
+        for frame, (*scopes, name) in parts.items():
+            candidates = [
+                (sum(each in file or each in "\n".join(self._lines(file)) for each in scopes), file, first)
+                for file, first in definitions[name]
+            ]
+            # A Rust path starts with its crate, which its own files do not name.
+            likely = [
+                (known, self._own(frame.function, file, first))
+                for known, file, first in candidates
+                if known >= len(scopes) - file.endswith(".rs")
+            ]
+            if likely:
+                found[frame] = max(likely, key=lambda each: (each[0], each[1].in_diff))[1]
+        return found
+
+    def _own(self, function: str, file: str, first: int) -> Frame:
+        lines = self._lines(file)
+        is_edited = file in self._changed and 0 <= first < len(lines) and not self._was_there(file, first)
+        return Frame(function, file, max(first + 1, 0), in_project=True, in_diff=is_edited)
+
+    def _was_there(self, file: str, first: int) -> bool:
+        lines, former = self._lines(file), self._lines(file, self._base_commit)
+        starts = (at for at, line in enumerate(former) if line.strip() == lines[first].strip())
+        return any(code_of(former, at) == code_of(lines, first) for at in starts)
+
+    def _read(self, file: str, commit: str = "") -> list[str]:
+        if commit:
+            return self._git.file_at(commit, file).split("\n")
+        path = self._git.root / file
+        return path.read_text("utf-8-sig", errors="replace").split("\n") if path.is_file() else []
+
+    @cached_property
+    def _files(self) -> dict[str, list[str]]:
+        """The project's files, by their last part."""
+        files = defaultdict(list)
+        for file in self._git.files("--recurse-submodules") + self._git.files(
+            "--others", "--exclude-standard"
+        ):
+            files[PurePosixPath(file).name].append(file)
+        return files
+
+    @cached_property
+    def _changed(self) -> set[str]:
+        return set(self._git.differing_paths(self._base_commit) if self._base_commit else ())

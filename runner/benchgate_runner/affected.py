@@ -1,0 +1,66 @@
+"""`benchgate run --affected`: runs only the benchmarks that a change can affect."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchgate.client.git import Git
+from benchgate.formats.model import Output
+from benchgate.formats.results import skipped
+from benchgate.report.words import count_of
+from benchgate_runner.confirming import run_part
+from benchgate_runner.harness import Measurement
+from benchgate_runner.sides import Sides
+from benchgate_runner.trees.packages import edited_pins
+
+logger = logging.getLogger(__name__)
+
+_PROSE = re.compile(r"\.(md|rst|adoc)$")
+_NOT_BUILT = ("__pycache__", "node_modules")
+
+
+def run_affected(sides: Sides) -> Measurement | None:
+    """Returns a run in which the unaffected benchmarks are skipped, or None if the whole suite must run."""
+    if not (unaffected := _unaffected(sides)):
+        logger.info("This change may affect every benchmark.")
+        return None
+    rest = [name for name in sides.head.names() if name not in unaffected]
+    logger.info(f"This change cannot affect {count_of(len(unaffected), 'benchmark')}; running {len(rest):,}.")
+    outputs = run_part(sides.harness, sides.head, rest) if rest else [Output("", [])]
+    if not outputs:
+        return None
+    ran = {each.name for output in outputs for each in output.results}
+    left_out = [name for name in unaffected if name not in ran]
+    first = replace(
+        outputs[0], results=[*outputs[0].results, *(skipped(name, "unaffected") for name in left_out)]
+    )
+    return Measurement([first, *outputs[1:]], "", left_out)
+
+
+def _unaffected(sides: Sides) -> list[str]:
+    git, head = sides.git, sides.head
+    changed = [git.root / name for name in git.differing_paths(sides.base_commit)]
+    # No list of files says what is behind a submodule or a link.
+    if any(path.is_dir() or path.is_symlink() for path in changed):
+        return []
+    if head.shares_packages and edited_pins(git, sides.base_commit):
+        return []
+    if not head.is_compiled and not all(_PROSE.search(path.name) for path in changed):
+        changed += _built_files(git)
+    return head.unaffected(changed, lambda: sides.base)
+
+
+def _built_files(git: Git) -> Iterator[Path]:
+    """Yields the ignored files, which a build may have made from changed ones. Installed packages are no such files."""
+    for name in git.files("--others", "--ignored", "--exclude-standard", "--directory"):
+        path = git.root / name
+        walk = os.walk(path) if path.is_dir() else [(str(path.parent), list[str](), [path.name])]
+        for folder, folders, files in walk:
+            if Path(folder).name in _NOT_BUILT or "pyvenv.cfg" in files or "conda-meta" in folders:
+                folders.clear()
+            else:
+                yield from (Path(folder, each) for each in files)

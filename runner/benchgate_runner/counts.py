@@ -1,0 +1,56 @@
+"""Counts benchmarks' instructions within a time, and keeps only the counts that repeat."""
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import accumulate
+from statistics import median
+
+from benchgate.report.words import percent
+from benchgate_runner.drivers.driver import Counted, DriverError, Work
+
+Counter = Callable[[Mapping[str, float]], Iterator[Counted]]  # as `Driver.count`
+
+# Callgrind is some fifty times slower than the processor, and a count takes several iterations.
+SIMULATED_SLOWDOWN = 200
+_WIDEST_SPREAD = 0.01
+_NO_TIME = "it is too slow to count within the time budget"
+
+
+def has_callgrind() -> bool:
+    return bool(shutil.which("valgrind"))
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """One side's counts. What was done stays when the time runs out."""
+
+    wanted: Mapping[str, float]  # with about the seconds of an iteration; none, for whatever a command holds
+    work: dict[str, Work] = field(default_factory=dict)
+    _errors: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def missing(self) -> dict[str, str]:
+        """Why each of the others has no count."""
+        names = [name for name in {**self.wanted, **self._errors} if name not in self.work]
+        return {name: self._errors.get(name, _NO_TIME) for name in names}
+
+    def take(self, counter: Counter, seconds: float, slowdown: float = SIMULATED_SLOWDOWN) -> None:
+        """Counts as many as fit in about these seconds, the quickest first."""
+        ordered = sorted(self.wanted, key=self.wanted.__getitem__)
+        ends = accumulate(self.wanted[name] * slowdown for name in ordered)
+        chosen = {name: self.wanted[name] for name, end in zip(ordered, ends, strict=True) if end <= seconds}
+        try:
+            for name, work in counter(chosen) if chosen or not self.wanted else ():
+                if isinstance(work, DriverError):
+                    self._errors[name] = str(work)
+                elif (spread := _spread(work)) > _WIDEST_SPREAD:
+                    self._errors[name] = f"its counts do not repeat: they differ by {percent(100 * spread)}"
+                else:
+                    self.work[name] = work
+        except DriverError as error:
+            self._errors.update(dict.fromkeys((chosen.keys() or {""}) - self._errors.keys(), str(error)))
+
+
+def _spread(work: Work) -> float:
+    return (max(work.instructions) - min(work.instructions)) / max(median(work.instructions), 1)
