@@ -12,8 +12,8 @@ from benchgate.client.git import Git
 from benchgate.formats.model import Output
 from benchgate.formats.results import skipped
 from benchgate.report.words import count_of
-from benchgate_runner.confirming import run_part
 from benchgate_runner.harness import Measurement
+from benchgate_runner.parts import run_part
 from benchgate_runner.sides import Sides
 from benchgate_runner.trees.packages import edited_pins
 
@@ -47,7 +47,7 @@ def _unaffected(sides: Sides) -> list[str]:
     # No list of files says what is behind a submodule or a link.
     if any(path.is_dir() or path.is_symlink() for path in changed):
         return []
-    if head.shares_packages and edited_pins(git, sides.base_commit):
+    if head.shares_packages and edited_pins(git, sides.base_commit, sides.harness):
         return []
     if not head.is_compiled and not all(_PROSE.search(path.name) for path in changed):
         changed += _built_files(git)

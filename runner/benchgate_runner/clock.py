@@ -70,6 +70,15 @@ class Clock:
             raise DriverError(f"a turn took over {self.longest_turn:.0f} s")
 
     @contextmanager
+    def reserving(self, share: float) -> Iterator[None]:
+        """Keeps this share of the budget for what follows the block."""
+        whole, self.limit = self.limit, self.limit * (1 - share)
+        try:
+            yield
+        finally:
+            self.limit = whole
+
+    @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
         """Leaves the block, without an error, when it has taken this long."""
         outer, self._block_ends = self._block_ends, min(self._block_ends, time.monotonic() + seconds)

@@ -9,8 +9,8 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
 from benchgate.report.words import count_of
 from benchgate.v1.verdict_pb2 import Row
-from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.harness import Harness, Measurement
+from benchgate_runner.parts import run_part
 from benchgate_runner.trees.worktree import scratch_folder
 from benchgate_runner.turns.rounds import OTHER_WORK
 from benchgate_runner.turns.settling import seconds_of
@@ -45,16 +45,3 @@ def confirming_run(harness: Harness, suite: Sequence[Output], rows: Sequence[Row
             return None
     is_other_work = any(OTHER_WORK * seconds_of(name, outputs) < seconds_of(name, suite) for name in suspects)
     return None if is_other_work else Measurement(outputs, "")
-
-
-def run_part(harness: Harness, driver: Driver, names: Sequence[str]) -> list[Output] | None:
-    """Runs these benchmarks in the checkout as the suite would. Returns None if it takes the whole suite."""
-    try:
-        runs = [harness.invoke(each, Path(), driver.site.environment) for each in driver.part_of_suite(names)]
-    except InvalidInput as error:
-        logger.info(f"They cannot run by themselves: {error}")
-        return None
-    outputs = [output for run in runs for output in run.outputs]
-    ran = {each.name for output in outputs for each in output.results}
-    # The whole suite shows whether a failure is the benchmarks' own, and runs what one of them may depend on.
-    return None if any(run.failure for run in runs) or not ran.issuperset(names) else outputs

@@ -11,7 +11,8 @@ from benchgate.errors import InvalidInput
 from benchgate.model.settings import Settings
 from benchgate.v1.records_pb2 import BENCHMARK_EDIT_CARRIED, BENCHMARK_EDIT_ONE_SIDED, BenchmarkEdit
 from benchgate_runner.clock import Clock
-from benchgate_runner.drivers.driver import Driver
+from benchgate_runner.drivers.driver import Driver, DriverError
+from benchgate_runner.drivers.patterns import is_in_folder_of_tests
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.tree import Tree, checkout_tree, commit_tree, kept_tree
@@ -54,15 +55,24 @@ class Sides(ExitStack):
         return self.base_tree.driver(self._watch)
 
     @cached_property
-    def base_names(self) -> dict[str, str]:
-        """The base's benchmarks, by their present names."""
-        return {self.settings.current_name(name): name for name in self.base.names()}
+    def base_names(self) -> dict[str, str] | None:
+        """The base's benchmarks by their present names, unless it cannot list them."""
+        try:
+            listed = self.base.names()
+        except DriverError as error:
+            logger.info(f"The base cannot list its benchmarks, so none shows as vanished: {error}")
+            return None
+        return {
+            self.settings.current_name(_moved(name, self.base_tree, self.head_tree)): name for name in listed
+        }
 
     def on_base(self, names: Sequence[str], measure: OnBase, *, only_listed: bool = False) -> None:
         """Measures benchmarks on the base. An edited one is other work, so the base gets its new files if it can."""
         edited = self._edited_files(names)
         carried = self._with_new_versions(edited, measure) if edited else ()
-        former = self.base_names if only_listed or self.settings.renames else {name: name for name in names}
+        former = self.base_names if only_listed or self.settings.renames else None
+        if former is None:
+            former = {name: _moved(name, self.head_tree, self.base_tree) for name in names}
         rest = {name: former[name] for name in names if name in former and name not in carried}
         self.edits |= dict.fromkeys(carried, BENCHMARK_EDIT_CARRIED)
         self.edits |= dict.fromkeys(edited.keys() & rest.keys(), BENCHMARK_EDIT_ONE_SIDED)
@@ -85,8 +95,19 @@ class Sides(ExitStack):
         }
         return {name: own for name, own in found.items() if own}
 
+    def _helpers_of(self, files: Collection[Path]) -> set[Path]:
+        """Returns the changed files beside or below these, in folders that are named for tests or their data."""
+        folders = {file.parent for file in files}
+        return {
+            file
+            for file in self._changed_files
+            if not folders.isdisjoint(file.parents)
+            and is_in_folder_of_tests(file.relative_to(self.head_tree.root))
+        }
+
     def _with_new_versions(self, edited: Mapping[str, Sequence[Path]], measure: OnBase) -> Collection[str]:
         files = frozenset(file for own in edited.values() for file in own)
+        files |= self._helpers_of(files)
         files = next((each for each in self._carrying if files <= each), files)
         try:
             if files not in self._carrying:
@@ -96,7 +117,7 @@ class Sides(ExitStack):
                 self._carrying[files] = tree, tree.driver(self._watch)
             if not (base := self._carrying[files]):
                 return ()
-            ran = measure(*base, {name: name for name in edited})
+            ran = measure(*base, {name: _moved(name, self.head_tree, base[0]) for name in edited})
             base[0].hook.require_no_strays()
         except SharedBuild:
             raise
@@ -104,3 +125,8 @@ class Sides(ExitStack):
             logger.info(f"The edited benchmarks do not run on the base: {error}")
             return ()
         return ran
+
+
+def _moved(name: str, source: Tree, target: Tree) -> str:
+    """Returns a benchmark's name in another tree. A parameter may be a file's path."""
+    return name.replace(str(source.root), str(target.root))

@@ -79,3 +79,44 @@ def test_a_count_that_varies_blocks_only_if_its_rounds_agree(project, sizes, sta
         if (each["name"], each["metric"]) == ("BenchmarkScan", "allocated_bytes")
     ]
     assert row["status"] == status
+
+
+def test_a_large_gain_does_not_make_the_base_hang(project):
+    # At the head's speed a long batch has 50,000 iterations, which the base refuses.
+    before = "[ $name = BenchmarkLoad ] && time=10000000 && [ $alone ] && [ $iterations -gt 100 ] && exit 1"
+    check, _ = run(project, before, "[ $name = BenchmarkScan ] && time=2000")
+    assert (check.named("improved"), check.named("regressed")) == (["Load"], ["Scan"])
+
+
+def test_a_hidden_file_that_only_the_checkout_has_is_not_the_changes_fault(project):
+    cost = "[ $name = BenchmarkScan ] && [ -e .env ] && time=3000"
+    (project.folder / ".git/info/exclude").write_text(".env\n")
+    (project.folder / ".env").write_text("ROWS=9")
+    check, log = run(project, cost, cost)
+    assert (check["status"], "such as .env" in log) == ("success", True)
+
+
+def test_a_file_that_the_working_tree_deletes_is_the_changes_fault(project):
+    cost = "[ $name = BenchmarkScan ] && [ ! -e fast ] && time=3000"
+    project.commit(files={"harness.sh": HARNESS, "cost.sh": cost, ".gitignore": "/data\n", "fast": ""})
+    project.switch("change", "main")
+    (project.folder / "data").write_text("rows")
+    (project.folder / "fast").unlink()
+    outcome = project.benchgate("run", "--one", "sh harness.sh {name} {iterations}", "--", "sh", "harness.sh")
+    assert outcome.code == 1, outcome.err
+
+
+def test_a_varying_count_that_history_holds_worse_passes_if_its_rounds_are_alike(project):
+    cost = 'extra="200 B/op 6 allocs/op"; [ "$alone" ] || extra="$BYTES B/op 6 allocs/op"'
+    command = ("--one", "sh harness.sh {name} {iterations}", "--", "sh", "harness.sh")
+    project.commit(files={"harness.sh": HARNESS.replace("sleep 0.5; ", ""), "cost.sh": cost})
+    for size in (200, 210, 195, 205, 190, 200):
+        project.env["BYTES"] = str(size)
+        project.commit()
+        project.ok("run", "--no-paired", *command)
+    project.switch("change", "main")
+    project.commit()
+    project.env["BYTES"] = "400"
+    assert project.benchgate("run", *command).code == 0
+    project.commit()
+    assert project.benchgate("run", "--no-paired", *command).code == 1

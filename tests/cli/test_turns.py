@@ -182,3 +182,15 @@ def test_without_a_base_only_the_suspects_and_some_others_run_again(shop, is_all
     check = run(shop, *([] if is_allowed else ["--no-paired"]))
     assert (check.code, check.named("regressed"), check["vanished"]) == (1, ["shop.BenchmarkSort"], [])
     assert (ran(shop).count("BenchmarkSort"), len(ran(shop))) == (2, 15 + 7)
+
+
+def test_benchmarks_that_fail_on_the_base_do_not_end_the_turns_of_the_others(shop):
+    load = 'func() float64 { if _, e := os.Stat("data"); e != nil { b.Fatal(e) }; return 9000 }()'
+    first = "".join(
+        f"func BenchmarkData{number}(b *testing.B) {{ report(b, {load}) }}\n" for number in range(6)
+    )
+    text = benchmarks()["shop_test.go"].replace("func BenchmarkParse", first + "func BenchmarkParse")
+    shop.commit(files={"shop_test.go": text, ".gitignore": "data"})
+    (shop.folder / "data").write_text("")
+    change(shop, code(Sort=3600))
+    assert run(shop).named("regressed") == ["shop.BenchmarkSort"]

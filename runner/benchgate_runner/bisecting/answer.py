@@ -66,6 +66,11 @@ def answer_text(bisection: Bisection) -> str:
     search, line = bisection.search, bisection.line
     end = search.conclusion()
     notes = [f"{end.outcome.replace('_', ' ').upper()}: {headline(bisection)}"]
+    if end.outcome == Outcome.NOT_REPRODUCED and bisection.series.reference:
+        notes.append(
+            "It ran alone, in short batches. If the change needs the rest of the suite or a long run to show, "
+            "--no-paired can tell. If it is in a package, install each commit's own with --build."
+        )
     if end.outcome == Outcome.RANGE:
         inside = range(end.last_good + 1, end.first_bad + 1)
         notes += [f"  {short_commit(line[each].id)} {line[each].subject}" for each in inside[:_COMMITS_SHOWN]]

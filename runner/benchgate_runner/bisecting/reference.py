@@ -12,24 +12,21 @@ from collections.abc import Collection, Sequence
 from statistics import median
 
 from benchgate.errors import BenchgateError, InvalidInput
-from benchgate.formats.model import Output
 from benchgate.model.patterns import matches_any, select
 from benchgate.model.units import is_timed
 from benchgate.report.words import count_of, short_commit
 from benchgate.stats.defaults import TIMING_FLOOR
 from benchgate_runner.bisecting.probes import MOST_SERIES, Builds, Probe, Reading, SeriesKey, Wanted
 from benchgate_runner.clock import Clock
-from benchgate_runner.drivers.driver import Driver, DriverError, Session
-from benchgate_runner.turns.rounds import BASE, HEAD, Rounds, SideFailed
+from benchgate_runner.drivers.driver import Driver, DriverError
+from benchgate_runner.turns.rounds import BASE, HEAD, Rounds, SideFailed, time_iteration
 from benchgate_runner.turns.schedule import Case, fresh_sessions, take_rounds
-from benchgate_runner.turns.settling import seconds_of
 
 logger = logging.getLogger(__name__)
 
 # A probe takes more rounds while they cost less than this share of a build, which a wrong turn would waste.
 _SHARE_OF_A_BUILD, _MOST_ROUNDS = 0.25, 9
 _ROUNDS_IF_ODD = 3  # their median leaves out one that a burst struck
-_TRIAL_SECONDS, _LONGEST_TRIAL_SECONDS = 0.002, 0.1  # of a batch that shows how long an iteration takes
 _TRIES = 2  # one failure of the reference may be a fluke
 
 
@@ -175,22 +172,11 @@ def iteration_seconds(driver: Driver, names: Sequence[str]) -> dict[str, float]:
         try:
             with driver.session(list(left), seed=1) as session:
                 while left:
-                    seconds[left[0]] = _time_iteration(session, left[0])
+                    session.enter(left[0])
+                    seconds[left[0]] = time_iteration(session, left[0]) or 1.0
                     left.pop(0)
         except DriverError as error:  # it may have left the session broken
             failed, *left = left
             if not (left or seconds):
                 raise DriverError(f"{failed}: {error}") from error
-    return seconds
-
-
-def _time_iteration(session: Session, name: str) -> float:
-    def timed(iterations: int, repeats: int) -> float:
-        return seconds_of(name, [Output("", list(session.turn(name, iterations, repeats).results))])
-
-    session.enter(name)
-    seconds = timed(1, 1)
-    for _ in range(2):  # the first iteration is cold, and may be shorter than the clock can tell
-        if seconds < _LONGEST_TRIAL_SECONDS:
-            seconds = timed(math.ceil(_TRIAL_SECONDS / seconds), 3)
     return seconds

@@ -13,6 +13,9 @@ def exactly(*names: str) -> str:
 
 def is_benchmarks_own(path: str) -> bool:
     """Returns whether a file is named or placed as benchmarks are. Any other may hold the code under test as well."""
-    *folders, _ = PurePath(path).parts
     words = re.findall("[A-Z]?[a-z]+", PurePath(path).stem)
-    return any(_OWN.fullmatch(word) for word in (*folders, *words))
+    return is_in_folder_of_tests(PurePath(path)) or any(map(_OWN.fullmatch, words))
+
+
+def is_in_folder_of_tests(path: PurePath) -> bool:
+    return any(_OWN.fullmatch(folder) or folder == "testdata" for folder in path.parts[:-1])

@@ -12,41 +12,54 @@ from pathlib import Path
 
 from benchgate.client.git import Git
 from benchgate_runner.harness import Harness
-from benchgate_runner.trees.worktree import changed_files
 
-_PINS = re.compile(
-    r"(?!docs?/)(?:.*/)?(?:.*(?:requirements|constraints).*\.(?:txt|in|lock)|(?:uv|poetry|pdm|Pipfile|yarn|bun)\.lockb?"
-    r"|package-lock\.json|pnpm-lock\.yaml|environment\.ya?ml|setup\.(?:py|cfg)|\.(?:python|node)-version|\.nvmrc)"
+_PYTHON_PINS = re.compile(
+    r".*(?:requirements|constraints).*\.(?:txt|in|lock)|(?:uv|poetry|pdm|Pipfile)\.lock|environment\.ya?ml"
+    r"|\.python-version|pyproject\.toml|setup\.(?:py|cfg)"
 )
+_NODE_PINS = re.compile(
+    r"(?:yarn|bun)\.lockb?|package(?:-lock)?\.json|pnpm-lock\.yaml|\.node-version|\.nvmrc"
+)
+_OWN_VERSION = re.compile(r"\bversion\s*=\s*[^,\s)]+")
 _MANIFESTS: dict[str, Callable[[str], object]] = {"pyproject.toml": tomllib.loads, "package.json": json.loads}
 _NEEDS = re.compile("dependenc|overrides|resolutions", re.IGNORECASE)
+# `pip install .` is none of these, since it takes the change's packages for good enough.
 _INSTALLS = re.compile(
-    r"\b(?:(?:pip3?|poetry|pdm|pipenv|npm|pnpm|yarn|bun) (?:install|ci|i)|uv (?:run|sync))\b"
+    r"\b(?:(?:poetry|pdm|pipenv|npm|pnpm|yarn|bun) (?:install|ci|i)\b|pip3? sync\b|uv (?:run|sync)\b(?!.*--no-sync)"
+    r"|pip3? install\b[^&;|\n]* (?:-[rc]|--requirement|--constraint))"
 )
 
 
 def changed_pins(git: Git, base_commit: str, harness: Harness) -> str:
     """Returns a file in which the change asks for other packages than the base will have, or nothing."""
-    if _INSTALLS.search(f"{harness.build_command}\n{shlex.join(harness.command)}"):
-        return ""
-    return edited_pins(git, base_commit)
+    installs = _INSTALLS.search(f"{harness.build_command}\n{shlex.join(harness.command)}")
+    return "" if installs else edited_pins(git, base_commit, harness)
 
 
-def edited_pins(git: Git, base_commit: str) -> str:
-    """Returns a file in which the change asks for other packages, or nothing."""
-    for file in changed_files(git, base_commit):
-        name = file.relative_to(git.root).as_posix()
-        if _PINS.fullmatch(name) or (
-            file.name in _MANIFESTS and _needs_differ(file, git.file_at(base_commit, name))
-        ):
-            return name
+def edited_pins(git: Git, base_commit: str, harness: Harness) -> str:
+    """Returns a tracked file in which the change asks for other packages for this harness, or nothing."""
+    programs = {Path(word).name for word in harness.command}
+    kinds = [
+        pins
+        for pins, others in ((_PYTHON_PINS, {"vitest"}), (_NODE_PINS, {"pytest", "asv"}))
+        if programs.isdisjoint(others)
+    ]
+    untracked = set(git.files("--others", "--exclude-standard"))
+    for name in git.differing_paths(base_commit):
+        file = git.root / name
+        is_pins = any(pins.fullmatch(each) for pins in kinds for each in (name, file.name))
+        if is_pins and name not in untracked and not name.startswith(("doc/", "docs/")):
+            now = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
+            if _needs_differ(file.name, git.file_at(base_commit, name), now):
+                return name
     return ""
 
 
-def _needs_differ(manifest: Path, former: str) -> bool:
-    parse = _MANIFESTS[manifest.name]
+def _needs_differ(name: str, former: str, now: str) -> bool:
+    if name.startswith("setup."):
+        return _OWN_VERSION.sub("", former) != _OWN_VERSION.sub("", now)
     try:
-        return _needs(parse(former)) != _needs(parse(manifest.read_text()))
+        return name not in _MANIFESTS or _needs(_MANIFESTS[name](former)) != _needs(_MANIFESTS[name](now))
     except ValueError:
         return True
 

@@ -103,10 +103,13 @@ def checkout_tree(git: Git, harness: Harness) -> Iterator[Tree]:
 
 @contextmanager
 def commit_tree(git: Git, commit: str, harness: Harness, files: Mapping[Path, Path] = {}) -> Iterator[Tree]:
-    """Yields a commit's built worktree, which is gone after the block. `files` are copied to their places in it."""
+    """Yields a commit's built worktree, which is gone after the block. `files` replace those at their places."""
     with scratch_folder() as scratch, worktree(git, commit, root := scratch / "tree" / git.root.name):
         for place, source in files.items():
-            copy_path(source, root / place)
+            if source.exists():
+                copy_path(source, root / place)
+            else:
+                (root / place).unlink(missing_ok=True)
         yield _Preparation(git, scratch, root).build(harness)
 
 

@@ -21,8 +21,8 @@ _SUBMODULE_MODE = "160000"
 
 
 def changed_files(git: Git, commit: str) -> list[Path]:
-    """Returns the working tree's files that a commit lacks or has otherwise, apart from ignored ones."""
-    return [git.root / name for name in git.differing_paths(commit) if (git.root / name).is_file()]
+    """Returns the files that the working tree has edited, added or deleted since a commit."""
+    return [git.root / name for name in git.differing_paths(commit) if not (git.root / name).is_dir()]
 
 
 @contextmanager

@@ -25,13 +25,16 @@ logger = logging.getLogger(__name__)
 
 _LARGE_GAIN = math.log(1.25)  # a smaller one hides little
 _MOST_CONTROLS, _MOST_NAMED = 3, 3
-_HIDDEN = re.compile(r"(?:^|/)(?:\.|__pycache__/)")
+_OF_TOOLS = re.compile(
+    r"(?:^|/)(?:__pycache__|\.(?:\w+_cache|benchgate|benchmarks|codspeed|asv|hypothesis|coverage|[tn]ox|venv|idea|vscode"
+    r"|DS_Store))(?:/|$)"
+)
 
 
 def absent_files(checkout: Git, worktree: Path) -> list[str]:
-    """Returns the ignored files and folders that a built worktree lacks, apart from hidden ones and bytecode."""
+    """Returns the ignored files and folders that a built worktree lacks, apart from tools' own."""
     ignored = checkout.files("--others", "--ignored", "--exclude-standard", "--directory")
-    plain = [name for name in ignored if not _HIDDEN.search(name)]
+    plain = [name for name in ignored if not _OF_TOOLS.search(name)]
     return [name for name in plain if not (worktree / name).exists()]
 
 

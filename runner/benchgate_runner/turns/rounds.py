@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from benchgate.formats.model import Result
 from benchgate.formats.results import median
 from benchgate.model.units import is_timed
-from benchgate.stats.sequential import FEWEST_ROUNDS, Estimate
+from benchgate.stats.sequential import FEWEST_ROUNDS, SIGN_CHANCE, Estimate
+from benchgate.stats.tails import sign_tail
 from benchgate_runner.drivers.driver import DriverError, Session, Turn
 from benchgate_runner.turns.track import Track
 
@@ -31,6 +32,9 @@ _FEWEST_LONG_ROUNDS, _USUAL_LONG_ROUNDS, _MOST_LONG_ROUNDS = 2, 8, 24
 # That noise alone sets the two lengths apart: enough to go on with both, and to let the long ones stand.
 _HINT_CHANCE, _PROOF_CHANCE = 0.1, 0.005
 _OTHER_SPEED = math.log(1.25)
+_HANGING_GAIN = 20
+_COUNT_JITTER = 0.05
+_LONGEST_TRIAL_SECONDS = 0.1  # an iteration this long is timed well enough by itself
 
 
 class SideFailed(DriverError):
@@ -65,6 +69,7 @@ class Rounds:
         self._overhead = math.inf  # of a turn
         self._takes_short, self._long_stands = True, False
         self._long_seconds, self._compares_lengths = _LONG_SECONDS, _LONGER * seconds <= _LONG_SECONDS
+        self._base_seconds: float | None = None  # of an iteration, once it has been tried
         self._mismatch = 0.0  # with the suite, which long batches are to explain
 
     @property
@@ -76,6 +81,7 @@ class Rounds:
     def afresh(self, name: str) -> "Rounds":
         """Returns no rounds yet, for another tree. They keep to the length of batch that stands for these."""
         rounds = Rounds((name, name), self._seconds, self._floor, self._is_resident)
+        rounds._base_seconds = self._base_seconds
         rounds._takes_short, rounds._long_stands = not self._long_stands, self._long_stands
         rounds._overhead, rounds._long_seconds, rounds._compares_lengths = (
             self._overhead,
@@ -92,8 +98,8 @@ class Rounds:
     @property
     def is_checked(self) -> bool:
         """Whether short batches have been seen to stand for long ones, as far as the noise lets that be seen."""
-        if len(self._longest.rounds) < _USUAL_LONG_ROUNDS and self._has_a_worse_count():
-            return False  # a count may vary too, and a few rounds cannot show that
+        if self.may_have_a_worse_count:
+            return False
         if self._long_stands or not self._compares_lengths:
             return True
         count = len(self._long.rounds)
@@ -109,6 +115,21 @@ class Rounds:
         if len(self._long.rounds) < FEWEST_ROUNDS:
             return bool(self._mismatch) and not self.is_checked
         return self._gap(_HINT_CHANCE) > 0
+
+    @property
+    def may_have_a_worse_count(self) -> bool:
+        """Whether a count looks worse, and more rounds may prove it. A count may vary too."""
+        taken = len(self._longest.rounds)
+        base, head = (self._longest.results(side) for side in (BASE, HEAD))
+        for metric, result in head.items():
+            sign, before, after = 1 if result.lower_is_better else -1, base[metric].samples, result.samples
+            if is_timed(result.unit) or (move := sign * (median(after) - median(before))) <= 0:
+                continue
+            worse = sum(sign * (other - one) > 0 for one, other in zip(before, after, strict=True))
+            is_open = move > _COUNT_JITTER * abs(median(before)) and sign_tail(worse, taken) > SIGN_CHANCE
+            if taken < (_MOST_LONG_ROUNDS if is_open else _USUAL_LONG_ROUNDS):
+                return True
+        return False
 
     @property
     def does_other_work(self) -> bool:
@@ -129,6 +150,8 @@ class Rounds:
             try:
                 before_turn()
                 sessions[side].enter(self.names[side])
+                if side == BASE and self._base_seconds is None:
+                    self._try_base(sessions[BASE])
             except DriverError as error:
                 raise SideFailed(side, error) from error
 
@@ -142,7 +165,7 @@ class Rounds:
         if self._long_stands or not self.is_checked:
             self._long.add(turns(order, self._long_seconds, 1))
         if self._takes_short:
-            batch = max(self._seconds, _SHORT_SECONDS)
+            batch = max(self._seconds, self._base_seconds or 0, _SHORT_SECONDS)
             repeats = max(
                 1, min(_MOST_REPEATS, int(_TURN_SECONDS / batch), int(_SET_UP_SECONDS / self._overhead))
             )
@@ -153,8 +176,15 @@ class Rounds:
             self._long_stands = bool(self._gap(_HINT_CHANCE if self._long_stands else _PROOF_CHANCE))
         self.count += 1
 
+    def _try_base(self, session: Session) -> None:
+        """Both sides take the same iterations, unless the change is so much quicker that the base would hang."""
+        self._base_seconds = self._seconds
+        if self._compares_lengths and (seconds := time_iteration(session, self.names[BASE])):
+            self._base_seconds = seconds if seconds > _HANGING_GAIN * self._seconds else self._seconds
+
     def _turn(self, session: Session, side: int, batch_seconds: float, repeats: int) -> Turn:
-        iterations, start = max(1, round(batch_seconds / self._seconds)), time.perf_counter()
+        seconds = (side == BASE and self._base_seconds) or self._seconds
+        iterations, start = max(1, round(batch_seconds / seconds)), time.perf_counter()
         try:
             turn = session.turn(self.names[side], iterations, repeats)
         except DriverError as error:
@@ -182,14 +212,6 @@ class Rounds:
     def _metric(self) -> str:
         return self.track.rounds[0][HEAD][0].results[0].metric
 
-    def _has_a_worse_count(self) -> bool:
-        base, head = (self._longest.results(side) for side in (BASE, HEAD))
-        return any(
-            (median(each.samples) - median(base[metric].samples)) * (1 if each.lower_is_better else -1) > 0
-            for metric, each in head.items()
-            if not is_timed(each.unit)
-        )
-
     def _slack(self, short: Estimate) -> float:
         return max(self._floor, abs(short.move) / 4)
 
@@ -211,6 +233,20 @@ class Rounds:
             return 0
         gap, margin = long.move - short.move, math.hypot(long.margin(chance), short.margin(chance))
         return gap if abs(gap) > max(self._slack(short), margin) else 0
+
+
+def time_iteration(session: Session, name: str) -> float | None:
+    """Returns about how long an iteration takes, if the harness gives a time."""
+
+    def timed(iterations: int, repeats: int) -> float | None:
+        result = session.turn(name, iterations, repeats).results[0]
+        return min(result.samples, default=result.value) if result.unit == "s" else None
+
+    seconds = timed(1, 1)
+    for _ in range(2):  # the first iteration is cold, and may be shorter than the clock can tell
+        if seconds and seconds < _LONGEST_TRIAL_SECONDS:
+            seconds = timed(math.ceil(_SHORT_SECONDS / seconds), 3)
+    return seconds
 
 
 def _seconds_of_head(track: Track) -> list[float]:

@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 _MOST_ROUNDS = 100
 # So that a budget which is too short for all benchmarks settles the likeliest, and does not start on each.
 _MOST_AT_ONCE = 25
-_MOST_FAILURES_IN_A_ROW = 5
 _PROGRESS_SECONDS = 5
 
 
@@ -45,10 +44,14 @@ class Case:
         estimates = {metric: each for metric in self.floors if (each := self.rounds.track.estimate(metric))}
         self.calls = {metric: each.call(self.floors[metric], rows) for metric, each in estimates.items()}
         self.move = max((each.move for each in estimates.values()), default=0.0)
-        self.may_be_slower = self.rounds.may_hide_a_cost or any(
-            _may_be_slower(each, self.floors[metric])
-            for metric, each in estimates.items()
-            if not is_settled(self.calls[metric])
+        self.may_be_slower = (
+            self.rounds.may_hide_a_cost
+            or self.rounds.may_have_a_worse_count
+            or any(
+                _may_be_slower(each, self.floors[metric])
+                for metric, each in estimates.items()
+                if not is_settled(self.calls[metric])
+            )
         )
 
     @property
@@ -78,23 +81,19 @@ def take_rounds(
 ) -> None:
     """Measures the cases, which come in the suite's order. `rows` is how many share the chance of a false block."""
     clock.start()
-    said, failures = -math.inf, 0
+    said = -math.inf
     try:
         with suppress(TimeIsUp):
             for due in _due(cases, clock):
                 if clock.seconds - said >= _PROGRESS_SECONDS:
                     said, left = clock.seconds, sum(each.is_open for each in cases)
                     logger.info(f"In turns: {count_of(left, 'benchmark')} to settle, {said:.0f} s spent.")
-                failure = _take_round(base, head, due, rows, clock)
+                _take_round(base, head, due, rows, clock)
                 if witness and head.is_compiled:  # more rounds of what is only layout would be wasted
                     _count(
                         witness,
                         [each for each in due if each.is_slower and each.rounds.count >= 2 * FEWEST_ROUNDS],
                     )
-                failures = failures + 1 if failure else 0
-                if failures >= _MOST_FAILURES_IN_A_ROW and not any(each.rounds.count for each in cases):
-                    for each in cases:
-                        each.failure = each.failure or failure
             if witness:
                 _count(witness, [each for each in cases if each.is_slower or each.may_be_slower])
     finally:
@@ -124,9 +123,7 @@ def _priority(case: Case) -> tuple[bool, int]:
     return not case.is_pressing, case.rounds.count // (3 * FEWEST_ROUNDS)
 
 
-def _take_round(
-    base: Driver, head: Driver, cases: Sequence[Case], rows: int, clock: Clock
-) -> SideFailed | None:
+def _take_round(base: Driver, head: Driver, cases: Sequence[Case], rows: int, clock: Clock) -> None:
     """Takes a round of each case. A failure ends it, since it may have left a process broken."""
     with fresh_sessions(base, head, [each.rounds for each in cases]) as sessions:
         for case in cases:
@@ -137,11 +134,10 @@ def _take_round(
                 where = "the base" if failure.side == BASE else "this change"
                 logger.info(f"{case.rounds.names[failure.side]} cannot take turns on {where}: {failure}")
                 case.failure = failure
-                return failure
+                return
             finally:
                 clock.end_turns()
             case.judge(rows)
-    return None
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from benchgate.client.git import Git
@@ -12,8 +13,9 @@ from benchgate.model.reports import Report, is_of_history
 from benchgate.report.doubt import floor_of, is_in_doubt, is_sequential, looks_worse, needs_base
 from benchgate.report.words import count_of, short_commit
 from benchgate.stats.defaults import TIMING_FLOOR
-from benchgate.v1.verdict_pb2 import Row
+from benchgate.v1.verdict_pb2 import REASON_NEW_BENCHMARK, Row
 from benchgate_runner.drivers.driver import Driver, DriverError
+from benchgate_runner.parts import run_part
 from benchgate_runner.sides import Sides
 from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.packages import changed_pins
@@ -28,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 _LONGEST_BATCH = 1.0  # seconds, which few harnesses pass by default
 _MOST_BATCHES = 10
+_FOR_THE_CONTROL = 0.2  # of the time budget
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +48,11 @@ class Settling:
         if not (wanted := self._by_benchmark(rows_to_settle(report, everything))):
             return None
         count = jobs * sum(map(len, wanted.values()))
-        # Where history has the base, it knows what has vanished.
-        lists_base = all(row.baseline_lag or not row.HasField("baseline") for row in report.rows)
+        # Where history has the base, it knows what has vanished. A shard of the base may hold other benchmarks.
+        lists_base = jobs == 1 and all(
+            row.baseline_lag or not row.HasField("baseline") for row in report.rows
+        )
+        has_new = jobs == 1 and any(row.reason == REASON_NEW_BENCHMARK for row in report.rows)
         logger.info(
             f"Measuring {count_of(len(wanted), 'benchmark')} in turns with {short_commit(sides.base_commit)}."
         )
@@ -54,24 +60,33 @@ class Settling:
         absent = [] if sides.head_tree.way_back else absent_files(sides.git, sides.base_tree.root)
         cases: dict[str, Case] = {}
 
-        def take_turns(_: Tree, base: Driver, names: Mapping[str, str]) -> list[str]:
+        def take_turns(tree: Tree, base: Driver, names: Mapping[str, str]) -> list[str]:
             own = {name: self._case(former, name, wanted[name]) for name, former in names.items()}
             witness = Witness(base, head, sides.clock) if self.may_count else None
             take_rounds(base, head, list(own.values()), count, sides.clock, witness)
-            ran = [name for name, case in own.items() if not (case.failure and case.failure.side == BASE)]
+            if tree is not sides.base_tree:
+                own = {name: case for name, case in own.items() if _new_version_runs(tree, base, case)}
             cases.update(own)
-            return ran
+            return list(own)
 
-        sides.on_base(list(wanted), take_turns, only_listed=lists_base)
-        if lists_base:  # a new benchmark that does not run on the base has not failed there
-            cases = {
-                name: case for name, case in cases.items() if name in sides.edits or name in sides.base_names
-            }
+        with sides.clock.reserving(_FOR_THE_CONTROL if absent else 0):
+            sides.on_base(list(wanted), take_turns, only_listed=lists_base or has_new)
         if cases and all(each.failure and not each.rounds.count for each in cases.values()):
             raise DriverError(str(next(iter(cases.values())).failure))
         self._void_misleading(cases, absent)
         usual = [result for own in wanted.values() for result, _ in own]
-        return Settled(self.suite, usual, cases, sides.edits, list(sides.base_names) if lists_base else None)
+        return Settled(self.suite, usual, cases, sides.edits, self._due() if lists_base else None)
+
+    def _due(self) -> list[str] | None:
+        """Returns the base's benchmarks, less those that the head has too and skips when they run."""
+        if (listed := self.sides.base_names) is None:
+            return None
+        ran = {each.name for output in self.suite for each in output.results}
+        skipped: set[str] = set()
+        if not ran.issuperset(listed):
+            with suppress(DriverError):
+                skipped = set(self.sides.head.names()) - ran
+        return [name for name in listed if name not in skipped]
 
     def _void_misleading(self, cases: dict[str, Case], absent: Sequence[str]) -> None:
         """Leaves to history each benchmark whose turns were not those of the real base and the real suite."""
@@ -119,6 +134,13 @@ class Settling:
         # A few samples are whole batches, of which the best was least disturbed. Many are single iterations.
         seconds = seconds_of(name, self.suite) if len(main.samples) <= _MOST_BATCHES else main.value
         return InSuite(seconds, min(_LONGEST_BATCH, self.sides.clock.suite_seconds / count))
+
+
+def _new_version_runs(tree: Tree, base: Driver, case: Case) -> bool:
+    """Returns whether an edited benchmark works on the base. One that comes with a fix may be quick and wrong there."""
+    if case.failure and case.failure.side == BASE:
+        return False
+    return not case.is_slower or run_part(tree.harness, base, [case.rounds.names[BASE]]) is not None
 
 
 def rows_to_settle(report: Report, everything: bool) -> list[Row]:
