@@ -22,38 +22,39 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from benchgate.v1 import profiles_pb2 as benchgate_dot_v1_dot_profiles__pb2
 from benchgate.v1 import records_pb2 as benchgate_dot_v1_dot_records__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchgate/v1/ingest.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1a\x62\x65nchgate/v1/records.proto\"\xbd\x01\n\tRunHeader\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.benchgate.v1.Run\x12/\n\x0con_collision\x18\x02 \x01(\x0e\x32\x19.benchgate.v1.OnCollision\x12,\n\x08settings\x18\x03 \x01(\x0b\x32\x1a.benchgate.v1.SettingsFile\x12\x31\n\x08versions\x18\x04 \x01(\x0b\x32\x1f.benchgate.v1.BenchmarkVersions\"\xc6\x02\n\x0bResultBatch\x12.\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.Environment\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0f\n\x07metrics\x18\x03 \x03(\t\x12\r\n\x05units\x18\x04 \x03(\t\x12\x17\n\x0flower_is_better\x18\x05 \x03(\x08\x12\x0e\n\x06values\x18\x06 \x03(\x01\x12\x15\n\rsample_counts\x18\x07 \x03(\r\x12\x0f\n\x07samples\x18\x08 \x03(\x01\x12\x15\n\rinterval_lows\x18\t \x03(\x01\x12\x16\n\x0einterval_highs\x18\n \x03(\x01\x12\x0e\n\x06\x65rrors\x18\x0b \x03(\t\x12\x0f\n\x07skipped\x18\x0c \x03(\x08\x12\x12\n\nparameters\x18\r \x03(\t\x12\x10\n\x08sketches\x18\x0e \x03(\x0c\x12\x11\n\tquantiles\x18\x0f \x03(\x01\"t\n\x07RunPart\x12\'\n\x06header\x18\x01 \x01(\x0b\x32\x17.benchgate.v1.RunHeader\x12*\n\x07results\x18\x02 \x03(\x0b\x32\x19.benchgate.v1.ResultBatch\x12\x14\n\x0cmore_samples\x18\x03 \x03(\x01\"[\n\rSubmitRequest\x12#\n\x04runs\x18\x01 \x03(\x0b\x32\x15.benchgate.v1.RunPart\x12%\n\x07\x63ommits\x18\x02 \x03(\x0b\x32\x14.benchgate.v1.Commit\"t\n\x07Receipt\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x14\n\x0cstored_count\x18\x02 \x01(\r\x12\x16\n\x0e\x65xisting_count\x18\x03 \x01(\r\x12\x15\n\rerrored_count\x18\x04 \x01(\r\x12\x14\n\x0cmachine_keys\x18\x05 \x03(\t\"9\n\x0eSubmitResponse\x12\'\n\x08receipts\x18\x01 \x03(\x0b\x32\x15.benchgate.v1.Receipt\"@\n\x19\x46indMissingCommitsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommits\x18\x02 \x03(\t\"E\n\x1a\x46indMissingCommitsResponse\x12\x0f\n\x07\x63ommits\x18\x01 \x03(\t\x12\x16\n\x0e\x64\x65\x66\x61ult_branch\x18\x02 \x01(\t\"{\n\x14RecordCommitsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12%\n\x07\x63ommits\x18\x02 \x03(\x0b\x32\x14.benchgate.v1.Commit\x12(\n\x08revision\x18\x03 \x01(\x0b\x32\x16.benchgate.v1.Revision\"\x17\n\x15RecordCommitsResponse*g\n\x0bOnCollision\x12\x1c\n\x18ON_COLLISION_UNSPECIFIED\x10\x00\x12\x1e\n\x1aON_COLLISION_SKIP_EXISTING\x10\x01\x12\x1a\n\x16ON_COLLISION_OVERWRITE\x10\x02\x32\x9b\x02\n\rIngestService\x12\x45\n\x06Submit\x12\x1b.benchgate.v1.SubmitRequest\x1a\x1c.benchgate.v1.SubmitResponse(\x01\x12g\n\x12\x46indMissingCommits\x12\'.benchgate.v1.FindMissingCommitsRequest\x1a(.benchgate.v1.FindMissingCommitsResponse\x12Z\n\rRecordCommits\x12\".benchgate.v1.RecordCommitsRequest\x1a#.benchgate.v1.RecordCommitsResponse(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchgate/v1/ingest.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1b\x62\x65nchgate/v1/profiles.proto\x1a\x1a\x62\x65nchgate/v1/records.proto\"\xbd\x01\n\tRunHeader\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.benchgate.v1.Run\x12/\n\x0con_collision\x18\x02 \x01(\x0e\x32\x19.benchgate.v1.OnCollision\x12,\n\x08settings\x18\x03 \x01(\x0b\x32\x1a.benchgate.v1.SettingsFile\x12\x31\n\x08versions\x18\x04 \x01(\x0b\x32\x1f.benchgate.v1.BenchmarkVersions\"\xc6\x02\n\x0bResultBatch\x12.\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x19.benchgate.v1.Environment\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0f\n\x07metrics\x18\x03 \x03(\t\x12\r\n\x05units\x18\x04 \x03(\t\x12\x17\n\x0flower_is_better\x18\x05 \x03(\x08\x12\x0e\n\x06values\x18\x06 \x03(\x01\x12\x15\n\rsample_counts\x18\x07 \x03(\r\x12\x0f\n\x07samples\x18\x08 \x03(\x01\x12\x15\n\rinterval_lows\x18\t \x03(\x01\x12\x16\n\x0einterval_highs\x18\n \x03(\x01\x12\x0e\n\x06\x65rrors\x18\x0b \x03(\t\x12\x0f\n\x07skipped\x18\x0c \x03(\x08\x12\x12\n\nparameters\x18\r \x03(\t\x12\x10\n\x08sketches\x18\x0e \x03(\x0c\x12\x11\n\tquantiles\x18\x0f \x03(\x01\"\xa6\x01\n\x07RunPart\x12\'\n\x06header\x18\x01 \x01(\x0b\x32\x17.benchgate.v1.RunHeader\x12*\n\x07results\x18\x02 \x03(\x0b\x32\x19.benchgate.v1.ResultBatch\x12\x14\n\x0cmore_samples\x18\x03 \x03(\x01\x12\x30\n\x08profiles\x18\x04 \x03(\x0b\x32\x1e.benchgate.v1.BenchmarkProfile\"[\n\rSubmitRequest\x12#\n\x04runs\x18\x01 \x03(\x0b\x32\x15.benchgate.v1.RunPart\x12%\n\x07\x63ommits\x18\x02 \x03(\x0b\x32\x14.benchgate.v1.Commit\"\x8b\x01\n\x07Receipt\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x14\n\x0cstored_count\x18\x02 \x01(\r\x12\x16\n\x0e\x65xisting_count\x18\x03 \x01(\r\x12\x15\n\rerrored_count\x18\x04 \x01(\r\x12\x14\n\x0cmachine_keys\x18\x05 \x03(\t\x12\x15\n\rprofile_count\x18\x06 \x01(\r\"9\n\x0eSubmitResponse\x12\'\n\x08receipts\x18\x01 \x03(\x0b\x32\x15.benchgate.v1.Receipt\"@\n\x19\x46indMissingCommitsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommits\x18\x02 \x03(\t\"E\n\x1a\x46indMissingCommitsResponse\x12\x0f\n\x07\x63ommits\x18\x01 \x03(\t\x12\x16\n\x0e\x64\x65\x66\x61ult_branch\x18\x02 \x01(\t\"{\n\x14RecordCommitsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12%\n\x07\x63ommits\x18\x02 \x03(\x0b\x32\x14.benchgate.v1.Commit\x12(\n\x08revision\x18\x03 \x01(\x0b\x32\x16.benchgate.v1.Revision\"\x17\n\x15RecordCommitsResponse*g\n\x0bOnCollision\x12\x1c\n\x18ON_COLLISION_UNSPECIFIED\x10\x00\x12\x1e\n\x1aON_COLLISION_SKIP_EXISTING\x10\x01\x12\x1a\n\x16ON_COLLISION_OVERWRITE\x10\x02\x32\x9b\x02\n\rIngestService\x12\x45\n\x06Submit\x12\x1b.benchgate.v1.SubmitRequest\x1a\x1c.benchgate.v1.SubmitResponse(\x01\x12g\n\x12\x46indMissingCommits\x12\'.benchgate.v1.FindMissingCommitsRequest\x1a(.benchgate.v1.FindMissingCommitsResponse\x12Z\n\rRecordCommits\x12\".benchgate.v1.RecordCommitsRequest\x1a#.benchgate.v1.RecordCommitsResponse(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'benchgate.v1.ingest_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ONCOLLISION']._serialized_start=1267
-  _globals['_ONCOLLISION']._serialized_end=1370
-  _globals['_RUNHEADER']._serialized_start=72
-  _globals['_RUNHEADER']._serialized_end=261
-  _globals['_RESULTBATCH']._serialized_start=264
-  _globals['_RESULTBATCH']._serialized_end=590
-  _globals['_RUNPART']._serialized_start=592
-  _globals['_RUNPART']._serialized_end=708
-  _globals['_SUBMITREQUEST']._serialized_start=710
-  _globals['_SUBMITREQUEST']._serialized_end=801
-  _globals['_RECEIPT']._serialized_start=803
-  _globals['_RECEIPT']._serialized_end=919
-  _globals['_SUBMITRESPONSE']._serialized_start=921
-  _globals['_SUBMITRESPONSE']._serialized_end=978
-  _globals['_FINDMISSINGCOMMITSREQUEST']._serialized_start=980
-  _globals['_FINDMISSINGCOMMITSREQUEST']._serialized_end=1044
-  _globals['_FINDMISSINGCOMMITSRESPONSE']._serialized_start=1046
-  _globals['_FINDMISSINGCOMMITSRESPONSE']._serialized_end=1115
-  _globals['_RECORDCOMMITSREQUEST']._serialized_start=1117
-  _globals['_RECORDCOMMITSREQUEST']._serialized_end=1240
-  _globals['_RECORDCOMMITSRESPONSE']._serialized_start=1242
-  _globals['_RECORDCOMMITSRESPONSE']._serialized_end=1265
-  _globals['_INGESTSERVICE']._serialized_start=1373
-  _globals['_INGESTSERVICE']._serialized_end=1656
+  _globals['_ONCOLLISION']._serialized_start=1371
+  _globals['_ONCOLLISION']._serialized_end=1474
+  _globals['_RUNHEADER']._serialized_start=101
+  _globals['_RUNHEADER']._serialized_end=290
+  _globals['_RESULTBATCH']._serialized_start=293
+  _globals['_RESULTBATCH']._serialized_end=619
+  _globals['_RUNPART']._serialized_start=622
+  _globals['_RUNPART']._serialized_end=788
+  _globals['_SUBMITREQUEST']._serialized_start=790
+  _globals['_SUBMITREQUEST']._serialized_end=881
+  _globals['_RECEIPT']._serialized_start=884
+  _globals['_RECEIPT']._serialized_end=1023
+  _globals['_SUBMITRESPONSE']._serialized_start=1025
+  _globals['_SUBMITRESPONSE']._serialized_end=1082
+  _globals['_FINDMISSINGCOMMITSREQUEST']._serialized_start=1084
+  _globals['_FINDMISSINGCOMMITSREQUEST']._serialized_end=1148
+  _globals['_FINDMISSINGCOMMITSRESPONSE']._serialized_start=1150
+  _globals['_FINDMISSINGCOMMITSRESPONSE']._serialized_end=1219
+  _globals['_RECORDCOMMITSREQUEST']._serialized_start=1221
+  _globals['_RECORDCOMMITSREQUEST']._serialized_end=1344
+  _globals['_RECORDCOMMITSRESPONSE']._serialized_start=1346
+  _globals['_RECORDCOMMITSRESPONSE']._serialized_end=1369
+  _globals['_INGESTSERVICE']._serialized_start=1477
+  _globals['_INGESTSERVICE']._serialized_end=1760
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from benchgate.v1 import profiles_pb2 as _profiles_pb2
 from benchgate.v1 import records_pb2 as _records_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -184,6 +185,7 @@ class RunPart(_message.Message):
     HEADER_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
     MORE_SAMPLES_FIELD_NUMBER: _builtins.int
+    PROFILES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def header(self) -> Global___RunHeader:
         """Starts a run. Without it, the part continues the run before."""
@@ -194,16 +196,21 @@ class RunPart(_message.Message):
     def more_samples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Continues the samples of the run's last batch."""
 
+    @_builtins.property
+    def profiles(self) -> _containers.RepeatedCompositeFieldContainer[_profiles_pb2.BenchmarkProfile]:
+        """At most one of each cost for a benchmark. A side of turns may have these and no results."""
+
     def __init__(
         self,
         *,
         header: Global___RunHeader | None = ...,
         results: _abc.Iterable[Global___ResultBatch] | None = ...,
         more_samples: _abc.Iterable[_builtins.float] | None = ...,
+        profiles: _abc.Iterable[_profiles_pb2.BenchmarkProfile] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["header", b"header"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["header", b"header", "more_samples", b"more_samples", "results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["header", b"header", "more_samples", b"more_samples", "profiles", b"profiles", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -248,11 +255,13 @@ class Receipt(_message.Message):
     EXISTING_COUNT_FIELD_NUMBER: _builtins.int
     ERRORED_COUNT_FIELD_NUMBER: _builtins.int
     MACHINE_KEYS_FIELD_NUMBER: _builtins.int
+    PROFILE_COUNT_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     stored_count: _builtins.int
     existing_count: _builtins.int
     """Already there with the same content, or left as they were under SKIP_EXISTING."""
     errored_count: _builtins.int
+    profile_count: _builtins.int
     @_builtins.property
     def machine_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -263,10 +272,11 @@ class Receipt(_message.Message):
         existing_count: _builtins.int = ...,
         errored_count: _builtins.int = ...,
         machine_keys: _abc.Iterable[_builtins.str] | None = ...,
+        profile_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["errored_count", b"errored_count", "existing_count", b"existing_count", "machine_keys", b"machine_keys", "run_id", b"run_id", "stored_count", b"stored_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["errored_count", b"errored_count", "existing_count", b"existing_count", "machine_keys", b"machine_keys", "profile_count", b"profile_count", "run_id", b"run_id", "stored_count", b"stored_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

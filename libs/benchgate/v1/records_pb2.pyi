@@ -3,6 +3,7 @@
 isort:skip_file
 The records that benchgate keeps. The store holds some of them as they are, so numbers never change."""
 
+from benchgate.v1 import profiles_pb2 as _profiles_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -501,7 +502,7 @@ class Run(_message.Message):
     job_key: _builtins.str
     """What tells this job from the others of a matrix, even when its harness leaves no results."""
     empty: _builtins.bool
-    """The suite or shard had nothing to measure. Only then, or after a failure, may a run have no results."""
+    """The suite or shard had nothing to measure. Else only a failure, or turns with profiles, may have no results."""
     untrusted: _builtins.bool
     """Set by the server: sent with a pull-request token."""
     @_builtins.property
@@ -584,6 +585,7 @@ class Submission(_message.Message):
     STORE_TIME_FIELD_NUMBER: _builtins.int
     SETTINGS_ID_FIELD_NUMBER: _builtins.int
     VERSIONS_ID_FIELD_NUMBER: _builtins.int
+    PROFILES_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """A hash of the content."""
     result_count: _builtins.int
@@ -599,6 +601,8 @@ class Submission(_message.Message):
     def environments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Environment]: ...
     @_builtins.property
     def store_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def profiles(self) -> _containers.RepeatedCompositeFieldContainer[_profiles_pb2.ProfileReference]: ...
     def __init__(
         self,
         *,
@@ -610,10 +614,11 @@ class Submission(_message.Message):
         store_time: _timestamp_pb2.Timestamp | None = ...,
         settings_id: _builtins.int = ...,
         versions_id: _builtins.int = ...,
+        profiles: _abc.Iterable[_profiles_pb2.ProfileReference] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run", "store_time", b"store_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["environments", b"environments", "id", b"id", "overwrites", b"overwrites", "result_count", b"result_count", "run", b"run", "settings_id", b"settings_id", "store_time", b"store_time", "versions_id", b"versions_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["environments", b"environments", "id", b"id", "overwrites", b"overwrites", "profiles", b"profiles", "result_count", b"result_count", "run", b"run", "settings_id", b"settings_id", "store_time", b"store_time", "versions_id", b"versions_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

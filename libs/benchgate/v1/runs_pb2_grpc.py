@@ -50,6 +50,11 @@ class RunServiceStub:
                 request_serializer=benchgate_dot_v1_dot_runs__pb2.ListResultsRequest.SerializeToString,
                 response_deserializer=benchgate_dot_v1_dot_runs__pb2.ListResultsResponse.FromString,
                 _registered_method=True)
+        self.GetProfile = channel.unary_unary(
+                '/benchgate.v1.RunService/GetProfile',
+                request_serializer=benchgate_dot_v1_dot_runs__pb2.GetProfileRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_runs__pb2.GetProfileResponse.FromString,
+                _registered_method=True)
 
 
 class RunServiceServicer:
@@ -77,6 +82,13 @@ class RunServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetProfile(self, request, context):
+        """One of the profiles that a check's row names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_RunServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_RunServiceServicer_to_server(servicer, server):
                     servicer.ListResults,
                     request_deserializer=benchgate_dot_v1_dot_runs__pb2.ListResultsRequest.FromString,
                     response_serializer=benchgate_dot_v1_dot_runs__pb2.ListResultsResponse.SerializeToString,
+            ),
+            'GetProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetProfile,
+                    request_deserializer=benchgate_dot_v1_dot_runs__pb2.GetProfileRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_runs__pb2.GetProfileResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +195,33 @@ class RunService:
             '/benchgate.v1.RunService/ListResults',
             benchgate_dot_v1_dot_runs__pb2.ListResultsRequest.SerializeToString,
             benchgate_dot_v1_dot_runs__pb2.ListResultsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.RunService/GetProfile',
+            benchgate_dot_v1_dot_runs__pb2.GetProfileRequest.SerializeToString,
+            benchgate_dot_v1_dot_runs__pb2.GetProfileResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -22,6 +22,8 @@ class RunServiceStub:
     """Newest first."""
     ListResults: _grpc.UnaryUnaryMultiCallable[_runs_pb2.ListResultsRequest, _runs_pb2.ListResultsResponse]
     """The results of a run or a batch: run by run, failures first, and then by name."""
+    GetProfile: _grpc.UnaryUnaryMultiCallable[_runs_pb2.GetProfileRequest, _runs_pb2.GetProfileResponse]
+    """One of the profiles that a check's row names."""
 
 class RunServiceServicer(metaclass=_abc_1.ABCMeta):
     """Reads what has been stored, on any branch. The gate service serves it."""
@@ -49,5 +51,13 @@ class RunServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _runs_pb2.ListResultsResponse:
         """The results of a run or a batch: run by run, failures first, and then by name."""
+
+    @_abc_1.abstractmethod
+    def GetProfile(
+        self,
+        request: _runs_pb2.GetProfileRequest,
+        context: _grpc.ServicerContext,
+    ) -> _runs_pb2.GetProfileResponse:
+        """One of the profiles that a check's row names."""
 
 def add_RunServiceServicer_to_server(servicer: RunServiceServicer, server: _grpc.Server) -> None: ...

@@ -5,9 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from benchgate.formats.profiles.graph import stacks_of
-
 from benchgate.errors import InvalidInput
+from benchgate.formats.profiles.graph import stacks_of
 from benchgate.model.profiles import Cost, Frame, Profile
 
 UNKNOWN = "???"

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from itertools import groupby
 
-from benchgate.formats.profiles.graph import stacks_of
-
 from benchgate.formats.profiles.callgrind import Function
+from benchgate.formats.profiles.graph import stacks_of
 from benchgate.model.profiles import Cost, Frame, Profile, Stack
 from benchgate_runner.drivers.compiled.frames import frames_at
 from benchgate_runner.drivers.compiled.tally import Tally

@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchgate.formats.profiles.pprof import read_pprof
-
 from benchgate.model.profiles import Cost, Frame, Profile
 from benchgate_runner.drivers.driver import DriverError
 
