@@ -122,7 +122,7 @@ class _Change:
                 return None
             sides.base_commit = first.summary.revision.base_commit
             with as_base_failure(sides.base_commit, self._harness):
-                counts = self._counting and self._counting.of_base(first, everything=everything)
+                counts = self._counting.of_base(first, everything=everything) if self._counting else None
             self._record_turns(sides, counts)
             reason = self._take_turns(sides, first) if self._has_driver else self._reason_to_pair()
             if reason and (pins := changed_pins(sides.git, sides.base_commit, self._harness)):
@@ -197,7 +197,7 @@ class _Change:
             settled = settling.settle(
                 report, everything=bool(effort.paired), jobs=max(shard.count, 1) if shard else 1
             )
-        self._record_turns(sides, settled and settled.runs())
+        self._record_turns(sides, settled.runs() if settled else None)
         return "Some benchmarks cannot run alone" if settled and settled.needs_whole_runs else None
 
     def _reason_to_pair(self) -> str | None:
@@ -205,7 +205,7 @@ class _Change:
             return None
         if self._effort.paired:
             return "No driver knows the harness, so whole runs take turns"
-        return self.report and reason_to_pair(self.report, in_ci=bool(self._recorder.workspace.job))
+        return reason_to_pair(self.report, in_ci=bool(self._recorder.workspace.job)) if self.report else None
 
     def _record_turns(self, sides: Sides, runs: tuple[SideRun, SideRun] | None) -> None:
         if runs:

@@ -9,10 +9,12 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
+from benchgate.client.attaching import ProfileOptions
 from benchgate.client.submitting import ReadOptions
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate.formats.reading import result_files
+from benchgate.model.profiles import Profiled
 from benchgate_runner.drivers import find_driver
 from benchgate_runner.drivers.command import CommandDriver
 from benchgate_runner.drivers.driver import Driver, Invocation, Site
@@ -28,6 +30,7 @@ class Measurement:
     outputs: list[Output]  # empty only when the harness failed
     failure: str  # empty when it exited with 0
     unaffected: Sequence[str] = ()  # the benchmarks that were skipped for that
+    profiles: Sequence[Profiled] = ()  # those that it wrote itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +46,14 @@ class Harness:
     watchdog: Watchdog | None = None
     one_command: str = ""  # a template for the shell, which runs one benchmark
     counts_whole: bool = False  # no driver knows the command, so all that it does is counted as one benchmark
+    attaching: ProfileOptions = field(default_factory=ProfileOptions)
 
     def __post_init__(self) -> None:
         if self.one_command:
             shell_line(self.one_command)  # so that a mistake shows before the suite runs
 
     def files(self, folder: Path) -> list[Path]:
-        return result_files([str(folder / path) for path in self.output_paths])
+        return result_files([str(folder / path) for path in self.output_paths]) + self.attaching.files(folder)
 
     def build(self, folder: Path = Path(), environment: Mapping[str, str] = os.environ) -> str:
         """Runs the build command, and returns why it failed, or nothing."""
@@ -75,7 +79,13 @@ class Harness:
         with TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True) as scratch:
             driver = None if self.output_paths else self.driver(self.site(folder, environment, Path(scratch)))
             invocation = driver.suite() if driver else Invocation(self.command, self.output_paths)
-            return self.invoke(invocation, folder, environment)
+            before = _write_times(self.attaching.files(folder))
+            measurement = self.invoke(invocation, folder, environment)
+        if measurement.failure:
+            return measurement
+        for path, _ in before & _write_times(self.attaching.files(folder)):
+            raise InvalidInput(f"{path}: the harness did not write this profile; correct --profile")
+        return dataclasses.replace(measurement, profiles=self.attaching.read(measurement.outputs, folder))
 
     def invoke(self, invocation: Invocation, folder: Path, environment: Mapping[str, str]) -> Measurement:
         harness = dataclasses.replace(self, command=invocation.command, output_paths=invocation.output_paths)
@@ -100,6 +110,10 @@ class Harness:
             if failure:
                 return Measurement([], failure)
             raise
+
+
+def _write_times(paths: Sequence[Path]) -> set[tuple[Path, int]]:
+    return {(path, path.stat().st_mtime_ns) for path in paths if path.is_file()}
 
 
 def keep_best(first: Sequence[Output], second: Sequence[Output]) -> list[Output]:

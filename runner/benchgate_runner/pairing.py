@@ -3,8 +3,11 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import count
 
+from benchgate.client.git import Git
+from benchgate.client.sources import Sources
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import describe_change
 from benchgate.model.reports import Report, may_block
@@ -82,7 +85,7 @@ def run_paired(recorder: Recorder, harness: Harness, most_rounds: int) -> tuple[
             logger.info(f"Round {number}")
             # Whichever side goes second may find the machine warmer, so they swap.
             early_base = _measure_base(base, base_commit) if number % 2 else None
-            measurement = head.measure()
+            measurement = _placed(head.measure(), Sources(git, base_commit))
             if not measurement.outputs:
                 return measurement, recorder.record(measurement)
             unrecorded.append((early_base or _measure_base(base, base_commit), measurement))
@@ -100,7 +103,12 @@ def _measure_base(base: Tree, commit: str) -> Measurement:
         measurement = base.measure()
         if not any(result.error is None for output in measurement.outputs for result in output.results):
             raise InvalidInput(measurement.failure or "every benchmark failed")
-    return measurement
+    return _placed(measurement, Sources(Git(base.root)))
+
+
+def _placed(measurement: Measurement, sources: Sources) -> Measurement:
+    profiles = [replace(each, profile=sources.place(each.profile)) for each in measurement.profiles]
+    return replace(measurement, profiles=profiles)
 
 
 def _has_failed(measurement: Measurement) -> bool:

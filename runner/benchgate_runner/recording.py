@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from benchgate.client import Client, Placement, RunUpload
 from benchgate.client.ancestry import locate
+from benchgate.client.attaching import placed_in
 from benchgate.client.checking import BaselineOptions, locate_for_check
 from benchgate.client.submitting import RunOptions, describe_receipt, run_header, save_bundles, submit_outputs
 from benchgate.client.workspace import Workspace
@@ -73,7 +74,13 @@ class Recorder:
         run = replace(run, partial=run.partial or partial)
         with self.connect() as client:
             revision, receipt = submit_outputs(
-                client, self.workspace, measurement.outputs, run, self.placement, self._observed(measurement)
+                client,
+                self.workspace,
+                measurement.outputs,
+                run,
+                self.placement,
+                self._observed(measurement),
+                lambda revision: placed_in(self.workspace, measurement.profiles, revision),
             )[0]
             self.run_ids.append(receipt.run_id)
             if measurement.outputs:
@@ -93,7 +100,9 @@ class Recorder:
         runs = []
         for pair in pairs:
             for side, measurement in zip((PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD), pair, strict=True):
-                runs.append(SideRun(run := self._observed(measurement), measurement.outputs))
+                runs.append(
+                    SideRun(run := self._observed(measurement), measurement.outputs, measurement.profiles)
+                )
                 run.paired_side = side
         logger.info(f"Storing {count_of(len(pairs), 'round')} against {short_commit(base_commit)}.")
         return self._record_sides(base_commit, runs)

@@ -16,7 +16,8 @@ from benchgate.errors import InvalidInput
 from benchgate_cli.main import main
 
 _COMMITS = 12
-_RUN = ("run", "--output", "results.csv", "--", sys.executable, "-B", "bench.py")
+_OPTIONS = ("--output", "results.csv", "--profile", "import_feed=feed.pstats")
+_RUN = ("run", *_OPTIONS, "--", sys.executable, "-B", "bench.py")
 # Anything else could point git or benchgate at the user's own repository, store or CI job.
 _KEPT_VARIABLES = ("PATH", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "GRPC_VERBOSITY")
 
@@ -28,7 +29,7 @@ _KEPT_VARIABLES = ("PATH", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "GRPC_
     help="Build it in this new folder and leave it there, to try other commands on.",
 )
 def command(keep: Path | None) -> None:
-    """Build a small repository's history, and show a blocked pull request and its report.
+    """Build a small repository's history, and show a blocked pull request whose report names the cause.
 
     The benchmarks really run, in a temporary folder.
     """
@@ -46,7 +47,7 @@ def command(keep: Path | None) -> None:
         _propose_slow_change(git)
     if keep:
         click.echo(
-            f'\nNow try: cd {shlex.quote(str(keep))} && benchgate ack unique_skus --reason "simpler code"'
+            f'\nNow try: cd {shlex.quote(str(keep))} && benchgate ack import_feed --reason "simpler code"'
         )
 
 
@@ -56,7 +57,7 @@ def _measure_main(git: Git) -> None:
     git.run("config", "user.email", "demo@example.com")
     for template in (files("benchgate_cli") / "demo_project").iterdir():
         Path(template.name.removesuffix(".txt")).write_text(template.read_text())
-    Path(".gitignore").write_text("results.csv\n")
+    Path(".gitignore").write_text("results.csv\nfeed.pstats\n")
     click.echo(f"Measuring {_COMMITS} commits of a small shop's main branch ", nl=False)
     for number in range(1, _COMMITS + 1):
         Path("VERSION").write_text(f"1.{number}\n")
@@ -75,7 +76,7 @@ def _propose_slow_change(git: Git) -> None:
     _commit(git, "Simplify unique_skus")
     click.echo("\n\nA pull request tidies up one function:\n")
     click.echo("\n".join(f"    {line}" for line in git.text("diff", "-U1", "main").splitlines()[5:]))
-    click.secho("\n$ benchgate run --output results.csv -- python bench.py", bold=True)
+    click.secho(f"\n$ benchgate run {shlex.join(_OPTIONS)} -- python bench.py", bold=True)
     status = main.main(_RUN, standalone_mode=False)
     outcome = "so CI blocks the merge" if status else "so CI lets it merge"
     click.echo(f"\nThe command exited with {status}, {outcome}.")

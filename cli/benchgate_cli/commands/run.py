@@ -1,11 +1,13 @@
 """`benchgate run`."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import click
 
 from benchgate.client import Placement
+from benchgate.client.attaching import ProfileOptions
 from benchgate.client.checking import BaselineOptions
 from benchgate.client.submitting import RunOptions
 from benchgate.errors import InvalidInput
@@ -57,6 +59,7 @@ effort_options = option_group(
 
 @click.command(cls=SectionedCommand, context_settings=TAKES_A_COMMAND)
 @harness_options
+@options.profile_options
 @effort_options
 @option("--check/--no-check", default=True, help="Check after storing. Shard jobs leave it to a later job.")
 @reports.report_options
@@ -66,6 +69,7 @@ effort_options = option_group(
 @options.revision_options
 def command(
     harness: Harness,
+    attaching: ProfileOptions,
     effort: Effort,
     check: bool,
     reporting: reports.ReportOptions,
@@ -83,7 +87,7 @@ def command(
     """
     if effort.paired and baseline.baseline_run_ids:
         raise click.UsageError("--paired measures its own baseline, so it excludes --baseline-run-id")
-    workspace = session.workspace
+    workspace, harness = session.workspace, replace(harness, attaching=attaching)
     workspace.require_revision()
     diff_hash = workspace.diff_hash(harness.files(Path()))
     compare = partial(session.comparison, baseline=baseline)

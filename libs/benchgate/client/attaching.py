@@ -21,17 +21,17 @@ from benchgate.v1.records_pb2 import Revision
 class ProfileOptions:
     profiles: tuple[str, ...] = ()  # each NAME=FILE, or FILE
 
-    def files(self) -> list[Path]:
-        return [_split(text)[1] for text in self.profiles]
+    def files(self, folder: Path = Path()) -> list[Path]:
+        return [_split(text, folder)[1] for text in self.profiles]
 
-    def read(self, outputs: Sequence[Output]) -> list[Profiled]:
+    def read(self, outputs: Sequence[Output], folder: Path = Path()) -> list[Profiled]:
         """Returns the files' profiles, each under the name of its benchmark in these results."""
         origins = {(each.origin.commit, each.origin.run_id) for each in outputs if each.origin}
         if self.profiles and len(origins) > 1:
             raise InvalidInput("--profile is for one run, and the results are of several; submit each apart")
         names = {each.name for output in outputs for each in output.results} if self.profiles else set()
         found: dict[tuple[str, Cost], Profiled] = {}
-        for wanted, path in map(_split, self.profiles):
+        for wanted, path in (_split(text, folder) for text in self.profiles):
             profiles, name = read_profile_file(path), _benchmark(wanted, path, names)
             for profile in profiles:
                 if (name, profile.cost) in found:
@@ -52,11 +52,11 @@ def placed_in(workspace: Workspace, profiles: Sequence[Profiled], revision: Revi
     return [Profiled(each.name, sources.place(each.profile)) for each in profiles]
 
 
-def _split(text: str) -> tuple[str, Path]:
+def _split(text: str, folder: Path) -> tuple[str, Path]:
     """Returns the name and the file. Either may hold "=", so the file is the longest ending that exists."""
     starts = [0, *(place + 1 for place, character in enumerate(text) if character == "=")]
-    start = next((each for each in starts if os.access(text[each:], os.F_OK)), starts[-1])
-    return text[:start].removesuffix("="), Path(text[start:])
+    start = next((each for each in starts if os.access(folder / text[each:], os.F_OK)), starts[-1])
+    return text[:start].removesuffix("="), folder / text[start:]
 
 
 def _benchmark(wanted: str, path: Path, names: Collection[str]) -> str:

@@ -17,16 +17,14 @@ _COMPILED = ("c", "cc", "cpp", "cxx", "h", "hh", "hpp", "rs", "go", "java", "kt"
 _STANDARD_SCOPES = ("std", "core", "alloc", "__gnu_cxx", "benchmark", "criterion", "runtime", "java")
 
 
-def placed(profile: Profile, git: Git, base_commit: str) -> Profile:
-    return Sources(git, base_commit).place(profile)
-
-
 class Sources:
     """A working tree's files. Without a base commit, no function counts as edited."""
 
     def __init__(self, git: Git, base_commit: str = "") -> None:
         self._git, self._base_commit = git, base_commit
-        self._lines, self._by_file, self._by_name = map(cache, (self._read, self._in_file, self._looked_up))
+        self._lines = cache(self._read)
+        self._by_file = cache(self._in_file)
+        self._by_name = cache(self._looked_up)
 
     def place(self, profile: Profile) -> Profile:
         frames = {frame for stack in profile.stacks for frame in stack} | {*profile.calls}
