@@ -9,10 +9,12 @@ import pytest
 from benchgate.client.history import RunClient
 from benchgate.errors import InvalidInput
 from benchgate.formats.profiles.packing import pack, unpack
-from benchgate.model.limits import MAX_PROFILE_BYTES, MAX_PROFILES_PER_UPLOAD
+from benchgate.model.limits import MAX_CAUSES, MAX_PROFILE_BYTES, MAX_PROFILES_PER_UPLOAD
 from benchgate.model.profiles import Cost, Profiled
+from benchgate.runtime.decisions import attach_culprit
 from benchgate.v1.ingest_pb2 import RunPart, SubmitRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
+from benchgate.v1.records_pb2 import Cause
 from benchgate.v1.runs_pb2 import GetProfileRequest
 from tests.support.profiled import attach, measure_slowdown, profile, profiles_in_turns
 from tests.support.runs import comparison, new_repository, upload
@@ -119,3 +121,32 @@ def test_ingest_refuses_a_bad_profile(client, repository, more, copies, words):
     with client.calling("ingest") as channel, pytest.raises(grpc.RpcError, match=words) as refusal:
         IngestServiceStub(channel).Submit(iter([SubmitRequest(runs=[part])]))
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        *(({"instructions": {"work": count}}, "give a count") for count in (-1, math.nan, math.inf, 1e-300)),
+        ({"instructions": {"x" * 5000: 1}}, "the limit is 4,096"),
+        ({"unaffected": ["x" * 5000]}, "the limit is 4,096"),
+    ],
+)
+def test_ingest_refuses_bad_counts_and_names(client, repository, fields, words):
+    with pytest.raises(InvalidInput, match=words):
+        client.submit([upload(repository, "a", {"work": 1.0}, **fields)])
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        [Cause()] * (MAX_CAUSES + 1),
+        [Cause(callee="x" * 5000)],
+        [Cause(share=math.nan)],
+        [Cause(calls_before=-1)],
+        [Cause(calls_after=math.inf)],
+        [Cause(how=99)],
+    ],
+)
+def test_a_culprits_causes_are_bounded(host, repository, sent):
+    with pytest.raises(InvalidInput, match="cause"):
+        attach_culprit(host, repository, "finding", "a", "ada", sent)

@@ -47,6 +47,9 @@ func BenchmarkWork(b *testing.B) {
 	}
 }
 """
+CPP = """void spin(int count) { for (volatile int n = 0; n < count; n = n + 1) {} }
+int main() { spin(100000); spin(200000); }
+"""
 JAVASCRIPT = """function spin() {
   let sum = 0;
   while (process.cpuUsage().user < 300000) for (let n = 0; n < 1e6; n++) sum += n % 7;
@@ -126,6 +129,16 @@ def test_node_profile(tmp_path):
     assert under(profile, "(root)") == 0
     assert profile.total == pytest.approx(sum(file["timeDeltas"][1:]) / 1e6, rel=0.2)
     assert profile.total / profile.sample_cost == pytest.approx(len(file["samples"]))
+
+
+def test_callgrind_profile(tmp_path):
+    (tmp_path / "work.cc").write_text(CPP)
+    run(tmp_path, "c++", "-g", "work.cc")
+    run(tmp_path, "valgrind", "--tool=callgrind", "--callgrind-out-file=out", "./a.out")
+    (profile,) = read_profile_file(tmp_path / "out")
+    spin = frame_of(profile, "spin(int)")
+    assert (profile.cost, spin.file, profile.calls[spin]) == (Cost.WORK, str(tmp_path / "work.cc"), 2)
+    assert under(profile, "main;spin(int)") > 3 * 300_000
 
 
 class Clock:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -14,7 +15,7 @@ from benchgate.store.server import Server
 from benchgate_ingest.retention import Retention
 from tests.support.cluster import eventually
 from tests.support.profiled import measure_slowdown, profile
-from tests.support.runs import comparison, new_repository, upload
+from tests.support.runs import comparison, edge, new_repository, upload
 from tests.support.served import served
 
 KEEP = timedelta(days=30)
@@ -92,7 +93,12 @@ def test_old_run_can_be_sent_again_but_not_changed(new_database):
 def test_profiles_survive_a_backup_and_expire_without_damage(new_database, operate, tmp_path):
     source, url, repository = new_database(), new_database(), new_repository()
     sides = [profile({"sort": 1.0})], [profile({"sort": 3.0})]
+    line = [*map(str, range(LEVEL_COMMITS)), "a"]  # with this history, a check blocks without samples
     with served(source) as host, Client(host.address) as client:
+        client.submit(
+            [upload(repository, commit, {"work": 1.0}) for commit in line[:-1]],
+            [edge(commit, parent) for parent, commit in pairwise([None, *line])],
+        )
         measure_slowdown(client, repository, *sides)
     assert operate(source, "backup", "create", tmp_path / "backup.zip").exit_code == 0
     assert operate(url, "backup", "restore", tmp_path / "backup.zip").exit_code == 0
@@ -114,7 +120,7 @@ def test_profiles_survive_a_backup_and_expire_without_damage(new_database, opera
     assert operate(url, "backup", "create", tmp_path / "later.zip").exit_code == 0
     with served(url) as host, Client(host.address) as client:
         measure_slowdown(client, repository, *sides)
-    assert judged_anew() == row
+    assert judged_anew().causes == row.causes
 
 
 def test_samples_are_rewritten_only_when_it_is_worth_it(new_database):

@@ -8,7 +8,7 @@ from benchgate.history.decisions import decision_time
 from benchgate.model.limits import MAX_CAUSES, MAX_NAME_CHARACTERS
 from benchgate.runtime.host import Host
 from benchgate.v1.events_pb2 import DecisionStored
-from benchgate.v1.records_pb2 import Cause, Culprit, JournalEntry, Signature
+from benchgate.v1.records_pb2 import Cause, Culprit, How, JournalEntry, Signature
 
 
 def sign(signature: Signature, *, needs_reason: bool = True) -> None:
@@ -35,15 +35,21 @@ def attach_culprit(
     host: Host, repository: str, finding_id: str, commit: str, author: str, causes: Sequence[Cause] = ()
 ) -> None:
     """Narrows a finding to one commit of its branch. Its alert follows."""
+    _check_causes(causes)
+    culprit = Culprit(finding_id=finding_id, commit=commit, signature=Signature(author=author), causes=causes)
+    sign(culprit.signature, needs_reason=False)
+    record_decision(host, repository, JournalEntry(culprit=culprit))
+
+
+def _check_causes(causes: Sequence[Cause]) -> None:
     texts = [text for each in causes for text in (each.function, each.file, each.callee)]
     if len(causes) > MAX_CAUSES or any(len(text) > MAX_NAME_CHARACTERS for text in texts):
         raise InvalidInput(
             f"give at most {MAX_CAUSES} causes, with names of at most {MAX_NAME_CHARACTERS:,} characters"
         )
-    if not all(
-        0 <= each.share <= 1 and math.isfinite(each.calls_before + each.calls_after) for each in causes
-    ):
-        raise InvalidInput("give each cause a share from 0 to 1, and finite numbers of calls")
-    culprit = Culprit(finding_id=finding_id, commit=commit, signature=Signature(author=author), causes=causes)
-    sign(culprit.signature, needs_reason=False)
-    record_decision(host, repository, JournalEntry(culprit=culprit))
+    for each in causes:
+        are_counts = all(0 <= calls < math.inf for calls in (each.calls_before, each.calls_after))
+        if not (0 <= each.share <= 1 and are_counts and each.how in How.values()):
+            raise InvalidInput(
+                "give each cause a share from 0 to 1, finite counts of calls and a known `how`"
+            )

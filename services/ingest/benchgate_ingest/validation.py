@@ -1,7 +1,7 @@
 """Checks and tidies what a client says about a run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import environment_id, machine_key, repository_name
@@ -12,6 +12,8 @@ from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS, C
 _COMMIT = re.compile(r"[^\x00-\x1f\x7f]{1,128}")
 _MAX_SHARDS = 4096
 _MAX_LABELS = 256
+# Between these, the ratio of two counts is finite.
+_FEWEST_INSTRUCTIONS, _MOST_INSTRUCTIONS = 1e-30, 1e30
 _MAX_SUBJECT_CHARACTERS = 300
 
 
@@ -36,6 +38,7 @@ def tidy_run(run: Run) -> None:
     check_lengths("a branch, suite or id", [revision.repository, run.suite, *branches, *ids])
     check_lengths("a benchmark with a new level", run.new_levels)
     check_lengths("a benchmark in turns", [*run.edits, *run.same_work, *run.instructions])
+    _check_counts(run.instructions)
     check_lengths("an unaffected benchmark", run.unaffected)
     _check_labels("tags", run.tags.items())
     _check_labels("provenance", run.provenance.items())
@@ -83,6 +86,15 @@ def _check_commits(commits: Iterable[str]) -> None:
     for commit in commits:
         if not _COMMIT.fullmatch(commit):
             raise InvalidInput(f"{commit[:60]!r} is not a commit id; give a hash, or a label on one line")
+
+
+def _check_counts(instructions: Mapping[str, float]) -> None:
+    for name, count in instructions.items():
+        if count and not _FEWEST_INSTRUCTIONS <= count <= _MOST_INSTRUCTIONS:
+            raise InvalidInput(
+                f"{name[:80]!r} has {count} instructions; "
+                f"give a count from {_FEWEST_INSTRUCTIONS} to {_MOST_INSTRUCTIONS}, or none"
+            )
 
 
 def _check_labels(what: str, pairs: Iterable[tuple[str, str]]) -> None:

@@ -76,7 +76,7 @@ def _profiles(file: Pprof) -> list[Profile]:
 
 def _frames(file: Pprof, texts: list[str]) -> dict[int, list[Frame]]:
     """Returns each location's functions, the outermost first. There are several where calls were inlined."""
-    lines = defaultdict(list)
+    lines: dict[int, list[int]] = defaultdict(list)
     for location in file.locations:
         for line in location.lines:
             lines[line.function_id] += [line.line] if line.line > 0 else []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import decode, naming, unpacked
+from benchgate.formats.profiles.callgrind import read_callgrind
 from benchgate.formats.profiles.collapsed import read_collapsed
 from benchgate.formats.profiles.cpuprofile import read_cpuprofile
 from benchgate.formats.profiles.pprof import read_pprof
@@ -42,6 +43,8 @@ def _reader(opening: bytes) -> Callable[[bytes], list[Profile]]:
         return read_pprof
     if _JSON.match(text):
         return read_cpuprofile
+    if _CALLGRIND.search(text):
+        return read_callgrind
     if _COLLAPSED.search(text):
         return read_collapsed
     raise InvalidInput(

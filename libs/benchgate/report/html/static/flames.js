@@ -18,6 +18,10 @@ function callTree({ frames, nodes }) {
   return tree;
 }
 
+function pathTo(node) {
+  return node ? [...pathTo(node.caller), node] : [];
+}
+
 function drawFlames(figure) {
   const graph = JSON.parse(figure.querySelector("script").textContent);
   const [plot, readout, search, found, reset] =
@@ -53,7 +57,7 @@ function drawFlames(figure) {
   function zoom(node) {
     zoomed = node;
     boxes.clear();
-    for (let outer = node; outer; outer = outer.caller) addBox(outer, 0, 1);
+    for (const outer of pathTo(node)) addBox(outer, 0, 1);
     addCallees(node);
     plot.replaceChildren(...boxes.values());
     reset.disabled = node === root;
