@@ -47,7 +47,8 @@ func BenchmarkWork(b *testing.B) {
 	}
 }
 """
-CPP = """void spin(int count) { for (volatile int n = 0; n < count; n = n + 1) {} }
+# On Arm, Valgrind takes the jump at the start of a `for` for a call.
+CPP = """void spin(int count) { do {} while (--count); }
 int main() { spin(100000); spin(200000); }
 """
 JAVASCRIPT = """function spin() {
