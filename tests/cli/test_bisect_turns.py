@@ -30,7 +30,9 @@ def line_of(project, count, changes, first=None):
 
 
 def bisect(project, line, *options, benchmark="BenchmarkSort"):
-    return project.benchgate("bisect", "--json", "--good", line[0], "--benchmark", benchmark, *options, *GO)
+    return project.benchgate(
+        "bisect", "--json", "--no-explain", "--good", line[0], "--benchmark", benchmark, *options, *GO
+    )
 
 
 def test_only_the_benchmark_runs_and_a_slowing_machine_cancels(project, tmp_path):

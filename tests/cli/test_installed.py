@@ -1,6 +1,7 @@
 """The wheel holds everything that the product needs."""
 
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -24,7 +25,8 @@ def test_demo_runs_from_the_wheel_outside_the_checkout(tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith(str(tmp_path / "site"))
     assert "FAILURE" in done.stdout
-    assert "x slower  unique_skus" in done.stdout
+    assert "x slower  import_feed" in done.stdout
+    assert re.search(r"%\s+unique_skus\s+catalog.py:12\s+yes", done.stdout)
     assert (tmp_path / "shop" / ".benchgate").is_dir()
 
 

@@ -25,7 +25,9 @@ def test_a_slowdown_blocks_with_no_history(project, harness):
     project.commit(files=FILES)
     project.switch("change", "main")
     project.commit(files={"shop.h": FILES["shop.h"].replace("0.003", "0.0036")})
-    outcome = project.benchgate("run", "--json", "--build", "make suite", *harness)
+    outcome = project.benchgate(
+        "run", "--json", "--no-count", "--no-explain", "--build", "make suite", *harness
+    )
     assert outcome.code == 1, outcome.err
     times = [row for row in Check(outcome.json)["rows"] if row["metric"] == "time"]
     assert {row["name"]: (row["status"], row["rests_on"]) for row in times} == {

@@ -7,6 +7,7 @@ from tests.support.github_api import GitHubApi
 from tests.support.project import Check
 
 GO = ("--", "go", "test", "-bench", ".", "-benchtime", "1x")
+ONLY_TIME = ("--no-count", "--no-explain")  # a stated time has nothing to count or profile
 LEVELS = {"Parse": 1000, "Render": 2000, "Sort": 3000}
 
 _BENCHMARKS = """package shop
@@ -55,7 +56,7 @@ def change(project, files):
 
 
 def run(project, *options):
-    outcome = project.benchgate("run", "--json", *options, *GO)
+    outcome = project.benchgate("run", "--json", *ONLY_TIME, *options, *GO)
     assert outcome.code in (0, 1), outcome.err
     check = Check(outcome.json)
     check.code, check.log = outcome.code, outcome.err

@@ -1,0 +1,77 @@
+"""A profile's functions are found in the sources, and count as edited only if their own code is."""
+
+import pytest
+
+from benchgate.client.git import Git
+from benchgate.client.sources import Sources
+from benchgate.model.profiles import Cost, Frame, Profile
+
+PYTHON = """import functools
+
+class Cart:
+    @functools.cache
+    def total(
+        self,
+    ):
+        return 1
+
+    def count(self):
+        # Items, not kinds.
+        return 2
+"""
+GO = """package shop
+
+func (c *Cart) Total() int {
+\tadd := func() int {
+\t\treturn 1
+\t}
+\treturn add()
+}
+
+func Count() int { return 2 }
+"""
+CPP = """namespace shop {
+int Total(int n);
+template <class T>
+int Total(const T& items)
+{
+  return 1;
+}
+int Count() { return Total(2); }
+}
+"""
+FILES = {"shop/cart.py": PYTHON, "shop/cart.go": GO, "shop/cart.cc": CPP}
+
+
+@pytest.fixture
+def place(project):
+    base = project.commit(files=FILES)
+    edits = {
+        name: "\n" + text.replace("return 1", "return 3").replace("Items", "Things")
+        for name, text in FILES.items()
+    }
+    project.commit(files=edits)
+
+    def place(*frame):
+        profile = Profile(Cost.TIME, "s", {(Frame(*frame),): 1})
+        [[found]] = Sources(Git(project.folder.resolve()), base).place(profile).stacks
+        return found[1:]
+
+    return place
+
+
+def test_functions_get_their_file_and_first_line(place):
+    expected = {
+        ("Cart.total", "shop/cart.py", 5): ("shop/cart.py", 6, True, True),
+        ("Cart.count", "/venv/site-packages/shop/cart.py", 11): ("shop/cart.py", 11, True, False),
+        ("x.org/shop.(*Cart).Total.func1", "x.org/shop/cart.go", 6): ("shop/cart.go", 4, True, True),
+        ("x.org/shop.Count", "shop/cart.go", 11): ("shop/cart.go", 11, True, False),
+        ("int shop::Total<int>(int const&)", "shop/cart.cc", 7): ("shop/cart.cc", 5, True, True),
+        ("shop::Count()", "", 0): ("shop/cart.cc", 9, True, False),
+    }
+    assert {frame: place(*frame) for frame in expected} == expected
+
+
+def test_a_librarys_function_of_the_same_name_is_not_the_projects(place):
+    assert place("Cart.total", "/usr/lib/other/cart.py", 5) == ("/usr/lib/other/cart.py", 5, False, False)
+    assert place("std::Count()", "", 0) == ("", 0, False, False)
