@@ -20,7 +20,7 @@ from benchgate.report.alert_text import listed_findings, moment
 from benchgate.report.causes import UNEXPLAINED, cause_cells, cause_url, why_title
 from benchgate.report.html.charts import machine_label
 from benchgate.report.scan_text import finding_rows
-from benchgate.report.sections import NAME_COLUMN, describe_row, environment_labels
+from benchgate.report.sections import NAME_COLUMN, describe_row, environment_labels, without_empty_columns
 from benchgate.v1 import records_pb2
 from benchgate.v1.records_pb2 import Environment
 
@@ -194,4 +194,5 @@ _TEMPLATES.globals |= {
     "machine_label": machine_label,
     "pool_labels": _pool_labels,
     "why_title": why_title,
+    "without_empty_columns": without_empty_columns,
 }

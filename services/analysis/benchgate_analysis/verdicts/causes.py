@@ -16,6 +16,7 @@ from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE_TURNS, PAIRED_SIDE_HEAD_TURNS, Submission
 
 _Held = list[tuple[Submission, int]]  # uploads, the newest first, each with a profile's id
+_ByName = dict[tuple[str, int], _Held]  # and by cost
 
 
 def add_causes(store: Store, plan: Plan, rows: Iterable[pb.Row]) -> None:
@@ -56,7 +57,7 @@ class _Index:
         self._turns = self._by_name(plan.profiled_turns)
         self._candidate = self._by_name(plan.candidate)
         self._paired_base = self._by_name(plan.paired_base)
-        self._ancestors: dict[str, dict[tuple[str, int], _Held]] = {}
+        self._ancestors: dict[str, _ByName] = {}
 
     def pairs(self, row: pb.Row) -> Iterator[pb.ProfilePair]:
         """Yields a pair for each cost that can explain the row and that both sides have."""
@@ -86,14 +87,14 @@ class _Index:
         bases = bases or self._of(self._ancestors[commit], row, cost)
         return pb.ProfilePair(base_id=bases[0][1], head_id=heads[0][1]) if bases else None
 
-    def _by_name(self, submissions: Sequence[Submission]) -> dict[tuple[str, int], _Held]:
-        settings, held = self._plan.settings, defaultdict(list)
+    def _by_name(self, submissions: Sequence[Submission]) -> _ByName:
+        held: _ByName = defaultdict(list)
         for submission in reversed(submissions):
             for each in submission.profiles:
-                held[settings.current_name(each.name), each.cost].append((submission, each.id))
+                held[self._plan.settings.current_name(each.name), each.cost].append((submission, each.id))
         return held
 
-    def _of(self, held: dict[tuple[str, int], _Held], row: pb.Row, cost: Cost) -> _Held:
+    def _of(self, held: _ByName, row: pb.Row, cost: Cost) -> _Held:
         """Returns the profiles of the row's benchmark that were taken where the row was measured."""
         named = [each for name in (row.name, row.former_name) for each in held.get((name, COSTS[cost]), ())]
         return [(submission, key) for submission, key in named if self._is_alike(submission, row)]
