@@ -99,6 +99,32 @@ def test_only_the_suite_writes_the_users_files(tmp_path):
     assert json.loads((driver.site.folder / "own.json").read_text())["benchmarks"][0]["fullname"] == POP
 
 
+def test_chosen_benchmarks_are_not_divided_among_jobs_again(tmp_path):
+    # These are the options of pytest-split and pytest-shard, which would change every test's pytest if installed.
+    dividing = """
+def pytest_addoption(parser):
+    for option in ("--splits", "--group", "--num-shards", "--shard-id"):
+        parser.addoption(option, type=int)
+
+def pytest_collection_modifyitems(config, items):
+    own = config.option
+    items[:] = items[(own.group or 1) - 1 :: own.splits][own.shard_id :: own.num_shards]
+"""
+    source = (
+        "import pytest\n@pytest.mark.parametrize('_', range(4))\ndef test_it(benchmark, _): benchmark(int)"
+    )
+    files = {
+        "pytest.ini": "",
+        "conftest.py": dividing,
+        "test_a.py": "def test_a(): pass",
+        "test_it.py": source,
+    }
+    options = ["--splits=2", "--group=2", "--num-shards=2", "--shard-id=1"]
+    driver = driver_for(tmp_path, [*PYTEST, *options], files)
+    assert driver.names() == ["test_it.py::test_it[2]"]
+    assert len(turns_of(driver, "it[2]")) == 1
+
+
 def test_bytecode_is_kept_outside_a_tree_that_may_have_none(tmp_path):
     driver = driver_of(tmp_path, "def test_it(benchmark): benchmark(int)", PYTHONDONTWRITEBYTECODE="1")
     turns_of(driver, "it")

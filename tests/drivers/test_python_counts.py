@@ -96,7 +96,7 @@ def track_size(): return 1
 """
     (tmp_path / ".asv-machine.json").write_text(json.dumps({"version": 1, "box": {"machine": "box"}}))
     files = {
-        "asv.conf.json": '{"version": 1, "repo": "."}',
+        "asv.conf.json": '{"version": 1, "repo": ".", "environment_type": "existing"}',
         "benchmarks/__init__.py": "",
         "benchmarks/a.py": source,
     }

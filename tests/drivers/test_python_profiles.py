@@ -100,12 +100,10 @@ def test_bytecodes_explain_a_small_slowdown_and_repeat_exactly(tmp_path):
 
 
 def test_asv_shows_where_a_memory_benchmark_allocates(tmp_path):
-    source = (
-        "def load(): return bytearray(5_000_000)\ndef peakmem_it():\n    load()\n    bytearray(1_000_000)"
-    )
+    source = "def load(): return bytearray(5_000_000)\ndef peakmem_it():\n    kept = load()\n    bytearray(1_000_000)"
     (tmp_path / ".asv-machine.json").write_text(json.dumps({"version": 1, "box": {"machine": "box"}}))
     files = {
-        "asv.conf.json": '{"version": 1, "repo": "."}',
+        "asv.conf.json": '{"version": 1, "repo": ".", "environment_type": "existing"}',
         "benchmarks/__init__.py": "",
         "benchmarks/a.py": source,
     }

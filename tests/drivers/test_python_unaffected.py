@@ -73,7 +73,7 @@ def test_what_a_build_made_may_come_from_any_file_but_prose(tmp_path):
 def test_asv_follows_imports_and_its_cached_set_up(tmp_path):
     cached = "class Cached:\n    def setup_cache(self): from . import prices\n    def time_cached(self): pass"
     files = {
-        "asv.conf.json": '{"version": 1, "repo": "."}',
+        "asv.conf.json": '{"version": 1, "repo": ".", "environment_type": "existing"}',
         "benchmarks/__init__.py": "",
         "benchmarks/a.py": "def time_plain(): pass\ndef track_figure(): return 1",
         "benchmarks/b.py": cached,

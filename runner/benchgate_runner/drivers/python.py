@@ -87,6 +87,8 @@ class PythonDriver(Driver):
                 stack.close()
                 return stack.enter_context(self._start([name], 0, BENCHGATE_PROBE=cost))
 
+            session: ResidentSession | None = start()
+
             def batch() -> Profile:
                 nonlocal session
                 reply = (session := session or start()).ask(name, 1, 1)
@@ -94,7 +96,6 @@ class PythonDriver(Driver):
                     session = None
                 return read_batch(reply.profile, cost).divided_by(reply.calls)
 
-            session: ResidentSession | None = start()
             yield batch
 
     def unaffected(self, changed: Collection[Path], base: Callable[[], Driver]) -> list[str]:

@@ -11,7 +11,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from functools import partial
 from itertools import repeat
 from types import CodeType, FrameType
 from typing import Any
@@ -47,7 +46,7 @@ class Profiler:
 
     def _graph(self, subject: Subject) -> dict[str, Any]:
         profile, functions = cProfile.Profile(), _Functions()
-        iterations = _batch(subject, partial(profile.runcall, _call))
+        iterations = _batch(subject, lambda calls: profile.runcall(_call, calls))
         entries = [each for each in profile.getstats() if "_lsprof.Profiler" not in str(each.code)]
         own = [(functions.add(each.code, each.callcount), each.inlinetime) for each in entries]
         edges = [

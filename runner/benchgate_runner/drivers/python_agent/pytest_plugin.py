@@ -52,7 +52,10 @@ _PRIVATE: dict[str, object] = {
     "reruns": 0,
     "tbstyle": "short",
     "continue_on_collection_errors": True,
+    "store_durations": False,
 }
+# pytest-split and pytest-shard would divide the chosen benchmarks once more.
+_UNDIVIDED: list[dict[str, object]] = [{"splits": None, "group": None}, {"num_shards": 1, "shard_id": 0}]
 
 # Up to version 5.1, pytest-benchmark empties its JSON file as soon as the option is parsed.
 _open_argument = argparse.FileType.__call__
@@ -63,7 +66,11 @@ if not _is_users_run:
 
 
 def _override(options: argparse.Namespace) -> None:
-    for name, value in (_MEASURING if _is_users_run else {**_MEASURING, **_PRIVATE}).items():
+    values = {**_MEASURING, **({} if _is_users_run else _PRIVATE)}
+    for undivided in _UNDIVIDED if _names is not None else ():
+        if undivided.keys() <= vars(options).keys():  # a lone `--group` is the project's own
+            values.update(undivided)
+    for name, value in values.items():
         if hasattr(options, name):
             setattr(options, name, value)
 
