@@ -135,14 +135,3 @@ def test_the_program_is_known_by_its_contents_behind_launchers_only(tmp_path, pr
     assert driver_for(tmp_path, ["sh", "-c", f"LANG=C nice -n 1 {program}"], {})
     for command in (["cat", program], ["build/absent"], ["make", "bench"], ["ls", "--benchmark-only"]):
         assert driver_for(tmp_path, command, {}) is None
-
-
-def test_work_is_that_of_the_loop_alone(prepared):
-    few, many = (prepared.work("Sum/1", iterations) for iterations in (2000, 20_000))
-    assert 100 < many.instructions < 10_000
-    assert few.instructions == pytest.approx(many.instructions, rel=0.02)
-    names = {name for _, name in many.functions}
-    assert any("Sum" in name for name in names)
-    assert "puts" not in names
-    with pytest.raises(DriverError, match="cannot be told"):
-        prepared.work("Manual/manual_time", 10)

@@ -57,7 +57,7 @@ class CommandDriver(CountingDriver):
 
     def _runs(self) -> Iterator[dict[str, Count]]:
         site, command = self.site, self.suite().command
-        simulator = Simulator(site, **steady_variables(site), **codspeed.VARIABLES)
+        simulator = Simulator(site, steady_variables(site) | codspeed.VARIABLES)
         with_flags = codspeed.with_node_flags(command, site)
         is_marked = with_flags is not None
         while True:

@@ -144,7 +144,8 @@ class CriterionDriver(CountingDriver, ProcessDriver):
         return self._binary(first).toolchain() if first else {}
 
     def unaffected(self, changed: Collection[Path], base: Callable[[], Driver]) -> list[str]:
-        built, by_program = cache(base), defaultdict(list)
+        built = cache(base)
+        by_program: dict[Path, list[str]] = defaultdict(list)
         for name, (case, *namesakes) in self._cases.items():
             by_program[case.program.executable] += [] if namesakes else [name]
 

@@ -62,7 +62,8 @@ def count_by_hardware(
 def _work(driver: Driver, name: str, seconds: float, event: Event) -> Work:
     if not driver.has_exact_turns(name):
         raise DriverError("its harness chooses the number of iterations; install valgrind to count it")
-    counts, added = [], 1
+    counts: list[float] = []
+    added = 1
     for _ in range(SEPARATE_COUNTS):
         with _meter(event) as events_of, driver.session([name], seed=1) as session:
             session.enter(name)

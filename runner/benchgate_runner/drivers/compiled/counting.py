@@ -1,7 +1,7 @@
 """`count`, and the profile of its work, for any driver that can tally one iteration."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -25,8 +25,8 @@ class Count:
     symbols: frozenset[Symbol] = frozenset()
 
     @classmethod
-    def of(cls, tally: Tally, symbols: frozenset[Symbol]) -> Self:
-        return cls(tally.total, lambda: tally, symbols)
+    def of(cls, tally: Tally, symbols: Iterable[Symbol]) -> Self:
+        return cls(tally.total, lambda: tally, frozenset(symbols))
 
 
 class CountingDriver(Driver):

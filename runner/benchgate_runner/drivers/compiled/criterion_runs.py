@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 from benchgate_runner.drivers.compiled.counting import Count
-from benchgate_runner.drivers.compiled.runs import Run, effort_of, long_enough
+from benchgate_runner.drivers.compiled.laps import Lap
+from benchgate_runner.drivers.compiled.runs import Run, long_enough
 from benchgate_runner.drivers.compiled.simulator import CLOCK, Simulator, Wrapped
-from benchgate_runner.drivers.compiled.tally import Tally, summed
 from benchgate_runner.drivers.driver import Site, Symbol
 
 # `Bencher::iter` and its kin, which are never inlined, in Rust's two manglings. The number is the name's length.
@@ -27,17 +27,17 @@ def criterion_counts(site: Site, command: Wrapped, seconds: float) -> Iterator[C
         symbols: set[Symbol] = set()
         with closing(simulator.laps(command, *CLOCK)) as laps:
             tally = long_enough(_runs(laps, symbols), seconds)
-        yield Count.of(tally, frozenset(symbols))
+        yield Count.of(tally, symbols)
 
 
-def _runs(laps: Iterable[Tally], symbols: set[Symbol]) -> Iterator[Run]:
+def _runs(laps: Iterable[Lap], symbols: set[Symbol]) -> Iterator[Run]:
     """Yields each run when the next begins, and adds what ran to `symbols`. A lap ends where the clock is read."""
-    inside: list[Tally] = []
+    inside: list[Lap] = []
     iterations, is_plain = 0, False
     for lap in laps:
         if iterations:
             symbols |= lap.symbols
-        lengths = {found[1] or found[2] for name in lap.called() if (found := _LOOP.match(name))}
+        lengths = {found[1] or found[2] for name in lap.called if (found := _LOOP.match(name))}
         if not lengths:
             inside.append(lap)
             continue
@@ -49,7 +49,7 @@ def _runs(laps: Iterable[Tally], symbols: set[Symbol]) -> Iterator[Run]:
         yield _run(iterations, inside[:-1], is_plain)
 
 
-def _run(iterations: int, laps: Sequence[Tally], is_plain: bool) -> Run:
+def _run(iterations: int, laps: Sequence[Lap], is_plain: bool) -> Run:
     """The laps are those between the readings with which each kind of loop begins and ends."""
     if is_plain:
         timed = laps[1:-1]
@@ -57,4 +57,4 @@ def _run(iterations: int, laps: Sequence[Tally], is_plain: bool) -> Run:
         timed = laps[1::2]  # batches, with set-up between them
     else:
         timed = laps  # the benchmark reads the clock itself, or has its own measurement
-    return Run(iterations, summed(timed or laps), effort_of(summed(laps), laps))
+    return Run(iterations, timed or laps, laps)

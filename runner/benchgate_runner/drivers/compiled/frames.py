@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import PurePath
 from tempfile import NamedTemporaryFile
 
-from benchgate.formats.profiles.callgrind import UNKNOWN, Function, Place, plain_name
+from benchgate.formats.profiles.callgrind import UNKNOWN, Function, plain_name
 from benchgate.model.profiles import Frame, Stack
 from benchgate_runner.drivers.compiled.binary import is_system
+from benchgate_runner.drivers.compiled.tally import Place
 from benchgate_runner.drivers.driver import DriverError, Site
 
 _MOST_ADDRESSES = 10_000

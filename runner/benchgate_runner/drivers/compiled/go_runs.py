@@ -9,10 +9,11 @@ from pathlib import Path
 
 from benchgate.formats.profiles.callgrind import Function
 from benchgate_runner.drivers.compiled.counting import Count
-from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, ENOUGH_SECONDS, Run, effort_of, slope
+from benchgate_runner.drivers.compiled.laps import Lap, tally_of
+from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, ENOUGH_SECONDS, Run
 from benchgate_runner.drivers.compiled.simulator import Simulator
 from benchgate_runner.drivers.compiled.tally import Tally, summed
-from benchgate_runner.drivers.driver import DriverError, Site
+from benchgate_runner.drivers.driver import DriverError, Site, Symbol
 
 # Starting, stopping and resetting the timer each call this once, on a stack where Callgrind can follow it.
 _MARK = "runtime.readmemstats_m"
@@ -36,45 +37,51 @@ def go_counts(
 ) -> Iterator[Count]:
     """Yields separate counts. `command` runs the benchmark twice at this many iterations, behind these words."""
     debug = ",".join(filter(None, [site.environment.get("GODEBUG"), _STEADY]))
-    simulator = Simulator(site, folder, PWD=str(folder), GODEBUG=debug, **_VARIABLES)
+    simulator = Simulator(site, {"PWD": str(folder), "GODEBUG": debug, **_VARIABLES}, folder)
 
-    def count(iterations: int) -> tuple[Count, float]:
+    symbols: set[Symbol] = set()
+
+    def last_two(iterations: int) -> tuple[Run, Run]:
         _, *laps = simulator.laps(partial(command, iterations), _MARK)
-        runs, symbols = list(_runs(laps)), _foreground(summed(laps)).symbols
-        if not runs:
+        if not (runs := list(_runs(laps))):
             raise DriverError("it has no such benchmark, or -ldflags strips the program's symbols")
-        many = Run(iterations, *runs[-1])
+        symbols.update(each for lap in laps for each in lap.symbols if not _RUNTIME.match(each[1]))
         # A benchmark runs once before it is given its length, unless it has `b.Loop`, which leaves set-up out.
-        few = Run(1, *runs[-2]) if len(runs) > 2 else Run(0, Tally(), 0)
-        return Count.of(slope(few, many), symbols), (many.effort - few.effort) / (iterations - few.iterations)
+        return Run(1, *runs[-2]) if len(runs) > 2 else Run(0, [], []), Run(iterations, *runs[-1])
 
-    first, effort = count(_FEWEST)
+    def slope(few: Run, many: Run) -> Count:
+        """Returns one iteration from two warm runs, without the set-up that both have."""
+        share = 1 / (many.iterations - few.iterations)
+        shorter, longer = (_foreground(tally_of(each.timed)) for each in (few, many))
+        return Count.of(summed([longer], share).add(shorter, -share), symbols | longer.symbols)
+
+    few, many = last_two(_FEWEST)
+    effort = (many.effort - few.effort) / (many.iterations - few.iterations)
     needed = min(ENOUGH_EFFORT / max(effort, 1), ENOUGH_SECONDS / max(seconds, 1e-12), _MOST)
     if needed <= 1:
-        yield first
+        yield slope(few, many)
     while True:
         # Few lengths are in use, so that both sides of a change have the same.
-        yield count(_FEWEST if needed <= 1 else 10 ** math.ceil(math.log10(needed)))[0]
+        yield slope(*last_two(_FEWEST if needed <= 1 else 10 ** math.ceil(math.log10(needed))))
 
 
-def _runs(laps: Iterable[Tally]) -> Iterator[tuple[Tally, float]]:
-    """Yields the timed part and the effort of each run. That of a parent gives way to its sub-benchmark's."""
-    timed: list[Tally] = []
-    whole: list[Tally] = []
+def _runs(laps: Iterable[Lap]) -> Iterator[tuple[list[Lap], list[Lap]]]:
+    """Yields the timed laps and all laps of each run. That of a parent gives way to its sub-benchmark's."""
+    timed: list[Lap] = []
+    whole: list[Lap] = []
     is_open = is_timing = False
     for lap in laps:
-        called = lap.called()
-        if called[_END] and is_open:
-            yield _foreground(summed(timed)), effort_of(_foreground(summed(whole)), whole)
+        if lap.called[_END] and is_open:
+            yield timed, whole
             is_open = False
-        if called[_RUN]:
+        if lap.called[_RUN]:
             is_open, is_timing = True, False
-        if called[_RESET]:
+        if lap.called[_RESET]:
             timed, whole = [], []
-        else:
+        elif is_open:
             whole.append(lap)
             timed += [lap] * is_timing
-        marked_by = {site[0].name for site, callee in lap.calls if callee.name == "runtime.ReadMemStats"}
+        marked_by = lap.callers_of("runtime.ReadMemStats")
         is_timing = _START in marked_by or (is_timing and _STOP not in marked_by)
 
 

@@ -11,9 +11,10 @@ from functools import partial
 from itertools import chain, islice
 
 from benchgate_runner.drivers.compiled.counting import Count
-from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, Run, effort_of, long_enough
+from benchgate_runner.drivers.compiled.laps import Lap
+from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, Run, long_enough
 from benchgate_runner.drivers.compiled.simulator import CLOCK, Simulator
-from benchgate_runner.drivers.compiled.tally import Tally, summed
+from benchgate_runner.drivers.compiled.tally import Tally
 from benchgate_runner.drivers.driver import DriverError, Site, Symbol
 
 _START, _FINISH, _PAUSE, _RESUME = (
@@ -56,7 +57,7 @@ class LoopCounter:
             yield self._count(long_enough([self._repeated()], seconds) if is_long else self._growing(seconds))
 
     def _count(self, tally: Tally | None) -> Count:
-        return Count.of(tally or Tally(), frozenset(self._symbols))
+        return Count.of(tally or Tally(), self._symbols)
 
     def _growing(self, seconds: float, most_effort: float = float("inf")) -> Tally | None:
         """Returns one iteration, or None if the very first takes too much for ten to follow."""
@@ -77,20 +78,20 @@ class LoopCounter:
         iterations, later = self._last_run() if self._has_own_length else (self._threads, 0)
         return Run(iterations, *loops[-1 - later])
 
-    def _loops(self, laps: Iterable[Tally]) -> Iterator[tuple[Tally, float]]:
-        """Yields the timed part and the effort of each pass of the loop. A lap ends where the clock is read."""
-        timed: list[Tally] = []
-        whole: list[Tally] = []
+    def _loops(self, laps: Iterable[Lap]) -> Iterator[tuple[list[Lap], list[Lap]]]:
+        """Yields the timed laps and all laps of each pass of the loop. A lap ends where the clock is read."""
+        timed: list[Lap] = []
+        whole: list[Lap] = []
         looping, is_timing = 0, False
         for lap in islice(laps, 1, None):  # the first is the program's start, up to its report's date
             self._symbols |= lap.symbols
-            called = lap.called()
+            called = lap.called
             if looping:
                 whole.append(lap)
                 timed += [lap] * is_timing
                 looping -= called[_FINISH]
                 if not looping:
-                    yield summed(timed), effort_of(summed(whole), whole)
+                    yield timed, whole
                     timed, whole = [], []
             looping += called[_START]
             # One thread's pause says nothing of the others.

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from benchgate_runner.drivers.compiled.tally import Tally, summed
+from benchgate_runner.drivers.compiled.laps import Lap, tally_of
+from benchgate_runner.drivers.compiled.tally import Tally
 from benchgate_runner.drivers.driver import DriverError
 
 # What threads and allocators do now and then is under 0.1% of this, and it is simulated in a fraction of a second.
@@ -18,12 +19,13 @@ class Run:
     """One pass of a benchmark's loop."""
 
     iterations: int
-    timed: Tally
-    effort: float  # in instructions, with what the loop does while its timer is stopped
+    timed: Sequence[Lap]
+    whole: Sequence[Lap]  # with what the loop does while its timer is stopped
 
-
-def effort_of(tally: Tally, laps: Sequence[Tally]) -> float:
-    return tally.total + _LAP_EFFORT * len(laps)
+    @property
+    def effort(self) -> float:
+        """What it takes to simulate, in instructions."""
+        return sum(lap.total + _LAP_EFFORT for lap in self.whole)
 
 
 def long_enough(runs: Iterable[Run], seconds: float) -> Tally:
@@ -37,13 +39,8 @@ def long_enough(runs: Iterable[Run], seconds: float) -> Tally:
         raise DriverError("it has no such benchmark, or its loop cannot be told from the rest of the program")
     *before, run = seen
     # An instruction that ran as often in a shorter run is not the loop's, but that of entering and leaving it.
-    constant = before[0].timed.own if before else {}
-    return run.timed.weighted(
-        {place: 1 / run.iterations for place, cost in run.timed.own.items() if cost != constant.get(place)}
+    constant = tally_of(before[0].timed).own if before else {}
+    timed = tally_of(run.timed)
+    return timed.weighted(
+        {place: 1 / run.iterations for place, cost in timed.own.items() if cost != constant.get(place)}
     )
-
-
-def slope(few: Run, many: Run) -> Tally:
-    """Returns one iteration from two warm runs, without the set-up that both have."""
-    share = 1 / (many.iterations - few.iterations)
-    return summed([many.timed], share).add(few.timed, -share)

@@ -2,14 +2,13 @@
 
 import shutil
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchgate.formats.profiles.callgrind import read_costs
 from benchgate_runner.drivers.callgrind import Dump, callgrind
-from benchgate_runner.drivers.compiled.tally import AddressBook, Tally
+from benchgate_runner.drivers.compiled.laps import DUMP_OPTIONS, AddressBook, Lap
 from benchgate_runner.drivers.driver import DriverError, Site, failure_of
 from benchgate_runner.processes import started
 
@@ -23,13 +22,15 @@ _SHIFT_BYTES = 24
 
 
 class Simulator:
-    def __init__(self, site: Site, folder: Path | None = None, **variables: str) -> None:
+    def __init__(
+        self, site: Site, variables: Mapping[str, str] | None = None, folder: Path | None = None
+    ) -> None:
         if not shutil.which("valgrind", path=site.environment.get("PATH")):
             raise DriverError("install valgrind to count instructions")
-        self._site, self._folder, self._variables = site, folder or site.folder, variables
+        self._site, self._folder, self._variables = site, folder or site.folder, dict(variables or {})
         self._processes = 0
 
-    def laps(self, command: Wrapped, *marks: str) -> Generator[Tally, None, None]:
+    def laps(self, command: Wrapped, *marks: str) -> Generator[Lap, None, None]:
         """Yields what a program does between calls of these functions, as it runs. Closing this ends the program."""
         book, site = AddressBook(), self._site
         with self._next() as (folder, variables), (folder / "log").open("wb") as log:
@@ -38,14 +39,14 @@ class Simulator:
                 for number in range(1, _MOST_LAPS):
                     if not (dump := self._wait_for(folder / f"dump.{number}", process.poll)):
                         break
-                    yield book.tally(read_costs(dump.text))
+                    yield Lap(dump, book)
                 else:
                     raise DriverError("it reads the clock too often for its timed part to be told")
             if process.returncode:
                 raise failure_of(words, process.returncode, (folder / "log").read_bytes())
             if not (last := _finished(folder / "dump")):
                 raise DriverError("it starts another program in its place")
-            yield book.tally(read_costs(last.text))
+            yield Lap(last, book)
 
     def processes(self, command: Sequence[str], *options: str, **variables: str) -> list[list[Dump]]:
         """Runs a command to its end, and returns the dumps of each process that it made."""
@@ -84,7 +85,7 @@ class Simulator:
 
 def _callgrind(folder: Path, *options: str) -> list[str]:
     # Without fair turns, a thread that spins can keep the one that it waits for from running.
-    return callgrind(folder, "--dump-instr=yes", "--fair-sched=try", *options)
+    return callgrind(folder, *DUMP_OPTIONS, "--fair-sched=try", *options)
 
 
 def _finished(file: Path) -> Dump | None:

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
-from benchgate.formats.profiles.callgrind import read_costs
 from benchgate_runner.drivers.callgrind import Dump
 from benchgate_runner.drivers.compiled.counting import Count
+from benchgate_runner.drivers.compiled.laps import AddressBook, Lap
 from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, ENOUGH_SECONDS
 from benchgate_runner.drivers.compiled.simulator import Simulator
-from benchgate_runner.drivers.compiled.tally import AddressBook, Tally, summed
+from benchgate_runner.drivers.compiled.tally import Tally, summed
 from benchgate_runner.drivers.driver import Site
 
 Processes = Sequence[Sequence[Dump]]
@@ -30,14 +30,14 @@ def total_of(processes: Processes) -> int:
 
 def tally_of(processes: Processes) -> Tally:
     books = [(AddressBook(), dumps) for dumps in processes]
-    return summed(book.tally(read_costs(dump.text)) for book, dumps in books for dump in dumps)
+    return summed(Lap(dump, book).tally for book, dumps in books for dump in dumps)
 
 
 def counts_by_difference(
     site: Site, command: Sequence[str], variables: Callable[[int], Mapping[str, str]], seconds: float
 ) -> Iterator[Count]:
     """Yields counts of what a command does more for more iterations, which these variables give it."""
-    simulator = Simulator(site, **steady_variables(site))
+    simulator = Simulator(site, steady_variables(site))
 
     def run(iterations: int) -> Processes:
         return simulator.processes(command, **variables(iterations))
