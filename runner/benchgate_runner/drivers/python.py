@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
 from abc import abstractmethod
 from collections import deque
@@ -15,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 from benchgate.client.git import Git
 from benchgate.model.profiles import Cost, Profile
+from benchgate.stats.causes import pooled
 from benchgate_runner.drivers.callgrind import callgrind
 from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Session, Site, Work
 from benchgate_runner.drivers.python_change import PythonChange
@@ -27,7 +29,9 @@ AGENT = "benchgate_agent"
 # Of a counted batch. It limits only a benchmark that mostly waits, since the agent sizes batches by instructions.
 _MOST_BATCH_SECONDS = 0.05
 _MOST_DEATHS = 2  # of counting processes in a row, after which the fault is hardly one benchmark's
+_WORK_BATCHES, _REPEATING_SECONDS = 6, 1.5
 
+_VALGRINDS_COMPLAINT = re.compile(r"^(?:valgrind|vex|disInstr)\b.*", re.MULTILINE)
 _DROPS_VARIABLES = re.compile(r"-[A-Za-z]*[IE][A-Za-z]*|-i|--ignore-environment|(-u|--unset=)?PYTHONPATH")
 
 
@@ -58,7 +62,8 @@ class PythonDriver(Driver):
                     name = pending.popleft()
                     try:
                         counts[name] += session.ask(name, _most_calls(wanted[name]), 1).instructions
-                    except DriverError as error:
+                    except DriverError as failure:
+                        error = failure if session.has_answered else _death(failure, session.printed)
                         yield name, error
                         if not session.has_answered:
                             if (deaths := deaths + 1) >= _MOST_DEATHS:
@@ -96,7 +101,14 @@ class PythonDriver(Driver):
                     session = None
                 return read_batch(reply.profile, cost).divided_by(reply.calls)
 
-            yield batch
+            def repeated() -> Profile:
+                """Threads and changing inputs make even bytecodes vary, and `pooled` notes by how much."""
+                end, batches = time.monotonic() + _REPEATING_SECONDS, [batch()]
+                while len(batches) < _WORK_BATCHES and time.monotonic() < end:
+                    batches.append(batch())
+                return pooled(batches)
+
+            yield repeated if cost == Cost.WORK else batch
 
     def unaffected(self, changed: Collection[Path], base: Callable[[], Driver]) -> list[str]:
         def start(names: Sequence[str], log: str) -> AbstractContextManager[ResidentSession]:
@@ -125,7 +137,7 @@ class PythonDriver(Driver):
             with suppress(DriverError), self.session(names, 0) as plain:
                 plain.enter(names[0])
         with TemporaryDirectory(dir=self.site.scratch) as dumps:
-            words = [valgrind, *callgrind(Path(dumps), "--instr-atstart=no", "--vgdb=no")[1:]]
+            words = [valgrind, *callgrind(Path(dumps), "--instr-atstart=no")[1:]]
             with self._start(
                 names,
                 0,
@@ -173,6 +185,13 @@ class PythonDriver(Driver):
 
     def _search_path(self, rest: str) -> str:
         return os.pathsep.join(filter(None, [str(self._agent_folder), rest]))
+
+
+def _death(failure: DriverError, printed: str) -> DriverError:
+    """Returns why a counting process ended. Valgrind says that first, and then goes on for pages."""
+    if found := _VALGRINDS_COMPLAINT.search(printed):
+        return DriverError(f"Valgrind cannot run it, though a newer one may: {found[0][:200]}")
+    return failure
 
 
 def _most_calls(seconds: float) -> int:

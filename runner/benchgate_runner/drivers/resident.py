@@ -98,6 +98,10 @@ class ResidentSession:
         self._log, self._as_results, self._unsent = log, as_results, unsent
         self.has_answered = False
 
+    @property
+    def printed(self) -> str:
+        return self._log.read_text(errors="replace")
+
     def enter(self, name: str) -> None:
         self.ask(name, 0, 0)
 

@@ -16,17 +16,24 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from typing import Any
+
+from .probes import PROBE, repeat_chance
+from .serving import NO_SUCH_BENCHMARK, Server
+from .timing import Subject, Unfit
+
+if PROBE == "instructions":
+    # Only `mem_` benchmarks need Pympler. It imports NumPy, which takes seconds under Valgrind, or crashes it.
+    sys.modules["pympler.asizeof"] = SimpleNamespace(asizeof=None)  # type: ignore[assignment]
+    __import__("asv_runner.benchmarks")
+    del sys.modules["pympler.asizeof"]
 
 from asv_runner.benchmarks.time import TimeBenchmark
 from asv_runner.benchmarks.timeraw import TimerawBenchmark
 from asv_runner.discovery import get_benchmark_from_name
 from asv_runner.run import _run
 from asv_runner.setup_cache import _setup_cache
-
-from .probes import PROBE, repeat_chance
-from .serving import NO_SUCH_BENCHMARK, Server
-from .timing import Subject, Unfit
 
 
 class Turns:

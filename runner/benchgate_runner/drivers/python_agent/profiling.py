@@ -66,7 +66,15 @@ class Profiler:
         ]
         return {"calls": iterations, "profile": {"functions": functions.rows, "stacks": stacks}}
 
-    def _time(self, calls: Calls, clock: Callable[[], float] = time.perf_counter) -> None:
+    def _time(self, calls: Calls) -> None:
+        """Charges this thread with the time that passed, less that which other threads are charged with."""
+
+        def unexplained() -> float:
+            return time.perf_counter() - time.process_time() + time.thread_time()
+
+        self._charge(calls, unexplained)
+
+    def _charge(self, calls: Calls, clock: Callable[[], float]) -> None:
         sys.setprofile(self._tree.clocked(clock))
         try:
             _call(calls)
@@ -88,7 +96,7 @@ class Profiler:
 
         tracemalloc.start()
         try:
-            self._time(calls, allocated)
+            self._charge(calls, allocated)
         finally:
             tracemalloc.stop()
 
