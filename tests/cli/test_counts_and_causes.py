@@ -125,5 +125,6 @@ def test_a_bisection_ends_with_the_causes(shop, tmp_path):
     good = shop.git("rev-parse", "HEAD")
     culprit = shop.commit(files=code(tax=130_000))
     options = ("--json", "--data", tmp_path / "data", "--good", good, "--benchmark", "BenchmarkTotal")
-    answer = shop.ok("bisect", *options, *GO).json
-    assert (answer["commit"], answer["causes"][0]["function"]) == (culprit, "shop.tax")
+    outcome = shop.ok("bisect", *options, *GO)
+    named = [each["function"] for each in outcome.json["causes"]]
+    assert (outcome.json["commit"], named) == (culprit, ["shop.tax"]), outcome.err

@@ -39,7 +39,7 @@ func init() {{ Hook = unused }}
 def test_only_the_same_instructions_at_other_addresses_are_excused(project):
     project.commit(files={"go.mod": "module shop\ngo 1.19\n", "shop_test.go": BENCHMARKS, **code()})
     change(project, code('println("a"); ' * 30, operator="*", steps=2200))
-    check = run(project)
+    check = run(project, effort=["--no-explain"])
     assert check.named("regressed") == ["shop.BenchmarkDearer", "shop.BenchmarkLonger"]
     moved = check.row("Moved")
     assert (moved["status"], moved["reason"], round(moved["change_percent"])) == ("stable", "layout", -10)

@@ -113,7 +113,7 @@ def test_a_varying_count_that_history_holds_worse_passes_if_its_rounds_are_alike
     for size in (200, 210, 195, 205, 190, 200):
         project.env["BYTES"] = str(size)
         project.commit()
-        project.ok("run", "--no-paired", *command)
+        project.ok("run", "--no-paired", "--no-check", *command)
     project.switch("change", "main")
     project.commit()
     project.env["BYTES"] = "400"

@@ -55,8 +55,8 @@ def change(project, files):
     project.commit(files=files)
 
 
-def run(project, *options):
-    outcome = project.benchgate("run", "--json", *ONLY_TIME, *options, *GO)
+def run(project, *options, effort=ONLY_TIME):
+    outcome = project.benchgate("run", "--json", *effort, *options, *GO)
     assert outcome.code in (0, 1), outcome.err
     check = Check(outcome.json)
     check.code, check.log = outcome.code, outcome.err

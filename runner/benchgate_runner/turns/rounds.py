@@ -34,7 +34,7 @@ _HINT_CHANCE, _PROOF_CHANCE = 0.1, 0.005
 _OTHER_SPEED = math.log(1.25)
 _HANGING_GAIN = 20
 _COUNT_JITTER = 0.05
-_LONGEST_TRIAL_SECONDS = 0.1  # an iteration this long is timed well enough by itself
+_OUTWEIGHS = 3
 
 
 class SideFailed(DriverError):
@@ -178,9 +178,9 @@ class Rounds:
 
     def _try_base(self, session: Session) -> None:
         """Both sides take the same iterations, unless the change is so much quicker that the base would hang."""
-        self._base_seconds = self._seconds
-        if self._compares_lengths and (seconds := time_iteration(session, self.names[BASE])):
-            self._base_seconds = seconds if seconds > _HANGING_GAIN * self._seconds else self._seconds
+        alike = _HANGING_GAIN * self._seconds
+        seconds = time_iteration(session, self.names[BASE], alike) if self._compares_lengths else None
+        self._base_seconds = seconds if seconds and seconds > alike else self._seconds
 
     def _turn(self, session: Session, side: int, batch_seconds: float, repeats: int) -> Turn:
         seconds = (side == BASE and self._base_seconds) or self._seconds
@@ -235,18 +235,21 @@ class Rounds:
         return gap if abs(gap) > max(self._slack(short), margin) else 0
 
 
-def time_iteration(session: Session, name: str) -> float | None:
-    """Returns about how long an iteration takes, if the harness gives a time."""
+def time_iteration(session: Session, name: str, enough: float = 0) -> float | None:
+    """Returns about how long an iteration takes, if the harness gives a time. Any time under `enough` will do.
 
-    def timed(iterations: int, repeats: int) -> float | None:
+    The first iteration is cold and may bear a set-up, so batches grow until the others outweigh it.
+    """
+    iterations, repeats, first = 1, 1, 0.0
+    while True:
         result = session.turn(name, iterations, repeats).results[0]
-        return min(result.samples, default=result.value) if result.unit == "s" else None
-
-    seconds = timed(1, 1)
-    for _ in range(2):  # the first iteration is cold, and may be shorter than the clock can tell
-        if seconds and seconds < _LONGEST_TRIAL_SECONDS:
-            seconds = timed(math.ceil(_SHORT_SECONDS / seconds), 3)
-    return seconds
+        if not (seconds := min(result.samples, default=result.value) if result.unit == "s" else None):
+            return None
+        batch, first = seconds * iterations, first or seconds
+        if seconds <= enough or batch >= max(_OUTWEIGHS * first, _SHORT_SECONDS / 2):
+            return seconds
+        iterations = max((_OUTWEIGHS + 1) * iterations, math.ceil(_SHORT_SECONDS / seconds))
+        repeats = 3 if batch < _TURN_SECONDS else 1
 
 
 def _seconds_of_head(track: Track) -> list[float]:
