@@ -90,7 +90,9 @@ class PythonDriver(Driver):
 
             def start() -> ResidentSession:
                 stack.close()
-                return stack.enter_context(self._start([name], 0, BENCHGATE_PROBE=cost))
+                started = stack.enter_context(self._start([name], 0, BENCHGATE_PROBE=cost))
+                started.enter(name)
+                return started
 
             session: ResidentSession | None = start()
 

@@ -20,7 +20,7 @@ from benchgate_runner.drivers.vitest_profiles import read_batch
 
 _PLUGIN = Path(__file__).with_name("vitest_plugin")
 _MAJORS = ("2", "3", "4")  # in 5, a benchmark is a call inside a test
-_PROFILED_SECONDS = 0.1  # of a batch. Starting V8's profiler takes about as long.
+_PROFILED_SECONDS = 0.02  # of a batch, so that many escape other processes
 
 
 class _Place(msgspec.Struct):
@@ -91,10 +91,11 @@ class VitestDriver(Driver):
         # The harness reads its clock around each call, which takes longer than the quickest calls do.
         iterations = max(1, round(_PROFILED_SECONDS / (seconds + 1e-7)))
         with self._start([name], 0, profiles=True) as session:
+            session.enter(name)
 
             def batch() -> Profile:
                 reply = session.ask(name, iterations, 1)
-                return read_batch(bytes(reply.profile)).divided_by(reply.calls)
+                return read_batch(reply.profile).divided_by(reply.calls)
 
             yield batch
 

@@ -5,7 +5,9 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import dropwhile
 
-from benchgate.formats.profiles.cpuprofile import read_cpuprofile
+import msgspec
+
+from benchgate.formats.profiles.cpuprofile import CallFrame, read_cpuprofile
 from benchgate.model.profiles import Frame, Profile, Stack
 
 _PLUGIN = "/node_modules/benchgate/"
@@ -14,13 +16,27 @@ _HARNESS = re.compile(r"^$|^node:|/node_modules/(vitest|@vitest|vite|vite-node|t
 _COLLECTOR = "(garbage collector)"  # V8 gives it no caller
 
 
-def read_batch(data: bytes) -> Profile:
-    (profile,) = read_cpuprofile(data)
+class _Wait(msgspec.Struct):
+    stack: list[CallFrame]
+    seconds: float
+
+
+class _Batch(msgspec.Struct):
+    samples: msgspec.Raw  # a .cpuprofile
+    waits: list[_Wait]
+    undisturbed: float  # the share of the samples' time in which the thread did not wait for a processor
+
+
+def read_batch(data: msgspec.Raw) -> Profile:
+    batch = msgspec.json.decode(data, type=_Batch)
+    (profile,) = read_cpuprofile(bytes(batch.samples))
+    waits = [(tuple(each.frame() for each in wait.stack), wait.seconds) for wait in batch.waits]
     stacks: dict[Stack, float] = defaultdict(float)
-    for stack, spent in profile.stacks.items():
+    sampled = [(stack, spent * batch.undisturbed) for stack, spent in profile.stacks.items()]
+    for stack, spent in sampled + waits:
         if own := _without_harness(stack):
             stacks[own] += spent
-    return replace(profile, stacks=dict(stacks))
+    return replace(profile, stacks=dict(stacks), sample_cost=profile.sample_cost * batch.undisturbed)
 
 
 def _without_harness(stack: Stack) -> Stack:

@@ -13,7 +13,7 @@ from benchgate.model.profiles import Cost, Frame, Profile, Stack
 _MICROSECOND = 1e-6
 
 
-class _CallFrame(Struct, rename="camel"):
+class CallFrame(Struct, rename="camel"):
     function_name: str
     url: str = ""
     line_number: int = -1  # from 0
@@ -26,7 +26,7 @@ class _CallFrame(Struct, rename="camel"):
 
 class _Node(Struct, rename="camel"):
     id: int
-    call_frame: _CallFrame
+    call_frame: CallFrame
     hit_count: int = 0
     children: list[int] = []
 

@@ -18,7 +18,7 @@ from typing import Any
 from .call_tree import CallTree
 from .timing import Calls, Subject, Unfit
 
-_BATCH_SECONDS = 0.03
+_BATCH_SECONDS = 0.01  # so that many escape other processes
 _MOST_TRACING_SECONDS = 3.0
 # As cProfile writes `list.append` and `time.sleep`.
 _METHOD, _BUILT_IN = (

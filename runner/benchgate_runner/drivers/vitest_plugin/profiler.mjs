@@ -1,48 +1,73 @@
 // Profiles batches of one benchmark with V8's sampler, and leads the functions back to the user's own sources.
 
-import { Session } from "node:inspector";
+import { readFileSync } from "node:fs";
+import { Session, console as inspectorConsole } from "node:inspector";
 import { SourceMap } from "node:module";
+import { performance } from "node:perf_hooks";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { setFlagsFromString } from "node:v8";
 
-const SAMPLE_MICROSECONDS = 100;
+import { waitsDuring } from "./waits.mjs";
+
+const SAMPLE_MICROSECONDS = 200;
+const LEAST_IDLE_SHARE = 0.05;
 
 export class Profiler {
   #session = new Session();
-  #maps = new Map(); // by script, and null for one without a source map
+  #addresses = new Map(); // of the source maps, by script
+  #maps = new Map();
 
   constructor() {
+    // The sampler would charge an inlined function to its caller.
+    setFlagsFromString("--no-turbo-inlining");
+    if (Number(process.versions.v8.split(".")[0]) >= 12) setFlagsFromString("--no-maglev-inlining");
     this.#session.connect();
+    this.#session.on("Debugger.scriptParsed", ({ params }) => this.#addresses.set(params.url, params.sourceMapURL));
+    this.#session.post("Profiler.enable");
+    this.#session.post("Profiler.setSamplingInterval", { interval: SAMPLE_MICROSECONDS });
+    // This profile is never read. Without one, V8 loses the names of some code that it compiles between batches.
+    inspectorConsole.profile();
   }
 
-  /** Returns the fields of a reply, whose profile is a .cpuprofile. */
+  /** Returns the fields of a reply, whose profile `vitest_profiles.py` describes. */
   async batch(timer, iterations) {
-    await this.#post("Profiler.enable");
-    await this.#post("Profiler.setSamplingInterval", { interval: SAMPLE_MICROSECONDS });
     await this.#post("Profiler.start");
     const stop = () => this.#post("Profiler.stop");
+    const [before, queuedBefore] = [performance.eventLoopUtilization(), queuedMilliseconds()];
     const { calls } = await timer.batch(iterations).catch(async (error) => {
       await stop();
       throw error;
     });
-    const { profile } = await stop();
-    const frames = profile.nodes.map((node) => node.callFrame).filter((frame) => frame.url);
-    if (frames.some((frame) => !this.#maps.has(frame.scriptId))) await this.#readMaps(frames);
-    for (const frame of frames) leadBack(frame, this.#maps.get(frame.scriptId));
-    return { profile, calls };
+    const queued = queuedMilliseconds() - queuedBefore;
+    const { idle, active } = performance.eventLoopUtilization(before);
+    const { profile: samples } = await stop();
+    // Watching for waits slows every promise down, so it has a batch of its own.
+    const waits = idle > LEAST_IDLE_SHARE * active ? await waitsDuring(() => timer.batch(calls)) : [];
+    await this.#leadBack([...samples.nodes.map((node) => node.callFrame), ...waits.flatMap((each) => each.stack)]);
+    return { profile: { samples, waits, undisturbed: Math.max(0, 1 - queued / (idle + active)) }, calls };
   }
 
-  async #readMaps(frames) {
-    const addresses = new Map();
-    const note = ({ params }) => addresses.set(params.scriptId, params.sourceMapURL);
-    this.#session.on("Debugger.scriptParsed", note);
-    await this.#post("Debugger.enable"); // which announces every script that is loaded
-    await this.#post("Debugger.disable");
-    this.#session.off("Debugger.scriptParsed", note);
-    for (const { scriptId } of frames) addresses.set(scriptId, addresses.get(scriptId));
-    for (const [script, address] of addresses) {
-      const inline = address?.match(/^data:[^,]*;base64,(.*)/)?.[1];
+  async #leadBack(frames) {
+    if (frames.some(({ url }) => url && !url.startsWith("node:") && !this.#addresses.has(url))) {
+      for (const { url } of frames) this.#addresses.set(url, this.#addresses.get(url));
+      await this.#post("Debugger.enable"); // which announces every script that is loaded
+      await this.#post("Debugger.disable");
+    }
+    for (const frame of frames) {
+      const entry = this.#mapOf(frame.url)?.findEntry(frame.lineNumber, frame.columnNumber);
+      if (!entry?.originalSource) continue;
+      const script = frame.url.startsWith("file:") ? fileURLToPath(frame.url) : frame.url;
+      frame.url = new URL(entry.originalSource, pathToFileURL(script)).href;
+      frame.lineNumber = entry.originalLine;
+    }
+  }
+
+  #mapOf(script) {
+    if (!this.#maps.has(script)) {
+      const inline = script && this.#addresses.get(script)?.match(/^data:[^,]*;base64,(.*)/)?.[1];
       this.#maps.set(script, inline ? new SourceMap(JSON.parse(Buffer.from(inline, "base64").toString())) : null);
     }
+    return this.#maps.get(script);
   }
 
   #post(method, parameters) {
@@ -52,10 +77,11 @@ export class Profiler {
   }
 }
 
-function leadBack(frame, map) {
-  const entry = map?.findEntry(frame.lineNumber, frame.columnNumber);
-  if (!entry?.originalSource) return;
-  const script = frame.url.startsWith("file:") ? fileURLToPath(frame.url) : frame.url;
-  frame.url = new URL(entry.originalSource, pathToFileURL(script)).href;
-  frame.lineNumber = entry.originalLine;
+/** Returns how long this thread has waited for a processor, where the system says. */
+function queuedMilliseconds() {
+  try {
+    return readFileSync("/proc/thread-self/schedstat", "utf8").split(" ")[1] / 1e6;
+  } catch {
+    return 0;
+  }
 }
