@@ -1,4 +1,4 @@
-"""`benchgate run --affected`: runs only the benchmarks that a change can affect."""
+"""Tells which benchmarks a change cannot affect. They take no turns if history passes them, and `--affected` skips them."""
 
 import logging
 import os
@@ -25,7 +25,7 @@ _NOT_BUILT = ("__pycache__", "node_modules")
 
 def run_affected(sides: Sides) -> Measurement | None:
     """Returns a run in which the unaffected benchmarks are skipped, or None if the whole suite must run."""
-    if not (unaffected := _unaffected(sides)):
+    if not (unaffected := unaffected_benchmarks(sides)):
         logger.info("This change may affect every benchmark.")
         return None
     rest = [name for name in sides.head.names() if name not in unaffected]
@@ -41,7 +41,8 @@ def run_affected(sides: Sides) -> Measurement | None:
     return Measurement([first, *outputs[1:]], "", left_out)
 
 
-def _unaffected(sides: Sides) -> list[str]:
+def unaffected_benchmarks(sides: Sides) -> list[str]:
+    """Returns those that depend on nothing in which the checkout differs from the base."""
     git, head = sides.git, sides.head
     changed = [git.root / name for name in git.differing_paths(sides.base_commit)]
     # No list of files says what is behind a submodule or a link.

@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from benchgate.errors import InvalidInput
 from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.model.reports import Report, is_of_history
 from benchgate.model.settings import parse_settings
 from benchgate.report.words import count_of
-from benchgate_runner.affected import run_affected
+from benchgate_runner.affected import run_affected, unaffected_benchmarks
 from benchgate_runner.clock import Clock
 from benchgate_runner.confirming import confirming_run
 from benchgate_runner.counting import Counting, choose_counter
@@ -192,7 +193,8 @@ class _Change:
 
     def _take_turns(self, sides: Sides, report: Report) -> str | None:
         shard, effort = self._recorder.run.shard, self._effort
-        settling = Settling(sides, self._suite.outputs, may_count=effort.count is not False)
+        unaffected = tuple if effort.affected else partial(unaffected_benchmarks, sides)
+        settling = Settling(sides, self._suite.outputs, effort.count is not False, unaffected)
         with as_base_failure(sides.base_commit, self._harness):
             settled = settling.settle(
                 report, everything=bool(effort.paired), jobs=max(shard.count, 1) if shard else 1

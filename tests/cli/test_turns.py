@@ -195,3 +195,12 @@ def test_benchmarks_that_fail_on_the_base_do_not_end_the_turns_of_the_others(sho
     (shop.folder / "data").write_text("")
     change(shop, code(Sort=3600))
     assert run(shop).named("regressed") == ["shop.BenchmarkSort"]
+
+
+def test_what_history_passes_and_the_change_cannot_affect_takes_no_turns(shop):
+    shop.commit(files={"shop_test.go": benchmarks()["shop_test.go"].replace("0.002", "0.03")})
+    measure_main(shop, 8)
+    change(shop, {"README": "words"})
+    assert {row["rests_on"] for row in run(shop)["rows"]} == {"history"}
+    shop.commit(files=code(Sort=3001))
+    assert {row["rests_on"] for row in run(shop)["rows"]} == {"turns"}

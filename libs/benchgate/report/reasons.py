@@ -63,7 +63,9 @@ _EDITS: dict[int, str] = {
     BENCHMARK_EDIT_ONE_SIDED: " This change edits its file, and the new version does not run on the base, "
     "so the two sides may do different work.",
 }
-_SAME_WORK = " It runs as many instructions as before, so it waits longer, as for a sleep, a lock or memory."
+_SAME_WORK = (
+    " It runs as many instructions as before, so look for a sleep, a lock, cache misses or dearer ones."
+)
 
 
 def explain(row: pb.Row) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate.model.reports import Report, is_of_history
-from benchgate.report.doubt import floor_of, is_in_doubt, is_sequential, looks_worse, needs_base
+from benchgate.report.doubt import floor_of, has_passed, is_in_doubt, is_sequential, looks_worse, needs_base
 from benchgate.report.words import count_of, short_commit
 from benchgate.stats.defaults import TIMING_FLOOR
 from benchgate.v1.verdict_pb2 import REASON_NEW_BENCHMARK, Row
@@ -31,6 +31,9 @@ logger = logging.getLogger(__name__)
 _LONGEST_BATCH = 1.0  # seconds, which few harnesses pass by default
 _MOST_BATCHES = 10
 _FOR_THE_CONTROL = 0.2  # of the time budget
+_FOR_THE_REACH = 0.25  # of the time for rows that do not look slower
+
+_Wanted = Mapping[str, Sequence[tuple[Result, Row]]]  # by the harness's name for a benchmark
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,7 @@ class Settling:
     sides: Sides
     suite: Sequence[Output]  # what the head's run of the suite gave
     may_count: bool = True
+    unaffected: Callable[[], Collection[str]] = tuple  # the benchmarks that the change cannot affect
 
     def settle(self, report: Report, *, everything: bool = False, jobs: int = 1) -> Settled | None:
         """Measures the benchmarks in doubt, if any. `jobs` share the check's chance of a false block.
@@ -45,7 +49,8 @@ class Settling:
         Raises `InvalidInput` if the base cannot be built, or runs none of them.
         """
         sides = self.sides
-        if not (wanted := self._by_benchmark(rows_to_settle(report, everything))):
+        wanted = self._by_benchmark(rows_to_settle(report, everything))
+        if not (wanted := wanted if everything else self._within_reach(wanted)):
             return None
         count = jobs * sum(map(len, wanted.values()))
         # Where history has the base, it knows what has vanished. A shard of the base may hold other benchmarks.
@@ -76,6 +81,17 @@ class Settling:
         self._void_misleading(cases, absent)
         usual = [result for own in wanted.values() for result, _ in own]
         return Settled(self.suite, usual, cases, sides.edits, self._due() if lists_base else None)
+
+    def _within_reach(self, wanted: _Wanted) -> _Wanted:
+        """Leaves out what history has passed, though not sharply, and the change cannot affect."""
+        passed = {name for name, own in wanted.items() if all(has_passed(row) for _, row in own)}
+        spared: set[str] = set()
+        if passed:
+            with self.sides.clock.within(_FOR_THE_REACH * self.sides.clock.patience), suppress(DriverError):
+                spared = passed.intersection(self.unaffected())
+        if spared:
+            logger.info(f"This change cannot affect {count_of(len(spared), 'benchmark')}, so history stands.")
+        return {name: own for name, own in wanted.items() if name not in spared}
 
     def _due(self) -> list[str] | None:
         """Returns the base's benchmarks, less those that the head has too and skips when they run."""
@@ -111,7 +127,7 @@ class Settling:
         except InvalidInput as error:
             logger.info(f"This change does not run in a worktree: {error}")
 
-    def _by_benchmark(self, rows: Sequence[Row]) -> dict[str, list[tuple[Result, Row]]]:
+    def _by_benchmark(self, rows: Sequence[Row]) -> _Wanted:
         """Returns the rows with their results, by the harness's name and in its order."""
         by_key = {(name, row.metric): row for row in rows for name in (row.name, row.former_name)}
         wanted = defaultdict(list)
