@@ -12,9 +12,11 @@ from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
+from benchgate.formats.profiles.callgrind import Function
 from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.drivers.compiled.binary import Binary
 from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
+from benchgate_runner.drivers.compiled.go_heap import overlay_for
 from benchgate_runner.drivers.compiled.go_profiles import go_profile
 from benchgate_runner.drivers.compiled.go_reach import can_reach_package
 from benchgate_runner.drivers.compiled.go_runs import go_counts
@@ -32,6 +34,8 @@ from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.processes import Finished
 
 _TOOLCHAIN = ("GOVERSION", "GOEXPERIMENT", "GOAMD64", "GOARM64", "CGO_ENABLED")
+_NO_SAMPLING = f"-test.memprofilerate={2**31 - 1}"  # of allocations, which is random; 0 means the default
+_FUNCTION = re.compile(r"^ *([0-9a-f]+) [Tt] (?!runtime\.e?text$|\$)(.+)", re.MULTILINE)  # of `go tool nm`
 _FULL_NAME = re.compile(r"(?:(.*?)\.)?(Benchmark.*)")
 _PROCESSORS = re.compile(r"-(\d+)$")
 
@@ -117,13 +121,14 @@ class GoDriver(CountingDriver, ProcessDriver):
 
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         package, pattern, flags = self._selection(name)
-        # On Arm, Valgrind does not give a static Go program the stack that it starts with.
-        program = str(self._variant(package, ".pie", "-buildmode=pie"))
+        program = str(self._for_counting(package).resolve())
+        listed = self.site.run([*self.program, "tool", "nm", program]).stdout.decode(errors="replace")
+        table = [(Function(program, own), int(address, 16)) for address, own in _FUNCTION.findall(listed)]
 
         def command(iterations: int, before: Sequence[str]) -> list[str]:
-            return self._command([*before, program], pattern, iterations, 2, *flags)
+            return self._command([*before, program], pattern, iterations, 2, *flags, _NO_SAMPLING)
 
-        return go_counts(self.site, self._packages[package], command, seconds)
+        return go_counts(self.site, self._packages[package], command, table, seconds)
 
     def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
         package, pattern, flags = self._selection(name)
@@ -139,9 +144,26 @@ class GoDriver(CountingDriver, ProcessDriver):
         outputs, _ = self._run(package, self._flags.values["bench"], 1, 1, *flags)
         return list(dict.fromkeys(each.name for output in outputs for each in output.results))
 
+    def _for_counting(self, package: str) -> Path:
+        if (program := self._program(package).with_suffix(".counted")).exists():
+            return program
+        name = self.site.run([*self._go("list"), "-f", "{{.Name}}", package]).stdout.decode().strip()
+        users = self.site.folder / given if (given := self._flags.values.get("overlay")) else None
+        overlay = overlay_for(name, self._packages[package], users, program)
+        # On Arm, Valgrind does not give a static Go program the stack that it starts with.
+        return self._variant(
+            package,
+            program.suffix,
+            "-buildmode=pie",
+            f"-overlay={overlay}",
+            self._linking("-s=false -w=false"),
+        )
+
     def _without_paths(self, package: str) -> Binary:
-        linking = f"-ldflags={self._flags.values.get('ldflags', '')} -buildid="
-        return Binary(self._variant(package, ".trimmed", "-trimpath", linking), self.site)
+        return Binary(self._variant(package, ".trimmed", "-trimpath", self._linking("-buildid=")), self.site)
+
+    def _linking(self, added: str) -> str:
+        return f"-ldflags={self._flags.values.get('ldflags', '')} {added}"
 
     def _variant(self, package: str, suffix: str, *flags: str) -> Path:
         """Returns the package's test program as it is built with further flags."""

@@ -1,5 +1,7 @@
 """`count`, and the profile of its work, for any driver that can tally one iteration."""
 
+import math
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,6 +17,14 @@ from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Site, 
 
 SEPARATE_COUNTS = 2
 
+# Two counts that depend on chance may agree by chance, and more tell how far they scatter.
+_COUNTS_IN_DOUBT, _CLOSE = 5, 0.001
+_TRACE = 1e-5  # of a count; less is what the harness does once
+# Go's maps and Rust's have another seed in each process, and the clock decides when goroutines change places.
+_RANDOM = re.compile(
+    r"^runtime\.(map[a-z]|ready$)|^internal/runtime/maps\.|hashbrown|RandomState|hash_one|4hash3sip"
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Count:
@@ -23,10 +33,12 @@ class Count:
     instructions: float
     tally: Callable[[], Tally]  # which takes seconds to read for a whole program
     symbols: frozenset[Symbol] = frozenset()
+    is_random: bool = False
 
     @classmethod
     def of(cls, tally: Tally, symbols: Iterable[Symbol]) -> Self:
-        return cls(tally.total, lambda: tally, frozenset(symbols))
+        names = {function.name for (function, _), cost in tally.own.items() if cost > _TRACE * tally.total}
+        return cls(tally.total, lambda: tally, frozenset(symbols), any(map(_RANDOM.search, names)))
 
 
 class CountingDriver(Driver):
@@ -47,7 +59,7 @@ class CountingDriver(Driver):
     def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
         for name, seconds in wanted.items():
             try:
-                yield name, self._work(name, list(islice(self._counts(name, seconds), SEPARATE_COUNTS)))
+                yield name, self._work(name, _enough(self._counts(name, seconds)))
             except DriverError as error:
                 yield name, error
 
@@ -68,3 +80,10 @@ class CountingDriver(Driver):
             raise DriverError("it does no more work for more iterations")
         self._counted[name] = counts[0]
         return Work([each.instructions for each in counts], counts[0].symbols)
+
+
+def _enough(counts: Iterator[Count]) -> list[Count]:
+    first, second = islice(counts, SEPARATE_COUNTS)
+    if math.isclose(first.instructions, second.instructions, rel_tol=_CLOSE) and not first.is_random:
+        return [first, second]
+    return [first, second, *islice(counts, _COUNTS_IN_DOUBT - SEPARATE_COUNTS)]

@@ -12,7 +12,7 @@ from benchgate_runner.drivers.compiled.counting import Count
 from benchgate_runner.drivers.compiled.laps import Lap, tally_of
 from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, ENOUGH_SECONDS, Run
 from benchgate_runner.drivers.compiled.simulator import Simulator
-from benchgate_runner.drivers.compiled.tally import Tally, summed
+from benchgate_runner.drivers.compiled.tally import Place, Tally, summed
 from benchgate_runner.drivers.driver import DriverError, Site, Symbol
 
 # Starting, stopping and resetting the timer each call this once, on a stack where Callgrind can follow it.
@@ -20,31 +20,40 @@ _MARK = "runtime.readmemstats_m"
 _RUN, _END = "testing.(*B).runN", "testing.(*common).runCleanup"
 _START, _STOP, _RESET = (f"testing.(*B).{verb}Timer" for verb in ("Start", "Stop", "Reset"))
 _RUNTIME = re.compile(r"runtime[./]|internal/|[^.]*$")
-# The clock decides how often these run, or they are the timer's own.
+# The clock, chance or the state of the heap decides what these do, or they are the timer's own.
 _ASIDE = re.compile(
-    r"runtime\.(mcall|morestack|wakep|exitsyscall|entersyscall_sysmon|(?i:readmemstats)|(stop|start)TheWorld)"
+    r"runtime\.(mcall|morestack|wakep|exitsyscall|entersyscall_sysmon|(?i:readmemstats)|(stop|start)TheWorld"
+    r"|profilealloc|\(\*mheap\)\.alloc|deductSweepCredit|\(\*sweepLocked\)\.sweep)"
 )
 _RESUMES = re.compile(r"(runtime\.)?gogo\b")
-_STEADY = "asyncpreemptoff=1,memprofilerate=0"
+_CLOSURE = re.compile(r"(runtime\..*)\.func\d+")
+_STEADY = "asyncpreemptoff=1"
 # The collector's pace depends on the clock. With this limit it runs only to keep memory from running out.
 _VARIABLES = {"GOMAXPROCS": "1", "GOGC": "off", "GOMEMLIMIT": "2GiB"}
-_FEWEST, _MOST = 2, 100_000
+_FEWEST, _MOST = 2, 10_000
 _DEEPEST_CALLS = 50
 
 
 def go_counts(
-    site: Site, folder: Path, command: Callable[[int, Sequence[str]], Sequence[str]], seconds: float
+    site: Site,
+    folder: Path,
+    command: Callable[[int, Sequence[str]], Sequence[str]],
+    table: Sequence[Place],
+    seconds: float,
 ) -> Iterator[Count]:
-    """Yields separate counts. `command` runs the benchmark twice at this many iterations, behind these words."""
+    """Yields separate counts. `table` has the start of each function in the program.
+
+    `command` runs the benchmark twice at this many iterations, behind these words.
+    """
     debug = ",".join(filter(None, [site.environment.get("GODEBUG"), _STEADY]))
     simulator = Simulator(site, {"PWD": str(folder), "GODEBUG": debug, **_VARIABLES}, folder)
 
     symbols: set[Symbol] = set()
 
     def last_two(iterations: int) -> tuple[Run, Run]:
-        _, *laps = simulator.laps(partial(command, iterations), _MARK)
-        if not (runs := list(_runs(laps))):
-            raise DriverError("it has no such benchmark, or -ldflags strips the program's symbols")
+        _, *laps = simulator.laps(partial(command, iterations), _MARK, symbols=table)
+        if not (runs := list(_runs(laps, table[0][0].program))):
+            raise DriverError("it has no such benchmark")
         symbols.update(each for lap in laps for each in lap.symbols if not _RUNTIME.match(each[1]))
         # A benchmark runs once before it is given its length, unless it has `b.Loop`, which leaves set-up out.
         return Run(1, *runs[-2]) if len(runs) > 2 else Run(0, [], []), Run(iterations, *runs[-1])
@@ -56,7 +65,9 @@ def go_counts(
         return Count.of(summed([longer], share).add(shorter, -share), symbols | longer.symbols)
 
     few, many = last_two(_FEWEST)
-    effort = (many.effort - few.effort) / (many.iterations - few.iterations)
+    # Without the scheduler's work, which would make the length a matter of chance.
+    shorter, longer = (_foreground(tally_of(each.whole)).total + each.overhead for each in (few, many))
+    effort = (longer - shorter) / (many.iterations - few.iterations)
     needed = min(ENOUGH_EFFORT / max(effort, 1), ENOUGH_SECONDS / max(seconds, 1e-12), _MOST)
     if needed <= 1:
         yield slope(few, many)
@@ -65,18 +76,18 @@ def go_counts(
         yield slope(*last_two(_FEWEST if needed <= 1 else 10 ** math.ceil(math.log10(needed))))
 
 
-def _runs(laps: Iterable[Lap]) -> Iterator[tuple[list[Lap], list[Lap]]]:
+def _runs(laps: Iterable[Lap], program: str) -> Iterator[tuple[list[Lap], list[Lap]]]:
     """Yields the timed laps and all laps of each run. That of a parent gives way to its sub-benchmark's."""
     timed: list[Lap] = []
     whole: list[Lap] = []
     is_open = is_timing = False
     for lap in laps:
-        if lap.called[_END] and is_open:
+        if lap.enters(Function(program, _END)) and is_open:
             yield timed, whole
             is_open = False
-        if lap.called[_RUN]:
+        if lap.enters(Function(program, _RUN)):
             is_open, is_timing = True, False
-        if lap.called[_RESET]:
+        if lap.enters(Function(program, _RESET)):
             timed, whole = [], []
         elif is_open:
             whole.append(lap)
@@ -92,6 +103,11 @@ def _foreground(tally: Tally) -> Tally:
         if caller != callee and not _RESUMES.match(caller.name):
             callers[callee][caller] += count
     shares = {function: float(not _RUNTIME.match(function.name)) for function, _ in tally.own}
+    # The runtime calls its closures on another stack, and Callgrind may not list such a call.
+    for function in shares:
+        if closure := _CLOSURE.fullmatch(function.name):
+            makers = (function._replace(name=each) for each in (closure[1], "runtime.systemstack.abi0"))
+            callers[function] = {next((each for each in makers if each in shares), function): 1}
     serving = [each for each in callers if _RUNTIME.match(each.name) and not _ASIDE.match(each.name)]
     for _ in range(_DEEPEST_CALLS):
         before = dict(shares)

@@ -10,8 +10,8 @@ from benchgate_runner.drivers.driver import DriverError
 # What threads and allocators do now and then is under 0.1% of this, and it is simulated in a fraction of a second.
 ENOUGH_EFFORT = 1_000_000
 # Only code that mostly waits runs for this long without that effort.
-ENOUGH_SECONDS = 0.02
-_LAP_EFFORT = 20_000  # a dump takes as long as simulating this many instructions
+ENOUGH_SECONDS = 0.05
+_LAP_EFFORT = 100_000  # a dump takes as long as simulating this many instructions
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +23,13 @@ class Run:
     whole: Sequence[Lap]  # with what the loop does while its timer is stopped
 
     @property
+    def overhead(self) -> float:
+        """The instructions that could be simulated while its dumps are written."""
+        return _LAP_EFFORT * len(self.whole)
+
+    @property
     def effort(self) -> float:
-        """What it takes to simulate, in instructions."""
-        return sum(lap.total + _LAP_EFFORT for lap in self.whole)
+        return sum(lap.total for lap in self.whole) + self.overhead
 
 
 def long_enough(runs: Iterable[Run], seconds: float) -> Tally:

@@ -2,13 +2,14 @@
 
 import shutil
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchgate_runner.drivers.callgrind import Dump, callgrind
 from benchgate_runner.drivers.compiled.laps import DUMP_OPTIONS, AddressBook, Lap
+from benchgate_runner.drivers.compiled.tally import Place
 from benchgate_runner.drivers.driver import DriverError, Site, failure_of
 from benchgate_runner.processes import started
 
@@ -30,9 +31,11 @@ class Simulator:
         self._site, self._folder, self._variables = site, folder or site.folder, dict(variables or {})
         self._processes = 0
 
-    def laps(self, command: Wrapped, *marks: str) -> Generator[Lap, None, None]:
+    def laps(
+        self, command: Wrapped, *marks: str, symbols: Iterable[Place] = ()
+    ) -> Generator[Lap, None, None]:
         """Yields what a program does between calls of these functions, as it runs. Closing this ends the program."""
-        book, site = AddressBook(), self._site
+        book, site = AddressBook(symbols), self._site
         with self._next() as (folder, variables), (folder / "log").open("wb") as log:
             words = command(_callgrind(folder, *(f"--dump-before={each}" for each in marks)))
             with started(words, self._folder, {**site.environment, **variables}, log) as process:
