@@ -1,4 +1,4 @@
-"""Tells which benchmarks a change cannot affect. They take no turns if history passes them, and `--affected` skips them."""
+"""Tells which benchmarks a change cannot affect, and runs the others for `--affected`."""
 
 import logging
 import os
