@@ -35,7 +35,7 @@ def needs_base(row: pb.Row) -> bool:
 
 def has_passed(row: pb.Row) -> bool:
     """Returns whether history has seen no move from the base itself."""
-    return row.reason in _PASSED and not needs_base(row)
+    return row.status == pb.STATUS_STABLE and not needs_base(row)
 
 
 def is_in_doubt(row: pb.Row) -> bool:
@@ -45,7 +45,7 @@ def is_in_doubt(row: pb.Row) -> bool:
     if not is_sequential(row):
         return is_varying_count_worse(row)
     sharpest = 100 * math.expm1(_SHARP_FLOORS * floor_of(row))
-    return not has_passed(row) or (detectable_percent(row) or math.inf) > sharpest
+    return row.reason not in _PASSED or (detectable_percent(row) or math.inf) > sharpest
 
 
 def is_varying_count_worse(row: pb.Row) -> bool:
