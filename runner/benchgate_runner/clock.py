@@ -79,6 +79,14 @@ class Clock:
             self.limit = whole
 
     @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+    @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
         """Leaves the block, without an error, when it has taken this long."""
         outer, self._block_ends = self._block_ends, min(self._block_ends, time.monotonic() + seconds)

@@ -93,6 +93,8 @@ class Counting:
         counts = Counts(
             {} if is_whole else {own: seconds_of(name, self._suite) for name, own in names.items()}
         )
+        if self._counter == CALLGRIND:
+            driver.prepare_to_count(counts.wanted)
         with clock.within(clock.limit):
             if self._counter == CALLGRIND:
                 counts.take(driver.count, clock.limit, SIMULATED_SLOWDOWN)

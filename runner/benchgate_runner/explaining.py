@@ -16,6 +16,7 @@ from benchgate.stats.causes import find_causes, pooled, worse_by
 from benchgate.v1.records_pb2 import Cause, Run
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Row
 from benchgate_runner.clock import Clock
+from benchgate_runner.counts import has_callgrind
 from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.recording import SideRun
 from benchgate_runner.sides import Sides
@@ -57,6 +58,8 @@ class Explainer:
     def explain(self, moves: Sequence[tuple[str, str, float]]) -> list[Explanation]:
         """Explains metrics, each with its unit and the ratio by which it is worse. Some share their profiles."""
         found: dict[Cost, Explanation] = {}
+        for each in (self.base, self.head) if has_callgrind() else ():
+            each.driver.prepare_to_count([each.name])
         with self.clock.within(_SECONDS):
             for metric, unit, ratio in moves:
                 for cost in (

@@ -137,6 +137,9 @@ class Driver(ABC):
     def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
         """Starts a session, and does not wait for it. Both sides of a round get one seed. It needs `prepare`."""
 
+    def prepare_to_count(self, names: Collection[str]) -> None:  # noqa: B027
+        """Builds ahead what counting these benchmarks takes, so that no time limit has to cover it."""
+
     def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
         """Counts these benchmarks under Callgrind, and yields each when it is done. It needs `prepare`.
 

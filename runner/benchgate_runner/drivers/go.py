@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Self
@@ -118,6 +119,11 @@ class GoDriver(CountingDriver, ProcessDriver):
             if not can_reach_package(changed, binary, folder, log, command, partial(is_same, package)):
                 names += own
         return names
+
+    def prepare_to_count(self, names: Collection[str]) -> None:
+        for name in names:
+            with suppress(DriverError):  # the count itself says why
+                self._for_counting(self._selection(name)[0])
 
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         package, pattern, flags = self._selection(name)

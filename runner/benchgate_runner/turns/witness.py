@@ -35,6 +35,9 @@ class Witness:
         before, after = (
             Counts({each.names[side]: each.seconds for each in benchmarks}) for side in (BASE, HEAD)
         )
+        with self.clock.paused():
+            self.base.prepare_to_count(before.wanted)
+            self.head.prepare_to_count(after.wanted)
         with self.clock.within(_MOST_SECONDS):
             self.clock.at_once(
                 partial(before.take, self.base.count, _MOST_SECONDS),
