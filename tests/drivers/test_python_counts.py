@@ -26,8 +26,11 @@ def grow(values):
 TESTS = """
 import os, random, work
 
+LEFT_BEHIND = []
+
 def test_add(benchmark):
-    work.add(100_000)
+    LEFT_BEHIND.extend([0.5] * 50)
+    work.add(10_000)
     assert benchmark(work.add, count=COUNT) is not None
 
 def test_renewed(benchmark):
@@ -36,10 +39,12 @@ def test_renewed(benchmark):
         return (), {"count": COUNT}
     benchmark.pedantic(work.add, setup=setup, rounds=3)
 
-def test_grow(benchmark): benchmark(work.grow, [random.random() for _ in range(random.randrange(300, 600))])
+def test_grow(benchmark):
+    benchmark(work.grow, LEFT_BEHIND + [random.random() for _ in range(random.randrange(300, 600))])
+
 def test_raises(benchmark): benchmark(lambda: 1 / 0)
+def test_dies(benchmark): os._exit(1)
 def test_child(benchmark): benchmark.pedantic(os.system, ["true"])
-def test_once(benchmark): benchmark.pedantic(work.add, [20_000])
 """
 
 
@@ -54,18 +59,17 @@ def counts_of(folder, tests, seconds, count, unused=""):
 def test_a_count_is_of_the_call_alone_and_moves_only_with_its_work(tmp_path):
     unused = "".join(f"def unused_{number}(): return {number}\n" for number in range(50))
     with ThreadPoolExecutor() as threads:
-        counting = threads.submit(
-            counts_of, tmp_path / "a", ["raises", "child", "add", "renewed", "grow"], 1e-6, 100
-        )
-        head = counts_of(tmp_path / "a longer path", ["grow", "add"], 1e-4, 103, unused)
+        counting = threads.submit(counts_of, tmp_path / "a", ["raises", "dies", "add", "grow"], 1e-6, 100)
+        head = counts_of(tmp_path / "a longer path", ["grow", "add", "renewed", "child"], 1e-4, 103, unused)
         base = counting.result()
     assert "ZeroDivisionError" in str(base["raises"])
-    assert "other processes" in str(base["child"])
+    assert "other processes" in str(head["child"])
+    assert "died" in str(base["dies"])
     grown = [*base["grow"].instructions, *head["grow"].instructions]
     assert len(grown) >= 4
     assert max(grown) / min(grown) < 1.002
     assert 1.02 < min(head["add"].instructions) / max(base["add"].instructions) < 1.031
-    assert base["renewed"].instructions == pytest.approx(base["add"].instructions, rel=0.05)
+    assert head["renewed"].instructions == pytest.approx(head["add"].instructions, rel=0.05)
 
 
 def test_a_suite_for_codspeeds_simulation_is_timed_and_counted(tmp_path):

@@ -7,7 +7,6 @@ import shutil
 import time
 import uuid
 from abc import abstractmethod
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -28,7 +27,6 @@ AGENT = "benchgate_agent"
 
 # Of a counted batch. It limits only a benchmark that mostly waits, since the agent sizes batches by instructions.
 _MOST_BATCH_SECONDS = 0.05
-_MOST_DEATHS = 2  # of counting processes in a row, after which the fault is hardly one benchmark's
 _WORK_BATCHES, _REPEATING_SECONDS = 6, 1.5
 
 _VALGRINDS_COMPLAINT = re.compile(r"^(?:valgrind|vex|disInstr)\b.*", re.MULTILINE)
@@ -53,30 +51,25 @@ class PythonDriver(Driver):
         return self._start(names, seed)
 
     def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
-        counts: dict[str, list[float]] = {name: [] for name in wanted}
-        pending, deaths = deque(wanted), 0
-        while pending:
-            again: list[str] = []  # those that may run only once in a process
-            with self._counting(list(pending)) as session:
-                while pending:
-                    name = pending.popleft()
-                    try:
-                        counts[name] += session.ask(name, _most_calls(wanted[name]), 1).instructions
-                    except DriverError as failure:
-                        error = failure if session.has_answered else _death(failure, session.printed)
-                        yield name, error
-                        if not session.has_answered:
-                            if (deaths := deaths + 1) >= _MOST_DEATHS:
-                                yield from dict.fromkeys([*again, *pending], error).items()
-                                return
-                            break
-                    else:
-                        deaths = 0
-                        if len(counts[name]) > 1:
-                            yield name, Work(counts[name])
-                        else:
-                            again.append(name)
-            pending += again
+        by_file: dict[str, list[str]] = {}  # so that each is imported once
+        for name in wanted:
+            by_file.setdefault(self._file_of(name), []).append(name)
+        names = [name for own in by_file.values() for name in own]
+        if not names:
+            return
+        with self._counting(names) as session:
+            for place, name in enumerate(names):
+                seen = len(session.printed)
+                try:
+                    # Each has its own set-up, so that inputs which differ every time show.
+                    replies = [session.ask(name, _most_calls(wanted[name]), 1) for _ in range(2)]
+                except DriverError as error:
+                    lost = [name] if session.has_answered else names[place:]
+                    yield from dict.fromkeys(lost, _with_cause(error, session.printed[seen:])).items()
+                    if not session.has_answered:
+                        return
+                else:
+                    yield name, Work([count for each in replies for count in each.instructions])
 
     def toolchain(self) -> dict[str, str]:
         with self._start([], 0, BENCHGATE_PROBE="toolchain") as session:
@@ -189,8 +182,8 @@ class PythonDriver(Driver):
         return os.pathsep.join(filter(None, [str(self._agent_folder), rest]))
 
 
-def _death(failure: DriverError, printed: str) -> DriverError:
-    """Returns why a counting process ended. Valgrind says that first, and then goes on for pages."""
+def _with_cause(failure: DriverError, printed: str) -> DriverError:
+    """Returns why a count failed. If Valgrind died, it says why first, and then goes on for pages."""
     if found := _VALGRINDS_COMPLAINT.search(printed):
         return DriverError(f"Valgrind cannot run it, though a newer one may: {found[0][:200]}")
     return failure

@@ -19,8 +19,9 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
+from .branching import BranchingServer, new_server
 from .probes import PROBE, repeat_chance
-from .serving import NO_SUCH_BENCHMARK, Server
+from .serving import NO_SUCH_BENCHMARK
 from .timing import Subject, Unfit
 
 if PROBE == "instructions":
@@ -39,9 +40,17 @@ from asv_runner.setup_cache import _setup_cache
 class Turns:
     def __init__(self, listing: Path) -> None:
         self._listing, self._scratch = json.loads(listing.read_bytes()), listing.parent
-        self._server = Server()
+        self._server = new_server()
 
     def take(self) -> None:
+        if isinstance(self._server, BranchingServer):
+            self._server.branch(lambda name: name.partition("(")[0].rpartition(".")[0])
+            self._take()
+            self._server.leave()
+        else:
+            self._take()
+
+    def _take(self) -> None:
         while name := self._server.wanted():
             try:
                 self._serve(name)

@@ -51,7 +51,7 @@ class Counter:
                 gc.enable()
         if resource.getrusage(resource.RUSAGE_CHILDREN) != children:
             raise Unfit("it starts other processes, whose work is not counted")
-        return {"instructions": counts, "is_spent": subject.runs_once}
+        return {"instructions": counts, "is_spent": True}
 
     def _warm_up(self, subject: Subject, count: int) -> None:
         subject.call_once()
@@ -64,13 +64,11 @@ class Counter:
 
     def _counts(self, subject: Subject, most_calls: int) -> list[float]:
         first = self._count(subject, 1)
-        if subject.runs_once:
+        if subject.runs_once or first > _LONG_CALL_INSTRUCTIONS:
             return [first]
-        if first > _LONG_CALL_INSTRUCTIONS:
-            return [first, self._count(subject, 1)]
         # A power of two, so that both sides nearly always make the same calls.
         number = min(1 << int(_BATCH_INSTRUCTIONS / max(first, 1)).bit_length(), most_calls)
-        return [self._count(subject, number, rehearses=True) for _ in range(3)]
+        return [self._count(subject, number, rehearses=True) for _ in range(2)]
 
     def _count(self, subject: Subject, number: int, rehearses: bool = False) -> float:
         gc.collect()  # which also empties the interpreter's free lists

@@ -22,14 +22,14 @@ from typing import Any
 
 import pytest
 
+from .branching import BranchingServer, new_server
 from .pytest_harnesses import Codspeed, PytestBenchmark, find_harness
 from .pytest_turns import Turns
-from .serving import Server
 
 _results, _listing, _chosen = (
     os.environ.get(f"BENCHGATE_{each}") for each in ("RESULTS", "LISTING", "NAMES")
 )
-_server = Server() if "BENCHGATE_REQUESTS" in os.environ else None
+_server = new_server() if "BENCHGATE_REQUESTS" in os.environ else None
 _names = _server.names if _server else json.loads(Path(_chosen).read_bytes()) if _chosen else None
 _is_users_run = _names is None and not _listing
 _scratch = Path(tempfile.mkdtemp(dir=os.environ["BENCHGATE_SCRATCH"]))
@@ -101,7 +101,9 @@ def _json_argument(config: pytest.Config, file: Path) -> Any:
 @pytest.hookimpl(trylast=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     harness, register = find_harness(session.config), session.config.pluginmanager.register
-    if _names is not None:
+    if isinstance(_server, BranchingServer):
+        register(Branches(_server, harness))
+    elif _names is not None:
         register(Choice(harness, session.config, _names))
     if _server:
         register(Turns(_server, harness))
@@ -119,7 +121,7 @@ class Choice:
     ) -> None:
         self._harness, self._names = harness, set(names)
         root = harness.root(config)
-        files = {(root / name.partition("::")[0]).resolve() for name in names}
+        files = {(root / _file_of(name)).resolve() for name in names}
         self._paths = files.union(*(file.parents for file in files))
         # pytest asks no hook about the files that the command names.
         config.args[:] = [
@@ -143,6 +145,35 @@ class Choice:
             for each in items
             if self._harness.is_benchmark(each) and self._harness.name(each) in self._names
         ]
+
+
+class Branches:
+    """Collects each file in a fork, and runs each test in a fork of that."""
+
+    def __init__(self, server: BranchingServer, harness: PytestBenchmark | Codspeed) -> None:
+        self._server, self._harness = server, harness
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        if not (name := self._server.branch(_file_of)):
+            pytest.exit("counted", returncode=0)
+        names = [each for each in self._server.names if _file_of(each) == _file_of(name)]
+        session.config.pluginmanager.register(Choice(self._harness, session.config, names))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Iterator[None]:
+        name = self._server.branch_for_one()
+        session.items[:] = [each for each in session.items if self._harness.name(each) == name]
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self) -> Iterator[None]:
+        self._server.leave()  # only the first process may undo what the session's start did
+        yield
+
+
+def _file_of(name: str) -> str:
+    return name.partition("::")[0]
 
 
 class Listing:
