@@ -13,6 +13,7 @@ from benchgate_runner.drivers import codspeed
 from benchgate_runner.drivers.callgrind import Dump
 from benchgate_runner.drivers.compiled.binary import Binary, find_executable
 from benchgate_runner.drivers.compiled.counting import SEPARATE_COUNTS, Count, CountingDriver
+from benchgate_runner.drivers.compiled.reach import root_of
 from benchgate_runner.drivers.compiled.simulator import Simulator
 from benchgate_runner.drivers.compiled.whole_command import steady_variables, tally_of, total_of
 from benchgate_runner.drivers.driver import Counted, DriverError, Invocation, Session, Site
@@ -79,7 +80,7 @@ class CommandDriver(CountingDriver):
 def command_name(command: Sequence[str], folder: Path) -> str:
     """Returns the program's name and the files that it is given. Any other argument may be a secret."""
     program, *arguments = without_shell(command)
-    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    root = root_of(folder)
     paths = [Path(os.path.normpath(folder / word)) for word in arguments]
     files = [os.path.relpath(each, folder) for each in paths if root in each.parents and os.path.isfile(each)]  # noqa: PTH113
     words = [Path(program).name, *files]

@@ -19,7 +19,7 @@ from benchgate_runner.drivers.compiled import perf
 from benchgate_runner.drivers.compiled.binary import Binary
 from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
 from benchgate_runner.drivers.compiled.criterion_runs import criterion_counts
-from benchgate_runner.drivers.compiled.reach import can_reach
+from benchgate_runner.drivers.compiled.reach import change_of
 from benchgate_runner.drivers.driver import (
     Driver,
     DriverError,
@@ -51,8 +51,6 @@ _KEPT = (
 _FEWEST_SAMPLES = "--sample-size=10"
 _WHOLE_SECONDS = (_FEWEST_SAMPLES, "--warm-up-time=1", "--measurement-time=1")  # the least that 0.3 takes
 _WARM_UP_SHARE, _PROBE_SECONDS = 0.1, 0.001
-# Every program of Criterion can start others, so only the sources tell whether a benchmark does.
-_STARTS_OTHER_CODE = re.compile(rb"Command::|cargo_bin|libloading|dlopen")
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,20 +147,20 @@ class CriterionDriver(CountingDriver, ProcessDriver):
         for name, (case, *namesakes) in self._cases.items():
             by_program[case.program.executable] += [] if namesakes else [name]
 
-        def is_same(binary: Binary, name: str) -> bool:
-            other = built()
-            if not (isinstance(other, CriterionDriver) and name in other._cases):
-                return False
-            return binary.is_same_as(other._binary(other._cases[name][0].program))
+        def builds(binary: Binary, name: str) -> tuple[Binary, Binary] | None:
+            if not (isinstance(other := built(), CriterionDriver) and name in other._cases):
+                return None
+            return binary, other._binary(other._cases[name][0].program)
 
-        def is_reached(name: str) -> bool:
-            binary = self._binary(program := self._case(name).program)
-            starts = any(
-                _STARTS_OTHER_CODE.search(each.read_bytes()) for each in program.sources if each.is_file()
-            )
-            return can_reach(changed, binary, self.suite().command, partial(is_same, binary, name), starts)
-
-        return [name for names in by_program.values() if names and not is_reached(names[0]) for name in names]
+        unaffected = []
+        with change_of(changed, self.site, self.suite().command) as change:
+            for names in filter(None, by_program.values()):
+                cases = list(map(self._case, names))
+                binary, pattern = self._binary(cases[0].program), exactly(*(each.full_name for each in cases))
+                once = partial(self._run, cases[0].program, pattern, ["--test"])
+                if not change.can_reach(binary, once, partial(builds, binary, names[0])):
+                    unaffected += names
+        return unaffected
 
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         case = self._case(name)

@@ -19,8 +19,8 @@ from benchgate_runner.drivers.compiled.binary import Binary
 from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
 from benchgate_runner.drivers.compiled.go_heap import overlay_for
 from benchgate_runner.drivers.compiled.go_profiles import go_profile
-from benchgate_runner.drivers.compiled.go_reach import can_reach_package
 from benchgate_runner.drivers.compiled.go_runs import go_counts
+from benchgate_runner.drivers.compiled.reach import change_of
 from benchgate_runner.drivers.driver import (
     Driver,
     DriverError,
@@ -104,20 +104,18 @@ class GoDriver(CountingDriver, ProcessDriver):
         return {name.lower(): value for name, value in settings.items() if value}
 
     def unaffected(self, changed: Collection[Path], base: Callable[[], Driver]) -> list[str]:
-        built, log, command, names = cache(base), self.site.scratch / "opened", self.suite().command, []
+        built, names = cache(base), []
 
-        def is_same(package: str) -> bool:
-            other = built()
-            if not (isinstance(other, GoDriver) and package in other._programs):
-                return False
-            return self._without_paths(package).is_same_as(other._without_paths(package))
+        def builds(package: str) -> tuple[Binary, Binary] | None:
+            if not (isinstance(other := built(), GoDriver) and package in other._programs):
+                return None
+            return self._without_paths(package), other._without_paths(package)
 
-        for package, folder in self._packages.items():
-            log.unlink(missing_ok=True)
-            own = self._names_in(package, f"-test.testlogfile={log}")
-            binary = Binary(self._program(package), self.site)
-            if not can_reach_package(changed, binary, folder, log, command, partial(is_same, package)):
-                names += own
+        with change_of(changed, self.site, self.suite().command) as change:
+            for package, program in self._programs.items():
+                run = cache(partial(self._names_in, package))
+                if not change.can_reach(Binary(program, self.site), run, partial(builds, package)):
+                    names += run()
         return names
 
     def prepare_to_count(self, names: Collection[str]) -> None:
@@ -145,9 +143,9 @@ class GoDriver(CountingDriver, ProcessDriver):
 
         return go_profile(run, seconds, cost, self.site.scratch)
 
-    def _names_in(self, package: str, *flags: str) -> list[str]:
+    def _names_in(self, package: str) -> list[str]:
         # `-list` does not know sub-benchmarks, which exist only once their parent runs.
-        outputs, _ = self._run(package, self._flags.values["bench"], 1, 1, *flags)
+        outputs, _ = self._run(package, self._flags.values["bench"], 1, 1)
         return list(dict.fromkeys(each.name for output in outputs for each in output.results))
 
     def _for_counting(self, package: str) -> Path:

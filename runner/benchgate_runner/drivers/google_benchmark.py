@@ -19,7 +19,7 @@ from benchgate_runner.drivers.compiled import perf
 from benchgate_runner.drivers.compiled.binary import Binary, find_executable
 from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
 from benchgate_runner.drivers.compiled.google_benchmark_runs import LoopCounter
-from benchgate_runner.drivers.compiled.reach import can_reach
+from benchgate_runner.drivers.compiled.reach import change_of
 from benchgate_runner.drivers.driver import (
     Driver,
     DriverError,
@@ -34,12 +34,16 @@ from benchgate_runner.drivers.patterns import exactly, is_benchmarks_own
 from benchgate_runner.processes import Finished
 
 _FLAG = re.compile(r"--benchmark_(filter|min_time|repetitions|format|out|out_format|\w+_aggregates_only)\b")
-_MARKS = (b"libbenchmark", b"--benchmark_list_tests")  # of the shared library, and of the static one
+_LIBRARY = (b"libbenchmark", b"--benchmark_list_tests")  # of the shared library, and of the static one
 _SOURCES = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".mm")
 _CONSOLE_METRICS = ("time", "cpu_time")
 _PROBE_SECONDS = 0.001
 _OVERSHOOT = 1.4  # the library aims this far beyond min_time
-_STARTS_OTHER_CODE = rb"\0(dlm?open|exec[lv]p?e?|system|popen|posix_spawnp?)[\0@]"  # among its symbols
+_BY_CODSPEED = (
+    b"Instance15RunInstrumented",
+    b"Instance13RunSimulation",
+    b"Instance11RunAnalysis",
+)  # by version
 
 
 class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
@@ -55,8 +59,11 @@ class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
     @classmethod
     def recognise(cls, command: Sequence[str], site: Site) -> Self | None:
         places = program_places(command)
-        start = next((place for place in places if _links_library(command[place], site)), None)
-        return cls(command, start or 0, site) if start is not None or any(map(_FLAG.match, command)) else None
+        start = next((place for place in places if _holds(command[place], _LIBRARY, site)), None)
+        if start is None:
+            return cls(command, 0, site) if any(map(_FLAG.match, command)) else None
+        # CodSpeed's copy of the library times nothing. It marks each benchmark, and is counted as a plain command.
+        return None if _holds(command[start], _BY_CODSPEED, site) else cls(command, start, site)
 
     def prepare(self) -> None:
         # `--benchmark_min_time=5x` came with 1.8. A bare number of seconds works in every version.
@@ -104,14 +111,13 @@ class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
         if not (binary := self._binary()):
             return []
 
-        def is_same() -> bool:
+        def builds() -> tuple[Binary, Binary] | None:
             other = driver._binary() if isinstance(driver := base(), GoogleBenchmarkDriver) else None
-            return other is not None and binary.is_same_as(other)
+            return other and (binary, other)
 
-        is_reached = can_reach(
-            changed, binary, self.suite().command, is_same, binary.holds(_STARTS_OTHER_CODE)
-        )
-        return [] if is_reached else self.names()
+        once = self._command(min_time=f"1e-9{self._suffix}", repetitions="1")
+        with change_of(changed, self.site, self.suite().command) as change:
+            return [] if change.can_reach(binary, partial(self.site.run, once), builds) else self.names()
 
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         if not self._binary():
@@ -146,7 +152,7 @@ class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
         """Returns the program, unless the command is a script that starts it."""
         *launch, word = self.program
         path = find_executable(word, self.site)
-        return Binary(path, self.site, launch) if path and _links_library(word, self.site) else None
+        return Binary(path, self.site, launch) if path and _holds(word, _LIBRARY, self.site) else None
 
     @property
     def _suffix(self) -> str:
@@ -210,7 +216,8 @@ def _samples(results: Sequence[Result], metric: str) -> Sequence[float]:
     return next((each.samples for each in results if each.metric == metric), results[0].samples)
 
 
-def _links_library(word: str, site: Site) -> bool:
+def _holds(word: str, marks: Sequence[bytes], site: Site) -> bool:
+    """Returns whether the word names a built program that has one of these marks."""
     if not (path := find_executable(word, site)):
         return False
     with (
@@ -218,5 +225,5 @@ def _links_library(word: str, site: Site) -> bool:
         path.open("rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,
     ):
-        return program[:2] != b"#!" and any(program.find(mark) >= 0 for mark in _MARKS)
+        return program[:2] != b"#!" and any(program.find(mark) >= 0 for mark in marks)
     return False

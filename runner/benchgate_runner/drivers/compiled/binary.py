@@ -47,9 +47,9 @@ class Binary:
             return [self.site.folder / each for each in _LINKED.findall(os.fsdecode(listed))]
         return None
 
-    def holds(self, pattern: bytes) -> bool:
-        """Returns whether this regular expression is found in the program, or in a library that is not the system's."""
-        return any(re.search(pattern, self._contents(file)) for file in self._own_files())
+    def holds(self, text: bytes) -> bool:
+        """Returns whether the text is in the program, or in a library of it that is not the system's."""
+        return any(text in self._contents(file) for file in self._own_files())
 
     def toolchain(self) -> dict[str, str]:
         """Returns the compilers that made it, and a digest of what it takes from the system."""

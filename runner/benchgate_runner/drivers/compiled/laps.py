@@ -104,7 +104,7 @@ class Lap:
         called: Counter[str] = Counter()
         for call in filter(self._is_call, self._calls):
             called[call.callee.name] += call.times
-        return called
+        return +called
 
     @property
     def symbols(self) -> set[Symbol]:

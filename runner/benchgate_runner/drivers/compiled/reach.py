@@ -1,57 +1,85 @@
 """Tells whether changed files can reach a program: through its build, or by being read while it runs."""
 
+import filecmp
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+from benchgate.client.git import Git
 from benchgate_runner.drivers.compiled.binary import Binary
+from benchgate_runner.drivers.compiled.watching import Opened, watching
+from benchgate_runner.drivers.driver import Site
 
-_SOURCE = re.compile(
-    r".*\.(go|rs|c|cc|cpp|cxx|c\+\+|cu|h|hh|hpp|hxx|inl|ipp|s|S|cmake)"
-    r"|go\.(mod|sum|work)|Cargo\.(toml|lock)|CMakeLists\.txt|Makefile|meson\.build"
-)
+_SOURCE = re.compile(r".*\.(go|rs|c|cc|cpp|cxx|c\+\+|cu|h|hh|hpp|hxx|inl|ipp|s|S)")
 _DOCUMENT = re.compile(
     r".*\.(md|markdown|rst|adoc)|(.*/)?docs?/.*\.(png|svg|jpg|gif)"
     r"|(.*/)?(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES)(\.txt)?"
 )
+# One iteration may read only some of the files in these. Cargo's settings give a program variables.
 _DATA_FOLDER = re.compile(
-    r"(?i)(.*/)?([^/]*data|fixtures?|corpus|corpora|samples?|inputs?|assets|resources)/.*"
+    r"(?i)(.*/)?([^/]*data|fixtures?|corpus|corpora|samples?|inputs?|assets|resources|\.cargo)/.*"
 )
 _OPENING_BYTES = 200
 
 
-def can_reach(
-    changed: Collection[Path],
-    binary: Binary,
-    command: Sequence[str],
-    is_same_on_base: Callable[[], bool],
-    starts_other_code: bool,
-    is_unread: Callable[[Path], bool] = lambda file: False,
-) -> bool:
-    """Returns False only if the program certainly does the same before and after these files changed.
+@dataclass(frozen=True, slots=True)
+class Change:
+    files: Collection[Path]
+    root: Path
+    command: Sequence[str]
+    opened_by: Callable[[Callable[[], object]], Opened]
 
-    `is_unread` may vouch for a file that is neither source nor documentation. The base is built only if need be.
-    """
-    needs_base = False
-    for file in changed:
-        path = os.path.relpath(file, binary.site.folder)
-        if _DATA_FOLDER.fullmatch(path) or any(file.name in word for word in command):
+    def can_reach(
+        self, binary: Binary, run: Callable[[], object], builds: Callable[[], tuple[Binary, Binary] | None]
+    ) -> bool:
+        """Returns False only if the program certainly does the same before and after the change.
+
+        `run` runs each of its benchmarks once. `builds` returns the head's program and the base's, built alike.
+        """
+        if any(self._may_be_data(file, binary) for file in self.files):
             return True
-        if _DOCUMENT.fullmatch(path):
-            if is_named_in(binary, file.name):
-                return True
-            needs_base = needs_base or _may_be_embedded(file, binary)
-        elif starts_other_code or not (_SOURCE.fullmatch(file.name) or is_unread(file)):
+        opened = self.opened_by(run)
+        if opened is None or any(not opened.isdisjoint((file, *file.parents)) for file in self.files):
             return True
-        else:
-            needs_base = True
-    return needs_base and not is_same_on_base()
+        # What git does not have was built, perhaps from a changed file.
+        code = {each.resolve() for each in (binary.path, *(binary.libraries or ()))}
+        tracked = {self.root / name for name in Git(self.root).files()}
+        made = [each for each in opened - code - tracked if not each.is_dir()]
+        if not made and all(self._is_only_prose(file, binary) for file in self.files):
+            return False
+        if not (pair := builds()):
+            return True
+        head, base = pair
+        names = [str(each.relative_to(self.root)) for each in made]
+        alike, _, _ = filecmp.cmpfiles(self.root, root_of(base.site.folder), names, shallow=False)
+        return len(alike) < len(made) or not head.is_same_as(base)
+
+    def _may_be_data(self, file: Path, binary: Binary) -> bool:
+        """A run does not show that a program looks for a file, or that a later iteration opens it."""
+        if _DATA_FOLDER.fullmatch(self._path(file)) or any(file.name in word for word in self.command):
+            return True
+        # Programs have the names of their sources, for stack traces.
+        return not _SOURCE.fullmatch(file.name) and (
+            not file.exists() or binary.holds(os.fsencode(file.name))
+        )
+
+    def _is_only_prose(self, file: Path, binary: Binary) -> bool:
+        is_document = bool(_DOCUMENT.fullmatch(self._path(file)))
+        return is_document and not binary.holds(file.read_bytes()[:_OPENING_BYTES])
+
+    def _path(self, file: Path) -> str:
+        return os.path.relpath(file, self.root)
 
 
-def is_named_in(binary: Binary, name: str) -> bool:
-    return binary.holds(re.escape(os.fsencode(name)))
+@contextmanager
+def change_of(files: Collection[Path], site: Site, command: Sequence[str]) -> Iterator[Change]:
+    root = root_of(site.folder.resolve())
+    with watching(root) as opened_by:
+        yield Change([each.resolve() for each in files], root, command, opened_by)
 
 
-def _may_be_embedded(file: Path, binary: Binary) -> bool:
-    return not file.is_file() or binary.holds(re.escape(file.read_bytes()[:_OPENING_BYTES]))
+def root_of(folder: Path) -> Path:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
