@@ -68,7 +68,8 @@ class Counter:
             return [first]
         # A power of two, so that both sides nearly always make the same calls.
         number = min(1 << int(_BATCH_INSTRUCTIONS / max(first, 1)).bit_length(), most_calls)
-        return [self._count(subject, number, rehearses=True) for _ in range(2)]
+        # The interpreter's own caches may still be settling in the first batch, by up to 1%.
+        return [self._count(subject, number, rehearses=True) for _ in range(3)][1:]
 
     def _count(self, subject: Subject, number: int, rehearses: bool = False) -> float:
         gc.collect()  # which also empties the interpreter's free lists

@@ -72,7 +72,7 @@ class Server:
         self.serve(name, self._probe(subject, **warm_up))
 
     def serve(self, name: str, turn: Callable[[int, int], dict[str, Any]]) -> None:
-        """Answers requests until one is for another benchmark, or this is spent. If a turn raises, the caller must reply."""
+        """Answers while this benchmark is wanted and not spent. If a turn raises, the caller must reply."""
         while self.wanted() == name and self.request:
             iterations, repeats = self.request["iterations"], self.request["repeats"]
             self.reply(**(fields := turn(iterations, repeats) if repeats else {}))
