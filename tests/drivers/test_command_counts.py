@@ -77,6 +77,7 @@ def test_benchmarks_that_are_marked_for_codspeed_are_counted_singly(site):
     driver = CommandDriver(["./work", "marked", "1000"], 0, site)
     counts = {name: work.instructions for name, work in driver.count({})}
     assert list(counts) == ["cart.cc::Add", "cart.cc::Sum[8]"]
+    assert len(set(counts["cart.cc::Add"])) == 1
     assert list(counts["cart.cc::Sum[8]"]) == pytest.approx([2 * counts["cart.cc::Add"][0]] * 2, rel=0.02)
     with driver.profiler("cart.cc::Add", 0, Cost.WORK) as batch:
         stacks = batch().stacks

@@ -6,6 +6,7 @@ import pytest
 
 from benchgate_runner.drivers import cargo, find_driver
 from benchgate_runner.drivers.driver import DriverError, Invocation, Site
+from tests.support.compared import instructions
 from tests.support.driven import assert_turns_match_the_suite, driver_for, results_of
 
 PACKAGE = """[package]
@@ -34,7 +35,7 @@ criterion::criterion_group!(all, sums::sums);
 criterion::criterion_main!(all);
 """,
     "shop/benches/cart/data.rs": "pub const BYTES: u64 = 8;\n",
-    "shop/benches/cart/sums.rs": """use criterion::{Criterion, Throughput};
+    "shop/benches/cart/sums.rs": """use criterion::{BatchSize, Criterion, Throughput};
 use std::{env::var, time::Duration};
 
 pub fn sums(c: &mut Criterion) {
@@ -52,6 +53,8 @@ pub fn sums(c: &mut Criterion) {
         std::thread::sleep(Duration::from_micros(count));
         Duration::from_micros(5 * count)
     }));
+    let set_up = || (0..10_000u64).sum::<u64>();
+    group.bench_function("batched", |b| b.iter_batched(set_up, |_| crate::price::total(), BatchSize::SmallInput));
     group.finish();
     c.bench_function("other", |_| panic!("left out by the filter"));
 }
@@ -78,7 +81,7 @@ def test_turns_run_as_cargo_would_and_leave_the_suites_files_alone(cache):
         shutil.rmtree(folder, ignore_errors=True)
     (kept / "tree/Cargo.lock").unlink(missing_ok=True)
     driver = driver_for(kept, COMMAND, FILES, CARGO_TARGET_DIR=str(results.parent))
-    assert len(assert_turns_match_the_suite(driver)) == 6
+    assert len(assert_turns_match_the_suite(driver)) == 7
 
     before = {file: file.stat().st_mtime_ns for file in results.rglob("*")}
     figures = {each.unit: each.samples for each in driver.turn("sum/fixed", 100, 2).results}
@@ -89,6 +92,9 @@ def test_turns_run_as_cargo_would_and_leave_the_suites_files_alone(cache):
         driver.turn("other", 1, 1)
     defining = [name for name in FILES if driver.defines(driver.site.folder / name, "sum/1")]
     assert defining == ["shop/benches/cart/main.rs", "shop/benches/cart/sums.rs"]
+
+    plain, batched = (instructions(driver, name) for name in ("sum/10", "sum/batched"))
+    assert 5 < plain < batched < 2000  # without the set-up
 
     # Names are whole in Criterion's folder. This command also runs the library, which has no benchmarks.
     site = replace(driver.site, output_paths=["target/criterion"])

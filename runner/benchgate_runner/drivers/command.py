@@ -60,18 +60,18 @@ class CommandDriver(CountingDriver):
         site, command = self.site, self.suite().command
         simulator = Simulator(site, steady_variables(site) | codspeed.VARIABLES)
         with_flags = codspeed.with_node_flags(command, site)
-        is_marked = with_flags is not None
+        is_marked, is_settled = with_flags is not None, False
         while True:
-            # A program that marks its benchmarks switches counting on itself, and the rest of it runs quicker.
+            # A program that marks its benchmarks switches counting on itself. Only a run tells whether it does.
             processes = simulator.processes(with_flags or command, *["--instr-atstart=no"] * is_marked)
             marked: dict[str, list[list[Dump]]] = defaultdict(list)
             for dump in (dump for process in processes for dump in process):
                 if name := codspeed.benchmark_of(dump):
                     marked[name].append([dump])
-            if is_marked and not marked:
-                is_marked = False
+            if is_marked != bool(marked) and not is_settled:
+                is_marked, is_settled = bool(marked), True
                 continue
-            is_marked = bool(marked)
+            is_settled = True
             # The name is taken after the run, when a file that the command writes is there in every tree.
             by_name = marked or {command_name(command, site.folder): processes}
             yield {name: Count(total_of(each), partial(tally_of, each)) for name, each in by_name.items()}

@@ -113,7 +113,7 @@ class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
 
         def builds() -> tuple[Binary, Binary] | None:
             other = driver._binary() if isinstance(driver := base(), GoogleBenchmarkDriver) else None
-            return other and (binary, other)
+            return (binary, other) if other else None
 
         once = self._command(min_time=f"1e-9{self._suffix}", repetitions="1")
         with change_of(changed, self.site, self.suite().command) as change:

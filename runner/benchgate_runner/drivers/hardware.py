@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from io import FileIO
 
 from benchgate_runner.drivers.command import CommandDriver
 from benchgate_runner.drivers.compiled.counting import SEPARATE_COUNTS
@@ -26,8 +27,8 @@ INSTRUCTIONS: Event = 0, 1
 _SYSTEM_CALLS = {"x86_64": 298, "aarch64": 241}
 _ATTRIBUTES, _READING = struct.Struct("IIQQQQQIIQ"), struct.Struct("QQQ")
 _WITH_TIMES = 0b11  # for which it was enabled, and for which it had a counter
-# disabled, inherit, exclude_kernel, exclude_hv and enable_on_exec: only programs that this thread starts are counted.
-_FLAGS = sum(1 << bit for bit in (0, 1, 5, 6, 12))
+_DISABLED, _INHERIT, _USER_CODE, _ENABLE_ON_EXEC = 1, 1 << 1, 0b11 << 5, 1 << 12
+_FOR_PROGRAMS = _DISABLED | _INHERIT | _USER_CODE | _ENABLE_ON_EXEC  # those that this thread starts
 _CLOSE_ON_EXEC = 8
 _FEWEST = 2  # a harness may treat a lone iteration in a way of its own
 _ENOUGH_EVENTS, _ENOUGH_SECONDS, _MOST = 200_000_000, 0.05, 10**9
@@ -82,9 +83,27 @@ def _work(driver: Driver, name: str, seconds: float, event: Event) -> Work:
 
 @contextmanager
 def _meter(event: Event) -> Iterator[Meter]:
+    # If a child inherits every counter, the kernel may swap the child's for the thread's own, which then ends with it.
+    with _opened(event, _DISABLED | _USER_CODE), _opened(event, _FOR_PROGRAMS) as counter:
+
+        def read() -> int:
+            count, enabled, running = _READING.unpack(counter.read(_READING.size))
+            if running < enabled:
+                raise DriverError("the counter was in other use for part of the time; install valgrind")
+            return int(count)
+
+        def events_of(action: Callable[[], object]) -> int:
+            before = read()
+            action()
+            return read() - before
+
+        yield events_of
+
+
+def _opened(event: Event, flags: int) -> FileIO:
     if sys.platform != "linux" or platform.machine() not in _SYSTEM_CALLS:
         raise DriverError("hardware counters need Linux on x86-64 or Arm; install valgrind")
-    attributes = _ATTRIBUTES.pack(event[0], _ATTRIBUTES.size, event[1], 0, 0, _WITH_TIMES, _FLAGS, 0, 0, 0)
+    attributes = _ATTRIBUTES.pack(event[0], _ATTRIBUTES.size, event[1], 0, 0, _WITH_TIMES, flags, 0, 0, 0)
     number, *others = map(ctypes.c_long, (_SYSTEM_CALLS[platform.machine()], 0, -1, -1, _CLOSE_ON_EXEC))
     counter = ctypes.CDLL(None, use_errno=True).syscall(
         number, ctypes.create_string_buffer(attributes), *others
@@ -93,19 +112,4 @@ def _meter(event: Event) -> Iterator[Meter]:
         raise DriverError(
             f"the kernel has no counter for it ({os.strerror(ctypes.get_errno())}); install valgrind"
         )
-
-    def read() -> int:
-        count, enabled, running = _READING.unpack(os.read(counter, _READING.size))
-        if running < enabled:
-            raise DriverError("the counter was in other use for part of the time; install valgrind")
-        return int(count)
-
-    def events_of(action: Callable[[], object]) -> int:
-        before = read()
-        action()
-        return read() - before
-
-    try:
-        yield events_of
-    finally:
-        os.close(counter)
+    return FileIO(counter)

@@ -33,21 +33,15 @@ class Function(NamedTuple):
     name: str
 
 
-Place = tuple[Function, int]  # and an instruction's address, which is 0 without `--dump-instr`
-
-
-class Call(NamedTuple):
-    site: Place
-    callee: Function
-    target: int  # the address that is called
+Call = tuple[Function, Function]  # the caller and the callee
 
 
 @dataclass(slots=True)
-class Costs:
+class _Costs:
     """A file's numbers for its first event."""
 
     event: str = ""
-    own: Counter[Place] = field(default_factory=Counter)
+    own: Counter[Function] = field(default_factory=Counter)
     calls: Counter[Call] = field(default_factory=Counter)  # 0 for a call that began before the dump did
     inclusive: Counter[Call] = field(default_factory=Counter)
     sources: dict[Function, tuple[str, int]] = field(default_factory=dict)  # a file, and a line in it
@@ -55,7 +49,7 @@ class Costs:
 
 def read_callgrind(data: bytes) -> list[Profile]:
     """Returns the profile of the file's first event, which must be instructions or a time."""
-    costs = read_costs(data.decode(errors="replace"))
+    costs = _read_costs(data.decode(errors="replace"))
     if costs.event == "Ir":
         cost, unit, scale = Cost.WORK, "instructions", 1.0
     elif time := _TIME.fullmatch(costs.event):
@@ -70,11 +64,11 @@ def read_callgrind(data: bytes) -> list[Profile]:
     own: dict[Frame, float] = defaultdict(float)
     calls: dict[Frame, float] = defaultdict(float)
     edges: dict[tuple[Frame, Frame], float] = defaultdict(float)
-    for (function, _), spent in costs.own.items():
+    for function, spent in costs.own.items():
         own[frame(function)] += spent * scale
     for call, count in costs.calls.items():
         # On Arm, Valgrind takes a jump inside a function for a call of it.
-        if (caller := frame(call.site[0])) != (callee := frame(call.callee)):
+        if (caller := frame(call[0])) != (callee := frame(call[1])):
             calls[callee] += count
             edges[caller, callee] += costs.inclusive[call] * scale
     return [Profile(cost, unit, stacks_of(own, edges), dict(calls))]
@@ -87,7 +81,7 @@ def plain_name(name: str) -> str:
     return name
 
 
-def read_costs(text: str) -> Costs:
+def _read_costs(text: str) -> _Costs:
     """Returns the sum of a file's parts."""
     reader = _Reader()
     for number, line in enumerate(text.splitlines(), 1):
@@ -104,13 +98,13 @@ def read_costs(text: str) -> Costs:
 
 class _Reader:
     def __init__(self) -> None:
-        self.costs = Costs()
+        self.costs = _Costs()
         self._numbered: dict[tuple[str, str], str] = {}
         self._names = {"ob": UNKNOWN, "fl": UNKNOWN}
         self._function = self._callee = Function(UNKNOWN, UNKNOWN)
         self._is_in_own_file = True
         self._columns, self._last = ["line"], [0]
-        self._call: tuple[int, int] | None = None  # its count and target, until the next line has its cost
+        self._call: int | None = None  # its count, until the next line has its cost
         self._is_jump = False
 
     def read(self, line: str) -> None:
@@ -123,8 +117,7 @@ class _Reader:
         if key in _KINDS:
             self._read_name(key, value.strip())
         elif key == "calls":
-            count, *target = value.split()
-            self._call = _number(count), self._column("instr", self._position(target))
+            self._call = _number(value.split()[0])
         elif key in ("jump", "jcnd"):
             self._is_jump = True
         elif line.startswith("positions:"):
@@ -149,15 +142,13 @@ class _Reader:
 
     def _read_cost(self, words: list[str]) -> None:
         position, costs, function = self._position(words), self.costs, self._function
-        place = function, self._column("instr", position)
         cost = _number(words[len(position)]) if len(words) > len(position) else 0
-        if self._call:
-            call = Call(place, self._callee, self._call[1])
-            costs.calls[call] += self._call[0]
-            costs.inclusive[call] += cost
+        if self._call is not None:
+            costs.calls[function, self._callee] += self._call
+            costs.inclusive[function, self._callee] += cost
         elif not self._is_jump:
             self._last = position  # as in Callgrind's own writer, a call or a jump does not move it
-            costs.own[place] += cost
+            costs.own[function] += cost
             if function not in costs.sources and self._is_in_own_file and self._names["fl"] != UNKNOWN:
                 costs.sources[function] = self._names["fl"], max(self._column("line", position), 0)
         self._call, self._is_jump = None, False
