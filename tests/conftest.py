@@ -3,6 +3,7 @@
 import os
 import uuid
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,7 @@ def _own_environment(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex))
     monkeypatch.setenv("GOCACHE", _GO_CACHE)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'")  # a process after each commit
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "tester")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "tester@example.com")
@@ -53,7 +55,12 @@ def _own_environment(monkeypatch, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def host(tmp_path_factory):
-    host = Host(Store(Database.embedded(tmp_path_factory.mktemp("store"))), LocalBus(), sweep_seconds=0)
+    with (
+        pytest.MonkeyPatch.context() as patch
+    ):  # no test reopens this store, so it need not wait for the disk
+        patch.setattr(import_module("benchgate.store.migrate"), "_DURABLE", "fsync_after_insert = 0")
+        store = Store(Database.embedded(tmp_path_factory.mktemp("store")))
+    host = Host(store, LocalBus(), sweep_seconds=0)
     install_services(host)
     host.address = f"127.0.0.1:{host.listen('127.0.0.1:0')}"
     host.start()

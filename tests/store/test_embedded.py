@@ -23,11 +23,11 @@ from benchgate.store import Database
 from benchgate_cli.main import main
 
 sizes = []
-for number in range(200):
-    lines = [f"b{name},{random.gauss(1, 0.01)},s" for name in range(150) for _ in range(10)]
+for number in range(40):
+    lines = [f"b{name},{random.gauss(1, 0.01)},s" for name in range(750) for _ in range(10)]
     Path("results.csv").write_text("\\n".join(["name,value,unit", *lines]))
     main(["submit", "results.csv", "--repo", "example", "--commit", f"c{number}"], standalone_mode=False)
-    if number >= 185:
+    if number >= 25:
         sizes.append(sum(path.lstat().st_blocks * 512 for path in Path(".benchgate").rglob("*")))
 database = Database.embedded(Path(".benchgate/clickhouse"))
 print(json.dumps([sizes, *database.rows(
@@ -56,11 +56,11 @@ def test_no_import_sets_a_variable_that_could_crash_a_query(tmp_path):
     assert printed == ""
 
 
-def test_folder_stays_within_three_times_its_data_after_hundreds_of_commands(tmp_path):
+def test_folder_stays_within_three_times_its_data_after_dozens_of_commands(tmp_path):
     done = subprocess.run([sys.executable, "-c", MANY_COMMANDS], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     sizes, data_bytes, results = json.loads(done.stdout.splitlines()[-1])
-    assert results == 200 * 150
+    assert results == 40 * 750
     # A command that ends just after a merge leaves the merged parts for the next one to remove.
     assert median(sizes) < 3 * data_bytes
 

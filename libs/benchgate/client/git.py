@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchgate.acks.edits import sample_edits
@@ -23,6 +23,9 @@ _COMMIT_LINE = re.compile(rb"^([0-9a-f]{40,64})$", re.MULTILINE)
 @dataclass(frozen=True, slots=True)
 class Git:
     root: Path
+    # A command asks for these again and again, and each answer takes a process.
+    _remotes: list[str] = field(default_factory=list, init=False, compare=False, repr=False)
+    _hashes: set[str] = field(default_factory=set, init=False, compare=False, repr=False)  # of commits here
 
     @classmethod
     def discover(cls, folder: Path) -> "Git | None":
@@ -46,7 +49,11 @@ class Git:
         return "" if done.returncode else done.stdout.decode(errors="replace").strip()
 
     def resolve(self, name: str) -> str:
-        return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        if name in self._hashes:
+            return name
+        if found := self.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"):
+            self._hashes.add(found)
+        return found
 
     def resolve_all(self, names: Sequence[str]) -> dict[str, str]:
         """Returns the full hash of each name that is a commit here."""
@@ -56,8 +63,9 @@ class Git:
         return {name: line for name, line in zip(names, lines, strict=False) if " " not in line}
 
     def remote(self) -> str:
-        names = self.text("remote").split()
-        return "origin" if "origin" in names else next(iter(names), "")
+        if not self._remotes:
+            self._remotes.extend(self.text("remote").split() or [""])
+        return "origin" if "origin" in self._remotes else self._remotes[0]
 
     def branch_tips(self, branch: str) -> list[str]:
         """Returns the branch's tip on the remote and then here, where each exists."""

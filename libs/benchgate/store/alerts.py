@@ -47,7 +47,7 @@ class AlertRules:
         self._database.insert_rows("alert_rules", [row])
 
     def _read(self, repository: str, kind: type[Rule]) -> dict[str, Rule]:
-        rows = self._database.rows(
+        rows = self._database.standing_rows(
             """SELECT key, rule FROM alert_rules FINAL
             WHERE repository = {repository:String} AND kind = {kind:String} ORDER BY key""",
             repository=repository,
@@ -73,7 +73,7 @@ class AlertTable:
 
     def current(self, repository: str) -> list[StoredAlert]:
         """Returns the repository's alerts, oldest first."""
-        rows = self._database.rows(
+        rows = self._database.standing_rows(
             """SELECT id, finding_ids, toUnixTimestamp64Milli(opened_at), state, position, commit, teams,
                 acknowledged_by
             FROM alerts FINAL WHERE repository = {repository:String} ORDER BY opened_at, id""",

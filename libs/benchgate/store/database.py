@@ -17,6 +17,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 from urllib3.exceptions import HTTPError
 
 from benchgate.errors import Damaged, InvalidInput, Unavailable
+from benchgate.store.answers import Answers
 from benchgate.store.columns import arrow_stream, from_values
 from benchgate.store.faults import BRIEF_FAILURES, explain_fault
 from benchgate.store.inventory import Inventory
@@ -59,6 +60,7 @@ class Database:
         self._connect = connect
         self._idle: LifoQueue[Client] = LifoQueue()
         self._slots = BoundedSemaphore(_MAX_CONNECTIONS)
+        self._answers = Answers()
 
     @classmethod
     def embedded(cls, folder: Path) -> "Database":
@@ -112,9 +114,14 @@ class Database:
 
     def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
         """Returns a small result as Python values. Text comes as bytes."""
-        return list(
-            zip(*(column.to_pylist() for column in self.select(sql, **parameters).columns), strict=True)
-        )
+        return _as_rows(self.select(sql, **parameters))
+
+    def standing_rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
+        """Returns `rows` of a small query that is often repeated, and depends on no view, mutation or clock."""
+        sql += " SETTINGS max_threads = 1"  # starting more would double its cost
+        if not self.is_embedded:
+            return self.rows(sql, **parameters)
+        return _as_rows(self._answers.get(sql, parameters, lambda: self.select(sql, **parameters)))
 
     def insert(self, table: str, columns: Mapping[str, pa.Array]) -> None:
         batch = pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
@@ -146,7 +153,8 @@ class Database:
                 self.inventory.require_room()
             client.command(sql, settings=_WHOLE_ANSWER)
 
-        self._run(run)
+        with self._answers.writing():
+            self._run(run)
 
     def discard(self, table: str, sql: str) -> None:
         """Runs a statement that takes rows from the table, which would otherwise count as damage."""
@@ -167,7 +175,8 @@ class Database:
             # Replicas drop a block that equals a recent one, such as a rule that is set, deleted and set again.
             # With a token, they drop only the retries of this insert.
             settings = settings | {"insert_deduplication_token": uuid.uuid4().hex}
-        self._run(lambda client: client.raw_insert(f"`{table}`", columns, data, settings, data_format))
+        with self._answers.writing(table):
+            self._run(lambda client: client.raw_insert(f"`{table}`", columns, data, settings, data_format))
         if self.inventory:
             self.inventory.record(table)
 
@@ -201,3 +210,7 @@ class Database:
                 self._idle.put(client)
         finally:
             self._slots.release()
+
+
+def _as_rows(table: pa.Table) -> list[tuple[Any, ...]]:
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))

@@ -66,7 +66,7 @@ class JournalTable:
         """
         with self._lock:
             reader = self._readers.setdefault(repository, _Reader(Journal(repository)))
-        ((row_count,),) = self._database.rows(
+        ((row_count,),) = self._database.standing_rows(
             "SELECT count() FROM journal WHERE repository = {repository:String}", repository=repository
         )
         with reader.lock:

@@ -17,7 +17,9 @@ _DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_
 # Merged parts go at once. Otherwise a command exits first, and leaves them behind for good.
 _TIDY_EMBEDDED = (
     "old_parts_lifetime = 0, merge_tree_clear_old_parts_interval_seconds = 0, "
-    "cleanup_delay_period = 0, cleanup_delay_period_random_add = 0, max_cleanup_delay_period = 1"
+    "cleanup_delay_period = 0, cleanup_delay_period_random_add = 0, max_cleanup_delay_period = 1, "
+    # With this heuristic, a table of a few megabytes is written anew after each insert.
+    "merge_selector_enable_heuristic_to_remove_small_parts_at_right = 0"
 )
 # A server has the time to keep to ClickHouse's default, and replicas would ask Keeper without pause.
 _TIDY_SERVER = "old_parts_lifetime = 480"

@@ -56,7 +56,7 @@ class Outboxes:
 
     def last_events(self, repository: str) -> dict[str, dict[str, LastEvent]]:
         """Returns each subscription's last event about each alert."""
-        rows = self._database.rows(
+        rows = self._database.standing_rows(
             f"""SELECT subscription, alert_id, sequence, type, culprit, toUnixTimestamp64Micro(created_at)
             FROM alert_events WHERE {_OF_REPOSITORY} ORDER BY sequence DESC LIMIT 1 BY subscription, alert_id""",
             repository=repository,
@@ -70,7 +70,7 @@ class Outboxes:
 
     def last_alert(self, repository: str, key: str, alert_id: str) -> pb.Alert:
         """Returns the alert as this subscription last heard of it."""
-        ((event,),) = self._database.rows(
+        ((event,),) = self._database.standing_rows(
             f"""SELECT event FROM alert_events WHERE {_OF_SUBSCRIPTIONS} AND alert_id = {{alert_id:String}}
             ORDER BY sequence DESC LIMIT 1""",
             repository=repository,
@@ -97,7 +97,7 @@ class Outboxes:
         self._database.insert_rows("alert_events", rows)
 
     def pending_counts(self, repository: str) -> dict[str, int]:
-        rows = self._database.rows(
+        rows = self._database.standing_rows(
             f"""SELECT subscription, uniqExact(id) FROM alert_events
             WHERE {_UNDELIVERED.format(_OF_REPOSITORY)} GROUP BY subscription""",
             repository=repository,
@@ -106,7 +106,7 @@ class Outboxes:
 
     def pending(self, repository: str, keys: Sequence[str]) -> dict[str, list[pb.AlertEvent]]:
         """Returns the events that have not arrived, oldest first."""
-        rows = self._database.rows(
+        rows = self._database.standing_rows(
             f"""SELECT subscription, event FROM alert_events WHERE {_UNDELIVERED.format(_OF_SUBSCRIPTIONS)}
             ORDER BY created_at, sequence, id LIMIT 1 BY id""",
             repository=repository,
@@ -119,7 +119,7 @@ class Outboxes:
 
     def deliveries(self, repository: str, keys: Sequence[str]) -> dict[str, list[Delivery]]:
         """Returns the failures of events that still wait, and each subscription's last success, oldest first."""
-        rows = self._database.rows(
+        rows = self._database.standing_rows(
             f"""SELECT subscription, event_id, toUnixTimestamp64Micro(attempted_at), error FROM deliveries
             WHERE {_OF_SUBSCRIPTIONS}
             QUALIFY min(error != '') OVER (PARTITION BY subscription, event_id)

@@ -23,7 +23,7 @@ class ScanTables:
 
     def latest(self, repository: str, branch: str, variant: str) -> Scan | None:
         """Returns the branch's last scan, which may be out of date."""
-        rows = self._database.rows(
+        rows = self._database.standing_rows(
             f"SELECT scan FROM scans FINAL {_OF_BRANCH} AND variant = {{variant:String}}",
             repository=repository,
             branch=branch,
@@ -106,7 +106,7 @@ class FindingTable:
 
     def current(self, repository: str) -> list[Finding]:
         """Returns the findings of every branch and in every state, oldest first."""
-        rows = self._database.rows(
+        rows = self._database.standing_rows(
             "SELECT finding FROM findings FINAL WHERE repository = {repository:String} ORDER BY found_at, id",
             repository=repository,
         )
