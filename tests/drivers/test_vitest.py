@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -106,7 +107,7 @@ def test_set_ups_are_untimed_and_never_outrun(tmp_path):
     assert notes == ["+warmup", "-warmup", "+run", "-run", "+run", "-run"]
 
 
-def test_a_profile_has_the_lines_of_the_source_and_neither_harness_nor_hooks(tmp_path):
+def test_a_profile_has_the_lines_of_work_and_waits_and_neither_harness_nor_hooks(tmp_path):
     work = """interface Item {
             price: number
         }
@@ -118,17 +119,21 @@ def test_a_profile_has_the_lines_of_the_source_and_neither_harness_nor_hooks(tmp
         }"""
     source = """import { total } from "./cart.ts"
         function stock() { globalThis.kept = total(1e5) }
-        bench("order", function order() { globalThis.kept = total(1e5) }, {
+        function pause() { return new Promise((done) => setTimeout(done, 5)) }
+        bench("order", async function order() { globalThis.kept = total(1e5); await pause() }, {
             warmupTime: 1, setup: (task) => { task.opts.beforeEach = stock },
         })"""
     driver = vitest_for(tmp_path, VITEST, benchmarks(source) | {"cart.ts": work})
     with driver.profiler("a.bench.mjs > order", 2e-3, Cost.TIME) as batch:
         profile = batch()
     folder = driver.site.folder
-    assert [frame[:3] for frame in max(profile.stacks, key=profile.stacks.get)] == [
-        ("order", str(folder / "a.bench.mjs"), 4),
-        ("total", str(folder / "cart.ts"), 5),
-    ]
+    order = ("order", str(folder / "a.bench.mjs"), 5)
+    starts = Counter()
+    for stack, cost in profile.stacks.items():
+        starts[tuple(frame[:3] for frame in stack[:2])] += cost
+    assert (order, ("total", str(folder / "cart.ts"), 5)) in starts
+    paused = (order, ("pause", str(folder / "a.bench.mjs"), 4))
+    assert starts[paused] > 0.001
     assert {stack[0].function for stack in profile.stacks} <= {"order", "(garbage collector)"}
 
 
