@@ -30,9 +30,10 @@ _FOREIGN = (
     "GIT_",
     "BENCHGATE_",
     "OTEL_",
-    "PYTEST_ADDOPTS",
     "PYTEST_XDIST",
 )
+# These come with this suite's own dependencies, and would double the start-up of each pytest that a test runs.
+_WITHOUT_OUR_PLUGINS = "-p no:hypothesispytest -p no:anyio -p no:platformdirs"
 # Each test has its own cache folder, but Go would compile its standard library again in each.
 _GO_CACHE = os.environ.get("GOCACHE") or str(
     Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "go-build")
@@ -45,6 +46,7 @@ def _own_environment(monkeypatch, tmp_path_factory):
         if name == "CI" or name.startswith(_FOREIGN):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex))
+    monkeypatch.setenv("PYTEST_ADDOPTS", _WITHOUT_OUR_PLUGINS)
     monkeypatch.setenv("GOCACHE", _GO_CACHE)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'")  # a process after each commit

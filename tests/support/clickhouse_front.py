@@ -34,6 +34,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def handle(self):
         self.engine = chdb.connect(sys.argv[1])
+        self.engine.query("SET max_threads = 1")  # for tables this small, more cost more than the work
         try:
             super().handle()
         finally:

@@ -57,10 +57,14 @@ class Git:
 
     def resolve_all(self, names: Sequence[str]) -> dict[str, str]:
         """Returns the full hash of each name that is a commit here."""
+        if self._hashes.issuperset(names):
+            return {name: name for name in names}
         asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
-        output = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked).stdout if names else b""
+        output = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked).stdout
         lines = output.decode(errors="replace").split("\n")[:-1]
-        return {name: line for name, line in zip(names, lines, strict=False) if " " not in line}
+        found = {name: line for name, line in zip(names, lines, strict=False) if " " not in line}
+        self._hashes.update(found.values())
+        return found
 
     def remote(self) -> str:
         if not self._remotes:
