@@ -64,10 +64,10 @@ def test_settings_and_deleted_modules_affect_all(tmp_path):
     assert unaffected(driver, "pytest.ini") == unaffected(driver, "conftest.py") == []
 
 
-def test_what_a_build_made_may_come_from_any_file_but_prose(tmp_path):
-    files = {"test_it.py": f"import built\n{PLAIN}", "built.py": "", "schema.proto": ""}
+def test_what_a_build_made_may_come_from_any_file_but_the_docs(tmp_path):
+    files = {"test_it.py": f"import built\n{PLAIN}", "built.py": "", "shop/page.md": ""}
     driver = driver_in_repository(tmp_path, files)
-    assert (unaffected(driver, "schema.proto"), unaffected(driver, "README.md")) == ([], ["plain"])
+    assert (unaffected(driver, "shop/page.md"), unaffected(driver, "README.md")) == ([], ["plain"])
 
 
 def test_asv_follows_imports_and_its_cached_set_up(tmp_path):

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
@@ -43,7 +44,7 @@ class PytestDriver(PythonDriver):
         return [self._with_results(self._private_command(), BENCHGATE_NAMES=self._written(names))]
 
     def names(self) -> list[str]:
-        return list(self._listing())
+        return list(self._everything)
 
     def defines(self, file: Path, name: str) -> bool:
         path = name.partition("::")[0]
@@ -105,6 +106,10 @@ class PytestDriver(PythonDriver):
     def _with_results(self, command: Sequence[str], **variables: str) -> Invocation:
         file = str(self.site.scratch / "pytest-results.json")
         return Invocation(command, [file], self._variables(BENCHGATE_RESULTS=file, **variables))
+
+    @cached_property
+    def _everything(self) -> dict[str, str]:
+        return self._listing()
 
     def _listing(self, **variables: str) -> dict[str, str]:
         file = self.site.scratch / "listing.json"

@@ -10,8 +10,11 @@ from pathlib import Path
 
 from benchgate.client.git import Git
 
-# Nothing is compiled or generated from these.
-_PROSE = {".md", ".rst", ".adoc", ".png", ".jpg", ".jpeg", ".gif", ".svg"}
+# No code is compiled or generated from these. Anywhere else, such a file may be a package's data.
+_PROSE = re.compile(
+    r"((docs?|documentation|changes|changelog[^/]*|news|\.github)/.+|[^/]+)\.(md|rst|adoc|png|jpe?g|gif|svg)",
+    re.IGNORECASE,
+)
 # A harness, a launcher or an import finds these by looking, and leaves no trace when one is gone.
 _SOUGHT = re.compile(r"\..*|.*\.(py|pyc|pth|so|ini|cfg|toml|env)")
 _COMPILED = re.compile(r".*\.(so|dylib)(\.\d+)*")
@@ -25,7 +28,7 @@ class PythonChange:
         self._git, self._root = git, git.root.resolve()
         self._changed = {file.parent.resolve() / file.name for file in changed}
         self.files = [file for file in self._changed if file.exists()]
-        self._is_prose = all(file.suffix.lower() in _PROSE for file in self._changed)
+        self._is_prose = all(_PROSE.fullmatch(os.path.relpath(file, self._root)) for file in self._changed)
         self._local_installs: dict[str, set[Path]] = {}  # their files, by the folder of packages
         self._verdicts: dict[tuple[str, str], bool] = {}
 
