@@ -24,7 +24,7 @@ def grow(values):
     return [{"value": value} for value in values], text
 """
 TESTS = """
-import os, random, work
+import os, random, subprocess, work
 
 LEFT_BEHIND = []
 
@@ -44,6 +44,10 @@ def test_grow(benchmark):
 
 def test_raises(benchmark): benchmark(lambda: 1 / 0)
 def test_dies(benchmark): os._exit(1)
+def test_served(benchmark):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+        benchmark.pedantic(int)
+
 def test_child(benchmark): benchmark.pedantic(os.system, ["true"])
 """
 
@@ -59,11 +63,14 @@ def counts_of(folder, tests, seconds, count, unused=""):
 def test_a_count_is_of_the_call_alone_and_moves_only_with_its_work(tmp_path):
     unused = "".join(f"def unused_{number}(): return {number}\n" for number in range(50))
     with ThreadPoolExecutor() as threads:
-        counting = threads.submit(counts_of, tmp_path / "a", ["raises", "dies", "add", "grow"], 1e-6, 100)
+        counting = threads.submit(
+            counts_of, tmp_path / "a", ["raises", "dies", "served", "add", "grow"], 1e-6, 100
+        )
         head = counts_of(tmp_path / "a longer path", ["grow", "add", "renewed", "child"], 1e-4, 103, unused)
         base = counting.result()
     assert "ZeroDivisionError" in str(base["raises"])
     assert "other processes" in str(head["child"])
+    assert "other processes" in str(base["served"])
     assert "died" in str(base["dies"])
     grown = [*base["grow"].instructions, *head["grow"].instructions]
     assert len(grown) >= 4

@@ -49,7 +49,7 @@ class Counter:
             gc.unfreeze()
             if collects:
                 gc.enable()
-        if resource.getrusage(resource.RUSAGE_CHILDREN) != children:
+        if resource.getrusage(resource.RUSAGE_CHILDREN) != children or _has_children():
             raise Unfit("it starts other processes, whose work is not counted")
         return {"instructions": counts, "is_spent": True}
 
@@ -83,6 +83,15 @@ class Counter:
             if self._has_slow_set_up:
                 self._callgrind.stop()
         return spent / calls.number
+
+
+def _has_children() -> bool:
+    """Returns whether a child process lives, such as a pool's worker."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _steps(calls: Calls) -> Iterator[object]:
