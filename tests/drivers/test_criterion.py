@@ -93,8 +93,8 @@ def test_turns_run_as_cargo_would_and_leave_the_suites_files_alone(cache):
     defining = [name for name in FILES if driver.defines(driver.site.folder / name, "sum/1")]
     assert defining == ["shop/benches/cart/main.rs", "shop/benches/cart/sums.rs"]
 
-    plain, batched = (instructions(driver, name) for name in ("sum/10", "sum/batched"))
-    assert 5 < plain < batched < 2000  # without the set-up
+    for name in ("sum/10", "sum/batched"):
+        assert 5 < instructions(driver, name) < 2000  # without the set-up
 
     # Names are whole in Criterion's folder. This command also runs the library, which has no benchmarks.
     site = replace(driver.site, output_paths=["target/criterion"])

@@ -2,7 +2,7 @@ import pytest
 
 from benchgate.model.profiles import Cost
 from benchgate_runner.drivers.driver import DriverError
-from tests.support.compared import Compared, checkout, instructions, work_of
+from tests.support.compared import Compared, checkout, instructions, profile_of, work_of
 
 WORK = """#include <stdio.h>
 static inline __attribute__((always_inline)) long tax(long state) {
@@ -37,6 +37,9 @@ static void Paused(benchmark::State& state) {
     price(1);
   }
 }
+static void Batch(benchmark::State& state) {
+  while (state.KeepRunningBatch(8)) for (int i = 0; i < 8; i++) price(1);
+}
 static void Manual(benchmark::State& state) {
   for (auto _ : state) state.SetIterationTime(1);
 }
@@ -48,6 +51,7 @@ static void Read(benchmark::State& state) {
 BENCHMARK(Price);
 BENCHMARK(Label);
 BENCHMARK(Paused);
+BENCHMARK(Batch);
 BENCHMARK(Manual)->UseManualTime();
 BENCHMARK(Read);
 """
@@ -78,6 +82,9 @@ def test_counts_and_causes_are_those_of_the_timed_code(base, tmp_path):
     paused = work_of(base, "Paused")
     assert all(200 < each < 2000 for each in paused.instructions)
     assert any("label" in name for _, name in paused.symbols)
+    assert instructions(base, "Batch") == pytest.approx(profile_of(base, "Price", Cost.WORK).total, rel=0.02)
+    with pytest.raises(DriverError, match="no such benchmark"):
+        instructions(base, "Absent")
     with pytest.raises(DriverError, match="a time of its own"):
         instructions(base, "Manual/manual_time")
 

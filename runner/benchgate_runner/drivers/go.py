@@ -21,6 +21,7 @@ from benchgate_runner.drivers.compiled.go_heap import overlay_for
 from benchgate_runner.drivers.compiled.go_profiles import go_profile
 from benchgate_runner.drivers.compiled.go_runs import go_counts
 from benchgate_runner.drivers.compiled.reach import change_of
+from benchgate_runner.drivers.compiled.tally import Place
 from benchgate_runner.drivers.driver import (
     Driver,
     DriverError,
@@ -49,6 +50,7 @@ class GoDriver(CountingDriver, ProcessDriver):
         super().__init__(command, start, site)
         self._flags = GoFlags(self.arguments[1:])
         self._programs: dict[str, Path] = {}
+        self._for_counting = cache(self._build_for_counting)
 
     @classmethod
     def recognise(cls, command: Sequence[str], site: Site) -> Self | None:
@@ -125,9 +127,8 @@ class GoDriver(CountingDriver, ProcessDriver):
 
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         package, pattern, flags = self._selection(name)
-        program = str(self._for_counting(package).resolve())
-        listed = self.site.run([*self.program, "tool", "nm", program]).stdout.decode(errors="replace")
-        table = [(Function(program, own), int(address, 16)) for address, own in _FUNCTION.findall(listed)]
+        table = self._for_counting(package)
+        program = table[0][0].program
 
         def command(iterations: int, before: Sequence[str]) -> list[str]:
             return self._command([*before, program], pattern, iterations, 2, *flags, _NO_SAMPLING)
@@ -148,20 +149,17 @@ class GoDriver(CountingDriver, ProcessDriver):
         outputs, _ = self._run(package, self._flags.values["bench"], 1, 1)
         return list(dict.fromkeys(each.name for output in outputs for each in output.results))
 
-    def _for_counting(self, package: str) -> Path:
-        if (program := self._program(package).with_suffix(".counted")).exists():
-            return program
+    def _build_for_counting(self, package: str) -> list[Place]:
+        """Builds the program that is counted, and returns the start of each function in it."""
+        stem = self._program(package)
         name = self.site.run([*self._go("list"), "-f", "{{.Name}}", package]).stdout.decode().strip()
         users = self.site.folder / given if (given := self._flags.values.get("overlay")) else None
-        overlay = overlay_for(name, self._packages[package], users, program)
+        overlay = overlay_for(name, self._packages[package], users, stem)
         # On Arm, Valgrind does not give a static Go program the stack that it starts with.
-        return self._variant(
-            package,
-            program.suffix,
-            "-buildmode=pie",
-            f"-overlay={overlay}",
-            self._linking("-s=false -w=false"),
-        )
+        flags = "-buildmode=pie", f"-overlay={overlay}", self._linking("-s=false -w=false")
+        program = str(self._variant(package, ".counted", *flags).resolve())
+        listed = self.site.run([*self.program, "tool", "nm", program]).stdout.decode(errors="replace")
+        return [(Function(program, own), int(address, 16)) for address, own in _FUNCTION.findall(listed)]
 
     def _without_paths(self, package: str) -> Binary:
         return Binary(self._variant(package, ".trimmed", "-trimpath", self._linking("-buildid=")), self.site)

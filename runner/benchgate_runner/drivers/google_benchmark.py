@@ -133,14 +133,15 @@ class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
         return [*command[:start], *before, *command[start:], *["--benchmark_min_warmup_time=0"] * has_warm_up]
 
     def _last_run(self) -> tuple[int, int]:
-        rows = [
-            each for each in json.loads(self._file.read_bytes())["benchmarks"] if "aggregate_name" not in each
-        ]
+        listed = json.loads(self._file.read_bytes() or "{}").get("benchmarks", [])  # empty if nothing matched
+        rows = [each for each in listed if "aggregate_name" not in each]
         if not rows:
             raise DriverError(
                 "it sets its own length and reports only aggregates, so its iterations are unknown"
             )
-        return rows[-1]["iterations"], "allocs_per_iter" in rows[-1]  # a memory manager has a pass of its own
+        return rows[-1].get("iterations", 0), "allocs_per_iter" in rows[
+            -1
+        ]  # a memory manager has a pass of its own
 
     def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
         def run(before: Sequence[str]) -> float:

@@ -23,11 +23,13 @@ _RUNTIME = re.compile(r"runtime[./]|internal/|[^.]*$")
 # The clock, chance or the state of the heap decides what these do, or they are the timer's own.
 _ASIDE = re.compile(
     r"runtime\.(mcall|morestack|wakep|exitsyscall|entersyscall_sysmon|(?i:readmemstats)|(stop|start)TheWorld"
-    r"|profilealloc|\(\*mheap\)\.alloc|deductSweepCredit|\(\*sweepLocked\)\.sweep)"
+    r"|profilealloc|\(\*mheap\)\.alloc|deductSweepCredit|\(\*sweepLocked\)\.sweep"
+    r"|gcTrigger|\(\*gcControllerState\))"
 )
 _RESUMES = re.compile(r"(runtime\.)?gogo\b")
 _CLOSURE = re.compile(r"(runtime\..*)\.func\d+")
-_STEADY = "asyncpreemptoff=1"
+# Callgrind cannot follow the signals that preempt. Memory that the clock returns to the system stays "used".
+_STEADY = "asyncpreemptoff=1,madvdontneed=0"
 # The collector's pace depends on the clock. With this limit it runs only to keep memory from running out.
 _VARIABLES = {"GOMAXPROCS": "1", "GOGC": "off", "GOMEMLIMIT": "2GiB"}
 _FEWEST, _MOST = 2, 10_000
@@ -73,7 +75,9 @@ def go_counts(
         yield slope(few, many)
     while True:
         # Few lengths are in use, so that both sides of a change have the same.
-        yield slope(*last_two(_FEWEST if needed <= 1 else 10 ** math.ceil(math.log10(needed))))
+        single, full = last_two(_FEWEST if needed <= 1 else 10 ** math.ceil(math.log10(needed)))
+        # With `b.Loop` a process has one length, so the first process tells what the timer itself takes.
+        yield slope(single if single.iterations or needed <= 1 else many, full)
 
 
 def _runs(laps: Iterable[Lap], program: str) -> Iterator[tuple[list[Lap], list[Lap]]]:

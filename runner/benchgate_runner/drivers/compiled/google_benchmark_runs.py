@@ -6,7 +6,7 @@ runs 1, 10, 100 and so on, and the program is ended once a run is long enough.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from itertools import chain, islice
 
@@ -44,6 +44,12 @@ class LoopCounter:
         self._threads = int(found[1]) if (found := re.search(r"/threads:(\d+)$", name)) else 1
         self._has_own_length = bool(re.search("/(iterations|min_time):", name))
         self._symbols: set[Symbol] = set()
+        # The shortest run has an iteration for each thread, or a whole batch with `KeepRunningBatch`.
+        self._fewest = self._threads
+        if not self._has_own_length:
+            with suppress(DriverError):  # the count itself says why
+                site.run(command(_SHORTEST, 1, ()))
+                self._fewest = max(last_run()[0], self._threads)
 
     def counts(self, seconds: float) -> Iterator[Count]:
         is_long = self._has_own_length or seconds > _TOO_LONG_FOR_TEN
@@ -62,20 +68,20 @@ class LoopCounter:
     def _growing(self, seconds: float, most_effort: float = float("inf")) -> Tally | None:
         """Returns one iteration, or None if the very first takes too much for ten to follow."""
         with closing(self._simulator.laps(partial(self._command, _ENDLESS, 1), *CLOCK)) as laps:
-            runs = (Run(self._threads * 10**power, *each) for power, each in enumerate(self._loops(laps)))
+            runs = (Run(self._fewest * 10**power, *each) for power, each in enumerate(self._loops(laps)))
             first = list(islice(runs, 1))
             return (
                 None if first and first[0].effort >= most_effort else long_enough(chain(first, runs), seconds)
             )
 
     def _repeated(self) -> Run:
-        """Returns the second of two runs, which have one iteration unless the benchmark sets its own length."""
+        """Returns the second of two runs, which are the shortest unless the benchmark sets its own length."""
         loops = list(self._loops(self._simulator.laps(partial(self._command, _SHORTEST, 2), *CLOCK)))
         if not loops:
             raise DriverError(
                 "it has no such benchmark, or its loop cannot be told from the rest of the program"
             )
-        iterations, later = self._last_run() if self._has_own_length else (self._threads, 0)
+        iterations, later = self._last_run() if self._has_own_length else (self._fewest, 0)
         return Run(iterations, *loops[-1 - later])
 
     def _loops(self, laps: Iterable[Lap]) -> Iterator[tuple[list[Lap], list[Lap]]]:

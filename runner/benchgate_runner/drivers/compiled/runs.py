@@ -24,8 +24,8 @@ class Run:
 
     @property
     def overhead(self) -> float:
-        """The instructions that could be simulated while its dumps are written."""
-        return _LAP_EFFORT * len(self.whole)
+        """The instructions that could be simulated while the dumps inside it are written."""
+        return _LAP_EFFORT * len(self.whole[1:])
 
     @property
     def effort(self) -> float:
