@@ -24,19 +24,22 @@ class _Wait(msgspec.Struct):
 class _Batch(msgspec.Struct):
     samples: msgspec.Raw  # a .cpuprofile
     waits: list[_Wait]
-    undisturbed: float  # the share of the samples' time in which the thread did not wait for a processor
+    busy: float  # the seconds in which the calls ran, and waited neither for an event nor for a processor
 
 
 def read_batch(data: msgspec.Raw) -> Profile:
     batch = msgspec.json.decode(data, type=_Batch)
     (profile,) = read_cpuprofile(bytes(batch.samples))
-    waits = [(tuple(each.frame() for each in wait.stack), wait.seconds) for wait in batch.waits]
+    sampled = [(own, spent) for stack, spent in profile.stacks.items() if (own := _without_harness(stack))]
+    # On a busy machine the sampler misses stretches, so its samples give only the shares.
+    scale = batch.busy / (sum(spent for _, spent in sampled) or 1)
     stacks: dict[Stack, float] = defaultdict(float)
-    sampled = [(stack, spent * batch.undisturbed) for stack, spent in profile.stacks.items()]
-    for stack, spent in sampled + waits:
-        if own := _without_harness(stack):
-            stacks[own] += spent
-    return replace(profile, stacks=dict(stacks), sample_cost=profile.sample_cost * batch.undisturbed)
+    for stack, spent in sampled:
+        stacks[stack] += spent * scale
+    for wait in batch.waits:
+        if own := _without_harness(tuple(each.frame() for each in wait.stack)):
+            stacks[own] += wait.seconds
+    return replace(profile, stacks=dict(stacks), sample_cost=profile.sample_cost * scale * bool(sampled))
 
 
 def _without_harness(stack: Stack) -> Stack:

@@ -34,7 +34,7 @@ export class Profiler {
     await this.#post("Profiler.start");
     const stop = () => this.#post("Profiler.stop");
     const [before, queuedBefore] = [performance.eventLoopUtilization(), queuedMilliseconds()];
-    const { calls } = await timer.batch(iterations).catch(async (error) => {
+    const { calls, elapsed } = await timer.batch(iterations).catch(async (error) => {
       await stop();
       throw error;
     });
@@ -44,7 +44,8 @@ export class Profiler {
     // Watching for waits slows every promise down, so it has a batch of its own.
     const waits = idle > LEAST_IDLE_SHARE * active ? await waitsDuring(() => timer.batch(calls)) : [];
     await this.#leadBack([...samples.nodes.map((node) => node.callFrame), ...waits.flatMap((each) => each.stack)]);
-    return { profile: { samples, waits, undisturbed: Math.max(0, 1 - queued / (idle + active)) }, calls };
+    const busy = Math.max(0, calls * elapsed - idle / 1e3) * Math.max(0, 1 - queued / (idle + active));
+    return { profile: { samples, waits, busy }, calls };
   }
 
   async #leadBack(frames) {
