@@ -24,7 +24,7 @@ _RUNTIME = re.compile(r"runtime[./]|internal/|[^.]*$")
 _ASIDE = re.compile(
     r"runtime\.(mcall|morestack|wakep|exitsyscall|entersyscall_sysmon|(?i:readmemstats)|(stop|start)TheWorld"
     r"|profilealloc|\(\*mheap\)\.alloc|deductSweepCredit|\(\*sweepLocked\)\.sweep"
-    r"|gcTrigger|\(\*gcControllerState\))"
+    r"|nanotime|walltime|\(\*pageAlloc\)|gcTrigger|\(\*gcControllerState\))"
 )
 _RESUMES = re.compile(r"(runtime\.)?gogo\b")
 _CLOSURE = re.compile(r"(runtime\..*)\.func\d+")
@@ -102,16 +102,14 @@ def _runs(laps: Iterable[Lap], program: str) -> Iterator[tuple[list[Lap], list[L
 
 def _foreground(tally: Tally) -> Tally:
     """Returns what the program's own code does, with the runtime's work in the measure that this code calls for it."""
-    callers: dict[Function, dict[Function, float]] = defaultdict(lambda: defaultdict(float))
-    for ((caller, _), callee), count in tally.calls.items():
-        if caller != callee and not _RESUMES.match(caller.name):
-            callers[callee][caller] += count
+    callers = _callers(tally)
     shares = {function: float(not _RUNTIME.match(function.name)) for function, _ in tally.own}
     # The runtime calls its closures on another stack, and Callgrind may not list such a call.
     for function in shares:
         if closure := _CLOSURE.fullmatch(function.name):
-            makers = (function._replace(name=each) for each in (closure[1], "runtime.systemstack.abi0"))
-            callers[function] = {next((each for each in makers if each in shares), function): 1}
+            if (maker := function._replace(name=closure[1])) in shares:
+                callers[function] = {maker: 1}
+            callers.setdefault(function, {function._replace(name="runtime.systemstack.abi0"): 1})
     serving = [each for each in callers if _RUNTIME.match(each.name) and not _ASIDE.match(each.name)]
     for _ in range(_DEEPEST_CALLS):
         before = dict(shares)
@@ -123,3 +121,19 @@ def _foreground(tally: Tally) -> Tally:
         if shares == before:
             break
     return tally.weighted({place: shares[place[0]] for place in tally.own})
+
+
+def _callers(tally: Tally) -> dict[Function, dict[Function, float]]:
+    """Returns each function's callers, by the cost of their calls if that adds up to its own, else by number."""
+    own: dict[Function, float] = defaultdict(float)
+    for (function, _), cost in tally.own.items():
+        own[function] += cost
+    calls: dict[Function, dict[Function, float]] = defaultdict(lambda: defaultdict(float))
+    costs: dict[Function, dict[Function, float]] = defaultdict(lambda: defaultdict(float))
+    for (site, callee), count in tally.calls.items():
+        if site[0] != callee and not _RESUMES.match(site[0].name):
+            calls[callee][site[0]] += count
+            costs[callee][site[0]] += tally.inclusive[site, callee]
+    return {
+        each: costs[each] if 0 < own[each] == sum(costs[each].values()) else calls[each] for each in calls
+    }
