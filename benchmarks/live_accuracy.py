@@ -5,6 +5,7 @@
     python -m benchmarks.live_accuracy --size full --history 0 --count 8           # for the cost
     python -m benchmarks.live_accuracy --bisect 20
     python -m benchmarks.live_accuracy --options=--count --history 1 --languages python,go,cpp
+    python -m benchmarks.live_accuracy --polls 6                    # where time and instructions disagree
 
 There is a small project in each of four languages. Half of the pull requests change only docs or add unused code.
 Each of the others raises one benchmark's work by 5% or 10% (in JavaScript, 10% or 20%). A quick suite has eight
@@ -62,6 +63,8 @@ class Trial:
             options.languages, options.history, options.size, options.seed, self._benchgate.counts
         )
         changes = self._still_to_do("pull request", islice(planned, options.count))
+        polls = plan.poll_changes([each for each in options.languages if PROJECTS[each].polls], options.seed)
+        changes += self._still_to_do("pull request", islice(polls, options.polls))
         digest = hashlib.sha256(json.dumps(self._conditions).encode()).hexdigest()[:12]
         kept = self._file.with_suffix(".stores").absolute() / digest
 
@@ -129,6 +132,13 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--size", choices=BENCHMARKS, default="quick")
     add("--disturbance", choices=DISTURBANCES, default="bursts")
     add("--count", type=int, help="pull requests in all; default: 200, or none with --bisect")
+    add(
+        "--polls",
+        type=int,
+        default=0,
+        metavar="N",
+        help="further ones that only sleep, or trade work for time",
+    )
     add("--bisect", type=int, default=0, metavar="N", help="searches in all")
     add(
         "--verify",
@@ -150,11 +160,13 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if unknown := set(options.languages) - set(PROJECTS):
         parser.error(f"there is no project in {min(unknown)}; choose from {', '.join(PROJECTS)}")
+    if options.polls and not any(PROJECTS[each].polls for each in options.languages):
+        parser.error("--polls needs python, go or cpp")
     if not (program := shutil.which(options.benchgate)):
         parser.error(f"{options.benchgate} is not a program")
     options.benchgate = str(Path(program).absolute())
     if options.count is None:
-        options.count = 0 if options.bisect else 200
+        options.count = 0 if options.bisect or options.polls else 200
     return options
 
 

@@ -8,6 +8,8 @@ from itertools import count
 from benchmarks.live.projects import BENCHMARKS, PROJECTS
 
 KINDS = ("docs", "small", "unused", "large")
+# These edit `poll`. One makes it about a fifth slower by sleeping, and one quicker with more instructions.
+POLL_KINDS = ("sleep", "trade")
 SEARCHED_COMMITS = 64
 COUNTED_PERCENT = 2
 
@@ -45,6 +47,14 @@ def pull_requests(
             percent = COUNTED_PERCENT if counted and percent else percent
             benchmark = _dealt(size, cycle, f"{seed} {language} {kind}") if percent else None
             yield PullRequest(language, seed, number + 1, history, kind, benchmark, percent)
+
+
+def poll_changes(languages: Sequence[str], seed: int) -> Iterator[PullRequest]:
+    for number in count(1):
+        for language in languages:
+            for kind in PROJECTS[language].polls:
+                slowed = ("poll", 20) if kind == "sleep" else (None, 0)
+                yield PullRequest(language, seed, number, 0, kind, *slowed)
 
 
 def searches(languages: Sequence[str], size: str, seed: int) -> Iterator[Search]:

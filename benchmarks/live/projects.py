@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 # Nanoseconds (microseconds in Python and JavaScript), branches, allocation, two threads, sleep, a costly
@@ -28,6 +28,8 @@ class Project:
     unused_statement: str
     build: str = ""
     small_percent: int = 5
+    # By kind of pull request, the sleep of `poll` and what replaces it.
+    polls: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def harness_name(self, benchmark: str) -> str:
         return self.name_form.format(name=benchmark, Name=benchmark.title())
@@ -71,6 +73,10 @@ _PYTHON = Project(
     read_times=_pytest_times,
     unused_function="def unused{number}(x):\n{body}    return x\n\n\n",
     unused_statement="    x = (x ^ x >> 3) * {}\n",
+    polls={
+        "sleep": ("time.sleep(0.0002)", "time.sleep(0.00025)"),
+        "trade": ("time.sleep(0.0002)", "time.sleep(0.0001), checksum()"),
+    },
 )
 _GO = Project(
     language="go",
@@ -88,6 +94,10 @@ _GO = Project(
     unused_function="func unused{number}(x uint64) uint64 {{\n{body}\treturn x\n}}\n\n"
     "var Hook{number} func(uint64) uint64\n\nfunc init() {{ Hook{number} = unused{number} }}\n\n",
     unused_statement="\tx = (x ^ x>>3) * {}\n",
+    polls={  # Go sleeps for a millisecond at least
+        "sleep": ("Sleep(200 *", "Sleep(time.Duration(200+i/19*5000) *"),
+        "trade": ("time.Sleep(200 *", "mix(1, 2000)\n\t\ttime.Sleep(time.Duration(i%2*200) *"),
+    },
 )
 _CPP = Project(
     language="cpp",
@@ -104,6 +114,10 @@ _CPP = Project(
     unused_function="uint64_t unused{number}(uint64_t x) {{\n{body}  return x;\n}}\n\n",
     unused_statement="  x = (x ^ x >> 3) * {};\n",
     build="sh build.sh",
+    polls={
+        "sleep": ("usleep(200)", "usleep(250)"),
+        "trade": ("usleep(200)", "usleep(100 + (mix(i, 200) == 1))"),
+    },
 )
 _JAVASCRIPT = Project(
     language="javascript",

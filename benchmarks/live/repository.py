@@ -121,3 +121,9 @@ class Repository:
         if rest:
             raise ValueError(f"{constant}, the work of {benchmark}, cannot rise by exactly {percent}%")
         file.write_text(f"{before}{raised}{after}")
+
+    def change_poll(self, kind: str) -> None:
+        file = self.folder / self.project.work_file
+        old, new = self.project.polls[kind]
+        before, after = file.read_text().split(old)
+        file.write_text(before + new + after)

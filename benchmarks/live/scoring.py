@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from benchmarks.live.plan import POLL_KINDS
 from benchmarks.live.projects import PROJECTS, benchmark_of
 from benchmarks.live.trials import Record
 
@@ -49,7 +50,9 @@ def score(record: Record) -> Score:
     intervals = [
         (name, interval)
         for name, row in rows
-        if row["metric"] == "time" and (interval := row["change_interval_percent"])
+        if row["metric"] == "time"
+        and (interval := row["change_interval_percent"])
+        and not (name == "poll" and record["plan"]["kind"] in POLL_KINDS)  # its true change is not known
     ]
     counts = [(name, row) for name, row in rows if row["metric"] == "instructions" and row["baseline"]]
     # Each benchmark's constant is used by the function of its name, which the benchmark's own function calls.
@@ -101,8 +104,10 @@ def search_table(records: Sequence[Record]) -> str:
 
 def _pull_request_figures(records: Sequence[Record]) -> dict[str, str]:
     scores = list(map(score, records))
-    unchanged = [each for each in scores if not each.is_slowed]
-    small, large = ([each for each in scores if each.kind == kind] for kind in ("small", "large"))
+    unchanged = [each for each in scores if not each.is_slowed and each.kind not in POLL_KINDS]
+    small, large, sleep, trade = (
+        [each for each in scores if each.kind == kind] for kind in ("small", "large", *POLL_KINDS)
+    )
     caught = [each for each in scores if each.is_caught]
     if errors := [error for each in scores for error in each.count_errors]:
         catches = {
@@ -120,6 +125,8 @@ def _pull_request_figures(records: Sequence[Record]) -> dict[str, str]:
         "Unchanged, blocked": _share(each.is_blocked for each in unchanged),
         "An innocent row blamed": _share(bool(each.innocents) for each in scores),
         **catches,
+        "Only a sleep, caught": _share(each.is_caught for each in sleep),
+        "Quicker with more instructions, blocked": _share(each.is_blocked for each in trade),
         "Planted function among three causes (90%)": _share(
             each.planted_cause in (0, 1, 2) for each in caught
         ),

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
-from benchmarks.live.plan import COUNTED_PERCENT, SEARCHED_COMMITS, PullRequest, Search
+from benchmarks.live.plan import COUNTED_PERCENT, POLL_KINDS, SEARCHED_COMMITS, PullRequest, Search
 from benchmarks.live.projects import OUTPUT, PROJECTS
 from benchmarks.live.repository import Repository
 
@@ -98,7 +98,9 @@ def judge(benchgate: Benchgate, main: Main, change: PullRequest) -> Record:
         if change.history:
             shutil.copytree(main.stores[change.history], store, symlinks=True)
         repository.git("switch", "--create", "change")
-        if change.benchmark:
+        if change.kind in POLL_KINDS:
+            repository.change_poll(change.kind)
+        elif change.benchmark:
             repository.slow_down(change.benchmark, change.percent)
         else:
             edit = repository.edit_docs if change.kind == "docs" else repository.add_unused_code

@@ -12,7 +12,7 @@ from benchgate_runner.drivers.driver import Counted, DriverError, Work
 Counter = Callable[[Mapping[str, float]], Iterator[Counted]]  # as `Driver.count`
 
 # Callgrind is some fifty times slower than the processor, and a count takes several iterations.
-SIMULATED_SLOWDOWN = 200
+SIMULATED_SLOWDOWN = 400
 _WIDEST_SPREAD = 0.01
 _NO_TIME = "it is too slow to count within the time budget"
 

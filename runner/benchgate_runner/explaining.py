@@ -27,7 +27,8 @@ logger = logging.getLogger(__name__)
 
 _MOST_BENCHMARKS = 5
 _SECONDS = 9  # for each, which leaves a second to end its processes and store its profiles
-_TIMING_SECONDS = 4  # of those, for a profile of time, so that one of work may follow
+_TIMING_SECONDS = 4  # of those, for a profile of time, if one of work may follow
+_SLACK = 1.5  # the next batches may take so much longer than the usual ones
 _FIRST_LOOK = 8  # batches a side
 _ENOUGH = 0.8  # of the slowdown
 
@@ -60,22 +61,25 @@ class Explainer:
         found: dict[Cost, Explanation] = {}
         for each in (self.base, self.head) if has_callgrind() else ():
             each.driver.prepare_to_count([each.name])
+        end = time.monotonic() + _SECONDS
         with self.clock.within(_SECONDS):
             for metric, unit, ratio in moves:
-                for cost in (
-                    each for each in self.head.driver.profilers if each in costs_behind(metric, unit)
-                ):
+                costs = [each for each in self.head.driver.profilers if each in costs_behind(metric, unit)]
+                for cost in costs:
+                    is_last = cost == costs[-1] and metric == moves[-1][0]
                     try:
                         if cost not in found:
-                            self._profile(cost, ratio, found)
+                            self._profile(
+                                cost, ratio, found, end if is_last else time.monotonic() + _TIMING_SECONDS
+                            )
                     except DriverError as error:
                         logger.info(f"There is no profile of its {cost.replace('_', ' ')}: {error}")
                     if cost in found and found[cost].causes:
                         break
         return list(found.values())
 
-    def _profile(self, cost: Cost, ratio: float, found: dict[Cost, Explanation]) -> None:
-        """Keeps its best explanation so far in `found`, since the time may run out."""
+    def _profile(self, cost: Cost, ratio: float, found: dict[Cost, Explanation], end: float) -> None:
+        """Keeps its best explanation so far in `found`, since the time may run out. No batch should outlast `end`."""
 
         def keep(base: Profile, head: Profile) -> float:
             base, head = self.base.sources.place(base), self.head.sources.place(head)
@@ -93,7 +97,7 @@ class Explainer:
                 # Whichever side goes second may find the machine warmer, so they swap.
                 for batches, batch in [(before, on_base), (after, on_head)][:: -1 if len(after) % 2 else 1]:
                     batches.append(batch())
-                is_last = (time.monotonic() - start) * (1 + 1 / len(after)) > _TIMING_SECONDS
+                is_last = start + (time.monotonic() - start) * (1 + _SLACK / len(after)) > end
                 if is_last or len(after) == look:
                     if keep(pooled(before), pooled(after)) >= _ENOUGH or is_last:
                         return
