@@ -71,3 +71,18 @@ def test_names_and_files_may_hold_an_equals_sign(project, argument):
     project.commit(files={"n=1.txt": "main;sort 5\n"})
     stored = project.ok("submit", "-", "--json", "--profile", argument, stdin=go_output({"Sort/n=1": 300}))
     assert stored.json["profiles"] == 1
+
+
+def test_run_attaches_each_sides_own_profile_and_refuses_a_stale_one(project):
+    script = (
+        'echo "BenchmarkLoad 9 $((%d + $$ %% 3)) ns/op"; echo "main;read 500\nmain;parse %d" > stacks.txt'
+    )
+    command = ("--profile", "stacks.txt", "--", "sh", "bench.sh")
+    project.commit(files={"bench.sh": script % (1000, 500)})
+    project.switch("change", "main")
+    project.commit(files={"bench.sh": script % (2000, 1500)})
+    answer = project.benchgate("run", "--paired", "--json", *command).json
+    assert (answer["dirty"], answer["rows"][0]["causes"][0]["function"]) == (False, "parse")
+    project.commit(files={"bench.sh": "echo BenchmarkLoad 9 1000 ns/op"})
+    stale = project.benchgate("run", *command)
+    assert (stale.code, "stacks.txt: the harness did not write" in stale.err) == (2, True)

@@ -211,7 +211,17 @@ def test_real_pytest_benchmark_blocks_until_acknowledged(project):
     test = "import shop\ndef test_wait(benchmark):\n    benchmark.pedantic(shop.wait, rounds=7)\n"
     shop = "import clock\ndef wait():\n    clock.sleep({})\n"
     options = ("--benchmark-json=out.json", "--benchmark-timer=clock.now")
-    pytest_run = ("--no-explain", "--output", "out.json", "--", sys.executable, "-m", "pytest", *options)
+    pytest_run = (
+        "--no-count",
+        "--no-explain",
+        "--output",
+        "out.json",
+        "--",
+        sys.executable,
+        "-m",
+        "pytest",
+        *options,
+    )
     project.commit(files={"clock.py": CLOCK, "test_wait.py": test, "shop.py": shop.format(0.002)})
     run(project, *pytest_run)
     project.switch("slow", "main")

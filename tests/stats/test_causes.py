@@ -45,6 +45,11 @@ def test_a_librarys_cost_goes_to_the_function_that_calls_it():
     assert (cause.function, cause.callee) == ("load", "lib.json")
 
 
+def test_a_runtimes_own_threads_are_no_cause_but_keep_their_share():
+    base, head = (profile({"main load": cost, "lib.collect": cost}) for cost in (5, 10))
+    assert named(find_causes(base, head, 2)) == [("load", 0.5)]
+
+
 @pytest.mark.parametrize(
     ("stack", "calls", "expected"),
     [

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from benchgate.runtime.decisions import attach_culprit
+from benchgate.v1.records_pb2 import Cause
 from tests.support.cluster import eventually
 from tests.support.runs import edge
 
@@ -70,8 +71,11 @@ def test_an_alert_keeps_its_identity_when_its_commit_shifts(main, client, host):
     assert main.events() == []
     (alert,) = main.json("alerts")["alerts"]
     assert (opened["data"]["commit"], alert["commit"], alert["id"]) == ("c64", "c63", opened["data"]["id"])
-    attach_culprit(host, main.repository, alert["findings"][0]["id"], "c61", "bisection")
-    assert main.news() == [("updated", "c61")]
+    cause = Cause(function="lex", file="lex.go", line=7, share=0.9)
+    attach_culprit(host, main.repository, alert["findings"][0]["id"], "c61", "bisection", [cause])
+    (updated,) = main.events()
+    assert (updated["type"].endswith("updated"), updated["data"]["commit"]) == (True, "c61")
+    assert updated["data"]["findings"][0]["causes"][0]["function"] == "lex"
     assert main.news() == []
 
 

@@ -102,6 +102,10 @@ def _causes(base: Profile, head: Profile, scale: float, least: float = 0) -> lis
     real = sorted(filter(is_real, accounts.values()), key=lambda each: -each.growth)
     whole = max(sum(each.growth for each in real), head.total * scale - base.total)
     calls = [_calls(base, 1), _calls(head, scale)]
+    if any(each.frame.in_project for each in accounts.values()):
+        real = [
+            each for each in real if each.frame.in_project
+        ]  # the rest is a runtime's own, as its collector is
     return [
         _cause(each, each.growth / whole, _key(each.frame) in edited, calls)
         for each in real[:MAX_CAUSES]
