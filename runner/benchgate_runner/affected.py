@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from benchgate.client.git import Git
 from benchgate.formats.model import Output
 from benchgate.formats.results import skipped
 from benchgate.report.words import count_of
+from benchgate_runner.drivers.python_effects import acts_on_import
 from benchgate_runner.harness import Measurement
 from benchgate_runner.parts import run_part
 from benchgate_runner.sides import Sides
@@ -25,7 +26,7 @@ _NOT_BUILT = ("__pycache__", "node_modules")
 
 def run_affected(sides: Sides) -> Measurement | None:
     """Returns a run in which the unaffected benchmarks are skipped, or None if the whole suite must run."""
-    if not (unaffected := unaffected_benchmarks(sides)):
+    if not (unaffected := unaffected_benchmarks(sides)) or _drops_a_benchmark(sides):
         logger.info("This change may affect every benchmark.")
         return None
     rest = [name for name in sides.head.names() if name not in unaffected]
@@ -50,9 +51,33 @@ def unaffected_benchmarks(sides: Sides) -> list[str]:
         return []
     if head.shares_packages and edited_pins(git, sides.base_commit, sides.harness):
         return []
-    if not head.is_compiled and not all(_PROSE.search(path.name) for path in changed):
-        changed += _built_files(git)
+    if head.builds_itself and sides.harness.build_command and not _are_prose(changed):
+        return []
+    if not head.is_compiled:
+        if any(map(acts_on_import, _python_versions(sides, changed))):
+            return []
+        if sides.harness.build_command or not _are_prose(changed):
+            changed += _built_files(git)
     return head.unaffected(changed, lambda: sides.base)
+
+
+def _drops_a_benchmark(sides: Sides) -> bool:
+    """Only the whole suite's turns tell a check without history what has vanished."""
+    if _are_prose(map(Path, sides.git.differing_paths(sides.base_commit))):
+        return False
+    names = set(map(sides.settings.current_name, sides.head.names()))
+    return not names.issuperset(sides.base_names or ())
+
+
+def _are_prose(files: Iterable[Path]) -> bool:
+    return all(_PROSE.search(file.name) for file in files)
+
+
+def _python_versions(sides: Sides, files: Iterable[Path]) -> Iterator[str]:
+    for file in (each for each in files if each.suffix == ".py"):
+        yield sides.git.file_at(sides.base_commit, file.relative_to(sides.git.root).as_posix())
+        if file.is_file():
+            yield file.read_text("utf-8-sig", errors="replace")
 
 
 def _built_files(git: Git) -> Iterator[Path]:

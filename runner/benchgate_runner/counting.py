@@ -26,7 +26,7 @@ from benchgate_runner.drivers import hardware
 from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.recording import SideRun
 from benchgate_runner.sides import Sides
-from benchgate_runner.trees.tree import Tree
+from benchgate_runner.trees.tree import Tree, twin_tree
 from benchgate_runner.turns.settling import rows_to_settle, seconds_of
 
 logger = logging.getLogger(__name__)
@@ -80,11 +80,17 @@ class Counting:
             return [name for name, each in own.items() if each.value is not None]
 
         sides.on_base(names, count)
+        head = self._head
+        if (
+            sides.harness.counts_whole
+        ):  # a program's start is counted too, and a worktree's differs from the checkout's
+            with twin_tree(sides.git, sides.harness) as twin:
+                head = head | self._count(twin.driver(sides.clock.watch), {name: name for name in names})
         absent = "the base does not have it"
         before = {name: base.get(name) or skipped(name, absent, INSTRUCTIONS, COUNT) for name in names}
         return (
             SideRun(Run(partial=True, edits=sides.edits), self._outputs(before)),
-            SideRun(Run(partial=True), self._outputs({name: self._head[name] for name in names})),
+            SideRun(Run(partial=True), self._outputs({name: head[name] for name in names})),
         )
 
     def _count(self, driver: Driver, names: Mapping[str, str]) -> dict[str, Result]:

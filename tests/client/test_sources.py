@@ -16,8 +16,9 @@ class Cart:
         return 1
 
     def count(self):
+        '''Items.'''
         # Items, not kinds.
-        return 2
+        return 2 // 1  # Items
 """
 GO = """package shop
 
@@ -28,7 +29,7 @@ func (c *Cart) Total() int {
 \treturn add()
 }
 
-func Count() int { return 2 }
+func Count() int { return 2 } // Items
 """
 CPP = """namespace shop {
 int Total(int n);

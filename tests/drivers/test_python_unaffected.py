@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from benchgate_runner.drivers.python_effects import acts_on_import
 from tests.support.driven import driver_for
 
 PYTEST = [sys.executable, "-m", "pytest", "-p", "benchmark"]
@@ -85,3 +86,18 @@ def test_asv_follows_imports_and_its_cached_set_up(tmp_path):
     assert unaffected(driver, "README.md") == ["plain", "figure", "cached"]
     assert unaffected(driver, "benchmarks/prices.py") == ["plain", "figure"]
     assert unaffected(driver, "asv.conf.json") == []
+
+
+@pytest.mark.parametrize(
+    ("source", "acts"),
+    [
+        ("import core\ncore.HOOKS.append(print)", True),
+        ("import core\ntry:\n    core.level = 5\nfinally:\n    pass", True),
+        ("@core.register\ndef hook(): pass", True),
+        ("def broken(", True),
+        ("'Docs.'\nSIZE = len(NAMES[0])\n@functools.lru_cache(9)\ndef price(): core.level = 5", False),
+        ("class Cart:\n    @property\n    def total(self): pass\nif __name__ == '__main__': main()", False),
+    ],
+)
+def test_a_module_that_changes_others_when_it_is_imported_is_known(source, acts):
+    assert acts_on_import(source) == acts

@@ -77,6 +77,13 @@ def test_a_function_that_moved_to_another_file_is_not_new():
     assert named(find_causes(base, head, 1.2)) == [("b", 1)]
 
 
+@pytest.mark.parametrize("before", ["main parse", "main"])
+def test_a_renamed_or_extracted_function_is_no_cause(before):
+    base = profile({before: 80, "main check": 5})
+    head = profile({"main! parse_order!": 80, "main! check!": 20, "main! audit!": 5})
+    assert named(find_causes(base, head, 1.2)) == [("check", 0.75), ("audit", 0.25)]
+
+
 def test_profiles_of_a_fixed_time_name_only_what_takes_a_larger_share():
     base = profile({"main a": 500, "main b": 500}, per_iteration=False)
     head = profile({"main a": 250, "main b": 750}, per_iteration=False)

@@ -9,6 +9,10 @@ _COMMENT = re.compile(r"\s*($|//(?!go:)|#(?!\[)|/\*|\*( |/|$))")
 # These stand at the indentation of a function's first line or left of it, and yet do not end the function.
 _NO_STATEMENT = re.compile(r"\s*([)\]{}]|where\b|\w+:\s*$)")
 _ATTRIBUTE = re.compile(r"\s*(@|#\[|//go:)")
+_QUOTED = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+_LONG_QUOTED = r"\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}"
+_PYTHON_PROSE = re.compile(rf"(?<=:\n)[ \t]*r?(?:{_LONG_QUOTED})|(?P<kept>{_LONG_QUOTED}|{_QUOTED})|#.*")
+_SLASHES = re.compile(rf"(?P<kept>{_QUOTED}|`[^`]*`)|//(?!go:).*|/\*[\s\S]*?\*/")
 _BEFORE_A_CALL = r"(?!\s*(?:return|if|else|while|for|switch|case|new|throw|await|yield|assert|match)\b)"
 
 
@@ -48,6 +52,13 @@ def defines(line: str, name: str) -> bool:
     before = r"(?:\s*[\w\[\"][\w:<>,*&\[\]\" ]*(?:[ *&]|::)|\s*pub\(\w+\) [\w ]+ )?"
     starts = re.match(rf"{_BEFORE_A_CALL}({before}){re.escape(name)}\s*(<.*>)?\(", line)
     return bool(starts) and ("{" in line or ";" not in line)
+
+
+def without_prose(lines: Sequence[str], file: str) -> list[str]:
+    """Returns as many lines, without the comments at their ends and without Python's docstrings."""
+    prose = _PYTHON_PROSE if file.endswith((".py", ".pyx")) else _SLASHES
+    text = prose.sub(lambda found: found["kept"] or "\n" * found[0].count("\n"), "\n".join(lines))
+    return text.split("\n")
 
 
 def code_of(lines: Sequence[str], first: int) -> list[str]:

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from benchgate.client.definitions import code_of, defines, enclosing_definition, name_parts
+from benchgate.client.definitions import code_of, defines, enclosing_definition, name_parts, without_prose
 from benchgate.client.git import Git
 from benchgate.model.profiles import Frame, Profile
 
@@ -23,6 +23,7 @@ class Sources:
     def __init__(self, git: Git, base_commit: str = "") -> None:
         self._git, self._base_commit = git, base_commit
         self._lines = cache(self._read)
+        self._code = cache(lambda file, commit: without_prose(self._lines(file, commit), file))
         self._by_file = cache(self._in_file)
         self._by_name = cache(self._looked_up)
 
@@ -97,7 +98,7 @@ class Sources:
         return Frame(function, file, max(first + 1, 0), in_project=True, in_diff=is_edited)
 
     def _was_there(self, file: str, first: int) -> bool:
-        lines, former = self._lines(file), self._lines(file, self._base_commit)
+        lines, former = self._code(file, ""), self._code(file, self._base_commit)
         starts = (at for at, line in enumerate(former) if line.strip() == lines[first].strip())
         return any(code_of(former, at) == code_of(lines, first) for at in starts)
 

@@ -31,6 +31,7 @@ class _Account:
     """What one function is charged with, by the function in which it was spent."""
 
     frame: Frame
+    anchor: Key | None  # the innermost function that both sides have, on its dearest stack
     before: dict[Key, float] = field(default_factory=lambda: defaultdict(float))
     after: dict[Key, float] = field(default_factory=lambda: defaultdict(float))
 
@@ -72,7 +73,7 @@ def find_causes(base: Profile, head: Profile, ratio: float) -> list[pb.Cause]:
 
 def _following_moves(base: Profile, head: Profile) -> Profile:
     """Returns the base with each function in the file to which the change has moved it, or it would look new."""
-    before, after = ({_key(frame) for stack in each.stacks for frame in stack} for each in (base, head))
+    before, after = _functions(base), _functions(head)
     arrived = dict(after - before)
     files = {key: arrived[key[0]] for key in before - after if key[1] and arrived.get(key[0])}
     if not files:
@@ -87,12 +88,17 @@ def _following_moves(base: Profile, head: Profile) -> Profile:
 def _causes(base: Profile, head: Profile, scale: float, least: float = 0) -> list[pb.Cause]:
     """`scale` puts the head's costs on the base's scale. A cause must grow by the share `least` of the total."""
     edited = {_key(frame) for stack in head.stacks for frame in stack if frame.in_diff}
+    on_base, on_head = _functions(base), _functions(head)
     accounts: dict[Key, _Account] = {}
     for profile, factor in ((head, scale), (base, 1)):
         for stack, cost in sorted(profile.stacks.items(), key=lambda item: -item[1]):
             charged, spent_in = _charge(stack, edited)
-            account = accounts.setdefault(_key(charged), _Account(charged))
+            if not (account := accounts.get(_key(charged))):
+                callers = map(_key, reversed(stack[: stack.index(charged) + 1]))
+                anchor = next((key for key in callers if key in on_base and key in on_head), None)
+                account = accounts[_key(charged)] = _Account(charged, anchor)
             (account.after if profile is head else account.before)[_key(spent_in)] += cost * factor
+    _credit_moved_work(accounts, on_base)
 
     def is_real(account: _Account) -> bool:
         before, after = account.costs
@@ -111,6 +117,21 @@ def _causes(base: Profile, head: Profile, scale: float, least: float = 0) -> lis
         for each in real[:MAX_CAUSES]
         if each.growth >= _SMALLEST_SHARE * whole
     ]
+
+
+def _credit_moved_work(accounts: Mapping[Key, _Account], on_base: set[Key]) -> None:
+    """A renamed or extracted function looks new. It is credited with what its caller no longer spends otherwise."""
+    freed: dict[Key | None, float] = defaultdict(float)
+    for account in accounts.values():
+        freed[account.anchor] += max(-account.growth, 0)
+    new = [(key, each) for key, each in accounts.items() if key not in on_base and each.anchor]
+    for key, account in sorted(new, key=lambda item: abs(item[1].growth - freed[item[1].anchor])):
+        account.before[key] = min(account.growth, freed[account.anchor])
+        freed[account.anchor] -= account.before[key]
+
+
+def _functions(profile: Profile) -> set[Key]:
+    return {_key(frame) for stack in profile.stacks for frame in stack}
 
 
 def _charge(stack: Stack, edited: set[Key]) -> tuple[Frame, Frame]:
@@ -135,7 +156,7 @@ def _cause(account: _Account, share: float, in_diff: bool, calls: Sequence[Mappi
     if not (all(calls) and own in calls[1]):
         return cause
     counted, cause.how = own, pb.HOW_SLOWER_EACH_TIME
-    if not account.costs[0] and own not in calls[0]:
+    if own not in calls[0]:
         cause.how = pb.HOW_NEWLY_CALLED
     elif _is_called_more(own, calls, account.costs):
         cause.how = pb.HOW_CALLED_MORE_OFTEN

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -30,6 +30,11 @@ class CommandDriver(CountingDriver):
 
     def part_of_suite(self, names: Sequence[str]) -> list[Invocation]:
         return [self.suite()]
+
+    def prepare(self) -> None:
+        """A first run may leave caches, such as Python's bytecode, that make all later ones shorter."""
+        with suppress(DriverError):  # the count says why
+            self.site.run(self.suite().command)
 
     def names(self) -> list[str]:
         return list(self._counted) or [command_name(self.suite().command, self.site.folder)]

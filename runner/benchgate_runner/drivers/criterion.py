@@ -61,6 +61,7 @@ class _Case:
 
 
 class CriterionDriver(CountingDriver, ProcessDriver):
+    builds_itself = True
     is_compiled, shares_packages = True, False
     profilers = (Cost.WORK, Cost.TIME)
 

@@ -101,6 +101,7 @@ class Driver(ABC):
 
     is_resident = False  # one process serves all turns of a session, so a turn costs no start-up
     is_compiled = False  # so the layout of its code matters, and `Work` has symbols
+    builds_itself = False  # so whatever `--build` makes is something else, which a benchmark may run
     profilers: tuple[Cost, ...] = ()  # what `profiler` can measure; of time and work, the one to try first
     shares_packages = True  # the code runs on what is installed in the checkout's Python or `node_modules`
 

@@ -43,6 +43,7 @@ _PROCESSORS = re.compile(r"-(\d+)$")
 
 
 class GoDriver(CountingDriver, ProcessDriver):
+    builds_itself = True
     is_compiled, shares_packages = True, False
     profilers = (Cost.WORK, Cost.TIME, Cost.ALLOCATED_BYTES, Cost.ALLOCATIONS)
 

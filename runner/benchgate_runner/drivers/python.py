@@ -27,6 +27,8 @@ AGENT = "benchgate_agent"
 
 # Of a counted batch. It limits only a benchmark that mostly waits, since the agent sizes batches by instructions.
 _MOST_BATCH_SECONDS = 0.05
+# Two counts that depend on addresses may nearly agree by chance, and more tell how far they scatter.
+_FIRST_HEAPS, _FURTHER_HEAPS, _CLOSE = (1, 2), (3, 4, 5), 0.002
 _WORK_BATCHES, _REPEATING_SECONDS = 6, 1.5
 
 _VALGRINDS_COMPLAINT = re.compile(r"^(?:valgrind|vex|disInstr)\b.*", re.MULTILINE)
@@ -55,21 +57,35 @@ class PythonDriver(Driver):
         for name in wanted:
             by_file.setdefault(self._file_of(name), []).append(name)
         names = [name for own in by_file.values() for name in own]
-        if not names:
-            return
-        with self._counting(names) as session:
+        doubtful = {}
+        for name, work in self._count_in(_FIRST_HEAPS, names, wanted):
+            if isinstance(work, Work) and max(work.instructions) > (1 + _CLOSE) * min(work.instructions):
+                doubtful[name] = work.instructions
+            else:
+                yield name, work
+        for name, work in self._count_in(_FURTHER_HEAPS, list(doubtful), wanted):
+            yield name, Work([*doubtful[name], *work.instructions]) if isinstance(work, Work) else work
+
+    def _count_in(
+        self, heaps: Sequence[int], names: Sequence[str], seconds: Mapping[str, float]
+    ) -> Iterator[Counted]:
+        """Counts in a process for each heap, so that a count which depends on addresses or on chance shows it."""
+        with ExitStack() as stack:
+            sessions = [stack.enter_context(self._counting(names, heap)) for heap in heaps if names]
             for place, name in enumerate(names):
-                seen = len(session.printed)
-                try:
-                    # Each has its own set-up, so that inputs which differ every time show.
-                    replies = [session.ask(name, _most_calls(wanted[name]), 1) for _ in range(2)]
-                except DriverError as error:
-                    lost = [name] if session.has_answered else names[place:]
-                    yield from dict.fromkeys(lost, _with_cause(error, session.printed[seen:])).items()
-                    if not session.has_answered:
-                        return
+                counts: list[float] = []
+                for session in sessions:
+                    seen = len(session.printed)
+                    try:
+                        counts += session.ask(name, _most_calls(seconds[name]), 1).instructions
+                    except DriverError as error:
+                        lost = [name] if session.has_answered else names[place:]
+                        yield from dict.fromkeys(lost, _with_cause(error, session.printed[seen:])).items()
+                        if not session.has_answered:
+                            return
+                        break
                 else:
-                    yield name, Work([count for each in replies for count in each.instructions])
+                    yield name, Work(counts)
 
     def toolchain(self) -> dict[str, str]:
         with self._start([], 0, BENCHGATE_PROBE="toolchain") as session:
@@ -125,7 +141,7 @@ class PythonDriver(Driver):
         """Returns what a benchmark has in common with those that are imported with it."""
 
     @contextmanager
-    def _counting(self, names: Sequence[str]) -> Iterator[ResidentSession]:
+    def _counting(self, names: Sequence[str], heap: int) -> Iterator[ResidentSession]:
         if not (valgrind := shutil.which("valgrind", path=self.site.environment.get("PATH"))):
             raise DriverError("counting needs Valgrind; install the package valgrind")
         if not self._compiled.issuperset(names):  # compiling takes many times as long under Valgrind
@@ -139,6 +155,7 @@ class PythonDriver(Driver):
                 BENCHGATE_PROBE="instructions",
                 BENCHGATE_CALLGRIND=json.dumps(words),
                 BENCHGATE_DUMPS=dumps,
+                BENCHGATE_HEAP=str(heap),
                 DEBUGINFOD_URLS="",  # Valgrind would download the symbols of every library
             ) as session:
                 yield session

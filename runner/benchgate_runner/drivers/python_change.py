@@ -89,8 +89,14 @@ class PythonChange:
             return package in self._packages or file in self._local_installs[folder]
         if any((each / "pyvenv.cfg").exists() or (each / "conda-meta").exists() for each in file.parents):
             return False
-        is_extension = ".cpython-" in file.name or ".abi3." in file.name
-        return self._root in file.parents or is_extension
+        # Elsewhere, only a library that is newer than a changed file can have been built from one.
+        is_new_library = _COMPILED.fullmatch(file.name) and file.stat().st_mtime >= self._first_change
+        return self._root in file.parents or bool(is_new_library)
+
+    @cached_property
+    def _first_change(self) -> float:
+        are_all_there = len(self.files) == len(self._changed)
+        return min((file.stat().st_mtime for file in self.files), default=0) if are_all_there else 0
 
 
 def _local_installs(folder: Path) -> set[Path]:

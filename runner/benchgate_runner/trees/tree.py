@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -31,7 +31,7 @@ from benchgate_runner.trees.relocation import (
     shared_build_folders,
     spellings,
 )
-from benchgate_runner.trees.worktree import scratch_folder, worktree
+from benchgate_runner.trees.worktree import changed_files, scratch_folder, worktree
 
 logger = logging.getLogger(__name__)
 
@@ -111,6 +111,12 @@ def commit_tree(git: Git, commit: str, harness: Harness, files: Mapping[Path, Pa
             else:
                 (root / place).unlink(missing_ok=True)
         yield _Preparation(git, scratch, root).build(harness)
+
+
+def twin_tree(git: Git, harness: Harness) -> AbstractContextManager[Tree]:
+    """Yields a built worktree with the working tree's files, but for those that git ignores."""
+    files = {file.relative_to(git.root): file for file in changed_files(git, "HEAD")}
+    return commit_tree(git, git.resolve("HEAD"), harness, files)
 
 
 @contextmanager

@@ -16,8 +16,7 @@ from benchgate.stats.call import Call
 from benchgate_runner.clock import Clock
 from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.harness import Harness
-from benchgate_runner.trees.tree import commit_tree
-from benchgate_runner.trees.worktree import changed_files
+from benchgate_runner.trees.tree import twin_tree
 from benchgate_runner.turns.rounds import HEAD
 from benchgate_runner.turns.schedule import Case, take_rounds
 
@@ -48,8 +47,7 @@ def control(
     logger.info(
         f"Measuring this change against itself, since a worktree lacks {count_of(len(absent), 'file')}."
     )
-    files = {file.relative_to(git.root): file for file in changed_files(git, "HEAD")}
-    with commit_tree(git, git.resolve("HEAD"), harness, files) as tree:
+    with twin_tree(git, harness) as tree:
         copy, explained = tree.driver(clock.watch), 0
         for place, case in enumerate(moved):
             if place >= _MOST_CONTROLS and not explained:

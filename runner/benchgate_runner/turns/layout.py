@@ -42,7 +42,9 @@ def is_layout(driver: Driver, before: Work, after: Work, seconds: float, move: f
 
 
 def _has_only_moved(driver: Driver, before: Work, after: Work) -> bool:
-    """Compares the functions that either side ran, apart from those of the libraries that they share."""
+    """Compares the functions that either side ran and all variables, apart from shared libraries'."""
+    from benchgate_runner.turns.variables import read_variables  # its library is slow to load
+
     has_moved, functions = False, before.symbols | after.symbols
     on_base = {program.name: program for program, _ in before.symbols}
     for program in {program for program, _ in after.symbols}:
@@ -52,6 +54,9 @@ def _has_only_moved(driver: Driver, before: Work, after: Work) -> bool:
         old, new = (_code(driver, each, names) for each in (on_base[program.name], program))
         if old.keys() != new.keys() or any(old[name].instructions != new[name].instructions for name in old):
             return False
+        former, present = map(read_variables, (on_base[program.name], program))
+        if any(former[name] != present[name] for name in former.keys() & present.keys()):
+            return False  # a delay, a size or a stride may be a variable
         has_moved |= any(old[name].addresses != new[name].addresses for name in old)
     return has_moved
 

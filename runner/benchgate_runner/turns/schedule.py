@@ -104,7 +104,8 @@ def _count(witness: Witness, cases: Sequence[Case]) -> None:
     cases = [each for each in cases if not (each.is_counted or each.failure)]
     for case, work in zip(cases, witness.count([each.rounds for each in cases]), strict=True):
         case.is_counted, case.work = True, work
-        case.is_layout = bool(work and is_layout(witness.head, *work, case.rounds.seconds, case.move))
+        if work and not case.rounds.track.only_waits(case.move):
+            case.is_layout = is_layout(witness.head, *work, case.rounds.seconds, case.move)
 
 
 def _due(cases: Sequence[Case], clock: Clock) -> Iterator[list[Case]]:

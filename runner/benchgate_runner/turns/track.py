@@ -54,6 +54,11 @@ class Track:
                 return Estimate.of_pairs(self._pairs(result), result.lower_is_better)
         return None
 
+    def only_waits(self, move: float) -> bool:
+        """Returns whether CPU time surely shows less than half of this move."""
+        by_cpu = Estimate.of_pairs(steadier_pairs(self._by_cpu, True), True) if self._by_cpu else None
+        return by_cpu is not None and by_cpu.move + 2 * by_cpu.error < move / 2
+
     def _pairs(self, result: Result) -> Sequence[Pair]:
         rounds = self._by_metric[result.metric]
         if len(rounds) < len(self.rounds):

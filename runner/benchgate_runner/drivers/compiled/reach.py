@@ -33,11 +33,16 @@ class Change:
     opened_by: Callable[[Callable[[], object]], Opened]
 
     def can_reach(
-        self, binary: Binary, run: Callable[[], object], builds: Callable[[], tuple[Binary, Binary] | None]
+        self,
+        binary: Binary,
+        run: Callable[[], object],
+        builds: Callable[[], tuple[Binary, Binary] | None],
+        runs_other_code: bool = False,
     ) -> bool:
         """Returns False only if the program certainly does the same before and after the change.
 
         `run` runs each of its benchmarks once. `builds` returns the head's program and the base's, built alike.
+        Other code that it runs may have been built from the change, and lie where nothing is watched.
         """
         if any(self._may_be_data(file, binary) for file in self.files):
             return True
@@ -50,7 +55,7 @@ class Change:
         made = [each for each in opened - code - tracked if not each.is_dir()]
         if not made and all(self._is_only_prose(file, binary) for file in self.files):
             return False
-        if not (pair := builds()):
+        if runs_other_code or not (pair := builds()):
             return True
         head, base = pair
         names = [str(each.relative_to(self.root)) for each in made]

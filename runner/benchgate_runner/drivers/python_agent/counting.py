@@ -29,6 +29,7 @@ class Counter:
         seed = os.environ.get("PYTHONHASHSEED", "")
         restart_under_callgrind({**heap.VARIABLES, "PYTHONHASHSEED": seed if seed.isdigit() else "0"})
         self._callgrind, self._heap = Callgrind(), heap.Heap()
+        self._heap.shuffle(os.environ["BENCHGATE_HEAP"])
         self._has_slow_set_up = False
         sys.setswitchinterval(sys.getswitchinterval() * _SIMULATION_SLOWDOWN)
 

@@ -7,8 +7,10 @@ with every path and import. So the holes are filled, and what follows comes from
 from __future__ import annotations
 
 import ctypes
+import random
 
 _LARGEST = 1 << 27
+_SHUFFLED_BLOCKS = 500
 # Python's own allocator has pools that cannot be filled in this way. glibc is to keep one large heap.
 VARIABLES = {
     "PYTHONMALLOC": "malloc",
@@ -25,6 +27,13 @@ class Heap:
     def __init__(self) -> None:
         self._libc = ctypes.PyDLL(None)
         self._libc.malloc.restype, self._libc.malloc.argtypes = ctypes.c_size_t, [ctypes.c_size_t]
+
+    def shuffle(self, seed: str) -> None:
+        """Leaves holes by chance, so that objects get other addresses, as they do after any edit."""
+        chance = random.Random(seed)
+        blocks = [self._libc.malloc(chance.randrange(16, 600)) for _ in range(_SHUFFLED_BLOCKS)]
+        for block in chance.sample(blocks, len(blocks) // 2):
+            self._libc.free(ctypes.c_size_t(block))
 
     def fill_holes(self) -> None:
         """The fillings are never freed. Their pages go back to the system first, so they cost little memory."""
