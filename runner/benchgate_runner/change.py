@@ -83,6 +83,9 @@ class _Change:
             return
         harness = replace(self._harness, counts_whole=not self._has_driver)
         with Sides(git, harness, "", parse_settings(workspace.settings_text())) as self._sides:
+            self._sides.keeps_base = (
+                not effort.count
+            )  # a kept tree's path has another length than the others'
             yield
 
     @contextmanager

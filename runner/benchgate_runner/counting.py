@@ -12,6 +12,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import COUNT, measured, skipped
@@ -19,6 +21,7 @@ from benchgate.model.identity import CALLGRIND, HARDWARE, hash64
 from benchgate.model.reports import Report
 from benchgate.model.units import INSTRUCTIONS
 from benchgate.report.words import count_of, short_commit
+from benchgate.stats.defaults import COUNTED_FLOOR
 from benchgate.v1.records_pb2 import Run
 from benchgate.v1.verdict_pb2 import STATUS_STABLE
 from benchgate_runner.counts import SIMULATED_SLOWDOWN, Counts, has_callgrind
@@ -76,22 +79,29 @@ class Counting:
         base: dict[str, Result] = {}
 
         def count(_: Tree, driver: Driver, former: Mapping[str, str]) -> list[str]:
-            base.update(own := self._count(driver, former))
+            own = self._count(driver, former)
+            base.update({name: replace(each, skipped=False) for name, each in own.items()})  # or it is new
             return [name for name, each in own.items() if each.value is not None]
 
         sides.on_base(names, count)
-        head = self._head
-        if (
-            sides.harness.counts_whole
-        ):  # a program's start is counted too, and a worktree's differs from the checkout's
-            with twin_tree(sides.git, sides.harness) as twin:
-                head = head | self._count(twin.driver(sides.clock.watch), {name: name for name in names})
+        head = self._head | self._in_a_worktree(
+            [name for name in base if _differ(base[name], self._head[name])]
+        )
         absent = "the base does not have it"
         before = {name: base.get(name) or skipped(name, absent, INSTRUCTIONS, COUNT) for name in names}
         return (
             SideRun(Run(partial=True, edits=sides.edits), self._outputs(before)),
             SideRun(Run(partial=True), self._outputs({name: head[name] for name in names})),
         )
+
+    def _in_a_worktree(self, names: Sequence[str]) -> dict[str, Result]:
+        """Counts the change where the base was counted. Paths, Python's start and ignored files all move a count."""
+        if not names:
+            return {}
+        logger.info(f"Counting {count_of(len(names), 'benchmark')} of this change in a worktree too.")
+        with twin_tree(self._sides.git, self._sides.harness) as twin:
+            counts = self._count(twin.driver(self._sides.clock.watch), {name: name for name in names})
+        return {name: each for name, each in counts.items() if each.value is not None}
 
     def _count(self, driver: Driver, names: Mapping[str, str]) -> dict[str, Result]:
         """`names` has the driver's name for each of the head's."""
@@ -141,6 +151,10 @@ class Counting:
         if self._counter == CALLGRIND:
             facts.append(subprocess.run(["valgrind", "--version"], capture_output=True, text=True).stdout)
         return f"{hash64(repr(facts)):016x}"
+
+
+def _differ(base: Result, head: Result) -> bool:
+    return bool(base.value and head.value and abs(head.value / base.value - 1) > COUNTED_FLOOR / 2)
 
 
 def _processor_features() -> str:

@@ -33,7 +33,7 @@ class Sides(ExitStack):
         """The head is the checkout, unless it is given."""
         super().__init__()
         self.git, self.harness, self.base_commit, self.settings = git, harness, base_commit, settings
-        self.clock = Clock()
+        self.clock, self.keeps_base = Clock(), True
         self.edits: dict[str, BenchmarkEdit.ValueType] = {}  # of the benchmarks whose own file differs
         self._given_head = head
         self._carrying: dict[frozenset[Path], tuple[Tree, Driver] | None] = {}
@@ -44,7 +44,8 @@ class Sides(ExitStack):
 
     @cached_property
     def base_tree(self) -> Tree:
-        return self.enter_context(kept_tree(self.git, self.base_commit, self.harness))
+        tree = kept_tree if self.keeps_base else commit_tree
+        return self.enter_context(tree(self.git, self.base_commit, self.harness))
 
     @cached_property
     def head(self) -> Driver:

@@ -63,9 +63,11 @@ def run(project, files, *options, harness=GO):
 
 
 def test_a_slowdown_is_counted_and_its_function_is_named_everywhere(shop, tmp_path):
-    rows, _ = run(shop, code(discount=70_000))
+    rows, outcome = run(shop, code(discount=70_000))
     row = rows["time"]
-    assert (row["status"], row["work_change_percent"]) == ("regressed", pytest.approx(-100, abs=2))
+    assert (row["status"], row["work_change_percent"]) == ("regressed", pytest.approx(-100, abs=2)), (
+        outcome.err
+    )
     first = row["causes"][0]
     assert (first["function"], first["file"], first["line"]) == ("shop.discount", "shop.go", 17)
     assert (first["in_diff"], first["share"] > 0.6) == (True, True)

@@ -1,5 +1,10 @@
 """Code that has only moved does not block. The programs and their counts are real, and the times are stated."""
 
+import subprocess
+
+import pytest
+
+from benchgate_runner.turns.variables import read_variables
 from tests.cli.test_turns import change, run
 
 BENCHMARKS = """package shop
@@ -24,11 +29,11 @@ def code(unused="", operator="+", steps=2000):
 
     return {
         "shop.go": f"""package shop
-var Steps, Hook = {steps}, func() {{}}
+var Steps, Hook = 0, func() {{}}
 func First() {{}}
 func unused() {{ {unused} }}
 func Last() {{}}
-func init() {{ Hook = unused }}
+func init() {{ Steps, Hook = {steps}, unused }}
 {loop("Moved", 2000, "+")}
 {loop("Dearer", 2000, operator)}
 {loop("Longer", "Steps", "+")}
@@ -44,3 +49,14 @@ def test_only_the_same_instructions_at_other_addresses_are_excused(project):
     moved = check.row("Moved")
     assert (moved["status"], moved["reason"], round(moved["change_percent"])) == ("stable", "layout", -10)
     assert "Slower only by the layout of its code" in project.benchgate("check").out
+
+
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+def test_a_variables_value_counts_and_an_address_in_it_does_not(tmp_path, linking):
+    def variables(before, delay):
+        source = f"{before} int main() {{}} struct R {{ int (*f)(); long delay; }} retry{{main, {delay}}};"
+        command = ["c++", "-fPIE", linking, "-x", "c++", "-", "-o", tmp_path / "program"]
+        subprocess.run(command, input=source, text=True, check=True)
+        return read_variables(tmp_path / "program")["retry"]
+
+    assert variables("", 50) == variables("int unused(int a) { return a / 7; }", 50) != variables("", 250)

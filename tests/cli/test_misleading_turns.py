@@ -120,3 +120,12 @@ def test_a_varying_count_that_history_holds_worse_passes_if_its_rounds_are_alike
     assert project.benchgate("run", *command).code == 0
     project.commit()
     assert project.benchgate("run", "--no-paired", *command).code == 1
+
+
+def test_a_deep_checkout_is_not_the_changes_fault(project):
+    deep = project.folder.parent.joinpath(*"abcdefgh")
+    deep.parent.mkdir(parents=True)
+    project.folder = project.folder.rename(deep)
+    cost = "[ $name = BenchmarkScan ] && time=$((1000 + 100 * $(pwd -P | tr -cd / | wc -c)))"
+    check, log = run(project, cost, cost)
+    assert (check["status"], "the depth of the checkout's path" in log) == ("success", True)

@@ -1,4 +1,4 @@
-"""A control for the base's worktree, which lacks the checkout's ignored files: data, say, or a compiled module.
+"""A control for the base's worktree, which lacks the checkout's ignored files, and may have a shorter path.
 
 The change is built in such a worktree too. If it then runs as differently from the checkout as the base did, the
 worktree is the cause and the change is not.
@@ -30,23 +30,27 @@ _OF_TOOLS = re.compile(
 )
 
 
-def absent_files(checkout: Git, worktree: Path) -> list[str]:
-    """Returns the ignored files and folders that a built worktree lacks, apart from tools' own."""
+def differences(checkout: Git, worktree: Path) -> str:
+    """Returns how a built worktree may be quicker than the checkout with the same code, and the cure, or nothing."""
     ignored = checkout.files("--others", "--ignored", "--exclude-standard", "--directory")
     plain = [name for name in ignored if not _OF_TOOLS.search(name)]
-    return [name for name in plain if not (worktree / name).exists()]
+    if absent := [name for name in plain if not (worktree / name).exists()]:
+        return (
+            f"files that git ignores, such as {', '.join(absent[:_MOST_NAMED])}. "
+            "Make those with --build, or copy them with --carry"
+        )
+    is_deeper = len(checkout.root.parts) > len(worktree.parts)  # resolving a path takes a call for each part
+    return "the depth of the checkout's path. Check it out nearer to the root" if is_deeper else ""
 
 
 def control(
-    git: Git, harness: Harness, head: Driver, cases: Sequence[Case], absent: Sequence[str], clock: Clock
+    git: Git, harness: Harness, head: Driver, cases: Sequence[Case], unlike: str, clock: Clock
 ) -> None:
-    """Voids the moves of these cases if the absent files explain the largest."""
+    """Voids the moves of these cases if what is `unlike` in a worktree explains the largest."""
     moved = sorted((each for each in cases if _move(each)), key=lambda each: -abs(_move(each)))
-    if not (absent and moved):
+    if not (unlike and moved):
         return
-    logger.info(
-        f"Measuring this change against itself, since a worktree lacks {count_of(len(absent), 'file')}."
-    )
+    logger.info("Measuring this change against itself, since a worktree differs from the checkout.")
     with twin_tree(git, harness) as tree:
         copy, explained = tree.driver(clock.watch), 0
         for place, case in enumerate(moved):
@@ -58,8 +62,7 @@ def control(
                 case.is_void, explained = True, explained + 1
     if explained:
         logger.info(
-            f"Turns cannot judge {count_of(explained, 'benchmark')}, whose speed depends on files that git ignores, "
-            f"such as {', '.join(absent[:_MOST_NAMED])}. Make those with --build, or copy them with --carry."
+            f"Turns cannot judge {count_of(explained, 'benchmark')}, whose speed depends on {unlike}."
         )
 
 

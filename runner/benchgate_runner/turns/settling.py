@@ -20,7 +20,7 @@ from benchgate_runner.sides import Sides
 from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.packages import changed_pins
 from benchgate_runner.trees.tree import Tree
-from benchgate_runner.turns.control import absent_files, control
+from benchgate_runner.turns.control import control, differences
 from benchgate_runner.turns.rounds import BASE, InSuite, Rounds
 from benchgate_runner.turns.runs import Settled
 from benchgate_runner.turns.schedule import Case, take_rounds
@@ -62,7 +62,7 @@ class Settling:
             f"Measuring {count_of(len(wanted), 'benchmark')} in turns with {short_commit(sides.base_commit)}."
         )
         head, _ = sides.head, sides.base
-        absent = [] if sides.head_tree.way_back else absent_files(sides.git, sides.base_tree.root)
+        unlike = "" if sides.head_tree.way_back else differences(sides.git, sides.base_tree.root)
         cases: dict[str, Case] = {}
 
         def take_turns(tree: Tree, base: Driver, names: Mapping[str, str]) -> list[str]:
@@ -74,11 +74,11 @@ class Settling:
             cases.update(own)
             return list(own)
 
-        with sides.clock.reserving(_FOR_THE_CONTROL if absent else 0):
+        with sides.clock.reserving(_FOR_THE_CONTROL if unlike else 0):
             sides.on_base(list(wanted), take_turns, only_listed=lists_base or has_new)
         if cases and all(each.failure and not each.rounds.count for each in cases.values()):
             raise DriverError(str(next(iter(cases.values())).failure))
-        self._void_misleading(cases, absent)
+        self._void_misleading(cases, unlike)
         usual = [result for own in wanted.values() for result, _ in own]
         return Settled(self.suite, usual, cases, sides.edits, self._due() if lists_base else None)
 
@@ -104,7 +104,7 @@ class Settling:
                 skipped = set(self.sides.head.names()) - ran
         return [name for name in listed if name not in skipped]
 
-    def _void_misleading(self, cases: dict[str, Case], absent: Sequence[str]) -> None:
+    def _void_misleading(self, cases: dict[str, Case], unlike: str) -> None:
         """Leaves to history each benchmark whose turns were not those of the real base and the real suite."""
         for name, case in cases.items():
             if case.rounds.does_other_work:
@@ -121,7 +121,7 @@ class Settling:
             for case in cases.values():
                 case.is_void |= not case.is_slower
         try:
-            control(git, sides.harness, sides.head, list(cases.values()), absent, sides.clock)
+            control(git, sides.harness, sides.head, list(cases.values()), unlike, sides.clock)
         except SharedBuild:
             raise
         except InvalidInput as error:

@@ -32,6 +32,9 @@ _CLOSURE = re.compile(r"(runtime\..*)\.func\d+")
 _STEADY = "asyncpreemptoff=1,madvdontneed=0"
 # The collector's pace depends on the clock. With this limit it runs only to keep memory from running out.
 _VARIABLES = {"GOMAXPROCS": "1", "GOGC": "off", "GOMEMLIMIT": "2GiB"}
+# On Arm, Go writes a large frame before it moves the stack pointer, and Valgrind then refuses to grow the stack. The
+# loader copies this path to the stack, and so grows it beforehand by the 64 KiB that Go takes for granted.
+_STACK_FILLING = ":".join(["/nonexistent"] * 5500)
 _FEWEST, _MOST = 2, 10_000
 _DEEPEST_CALLS = 50
 
@@ -48,7 +51,9 @@ def go_counts(
     `command` runs the benchmark twice at this many iterations, behind these words.
     """
     debug = ",".join(filter(None, [site.environment.get("GODEBUG"), _STEADY]))
-    simulator = Simulator(site, {"PWD": str(folder), "GODEBUG": debug, **_VARIABLES}, folder)
+    libraries = ":".join(filter(None, [site.environment.get("LD_LIBRARY_PATH"), _STACK_FILLING]))
+    variables = {"PWD": str(folder), "GODEBUG": debug, "LD_LIBRARY_PATH": libraries, **_VARIABLES}
+    simulator = Simulator(site, variables, folder)
 
     symbols: set[Symbol] = set()
 
