@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from benchgate_runner import counting
+from benchgate_runner import counting, explaining
 from tests.support.project import Check
 
 GO = ("--", "go", "test", "-bench", ".", "-benchtime", "5ms")
@@ -76,7 +76,8 @@ def test_a_slowdown_is_counted_and_its_function_is_named_everywhere(shop, tmp_pa
     assert link in (tmp_path / "md").read_text()
 
 
-def test_a_sleep_blocks_and_no_innocent_function_is_named(shop):
+def test_a_sleep_blocks_and_no_innocent_function_is_named(shop, monkeypatch):
+    monkeypatch.setattr(explaining, "_SECONDS", 3)
     rows, _ = run(shop, code(sleep=300))
     assert rows["time"]["status"] == "regressed"
     assert {each["function"] for each in rows["time"]["causes"]} <= {"shop.Total"}

@@ -3,6 +3,7 @@
 import pytest
 
 from benchgate_runner import clock
+from tests.cli.test_turns import ONLY_TIME
 from tests.support.project import Check
 
 # `cost.sh` sets $time from the benchmark's $name, the batch's $iterations, and whether it runs $alone.
@@ -12,6 +13,7 @@ state() {
 }
 if [ $# = 0 ]; then sleep 0.5; state BenchmarkLoad 500000; state BenchmarkScan 500000; else state "$1" "$2" yes; fi
 """
+COMMAND = (*ONLY_TIME, "--one", "sh harness.sh {name} {iterations}", "--", "sh", "harness.sh")
 
 
 def run(project, before, after, ignored=None):
@@ -20,9 +22,7 @@ def run(project, before, after, ignored=None):
     project.commit(files={"cost.sh": after, "README": "words"})
     if ignored:
         (project.folder / "data").write_text(ignored)
-    outcome = project.benchgate(
-        "run", "--json", "--one", "sh harness.sh {name} {iterations}", "--", "sh", "harness.sh"
-    )
+    outcome = project.benchgate("run", "--json", *COMMAND)
     assert outcome.code in (0, 1), outcome.err
     return Check(outcome.json), outcome.err
 
@@ -102,24 +102,23 @@ def test_a_file_that_the_working_tree_deletes_is_the_changes_fault(project):
     project.switch("change", "main")
     (project.folder / "data").write_text("rows")
     (project.folder / "fast").unlink()
-    outcome = project.benchgate("run", "--one", "sh harness.sh {name} {iterations}", "--", "sh", "harness.sh")
+    outcome = project.benchgate("run", *COMMAND)
     assert outcome.code == 1, outcome.err
 
 
 def test_a_varying_count_that_history_holds_worse_passes_if_its_rounds_are_alike(project):
     cost = 'extra="200 B/op 6 allocs/op"; [ "$alone" ] || extra="$BYTES B/op 6 allocs/op"'
-    command = ("--one", "sh harness.sh {name} {iterations}", "--", "sh", "harness.sh")
     project.commit(files={"harness.sh": HARNESS.replace("sleep 0.5; ", ""), "cost.sh": cost})
     for size in (200, 210, 195, 205, 190, 200):
         project.env["BYTES"] = str(size)
         project.commit()
-        project.ok("run", "--no-paired", "--no-check", *command)
+        project.ok("run", "--no-paired", "--no-check", *COMMAND)
     project.switch("change", "main")
     project.commit()
     project.env["BYTES"] = "400"
-    assert project.benchgate("run", *command).code == 0
+    assert project.benchgate("run", *COMMAND).code == 0
     project.commit()
-    assert project.benchgate("run", "--no-paired", *command).code == 1
+    assert project.benchgate("run", "--no-paired", *COMMAND).code == 1
 
 
 def test_a_deep_checkout_is_not_the_changes_fault(project):

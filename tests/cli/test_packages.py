@@ -63,6 +63,8 @@ def test_an_upgrade_that_history_finds_slower_blocks(project, tmp_path):
     project.switch("upgrade", "main")
     project.commit(files={"requirements.txt": "tables==2"})
     install(3.001)
-    outcome = project.benchgate("run", "--one", f"cat {installed} # {{name}}", "--", *command)
+    outcome = project.benchgate(
+        "run", "--no-count", "--no-explain", "--one", f"cat {installed} # {{name}}", "--", *command
+    )
     assert outcome.code == 1, outcome.err
     assert "packages of its own requirements.txt" in outcome.err

@@ -66,7 +66,7 @@ def run(project, *options, effort=ONLY_TIME):
 def measure_main(project, commits):
     for _ in range(commits):
         project.commit()
-        project.ok("run", "--no-check", *GO)
+        project.ok("run", "--no-check", "--no-paired", *GO)
     (project.folder.parent / "runs.log").unlink()
 
 

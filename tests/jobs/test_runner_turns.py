@@ -6,7 +6,7 @@ from benchgate.client.git import Git
 from benchgate.client.jobs import JobClient, commit_runs
 from benchgate.v1.jobs_pb2 import EnqueueJobRequest
 from benchgate.v1.records_pb2 import Revision
-from tests.cli.test_turns import GO, benchmarks, code, ran
+from tests.cli.test_turns import GO, ONLY_TIME, benchmarks, code, ran
 from tests.jobs.test_runner import drain, enqueue, job
 
 
@@ -20,17 +20,18 @@ def lab(project):
 def measure(project, commits):
     for _ in range(commits):
         project.commit()
-        project.ok("run", "--no-check", *GO)
+        project.ok("run", "--no-check", "--no-paired", *GO)
 
 
 def test_a_job_settles_a_change_in_turns_with_no_history(project, lab):
     project.switch("change", "main")
     project.commit(files=code(Sort=3600))
     job_id = enqueue(project, "--pull-request", 7)
-    drain(lab, "--allow-pull-requests", *GO)
+    drain(lab, "--allow-pull-requests", "--no-count", *GO)
     assert job(project, job_id)["summary"] == "stored 1 run, and turns of 3 benchmarks"
     check = project.check("--pull-request", 7)
     assert (check.named("regressed"), check.row("Sort")["rests_on"]) == (["shop.BenchmarkSort"], "turns")
+    assert (check.row("Sort")["profiled"], check.row("Parse")["profiled"]) == (True, False)
     assert len(lab.git("worktree", "list").splitlines()) == 1
 
 
@@ -38,7 +39,7 @@ def test_a_step_on_main_is_confirmed_against_the_commit_before_it(project, lab, 
     measure(project, 8)
     parent, head = project.commit(), project.commit(files=code(Sort=3600))
     job_id = enqueue(project)
-    drain(lab, "--build", f"git rev-parse HEAD >> {tmp_path}/builds", *GO)
+    drain(lab, *ONLY_TIME, "--build", f"git rev-parse HEAD >> {tmp_path}/builds", *GO)
     assert job(project, job_id)["summary"] == "stored 1 run, and turns of 1 benchmark"
     assert (tmp_path / "builds").read_text().split()[:2] == [head, parent]
     check = project.check()
@@ -71,7 +72,7 @@ def test_a_bisection_in_turns_adds_only_two_whole_runs_to_the_history(project, l
     measure(project, 2)
     (project.folder.parent / "runs.log").unlink()
     project.benchgate("scan")
-    drain(lab, *GO)
+    drain(lab, *ONLY_TIME, *GO)
     (narrowed,) = project.benchgate("scan", "--json").json["findings"]
     assert narrowed["commit"] == line[2]
     stored = [each.run for each in commit_runs(client, project.repository, line)]

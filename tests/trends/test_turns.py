@@ -185,7 +185,18 @@ def test_turns_keep_their_samples_when_old_ones_go(main):
 def test_go_reports_a_slowdown_of_main_at_once_also_without_a_check(project):
     suite = 'package work\nimport "testing"\nfunc BenchmarkWait(b *testing.B) { for i := 0; i < b.N; i++ { Wait() } }\n'
     work = 'package work\nimport "time"\nfunc Wait() {{ time.Sleep({} * time.Millisecond) }}\n'
-    command = ("run", "--no-check", "--", "go", "test", "-bench=.", "-benchtime=2x", "-count=5")
+    command = (
+        "run",
+        "--no-check",
+        "--no-count",
+        "--no-explain",
+        "--",
+        "go",
+        "test",
+        "-bench=.",
+        "-benchtime=2x",
+        "-count=5",
+    )
     project.commit(files={"go.mod": "module work\n", "work_test.go": suite, "work.go": work.format(3)})
     assert "in turns" not in project.ok(*command).err
     slow = project.commit(files={"work.go": work.format(90)})

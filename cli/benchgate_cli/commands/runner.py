@@ -67,6 +67,8 @@ def _processors(context: click.Context, parameter: click.Parameter, text: str | 
     metavar="SECONDS",
     help="How soon after this runner dies its job returns to the queue.",
 )
+@option("--count/--no-count", default=True, help="Count what looks slower, to show beside its time.")
+@option("--explain/--no-explain", default=True, help="Profile what has regressed, and name the functions.")
 @option("--once", is_flag=True, help="Exit when no job is waiting.")
 @options.suite_option
 @options.placement_options
@@ -79,6 +81,8 @@ def command(
     cpus: set[int],
     timeout: float,
     lease_seconds: int,
+    count: bool,
+    explain: bool,
     once: bool,
     suite: str | None,
     placement: Placement,
@@ -108,7 +112,17 @@ def command(
     def work(job: pb.Job, lease: Lease) -> str:
         watched = replace(harness, watchdog=lease.watch)
         return Work(
-            client, workspace, session.data_folder, watched, placement, suite or "", runner, job, lease
+            client,
+            workspace,
+            session.data_folder,
+            watched,
+            placement,
+            suite or "",
+            runner,
+            job,
+            lease,
+            count,
+            explain,
         ).do()
 
     testbed = f" on testbed {runner.testbed}" if runner.testbed else ""

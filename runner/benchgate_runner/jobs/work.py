@@ -52,6 +52,8 @@ class Work:
     runner: Runner
     job: Job
     lease: Lease
+    may_count: bool = True
+    explains: bool = True
     noise: dict[str, str] = field(default_factory=noise_facts)  # from before the job adds its own load
 
     def do(self) -> str:
@@ -89,9 +91,9 @@ class Work:
             settings = parse_settings(git.file_at(commit, SETTINGS_FILE))
             with Sides(git, self.harness, base, settings, head) as sides:
                 sides.clock = clock
-                if settled := Settling(sides, suite.outputs).settle(report):
+                if settled := Settling(sides, suite.outputs, self.may_count).settle(report):
                     self._submit_turns(settled.runs(), base)
-                if profiles := explain_regressions(sides, self._check(), suite.outputs):
+                if self.explains and (profiles := explain_regressions(sides, self._check(), suite.outputs)):
                     self._submit_turns(profiles, base)
         except SharedBuild:
             raise  # more runs would measure the base's program
@@ -119,7 +121,8 @@ class Work:
         bisection = Bisection(commits_between(git, task.bisection.good_commit, revision.commit), MOST_RUNS)
         with Builds(git, self.harness) as builds:
             bisection.run(builds, wanted, self.data)
-            bisection.explain(builds)
+            if self.explains:
+                bisection.explain(builds)
             for line in answer_text(bisection).splitlines():
                 logger.info(line)
             if culprit := culprit_of(bisection):
