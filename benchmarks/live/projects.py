@@ -116,7 +116,7 @@ _CPP = Project(
     build="sh build.sh",
     polls={
         "sleep": ("usleep(200)", "usleep(250)"),
-        "trade": ("usleep(200)", "usleep(100 + (mix(i, 200) == 1))"),
+        "trade": ("usleep(200)", "if (mix(i + 1, 50) && i % 2) usleep(200)"),
     },
 )
 _JAVASCRIPT = Project(
