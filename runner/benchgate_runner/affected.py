@@ -58,7 +58,11 @@ def unaffected_benchmarks(sides: Sides) -> list[str]:
             return []
         if sides.harness.build_command or not _are_prose(changed):
             changed += _built_files(git)
-    return head.unaffected(changed, lambda: sides.base)
+    try:
+        return head.unaffected(changed, lambda: sides.base)
+    except OSError as error:
+        logger.info(f"Cannot tell which benchmarks this change affects: {error}.")
+        return []
 
 
 def _drops_a_benchmark(sides: Sides) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from tests.cli.test_turns import GO, benchmarks, code, ran
+from tests.cli.test_turns import GO, ONLY_TIME, benchmarks, code, ran
 from tests.support.harnessed import state
 
 # The machine slows by a tenth with every twenty turns.
@@ -31,7 +31,7 @@ def line_of(project, count, changes, first=None):
 
 def bisect(project, line, *options, benchmark="BenchmarkSort"):
     return project.benchgate(
-        "bisect", "--json", "--no-explain", "--good", line[0], "--benchmark", benchmark, *options, *GO
+        "bisect", "--json", *ONLY_TIME, "--good", line[0], "--benchmark", benchmark, *options, *GO
     )
 
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from benchgate_runner.turns.variables import read_variables
-from tests.cli.test_turns import change, run
+from tests.cli.test_turns import GO, change, run
 
 BENCHMARKS = """package shop
 
@@ -15,7 +15,10 @@ func measure(b *testing.B, work func() int) {
     for i := 0; i < b.N; i++ { work() }
     time.Sleep(time.Millisecond) // so that CPU time does not stand for the stated time
     pushed := reflect.ValueOf(Last).Pointer()-reflect.ValueOf(First).Pointer() > 200
-    if pushed { b.ReportMetric(2200, "ns/op") } else { b.ReportMetric(2000, "ns/op") }
+    stated := 2000.0
+    if b.Name() == "BenchmarkLonger" { stated = float64(Steps) }
+    if pushed { stated *= 1.1 }
+    b.ReportMetric(stated, "ns/op")
 }
 func BenchmarkMoved(b *testing.B) { measure(b, Moved) }
 func BenchmarkDearer(b *testing.B) { measure(b, Dearer) }
@@ -49,6 +52,15 @@ def test_only_the_same_instructions_at_other_addresses_are_excused(project):
     moved = check.row("Moved")
     assert (moved["status"], moved["reason"], round(moved["change_percent"])) == ("stable", "layout", -10)
     assert "Slower only by the layout of its code" in project.benchgate("check").out
+
+
+def test_a_bisection_sees_past_a_larger_step_that_is_only_layout(project, tmp_path):
+    good = project.commit(files={"go.mod": "module shop\ngo 1.19\n", "shop_test.go": BENCHMARKS, **code()})
+    culprit = project.commit(files=code(steps=2060))
+    moved = project.commit(files=code('println("a"); ' * 30, steps=2060))
+    options = ("--json", "--no-explain", "--data", tmp_path / "data", "--good", good)
+    answer = project.ok("bisect", *options, "--benchmark", "BenchmarkLonger", *GO).json
+    assert (answer["commit"], answer["metric"], answer["layout_step"]) == (culprit, "instructions", moved)
 
 
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie"])

@@ -76,3 +76,19 @@ def test_functions_get_their_file_and_first_line(place):
 def test_a_librarys_function_of_the_same_name_is_not_the_projects(place):
     assert place("Cart.total", "/usr/lib/other/cart.py", 5) == ("/usr/lib/other/cart.py", 5, False, False)
     assert place("std::Count()", "", 0) == ("", 0, False, False)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("a.py", "SIZE: int = 10\nOTHER = 1\ndef uses(): return SIZE\ndef plain() -> int: return OTHER\n"),
+        ("a.go", "const size int = 10\n\nfunc uses() int { return size }\nfunc plain() int { return 1 }\n"),
+        ("a.cc", "const int kSize = 10;\n\nint uses() { return kSize; }\nint plain() { return 1; }\n"),
+    ],
+)
+def test_a_changed_constant_edits_the_functions_that_name_it(project, file, text):
+    base = project.commit(files={file: text})
+    project.commit(files={file: text.replace("10", "20")})
+    profile = Profile(Cost.TIME, "s", {(Frame("uses", file, 3), Frame("plain", file, 4)): 1})
+    [stack] = Sources(Git(project.folder.resolve()), base).place(profile).stacks
+    assert [each.in_diff for each in stack] == [True, False]

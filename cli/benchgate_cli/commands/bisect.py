@@ -52,6 +52,7 @@ from benchgate_runner.trees.worktree import commits_between, require_git
     show_default=True,
     help="Answer with a range after this many runs.",
 )
+@option("--count/--no-count", default=True, help="Count instructions to see past a step that is only layout.")
 @option(
     "--explain/--no-explain", default=True, help="Profile the commit that is found, and name the functions."
 )
@@ -67,6 +68,7 @@ def command(
     harness: Harness,
     paired: bool,
     max_runs: int,
+    count: bool,
     explain: bool,
     restart: bool,
     as_json: bool,
@@ -87,10 +89,12 @@ def command(
     bisection = Bisection(commits_between(git, good, bad), max_runs)
     with measuring(), Builds(git, harness) as builds:
         bisection.run(builds, wanted, session.data_folder, may_pair=paired, restart=restart)
+        is_about_it = (bisection.series.name, bisection.series.metric) == (finding.name, finding.metric)
+        if count:
+            bisection = bisection.past_layout(builds)
         if explain:
             bisection.explain(builds)
     print_answer(as_json, answer_json(bisection), answer_text(bisection))
-    is_about_it = (bisection.series.name, bisection.series.metric) == (finding.name, finding.metric)
     if is_about_it and (culprit := culprit_of(bisection)):
         _attach(session, finding, culprit, bisection.causes or ())
 

@@ -13,6 +13,8 @@ _QUOTED = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _LONG_QUOTED = r"\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}"
 _PYTHON_PROSE = re.compile(rf"(?<=:\n)[ \t]*r?(?:{_LONG_QUOTED})|(?P<kept>{_LONG_QUOTED}|{_QUOTED})|#.*")
 _SLASHES = re.compile(rf"(?P<kept>{_QUOTED}|`[^`]*`)|//(?!go:).*|/\*[\s\S]*?\*/")
+_ASSIGNS = re.compile(r"(?:export |pub )?(?:const|var|let|static) (\w+)[^(=]*=|(\w+) *(?::[^=]*)?=")
+_C_ASSIGNS = re.compile(r"#define (\w+) |\w[\w:<> *&]*[ *&](\w+)(?:\[\w*\])? *=")
 _BEFORE_A_CALL = r"(?!\s*(?:return|if|else|while|for|switch|case|new|throw|await|yield|assert|match)\b)"
 
 
@@ -59,6 +61,12 @@ def without_prose(lines: Sequence[str], file: str) -> list[str]:
     prose = _PYTHON_PROSE if file.endswith((".py", ".pyx")) else _SLASHES
     text = prose.sub(lambda found: found["kept"] or "\n" * found[0].count("\n"), "\n".join(lines))
     return text.split("\n")
+
+
+def constants_of(lines: Sequence[str], file: str) -> dict[str, str]:
+    """Returns the first line of each constant or variable at the file's top level, by its name."""
+    assigns = _C_ASSIGNS if re.search(r"\.(c|cc|cpp|cxx|h|hh|hpp)$", file) else _ASSIGNS
+    return {found[1] or found[2]: line.strip() for line in lines if (found := assigns.match(line))}
 
 
 def code_of(lines: Sequence[str], first: int) -> list[str]:

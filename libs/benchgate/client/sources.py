@@ -8,7 +8,14 @@ from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from benchgate.client.definitions import code_of, defines, enclosing_definition, name_parts, without_prose
+from benchgate.client.definitions import (
+    code_of,
+    constants_of,
+    defines,
+    enclosing_definition,
+    name_parts,
+    without_prose,
+)
 from benchgate.client.git import Git
 from benchgate.model.profiles import Frame, Profile
 
@@ -24,6 +31,7 @@ class Sources:
         self._git, self._base_commit = git, base_commit
         self._lines = cache(self._read)
         self._code = cache(lambda file, commit: without_prose(self._lines(file, commit), file))
+        self._changed_constants = cache(self._constants_that_differ)
         self._by_file = cache(self._in_file)
         self._by_name = cache(self._looked_up)
 
@@ -99,8 +107,15 @@ class Sources:
 
     def _was_there(self, file: str, first: int) -> bool:
         lines, former = self._code(file, ""), self._code(file, self._base_commit)
+        code, words = code_of(lines, first), self._changed_constants(file)
+        if not words.isdisjoint(re.findall(r"\w+", "\n".join(code))):
+            return False
         starts = (at for at, line in enumerate(former) if line.strip() == lines[first].strip())
-        return any(code_of(former, at) == code_of(lines, first) for at in starts)
+        return any(code_of(former, at) == code for at in starts)
+
+    def _constants_that_differ(self, file: str) -> set[str]:
+        now, before = (constants_of(self._code(file, commit), file) for commit in ("", self._base_commit))
+        return {name for name in now.keys() & before.keys() if now[name] != before[name]}
 
     def _read(self, file: str, commit: str = "") -> list[str]:
         if commit:

@@ -34,6 +34,7 @@ def answer_json(bisection: Bisection) -> dict[str, object]:
         "before": before,
         "after": after,
         "change_percent": 100 * gain / abs(before) if before else None,
+        "layout_step": bisection.layout_step or None,
         "causes": list(map(cause_json, bisection.causes or ())),
         "runs": sum(bisection.run_counts.values()),
         "probes": [
@@ -70,6 +71,10 @@ def answer_text(bisection: Bisection) -> str:
         notes.append(
             "It ran alone, in short batches. If the change needs the rest of the suite or a long run to show, "
             "--no-paired can tell. If it is in a package, install each commit's own with --build."
+        )
+    if step := bisection.layout_step:
+        notes.append(
+            f"At {short_commit(step)}, it gets slower only because the same code lies at other addresses."
         )
     if end.outcome == Outcome.RANGE:
         inside = range(end.last_good + 1, end.first_bad + 1)

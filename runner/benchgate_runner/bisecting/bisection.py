@@ -1,6 +1,7 @@
 """Runs a bisection: probes the commits that the statistical search asks for."""
 
 import logging
+import math
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,9 +17,11 @@ from benchgate.model.units import is_timed
 from benchgate.report.words import amount, count_of, short_commit
 from benchgate.stats.bisection import Outcome, Search
 from benchgate.stats.causes import worse_by
+from benchgate.stats.defaults import COUNTED_FLOOR, TIMING_FLOOR
 from benchgate.stats.sequential import BUILD_NOISE
 from benchgate.v1.records_pb2 import Cause, Commit
 from benchgate.v1.verdict_pb2 import Row
+from benchgate_runner.bisecting.counted import ByCount
 from benchgate_runner.bisecting.probes import (
     MOST_SERIES,
     Builds,
@@ -32,9 +35,11 @@ from benchgate_runner.bisecting.probes import (
 )
 from benchgate_runner.bisecting.reference import InTurns, iteration_seconds
 from benchgate_runner.clock import Clock
+from benchgate_runner.counts import has_callgrind
 from benchgate_runner.drivers.driver import DriverError
 from benchgate_runner.explaining import Explainer, Subject
 from benchgate_runner.harness import Harness
+from benchgate_runner.turns.layout import LARGEST_MOVE
 
 logger = logging.getLogger(__name__)
 
@@ -71,6 +76,7 @@ class Bisection:
         self.run_counts: dict[int, int] = defaultdict(int)
         self.failures: dict[int, list[str]] = defaultdict(list)  # since the position's last good run
         self.causes: Sequence[Cause] | None = None  # at the culprit, if it was profiled
+        self.layout_step = ""  # a commit at which the time grows only by the layout of the code
         self._most_runs = most_runs
         self._positions = {commit.id: position for position, commit in enumerate(line)}
         self._searches: dict[SeriesKey, tuple[Reading, Search]] = {}
@@ -107,13 +113,39 @@ class Bisection:
         if self.search.conclusion().outcome == Outcome.NOT_REPRODUCED and not self.search.is_out_of_runs:
             log.forget()  # so that asking again, on a quieter machine, measures again
 
+    def past_layout(self, builds: Builds) -> "Bisection":
+        """Returns a search by instructions if the step is only layout and more work explains the rest, or else this."""
+        end, series, last = self.search.conclusion(), self.series, len(self.line) - 1
+        if end.outcome != Outcome.FOUND or not (series.reference and series.unit == "s" and has_callgrind()):
+            return self
+        first, before, after, final = map(self.search.runs.level, (0, end.last_good, end.first_bad, last))
+        counter, step = ByCount(builds, series.name, after), math.log(after / before)
+        good, bad = self.line[end.last_good].id, self.line[end.first_bad].id
+        if not (0 < step <= LARGEST_MOVE and counter.is_layout(good, bad, step)):
+            return self
+        self.layout_step = bad
+        old, new = (counter.instructions(self.line[each].id) for each in (0, last))
+        if math.log(final / first) - step < TIMING_FLOOR / 2 or not 0 < old * (1 + COUNTED_FLOOR) < new:
+            return self
+        logger.info(f"{short_commit(bad)} only moves the code, so the search goes on by instructions.")
+        counted = Bisection(self.line, self._most_runs)
+        counted.layout_step = bad
+        while (position := counted._next()) is not None:
+            counted._take(counter.probe(self.line[position].id, ()))
+        return counted
+
     def explain(self, builds: Builds) -> None:
         """Profiles the culprit and the commit before it, if the benchmark is worse there and has a profiler."""
         end, series, clock = self.search.conclusion(), self.series, Clock()
         good, bad = self.line[end.last_good].id, self.line[end.first_bad].id
         before, after = (self.search.runs.level(each) for each in (end.last_good, end.first_bad))
         ratio = worse_by(Row(baseline=before, value=after, lower_is_better=series.lower_is_better))
-        if end.outcome != Outcome.FOUND or ratio <= 1 or not builds.tree(bad).has_driver():
+        if (
+            end.outcome != Outcome.FOUND
+            or ratio <= 1
+            or bad == self.layout_step
+            or not builds.tree(bad).has_driver()
+        ):
             return
         try:
             base, head = (

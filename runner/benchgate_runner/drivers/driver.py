@@ -168,7 +168,8 @@ class Driver(ABC):
     def unaffected(self, changed: Collection[Path], base: Callable[[], "Driver"]) -> list[str]:
         """Returns the benchmarks that certainly depend on none of these files. It needs `prepare`.
 
-        The files were edited, added or deleted. `base` builds the base and returns its driver.
+        The files were edited, added or deleted. `base` builds the base and returns its driver. It raises `OSError` if
+        files cannot be watched.
         """
         return []
 

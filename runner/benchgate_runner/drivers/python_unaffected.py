@@ -5,7 +5,6 @@ done up to its end, and those after one that met the change get a new process.
 """
 
 import json
-import logging
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -17,8 +16,6 @@ from benchgate_runner.drivers.driver import DriverError
 from benchgate_runner.drivers.opens import watching_opens
 from benchgate_runner.drivers.python_change import PythonChange
 from benchgate_runner.drivers.resident import ResidentSession
-
-logger = logging.getLogger(__name__)
 
 # A change to a module that all import would else cost a process for each file of benchmarks.
 _MOST_FRUITLESS_PROCESSES = 8
@@ -45,11 +42,7 @@ def find_unaffected(
     while groups and fruitless < _MOST_FRUITLESS_PROCESSES:
         if not (group := groups.popleft()):
             continue
-        try:
-            outcome = _watch(group, change, start, scratch)
-        except OSError as error:
-            logger.info(f"Every benchmark runs, since files cannot be watched: {error}.")
-            return []
+        outcome = _watch(group, change, start, scratch)
         found.update(outcome.unaffected)
         fruitless += not outcome.unaffected
         by_file = defaultdict(list)
@@ -66,14 +59,14 @@ def _watch(names: Sequence[str], change: PythonChange, start: Start, scratch: Pa
     outcome = _Outcome()
     with (
         NamedTemporaryFile(dir=scratch) as log,
-        watching_opens(change.files) as was_opened,
+        watching_opens(change.files) as opened,
         start(names, log.name) as session,
     ):
         for place, name in enumerate(names):
             has_run = _call(session, name)
             entries = [json.loads(line) for line in log]
             seen = [(kind, path) for kind, path in entries if kind != "unseen"]
-            outcome.has_met_change = was_opened() or any(change.reaches(*each) for each in seen)
+            outcome.has_met_change = bool(opened()) or any(change.reaches(*each) for each in seen)
             if outcome.has_met_change or len(seen) < len(entries):
                 outcome.rest = names[place:]
                 break

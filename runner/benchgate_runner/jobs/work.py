@@ -121,6 +121,8 @@ class Work:
         bisection = Bisection(commits_between(git, task.bisection.good_commit, revision.commit), MOST_RUNS)
         with Builds(git, self.harness) as builds:
             bisection.run(builds, wanted, self.data)
+            if self.may_count:
+                bisection = bisection.past_layout(builds)
             if self.explains:
                 bisection.explain(builds)
             for line in answer_text(bisection).splitlines():

@@ -16,7 +16,7 @@ from benchgate_runner.turns.machine_code import Code, read_listing
 
 logger = logging.getLogger(__name__)
 
-_LARGEST_MOVE = math.log(1.25)
+LARGEST_MOVE = math.log(1.25)
 _COUNTED_SHARE = 0.25  # of the move in time. A collector makes counts vary by a percent or so.
 # Below this, the processor mostly waits for memory or the kernel, and layout cannot be the cause.
 _FEWEST_INSTRUCTIONS_PER_SECOND = 5e8
@@ -27,7 +27,7 @@ def is_layout(driver: Driver, before: Work, after: Work, seconds: float, move: f
     old, new = median(before.instructions), median(after.instructions)
     if not (
         after.symbols
-        and 0 < move <= _LARGEST_MOVE
+        and 0 < move <= LARGEST_MOVE
         and math.isclose(old, new, rel_tol=_COUNTED_SHARE * move)
         and new / seconds >= _FEWEST_INSTRUCTIONS_PER_SECOND
     ):

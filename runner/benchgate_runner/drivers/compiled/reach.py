@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchgate.client.git import Git
 from benchgate_runner.drivers.compiled.binary import Binary
-from benchgate_runner.drivers.compiled.watching import Opened, watching
 from benchgate_runner.drivers.driver import Site
+from benchgate_runner.drivers.opens import watching_opens
 
 _SOURCE = re.compile(r".*\.(go|rs|c|cc|cpp|cxx|c\+\+|cu|h|hh|hpp|hxx|inl|ipp|s|S)")
 _DOCUMENT = re.compile(
@@ -30,7 +30,7 @@ class Change:
     files: Collection[Path]
     root: Path
     command: Sequence[str]
-    opened_by: Callable[[Callable[[], object]], Opened]
+    opened: Callable[[], set[Path]]  # since its last call
 
     def can_reach(
         self,
@@ -46,8 +46,10 @@ class Change:
         """
         if any(self._may_be_data(file, binary) for file in self.files):
             return True
-        opened = self.opened_by(run)
-        if opened is None or any(not opened.isdisjoint((file, *file.parents)) for file in self.files):
+        self.opened()
+        run()
+        opened = self.opened()
+        if any(not opened.isdisjoint((file, *file.parents)) for file in self.files):
             return True
         # What git does not have was built, perhaps from a changed file.
         code = {each.resolve() for each in (binary.path, *(binary.libraries or ()))}
@@ -82,8 +84,14 @@ class Change:
 @contextmanager
 def change_of(files: Collection[Path], site: Site, command: Sequence[str]) -> Iterator[Change]:
     root = root_of(site.folder.resolve())
-    with watching(root) as opened_by:
-        yield Change([each.resolve() for each in files], root, command, opened_by)
+    with watching_opens(_folders(root)) as opened:
+        yield Change([each.resolve() for each in files], root, command, opened)
+
+
+def _folders(root: Path) -> Iterator[Path]:
+    for folder, below, _ in os.walk(root):
+        below[:] = [each for each in below if each != ".git"]
+        yield Path(folder)
 
 
 def root_of(folder: Path) -> Path:

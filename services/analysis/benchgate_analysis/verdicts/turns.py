@@ -22,6 +22,7 @@ _REASONS = {
     Call.SUSPECT: pb.REASON_NEEDS_CONFIRMATION,
     Call.INSUFFICIENT: pb.REASON_UNSETTLED,
 }
+_ROUNDS_TO_CONFIRM = 16  # where so many cannot, the machine is too busy to trust the suite's run either
 _FAR = 20  # the interval of two rounds can be wider than a float
 
 
@@ -127,7 +128,10 @@ def _judge(row: pb.Row, base: list[float], head: list[float], rows: int, base_co
         if row.rounds and not row.unsettled:
             return  # an earlier attempt settled it
         row.unsettled = True
-        is_refuted = row.status != pb.STATUS_STABLE and not worst <= row.change_percent <= best
+        is_unconfirmed = is_worse(row) and estimate.rounds >= _ROUNDS_TO_CONFIRM
+        is_refuted = is_unconfirmed or (
+            row.status != pb.STATUS_STABLE and not worst <= row.change_percent <= best
+        )
         if row.HasField("baseline") and not is_refuted and (is_worse(row) or call != Call.SUSPECT):
             return
     clear_baseline(row)
