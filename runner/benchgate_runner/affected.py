@@ -12,6 +12,7 @@ from benchgate.client.git import Git
 from benchgate.formats.model import Output
 from benchgate.formats.results import skipped
 from benchgate.report.words import count_of
+from benchgate_runner.drivers.driver import DriverError
 from benchgate_runner.drivers.python_effects import acts_on_import
 from benchgate_runner.harness import Measurement
 from benchgate_runner.parts import run_part
@@ -60,7 +61,7 @@ def unaffected_benchmarks(sides: Sides) -> list[str]:
             changed += _built_files(git)
     try:
         return head.unaffected(changed, lambda: sides.base)
-    except OSError as error:
+    except (OSError, DriverError) as error:
         logger.info(f"Cannot tell which benchmarks this change affects: {error}.")
         return []
 

@@ -44,7 +44,7 @@ _BY_CODSPEED = (
     b"Instance13RunSimulation",
     b"Instance11RunAnalysis",
 )  # by version
-_RUN_OTHER_CODE = (b"system\0", b"popen\0", b"fork\0", b"posix_spawn", b"dlopen\0", b"connect\0")
+_RUN_OTHER_CODE = {"system", "popen", "fork", "vfork", "posix_spawn", "posix_spawnp", "dlopen", "connect"}
 
 
 class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
@@ -118,7 +118,10 @@ class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
 
         once = self._command(min_time=f"1e-9{self._suffix}", repetitions="1")
         with change_of(changed, self.site, self.suite().command) as change:
-            run, runs_other_code = partial(self.site.run, once), any(map(binary.holds, _RUN_OTHER_CODE))
+            run = partial(self.site.run, once)
+            runs_other_code = not binary.libraries or bool(
+                binary.imports() & _RUN_OTHER_CODE
+            )  # static: unknown
             return [] if change.can_reach(binary, run, builds, runs_other_code) else self.names()
 
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:

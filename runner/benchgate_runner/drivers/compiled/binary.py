@@ -51,6 +51,11 @@ class Binary:
         """Returns whether the text is in the program, or in a library of it that is not the system's."""
         return any(text in self._contents(file) for file in self._own_files())
 
+    def imports(self) -> set[str]:
+        """Returns the functions that it, or a library of its own, takes from shared libraries."""
+        listed = self.site.run(["nm", "--dynamic", "--undefined-only", *map(str, self._own_files())]).stdout
+        return set(re.findall(r" U (\w+)", os.fsdecode(listed)))
+
     def toolchain(self) -> dict[str, str]:
         """Returns the compilers that made it, and a digest of what it takes from the system."""
         signed = {each for file in self._own_files() for each in _COMPILER.findall(self._contents(file))}
