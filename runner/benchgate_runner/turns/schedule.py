@@ -73,7 +73,7 @@ class Case:
 def _may_be_slower(estimate: Estimate, floor: float) -> bool:
     """Returns whether the move is near the floor, or so unsure that it may be three times that."""
     is_near = estimate.move + min(estimate.error, floor / 2) >= floor * 2 / 3
-    return is_near or estimate.move + 2 * estimate.error >= 3 * floor
+    return is_near or max(estimate.move + 2 * estimate.error, estimate.error) >= 3 * floor
 
 
 def take_rounds(
