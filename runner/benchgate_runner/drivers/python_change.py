@@ -68,8 +68,7 @@ class PythonChange:
 
     @cached_property
     def _tracked(self) -> set[Path]:
-        names = os.fsdecode(self._git.run("ls-files", "-z", "--recurse-submodules").stdout).split("\0")
-        return {self._root / name for name in names if name}
+        return {self._root / name for name in self._git.files("--recurse-submodules")}
 
     @cached_property
     def _packages(self) -> set[str]:
