@@ -11,14 +11,11 @@ from google.protobuf.message import Message
 from werkzeug.exceptions import NotFound
 
 from benchgate.client.alerts import list_alerts
-from benchgate.client.history import HistoryClient
 from benchgate.errors import InvalidInput
 from benchgate.formats.profiles.packing import unpack
 from benchgate.formats.profiles.pprof import write_pprof
 from benchgate.model.patterns import matches
-from benchgate.model.reports import ScanReport
-from benchgate.report.html.charts import history_chart
-from benchgate.report.html.reports import check_context, scan_context
+from benchgate.report.html.reports import check_context
 from benchgate.v1 import history_pb2 as pb
 from benchgate.v1.alert_board_pb2 import ListAlertsRequest
 from benchgate.v1.records_pb2 import Revision
@@ -30,15 +27,13 @@ from benchgate.v1.runs_pb2 import (
 )
 from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_gate.web.exchange import client, from_query, history_client, may_wait, page, run_client
+from benchgate_gate.web.histories import read_series
 
 routes = Blueprint("pages", __name__)
 
-_USUAL_COMMITS = 1000  # about one for each column of pixels
-_CHARTS_PER_PAGE = 10
 _CHARTS_PER_REPORT = 4
 _SERIES_PER_ANSWER = 5  # each comes with all of its points
 _ALERTS_PER_PAGE = 25
-_FINDINGS_PER_SECTION = 200
 _ROWS_PER_SECTION = 100
 _ROWS_LISTED_IN_FULL = 300
 _VERDICT_SECONDS = 10.0  # an old verdict has been dropped, and is worked out again
@@ -66,31 +61,6 @@ def api(name: str) -> dict[str, Any]:
     )
 
 
-@routes.get("/")
-def benchmarks() -> str:
-    asked = from_query(pb.ListBenchmarksRequest(allow_stale=True))
-    return page("benchmarks", request=asked, answer=history_client().benchmarks(asked))
-
-
-@routes.get("/benchmark")
-def benchmark() -> str:
-    asked = pb.ListSeriesRequest(
-        allow_stale=True, commit_limit=_USUAL_COMMITS, page_size=_CHARTS_PER_PAGE, explain=True
-    )
-    answer = history_client().series(from_query(asked))
-    charts = [history_chart(history, answer.summary) for history in answer.series]
-    return page("benchmark", request=asked, answer=answer, charts=charts)
-
-
-@routes.get("/changes")
-def changes() -> str:
-    asked = from_query(pb.ListFindingsRequest(allow_stale=True))
-    pages = HistoryClient.pages(history_client().findings, asked)
-    report = ScanReport(pages[0].summary, [each for part in pages for each in part.findings])
-    context = scan_context(report, _read_series, asked.watch, _CHARTS_PER_REPORT, _FINDINGS_PER_SECTION)
-    return page("scan", **context)
-
-
 @routes.get("/alerts")
 def alerts() -> str:
     asked = from_query(ListAlertsRequest(page_size=_ALERTS_PER_PAGE))
@@ -109,7 +79,7 @@ def check() -> str:
         rows = rows or [row for row in report.rows if matches(pattern, row.name.casefold())]
         shown = replace(report, rows=rows[:_ROWS_LISTED_IN_FULL], vanished=[])
     limit = _ROWS_PER_SECTION if len(shown.rows) > _ROWS_LISTED_IN_FULL else None
-    context = check_context(report, shown, _read_series, run_client().profile, _CHARTS_PER_REPORT, limit)
+    context = check_context(report, shown, read_series, run_client().profile, _CHARTS_PER_REPORT, limit)
     return page("check", name=name, found=len(rows) if name else 0, **context)
 
 
@@ -138,12 +108,6 @@ def results(kind: str, key: str) -> str:
     if not found.runs:
         raise NotFound(f"{asked.repository} has no {kind} {key}.")
     return page("results", kind=kind, key=key, runs=found, request=asked, answer=run_client().results(asked))
-
-
-def _read_series(asked: pb.ListSeriesRequest) -> pb.ListSeriesResponse:
-    """Reads a chart's history from the last scan. A page does not wait for a newer one."""
-    asked.allow_stale, asked.no_wait = True, not may_wait()
-    return history_client().series(asked)
 
 
 def _complete_hash(revision: Revision) -> None:

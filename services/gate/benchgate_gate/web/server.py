@@ -18,6 +18,7 @@ from benchgate.model.addresses import PUBLIC_URL_VARIABLE, Tls, is_loopback, pub
 from benchgate.report.html.rendering import ASSETS, content_security_policy
 from benchgate.runtime.host import Host
 from benchgate_gate.web.exchange import SeveralRepositories, page
+from benchgate_gate.web.histories import histories
 from benchgate_gate.web.routes import routes
 
 _THREADS = 16
@@ -80,6 +81,7 @@ def make_app(grpc_address: str, *, on_loopback: bool, is_open: Callable[[], bool
     app = Flask(__name__, static_folder=None)
     places = Semaphore(_WAITING_THREADS)
     app.register_blueprint(routes)
+    app.register_blueprint(histories)
     app.add_url_rule("/assets/<name>", "asset", _asset)
     if on_loopback:
         app.before_request(_refuse_foreign_host)
