@@ -42,6 +42,7 @@ COMMANDS = {
     "export": "Write the history as CSV.",
     "serve": "Serve the gRPC API and the pages.",
     "token": "Create, list and revoke access tokens.",
+    "allow": "Let the public read a repository, or its CI jobs in without a secret.",
     "migrate": "Bring a store's tables up to date.",
     "backup": "Write the whole store to a file, or load it back.",
 }

@@ -18,6 +18,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 
 from benchgate.client import Client, Credentials
 from benchgate.client.channel import open_channel
+from benchgate.client.tokens import TokenClient
 from benchgate.errors import Forbidden, InvalidInput, Unauthenticated
 from benchgate.formats.profiles.packing import pack
 from benchgate.model.identity import hash64
@@ -32,6 +33,8 @@ from benchgate_gate.web.server import make_app
 from tests.support.profiled import attach, profile
 from tests.support.project import BENCHGATE, USUAL, go_output
 from tests.support.runs import comparison, edge, new_repository, upload
+
+FOR_ANY_CALLER = ("ListRepositories", "GetCaller")
 
 
 @dataclass
@@ -131,7 +134,7 @@ def test_every_method_has_a_rule_and_needs_a_token(server):
 
 def test_every_method_refuses_a_token_for_another_repository(server):
     outsider = server.token(pb.ROLE_ADMIN, repository="example.com/theirs")
-    methods = [method for method in all_methods() if method.name not in ("Submit", "ListRepositories")]
+    methods = [method for method in all_methods() if method.name not in ("Submit", *FOR_ANY_CALLER)]
     for repository in ("", "example.com/ours"):
         passed = [
             method.name
@@ -298,6 +301,48 @@ def test_every_page_needs_a_token_for_its_repository(server):
     assert server.browse("/runs/one", auth=("", outsider)).status_code == 404
     assert server.browse("/api/repositories", auth=("", reader)).json() == {"repositories": [repository]}
     assert server.browse("/assets/style.css").status_code == 200
+
+
+def test_the_public_reads_a_public_repository_and_nothing_else(server, project):
+    private, anybody = new_repository(), replace(server.admin, token="")
+    with server.client(pb.ROLE_SUBMIT_MAIN) as client:
+        for repository in (project.repository, private):
+            client.submit([upload(repository, "a", {"parse": 1}, run_id="same")], [edge("a")])
+    server.lend_to(project, server.admin)
+    assert "by its name" in project.benchgate("allow", "public", "example.com/*").err
+    project.ok("allow", "public")
+    allowance = project.ok("allow", "public", "--json").json  # which replaces the first
+    assert project.ok("allow", "list", "--json").json == {"allowances": [allowance]}
+    assert allowance["id"] not in project.ok("token", "list").out
+
+    def opened(repository):
+        return {
+            method.name
+            for method in all_methods()
+            if status_of(server, anybody, method, repository) != grpc.StatusCode.UNAUTHENTICATED
+        }
+
+    assert opened(private) == opened("example.com/none") == opened("") == set(FOR_ANY_CALLER)
+    readable = opened(project.repository)
+    assert "ListRuns" in readable
+    assert all(name.startswith(("List", "Get", "Find", "Search", "Compare")) for name in readable)
+    assert readable.isdisjoint({"ListSubscriptions", "GetJob", "ListJobs"})
+    outsider = ("", server.token(pb.ROLE_ADMIN, repository="example.com/theirs").token)
+    for auth in (None, outsider):
+        listed = server.browse("/api/repositories", params={"run_id": "same"}, auth=auth)
+        assert listed.json() == {"repositories": [project.repository]}
+        assert "parse" in server.browse("/runs/same", auth=auth).text
+    assert server.browse("/runs", params={"repository": private}).status_code == 401
+    assert server.browse("/api/repositories", auth=("", "bgt_guess")).status_code == 401
+    with Client(server.address, anybody) as client:
+        assert client.check(comparison(project.repository, "a")).rows[0].name == "parse"
+        assert TokenClient(client).caller().token.public
+    with Client(server.address, replace(anybody, token=outsider[1])) as client, pytest.raises(Forbidden):
+        client.submit([upload(project.repository, "b", {"parse": 1})])
+
+    assert project.ok("token", "whoami").out == "first: admin for *\n"
+    project.ok("allow", "withdraw", allowance["id"])
+    assert server.browse("/runs", params={"repository": project.repository}).status_code == 401
 
 
 def test_a_client_that_never_shakes_hands_holds_up_no_page(server):

@@ -90,7 +90,8 @@ def restore(path: Path, backing: Backing) -> None:
     if suspended:
         say(
             f"Its tokens are suspended ({suspended}), since any may have been revoked after the backup. "
-            "See `benchgate token list`, and run `benchgate token resume ID` for each that is still wanted."
+            "See `benchgate token list` and `benchgate allow list`, "
+            "and run `benchgate token resume ID` for each that is still wanted."
         )
 
 

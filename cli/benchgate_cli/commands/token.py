@@ -1,22 +1,19 @@
 """`benchgate token`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import click
 
+from benchgate.model.tokens import is_allowance
 from benchgate.report.text import text_table
 from benchgate.report.words import printable, role_word
 from benchgate.v1 import tokens_pb2 as pb
-from benchgate.v1.tokens_pb2_grpc import TokenServiceStub
 from benchgate_cli import options
 from benchgate_cli.output import print_answer, print_json, say
 from benchgate_cli.session import Session
+from benchgate_cli.tokens import describe, ending, token_client
 
 _ROLES = {role_word(role): role for role in pb.Role.values() if role}
-_CALL_SECONDS = 30.0
 
 
 @click.group()
@@ -68,10 +65,10 @@ def create(
     )
     if expires_days:
         token.expire_time.FromDatetime(datetime.now(UTC) + timedelta(days=expires_days))
-    with _service(session) as service:
-        made = service.CreateToken(pb.CreateTokenRequest(token=token), timeout=_CALL_SECONDS)
+    with token_client(session) as service:
+        made = service.create(token)
     if as_json:
-        print_json(_describe(made.token) | {"token": made.secret})
+        print_json(describe(made.token) | {"token": made.secret})
     else:
         say(
             f"Made token {made.token.id} for {', '.join(made.token.repositories)}. It is shown only this once:"
@@ -84,16 +81,17 @@ def create(
 @options.session_options()
 def list_tokens(as_json: bool, session: Session) -> None:
     """List the tokens, without their secrets."""
-    with _service(session) as service:
-        listed = service.ListTokens(pb.ListTokensRequest(), timeout=_CALL_SECONDS)
-    tokens = list(map(_describe, listed.tokens))
+    with token_client(session) as service:
+        listed = service.tokens()
+    tokens = [describe(each) for each in listed if not is_allowance(each)]
     rows = [
         {"id": each["id"], "name": each["name"], "roles": ", ".join(each["roles"])}
         | {"repositories": ", ".join(each["repositories"]), "created": each["created"][:10]}
-        | {"ends": _ending(each)}
+        | {"ends": ending(each)}
         for each in tokens
     ]
-    text = text_table(rows) if rows else "There are no tokens, so `serve` listens on loopback only."
+    none = "; see `benchgate allow list`." if listed else ", so `serve` listens on loopback only."
+    text = text_table(rows) if rows else f"There are no tokens{none}"
     print_answer(as_json, {"tokens": tokens}, text)
 
 
@@ -102,8 +100,8 @@ def list_tokens(as_json: bool, session: Session) -> None:
 @options.session_options()
 def revoke(token_id: str, session: Session) -> None:
     """Revoke a token for good. Every service refuses it within a second."""
-    with _service(session) as service:
-        token = service.RevokeToken(pb.RevokeTokenRequest(id=token_id), timeout=_CALL_SECONDS).token
+    with token_client(session) as service:
+        token = service.revoke(token_id)
     click.echo(printable(f"Revoked {token.id} ({token.name})."))
 
 
@@ -111,33 +109,24 @@ def revoke(token_id: str, session: Session) -> None:
 @click.argument("token_ids", metavar="ID...", nargs=-1, required=True)
 @options.session_options()
 def resume(token_ids: tuple[str, ...], session: Session) -> None:
-    """Let tokens that were restored from a backup work again."""
-    with _service(session) as service:
+    """Let tokens or allowances that were restored from a backup work again."""
+    with token_client(session) as service:
         for token_id in token_ids:
-            token = service.ResumeToken(pb.ResumeTokenRequest(id=token_id), timeout=_CALL_SECONDS).token
+            token = service.resume(token_id)
             click.echo(printable(f"Resumed {token.id} ({token.name})."))
 
 
-@contextmanager
-def _service(session: Session) -> Iterator[TokenServiceStub]:
-    with session.connect() as client, client.calling("gate") as channel:
-        yield TokenServiceStub(channel)
-
-
-def _describe(token: pb.Token) -> dict[str, Any]:
-    return {
-        "id": token.id,
-        "name": token.name,
-        "roles": [role_word(role) for role in token.roles],
-        "repositories": list(token.repositories),
-        "created": token.create_time.ToJsonString(),
-        "expires": token.expire_time.ToJsonString() if token.HasField("expire_time") else None,
-        "revoked": token.revoked,
-        "suspended": token.suspended,
-    }
-
-
-def _ending(token: dict[str, Any]) -> str:
-    return next(
-        (state for state in ("revoked", "suspended") if token[state]), (token["expires"] or "never")[:10]
+@command.command()
+@options.json_option
+@options.session_options()
+def whoami(as_json: bool, session: Session) -> None:
+    """Show who the server takes this command for, and what it may do."""
+    with token_client(session) as service:
+        caller = service.caller()
+    token = describe(caller.token) if caller.HasField("token") else None
+    text = (
+        printable(f"{token['name']}: {', '.join(token['roles'])} for {', '.join(token['repositories'])}")
+        if token
+        else "This store needs no token here, so this command may do anything."
     )
+    print_answer(as_json, {"token": token, "public_repositories": list(caller.public_repositories)}, text)

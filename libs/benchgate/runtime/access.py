@@ -1,20 +1,30 @@
 """The one place where a call's token is checked."""
 
-import time
 from collections.abc import Iterator
 from typing import Any
 
 import grpc
 
-from benchgate.errors import Damaged, Unauthenticated
-from benchgate.runtime.permissions import FILTERS_BY_CALLER, admit_message, require_role
+from benchgate.errors import Damaged, Forbidden, Unauthenticated
+from benchgate.model.identity import repository_name
+from benchgate.model.patterns import matches_any
+from benchgate.model.tokens import has_expired
+from benchgate.runtime.permissions import (
+    FILTERS_BY_CALLER,
+    admit_message,
+    may_call,
+    repository_in,
+    require_role,
+)
 from benchgate.store.tokens import TokenTable, secret_hash
 from benchgate.v1.tokens_pb2 import ROLE_READ, Token
 
-_PUBLIC = Token(name="public", roles=[ROLE_READ], repositories=["*"])
+_NEEDS_TOKEN = "this server needs a valid token; set BENCHGATE_TOKEN to one that is not revoked or expired"
 
 
 class Access:
+    """Says who a caller is, and lets through what that caller may ask."""
+
     def __init__(self, tokens: TokenTable) -> None:
         self._tokens = tokens
         self.always_needs_token = False  # set when others can reach this process
@@ -32,41 +42,54 @@ class Access:
         token = self.caller(context)
         if _is_owner(context) or method.startswith("/grpc.reflection."):
             return request
-        require_role(token, method)
-        if token is None:
-            return request
-        if isinstance(request, Iterator):
-            return self._admit_each(token, request, context)
-        admit_message(token, request, is_whole_request=method not in FILTERS_BY_CALLER)
+        try:
+            require_role(token, method)
+            if token is None:
+                return request
+            if isinstance(request, Iterator):
+                return self._admit_each(token, request, context)
+            token = self._or_public(token, method, request, context)
+            admit_message(token, request, is_whole_request=method not in FILTERS_BY_CALLER)
+        except Forbidden as refusal:
+            if token and token.public and not _secret(context):
+                raise Unauthenticated(_NEEDS_TOKEN) from refusal  # as if nothing were public
+            raise
         return request
 
     def caller(self, context: grpc.ServicerContext) -> Token | None:
-        """Returns the caller's valid token, or None for a caller who needs none."""
+        """Returns the caller's valid token, or None for a caller who needs none. Without one it is the public's."""
         if _is_owner(context):
             return None
-        header = _authorization(context)
-        if self.pages_are_public and header == "Bearer" and context.peer().startswith("unix:"):
-            return _PUBLIC
-        digest = secret_hash(str(header or "").removeprefix("Bearer").strip())
-        tokens = self._tokens.by_hash()
-        if header and header != "Bearer" and digest not in tokens:
-            tokens = self._tokens.by_hash(fresh=True)  # another process may just have made it
-        if not tokens and not self.always_needs_token:
+        secret = _secret(context)
+        token = self._tokens.by_hash().get(digest := secret_hash(secret))
+        if secret and token is None:
+            token = self._tokens.by_hash(fresh=True).get(digest)  # another process may just have made it
+        if token is not None:
+            return _working(token)
+        if self.is_open():
             return None
-        token = tokens.get(digest)
-        if token is None:
-            raise Unauthenticated(
-                "this server needs a valid token; set BENCHGATE_TOKEN to one that is not revoked or expired"
-            )
-        if token.revoked or 0 < token.expire_time.seconds <= time.time():
-            state = "was revoked" if token.revoked else "has expired"
-            raise Unauthenticated(f"token {token.name!r} {state}; ask an admin for a new one")
-        if token.suspended:
-            raise Unauthenticated(
-                f"token {token.name!r} is suspended since a restore; "
-                f"ask an admin to run `benchgate token resume {token.id}`"
-            )
-        return token
+        if not secret and (public := self.public(context)).repositories:
+            return public
+        raise Unauthenticated(_NEEDS_TOKEN)
+
+    def public(self, context: grpc.ServicerContext) -> Token:
+        """Returns what a caller may do without a token."""
+        names = {name for each in self._tokens.allowances() if each.public for name in each.repositories}
+        if self.pages_are_public and context.peer().startswith("unix:"):
+            names = {"*"}
+        return Token(name="public", roles=[ROLE_READ], repositories=sorted(names), public=True)
+
+    def readable(self, context: grpc.ServicerContext) -> list[str]:
+        """Returns the patterns of the repositories that the caller may read."""
+        token = self.caller(context)
+        return [*token.repositories, *self.public(context).repositories] if token else ["*"]
+
+    def _or_public(self, token: Token, method: str, request: Any, context: grpc.ServicerContext) -> Token:
+        """Returns the public's token for another's public repository, since signing in must take nothing away."""
+        if not (name := repository_in(request)) or matches_any(token.repositories, repository_name(name)):
+            return token
+        public = self.public(context)
+        return public if may_call(public, method, repository_name(name)) else token
 
     def _admit_each(
         self, token: Token, requests: Iterator[Any], context: grpc.ServicerContext
@@ -77,9 +100,25 @@ class Access:
             yield request
 
 
+def _working(token: Token) -> Token:
+    if token.revoked or has_expired(token):
+        state = "was revoked" if token.revoked else "has expired"
+        raise Unauthenticated(f"token {token.name!r} {state}; ask an admin for a new one")
+    if token.suspended:
+        raise Unauthenticated(
+            f"token {token.name!r} is suspended since a restore; "
+            f"ask an admin to run `benchgate token resume {token.id}`"
+        )
+    return token
+
+
 def _is_owner(context: grpc.ServicerContext) -> bool:
     """Whether the call is the store owner's, on the private socket. The pages use that too, but send a token."""
     return context.peer().startswith("unix:") and _authorization(context) is None
+
+
+def _secret(context: grpc.ServicerContext) -> str:
+    return str(_authorization(context) or "").removeprefix("Bearer").strip()
 
 
 def _authorization(context: grpc.ServicerContext) -> str | bytes | None:

@@ -13,6 +13,7 @@ import grpc
 from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.runtime.access import Access
 from benchgate.runtime.calls import Call, CallWatch
+from benchgate.runtime.permissions import repository_in
 from benchgate.runtime.shares import Share, UploadBudget
 from benchgate.status_codes import STATUS_CODES
 from benchgate.telemetry import SECONDS_BUCKETS, meter
@@ -57,7 +58,7 @@ class Interceptor(grpc.ServerInterceptor):
                 else:
                     request = _only_request(call, requests)
                     request = request if is_probe else self._access.admit(name, request, context)
-                    call.repository = _repository_in(request)
+                    call.repository = repository_in(request)
                     self._calls.take(call, 1)
                     yield call, method(request, context)
 
@@ -83,7 +84,7 @@ class Interceptor(grpc.ServerInterceptor):
     def _running(self, context: grpc.ServicerContext, is_probe: bool) -> Iterator[Call]:
         def caller() -> str:
             token = None if is_probe else self._access.caller(context)
-            return token.id if token else context.peer().rpartition(":")[0]
+            return token.id if token and token.id else context.peer().rpartition(":")[0]
 
         call = Call(context, caller())
         try:
@@ -96,7 +97,7 @@ class Interceptor(grpc.ServerInterceptor):
 
     def _measured(self, call: Call, requests: Iterator[Any]) -> Iterator[tuple[Any, int]]:
         for index, request in enumerate(requests):
-            call.repository = call.repository or _repository_in(request)  # commits may come first
+            call.repository = call.repository or repository_in(request)  # commits may come first
             if index == 0:
                 self._calls.take(call, 1)
             call.credit(size := request.ByteSize())
@@ -122,17 +123,6 @@ def _only_request(call: Call, requests: Iterator[Any]) -> Any:
         raise InvalidInput("the call has no request; send one")
     call.credit(request.ByteSize())
     return request
-
-
-def _repository_in(message: Any) -> str:
-    """Returns the repository that a request names, at any depth, or "". A list's first entry stands for all."""
-    for field, value in message.ListFields():
-        if field.name == "repository":
-            return str(value)
-        has_messages = field.message_type and not field.message_type.GetOptions().map_entry
-        if has_messages and (found := _repository_in(value[0] if field.is_repeated else value)):
-            return found
-    return ""
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from benchgate.v1.tokens_pb2 import (
     Role,
     Token,
 )
+from benchgate.v1.trend_pb2 import Watch
 from benchgate.v1.verdict_pb2 import Comparison
 
 Roles = frozenset[int]
@@ -71,18 +72,44 @@ PERMISSIONS: dict[str, Roles] = {
     "TokenService/ListTokens": _ADMIN,
     "TokenService/RevokeToken": _ADMIN,
     "TokenService/ResumeToken": _ADMIN,
+    "TokenService/GetCaller": _READ,
 }
 
+# Readers' methods that a public repository does not open: they show runners' logs or who is told what, or cost much.
+_NOT_FOR_THE_PUBLIC = frozenset(
+    {
+        "BacktestService/Backtest",
+        "AlertService/ListSubscriptions",
+        "AlertService/Subscribe",
+        "JobService/GetJob",
+        "JobService/ListJobs",
+    }
+)
+
 # These name no repository, and answer with only what the caller's token is for.
-FILTERS_BY_CALLER = frozenset({"/benchgate.v1.RunService/ListRepositories"})
+FILTERS_BY_CALLER = frozenset(
+    {"/benchgate.v1.RunService/ListRepositories", "/benchgate.v1.TokenService/GetCaller"}
+)
 
 _ALL_REPOSITORIES = "*"
 
 
+def may_call(token: Token | None, method: str, repository: str) -> bool:
+    """Returns whether the token may call a method, such as "HistoryService/Bless", for the repository."""
+    name = method.removeprefix("/benchgate.v1.")
+    if token is None:
+        return bool(PERMISSIONS.get(name))
+    has_role = not PERMISSIONS.get(name, frozenset()).isdisjoint(token.roles)
+    is_withheld = token.public and name in _NOT_FOR_THE_PUBLIC
+    return has_role and not is_withheld and matches_any(token.repositories, repository)
+
+
 def require_role(token: Token | None, method: str) -> None:
     """Raises unless the token may call the method. None stands for any caller of a store without tokens."""
-    if not (allowed := PERMISSIONS.get(method.removeprefix("/benchgate.v1."))):
+    if not (allowed := PERMISSIONS.get(name := method.removeprefix("/benchgate.v1."))):
         raise Forbidden(f"{method.rpartition('/')[2]} is only for commands that run beside the store")
+    if token and token.public and name in _NOT_FOR_THE_PUBLIC:
+        raise Forbidden(f"{method.rpartition('/')[2]} is not for the public")
     if token and allowed.isdisjoint(token.roles):
         needed = " or ".join(role_word(role) for role in sorted(allowed))
         raise Forbidden(
@@ -106,10 +133,31 @@ def admit_message(token: Token, request: Any, *, is_whole_request: bool) -> None
             _keep_out_of_history(token, message)
         if isinstance(message, Comparison) and (_WRITE_HISTORY | _DECIDE).isdisjoint(token.roles):
             message.revision.unverified = True
+        if token.public:
+            _keep_to_looking(message)
         if isinstance(message, Subscription) and _ALL_REPOSITORIES not in token.repositories:
             _refuse_variables(token, message)
     if is_whole_request and not names_repository and _ALL_REPOSITORIES not in token.repositories:
         raise Forbidden(f"token {token.name!r} is for some repositories only; name one of them")
+
+
+def repository_in(message: Any) -> str:
+    """Returns the repository that a request names, at any depth, or "". A list's first entry stands for all."""
+    for field, value in message.ListFields():
+        if field.name == "repository":
+            return str(value)
+        has_messages = field.message_type and not field.message_type.GetOptions().map_entry
+        if has_messages and (found := repository_in(value[0] if field.is_repeated else value)):
+            return found
+    return ""
+
+
+def _keep_to_looking(message: Any) -> None:
+    """Keeps the public's checks off the record, and refuses trials, each of which scans a whole history."""
+    if isinstance(message, Comparison):
+        message.unrecorded = True
+    elif isinstance(message, Watch) and (message.detector or message.HasField("settings")):
+        raise Forbidden("a scan with another detector or other settings is not for the public")
 
 
 def _keep_out_of_history(token: Token, message: Any) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping
 
+from benchgate.model.tokens import is_allowance, is_working
 from benchgate.store.database import Database
 from benchgate.store.faults import damaged
 from benchgate.v1.tokens_pb2 import Token
@@ -56,6 +57,11 @@ class TokenTable:
         if fresh or cached is None or now - cached[0] > _CACHE_SECONDS:
             self._cached = cached = (now, latest_states(self._rows()))
         return cached[1]
+
+    def allowances(self) -> list[Token]:
+        """Returns the working tokens that have no secret, oldest first."""
+        found = [each for each in self.by_hash().values() if is_allowance(each) and is_working(each)]
+        return sorted(found, key=lambda each: each.create_time.ToNanoseconds())
 
     def note_row_count(self) -> None:
         """Records the number of rows in the table's comment. An embedded store has its inventory for that."""

@@ -26,8 +26,9 @@ if _version_not_supported:
 
 
 class TokenServiceStub:
-    """Served by gate, to admins of all repositories. A call sends its token as `authorization: Bearer TOKEN`.
-    From a store's first token on, every call over the network needs one.
+    """Served by gate, to admins of all repositories unless a method says otherwise.
+    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
+    network needs one, except to read a public repository.
     """
 
     def __init__(self, channel):
@@ -56,11 +57,17 @@ class TokenServiceStub:
                 request_serializer=benchgate_dot_v1_dot_tokens__pb2.ResumeTokenRequest.SerializeToString,
                 response_deserializer=benchgate_dot_v1_dot_tokens__pb2.ResumeTokenResponse.FromString,
                 _registered_method=True)
+        self.GetCaller = channel.unary_unary(
+                '/benchgate.v1.TokenService/GetCaller',
+                request_serializer=benchgate_dot_v1_dot_tokens__pb2.GetCallerRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_tokens__pb2.GetCallerResponse.FromString,
+                _registered_method=True)
 
 
 class TokenServiceServicer:
-    """Served by gate, to admins of all repositories. A call sends its token as `authorization: Bearer TOKEN`.
-    From a store's first token on, every call over the network needs one.
+    """Served by gate, to admins of all repositories unless a method says otherwise.
+    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
+    network needs one, except to read a public repository.
     """
 
     def CreateToken(self, request, context):
@@ -83,6 +90,13 @@ class TokenServiceServicer:
 
     def ResumeToken(self, request, context):
         """Lets a suspended token work again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCaller(self, request, context):
+        """Tells any caller who the server takes it for.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -111,6 +125,11 @@ def add_TokenServiceServicer_to_server(servicer, server):
                     request_deserializer=benchgate_dot_v1_dot_tokens__pb2.ResumeTokenRequest.FromString,
                     response_serializer=benchgate_dot_v1_dot_tokens__pb2.ResumeTokenResponse.SerializeToString,
             ),
+            'GetCaller': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCaller,
+                    request_deserializer=benchgate_dot_v1_dot_tokens__pb2.GetCallerRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_tokens__pb2.GetCallerResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'benchgate.v1.TokenService', rpc_method_handlers)
@@ -120,8 +139,9 @@ def add_TokenServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TokenService:
-    """Served by gate, to admins of all repositories. A call sends its token as `authorization: Bearer TOKEN`.
-    From a store's first token on, every call over the network needs one.
+    """Served by gate, to admins of all repositories unless a method says otherwise.
+    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
+    network needs one, except to read a public repository.
     """
 
     @staticmethod
@@ -222,6 +242,33 @@ class TokenService:
             '/benchgate.v1.TokenService/ResumeToken',
             benchgate_dot_v1_dot_tokens__pb2.ResumeTokenRequest.SerializeToString,
             benchgate_dot_v1_dot_tokens__pb2.ResumeTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCaller(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.TokenService/GetCaller',
+            benchgate_dot_v1_dot_tokens__pb2.GetCallerRequest.SerializeToString,
+            benchgate_dot_v1_dot_tokens__pb2.GetCallerResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -13,8 +13,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class TokenServiceStub:
-    """Served by gate, to admins of all repositories. A call sends its token as `authorization: Bearer TOKEN`.
-    From a store's first token on, every call over the network needs one.
+    """Served by gate, to admins of all repositories unless a method says otherwise.
+    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
+    network needs one, except to read a public repository.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
@@ -23,10 +24,13 @@ class TokenServiceStub:
     RevokeToken: _grpc.UnaryUnaryMultiCallable[_tokens_pb2.RevokeTokenRequest, _tokens_pb2.RevokeTokenResponse]
     ResumeToken: _grpc.UnaryUnaryMultiCallable[_tokens_pb2.ResumeTokenRequest, _tokens_pb2.ResumeTokenResponse]
     """Lets a suspended token work again."""
+    GetCaller: _grpc.UnaryUnaryMultiCallable[_tokens_pb2.GetCallerRequest, _tokens_pb2.GetCallerResponse]
+    """Tells any caller who the server takes it for."""
 
 class TokenServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Served by gate, to admins of all repositories. A call sends its token as `authorization: Bearer TOKEN`.
-    From a store's first token on, every call over the network needs one.
+    """Served by gate, to admins of all repositories unless a method says otherwise.
+    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
+    network needs one, except to read a public repository.
     """
 
     @_abc_1.abstractmethod
@@ -57,5 +61,13 @@ class TokenServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _tokens_pb2.ResumeTokenResponse:
         """Lets a suspended token work again."""
+
+    @_abc_1.abstractmethod
+    def GetCaller(
+        self,
+        request: _tokens_pb2.GetCallerRequest,
+        context: _grpc.ServicerContext,
+    ) -> _tokens_pb2.GetCallerResponse:
+        """Tells any caller who the server takes it for."""
 
 def add_TokenServiceServicer_to_server(servicer: TokenServiceServicer, server: _grpc.Server) -> None: ...

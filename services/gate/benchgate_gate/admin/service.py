@@ -8,17 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 
 from benchgate.errors import InvalidInput
-from benchgate.model.identity import repository_name
+from benchgate.model.tokens import is_allowance
 from benchgate.runtime.host import Host
 from benchgate.store.backup import create_backup
 from benchgate.v1 import backups_pb2
 from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.backups_pb2_grpc import BackupServiceServicer, add_BackupServiceServicer_to_server
 from benchgate.v1.tokens_pb2_grpc import TokenServiceServicer, add_TokenServiceServicer_to_server
+from benchgate_gate.admin.new_tokens import checked, replaces
 
 # The prefix lets secret scanners find one that has leaked.
 _PREFIX = "bgt_"
-_LONGEST_NAME = 200
 _PART_BYTES = 1 << 20
 
 
@@ -30,26 +30,24 @@ def install(host: Host) -> None:
 class Tokens(TokenServiceServicer):
     def __init__(self, host: Host) -> None:
         self._tokens = host.tokens
+        self._access = host.access
 
     def CreateToken(
         self, request: pb.CreateTokenRequest, context: grpc.ServicerContext
     ) -> pb.CreateTokenResponse:
-        asked = request.token
-        if not 0 < len(asked.name.strip()) <= _LONGEST_NAME:
-            raise InvalidInput(f"name the token after its holder, in at most {_LONGEST_NAME} characters")
-        if not asked.roles or not set(asked.roles) <= set(pb.Role.values()) - {pb.ROLE_UNSPECIFIED}:
-            raise InvalidInput("give the token at least one known role")
-        if not asked.repositories:
-            raise InvalidInput("say which repositories the token is for; '*' is all of them")
-        token = pb.Token(
-            name=asked.name.strip(),
-            roles=sorted(set(asked.roles)),
-            repositories=[repository_name(each) for each in asked.repositories],
-            expire_time=asked.expire_time if asked.HasField("expire_time") else None,
-        )
+        token = checked(request.token)
+        # An allowance's secret is told to nobody. It only gives the row a key and an id.
         secret = _PREFIX + secrets.token_urlsafe(32)
+        if not is_allowance(token):
+            self._tokens.add(secret, token)
+            return pb.CreateTokenResponse(token=token, secret=secret)
+        # One allowance to withdraw, however often it was given.
+        known = self._tokens.by_hash(fresh=True).values()
+        earlier = [each for each in known if not each.revoked and replaces(token, each)]
         self._tokens.add(secret, token)
-        return pb.CreateTokenResponse(token=token, secret=secret)
+        for each in earlier:
+            self._tokens.revoke(each.id)
+        return pb.CreateTokenResponse(token=token)
 
     def ListTokens(
         self, request: pb.ListTokensRequest, context: grpc.ServicerContext
@@ -73,6 +71,11 @@ class Tokens(TokenServiceServicer):
                 f"token {token.id} was revoked for good; make a new one with `benchgate token create`"
             )
         return pb.ResumeTokenResponse(token=token)
+
+    def GetCaller(self, request: pb.GetCallerRequest, context: grpc.ServicerContext) -> pb.GetCallerResponse:
+        return pb.GetCallerResponse(
+            token=self._access.caller(context), public_repositories=self._access.public(context).repositories
+        )
 
 
 def _found(token: pb.Token | None) -> pb.Token:

@@ -39,12 +39,12 @@ class Runs(RunServiceServicer):
     def ListRepositories(
         self, request: pb.ListRepositoriesRequest, context: grpc.ServicerContext
     ) -> pb.ListRepositoriesResponse:
-        token, wanted = self._access.caller(context), request.run_id or request.batch_id
+        readable, wanted = self._access.readable(context), request.run_id or request.batch_id
         store = self._store
         names = (
             repositories_mentioning(store.database, wanted) if wanted else list(store.journals.repositories())
         )
-        names = [name for name in names if token is None or matches_any(token.repositories, name)]
+        names = [name for name in names if matches_any(readable, name)]
         return pb.ListRepositoriesResponse(
             repositories=[name for name in names if not wanted or self._runs_of(name, request)]
         )

@@ -1,0 +1,18 @@
+"""What a token's fields mean."""
+
+import time
+
+from benchgate.v1.tokens_pb2 import Token
+
+
+def is_allowance(token: Token) -> bool:
+    """Returns whether the token lets callers in without a secret."""
+    return token.public
+
+
+def is_working(token: Token) -> bool:
+    return not (token.revoked or token.suspended or has_expired(token))
+
+
+def has_expired(token: Token) -> bool:
+    return 0 < token.expire_time.seconds <= time.time()
