@@ -6,9 +6,9 @@ PROTOS := $(wildcard proto/benchgate/v1/*.proto)
 GENERATED := libs
 
 # Debian puts nats-server in /usr/sbin, which is not on every user's PATH.
-export PATH := $(CURDIR)/$(BIN):$(PATH):/usr/sbin
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH):/usr/sbin
 
-.PHONY: install vitest demo test bench lint generate check-generated lock system-packages
+.PHONY: install vitest demo test test-outside outside-tools bench lint generate check-generated lock system-packages
 
 install: $(INSTALLED)
 
@@ -28,6 +28,14 @@ demo: install
 
 test: install system-packages vitest
 	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal
+
+# The slow tests against other projects' programs, which `test` leaves out.
+test-outside: install system-packages outside-tools
+	$(BIN)/pytest --quiet -m outside
+
+outside-tools:
+	.ci/install-system-packages etcd:etcd-server
+	.ci/install-conda-programs kube-apiserver:kubernetes-server=1.34 grpcurl
 
 bench: install
 	$(BIN)/python -m benchmarks.speed
