@@ -14,6 +14,7 @@ from benchgate.errors import InvalidInput
 from benchgate.model.limits import MAX_SETTINGS_CHARACTERS
 from benchgate.model.patterns import matches, matches_any
 from benchgate.model.policy_settings import AnyPolicy, Default, Detector, Policy
+from benchgate.model.suite_settings import Suite, require_own_names
 from benchgate.model.units import parse_unit
 
 _AMOUNT = re.compile(r"\s*([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d,.\s].*)?")
@@ -104,8 +105,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     policy: tuple[AnyPolicy, ...] = ()
     budget: tuple[Budget, ...] = ()
     trend: Trend = Trend()
+    suite: tuple[Suite, ...] = ()
 
     def __post_init__(self) -> None:
+        require_own_names(self.suite)
         for old, new in self.renames.items():
             if old.count("*") > 1 or old.count("*") != new.count("*"):
                 raise ValueError(f"the rename of {old!r} must have one `*` on both sides, or none")
