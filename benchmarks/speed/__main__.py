@@ -22,6 +22,7 @@ PARTS = (
     "alerts",
     "formats",
     "backup",
+    "archive",
 )
 
 if __name__ == "__main__":

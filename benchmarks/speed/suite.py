@@ -27,9 +27,11 @@ class Suite:
         self.levels = self._random.lognormal(-8, 2, series)
         self.tip = ""
 
-    def run(self, branch: str = "main", samples: int | None = None, imported: bool = False) -> SubmitRequest:
+    def run(
+        self, branch: str = "main", samples: int | None = None, imported: bool = False, commit: str = ""
+    ) -> SubmitRequest:
         """The upload of a new commit on top of main."""
-        commit, count = uuid.uuid4().hex, len(self.names)
+        commit, count = commit or uuid.uuid4().hex, len(self.names)
         samples = self._samples if samples is None else samples
         values = self.levels * self._random.lognormal(self._random.normal(0, 0.02), 0.02, count)
         base = "" if branch == "main" else self.tip

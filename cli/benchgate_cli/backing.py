@@ -32,9 +32,21 @@ class Backing:
     """Where the store is: a folder, or a ClickHouse server."""
 
     data: Path | None = None
+    archive: str = ""
     clickhouse_url: str = field(default="", repr=False)
     clickhouse_ca: Path | None = None
     clickhouse_replicated: bool = False
+
+    def catch_up(self) -> None:
+        """Brings the embedded store up to date with the archive, if there is one."""
+        if not self.archive:
+            return
+        if self.clickhouse_url:
+            raise InvalidInput(
+                "--archive is for the embedded store; give a server one with `benchgate archive load`"
+            )
+        with Session(data=self.data, archive=self.archive).connect():
+            pass
 
 
 def setting(name: str, help_text: str, **attributes: Any) -> Decorator:
@@ -49,6 +61,7 @@ backing_options = option_group(
     "backing",
     Backing,
     options.data_option,
+    options.archive_option,
     setting(
         "--clickhouse-url",
         f"A ClickHouse server, in place of the embedded store. Its password is read from {_PASSWORD}.",

@@ -40,6 +40,7 @@ COMMANDS = {
     "runner": "Take jobs from the server and measure them here.",
     "import": "Load a history that another tool kept.",
     "export": "Write the history as CSV.",
+    "archive": "Move a history between a store and an archive, or thin the archive.",
     "serve": "Serve the gRPC API and the pages.",
     "token": "Create, list and revoke access tokens.",
     "allow": "Let the public read a repository, or its CI jobs in without a secret.",

@@ -51,6 +51,13 @@ data_option = _store_option(
     show_envvar=True,
     help="The embedded store's folder.  [default: .benchgate at the repository's root]",
 )
+archive_option = _store_option(
+    "--archive",
+    metavar="git|URL|FOLDER",
+    envvar="BENCHGATE_ARCHIVE",
+    show_envvar=True,
+    help="Where the history is kept for good. The embedded store is then a cache of it.",
+)
 
 _server_option = _store_option(
     "--server",
@@ -64,7 +71,7 @@ _server_option = _store_option(
 def session_options(*revision_options: Decorator) -> Decorator:
     """Passes a `Session` as `session`, from the store's options and these, which are fields of `Overrides`."""
     overrides = option_group("overrides", Overrides, *revision_options)
-    return option_group("session", Session, overrides, _server_option, data_option)
+    return option_group("session", Session, overrides, _server_option, data_option, archive_option)
 
 
 repo_option = _commit_option(

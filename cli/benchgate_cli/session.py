@@ -2,18 +2,23 @@
 
 import getpass
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from benchgate.client import Client
 from benchgate.client.checking import BaselineOptions, make_comparison
 from benchgate.client.workspace import Overrides, Workspace
+from benchgate.errors import InvalidInput
 from benchgate.v1.records_pb2 import Revision, Signature
 from benchgate.v1.trend_pb2 import Watch
 from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_cli.github.publishing import has_github_token
+
+if TYPE_CHECKING:
+    from benchgate_cli.archiving import Archiving
 
 
 @dataclass
@@ -23,6 +28,7 @@ class Session:
     overrides: Overrides = field(default_factory=Overrides)
     server: str = ""
     data: Path | None = None
+    archive: str = ""
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -32,19 +38,38 @@ class Session:
     def data_folder(self) -> Path:
         return (self.data or self.workspace.root / ".benchgate").resolve()
 
+    @cached_property
+    def archiving(self) -> "Archiving | None":
+        if not self.archive:
+            return None
+        if self.server:
+            raise InvalidInput(
+                "--archive is for the embedded store, so it excludes --server; "
+                "`benchgate archive load` and `write` move a history between the two"
+            )
+        from benchgate_cli.archiving import Archiving
+
+        return Archiving(self.archive, self.workspace, self.data_folder)
+
     @contextmanager
     def connect(self) -> Iterator[Client]:
         """Yields a client of the server, of a running `serve`, or of all four services inside this process.
 
         In the last case the block holds the store, so a harness must run outside it.
         """
+        archiving = self.archiving
         if self.server:
             with Client(self.server) as client:
                 yield client
             return
         from benchgate_cli.embedded import embedded_services  # a job with a server need not load it
 
-        with embedded_services(self.data_folder) as address, Client(address) as client:
+        is_cache = bool(archiving and archiving.archive.names and not archiving.is_loaded)
+        with (
+            embedded_services(self.data_folder, is_cache=is_cache) as address,
+            Client(address) as client,
+            archiving.around(client) if archiving else nullcontext(),
+        ):
             if self.workspace.job and has_github_token() and self.workspace.head:
                 from benchgate_cli.github.acks import restore_acknowledgements
 

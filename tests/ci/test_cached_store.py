@@ -8,7 +8,9 @@ import pytest
 @pytest.fixture(autouse=True)
 def _store_in_this_process(monkeypatch, host):
     """Commands take the way of an embedded store, without starting an engine each. test_action.py does that."""
-    monkeypatch.setattr("benchgate_cli.embedded.embedded_services", lambda path: nullcontext(host.address))
+    monkeypatch.setattr(
+        "benchgate_cli.embedded.embedded_services", lambda path, **_: nullcontext(host.address)
+    )
 
 
 def check(job, **levels):

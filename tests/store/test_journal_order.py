@@ -7,7 +7,7 @@ import pytest
 from benchgate.history.journal import Journal
 from benchgate.history.plan import make_plan
 from benchgate.history.summaries import summary_of
-from benchgate.store.journals import entry_id
+from benchgate.model.identity import entry_id
 from benchgate.v1 import records_pb2 as pb
 from benchgate.v1.verdict_pb2 import Comparison
 

@@ -9,9 +9,9 @@ from benchgate.errors import InvalidInput
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import summary_of
 from benchgate.model.arrays import Repeats
+from benchgate.model.identity import entry_id
 from benchgate.model.results import Results, results_of_run
 from benchgate.store import Store
-from benchgate.store.journals import entry_id
 from benchgate.store.migrate import migrate
 from benchgate.v1.records_pb2 import JournalEntry, Revision, Run, Submission
 from tests.support.runs import comparison, edge, new_repository, upload

@@ -55,6 +55,8 @@ def command(
     repository = workspace.repository
     if git and workspace.job and git.is_shallow():
         git.fetch(workspace.head, depth=0)
+    if session.archiving:
+        session.archiving.imports = True
     with session.connect() as client:
         default_branch = workspace.default_branch(client.find_missing_commits(repository, []).default_branch)
         branch = session.overrides.branch or default_branch

@@ -15,8 +15,10 @@ from benchgate.runtime.host import Host
 from benchgate.runtime.readiness import serve_probes, watch_readiness
 from benchgate.store import Store
 from benchgate_cli import options
+from benchgate_cli.archiving import following
 from benchgate_cli.backing import Backing, backing_options, open_database, setting
 from benchgate_cli.services import SERVICES, install_services
+from benchgate_cli.session import Session
 
 _USUAL_PORT = 7420
 _TICK_SECONDS = 0.1
@@ -83,6 +85,7 @@ def command(
         raise InvalidInput("--tls-cert and --tls-key go together")
     tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
     stop_signals: list[int] = []
+    backing.catch_up()
     with open_database(backing) as (database, folder), ExitStack() as stack:
         host = Host(Store(database), _bus(nats_url, nats_ca), sweep_seconds)
         stack.callback(host.stop)
@@ -106,6 +109,9 @@ def command(
             lines.append(f"Pages at {stack.enter_context(serving_pages(host, http, tls))}")
         if folder:
             folder.announce(host.local_address)
+            if backing.archive:
+                workspace = Session().workspace
+                stack.enter_context(following(backing.archive, workspace, folder.path, host.local_address))
         click.echo("\n".join(lines))
         # A wait without an end would sleep through a signal that came as it began, or on another thread.
         while not stop_signals:

@@ -47,6 +47,7 @@ def migrate(backing: Backing) -> None:
         click.echo("The store is up to date.")
         if secret:
             _register_admin(TokenTable(database), secret)
+    backing.catch_up()
 
 
 @click.group()
@@ -63,6 +64,7 @@ def create(path: Path, backing: Backing) -> None:
     With -, it goes to standard output. Services may go on working.
     The file holds subscriptions' secrets, so keep it private.
     """
+    backing.catch_up()
     with _destination(path) as sink:
         try:
             with open_database(backing) as (database, folder), closing(database):
@@ -86,6 +88,7 @@ def restore(path: Path, backing: Backing) -> None:
     with open_database(backing) as (database, _), closing(database):
         restore_backup(database, path)
         suspended = sum(token.suspended for token in TokenTable(database).by_hash().values())
+    backing.catch_up()
     say("The restore is complete.")
     if suspended:
         say(

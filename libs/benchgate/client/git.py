@@ -20,6 +20,15 @@ _PATCH = ("-p", "-U0", "--no-ext-diff", "--no-textconv")
 _COMMIT_LINE = re.compile(rb"^([0-9a-f]{40,64})$", re.MULTILINE)
 
 
+def job_credentials() -> list[str]:
+    """Returns git's options for signing in with a GitHub job's token, so the checkout need not keep it."""
+    server = os.environ.get("GITHUB_SERVER_URL")
+    if not (server and os.environ.get("GITHUB_TOKEN")):
+        return []
+    helper = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+    return ["-c", f"credential.{server}.helper={helper}"]
+
+
 @dataclass(frozen=True, slots=True)
 class Git:
     root: Path
@@ -37,8 +46,11 @@ class Git:
             raise InvalidInput(os.fsdecode(found.stderr).strip())
         return None if found.returncode else cls(Path(os.fsdecode(found.stdout).removesuffix("\n")))
 
-    def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def run(
+        self, *arguments: str, stdin: bytes = b"", variables: dict[str, str] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
         environment = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+        environment |= variables or {}
         return subprocess.run(
             ["git", *arguments], cwd=self.root, input=stdin, capture_output=True, env=environment
         )
@@ -90,7 +102,7 @@ class Git:
         for each in wanted:
             limit = [f"--depth={depth}" if depth else "--unshallow"] if self.is_shallow() else []
             failures += self.run(
-                "fetch", *options, *limit, "--end-of-options", self.remote(), each
+                *job_credentials(), "fetch", *options, *limit, "--end-of-options", self.remote(), each
             ).returncode
         return not failures
 

@@ -13,6 +13,7 @@ from benchgate.v1.records_pb2 import (
     PAIRED_SIDE_BASE_TURNS,
     PAIRED_SIDE_HEAD_TURNS,
     Environment,
+    JournalEntry,
     Machine,
     Revision,
     Run,
@@ -183,6 +184,10 @@ def group_into_runs(submissions: Sequence[Submission]) -> list[list[Submission]]
     for submission in submissions:
         runs.setdefault(run_key(submission), []).append(submission)
     return list(runs.values())
+
+
+def entry_id(entry: JournalEntry) -> int:
+    return entry.submission.id or hash64(entry.SerializeToString(deterministic=True))
 
 
 def run_key(submission: Submission) -> tuple[object, ...]:

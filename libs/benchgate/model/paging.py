@@ -42,12 +42,14 @@ def _message_size(message: Any) -> int:
     return int(message.ByteSize())
 
 
-def in_parts(items: Iterable[Item], size: Callable[[Item], int] = _message_size) -> Iterator[list[Item]]:
+def in_parts(
+    items: Iterable[Item], size: Callable[[Item], int] = _message_size, limit: int = PART_BYTES
+) -> Iterator[list[Item]]:
     part: list[Item] = []
     total = 0
     for item in items:
         item_size = size(item)
-        if total and total + item_size > PART_BYTES:
+        if total and total + item_size > limit:
             yield part
             part, total = [], 0
         part.append(item)

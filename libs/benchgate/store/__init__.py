@@ -1,6 +1,6 @@
 """ClickHouse, embedded or a server. All SQL lives in this package."""
 
-from benchgate.store.audit import check_on_opening
+from benchgate.store.audit import audit, check_on_opening
 from benchgate.store.database import Database
 from benchgate.store.journals import JournalTable
 from benchgate.store.migrate import migrate
@@ -15,9 +15,11 @@ __all__ = ["Database", "Store"]
 class Store:
     """A database that has been checked and migrated, with the tables that most services use."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, *, is_audited: bool = False) -> None:
         try:
             check_on_opening(database)
+            if is_audited:
+                audit(database)
             migrate(database)
         except BaseException:
             database.close()  # nobody else has a store to close

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import Summary, summary_of
-from benchgate.model.identity import hash64
+from benchgate.model.identity import entry_id
 from benchgate.store import columns
 from benchgate.store.database import BY_KEY_ALONE, Database
 from benchgate.v1.records_pb2 import JournalEntry
@@ -20,10 +20,6 @@ _REPOSITORIES_IN_MEMORY = 256
 # Rows can become visible a little out of order. One that is later still is caught by the count.
 _OVERLAP_MICROSECONDS = 500_000
 _decode_summary = msgspec.json.Decoder(Summary).decode
-
-
-def entry_id(entry: JournalEntry) -> int:
-    return entry.submission.id or hash64(entry.SerializeToString(deterministic=True))
 
 
 @dataclass(slots=True)
@@ -82,6 +78,25 @@ class JournalTable:
             "SELECT repository, count() FROM journal GROUP BY repository ORDER BY repository"
         )
         return {name.decode(): size for name, size in rows}
+
+    def ids(self, repository: str, since_microseconds: int = 0) -> set[int]:
+        """Returns the ids of the entries that were stored since then."""
+        table = self._database.select(
+            """SELECT id FROM journal
+            WHERE repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})""",
+            repository=repository,
+            since=since_microseconds,
+        )
+        return set(table["id"].to_pylist())
+
+    def entries(self, repository: str) -> dict[int, bytes]:
+        """Returns every entry by id, serialised and oldest first."""
+        return dict(
+            self._database.rows(
+                "SELECT id, entry FROM journal WHERE repository = {repository:String} ORDER BY recorded_at",
+                repository=repository,
+            )
+        )
 
     def _catch_up(self, reader: _Reader, since: int) -> None:
         table = self._database.select(

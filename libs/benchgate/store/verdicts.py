@@ -38,8 +38,9 @@ class VerdictTables:
         self._database.insert_rows("verdicts", [row | {"verdict": verdict.SerializeToString()}])
         self._remember(verdict)
 
-    def record_outcome(self, submission_id: int, failure: str = "") -> None:
-        self._database.insert_rows("outcomes", [{"submission": submission_id, "failure": failure}])
+    def record_outcome(self, *submission_ids: int, failure: str = "") -> None:
+        rows = [{"submission": each, "failure": failure} for each in submission_ids]
+        self._database.insert_rows("outcomes", rows)
 
     def without_outcome(self, older_than_seconds: float, limit: int) -> list[tuple[str, int]]:
         """Returns the repository and id of the oldest submissions that analysis has not finished with."""

@@ -1,14 +1,10 @@
-"""Decides when old samples and profiles are worth dropping, and which to spare."""
+"""Decides when old samples and profiles are worth dropping."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from benchgate.history.journal import Journal
-from benchgate.history.watch import watched_branches
+from benchgate.history.retention import spared_submissions
 from benchgate.runtime.host import Host
-from benchgate.stats.rule.noise import LEVEL_COMMITS
 from benchgate.store import Store
 from benchgate.store.results_writer import SampleColumn
 
@@ -42,7 +38,7 @@ class Retention:
         old_profiles, profile_bytes = self._store.profiles.sizes(before)
         for repository in self._store.journals.repositories():
             with self._store.journals.current(repository) as journal:
-                for submission_id in _spared(journal):
+                for submission_id in spared_submissions(journal):
                     old.pop(submission_id, None)
                     for profile in journal.submissions[submission_id].profiles:
                         old_profiles.pop(profile.id, None)
@@ -58,21 +54,3 @@ def _is_worthwhile(what: str, freed: int, total: int) -> bool:
     if is_worthwhile := (share := freed / max(total, 1)) >= _WORTHWHILE_SHARE:
         logger.info("dropping the oldest %.0f%% of the %s", 100 * share, what)
     return is_worthwhile
-
-
-def _spared(journal: Journal) -> Iterator[int]:
-    """Yields the submissions that keep samples and profiles: each suite's first and latest commits on each machine.
-
-    Against a short history, a pull request is judged on its baseline's samples, however old they are. The turns
-    of watched branches keep theirs too, since findings rest on them.
-    """
-    for branch in watched_branches(journal):
-        for commit in {each.run.revision.commit for each in journal.of_branch(branch)}:
-            yield from (submission.id for submission in journal.line_commit(commit).turns)
-    measured: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
-    for submission in journal.of_branch(journal.default_branch):
-        for environment in submission.environments:
-            measured[submission.run.suite, environment.id][submission.run.revision.commit] = None
-    for commits in map(list, measured.values()):
-        for commit in commits[:LEVEL_COMMITS] + commits[-LEVEL_COMMITS:]:
-            yield from (submission.id for submission in journal.history_at(commit))

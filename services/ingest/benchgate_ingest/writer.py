@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from benchgate.errors import Conflict
-from benchgate.model.identity import hash64, run_key
+from benchgate.model.identity import entry_id, hash64, run_key
 from benchgate.model.results import Results, Series, SeriesIds, results_of_run
 from benchgate.store import Store
-from benchgate.store.journals import entry_id
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, ON_COLLISION_SKIP_EXISTING, Receipt
 from benchgate.v1.records_pb2 import JournalEntry, Run, Submission
 from benchgate_ingest.ancestry import commit_entries
@@ -135,6 +134,7 @@ def _different(old: Results, new: Results) -> SeriesIds:
     old_samples, new_samples = old.samples.take(alike), new.samples.take(alike)
     changed = np.flatnonzero(unequal(old_samples.values, new_samples.values))
     differs[alike[np.searchsorted(old_samples.offsets, changed, "right") - 1]] = True
-    sparse = {key for key, _ in old.errors.items() ^ new.errors.items()} | (old.skipped ^ new.skipped)
+    # Not why a result failed, which an archive does not keep.
+    sparse = (old.errors.keys() ^ new.errors.keys()) | (old.skipped ^ new.skipped)
     sparse |= {key for key, _ in old.sketches.items() ^ new.sketches.items()}
     return np.union1d(new.series[differs], np.array(list(sparse), np.uint64))

@@ -72,7 +72,7 @@ class Analysis:
                 self._judge(comparison)
         except Damaged as error:  # another delivery would not help
             logger.error("%s", failure := str(error))
-        self._store.verdicts.record_outcome(submission.id, failure)
+        self._store.verdicts.record_outcome(submission.id, failure=failure)
 
     def sweep(self) -> None:
         """Judges the runs whose events were lost. One that cannot be judged is set aside with its reason."""

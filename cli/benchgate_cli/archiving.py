@@ -1,0 +1,108 @@
+"""Keeps the embedded store and its archive in step around a command's work."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from threading import Event, Thread
+
+from benchgate.client import Client
+from benchgate.client.archive.syncing import Archive, is_folder, open_place
+from benchgate.client.workspace import Workspace
+from benchgate.errors import BenchgateError, Forbidden
+from benchgate.model.identity import is_proposal
+from benchgate.report.words import count_of
+from benchgate.v1 import archive_pb2 as pb
+from benchgate_cli.embedded import DataFolder
+from benchgate_cli.output import say
+
+logger = logging.getLogger(__name__)
+
+# The action sets this unless its workflow names an archive. Its value is a file in which to note a refusal.
+_MAY_BE_REFUSED = "BENCHGATE_ARCHIVE_REFUSED"
+_FOLLOW_SECONDS = 60.0
+
+
+class Archiving:
+    """A command's dealings with the archive at `address`. It reads that once, and writes after each piece of work."""
+
+    def __init__(self, address: str, workspace: Workspace, data: Path) -> None:
+        self._address, self._workspace, self._folder = address, workspace, DataFolder(data)
+        self.is_loaded = False
+        self.imports = False  # the command loads another tool's history
+
+    @cached_property
+    def archive(self) -> Archive:
+        self._folder.make()
+        place = open_place(self._address, self._workspace, self._folder.archive_mirror)
+        return Archive(place, self._workspace.repository)
+
+    @contextmanager
+    def around(self, client: Client) -> Iterator[None]:
+        if not self.is_loaded:
+            self.archive.load_into(client)
+            self.is_loaded = True
+        request = self._request()
+        try:
+            yield
+        finally:  # what was stored before a failure is history too
+            self._write(client, request)
+        if not self.archive.names:
+            self.archive.place.require_started()
+
+    def _request(self) -> pb.MakeFilesRequest:
+        """Returns what this command may write. A developer can push too, so being allowed to is not enough."""
+        request, job = pb.MakeFilesRequest(), self._workspace.job
+        request.start_time.GetCurrentTime()
+        if self._workspace.overrides.pull_request or (job and is_proposal(job)):
+            return request
+        if job and job.provider != "unknown":
+            request.job_branch = job.branch
+        if job or is_folder(self._address):
+            request.scope = pb.ARCHIVE_SCOPE_HISTORY
+        else:
+            request.scope = pb.ARCHIVE_SCOPE_IMPORTS if self.imports else pb.ARCHIVE_SCOPE_DECISIONS
+        return request
+
+    def _write(self, client: Client, request: pb.MakeFilesRequest) -> None:
+        try:
+            withheld = self.archive.write_from(client, request).withheld_count
+        except Forbidden as refusal:
+            if not (note := os.environ.get(_MAY_BE_REFUSED)):
+                raise
+            logger.warning("the history is only in the cache, since %s", refusal)
+            Path(note).touch()
+            return
+        if withheld and not self._workspace.job:
+            say(
+                f"The archive does not get {count_of(withheld, 'upload')} from outside CI. "
+                "If this machine measures for the team, set CI=true, or run `benchgate archive write`."
+            )
+
+
+@contextmanager
+def following(address: str, workspace: Workspace, data: Path, served_at: str) -> Iterator[None]:
+    """Keeps a served store in step with the archive during the block, and writes the decisions made on it."""
+    stopping, request = Event(), pb.MakeFilesRequest(scope=pb.ARCHIVE_SCOPE_DECISIONS)
+    request.start_time.GetCurrentTime()
+
+    def follow() -> None:
+        is_last = False
+        while not is_last:
+            is_last = stopping.wait(_FOLLOW_SECONDS)
+            try:
+                archive = Archiving(address, workspace, data).archive
+                archive.load_into(client)
+                archive.write_from(client, request)
+            except BenchgateError as error:
+                logger.error("%s", error)
+
+    with Client(served_at) as client:
+        (thread := Thread(target=follow, name="archive")).start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            thread.join()

@@ -1,0 +1,1 @@
+"""The archive's files: their format, what belongs in them, and thinning. `client.archive` carries them."""

@@ -1,0 +1,106 @@
+"""Who reads and who writes an archive, through the commands."""
+
+import shutil
+from dataclasses import replace
+
+from tests.support.project import USUAL, go_output
+
+
+def propose(team, **levels):
+    team.clone.switch("feature", "main")
+    team.clone.commit()
+    (job := team.pull_request_job()).measure(**levels)
+    return job
+
+
+def test_a_history_and_its_decisions_outlive_every_cache_and_a_new_name(team):
+    team.history(3)
+    team.history(1, Parse=300)
+    team.as_new_store()
+    team.developer().ok("bless", "BenchmarkParse", "--reason", "safer")
+    team.as_new_store()
+    assert "safer" in team.developer().ok("history", "BenchmarkParse").out
+    check = propose(team, Parse=300, Sort=900).check()
+    assert (check.named("regressed"), len(team.files())) == (["Sort"], 5)
+
+
+def test_only_a_watched_branchs_job_writes_also_where_jobs_share_a_store(team):
+    team.history(1)
+    written = team.files()
+    job = propose(team, Parse=300)
+    job.ok("ack", "BenchmarkParse", "--reason", "mine")
+    job.measure("--commit", "main", "--branch", "main", "--run-id", "forged")
+    assert "may not write" in job.benchgate("archive", "write").err
+    team.job("feature").measure("--commit", "main", "--branch", "main")
+    team.clone.switch("main")
+    local = team.developer().ok("submit", "-", stdin=go_output(USUAL))
+    assert ("outside CI" in local.err, team.files()) == (True, written)
+
+    team.history(1)
+    team.as_new_store()
+    points = team.developer().ok("export").out.count("BenchmarkParse")
+    assert (points, propose(team, Parse=300).check().row("Parse")["acknowledgement"]) == (2, None)
+
+
+def test_a_cache_fills_a_new_archive_and_one_that_was_deleted(team, tmp_path):
+    team.archive = ""
+    team.history(2)
+    team.archive = "git"
+    (hook := team.remote / "hooks/pre-receive").write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    assert team.job().benchgate("check").code == 2
+    (job := team.job()).env["BENCHGATE_ARCHIVE_REFUSED"] = str(tmp_path / "refused")
+    assert (job.benchgate("check").code, (tmp_path / "refused").exists()) == (0, True)
+    hook.unlink()
+    team.history(1)
+    team.clone.git("--git-dir", team.remote, "update-ref", "-d", "refs/benchgate/archive")
+    team.history(1)
+    team.as_new_store()
+    assert team.developer().ok("export").out.count("BenchmarkParse") == 4
+
+
+def test_a_secret_stays_out(team):
+    team.clone.commit()
+    (job := team.job()).env["DEPLOY_TOKEN"] = "0123456789abcdef"
+    outcome = job.benchgate(
+        "submit", "-", "--tag", "url=https://0123456789abcdef@host", stdin=go_output(USUAL)
+    )
+    assert (outcome.code, "DEPLOY_TOKEN" in outcome.err) == (2, True)
+    team.history(1)  # its job does not know the secret
+    team.as_new_store()
+    assert team.developer().ok("export").out.count("BenchmarkParse") == 1
+
+
+def test_a_servers_history_is_written_out_thinned_and_loaded(team, host):
+    served = replace(team.clone, server=host.address)
+    served.history(12)
+    before = served.ok("export").out
+    assert "excludes --server" in served.benchgate("scan", "--archive", "git").err
+    assert "Wrote 1 file" in served.ok("archive", "write", "--archive", "git").out
+    assert "Wrote 0 files" in served.ok("archive", "write", "--archive", "git").out
+    thin = ("archive", "thin", "--archive", "git", "--keep-samples-days")
+    assert [served.ok(*thin, days).out[:9] for days in (1, 0, 0)] == ["Thinned 0", "Thinned 1", "Thinned 0"]
+    assert "Loaded 0 new" in served.ok("archive", "load", "--archive", "git").out
+
+    team.as_new_store()
+    assert "Loaded 12 new" in served.ok("archive", "load", "--archive", "git").out
+    assert served.ok("export").out == before
+    with host.store.journals.current(team.clone.repository) as journal:
+        ids = [each.id for each in journal.of_branch("main")]
+    results = host.store.results.read(team.clone.repository, ids, samples=True)
+    assert [len(results[each].samples.values) for each in ids] == [20] * 5 + [0] * 2 + [20] * 5
+
+
+def test_a_lost_or_damaged_store_is_rebuilt_from_a_folder(embedded_project, tmp_path):
+    project, archive = embedded_project, tmp_path / "archive"
+    project.env["BENCHGATE_ARCHIVE"] = str(archive)
+    project.history(1)
+    part = max(
+        (project.folder / ".benchgate/clickhouse").rglob("data.bin"), key=lambda each: each.stat().st_size
+    )
+    part.write_bytes(part.read_bytes()[::-1])
+    rebuilt = project.ok("export")
+    assert ("rebuilt" in rebuilt.err, "BenchmarkParse" in rebuilt.out) == (True, True)
+    shutil.rmtree(archive)
+    project.env["CI"] = "true"
+    assert "does not exist" in project.benchgate("check", "--pull-request", "1").err
