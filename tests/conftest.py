@@ -22,6 +22,7 @@ settings.load_profile("benchgate")
 
 # The suite may itself run in CI, or with a developer's own server configured.
 _FOREIGN = (
+    "ACTIONS_",
     "CI_",
     "GITHUB_",
     "GITLAB_",

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from google.protobuf.json_format import MessageToDict
+
 from benchgate.client.tokens import TokenClient
 from benchgate.report.words import role_word
 from benchgate.v1.tokens_pb2 import Token
@@ -18,6 +20,13 @@ def token_client(session: Session) -> Iterator[TokenClient]:
 
 def describe(token: Token) -> dict[str, Any]:
     """Returns a token as `--json` shows it."""
+    details = {
+        name: MessageToDict(
+            getattr(token, name), preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+        )
+        for name in ("jobs", "job")
+        if token.HasField(name)
+    }
     return {
         "id": token.id,
         "name": token.name,
@@ -27,7 +36,7 @@ def describe(token: Token) -> dict[str, Any]:
         "expires": token.expire_time.ToJsonString() if token.HasField("expire_time") else None,
         "revoked": token.revoked,
         "suspended": token.suspended,
-    }
+    } | details
 
 
 def ending(token: dict[str, Any]) -> str:

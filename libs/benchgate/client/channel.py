@@ -8,8 +8,9 @@ from typing import Any
 
 import grpc
 
+from benchgate.client.oidc import GitHubIdentity
 from benchgate.errors import InvalidInput
-from benchgate.model.addresses import is_loopback, split_address
+from benchgate.model.addresses import audience_of, is_loopback, split_address
 
 TOKEN_VARIABLE = "BENCHGATE_TOKEN"
 
@@ -25,24 +26,32 @@ class Credentials:
     token: str = field(default="", repr=False)
     ca_file: Path | None = None  # for a certificate that no public authority signed
     allow_plaintext: bool = False
+    identity: GitHubIdentity | None = None  # gives the token if there is none
 
     @classmethod
-    def from_environment(cls) -> "Credentials":
+    def from_environment(cls, server: str = "") -> "Credentials":
         ca_file = os.environ.get("BENCHGATE_CA_FILE")
         return cls(
             os.environ.get(TOKEN_VARIABLE, "").strip(),
             Path(ca_file) if ca_file else None,
             os.environ.get("BENCHGATE_ALLOW_PLAINTEXT") == "1",
+            GitHubIdentity.from_environment(audience_of(server)) if server else None,
         )
 
+    def current_token(self) -> str:
+        return self.token or (self.identity.token() if self.identity else "")
 
-def open_channel(address: str, credentials: Credentials | None) -> grpc.Channel:
-    """Returns a channel with TLS beyond loopback and none on it, unless the address has https:// or http://."""
+
+def open_channel(address: str, credentials: Credentials | None, server: str = "") -> grpc.Channel:
+    """Returns a channel with TLS beyond loopback and none on it, unless the address has https:// or http://.
+
+    `server` lists all addresses, where this is one service's.
+    """
     if address.startswith("unix:"):
         # Without credentials of its own, a caller on the private socket is the store's owner.
         channel = grpc.insecure_channel(address, _OPTIONS)
         return grpc.intercept_channel(channel, _Headers(credentials))
-    credentials = credentials or Credentials.from_environment()
+    credentials = credentials or Credentials.from_environment(server or address)
     scheme, _, target = address.rstrip("/").rpartition("://")
     if scheme not in ("", "http", "https") or "@" in target:
         raise InvalidInput(
@@ -59,7 +68,7 @@ def open_channel(address: str, credentials: Credentials | None) -> grpc.Channel:
             )
         authority = credentials.ca_file.read_bytes() if credentials.ca_file else None
         channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(authority), options)
-    elif credentials.token and not (is_local or credentials.allow_plaintext):
+    elif (credentials.token or credentials.identity) and not (is_local or credentials.allow_plaintext):
         raise InvalidInput(
             f"the token would go to {target} in clear text; use https://, "
             "or set BENCHGATE_ALLOW_PLAINTEXT=1 on a network that you trust"
@@ -78,10 +87,12 @@ class _Headers(
     def __init__(self, credentials: Credentials | None) -> None:
         if credentials and not (credentials.token.isascii() and credentials.token.isprintable()):
             raise InvalidInput("the token has characters that no token has; copy it again")
-        self._headers = [("authorization", f"Bearer {credentials.token}".strip())] if credentials else []
+        self._credentials = credentials
 
     def _add(self, continuation: Callable[[Any, Any], Any], client_call_details: Any, request: Any) -> Any:
-        metadata = [*(client_call_details.metadata or ()), *self._headers]
+        metadata = list(client_call_details.metadata or ())
+        if self._credentials:
+            metadata.append(("authorization", f"Bearer {self._credentials.current_token()}".strip()))
         return continuation(client_call_details._replace(metadata=metadata), request)
 
     intercept_unary_unary = intercept_unary_stream = _add

@@ -7,9 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from benchgate.model.identity import repository_name
-
-_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,18})-([0-9a-f]+)")
+from benchgate.model.identity import QUEUE_BRANCH, repository_name
 
 Event = dict[str, Any]
 
@@ -41,7 +39,7 @@ class Job:
 
     def seen_through_queue(self) -> "Job":
         """Returns the job with what its branch's name says, if that is one of GitHub's merge queue."""
-        queued = _QUEUE_BRANCH.fullmatch(self.branch)
+        queued = QUEUE_BRANCH.fullmatch(self.branch)
         # Anyone can give a pull request's branch such a name, to borrow another one's acknowledgements.
         if not queued or self.pull_request or self.from_fork:
             return self

@@ -11,6 +11,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from benchgate.client.channel import Credentials, open_channel
 from benchgate.client.upload import RunUpload, packed
 from benchgate.errors import BenchgateError, Forbidden, Unavailable
+from benchgate.model.addresses import service_address
 from benchgate.model.paging import in_parts
 from benchgate.model.reports import Report
 from benchgate.status_codes import STATUS_CODES
@@ -129,14 +130,12 @@ class Client:
     @contextmanager
     def calling(self, service: str) -> Iterator[grpc.Channel]:
         """Yields a service's channel. A failed call inside the block raises a `BenchgateError`."""
-        entries = dict(entry.strip().rpartition("=")[::2] for entry in self._address.split(","))
-        address = entries.get(service) or entries.get("")
-        if not address:
+        if not (address := service_address(self._address, service)):
             raise BenchgateError(
                 f"--server {self._address} has no address for {service}; add {service}=HOST:PORT"
             )
         if address not in self._channels:
-            self._channels[address] = open_channel(address, self._credentials)
+            self._channels[address] = open_channel(address, self._credentials, self._address)
         try:
             yield self._channels[address]
         except grpc.RpcError as error:

@@ -79,3 +79,20 @@ def commit_url(repository: str, commit: str) -> str:
     return (
         f"https://{repository}/{'commits' if repository.startswith('bitbucket.org/') else 'commit'}/{commit}"
     )
+
+
+def service_address(server: str, service: str) -> str:
+    """Returns one service's address, or nothing, from HOST:PORT or a list such as `ingest=HOST:PORT,gate=...`."""
+    entries = dict(entry.strip().rpartition("=")[::2] for entry in server.split(","))
+    return entries.get(service) or entries.get("", "")
+
+
+def server_host(server: str) -> str:
+    """Returns the host by which a server is known: its gate's."""
+    target = service_address(server, "gate").rstrip("/").rpartition("://")[2]
+    return re.sub(r":[0-9]+$", "", target).lower()
+
+
+def audience_of(server: str) -> str:
+    """Returns the audience of OIDC tokens for a server. One that chose its own could ask for a cloud's."""
+    return f"https://{server_host(server)}"

@@ -24,6 +24,9 @@ UNKNOWN_MACHINE = "unknown"
 # What stands for the harness of the instructions that `benchgate run --count` adds. The two count differently.
 CALLGRIND, HARDWARE = COUNTERS = "benchgate-callgrind", "benchgate-hardware"
 
+# A branch of GitHub's merge queue: its target, pull request and base.
+QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,18})-([0-9a-f]+)")
+
 # The address of an https or ssh remote, or scp's `user@host:path`. Credentials and ports are dropped.
 _REMOTE = re.compile(r"(?:\w[\w+]*://(?:[^/]*@)?([^/:]*)(?::\d*)?/|(?:[^/]*@)?([^/:]{2,}):)(.*)")
 _CLOCK_SPEED = re.compile(r"(@\s*)?\d+(\.\d+)?\s*[GM]Hz", re.IGNORECASE)

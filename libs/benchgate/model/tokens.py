@@ -7,7 +7,7 @@ from benchgate.v1.tokens_pb2 import Token
 
 def is_allowance(token: Token) -> bool:
     """Returns whether the token lets callers in without a secret."""
-    return token.public
+    return token.public or token.HasField("jobs")
 
 
 def is_working(token: Token) -> bool:
@@ -16,3 +16,8 @@ def is_working(token: Token) -> bool:
 
 def has_expired(token: Token) -> bool:
     return 0 < token.expire_time.seconds <= time.time()
+
+
+def holder_of(token: Token) -> str:
+    """Returns what a refusal calls the caller."""
+    return f"this job ({token.job.description})" if token.HasField("job") else f"token {token.name!r}"

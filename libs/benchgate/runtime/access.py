@@ -1,7 +1,9 @@
 """The one place where a call's token is checked."""
 
+import re
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import grpc
 
@@ -19,6 +21,10 @@ from benchgate.runtime.permissions import (
 from benchgate.store.tokens import TokenTable, secret_hash
 from benchgate.v1.tokens_pb2 import ROLE_READ, Token
 
+if TYPE_CHECKING:
+    from benchgate.runtime.oidc.jobs import JobTokens
+
+_OIDC_TOKEN = re.compile(r"eyJ[\w-]*\.[\w-]*\.[\w-]*")
 _NEEDS_TOKEN = "this server needs a valid token; set BENCHGATE_TOKEN to one that is not revoked or expired"
 
 
@@ -62,6 +68,8 @@ class Access:
             return None
         secret = _secret(context)
         token = self._tokens.by_hash().get(digest := secret_hash(secret))
+        if token is None and _OIDC_TOKEN.fullmatch(secret) and not self.is_open():
+            return self._jobs.token(secret, self._tokens.allowances(), context)
         if secret and token is None:
             token = self._tokens.by_hash(fresh=True).get(digest)  # another process may just have made it
         if token is not None:
@@ -83,6 +91,12 @@ class Access:
         """Returns the patterns of the repositories that the caller may read."""
         token = self.caller(context)
         return [*token.repositories, *self.public(context).repositories] if token else ["*"]
+
+    @cached_property
+    def _jobs(self) -> "JobTokens":
+        from benchgate.runtime.oidc.jobs import JobTokens  # a command on the embedded store need not load it
+
+        return JobTokens()
 
     def _or_public(self, token: Token, method: str, request: Any, context: grpc.ServicerContext) -> Token:
         """Returns the public's token for another's public repository, since signing in must take nothing away."""

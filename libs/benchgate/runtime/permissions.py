@@ -7,7 +7,9 @@ from benchgate.alerts.references import is_reference
 from benchgate.errors import Forbidden
 from benchgate.model.identity import repository_name
 from benchgate.model.patterns import matches_any
+from benchgate.model.tokens import holder_of
 from benchgate.report.words import role_word
+from benchgate.runtime.oidc.scope import keep_in_scope
 from benchgate.v1.alert_pb2 import Subscription
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RunHeader
 from benchgate.v1.records_pb2 import Acknowledgement, Commit
@@ -116,7 +118,7 @@ def require_role(token: Token | None, method: str) -> None:
     if token and allowed.isdisjoint(token.roles):
         needed = " or ".join(role_word(role) for role in sorted(allowed))
         raise Forbidden(
-            f"token {token.name!r} may not call {method.rpartition('/')[2]}; it needs the role {needed}"
+            f"{holder_of(token)} may not call {method.rpartition('/')[2]}; it needs the role {needed}"
         )
 
 
@@ -128,7 +130,7 @@ def admit_message(token: Token, request: Any, *, is_whole_request: bool) -> None
         if "repository" in fields and message.repository:
             names_repository = True
             if not matches_any(token.repositories, name := repository_name(message.repository)):
-                raise Forbidden(f"token {token.name!r} is not for the repository {name}")
+                raise Forbidden(f"{holder_of(token)} is not for the repository {name}")
         # An acknowledgement that is handed back was signed when it was given.
         if "author" in fields and not isinstance(message, Acknowledgement):
             message.author = token.name
@@ -136,12 +138,14 @@ def admit_message(token: Token, request: Any, *, is_whole_request: bool) -> None
             _keep_out_of_history(token, message)
         if isinstance(message, Comparison) and (_WRITE_HISTORY | _DECIDE).isdisjoint(token.roles):
             message.revision.unverified = True
+        if token.HasField("job"):
+            keep_in_scope(token, message)
         if token.public:
             _keep_to_looking(message)
         if isinstance(message, Subscription) and _ALL_REPOSITORIES not in token.repositories:
             _refuse_variables(token, message)
     if is_whole_request and not names_repository and _ALL_REPOSITORIES not in token.repositories:
-        raise Forbidden(f"token {token.name!r} is for some repositories only; name one of them")
+        raise Forbidden(f"{holder_of(token)} is for some repositories only; name one of them")
 
 
 def repository_in(message: Any) -> str:
@@ -174,10 +178,10 @@ def _keep_out_of_history(token: Token, message: Any) -> None:
             revision.branch and revision.branch == revision.default_branch and not is_unmerged
         ):
             raise Forbidden(
-                f"token {token.name!r} may not write a branch's history; use one with the role submit-main"
+                f"{holder_of(token)} may not write a branch's history; that needs the role submit-main"
             )
         if message.on_collision == ON_COLLISION_OVERWRITE:
-            raise Forbidden(f"token {token.name!r} may not overwrite results; submit them as another run")
+            raise Forbidden(f"{holder_of(token)} may not overwrite results; submit them as another run")
         run.untrusted = revision.from_fork = revision.unverified = True
         run.ClearField("new_levels")
 

@@ -25,37 +25,43 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchgate/v1/tokens.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf0\x01\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12!\n\x05roles\x18\x03 \x03(\x0e\x32\x12.benchgate.v1.Role\x12\x14\n\x0crepositories\x18\x04 \x03(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07revoked\x18\x07 \x01(\x08\x12\x11\n\tsuspended\x18\x08 \x01(\x08\x12\x0e\n\x06public\x18\t \x01(\x08\"8\n\x12\x43reateTokenRequest\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\"I\n\x13\x43reateTokenResponse\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\"\x13\n\x11ListTokensRequest\"9\n\x12ListTokensResponse\x12#\n\x06tokens\x18\x01 \x03(\x0b\x32\x13.benchgate.v1.Token\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"9\n\x13RevokeTokenResponse\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\" \n\x12ResumeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"9\n\x13ResumeTokenResponse\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\"\x12\n\x10GetCallerRequest\"T\n\x11GetCallerResponse\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\x12\x1b\n\x13public_repositories\x18\x02 \x03(\t*\x97\x01\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_READ\x10\x01\x12\x1d\n\x19ROLE_SUBMIT_PULL_REQUESTS\x10\x02\x12\x14\n\x10ROLE_SUBMIT_MAIN\x10\x03\x12\x14\n\x10ROLE_ACKNOWLEDGE\x10\x04\x12\x0f\n\x0bROLE_RUNNER\x10\x05\x12\x0e\n\nROLE_ADMIN\x10\x06\x32\xa9\x03\n\x0cTokenService\x12R\n\x0b\x43reateToken\x12 .benchgate.v1.CreateTokenRequest\x1a!.benchgate.v1.CreateTokenResponse\x12O\n\nListTokens\x12\x1f.benchgate.v1.ListTokensRequest\x1a .benchgate.v1.ListTokensResponse\x12R\n\x0bRevokeToken\x12 .benchgate.v1.RevokeTokenRequest\x1a!.benchgate.v1.RevokeTokenResponse\x12R\n\x0bResumeToken\x12 .benchgate.v1.ResumeTokenRequest\x1a!.benchgate.v1.ResumeTokenResponse\x12L\n\tGetCaller\x12\x1e.benchgate.v1.GetCallerRequest\x1a\x1f.benchgate.v1.GetCallerResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchgate/v1/tokens.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\x02\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12!\n\x05roles\x18\x03 \x03(\x0e\x32\x12.benchgate.v1.Role\x12\x14\n\x0crepositories\x18\x04 \x03(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07revoked\x18\x07 \x01(\x08\x12\x11\n\tsuspended\x18\x08 \x01(\x08\x12\x0e\n\x06public\x18\t \x01(\x08\x12\'\n\x04jobs\x18\n \x01(\x0b\x32\x19.benchgate.v1.AllowedJobs\x12#\n\x03job\x18\x0b \x01(\x0b\x32\x16.benchgate.v1.JobScope\"\xe9\x01\n\x0b\x41llowedJobs\x12(\n\x08provider\x18\x01 \x01(\x0e\x32\x16.benchgate.v1.Provider\x12\x0e\n\x06issuer\x18\x02 \x01(\t\x12\x10\n\x08\x61udience\x18\x03 \x01(\t\x12\x15\n\rrepository_id\x18\x04 \x01(\t\x12\x0c\n\x04path\x18\x05 \x01(\t\x12\x16\n\x0e\x64\x65\x66\x61ult_branch\x18\x06 \x01(\t\x12\x18\n\x10release_branches\x18\x07 \x03(\t\x12\x1f\n\x17\x61\x63knowledging_workflows\x18\x08 \x03(\t\x12\x16\n\x0e\x66ork_workflows\x18\t \x03(\t\"\x97\x01\n\x08JobScope\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x10\n\x08pipeline\x18\x02 \x01(\t\x12\x10\n\x08\x62ranches\x18\x03 \x03(\t\x12\x19\n\x0cpull_request\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x0e\n\x06\x63ommit\x18\x05 \x01(\t\x12\x16\n\x0e\x64\x65\x66\x61ult_branch\x18\x06 \x01(\tB\x0f\n\r_pull_request\"8\n\x12\x43reateTokenRequest\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\"I\n\x13\x43reateTokenResponse\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\"\x13\n\x11ListTokensRequest\"9\n\x12ListTokensResponse\x12#\n\x06tokens\x18\x01 \x03(\x0b\x32\x13.benchgate.v1.Token\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"9\n\x13RevokeTokenResponse\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\" \n\x12ResumeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"9\n\x13ResumeTokenResponse\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\"\x12\n\x10GetCallerRequest\"T\n\x11GetCallerResponse\x12\"\n\x05token\x18\x01 \x01(\x0b\x32\x13.benchgate.v1.Token\x12\x1b\n\x13public_repositories\x18\x02 \x03(\t*\x97\x01\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_READ\x10\x01\x12\x1d\n\x19ROLE_SUBMIT_PULL_REQUESTS\x10\x02\x12\x14\n\x10ROLE_SUBMIT_MAIN\x10\x03\x12\x14\n\x10ROLE_ACKNOWLEDGE\x10\x04\x12\x0f\n\x0bROLE_RUNNER\x10\x05\x12\x0e\n\nROLE_ADMIN\x10\x06*N\n\x08Provider\x12\x18\n\x14PROVIDER_UNSPECIFIED\x10\x00\x12\x13\n\x0fPROVIDER_GITHUB\x10\x01\x12\x13\n\x0fPROVIDER_GITLAB\x10\x02\x32\xa9\x03\n\x0cTokenService\x12R\n\x0b\x43reateToken\x12 .benchgate.v1.CreateTokenRequest\x1a!.benchgate.v1.CreateTokenResponse\x12O\n\nListTokens\x12\x1f.benchgate.v1.ListTokensRequest\x1a .benchgate.v1.ListTokensResponse\x12R\n\x0bRevokeToken\x12 .benchgate.v1.RevokeTokenRequest\x1a!.benchgate.v1.RevokeTokenResponse\x12R\n\x0bResumeToken\x12 .benchgate.v1.ResumeTokenRequest\x1a!.benchgate.v1.ResumeTokenResponse\x12L\n\tGetCaller\x12\x1e.benchgate.v1.GetCallerRequest\x1a\x1f.benchgate.v1.GetCallerResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'benchgate.v1.tokens_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ROLE']._serialized_start=825
-  _globals['_ROLE']._serialized_end=976
+  _globals['_ROLE']._serialized_start=1293
+  _globals['_ROLE']._serialized_end=1444
+  _globals['_PROVIDER']._serialized_start=1446
+  _globals['_PROVIDER']._serialized_end=1524
   _globals['_TOKEN']._serialized_start=77
-  _globals['_TOKEN']._serialized_end=317
-  _globals['_CREATETOKENREQUEST']._serialized_start=319
-  _globals['_CREATETOKENREQUEST']._serialized_end=375
-  _globals['_CREATETOKENRESPONSE']._serialized_start=377
-  _globals['_CREATETOKENRESPONSE']._serialized_end=450
-  _globals['_LISTTOKENSREQUEST']._serialized_start=452
-  _globals['_LISTTOKENSREQUEST']._serialized_end=471
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=473
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=530
-  _globals['_REVOKETOKENREQUEST']._serialized_start=532
-  _globals['_REVOKETOKENREQUEST']._serialized_end=564
-  _globals['_REVOKETOKENRESPONSE']._serialized_start=566
-  _globals['_REVOKETOKENRESPONSE']._serialized_end=623
-  _globals['_RESUMETOKENREQUEST']._serialized_start=625
-  _globals['_RESUMETOKENREQUEST']._serialized_end=657
-  _globals['_RESUMETOKENRESPONSE']._serialized_start=659
-  _globals['_RESUMETOKENRESPONSE']._serialized_end=716
-  _globals['_GETCALLERREQUEST']._serialized_start=718
-  _globals['_GETCALLERREQUEST']._serialized_end=736
-  _globals['_GETCALLERRESPONSE']._serialized_start=738
-  _globals['_GETCALLERRESPONSE']._serialized_end=822
-  _globals['_TOKENSERVICE']._serialized_start=979
-  _globals['_TOKENSERVICE']._serialized_end=1404
+  _globals['_TOKEN']._serialized_end=395
+  _globals['_ALLOWEDJOBS']._serialized_start=398
+  _globals['_ALLOWEDJOBS']._serialized_end=631
+  _globals['_JOBSCOPE']._serialized_start=634
+  _globals['_JOBSCOPE']._serialized_end=785
+  _globals['_CREATETOKENREQUEST']._serialized_start=787
+  _globals['_CREATETOKENREQUEST']._serialized_end=843
+  _globals['_CREATETOKENRESPONSE']._serialized_start=845
+  _globals['_CREATETOKENRESPONSE']._serialized_end=918
+  _globals['_LISTTOKENSREQUEST']._serialized_start=920
+  _globals['_LISTTOKENSREQUEST']._serialized_end=939
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=941
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=998
+  _globals['_REVOKETOKENREQUEST']._serialized_start=1000
+  _globals['_REVOKETOKENREQUEST']._serialized_end=1032
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=1034
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=1091
+  _globals['_RESUMETOKENREQUEST']._serialized_start=1093
+  _globals['_RESUMETOKENREQUEST']._serialized_end=1125
+  _globals['_RESUMETOKENRESPONSE']._serialized_start=1127
+  _globals['_RESUMETOKENRESPONSE']._serialized_end=1184
+  _globals['_GETCALLERREQUEST']._serialized_start=1186
+  _globals['_GETCALLERREQUEST']._serialized_end=1204
+  _globals['_GETCALLERRESPONSE']._serialized_start=1206
+  _globals['_GETCALLERRESPONSE']._serialized_end=1290
+  _globals['_TOKENSERVICE']._serialized_start=1527
+  _globals['_TOKENSERVICE']._serialized_end=1952
 # @@protoc_insertion_point(module_scope)

@@ -48,9 +48,26 @@ ROLE_RUNNER: Role.ValueType  # 5
 ROLE_ADMIN: Role.ValueType  # 6
 Global___Role: _TypeAlias = Role  # noqa: Y015
 
+class _Provider:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ProviderEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Provider.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PROVIDER_UNSPECIFIED: _Provider.ValueType  # 0
+    PROVIDER_GITHUB: _Provider.ValueType  # 1
+    PROVIDER_GITLAB: _Provider.ValueType  # 2
+
+class Provider(_Provider, metaclass=_ProviderEnumTypeWrapper): ...
+
+PROVIDER_UNSPECIFIED: Provider.ValueType  # 0
+PROVIDER_GITHUB: Provider.ValueType  # 1
+PROVIDER_GITLAB: Provider.ValueType  # 2
+Global___Provider: _TypeAlias = Provider  # noqa: Y015
+
 @_typing.final
 class Token(_message.Message):
-    """What somebody may do. One that is `public` has no secret, and is called an allowance."""
+    """What somebody may do. One that is `public` or for `jobs` has no secret, and is called an allowance."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -63,6 +80,8 @@ class Token(_message.Message):
     REVOKED_FIELD_NUMBER: _builtins.int
     SUSPENDED_FIELD_NUMBER: _builtins.int
     PUBLIC_FIELD_NUMBER: _builtins.int
+    JOBS_FIELD_NUMBER: _builtins.int
+    JOB_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server. It is no secret."""
     name: _builtins.str
@@ -82,6 +101,14 @@ class Token(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def jobs(self) -> Global___AllowedJobs:
+        """It is for a repository's CI jobs, which send their OIDC tokens. What each may do follows from its claims."""
+
+    @_builtins.property
+    def job(self) -> Global___JobScope:
+        """Set by the server, on the token that it makes of one job's claims."""
+
     def __init__(
         self,
         *,
@@ -94,14 +121,117 @@ class Token(_message.Message):
         revoked: _builtins.bool = ...,
         suspended: _builtins.bool = ...,
         public: _builtins.bool = ...,
+        jobs: Global___AllowedJobs | None = ...,
+        job: Global___JobScope | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "job", b"job", "jobs", b"jobs"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "id", b"id", "name", b"name", "public", b"public", "repositories", b"repositories", "revoked", b"revoked", "roles", b"roles", "suspended", b"suspended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "id", b"id", "job", b"job", "jobs", b"jobs", "name", b"name", "public", b"public", "repositories", b"repositories", "revoked", b"revoked", "roles", b"roles", "suspended", b"suspended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Token: _TypeAlias = Token  # noqa: Y015
+
+@_typing.final
+class AllowedJobs(_message.Message):
+    """The CI jobs of one repository on a forge."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROVIDER_FIELD_NUMBER: _builtins.int
+    ISSUER_FIELD_NUMBER: _builtins.int
+    AUDIENCE_FIELD_NUMBER: _builtins.int
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    DEFAULT_BRANCH_FIELD_NUMBER: _builtins.int
+    RELEASE_BRANCHES_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGING_WORKFLOWS_FIELD_NUMBER: _builtins.int
+    FORK_WORKFLOWS_FIELD_NUMBER: _builtins.int
+    provider: Global___Provider.ValueType
+    issuer: _builtins.str
+    """The claim `iss`: an https address, and the only one that is asked for keys."""
+    audience: _builtins.str
+    """The claim `aud`, which keeps out tokens that were meant for another service."""
+    repository_id: _builtins.str
+    """The forge's number for it, which a later owner of its name does not get."""
+    path: _builtins.str
+    """Such as "acme/shop". It ends the allowance when the repository is given away."""
+    default_branch: _builtins.str
+    @_builtins.property
+    def release_branches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Further branches whose jobs write history, if the forge protects them. Names or patterns with `*`."""
+
+    @_builtins.property
+    def acknowledging_workflows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Files in .github/workflows of the default branch, whose jobs may acknowledge."""
+
+    @_builtins.property
+    def fork_workflows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Such files, whose `workflow_run` jobs may store results for any pull request."""
+
+    def __init__(
+        self,
+        *,
+        provider: Global___Provider.ValueType = ...,
+        issuer: _builtins.str = ...,
+        audience: _builtins.str = ...,
+        repository_id: _builtins.str = ...,
+        path: _builtins.str = ...,
+        default_branch: _builtins.str = ...,
+        release_branches: _abc.Iterable[_builtins.str] | None = ...,
+        acknowledging_workflows: _abc.Iterable[_builtins.str] | None = ...,
+        fork_workflows: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledging_workflows", b"acknowledging_workflows", "audience", b"audience", "default_branch", b"default_branch", "fork_workflows", b"fork_workflows", "issuer", b"issuer", "path", b"path", "provider", b"provider", "release_branches", b"release_branches", "repository_id", b"repository_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AllowedJobs: _TypeAlias = AllowedJobs  # noqa: Y015
+
+@_typing.final
+class JobScope(_message.Message):
+    """What one job may speak for. A field that is not set puts no limit on it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    PIPELINE_FIELD_NUMBER: _builtins.int
+    BRANCHES_FIELD_NUMBER: _builtins.int
+    PULL_REQUEST_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    DEFAULT_BRANCH_FIELD_NUMBER: _builtins.int
+    description: _builtins.str
+    """What started the job, for messages."""
+    pipeline: _builtins.str
+    pull_request: _builtins.int
+    """0 for a job that is no pull request's."""
+    commit: _builtins.str
+    default_branch: _builtins.str
+    @_builtins.property
+    def branches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Names or patterns with `*`."""
+
+    def __init__(
+        self,
+        *,
+        description: _builtins.str = ...,
+        pipeline: _builtins.str = ...,
+        branches: _abc.Iterable[_builtins.str] | None = ...,
+        pull_request: _builtins.int | None = ...,
+        commit: _builtins.str = ...,
+        default_branch: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_pull_request", b"_pull_request", "pull_request", b"pull_request"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_pull_request", b"_pull_request", "branches", b"branches", "commit", b"commit", "default_branch", b"default_branch", "description", b"description", "pipeline", b"pipeline", "pull_request", b"pull_request"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__pull_request: _TypeAlias = _typing.Literal["pull_request"]  # noqa: Y015
+    _WhichOneofArgType__pull_request: _TypeAlias = _typing.Literal["_pull_request", b"_pull_request"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pull_request) -> _WhichOneofReturnType__pull_request | None: ...
+
+Global___JobScope: _TypeAlias = JobScope  # noqa: Y015
 
 @_typing.final
 class CreateTokenRequest(_message.Message):

@@ -27,8 +27,8 @@ if _version_not_supported:
 
 class TokenServiceStub:
     """Served by gate, to admins of all repositories unless a method says otherwise.
-    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
-    network needs one, except to read a public repository.
+    A call sends its token, or a CI job's OIDC token, as `authorization: Bearer TOKEN`.
+    From a store's first token on, every call over the network needs one, except to read a public repository.
     """
 
     def __init__(self, channel):
@@ -66,8 +66,8 @@ class TokenServiceStub:
 
 class TokenServiceServicer:
     """Served by gate, to admins of all repositories unless a method says otherwise.
-    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
-    network needs one, except to read a public repository.
+    A call sends its token, or a CI job's OIDC token, as `authorization: Bearer TOKEN`.
+    From a store's first token on, every call over the network needs one, except to read a public repository.
     """
 
     def CreateToken(self, request, context):
@@ -140,8 +140,8 @@ def add_TokenServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class TokenService:
     """Served by gate, to admins of all repositories unless a method says otherwise.
-    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
-    network needs one, except to read a public repository.
+    A call sends its token, or a CI job's OIDC token, as `authorization: Bearer TOKEN`.
+    From a store's first token on, every call over the network needs one, except to read a public repository.
     """
 
     @staticmethod

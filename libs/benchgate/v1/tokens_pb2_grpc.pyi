@@ -14,8 +14,8 @@ GRPC_VERSION: str
 
 class TokenServiceStub:
     """Served by gate, to admins of all repositories unless a method says otherwise.
-    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
-    network needs one, except to read a public repository.
+    A call sends its token, or a CI job's OIDC token, as `authorization: Bearer TOKEN`.
+    From a store's first token on, every call over the network needs one, except to read a public repository.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
@@ -29,8 +29,8 @@ class TokenServiceStub:
 
 class TokenServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served by gate, to admins of all repositories unless a method says otherwise.
-    A call sends its token as `authorization: Bearer TOKEN`. From a store's first token on, every call over the
-    network needs one, except to read a public repository.
+    A call sends its token, or a CI job's OIDC token, as `authorization: Bearer TOKEN`.
+    From a store's first token on, every call over the network needs one, except to read a public repository.
     """
 
     @_abc_1.abstractmethod
