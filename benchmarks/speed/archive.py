@@ -54,7 +54,7 @@ def measure(folder: Path) -> None:
         without = Floor("the same job without an archive", usual(lambda: job("cache"), 3))
         show("archive: a job with a cache that is one run behind", cached, without)
 
-    places = [GitRef(Git(clone), "", "race", folder / f"{each}.git") for each in range(_WRITERS)]
+    places = [GitRef(Git(clone), "origin", "race", folder / f"{each}.git") for each in range(_WRITERS)]
     files = [_file(suite, commit) for commit in commits[: _WRITERS + 1]]
     alone = Floor("one, 20 times", Cost(_WRITERS * seconds(lambda: places[0].write([files.pop()]))))
     with ThreadPoolExecutor(_WRITERS) as pool:

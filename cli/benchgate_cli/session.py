@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from benchgate.client import Client
 from benchgate.client.checking import BaselineOptions, make_comparison
+from benchgate.client.forge.forge import has_forge_token
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.errors import InvalidInput
 from benchgate.v1.records_pb2 import Revision, Signature
 from benchgate.v1.trend_pb2 import Watch
 from benchgate.v1.verdict_pb2 import Comparison
-from benchgate_cli.github.publishing import has_github_token
 
 if TYPE_CHECKING:
     from benchgate_cli.archiving import Archiving
@@ -70,8 +70,8 @@ class Session:
             Client(address) as client,
             archiving.around(client) if archiving else nullcontext(),
         ):
-            if self.workspace.job and has_github_token() and self.workspace.head:
-                from benchgate_cli.github.acks import restore_acknowledgements
+            if self.workspace.job and has_forge_token() and self.workspace.head:
+                from benchgate_cli.forge.acks import restore_acknowledgements
 
                 restore_acknowledgements(client, self.workspace)
             yield client

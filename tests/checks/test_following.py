@@ -3,7 +3,7 @@
 import pytest
 
 from benchgate.client import Client
-from benchgate.client.github.acks import record_acknowledgements
+from benchgate.client.forge.acks import record_acknowledgements
 from benchgate.v1.events_pb2 import DecisionStored
 from benchgate.v1.records_pb2 import Acknowledgement, Revision
 from benchgate.v1.verdict_pb2 import Comparison

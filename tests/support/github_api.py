@@ -58,6 +58,7 @@ class GitHubApi:
         key = next(self._ids)
         url = f"{self._repository}/issues/comments/{key}"
         self.comments[key] = {"id": key, "url": url, "user": {"login": login}, "body": body, "issue": number}
+        self.comments[key]["created_at"] = "2026-01-01T00:00:00Z"
         return self.comments[key]
 
     def bodies(self, login=BOT):

@@ -1,5 +1,6 @@
 """`benchgate check` and `benchgate ack`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -7,9 +8,10 @@ import click
 from benchgate.client import Placement
 from benchgate.client.bundle import read_bundles
 from benchgate.client.checking import BaselineOptions, locate_for_check
+from benchgate.client.ci import read_event
 from benchgate.client.submitting import RunOptions, describe_receipt, submit_outputs
 from benchgate.errors import InvalidInput
-from benchgate.model.identity import describe_change
+from benchgate.model.identity import describe_change, is_proposal
 from benchgate.report.headline import headline, status_word
 from benchgate.report.words import printable, short_commit
 from benchgate.v1.records_pb2 import Acknowledgement, Revision
@@ -27,7 +29,7 @@ from benchgate_cli.session import Session
     "--from-bundle",
     type=options.FOLDER,
     metavar="FOLDER",
-    help="In a workflow_run job, submit a fork's bundles and check its pull request.",
+    help="First submit the bundles that the pull request's earlier jobs saved.",
 )
 @options.revision_options
 def check(
@@ -90,7 +92,7 @@ def ack(
             raise click.UsageError(
                 "--from-github takes the names, reason and author from the event, and prints text"
             )
-        from benchgate_cli.github.acks import answer_request  # PyGithub is slow to load
+        from benchgate_cli.forge.acks import answer_request  # PyGithub is slow to load
 
         answers = map(_describe, answer_request(session.server))
         click.echo("\n".join(answers) or "This event asks for no acknowledgement.")
@@ -111,7 +113,7 @@ def ack(
             removals_only=removed,
         )
         report = client.check(comparison, wait_seconds=baseline.wait)
-    reports.publish(report, reporting)
+    reports.publish(report, reporting, session)
     document = {
         "acknowledged": [{"name": each.name, "metric": each.metric or None} for each in given.changes],
         "author": given.author,
@@ -124,19 +126,22 @@ def ack(
 
 
 def _submit_bundles(folder: Path, session: Session) -> None:
-    """Stores a fork's bundles as data only, and turns the session to their pull request."""
-    from benchgate.client.github.forks import (  # PyGithub is slow to load
-        measured_onto,
-        workspace_of_pull_request,
-    )
+    """Stores a pull request's bundles as data only. A job that follows its pipeline turns to it first."""
+    bundles, workspace = read_bundles(folder), session.workspace
+    job = workspace.job_for_commit
+    if "workflow_run" in read_event(os.environ) or not (is_proposal(job) or session.overrides.pull_request):
+        from benchgate.client.forge.forks import measured_onto, workspace_of_pull_request  # slow to load
 
-    bundles, workspace = read_bundles(folder), workspace_of_pull_request(session.workspace)
-    if any(bundle.commit != workspace.commit for bundle in bundles.values()):
+        workspace = measured_onto(
+            workspace_of_pull_request(workspace), list(bundles.values())[-1].base_commit
+        )
+        session.workspace = workspace
+    head = workspace.revision("").head_commit or workspace.commit
+    if any(bundle.commit != head for bundle in bundles.values()):
         raise InvalidInput(
-            f"a bundle in {folder} is not of the pull request's commit {short_commit(workspace.commit)}; "
+            f"a bundle in {folder} is not of the pull request's commit {short_commit(head)}; "
             "save only that commit's results, and run the first job again"
         )
-    workspace = session.workspace = measured_onto(workspace, list(bundles.values())[-1].base_commit)
     placement = Placement(on_this_host=False)
     with session.connect() as client:
         for content_id, bundle in bundles.items():

@@ -96,7 +96,7 @@ def command(
         measurement, report = measure_change(recorder, harness, effort)
     if not measurement.outputs:
         if report:
-            reports.publish(report, reporting)  # or an earlier green status and comment would stand
+            reports.publish(report, reporting, session)  # or an earlier green status and comment would stand
         raise InvalidInput(f"no results: {measurement.failure}; the check stays red until a run succeeds")
     if report:
         reports.finish(report, reporting, session)

@@ -17,16 +17,21 @@ from benchgate.v1.records_pb2 import Commit
 
 # No context lines, so that a patch id survives changes nearby.
 _PATCH = ("-p", "-U0", "--no-ext-diff", "--no-textconv")
+_JOB_TOKENS = (
+    ("GITHUB_SERVER_URL", "x-access-token", "GITHUB_TOKEN"),
+    ("CI_SERVER_URL", "gitlab-ci-token", "CI_JOB_TOKEN"),
+)
 _COMMIT_LINE = re.compile(rb"^([0-9a-f]{40,64})$", re.MULTILINE)
 
 
 def job_credentials() -> list[str]:
-    """Returns git's options for signing in with a GitHub job's token, so the checkout need not keep it."""
-    server = os.environ.get("GITHUB_SERVER_URL")
-    if not (server and os.environ.get("GITHUB_TOKEN")):
-        return []
-    helper = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
-    return ["-c", f"credential.{server}.helper={helper}"]
+    """Returns git's options for signing in to a CI job's own forge, so the checkout need not keep the token."""
+    options = []
+    for address, user, token in _JOB_TOKENS:
+        if (server := os.environ.get(address)) and os.environ.get(token):
+            helper = f'!f() {{ echo username={user}; echo "password=${token}"; }}; f'
+            options += ["-c", f"credential.{server}.helper={helper}"]
+    return options
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_r
 
 from benchgate.client.archive.place import Place
 from benchgate.client.git import Git, job_credentials
-from benchgate.errors import Forbidden, InvalidInput, Unavailable
+from benchgate.errors import Forbidden, Unavailable
 from benchgate.model.file_parts import File
 
 Answer = TypeVar("Answer")
@@ -50,11 +50,7 @@ class _Overtaken(Unavailable):
 
 
 class GitRef(Place):
-    def __init__(self, git: Git | None, remote: str, name: str, mirror: Path) -> None:
-        if not git or (remote := remote or git.remote()) not in git.text("remote").split():
-            raise InvalidInput(
-                f"--archive git needs a clone with the remote {remote or 'origin'}; add it, or name a bucket or folder"
-            )
+    def __init__(self, git: Git, remote: str, name: str, mirror: Path) -> None:
         self._git, self._remote, self._mirror = git, remote, mirror
         self._ref = (
             f"refs/benchgate/{quote(name or USUAL_NAME, safe='').replace('.', '%2E').replace('~', '%7E')}"

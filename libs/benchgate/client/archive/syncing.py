@@ -8,9 +8,11 @@ from pathlib import Path
 from benchgate.client.archive.git_ref import GitRef
 from benchgate.client.archive.place import Place
 from benchgate.client.connection import Client, retried
+from benchgate.client.git import Git
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.model.file_parts import File, in_file_parts, whole_files
+from benchgate.model.identity import repository_name
 from benchgate.model.paging import in_parts
 from benchgate.v1 import archive_pb2 as pb
 from benchgate.v1.archive_pb2_grpc import ArchiveServiceStub
@@ -30,12 +32,25 @@ def is_folder(address: str) -> bool:
 def open_place(address: str, workspace: Workspace, mirror: Path) -> Place:
     """Returns the place that `--archive` names. A git ref is fetched into `mirror`."""
     if named := _GIT.fullmatch(address):
-        return GitRef(workspace.git, named[1] or "", named[2] or "", mirror)
+        return GitRef(*_remote(workspace, named[1]), named[2] or "", mirror)
     from benchgate.client.archive.bucket import Bucket, Folder  # the light package lacks its library
 
     if is_folder(address):
         return Folder(Path(address).expanduser().resolve(), workspace.repository)
     return Bucket.at_url(address, workspace.repository)
+
+
+def _remote(workspace: Workspace, named: str | None) -> tuple[Git, str]:
+    git, job = workspace.git, workspace.job
+    if not git or (remote := named or git.remote()) not in git.text("remote").split():
+        raise InvalidInput(
+            f"--archive git needs a clone with the remote {named or 'origin'}; add it, or name a bucket or folder"
+        )
+    # On GitLab a fork's job clones the fork, which has no archive.
+    if job and job.from_fork and job.provider == "gitlab" and not named:
+        cloned = repository_name(git.text("config", f"remote.{remote}.url"))
+        return git, remote if cloned == repository_name(job.repository) else f"{job.repository}.git"
+    return git, remote
 
 
 class Archive:

@@ -1,4 +1,4 @@
-"""Puts a check's report on GitHub: a commit status, and one comment on the pull request."""
+"""Puts a check's report on a forge: a commit status, and one comment on the pull request."""
 
 import base64
 import re
@@ -7,11 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import msgspec
-from github.IssueComment import IssueComment
 from msgspec import Struct
 
 from benchgate.acks.records import accepted_changes, without_repaired
-from benchgate.client.github.api import GitHub, trying_to
+from benchgate.client.forge.forge import Comment, Forge
 from benchgate.model.reports import Report, awaits_base, blocks, is_worse
 from benchgate.report.headline import headline
 from benchgate.report.markdown import code, render_markdown
@@ -24,8 +23,6 @@ MAX_NOTES_CHARACTERS = 48_000
 _FIRST_LINE = re.compile(r"<!-- benchgate ([A-Za-z0-9+/=]+) -->\r?\n")
 
 ACK_COMMAND = "/benchgate ack"
-ACK_LABEL = "benchgate-ack"
-_DESCRIPTION_CHARACTERS = 140
 # For the lines that acknowledgements add to the comment.
 _SPARE_CHARACTERS = 2000
 
@@ -52,17 +49,17 @@ class Notes(Struct):
 
 @dataclass(frozen=True, slots=True)
 class OwnComment:
-    comment: IssueComment
+    comment: Comment
     notes: Notes
     text: str
 
 
-def own_comments(github: GitHub, comments: Iterable[IssueComment]) -> list[OwnComment]:
+def own_comments(forge: Forge, comments: Iterable[Comment]) -> list[OwnComment]:
     """Returns the comments that benchgate wrote. Anyone can copy the first line, so the author decides."""
     found = []
     for comment in comments:
-        marked = _FIRST_LINE.match(comment.body or "")
-        if marked and comment.user and comment.user.login == github.login:
+        marked = _FIRST_LINE.match(comment.body)
+        if marked and comment.author == forge.login:
             try:
                 notes = msgspec.msgpack.decode(zlib.decompress(base64.b64decode(marked[1])), type=Notes)
             except (ValueError, zlib.error):
@@ -72,47 +69,41 @@ def own_comments(github: GitHub, comments: Iterable[IssueComment]) -> list[OwnCo
 
 
 def proposed_commit(revision: Revision) -> str:
-    """Returns the commit where GitHub looks for a required status: the pull request's or merge group's head."""
+    """Returns the commit where the forge looks for a required status: the pull request's or merge group's head."""
     return revision.commit if revision.merge_queue else revision.head_commit or revision.commit
 
 
-def set_status(github: GitHub, revision: Revision, name: str, state: str, description: str, url: str) -> None:
-    with trying_to("set the commit status", "statuses: write"):
-        github.repository.get_commit(proposed_commit(revision)).create_status(
-            state,
-            context=name,
-            description=description[:_DESCRIPTION_CHARACTERS],
-            **{"target_url": url} if url else {},
-        )
+def set_status(forge: Forge, revision: Revision, name: str, state: str, description: str, url: str) -> None:
+    with forge.trying_to("set the commit status", "statuses: write"):
+        forge.set_status(proposed_commit(revision), name, state, description, url)
 
 
-def publish_status(github: GitHub, report: Report, name: str, url: str) -> None:
+def publish_status(forge: Forge, report: Report, name: str, url: str) -> None:
     is_pending = report.summary.status == CHECK_STATUS_PENDING
     state = "success" if report.passes else "pending" if is_pending else "failure"
-    set_status(github, report.summary.revision, name, state, headline(report), url)
+    set_status(forge, report.summary.revision, name, state, headline(report), url)
 
 
-def publish_comment(github: GitHub, report: Report, name: str, *, always: bool) -> None:
+def publish_comment(forge: Forge, report: Report, name: str, *, always: bool, has_server: bool) -> None:
     revision = report.summary.revision
-    if not revision.pull_request or revision.merge_queue:
+    if not (number := revision.pull_request) or revision.merge_queue:
         return
-    with trying_to("comment on the pull request", "pull-requests: write"):
-        pull = github.repository.get_pull(revision.pull_request)
-        own = [each for each in own_comments(github, pull.get_issue_comments()) if each.notes.name == name]
+    with forge.trying_to("comment on the pull request", "pull-requests: write"):
+        own = [each for each in own_comments(forge, forge.comments(number)) if each.notes.name == name]
         # A job that a later push has overtaken leaves the comment to that push's job.
-        if not (own or always or _is_news(report)) or pull.head.sha != proposed_commit(revision):
+        if not (own or always or _is_news(report)) or forge.pull(number).head != proposed_commit(revision):
             return
         kept = (without_repaired(one, report) for each in own for one in each.notes.acknowledgements())
         given = list(
             dict.fromkeys(each.SerializeToString(deterministic=True) for each in kept if each.changes)
         )
-        body = _body(report, name, given)
+        body = _body(report, name, given, _how_to_accept(forge, has_server=has_server))
         if not own:
-            pull.create_issue_comment(body)
+            forge.add_comment(number, body)
             return
-        own[0].comment.edit(body)
+        forge.edit_comment(own[0].comment, body)
         for double in own[1:]:  # two jobs both found none, or a request was repeated
-            double.comment.delete()
+            forge.delete_comment(double.comment)
 
 
 def _is_news(report: Report) -> bool:
@@ -121,14 +112,18 @@ def _is_news(report: Report) -> bool:
     return is_red or report.is_doubtful or any((coverage.regressed, coverage.improved, coverage.vanished))
 
 
-def _body(report: Report, name: str, given: list[bytes]) -> str:
+def _how_to_accept(forge: Forge, *, has_server: bool) -> str:
+    comment = f"the comment `{ACK_COMMAND} NAME --reason TEXT`, or all of them with `'*'` for the name"
+    if forge.answers_comments:
+        return comment
+    return f"{'`benchgate ack` on the branch' if has_server else comment}, and then retry the job that checks"
+
+
+def _body(report: Report, name: str, given: list[bytes], how_to_accept: str) -> str:
     first_line = _notes(report, name, given).first_line()
     footer = f"\nCheck {code(name)}."
     if report.summary.coverage.blocking:
-        footer += (
-            f" A maintainer can accept a regression with the comment `{ACK_COMMAND} NAME --reason TEXT`,"
-            f" or all of them with the label `{ACK_LABEL}`."
-        )
+        footer += f" A maintainer can accept a regression with {how_to_accept}."
     room = MAX_CHARACTERS - _SPARE_CHARACTERS - len(first_line) - len(footer)
     return first_line + render_markdown(report, room) + footer
 

@@ -1,4 +1,4 @@
-"""Acknowledging on a pull request: the label or command that asks, and the report comment that records it."""
+"""Acknowledging on a pull request: the command or label that asks, and the report comment that records it."""
 
 import os
 import re
@@ -6,17 +6,14 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain, islice
-
-from github.PullRequest import PullRequest
+from itertools import chain
 
 from benchgate.acks.records import chosen_changes
 from benchgate.client.ci import read_event
 from benchgate.client.connection import Client, retried
-from benchgate.client.github.api import GitHub, trying_to
-from benchgate.client.github.publishing import (
+from benchgate.client.forge.forge import Forge
+from benchgate.client.forge.publishing import (
     ACK_COMMAND,
-    ACK_LABEL,
     MAX_CHARACTERS,
     OwnComment,
     own_comments,
@@ -32,15 +29,11 @@ from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement
 
 _COMMAND = re.compile(rf"{ACK_COMMAND}(?!\S)(.*?)(?:\s--reason[ =](.*))?")
 _REASON_CHARACTERS = 300
-# The API gives the maintain role as write. The triage role, which can add labels, it gives as read.
-_MAY_ACKNOWLEDGE = ("admin", "write")
+_LABEL = "benchgate-ack"
 
 _NAMES_SHOWN = 5
 _NAME_CHARACTERS = 100
 _HEADING = re.compile(r"\A.*\n")
-
-# These reach pull requests further down a stack or the merge queue, and ones whose run on main was lost.
-_RECENT_COMMENTS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,13 +52,18 @@ def read_request() -> AckRequest | None:
     """Returns the request that started this job, or None for any other comment or label."""
     event = read_event(os.environ)
     action, author = event.get("action"), (event.get("sender") or {}).get("login", "")
-    if action == "labeled" and event["label"]["name"] == ACK_LABEL and (pull := event.get("pull_request")):
+    if action == "labeled" and event["label"]["name"] == _LABEL and (pull := event.get("pull_request")):
         time = datetime.fromisoformat(pull["updated_at"])
-        return AckRequest(pull["number"], author, ["*"], f"labelled {ACK_LABEL}", time)
+        return AckRequest(pull["number"], author, ["*"], f"labelled {_LABEL}", time)
     if action != "created" or "pull_request" not in event.get("issue", {}):
         return None
     comment = event["comment"]
-    if not (command := _COMMAND.fullmatch(comment["body"].partition("\n")[0].strip())):
+    time = datetime.fromisoformat(comment["created_at"])
+    return _request_in(comment["body"], event["issue"]["number"], author, time)
+
+
+def _request_in(body: str, pull_request: int, author: str, time: datetime) -> AckRequest | None:
+    if not (command := _COMMAND.fullmatch(body.partition("\n")[0].strip())):
         return None
     reason = (command[2] or "").strip().strip('"')[:_REASON_CHARACTERS]
     if not any(map(str.isalnum, reason)):
@@ -74,24 +72,21 @@ def read_request() -> AckRequest | None:
         words = shlex.split(command[1])
     except ValueError as error:
         raise InvalidInput(f"the names after {ACK_COMMAND} have an open quote; close it") from error
-    time = datetime.fromisoformat(comment["created_at"])
     names = [word for word in words if word != "--removed"] or ["*"]
-    return AckRequest(event["issue"]["number"], author, names, reason, time, "--removed" in words)
+    return AckRequest(pull_request, author, names, reason, time, "--removed" in words)
 
 
-def reports_in_view(github: GitHub, request: AckRequest) -> list[OwnComment]:
+def reports_in_view(forge: Forge, request: AckRequest) -> list[OwnComment]:
     """Returns the report comments that the request answers. Its author must have write access."""
-    with trying_to("read the pull request", "pull-requests: write"):
-        if github.repository.get_collaborator_permission(request.author) not in _MAY_ACKNOWLEDGE:
-            raise InvalidInput(f"{request.author} has no write access to {github.slug}; ask somebody who has")
-        pull = github.repository.get_pull(request.pull_request)
-        comments, head = own_comments(github, pull.get_issue_comments()), pull.head.sha
+    with forge.trying_to("read the pull request", "pull-requests: write"):
+        _require_write_access(forge, request.author)
+        comments = own_comments(forge, forge.comments(request.pull_request))
+        head = forge.pull(request.pull_request).head
     # Otherwise a push made just before or after the request would be accepted unseen.
     seen = [
         each
-        for each in comments
-        if proposed_commit((offer := each.notes.offered()).revision) == head
-        and offer.create_time.ToDatetime(UTC).replace(microsecond=0) <= request.time
+        for each in _shown_by(comments, request.time)
+        if proposed_commit(each.notes.offered().revision) == head
     ]
     if not seen:
         raise InvalidInput(
@@ -101,17 +96,51 @@ def reports_in_view(github: GitHub, request: AckRequest) -> list[OwnComment]:
     return seen
 
 
+def answer_comments(forge: Forge, pull_request: int) -> list[str]:
+    """Accepts what comments have asked for since the reports were written. Returns why any was refused.
+
+    This is for a forge on which a comment starts no job.
+    """
+    with forge.trying_to("read the pull request", "pull-requests: write"):
+        comments, refusals = list(forge.comments(pull_request)), []
+        reports = own_comments(forge, comments)
+        given = (one for each in reports for one in each.notes.acknowledgements())
+        answered = {(each.author, each.create_time.ToDatetime(UTC)) for each in given}
+        for comment in comments:
+            if not (seen := _shown_by(reports, comment.time)) or (comment.author, comment.time) in answered:
+                continue
+            try:
+                if request := _request_in(comment.body, pull_request, comment.author, comment.time):
+                    _require_write_access(forge, request.author)
+                    accept_in_comments(forge, request, seen, url="")
+                    reports = own_comments(forge, forge.comments(pull_request))
+            except InvalidInput as error:
+                refusals.append(f"the comment of {comment.author} accepts nothing: {error}")
+        return refusals
+
+
+def _require_write_access(forge: Forge, user: str) -> None:
+    if not forge.has_write_access(user):
+        raise InvalidInput(f"{user} has no write access to {forge.slug}; ask somebody who has")
+
+
+def _shown_by(reports: Iterable[OwnComment], time: datetime) -> list[OwnComment]:
+    """Returns the reports that had their present levels by then. GitHub gives times in whole seconds."""
+    latest = time if time.microsecond else time.replace(microsecond=999_999)
+    return [each for each in reports if each.notes.offered().create_time.ToDatetime(UTC) <= latest]
+
+
 def accept_in_comments(
-    github: GitHub, request: AckRequest, reports: Sequence[OwnComment], url: str
+    forge: Forge, request: AckRequest, reports: Sequence[OwnComment], url: str
 ) -> list[Acknowledgement]:
     """Accepts the levels that the reports show, and turns green those that nothing else holds back."""
     offered = [change for each in reports for change in each.notes.offered().changes]
     chosen = set(map(_key, chosen_changes(request.names, offered, removals_only=request.removals_only)))
-    return [given for each in reports if (given := _accept(github, request, each, chosen, url))]
+    return [given for each in reports if (given := _accept(forge, request, each, chosen, url))]
 
 
 def _accept(
-    github: GitHub, request: AckRequest, report: OwnComment, chosen: set[tuple[str, bool]], url: str
+    forge: Forge, request: AckRequest, report: OwnComment, chosen: set[tuple[str, bool]], url: str
 ) -> Acknowledgement | None:
     """Records the chosen changes in one report's comment. Returns None if it offers none of them."""
     notes, offer = report.notes, report.notes.offered()
@@ -135,10 +164,10 @@ def _accept(
     text = _HEADING.sub(
         lambda old: f"{heading('success', verdict) if is_green else old[0].rstrip()}\n\n{line}\n", report.text
     )
-    with trying_to("record the acknowledgement", "pull-requests: write"):
-        report.comment.edit(whole_lines(notes.first_line() + text + "\n", MAX_CHARACTERS))
+    with forge.trying_to("record the acknowledgement", "pull-requests: write"):
+        forge.edit_comment(report.comment, whole_lines(notes.first_line() + text + "\n", MAX_CHARACTERS))
     if is_green:
-        set_status(github, offer.revision, notes.name, "success", verdict, url)
+        set_status(forge, offer.revision, notes.name, "success", verdict, url)
     return given
 
 
@@ -153,30 +182,28 @@ def _describe(given: Acknowledgement) -> str:
     return f"> {plain(given.author)} accepted {what} at the levels below: {plain(given.reason)}"
 
 
-def kept_acknowledgements(github: GitHub, pull_request: int, commit: str) -> list[Acknowledgement]:
+def kept_acknowledgements(forge: Forge, pull_request: int, commit: str) -> list[Acknowledgement]:
     """Returns those in comments that may bear on a pull request, or on a commit. The gate decides which do."""
-    repository = github.repository
-    with trying_to("read earlier acknowledgements", "pull-requests: read"):
+    with forge.trying_to("read earlier acknowledgements", "pull-requests: read"):
         if pull_request:
-            return _acknowledgements(github, [repository.get_pull(pull_request)])
-        own = {pull.number: pull for pull in repository.get_commit(commit).get_pulls()}
+            return _acknowledgements(forge, [pull_request])
+        own = {pull.number: pull for pull in forge.pulls_of(commit)}
         kept = []
-        for acknowledgement in _acknowledgements(github, own.values()):
+        for acknowledgement in _acknowledgements(forge, own):
             revision = acknowledgement.revision
-            pull = own.get(revision.pull_request) or repository.get_pull(revision.pull_request)
-            if pull.merged_at:
-                # After a squash or a rebase, only GitHub knows for sure which commit a pull request became.
-                revision.commit = pull.merge_commit_sha or revision.commit
+            pull = own.get(revision.pull_request) or forge.pull(revision.pull_request)
+            # After a squash or a rebase, only the forge knows for sure which commit a pull request became.
+            revision.commit = pull.merged_as or revision.commit
             # Main's store is saved, so one that it took in early could never be withdrawn.
-            if pull.merged_at or revision.pull_request in own:
+            if pull.is_merged or revision.pull_request in own:
                 kept.append(acknowledgement)
         return kept
 
 
-def _acknowledgements(github: GitHub, pulls: Iterable[PullRequest]) -> list[Acknowledgement]:
-    recent = islice(github.repository.get_issues_comments(sort="updated", direction="desc"), _RECENT_COMMENTS)
-    comments = {each.id: each for each in chain(recent, *(pull.get_issue_comments() for pull in pulls))}
-    return [one for each in own_comments(github, comments.values()) for one in each.notes.acknowledgements()]
+def _acknowledgements(forge: Forge, pull_requests: Iterable[int]) -> list[Acknowledgement]:
+    # Recent ones reach pull requests further down a stack or the merge queue, and ones whose run on main was lost.
+    comments = {each.id: each for each in chain(forge.recent_comments(), *map(forge.comments, pull_requests))}
+    return [one for each in own_comments(forge, comments.values()) for one in each.notes.acknowledgements()]
 
 
 @retried

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from benchgate.client.ancestry import FETCH_DEPTH
 from benchgate.client.ci import read_event
-from benchgate.client.github.api import GitHub, trying_to
+from benchgate.client.forge.github import GitHub
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.model.limits import LOOKBACK_COMMITS
@@ -17,13 +17,14 @@ def workspace_of_pull_request(workspace: Workspace) -> Workspace:
     run, git, job = read_event(os.environ).get("workflow_run") or {}, workspace.git, workspace.job
     if not job or run.get("event") != "pull_request" or not git:
         raise InvalidInput(
-            "--from-bundle is for a workflow_run job that follows a pull_request workflow, "
-            "in a checkout of the default branch; docs/github.md has the workflow"
+            "--from-bundle is for a later job of a pull request's pipeline, or a workflow_run job that follows "
+            "it in a checkout of the default branch; `benchgate init` writes those"
         )
     head, source = run["head_sha"], (run.get("head_repository") or {}).get("full_name", "")
     # The event lists no pull requests for a fork.
-    with trying_to("find the pull request", "pull-requests: read"):
-        listed = GitHub().repository.get_pulls(
+    github = GitHub.of_job()
+    with github.trying_to("find the pull request", "pull-requests: read"):
+        listed = github.repository.get_pulls(
             state="open", head=f"{source.partition('/')[0]}:{run['head_branch']}"
         )
         pulls = [
@@ -38,7 +39,9 @@ def workspace_of_pull_request(workspace: Workspace) -> Workspace:
         )
     [(target, number)] = pulls
     if not git.fetch(head, git.branch_refspec(target), depth=FETCH_DEPTH):
-        raise InvalidInput(f"could not fetch {short_commit(head)}; let the checkout keep its credentials")
+        raise InvalidInput(
+            f"could not fetch {short_commit(head)}; give the job the permission `contents: read`"
+        )
     job = replace(
         job,
         commit=head,

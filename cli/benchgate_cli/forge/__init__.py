@@ -1,0 +1,1 @@
+"""What commands do on GitHub and GitLab: the status, the comment, acknowledgements and alerts."""

@@ -1,1 +1,0 @@
-"""What commands do on GitHub: the status, the comment and acknowledgements."""
