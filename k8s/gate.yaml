@@ -20,6 +20,30 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       terminationGracePeriodSeconds: 45
+      # Makes the tables and registers the admin's token. A Job could not be given another image by applying again.
+      initContainers:
+        - name: migrate
+          image: benchgate
+          args: [migrate]
+          envFrom:
+            - configMapRef: {name: settings}
+          env:
+            - name: BENCHGATE_CLICKHOUSE_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: passwords, key: clickhouse}
+            - name: BENCHGATE_ADMIN_TOKEN
+              valueFrom:
+                secretKeyRef: {name: passwords, key: admin-token, optional: true}
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tls, mountPath: /etc/tls, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
       containers:
         - name: gate
           image: benchgate

@@ -24,7 +24,9 @@ spec:
         - name: grafana
           image: grafana/grafana:13.2.3
           env:
-            - {name: GF_PLUGINS_PREINSTALL_SYNC, value: grafana-clickhouse-datasource}
+            - {name: GF_PLUGINS_PREINSTALL_SYNC, value: grafana-clickhouse-datasource@4.23.5}
+            # It would stop each plugin of its image, and then fail to replace it on the read-only root.
+            - {name: GF_PLUGINS_PREINSTALL_AUTO_UPDATE, value: "false"}
             - {name: GF_SERVER_PROTOCOL, value: https}
             - {name: GF_SERVER_CERT_FILE, value: /etc/tls/tls.crt}
             - {name: GF_SERVER_CERT_KEY, value: /etc/tls/tls.key}

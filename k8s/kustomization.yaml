@@ -16,7 +16,6 @@ resources:
   - analysis.yaml
   - gate.yaml
   - alert.yaml
-  - migrate.yaml
   - toolbox.yaml
   - nats.yaml
   - clickhouse.yaml

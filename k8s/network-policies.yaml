@@ -49,7 +49,7 @@ spec:
             except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
       ports: [{port: 443}, {port: 465}, {port: 587}]
 ---
-# The migration job and the toolbox.
+# The toolbox.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

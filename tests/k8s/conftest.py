@@ -34,8 +34,9 @@ def secrets(k8s):
 @pytest.fixture(scope="session")
 def pods(rendered, secrets):
     objects = {(each["kind"], each["metadata"]["name"]): each for each in rendered + secrets}
+    templates = [each["spec"]["template"] for each in rendered if "template" in each.get("spec", {})]
     return {
-        each["metadata"]["name"]: Pod(each["spec"]["template"], objects)
-        for each in rendered
-        if "template" in each.get("spec", {})
+        container["name"]: Pod(template, container, objects)
+        for template in templates
+        for container in template["spec"].get("initContainers", []) + template["spec"]["containers"]
     }

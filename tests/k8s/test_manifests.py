@@ -41,7 +41,7 @@ def test_every_file_is_rendered_and_every_pod_is_hardened(k8s, pods, rendered):
     assert {path.name for path in k8s.glob("*.yaml")} == {"kustomization.yaml", *listed}
     assert pods.keys() == {*SERVICES, "migrate", "toolbox", "nats", "clickhouse", "grafana"}
     accounts = {each["metadata"]["name"]: each for each in of_kind(rendered, "ServiceAccount")}
-    for pod in pods.values():
+    for name, pod in pods.items():
         assert pod.spec["securityContext"]["runAsNonRoot"]
         assert pod.spec["securityContext"]["runAsUser"] > 0
         assert pod.container["securityContext"] == {
@@ -52,8 +52,14 @@ def test_every_file_is_rendered_and_every_pod_is_hardened(k8s, pods, rendered):
         assert pod.container["resources"]["requests"].keys() == {"cpu", "memory"}
         assert "memory" in pod.container["resources"]["limits"]
         assert accounts[pod.spec["serviceAccountName"]]["automountServiceAccountToken"] is False
-        if pod.labels.get("role") != "operator":
+        if name not in ("migrate", "toolbox"):
             assert {"startupProbe", "livenessProbe", "readinessProbe"} <= pod.container.keys()
+
+
+def test_grafana_installs_one_version_of_its_plugin_and_updates_none(pods):
+    variables = pods["grafana"].variables
+    assert re.fullmatch(r"grafana-clickhouse-datasource@[\d.]+", variables["GF_PLUGINS_PREINSTALL_SYNC"])
+    assert variables["GF_PLUGINS_PREINSTALL_AUTO_UPDATE"] == "false"
 
 
 def test_passwords_come_from_secrets_that_are_not_shipped(pods, rendered, secrets):
@@ -84,9 +90,8 @@ def test_commands_know_every_argument_and_variable(pods):
 
 def test_probes_and_services_name_ports_that_are_listened_on(pods, rendered):
     for service in of_kind(rendered, "Service"):
-        (pod,) = [
-            pod for pod in pods.values() if pod.is_selected_by({"matchLabels": service["spec"]["selector"]})
-        ]
+        selector = {"matchLabels": service["spec"]["selector"]}
+        (pod,) = [pod for pod in pods.values() if pod.is_selected_by(selector) and "ports" in pod.container]
         opened = {port["containerPort"] for port in pod.container["ports"]}
         assert {port["port"] for port in service["spec"]["ports"]} == opened
         settings = json.dumps([pod.variables, pod.container.get("args"), pod.files])
@@ -143,7 +148,7 @@ def test_network_policies_allow_the_connections_to_the_stores_and_no_others(pods
     needed |= {
         ("grafana", each["jsonData"]["host"], each["jsonData"]["port"]) for each in sources["datasources"]
     }
-    assert allowed == needed
+    assert allowed == needed | {("migrate", "nats", 4222)}  # it runs in the gate's pod
 
 
 def test_gateway_routes_each_api_to_the_service_that_installs_it(k8s, host):

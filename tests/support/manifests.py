@@ -1,13 +1,15 @@
-"""A pod's variables and files, worked out from manifests as the kubelet would."""
+"""A container's variables and files, worked out from manifests as the kubelet would."""
 
 import base64
 import re
 
 
 class Pod:
-    def __init__(self, template, objects):
+    """One of a pod's containers, with what the pod gives it."""
+
+    def __init__(self, template, container, objects):
         self.labels, self.spec, self._objects = template["metadata"]["labels"], template["spec"], objects
-        (self.container,) = self.spec["containers"]
+        self.container = container
 
     @property
     def variables(self):
