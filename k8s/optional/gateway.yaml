@@ -10,6 +10,7 @@ spec:
   rules:
     - matches:
         - method: {service: benchgate.v1.IngestService}
+        - method: {service: benchgate.v1.ArchiveService}
       backendRefs: [{name: ingest, port: 7420}]
     - matches:
         - method: {service: benchgate.v1.BacktestService}

@@ -227,6 +227,7 @@ def test_the_claims_decide_the_role(allowed):
         (PROPOSE, github("workflow_run", workflow="forks.yml")),
         (ACKNOWLEDGE, github("issue_comment", workflow="ack.yml")),
         (READ, github("issue_comment", workflow="forks.yml")),
+        (READ, github("pull_request_review", "refs/pull/7/merge", "ack.yml")),
         (READ, github("pull_request_target", "refs/heads/feature", "ack.yml")),
         (READ, github("issue_comment", workflow_ref=f"{FORK}/.github/workflows/ack.yml@refs/heads/main")),
         (READ, github("push", "refs/tags/main", "ack.yml", ref_protected="true")),

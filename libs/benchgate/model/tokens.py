@@ -21,3 +21,8 @@ def has_expired(token: Token) -> bool:
 def holder_of(token: Token) -> str:
     """Returns what a refusal calls the caller."""
     return f"this job ({token.job.description})" if token.HasField("job") else f"token {token.name!r}"
+
+
+def where_roles_come_from(token: Token) -> str:
+    """Returns the end of a refusal that names a role."""
+    return ", and docs/oidc.md says which jobs get one" if token.HasField("job") else ""

@@ -7,7 +7,7 @@ from benchgate.alerts.references import is_reference
 from benchgate.errors import Forbidden
 from benchgate.model.identity import repository_name
 from benchgate.model.patterns import matches_any
-from benchgate.model.tokens import holder_of
+from benchgate.model.tokens import holder_of, where_roles_come_from
 from benchgate.report.words import role_word
 from benchgate.runtime.oidc.scope import keep_in_scope
 from benchgate.v1.alert_pb2 import Subscription
@@ -118,7 +118,8 @@ def require_role(token: Token | None, method: str) -> None:
     if token and allowed.isdisjoint(token.roles):
         needed = " or ".join(role_word(role) for role in sorted(allowed))
         raise Forbidden(
-            f"{holder_of(token)} may not call {method.rpartition('/')[2]}; it needs the role {needed}"
+            f"{holder_of(token)} may not call {method.rpartition('/')[2]}; "
+            f"it needs the role {needed}{where_roles_come_from(token)}"
         )
 
 
@@ -178,7 +179,8 @@ def _keep_out_of_history(token: Token, message: Any) -> None:
             revision.branch and revision.branch == revision.default_branch and not is_unmerged
         ):
             raise Forbidden(
-                f"{holder_of(token)} may not write a branch's history; that needs the role submit-main"
+                f"{holder_of(token)} may not write a branch's history; "
+                f"that needs the role submit-main{where_roles_come_from(token)}"
             )
         if message.on_collision == ON_COLLISION_OVERWRITE:
             raise Forbidden(f"{holder_of(token)} may not overwrite results; submit them as another run")

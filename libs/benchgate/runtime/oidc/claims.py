@@ -58,9 +58,10 @@ class GitHubClaims(msgspec.Struct, frozen=True):
 
     def grant(self, allowed: AllowedJobs) -> Grant:
         branch = self.ref.removeprefix("refs/heads/") if self.ref.startswith("refs/heads/") else ""
-        if pull := _PULL_REF.fullmatch(self.ref):
-            branches = filter(None, [self.head_ref])
-            return _proposal(JobScope(pipeline=self.pipeline, pull_request=int(pull[1]), branches=branches))
+        if self.event_name == "pull_request" and (pull := _PULL_REF.fullmatch(self.ref)):
+            return _proposal(
+                JobScope(pipeline=self.pipeline, pull_request=int(pull[1]), branches=[self.head_ref])
+            )
         # Anyone who may push can give a branch such a name, but not this event.
         if self.event_name == "merge_group" and (queued := QUEUE_BRANCH.fullmatch(branch)):
             return _proposal(JobScope(pipeline=self.pipeline, pull_request=int(queued[2]), branches=[branch]))
