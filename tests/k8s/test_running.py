@@ -18,6 +18,7 @@ from benchgate.store.server import Server
 from benchgate_cli.services import SERVICES
 from tests.support.clickhouse_proxy import proxy_to
 from tests.support.cluster import Cluster, eventually, nats_server
+from tests.support.issuer import AUDIENCE, local_issuer
 from tests.support.project import BENCHGATE
 
 
@@ -64,8 +65,10 @@ class Node:
             return False
 
 
-def test_cluster_comes_up_and_blocks_a_regression(pods, project, tmp_path):
-    with Cluster(tmp_path) as cluster:
+def test_cluster_comes_up_and_blocks_a_regression(pods, project, tmp_path, monkeypatch):
+    with Cluster(tmp_path) as cluster, local_issuer(tmp_path) as issuer:
+        for name, value in issuer.variables.items():
+            monkeypatch.setenv(name, value)
         node = Node(cluster, pods)
         node.start("nats", [nats_server()])
         front_port = cluster.start_front()
@@ -93,9 +96,19 @@ def test_cluster_comes_up_and_blocks_a_regression(pods, project, tmp_path):
             project.commit()
             assert "valid token" in project.benchgate("check").err
             project.env["BENCHGATE_TOKEN"] = token
+            project.ok("allow", "gitlab", "--id", 1, "--issuer", issuer.url, "--audience", AUDIENCE)
             project.history(1)
             project.switch("slow", "main")
             project.commit()
+            claims = {
+                "project_id": "1",
+                "project_path": project.repository.partition("/")[2],
+                "pipeline_id": "1",
+            }
+            claims |= {"pipeline_source": "push", "ref": "slow", "ref_type": "branch", "sha": "any"}
+            project.env["BENCHGATE_TOKEN"] = issuer.sign(claims)
+            # Ingest learns of the allowance within a second.
+            eventually(lambda: "no jobs" not in project.benchgate("check", "--wait", 0).err)
             project.measure(Sort=900)
             assert project.check().named("regressed") == ["Sort"]
             page = httpx.get(
