@@ -60,7 +60,7 @@ def test_every_page_keeps_a_name_as_text_and_fits_a_phone(page, visit, story):
 def test_changes_show_their_subjects_without_scrolling_on_a_laptop(page, visit):
     page.set_viewport_size({"width": 1100, "height": 800})
     visit("changes")
-    table = page.get_by_role("region", name="Regressions")
+    table = page.get_by_role("table", name="Regressions")
     assert f"Change <b>{SLOWER_AT}</b>" in table.inner_text()
     assert table.evaluate("table => table.scrollWidth <= table.clientWidth")
 
@@ -68,19 +68,19 @@ def test_changes_show_their_subjects_without_scrolling_on_a_laptop(page, visit):
 def test_the_list_counts_benchmarks_and_says_each_status_in_words(page, visit):
     visit("")
     # Parse has two metrics on two machines, and counts once.
-    assert page.locator(".tiles b").all_inner_texts() == ["4", "2", "1", "1", "0"]
+    assert page.locator(".tiles b").all_inner_texts() == ["4", "2", "1", "1"]
     words = [text.split()[-1] for text in page.locator(".benchmarks .badge").all_inner_texts()]
     assert words == ["regressed", "regressed", "improved", "stable"]
     assert all(line.evaluate("line => line.points.length") > 10 for line in page.locator("polyline").all())
     page.locator(".tiles a", has_text="improved").click()
-    expect(page.locator(".benchmarks a")).to_have_text(["Sort"])
+    expect(page.locator(".benchmarks .what a")).to_have_text(["Sort"])
 
 
 def test_the_keyboard_leads_from_a_search_to_a_commit(page, visit, story):
     visit("")
-    page.get_by_role("searchbox").press_sequentially("pars\n")
-    expect(page.locator(".benchmarks a")).to_have_text(["Parse"])
-    page.get_by_role("button").focus()
+    page.get_by_role("searchbox", name="Part of a name").press_sequentially("pars\n")
+    expect(page.locator(".benchmarks .what a")).to_have_text(["Parse"])
+    page.locator("main").get_by_role("button", name="Search").focus()
     page.keyboard.press("Tab")
     with page.expect_navigation():
         page.keyboard.press("Enter")
@@ -101,7 +101,7 @@ def test_a_chart_has_a_track_per_machine_its_findings_and_the_commit_under_the_p
     assert (len(slow), len(fast)) == (COMMITS / 2, COMMITS / 2)
     assert (slow[-1], fast[-1]) == pytest.approx((3, 2), rel=0.02)
     expect(page.locator(".legend li")).to_contain_text(["machine slow", "machine fast", "usual noise"])
-    expect(page.locator(".notes")).to_contain_text(f"Blessed at {commit_id(BLESSED_AT)[:10]} by dana")
+    expect(page.locator(".card .notes")).to_contain_text(f"Blessed at {commit_id(BLESSED_AT)[:10]} by dana")
 
     assert page.locator("rect.band").count() == 6  # two machines, before, between and after two changes
     expect(page.locator(".mark.blessed text")).to_have_text("blessed")

@@ -46,7 +46,7 @@ def test_benchmarks_come_in_pages_and_by_status(web, story):
             for each in paged(web, "/api/benchmarks", "benchmarks", repository=story.repository, **query)
         ]
 
-    assert names() == [ODD, "Parse", "Sort", "Render"]
+    assert names() == ["Parse", ODD, "Sort", "Render"]
     assert names(status="improved") == names(status="STATUS_IMPROVED") == names(search="so") == ["Sort"]
 
 

@@ -285,7 +285,15 @@ def test_every_page_needs_a_token_for_its_repository(server):
     profile_id = hash64(pack(run.profiles[0]).profile.SerializeToString())
     reader = server.token(pb.ROLE_READ, repository=repository).token
     outsider = server.token(pb.ROLE_ADMIN, repository="example.com/theirs").token
-    query = {"repository": repository, "name": "secret", "commit": "a", "run_id": "one", "id": profile_id}
+    query = {
+        "repository": repository,
+        "name": "secret",
+        "old": "a",
+        "new": "a",
+        "commit": "a",
+        "run_id": "one",
+        "id": profile_id,
+    }
     rules = make_app("", on_loopback=True).url_map.iter_rules()
     paths = [
         re.sub("<.*>", "one", rule.rule) for rule in rules if not rule.endpoint.endswith(("asset", "api"))

@@ -202,7 +202,9 @@ def test_every_report_carries_the_census(main, tmp_path):
     }
     assert files.pop("outcome").read_text() == "partial\n"
     for report in (text, *(path.read_text().replace("\\", "") for path in files.values())):
-        assert all(words in report for words in ("judged 3 of 4", "1 ghost", "1 ignored", "1 too_few_points"))
+        reasons = [f"1 not judged: {words}" for words in ("missing from", "ignored", "too few commits")]
+        assert all(words in report for words in ("judged 3 of 4", *reasons))
+        assert not any(word in report for word in ("ghost", "too_few"))
 
 
 def test_the_summary_holds_the_ten_largest_findings_as_text(main, tmp_path):

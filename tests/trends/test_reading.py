@@ -86,7 +86,7 @@ def test_history_charts_constant_zero_lone_and_failed_series(main, client):
     text = main.project.ok("history", "*").out
     for line in (
         "constant (allocations): stable",
-        "failing (time): insufficient",
+        "failing (time): failing",
         "1 commit,",
         "up from zero",
     ):

@@ -7,9 +7,9 @@ import pytest
 
 from benchgate.formats.model import Result
 from benchgate.formats.results import skipped
+from benchgate.history.retention import spared_submissions
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE_TURNS, PAIRED_SIDE_HEAD_TURNS
 from benchgate_gate.web.server import serving_pages
-from benchgate_ingest.retention import _spared
 from tests.support.runs import upload
 
 
@@ -179,7 +179,7 @@ def test_turns_keep_their_samples_when_old_ones_go(main):
     run_id = slow_down(main)
     main.grow(40, parse=1.2)
     with main.host.store.journals.current(main.repository) as journal:
-        assert journal.of_run(run_id)[0].id in set(_spared(journal))
+        assert journal.of_run(run_id)[0].id in set(spared_submissions(journal))
 
 
 def test_go_reports_a_slowdown_of_main_at_once_also_without_a_check(project):

@@ -1,35 +1,21 @@
 """`benchgate compare`."""
 
-from collections import defaultdict
+import re
 from pathlib import Path
 
 import click
 
+from benchgate.client.git import Git
+from benchgate.client.history import HistoryClient
 from benchgate.client.submitting import ReadOptions
 from benchgate.model.policy_settings import MannWhitney
-from benchgate.report.as_json import overall_json, row_json
-from benchgate.report.comparing import Compared, ComparedRow, Spread, compare
-from benchgate.report.headline import describe_overall
-from benchgate.report.markdown import markdown_table, prose
-from benchgate.report.rows import overall
-from benchgate.report.sections import NAME_COLUMN, describe_interval, without_empty_columns
-from benchgate.report.text import text_table
-from benchgate.report.words import amount, describe_move, enum_word, percent, printable
-from benchgate.v1 import verdict_pb2 as pb
+from benchgate.report import comparison_text
+from benchgate.v1.history_pb2 import CompareRequest
 from benchgate_cli import options
-from benchgate_cli.output import print_json
+from benchgate_cli.output import print_answer, write_file
+from benchgate_cli.session import Session
 
-_CHANGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED)
-_GATE_ONLY_KEYS = (
-    "baseline_commit",
-    "baseline_lag",
-    "lag_reason",
-    "runs",
-    "rule",
-    "report_only",
-    "acknowledgement",
-    "explanation",
-)
+_FILE_NAME = re.compile(r"[*?[]|^\.{0,2}/|\.(txt|log|out|json|jsonl|csv|xml|gz)$")
 
 
 @click.command()
@@ -40,108 +26,64 @@ _GATE_ONLY_KEYS = (
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     default=MannWhitney().alpha,
     show_default=True,
-    help="The rank test's level.",
+    help="For files: the rank test's level.",
 )
 @click.option(
     "--min-change", type=click.FloatRange(0), metavar="PERCENT", help="Call nothing smaller a change."
 )
+@click.option("--all", "every_row", is_flag=True, help="For commits: also list what is unchanged.")
 @options.json_option
 @click.option("--markdown", type=options.FILE, help="Also write the tables as Markdown.")
 @options.read_options
+@options.repository_option
 def command(
     old: str,
     new: str,
     alpha: float,
     min_change: float | None,
+    every_row: bool,
     as_json: bool,
     markdown: Path | None,
     reading: ReadOptions,
+    session: Session,
 ) -> None:
-    """Compare two result files, folders or globs, with no store.
+    """Compare two tags, branches or commits in the stored history, or two result files, folders or globs.
 
-    It shows medians with their 95% intervals, and a Mann-Whitney test of the repeats; ~ is no evident change.
-    It exits with 0 whatever it finds: repeats within one process understate noise, so `check` is the gate.
+    Commits are judged by the noise of the commits around them, and --markdown writes release notes.
+    Files need no store, and get a Mann-Whitney test of their repeats; ~ is no evident change.
+    It exits with 0 whatever it finds, since `check` is the gate.
     """
-    compared = compare(
-        reading.read([old]), reading.read([new]), alpha, None if min_change is None else min_change / 100
-    )
-    if as_json:
-        print_json(_document(compared))
-    else:
-        blocks = [
-            f"{printable(title)}\n{text_table(rows)}\n{summary}".rstrip()
-            for title, rows, summary in _tables(compared)
-        ]
-        click.echo("\n\n".join([*blocks, *map(printable, _remarks(compared))]))
+    if _are_files(old, new):
+        from benchgate.report import compared_files  # with NumPy, which a server's client is spared
+        from benchgate.report.comparing import compare
+
+        least = None if min_change is None else min_change / 100
+        compared = compare(reading.read([old]), reading.read([new]), alpha, least)
+        print_answer(as_json, compared_files.files_json(compared), compared_files.files_text(compared))
+        if markdown:
+            write_file(markdown, compared_files.files_markdown(compared))
+        return
+    request = CompareRequest(watch=session.watch(), old=old, new=new, min_change_percent=min_change)
+    if git := session.workspace.git:
+        request.old_commit, request.new_commit = git.resolve(old), git.resolve(new)
+    with session.connect() as client:
+        answer = HistoryClient(client).compare_all(request)
+    text = "" if as_json else comparison_text.render_comparison_text(answer, every_row=every_row)
+    print_answer(as_json, comparison_text.comparison_json(answer) if as_json else None, text)
     if markdown:
-        blocks = [
-            f"**{prose(title)}**\n\n{markdown_table(rows)}\n\n{summary}"
-            for title, rows, summary in _tables(compared)
-        ]
-        markdown.write_text("\n\n".join([*blocks, *map(prose, _remarks(compared))]) + "\n", encoding="utf-8")
-
-
-def _document(compared: Compared) -> dict[str, object]:
-    rows = [
-        {key: value for key, value in row_json(each.row).items() if key not in _GATE_ONLY_KEYS}
-        | {"p_value": each.p_value, "old": each.old, "new": each.new}
-        for each in compared.rows
-    ]
-    summary = overall_json(overall([each.row for each in compared.rows]))
-    return {
-        **summary,
-        "rows": rows,
-        "vanished": compared.vanished,
-        "machines_differ": compared.machines_differ,
-    }
-
-
-def _tables(compared: Compared) -> list[tuple[str, list[dict[str, str]], str]]:
-    by_metric = defaultdict(list)
-    for each in compared.rows:
-        by_metric[each.row.metric].append(each)
-    return [
-        (
-            metric,
-            without_empty_columns([_cells(each) for each in rows]),
-            describe_overall(overall([each.row for each in rows])),
+        repository = request.watch.repository
+        write_file(
+            markdown, comparison_text.render_comparison_markdown(answer, repository, every_row=every_row)
         )
-        for metric, rows in by_metric.items()
-    ]
 
 
-def _cells(each: ComparedRow) -> dict[str, str]:
-    row = each.row
-    if not row.HasField("baseline"):
-        change = row.error or enum_word(pb.Reason, row.reason).replace("_", " ")
-    elif row.status == pb.STATUS_STABLE:
-        change = "~"
-    else:
-        change = describe_move(row.baseline, row.value, row.unit, row.lower_is_better)
-        change += "" if row.status in _CHANGED or row.value == row.baseline else "?"
-    return {
-        NAME_COLUMN: row.name,
-        "old": _median(row.baseline, row.unit, each.old) if row.HasField("baseline") else "",
-        "new": _median(row.value, row.unit, each.new) if row.HasField("value") else "",
-        "change": change,
-        "95% interval": describe_interval(row),
-        "p": "" if each.p_value is None else f"{each.p_value:.3f}".replace("0.000", "<0.001"),
-        "n": f"{each.old.samples}+{each.new.samples}" if each.old.samples and each.new.samples else "",
-    }
-
-
-def _median(value: float, unit: str, spread: Spread) -> str:
-    return amount(value, unit) + ("" if spread.percent is None else f" ±{percent(spread.percent)}")
-
-
-def _remarks(compared: Compared) -> list[str]:
-    remarks = []
-    if any(
-        each.row.status == pb.STATUS_INSUFFICIENT and each.row.HasField("baseline") for each in compared.rows
-    ):
-        remarks.append("? marks a move with too few repeats to test; record four or more a side.")
-    if compared.vanished:
-        remarks.append(f"Only in the old results: {', '.join(compared.vanished)}")
-    if compared.machines_differ:
-        remarks.append("The two were measured on different kinds of machine, which can explain any change.")
-    return remarks
+def _are_files(*names: str) -> bool:
+    """Returns whether the arguments mean files: both exist, or one that git does not know exists or is named as one."""
+    found = {name: name == "-" or Path(name).exists() for name in names}
+    if all(found.values()):
+        return True
+    git = Git.discover(Path.cwd())
+    return any(
+        (is_here or _FILE_NAME.search(name)) and not (git and git.resolve(name))
+        for name, is_here in found.items()
+    )

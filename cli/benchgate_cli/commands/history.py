@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import click
 
@@ -13,15 +13,15 @@ from benchgate.client.history import HistoryClient
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.model.policy_settings import Detector
 from benchgate.report import scan_text
-from benchgate.report.history_json import scan_json, series_json
+from benchgate.report.history_json import benchmark_json, scan_json, series_json
+from benchgate.report.sections import without_empty_columns
+from benchgate.report.standing_words import benchmark_cells, place_labels
 from benchgate.report.text import text_table
-from benchgate.report.words import enum_word, printable
+from benchgate.report.words import count_of, printable
 from benchgate.v1.history_pb2 import ExportResponse, ListBenchmarksRequest, ListSeriesRequest
-from benchgate.v1.trend_pb2 import Watch
-from benchgate.v1.verdict_pb2 import Status
 from benchgate_cli import options
 from benchgate_cli.help import option
-from benchgate_cli.output import print_answer, print_json, write_file
+from benchgate_cli.output import print_json, write_file
 from benchgate_cli.session import Session
 
 _CHARTS = 10
@@ -81,21 +81,28 @@ def scan(
 @options.metric_option
 @option("--last", type=click.IntRange(1, 1 << 30), metavar="N", help="Only the newest N measured commits.")
 @option("--points", is_flag=True, help="Also list each commit's value and run.")
+@option("--all", "everything", is_flag=True, help="Also list the benchmarks that are long gone.")
 @options.json_option
 @options.watch_options
 def history(
-    name: str | None, metric: str, last: int | None, points: bool, as_json: bool, session: Session
+    name: str | None,
+    metric: str,
+    last: int | None,
+    points: bool,
+    everything: bool,
+    as_json: bool,
+    session: Session,
 ) -> None:
     """Chart a benchmark on main, with its findings, and say why a suspected change was not reported.
 
     NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
-    Without it, list the benchmarks.
+    Without it, list how each benchmark stands today, the worst first.
     """
     watch = session.watch()
     with session.connect() as client:
         reader = HistoryClient(client)
         if name is None:
-            _list_benchmarks(reader, watch, as_json)
+            _list_benchmarks(reader, ListBenchmarksRequest(watch=watch, all=everything), as_json)
             return
         request = ListSeriesRequest(
             watch=watch, name=name, metric=metric, commit_limit=last or 0, explain=True
@@ -140,23 +147,23 @@ def export(path: str, names: tuple[str, ...], session: Session) -> None:
             text.detach()
 
 
-def _list_benchmarks(reader: HistoryClient, watch: Watch, as_json: bool) -> None:
-    pages = reader.pages(reader.benchmarks, ListBenchmarksRequest(watch=watch))
-    rows: list[dict[str, Any]] = [
-        {
-            "name": each.name,
-            "status": enum_word(Status, each.status),
-            "metrics": list(dict.fromkeys(state.metric for state in each.series)),
-        }
-        for page in pages
-        for each in page.benchmarks
-    ]
-    cells = [
-        {"benchmark": row["name"], "status": row["status"], "metrics": ", ".join(row["metrics"])}
-        for row in rows
-    ]
-    nothing = printable(f"There are no results on this branch of {watch.repository}; submit or import some.")
-    print_answer(as_json, {"benchmarks": rows}, text_table(cells) if rows else nothing)
+def _list_benchmarks(reader: HistoryClient, request: ListBenchmarksRequest, as_json: bool) -> None:
+    pages = reader.pages(reader.benchmarks, request)
+    benchmarks, summary = [each for page in pages for each in page.benchmarks], pages[0].summary
+    if as_json:
+        environments = {each.id: each for each in summary.environments}
+        listed = [benchmark_json(each, environments) for each in benchmarks]
+        print_json({"benchmarks": listed, "long_gone": pages[0].hidden_count})
+        return
+    labels = place_labels(summary.environments)
+    cells = [benchmark_cells(each, labels) for each in benchmarks]
+    blocks = [text_table(without_empty_columns(cells))] if cells else []
+    if hidden := pages[0].hidden_count:
+        blocks.append(f"Left out: {count_of(hidden, 'benchmark')} long gone, which --all lists.")
+    nothing = printable(
+        f"There are no results on this branch of {summary.repository}; submit or import some."
+    )
+    click.echo("\n\n".join(blocks) or nothing)
 
 
 def _outputs(parts: Iterable[ExportResponse]) -> Iterator[Output]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import click
 
 from benchgate.client import Client, Placement, RunUpload
-from benchgate.client.ancestry import ImportedCommits, missing_commits, place_commits
+from benchgate.client.ancestry import ImportedCommits, missing_commits, place_commits, send_tags
 from benchgate.client.submitting import RunOptions, run_header
 from benchgate.client.workspace import Workspace
 from benchgate.formats.histories import read_history
@@ -69,6 +69,8 @@ def command(
             edges = edges + missing_commits(git, client, repository, line)
         shared = Revision(repository=repository, branch=branch, default_branch=default_branch)
         receipts = _send(client, list(_uploads(history, placed, shared, workspace, run, placement)), edges)
+        if placed.in_git:
+            send_tags(workspace, client)
 
     commits = set(placed.ids.values())
     counts = {
@@ -102,6 +104,8 @@ def _uploads(
         origin = outputs[0].origin or Origin()
         header = run_header(workspace, shared, run, outputs)
         header.run.imported = header.run.partial = True
+        if not origin.unix_time:
+            header.run.ClearField("measure_time")  # the day of the import is not that of its results
         revision = header.run.revision
         revision.commit = placed.ids[origin.commit]
         if revision.commit not in placed.on_branch:

@@ -13,8 +13,8 @@ from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin
 from benchgate.model.identity import is_full_hash, is_proposal
-from benchgate.model.limits import LOOKBACK_COMMITS
-from benchgate.v1.records_pb2 import Commit, Revision
+from benchgate.model.limits import LOOKBACK_COMMITS, MAX_NAME_CHARACTERS
+from benchgate.v1.records_pb2 import Commit, Revision, Tag
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +28,7 @@ _PATCH_IDS = 50
 _SHORTEST_HASH = 7
 _HASH = re.compile(rf"[0-9a-fA-F]{{{_SHORTEST_HASH},64}}")
 _WHOLE_LINE = 1 << 30
+_LISTED_TAG = re.compile(r"^([0-9a-f]+)\srefs/tags/([^\s^]+)", re.MULTILINE)
 
 
 def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revision, list[Commit]]:
@@ -69,6 +70,23 @@ def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revisi
 def missing_commits(git: Git, client: Client, repository: str, commits: Sequence[str]) -> list[Commit]:
     missing = client.find_missing_commits(repository, list(dict.fromkeys(commits))).commits
     return git.describe(missing, _PATCH_IDS) if missing else []
+
+
+def send_tags(workspace: Workspace, client: Client) -> None:
+    """Tells the store the clone's tags. A CI job's shallow clone has none, so it asks its remote for them."""
+    if not (git := workspace.git):
+        return
+    listing = git.text("show-ref", "--tags", "--dereference")
+    if workspace.job and workspace.overrides.fetch and git.remote() and git.is_shallow():
+        listing = git.text("ls-remote", "--tags", git.remote()) or listing
+    # An annotated tag is listed twice, and the second line has its commit.
+    commits = {
+        name: commit for commit, name in _LISTED_TAG.findall(listing) if len(name) <= MAX_NAME_CHARACTERS
+    }
+    if commits:
+        client.record_tags(
+            workspace.repository, [Tag(name=name, commit=each) for name, each in commits.items()]
+        )
 
 
 def default_branch_tip(git: Git, revision: Revision, *, may_fetch: bool) -> str:
@@ -139,8 +157,9 @@ def place_commits(git: Git | None, origins: Sequence[Origin], branch: str) -> Im
     in_git = set(known.values())
 
     stated = list(dict.fromkeys(ids[origin.commit] for origin in _of_branch(origins, branch)))
+    described = {ids[origin.commit]: origin for origin in origins}
     edges = [
-        Commit(id=commit, parents=[parent] if parent else [], inferred=True)
+        _guessed(commit, parent, described[commit])
         for parent, commit in pairwise(["", *stated])
         if commit not in in_git
     ]
@@ -148,6 +167,13 @@ def place_commits(git: Git | None, origins: Sequence[Origin], branch: str) -> Im
     tips = git.branch_tips(branch) if git and in_git else []
     on_branch = in_git.intersection(git.first_parents(tips, _WHOLE_LINE)) if git and tips else set(stated)
     return ImportedCommits(ids, in_git, on_branch, edges)
+
+
+def _guessed(commit: str, parent: str, origin: Origin) -> Commit:
+    guess = Commit(id=commit, parents=[parent] if parent else [], subject=origin.subject, inferred=True)
+    if origin.commit_unix_time:
+        guess.time.seconds = int(origin.commit_unix_time)
+    return guess
 
 
 def _longest_spellings(names: Sequence[str]) -> dict[str, str]:

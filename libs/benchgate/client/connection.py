@@ -19,7 +19,7 @@ from benchgate.v1 import ingest_pb2
 from benchgate.v1.gate_pb2 import AcknowledgeRequest, CheckRequest
 from benchgate.v1.gate_pb2_grpc import GateServiceStub
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
-from benchgate.v1.records_pb2 import Acknowledgement, Commit, Revision
+from benchgate.v1.records_pb2 import Acknowledgement, Commit, Revision, Tag
 from benchgate.v1.verdict_pb2 import Comparison
 
 CALL_SECONDS = 120.0
@@ -90,6 +90,15 @@ class Client:
             requests = (
                 ingest_pb2.RecordCommitsRequest(repository=repository, commits=part, revision=revision)
                 for part in in_parts(commits)
+            )
+            IngestServiceStub(channel).RecordCommits(requests, timeout=_UPLOAD_SECONDS)
+
+    @retried
+    def record_tags(self, repository: str, tags: Sequence[Tag]) -> None:
+        """Stores tags. Does nothing with a token that may not write a branch's history."""
+        with suppress(Forbidden), self.calling("ingest") as channel:
+            requests = (
+                ingest_pb2.RecordCommitsRequest(repository=repository, tags=part) for part in in_parts(tags)
             )
             IngestServiceStub(channel).RecordCommits(requests, timeout=_UPLOAD_SECONDS)
 

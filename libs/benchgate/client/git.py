@@ -172,6 +172,8 @@ class Git:
                 headers, _, message = body.partition("\n\n")
                 parents = [each[7:] for each in headers.split("\n") if each.startswith("parent ")]
                 described.append(Commit(id=name, parents=parents, subject=message.partition("\n")[0].strip()))
+                if committed := re.search(r"^committer .*> (\d{1,10}) ", headers, re.MULTILINE):
+                    described[-1].time.seconds = int(committed[1])
         self._add_patches(described[:patch_ids])
         return described
 

@@ -49,6 +49,29 @@ class HistoryClient(ServiceClient[HistoryServiceStub]):
     def series(self, request: pb.ListSeriesRequest) -> pb.ListSeriesResponse:
         return self._call(self._stub.ListSeries, request)
 
+    def overview(self, request: pb.GetOverviewRequest) -> pb.GetOverviewResponse:
+        return self._call(self._stub.GetOverview, request)
+
+    def compare(self, request: pb.CompareRequest) -> pb.CompareResponse:
+        return self._call(self._stub.Compare, request)
+
+    def compare_all(self, request: pb.CompareRequest) -> pb.CompareResponse:
+        """Returns a comparison with the results of all its pages."""
+        request.page_size = MAX_PAGE_SIZE
+        whole = page = self.compare(request)
+        request.old_commit, request.new_commit = (
+            whole.old.commit,
+            whole.new.commit,
+        )  # a branch may move meanwhile
+        while page.next_page_token:
+            request.page_token = page.next_page_token
+            whole.results.extend((page := self.compare(request)).results)
+        whole.next_page_token = ""
+        return whole
+
+    def refs(self, repository: str) -> pb.ListRefsResponse:
+        return self._call(self._stub.ListRefs, pb.ListRefsRequest(repository=repository))
+
     def export(self, watch: Watch, names: Sequence[str] = ()) -> Iterator[pb.ExportResponse]:
         with self._client.calling(self._host):
             yield from self._stub.Export(pb.ExportRequest(watch=watch, names=names))

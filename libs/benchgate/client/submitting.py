@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchgate.client import Client, Placement, RunUpload
-from benchgate.client.ancestry import locate
+from benchgate.client.ancestry import locate, send_tags
 from benchgate.client.bundle import write_bundle
 from benchgate.client.checking import proposed_settings
 from benchgate.client.workspace import Workspace
@@ -117,6 +117,8 @@ def submit_outputs(
         commits += missing
     save_bundles(uploads, options)
     receipts = client.submit(uploads, commits)
+    if workspace.git and revision.repository == workspace.repository and not is_proposal(revision):
+        send_tags(workspace, client)
     return [(upload.header.run.revision, receipt) for upload, receipt in zip(uploads, receipts, strict=True)]
 
 

@@ -47,6 +47,8 @@ class Origin(Struct):
     batch_id: str = ""
     tags: dict[str, str] = field(default_factory=dict)
     unix_time: float | None = None
+    subject: str = ""  # the first line of the commit's message
+    commit_unix_time: float | None = None
 
 
 class Output(Struct):

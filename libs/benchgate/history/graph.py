@@ -90,6 +90,9 @@ class CommitGraph:
     def knows(self, commit: str) -> bool:
         return commit in self._entries
 
+    def commits(self) -> Iterable[str]:
+        return self._entries.keys()
+
     def get(self, commit: str) -> Commit | None:
         known = self._entries.get(commit)
         return JournalEntry.FromString(known[0]).commit if known else None

@@ -12,7 +12,7 @@ from benchgate.history.decisions import Decisions, decision_time
 from benchgate.history.graph import BranchState, CommitGraph
 from benchgate.history.summaries import Claim, Edge, Lane, Marker, Submissions, Summary
 from benchgate.model.identity import has_only_profiles, hash64, is_branch_push, is_turns
-from benchgate.v1.records_pb2 import Acknowledgement, Environment, JournalEntry, Submission
+from benchgate.v1.records_pb2 import Acknowledgement, Commit, Environment, JournalEntry, Submission, Tag
 
 FALLBACK_DEFAULT_BRANCH = "main"
 _NO_LANES = frozenset[Lane]()
@@ -28,6 +28,7 @@ class LineCommit(NamedTuple):
     submissions: list[Submission]
     turns: list[Submission]  # both sides, from the same senders
     digest: int  # of all that and the commit
+    unix_time: int  # when it was committed, else when it was first measured, else 0
 
 
 class Journal:
@@ -42,6 +43,7 @@ class Journal:
         self.acknowledgements: list[Acknowledgement] = []
         self.decisions = Decisions()
         self.settings_texts: dict[int, str] = {}
+        self.tags: dict[str, Tag] = {}
         self._markers: dict[int, Marker] = {}
         self._at_commit: dict[str, list[Marker]] = defaultdict(list)
         self._lanes_at: dict[str, frozenset[Lane]] = {}
@@ -83,7 +85,8 @@ class Journal:
 
     def line_commit(self, commit: str) -> LineCommit:
         if (found := self._line_commits.get(commit)) is None:
-            subject = known.subject if (known := self.graph.get(commit)) else ""
+            known = self.graph.get(commit) or Commit()
+            subject = known.subject
             submissions = self.history_at(commit)
             ids = [each.id for each in submissions]
             markers = [self._markers[key] for key in ids]
@@ -91,8 +94,16 @@ class Journal:
             paired = self.decisions.without_excluded(self._decoded(filter(_is_trusted, sides)))
             turns = [each for each in paired if is_turns(each.run) and not has_only_profiles(each)]
             digest = hash64(commit, subject, str(ids + [each.id for each in turns]))
-            found = self._line_commits[commit] = LineCommit(subject, markers, submissions, turns, digest)
+            dated = known.time.seconds or min(
+                (each.run.measure_time.seconds for each in submissions), default=0
+            )
+            found = LineCommit(subject, markers, submissions, turns, digest, dated)
+            self._line_commits[commit] = found
         return found
+
+    def commits(self) -> set[str]:
+        """Returns every commit that has been described or measured."""
+        return {*self.graph.commits(), *self._at_commit}
 
     def lanes_at(self, commit: str) -> frozenset[Lane]:
         """Returns the lanes of all the commit's runs, without decoding them."""
@@ -178,6 +189,13 @@ class Journal:
                 self._line_commits.pop(entry.exclusion.commit, None)
             case "culprit":
                 self.decisions.add_culprit(entry.culprit)
+            case "tag":
+                self._add_tag(entry.tag)
+
+    def _add_tag(self, tag: Tag) -> None:
+        self._newest_time = max(self._newest_time, tag.store_time.ToNanoseconds())
+        rivals = (tag, self.tags.get(tag.name, tag))
+        self.tags[tag.name] = max(rivals, key=lambda each: (each.store_time.ToNanoseconds(), each.commit))
 
     def _add_commit(self, edge: Edge, entry: bytes, recorded_at: int) -> None:
         self._line_commits.pop(edge.commit, None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from benchgate.model.conditions import factor_of
 from benchgate.model.identity import is_branch_push
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.gate_pb2 import CHECK_STATUS_SKIPPED, CHECK_STATUS_SUCCESS, CheckSummary
@@ -97,4 +98,7 @@ def magnitude(finding: pb.Finding) -> float:
 
 
 def largest_first(finding: pb.Finding) -> tuple[object, ...]:
-    return (-magnitude(finding), finding.name, finding.metric, finding.id)
+    """Returns a sort key by what is left of the finding. A stop is the largest there is."""
+    left = finding.undone_to if finding.HasField("undone_to") else finding.after
+    size = math.inf if is_stop(finding) else factor_of(finding.before, left)
+    return (-size, finding.name, finding.metric, finding.id)

@@ -9,16 +9,18 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from benchgate.model.reports import is_stop
 from benchgate.report.causes import CAUSES_SHOWN, place_of
 from benchgate.report.finding_words import (
+    describe_cause,
     describe_levels,
     describe_range,
     describe_signature,
     describe_size,
+    describe_total,
     is_apart,
 )
 from benchgate.report.restating import without_restated
 from benchgate.report.sections import without_empty_columns
 from benchgate.report.text import text_table, titled
-from benchgate.report.words import count_of, enum_word, printable
+from benchgate.report.words import count_of, enum_word, machine_name, printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1 import trend_pb2
 
@@ -70,6 +72,13 @@ def listed_findings(alert: pb.Alert) -> tuple[list[trend_pb2.Finding], int]:
     """Returns the findings with each move once, and their count: that of all series, if some are left off."""
     findings = without_restated(alert.findings)
     return findings, len(findings) if alert.finding_count == len(alert.findings) else alert.finding_count
+
+
+def alert_fix(alert: pb.Alert) -> trend_pb2.CommitRange | None:
+    """Returns the commits that undid the last of a resolved alert's findings, if any did."""
+    fixes = [each.fix for each in alert.findings if each.HasField("fix")]
+    is_resolved = alert.state == pb.ALERT_STATE_RESOLVED
+    return max(fixes, key=lambda each: each.likeliest.position) if fixes and is_resolved else None
 
 
 def event_text(event: pb.AlertEvent) -> str:
@@ -128,9 +137,16 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
     for finding in findings[:_FINDINGS_SHOWN]:
         levels = "" if is_stop(finding) else f" ({quote(describe_levels(finding, finding.unit))})"
         fate = f": {_FATES[finding.state]}" if finding.state in _FATES else ""
+        if finding.HasField("fix"):
+            fate += f" since {quote(describe_cause(finding.fix))}"
+        elif total := describe_total(finding):
+            fate += f"; in all {quote(total)}"
+        machine = (
+            f" on {quote(machine_name(finding.environment))}" if _names_machines(findings, finding) else ""
+        )
         place = f" at {quote(describe_range(finding))}" if is_apart(finding, alert) else ""
         lines.append(
-            f"• {quote(finding.name)} {quote(finding.metric)} {describe_size(finding)}{levels}{place}{fate}"
+            f"• {quote(finding.name)} {quote(finding.metric)} {describe_size(finding)}{levels}{machine}{place}{fate}"
         )
         lines += [
             f"  ◦ {each.share:.0%} in {quote(each.function)} {quote(place_of(each))}"
@@ -144,6 +160,11 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
     if alert.chart_url:
         lines.append(link(alert.chart_url))
     return [*lines, f"Alert {alert.id} is {enum_word(pb.AlertState, alert.state)} (event {event.id})"]
+
+
+def _names_machines(findings: Sequence[trend_pb2.Finding], finding: trend_pb2.Finding) -> bool:
+    """Returns whether the finding's levels could be taken for those of another machine."""
+    return len(finding.moves) > 1 or len({each.environment.machine_key for each in findings}) > 1
 
 
 def _shortened(text: str) -> str:
@@ -180,6 +201,7 @@ def _alert_cells(alert: pb.Alert) -> dict[str, str]:
         "Branch": alert.branch,
         "Commit": describe_range(alert),
         "Change": alert_headline(alert, str),
+        "Undone by": describe_cause(fix) if (fix := alert_fix(alert)) else "",
         "Teams": ", ".join(alert.teams),
         "Acknowledged by": "; ".join(
             f"{describe_signature(given)} (team {team})"

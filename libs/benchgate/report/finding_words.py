@@ -4,18 +4,18 @@ from collections.abc import Mapping
 
 from benchgate.model.reports import is_stop
 from benchgate.report.sections import NAME_COLUMN
-from benchgate.report.words import amount, count_of, describe_move, enum_word, short_commit
+from benchgate.report.words import amount, count_of, describe_move, describe_values, enum_word, short_commit
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.alert_pb2 import Alert
 from benchgate.v1.records_pb2 import Signature
 
-Ranged = pb.Finding | Alert  # has a range of commits, `earliest` to `latest`
+Ranged = pb.Finding | pb.CommitRange | Alert  # has a range of commits, `earliest` to `latest`
 
 _SUBJECT_CHARACTERS = 50
 
 HELD_BACK = {
     pb.HELD_BACK_BLESSED: "it has been blessed",
-    pb.HELD_BACK_BELOW_FLOOR: "it is under the floor, which a policy's min_change_percent sets",
+    pb.HELD_BACK_BELOW_FLOOR: "it is under the floor, the smallest change that is reported",
     pb.HELD_BACK_WITHIN_NOISE: "this series' noise explains it",
     pb.HELD_BACK_CHANCE_IN_SUITE: "among this many series, chance makes some changes as clear as this one",
     pb.HELD_BACK_TOO_RECENT: "too few commits have shown it yet to tell it from a spike",
@@ -49,11 +49,38 @@ def describe_size(finding: pb.Finding) -> str:
     if is_stop(finding):
         return "stopped reporting"
     move = describe_move(finding.before, finding.after, finding.unit, finding.lower_is_better)
-    return f"drifted {move}" if finding.kind == pb.FINDING_KIND_DRIFT else move
+    move = f"drifted {move}" if finding.kind == pb.FINDING_KIND_DRIFT else move
+    if not finding.HasField("undone_to"):
+        return move
+    left = describe_move(finding.before, finding.undone_to, finding.unit, finding.lower_is_better)
+    return f"still {left} (was {move})"
 
 
-def describe_levels(change: pb.Finding | pb.Suspect, unit: str) -> str:
-    return f"{amount(change.before, unit)} → {amount(change.after, unit)}"
+def describe_levels(change: pb.Finding | pb.Suspect | pb.Standing, unit: str) -> str:
+    levels = describe_values(change.before, change.after, unit)
+    if isinstance(change, pb.Finding) and change.HasField("undone_to"):
+        return f"{levels} → {amount(change.undone_to, unit)}"
+    return levels
+
+
+def describe_cause(ranged: Ranged) -> str:
+    """Returns the commits, and the subject if there is just one."""
+    subject = _subject(ranged)
+    return f"{describe_range(ranged)} {subject}" if subject else describe_range(ranged)
+
+
+def describe_total(finding: pb.Finding) -> str:
+    """Returns how the finding's series stands today, if other changes have a part in that."""
+    standing = finding.standing
+    if standing.change_count < 2:
+        return ""
+    move = describe_move(standing.before, standing.after, finding.unit, finding.lower_is_better)
+    return f"{move} since {short_commit(standing.since.likeliest.commit)}"
+
+
+def _subject(ranged: Ranged) -> str:
+    subject = ranged.likeliest.subject if ranged.earliest.commit == ranged.latest.commit else ""
+    return f"{subject[: _SUBJECT_CHARACTERS - 1]}…" if len(subject) > _SUBJECT_CHARACTERS else subject
 
 
 def describe_signature(signature: Signature) -> str:
@@ -71,11 +98,7 @@ def describe_suspect(suspect: pb.Suspect, state: pb.SeriesState) -> str:
 
 
 def finding_cells(finding: pb.Finding, labels: Mapping[int, str]) -> dict[str, str]:
-    is_one_commit = finding.earliest.commit == finding.latest.commit
     is_measured = not is_stop(finding)
-    subject = finding.likeliest.subject if is_one_commit else ""
-    if len(subject) > _SUBJECT_CHARACTERS:
-        subject = f"{subject[: _SUBJECT_CHARACTERS - 1]}…"
     return {
         NAME_COLUMN: finding.name,
         "metric": finding.metric,
@@ -83,10 +106,12 @@ def finding_cells(finding: pb.Finding, labels: Mapping[int, str]) -> dict[str, s
         "change": describe_size(finding),
         "level": describe_levels(finding, finding.unit) if is_measured else "",
         "commit": describe_range(finding),
-        "subject": subject,
+        "subject": _subject(finding),
+        "today": describe_total(finding),
         "confidence": f"{min(finding.confidence, 0.999):.1%}" if is_measured else "",
-        "confirmed": "in turns" if finding.in_turns else "",
+        "confirmed": "in turns" if finding.in_turns else "against the suite" * finding.against_suite,
         "state": "" if finding.state == pb.FINDING_STATE_OPEN else enum_word(pb.FindingState, finding.state),
+        "undone by": describe_cause(finding.fix) if finding.HasField("fix") else "",
         "accepted by": describe_signature(finding.acceptance) if finding.HasField("acceptance") else "",
         "finding": finding.id,
     }

@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchgate.model.reports import ScanReport, is_stop
-from benchgate.report.alert_text import alert_headline
+from benchgate.report.alert_text import alert_fix, alert_headline
 from benchgate.report.as_json import environment_json
 from benchgate.report.causes import cause_json
 from benchgate.report.finding_words import HELD_BACK
 from benchgate.report.scan_text import outcome_word, scan_headline
-from benchgate.report.words import enum_word
+from benchgate.report.standing_words import Today
+from benchgate.report.words import day_of, enum_word
 from benchgate.v1 import alert_pb2
 from benchgate.v1 import trend_pb2 as pb
-from benchgate.v1.history_pb2 import Points, SeriesHistory
+from benchgate.v1.history_pb2 import Benchmark, Points, SeriesHistory
 from benchgate.v1.records_pb2 import Environment, Signature
 from benchgate.v1.verdict_pb2 import Status
 
@@ -67,11 +68,56 @@ def finding_json(finding: pb.Finding) -> dict[str, Any]:
         "before": finding.before if is_measured else None,
         "after": finding.after if is_measured else None,
         "change_percent": finding.change_percent if finding.HasField("change_percent") else None,
+        "against_suite": finding.against_suite,
+        "undone_to": finding.undone_to if finding.HasField("undone_to") else None,
+        "standing": _standing_json(finding.standing),
+        "fix": range_json(finding.fix),
         "confidence": finding.confidence,
         "teams": list(finding.teams),
         "acceptance": signature_json(finding.acceptance),
         **environment_json(finding.environment),
         "machines": [move.machine_key for move in finding.moves],
+    }
+
+
+def range_json(commits: pb.CommitRange) -> dict[str, str] | None:
+    if not commits.likeliest.commit:
+        return None
+    return {
+        "commit": commits.likeliest.commit,
+        "subject": commits.likeliest.subject,
+        "earliest_commit": commits.earliest.commit,
+        "latest_commit": commits.latest.commit,
+    }
+
+
+def _standing_json(standing: pb.Standing) -> dict[str, Any] | None:
+    if not standing.status:
+        return None
+    return {
+        "status": enum_word(Status, standing.status),
+        "before": standing.before,
+        "after": standing.after,
+        "change_percent": standing.change_percent if standing.HasField("change_percent") else None,
+        "since": range_json(standing.since),
+        "change_count": standing.change_count,
+        "estimated": standing.estimated,
+    }
+
+
+def benchmark_json(benchmark: Benchmark, environments: Mapping[int, Environment]) -> dict[str, Any]:
+    """Returns a benchmark's entry in a list. Its figures are those of its worst metric, on one machine."""
+    today = Today.of(benchmark.series[0])
+    return {
+        "name": benchmark.name,
+        "status": enum_word(Status, benchmark.status),
+        "condition": today.condition,
+        "metrics": list(dict.fromkeys(state.metric for state in benchmark.series)),
+        "metric": today.state.metric,
+        "unit": today.state.unit,
+        "machine": environments[today.track.environment_id].machine_key,
+        "level": today.track.level if today.track.HasField("level") else None,
+        "standing": _standing_json(today.track.standing),
     }
 
 
@@ -89,12 +135,14 @@ def series_json(history: SeriesHistory, environments: Mapping[int, Environment])
         "unit": state.unit,
         "lower_is_better": state.lower_is_better,
         "status": enum_word(Status, state.status),
+        "condition": Today.of(state).condition,
         "unjudged": enum_word(pb.Unjudged, state.unjudged) or None,
         "tracks": [
             {
                 **environment_json(environments[track.environment_id]),
                 "level": track.level if track.HasField("level") else None,
                 "noise": track.noise if track.HasField("noise") else None,
+                "standing": _standing_json(track.standing),
                 "points": _points_json(points),
             }
             for track, points in zip(state.tracks, history.points, strict=True)
@@ -109,10 +157,10 @@ def series_json(history: SeriesHistory, environments: Mapping[int, Environment])
 
 
 def _points_json(points: Points) -> list[dict[str, Any]]:
-    columns = zip(
-        points.commits, points.subjects, points.values, points.run_ids, points.run_counts, strict=True
-    )
-    return [dict(zip(("commit", "subject", "value", "run_id", "runs"), row, strict=True)) for row in columns]
+    keys = ("commit", "subject", "value", "run_id", "runs", "date")
+    dates = [day_of(each) or None for each in points.unix_times] or [None] * len(points.values)
+    columns = (points.commits, points.subjects, points.values, points.run_ids, points.run_counts, dates)
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _suspect_json(suspect: pb.Suspect) -> dict[str, Any]:
@@ -157,6 +205,7 @@ def alert_json(alert: alert_pb2.Alert) -> dict[str, Any]:
         "acknowledgements": {
             team: signature_json(alert.acknowledgements[team]) for team in sorted(alert.acknowledgements)
         },
+        "fix": range_json(alert_fix(alert) or pb.CommitRange()),
         "chart_url": alert.chart_url or None,
         "finding_count": alert.finding_count,
         "findings": [finding_json(each) for each in alert.findings],

@@ -8,7 +8,8 @@ from benchgate.model.reports import ScanReport
 from benchgate.report.finding_words import UNJUDGED, finding_cells
 from benchgate.report.markdown import charts_link, markdown_table, prose
 from benchgate.report.restating import without_restated
-from benchgate.report.sections import environment_labels, without_empty_columns
+from benchgate.report.sections import without_empty_columns
+from benchgate.report.standing_words import place_labels
 from benchgate.report.text import text_table, titled
 from benchgate.report.words import count_of, enum_word, printable, short_commit
 from benchgate.v1 import trend_pb2 as pb
@@ -45,13 +46,14 @@ def scan_headline(report: ScanReport) -> str:
 
 def coverage_lines(summary: pb.ScanSummary) -> Iterator[str]:
     census = summary.census
+    lead = "Coverage is full:" if census.state == pb.COVERAGE_STATE_FULL else "Coverage is partial:"
     yield (
-        f"Coverage is {enum_word(pb.CoverageState, census.state)}: {census.judged:,} of {census.in_scope:,} series "
+        f"{lead if census.judged else 'There is no coverage:'} {census.judged:,} of {census.in_scope:,} series "
         f"judged over {count_of(summary.measured_commits, 'measured commit')}, by the {summary.detector} detector."
     )
     for reason, meaning in UNJUDGED.items():
-        if count := getattr(census, word := enum_word(pb.Unjudged, reason)):
-            yield f"{count:,} {word}: {meaning}."
+        if count := getattr(census, enum_word(pb.Unjudged, reason)):
+            yield f"{count:,} not judged: {meaning}."
     if summary.trial:
         yield "This is a trial of other settings, another detector or an unwatched branch, so it alerts nobody."
 
@@ -85,7 +87,7 @@ def render_scan_summary(report: ScanReport) -> str:
 
 
 def finding_rows(summary: pb.ScanSummary, findings: Sequence[pb.Finding]) -> list[dict[str, str]]:
-    labels = environment_labels(summary.environments)
+    labels = place_labels(summary.environments)
     return without_empty_columns([finding_cells(each, labels) for each in findings])
 
 

@@ -8,12 +8,12 @@ from click import style
 from benchgate.model.reports import is_reported
 from benchgate.report.finding_words import UNJUDGED, describe_signature, describe_suspect
 from benchgate.report.scan_text import finding_rows
-from benchgate.report.sections import NAME_COLUMN, environment_labels, without_empty_columns
+from benchgate.report.sections import NAME_COLUMN, without_empty_columns
+from benchgate.report.standing_words import Today, place_labels
 from benchgate.report.text import text_table
-from benchgate.report.words import amount, count_of, enum_word, printable, short_commit
+from benchgate.report.words import amount, count_of, day_of, printable, short_commit
 from benchgate.v1.history_pb2 import SeriesHistory
 from benchgate.v1.trend_pb2 import ScanSummary
-from benchgate.v1.verdict_pb2 import Status
 
 _CHART_ROWS = 16
 _TICKS = 4
@@ -21,9 +21,11 @@ _MARKERS = "•x+o*#"  # one for each machine, since colour is lost in a log
 
 
 def render_series(history: SeriesHistory, summary: ScanSummary, width: int, *, with_points: bool) -> str:
-    state, labels = history.state, environment_labels(summary.environments)
+    state, labels = history.state, place_labels(summary.environments)
     title = style(printable(f"{state.name} ({state.metric})"), bold=True)
-    lines = [f"{title}: {enum_word(Status, state.status)}"]
+    today = Today.of(state)
+    where = labels[today.track.environment_id] if len(state.tracks) > 1 and today.standing else ""
+    lines = [f"{title}: " + printable(", ".join(filter(None, [today.condition, today.sentence, where])))]
     if any(points.values for points in history.points):
         lines.append(_chart(history, width))
     for index, (track, points) in enumerate(zip(state.tracks, history.points, strict=True)):
@@ -32,12 +34,14 @@ def render_series(history: SeriesHistory, summary: ScanSummary, width: int, *, w
             facts.append(f"newest {amount(points.values[-1], state.unit)}")
         if track.HasField("level"):
             facts.append(f"level {amount(track.level, state.unit)} ± {amount(track.noise, state.unit)}")
+        if len(state.tracks) > 1:
+            facts.append(Today(state, index).move)
         lines.append(printable(f"{_MARKERS[index % len(_MARKERS)]} {', '.join(filter(None, facts))}"))
     if with_points:
         lines += ["", indent(text_table(_point_rows(history, labels)), "  ")]
     if history.findings:
         rows = [
-            {column: text for column, text in row.items() if column not in (NAME_COLUMN, "metric")}
+            {column: text for column, text in row.items() if column not in (NAME_COLUMN, "metric", "today")}
             for row in finding_rows(summary, history.findings)
         ]
         lines += ["", indent(text_table(rows), "  "), ""]
@@ -88,6 +92,7 @@ def _point_rows(history: SeriesHistory, labels: dict[int, str]) -> list[dict[str
             points.positions[index],
             {
                 "commit": short_commit(points.commits[index]),
+                "date": day_of(points.unix_times[index]) if points.unix_times else "",
                 "value": amount(value, history.state.unit),
                 "where": labels[track.environment_id],
                 "run": points.run_ids[index]

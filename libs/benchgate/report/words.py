@@ -2,9 +2,12 @@
 
 import math
 import re
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
+from benchgate.model.identity import UNKNOWN_MACHINE
+from benchgate.v1.records_pb2 import Environment
 from benchgate.v1.tokens_pb2 import Role
 
 _DECIMAL = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, ""))
@@ -15,6 +18,7 @@ _SCALES = {
 }
 _LONGEST_EXACT_COUNT = 1e10
 _HASH = re.compile(r"[0-9a-f]{40,64}")
+_HARDWARE_KEY = re.compile(r"[0-9a-f]{16}")
 # Control and direction characters could rewrite a terminal line or end a table row.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 
@@ -59,6 +63,26 @@ def digits_to_differ(one: float, other: float, unit: str) -> int:
     return next(
         (count for count in range(3, 16) if amount(one, unit, count) != amount(other, unit, count)), 3
     )
+
+
+def describe_values(before: float, after: float, unit: str) -> str:
+    """Returns words such as "20 ms → 20.01 ms", with the digits that it takes to show the move."""
+    digits = digits_to_differ(before, after, unit)
+    return f"{amount(before, unit, digits)} → {amount(after, unit, digits)}"
+
+
+def machine_name(environment: Environment) -> str:
+    """Returns a kind of machine's name in full. Only a key that is a hash of its hardware is shortened."""
+    key, models = environment.machine_key, ", ".join(dict.fromkeys(environment.machine.processor_models))
+    if key == UNKNOWN_MACHINE:
+        return "unknown machine"
+    key = key[:8] if _HARDWARE_KEY.fullmatch(key) else key
+    return printable(f"{models} ({key})" if models else f"machine {key}")
+
+
+def day_of(unix_time: int) -> str:
+    """Returns the date in UTC, or nothing for a time that is not known."""
+    return f"{datetime.fromtimestamp(unix_time, UTC):%Y-%m-%d}" if 0 < unix_time < 2**32 else ""
 
 
 def scale_of(value: float, unit: str) -> tuple[float, str]:

@@ -11,7 +11,7 @@ from benchgate.model.tokens import holder_of, where_roles_come_from
 from benchgate.report.words import role_word
 from benchgate.runtime.oidc.scope import keep_in_scope
 from benchgate.v1.alert_pb2 import Subscription
-from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RunHeader
+from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RecordCommitsRequest, RunHeader
 from benchgate.v1.records_pb2 import Acknowledgement, Commit
 from benchgate.v1.tokens_pb2 import (
     ROLE_ACKNOWLEDGE,
@@ -48,6 +48,9 @@ PERMISSIONS: dict[str, Roles] = {
     "HistoryService/ListFindings": _READ,
     "HistoryService/ListBenchmarks": _READ,
     "HistoryService/ListSeries": _READ,
+    "HistoryService/GetOverview": _READ,
+    "HistoryService/Compare": _READ,
+    "HistoryService/ListRefs": _READ,
     "HistoryService/Export": _READ,
     "HistoryService/Bless": _DECIDE,
     "HistoryService/Exclude": _DECIDE,
@@ -171,6 +174,8 @@ def _keep_to_looking(message: Any) -> None:
 def _keep_out_of_history(token: Token, message: Any) -> None:
     if isinstance(message, Commit):
         message.untrusted = True
+    elif isinstance(message, RecordCommitsRequest):
+        message.ClearField("tags")
     elif isinstance(message, RunHeader):
         run, revision = message.run, message.run.revision
         is_unmerged = revision.pull_request or revision.merge_queue or revision.diff_hash

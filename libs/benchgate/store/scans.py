@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchgate.history.watch import WatchPlan
+from benchgate.model.conditions import condition_of, in_environments
 from benchgate.report.words import enum_word
 from benchgate.store import columns
 from benchgate.store.columns import Ids
 from benchgate.store.database import Database
-from benchgate.v1.trend_pb2 import Finding, FindingKind, FindingState, Scan, Unjudged
+from benchgate.v1.trend_pb2 import Condition, Finding, FindingKind, FindingState, Scan, Unjudged
 from benchgate.v1.verdict_pb2 import Status
 
 _OF_BRANCH = "WHERE repository = {repository:String} AND branch = {branch:String}"
@@ -80,22 +81,28 @@ def _statuses(scan: Scan) -> list[dict[str, object]]:
         }
         for each in scan.summary.environments
     }
-    return [
-        {
-            "series": key,
-            "name": state.name,
-            "metric": state.metric,
-            "unit": state.unit,
-            **places[track.environment_id],
-            "status": enum_word(Status, state.status),
-            "unjudged": enum_word(Unjudged, state.unjudged),
-            "level": track.level if track.HasField("level") else math.nan,
-            "noise": track.noise if track.HasField("noise") else math.nan,
-        }
-        for state in scan.series
-        for track in state.tracks
-        for key in track.series_ids
-    ]
+    rows = []
+    for whole in scan.series:
+        for track in whole.tracks:
+            state, standing = in_environments(whole, [track.environment_id]) or whole, track.standing
+            row = {
+                "name": state.name,
+                "metric": state.metric,
+                "unit": state.unit,
+                **places[track.environment_id],
+                "status": enum_word(Status, state.status),
+                "unjudged": enum_word(Unjudged, state.unjudged),
+                "condition": enum_word(Condition, condition_of(state)),
+                "level": track.level if track.HasField("level") else math.nan,
+                "noise": track.noise if track.HasField("noise") else math.nan,
+                "reference": standing.before if standing.status else math.nan,
+                "change_percent": standing.change_percent
+                if standing.HasField("change_percent")
+                else math.nan,
+                "since_commit": standing.since.likeliest.commit,
+            }
+            rows += [row | {"series": key} for key in track.series_ids]
+    return rows
 
 
 class FindingTable:
@@ -134,6 +141,9 @@ class FindingTable:
                 "before": each.before,
                 "after": each.after,
                 "change_percent": each.change_percent if each.HasField("change_percent") else math.nan,
+                "machine": each.environment.machine_key,
+                "undone_to": each.undone_to if each.HasField("undone_to") else math.nan,
+                "fix_commit": each.fix.likeliest.commit,
                 "confidence": each.confidence,
                 "found_at": each.find_time.ToMilliseconds() / 1e3,
                 "finding": each.SerializeToString(),

@@ -33,12 +33,15 @@ class ListFindingsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     STATES_FIELD_NUMBER: _builtins.int
+    MACHINE_FIELD_NUMBER: _builtins.int
     allow_stale: _builtins.bool
     no_wait: _builtins.bool
     """Fail, and do not wait, if there is no scan to answer from. The scan is asked for all the same."""
     page_size: _builtins.int
     """100 when absent, and at most 5,000. A page also ends where it would be too large for one message."""
     page_token: _builtins.str
+    machine: _builtins.str
+    """Only what was measured on the machine with this key."""
     @_builtins.property
     def watch(self) -> _trend_pb2.Watch: ...
     @_builtins.property
@@ -54,10 +57,11 @@ class ListFindingsRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         states: _abc.Iterable[_trend_pb2.FindingState.ValueType] | None = ...,
+        machine: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "no_wait", b"no_wait", "page_size", b"page_size", "page_token", b"page_token", "states", b"states", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "machine", b"machine", "no_wait", b"no_wait", "page_size", b"page_size", "page_token", b"page_token", "states", b"states", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -104,6 +108,9 @@ class ListBenchmarksRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     SEARCH_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
+    CONDITION_FIELD_NUMBER: _builtins.int
+    ALL_FIELD_NUMBER: _builtins.int
+    MACHINE_FIELD_NUMBER: _builtins.int
     allow_stale: _builtins.bool
     no_wait: _builtins.bool
     """Fail, and do not wait, if there is no scan to answer from. The scan is asked for all the same."""
@@ -114,6 +121,11 @@ class ListBenchmarksRequest(_message.Message):
     """Only names that hold this text, in any letter case. `*` is any text."""
     status: _verdict_pb2.Status.ValueType
     """Only benchmarks with this status."""
+    condition: _trend_pb2.Condition.ValueType
+    """Only benchmarks in this condition. Those long gone are listed only for GONE, `search` or `all`."""
+    all: _builtins.bool
+    machine: _builtins.str
+    """Only what was measured on the machine with this key."""
     @_builtins.property
     def watch(self) -> _trend_pb2.Watch: ...
     def __init__(
@@ -126,10 +138,13 @@ class ListBenchmarksRequest(_message.Message):
         page_token: _builtins.str = ...,
         search: _builtins.str = ...,
         status: _verdict_pb2.Status.ValueType = ...,
+        condition: _trend_pb2.Condition.ValueType = ...,
+        all: _builtins.bool = ...,
+        machine: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "no_wait", b"no_wait", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "status", b"status", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "allow_stale", b"allow_stale", "condition", b"condition", "machine", b"machine", "no_wait", b"no_wait", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "status", b"status", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -143,11 +158,16 @@ class Benchmark(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     SERIES_FIELD_NUMBER: _builtins.int
     OPEN_FINDINGS_FIELD_NUMBER: _builtins.int
+    CONDITION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     status: _verdict_pb2.Status.ValueType
     """The worst of its series'."""
+    condition: _trend_pb2.Condition.ValueType
+    """That of its first series."""
     @_builtins.property
-    def series(self) -> _containers.RepeatedCompositeFieldContainer[_trend_pb2.SeriesState]: ...
+    def series(self) -> _containers.RepeatedCompositeFieldContainer[_trend_pb2.SeriesState]:
+        """The worst first."""
+
     @_builtins.property
     def open_findings(self) -> _containers.RepeatedCompositeFieldContainer[_trend_pb2.Finding]: ...
     def __init__(
@@ -157,10 +177,11 @@ class Benchmark(_message.Message):
         status: _verdict_pb2.Status.ValueType = ...,
         series: _abc.Iterable[_trend_pb2.SeriesState] | None = ...,
         open_findings: _abc.Iterable[_trend_pb2.Finding] | None = ...,
+        condition: _trend_pb2.Condition.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "open_findings", b"open_findings", "series", b"series", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "name", b"name", "open_findings", b"open_findings", "series", b"series", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -200,13 +221,37 @@ Global___StatusCounts: _TypeAlias = StatusCounts  # noqa: Y015
 class ListBenchmarksResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ConditionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SUMMARY_FIELD_NUMBER: _builtins.int
     BENCHMARKS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     TOTAL_SIZE_FIELD_NUMBER: _builtins.int
     COUNTS_FIELD_NUMBER: _builtins.int
+    CONDITIONS_FIELD_NUMBER: _builtins.int
+    HIDDEN_COUNT_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     total_size: _builtins.int
+    hidden_count: _builtins.int
+    """How many of those are long gone and not listed."""
     @_builtins.property
     def summary(self) -> _trend_pb2.ScanSummary: ...
     @_builtins.property
@@ -214,6 +259,10 @@ class ListBenchmarksResponse(_message.Message):
     @_builtins.property
     def counts(self) -> Global___StatusCounts:
         """Of all that `search` selects, whatever `status` says."""
+
+    @_builtins.property
+    def conditions(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """The same by condition, in lower case, with those long gone."""
 
     def __init__(
         self,
@@ -223,10 +272,12 @@ class ListBenchmarksResponse(_message.Message):
         next_page_token: _builtins.str = ...,
         total_size: _builtins.int = ...,
         counts: Global___StatusCounts | None = ...,
+        conditions: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        hidden_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["benchmarks", b"benchmarks", "counts", b"counts", "next_page_token", b"next_page_token", "summary", b"summary", "total_size", b"total_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["benchmarks", b"benchmarks", "conditions", b"conditions", "counts", b"counts", "hidden_count", b"hidden_count", "next_page_token", b"next_page_token", "summary", b"summary", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -245,6 +296,8 @@ class ListSeriesRequest(_message.Message):
     METRIC_FIELD_NUMBER: _builtins.int
     COMMIT_LIMIT_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
+    MACHINE_FIELD_NUMBER: _builtins.int
+    SIBLINGS_FIELD_NUMBER: _builtins.int
     allow_stale: _builtins.bool
     no_wait: _builtins.bool
     """Fail, and do not wait, if there is no scan to answer from. The scan is asked for all the same."""
@@ -259,6 +312,10 @@ class ListSeriesRequest(_message.Message):
     """Only this many of each series' newest measured commits. 0 for all."""
     explain: _builtins.bool
     """Also look for the largest change that is no finding, which takes a few milliseconds a series."""
+    machine: _builtins.str
+    """Only what was measured on the machine with this key."""
+    siblings: _builtins.bool
+    """Also return the benchmarks that differ from the first series' only in their parameters."""
     @_builtins.property
     def watch(self) -> _trend_pb2.Watch: ...
     def __init__(
@@ -273,10 +330,12 @@ class ListSeriesRequest(_message.Message):
         metric: _builtins.str = ...,
         commit_limit: _builtins.int = ...,
         explain: _builtins.bool = ...,
+        machine: _builtins.str = ...,
+        siblings: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "commit_limit", b"commit_limit", "explain", b"explain", "metric", b"metric", "name", b"name", "no_wait", b"no_wait", "page_size", b"page_size", "page_token", b"page_token", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "commit_limit", b"commit_limit", "explain", b"explain", "machine", b"machine", "metric", b"metric", "name", b"name", "no_wait", b"no_wait", "page_size", b"page_size", "page_token", b"page_token", "siblings", b"siblings", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -294,6 +353,7 @@ class Points(_message.Message):
     VALUES_FIELD_NUMBER: _builtins.int
     RUN_IDS_FIELD_NUMBER: _builtins.int
     RUN_COUNTS_FIELD_NUMBER: _builtins.int
+    UNIX_TIMES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def positions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
@@ -310,6 +370,10 @@ class Points(_message.Message):
 
     @_builtins.property
     def run_counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def unix_times(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Unix seconds: when the commit was made, else when it was measured, else 0."""
+
     def __init__(
         self,
         *,
@@ -319,10 +383,11 @@ class Points(_message.Message):
         values: _abc.Iterable[_builtins.float] | None = ...,
         run_ids: _abc.Iterable[_builtins.str] | None = ...,
         run_counts: _abc.Iterable[_builtins.int] | None = ...,
+        unix_times: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "positions", b"positions", "run_counts", b"run_counts", "run_ids", b"run_ids", "subjects", b"subjects", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "positions", b"positions", "run_counts", b"run_counts", "run_ids", b"run_ids", "subjects", b"subjects", "unix_times", b"unix_times", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -361,6 +426,9 @@ class SeriesHistory(_message.Message):
     FINDINGS_FIELD_NUMBER: _builtins.int
     BLESSINGS_FIELD_NUMBER: _builtins.int
     SUSPECT_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    truncated: _builtins.bool
+    """`commit_limit` left older points out."""
     @_builtins.property
     def state(self) -> _trend_pb2.SeriesState: ...
     @_builtins.property
@@ -385,14 +453,66 @@ class SeriesHistory(_message.Message):
         findings: _abc.Iterable[_trend_pb2.Finding] | None = ...,
         blessings: _abc.Iterable[Global___BlessedPlace] | None = ...,
         suspect: _trend_pb2.Suspect | None = ...,
+        truncated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state", "suspect", b"suspect"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blessings", b"blessings", "findings", b"findings", "points", b"points", "state", b"state", "suspect", b"suspect"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blessings", b"blessings", "findings", b"findings", "points", b"points", "state", b"state", "suspect", b"suspect", "truncated", b"truncated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SeriesHistory: _TypeAlias = SeriesHistory  # noqa: Y015
+
+@_typing.final
+class Sibling(_message.Message):
+    """One case of a parameterised benchmark, on one kind of machine."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    POSITIONS_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    @_builtins.property
+    def positions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        positions: _abc.Iterable[_builtins.int] | None = ...,
+        values: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "positions", b"positions", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sibling: _TypeAlias = Sibling  # noqa: Y015
+
+@_typing.final
+class PlacedTag(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    position: _builtins.int
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        position: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "position", b"position"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlacedTag: _TypeAlias = PlacedTag  # noqa: Y015
 
 @_typing.final
 class ListSeriesResponse(_message.Message):
@@ -402,12 +522,27 @@ class ListSeriesResponse(_message.Message):
     SERIES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    SIBLINGS_FIELD_NUMBER: _builtins.int
+    SIBLING_COUNT_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     total_size: _builtins.int
+    sibling_count: _builtins.int
+    """Of all of them, near or not."""
     @_builtins.property
     def summary(self) -> _trend_pb2.ScanSummary: ...
     @_builtins.property
-    def series(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeriesHistory]: ...
+    def series(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeriesHistory]:
+        """A benchmark's worst series comes first."""
+
+    @_builtins.property
+    def siblings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Sibling]:
+        """With `siblings`: the first series and its nearest siblings, in natural order, on its leading track's machine."""
+
+    @_builtins.property
+    def tags(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlacedTag]:
+        """Those on the branch, oldest first."""
+
     def __init__(
         self,
         *,
@@ -415,14 +550,377 @@ class ListSeriesResponse(_message.Message):
         series: _abc.Iterable[Global___SeriesHistory] | None = ...,
         next_page_token: _builtins.str = ...,
         total_size: _builtins.int = ...,
+        siblings: _abc.Iterable[Global___Sibling] | None = ...,
+        sibling_count: _builtins.int = ...,
+        tags: _abc.Iterable[Global___PlacedTag] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "series", b"series", "summary", b"summary", "total_size", b"total_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "series", b"series", "sibling_count", b"sibling_count", "siblings", b"siblings", "summary", b"summary", "tags", b"tags", "total_size", b"total_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListSeriesResponse: _TypeAlias = ListSeriesResponse  # noqa: Y015
+
+@_typing.final
+class GetOverviewRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WATCH_FIELD_NUMBER: _builtins.int
+    ALLOW_STALE_FIELD_NUMBER: _builtins.int
+    NO_WAIT_FIELD_NUMBER: _builtins.int
+    MACHINE_FIELD_NUMBER: _builtins.int
+    allow_stale: _builtins.bool
+    no_wait: _builtins.bool
+    """Fail, and do not wait, if there is no scan to answer from. The scan is asked for all the same."""
+    machine: _builtins.str
+    """Only what was measured on the machine with this key."""
+    @_builtins.property
+    def watch(self) -> _trend_pb2.Watch: ...
+    def __init__(
+        self,
+        *,
+        watch: _trend_pb2.Watch | None = ...,
+        allow_stale: _builtins.bool = ...,
+        no_wait: _builtins.bool = ...,
+        machine: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["watch", b"watch"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_stale", b"allow_stale", "machine", b"machine", "no_wait", b"no_wait", "watch", b"watch"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOverviewRequest: _TypeAlias = GetOverviewRequest  # noqa: Y015
+
+@_typing.final
+class FindingGroup(_message.Message):
+    """The open findings that begin at one commit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LARGEST_FIELD_NUMBER: _builtins.int
+    BENCHMARK_COUNT_FIELD_NUMBER: _builtins.int
+    benchmark_count: _builtins.int
+    @_builtins.property
+    def largest(self) -> _trend_pb2.Finding: ...
+    def __init__(
+        self,
+        *,
+        largest: _trend_pb2.Finding | None = ...,
+        benchmark_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["largest", b"largest"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["benchmark_count", b"benchmark_count", "largest", b"largest"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindingGroup: _TypeAlias = FindingGroup  # noqa: Y015
+
+@_typing.final
+class GetOverviewResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    TRENDS_FIELD_NUMBER: _builtins.int
+    COMMITS_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
+    UNDECIDED_FIELD_NUMBER: _builtins.int
+    UNDECIDED_COUNT_FIELD_NUMBER: _builtins.int
+    NOISIEST_FIELD_NUMBER: _builtins.int
+    undecided_count: _builtins.int
+    @_builtins.property
+    def summary(self) -> _trend_pb2.ScanSummary: ...
+    @_builtins.property
+    def trends(self) -> _containers.RepeatedCompositeFieldContainer[_trend_pb2.SuiteTrend]: ...
+    @_builtins.property
+    def commits(self) -> Global___Points:
+        """The commits of all trends, without values or runs."""
+
+    @_builtins.property
+    def tags(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlacedTag]: ...
+    @_builtins.property
+    def undecided(self) -> _containers.RepeatedCompositeFieldContainer[Global___FindingGroup]:
+        """The largest few regressions and stops that nobody has accepted, and how many such groups there are."""
+
+    @_builtins.property
+    def noisiest(self) -> _containers.RepeatedCompositeFieldContainer[_trend_pb2.SeriesState]:
+        """The noisiest first, each with only its noisiest track."""
+
+    def __init__(
+        self,
+        *,
+        summary: _trend_pb2.ScanSummary | None = ...,
+        trends: _abc.Iterable[_trend_pb2.SuiteTrend] | None = ...,
+        commits: Global___Points | None = ...,
+        tags: _abc.Iterable[Global___PlacedTag] | None = ...,
+        undecided: _abc.Iterable[Global___FindingGroup] | None = ...,
+        undecided_count: _builtins.int = ...,
+        noisiest: _abc.Iterable[_trend_pb2.SeriesState] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "summary", b"summary"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "noisiest", b"noisiest", "summary", b"summary", "tags", b"tags", "trends", b"trends", "undecided", b"undecided", "undecided_count", b"undecided_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOverviewResponse: _TypeAlias = GetOverviewResponse  # noqa: Y015
+
+@_typing.final
+class CompareRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WATCH_FIELD_NUMBER: _builtins.int
+    ALLOW_STALE_FIELD_NUMBER: _builtins.int
+    NO_WAIT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    OLD_FIELD_NUMBER: _builtins.int
+    NEW_FIELD_NUMBER: _builtins.int
+    OLD_COMMIT_FIELD_NUMBER: _builtins.int
+    NEW_COMMIT_FIELD_NUMBER: _builtins.int
+    SEARCH_FIELD_NUMBER: _builtins.int
+    MACHINE_FIELD_NUMBER: _builtins.int
+    MIN_CHANGE_PERCENT_FIELD_NUMBER: _builtins.int
+    allow_stale: _builtins.bool
+    no_wait: _builtins.bool
+    """Name no causes, and do not wait, if there is no scan to answer from."""
+    page_size: _builtins.int
+    """100 when absent, and at most 5,000. A page also ends where it would be too large for one message."""
+    page_token: _builtins.str
+    old: _builtins.str
+    """A tag, a branch, a commit or the start of one."""
+    new: _builtins.str
+    old_commit: _builtins.str
+    """What the caller's clone has under those names, if anything."""
+    new_commit: _builtins.str
+    search: _builtins.str
+    """Only names that hold this text, in any letter case. `*` is any text."""
+    machine: _builtins.str
+    """Only what was measured on the machine with this key."""
+    min_change_percent: _builtins.float
+    """Call nothing smaller a change, whatever the settings say."""
+    @_builtins.property
+    def watch(self) -> _trend_pb2.Watch:
+        """Its branch is the one whose findings name the cause of a change."""
+
+    def __init__(
+        self,
+        *,
+        watch: _trend_pb2.Watch | None = ...,
+        allow_stale: _builtins.bool = ...,
+        no_wait: _builtins.bool = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        old: _builtins.str = ...,
+        new: _builtins.str = ...,
+        old_commit: _builtins.str = ...,
+        new_commit: _builtins.str = ...,
+        search: _builtins.str = ...,
+        machine: _builtins.str = ...,
+        min_change_percent: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_change_percent", b"_min_change_percent", "min_change_percent", b"min_change_percent", "watch", b"watch"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_change_percent", b"_min_change_percent", "allow_stale", b"allow_stale", "machine", b"machine", "min_change_percent", b"min_change_percent", "new", b"new", "new_commit", b"new_commit", "no_wait", b"no_wait", "old", b"old", "old_commit", b"old_commit", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "watch", b"watch"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__min_change_percent: _TypeAlias = _typing.Literal["min_change_percent"]  # noqa: Y015
+    _WhichOneofArgType__min_change_percent: _TypeAlias = _typing.Literal["_min_change_percent", b"_min_change_percent"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_change_percent) -> _WhichOneofReturnType__min_change_percent | None: ...
+
+Global___CompareRequest: _TypeAlias = CompareRequest  # noqa: Y015
+
+@_typing.final
+class ComparedSide(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    UNIX_TIME_FIELD_NUMBER: _builtins.int
+    NEIGHBOUR_COUNT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """As it was asked for."""
+    commit: _builtins.str
+    subject: _builtins.str
+    unix_time: _builtins.int
+    """As in `Points`."""
+    neighbour_count: _builtins.int
+    """How many measured commits around it gave the noise."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        commit: _builtins.str = ...,
+        subject: _builtins.str = ...,
+        unix_time: _builtins.int = ...,
+        neighbour_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "name", b"name", "neighbour_count", b"neighbour_count", "subject", b"subject", "unix_time", b"unix_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComparedSide: _TypeAlias = ComparedSide  # noqa: Y015
+
+@_typing.final
+class ComparedResult(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROW_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    IS_ON_BRANCH_FIELD_NUMBER: _builtins.int
+    is_on_branch: _builtins.bool
+    """The branch's history has this benchmark."""
+    @_builtins.property
+    def row(self) -> _verdict_pb2.Row:
+        """`baseline` is the old commit's value. INSUFFICIENT is a move that the neighbouring commits do not bear out."""
+
+    @_builtins.property
+    def cause(self) -> _trend_pb2.CommitRange:
+        """Of the largest finding between the two commits that moved it this way."""
+
+    def __init__(
+        self,
+        *,
+        row: _verdict_pb2.Row | None = ...,
+        cause: _trend_pb2.CommitRange | None = ...,
+        is_on_branch: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "row", b"row"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "is_on_branch", b"is_on_branch", "row", b"row"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComparedResult: _TypeAlias = ComparedResult  # noqa: Y015
+
+@_typing.final
+class CompareResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class CountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    OLD_FIELD_NUMBER: _builtins.int
+    NEW_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    OVERALL_FIELD_NUMBER: _builtins.int
+    ENVIRONMENTS_FIELD_NUMBER: _builtins.int
+    VANISHED_FIELD_NUMBER: _builtins.int
+    VANISHED_COUNT_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    total_size: _builtins.int
+    vanished_count: _builtins.int
+    @_builtins.property
+    def old(self) -> Global___ComparedSide: ...
+    @_builtins.property
+    def new(self) -> Global___ComparedSide: ...
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___ComparedResult]: ...
+    @_builtins.property
+    def counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """The rest is of all rows, whatever `search` says. The counts are by status, in lower case."""
+
+    @_builtins.property
+    def overall(self) -> _verdict_pb2.Overall: ...
+    @_builtins.property
+    def environments(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Environment]: ...
+    @_builtins.property
+    def vanished(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The first few of the benchmarks that only the old commit has, and how many there are."""
+
+    def __init__(
+        self,
+        *,
+        old: Global___ComparedSide | None = ...,
+        new: Global___ComparedSide | None = ...,
+        results: _abc.Iterable[Global___ComparedResult] | None = ...,
+        next_page_token: _builtins.str = ...,
+        total_size: _builtins.int = ...,
+        counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        overall: _verdict_pb2.Overall | None = ...,
+        environments: _abc.Iterable[_records_pb2.Environment] | None = ...,
+        vanished: _abc.Iterable[_builtins.str] | None = ...,
+        vanished_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["new", b"new", "old", b"old", "overall", b"overall"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "environments", b"environments", "new", b"new", "next_page_token", b"next_page_token", "old", b"old", "overall", b"overall", "results", b"results", "total_size", b"total_size", "vanished", b"vanished", "vanished_count", b"vanished_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CompareResponse: _TypeAlias = CompareResponse  # noqa: Y015
+
+@_typing.final
+class ListRefsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRefsRequest: _TypeAlias = ListRefsRequest  # noqa: Y015
+
+@_typing.final
+class ListRefsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DEFAULT_BRANCH_FIELD_NUMBER: _builtins.int
+    BRANCHES_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
+    default_branch: _builtins.str
+    @_builtins.property
+    def branches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def tags(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Tag]:
+        """Those of measured commits, the newest in natural order first."""
+
+    def __init__(
+        self,
+        *,
+        default_branch: _builtins.str = ...,
+        branches: _abc.Iterable[_builtins.str] | None = ...,
+        tags: _abc.Iterable[_records_pb2.Tag] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branches", b"branches", "default_branch", b"default_branch", "tags", b"tags"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRefsResponse: _TypeAlias = ListRefsResponse  # noqa: Y015
 
 @_typing.final
 class ExportRequest(_message.Message):

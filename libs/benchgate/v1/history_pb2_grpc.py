@@ -51,6 +51,21 @@ class HistoryServiceStub:
                 request_serializer=benchgate_dot_v1_dot_history__pb2.ListSeriesRequest.SerializeToString,
                 response_deserializer=benchgate_dot_v1_dot_history__pb2.ListSeriesResponse.FromString,
                 _registered_method=True)
+        self.GetOverview = channel.unary_unary(
+                '/benchgate.v1.HistoryService/GetOverview',
+                request_serializer=benchgate_dot_v1_dot_history__pb2.GetOverviewRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_history__pb2.GetOverviewResponse.FromString,
+                _registered_method=True)
+        self.Compare = channel.unary_unary(
+                '/benchgate.v1.HistoryService/Compare',
+                request_serializer=benchgate_dot_v1_dot_history__pb2.CompareRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_history__pb2.CompareResponse.FromString,
+                _registered_method=True)
+        self.ListRefs = channel.unary_unary(
+                '/benchgate.v1.HistoryService/ListRefs',
+                request_serializer=benchgate_dot_v1_dot_history__pb2.ListRefsRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_history__pb2.ListRefsResponse.FromString,
+                _registered_method=True)
         self.Export = channel.unary_stream(
                 '/benchgate.v1.HistoryService/Export',
                 request_serializer=benchgate_dot_v1_dot_history__pb2.ExportRequest.SerializeToString,
@@ -81,7 +96,7 @@ class HistoryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListBenchmarks(self, request, context):
-        """Benchmarks with their status, worst first and then by name.
+        """Benchmarks with their condition: the most pressing first, then by size, then by name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -89,6 +104,27 @@ class HistoryServiceServicer:
 
     def ListSeries(self, request, context):
         """A benchmark's series, with their points, findings and blessings.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOverview(self, request, context):
+        """The whole suite's trend, the commits that made it worse, and its noisiest benchmarks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compare(self, request, context):
+        """Every benchmark at two commits, with the noise of the commits around them. The worst rows come first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListRefs(self, request, context):
+        """The branches that have runs, and the tags.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -132,6 +168,21 @@ def add_HistoryServiceServicer_to_server(servicer, server):
                     servicer.ListSeries,
                     request_deserializer=benchgate_dot_v1_dot_history__pb2.ListSeriesRequest.FromString,
                     response_serializer=benchgate_dot_v1_dot_history__pb2.ListSeriesResponse.SerializeToString,
+            ),
+            'GetOverview': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOverview,
+                    request_deserializer=benchgate_dot_v1_dot_history__pb2.GetOverviewRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_history__pb2.GetOverviewResponse.SerializeToString,
+            ),
+            'Compare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=benchgate_dot_v1_dot_history__pb2.CompareRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_history__pb2.CompareResponse.SerializeToString,
+            ),
+            'ListRefs': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRefs,
+                    request_deserializer=benchgate_dot_v1_dot_history__pb2.ListRefsRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_history__pb2.ListRefsResponse.SerializeToString,
             ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
@@ -232,6 +283,87 @@ class HistoryService:
             '/benchgate.v1.HistoryService/ListSeries',
             benchgate_dot_v1_dot_history__pb2.ListSeriesRequest.SerializeToString,
             benchgate_dot_v1_dot_history__pb2.ListSeriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOverview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.HistoryService/GetOverview',
+            benchgate_dot_v1_dot_history__pb2.GetOverviewRequest.SerializeToString,
+            benchgate_dot_v1_dot_history__pb2.GetOverviewResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.HistoryService/Compare',
+            benchgate_dot_v1_dot_history__pb2.CompareRequest.SerializeToString,
+            benchgate_dot_v1_dot_history__pb2.CompareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRefs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.HistoryService/ListRefs',
+            benchgate_dot_v1_dot_history__pb2.ListRefsRequest.SerializeToString,
+            benchgate_dot_v1_dot_history__pb2.ListRefsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -21,9 +21,15 @@ class HistoryServiceStub:
     ListFindings: _grpc.UnaryUnaryMultiCallable[_history_pb2.ListFindingsRequest, _history_pb2.ListFindingsResponse]
     """The census, and the findings, largest first."""
     ListBenchmarks: _grpc.UnaryUnaryMultiCallable[_history_pb2.ListBenchmarksRequest, _history_pb2.ListBenchmarksResponse]
-    """Benchmarks with their status, worst first and then by name."""
+    """Benchmarks with their condition: the most pressing first, then by size, then by name."""
     ListSeries: _grpc.UnaryUnaryMultiCallable[_history_pb2.ListSeriesRequest, _history_pb2.ListSeriesResponse]
     """A benchmark's series, with their points, findings and blessings."""
+    GetOverview: _grpc.UnaryUnaryMultiCallable[_history_pb2.GetOverviewRequest, _history_pb2.GetOverviewResponse]
+    """The whole suite's trend, the commits that made it worse, and its noisiest benchmarks."""
+    Compare: _grpc.UnaryUnaryMultiCallable[_history_pb2.CompareRequest, _history_pb2.CompareResponse]
+    """Every benchmark at two commits, with the noise of the commits around them. The worst rows come first."""
+    ListRefs: _grpc.UnaryUnaryMultiCallable[_history_pb2.ListRefsRequest, _history_pb2.ListRefsResponse]
+    """The branches that have runs, and the tags."""
     Export: _grpc.UnaryStreamMultiCallable[_history_pb2.ExportRequest, _history_pb2.ExportResponse]
     """Every result that counts on the branch, oldest commit first, without samples."""
     Bless: _grpc.UnaryUnaryMultiCallable[_history_pb2.BlessRequest, _history_pb2.BlessResponse]
@@ -50,7 +56,7 @@ class HistoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _history_pb2.ListBenchmarksRequest,
         context: _grpc.ServicerContext,
     ) -> _history_pb2.ListBenchmarksResponse:
-        """Benchmarks with their status, worst first and then by name."""
+        """Benchmarks with their condition: the most pressing first, then by size, then by name."""
 
     @_abc_1.abstractmethod
     def ListSeries(
@@ -59,6 +65,30 @@ class HistoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _history_pb2.ListSeriesResponse:
         """A benchmark's series, with their points, findings and blessings."""
+
+    @_abc_1.abstractmethod
+    def GetOverview(
+        self,
+        request: _history_pb2.GetOverviewRequest,
+        context: _grpc.ServicerContext,
+    ) -> _history_pb2.GetOverviewResponse:
+        """The whole suite's trend, the commits that made it worse, and its noisiest benchmarks."""
+
+    @_abc_1.abstractmethod
+    def Compare(
+        self,
+        request: _history_pb2.CompareRequest,
+        context: _grpc.ServicerContext,
+    ) -> _history_pb2.CompareResponse:
+        """Every benchmark at two commits, with the noise of the commits around them. The worst rows come first."""
+
+    @_abc_1.abstractmethod
+    def ListRefs(
+        self,
+        request: _history_pb2.ListRefsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _history_pb2.ListRefsResponse:
+        """The branches that have runs, and the tags."""
 
     @_abc_1.abstractmethod
     def Export(

@@ -358,6 +358,7 @@ class RecordCommitsRequest(_message.Message):
     REPOSITORY_FIELD_NUMBER: _builtins.int
     COMMITS_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     @_builtins.property
     def commits(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Commit]: ...
@@ -365,16 +366,21 @@ class RecordCommitsRequest(_message.Message):
     def revision(self) -> _records_pb2.Revision:
         """What a pull-request token sends counts for this commit and pipeline alone. When unset, for the newest commit."""
 
+    @_builtins.property
+    def tags(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Tag]:
+        """Dropped unless the token may write a branch's history."""
+
     def __init__(
         self,
         *,
         repository: _builtins.str = ...,
         commits: _abc.Iterable[_records_pb2.Commit] | None = ...,
         revision: _records_pb2.Revision | None = ...,
+        tags: _abc.Iterable[_records_pb2.Tag] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "repository", b"repository", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commits", b"commits", "repository", b"repository", "revision", b"revision", "tags", b"tags"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -186,6 +186,7 @@ class Commit(_message.Message):
     EDIT_SAMPLE_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     UNDONE_SAMPLE_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     subject: _builtins.str
     patch_id: _builtins.str
@@ -204,6 +205,10 @@ class Commit(_message.Message):
     def parents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The first parent comes first."""
 
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was committed. Absent if its source does not say."""
+
     def __init__(
         self,
         *,
@@ -216,14 +221,45 @@ class Commit(_message.Message):
         edit_sample: _builtins.bytes = ...,
         generation: _builtins.int = ...,
         undone_sample: _builtins.bytes = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit_sample", b"edit_sample", "generation", b"generation", "id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject", "undone_sample", b"undone_sample", "untrusted", b"untrusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit_sample", b"edit_sample", "generation", b"generation", "id", b"id", "inferred", b"inferred", "parents", b"parents", "patch_id", b"patch_id", "subject", b"subject", "time", b"time", "undone_sample", b"undone_sample", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Commit: _TypeAlias = Commit  # noqa: Y015
+
+@_typing.final
+class Tag(_message.Message):
+    """A git tag. The newest entry for a name counts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    STORE_TIME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    commit: _builtins.str
+    @_builtins.property
+    def store_time(self) -> _timestamp_pb2.Timestamp:
+        """Set by ingest."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        commit: _builtins.str = ...,
+        store_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["store_time", b"store_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "name", b"name", "store_time", b"store_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tag: _TypeAlias = Tag  # noqa: Y015
 
 @_typing.final
 class Ancestry(_message.Message):
@@ -977,6 +1013,7 @@ class JournalEntry(_message.Message):
     CULPRIT_FIELD_NUMBER: _builtins.int
     ANCESTRY_FIELD_NUMBER: _builtins.int
     VERSIONS_FIELD_NUMBER: _builtins.int
+    TAG_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def submission(self) -> Global___Submission: ...
     @_builtins.property
@@ -995,6 +1032,8 @@ class JournalEntry(_message.Message):
     def ancestry(self) -> Global___Ancestry: ...
     @_builtins.property
     def versions(self) -> Global___BenchmarkVersions: ...
+    @_builtins.property
+    def tag(self) -> Global___Tag: ...
     def __init__(
         self,
         *,
@@ -1007,12 +1046,13 @@ class JournalEntry(_message.Message):
         culprit: Global___Culprit | None = ...,
         ancestry: Global___Ancestry | None = ...,
         versions: Global___BenchmarkVersions | None = ...,
+        tag: Global___Tag | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "versions", b"versions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "tag", b"tag", "versions", b"versions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "tag", b"tag", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commit", "settings", "acknowledgement", "blessing", "exclusion", "culprit", "ancestry", "versions"]  # noqa: Y015
+    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commit", "settings", "acknowledgement", "blessing", "exclusion", "culprit", "ancestry", "versions", "tag"]  # noqa: Y015
     _WhichOneofArgType_record: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_record) -> _WhichOneofReturnType_record | None: ...
 

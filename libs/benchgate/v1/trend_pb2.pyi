@@ -135,6 +135,42 @@ UNJUDGED_FAILING: Unjudged.ValueType  # 5
 """The harness reported a failure where its newest value should be."""
 Global___Unjudged: _TypeAlias = Unjudged  # noqa: Y015
 
+class _Condition:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ConditionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Condition.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CONDITION_UNSPECIFIED: _Condition.ValueType  # 0
+    CONDITION_REGRESSED: _Condition.ValueType  # 1
+    CONDITION_FAILING: _Condition.ValueType  # 2
+    CONDITION_IMPROVED: _Condition.ValueType  # 3
+    CONDITION_ACCEPTED: _Condition.ValueType  # 4
+    """It became worse, and somebody blessed or acknowledged that."""
+    CONDITION_STABLE: _Condition.ValueType  # 5
+    CONDITION_NEW: _Condition.ValueType  # 6
+    """It has too few results to be judged."""
+    CONDITION_IGNORED: _Condition.ValueType  # 7
+    CONDITION_GONE: _Condition.ValueType  # 8
+    """It is missing from the newest runs."""
+
+class Condition(_Condition, metaclass=_ConditionEnumTypeWrapper):
+    """What a list says of a series or a benchmark, the most pressing first."""
+
+CONDITION_UNSPECIFIED: Condition.ValueType  # 0
+CONDITION_REGRESSED: Condition.ValueType  # 1
+CONDITION_FAILING: Condition.ValueType  # 2
+CONDITION_IMPROVED: Condition.ValueType  # 3
+CONDITION_ACCEPTED: Condition.ValueType  # 4
+"""It became worse, and somebody blessed or acknowledged that."""
+CONDITION_STABLE: Condition.ValueType  # 5
+CONDITION_NEW: Condition.ValueType  # 6
+"""It has too few results to be judged."""
+CONDITION_IGNORED: Condition.ValueType  # 7
+CONDITION_GONE: Condition.ValueType  # 8
+"""It is missing from the newest runs."""
+Global___Condition: _TypeAlias = Condition  # noqa: Y015
+
 class _CoverageState:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -247,6 +283,86 @@ class Place(_message.Message):
 Global___Place: _TypeAlias = Place  # noqa: Y015
 
 @_typing.final
+class CommitRange(_message.Message):
+    """The commits that may have caused a change, both ends included."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EARLIEST_FIELD_NUMBER: _builtins.int
+    LIKELIEST_FIELD_NUMBER: _builtins.int
+    LATEST_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def earliest(self) -> Global___Place: ...
+    @_builtins.property
+    def likeliest(self) -> Global___Place: ...
+    @_builtins.property
+    def latest(self) -> Global___Place: ...
+    def __init__(
+        self,
+        *,
+        earliest: Global___Place | None = ...,
+        likeliest: Global___Place | None = ...,
+        latest: Global___Place | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["earliest", b"earliest", "latest", b"latest", "likeliest", b"likeliest"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["earliest", b"earliest", "latest", b"latest", "likeliest", b"likeliest"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CommitRange: _TypeAlias = CommitRange  # noqa: Y015
+
+@_typing.final
+class Standing(_message.Message):
+    """How a series stands today on one kind of machine: what its open findings come to."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATUS_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    CHANGE_PERCENT_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    CHANGE_COUNT_FIELD_NUMBER: _builtins.int
+    ESTIMATED_FIELD_NUMBER: _builtins.int
+    status: _verdict_pb2.Status.ValueType
+    """REGRESSED or IMPROVED."""
+    before: _builtins.float
+    """The level before the oldest of those findings, moved by whatever was acknowledged since."""
+    after: _builtins.float
+    """The level today."""
+    change_percent: _builtins.float
+    """Positive is better. Absent when a level of zero moved."""
+    change_count: _builtins.int
+    """How many findings lie between the two levels."""
+    estimated: _builtins.bool
+    """`after` is not the median of the machine's newest results. It follows from turns, the suite or a later machine."""
+    @_builtins.property
+    def since(self) -> Global___CommitRange:
+        """Of the oldest of those findings."""
+
+    def __init__(
+        self,
+        *,
+        status: _verdict_pb2.Status.ValueType = ...,
+        before: _builtins.float = ...,
+        after: _builtins.float = ...,
+        change_percent: _builtins.float | None = ...,
+        since: Global___CommitRange | None = ...,
+        change_count: _builtins.int = ...,
+        estimated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "change_percent", b"change_percent", "since", b"since"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "after", b"after", "before", b"before", "change_count", b"change_count", "change_percent", b"change_percent", "estimated", b"estimated", "since", b"since", "status", b"status"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__change_percent: _TypeAlias = _typing.Literal["change_percent"]  # noqa: Y015
+    _WhichOneofArgType__change_percent: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__change_percent) -> _WhichOneofReturnType__change_percent | None: ...
+
+Global___Standing: _TypeAlias = Standing  # noqa: Y015
+
+@_typing.final
 class Move(_message.Message):
     """A finding as one machine saw it."""
 
@@ -313,6 +429,10 @@ class Finding(_message.Message):
     HOLDS_ALERT_FIELD_NUMBER: _builtins.int
     IN_TURNS_FIELD_NUMBER: _builtins.int
     CAUSES_FIELD_NUMBER: _builtins.int
+    AGAINST_SUITE_FIELD_NUMBER: _builtins.int
+    UNDONE_TO_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    FIX_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Stays the same when later data shifts the estimate."""
     repository: _builtins.str
@@ -346,6 +466,10 @@ class Finding(_message.Message):
     """It is withdrawn, but young and not undone, so it may be found again. Its alert stays open meanwhile."""
     in_turns: _builtins.bool
     """Turns of the commit and its parent confirmed it, and gave its size."""
+    against_suite: _builtins.bool
+    """The series' own results show under half of it, so `after` is without the noise that the suite shares."""
+    undone_to: _builtins.float
+    """Of an open finding that later changes have partly undone: the nearest that they came to `before`."""
     @_builtins.property
     def environment(self) -> _records_pb2.Environment:
         """Of the machine that saw it most clearly, as are the levels."""
@@ -371,6 +495,14 @@ class Finding(_message.Message):
     @_builtins.property
     def causes(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Cause]:
         """As a bisection found them at the commit, largest first."""
+
+    @_builtins.property
+    def standing(self) -> Global___Standing:
+        """Of an open finding: how its series stands today on the same machine."""
+
+    @_builtins.property
+    def fix(self) -> Global___CommitRange:
+        """Of a recovered or transient finding: what brought the old level back, if the history shows that."""
 
     def __init__(
         self,
@@ -406,14 +538,23 @@ class Finding(_message.Message):
         holds_alert: _builtins.bool = ...,
         in_turns: _builtins.bool = ...,
         causes: _abc.Iterable[_records_pb2.Cause] | None = ...,
+        against_suite: _builtins.bool = ...,
+        undone_to: _builtins.float | None = ...,
+        standing: Global___Standing | None = ...,
+        fix: Global___CommitRange | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "change_percent", b"change_percent", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "latest", b"latest", "likeliest", b"likeliest"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "_undone_to", b"_undone_to", "acceptance", b"acceptance", "change_percent", b"change_percent", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "fix", b"fix", "latest", b"latest", "likeliest", b"likeliest", "standing", b"standing", "undone_to", b"undone_to"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "acceptance", b"acceptance", "after", b"after", "before", b"before", "bisected", b"bisected", "branch", b"branch", "causes", b"causes", "change_percent", b"change_percent", "confidence", b"confidence", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "good_commit", b"good_commit", "holds_alert", b"holds_alert", "id", b"id", "in_turns", b"in_turns", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "lower_is_better", b"lower_is_better", "metric", b"metric", "moves", b"moves", "name", b"name", "noise", b"noise", "quiet", b"quiet", "repository", b"repository", "slack", b"slack", "state", b"state", "status", b"status", "teams", b"teams", "unit", b"unit", "unmeasured_count", b"unmeasured_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "_undone_to", b"_undone_to", "acceptance", b"acceptance", "after", b"after", "against_suite", b"against_suite", "before", b"before", "bisected", b"bisected", "branch", b"branch", "causes", b"causes", "change_percent", b"change_percent", "confidence", b"confidence", "earliest", b"earliest", "environment", b"environment", "find_time", b"find_time", "fix", b"fix", "good_commit", b"good_commit", "holds_alert", b"holds_alert", "id", b"id", "in_turns", b"in_turns", "kind", b"kind", "latest", b"latest", "likeliest", b"likeliest", "lower_is_better", b"lower_is_better", "metric", b"metric", "moves", b"moves", "name", b"name", "noise", b"noise", "quiet", b"quiet", "repository", b"repository", "slack", b"slack", "standing", b"standing", "state", b"state", "status", b"status", "teams", b"teams", "undone_to", b"undone_to", "unit", b"unit", "unmeasured_count", b"unmeasured_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__change_percent: _TypeAlias = _typing.Literal["change_percent"]  # noqa: Y015
     _WhichOneofArgType__change_percent: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent"]  # noqa: Y015
+    _WhichOneofReturnType__undone_to: _TypeAlias = _typing.Literal["undone_to"]  # noqa: Y015
+    _WhichOneofArgType__undone_to: _TypeAlias = _typing.Literal["_undone_to", b"_undone_to"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__change_percent) -> _WhichOneofReturnType__change_percent | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__undone_to) -> _WhichOneofReturnType__undone_to | None: ...
 
 Global___Finding: _TypeAlias = Finding  # noqa: Y015
 
@@ -465,9 +606,12 @@ class Track(_message.Message):
     ABSOLUTE_FLOOR_FIELD_NUMBER: _builtins.int
     RELATIVE_FLOOR_FIELD_NUMBER: _builtins.int
     SUSPECT_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    ACCEPTANCE_FIELD_NUMBER: _builtins.int
+    RECENT_VALUES_FIELD_NUMBER: _builtins.int
     environment_id: _builtins.int
     level: _builtins.float
-    """The present level, and the spread of single results around it. Absent when it was not judged."""
+    """The median of the newest results since the last change, and their spread. Absent when it was not judged."""
     noise: _builtins.float
     absolute_floor: _builtins.float
     relative_floor: _builtins.float
@@ -480,6 +624,18 @@ class Track(_message.Message):
     def suspect(self) -> Global___Suspect:
         """The largest change that the detector saw and held back."""
 
+    @_builtins.property
+    def standing(self) -> Global___Standing:
+        """Absent while no open finding sets it apart from an earlier level."""
+
+    @_builtins.property
+    def acceptance(self) -> _records_pb2.Signature:
+        """Who accepted its newest change, if that was one for the worse."""
+
+    @_builtins.property
+    def recent_values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Its newest values, oldest first. Those of the first track are in `SeriesState.recent_values`."""
+
     def __init__(
         self,
         *,
@@ -490,10 +646,13 @@ class Track(_message.Message):
         absolute_floor: _builtins.float = ...,
         relative_floor: _builtins.float | None = ...,
         suspect: Global___Suspect | None = ...,
+        standing: Global___Standing | None = ...,
+        acceptance: _records_pb2.Signature | None = ...,
+        recent_values: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_level", b"_level", "_noise", b"_noise", "_relative_floor", b"_relative_floor", "level", b"level", "noise", b"noise", "relative_floor", b"relative_floor", "suspect", b"suspect"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_level", b"_level", "_noise", b"_noise", "_relative_floor", b"_relative_floor", "acceptance", b"acceptance", "level", b"level", "noise", b"noise", "relative_floor", b"relative_floor", "standing", b"standing", "suspect", b"suspect"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_level", b"_level", "_noise", b"_noise", "_relative_floor", b"_relative_floor", "absolute_floor", b"absolute_floor", "environment_id", b"environment_id", "level", b"level", "noise", b"noise", "relative_floor", b"relative_floor", "series_ids", b"series_ids", "suspect", b"suspect"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_level", b"_level", "_noise", b"_noise", "_relative_floor", b"_relative_floor", "absolute_floor", b"absolute_floor", "acceptance", b"acceptance", "environment_id", b"environment_id", "level", b"level", "noise", b"noise", "recent_values", b"recent_values", "relative_floor", b"relative_floor", "series_ids", b"series_ids", "standing", b"standing", "suspect", b"suspect"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__level: _TypeAlias = _typing.Literal["level"]  # noqa: Y015
     _WhichOneofArgType__level: _TypeAlias = _typing.Literal["_level", b"_level"]  # noqa: Y015
@@ -525,6 +684,7 @@ class SeriesState(_message.Message):
     TRACKS_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
     RECENT_VALUES_FIELD_NUMBER: _builtins.int
+    LONG_GONE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     metric: _builtins.str
     unit: _builtins.str
@@ -532,6 +692,8 @@ class SeriesState(_message.Message):
     status: _verdict_pb2.Status.ValueType
     """REGRESSED, IMPROVED, STABLE or INSUFFICIENT."""
     unjudged: Global___Unjudged.ValueType
+    long_gone: _builtins.bool
+    """It has been missing for so long that lists leave it out."""
     @_builtins.property
     def tracks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Track]:
         """The most recently measured comes first."""
@@ -556,14 +718,58 @@ class SeriesState(_message.Message):
         tracks: _abc.Iterable[Global___Track] | None = ...,
         last: Global___Place | None = ...,
         recent_values: _abc.Iterable[_builtins.float] | None = ...,
+        long_gone: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["last", b"last"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["last", b"last", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "recent_values", b"recent_values", "status", b"status", "tracks", b"tracks", "unit", b"unit", "unjudged", b"unjudged"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["last", b"last", "long_gone", b"long_gone", "lower_is_better", b"lower_is_better", "metric", b"metric", "name", b"name", "recent_values", b"recent_values", "status", b"status", "tracks", b"tracks", "unit", b"unit", "unjudged", b"unjudged"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SeriesState: _TypeAlias = SeriesState  # noqa: Y015
+
+@_typing.final
+class SuiteTrend(_message.Message):
+    """The geometric mean of one metric over all benchmarks on one kind of machine, along the newest commits."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENVIRONMENT_ID_FIELD_NUMBER: _builtins.int
+    METRIC_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    LOWER_IS_BETTER_FIELD_NUMBER: _builtins.int
+    SERIES_COUNT_FIELD_NUMBER: _builtins.int
+    POSITIONS_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    environment_id: _builtins.int
+    metric: _builtins.str
+    unit: _builtins.str
+    lower_is_better: _builtins.bool
+    series_count: _builtins.int
+    @_builtins.property
+    def positions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """As a multiple of the level at the oldest of these commits."""
+
+    def __init__(
+        self,
+        *,
+        environment_id: _builtins.int = ...,
+        metric: _builtins.str = ...,
+        unit: _builtins.str = ...,
+        lower_is_better: _builtins.bool = ...,
+        series_count: _builtins.int = ...,
+        positions: _abc.Iterable[_builtins.int] | None = ...,
+        values: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["environment_id", b"environment_id", "lower_is_better", b"lower_is_better", "metric", b"metric", "positions", b"positions", "series_count", b"series_count", "unit", b"unit", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuiteTrend: _TypeAlias = SuiteTrend  # noqa: Y015
 
 @_typing.final
 class Census(_message.Message):
@@ -626,6 +832,7 @@ class ScanSummary(_message.Message):
     ENVIRONMENTS_FIELD_NUMBER: _builtins.int
     SCAN_TIME_FIELD_NUMBER: _builtins.int
     URL_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     branch: _builtins.str
     measured_commits: _builtins.int
@@ -634,6 +841,8 @@ class ScanSummary(_message.Message):
     outcome: Global___Outcome.ValueType
     url: _builtins.str
     """The page of the findings, in an answer to ListFindings. Empty unless the operator has set BENCHGATE_PUBLIC_URL."""
+    outdated: _builtins.bool
+    """Runs or decisions have come since this scan. Only with `allow_stale`."""
     @_builtins.property
     def tip(self) -> Global___Place:
         """Absent for a branch without runs."""
@@ -658,10 +867,11 @@ class ScanSummary(_message.Message):
         environments: _abc.Iterable[_records_pb2.Environment] | None = ...,
         scan_time: _timestamp_pb2.Timestamp | None = ...,
         url: _builtins.str = ...,
+        outdated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "scan_time", b"scan_time", "tip", b"tip"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "census", b"census", "detector", b"detector", "environments", b"environments", "measured_commits", b"measured_commits", "outcome", b"outcome", "repository", b"repository", "scan_time", b"scan_time", "tip", b"tip", "trial", b"trial", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "census", b"census", "detector", b"detector", "environments", b"environments", "measured_commits", b"measured_commits", "outcome", b"outcome", "outdated", b"outdated", "repository", b"repository", "scan_time", b"scan_time", "tip", b"tip", "trial", b"trial", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -742,6 +952,7 @@ class Scan(_message.Message):
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     JOURNAL_VERSION_FIELD_NUMBER: _builtins.int
     PAST_FIELD_NUMBER: _builtins.int
+    TRENDS_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     journal_version: _builtins.int
     """How many entries of the journal it accounts for."""
@@ -763,6 +974,10 @@ class Scan(_message.Message):
     def past(self) -> Global___Past:
         """The next scan takes this over if it still holds. Empty for a short history."""
 
+    @_builtins.property
+    def trends(self) -> _containers.RepeatedCompositeFieldContainer[Global___SuiteTrend]:
+        """Of the metrics that most benchmarks have, those first."""
+
     def __init__(
         self,
         *,
@@ -773,10 +988,11 @@ class Scan(_message.Message):
         expire_time: _timestamp_pb2.Timestamp | None = ...,
         journal_version: _builtins.int = ...,
         past: Global___Past | None = ...,
+        trends: _abc.Iterable[Global___SuiteTrend] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "past", b"past", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "findings", b"findings", "fingerprint", b"fingerprint", "journal_version", b"journal_version", "past", b"past", "series", b"series", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "findings", b"findings", "fingerprint", b"fingerprint", "journal_version", b"journal_version", "past", b"past", "series", b"series", "summary", b"summary", "trends", b"trends"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from benchgate.history.graph import CommitGraph
 from benchgate.history.journal import Journal
-from benchgate.v1.records_pb2 import Ancestry, Commit, JournalEntry, Revision
+from benchgate.v1.records_pb2 import Ancestry, Commit, JournalEntry, Revision, Tag
+from benchgate_ingest.validation import check_lengths
 
 # Each push stores its claims anew, so where no baseline can be found, only enough to follow a change is kept.
 _CLAIMS_WITHOUT_HISTORY = 300
@@ -29,6 +30,15 @@ def commit_entries(
         ancestry.store_time.FromNanoseconds(journal.next_time())
         entries.append(JournalEntry(ancestry=ancestry))
     return entries
+
+
+def tag_entries(journal: Journal, tags: Sequence[Tag]) -> list[JournalEntry]:
+    """Returns an entry for each tag that is new, or has moved."""
+    check_lengths("a tag or its commit", (text for each in tags for text in (each.name, each.commit)))
+    news = [each for each in tags if each.name and each.commit != journal.tags.get(each.name, Tag()).commit]
+    for each in news:
+        each.store_time.FromNanoseconds(journal.next_time())
+    return [JournalEntry(tag=each) for each in news]
 
 
 def _newest(commits: Sequence[Commit]) -> set[str]:

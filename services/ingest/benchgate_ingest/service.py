@@ -10,7 +10,7 @@ from benchgate.runtime.host import Host
 from benchgate.v1 import ingest_pb2 as pb
 from benchgate.v1.events_pb2 import RunStored
 from benchgate.v1.ingest_pb2_grpc import IngestServiceServicer, add_IngestServiceServicer_to_server
-from benchgate_ingest.ancestry import commit_entries, is_missing
+from benchgate_ingest.ancestry import commit_entries, is_missing, tag_entries
 from benchgate_ingest.upload import read_upload
 from benchgate_ingest.validation import check_lengths, tidy_commit
 from benchgate_ingest.writer import store_upload
@@ -59,6 +59,8 @@ class Ingest(IngestServiceServicer):
             senders = [request.revision] if request.revision.commit else []
             check_lengths("a commit or pipeline", [request.revision.commit, request.revision.pipeline])
             with self._store.journals.current(repository) as journal:
-                entries = commit_entries(journal, request.commits, senders)
+                entries = commit_entries(journal, request.commits, senders) + tag_entries(
+                    journal, request.tags
+                )
             self._store.journals.append(repository, entries)
         return pb.RecordCommitsResponse()

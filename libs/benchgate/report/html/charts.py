@@ -1,74 +1,102 @@
-"""The data of a chart: lines, noise bands and marks. static/charts.js draws it."""
+"""The data of a chart: commits, lines, noise bands and marks. static/charts.js draws it."""
 
 import sys
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
 from typing import Any
 
 from benchgate.model.addresses import commit_url
+from benchgate.model.families import family_of
 from benchgate.model.reports import is_stop, is_worse
 from benchgate.report.finding_words import describe_signature, describe_size
-from benchgate.report.words import describe_move, enum_word, printable, scale_of, short_commit
+from benchgate.report.standing_words import Today, place_labels
+from benchgate.report.words import describe_move, enum_word, machine_name, printable, scale_of, short_commit
 from benchgate.v1 import trend_pb2 as pb
-from benchgate.v1.history_pb2 import Points, SeriesHistory
-from benchgate.v1.records_pb2 import Environment, Revision
+from benchgate.v1.history_pb2 import GetOverviewResponse, ListSeriesResponse, PlacedTag, Points, SeriesHistory
+from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, Row, Status
 
-# About 19 in 20 results of unchanged code fall this many spreads from their level.
-_BAND_SPREADS = 2
 _EVERY_POSITION = range(sys.maxsize)
 _COMMITS_IN_A_CHECK = 60  # enough to see the noise, and few enough to see each point
+_BAND_POINTS = 60  # a longer stretch is divided, since noise also changes while the level does not
+_LEAST_BAND_POINTS = 5
 
 Json = dict[str, Any]
 
 
 @dataclass(slots=True)
 class Chart:
-    """A series' history as it is drawn. In a check, `candidate` is the change's own result."""
+    """Lines over a branch's commits. In a check, `candidate` is the change's own result."""
 
-    history: SeriesHistory
+    title: str
+    unit: str  # empty for a multiple of the first level
+    lower_is_better: bool
+    summary: pb.ScanSummary
+    commits: list[tuple[Points, slice]]
     tracks: list[Json]
-    marks: list[Json]
-    forge: str  # a commit's address, without the hash
+    marks: list[Json] = field(default_factory=list)
+    tags: Sequence[PlacedTag] = ()
+    reference: Json = field(default_factory=dict)  # the level that the series' standing is measured from
     candidate: Json = field(default_factory=dict)
 
     def drawing(self) -> Json:
         """Returns the JSON that the script reads."""
-        values = [value for track in self.tracks for value in track["y"]]
-        values += [self.candidate["y"]] if self.candidate else []
-        size, suffix = scale_of(median(map(abs, values)) if values else 1.0, self.history.state.unit)
+        values = [track["y"][-1] for track in self.tracks] + ([self.candidate["y"]] if self.candidate else [])
+        size, suffix = scale_of(median(map(abs, values)), self.unit) if self.unit else (1.0, "")
+        commits = _commit_table(self.commits)
+        newest = commits["ids"][-1]
         return {
             "size": size,
             "suffix": printable(suffix),
+            "isRatio": not self.unit,
+            "commits": commits,
             "tracks": self.tracks,
             "marks": self.marks,
-            "forge": self.forge,
+            "tags": [{"x": each.position, "name": printable(each.name)} for each in self.tags],
+            "forge": commit_url(self.summary.repository, newest).removesuffix(newest),
+            "scannedTo": self.summary.tip.position if self.summary.outdated else None,
+            "reference": self.reference or None,
             "candidate": self.candidate or None,
         }
 
 
-def history_chart(history: SeriesHistory, summary: pb.ScanSummary, shown: range = _EVERY_POSITION) -> Chart:
+def history_chart(
+    history: SeriesHistory,
+    summary: pb.ScanSummary,
+    shown: range = _EVERY_POSITION,
+    tags: Sequence[PlacedTag] = (),
+) -> Chart:
     """Returns a chart of the series at the positions of the branch that are `shown`."""
-    environments = {each.id: each for each in summary.environments}
-    tracks: list[Json] = []
-    for track, points in zip(history.state.tracks, history.points, strict=True):
-        part = slice(bisect_left(points.positions, shown.start), bisect_left(points.positions, shown.stop))
-        if points.positions[part]:
-            label = machine_label(environments[track.environment_id])
-            tracks.append(
-                _track(points, part) | {"label": label, "bands": _bands(history, track, points, part)}
-            )
-    first = min((track["x"][0] for track in tracks), default=0)
-    last = max((track["x"][-1] for track in tracks), default=-1)
-    newest = tracks[0]["commits"][-1] if tracks else ""
-    return Chart(
-        history,
-        tracks,
-        [mark for mark in _marks(history) if first <= mark["x"] <= last],
-        commit_url(summary.repository, newest).removesuffix(newest),
+    state, environments = history.state, {each.id: each for each in summary.environments}
+    chart = Chart(
+        f"{state.name}, {state.metric}", state.unit, state.lower_is_better, summary, [], [], tags=tags
     )
+    for track, points in zip(state.tracks, history.points, strict=True):
+        part = slice(bisect_left(points.positions, shown.start), bisect_left(points.positions, shown.stop))
+        if positions := points.positions[part]:
+            values = points.values[part]
+            chart.commits.append((points, part))
+            chart.tracks.append(
+                {
+                    "label": machine_name(environments[track.environment_id]),
+                    "x": positions,
+                    "y": values,
+                    "runs": points.run_ids[part],
+                    "runCounts": points.run_counts[part],
+                    "bands": _bands(history, positions, values),
+                }
+            )
+    first = min((track["x"][0] for track in chart.tracks), default=0)
+    last = max((track["x"][-1] for track in chart.tracks), default=-1)
+    chart.marks = [mark for mark in _marks(history) if first <= mark["x"] <= last]
+    today = Today.of(state)
+    if today.standing and shown == _EVERY_POSITION and len(chart.tracks) == len(state.tracks):
+        since = today.standing.since.likeliest.position
+        chart.reference = {"y": today.standing.before, "from": since, "track": today.index}
+    return chart
 
 
 def check_chart(history: SeriesHistory, summary: pb.ScanSummary, row: Row, revision: Revision) -> Chart:
@@ -76,12 +104,9 @@ def check_chart(history: SeriesHistory, summary: pb.ScanSummary, row: Row, revis
     tracks = history.state.tracks
     own = next((index for index, track in enumerate(tracks) if row.series_id in track.series_ids), None)
     has_baseline = row.HasField("baseline")
-    if own is not None:
-        # The row's own machine alone, with the noise that the verdict states.
+    if own is not None:  # the row's own machine alone
         for column in (tracks, history.points):
             del column[own + 1 :], column[:own]
-        if row.HasField("noise_percent") and has_baseline and not row.rounds:  # turns have their own
-            tracks[0].level, tracks[0].noise = row.baseline, abs(row.baseline) * row.noise_percent / 100
     chart = history_chart(history, summary, _up_to_baseline(history, row, revision))
     chart.candidate = {
         "y": row.value,
@@ -95,10 +120,45 @@ def check_chart(history: SeriesHistory, summary: pb.ScanSummary, row: Row, revis
     return chart
 
 
-def machine_label(environment: Environment) -> str:
-    models = ", ".join(dict.fromkeys(environment.machine.processor_models))
-    key = environment.machine_key
-    return printable(f"{models} ({key[:8]})" if models else f"machine {key[:24]}")
+def siblings_chart(answer: ListSeriesResponse) -> Chart | None:
+    """Returns a chart with a line for each case of a parameterised benchmark, named by its parameters."""
+    history = answer.series[0]
+    state, family = history.state, family_of(history.state.name)
+    tracks: list[Json] = [
+        {
+            "label": printable(each.name.removeprefix(family).lstrip("/ ")),
+            "name": each.name,
+            "x": each.positions[:],
+            "y": each.values[:],
+        }
+        for each in answer.siblings
+        if each.positions
+    ]
+    if not tracks:
+        return None
+    points = history.points[Today.of(state).index]
+    part = slice(bisect_left(points.positions, min(each["x"][0] for each in tracks)), None)
+    title = f"every case of {family}, {state.metric}"
+    return Chart(
+        title, state.unit, state.lower_is_better, answer.summary, [(points, part)], tracks, tags=answer.tags
+    )
+
+
+def suite_chart(answer: GetOverviewResponse, trends: Sequence[pb.SuiteTrend]) -> Chart:
+    """Returns a chart of one metric's geometric mean, with a line for each machine."""
+    labels, first = place_labels(answer.summary.environments), trends[0]
+    names = {each.id: labels[each.id] or machine_name(each) for each in answer.summary.environments}
+    tracks = [
+        {
+            "label": printable(names[each.environment_id]),
+            "x": each.positions[:],
+            "y": [round(value, 5) for value in each.values],
+        }
+        for each in trends
+    ]
+    commits = [(answer.commits, slice(None))]
+    title = f"the whole suite, {first.metric}"
+    return Chart(title, "", first.lower_is_better, answer.summary, commits, tracks, tags=answer.tags)
 
 
 def _up_to_baseline(history: SeriesHistory, row: Row, revision: Revision) -> range:
@@ -114,23 +174,31 @@ def _up_to_baseline(history: SeriesHistory, row: Row, revision: Revision) -> ran
     return range(min([each for each in positions if each < end][-_COMMITS_IN_A_CHECK:], default=0), end)
 
 
-def _track(points: Points, part: slice) -> Json:
-    commits = points.commits[part]
+def _commit_table(parts: Sequence[tuple[Points, slice]]) -> Json:
+    """Returns the commits of all these points as columns, each commit once."""
+    rows = {
+        row[0]: row
+        for points, part in parts
+        for row in zip(
+            points.positions[part],
+            points.commits[part],
+            points.subjects[part],
+            points.unix_times[part] or [0] * len(points.positions[part]),  # an older server has none
+            strict=True,
+        )
+    }
+    positions, ids, subjects, times = zip(*sorted(rows.values()), strict=True)
     return {
-        "x": points.positions[part],
-        "y": points.values[part],
-        "commits": commits,
-        "names": [printable(short_commit(commit)) for commit in commits],
-        "subjects": [printable(subject) for subject in points.subjects[part]],
-        "runs": points.run_ids[part],
-        "runCounts": points.run_counts[part],
+        "x": positions,
+        "ids": ids,
+        "names": [printable(short_commit(each)) for each in ids],
+        "subjects": list(map(printable, subjects)),
+        "times": times,
     }
 
 
-def _bands(history: SeriesHistory, track: pb.Track, points: Points, part: slice) -> list[Json]:
-    """Returns the usual noise around each stretch between changes. A drift has no level, and so no band."""
-    if not track.HasField("noise"):
-        return []
+def _bands(history: SeriesHistory, positions: list[int], values: list[float]) -> list[Json]:
+    """Returns where nine in ten results lie, for each stretch between changes. A drift has no level, and no band."""
     changes = [each for each in history.findings if not is_stop(each)]
     drifts = [
         range(each.likeliest.position, each.latest.position)
@@ -139,21 +207,16 @@ def _bands(history: SeriesHistory, track: pb.Track, points: Points, part: slice)
     ]
     cuts = [each.likeliest.position for each in changes] + [each.stop for each in drifts]
     cuts += [each.place.position for each in history.blessings]
-    positions, values = points.positions[part], points.values[part]
     bands = []
     for start, end in pairwise(sorted({0, len(positions), *(bisect_left(positions, cut) for cut in cuts)})):
-        if not any(positions[start] in drift for drift in drifts):
-            level = median(values[start:end])
-            # Noise is known at the present level, and timings vary in proportion.
-            spread = _BAND_SPREADS * track.noise * (abs(level / track.level) if track.level else 1)
-            bands.append(
-                {
-                    "from": positions[start],
-                    "to": positions[end - 1],
-                    "low": level - spread,
-                    "high": level + spread,
-                }
-            )
+        if end - start < _LEAST_BAND_POINTS or any(positions[start] in drift for drift in drifts):
+            continue
+        pieces = -(-(end - start) // _BAND_POINTS)
+        for first, last in pairwise(start + (end - start) * piece // pieces for piece in range(pieces + 1)):
+            ordered = sorted(values[first:last])
+            outside = max(len(ordered) // 20, 1)
+            span = {"from": positions[first], "to": positions[min(last, end - 1)]}
+            bands.append(span | {"low": ordered[outside], "high": ordered[-1 - outside]})
     return bands
 
 

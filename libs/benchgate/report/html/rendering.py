@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,14 +15,13 @@ from markupsafe import Markup
 from xstatic.pkg import d3
 
 from benchgate.model.addresses import commit_url, page_path
+from benchgate.model.families import family_of
 from benchgate.report import finding_words, words
 from benchgate.report.alert_text import listed_findings, moment
 from benchgate.report.causes import UNEXPLAINED, cause_cells, cause_url, why_title
-from benchgate.report.html.charts import machine_label
-from benchgate.report.scan_text import finding_rows
 from benchgate.report.sections import NAME_COLUMN, describe_row, environment_labels, without_empty_columns
+from benchgate.report.standing_words import Today, describe_trend, place_labels
 from benchgate.v1 import records_pb2
-from benchgate.v1.records_pb2 import Environment
 
 _STATIC = Path(__file__).parent / "static"
 _CAPTIONS = {"metric": "where", "change": "level", "commit": "subject"}  # the column shown under each
@@ -76,7 +75,10 @@ class Asset:
 
 ASSETS = {
     "d3.js": Asset(Path(d3.BASE_DIR) / "d3.js"),
-    **{name: Asset(_STATIC / name) for name in ("style.css", "drawing.js", "charts.js", "flames.js")},
+    **{
+        name: Asset(_STATIC / name)
+        for name in ("style.css", "history.css", "drawing.js", "view.js", "charts.js", "flames.js")
+    },
 }
 
 
@@ -127,13 +129,6 @@ def _captioned(row: Mapping[str, str]) -> dict[str, tuple[str, str]]:
     }
 
 
-def _pool_labels(environments: Iterable[Environment]) -> dict[int, str]:
-    """Returns what tells environments apart, other than their machines."""
-    return environment_labels(
-        [Environment(id=each.id, testbed=each.testbed, context=each.context) for each in environments]
-    )
-
-
 def _sparkline(values: Sequence[float]) -> str:
     """Returns the values as the points of an SVG line, in a box of 100 by 20."""
     if not values:
@@ -162,6 +157,11 @@ _TEMPLATES.filters |= {
     "breakable": _breakable,
     "captioned": _captioned,
     "count_of": words.count_of,
+    "day": words.day_of,
+    "levels_of": finding_words.describe_levels,
+    "percent": words.percent,
+    "total_of": finding_words.describe_total,
+    "trend_of": describe_trend,
     "grouped": "{:,}".format,
     "prose": _prose,
     "range_of": finding_words.describe_range,
@@ -182,6 +182,7 @@ _TEMPLATES.globals |= {
         records_pb2.PAIRED_SIDE_HEAD_TURNS: "the head's turns, not in history",
         records_pb2.PAIRED_SIDE_BASE_TURNS: "the base's turns, not in history",
     },
+    "Today": Today,
     "UNEXPLAINED": UNEXPLAINED,
     "UNJUDGED": finding_words.UNJUDGED,
     "cause_cells": cause_cells,
@@ -189,10 +190,10 @@ _TEMPLATES.globals |= {
     "content_security_policy": content_security_policy,
     "describe_row": describe_row,
     "environment_labels": environment_labels,
-    "finding_rows": finding_rows,
+    "family_of": family_of,
     "listed_findings": listed_findings,
-    "machine_label": machine_label,
-    "pool_labels": _pool_labels,
+    "machine_label": words.machine_name,
+    "place_labels": place_labels,
     "why_title": why_title,
     "without_empty_columns": without_empty_columns,
 }

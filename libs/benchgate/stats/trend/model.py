@@ -10,6 +10,8 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats, Ints
 
 USUAL_FLOOR = 0.03  # machines wander by this much with no change to the code
+LOWEST_FLOOR = 0.005  # of a series with next to no noise
+FLOOR_WIDTHS = 10  # a move under the usual floor is reported only if it is this many times the noise
 RELANDING_POINTS = 20  # a regression that comes this soon after a revert is taken for its second landing
 DISTINCT_WIDTHS = 5  # of noise, by which a level of very few results must differ from those on both sides
 
@@ -61,6 +63,8 @@ class Change:
     before: float  # the levels, in the series' unit
     after: float
     p_value: float  # roughly, the chance that a series without changes shows one as clear
+    # The series' own results show under half of it, so `after` is without the noise that the suite shares.
+    against_suite: bool = field(default=False, kw_only=True)
 
     @property
     def size(self) -> float:
@@ -84,6 +88,8 @@ class Step(Change):
     earliest: int  # the cause is in earliest..latest, both included, unmeasured commits too
     latest: int
     in_turns: bool = False  # turns confirmed it, and gave its size
+    # The rows, end excluded, of a regression before it that was reverted and so is not reported.
+    reverted: tuple[int, int] | None = None
 
     @classmethod
     def at(cls, commits: Ints, split: int, before: float, after: float, p_value: float) -> "Step":
@@ -138,6 +144,9 @@ class SeriesTrend:
     noise: float = math.nan  # a robust standard deviation of single results around it, in the series' unit
     unjudged: Unjudged | None = None
     blessed: tuple[Step | Drift, ...] = ()  # would be among the steps and drifts, but for the blessing
+    # The median of the newest results since the last change, and their spread. See `with_own_figures`.
+    today: float = math.nan
+    spread: float = math.nan
 
 
 @dataclass(slots=True)

@@ -55,11 +55,11 @@ def is_same_change(one: pb.Finding, other: pb.Finding) -> bool:
     )
 
 
-def set_levels(finding: pb.Finding, before: float, after: float) -> None:
+def set_levels(finding: pb.Finding | pb.Standing, lower_is_better: bool, before: float, after: float) -> None:
     finding.before, finding.after = before, after
     finding.ClearField("change_percent")
     if before and math.isfinite(percent := 100 * (after - before) / abs(before)):
-        finding.change_percent = -percent if finding.lower_is_better else percent
+        finding.change_percent = -percent if lower_is_better else percent
 
 
 def set_range(finding: pb.Finding, line: Line, earliest: int, likeliest: int, latest: int) -> None:
@@ -67,6 +67,10 @@ def set_range(finding: pb.Finding, line: Line, earliest: int, likeliest: int, la
     finding.likeliest.CopyFrom(line.place(likeliest))
     finding.latest.CopyFrom(line.place(latest))
     finding.good_commit = line.commits[earliest - 1] if earliest else ""
+
+
+def range_of(finding: pb.Finding) -> pb.CommitRange:
+    return pb.CommitRange(earliest=finding.earliest, likeliest=finding.likeliest, latest=finding.latest)
 
 
 def identify(
@@ -118,8 +122,8 @@ def _change_finding(plan: WatchPlan, pool: PoolSeries, pooled: PooledChange) -> 
     finding.kind = pb.FINDING_KIND_DRIFT if is_drift else pb.FINDING_KIND_STEP
     finding.status = STATUS_REGRESSED if change.is_worse(finding.lower_is_better) else STATUS_IMPROVED
     finding.confidence, finding.noise, finding.slack = change.confidence, lead.machine.trend.noise, lead.slack
-    finding.in_turns = lead.in_turns
-    set_levels(finding, change.before, change.after)
+    finding.in_turns, finding.against_suite = lead.in_turns, change.against_suite
+    set_levels(finding, finding.lower_is_better, change.before, change.after)
     set_range(finding, plan.line, pooled.earliest, pooled.likeliest, pooled.latest)
     measured = pool.measured_positions()
     inside = (measured >= pooled.earliest) & (measured < pooled.latest)

@@ -89,7 +89,7 @@ def _extend(drift: pb.Finding, rest: pb.Finding) -> None:
         drift.latest.CopyFrom(rest.latest)
         drift.moves[0].after = rest.after
         drift.quiet &= rest.quiet
-        set_levels(drift, drift.before, rest.after)
+        set_levels(drift, drift.lower_is_better, drift.before, rest.after)
 
 
 def _is_drift(finding: pb.Finding) -> bool:

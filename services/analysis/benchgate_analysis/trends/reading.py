@@ -12,6 +12,7 @@ from benchgate.model.arrays import Floats, Ints
 from benchgate.model.identity import same_context
 from benchgate.stats import columns as column_statistics
 from benchgate.stats.trend import Suite, scan
+from benchgate.stats.trend.figures import with_own_figures
 from benchgate_analysis.runs import Columns, MeasuredRun, RunReader
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries, SuiteShard, group_series
 from benchgate_analysis.trends.turns import MovesByPosition, at_rows, read_moves
@@ -46,7 +47,8 @@ def read_trends(reader: RunReader, plan: WatchPlan, commits: Sequence[MeasuredCo
             if machine in moves and (own := at_rows(machine, moves[machine]))
         }
         suite = Suite(values[:, : len(columns)], directions, absolute, relative, starts, turns)
-        for (_, machine), trend in zip(columns, scan(suite, plan.detector), strict=True):
+        trends = with_own_figures(suite.values, scan(suite, plan.detector))
+        for (_, machine), trend in zip(columns, trends, strict=True):
             machine.trend = trend
     return pools
 

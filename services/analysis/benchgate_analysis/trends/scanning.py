@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from benchgate.history.watch import WatchPlan
 from benchgate.model.reports import largest_first
@@ -16,6 +17,7 @@ from benchgate_analysis.trends.reading import read_trends
 from benchgate_analysis.trends.series import PoolSeries
 from benchgate_analysis.trends.states import Acceptances, closed, decide_states
 from benchgate_analysis.trends.statuses import JobRuns, apply_lookback, fill_state, take_census
+from benchgate_analysis.trends.suite import suite_trends
 
 
 def scan_branch(
@@ -53,11 +55,14 @@ def scan_branch(
                 expiry = min(expiry, presence.overdue_at)
         if own:
             identify(own, known.get(pool, ()), plan.line, scan.summary.scan_time)
-            decide_states(own, pool, plan, acceptances, alive.has_vanished)
-        fill_state(scan.series.add(), plan.line, pool, own, alive.is_stale or alive.overdue_at <= now)
+            decide_states(own, pool, plan, acceptances, alive.has_vanished or alive.is_long_gone)
+        if alive.overdue_at <= now:
+            alive = replace(alive, is_stale=True)
+        fill_state(scan.series.add(), plan.line, pool, own, alive)
         findings += own
 
     apply_lookback(pools, scan.series)
+    scan.trends.extend(suite_trends(pools))
     scan.findings.extend(sorted(findings, key=largest_first))
     if expiry < math.inf:
         scan.expire_time.FromMilliseconds(math.ceil(1000 * expiry))

@@ -1,7 +1,7 @@
 """Decides each finding's state: accepted, recovered, retired or open."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
@@ -18,7 +18,7 @@ from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.records_pb2 import Revision, Signature
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
-from benchgate_analysis.trends.findings import GONE, is_same_change, on_line, set_range
+from benchgate_analysis.trends.findings import GONE, is_same_change, on_line, range_of, set_range
 from benchgate_analysis.trends.pooling import machine_changes
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries, moves_by_machine
 
@@ -99,7 +99,11 @@ def decide_states(
             finding.state = pb.FINDING_STATE_ACKNOWLEDGED
         elif is_stop(finding):
             finding.state = pb.FINDING_STATE_OPEN
-        elif _has_come_back(finding, findings, pool) or _only_repairs(finding, findings):
+        elif _has_come_back(finding, findings, pool):
+            finding.state = pb.FINDING_STATE_RECOVERED
+            if fix := _fix_of(finding, findings, pool, plan.line):
+                finding.fix.CopyFrom(fix)
+        elif _only_repairs(finding, findings):
             finding.state = pb.FINDING_STATE_RECOVERED
         else:
             finding.state = pb.FINDING_STATE_RETIRED if has_vanished else pb.FINDING_STATE_OPEN
@@ -115,6 +119,8 @@ def closed(
         return stored
     finding = copy(stored)
     finding.state, finding.holds_alert = pb.FINDING_STATE_WITHDRAWN, False
+    finding.ClearField("standing")
+    finding.ClearField("undone_to")
     if pool is None or (placed := on_line(stored, plan.line)) is None:
         return finding
     finding.branch = plan.branch
@@ -122,6 +128,8 @@ def closed(
         finding.state = pb.FINDING_STATE_RECOVERED
     elif stored.state == pb.FINDING_STATE_RECOVERED or _has_come_back(placed, findings, pool):
         finding.state = pb.FINDING_STATE_TRANSIENT
+        if not stored.HasField("fix") and (fix := _fix_of(placed, findings, pool, plan.line)):
+            finding.fix.CopyFrom(fix)
     elif stored.state == pb.FINDING_STATE_OPEN or stored.holds_alert:
         finding.holds_alert = _may_return(placed, findings, pool)
     return finding
@@ -141,36 +149,64 @@ def _may_return(lost: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeri
 
 def _has_come_back(finding: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries) -> bool:
     """Whether the old level has returned on any machine. The others may never run again."""
+    if _undoing(finding, findings, pool):
+        return True
+    # The level can also sink back by moves that are no findings. Then the newest results must agree.
+    return any(
+        _is_back(move, machine.trend.level, finding.noise)
+        and _is_back(move, float(np.median(machine.points()[1][-_NEWEST_POINTS:])), math.inf)
+        for machine, move in moves_by_machine(finding, pool)
+    )
+
+
+def _undoing(finding: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries) -> pb.Finding | None:
+    """Returns the first later finding that ends at the old level."""
     later = [each for each in findings if each.likeliest.position > finding.latest.position]
+    undoing = (
+        each
+        for machine, move in moves_by_machine(finding, pool)
+        for each, level in levels_after(machine, later, pool)
+        if _is_back(move, level, finding.noise)
+    )
+    return min(undoing, key=lambda each: each.likeliest.position, default=None)
+
+
+def _fix_of(
+    finding: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries, line: Line
+) -> pb.CommitRange | None:
+    """Returns what undid the finding: a later one, or else the commits at which its results went back."""
+    if undoing := _undoing(finding, findings, pool):
+        return range_of(undoing)
     for machine, move in moves_by_machine(finding, pool):
-        levels = [each.after for each in _moves_of(machine, later)]
-        if any(
-            _is_back(move, each, finding.noise)
-            for each in [*levels, *_successors_levels(machine, later, pool)]
-        ):
-            return True
-        # The level can also sink back by moves that are no findings. Then the newest results must agree.
-        if _is_back(move, machine.trend.level, finding.noise):
-            newest = float(np.median(machine.points()[1][-_NEWEST_POINTS:]))
-            if _is_back(move, newest, math.inf):
-                return True
-    return False
+        positions, values = machine.points()
+        start = int(positions.searchsorted(finding.likeliest.position))
+        # The split that leaves the most results at the new level before it, and the fewest after it.
+        lead = np.cumsum([-1 if _is_back(move, each, math.inf) else 1 for each in values[start:].tolist()])
+        if len(lead) and lead.max() > 0 and (back := start + int(lead.argmax()) + 1) < len(positions):
+            first, last = line.place(int(positions[back - 1]) + 1), line.place(int(positions[back]))
+            return pb.CommitRange(earliest=first, likeliest=last, latest=last)
+    return None
 
 
-def _successors_levels(
+def levels_after(
     machine: MachineSeries, findings: Sequence[pb.Finding], pool: PoolSeries
-) -> Iterator[float]:
-    """Yields where the machine would stand after each change on the machines that have replaced it."""
+) -> list[tuple[pb.Finding, float]]:
+    """Returns each change with the machine's level after it, or where it would stand if another has replaced it."""
+    levels = [(each, move.after) for each, move in moves_of(machine, findings)]
     since = [each for each in findings if each.likeliest.position > machine.last]
     for other in pool.machines:
         if since and other.count and other.points()[0][0] > machine.last:
-            moves = _moves_of(other, since)
-            yield from (carried(machine.trend.level, moves[0].before, each.after) for each in moves)
+            moves = moves_of(other, since)
+            levels += [
+                (each, carried(machine.trend.level, moves[0][1].before, move.after)) for each, move in moves
+            ]
+    return sorted(levels, key=lambda entry: entry[0].likeliest.position)
 
 
-def _moves_of(machine: MachineSeries, findings: Sequence[pb.Finding]) -> list[pb.Move]:
+def moves_of(machine: MachineSeries, findings: Sequence[pb.Finding]) -> list[tuple[pb.Finding, pb.Move]]:
+    """Returns the changes that the machine saw, each with its own levels."""
     changes = (each for each in findings if not is_stop(each))
-    return [move for each in changes for move in each.moves if move.series_id in machine.series_ids]
+    return [(each, move) for each in changes for move in each.moves if move.series_id in machine.series_ids]
 
 
 def _only_repairs(improvement: pb.Finding, findings: Sequence[pb.Finding]) -> bool:

@@ -10,21 +10,22 @@ import numpy as np
 from benchgate.history.suspects import describe_suspect
 from benchgate.history.watch import Line, WatchPlan
 from benchgate.model.arrays import Floats, Ints
+from benchgate.model.conditions import status_of
 from benchgate.model.identity import same_context
 from benchgate.model.policy_settings import Lookback, history_needed
 from benchgate.model.reports import is_reported
 from benchgate.report.words import enum_word
 from benchgate.stats.call import Call
 from benchgate.stats.policies.lookback import series_status
+from benchgate.stats.trend.figures import NEWEST_POINTS
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1 import verdict_pb2
 from benchgate_analysis.runs import unix_time
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries, SuiteShard
+from benchgate_analysis.trends.standings import fill_standing
 
-_SPARKLINE_POINTS = 30
 # A pool is judged while a machine with enough history measured one of this many newest commits.
 _NEWEST_COMMITS = 5
-_CHANGES = (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED)
 _WITHOUT_NEWEST_VALUE = (pb.UNJUDGED_GHOST, pb.UNJUDGED_IGNORED, pb.UNJUDGED_FAILING)
 _OUTCOMES = {
     pb.COVERAGE_STATE_NO_SERIES: pb.OUTCOME_NOTHING_IN_SCOPE,
@@ -41,14 +42,11 @@ _VANISHED_RUNS, _VANISHED_COMMITS = 5, 30
 
 
 def fill_state(
-    state: pb.SeriesState, line: Line, pool: PoolSeries, findings: Sequence[pb.Finding], is_stale: bool
+    state: pb.SeriesState, line: Line, pool: PoolSeries, findings: Sequence[pb.Finding], presence: "Presence"
 ) -> None:
-    """Fills in a series' status, and each machine's level and noise."""
+    """Fills in a series' status, and each machine's level, noise and standing."""
     state.name, state.metric, state.unit, state.lower_is_better = pool.measure
-    state.unjudged = _unjudged(pool, is_stale)
-    open_statuses = {each.status for each in findings if each.state == pb.FINDING_STATE_OPEN}
-    quiet_status = verdict_pb2.STATUS_INSUFFICIENT if state.unjudged else verdict_pb2.STATUS_STABLE
-    state.status = next((each for each in _CHANGES if each in open_statuses), quiet_status)
+    state.unjudged, state.long_gone = _unjudged(pool, presence.is_stale), presence.is_long_gone
     absolute, relative = pool.floors
     for machine in pool.machines:
         shown = state.tracks.add(
@@ -57,13 +55,17 @@ def fill_state(
         if not math.isnan(relative):
             shown.relative_floor = relative
         if not machine.trend.unjudged:
-            shown.level, shown.noise = machine.trend.level, machine.trend.noise
+            shown.level, shown.noise = machine.trend.today, machine.trend.spread
         if machine.trend.suspects:
             largest = max(machine.trend.suspects, key=lambda suspect: abs(suspect.change.size))
             shown.suspect.CopyFrom(describe_suspect(largest, line, machine.rows))
+        values = machine.cells[~np.isnan(machine.cells)][-NEWEST_POINTS:].tolist()
+        (state if machine is pool.machines[0] else shown).recent_values.extend(values)
+        if findings:
+            fill_standing(shown, machine, pool, findings)
+    state.status = status_of(state)
     if (newest := pool.machines[0]).last >= 0:
         state.last.CopyFrom(line.place(newest.last))
-        state.recent_values.extend(newest.cells[~np.isnan(newest.cells)][-_SPARKLINE_POINTS:].tolist())
 
 
 def apply_lookback(pools: Sequence[PoolSeries], states: Sequence[pb.SeriesState]) -> None:
@@ -109,6 +111,7 @@ class Presence:
     is_stale: bool = False  # missing from the newest runs of its job
     has_vanished: bool = False  # missing for so long that it has stopped
     overdue_at: float = np.inf  # the Unix time from which the settings call it stopped
+    is_long_gone: bool = False  # missing for so long, if only in an import, that lists leave it out
 
 
 class JobRuns:
@@ -138,7 +141,7 @@ class JobRuns:
             overdue_at = max(map(unix_time, self._plan.line.submissions[last])) + 3600 * hours
         every, live = self._positions_of(pool)
         if last > pool.failed and not any(machine.count for machine in pool.machines):  # only in the past
-            return Presence(True, _after(self._live, last) >= _VANISHED_COMMITS, overdue_at)
+            return Presence(True, _after(self._live, last) >= _VANISHED_COMMITS, overdue_at, True)
         if last < 0 or not (_after(every, last) or _after(self._live, last) >= _VANISHED_COMMITS):
             return Presence(overdue_at=overdue_at)
         measured = pool.measured_positions()
@@ -147,7 +150,8 @@ class JobRuns:
             _after(self._live, last) >= max(_VANISHED_COMMITS, _VANISHED_FACTOR * line_gap)
         )
         is_stale = has_vanished or _after(every, last) > _STALE_FACTOR * own_gap
-        return Presence(is_stale, has_vanished, overdue_at)
+        missed = max(_after(every, last), _after(self._live, last))
+        return Presence(is_stale, has_vanished, overdue_at, is_stale and missed >= _VANISHED_COMMITS)
 
     def _positions_of(self, pool: PoolSeries) -> tuple[Ints, Ints]:
         """Returns the positions at which its job ran on any of the pool's machines: all, and those not imported."""

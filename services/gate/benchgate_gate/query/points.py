@@ -1,8 +1,9 @@
 """Reads a track's points along a branch: one query, and no Python object per stored value."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,8 @@ from benchgate.model.arrays import Floats, Ints, Repeats
 from benchgate.model.identity import group_into_runs
 from benchgate.store import Store
 from benchgate.store.results import StoredPoints, read_points
-from benchgate.v1.history_pb2 import Points
-from benchgate.v1.records_pb2 import Submission
+from benchgate.v1.history_pb2 import PlacedTag, Points
+from benchgate.v1.records_pb2 import Submission, Tag
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,22 +31,60 @@ class _Counted:
     sharded: dict[int, list[Submission]]
 
 
+class TrackColumns(NamedTuple):
+    """A track at each commit that measured it."""
+
+    positions: Ints
+    values: Floats
+    first_runs: Ints
+    run_counts: Ints
+
+
 @dataclass(frozen=True)
 class LineIndex:
     """A branch's commits, indexed to turn stored values into points."""
 
     plan: WatchPlan
+    _tags: Mapping[str, Tag]
+
+    @cached_property
+    def tags(self) -> list[PlacedTag]:
+        """The tags of the branch's commits, oldest first."""
+        positions = self.plan.line.positions
+        placed = sorted(
+            (positions[tag.commit], name) for name, tag in self._tags.items() if tag.commit in positions
+        )
+        return [PlacedTag(name=name, position=position) for position, name in placed]
+
+    def commits_at(self, positions: Sequence[int]) -> Points:
+        """Returns points that as yet only describe their commits."""
+        line = self.plan.line
+        return Points(
+            positions=positions,
+            commits=[line.commits[position] for position in positions],
+            subjects=[line.subjects[position] for position in positions],
+            unix_times=[line.line_commits[position].unix_time for position in positions],
+        )
 
     def read(self, store: Store, tracks: Sequence[Sequence[int]]) -> list[Points]:
         """Returns the points of each track, which is given as its series' ids."""
-        stored = read_points(store.database, self.plan.repository, [key for track in tracks for key in track])
-        return [self._points(store, stored, track) for track in tracks]
+        read = []
+        for positions, values, runs, counts in self.read_columns(store, tracks):
+            read.append(points := self.commits_at(positions.tolist()))
+            points.values.extend(values.tolist())
+            points.run_ids.extend([self._counted.run_ids[run] for run in runs.tolist()])
+            points.run_counts.extend(counts.tolist())
+        return read
 
-    def _points(self, store: Store, stored: StoredPoints, track: Sequence[int]) -> Points:
-        counted, line = self._counted, self.plan.line
+    def read_columns(self, store: Store, tracks: Sequence[Sequence[int]]) -> list[TrackColumns]:
+        stored = read_points(store.database, self.plan.repository, [key for track in tracks for key in track])
+        return [self._columns(store, stored, track) for track in tracks]
+
+    def _columns(self, store: Store, stored: StoredPoints, track: Sequence[int]) -> TrackColumns:
+        counted = self._counted
         rows = np.flatnonzero(np.isin(stored.series, np.array(track, np.uint64)))
         if not len(counted.ids):
-            return Points()
+            return TrackColumns(rows[:0], np.empty(0), rows[:0], rows[:0])
         found = counted.ids.searchsorted(stored.submissions[rows], sorter=counted.by_id)
         ranks = counted.by_id[np.minimum(found, len(counted.ids) - 1)]
         on_line = counted.ids[ranks] == stored.submissions[rows]
@@ -57,15 +96,8 @@ class LineIndex:
         runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
 
         positions, starts, counts = np.unique(counted.positions[runs], return_index=True, return_counts=True)
-        places = positions.tolist()
-        return Points(
-            positions=places,
-            commits=[line.commits[position] for position in places],
-            subjects=[line.subjects[position] for position in places],
-            values=Repeats(values, np.append(starts, len(values))).medians().tolist(),
-            run_ids=[counted.run_ids[run] for run in runs[starts].tolist()],
-            run_counts=counts.tolist(),
-        )
+        medians = Repeats(values, np.append(starts, len(values))).medians()
+        return TrackColumns(positions, medians, runs[starts], counts)
 
     def _merge_sketches(self, store: Store, track: Sequence[int], runs: Ints, values: Floats) -> None:
         """Sets each percentile that several shards measured from their merged sketches."""

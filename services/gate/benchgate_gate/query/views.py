@@ -1,9 +1,7 @@
 """Gives readers a branch's line and its scan, and waits for the watcher when the stored scan is out of date."""
 
 import time
-from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from threading import Lock
 
 from cachetools import LRUCache, TTLCache
@@ -17,48 +15,11 @@ from benchgate.runtime.news import LOOK_AGAIN_SECONDS
 from benchgate.runtime.requests import Requests
 from benchgate.store.scans import ScanTables
 from benchgate.v1 import trend_pb2 as pb
-from benchgate.v1 import verdict_pb2
 from benchgate.v1.events_pb2 import ScanFinished, ScanRequested
 from benchgate_gate.query.points import LineIndex
+from benchgate_gate.query.scan_index import ScanIndex
 
 _BRANCHES_IN_MEMORY = 32
-_WORST_FIRST = (
-    verdict_pb2.STATUS_REGRESSED,
-    verdict_pb2.STATUS_IMPROVED,
-    verdict_pb2.STATUS_STABLE,
-    verdict_pb2.STATUS_INSUFFICIENT,
-)
-
-
-@dataclass(frozen=True)
-class ScanIndex:
-    """A scan, by benchmark. It is shared between callers, who must not change it."""
-
-    scan: pb.Scan
-
-    @cached_property
-    def series(self) -> dict[str, list[pb.SeriesState]]:
-        series = defaultdict(list)
-        for state in self.scan.series:
-            series[state.name].append(state)
-        return dict(series)
-
-    @cached_property
-    def findings(self) -> dict[str, list[pb.Finding]]:
-        findings = defaultdict(list)
-        for finding in self.scan.findings:
-            findings[finding.name].append(finding)
-        return dict(findings)
-
-    @cached_property
-    def statuses(self) -> list[tuple[str, verdict_pb2.Status.ValueType]]:
-        """Each benchmark's status, worst first and then by name."""
-        ranks = {
-            name: min(_WORST_FIRST.index(each.status) for each in own) for name, own in self.series.items()
-        }
-        return [
-            (name, _WORST_FIRST[ranks[name]]) for name in sorted(ranks, key=lambda name: (ranks[name], name))
-        ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +48,7 @@ class Views:
             with self._lock:
                 known = self._lines.get(key)
             if not (known and known[0] is journal and known[1] == journal.version):
-                known = (journal, journal.version, LineIndex(plan_watch(journal, watch)))
+                known = (journal, journal.version, LineIndex(plan_watch(journal, watch), dict(journal.tags)))
                 with self._lock:
                     self._lines[key] = known
         return known[2]

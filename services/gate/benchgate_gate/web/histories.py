@@ -1,36 +1,53 @@
-"""The pages about a branch's history: its benchmarks, one benchmark's charts, and what changed."""
+"""The pages about a history: how it is doing, a benchmark's charts, what changed, and two versions compared."""
 
-from flask import Blueprint
+from flask import Blueprint, Response, request
 
 from benchgate.client.history import HistoryClient
+from benchgate.errors import InvalidInput
 from benchgate.model.reports import ScanReport
-from benchgate.report.html.charts import history_chart
+from benchgate.report.comparison_text import render_comparison_markdown
+from benchgate.report.html.charts import history_chart, siblings_chart, suite_chart
+from benchgate.report.html.comparisons import comparison_context
 from benchgate.report.html.reports import scan_context
 from benchgate.v1 import history_pb2 as pb
 from benchgate_gate.web.exchange import from_query, history_client, may_wait, page
 
 histories = Blueprint("histories", __name__)
 
+_BENCHMARKS_PER_PAGE = 50
 _USUAL_COMMITS = 1000  # about one for each column of pixels
 _CHARTS_PER_PAGE = 10
-_CHARTS_PER_REPORT = 4
-_FINDINGS_PER_SECTION = 200
+_CHARTS_PER_REPORT = 2
+_FINDINGS_PER_SECTION = 100
 
 
 @histories.get("/")
 def benchmarks() -> str:
-    asked = from_query(pb.ListBenchmarksRequest(allow_stale=True))
-    return page("benchmarks", request=asked, answer=history_client().benchmarks(asked))
+    asked = from_query(pb.ListBenchmarksRequest(allow_stale=True, page_size=_BENCHMARKS_PER_PAGE))
+    wanted = request.args.get("metric", "")
+    answer = history_client().benchmarks(asked)
+    if asked.search or asked.status or asked.condition or asked.page_token or not answer.conditions:
+        return page("benchmarks", request=asked, answer=answer, overview=None)
+    overview = history_client().overview(from_query(pb.GetOverviewRequest(allow_stale=True)))
+    metrics = list(dict.fromkeys(each.metric for each in overview.trends))
+    lead = next((each for each in overview.trends if each.metric == wanted or wanted not in metrics), None)
+    trends = [
+        each for each in overview.trends if lead and (each.metric, each.unit) == (lead.metric, lead.unit)
+    ]
+    charts = [suite_chart(overview, trends)] if trends else []
+    context = {"overview": overview, "metrics": metrics, "trends": trends, "charts": charts}
+    return page("benchmarks", request=asked, answer=answer, **context)
 
 
 @histories.get("/benchmark")
 def benchmark() -> str:
     asked = pb.ListSeriesRequest(
-        allow_stale=True, commit_limit=_USUAL_COMMITS, page_size=_CHARTS_PER_PAGE, explain=True
+        allow_stale=True, commit_limit=_USUAL_COMMITS, page_size=_CHARTS_PER_PAGE, explain=True, siblings=True
     )
     answer = history_client().series(from_query(asked))
-    charts = [history_chart(history, answer.summary) for history in answer.series]
-    return page("benchmark", request=asked, answer=answer, charts=charts)
+    charts = [history_chart(history, answer.summary, tags=answer.tags) for history in answer.series]
+    siblings = siblings_chart(answer) if answer.siblings else None
+    return page("benchmark", request=asked, answer=answer, charts=charts, siblings=siblings)
 
 
 @histories.get("/changes")
@@ -40,6 +57,28 @@ def changes() -> str:
     report = ScanReport(pages[0].summary, [each for part in pages for each in part.findings])
     context = scan_context(report, read_series, asked.watch, _CHARTS_PER_REPORT, _FINDINGS_PER_SECTION)
     return page("scan", **context)
+
+
+@histories.get("/compare")
+def compare() -> tuple[str, int]:
+    asked = from_query(pb.CompareRequest(allow_stale=True))
+    form = {"request": asked, "refs": history_client().refs(asked.watch.repository)}
+    if not asked.old:
+        return page("compare", answer=None, problem="", **form), 200
+    try:
+        answer = history_client().compare(asked)
+    except InvalidInput as error:  # the form stays, to try other names
+        return page("compare", answer=None, problem=str(error), **form), 400
+    return page("compare", answer=answer, problem="", **form, **comparison_context(answer)), 200
+
+
+@histories.get("/release-notes")
+def release_notes() -> Response:
+    asked = from_query(pb.CompareRequest(allow_stale=True))
+    answer = history_client().compare_all(asked)
+    return Response(
+        render_comparison_markdown(answer, asked.watch.repository, every_row=False), mimetype="text/plain"
+    )
 
 
 def read_series(asked: pb.ListSeriesRequest) -> pb.ListSeriesResponse:

@@ -1,76 +1,115 @@
-// Draws a chart as SVG with D3 (BSD licence, copyright Michael Bostock). style.css gives it its colours.
+// Draws a chart as SVG with D3 (BSD licence, copyright Michael Bostock). history.css gives it its colours.
 "use strict";
 
 const MOST_DOTS = 120;
 const LABEL_HEIGHT = 16;
 const LABEL_ROWS = 2;
+const COLOURS = 8;
+const OUTLIER_SPANS = 2; // a lone value is off the chart when it is this many heights from all the rest
 const TONES = { regressed: "bad", improved: "good", blessed: "blessed", insufficient: "doubt" };
 
 // Draws everything anew, and returns the scales, the plot's edges, and the cursor for the caller to move.
-function paint(plot, drawing, lines, amount) {
+function paint(plot, drawing, lines, amount, { range: [first, last], isLog, showsOutliers }) {
   const svg = d3.select(plot).select("svg");
   svg.selectAll("*").remove();
   const points = lines.flat();
+  const isInView = ({ x }) => x >= first && x <= last;
+  const marks = drawing.marks.filter(isInView);
+  const hasDates = points.some(({ date }) => date);
   const area = {
-    top: drawing.marks.length ? LABEL_HEIGHT * Math.min(LABEL_ROWS, drawing.marks.length) + 4 : 10,
-    bottom: plot.clientHeight - 24,
+    top: drawing.marks.length ? LABEL_HEIGHT * Math.min(LABEL_ROWS, drawing.marks.length) + 4 : 12,
+    bottom: plot.clientHeight - (hasDates ? 38 : 24),
     right: plot.clientWidth - (drawing.candidate ? 58 : 0),
     width: plot.clientWidth,
   };
-  const y = d3.scale.linear().domain(valueDomain(drawing, points)).range([area.bottom, area.top]);
-  area.left = drawValueAxis(svg, y, area, amount);
-  const [first, last] = d3.extent(points, (point) => point.x);
+  const reference = drawing.reference?.from <= last && lines[drawing.reference.track].length ? drawing.reference : null;
+  const usual = usualValues(lines, isLog);
+  const others = [drawing.candidate?.baseline, drawing.candidate?.limit, reference?.from >= first && reference.y];
+  const shown = showsOutliers ? points.map(({ y }) => y) : usual;
+  const domain = valueDomain(shown, others.filter(Number.isFinite).map((value) => value / drawing.size), isLog);
+  const y = (isLog ? d3.scale.log() : d3.scale.linear()).domain(domain).range([area.bottom, area.top]).clamp(true);
+  area.left = drawValueAxis(svg, y, area, amount, isLog);
   const x = d3.scale.linear().domain([first - 0.5, last + 0.5]).range([area.left, area.right]);
-  const view = { svg, x, y, area };
+  const scene = { svg, x, y, area, hasOutliers: usual.length < points.length };
 
-  drawCommitAxis(view, points);
-  drawBands(view, drawing);
-  drawMarks(view, drawing.marks);
-  if (drawing.candidate) drawLimits(view, drawing);
-  drawing.tracks.forEach((_, index) => drawTrack(view, lines[index], index));
-  if (drawing.candidate) drawCandidate(view, points.at(-1), drawing.candidate.kind);
+  drawCommitAxis(scene, points);
+  if (drawing.scannedTo !== null && drawing.scannedTo < last && !drawing.candidate) drawUnscanned(scene, drawing.scannedTo);
+  drawTags(scene, drawing.tags.filter(isInView));
+  drawing.tracks.forEach(({ bands = [] }, index) => lines[index].length && drawBands(scene, bands, index, drawing.size));
+  drawMarks(scene, marks);
+  if (reference) drawReference(scene, reference.from, reference.y / drawing.size, amount);
+  if (drawing.candidate) drawLimits(scene, drawing);
+  drawing.tracks.forEach((_, index) => drawTrack(scene, lines[index], index));
+  if (drawing.candidate) drawCandidate(scene, points.at(-1), drawing.candidate.kind);
 
   const cursor = svg.append("g").attr({ class: "cursor", visibility: "hidden" });
   cursor.append("line").attr({ y1: area.top, y2: area.bottom });
   cursor.append("circle");
-  return { ...view, cursor };
+  const selection = svg.append("rect").attr({ class: "selection", y: area.top, height: area.bottom - area.top });
+  return { ...scene, cursor, selection };
 }
 
-// The lowest and highest value to show. Bands and limits do not take a positive series below zero.
-function valueDomain({ tracks, candidate, size }, points) {
-  const values = points.map((point) => point.y);
-  const floor = d3.min(values) >= 0 ? 0 : -Infinity;
-  const bands = tracks.flatMap((track) => track.bands.flatMap(({ low, high }) => [low, high]));
-  const others = [candidate?.baseline, candidate?.limit, ...bands].filter(Number.isFinite).map((value) => value / size);
-  const [low, high] = d3.extent([...values, ...others.filter((value) => value >= floor)]);
+// The values without lone ones that would flatten all the others. Two in a row are a level, and stay.
+function usualValues(lines, isLog) {
+  const scaled = isLog ? Math.log : (value) => value;
+  const lasting = lines.flatMap((line) => {
+    const values = line.map(({ y }) => scaled(y));
+    const around = (index) => values.slice(...(index ? index < values.length - 1 ? [index - 1, index + 2] : [-3] : [0, 3]));
+    return values.length < 5 ? values : values.map((_, index) => d3.median(around(index)));
+  });
+  const [low, high] = d3.extent(lasting);
+  const room = OUTLIER_SPANS * Math.max(high - low, isLog ? 0.05 : Math.abs(high) / 20);
+  return lines.flat().map(({ y }) => y).filter((y) => scaled(y) >= low - room && scaled(y) <= high + room);
+}
+
+// The lowest and highest value to show. Limits do not take a positive series below zero.
+function valueDomain(values, others, isLog) {
+  const floor = isLog ? Number.MIN_VALUE : d3.min(values) >= 0 ? 0 : -Infinity;
+  const [low, high] = d3.extent([...(values.length ? values : [1]), ...others.filter((value) => value >= floor)]);
   const isFlat = high - low <= 1e-10 * Math.abs(high);
+  if (isLog) return [-1, 1].map((sign) => (sign < 0 ? low : high) * (isFlat ? 1.05 : (high / low) ** 0.04) ** sign);
   const margin = isFlat ? Math.abs(high) / 20 || 1 : 0;
   return [Math.max(low - margin, floor), high + margin];
 }
 
-// Rounds the scale's ends to its ticks, and returns the width of the labels.
-function drawValueAxis(svg, y, area, amount) {
-  const count = Math.round((area.bottom - area.top) / 40);
-  const axis = d3.svg.axis().scale(y.nice(count)).orient("left").ticks(count).tickSize(0).tickPadding(8);
+// Round values at least a label's height apart: 1, 2 and 5 times a power of ten, or finer on a short axis.
+function logTicks(y, count) {
+  const [low, high] = y.domain();
+  const decades = d3.range(Math.floor(Math.log10(low)), Math.log10(high) + 1);
+  const choices = [[1, 2, 5], [1, 3], [1]].map((steps) =>
+    decades.flatMap((decade) => steps.map((step) => step * 10 ** decade)).filter((tick) => tick >= low && tick <= high));
+  if (choices[0].length < 3) return d3.scale.linear().domain([low, high]).ticks(count);
+  const ticks = choices.find(({ length }) => length <= count + 2) ?? choices.at(-1);
+  return ticks.filter((_, index) => index % Math.ceil(ticks.length / (count + 2)) === 0);
+}
+
+// Rounds a linear scale's ends to its ticks, and returns the width of the labels.
+function drawValueAxis(svg, y, area, amount, isLog) {
+  const count = Math.round((area.bottom - area.top) / 44);
+  const ticks = isLog ? logTicks(y, count) : y.nice(count).ticks(count);
+  const axis = d3.svg.axis().scale(y).orient("left").tickValues(ticks).tickSize(0).tickPadding(8);
   const group = svg.append("g").attr("class", "axis values").call(axis.tickFormat((value) => amount(value, 12)));
   const left = Math.min(Math.ceil(group.node().getBBox().width), area.width / 2);
   group.attr("transform", `translate(${left},0)`).selectAll("line").attr("x2", area.right - left);
   return left;
 }
 
-// Names measured commits at about even distances.
+// Names measured commits at about even distances, with their dates.
 function drawCommitAxis({ svg, x, area }, points) {
-  const names = new Map(points.map((point) => [point.x, point.name]));
-  const places = [...names.keys()].sort(d3.ascending);
-  const count = Math.max(1, Math.floor(area.width / 190));
+  const commits = new Map(points.map((point) => [point.x, point]));
+  const places = [...commits.keys()].sort(d3.ascending);
+  const count = Math.max(1, Math.floor(area.width / 170));
   const even = d3.range(count + 1).map((step) => d3.interpolateRound(places[0], places.at(-1))(step / count));
-  const ticks = [...new Set(even.map((wanted) => places[d3.bisectLeft(places, wanted)]))];
+  const ticks = places.length ? [...new Set(even.map((wanted) => places[d3.bisectLeft(places, wanted)]))] : [];
   const group = svg.append("g").attr("class", "axis commits");
   group.append("line").attr({ x1: area.left, x2: area.right, y1: area.bottom, y2: area.bottom });
-  const taken = [];
+  const taken = [[], []];
   for (const place of ticks.reverse()) {
-    const label = group.append("text").attr("y", area.bottom + 18).text(names.get(place).slice(0, 12));
-    if (!placeLabel(label, x(place), [area.left, area.width], taken)) label.remove();
+    const { date, name } = commits.get(place);
+    [date, name.slice(0, 12)].filter(Boolean).every((text, row) => {
+      const label = group.append("text").attr({ y: area.bottom + 18 + 14 * row, class: row ? "under" : null }).text(text);
+      return placeLabel(label, x(place), [area.left, area.width], taken[row]) || !label.remove();
+    });
   }
 }
 
@@ -84,15 +123,43 @@ function placeLabel(label, at, [from, to], taken) {
   return true;
 }
 
-function drawBands({ svg, x, y }, { tracks, size }) {
-  const inside = y.copy().clamp(true);
-  tracks.forEach((track, index) => {
-    for (const { from, to, low, high } of track.bands) {
-      const [top, bottom] = [inside(high / size), inside(low / size)];
-      const box = { x: x(from), width: x(to) - x(from), y: top, height: bottom - top };
-      svg.append("rect").attr({ class: `band track${index % 4}`, ...box });
-    }
-  });
+// A rectangle's left edge and width, as far as it is in view.
+function across(x, from, to) {
+  const [left, right] = [from, to].map(x.copy().clamp(true));
+  return { x: left, width: right - left };
+}
+
+function drawBands({ svg, x, y }, bands, index, size) {
+  for (const { from, to, low, high } of bands) {
+    const box = { ...across(x, from, to), y: y(high / size), height: y(low / size) - y(high / size) };
+    if (box.width) svg.append("rect").attr({ class: `band line${index % COLOURS}`, ...box });
+  }
+}
+
+function drawUnscanned({ svg, x, area }, scannedTo) {
+  const group = svg.append("g").attr("class", "unscanned");
+  group.append("rect").attr({ ...across(x, scannedTo + 0.5, Infinity), y: area.top, height: area.bottom - area.top });
+  group.append("text").attr({ x: area.right - 4, y: area.top + 14, "text-anchor": "end" }).text("not yet scanned");
+}
+
+// The newest tags get their labels first.
+function drawTags({ svg, x, area }, tags) {
+  const taken = [];
+  for (const tag of [...tags].reverse()) {
+    const group = svg.append("g").attr("class", "tag");
+    group.append("line").attr({ x1: x(tag.x), x2: x(tag.x), y1: area.bottom - 6, y2: area.bottom });
+    const label = group.append("text").attr("y", area.bottom - 10).text(tag.name.slice(0, 20));
+    if (!placeLabel(label, x(tag.x), [area.left, area.right], taken)) label.remove();
+  }
+}
+
+// The level that today's is compared with, from the commit that left it.
+function drawReference({ svg, x, y, area }, from, level, amount) {
+  const [low, high] = y.domain();
+  if (level < low || level > high) return;
+  const group = svg.append("g").attr("class", "reference");
+  group.append("line").attr({ x1: across(x, from, from).x, x2: area.right, y1: y(level), y2: y(level) });
+  group.append("text").attr({ x: area.right - 4, y: y(level) - 5, "text-anchor": "end" }).text(`was ${amount(level, 3)}`);
 }
 
 // Open findings get their labels first. A label that finds no space shows in the readout alone.
@@ -125,13 +192,18 @@ function drawLimits({ svg, y, area }, { candidate, size }) {
   });
 }
 
+// A value that is off the chart is an arrowhead at the edge.
 function drawTrack({ svg, x, y }, points, index) {
+  if (!points.length) return;
   const pixels = points.map((point) => [x(point.x), y(point.y)]);
-  const group = svg.append("g").attr("class", `track track${index % 4}`);
+  const group = svg.append("g").attr("class", `track line${index % COLOURS}`);
   group.append("path").attr("d", d3.svg.line()(pixels));
-  if (points.length <= MOST_DOTS) {
-    for (const [cx, cy] of pixels) group.append("circle").attr({ cx, cy, r: 2.5 });
-  }
+  const [low, high] = y.domain();
+  pixels.forEach(([cx, cy], place) => {
+    const beyond = (points[place].y < low) - (points[place].y > high);
+    if (beyond) group.append("polygon").attr("points", [cx - 5, cy, cx + 5, cy, cx, cy + 8 * beyond]);
+    else if (points.length <= MOST_DOTS) group.append("circle").attr({ cx, cy, r: 2.5 });
+  });
 }
 
 function drawCandidate({ svg, x, y }, point, kind) {
@@ -141,5 +213,9 @@ function drawCandidate({ svg, x, y }, point, kind) {
 
 function moveCursor({ cursor, x, y }, point) {
   cursor.attr({ visibility: "visible", transform: `translate(${x(point.x)},0)` });
-  cursor.select("circle").attr({ cy: y(point.y), r: point.run ? 5 : 11 });
+  cursor.select("circle").attr({ cy: y(point.y), r: point.isCandidate ? 11 : 5 });
+}
+
+function showSelection({ selection, x }, one, other) {
+  selection.attr(across(x, ...d3.extent([one, other]).map(x.invert)));
 }

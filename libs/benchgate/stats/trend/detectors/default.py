@@ -10,6 +10,8 @@ from benchgate.model.arrays import Bools, Floats
 from benchgate.stats.trend.kernels.fit import DRIFT, SHORT_LEVEL, fit_block
 from benchgate.stats.trend.model import (
     DISTINCT_WIDTHS,
+    FLOOR_WIDTHS,
+    LOWEST_FLOOR,
     RELANDING_POINTS,
     USUAL_FLOOR,
     Change,
@@ -20,8 +22,6 @@ from benchgate.stats.trend.model import (
 )
 from benchgate.stats.trend.scale import Scaled
 
-# A move under the usual floor is reported only where it stands far out of the noise.
-_FLOOR_WIDTHS, _LOWEST_FLOOR = 10, 0.005
 _REVERT_MISS = 0.25  # of the step, by which a revert may miss the old level
 
 # A residual beyond this many times the series' mean is its own news, not the machine's.
@@ -48,7 +48,7 @@ def detect(suite: Suite, family: int) -> list[Detection]:
 def _describe(suite: Suite, scaled: Scaled, summary: Floats, changes: Floats) -> list[Detection]:
     """Turns the kernel's rows of numbers into detections."""
     level, width = scaled.restore(summary[:, 0], np.arange(len(summary))), summary[:, 1]
-    floor = np.clip(_FLOOR_WIDTHS * width, _LOWEST_FLOOR, USUAL_FLOOR)
+    floor = np.clip(FLOOR_WIDTHS * width, LOWEST_FLOOR, USUAL_FLOOR)
     figures = np.column_stack([level, scaled.in_units(width, level), floor])
     detections = [Detection([], *row) for row in figures.tolist()]
     places = changes[:, :5].astype(np.int64)
@@ -103,12 +103,13 @@ def _drop_reverted(changes: list[Step | Drift], measured: Bools, lower_is_better
     """Removes a regression and its revert when another regression soon follows, which is then the cause."""
     for place in reversed(range(len(changes) - 2)):
         match changes[place : place + 3]:
-            case [first, Step() as revert, Step() as again] if (
+            case [Step() as first, Step() as revert, Step() as again] if (
                 _reverts(revert, first, lower_is_better)
                 and again.is_worse(lower_is_better)
                 and measured[revert.index : again.index].sum() < RELANDING_POINTS
             ):
-                del changes[place : place + 2]
+                end = again.reverted[1] if again.reverted else revert.index
+                changes[place : place + 3] = [replace(again, reverted=(first.index, end))]
 
 
 def _reverts(step: Step, earlier: Change, lower_is_better: bool) -> bool:

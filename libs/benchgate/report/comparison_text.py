@@ -1,0 +1,178 @@
+"""A comparison of two stored commits as text, as Markdown for release notes, and as JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from benchgate.model.addresses import commit_url
+from benchgate.report.as_json import environment_json, overall_json
+from benchgate.report.finding_words import describe_cause
+from benchgate.report.history_json import range_json
+from benchgate.report.markdown import code, markdown_table, plain
+from benchgate.report.sections import NAME_COLUMN, without_empty_columns
+from benchgate.report.standing_words import place_labels
+from benchgate.report.text import text_table, titled
+from benchgate.report.words import (
+    amount,
+    count_of,
+    day_of,
+    describe_move,
+    describe_values,
+    enum_word,
+    percent,
+    printable,
+    short_commit,
+)
+from benchgate.v1 import verdict_pb2 as pb
+from benchgate.v1.history_pb2 import ComparedResult, ComparedSide, CompareResponse
+
+TITLES = {
+    pb.STATUS_REGRESSED: "Worse",
+    pb.STATUS_ERRORED: "Failing",
+    pb.STATUS_IMPROVED: "Better",
+    pb.STATUS_INSUFFICIENT: "Cannot tell",
+    pb.STATUS_NOT_COMPARABLE: "Not comparable",
+    pb.STATUS_MISSING_BASELINE: "New",
+    pb.STATUS_STABLE: "Unchanged",
+}
+REASONS = {
+    pb.REASON_TOO_LITTLE_HISTORY: "too few commits around these two are measured to show the noise",
+    pb.REASON_UNSETTLED: "the neighbouring commits do not show it",
+    pb.REASON_OTHER_MACHINE: "the old commit was measured on another machine, or in another context",
+    pb.REASON_OTHER_UNIT: "its unit has changed",
+    pb.REASON_BASELINE_FAILED: "it failed at the old commit",
+}
+_NUMBERS = ("baseline", "value", "change_percent", "noise_percent")
+_ERROR_CHARACTERS = 100
+
+
+def side_name(side: ComparedSide) -> str:
+    return short_commit(side.commit) if side.commit.startswith(side.name.lower()) else side.name
+
+
+def comparison_headline(answer: CompareResponse) -> str:
+    counts = {title: answer.counts.get(enum_word(pb.Status, status), 0) for status, title in TITLES.items()}
+    counts["Gone"] = answer.vanished_count
+    words = {"Cannot tell": "unclear"}
+    told = ", ".join(
+        f"{count:,} {words.get(title, title.lower())}" for title, count in counts.items() if count
+    )
+    if not answer.overall.HasField("geometric_mean_percent"):
+        return told or "nothing to compare"
+    mean = answer.overall.geometric_mean_percent
+    size = f"{percent(abs(mean))} {'better' if mean > 0 else 'worse'}" if abs(mean) >= 0.05 else "the same"
+    return f"{told}; the geometric mean is {size}"
+
+
+def comparison_groups(answer: CompareResponse) -> dict[str, list[ComparedResult]]:
+    """Returns the results under their titles, without those that only restate another metric's move."""
+    groups = defaultdict(list)
+    for each in answer.results:
+        if not each.row.restates:
+            groups[TITLES[each.row.status]].append(each)
+    return dict(groups)
+
+
+def compared_cells(result: ComparedResult, labels: Mapping[int, str]) -> dict[str, str]:
+    row = result.row
+    change, level = "", amount(row.value, row.unit) if row.HasField("value") else ""
+    if row.status == pb.STATUS_STABLE:
+        before = amount(row.baseline, row.unit)
+        level = level if level == before else f"{before} → {level}"
+    elif row.HasField("baseline"):
+        change = describe_move(row.baseline, row.value, row.unit, row.lower_is_better)
+        level = describe_values(row.baseline, row.value, row.unit)
+    error = row.error.strip().rpartition("\n")[2][:_ERROR_CHARACTERS]
+    return {
+        NAME_COLUMN: row.name,
+        "metric": row.metric,
+        "where": labels[row.environment_id],
+        "change": change,
+        "level": level,
+        "noise": f"±{percent(row.noise_percent)}" if row.noise_percent >= 0.01 else "",
+        "commit": describe_cause(result.cause) if result.HasField("cause") else "",
+        "note": error or REASONS.get(row.reason, ""),
+    }
+
+
+def comparison_notes(answer: CompareResponse) -> Iterator[str]:
+    if answer.vanished:
+        more = answer.vanished_count - len(answer.vanished)
+        names = ", ".join(answer.vanished) + (f" and {more:,} more" if more else "")
+        yield f"Only at {side_name(answer.old)}: {names}."
+    yield (
+        f"The values are those of the two commits. The noise is that of "
+        f"{count_of(answer.old.neighbour_count, 'measured commit')} around the old one, "
+        f"and {answer.new.neighbour_count:,} around the new one."
+    )
+
+
+def render_comparison_text(answer: CompareResponse, *, every_row: bool) -> str:
+    lines = [f"{side_name(answer.old)} → {side_name(answer.new)}: {comparison_headline(answer)}"]
+    for word, side in (("old", answer.old), ("new", answer.new)):
+        facts = [word, short_commit(side.commit), day_of(side.unix_time), side.subject]
+        lines.append("  " + "  ".join(filter(None, facts)))
+    tables = [titled(title, len(rows), text_table(rows)) for title, rows in _tables(answer, every_row)]
+    notes = list(comparison_notes(answer))
+    if answer.counts.get("stable") and not every_row:
+        notes.append("--all also lists what is unchanged.")
+    return "\n\n".join(["\n".join(map(printable, lines)), *tables, "\n".join(map(printable, notes))])
+
+
+def render_comparison_markdown(answer: CompareResponse, repository: str, *, every_row: bool) -> str:
+    old, new = (
+        f"[{code(side_name(side))}](<{url}>)"
+        if (url := commit_url(repository, side.commit))
+        else code(side_name(side))
+        for side in (answer.old, answer.new)
+    )
+    blocks = [f"### Performance from {old} to {new}", f"{plain(comparison_headline(answer))}."]
+    blocks += [
+        f"**{title} ({len(rows):,})**\n\n{markdown_table(rows)}" for title, rows in _tables(answer, every_row)
+    ]
+    return "\n\n".join([*blocks, *map(plain, comparison_notes(answer))]) + "\n"
+
+
+def comparison_json(answer: CompareResponse) -> dict[str, Any]:
+    environments = {each.id: environment_json(each) for each in answer.environments}
+    return {
+        "old": _side_json(answer.old),
+        "new": _side_json(answer.new),
+        "headline": comparison_headline(answer),
+        **overall_json(answer.overall),
+        "rows": [_row_json(each) | environments[each.row.environment_id] for each in answer.results],
+        "vanished": list(answer.vanished),
+        "vanished_count": answer.vanished_count,
+    }
+
+
+def _side_json(side: ComparedSide) -> dict[str, Any]:
+    return {
+        "name": side.name,
+        "commit": side.commit,
+        "subject": side.subject,
+        "neighbours": side.neighbour_count,
+    }
+
+
+def _row_json(result: ComparedResult) -> dict[str, Any]:
+    row = result.row
+    return {
+        "name": row.name,
+        "metric": row.metric,
+        "unit": row.unit,
+        "lower_is_better": row.lower_is_better,
+        "status": enum_word(pb.Status, row.status),
+        "explanation": REASONS.get(row.reason),
+        "error": row.error or None,
+        **{name: getattr(row, name) if row.HasField(name) else None for name in _NUMBERS},  # type: ignore[arg-type]
+        "restates": row.restates or None,
+        "cause": range_json(result.cause),
+    }
+
+
+def _tables(answer: CompareResponse, every_row: bool) -> Iterator[tuple[str, Sequence[Mapping[str, str]]]]:
+    labels = place_labels(answer.environments)
+    for title, results in comparison_groups(answer).items():
+        if every_row or title != TITLES[pb.STATUS_STABLE]:
+            yield title, without_empty_columns([compared_cells(each, labels) for each in results])

@@ -1,0 +1,83 @@
+"""Says how a series stands today on each machine: what its findings come to, and what is left of each."""
+
+import math
+from collections.abc import Sequence
+
+from benchgate.history.levels import carried
+from benchgate.stats.ranks import clears_floors
+from benchgate.stats.trend.model import LOWEST_FLOOR
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED, Status
+from benchgate_analysis.trends.findings import range_of, set_levels
+from benchgate_analysis.trends.series import MachineSeries, PoolSeries
+from benchgate_analysis.trends.states import levels_after, moves_of
+
+_UNDONE_SHARE = 0.1  # of a change. Less than that is the error of two estimates of one level.
+
+
+def fill_standing(
+    track: pb.Track, machine: MachineSeries, pool: PoolSeries, findings: Sequence[pb.Finding]
+) -> None:
+    """Fills in the track's standing and acceptance, and what the findings that it leads say of today."""
+    if not (moves := moves_of(machine, findings)):
+        return
+    levels = [entry for entry in levels_after(machine, findings, pool) if not math.isnan(entry[1])]
+    newest = moves[-1][0]
+    if newest.status == STATUS_REGRESSED and newest.HasField("acceptance"):
+        track.acceptance.CopyFrom(newest.acceptance)
+    for status in (STATUS_REGRESSED, STATUS_IMPROVED):
+        if standing := _standing(status, machine, pool, moves, levels):
+            track.standing.CopyFrom(standing)
+            break
+    for finding, move in moves:
+        if finding.state == pb.FINDING_STATE_OPEN and move == finding.moves[0]:
+            if track.HasField("standing"):
+                finding.standing.CopyFrom(track.standing)
+            _note_undoing(finding, levels)
+
+
+def _standing(
+    status: Status.ValueType,
+    machine: MachineSeries,
+    pool: PoolSeries,
+    moves: Sequence[tuple[pb.Finding, pb.Move]],
+    levels: Sequence[tuple[pb.Finding, float]],
+) -> pb.Standing | None:
+    """Returns the move from before the oldest open finding of this status to today, if that is still such a move.
+
+    No level since then was better, or a regression would have recovered. None was blessed, or it would be closed.
+    """
+    is_open = [each.state == pb.FINDING_STATE_OPEN and each.status == status for each, _ in moves]
+    if not any(is_open):
+        return None
+    (oldest, first), *later = moves[is_open.index(True) :]
+    before = first.before
+    for each, move in later:
+        if each.state == pb.FINDING_STATE_ACKNOWLEDGED:
+            before = carried(before, move.before, move.after)
+    newest, after = levels[-1]
+    estimated = newest.in_turns or newest.against_suite or newest.likeliest.position > machine.last
+    if not (estimated or math.isnan(machine.trend.today)):
+        after = machine.trend.today
+    lower_is_better = pool.measure.lower_is_better
+    is_worse = (after > before) == lower_is_better
+    if is_worse != (status == STATUS_REGRESSED) or not clears_floors(before, after, 0.0, _floor(first)):
+        return None
+    standing = pb.Standing(
+        status=status, since=range_of(oldest), change_count=1 + len(later), estimated=estimated
+    )
+    set_levels(standing, lower_is_better, before, after)
+    return standing
+
+
+def _floor(move: pb.Move) -> float:
+    """Returns the least that is worth stating. A policy may have asked for smaller moves than the detector's."""
+    return min(LOWEST_FLOOR, abs(move.after / move.before - 1) / 2) if move.before else 0.0
+
+
+def _note_undoing(finding: pb.Finding, levels: Sequence[tuple[pb.Finding, float]]) -> None:
+    size = finding.after - finding.before
+    later = (level for each, level in levels if each.likeliest.position > finding.latest.position)
+    nearest = min(later, key=lambda level: level * math.copysign(1, size), default=finding.after)
+    if size and 0 < (nearest - finding.before) / size < 1 - _UNDONE_SHARE:
+        finding.undone_to = nearest

@@ -1,0 +1,93 @@
+"""Finds the measured commit that a tag, a branch or a hash means, and the measured commits around it."""
+
+import re
+import shlex
+import sys
+from dataclasses import dataclass
+from itertools import islice
+
+from benchgate.errors import InvalidInput
+from benchgate.history.journal import Journal, LineCommit
+from benchgate.history.watch import watched_branches
+from benchgate.report.words import short_commit
+from benchgate.stats.neighbours import NEIGHBOURS
+
+_START_OF_HASH = re.compile(r"[0-9a-f]{4,63}")
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """A commit among its measured neighbours, oldest first."""
+
+    commit: str
+    around: list[LineCommit]
+    row: int
+
+
+def resolve_sides(journal: Journal, names: dict[str, str]) -> dict[str, str]:
+    """Returns each name's commit. `names` gives what the caller's clone has under each. Raises unless all have runs."""
+    commits = {name: _resolve(journal, name, in_clone) for name, in_clone in names.items()}
+    if unknown := [name for name, commit in commits.items() if not commit]:
+        raise InvalidInput(
+            f"{unknown[0][:80]!r} is no commit, tag or branch that is known of {journal.repository}. Tags arrive "
+            f"with the next run of a branch. To measure both sides, run {measuring_command(*names)}"
+        )
+    if missing := [name for name, commit in commits.items() if not journal.history_at(commit)]:
+        line = journal.graph.line(commits[missing[0]])
+        nearest = next((each for each in line if journal.history_at(each)), "")
+        instead = (
+            f" The nearest measured commit before {missing[0]} is {short_commit(nearest)}." if nearest else ""
+        )
+        raise InvalidInput(
+            f"{' and '.join(missing)} {'was' if len(missing) == 1 else 'were'} never measured.{instead} "
+            f"To measure both sides on one machine, run {measuring_command(*names)}"
+        )
+    return commits
+
+
+def measuring_command(*names: str) -> str:
+    commands = (f"benchgate backfill {shlex.quote(name)} {shlex.quote(name)} -- CMD" for name in names)
+    return f"`{' && '.join(commands)}`, where CMD runs the benchmarks."
+
+
+def side_of(journal: Journal, commit: str) -> Side:
+    """Returns the commit among those before it, and those after it on a branch that holds it."""
+    branches = [
+        *watched_branches(journal),
+        *(each.run.revision.branch for each in journal.history_at(commit)),
+    ]
+    lines = (journal.graph.line(journal.tip(each), sys.maxsize) for each in dict.fromkeys(branches))
+    line = next((each for each in lines if commit in each), None) or journal.graph.line(commit)
+    place = line.index(commit)
+
+    def measured(commits: list[str]) -> list[LineCommit]:
+        return list(
+            islice((each for each in map(journal.line_commit, commits) if each.submissions), NEIGHBOURS)
+        )
+
+    before, after = measured(line[place + 1 :]), measured(line[:place][::-1])
+    return Side(commit, [*reversed(before), journal.line_commit(commit), *after], len(before))
+
+
+def _resolve(journal: Journal, name: str, in_clone: str) -> str:
+    """Returns the commit, or nothing. A branch whose tip has no runs yet means its newest commit that has."""
+    if in_clone and journal.history_at(in_clone):
+        return in_clone
+    if name in journal.tags:
+        return in_clone or journal.tags[name].commit
+    if tip := journal.tip(name) or _newest_push(journal, name):
+        return tip
+    if in_clone or journal.graph.knows(name) or journal.lanes_at(name):
+        return in_clone or name
+    if not _START_OF_HASH.fullmatch(start := name.lower()):
+        return ""
+    found = {each for each in journal.commits() if each.startswith(start) or short_commit(each) == start}
+    if len(found) > 1:
+        raise InvalidInput(f"several commits start with {name}; give more of the hash")
+    return next(iter(found), "")
+
+
+def _newest_push(journal: Journal, branch: str) -> str:
+    """Returns the newest commit of a branch that was measured only as a pull request."""
+    commits = (each.run.revision.commit for each in reversed(journal.of_branch(branch)))
+    return next((each for each in commits if journal.history_at(each)), "")

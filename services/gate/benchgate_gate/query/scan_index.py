@@ -1,0 +1,146 @@
+"""A scan, arranged for readers: by benchmark, by how pressing each is, and by machine."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from benchgate.errors import InvalidInput
+from benchgate.model.conditions import in_environments, most_pressing_first
+from benchgate.model.families import family_of, natural_order
+from benchgate.model.reports import is_stop
+from benchgate.report.words import enum_word
+from benchgate.v1 import trend_pb2 as pb
+from benchgate.v1.history_pb2 import FindingGroup
+from benchgate.v1.records_pb2 import Environment
+from benchgate.v1.verdict_pb2 import (
+    STATUS_IMPROVED,
+    STATUS_INSUFFICIENT,
+    STATUS_REGRESSED,
+    STATUS_STABLE,
+    Status,
+)
+
+_WORST_FIRST = (STATUS_REGRESSED, STATUS_IMPROVED, STATUS_STABLE, STATUS_INSUFFICIENT)
+_NOISIEST = 5
+
+
+class Entry(NamedTuple):
+    """What a list filters and counts a benchmark by."""
+
+    name: str
+    folded_name: str
+    status: Status.ValueType
+    condition: pb.Condition.ValueType
+    condition_word: str
+    is_long_gone: bool
+
+
+@dataclass(frozen=True)
+class ScanIndex:
+    """It is shared between callers, who must not change it."""
+
+    scan: pb.Scan
+    _on_machine: dict[str, "ScanIndex"] = field(default_factory=dict)
+
+    def on_machine(self, key: str) -> "ScanIndex":
+        """Returns the part that was measured on one kind of machine, or for no key the whole."""
+        if not key:
+            return self
+        if key not in self._on_machine:
+            ids = environments_on(key, list(self.scan.summary.environments))
+            series = list(filter(None, (in_environments(state, ids) for state in self.scan.series)))
+            part = pb.Scan(
+                summary=self.scan.summary,
+                fingerprint=self.scan.fingerprint,
+                journal_version=self.scan.journal_version,
+                series=series,
+                findings=[
+                    each for each in self.scan.findings if any(move.machine_key == key for move in each.moves)
+                ],
+                trends=[each for each in self.scan.trends if each.environment_id in ids],
+            )
+            self._on_machine[key] = ScanIndex(part)
+        return self._on_machine[key]
+
+    @cached_property
+    def series(self) -> dict[str, list[pb.SeriesState]]:
+        """Each benchmark's series, the worst first."""
+        series = defaultdict(list)
+        for state in self.scan.series:
+            series[state.name].append(state)
+        for own in series.values():
+            if len(own) > 1:
+                own.sort(key=lambda state: (*most_pressing_first(state), state.metric != "time"))
+        return dict(series)
+
+    @cached_property
+    def findings(self) -> dict[str, list[pb.Finding]]:
+        findings = defaultdict(list)
+        for finding in self.scan.findings:
+            findings[finding.name].append(finding)
+        return dict(findings)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The benchmarks: the most pressing first, then by size, then by name."""
+        ranks = {name: most_pressing_first(own[0]) for name, own in self.series.items()}
+        return [
+            Entry(
+                name,
+                name.casefold(),
+                min((each.status for each in self.series[name]), key=_WORST_FIRST.index),
+                ranks[name][0],
+                enum_word(pb.Condition, ranks[name][0]),
+                all(each.long_gone for each in self.series[name]),
+            )
+            for name in sorted(ranks, key=lambda name: (ranks[name], natural_order(name)))
+        ]
+
+    @cached_property
+    def families(self) -> dict[str, list[str]]:
+        """The names that differ only in their parameters."""
+        families = defaultdict(list)
+        for name in self.series:
+            if family := family_of(name):
+                families[family].append(name)
+        return dict(families)
+
+    @cached_property
+    def undecided(self) -> list[FindingGroup]:
+        """The open regressions and stops by the commit at which they begin, the largest first."""
+        groups: dict[tuple[str, bool], list[pb.Finding]] = defaultdict(list)
+        for each in self.scan.findings:
+            if each.state == pb.FINDING_STATE_OPEN and each.status != STATUS_IMPROVED:
+                groups[each.likeliest.commit, is_stop(each)].append(each)
+        return [
+            FindingGroup(largest=own[0], benchmark_count=len({each.name for each in own}))
+            for own in sorted(groups.values(), key=lambda own: is_stop(own[0]))
+        ]
+
+    @cached_property
+    def noisiest(self) -> list[pb.SeriesState]:
+        """A few benchmarks' noisiest series, each with only its noisiest track."""
+        shares = [
+            (track.noise / abs(track.level), state, track.environment_id)
+            for state in self.scan.series
+            if not state.unjudged
+            for track in state.tracks
+            if track.level and track.noise
+        ]
+        chosen: dict[str, pb.SeriesState] = {}
+        for _, state, environment_id in sorted(shares, key=lambda entry: -entry[0]):
+            if len(chosen) == _NOISIEST:
+                break
+            chosen.setdefault(state.name, in_environments(state, [environment_id]) or state)
+        return list(chosen.values())
+
+
+def environments_on(machine_key: str, environments: list[Environment]) -> set[int]:
+    """Returns the ids of a machine's environments. Raises if it has none."""
+    if ids := {each.id for each in environments if each.machine_key == machine_key}:
+        return ids
+    known = ", ".join(sorted({each.machine_key for each in environments})[:10]) or "none"
+    raise InvalidInput(
+        f"nothing here was measured on a machine {machine_key[:80]!r}; the machines are: {known}"
+    )
