@@ -31,7 +31,7 @@ _FILE_NAME = re.compile(r"[*?[]|^\.{0,2}/|\.(txt|log|out|json|jsonl|csv|xml|gz)$
 @click.option(
     "--min-change", type=click.FloatRange(0), metavar="PERCENT", help="Call nothing smaller a change."
 )
-@click.option("--all", "every_row", is_flag=True, help="For commits: also list what is unchanged.")
+@click.option("--all", "every_row", is_flag=True, help="For commits: also list what is within the noise.")
 @options.json_option
 @click.option("--markdown", type=options.FILE, help="Also write the tables as Markdown.")
 @options.read_options

@@ -87,6 +87,10 @@ def is_stop(finding: pb.Finding) -> bool:
     return finding.kind == pb.FINDING_KIND_STOPPED
 
 
+def range_of(finding: pb.Finding) -> pb.CommitRange:
+    return pb.CommitRange(earliest=finding.earliest, likeliest=finding.likeliest, latest=finding.latest)
+
+
 def is_reported(finding: pb.Finding) -> bool:
     """Returns whether the finding is a change that the history shows and that nobody has accepted."""
     return finding.state in (pb.FINDING_STATE_OPEN, pb.FINDING_STATE_RECOVERED) and not is_stop(finding)

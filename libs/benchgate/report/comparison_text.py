@@ -6,8 +6,8 @@ from typing import Any
 
 from benchgate.model.addresses import commit_url
 from benchgate.report.as_json import environment_json, overall_json
-from benchgate.report.finding_words import describe_cause
-from benchgate.report.history_json import range_json
+from benchgate.report.finding_words import describe_cause, describe_signature
+from benchgate.report.history_json import range_json, signature_json
 from benchgate.report.markdown import code, markdown_table, plain
 from benchgate.report.sections import NAME_COLUMN, without_empty_columns
 from benchgate.report.standing_words import place_labels
@@ -33,7 +33,7 @@ TITLES = {
     pb.STATUS_INSUFFICIENT: "Cannot tell",
     pb.STATUS_NOT_COMPARABLE: "Not comparable",
     pb.STATUS_MISSING_BASELINE: "New",
-    pb.STATUS_STABLE: "Unchanged",
+    pb.STATUS_STABLE: "Within the noise",
 }
 REASONS = {
     pb.REASON_TOO_LITTLE_HISTORY: "too few commits around these two are measured to show the noise",
@@ -82,6 +82,7 @@ def compared_cells(result: ComparedResult, labels: Mapping[int, str]) -> dict[st
     elif row.HasField("baseline"):
         change = describe_move(row.baseline, row.value, row.unit, row.lower_is_better)
         level = describe_values(row.baseline, row.value, row.unit)
+    accepted = f"accepted by {describe_signature(result.acceptance)}" if result.acceptance.author else ""
     error = row.error.strip().rpartition("\n")[2][:_ERROR_CHARACTERS]
     return {
         NAME_COLUMN: row.name,
@@ -91,7 +92,7 @@ def compared_cells(result: ComparedResult, labels: Mapping[int, str]) -> dict[st
         "level": level,
         "noise": f"±{percent(row.noise_percent)}" if row.noise_percent >= 0.01 else "",
         "commit": describe_cause(result.cause) if result.HasField("cause") else "",
-        "note": error or REASONS.get(row.reason, ""),
+        "note": error or REASONS.get(row.reason, accepted),
     }
 
 
@@ -115,7 +116,7 @@ def render_comparison_text(answer: CompareResponse, *, every_row: bool) -> str:
     tables = [titled(title, len(rows), text_table(rows)) for title, rows in _tables(answer, every_row)]
     notes = list(comparison_notes(answer))
     if answer.counts.get("stable") and not every_row:
-        notes.append("--all also lists what is unchanged.")
+        notes.append("--all also lists what is within the noise.")
     return "\n\n".join(["\n".join(map(printable, lines)), *tables, "\n".join(map(printable, notes))])
 
 
@@ -168,6 +169,7 @@ def _row_json(result: ComparedResult) -> dict[str, Any]:
         **{name: getattr(row, name) if row.HasField(name) else None for name in _NUMBERS},  # type: ignore[arg-type]
         "restates": row.restates or None,
         "cause": range_json(result.cause),
+        "acceptance": signature_json(result.acceptance),
     }
 
 

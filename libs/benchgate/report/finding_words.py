@@ -45,15 +45,20 @@ def is_apart(one: Ranged, other: Ranged) -> bool:
     return one.latest.position < other.earliest.position or other.latest.position < one.earliest.position
 
 
-def describe_size(finding: pb.Finding) -> str:
+def describe_step(finding: pb.Finding) -> str:
+    """Returns what the finding did at the time."""
     if is_stop(finding):
         return "stopped reporting"
     move = describe_move(finding.before, finding.after, finding.unit, finding.lower_is_better)
-    move = f"drifted {move}" if finding.kind == pb.FINDING_KIND_DRIFT else move
+    return f"drifted {move}" if finding.kind == pb.FINDING_KIND_DRIFT else move
+
+
+def describe_size(finding: pb.Finding) -> str:
+    """Returns what the finding did, led by what is left of it if it was partly undone."""
     if not finding.HasField("undone_to"):
-        return move
+        return describe_step(finding)
     left = describe_move(finding.before, finding.undone_to, finding.unit, finding.lower_is_better)
-    return f"still {left} (was {move})"
+    return f"still {left} (was {describe_step(finding)})"
 
 
 def describe_levels(change: pb.Finding | pb.Suspect | pb.Standing, unit: str) -> str:
@@ -72,9 +77,11 @@ def describe_cause(ranged: Ranged) -> str:
 def describe_total(finding: pb.Finding) -> str:
     """Returns how the finding's series stands today, if other changes have a part in that."""
     standing = finding.standing
-    if standing.change_count < 2:
+    if standing.change_count < 2 or standing.status != finding.status:
         return ""
     move = describe_move(standing.before, standing.after, finding.unit, finding.lower_is_better)
+    if describe_size(finding).startswith(f"still {move} "):
+        return ""
     return f"{move} since {short_commit(standing.since.likeliest.commit)}"
 
 

@@ -100,6 +100,7 @@ def _standing_json(standing: pb.Standing) -> dict[str, Any] | None:
         "after": standing.after,
         "change_percent": standing.change_percent if standing.HasField("change_percent") else None,
         "since": range_json(standing.since),
+        "mostly": range_json(standing.mostly),
         "change_count": standing.change_count,
         "estimated": standing.estimated,
     }

@@ -19,7 +19,7 @@ SUMMARY_FINDINGS = 10
 
 _WITHOUT_FINDINGS = {
     pb.COVERAGE_STATE_NO_SERIES: "there are no results to scan in {repository}; submit or import some",
-    pb.COVERAGE_STATE_NOTHING_IN_SCOPE: "every series is stale or ignored, so nothing was judged",
+    pb.COVERAGE_STATE_NOTHING_IN_SCOPE: "every series is gone or ignored, so nothing was judged",
     pb.COVERAGE_STATE_NOTHING_JUDGED: "nothing was judged, so no change could be seen either way",
     pb.COVERAGE_STATE_PARTIAL: "no change among the series that were judged",
     pb.COVERAGE_STATE_FULL: "no lasting change",
@@ -30,7 +30,7 @@ def outcome_word(report: ScanReport) -> str:
     return enum_word(pb.Outcome, report.summary.outcome)
 
 
-def scan_headline(report: ScanReport) -> str:
+def scan_news(report: ScanReport) -> str:
     summary, census = report.summary, report.summary.census
     groups = finding_groups(report)
     nouns = {"Regressions": "open regression", "Improvements": "improvement", "Came back": "undone change"}
@@ -40,6 +40,11 @@ def scan_headline(report: ScanReport) -> str:
         news += f"; {census.failing:,} series failing"
     if report.stopped:
         news += f"; {len(report.stopped):,} series stopped reporting"
+    return news
+
+
+def scan_headline(report: ScanReport) -> str:
+    summary, census, news = report.summary, report.summary.census, scan_news(report)
     tip = f" at {short_commit(summary.tip.commit)}" if summary.HasField("tip") else ""
     return f"{news} ({summary.branch}{tip}; judged {census.judged:,} of {census.in_scope:,} series)"
 

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import median
 
 from benchgate.model.conditions import condition_of, leading_track, recent_values
 from benchgate.model.identity import COUNTERS
-from benchgate.report.finding_words import UNJUDGED, describe_cause, describe_levels, describe_signature
+from benchgate.report.finding_words import (
+    UNJUDGED,
+    describe_cause,
+    describe_levels,
+    describe_range,
+    describe_signature,
+)
 from benchgate.report.sections import NAME_COLUMN, environment_labels
 from benchgate.report.words import amount, count_of, describe_move, enum_word, machine_name, short_commit
 from benchgate.v1 import trend_pb2 as pb
@@ -14,7 +19,7 @@ from benchgate.v1.history_pb2 import Benchmark
 from benchgate.v1.records_pb2 import Environment
 
 _MOVED = (pb.CONDITION_REGRESSED, pb.CONDITION_IMPROVED)
-_TREND_POINTS, _LEAST_TREND = 10, 0.005
+_LEAST_TREND = 0.005
 
 
 def place_labels(environments: Iterable[Environment]) -> dict[int, str]:
@@ -102,12 +107,14 @@ class Today:
         if not (standing := self.standing):
             return self.remark
         move = " ".join(filter(None, [self.move, f"({self.levels})", self.changes]))
-        return f"{move} since {describe_cause(standing.since)}"
+        mostly = f", mostly at {describe_cause(standing.mostly)}" if standing.HasField("mostly") else ""
+        return f"{move} since {describe_cause(standing.since)}{mostly}"
 
 
 def benchmark_cells(benchmark: Benchmark, labels: dict[int, str]) -> dict[str, str]:
     """Returns a benchmark's row in a list, with the figures of its worst series."""
     today = Today.of(benchmark.series[0])
+    standing = today.standing
     return {
         NAME_COLUMN: benchmark.name,
         "status": today.condition,
@@ -115,15 +122,15 @@ def benchmark_cells(benchmark: Benchmark, labels: dict[int, str]) -> dict[str, s
         "where": labels[today.track.environment_id],
         "change": " ".join(filter(None, [today.move, today.changes])),
         "level": today.levels,
-        "since": describe_cause(today.standing.since) if today.standing else "",
-        "note": "" if today.standing else today.remark,
+        "since": describe_cause(standing.since) if standing else "",
+        "mostly at": describe_range(standing.mostly) if standing and standing.HasField("mostly") else "",
+        "note": "" if standing else today.remark,
     }
 
 
 def describe_trend(trend: pb.SuiteTrend) -> str:
     """Returns how the suite's newest commits stand against the oldest of the trend."""
-    count = len(trend.values)
-    level = median(trend.values[-min(_TREND_POINTS, 1 + count // 4) :])
-    is_same = abs(level - 1) < _LEAST_TREND
-    move = "no change" if is_same else describe_move(1.0, level, trend.unit, trend.lower_is_better)
-    return f"{move} over {count_of(count, 'measured commit')}"
+    unit = "s" if trend.unit == "s" else ""  # a rate's words would be of its inverse, and not match the chart
+    is_same = abs(trend.level - 1) < _LEAST_TREND
+    move = "no change" if is_same else describe_move(1.0, trend.level, unit, trend.lower_is_better)
+    return f"{move} over {count_of(len(trend.values), 'measured commit')}"

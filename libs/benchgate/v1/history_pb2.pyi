@@ -595,7 +595,7 @@ Global___GetOverviewRequest: _TypeAlias = GetOverviewRequest  # noqa: Y015
 
 @_typing.final
 class FindingGroup(_message.Message):
-    """The open findings that begin at one commit."""
+    """The open findings that one commit may have caused."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -772,6 +772,7 @@ class ComparedResult(_message.Message):
     ROW_FIELD_NUMBER: _builtins.int
     CAUSE_FIELD_NUMBER: _builtins.int
     IS_ON_BRANCH_FIELD_NUMBER: _builtins.int
+    ACCEPTANCE_FIELD_NUMBER: _builtins.int
     is_on_branch: _builtins.bool
     """The branch's history has this benchmark."""
     @_builtins.property
@@ -782,16 +783,21 @@ class ComparedResult(_message.Message):
     def cause(self) -> _trend_pb2.CommitRange:
         """Of the largest finding between the two commits that moved it this way."""
 
+    @_builtins.property
+    def acceptance(self) -> _records_pb2.Signature:
+        """Who blessed or acknowledged that finding."""
+
     def __init__(
         self,
         *,
         row: _verdict_pb2.Row | None = ...,
         cause: _trend_pb2.CommitRange | None = ...,
         is_on_branch: _builtins.bool = ...,
+        acceptance: _records_pb2.Signature | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "row", b"row"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acceptance", b"acceptance", "cause", b"cause", "row", b"row"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "is_on_branch", b"is_on_branch", "row", b"row"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acceptance", b"acceptance", "cause", b"cause", "is_on_branch", b"is_on_branch", "row", b"row"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

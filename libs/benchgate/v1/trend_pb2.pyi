@@ -325,6 +325,7 @@ class Standing(_message.Message):
     SINCE_FIELD_NUMBER: _builtins.int
     CHANGE_COUNT_FIELD_NUMBER: _builtins.int
     ESTIMATED_FIELD_NUMBER: _builtins.int
+    MOSTLY_FIELD_NUMBER: _builtins.int
     status: _verdict_pb2.Status.ValueType
     """REGRESSED or IMPROVED."""
     before: _builtins.float
@@ -341,6 +342,10 @@ class Standing(_message.Message):
     def since(self) -> Global___CommitRange:
         """Of the oldest of those findings."""
 
+    @_builtins.property
+    def mostly(self) -> Global___CommitRange:
+        """Of a later finding that accounts for over half of the move, if there is one."""
+
     def __init__(
         self,
         *,
@@ -351,10 +356,11 @@ class Standing(_message.Message):
         since: Global___CommitRange | None = ...,
         change_count: _builtins.int = ...,
         estimated: _builtins.bool = ...,
+        mostly: Global___CommitRange | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "change_percent", b"change_percent", "since", b"since"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "change_percent", b"change_percent", "mostly", b"mostly", "since", b"since"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "after", b"after", "before", b"before", "change_count", b"change_count", "change_percent", b"change_percent", "estimated", b"estimated", "since", b"since", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent", "after", b"after", "before", b"before", "change_count", b"change_count", "change_percent", b"change_percent", "estimated", b"estimated", "mostly", b"mostly", "since", b"since", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__change_percent: _TypeAlias = _typing.Literal["change_percent"]  # noqa: Y015
     _WhichOneofArgType__change_percent: _TypeAlias = _typing.Literal["_change_percent", b"_change_percent"]  # noqa: Y015
@@ -741,11 +747,14 @@ class SuiteTrend(_message.Message):
     SERIES_COUNT_FIELD_NUMBER: _builtins.int
     POSITIONS_FIELD_NUMBER: _builtins.int
     VALUES_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
     environment_id: _builtins.int
     metric: _builtins.str
     unit: _builtins.str
     lower_is_better: _builtins.bool
     series_count: _builtins.int
+    level: _builtins.float
+    """Of the newest few of those."""
     @_builtins.property
     def positions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
@@ -762,10 +771,11 @@ class SuiteTrend(_message.Message):
         series_count: _builtins.int = ...,
         positions: _abc.Iterable[_builtins.int] | None = ...,
         values: _abc.Iterable[_builtins.float] | None = ...,
+        level: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["environment_id", b"environment_id", "lower_is_better", b"lower_is_better", "metric", b"metric", "positions", b"positions", "series_count", b"series_count", "unit", b"unit", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["environment_id", b"environment_id", "level", b"level", "lower_is_better", b"lower_is_better", "metric", b"metric", "positions", b"positions", "series_count", b"series_count", "unit", b"unit", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

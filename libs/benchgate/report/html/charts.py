@@ -11,7 +11,7 @@ from typing import Any
 from benchgate.model.addresses import commit_url
 from benchgate.model.families import family_of
 from benchgate.model.reports import is_stop, is_worse
-from benchgate.report.finding_words import describe_signature, describe_size
+from benchgate.report.finding_words import describe_signature, describe_size, describe_step
 from benchgate.report.standing_words import Today, place_labels
 from benchgate.report.words import describe_move, enum_word, machine_name, printable, scale_of, short_commit
 from benchgate.v1 import trend_pb2 as pb
@@ -23,6 +23,7 @@ _EVERY_POSITION = range(sys.maxsize)
 _COMMITS_IN_A_CHECK = 60  # enough to see the noise, and few enough to see each point
 _BAND_POINTS = 60  # a longer stretch is divided, since noise also changes while the level does not
 _LEAST_BAND_POINTS = 5
+_FENCE = 3  # Tukey's, in interquartile ranges
 
 Json = dict[str, Any]
 
@@ -198,7 +199,7 @@ def _commit_table(parts: Sequence[tuple[Points, slice]]) -> Json:
 
 
 def _bands(history: SeriesHistory, positions: list[int], values: list[float]) -> list[Json]:
-    """Returns where nine in ten results lie, for each stretch between changes. A drift has no level, and no band."""
+    """Returns where most results lie, for each stretch between changes. A drift has no level, and so no band."""
     changes = [each for each in history.findings if not is_stop(each)]
     drifts = [
         range(each.likeliest.position, each.latest.position)
@@ -213,11 +214,20 @@ def _bands(history: SeriesHistory, positions: list[int], values: list[float]) ->
             continue
         pieces = -(-(end - start) // _BAND_POINTS)
         for first, last in pairwise(start + (end - start) * piece // pieces for piece in range(pieces + 1)):
-            ordered = sorted(values[first:last])
-            outside = max(len(ordered) // 20, 1)
             span = {"from": positions[first], "to": positions[min(last, end - 1)]}
-            bands.append(span | {"low": ordered[outside], "high": ordered[-1 - outside]})
+            bands.append(span | _usual_range(values[first:last]))
     return bands
+
+
+def _usual_range(values: list[float]) -> Json:
+    """Returns the range of the values without the highest and lowest twentieth, and without far outliers."""
+    ordered = sorted(values)
+    lower, upper = ordered[len(ordered) // 4], ordered[-1 - len(ordered) // 4]
+    fence, outside = _FENCE * (upper - lower), len(ordered) // 20
+    kept = [
+        each for each in ordered[outside : len(ordered) - outside] if lower - fence <= each <= upper + fence
+    ]
+    return {"low": kept[0], "high": kept[-1]}
 
 
 def _marks(history: SeriesHistory) -> list[Json]:
@@ -229,7 +239,7 @@ def _marks(history: SeriesHistory) -> list[Json]:
             "to": each.latest.position,
             "kind": enum_word(Status, each.status),
             "isOpen": each.state == pb.FINDING_STATE_OPEN,
-            "label": describe_size(each),
+            "label": describe_step(each),
             "note": f"{describe_size(each)} ({enum_word(pb.FindingState, each.state)})",
         }
         for each in history.findings

@@ -13,7 +13,7 @@ from benchgate.report.headline import headline, notes
 from benchgate.report.html.charts import Chart, check_chart, history_chart
 from benchgate.report.html.explanations import Explanation, ReadProfile
 from benchgate.report.html.rendering import Site, render
-from benchgate.report.scan_text import coverage_lines, finding_groups, scan_headline
+from benchgate.report.scan_text import coverage_lines, finding_groups, scan_news
 from benchgate.report.sections import sections
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.gate_pb2 import CheckSummary
@@ -95,12 +95,16 @@ def scan_context(
             first, last = each.earliest.position, each.latest.position
             shown = range(first - _COMMITS_AROUND_FINDING, last + _COMMITS_AROUND_FINDING)
             charts.append((each, history_chart(*found, shown)))
+    left_out = len(charted) - len(charts)
+    undrawn = [f"The charts are of the worst {len(charts):,} series, and leave out {left_out:,}."] * bool(
+        left_out
+    )
     return {
         "summary": report.summary,
-        "headline": scan_headline(report),
+        "headline": scan_news(report),
         "groups": groups,
         "row_limit": row_limit,
-        "notes": list(coverage_lines(report.summary)),
+        "notes": [*undrawn, *coverage_lines(report.summary)],
         "charts": charts,
     }
 

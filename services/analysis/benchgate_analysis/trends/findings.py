@@ -69,10 +69,6 @@ def set_range(finding: pb.Finding, line: Line, earliest: int, likeliest: int, la
     finding.good_commit = line.commits[earliest - 1] if earliest else ""
 
 
-def range_of(finding: pb.Finding) -> pb.CommitRange:
-    return pb.CommitRange(earliest=finding.earliest, likeliest=finding.likeliest, latest=finding.latest)
-
-
 def identify(
     findings: Sequence[pb.Finding], stored: Sequence[pb.Finding], line: Line, now: Timestamp
 ) -> None:

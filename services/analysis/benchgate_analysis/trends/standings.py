@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 
 from benchgate.history.levels import carried
+from benchgate.model.conditions import factor_of
+from benchgate.model.reports import range_of
 from benchgate.stats.ranks import clears_floors
 from benchgate.stats.trend.model import LOWEST_FLOOR
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED, Status
-from benchgate_analysis.trends.findings import range_of, set_levels
+from benchgate_analysis.trends.findings import set_levels
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries
 from benchgate_analysis.trends.states import levels_after, moves_of
 
@@ -25,15 +27,15 @@ def fill_standing(
     newest = moves[-1][0]
     if newest.status == STATUS_REGRESSED and newest.HasField("acceptance"):
         track.acceptance.CopyFrom(newest.acceptance)
+    led = [each for each, move in moves if each.state == pb.FINDING_STATE_OPEN and move == each.moves[0]]
+    for finding in led:
+        _note_undoing(finding, levels)
     for status in (STATUS_REGRESSED, STATUS_IMPROVED):
         if standing := _standing(status, machine, pool, moves, levels):
             track.standing.CopyFrom(standing)
+            for finding in led:
+                finding.standing.CopyFrom(standing)
             break
-    for finding, move in moves:
-        if finding.state == pb.FINDING_STATE_OPEN and move == finding.moves[0]:
-            if track.HasField("standing"):
-                finding.standing.CopyFrom(track.standing)
-            _note_undoing(finding, levels)
 
 
 def _standing(
@@ -67,6 +69,12 @@ def _standing(
         status=status, since=range_of(oldest), change_count=1 + len(later), estimated=estimated
     )
     set_levels(standing, lower_is_better, before, after)
+    for each, move in later:
+        is_like = (
+            each.state == pb.FINDING_STATE_OPEN and each.status == status and not each.HasField("undone_to")
+        )
+        if is_like and factor_of(before, after) < factor_of(move.before, move.after) ** 2:
+            standing.mostly.CopyFrom(range_of(each))
     return standing
 
 

@@ -12,13 +12,13 @@ from benchgate.history.journal import Journal
 from benchgate.history.levels import carried
 from benchgate.history.watch import Line, WatchPlan
 from benchgate.model.limits import LOOKBACK_COMMITS
-from benchgate.model.reports import is_stop
+from benchgate.model.reports import is_stop, range_of
 from benchgate.stats.ranks import clears_floors
 from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.records_pb2 import Revision, Signature
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
-from benchgate_analysis.trends.findings import GONE, is_same_change, on_line, range_of, set_range
+from benchgate_analysis.trends.findings import GONE, is_same_change, on_line, set_range
 from benchgate_analysis.trends.pooling import machine_changes
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries, moves_by_machine
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from benchgate.stats.trend.index import chained_index
+from benchgate.stats.trend.index import chained_index, first_level
 from benchgate.v1.trend_pb2 import SuiteTrend
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries
 
@@ -36,4 +36,5 @@ def suite_trends(pools: Sequence[PoolSeries]) -> Iterator[SuiteTrend]:
                     series_count=count,
                     positions=group[0].rows[known].tolist(),
                     values=index[known].tolist(),
+                    level=first_level(index[known][::-1]),
                 )

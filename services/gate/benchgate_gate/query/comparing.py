@@ -64,24 +64,21 @@ class Comparer:
         return compared
 
 
-def cause_of(row: pb.Row, index: ScanIndex, old: int, new: int) -> trend_pb2.CommitRange | None:
-    """Returns the commits of the largest lasting change that moved the row this way between two positions."""
+def cause_of(row: pb.Row, index: ScanIndex, old: int, new: int) -> trend_pb2.Finding | None:
+    """Returns the largest lasting change that moved the row this way between two positions."""
     between = [
         each
         for each in (index.findings.get(row.name, ()) if row.status in _CHANGES else ())
         if each.status == row.status and old < each.likeliest.position <= new
         if any(move.series_id == row.series_id for move in each.moves)
     ]
-    largest = max(
+    return max(
         between,
         key=lambda each: (
             each.state != trend_pb2.FINDING_STATE_RECOVERED,
             factor_of(each.before, each.after),
         ),
         default=None,
-    )
-    return largest and trend_pb2.CommitRange(
-        earliest=largest.earliest, likeliest=largest.likeliest, latest=largest.latest
     )
 
 
@@ -174,6 +171,6 @@ def _judge(row: pb.Row, before: float, noise: float, is_large: bool, is_lasting:
 
 
 def _worst_first(row: pb.Row) -> tuple[object, ...]:
-    has_moved = row.HasField("baseline") and row.status != pb.STATUS_STABLE
+    has_moved = row.HasField("baseline")
     order = pb.STATUS_INSUFFICIENT - 0.5 if row.status == pb.STATUS_IMPROVED else row.status
     return order, -factor_of(row.baseline, row.value) if has_moved else 0, natural_order(row.name), row.metric

@@ -12,6 +12,7 @@ from benchgate.model.families import natural_order, version_order
 from benchgate.model.identity import repository_name
 from benchgate.model.paging import page_of
 from benchgate.model.patterns import matches, select
+from benchgate.model.reports import range_of
 from benchgate.report.words import enum_word
 from benchgate.runtime.decisions import record_decision
 from benchgate.runtime.host import Host
@@ -173,10 +174,11 @@ class History(HistoryServiceServicer):
             index = self._scanned(request, context)[1]
 
         def show(row: Row) -> pb.ComparedResult:
-            cause = cause_of(row, index, old, new) if index and old >= 0 else None
-            return pb.ComparedResult(
-                row=row, cause=cause, is_on_branch=bool(index and row.name in index.series)
-            )
+            result = pb.ComparedResult(row=row, is_on_branch=bool(index and row.name in index.series))
+            if index and old >= 0 and (finding := cause_of(row, index, old, new)):
+                result.cause.CopyFrom(range_of(finding))
+                result.acceptance.CopyFrom(finding.acceptance)
+            return result
 
         page, response.next_page_token = page_of(rows, request, show)
         response.results.extend(page)

@@ -108,14 +108,19 @@ class ScanIndex:
 
     @cached_property
     def undecided(self) -> list[FindingGroup]:
-        """The open regressions and stops by the commit at which they begin, the largest first."""
-        groups: dict[tuple[str, bool], list[pb.Finding]] = defaultdict(list)
+        """The open regressions, and then the stops. Each joins a larger one that the same commit may have caused."""
+        groups: list[list[pb.Finding]] = []
+        by_commit: dict[tuple[int, int], list[pb.Finding]] = {}
         for each in self.scan.findings:
             if each.state == pb.FINDING_STATE_OPEN and each.status != STATUS_IMPROVED:
-                groups[each.likeliest.commit, is_stop(each)].append(each)
+                keys = [(each.kind, at) for at in range(each.earliest.position, each.latest.position + 1)]
+                if not (group := next(filter(None, map(by_commit.get, keys)), [])):
+                    groups.append(group)
+                    by_commit |= dict.fromkeys(keys, group)
+                group.append(each)
         return [
             FindingGroup(largest=own[0], benchmark_count=len({each.name for each in own}))
-            for own in sorted(groups.values(), key=lambda own: is_stop(own[0]))
+            for own in sorted(groups, key=lambda own: is_stop(own[0]))
         ]
 
     @cached_property
