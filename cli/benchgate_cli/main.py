@@ -25,6 +25,7 @@ COMMANDS = {
     "submit": "Store results from files.",
     "check": "Say whether this change may merge.",
     "ack": "Accept regressions that are intended.",
+    "unack": "Take an acknowledgement back.",
     "compare": "Compare two result files, with no store.",
     "backtest": "Replay history to see how often each rule blocks wrongly or misses.",
     "scan": "Find steps and drifts on main.",
@@ -41,6 +42,7 @@ COMMANDS = {
     "import": "Load a history that another tool kept.",
     "export": "Write the history as CSV.",
     "archive": "Move a history between a store and an archive, or thin the archive.",
+    "site": "Write the pages as a static site.",
     "serve": "Serve the gRPC API and the pages.",
     "token": "Create, list and revoke access tokens.",
     "allow": "Let the public read a repository, or its CI jobs in without a secret.",
@@ -51,7 +53,7 @@ COMMANDS = {
 _SHARED_MODULES = {
     "check": ("check", "ack"),
     "history": ("scan", "history", "export"),
-    "decisions": ("bless", "unbless", "exclude", "restore"),
+    "decisions": ("bless", "unbless", "exclude", "restore", "unack"),
     "store": ("migrate", "backup"),
 }
 _HOMES = {name: f"{module}:{name}" for module, names in _SHARED_MODULES.items() for name in names}

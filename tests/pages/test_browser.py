@@ -43,6 +43,8 @@ def every_page(story):
         ("changes", {}),
         ("alerts", {}),
         ("check", {"commit": story.head}),
+        ("search", {"q": "onerror"}),
+        (f"runs/{quote(story.run_id, safe='')}", {"name": ODD}),
         (f"runs/{quote(story.run_id, safe='')}", {}),
         (f"batches/{story.batch_id}", {}),
     ]
@@ -55,6 +57,7 @@ def test_every_page_keeps_a_name_as_text_and_fits_a_phone(page, visit, story):
         assert ODD in page.locator("main").inner_text(), path
         assert page.locator("main img, main i").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        assert page.locator(".scroll").evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)")
 
 
 def test_changes_show_their_subjects_without_scrolling_on_a_laptop(page, visit):
@@ -80,7 +83,7 @@ def test_the_keyboard_leads_from_a_search_to_a_commit(page, visit, story):
     visit("")
     page.get_by_role("searchbox", name="Part of a name").press_sequentially("pars\n")
     expect(page.locator(".benchmarks .what a")).to_have_text(["Parse"])
-    page.locator("main").get_by_role("button", name="Search").focus()
+    page.locator("main").get_by_role("button", name="Filter").focus()
     page.keyboard.press("Tab")
     with page.expect_navigation():
         page.keyboard.press("Enter")
@@ -122,10 +125,10 @@ def test_a_check_draws_the_candidate_against_its_history(page, visit, story):
     # Parse has only ever moved with the odd one, whose tripling could therefore hide a slowdown of its own.
     blind = "1 row in which a 25% slowdown would not show"
     expect(page.locator("h1")).to_contain_text(
-        f"failure 2 regressions, 1 failed result, {blind}; judged 4 of 5"
+        f"Blocks the merge Failure: 2 regressions, 1 failed result, {blind}; judged 4 of 5"
     )
     page.get_by_role("link", name="Render").first.click()
-    page.wait_for_url("**name=Render")
+    page.wait_for_url("**name=Render*")
     history, candidate = drawn(page)
     assert candidate == pytest.approx([4], rel=0.02)  # in milliseconds
     assert history == pytest.approx([2] * (COMMITS // 2), rel=0.02)  # of its own machine

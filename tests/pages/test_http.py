@@ -93,17 +93,22 @@ def test_a_run_id_that_two_repositories_use_asks_which(web, client):
 
 def test_every_link_leads_to_a_page(web, site, story):
     waiting, seen = (
-        [f"{site}?repository={story.repository}", f"{site}runs/{quote(story.run_id, safe='')}"],
+        [f"{site}?repository={story.repository}", f"{site}search?repository={story.repository}&q=e", f"{site}runs/{quote(story.run_id, safe='')}"],
         set(),
     )
     for url in waiting:
         answer = web.get(url)
         assert answer.status_code == 200, url
+        if "html" in answer.headers["Content-Type"]:
+            text = re.sub(r"<script.*?</script>|<[^>]*>", " ", answer.text, flags=re.DOTALL)
+            assert not re.findall(r"\b(?!min_change)[a-z]+_[a-z_]+\b|ghost", text), url  # internal words
+            assert 'href=""' not in answer.text, url
         assert answer.headers["Content-Security-Policy"].startswith("default-src 'none'")
         for href in re.findall(r'<(?:a|link|script) [^>]*(?:href|src)="([^"#]+)"', answer.text):
             # One of each kind of address is enough.
             link = urljoin(url, html.unescape(href))
-            if link.startswith(site) and (kind := re.sub(r"=[^&]*|main-\d+", "", link)) not in seen:
+            is_own = link.startswith(site) and ("repository=" not in link or story.repository[-8:] in link)
+            if is_own and (kind := re.sub(r"=[^&]*|main-\d+", "", link)) not in seen:
                 seen.add(kind)
                 waiting.append(link)
     assert len(seen) > 15
@@ -118,18 +123,26 @@ def test_every_link_leads_to_a_page(web, site, story):
         ("/api/benchmark-results?", 400, "run_id or batch_id"),
         ("/api/nothing?", 404, "not found"),
         ("/benchmark?name=Pars<", 400, "Pars&lt;"),
-        ("/check?", 400, "commit is not named"),
-        ("/check?commit=unknown", 200, "no results"),
+        ("/check?", 400, "whose check is meant"),
+        ("/check?commit=unknown", 404, "has no commit"),
         ("/batches/none?", 404, "has no batch none"),
         ("/?branch=unknown", 400, "unknown"),
-        ("/?repository=nothing", 200, "has no results yet"),
-        ("/changes?repository=nothing", 200, "no results to scan"),
-        ("/alerts?repository=nothing", 200, "No alert is open"),
+        ("/?repository=nothing", 404, "no repository"),
+        ("/api/alerts?repository=nothing", 404, "no repository"),
+        ("/runs?branch=unknown", 400, "no runs of a branch"),
+        ("/runs?machine=unknown", 400, "no runs on a machine"),
+        ("/alerts?teams=x", 400, "perhaps you mean team"),
+        ("/api/benchmarks?name=Parse", 400, "has no parameter"),
+        ("/pull?pull_request=8", 404, "no runs of a pull request 8"),
+        ("/commit?commit=unknown", 404, "has no commit"),
+        ("/check?commit=unknown&run_ids=none", 400, "has no run"),
+        ("/runs/main-3?name=Pars", 404, "has no benchmark"),
     ],
 )
 def test_a_bad_request_is_explained(web, story, path, code, words):
     answer = web.get(f"{path}&repository={story.repository}")
     assert (answer.status_code, words in answer.text) == (code, True)
+    assert " --" not in answer.text
     assert ("json" in answer.headers["Content-Type"]) == path.startswith("/api/")
 
 
@@ -139,7 +152,7 @@ def test_a_check_is_found_by_the_start_of_its_hash(web, client, story):
     repository = new_repository()
     client.submit([upload(repository, f"abcdef0{digit * 33}", {"a": 1}) for digit in "12"])
     answer = web.get("/check", params={"repository": repository, "commit": "abcdef0"})
-    assert (answer.status_code, "several commits" in answer.text) == (400, True)
+    assert (answer.status_code, "Several commits" in answer.text) == (400, True)
 
 
 def test_series_that_stopped_always_fail_or_stand_at_zero_have_pages(web, client):
@@ -167,7 +180,7 @@ def test_series_that_stopped_always_fail_or_stand_at_zero_have_pages(web, client
         )
 
 
-def test_nothing_can_be_changed(web):
+def test_the_json_changes_nothing(web):
     assert {web.request(method, "/api/runs").status_code for method in ("POST", "PUT", "DELETE")} == {405}
 
 

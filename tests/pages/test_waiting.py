@@ -5,7 +5,7 @@ from itertools import islice
 
 import pytest
 
-from benchgate_gate.web import routes, server
+from benchgate_gate.web import checks, server
 from tests.support.runs import new_repository, upload
 
 
@@ -14,11 +14,16 @@ from tests.support.runs import new_repository, upload
 )
 def test_only_some_pages_wait_while_analysis_is_silent(web, host, client, monkeypatch, path, words):
     query = {"repository": new_repository(), "commit": "a"}
-    monkeypatch.setattr(routes, "_VERDICT_SECONDS", 50)
+    monkeypatch.setattr(checks, "_VERDICT_SECONDS", 50)
     with ThreadPoolExecutor(server._THREADS) as pool, monkeypatch.context() as silence:
         silence.setattr(host.bus, "publish", lambda event: None)
         client.submit([upload(query["repository"], "a", {"only": 1})])
-        asked = {pool.submit(web.get, path, params=query) for _ in range(server._THREADS)}
+        asked = {
+            pool.submit(
+                web.get, path, params=query if path == "/check" else {"repository": query["repository"]}
+            )
+            for _ in range(server._THREADS)
+        }
         answered = set(islice(as_completed(asked, 40), server._THREADS - server._WAITING_THREADS))
         assert all(words in each.result().text for each in answered)
         assert web.get("/runs", params=query).status_code == 200

@@ -28,8 +28,8 @@ from benchgate.v1 import tokens_pb2 as pb
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, RecordCommitsRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.tokens_pb2_grpc import TokenServiceStub
+from benchgate_gate.web.pages import pages_app
 from benchgate_gate.web.routes import _API
-from benchgate_gate.web.server import make_app
 from tests.support.profiled import attach, profile
 from tests.support.project import BENCHGATE, USUAL, go_output
 from tests.support.runs import comparison, edge, new_repository, upload
@@ -282,23 +282,25 @@ def test_every_page_needs_a_token_for_its_repository(server):
     with server.client(pb.ROLE_SUBMIT_MAIN) as client:
         run = upload(repository, "a", {"secret": 1}, run_id="one", batch_id="one")
         client.submit([run := attach(run, profile({"secret": 1}), name="secret")], [edge("a")])
+        proposal = upload(repository, "b", {"secret": 1}, branch="other")
+        proposal.header.run.revision.pull_request = 1
+        client.submit([proposal], [edge("b", "a")])
     profile_id = hash64(pack(run.profiles[0]).profile.SerializeToString())
     reader = server.token(pb.ROLE_READ, repository=repository).token
     outsider = server.token(pb.ROLE_ADMIN, repository="example.com/theirs").token
-    query = {
-        "repository": repository,
-        "name": "secret",
-        "old": "a",
-        "new": "a",
-        "commit": "a",
-        "run_id": "one",
-        "id": profile_id,
+    needed = {
+        "/benchmark": {"name": "secret"},
+        "/check": {"commit": "a"},
+        "/commit": {"commit": "a"},
+        "/release-notes": {"old": "a", "new": "a"},
+        "/pull": {"pull_request": 1},
+        "/profile": {"id": profile_id},
+        "/api/benchmark-results": {"run_id": "one"},
     }
-    rules = make_app("", on_loopback=True).url_map.iter_rules()
-    paths = [
-        re.sub("<.*>", "one", rule.rule) for rule in rules if not rule.endpoint.endswith(("asset", "api"))
-    ]
+    rules = [rule for rule in pages_app().url_map.iter_rules() if "GET" in rule.methods]
+    paths = [re.sub("<.*>", "one", rule.rule) for rule in rules if not rule.endpoint.endswith("api")]
     for path in paths + [f"/api/{name}" for name in _API]:
+        query = {"repository": repository, **needed.get(path, {})}
         for headers in ({}, {"Authorization": "Bearer"}, {"Authorization": "Bearer bgt_guess"}):
             answer = server.browse(path, params=query, headers=headers)
             assert (answer.status_code, answer.headers["WWW-Authenticate"][:5]) == (401, "Basic"), path

@@ -55,7 +55,7 @@ def test_an_acknowledgement_is_one_team_s(main):
     )
     assert sql_row(main) == [(b"open", b"")]
     assert "dana" not in main.project.ok("alerts", "--team", "graphics").out
-    pages = make_app(main.host.local_address, on_loopback=True).test_client()
+    pages = make_app(main.host).test_client()
     shown = [
         pages.get("/alerts", query_string={"repository": main.repository, "team": team}) for team in TEAMS
     ]

@@ -1,17 +1,22 @@
-"""`benchgate bless`, `unbless`, `exclude` and `restore`: decisions about main's history."""
+"""`benchgate bless`, `unbless`, `exclude`, `restore` and `unack`: decisions, and taking them back."""
 
 from functools import partial
 from typing import Any
 
 import click
 
+from benchgate.client.acknowledgements import AcknowledgementClient
+from benchgate.client.checking import locate_for_check
 from benchgate.client.history import HistoryClient
+from benchgate.model.identity import describe_change
+from benchgate.report.headline import headline, status_word
 from benchgate.report.history_json import signature_json
 from benchgate.report.words import count_of, printable, short_commit
+from benchgate.v1.gate_pb2 import WithdrawRequest
 from benchgate.v1.history_pb2 import BlessResponse
 from benchgate.v1.records_pb2 import Blessing, Exclusion
-from benchgate_cli import options
-from benchgate_cli.help import Command
+from benchgate_cli import options, reports
+from benchgate_cli.help import Command, SectionedCommand
 from benchgate_cli.output import print_answer
 from benchgate_cli.session import Session
 
@@ -76,6 +81,48 @@ def exclude(**arguments: Any) -> None:
 def restore(**arguments: Any) -> None:
     """Bring an excluded run back."""
     _exclude(restored=True, **arguments)
+
+
+@click.command(cls=SectionedCommand)
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.option("--reason", default="", help="Why it is taken back.")
+@options.author_option
+@reports.acknowledgement_report_options
+@options.revision_options
+def unack(
+    names: tuple[str, ...],
+    reason: str,
+    author: str | None,
+    reporting: reports.ReportOptions,
+    session: Session,
+) -> None:
+    """Take back this change's acknowledgements, so that its regressions block again.
+
+    NAME is a benchmark's full name, whole words of it (test_parse, but not parse), or a pattern with *.
+    For a change that is not checked out, give --pull-request, --branch or --commit.
+    """
+    session.workspace.require_revision()
+    with session.connect() as client:
+        revision = locate_for_check(session.workspace, client)
+        request = WithdrawRequest(revision=revision, names=names, signature=session.signature(author, reason))
+        taken = AcknowledgementClient(client).withdraw(request).withdrawals
+        last = taken[-1]
+        # Of a change that is named and not checked out, the push that was acknowledged is checked.
+        is_named = session.overrides.pull_request or session.overrides.branch
+        report = client.check(session.comparison(last.revision if is_named else revision))
+    reports.publish(report, reporting, session)
+    withdrawn = sorted({name for each in taken for name in each.names})
+    document = {
+        "withdrawn": withdrawn,
+        "status": status_word(report),
+        **(signature_json(last.signature) or {}),
+    }
+    lines = [
+        f"Took back for {describe_change(last.revision)}:",
+        *(f"  {name}" for name in withdrawn),
+        f"The check is now {status_word(report)}: {headline(report)}",
+    ]
+    print_answer(reporting.as_json, document, "\n".join(map(printable, lines)))
 
 
 def _bless(

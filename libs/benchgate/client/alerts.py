@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from benchgate.client.connection import CALL_SECONDS, Client, ServiceClient, retried
 from benchgate.model.paging import MAX_PAGE_SIZE
 from benchgate.v1 import alert_pb2 as pb
-from benchgate.v1.alert_board_pb2 import ListAlertsRequest, ListAlertsResponse
+from benchgate.v1.alert_board_pb2 import ListAlertsRequest, ListAlertsResponse, RespondToAlertRequest
 from benchgate.v1.alert_board_pb2_grpc import AlertBoardServiceStub
 from benchgate.v1.alert_pb2_grpc import AlertServiceStub
 from benchgate.v1.records_pb2 import Signature
@@ -33,10 +33,14 @@ class AlertClient(ServiceClient[AlertServiceStub]):
             request.page_token = page.next_page_token
 
     def acknowledge(
-        self, alert_id: str, signature: Signature, teams: Sequence[str] = ()
+        self, alert_id: str, signature: Signature, teams: Sequence[str] = (), *, withdrawn: bool = False
     ) -> pb.AcknowledgeAlertResponse:
         request = pb.AcknowledgeAlertRequest(
-            repository=self._repository, alert_id=alert_id, signature=signature, teams=teams
+            repository=self._repository,
+            alert_id=alert_id,
+            signature=signature,
+            teams=teams,
+            withdrawn=withdrawn,
         )
         return self._call(self._stub.AcknowledgeAlert, request)
 
@@ -82,3 +86,9 @@ def list_alerts(client: Client, request: ListAlertsRequest) -> ListAlertsRespons
     """Returns one page of alerts."""
     with client.calling("gate") as channel:
         return AlertBoardServiceStub(channel).ListAlerts(request, timeout=CALL_SECONDS)
+
+
+def respond_to_alert(client: Client, request: RespondToAlertRequest) -> None:
+    """Acknowledges or silences an alert through the gate."""
+    with client.calling("gate") as channel:
+        AlertBoardServiceStub(channel).RespondToAlert(request, timeout=CALL_SECONDS)

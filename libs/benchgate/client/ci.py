@@ -36,6 +36,7 @@ class Job:
     batch_id: str = ""
     actor: str = ""
     url: str = ""
+    title: str = ""  # of the pull request
 
     def seen_through_queue(self) -> "Job":
         """Returns the job with what its branch's name says, if that is one of GitHub's merge queue."""
@@ -99,6 +100,7 @@ def _github_job(variables: Mapping[str, str]) -> Job | None:
             branch=get("HEAD_REF") or head.get("ref", ""),
             pull_request=_number(pull.get("number") or (merge_ref and merge_ref[1])),
             target_branch=get("BASE_REF") or base.get("ref", ""),
+            title=pull.get("title") or "",
             head_commit=head.get("sha", ""),
             target_commits=(base.get("sha", ""), job.commit if on_target else ""),
             is_test_merge=bool(merge_ref) and job.commit != head.get("sha"),
@@ -175,6 +177,7 @@ def _gitlab_job(variables: Mapping[str, str]) -> Job | None:
         batch_id=get("PIPELINE_ID"),
         actor=variables.get("GITLAB_USER_LOGIN", ""),
         url=get("JOB_URL"),
+        title=get("MERGE_REQUEST_TITLE"),
     )
 
 

@@ -168,7 +168,9 @@ def run_header(
         harness_failure="; ".join(output.failure for output in outputs if output.failure),
     )
     if job:
-        run.provenance.update({"ci": job.provider, "ci_url": job.url})
+        run.provenance.update(
+            {"ci": job.provider, "ci_url": job.url} | ({"title": job.title} if job.title else {})
+        )
     run.measure_time.seconds = int(origin.unix_time or time.time())
     header = RunHeader(run=run)
     if options.overwrite or options.skip_existing:

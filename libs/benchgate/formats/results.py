@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from benchgate.formats.model import Result
+from benchgate.model.limits import shortened_error
 from benchgate.model.units import NEVER_NEGATIVE_UNITS, Unit, metric_name, parse_unit
 
 SECONDS = parse_unit("s")
@@ -58,7 +59,7 @@ def measured(
 
 
 def failed(name: str, reason: str, metric: str = "time", unit: Unit = SECONDS) -> Result:
-    error = reason.strip()[:_LONGEST_ERROR] or "the benchmark failed"
+    error = shortened_error(reason.strip(), _LONGEST_ERROR) or "the benchmark failed"
     return Result(name, metric, unit.name, unit.lower_is_better, None, error=error)
 
 

@@ -12,7 +12,15 @@ from benchgate.formats.model import function_of
 from benchgate.model.identity import group_into_runs, in_order_of_precedence
 from benchgate.model.patterns import matches_any
 from benchgate.model.settings import Settings
-from benchgate.v1.records_pb2 import Blessing, Culprit, Exclusion, JournalEntry, Signature, Submission
+from benchgate.v1.records_pb2 import (
+    Blessing,
+    Culprit,
+    Exclusion,
+    JournalEntry,
+    Signature,
+    Submission,
+    Withdrawal,
+)
 
 VersionRecords = Mapping[int, Mapping[str, int]]  # each `BenchmarkVersions` by its id
 
@@ -61,7 +69,7 @@ def decision_time(entry: JournalEntry) -> Timestamp | None:
     if entry.HasField("acknowledgement"):
         return entry.acknowledgement.create_time
     record = getattr(entry, entry.WhichOneof("record") or "settings")
-    return record.signature.time if isinstance(record, Blessing | Exclusion | Culprit) else None
+    return record.signature.time if isinstance(record, Blessing | Exclusion | Culprit | Withdrawal) else None
 
 
 def _order(decision: Blessing | Exclusion | Culprit) -> tuple[int, bytes]:
@@ -75,13 +83,15 @@ class Decisions:
         self.blessings: dict[str, list[Blessing]] = defaultdict(list)  # by commit, oldest first
         self.commits_with_new_levels: set[str] = set()
         self.versions: dict[int, Mapping[str, int]] = {}  # each `BenchmarkVersions` by its id
-        self.exclusions: dict[tuple[str, str], Exclusion] = {}  # by run and commit
+        self.exclusions: dict[tuple[str, str], Exclusion] = {}  # the newest, by run and commit
+        self.all_exclusions: list[Exclusion] = []
         self.culprits: dict[str, Culprit] = {}  # by finding
 
     def add_blessing(self, blessing: Blessing) -> None:
         insort(self.blessings[blessing.commit], blessing, key=_order)
 
     def add_exclusion(self, exclusion: Exclusion) -> None:
+        self.all_exclusions.append(exclusion)
         key = (exclusion.run_id, exclusion.commit)
         self.exclusions[key] = max(exclusion, self.exclusions.get(key, exclusion), key=_order)
 

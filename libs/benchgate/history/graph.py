@@ -93,6 +93,11 @@ class CommitGraph:
     def commits(self) -> Iterable[str]:
         return self._entries.keys()
 
+    def mentioning(self, text: str) -> list[str]:
+        """Returns the commits whose record has the text, in any case of ASCII letters, the last stored first."""
+        wanted = text.encode().lower()
+        return [commit for commit, (entry, _) in reversed(self._entries.items()) if wanted in entry.lower()]
+
     def get(self, commit: str) -> Commit | None:
         known = self._entries.get(commit)
         return JournalEntry.FromString(known[0]).commit if known else None

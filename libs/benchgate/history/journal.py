@@ -8,6 +8,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
+from benchgate.history.acknowledgements import Acknowledgements
 from benchgate.history.decisions import Decisions, decision_time
 from benchgate.history.graph import BranchState, CommitGraph
 from benchgate.history.summaries import Claim, Edge, Lane, Marker, Submissions, Summary
@@ -40,7 +41,7 @@ class Journal:
         self.graph = CommitGraph()
         self.submissions = Submissions()
         self.environments: dict[int, Environment] = {}
-        self.acknowledgements: list[Acknowledgement] = []
+        self.acknowledged = Acknowledgements()
         self.decisions = Decisions()
         self.settings_texts: dict[int, str] = {}
         self.tags: dict[str, Tag] = {}
@@ -55,7 +56,6 @@ class Journal:
         self._branches: dict[str, BranchState] = {}
         self._names_default_branch: Marker | None = None
         self._newest_time = 0
-        self._acknowledgement_orders: list[tuple[int, int, int]] = []
         self._describes_environment: dict[int, tuple[bool, tuple[int, int]]] = {}
 
     def apply(self, entry_id: int, summary: Summary, entry: bytes, recorded_at: int = 0) -> None:
@@ -74,6 +74,15 @@ class Journal:
     def next_time(self) -> int:
         """Returns the Unix nanoseconds for a new entry: later than every entry so far, since clocks differ."""
         return max(time.time_ns(), self._newest_time + _TICK_NANOSECONDS)
+
+    @property
+    def acknowledgements(self) -> list[Acknowledgement]:
+        """Those that stand, oldest first."""
+        return self.acknowledged.standing()
+
+    def markers(self) -> list[Marker]:
+        """Returns the summary of every upload, oldest first."""
+        return sorted(self._markers.values(), key=_ORDER)
 
     def at_commit(self, commit: str) -> list[Submission]:
         return self.decisions.without_excluded(self._decoded(self._at_commit.get(commit, ())))
@@ -177,10 +186,9 @@ class Journal:
             case "versions":
                 self.decisions.versions[entry_id] = entry.versions.by_function
             case "acknowledgement":
-                order = (entry.acknowledgement.create_time.ToNanoseconds(), recorded_at, entry_id)
-                place = bisect(self._acknowledgement_orders, order)
-                self._acknowledgement_orders.insert(place, order)
-                self.acknowledgements.insert(place, entry.acknowledgement)
+                self.acknowledged.add(entry.acknowledgement, recorded_at, entry_id)
+            case "withdrawal":
+                self.acknowledged.withdraw(entry.withdrawal)
             case "blessing":
                 self.decisions.add_blessing(entry.blessing)
             case "exclusion":

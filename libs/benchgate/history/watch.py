@@ -173,6 +173,6 @@ def plan_watch(journal: Journal, watch: Watch) -> WatchPlan:
         inherited=len(trunk.intersection(line.commits)),
         blessings=blessings_on(journal.decisions, line.commits, journal.history_at, settings),
         culprits=dict(journal.decisions.culprits),
-        acknowledgement_count=len(journal.acknowledgements),
+        acknowledgement_count=len(journal.acknowledged),
         journal_version=journal.version,
     )

@@ -96,3 +96,11 @@ def server_host(server: str) -> str:
 def audience_of(server: str) -> str:
     """Returns the audience of OIDC tokens for a server. One that chose its own could ask for a cloud's."""
     return f"https://{server_host(server)}"
+
+
+def pull_request_url(repository: str, number: int) -> str:
+    """Returns a pull request's page, or nothing unless the host's name says which forge it is."""
+    host = repository.partition("/")[0]
+    paths = {"github": "pull", "gitlab": "-/merge_requests", "bitbucket.org": "pull-requests"}
+    path = next((path for forge, path in paths.items() if forge in host), "")
+    return f"https://{repository}/{path}/{number}" if path and _FORGE_PATH.fullmatch(repository) else ""

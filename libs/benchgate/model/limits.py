@@ -34,3 +34,13 @@ SETTLED_AFTER_ROUNDS = 8
 
 # NATS takes 1 MiB a message and gRPC clients 4 MiB by default, so streams are cut below both.
 PART_BYTES = 1 << 19
+
+
+def shortened_error(text: str, limit: int = MAX_ERROR_CHARACTERS) -> str:
+    """Returns an error's start and its last line, which in a traceback says what went wrong."""
+    if len(text) <= limit:
+        return text
+    text = text.rstrip()
+    last = text.rpartition("\n")[2].strip()
+    end = last if len(last) < limit - 3 else f"{last[: limit // 2]}…{last[-limit // 4 :]}"
+    return end if last == text else f"{text[: limit - len(end) - 3]} … {end}"

@@ -17,6 +17,8 @@ from benchgate.v1.verdict_pb2 import (
     Vanished,
 )
 
+PASSING = (CHECK_STATUS_SUCCESS, CHECK_STATUS_SKIPPED)
+
 
 @dataclass(frozen=True, slots=True)
 class Report:
@@ -26,7 +28,7 @@ class Report:
 
     @property
     def passes(self) -> bool:
-        return self.summary.status in (CHECK_STATUS_SUCCESS, CHECK_STATUS_SKIPPED)
+        return self.summary.status in PASSING
 
     @property
     def is_doubtful(self) -> bool:

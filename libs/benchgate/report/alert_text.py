@@ -46,7 +46,7 @@ _NEWS = {
     pb.EVENT_TYPE_RESOLVED: "resolved",
     pb.EVENT_TYPE_REOPENED: "found again",
 }
-_FATES = {
+FATES = {
     trend_pb2.FINDING_STATE_RECOVERED: "it is back",
     trend_pb2.FINDING_STATE_TRANSIENT: "it is back",
     trend_pb2.FINDING_STATE_BLESSED: "blessed",
@@ -136,7 +136,7 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
     findings, count = listed_findings(alert)
     for finding in findings[:_FINDINGS_SHOWN]:
         levels = "" if is_stop(finding) else f" ({quote(describe_levels(finding, finding.unit))})"
-        fate = f": {_FATES[finding.state]}" if finding.state in _FATES else ""
+        fate = f": {FATES[finding.state]}" if finding.state in FATES else ""
         if finding.HasField("fix"):
             fate += f" since {quote(describe_cause(finding.fix))}"
         elif total := describe_total(finding):

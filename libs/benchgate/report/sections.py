@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from benchgate.model.identity import COUNTERS
+from benchgate.model.limits import shortened_error
 from benchgate.model.reports import Report
 from benchgate.report.headline import detectable_percent
 from benchgate.report.reasons import VANISHED, explain, rests_on
@@ -112,7 +113,7 @@ def _heading(row: Row) -> tuple[int, str]:
 
 def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:
     bound = row.budget if row.HasField("budget") else row.limit if row.rule == "static" else None
-    digits = 3 if bound is None else digits_to_differ(row.value, bound, row.unit)
+    digits = digits_to_differ(row.value, row.baseline if bound is None else bound, row.unit)
     detectable = None if row.rule == "static" else detectable_percent(row)
 
     def figure(field: Literal["baseline", "value", "limit", "budget"]) -> str:
@@ -133,7 +134,7 @@ def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:
         "instructions": _describe_work(row),
         "rests on": count_of(row.rounds, "round") if row.rounds else (rests_on(row) or "") * is_paired,
         "policy": row.rule,
-        "message": row.error[:_ERROR_CHARACTERS],
+        "message": shortened_error(row.error, _ERROR_CHARACTERS),
         "acknowledged": _approval(row.approval),
     }
 

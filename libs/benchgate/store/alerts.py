@@ -11,8 +11,9 @@ from benchgate.store.database import Database
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.alert_pb2 import Silence, Subscription
 from benchgate.v1.records_pb2 import Signature
+from benchgate.v1.review_pb2 import Decision
 
-Rule = TypeVar("Rule", Subscription, Silence, Signature)
+Rule = TypeVar("Rule", Subscription, Silence, Signature, Decision)
 
 
 class AlertRules:
@@ -32,6 +33,10 @@ class AlertRules:
     def acknowledgements(self, repository: str) -> dict[tuple[str, str], Signature]:
         """Returns who has taken alerts up, by alert and team. No team means all that the alert had at the time."""
         return {key.partition("/")[::2]: each for key, each in self._read(repository, Signature).items()}
+
+    def decisions(self, repository: str) -> list[Decision]:
+        """Returns every acknowledgement and silence that was given or taken back."""
+        return list(self._read(repository, Decision).values())
 
     def acknowledge(self, repository: str, alert_id: str, team: str, signature: Signature) -> None:
         self.put(repository, f"{alert_id}/{team}", signature)

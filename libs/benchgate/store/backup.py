@@ -27,6 +27,7 @@ from benchgate.store.migrate import (
     statements,
     table_engines,
 )
+from benchgate.store.sessions import SESSIONS
 from benchgate.store.tokens import TokenTable, latest_states
 
 # There is no snapshot across tables, so they are read against the order in which services write them: whatever
@@ -126,7 +127,8 @@ def _restore_tokens(database: Database, columns: list[str], chunks: TableChunks)
 
 def _columns(database: Database) -> dict[str, list[str]]:
     """Returns each table's writable columns, with the tables in the order in which to read them."""
-    tables = table_engines(database).keys() - {LEDGER, UNFINISHED_RESTORE}
+    # A restored store makes a key of its own, which signs everybody out.
+    tables = table_engines(database).keys() - {LEDGER, UNFINISHED_RESTORE, SESSIONS}
     order = [*_READ_FIRST, *sorted(tables - {*_READ_FIRST, *_READ_LAST}), *_READ_LAST]
     rows = database.rows(
         """SELECT table, name FROM system.columns

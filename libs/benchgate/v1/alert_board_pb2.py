@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from benchgate.v1 import alert_pb2 as benchgate_dot_v1_dot_alert__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x62\x65nchgate/v1/alert_board.proto\x12\x0c\x62\x65nchgate.v1\x1a\x18\x62\x65nchgate/v1/alert.proto\"i\n\x11ListAlertsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04team\x18\x02 \x01(\t\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\"f\n\x12ListAlertsResponse\x12#\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x13.benchgate.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r2d\n\x11\x41lertBoardService\x12O\n\nListAlerts\x12\x1f.benchgate.v1.ListAlertsRequest\x1a .benchgate.v1.ListAlertsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x62\x65nchgate/v1/alert_board.proto\x12\x0c\x62\x65nchgate.v1\x1a\x18\x62\x65nchgate/v1/alert.proto\"y\n\x11ListAlertsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04team\x18\x02 \x01(\t\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x06 \x01(\t\"\x8f\x01\n\x12ListAlertsResponse\x12#\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x13.benchgate.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\x12\'\n\x08silences\x18\x04 \x03(\x0b\x32\x15.benchgate.v1.Silence\"\x8f\x01\n\x15RespondToAlertRequest\x12@\n\x0f\x61\x63knowledgement\x18\x01 \x01(\x0b\x32%.benchgate.v1.AcknowledgeAlertRequestH\x00\x12(\n\x07silence\x18\x02 \x01(\x0b\x32\x15.benchgate.v1.SilenceH\x00\x42\n\n\x08response\"\x18\n\x16RespondToAlertResponse2\xc1\x01\n\x11\x41lertBoardService\x12O\n\nListAlerts\x12\x1f.benchgate.v1.ListAlertsRequest\x1a .benchgate.v1.ListAlertsResponse\x12[\n\x0eRespondToAlert\x12#.benchgate.v1.RespondToAlertRequest\x1a$.benchgate.v1.RespondToAlertResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,9 +33,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'benchgate.v1.alert_board_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LISTALERTSREQUEST']._serialized_start=74
-  _globals['_LISTALERTSREQUEST']._serialized_end=179
-  _globals['_LISTALERTSRESPONSE']._serialized_start=181
-  _globals['_LISTALERTSRESPONSE']._serialized_end=283
-  _globals['_ALERTBOARDSERVICE']._serialized_start=285
-  _globals['_ALERTBOARDSERVICE']._serialized_end=385
+  _globals['_LISTALERTSREQUEST']._serialized_end=195
+  _globals['_LISTALERTSRESPONSE']._serialized_start=198
+  _globals['_LISTALERTSRESPONSE']._serialized_end=341
+  _globals['_RESPONDTOALERTREQUEST']._serialized_start=344
+  _globals['_RESPONDTOALERTREQUEST']._serialized_end=487
+  _globals['_RESPONDTOALERTRESPONSE']._serialized_start=489
+  _globals['_RESPONDTOALERTRESPONSE']._serialized_end=513
+  _globals['_ALERTBOARDSERVICE']._serialized_start=516
+  _globals['_ALERTBOARDSERVICE']._serialized_end=709
 # @@protoc_insertion_point(module_scope)

@@ -40,6 +40,11 @@ class AlertBoardServiceStub:
                 request_serializer=benchgate_dot_v1_dot_alert__board__pb2.ListAlertsRequest.SerializeToString,
                 response_deserializer=benchgate_dot_v1_dot_alert__board__pb2.ListAlertsResponse.FromString,
                 _registered_method=True)
+        self.RespondToAlert = channel.unary_unary(
+                '/benchgate.v1.AlertBoardService/RespondToAlert',
+                request_serializer=benchgate_dot_v1_dot_alert__board__pb2.RespondToAlertRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_alert__board__pb2.RespondToAlertResponse.FromString,
+                _registered_method=True)
 
 
 class AlertBoardServiceServicer:
@@ -53,6 +58,13 @@ class AlertBoardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RespondToAlert(self, request, context):
+        """Does what `AlertService.AcknowledgeAlert` or `PutSilence` does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AlertBoardServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +72,11 @@ def add_AlertBoardServiceServicer_to_server(servicer, server):
                     servicer.ListAlerts,
                     request_deserializer=benchgate_dot_v1_dot_alert__board__pb2.ListAlertsRequest.FromString,
                     response_serializer=benchgate_dot_v1_dot_alert__board__pb2.ListAlertsResponse.SerializeToString,
+            ),
+            'RespondToAlert': grpc.unary_unary_rpc_method_handler(
+                    servicer.RespondToAlert,
+                    request_deserializer=benchgate_dot_v1_dot_alert__board__pb2.RespondToAlertRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_alert__board__pb2.RespondToAlertResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +107,33 @@ class AlertBoardService:
             '/benchgate.v1.AlertBoardService/ListAlerts',
             benchgate_dot_v1_dot_alert__board__pb2.ListAlertsRequest.SerializeToString,
             benchgate_dot_v1_dot_alert__board__pb2.ListAlertsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RespondToAlert(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.AlertBoardService/RespondToAlert',
+            benchgate_dot_v1_dot_alert__board__pb2.RespondToAlertRequest.SerializeToString,
+            benchgate_dot_v1_dot_alert__board__pb2.RespondToAlertResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -18,6 +18,8 @@ class AlertBoardServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     ListAlerts: _grpc.UnaryUnaryMultiCallable[_alert_board_pb2.ListAlertsRequest, _alert_board_pb2.ListAlertsResponse]
     """Newest first."""
+    RespondToAlert: _grpc.UnaryUnaryMultiCallable[_alert_board_pb2.RespondToAlertRequest, _alert_board_pb2.RespondToAlertResponse]
+    """Does what `AlertService.AcknowledgeAlert` or `PutSilence` does."""
 
 class AlertBoardServiceServicer(metaclass=_abc_1.ABCMeta):
     """The gate service serves it, so that its pages need no other service."""
@@ -29,5 +31,13 @@ class AlertBoardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _alert_board_pb2.ListAlertsResponse:
         """Newest first."""
+
+    @_abc_1.abstractmethod
+    def RespondToAlert(
+        self,
+        request: _alert_board_pb2.RespondToAlertRequest,
+        context: _grpc.ServicerContext,
+    ) -> _alert_board_pb2.RespondToAlertResponse:
+        """Does what `AlertService.AcknowledgeAlert` or `PutSilence` does."""
 
 def add_AlertBoardServiceServicer_to_server(servicer: AlertBoardServiceServicer, server: _grpc.Server) -> None: ...

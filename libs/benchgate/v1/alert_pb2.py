@@ -27,7 +27,7 @@ from benchgate.v1 import trend_pb2 as benchgate_dot_v1_dot_trend__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62\x65nchgate/v1/alert.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x18\x62\x65nchgate/v1/trend.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x04\n\x05\x41lert\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrepository\x18\x02 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x03 \x01(\t\x12%\n\x04kind\x18\x04 \x01(\x0e\x32\x17.benchgate.v1.AlertKind\x12\'\n\x05state\x18\x05 \x01(\x0e\x32\x18.benchgate.v1.AlertState\x12%\n\x08\x65\x61rliest\x18\x06 \x01(\x0b\x32\x13.benchgate.v1.Place\x12&\n\tlikeliest\x18\x07 \x01(\x0b\x32\x13.benchgate.v1.Place\x12#\n\x06latest\x18\x08 \x01(\x0b\x32\x13.benchgate.v1.Place\x12\x10\n\x08\x62isected\x18\t \x01(\x08\x12\'\n\x08\x66indings\x18\n \x03(\x0b\x32\x15.benchgate.v1.Finding\x12\x15\n\rfinding_count\x18\x0b \x01(\r\x12\r\n\x05teams\x18\x0c \x03(\t\x12\x30\n\x0f\x61\x63knowledgement\x18\r \x01(\x0b\x32\x17.benchgate.v1.Signature\x12-\n\topen_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tchart_url\x18\x0f \x01(\t\x12\x43\n\x10\x61\x63knowledgements\x18\x10 \x03(\x0b\x32).benchgate.v1.Alert.AcknowledgementsEntry\x1aP\n\x15\x41\x63knowledgementsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.benchgate.v1.Signature:\x02\x38\x01\"\xbc\x01\n\nAlertEvent\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x04type\x18\x02 \x01(\x0e\x32\x17.benchgate.v1.EventType\x12\x14\n\x0csubscription\x18\x03 \x01(\t\x12\x10\n\x08sequence\x18\x04 \x01(\r\x12\"\n\x05\x61lert\x18\x05 \x01(\x0b\x32\x13.benchgate.v1.Alert\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xc0\x02\n\x0cSubscription\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04team\x18\x03 \x01(\t\x12\x12\n\nbenchmarks\x18\x04 \x03(\t\x12\x1a\n\x12min_change_percent\x18\x05 \x01(\x01\x12&\n\x05kinds\x18\x06 \x03(\x0e\x32\x17.benchgate.v1.AlertKind\x12&\n\x07\x63hannel\x18\x07 \x01(\x0e\x32\x15.benchgate.v1.Channel\x12\x0e\n\x06target\x18\x08 \x01(\t\x12\x0e\n\x06secret\x18\t \x01(\t\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xc1\x01\n\x12SubscriptionStatus\x12\x30\n\x0csubscription\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.Subscription\x12\x15\n\rpending_count\x18\x02 \x01(\r\x12\x17\n\x0f\x66\x61iled_attempts\x18\x03 \x01(\r\x12\x12\n\nlast_error\x18\x04 \x01(\t\x12\x35\n\x11next_attempt_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xbb\x01\n\x07Silence\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrepository\x18\x02 \x01(\t\x12\x10\n\x08\x61lert_id\x18\x03 \x01(\t\x12\x12\n\nbenchmarks\x18\x04 \x03(\t\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\tsignature\x18\x06 \x01(\x0b\x32\x17.benchgate.v1.Signature\x12\r\n\x05teams\x18\x07 \x03(\t\"z\n\x17\x41\x63knowledgeAlertRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08\x61lert_id\x18\x02 \x01(\t\x12*\n\tsignature\x18\x03 \x01(\x0b\x32\x17.benchgate.v1.Signature\x12\r\n\x05teams\x18\x04 \x03(\t\"U\n\x18\x41\x63knowledgeAlertResponse\x12*\n\tsignature\x18\x01 \x01(\x0b\x32\x17.benchgate.v1.Signature\x12\r\n\x05teams\x18\x02 \x03(\t\";\n\x11PutSilenceRequest\x12&\n\x07silence\x18\x01 \x01(\x0b\x32\x15.benchgate.v1.Silence\"<\n\x12PutSilenceResponse\x12&\n\x07silence\x18\x01 \x01(\x0b\x32\x15.benchgate.v1.Silence\")\n\x13ListSilencesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"?\n\x14ListSilencesResponse\x12\'\n\x08silences\x18\x01 \x03(\x0b\x32\x15.benchgate.v1.Silence\"J\n\x16PutSubscriptionRequest\x12\x30\n\x0csubscription\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.Subscription\"K\n\x17PutSubscriptionResponse\x12\x30\n\x0csubscription\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.Subscription\"=\n\x19\x44\x65leteSubscriptionRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x1c\n\x1a\x44\x65leteSubscriptionResponse\".\n\x18ListSubscriptionsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"T\n\x19ListSubscriptionsResponse\x12\x37\n\rsubscriptions\x18\x01 \x03(\x0b\x32 .benchgate.v1.SubscriptionStatus\"P\n\x10SubscribeRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x14\n\x0csubscription\x18\x02 \x01(\t\x12\x12\n\nuntil_idle\x18\x03 \x01(\x08\"<\n\x11SubscribeResponse\x12\'\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.AlertEvent\"Q\n\x13\x43onfirmEventRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x14\n\x0csubscription\x18\x02 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x03 \x01(\t\"\x16\n\x14\x43onfirmEventResponse*\x86\x01\n\tAlertKind\x12\x1a\n\x16\x41LERT_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x41LERT_KIND_STEP\x10\x01\x12\x14\n\x10\x41LERT_KIND_DRIFT\x10\x02\x12\x1a\n\x16\x41LERT_KIND_IMPROVEMENT\x10\x03\x12\x16\n\x12\x41LERT_KIND_STOPPED\x10\x04*\x91\x01\n\nAlertState\x12\x1b\n\x17\x41LERT_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41LERT_STATE_OPEN\x10\x01\x12\x1c\n\x18\x41LERT_STATE_ACKNOWLEDGED\x10\x02\x12\x18\n\x14\x41LERT_STATE_SILENCED\x10\x03\x12\x18\n\x14\x41LERT_STATE_RESOLVED\x10\x04*\xa5\x01\n\tEventType\x12\x1a\n\x16\x45VENT_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45VENT_TYPE_OPENED\x10\x01\x12\x16\n\x12\x45VENT_TYPE_UPDATED\x10\x02\x12\x1b\n\x17\x45VENT_TYPE_ACKNOWLEDGED\x10\x03\x12\x17\n\x13\x45VENT_TYPE_RESOLVED\x10\x04\x12\x17\n\x13\x45VENT_TYPE_REOPENED\x10\x05*p\n\x07\x43hannel\x12\x17\n\x13\x43HANNEL_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x43HANNEL_STREAM\x10\x01\x12\x13\n\x0f\x43HANNEL_WEBHOOK\x10\x02\x12\x11\n\rCHANNEL_SLACK\x10\x03\x12\x10\n\x0c\x43HANNEL_MAIL\x10\x04\x32\xef\x05\n\x0c\x41lertService\x12\x61\n\x10\x41\x63knowledgeAlert\x12%.benchgate.v1.AcknowledgeAlertRequest\x1a&.benchgate.v1.AcknowledgeAlertResponse\x12O\n\nPutSilence\x12\x1f.benchgate.v1.PutSilenceRequest\x1a .benchgate.v1.PutSilenceResponse\x12U\n\x0cListSilences\x12!.benchgate.v1.ListSilencesRequest\x1a\".benchgate.v1.ListSilencesResponse\x12^\n\x0fPutSubscription\x12$.benchgate.v1.PutSubscriptionRequest\x1a%.benchgate.v1.PutSubscriptionResponse\x12g\n\x12\x44\x65leteSubscription\x12\'.benchgate.v1.DeleteSubscriptionRequest\x1a(.benchgate.v1.DeleteSubscriptionResponse\x12\x64\n\x11ListSubscriptions\x12&.benchgate.v1.ListSubscriptionsRequest\x1a\'.benchgate.v1.ListSubscriptionsResponse\x12N\n\tSubscribe\x12\x1e.benchgate.v1.SubscribeRequest\x1a\x1f.benchgate.v1.SubscribeResponse0\x01\x12U\n\x0c\x43onfirmEvent\x12!.benchgate.v1.ConfirmEventRequest\x1a\".benchgate.v1.ConfirmEventResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62\x65nchgate/v1/alert.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x18\x62\x65nchgate/v1/trend.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x04\n\x05\x41lert\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrepository\x18\x02 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x03 \x01(\t\x12%\n\x04kind\x18\x04 \x01(\x0e\x32\x17.benchgate.v1.AlertKind\x12\'\n\x05state\x18\x05 \x01(\x0e\x32\x18.benchgate.v1.AlertState\x12%\n\x08\x65\x61rliest\x18\x06 \x01(\x0b\x32\x13.benchgate.v1.Place\x12&\n\tlikeliest\x18\x07 \x01(\x0b\x32\x13.benchgate.v1.Place\x12#\n\x06latest\x18\x08 \x01(\x0b\x32\x13.benchgate.v1.Place\x12\x10\n\x08\x62isected\x18\t \x01(\x08\x12\'\n\x08\x66indings\x18\n \x03(\x0b\x32\x15.benchgate.v1.Finding\x12\x15\n\rfinding_count\x18\x0b \x01(\r\x12\r\n\x05teams\x18\x0c \x03(\t\x12\x30\n\x0f\x61\x63knowledgement\x18\r \x01(\x0b\x32\x17.benchgate.v1.Signature\x12-\n\topen_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tchart_url\x18\x0f \x01(\t\x12\x43\n\x10\x61\x63knowledgements\x18\x10 \x03(\x0b\x32).benchgate.v1.Alert.AcknowledgementsEntry\x1aP\n\x15\x41\x63knowledgementsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.benchgate.v1.Signature:\x02\x38\x01\"\xbc\x01\n\nAlertEvent\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x04type\x18\x02 \x01(\x0e\x32\x17.benchgate.v1.EventType\x12\x14\n\x0csubscription\x18\x03 \x01(\t\x12\x10\n\x08sequence\x18\x04 \x01(\r\x12\"\n\x05\x61lert\x18\x05 \x01(\x0b\x32\x13.benchgate.v1.Alert\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xc0\x02\n\x0cSubscription\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04team\x18\x03 \x01(\t\x12\x12\n\nbenchmarks\x18\x04 \x03(\t\x12\x1a\n\x12min_change_percent\x18\x05 \x01(\x01\x12&\n\x05kinds\x18\x06 \x03(\x0e\x32\x17.benchgate.v1.AlertKind\x12&\n\x07\x63hannel\x18\x07 \x01(\x0e\x32\x15.benchgate.v1.Channel\x12\x0e\n\x06target\x18\x08 \x01(\t\x12\x0e\n\x06secret\x18\t \x01(\t\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xc1\x01\n\x12SubscriptionStatus\x12\x30\n\x0csubscription\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.Subscription\x12\x15\n\rpending_count\x18\x02 \x01(\r\x12\x17\n\x0f\x66\x61iled_attempts\x18\x03 \x01(\r\x12\x12\n\nlast_error\x18\x04 \x01(\t\x12\x35\n\x11next_attempt_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xbb\x01\n\x07Silence\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrepository\x18\x02 \x01(\t\x12\x10\n\x08\x61lert_id\x18\x03 \x01(\t\x12\x12\n\nbenchmarks\x18\x04 \x03(\t\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\tsignature\x18\x06 \x01(\x0b\x32\x17.benchgate.v1.Signature\x12\r\n\x05teams\x18\x07 \x03(\t\"\x8d\x01\n\x17\x41\x63knowledgeAlertRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08\x61lert_id\x18\x02 \x01(\t\x12*\n\tsignature\x18\x03 \x01(\x0b\x32\x17.benchgate.v1.Signature\x12\r\n\x05teams\x18\x04 \x03(\t\x12\x11\n\twithdrawn\x18\x05 \x01(\x08\"U\n\x18\x41\x63knowledgeAlertResponse\x12*\n\tsignature\x18\x01 \x01(\x0b\x32\x17.benchgate.v1.Signature\x12\r\n\x05teams\x18\x02 \x03(\t\";\n\x11PutSilenceRequest\x12&\n\x07silence\x18\x01 \x01(\x0b\x32\x15.benchgate.v1.Silence\"<\n\x12PutSilenceResponse\x12&\n\x07silence\x18\x01 \x01(\x0b\x32\x15.benchgate.v1.Silence\")\n\x13ListSilencesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"?\n\x14ListSilencesResponse\x12\'\n\x08silences\x18\x01 \x03(\x0b\x32\x15.benchgate.v1.Silence\"J\n\x16PutSubscriptionRequest\x12\x30\n\x0csubscription\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.Subscription\"K\n\x17PutSubscriptionResponse\x12\x30\n\x0csubscription\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.Subscription\"=\n\x19\x44\x65leteSubscriptionRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x1c\n\x1a\x44\x65leteSubscriptionResponse\".\n\x18ListSubscriptionsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"T\n\x19ListSubscriptionsResponse\x12\x37\n\rsubscriptions\x18\x01 \x03(\x0b\x32 .benchgate.v1.SubscriptionStatus\"P\n\x10SubscribeRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x14\n\x0csubscription\x18\x02 \x01(\t\x12\x12\n\nuntil_idle\x18\x03 \x01(\x08\"<\n\x11SubscribeResponse\x12\'\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.AlertEvent\"Q\n\x13\x43onfirmEventRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x14\n\x0csubscription\x18\x02 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x03 \x01(\t\"\x16\n\x14\x43onfirmEventResponse*\x86\x01\n\tAlertKind\x12\x1a\n\x16\x41LERT_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x41LERT_KIND_STEP\x10\x01\x12\x14\n\x10\x41LERT_KIND_DRIFT\x10\x02\x12\x1a\n\x16\x41LERT_KIND_IMPROVEMENT\x10\x03\x12\x16\n\x12\x41LERT_KIND_STOPPED\x10\x04*\x91\x01\n\nAlertState\x12\x1b\n\x17\x41LERT_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41LERT_STATE_OPEN\x10\x01\x12\x1c\n\x18\x41LERT_STATE_ACKNOWLEDGED\x10\x02\x12\x18\n\x14\x41LERT_STATE_SILENCED\x10\x03\x12\x18\n\x14\x41LERT_STATE_RESOLVED\x10\x04*\xa5\x01\n\tEventType\x12\x1a\n\x16\x45VENT_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45VENT_TYPE_OPENED\x10\x01\x12\x16\n\x12\x45VENT_TYPE_UPDATED\x10\x02\x12\x1b\n\x17\x45VENT_TYPE_ACKNOWLEDGED\x10\x03\x12\x17\n\x13\x45VENT_TYPE_RESOLVED\x10\x04\x12\x17\n\x13\x45VENT_TYPE_REOPENED\x10\x05*p\n\x07\x43hannel\x12\x17\n\x13\x43HANNEL_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x43HANNEL_STREAM\x10\x01\x12\x13\n\x0f\x43HANNEL_WEBHOOK\x10\x02\x12\x11\n\rCHANNEL_SLACK\x10\x03\x12\x10\n\x0c\x43HANNEL_MAIL\x10\x04\x32\xef\x05\n\x0c\x41lertService\x12\x61\n\x10\x41\x63knowledgeAlert\x12%.benchgate.v1.AcknowledgeAlertRequest\x1a&.benchgate.v1.AcknowledgeAlertResponse\x12O\n\nPutSilence\x12\x1f.benchgate.v1.PutSilenceRequest\x1a .benchgate.v1.PutSilenceResponse\x12U\n\x0cListSilences\x12!.benchgate.v1.ListSilencesRequest\x1a\".benchgate.v1.ListSilencesResponse\x12^\n\x0fPutSubscription\x12$.benchgate.v1.PutSubscriptionRequest\x1a%.benchgate.v1.PutSubscriptionResponse\x12g\n\x12\x44\x65leteSubscription\x12\'.benchgate.v1.DeleteSubscriptionRequest\x1a(.benchgate.v1.DeleteSubscriptionResponse\x12\x64\n\x11ListSubscriptions\x12&.benchgate.v1.ListSubscriptionsRequest\x1a\'.benchgate.v1.ListSubscriptionsResponse\x12N\n\tSubscribe\x12\x1e.benchgate.v1.SubscribeRequest\x1a\x1f.benchgate.v1.SubscribeResponse0\x01\x12U\n\x0c\x43onfirmEvent\x12!.benchgate.v1.ConfirmEventRequest\x1a\".benchgate.v1.ConfirmEventResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,14 +36,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ALERT_ACKNOWLEDGEMENTSENTRY']._loaded_options = None
   _globals['_ALERT_ACKNOWLEDGEMENTSENTRY']._serialized_options = b'8\001'
-  _globals['_ALERTKIND']._serialized_start=2721
-  _globals['_ALERTKIND']._serialized_end=2855
-  _globals['_ALERTSTATE']._serialized_start=2858
-  _globals['_ALERTSTATE']._serialized_end=3003
-  _globals['_EVENTTYPE']._serialized_start=3006
-  _globals['_EVENTTYPE']._serialized_end=3171
-  _globals['_CHANNEL']._serialized_start=3173
-  _globals['_CHANNEL']._serialized_end=3285
+  _globals['_ALERTKIND']._serialized_start=2741
+  _globals['_ALERTKIND']._serialized_end=2875
+  _globals['_ALERTSTATE']._serialized_start=2878
+  _globals['_ALERTSTATE']._serialized_end=3023
+  _globals['_EVENTTYPE']._serialized_start=3026
+  _globals['_EVENTTYPE']._serialized_end=3191
+  _globals['_CHANNEL']._serialized_start=3193
+  _globals['_CHANNEL']._serialized_end=3305
   _globals['_ALERT']._serialized_start=130
   _globals['_ALERT']._serialized_end=745
   _globals['_ALERT_ACKNOWLEDGEMENTSENTRY']._serialized_start=665
@@ -56,38 +56,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SUBSCRIPTIONSTATUS']._serialized_end=1455
   _globals['_SILENCE']._serialized_start=1458
   _globals['_SILENCE']._serialized_end=1645
-  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_start=1647
-  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_end=1769
-  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_start=1771
-  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_end=1856
-  _globals['_PUTSILENCEREQUEST']._serialized_start=1858
-  _globals['_PUTSILENCEREQUEST']._serialized_end=1917
-  _globals['_PUTSILENCERESPONSE']._serialized_start=1919
-  _globals['_PUTSILENCERESPONSE']._serialized_end=1979
-  _globals['_LISTSILENCESREQUEST']._serialized_start=1981
-  _globals['_LISTSILENCESREQUEST']._serialized_end=2022
-  _globals['_LISTSILENCESRESPONSE']._serialized_start=2024
-  _globals['_LISTSILENCESRESPONSE']._serialized_end=2087
-  _globals['_PUTSUBSCRIPTIONREQUEST']._serialized_start=2089
-  _globals['_PUTSUBSCRIPTIONREQUEST']._serialized_end=2163
-  _globals['_PUTSUBSCRIPTIONRESPONSE']._serialized_start=2165
-  _globals['_PUTSUBSCRIPTIONRESPONSE']._serialized_end=2240
-  _globals['_DELETESUBSCRIPTIONREQUEST']._serialized_start=2242
-  _globals['_DELETESUBSCRIPTIONREQUEST']._serialized_end=2303
-  _globals['_DELETESUBSCRIPTIONRESPONSE']._serialized_start=2305
-  _globals['_DELETESUBSCRIPTIONRESPONSE']._serialized_end=2333
-  _globals['_LISTSUBSCRIPTIONSREQUEST']._serialized_start=2335
-  _globals['_LISTSUBSCRIPTIONSREQUEST']._serialized_end=2381
-  _globals['_LISTSUBSCRIPTIONSRESPONSE']._serialized_start=2383
-  _globals['_LISTSUBSCRIPTIONSRESPONSE']._serialized_end=2467
-  _globals['_SUBSCRIBEREQUEST']._serialized_start=2469
-  _globals['_SUBSCRIBEREQUEST']._serialized_end=2549
-  _globals['_SUBSCRIBERESPONSE']._serialized_start=2551
-  _globals['_SUBSCRIBERESPONSE']._serialized_end=2611
-  _globals['_CONFIRMEVENTREQUEST']._serialized_start=2613
-  _globals['_CONFIRMEVENTREQUEST']._serialized_end=2694
-  _globals['_CONFIRMEVENTRESPONSE']._serialized_start=2696
-  _globals['_CONFIRMEVENTRESPONSE']._serialized_end=2718
-  _globals['_ALERTSERVICE']._serialized_start=3288
-  _globals['_ALERTSERVICE']._serialized_end=4039
+  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_start=1648
+  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_end=1789
+  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_start=1791
+  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_end=1876
+  _globals['_PUTSILENCEREQUEST']._serialized_start=1878
+  _globals['_PUTSILENCEREQUEST']._serialized_end=1937
+  _globals['_PUTSILENCERESPONSE']._serialized_start=1939
+  _globals['_PUTSILENCERESPONSE']._serialized_end=1999
+  _globals['_LISTSILENCESREQUEST']._serialized_start=2001
+  _globals['_LISTSILENCESREQUEST']._serialized_end=2042
+  _globals['_LISTSILENCESRESPONSE']._serialized_start=2044
+  _globals['_LISTSILENCESRESPONSE']._serialized_end=2107
+  _globals['_PUTSUBSCRIPTIONREQUEST']._serialized_start=2109
+  _globals['_PUTSUBSCRIPTIONREQUEST']._serialized_end=2183
+  _globals['_PUTSUBSCRIPTIONRESPONSE']._serialized_start=2185
+  _globals['_PUTSUBSCRIPTIONRESPONSE']._serialized_end=2260
+  _globals['_DELETESUBSCRIPTIONREQUEST']._serialized_start=2262
+  _globals['_DELETESUBSCRIPTIONREQUEST']._serialized_end=2323
+  _globals['_DELETESUBSCRIPTIONRESPONSE']._serialized_start=2325
+  _globals['_DELETESUBSCRIPTIONRESPONSE']._serialized_end=2353
+  _globals['_LISTSUBSCRIPTIONSREQUEST']._serialized_start=2355
+  _globals['_LISTSUBSCRIPTIONSREQUEST']._serialized_end=2401
+  _globals['_LISTSUBSCRIPTIONSRESPONSE']._serialized_start=2403
+  _globals['_LISTSUBSCRIPTIONSRESPONSE']._serialized_end=2487
+  _globals['_SUBSCRIBEREQUEST']._serialized_start=2489
+  _globals['_SUBSCRIBEREQUEST']._serialized_end=2569
+  _globals['_SUBSCRIBERESPONSE']._serialized_start=2571
+  _globals['_SUBSCRIBERESPONSE']._serialized_end=2631
+  _globals['_CONFIRMEVENTREQUEST']._serialized_start=2633
+  _globals['_CONFIRMEVENTREQUEST']._serialized_end=2714
+  _globals['_CONFIRMEVENTRESPONSE']._serialized_start=2716
+  _globals['_CONFIRMEVENTRESPONSE']._serialized_end=2738
+  _globals['_ALERTSERVICE']._serialized_start=3308
+  _globals['_ALERTSERVICE']._serialized_end=4059
 # @@protoc_insertion_point(module_scope)

@@ -421,8 +421,11 @@ class AcknowledgeAlertRequest(_message.Message):
     ALERT_ID_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
     TEAMS_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     alert_id: _builtins.str
+    withdrawn: _builtins.bool
+    """Takes those teams' acknowledgements back."""
     @_builtins.property
     def signature(self) -> _records_pb2.Signature: ...
     @_builtins.property
@@ -436,10 +439,11 @@ class AcknowledgeAlertRequest(_message.Message):
         alert_id: _builtins.str = ...,
         signature: _records_pb2.Signature | None = ...,
         teams: _abc.Iterable[_builtins.str] | None = ...,
+        withdrawn: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "repository", b"repository", "signature", b"signature", "teams", b"teams"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "repository", b"repository", "signature", b"signature", "teams", b"teams", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

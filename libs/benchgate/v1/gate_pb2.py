@@ -24,37 +24,44 @@ _sym_db = _symbol_database.Default()
 
 from benchgate.v1 import records_pb2 as benchgate_dot_v1_dot_records__pb2
 from benchgate.v1 import verdict_pb2 as benchgate_dot_v1_dot_verdict__pb2
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x65nchgate/v1/gate.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x1a\x62\x65nchgate/v1/verdict.proto\"\x82\x01\n\x0c\x43heckRequest\x12,\n\ncomparison\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.Comparison\x12\x19\n\x0cwait_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x10wait_for_uploads\x18\x03 \x01(\x08\x42\x0f\n\r_wait_seconds\"C\n\x07Problem\x12\'\n\x04kind\x18\x01 \x01(\x0e\x32\x19.benchgate.v1.ProblemKind\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xc9\x02\n\x08\x43overage\x12\r\n\x05total\x18\x01 \x01(\r\x12\x0e\n\x06judged\x18\x02 \x01(\r\x12\x11\n\tregressed\x18\x03 \x01(\r\x12\x10\n\x08improved\x18\x04 \x01(\r\x12\x0e\n\x06stable\x18\x05 \x01(\r\x12\x14\n\x0cinsufficient\x18\x06 \x01(\r\x12\x0f\n\x07\x65rrored\x18\x07 \x01(\r\x12\x18\n\x10missing_baseline\x18\x08 \x01(\r\x12\x16\n\x0enot_comparable\x18\t \x01(\r\x12\x10\n\x08\x62locking\x18\n \x01(\r\x12\x14\n\x0c\x61\x63knowledged\x18\x0b \x01(\r\x12\x10\n\x08suspects\x18\x0c \x01(\r\x12\x10\n\x08vanished\x18\r \x01(\r\x12\x0f\n\x07ignored\x18\x0e \x01(\r\x12\x10\n\x08outdated\x18\x0f \x01(\r\x12\x0f\n\x07not_run\x18\x10 \x01(\r\x12\x10\n\x08laggards\x18\x11 \x01(\r\"\xe1\x03\n\x0c\x43heckSummary\x12)\n\x06status\x18\x01 \x01(\x0e\x32\x19.benchgate.v1.CheckStatus\x12(\n\x08revision\x18\x02 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\'\n\x08problems\x18\x03 \x03(\x0b\x32\x15.benchgate.v1.Problem\x12(\n\x08\x63overage\x18\x04 \x01(\x0b\x32\x16.benchgate.v1.Coverage\x12/\n\x0c\x65nvironments\x18\x05 \x03(\x0b\x32\x19.benchgate.v1.Environment\x12\x0f\n\x07run_ids\x18\x06 \x03(\t\x12\x17\n\x0fsettings_source\x18\x07 \x01(\t\x12\x13\n\x0bstore_empty\x18\x08 \x01(\x08\x12\x0e\n\x06paired\x18\t \x01(\x08\x12&\n\x07overall\x18\n \x01(\x0b\x32\x15.benchgate.v1.Overall\x12\x0b\n\x03url\x18\x0b \x01(\t\x12\x16\n\x0ehistory_branch\x18\x0c \x01(\t\x12%\n\x07not_run\x18\r \x03(\x0b\x32\x14.benchgate.v1.NotRun\x12\x1a\n\x12unmatched_settings\x18\x0e \x03(\t\x12\x19\n\x11proposes_settings\x18\x0f \x01(\x08\"\x87\x01\n\rCheckResponse\x12+\n\x07summary\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.CheckSummary\x12\x1f\n\x04rows\x18\x02 \x03(\x0b\x32\x11.benchgate.v1.Row\x12(\n\x08vanished\x18\x03 \x03(\x0b\x32\x16.benchgate.v1.Vanished\"\x98\x01\n\x12\x41\x63knowledgeRequest\x12,\n\ncomparison\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.Comparison\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0e\n\x06metric\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\x15\n\rremovals_only\x18\x06 \x01(\x08\"M\n\x13\x41\x63knowledgeResponse\x12\x36\n\x0f\x61\x63knowledgement\x18\x01 \x01(\x0b\x32\x1d.benchgate.v1.Acknowledgement\"l\n\x1dRecordAcknowledgementsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x37\n\x10\x61\x63knowledgements\x18\x02 \x03(\x0b\x32\x1d.benchgate.v1.Acknowledgement\" \n\x1eRecordAcknowledgementsResponse*\xb5\x01\n\x0b\x43heckStatus\x12\x1c\n\x18\x43HECK_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14\x43HECK_STATUS_PENDING\x10\x01\x12\x18\n\x14\x43HECK_STATUS_FAILURE\x10\x02\x12 \n\x1c\x43HECK_STATUS_ACTION_REQUIRED\x10\x03\x12\x18\n\x14\x43HECK_STATUS_SKIPPED\x10\x04\x12\x18\n\x14\x43HECK_STATUS_SUCCESS\x10\x05*\x80\x03\n\x0bProblemKind\x12\x1c\n\x18PROBLEM_KIND_UNSPECIFIED\x10\x00\x12%\n!PROBLEM_KIND_ANALYSIS_OUTSTANDING\x10\x01\x12\x1f\n\x1bPROBLEM_KIND_MISSING_SHARDS\x10\x02\x12\x1e\n\x1aPROBLEM_KIND_MISSING_SUITE\x10\x03\x12\x1b\n\x17PROBLEM_KIND_NO_RESULTS\x10\x04\x12\x1f\n\x1bPROBLEM_KIND_HARNESS_FAILED\x10\x05\x12\x1d\n\x19PROBLEM_KIND_ERRORED_ROWS\x10\x06\x12\x1f\n\x1bPROBLEM_KIND_SUITE_VANISHED\x10\x07\x12%\n!PROBLEM_KIND_ANCESTRY_TOO_SHALLOW\x10\x08\x12$\n PROBLEM_KIND_BLOCKED_BY_SETTINGS\x10\t\x12 \n\x1cPROBLEM_KIND_BASE_UNMEASURED\x10\n2\x9a\x02\n\x0bGateService\x12\x42\n\x05\x43heck\x12\x1a.benchgate.v1.CheckRequest\x1a\x1b.benchgate.v1.CheckResponse0\x01\x12R\n\x0b\x41\x63knowledge\x12 .benchgate.v1.AcknowledgeRequest\x1a!.benchgate.v1.AcknowledgeResponse\x12s\n\x16RecordAcknowledgements\x12+.benchgate.v1.RecordAcknowledgementsRequest\x1a,.benchgate.v1.RecordAcknowledgementsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x65nchgate/v1/gate.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x1a\x62\x65nchgate/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x01\n\x0c\x43heckRequest\x12,\n\ncomparison\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.Comparison\x12\x19\n\x0cwait_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x10wait_for_uploads\x18\x03 \x01(\x08\x42\x0f\n\r_wait_seconds\"T\n\x07Problem\x12\'\n\x04kind\x18\x01 \x01(\x0e\x32\x19.benchgate.v1.ProblemKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0f\n\x07\x62locker\x18\x03 \x01(\t\"\xc9\x02\n\x08\x43overage\x12\r\n\x05total\x18\x01 \x01(\r\x12\x0e\n\x06judged\x18\x02 \x01(\r\x12\x11\n\tregressed\x18\x03 \x01(\r\x12\x10\n\x08improved\x18\x04 \x01(\r\x12\x0e\n\x06stable\x18\x05 \x01(\r\x12\x14\n\x0cinsufficient\x18\x06 \x01(\r\x12\x0f\n\x07\x65rrored\x18\x07 \x01(\r\x12\x18\n\x10missing_baseline\x18\x08 \x01(\r\x12\x16\n\x0enot_comparable\x18\t \x01(\r\x12\x10\n\x08\x62locking\x18\n \x01(\r\x12\x14\n\x0c\x61\x63knowledged\x18\x0b \x01(\r\x12\x10\n\x08suspects\x18\x0c \x01(\r\x12\x10\n\x08vanished\x18\r \x01(\r\x12\x0f\n\x07ignored\x18\x0e \x01(\r\x12\x10\n\x08outdated\x18\x0f \x01(\r\x12\x0f\n\x07not_run\x18\x10 \x01(\r\x12\x10\n\x08laggards\x18\x11 \x01(\r\"\xe1\x03\n\x0c\x43heckSummary\x12)\n\x06status\x18\x01 \x01(\x0e\x32\x19.benchgate.v1.CheckStatus\x12(\n\x08revision\x18\x02 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\'\n\x08problems\x18\x03 \x03(\x0b\x32\x15.benchgate.v1.Problem\x12(\n\x08\x63overage\x18\x04 \x01(\x0b\x32\x16.benchgate.v1.Coverage\x12/\n\x0c\x65nvironments\x18\x05 \x03(\x0b\x32\x19.benchgate.v1.Environment\x12\x0f\n\x07run_ids\x18\x06 \x03(\t\x12\x17\n\x0fsettings_source\x18\x07 \x01(\t\x12\x13\n\x0bstore_empty\x18\x08 \x01(\x08\x12\x0e\n\x06paired\x18\t \x01(\x08\x12&\n\x07overall\x18\n \x01(\x0b\x32\x15.benchgate.v1.Overall\x12\x0b\n\x03url\x18\x0b \x01(\t\x12\x16\n\x0ehistory_branch\x18\x0c \x01(\t\x12%\n\x07not_run\x18\r \x03(\x0b\x32\x14.benchgate.v1.NotRun\x12\x1a\n\x12unmatched_settings\x18\x0e \x03(\t\x12\x19\n\x11proposes_settings\x18\x0f \x01(\x08\"\x87\x01\n\rCheckResponse\x12+\n\x07summary\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.CheckSummary\x12\x1f\n\x04rows\x18\x02 \x03(\x0b\x32\x11.benchgate.v1.Row\x12(\n\x08vanished\x18\x03 \x03(\x0b\x32\x16.benchgate.v1.Vanished\"\x98\x01\n\x12\x41\x63knowledgeRequest\x12,\n\ncomparison\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.Comparison\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0e\n\x06metric\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\x15\n\rremovals_only\x18\x06 \x01(\x08\"\x80\x01\n\x13\x41\x63knowledgeResponse\x12\x36\n\x0f\x61\x63knowledgement\x18\x01 \x01(\x0b\x32\x1d.benchgate.v1.Acknowledgement\x12\x31\n\rstatus_update\x18\x02 \x01(\x0b\x32\x1a.benchgate.v1.StatusUpdate\"0\n\x0cStatusUpdate\x12\x0f\n\x07updated\x18\x01 \x01(\x08\x12\x0f\n\x07\x66\x61ilure\x18\x02 \x01(\t\"\xa6\x01\n\x0fWithdrawRequest\x12(\n\x08revision\x18\x01 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\r\n\x05names\x18\x02 \x03(\t\x12.\n\ngiven_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\tsignature\x18\x04 \x01(\x0b\x32\x17.benchgate.v1.Signature\"t\n\x10WithdrawResponse\x12-\n\x0bwithdrawals\x18\x01 \x03(\x0b\x32\x18.benchgate.v1.Withdrawal\x12\x31\n\rstatus_update\x18\x02 \x01(\x0b\x32\x1a.benchgate.v1.StatusUpdate\"l\n\x1dRecordAcknowledgementsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x37\n\x10\x61\x63knowledgements\x18\x02 \x03(\x0b\x32\x1d.benchgate.v1.Acknowledgement\" \n\x1eRecordAcknowledgementsResponse*\xb5\x01\n\x0b\x43heckStatus\x12\x1c\n\x18\x43HECK_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14\x43HECK_STATUS_PENDING\x10\x01\x12\x18\n\x14\x43HECK_STATUS_FAILURE\x10\x02\x12 \n\x1c\x43HECK_STATUS_ACTION_REQUIRED\x10\x03\x12\x18\n\x14\x43HECK_STATUS_SKIPPED\x10\x04\x12\x18\n\x14\x43HECK_STATUS_SUCCESS\x10\x05*\x80\x03\n\x0bProblemKind\x12\x1c\n\x18PROBLEM_KIND_UNSPECIFIED\x10\x00\x12%\n!PROBLEM_KIND_ANALYSIS_OUTSTANDING\x10\x01\x12\x1f\n\x1bPROBLEM_KIND_MISSING_SHARDS\x10\x02\x12\x1e\n\x1aPROBLEM_KIND_MISSING_SUITE\x10\x03\x12\x1b\n\x17PROBLEM_KIND_NO_RESULTS\x10\x04\x12\x1f\n\x1bPROBLEM_KIND_HARNESS_FAILED\x10\x05\x12\x1d\n\x19PROBLEM_KIND_ERRORED_ROWS\x10\x06\x12\x1f\n\x1bPROBLEM_KIND_SUITE_VANISHED\x10\x07\x12%\n!PROBLEM_KIND_ANCESTRY_TOO_SHALLOW\x10\x08\x12$\n PROBLEM_KIND_BLOCKED_BY_SETTINGS\x10\t\x12 \n\x1cPROBLEM_KIND_BASE_UNMEASURED\x10\n2\xe5\x02\n\x0bGateService\x12\x42\n\x05\x43heck\x12\x1a.benchgate.v1.CheckRequest\x1a\x1b.benchgate.v1.CheckResponse0\x01\x12R\n\x0b\x41\x63knowledge\x12 .benchgate.v1.AcknowledgeRequest\x1a!.benchgate.v1.AcknowledgeResponse\x12I\n\x08Withdraw\x12\x1d.benchgate.v1.WithdrawRequest\x1a\x1e.benchgate.v1.WithdrawResponse\x12s\n\x16RecordAcknowledgements\x12+.benchgate.v1.RecordAcknowledgementsRequest\x1a,.benchgate.v1.RecordAcknowledgementsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'benchgate.v1.gate_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CHECKSTATUS']._serialized_start=1632
-  _globals['_CHECKSTATUS']._serialized_end=1813
-  _globals['_PROBLEMKIND']._serialized_start=1816
-  _globals['_PROBLEMKIND']._serialized_end=2200
-  _globals['_CHECKREQUEST']._serialized_start=98
-  _globals['_CHECKREQUEST']._serialized_end=228
-  _globals['_PROBLEM']._serialized_start=230
-  _globals['_PROBLEM']._serialized_end=297
-  _globals['_COVERAGE']._serialized_start=300
-  _globals['_COVERAGE']._serialized_end=629
-  _globals['_CHECKSUMMARY']._serialized_start=632
-  _globals['_CHECKSUMMARY']._serialized_end=1113
-  _globals['_CHECKRESPONSE']._serialized_start=1116
-  _globals['_CHECKRESPONSE']._serialized_end=1251
-  _globals['_ACKNOWLEDGEREQUEST']._serialized_start=1254
-  _globals['_ACKNOWLEDGEREQUEST']._serialized_end=1406
-  _globals['_ACKNOWLEDGERESPONSE']._serialized_start=1408
-  _globals['_ACKNOWLEDGERESPONSE']._serialized_end=1485
-  _globals['_RECORDACKNOWLEDGEMENTSREQUEST']._serialized_start=1487
-  _globals['_RECORDACKNOWLEDGEMENTSREQUEST']._serialized_end=1595
-  _globals['_RECORDACKNOWLEDGEMENTSRESPONSE']._serialized_start=1597
-  _globals['_RECORDACKNOWLEDGEMENTSRESPONSE']._serialized_end=1629
-  _globals['_GATESERVICE']._serialized_start=2203
-  _globals['_GATESERVICE']._serialized_end=2485
+  _globals['_CHECKSTATUS']._serialized_start=2071
+  _globals['_CHECKSTATUS']._serialized_end=2252
+  _globals['_PROBLEMKIND']._serialized_start=2255
+  _globals['_PROBLEMKIND']._serialized_end=2639
+  _globals['_CHECKREQUEST']._serialized_start=131
+  _globals['_CHECKREQUEST']._serialized_end=261
+  _globals['_PROBLEM']._serialized_start=263
+  _globals['_PROBLEM']._serialized_end=347
+  _globals['_COVERAGE']._serialized_start=350
+  _globals['_COVERAGE']._serialized_end=679
+  _globals['_CHECKSUMMARY']._serialized_start=682
+  _globals['_CHECKSUMMARY']._serialized_end=1163
+  _globals['_CHECKRESPONSE']._serialized_start=1166
+  _globals['_CHECKRESPONSE']._serialized_end=1301
+  _globals['_ACKNOWLEDGEREQUEST']._serialized_start=1304
+  _globals['_ACKNOWLEDGEREQUEST']._serialized_end=1456
+  _globals['_ACKNOWLEDGERESPONSE']._serialized_start=1459
+  _globals['_ACKNOWLEDGERESPONSE']._serialized_end=1587
+  _globals['_STATUSUPDATE']._serialized_start=1589
+  _globals['_STATUSUPDATE']._serialized_end=1637
+  _globals['_WITHDRAWREQUEST']._serialized_start=1640
+  _globals['_WITHDRAWREQUEST']._serialized_end=1806
+  _globals['_WITHDRAWRESPONSE']._serialized_start=1808
+  _globals['_WITHDRAWRESPONSE']._serialized_end=1924
+  _globals['_RECORDACKNOWLEDGEMENTSREQUEST']._serialized_start=1926
+  _globals['_RECORDACKNOWLEDGEMENTSREQUEST']._serialized_end=2034
+  _globals['_RECORDACKNOWLEDGEMENTSRESPONSE']._serialized_start=2036
+  _globals['_RECORDACKNOWLEDGEMENTSRESPONSE']._serialized_end=2068
+  _globals['_GATESERVICE']._serialized_start=2642
+  _globals['_GATESERVICE']._serialized_end=2999
 # @@protoc_insertion_point(module_scope)

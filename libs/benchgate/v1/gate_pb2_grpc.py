@@ -45,6 +45,11 @@ class GateServiceStub:
                 request_serializer=benchgate_dot_v1_dot_gate__pb2.AcknowledgeRequest.SerializeToString,
                 response_deserializer=benchgate_dot_v1_dot_gate__pb2.AcknowledgeResponse.FromString,
                 _registered_method=True)
+        self.Withdraw = channel.unary_unary(
+                '/benchgate.v1.GateService/Withdraw',
+                request_serializer=benchgate_dot_v1_dot_gate__pb2.WithdrawRequest.SerializeToString,
+                response_deserializer=benchgate_dot_v1_dot_gate__pb2.WithdrawResponse.FromString,
+                _registered_method=True)
         self.RecordAcknowledgements = channel.unary_unary(
                 '/benchgate.v1.GateService/RecordAcknowledgements',
                 request_serializer=benchgate_dot_v1_dot_gate__pb2.RecordAcknowledgementsRequest.SerializeToString,
@@ -70,6 +75,13 @@ class GateServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Withdraw(self, request, context):
+        """Takes back acknowledgements of one change.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RecordAcknowledgements(self, request, context):
         """Stores acknowledgements that were given earlier and kept elsewhere, such as on a pull request. Safe to repeat.
         """
@@ -89,6 +101,11 @@ def add_GateServiceServicer_to_server(servicer, server):
                     servicer.Acknowledge,
                     request_deserializer=benchgate_dot_v1_dot_gate__pb2.AcknowledgeRequest.FromString,
                     response_serializer=benchgate_dot_v1_dot_gate__pb2.AcknowledgeResponse.SerializeToString,
+            ),
+            'Withdraw': grpc.unary_unary_rpc_method_handler(
+                    servicer.Withdraw,
+                    request_deserializer=benchgate_dot_v1_dot_gate__pb2.WithdrawRequest.FromString,
+                    response_serializer=benchgate_dot_v1_dot_gate__pb2.WithdrawResponse.SerializeToString,
             ),
             'RecordAcknowledgements': grpc.unary_unary_rpc_method_handler(
                     servicer.RecordAcknowledgements,
@@ -151,6 +168,33 @@ class GateService:
             '/benchgate.v1.GateService/Acknowledge',
             benchgate_dot_v1_dot_gate__pb2.AcknowledgeRequest.SerializeToString,
             benchgate_dot_v1_dot_gate__pb2.AcknowledgeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Withdraw(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchgate.v1.GateService/Withdraw',
+            benchgate_dot_v1_dot_gate__pb2.WithdrawRequest.SerializeToString,
+            benchgate_dot_v1_dot_gate__pb2.WithdrawResponse.FromString,
             options,
             channel_credentials,
             insecure,

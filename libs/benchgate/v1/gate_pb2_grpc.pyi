@@ -20,6 +20,8 @@ class GateServiceStub:
     """Waits for the verdict, then sends the summary followed by the rows, worst first."""
     Acknowledge: _grpc.UnaryUnaryMultiCallable[_gate_pb2.AcknowledgeRequest, _gate_pb2.AcknowledgeResponse]
     """Accepts regressions or removals that a change made on purpose."""
+    Withdraw: _grpc.UnaryUnaryMultiCallable[_gate_pb2.WithdrawRequest, _gate_pb2.WithdrawResponse]
+    """Takes back acknowledgements of one change."""
     RecordAcknowledgements: _grpc.UnaryUnaryMultiCallable[_gate_pb2.RecordAcknowledgementsRequest, _gate_pb2.RecordAcknowledgementsResponse]
     """Stores acknowledgements that were given earlier and kept elsewhere, such as on a pull request. Safe to repeat."""
 
@@ -41,6 +43,14 @@ class GateServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _gate_pb2.AcknowledgeResponse:
         """Accepts regressions or removals that a change made on purpose."""
+
+    @_abc_1.abstractmethod
+    def Withdraw(
+        self,
+        request: _gate_pb2.WithdrawRequest,
+        context: _grpc.ServicerContext,
+    ) -> _gate_pb2.WithdrawResponse:
+        """Takes back acknowledgements of one change."""
 
     @_abc_1.abstractmethod
     def RecordAcknowledgements(

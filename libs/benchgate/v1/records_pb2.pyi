@@ -810,6 +810,44 @@ class Acknowledgement(_message.Message):
 Global___Acknowledgement: _TypeAlias = Acknowledgement  # noqa: Y015
 
 @_typing.final
+class Withdrawal(_message.Message):
+    """Takes back an acknowledgement, for some of its benchmarks or all."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GIVEN_TIME_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    SIGNATURE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def given_time(self) -> _timestamp_pb2.Timestamp:
+        """The acknowledgement's `create_time` and `revision`."""
+
+    @_builtins.property
+    def revision(self) -> Global___Revision: ...
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As the acknowledgement has them."""
+
+    @_builtins.property
+    def signature(self) -> Global___Signature: ...
+    def __init__(
+        self,
+        *,
+        given_time: _timestamp_pb2.Timestamp | None = ...,
+        revision: Global___Revision | None = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        signature: Global___Signature | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["given_time", b"given_time", "revision", b"revision", "signature", b"signature"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["given_time", b"given_time", "names", b"names", "revision", b"revision", "signature", b"signature"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Withdrawal: _TypeAlias = Withdrawal  # noqa: Y015
+
+@_typing.final
 class Signature(_message.Message):
     """Who decided something, why and when."""
 
@@ -1011,6 +1049,7 @@ class JournalEntry(_message.Message):
     BLESSING_FIELD_NUMBER: _builtins.int
     EXCLUSION_FIELD_NUMBER: _builtins.int
     CULPRIT_FIELD_NUMBER: _builtins.int
+    WITHDRAWAL_FIELD_NUMBER: _builtins.int
     ANCESTRY_FIELD_NUMBER: _builtins.int
     VERSIONS_FIELD_NUMBER: _builtins.int
     TAG_FIELD_NUMBER: _builtins.int
@@ -1029,6 +1068,8 @@ class JournalEntry(_message.Message):
     @_builtins.property
     def culprit(self) -> Global___Culprit: ...
     @_builtins.property
+    def withdrawal(self) -> Global___Withdrawal: ...
+    @_builtins.property
     def ancestry(self) -> Global___Ancestry: ...
     @_builtins.property
     def versions(self) -> Global___BenchmarkVersions: ...
@@ -1044,15 +1085,16 @@ class JournalEntry(_message.Message):
         blessing: Global___Blessing | None = ...,
         exclusion: Global___Exclusion | None = ...,
         culprit: Global___Culprit | None = ...,
+        withdrawal: Global___Withdrawal | None = ...,
         ancestry: Global___Ancestry | None = ...,
         versions: Global___BenchmarkVersions | None = ...,
         tag: Global___Tag | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "tag", b"tag", "versions", b"versions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "tag", b"tag", "versions", b"versions", "withdrawal", b"withdrawal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "tag", b"tag", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "ancestry", b"ancestry", "blessing", b"blessing", "commit", b"commit", "culprit", b"culprit", "exclusion", b"exclusion", "record", b"record", "settings", b"settings", "submission", b"submission", "tag", b"tag", "versions", b"versions", "withdrawal", b"withdrawal"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commit", "settings", "acknowledgement", "blessing", "exclusion", "culprit", "ancestry", "versions", "tag"]  # noqa: Y015
+    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["submission", "commit", "settings", "acknowledgement", "blessing", "exclusion", "culprit", "withdrawal", "ancestry", "versions", "tag"]  # noqa: Y015
     _WhichOneofArgType_record: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_record) -> _WhichOneofReturnType_record | None: ...
 

@@ -27,7 +27,7 @@ from benchgate.v1 import records_pb2 as benchgate_dot_v1_dot_records__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x65nchgate/v1/runs.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1b\x62\x65nchgate/v1/profiles.proto\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x1fgoogle/protobuf/timestamp.proto\";\n\x17ListRepositoriesRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\"0\n\x18ListRepositoriesResponse\x12\x14\n\x0crepositories\x18\x01 \x03(\t\"~\n\x0fListRunsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x06 \x01(\t\"\xe0\x01\n\tStoredRun\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.benchgate.v1.Run\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12/\n\x0c\x65nvironments\x18\x03 \x03(\x0b\x32\x19.benchgate.v1.Environment\x12.\n\nstore_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rshard_indexes\x18\x05 \x03(\r\x12*\n\texclusion\x18\x06 \x01(\x0b\x32\x17.benchgate.v1.Signature\"f\n\x10ListRunsResponse\x12%\n\x04runs\x18\x01 \x03(\x0b\x32\x17.benchgate.v1.StoredRun\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\"\x81\x01\n\x12ListResultsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x0e\n\x06search\x18\x06 \x01(\t\"\xb5\x03\n\x0f\x42\x65nchmarkResult\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x03 \x01(\t\x12\x11\n\tseries_id\x18\x04 \x01(\x06\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x12\n\nparameters\x18\x06 \x01(\t\x12\x0e\n\x06metric\x18\x07 \x01(\t\x12\x0c\n\x04unit\x18\x08 \x01(\t\x12\x17\n\x0flower_is_better\x18\t \x01(\x08\x12\x16\n\x0e\x65nvironment_id\x18\n \x01(\x06\x12\x12\n\x05value\x18\x0b \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0cinterval_low\x18\x0c \x01(\x01H\x01\x88\x01\x01\x12\x1a\n\rinterval_high\x18\r \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07samples\x18\x0e \x03(\x01\x12\x14\n\x0csample_count\x18\x0f \x01(\r\x12\r\n\x05\x65rror\x18\x10 \x01(\t\x12\x0f\n\x07skipped\x18\x11 \x01(\x08\x12-\n\x0bpaired_side\x18\x12 \x01(\x0e\x32\x18.benchgate.v1.PairedSideB\x08\n\x06_valueB\x0f\n\r_interval_lowB\x10\n\x0e_interval_high\"\xa3\x01\n\x13ListResultsResponse\x12.\n\x07results\x18\x01 \x03(\x0b\x32\x1d.benchgate.v1.BenchmarkResult\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\x12/\n\x0c\x65nvironments\x18\x04 \x03(\x0b\x32\x19.benchgate.v1.Environment\"3\n\x11GetProfileRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x06\"B\n\x12GetProfileResponse\x12,\n\x07profile\x18\x01 \x01(\x0b\x32\x1b.benchgate.v1.PackedProfile2\xdf\x02\n\nRunService\x12\x61\n\x10ListRepositories\x12%.benchgate.v1.ListRepositoriesRequest\x1a&.benchgate.v1.ListRepositoriesResponse\x12I\n\x08ListRuns\x12\x1d.benchgate.v1.ListRunsRequest\x1a\x1e.benchgate.v1.ListRunsResponse\x12R\n\x0bListResults\x12 .benchgate.v1.ListResultsRequest\x1a!.benchgate.v1.ListResultsResponse\x12O\n\nGetProfile\x12\x1f.benchgate.v1.GetProfileRequest\x1a .benchgate.v1.GetProfileResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x65nchgate/v1/runs.proto\x12\x0c\x62\x65nchgate.v1\x1a\x1b\x62\x65nchgate/v1/profiles.proto\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x1fgoogle/protobuf/timestamp.proto\";\n\x17ListRepositoriesRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\"0\n\x18ListRepositoriesResponse\x12\x14\n\x0crepositories\x18\x01 \x03(\t\"\x9f\x01\n\x0fListRunsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x06 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x07 \x01(\t\x12\x0f\n\x07machine\x18\x08 \x01(\t\"\xe0\x01\n\tStoredRun\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.benchgate.v1.Run\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12/\n\x0c\x65nvironments\x18\x03 \x03(\x0b\x32\x19.benchgate.v1.Environment\x12.\n\nstore_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rshard_indexes\x18\x05 \x03(\r\x12*\n\texclusion\x18\x06 \x01(\x0b\x32\x17.benchgate.v1.Signature\"f\n\x10ListRunsResponse\x12%\n\x04runs\x18\x01 \x03(\x0b\x32\x17.benchgate.v1.StoredRun\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\"\x81\x01\n\x12ListResultsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x0e\n\x06search\x18\x06 \x01(\t\"\xb5\x03\n\x0f\x42\x65nchmarkResult\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x03 \x01(\t\x12\x11\n\tseries_id\x18\x04 \x01(\x06\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x12\n\nparameters\x18\x06 \x01(\t\x12\x0e\n\x06metric\x18\x07 \x01(\t\x12\x0c\n\x04unit\x18\x08 \x01(\t\x12\x17\n\x0flower_is_better\x18\t \x01(\x08\x12\x16\n\x0e\x65nvironment_id\x18\n \x01(\x06\x12\x12\n\x05value\x18\x0b \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0cinterval_low\x18\x0c \x01(\x01H\x01\x88\x01\x01\x12\x1a\n\rinterval_high\x18\r \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07samples\x18\x0e \x03(\x01\x12\x14\n\x0csample_count\x18\x0f \x01(\r\x12\r\n\x05\x65rror\x18\x10 \x01(\t\x12\x0f\n\x07skipped\x18\x11 \x01(\x08\x12-\n\x0bpaired_side\x18\x12 \x01(\x0e\x32\x18.benchgate.v1.PairedSideB\x08\n\x06_valueB\x0f\n\r_interval_lowB\x10\n\x0e_interval_high\"\xa3\x01\n\x13ListResultsResponse\x12.\n\x07results\x18\x01 \x03(\x0b\x32\x1d.benchgate.v1.BenchmarkResult\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\x12/\n\x0c\x65nvironments\x18\x04 \x03(\x0b\x32\x19.benchgate.v1.Environment\"3\n\x11GetProfileRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x06\"B\n\x12GetProfileResponse\x12,\n\x07profile\x18\x01 \x01(\x0b\x32\x1b.benchgate.v1.PackedProfile2\xdf\x02\n\nRunService\x12\x61\n\x10ListRepositories\x12%.benchgate.v1.ListRepositoriesRequest\x1a&.benchgate.v1.ListRepositoriesResponse\x12I\n\x08ListRuns\x12\x1d.benchgate.v1.ListRunsRequest\x1a\x1e.benchgate.v1.ListRunsResponse\x12R\n\x0bListResults\x12 .benchgate.v1.ListResultsRequest\x1a!.benchgate.v1.ListResultsResponse\x12O\n\nGetProfile\x12\x1f.benchgate.v1.GetProfileRequest\x1a .benchgate.v1.GetProfileResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,22 +38,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTREPOSITORIESREQUEST']._serialized_end=190
   _globals['_LISTREPOSITORIESRESPONSE']._serialized_start=192
   _globals['_LISTREPOSITORIESRESPONSE']._serialized_end=240
-  _globals['_LISTRUNSREQUEST']._serialized_start=242
-  _globals['_LISTRUNSREQUEST']._serialized_end=368
-  _globals['_STOREDRUN']._serialized_start=371
-  _globals['_STOREDRUN']._serialized_end=595
-  _globals['_LISTRUNSRESPONSE']._serialized_start=597
-  _globals['_LISTRUNSRESPONSE']._serialized_end=699
-  _globals['_LISTRESULTSREQUEST']._serialized_start=702
-  _globals['_LISTRESULTSREQUEST']._serialized_end=831
-  _globals['_BENCHMARKRESULT']._serialized_start=834
-  _globals['_BENCHMARKRESULT']._serialized_end=1271
-  _globals['_LISTRESULTSRESPONSE']._serialized_start=1274
-  _globals['_LISTRESULTSRESPONSE']._serialized_end=1437
-  _globals['_GETPROFILEREQUEST']._serialized_start=1439
-  _globals['_GETPROFILEREQUEST']._serialized_end=1490
-  _globals['_GETPROFILERESPONSE']._serialized_start=1492
-  _globals['_GETPROFILERESPONSE']._serialized_end=1558
-  _globals['_RUNSERVICE']._serialized_start=1561
-  _globals['_RUNSERVICE']._serialized_end=1912
+  _globals['_LISTRUNSREQUEST']._serialized_start=243
+  _globals['_LISTRUNSREQUEST']._serialized_end=402
+  _globals['_STOREDRUN']._serialized_start=405
+  _globals['_STOREDRUN']._serialized_end=629
+  _globals['_LISTRUNSRESPONSE']._serialized_start=631
+  _globals['_LISTRUNSRESPONSE']._serialized_end=733
+  _globals['_LISTRESULTSREQUEST']._serialized_start=736
+  _globals['_LISTRESULTSREQUEST']._serialized_end=865
+  _globals['_BENCHMARKRESULT']._serialized_start=868
+  _globals['_BENCHMARKRESULT']._serialized_end=1305
+  _globals['_LISTRESULTSRESPONSE']._serialized_start=1308
+  _globals['_LISTRESULTSRESPONSE']._serialized_end=1471
+  _globals['_GETPROFILEREQUEST']._serialized_start=1473
+  _globals['_GETPROFILEREQUEST']._serialized_end=1524
+  _globals['_GETPROFILERESPONSE']._serialized_start=1526
+  _globals['_GETPROFILERESPONSE']._serialized_end=1592
+  _globals['_RUNSERVICE']._serialized_start=1595
+  _globals['_RUNSERVICE']._serialized_end=1946
 # @@protoc_insertion_point(module_scope)

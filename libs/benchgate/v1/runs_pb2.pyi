@@ -74,6 +74,8 @@ class ListRunsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     COMMIT_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    MACHINE_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     run_id: _builtins.str
     """With these and `commit` empty, every run."""
@@ -83,6 +85,9 @@ class ListRunsRequest(_message.Message):
     page_token: _builtins.str
     commit: _builtins.str
     """Only runs of commits that start with this."""
+    branch: _builtins.str
+    """Only runs of this branch, or on machines with this key."""
+    machine: _builtins.str
     def __init__(
         self,
         *,
@@ -92,10 +97,12 @@ class ListRunsRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         commit: _builtins.str = ...,
+        branch: _builtins.str = ...,
+        machine: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "commit", b"commit", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "run_id", b"run_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "branch", b"branch", "commit", b"commit", "machine", b"machine", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "run_id", b"run_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import median, skipped
-from benchgate.model.limits import MAX_ERROR_CHARACTERS
+from benchgate.model.limits import shortened_error
 from benchgate.v1.records_pb2 import BenchmarkEdit, Run
 from benchgate_runner.recording import SideRun
 from benchgate_runner.turns.rounds import BASE, HEAD
@@ -69,5 +69,5 @@ class Settled:
         if len(measured) == 2 and not case.is_void:
             return measured
         if case.failure and case.failure.side == BASE:
-            return replace(bare, value=None, error=str(case.failure)[:MAX_ERROR_CHARACTERS]), bare
+            return replace(bare, value=None, error=shortened_error(str(case.failure))), bare
         return [replace(bare, value=None, error="it took no turns", skipped=True)] * 2

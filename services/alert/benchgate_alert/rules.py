@@ -1,25 +1,19 @@
-"""Checks and completes the subscriptions, silences and acknowledgements that callers send."""
+"""Checks and completes the subscriptions that callers send."""
 
 import base64
 import math
 import re
 import secrets
-from collections.abc import Sequence
 
-from benchgate.alerts.board import concerned_teams
-from benchgate.alerts.grouping import Group
 from benchgate.alerts.references import revealed
 from benchgate.errors import InvalidInput
-from benchgate.model.limits import MAX_NAME_CHARACTERS
-from benchgate.runtime.decisions import sign
+from benchgate.runtime.alert_responses import check_patterns
 from benchgate.v1 import alert_pb2 as pb
 from benchgate_alert.targets import check_target, public_target
 
 _NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 _SECRET = re.compile(r"whsec_(?:[A-Za-z0-9+/]{4}){8,22}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _SECRET_BYTES = 32
-_MAX_PATTERNS = 256
-_LONGEST_SILENCE_DAYS = 366  # one without an end is an `ignore` that nobody reviewed
 
 
 def complete_subscription(subscription: pb.Subscription, earlier: pb.Subscription | None) -> bool:
@@ -28,7 +22,7 @@ def complete_subscription(subscription: pb.Subscription, earlier: pb.Subscriptio
         raise InvalidInput(
             "name the subscription with up to 100 letters, digits, dots, dashes or underscores"
         )
-    _check_patterns(subscription.benchmarks)
+    check_patterns(subscription.benchmarks)
     if not 0 <= subscription.min_change_percent < math.inf:
         raise InvalidInput("the smallest change is a percentage of 0 or more")
     if not set(subscription.kinds) <= set(pb.AlertKind.values()[1:]):
@@ -60,36 +54,3 @@ def without_secrets(subscription: pb.Subscription) -> pb.Subscription:
     public.CopyFrom(subscription)
     public.secret, public.target = "", public_target(subscription)
     return public
-
-
-def complete_silence(silence: pb.Silence, now: float) -> None:
-    ends = silence.expire_time.seconds <= now and bool(silence.id)
-    sign(silence.signature, needs_reason=not ends)
-    _check_patterns(silence.benchmarks)
-    if not (ends or silence.alert_id or silence.benchmarks):
-        raise InvalidInput("name an alert or benchmarks to silence; the pattern '*' is all of them")
-    if not ends and not 0 < silence.expire_time.ToMilliseconds() / 1e3 - now <= _LONGEST_SILENCE_DAYS * 86400:
-        raise InvalidInput(f"a silence must expire in the future, within {_LONGEST_SILENCE_DAYS} days")
-    silence.id = silence.id or secrets.token_hex(4)
-
-
-def speaking_teams(group: Group, named: Sequence[str]) -> list[str]:
-    """Returns the teams for which an alert is acknowledged or silenced. No team does that for another unawares."""
-    concerned = concerned_teams(group.findings)
-    owners = {*concerned, *(team for each in group.findings for team in each.teams)}
-    if strangers := sorted(set(named) - owners):
-        raise InvalidInput(
-            f"team {strangers[0][:80]!r} has no finding in alert {group.id}; choose from: {', '.join(sorted(owners))}"
-        )
-    if not named and len(owners) > 1:
-        raise InvalidInput(
-            f"alert {group.id} concerns several teams; name yours with --team, from: {', '.join(sorted(owners))}"
-        )
-    return sorted(set(named)) or concerned
-
-
-def _check_patterns(patterns: Sequence[str]) -> None:
-    if len(patterns) > _MAX_PATTERNS or not all(0 < len(each) <= MAX_NAME_CHARACTERS for each in patterns):
-        raise InvalidInput(
-            f"give at most {_MAX_PATTERNS} patterns, of 1 to {MAX_NAME_CHARACTERS:,} characters"
-        )

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 import grpc
 
-from benchgate.alerts.board import Board, check_team, is_active
-from benchgate.alerts.grouping import Group
+from benchgate.alerts.board import check_team, is_active
 from benchgate.errors import InvalidInput, Unavailable
 from benchgate.model.identity import repository_name
-from benchgate.runtime.decisions import sign
+from benchgate.runtime.alert_responses import acknowledge_alert, put_silence
 from benchgate.runtime.host import Host
 from benchgate.runtime.news import News
 from benchgate.store.alerts import AlertRules
@@ -19,7 +18,7 @@ from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.alert_pb2_grpc import AlertServiceServicer, add_AlertServiceServicer_to_server
 from benchgate.v1.events_pb2 import ChangeFound, EventsStored, RoutingChanged, ScanFinished
 from benchgate_alert.routing import Dispatcher
-from benchgate_alert.rules import complete_silence, complete_subscription, speaking_teams, without_secrets
+from benchgate_alert.rules import complete_subscription, without_secrets
 from benchgate_alert.sending import ROLE, count_delivery, retry_times
 
 Context = grpc.ServicerContext
@@ -49,29 +48,12 @@ class Alerts(AlertServiceServicer):
     def AcknowledgeAlert(
         self, request: pb.AcknowledgeAlertRequest, context: Context
     ) -> pb.AcknowledgeAlertResponse:
-        repository = repository_name(request.repository)
-        sign(request.signature, needs_reason=False)
-        teams = speaking_teams(self._alert(repository, request.alert_id), request.teams)
-        for team in teams:
-            self._rules.acknowledge(repository, request.alert_id, team, request.signature)
-        self._announce(repository)
+        teams = acknowledge_alert(self._host, request)
         return pb.AcknowledgeAlertResponse(signature=request.signature, teams=teams)
 
     def PutSilence(self, request: pb.PutSilenceRequest, context: Context) -> pb.PutSilenceResponse:
-        silence = request.silence
-        repository = silence.repository = repository_name(silence.repository)
-        if silence.id and silence.id not in self._rules.silences(repository):
-            raise InvalidInput(f"there is no silence {silence.id[:40]!r}; `benchgate alerts` lists them")
-        complete_silence(silence, time.time())
-        if silence.alert_id:
-            group = self._alert(repository, silence.alert_id)
-            if is_active(silence, time.time()) and (silence.teams or not silence.benchmarks):
-                silence.teams[:] = speaking_teams(group, silence.teams)
-        for team in () if silence.alert_id else silence.teams:
-            check_team(self._host.store, repository, team)
-        self._rules.put(repository, silence.id, silence)
-        self._announce(repository)
-        return pb.PutSilenceResponse(silence=silence)
+        put_silence(self._host, request.silence)
+        return pb.PutSilenceResponse(silence=request.silence)
 
     def ListSilences(self, request: pb.ListSilencesRequest, context: Context) -> pb.ListSilencesResponse:
         silences = self._rules.silences(repository_name(request.repository)).values()
@@ -145,12 +127,6 @@ class Alerts(AlertServiceServicer):
 
     def _announce(self, repository: str) -> None:
         self._host.bus.publish(RoutingChanged(repository=repository))
-
-    def _alert(self, repository: str, alert_id: str) -> Group:
-        for group in Board(self._database, repository, time.time()).groups:
-            if group.id == alert_id:
-                return group
-        raise InvalidInput(f"{repository} has no alert {alert_id[:40]!r}; `benchgate alerts` lists them")
 
     def _subscription(self, repository: str, name: str) -> pb.Subscription:
         subscription = self._rules.subscriptions(repository_name(repository)).get(name)

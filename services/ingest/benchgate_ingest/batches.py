@@ -8,7 +8,7 @@ import numpy as np
 
 from benchgate.errors import InvalidInput
 from benchgate.model.arrays import Bools, Floats, Repeats
-from benchgate.model.limits import MAX_ERROR_CHARACTERS
+from benchgate.model.limits import shortened_error
 from benchgate.model.results import Results, no_intervals, no_samples
 from benchgate.v1.ingest_pb2 import ResultBatch
 from benchgate_ingest.layouts import MEASURED_COLUMNS, Layout, check_column
@@ -75,7 +75,7 @@ def _stated(batch: ResultBatch, layout: Layout) -> Results:
     ids = layout.ids
     skipped = [row for row, is_skipped in enumerate(batch.skipped) if is_skipped]
     errors = dict.fromkeys(skipped, "skipped")
-    errors |= {row: text[:MAX_ERROR_CHARACTERS] for row, text in enumerate(batch.errors) if text}
+    errors |= {row: shortened_error(text) for row, text in enumerate(batch.errors) if text}
     return Results(
         ids,
         np.asarray(batch.values or np.nan) * layout.scales,

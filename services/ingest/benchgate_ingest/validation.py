@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import environment_id, machine_key, repository_name
-from benchgate.model.limits import MAX_ERROR_CHARACTERS, MAX_NAME_CHARACTERS
+from benchgate.model.limits import MAX_NAME_CHARACTERS, shortened_error
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS, Commit, Environment, Run
 
 # Imported histories may label commits with versions or build numbers, so this is wider than a git hash.
@@ -49,7 +49,7 @@ def tidy_run(run: Run) -> None:
         )
     if run.paired_side in (PAIRED_SIDE_BASE, PAIRED_SIDE_BASE_TURNS) and not revision.base_commit:
         raise InvalidInput("the base side of a paired run must name its base commit")
-    run.harness_failure = run.harness_failure[:MAX_ERROR_CHARACTERS]
+    run.harness_failure = shortened_error(run.harness_failure)
 
 
 def tidy_environment(environment: Environment) -> None:

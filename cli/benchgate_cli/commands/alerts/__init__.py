@@ -77,6 +77,23 @@ def ack(
 
 
 @command.command()
+@click.argument("alert")
+@_team_option
+@click.option("--reason", default="", help="Why it is taken back.")
+@options.author_option
+@common_options
+def unack(
+    alert: str, teams: tuple[str, ...], reason: str, author: str | None, as_json: bool, session: Session
+) -> None:
+    """Say that your team is no longer on it."""
+    with alert_client(session) as client:
+        taken = client.acknowledge(alert, session.signature(author, reason), teams, withdrawn=True)
+    document = {"withdrawn": alert, "author": taken.signature.author, "teams": list(taken.teams)}
+    text = f"Took back the acknowledgement of {alert} for team {', '.join(taken.teams)}."
+    print_answer(as_json, document, printable(text))
+
+
+@command.command()
 @click.argument("alert", default="")
 @_team_option
 @click.option(

@@ -4,21 +4,23 @@ import base64
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import jinja2
-from markupsafe import Markup
+from google.protobuf.timestamp_pb2 import Timestamp
+from markupsafe import Markup, escape
 from xstatic.pkg import d3
 
-from benchgate.model.addresses import commit_url, page_path
 from benchgate.model.families import family_of
 from benchgate.report import finding_words, words
-from benchgate.report.alert_text import listed_findings, moment
+from benchgate.report.alert_text import FATES, listed_findings, moment
 from benchgate.report.causes import UNEXPLAINED, cause_cells, cause_url, why_title
+from benchgate.report.html import check_words
+from benchgate.report.html.addresses import Site
+from benchgate.report.html.distributions import distribution
 from benchgate.report.sections import NAME_COLUMN, describe_row, environment_labels, without_empty_columns
 from benchgate.report.standing_words import Today, describe_trend, place_labels
 from benchgate.v1 import records_pb2
@@ -27,35 +29,6 @@ _STATIC = Path(__file__).parent / "static"
 _CAPTIONS = {"metric": "where", "change": "level", "commit": "subject"}  # the column shown under each
 # Filling a sparkline with a wobble of 1% would make every stable series look wild.
 _SMALLEST_SPAN = 0.2
-
-
-@dataclass(frozen=True, slots=True)
-class Site:
-    """Where a page is. Its methods return the addresses that the page links to."""
-
-    root: str  # ends in a slash; empty for a file that knows of no server
-    repository: str = ""
-    branch: str = ""  # empty for the default branch
-    query: Mapping[str, object] = field(default_factory=dict)
-
-    def link(self, path: str, **query: object) -> str:
-        return self.root + page_path(path, {"repository": self.repository, **query}) if self.root else ""
-
-    def history(self, path: str, **query: object) -> str:
-        return self.link(path, **{"branch": self.branch, **query})
-
-    def run(self, run_id: str) -> str:
-        return self.link(f"runs/{quote(run_id, safe='')}")
-
-    def batch(self, batch_id: str) -> str:
-        return self.link(f"batches/{quote(batch_id, safe='')}")
-
-    def commit(self, commit: str) -> str:
-        return commit_url(self.repository, commit)
-
-    def here(self, **changes: object) -> str:
-        """Returns this page's address with other parameters, at its first page unless they say otherwise."""
-        return page_path("", {**self.query, "page_token": "", **changes}) or "?"
 
 
 @dataclass(frozen=True)
@@ -77,14 +50,16 @@ ASSETS = {
     "d3.js": Asset(Path(d3.BASE_DIR) / "d3.js"),
     **{
         name: Asset(_STATIC / name)
-        for name in ("style.css", "history.css", "drawing.js", "view.js", "charts.js", "flames.js")
+        for name in ("style.css", "history.css", "drawing.js", "view.js", "charts.js", "flames.js", "menus.js", "names.js")
     },
 }
 
 
 def render(template: str, site: Site, *, is_file: bool = False, **context: Any) -> str:
     """Returns a page's HTML. A file has its style and scripts inside it."""
-    return _TEMPLATES.get_template(f"{template}.html").render(site=site, is_file=is_file, **context)
+    return _TEMPLATES.get_template(f"{template}.html").render(
+        site=site, is_file=is_file, now=_now(), **context
+    )
 
 
 def content_security_policy(*, inline: bool = False) -> str:
@@ -98,6 +73,12 @@ def content_security_policy(*, inline: bool = False) -> str:
         f"default-src 'none'; style-src {sources('.css')}; script-src {sources('.js')}; "
         "img-src data:; form-action 'self'; base-uri 'none'"
     )
+
+
+def _now() -> Timestamp:
+    now = Timestamp()
+    now.GetCurrentTime()
+    return now
 
 
 def _prose(text: str) -> Markup:
@@ -162,9 +143,12 @@ _TEMPLATES.filters |= {
     "percent": words.percent,
     "total_of": finding_words.describe_total,
     "trend_of": describe_trend,
+    "distribution": distribution,
+    "exact": escape,  # keeps control characters, for a form that must name the very same benchmark
     "grouped": "{:,}".format,
     "prose": _prose,
     "range_of": finding_words.describe_range,
+    "role": words.role_word,
     "short": words.short_commit,
     "signature": finding_words.describe_signature,
     "size_of": finding_words.describe_size,
@@ -175,6 +159,7 @@ _TEMPLATES.filters |= {
 }
 _TEMPLATES.globals |= {
     "ASSETS": ASSETS,
+    "FATES": FATES,
     "NAME_COLUMN": NAME_COLUMN,
     "PAIRED_SIDES": {
         records_pb2.PAIRED_SIDE_HEAD: "paired head",
@@ -187,8 +172,10 @@ _TEMPLATES.globals |= {
     "UNJUDGED": finding_words.UNJUDGED,
     "cause_cells": cause_cells,
     "cause_url": cause_url,
+    "check_words": check_words,
     "content_security_policy": content_security_policy,
     "describe_row": describe_row,
+    "digits_to_differ": words.digits_to_differ,
     "environment_labels": environment_labels,
     "family_of": family_of,
     "listed_findings": listed_findings,

@@ -10,9 +10,11 @@ from benchgate.model.identity import pool_of
 from benchgate.model.reports import Report, ScanReport
 from benchgate.report.causes import profiled_rows
 from benchgate.report.headline import headline, notes
+from benchgate.report.html.addresses import Site
 from benchgate.report.html.charts import Chart, check_chart, history_chart
+from benchgate.report.html.check_words import offers, section_blocks
 from benchgate.report.html.explanations import Explanation, ReadProfile
-from benchgate.report.html.rendering import Site, render
+from benchgate.report.html.rendering import render
 from benchgate.report.scan_text import coverage_lines, finding_groups, scan_news
 from benchgate.report.sections import sections
 from benchgate.v1 import verdict_pb2 as pb
@@ -60,20 +62,25 @@ def check_context(
     )
     rows = list(islice(drawable, chart_count))
     rows = [row for row in rows if row.status != pb.STATUS_STABLE] or rows[:_STABLE_CHARTS]
-    remarks, charts = notes(report), []
+    trouble, charts = [], []
     explanations = [Explanation(row) for row in profiled_rows(shown.rows)]
     try:
         for place, each in enumerate(explanations[: min(chart_count, _MOST_FLAME_GRAPHS)]):
             explanations[place] = Explanation.read(report.summary.revision.repository, each.row, read_profile)
         charts = list(_check_charts(report.summary, rows, read))
     except BenchgateError as error:  # a verdict does not depend on its illustration
-        remarks.append(f"There are no charts: {error}.")
+        trouble.append(f"There are no charts: {error}.")
+    listed = list(sections(shown, row_limit))
     return {
         "summary": report.summary,
         "is_doubtful": report.is_doubtful,
         "headline": headline(report),
-        "notes": remarks,
-        "sections": list(sections(shown, row_limit)),
+        "notes": notes(report),
+        "trouble": trouble,
+        "blocking": [each for each in listed if section_blocks(each, report.summary)],
+        "sections": [each for each in listed if not section_blocks(each, report.summary)],
+        "offers": offers(shown),
+        "omitted": 0,
         "explanations": explanations,
         "charts": charts,
     }

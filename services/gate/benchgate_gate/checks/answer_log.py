@@ -1,6 +1,7 @@
-"""How a check was asked, as the query of its page, and a copy of each answer in a table that SQL can read."""
+"""How a check was asked, as the query of its page, and the record of each answer that was given."""
 
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -8,12 +9,15 @@ from cachetools import LRUCache
 
 from benchgate.history.plan import Plan
 from benchgate.model.addresses import page_path
-from benchgate.model.identity import hash64
+from benchgate.model.identity import hash64, is_checkout
 from benchgate.model.reports import Report
+from benchgate.report.headline import headline, notes
 from benchgate.report.words import enum_word
 from benchgate.runtime.host import Host
 from benchgate.store.check_answers import CheckAnswerTable
+from benchgate.store.given_answers import GivenAnswerTable
 from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.review_pb2 import Answer, AnswerReport
 from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
 
 # A commit may have runs of several changes, and these say whose check it is.
@@ -22,6 +26,7 @@ _ALWAYS_STATED = ("repository", "commit", "diff_hash", "branch", "pull_request",
 logger = logging.getLogger(__name__)
 
 _CHECKS_IN_MEMORY = 10_000
+_ROWS_KEPT = 1000  # the worst; all of a large suite's would take megabytes for each answer
 
 
 def check_query(comparison: Comparison, plan: Plan) -> dict[str, object]:
@@ -46,13 +51,14 @@ def comparison_options(comparison: Comparison) -> dict[str, object]:
 
 
 class AnswerLog:
-    """Stores checks' answers for dashboards, without holding an answer up."""
+    """Stores checks' answers for the pages and the dashboards, without holding an answer up."""
 
     def __init__(self, host: Host) -> None:
         self._table = CheckAnswerTable(host.store.database)
+        self._given = GivenAnswerTable(host.store.database)
         # One thread, so that answers are stored in the order in which they were given.
         self._writer = ThreadPoolExecutor(1, "answer-log")
-        self._written: LRUCache[tuple[object, ...], int] = LRUCache(_CHECKS_IN_MEMORY)
+        self._written: LRUCache[tuple[object, ...], tuple[int, bool]] = LRUCache(_CHECKS_IN_MEMORY)
         host.on_stop(self._writer.shutdown)
 
     def record(self, comparison: Comparison, plan: Plan, report: Report) -> None:
@@ -67,16 +73,51 @@ class AnswerLog:
         if comparison.revision.target_branch not in targets:
             options["base"] = comparison.revision.target_branch
         with suppress(RuntimeError):  # the server is stopping
-            self._writer.submit(self._write, page_path("", options).removeprefix("?"), plan, report)
+            variant = page_path("", options).removeprefix("?")
+            self._writer.submit(self._write, comparison, variant, plan, report, time.time_ns() // 1000)
 
-    def _write(self, variant: str, plan: Plan, report: Report) -> None:
-        revision = plan.revision
+    def flush(self) -> None:
+        """Returns once the answers that this process has given are stored."""
+        with suppress(RuntimeError):
+            self._writer.submit(int).result()
+
+    def _write(self, comparison: Comparison, variant: str, plan: Plan, report: Report, given_at: int) -> None:
+        revision, pipeline = plan.revision, comparison.revision.pipeline
+        has_measured = any(
+            each.run.revision.pipeline == pipeline and each.run.untrusted >= comparison.revision.unverified
+            for each in plan.candidate
+        )
+        from_ci = bool(pipeline) and has_measured and not (is_checkout(pipeline) or plan.rests_on_asker)
         key = (revision.repository, revision.commit, revision.branch, revision.pull_request, variant)
         digest = hash64(plan.fingerprint, report.summary.SerializeToString(deterministic=True))
-        if self._written.get(key) == digest:
+        if self._written.get(key) in ((digest, from_ci), (digest, True)):
             return
+        answer = Answer(
+            id=given_at,
+            revision=revision,
+            status=report.summary.status,
+            headline=headline(report),
+            doubtful=report.is_doubtful,
+            query=page_path("", check_query(comparison, plan)).removeprefix("?"),
+            variant=variant,
+            from_ci=from_ci,
+            digest=digest,
+        )
+        answer.time.FromMicroseconds(given_at)
         try:
+            self._given.put(answer, _kept(comparison, report))
             self._table.put(report, variant, max(each.store_time.seconds for each in plan.candidate))
-            self._written[key] = digest
+            self._written[key] = digest, from_ci
         except Exception:
-            logger.exception("a check's answer was not copied for the dashboards")
+            logger.exception("a check's answer was not stored for the pages and dashboards")
+
+
+def _kept(comparison: Comparison, report: Report) -> AnswerReport:
+    return AnswerReport(
+        comparison=comparison,
+        summary=report.summary,
+        rows=report.rows[:_ROWS_KEPT],
+        vanished=report.vanished[:_ROWS_KEPT],
+        omitted_count=sum(max(len(each) - _ROWS_KEPT, 0) for each in (report.rows, report.vanished)),
+        notes=notes(report),
+    )

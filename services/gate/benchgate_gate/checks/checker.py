@@ -35,14 +35,14 @@ class _Answer(NamedTuple):
 
 
 class Checker:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, log: AnswerLog) -> None:
         self._host = host
         self._requests = Requests(host)
         self._answers: LRUCache[bytes, _Answer] = LRUCache(
             _ROWS_IN_MEMORY, lambda answer: min(len(answer.report.rows) + 200, _ROWS_IN_MEMORY)
         )
         self._lock = Lock()
-        self._log = AnswerLog(host)
+        self._log = log
         host.bus.listen(RunAnalyzed, lambda event: self._requests.news.announce(event.revision.repository))
 
     def check(
@@ -75,7 +75,7 @@ class Checker:
             if known and known.journal is journal and known.version == journal.version:
                 return known.plan, known.report, []
             plan, version = make_plan(journal, comparison), journal.version
-            default_branch, has_acknowledgements = journal.default_branch, bool(journal.acknowledgements)
+            default_branch, has_acknowledgements = journal.default_branch, bool(journal.acknowledged)
         verdicts = _Verdicts(self._host.store, self._requests)
         verdict = verdicts.of(comparison, plan)
         accepted: AcceptedByName = {}

@@ -116,6 +116,7 @@ def verdict_problems(
             yield Problem(
                 kind=pb.PROBLEM_KIND_BLOCKED_BY_SETTINGS,
                 message=f"The settings block on {blocker} benchmarks, and this check has {counts[blocker]}.",
+                blocker=blocker,
             )
 
 

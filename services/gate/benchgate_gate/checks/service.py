@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import grpc
 
 from benchgate.acks.records import accepted_changes, chosen_changes
+from benchgate.acks.withdrawals import withdrawals
 from benchgate.errors import InvalidInput
 from benchgate.history.plan import Plan
 from benchgate.model.identity import repository_name
@@ -16,7 +17,9 @@ from benchgate.v1 import gate_pb2 as pb
 from benchgate.v1.events_pb2 import DecisionStored
 from benchgate.v1.gate_pb2_grpc import GateServiceServicer, add_GateServiceServicer_to_server
 from benchgate.v1.records_pb2 import Acknowledgement, JournalEntry, Signature
+from benchgate_gate.checks.answer_log import AnswerLog
 from benchgate_gate.checks.checker import Checker
+from benchgate_gate.checks.rechecking import Rechecker
 
 _DEFAULT_WAIT_SECONDS = 60.0
 _LONGEST_WAIT_SECONDS = 3600.0
@@ -24,15 +27,16 @@ _LONGEST_WAIT_SECONDS = 3600.0
 _ANSWER_SECONDS = 0.5
 
 
-def install(host: Host) -> None:
-    host.serve(pb.DESCRIPTOR, add_GateServiceServicer_to_server, Gate(host))
+def install(host: Host, log: AnswerLog) -> None:
+    host.serve(pb.DESCRIPTOR, add_GateServiceServicer_to_server, Gate(host, log))
 
 
 class Gate(GateServiceServicer):
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, log: AnswerLog) -> None:
         self._host = host
         self._store = host.store
-        self._checker = Checker(host)
+        self._checker = Checker(host, log)
+        self._rechecker = Rechecker(host.store, self._checker, log)
 
     def Check(self, request: pb.CheckRequest, context: grpc.ServicerContext) -> Iterator[pb.CheckResponse]:
         wait = request.wait_seconds if request.HasField("wait_seconds") else _DEFAULT_WAIT_SECONDS
@@ -52,14 +56,27 @@ class Gate(GateServiceServicer):
         plan, report = self._checker.check(request.comparison, wait, wait_for_uploads=False)
         entry = JournalEntry(acknowledgement=make_acknowledgement(request, signature, plan, report))
         record_decision(self._host, plan.revision.repository, entry)
-        return pb.AcknowledgeResponse(acknowledgement=entry.acknowledgement)
+        update = self._rechecker.after_decision(plan.revision)
+        return pb.AcknowledgeResponse(acknowledgement=entry.acknowledgement, status_update=update)
+
+    def Withdraw(self, request: pb.WithdrawRequest, context: grpc.ServicerContext) -> pb.WithdrawResponse:
+        repository = request.revision.repository = repository_name(request.revision.repository)
+        sign(request.signature, needs_reason=False)
+        with self._store.journals.current(repository) as journal:
+            entries = [
+                JournalEntry(withdrawal=each) for each in withdrawals(request, journal.acknowledgements)
+            ]
+        for entry in entries:
+            record_decision(self._host, repository, entry)
+        update = self._rechecker.after_decision(entries[-1].withdrawal.revision)
+        return pb.WithdrawResponse(withdrawals=[each.withdrawal for each in entries], status_update=update)
 
     def RecordAcknowledgements(
         self, request: pb.RecordAcknowledgementsRequest, context: grpc.ServicerContext
     ) -> pb.RecordAcknowledgementsResponse:
         repository = repository_name(request.repository)
         with self._store.journals.current(repository) as journal:
-            new = [each for each in request.acknowledgements if each not in journal.acknowledgements]
+            new = [each for each in request.acknowledgements if each not in journal.acknowledged.given]
         self._store.journals.append(repository, [JournalEntry(acknowledgement=each) for each in new])
         if new:
             self._host.bus.publish(DecisionStored(repository=repository))

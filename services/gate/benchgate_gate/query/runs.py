@@ -21,6 +21,7 @@ from benchgate.v1 import runs_pb2 as pb
 from benchgate.v1.records_pb2 import Submission
 from benchgate.v1.runs_pb2 import BenchmarkResult
 from benchgate.v1.runs_pb2_grpc import RunServiceServicer, add_RunServiceServicer_to_server
+from benchgate_gate.query.pushes import subject_of
 
 Selection = pb.ListRepositoriesRequest | pb.ListRunsRequest | pb.ListResultsRequest
 
@@ -55,6 +56,9 @@ class Runs(RunServiceServicer):
                 run
                 for run in _select(journal, request)
                 if run[-1].run.revision.commit.startswith(request.commit)
+                if not request.branch or request.branch == run[-1].run.revision.branch
+                if not request.machine
+                or any(each.machine_key == request.machine for upload in run for each in upload.environments)
             ]
             page, token = page_of(runs, request, lambda run: _describe(journal, run))
         return pb.ListRunsResponse(runs=page, next_page_token=token, total_size=len(runs))
@@ -99,10 +103,9 @@ def _select(journal: Journal, selection: Selection) -> list[list[Submission]]:
 
 def _describe(journal: Journal, run: list[Submission]) -> pb.StoredRun:
     newest = run[-1]
-    commit = journal.graph.seen_from(newest.run.revision).get(newest.run.revision.commit)
     stored = pb.StoredRun(
         run=newest.run,
-        subject=commit.subject if commit else "",
+        subject=subject_of(journal, newest.run.revision),
         environments={each.id: each for upload in run for each in upload.environments}.values(),
         store_time=newest.store_time,
         shard_indexes=sorted({each.run.shard.index for each in run} - {0}),
@@ -124,7 +127,7 @@ class _ResultListing:
         self._catalog = store.series.catalog(repository, ids.tolist())
         series = [self._catalog[key] for key in ids.tolist()]
         ranks = np.argsort(sorted(range(len(series)), key=series.__getitem__))
-        pattern = f"*{search.casefold()}*"
+        pattern = f"*{search.strip().casefold()}*"
         is_wanted = np.array(
             [not search or matches(pattern, each.name.casefold()) for each in series], np.bool_
         )

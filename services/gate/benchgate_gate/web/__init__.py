@@ -1,1 +1,1 @@
-"""The pages and the JSON API. They only call the gRPC read methods, which is where access is checked."""
+"""The pages and the JSON API. They only call the gRPC methods, which is where access is checked."""

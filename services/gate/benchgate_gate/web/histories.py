@@ -10,7 +10,7 @@ from benchgate.report.html.charts import history_chart, siblings_chart, suite_ch
 from benchgate.report.html.comparisons import comparison_context
 from benchgate.report.html.reports import scan_context
 from benchgate.v1 import history_pb2 as pb
-from benchgate_gate.web.exchange import from_query, history_client, may_wait, page
+from benchgate_gate.web.exchange import argument, from_query, history_client, may_wait, page
 
 histories = Blueprint("histories", __name__)
 
@@ -24,7 +24,7 @@ _FINDINGS_PER_SECTION = 100
 @histories.get("/")
 def benchmarks() -> str:
     asked = from_query(pb.ListBenchmarksRequest(allow_stale=True, page_size=_BENCHMARKS_PER_PAGE))
-    wanted = request.args.get("metric", "")
+    wanted = argument("metric")
     answer = history_client().benchmarks(asked)
     if asked.search or asked.status or asked.condition or asked.page_token or not answer.conditions:
         return page("benchmarks", request=asked, answer=answer, overview=None)

@@ -1,43 +1,44 @@
-"""The pages, and the JSON API. A query names the fields of a gRPC request, which the route sends."""
+"""The JSON API, and the pages of alerts and runs. A query names the fields of a gRPC request, which the route sends."""
 
-import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response, g
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from werkzeug.exceptions import NotFound
 
 from benchgate.client.alerts import list_alerts
-from benchgate.errors import InvalidInput
+from benchgate.errors import BenchgateError
 from benchgate.formats.profiles.packing import unpack
 from benchgate.formats.profiles.pprof import write_pprof
-from benchgate.model.patterns import matches
-from benchgate.report.html.reports import check_context
+from benchgate.model.paging import MAX_PAGE_SIZE
 from benchgate.v1 import history_pb2 as pb
 from benchgate.v1.alert_board_pb2 import ListAlertsRequest
-from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.review_pb2 import ListDecisionsRequest, ListPushesRequest
 from benchgate.v1.runs_pb2 import (
     GetProfileRequest,
     ListRepositoriesRequest,
     ListResultsRequest,
     ListRunsRequest,
 )
-from benchgate.v1.verdict_pb2 import Comparison
-from benchgate_gate.web.exchange import client, from_query, history_client, may_wait, page, run_client
+from benchgate.v1.trend_pb2 import Watch
+from benchgate_gate.web.exchange import (
+    argument,
+    client,
+    from_query,
+    history_client,
+    page,
+    refuse_unknown_parameters,
+    review_client,
+    run_client,
+)
 from benchgate_gate.web.histories import read_series
 
 routes = Blueprint("pages", __name__)
 
-_CHARTS_PER_REPORT = 4
 _SERIES_PER_ANSWER = 5  # each comes with all of its points
 _ALERTS_PER_PAGE = 25
-_ROWS_PER_SECTION = 100
-_ROWS_LISTED_IN_FULL = 300
-_VERDICT_SECONDS = 10.0  # an old verdict has been dropped, and is worked out again
-_SHORT_HASH = re.compile(r"[0-9a-f]{7,39}")
 
 _API: dict[str, Callable[[], Message]] = {
     "repositories": lambda: run_client().repositories(from_query(ListRepositoriesRequest())),
@@ -47,6 +48,8 @@ _API: dict[str, Callable[[], Message]] = {
     ),
     "findings": lambda: history_client().findings(from_query(pb.ListFindingsRequest())),
     "alerts": lambda: list_alerts(client(), from_query(ListAlertsRequest())),
+    "checks": lambda: review_client().pushes(from_query(ListPushesRequest())),
+    "decisions": lambda: review_client().decisions(from_query(ListDecisionsRequest())),
     "runs": lambda: run_client().runs(from_query(ListRunsRequest())),
     "benchmark-results": lambda: run_client().results(from_query(ListResultsRequest())),
 }
@@ -56,31 +59,15 @@ _API: dict[str, Callable[[], Message]] = {
 def api(name: str) -> dict[str, Any]:
     if name not in _API:
         raise NotFound
-    return MessageToDict(
-        _API[name](), preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
+    answer = _API[name]()
+    refuse_unknown_parameters()
+    return MessageToDict(answer, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
 
 
 @routes.get("/alerts")
 def alerts() -> str:
     asked = from_query(ListAlertsRequest(page_size=_ALERTS_PER_PAGE))
     return page("alerts", request=asked, answer=list_alerts(client(), asked))
-
-
-@routes.get("/check")
-def check() -> str:
-    comparison = from_query(Comparison())
-    comparison.unrecorded = True  # an address can name any branch, pull request or base
-    _complete_hash(comparison.revision)
-    report = shown = client().check(comparison, wait_seconds=_VERDICT_SECONDS if may_wait() else 0)
-    if name := request.args.get("name", ""):
-        pattern = f"*{name.casefold()}*"
-        rows = [row for row in report.rows if row.name == name]
-        rows = rows or [row for row in report.rows if matches(pattern, row.name.casefold())]
-        shown = replace(report, rows=rows[:_ROWS_LISTED_IN_FULL], vanished=[])
-    limit = _ROWS_PER_SECTION if len(shown.rows) > _ROWS_LISTED_IN_FULL else None
-    context = check_context(report, shown, read_series, run_client().profile, _CHARTS_PER_REPORT, limit)
-    return page("check", name=name, found=len(rows) if name else 0, **context)
 
 
 @routes.get("/profile")
@@ -107,16 +94,23 @@ def results(kind: str, key: str) -> str:
     )
     if not found.runs:
         raise NotFound(f"{asked.repository} has no {kind} {key}.")
-    return page("results", kind=kind, key=key, runs=found, request=asked, answer=run_client().results(asked))
+    if not (name := argument("name")):
+        answer = run_client().results(asked)
+        return page("results", kind=kind, key=key, runs=found, request=asked, answer=answer)
+    asked.search, asked.page_size, asked.page_token = name, MAX_PAGE_SIZE, ""
+    answer = run_client().results(asked)
+    if not (own := [each for each in answer.results if each.name == name]):
+        raise NotFound(f"This {kind} has no benchmark {name[:200]!r}.")
+    return page(
+        "samples", kind=kind, key=key, name=name, results=own, answer=answer, has_history=_has_history(name)
+    )
 
 
-def _complete_hash(revision: Revision) -> None:
-    """Replaces the start of a hash, which is all that reports show, with the whole."""
-    if not _SHORT_HASH.fullmatch(revision.commit):
-        return
-    answer = run_client().runs(ListRunsRequest(repository=revision.repository, commit=revision.commit))
-    commits = {each.run.revision.commit for each in answer.runs}
-    if len(commits) == 1:
-        revision.commit = commits.pop()
-    elif commits and revision.commit not in commits:
-        raise InvalidInput(f"several commits start with {revision.commit}; give more of the hash")
+def _has_history(name: str) -> bool:
+    """Returns whether the benchmark has a page. One that only a change has measured has none yet."""
+    watch = Watch(repository=g.repository, branch=g.branch)
+    try:
+        found = read_series(pb.ListSeriesRequest(watch=watch, name=name, commit_limit=1, page_size=1))
+    except BenchgateError:
+        return False
+    return found.series[0].state.name == name

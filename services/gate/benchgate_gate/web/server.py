@@ -1,6 +1,6 @@
-"""Serves the pages over HTTP or HTTPS: checks each request's host, passes its token on, and shows failures."""
+"""Serves the pages over HTTP or HTTPS: checks each request's host, and passes its token on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from socket import socket
 from threading import Semaphore, Thread
@@ -9,30 +9,26 @@ from urllib.parse import urlsplit
 from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
-from flask import Flask, Response, g, jsonify, request
+from flask import Flask, Response, g, request
 from werkzeug import exceptions
 
 from benchgate.client import Client, Credentials
-from benchgate.errors import BenchgateError, Forbidden, InvalidInput, Unauthenticated, Unavailable
+from benchgate.client.tokens import TokenClient
+from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.model.addresses import PUBLIC_URL_VARIABLE, Tls, is_loopback, public_url, split_address
 from benchgate.report.html.rendering import ASSETS, content_security_policy
 from benchgate.runtime.host import Host
-from benchgate_gate.web.exchange import SeveralRepositories, page
-from benchgate_gate.web.histories import histories
-from benchgate_gate.web.routes import routes
+from benchgate.store.sessions import SessionTable
+from benchgate_gate.web.failures import explain, show_failure
+from benchgate_gate.web.pages import pages_app
+from benchgate_gate.web.sessions import keep_sessions, sent_token, sessions
 
 _THREADS = 16
 _WAITING_THREADS = 8  # may wait for a verdict or a scan; the rest stay free for what is ready
 _WAITING_CONNECTIONS = 128
-_MAX_REQUEST_BYTES = 1 << 16  # the longest name fits an address, and no route reads a body
+_MAX_HEADER_BYTES = 1 << 16  # the longest name fits an address
+_MAX_FORM_BYTES = 1 << 21  # with the names of a thousand rows
 
-_HTTP_ERRORS: dict[type[BenchgateError], type[exceptions.HTTPException]] = {
-    InvalidInput: exceptions.BadRequest,
-    SeveralRepositories: exceptions.BadRequest,
-    Unauthenticated: exceptions.Unauthorized,
-    Forbidden: exceptions.Forbidden,
-    Unavailable: exceptions.ServiceUnavailable,
-}
 _HEADERS = {
     "Content-Security-Policy": f"{content_security_policy()}; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -40,7 +36,6 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
-_SIGN_IN = "Sign in with a token as the password, and any user name. A program sends it as a Bearer token."
 
 
 @contextmanager
@@ -53,11 +48,11 @@ def serving_pages(host: Host, address: str, tls: Tls | None = None) -> Iterator[
         host.require_tokens(f"{PUBLIC_URL_VARIABLE} is set", "let anybody read the pages with --public-read")
     server = Server(
         (name.strip("[]") or "0.0.0.0", port),
-        make_app(host.local_address, on_loopback=is_loopback(name), is_open=host.access.is_open),
+        make_app(host, on_loopback=is_loopback(name), has_tls=bool(tls)),
         numthreads=_THREADS,
         request_queue_size=_WAITING_CONNECTIONS,
     )
-    server.max_request_header_size = server.max_request_body_size = _MAX_REQUEST_BYTES
+    server.max_request_header_size, server.max_request_body_size = _MAX_HEADER_BYTES, _MAX_FORM_BYTES
     if tls:
         server.ssl_adapter = _LateHandshake(str(tls.certificate), str(tls.key))
         server.ConnectionClass = _TlsConnection
@@ -76,12 +71,11 @@ def serving_pages(host: Host, address: str, tls: Tls | None = None) -> Iterator[
         thread.join()
 
 
-def make_app(grpc_address: str, *, on_loopback: bool, is_open: Callable[[], bool] = lambda: False) -> Flask:
-    """Returns the WSGI application. `is_open` says whether the server takes calls without a token."""
-    app = Flask(__name__, static_folder=None)
+def make_app(host: Host, *, on_loopback: bool = True, has_tls: bool = False) -> Flask:
+    """Returns the WSGI application."""
+    app = pages_app()
+    app.config["MAX_FORM_MEMORY_SIZE"] = _MAX_FORM_BYTES
     places = Semaphore(_WAITING_THREADS)
-    app.register_blueprint(routes)
-    app.register_blueprint(histories)
     app.add_url_rule("/assets/<name>", "asset", _asset)
     if on_loopback:
         app.before_request(_refuse_foreign_host)
@@ -89,18 +83,21 @@ def make_app(grpc_address: str, *, on_loopback: bool, is_open: Callable[[], bool
     @app.before_request
     def refuse_proxy() -> None:
         """Refuses a proxy while no token is needed: it may call itself localhost, and serve anybody."""
-        if any(name in request.headers for name in _PROXY_HEADERS) and is_open():
+        if any(name in request.headers for name in _PROXY_HEADERS) and host.access.is_open():
             raise exceptions.Forbidden(
                 "Behind a proxy these pages need a token from `benchgate token create`, or `serve --public-read`."
             )
 
+    keep_sessions(app, SessionTable(host.store.database), host.local_address, has_tls=has_tls)
+
     @app.before_request
     def connect() -> None:
-        given = request.authorization
-        token = (given.token or given.password or "") if given else ""
+        if request.endpoint == "asset" or request.blueprint == sessions.name:
+            return
         # Never without credentials: on this socket, that would be the store's owner calling.
-        g.client = Client(grpc_address, Credentials(token.strip()))
+        g.client = Client(host.local_address, Credentials(sent_token()))
         g.may_wait = places.acquire(blocking=False)
+        g.caller = TokenClient(g.client).caller()
 
     @app.teardown_request
     def disconnect(_: BaseException | None) -> None:
@@ -110,8 +107,8 @@ def make_app(grpc_address: str, *, on_loopback: bool, is_open: Callable[[], bool
             places.release()
 
     app.after_request(_add_headers)
-    app.register_error_handler(BenchgateError, _explain)
-    app.register_error_handler(exceptions.HTTPException, _show_failure)
+    app.register_error_handler(BenchgateError, explain)
+    app.register_error_handler(exceptions.HTTPException, show_failure)
     return app
 
 
@@ -141,29 +138,6 @@ def _add_headers(response: Response) -> Response:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
     return response
-
-
-def _explain(error: BenchgateError) -> Response:
-    if isinstance(error, SeveralRepositories) and not _is_api():
-        return Response(page("repositories", repositories=error.names))
-    message = _SIGN_IN if isinstance(error, Unauthenticated) else str(error)
-    return _show_failure(_HTTP_ERRORS.get(type(error), exceptions.InternalServerError)(message))
-
-
-def _show_failure(error: exceptions.HTTPException) -> Response:
-    if _is_api():
-        response = jsonify(error={"code": error.code, "message": error.description})
-    else:
-        response = Response(page("failure", failure=error))
-    response.status_code = error.code or 500
-    response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
-    if isinstance(error, exceptions.Unauthorized):
-        response.headers["WWW-Authenticate"] = 'Basic realm="benchgate", charset="UTF-8"'
-    return response
-
-
-def _is_api() -> bool:
-    return request.path.startswith("/api/")
 
 
 class _LateHandshake(BuiltinSSLAdapter):

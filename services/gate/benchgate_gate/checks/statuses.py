@@ -1,0 +1,24 @@
+"""Sets a commit's status on GitHub, where the operator has given the server a token for that."""
+
+import os
+import re
+from urllib.parse import urlsplit
+
+from benchgate.model.reports import Report
+
+_TOKEN, _API_URL, _NAME = "BENCHGATE_GITHUB_TOKEN", "BENCHGATE_GITHUB_API_URL", "BENCHGATE_CHECK_NAME"
+
+
+def set_status(report: Report) -> bool:
+    """Returns whether it was set. The token is used only for repositories on its own forge."""
+    token, api_url = os.environ.get(_TOKEN, "").strip(), os.environ.get(_API_URL, "").strip()
+    host, _, slug = report.summary.revision.repository.partition("/")
+    own_host = (urlsplit(api_url).hostname or "github.com").removeprefix("api.")
+    if not token or host != own_host or not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", slug):
+        return False
+    from benchgate.client.forge.github import GitHub  # PyGithub is slow to load
+    from benchgate.client.forge.publishing import publish_status
+
+    name = os.environ.get(_NAME) or "benchgate"
+    publish_status(GitHub(token, slug, api_url), report, name, report.summary.url)
+    return True
