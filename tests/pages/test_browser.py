@@ -57,7 +57,9 @@ def test_every_page_keeps_a_name_as_text_and_fits_a_phone(page, visit, story):
         assert ODD in page.locator("main").inner_text(), path
         assert page.locator("main img, main i").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
-        assert page.locator(".scroll").evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)")
+        assert page.locator(".scroll").evaluate_all(
+            "all => all.every(one => one.scrollWidth <= one.clientWidth)"
+        )
 
 
 def test_changes_show_their_subjects_without_scrolling_on_a_laptop(page, visit):

@@ -93,7 +93,11 @@ def test_a_run_id_that_two_repositories_use_asks_which(web, client):
 
 def test_every_link_leads_to_a_page(web, site, story):
     waiting, seen = (
-        [f"{site}?repository={story.repository}", f"{site}search?repository={story.repository}&q=e", f"{site}runs/{quote(story.run_id, safe='')}"],
+        [
+            f"{site}?repository={story.repository}",
+            f"{site}search?repository={story.repository}&q=e",
+            f"{site}runs/{quote(story.run_id, safe='')}",
+        ],
         set(),
     )
     for url in waiting:

@@ -131,10 +131,10 @@ class Project:
         }
         self.env = {f"GITHUB_{name}": value for name, value in (defaults | variables).items()}
 
-    def as_pull_request_job(self, number, branch, target="main", fork=False):
+    def as_pull_request_job(self, number, branch, target="main", fork=False, title=""):
         source = "stranger/fork" if fork else self.repository.removeprefix("github.com/")
         head = {"ref": branch, "sha": self.git("rev-parse", branch), "repo": {"full_name": source}}
-        event = {"pull_request": {"number": number, "head": head, "base": {"ref": target}}}
+        event = {"pull_request": {"number": number, "title": title, "head": head, "base": {"ref": target}}}
         self.as_github_job(
             "pull_request", f"refs/pull/{number}/merge", event, HEAD_REF=branch, BASE_REF=target
         )

@@ -50,7 +50,16 @@ ASSETS = {
     "d3.js": Asset(Path(d3.BASE_DIR) / "d3.js"),
     **{
         name: Asset(_STATIC / name)
-        for name in ("style.css", "history.css", "drawing.js", "view.js", "charts.js", "flames.js", "menus.js", "names.js")
+        for name in (
+            "style.css",
+            "history.css",
+            "drawing.js",
+            "view.js",
+            "charts.js",
+            "flames.js",
+            "menus.js",
+            "names.js",
+        )
     },
 }
 

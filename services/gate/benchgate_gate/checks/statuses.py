@@ -13,8 +13,7 @@ def set_status(report: Report) -> bool:
     """Returns whether it was set. The token is used only for repositories on its own forge."""
     token, api_url = os.environ.get(_TOKEN, "").strip(), os.environ.get(_API_URL, "").strip()
     host, _, slug = report.summary.revision.repository.partition("/")
-    own_host = (urlsplit(api_url).hostname or "github.com").removeprefix("api.")
-    if not token or host != own_host or not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", slug):
+    if not token or host != _forge_host(api_url) or not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", slug):
         return False
     from benchgate.client.forge.github import GitHub  # PyGithub is slow to load
     from benchgate.client.forge.publishing import publish_status
@@ -22,3 +21,7 @@ def set_status(report: Report) -> bool:
     name = os.environ.get(_NAME) or "benchgate"
     publish_status(GitHub(token, slug, api_url), report, name, report.summary.url)
     return True
+
+
+def _forge_host(api_url: str) -> str:
+    return (urlsplit(api_url).hostname or "github.com").removeprefix("api.")

@@ -1,13 +1,11 @@
 """The AlertBoardService RPCs."""
 
 import time
-from collections import defaultdict
-from collections.abc import Sequence
 
 import grpc
 
 from benchgate.alerts.board import Board, alert_kind, check_team, is_open
-from benchgate.model.identity import pool_of, repository_name
+from benchgate.model.identity import repository_name
 from benchgate.model.paging import page_of
 from benchgate.runtime.alert_responses import acknowledge_alert, put_silence
 from benchgate.runtime.host import Host
@@ -17,13 +15,6 @@ from benchgate.v1.alert_board_pb2_grpc import (
     add_AlertBoardServiceServicer_to_server,
 )
 from benchgate.v1.alert_pb2 import ALERT_KIND_IMPROVEMENT
-from benchgate.v1.trend_pb2 import (
-    FINDING_STATE_RECOVERED,
-    FINDING_STATE_TRANSIENT,
-    FINDING_STATE_WITHDRAWN,
-    Finding,
-)
-from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED
 
 
 def install(host: Host) -> None:

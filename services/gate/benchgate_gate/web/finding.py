@@ -31,7 +31,12 @@ def search() -> str:
     if not text:
         return page("search", text="")
     asked = ListBenchmarksRequest(
-        watch=watch, machine=g.machine, search=text, page_size=_FOUND_OF_A_KIND, allow_stale=True, no_wait=not may_wait()
+        watch=watch,
+        machine=g.machine,
+        search=text,
+        page_size=_FOUND_OF_A_KIND,
+        allow_stale=True,
+        no_wait=not may_wait(),
     )
     pushes = ListPushesRequest(repository=watch.repository, search=text, page_size=_FOUND_OF_A_KIND)
     benchmarks, refs, folded = None, history_client().refs(watch.repository), text.casefold()

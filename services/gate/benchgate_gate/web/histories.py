@@ -1,6 +1,6 @@
 """The pages about a history: how it is doing, a benchmark's charts, what changed, and two versions compared."""
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 
 from benchgate.client.history import HistoryClient
 from benchgate.errors import InvalidInput

@@ -64,7 +64,9 @@ def write_site(client: Client, watch: Watch, folder: Path) -> Written:
         raise InvalidInput(
             f"{index} was not written by benchgate; choose another folder, such as {folder / 'bench'}"
         )
-    listed = HistoryClient.pages(HistoryClient(client).benchmarks, ListBenchmarksRequest(watch=watch, all=True))
+    listed = HistoryClient.pages(
+        HistoryClient(client).benchmarks, ListBenchmarksRequest(watch=watch, all=True)
+    )
     summary, benchmarks = listed[0].summary, [each for part in listed for each in part.benchmarks]
     if not benchmarks:
         raise InvalidInput(

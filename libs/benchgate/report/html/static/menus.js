@@ -1,14 +1,19 @@
-// Closes an open menu on a click elsewhere or on Escape, and puts the cursor into a form that opens.
+// Closes a menu on a click elsewhere, and a menu or a form on Escape. A form that opens gets the cursor.
 "use strict";
 
-const openMenus = () => [...document.querySelectorAll("details.menu[open]")];
+const opened = (selector) => document.querySelectorAll(`${selector}[open]`);
 
 document.addEventListener("click", ({ target }) => {
-  for (const menu of openMenus()) menu.open = menu.contains(target);
+  for (const menu of opened(".menu")) menu.open = menu.contains(target);
 });
 document.addEventListener("keydown", ({ key }) => {
-  if (key === "Escape") for (const menu of openMenus()) menu.open = false;
+  if (key !== "Escape") return;
+  for (const each of opened(":is(.menu, .action)")) {
+    each.open = false;
+    each.querySelector("summary").focus();
+  }
 });
-for (const form of document.querySelectorAll("details.action")) {
-  form.addEventListener("toggle", () => form.open && form.querySelector("[name=reason]").focus());
+for (const action of document.querySelectorAll(".action")) {
+  action.addEventListener("toggle", () => action.open && action.querySelector("[name=reason]").focus());
+  action.addEventListener("reset", () => (action.open = false));
 }
