@@ -16,7 +16,7 @@ def words(answer):
 
 
 def follow(web, answer, text):
-    href = re.search(rf'<a [^>]*href="([^"]*)"[^>]*>\s*{re.escape(text)}', answer.text)[1]
+    href = re.search(rf'<a [^>]*href="([^"]*)"[^>]*>\s*{re.escape(text)}(?!\w)', answer.text)[1]
     return web.get(urljoin(str(answer.url), html.unescape(href)))
 
 
