@@ -3,25 +3,95 @@
 import logging
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
+from benchgate.client.workspace import Workspace
+from benchgate.errors import InvalidInput
+from benchgate.model.settings import SETTINGS_FILE, parse_settings
 from benchgate_cli import options
 from benchgate_cli.help import option_group, section
 from benchgate_cli.output import say
+from benchgate_cli.session import Session
+from benchgate_runner.drivers.command import command_name
+from benchgate_runner.drivers.timed import Timed
 from benchgate_runner.harness import Harness
+from benchgate_runner.sizes import Sized
+from benchgate_runner.suites import chosen_suites, harness_of
 
 # Whatever follows the harness's name is the harness's own.
 TAKES_A_COMMAND = {"allow_interspersed_args": False}
 
-_option = section("Harness")
-harness_options = option_group(
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    """What the command line says to measure. Without a command or a size, that is benchgate.toml's suites."""
+
+    harness: Harness
+    is_timed: bool = False
+    setup: str = ""
+    command_name: str = ""
+
+    def __post_init__(self) -> None:
+        harness = self.harness
+        if not self.is_timed and (self.setup or self.command_name):
+            raise click.UsageError("--setup and --command-name need --time")
+        if self.is_timed and not harness.command:
+            raise click.UsageError("--time needs a command after `--`")
+
+    @contextmanager
+    def suites(self, session: Session, suite: str | None) -> Iterator[dict[str, Harness]]:
+        """Yields the harnesses by their suites' names. The block runs in the folder where their paths start."""
+        workspace = session.workspace
+        if self.harness.command or self.harness.sized:
+            yield {suite or "": self._timed(workspace) if self.is_timed else self.harness}
+            return
+        # Only the working tree's file may name commands, whichever copy judges the results.
+        listed = chosen_suites(parse_settings(workspace.settings_text()).suite, suite)
+        session.data, given = session.data_folder, self._given()
+        with chdir(workspace.root):
+            harnesses = {each.name: replace(harness_of(each), **given) for each in listed}
+            for path in (
+                path for each in harnesses.values() for path in each.carried_paths if not path.exists()
+            ):
+                raise InvalidInput(f"{SETTINGS_FILE}: there is no {path} to carry; correct `carry`")
+            yield harnesses
+
+    def _timed(self, workspace: Workspace) -> Harness:
+        # Other files come and go, and the name must not.
+        tracked = {workspace.root / each for each in workspace.git.files()} if workspace.git else set()
+        command = self.harness.command
+        name = self.command_name or command_name(
+            command, workspace.folder, workspace.root, tracked.__contains__
+        )
+        return replace(self.harness, command=(), timed=[Timed(name, command, self.setup)])
+
+    def _given(self) -> dict[str, Any]:
+        """Returns the options that take the place of a suite's own keys."""
+        harness = replace(self.harness, carried_paths=tuple(map(Path.absolute, self.harness.carried_paths)))
+        values = {each.name: getattr(harness, each.name) for each in fields(Harness)}
+        return {name: value for name, value in values.items() if value != getattr(Harness(), name)}
+
+
+def _sizes(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> tuple[Sized, ...]:
+    sizes = []
+    for text in texts:
+        name, has_name, path = text.partition("=")
+        sizes.append(Sized(path, name) if has_name and "/" not in name else Sized(text))
+        if not sizes[-1].path:
+            raise click.BadParameter(f"{text!r} names no file, folder or glob")
+    return tuple(sizes)
+
+
+_option, _plain_option = section("Harness"), section("Without a harness")
+_harness_options = option_group(
     "harness",
     Harness,
-    click.argument("command", metavar="-- CMD...", nargs=-1, required=True, type=click.UNPROCESSED),
+    click.argument("command", metavar="[-- CMD...]", nargs=-1, type=click.UNPROCESSED),
     _option(
         "--output",
         "output_paths",
@@ -50,7 +120,31 @@ harness_options = option_group(
         metavar="N",
         help="Each run is N runs of the harness, of which each result's best is kept.  [default: 1]",
     ),
+    _plain_option(
+        "--size",
+        "sized",
+        metavar="[NAME=]PATH",
+        multiple=True,
+        callback=_sizes,
+        help="Record the bytes of a file, a folder or each match of a glob; with NAME, their total. Repeatable.",
+    ),
     options.read_options,
+)
+harness_options = option_group(
+    "measured",
+    Measured,
+    _harness_options,
+    _plain_option(
+        "--time", "is_timed", is_flag=True, help="Measure the command's own time, CPU time and peak memory."
+    ),
+    _plain_option(
+        "--setup", metavar="CMD", help="With --time, a shell command to run untimed before each run."
+    ),
+    _plain_option(
+        "--command-name",
+        metavar="NAME",
+        help="With --time, the benchmark's name.  [default: from the command]",
+    ),
 )
 
 

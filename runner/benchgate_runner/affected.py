@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from benchgate.formats.model import Output
 from benchgate.formats.results import skipped
 from benchgate.report.words import count_of
 from benchgate_runner.drivers.driver import DriverError
+from benchgate_runner.drivers.patterns import is_prose
 from benchgate_runner.drivers.python_effects import acts_on_import
 from benchgate_runner.harness import Measurement
 from benchgate_runner.parts import run_part
@@ -21,7 +21,6 @@ from benchgate_runner.trees.packages import edited_pins
 
 logger = logging.getLogger(__name__)
 
-_PROSE = re.compile(r"\.(md|rst|adoc)$")
 _NOT_BUILT = ("__pycache__", "node_modules")
 
 
@@ -46,18 +45,18 @@ def run_affected(sides: Sides) -> Measurement | None:
 def unaffected_benchmarks(sides: Sides) -> list[str]:
     """Returns those that depend on nothing in which the checkout differs from the base."""
     git, head = sides.git, sides.head
-    changed = [git.root / name for name in git.differing_paths(sides.base_commit)]
+    changed = [git.root / name for name in sides.differing_paths]
     # No list of files says what is behind a submodule or a link.
     if any(path.is_dir() or path.is_symlink() for path in changed):
         return []
-    if head.shares_packages and edited_pins(git, sides.base_commit, sides.harness):
+    if head.shares_packages and edited_pins(git, sides.base_commit, sides.harness, sides.differing_paths):
         return []
-    if head.builds_itself and sides.harness.build_command and not _are_prose(changed):
+    if head.builds_itself and sides.harness.build_command and not _is_only_prose(sides):
         return []
     if not head.is_compiled:
         if any(map(acts_on_import, _python_versions(sides, changed))):
             return []
-        if sides.harness.build_command or not _are_prose(changed):
+        if sides.harness.build_command or not _is_only_prose(sides):
             changed += _built_files(git)
     try:
         return head.unaffected(changed, lambda: sides.base)
@@ -68,14 +67,14 @@ def unaffected_benchmarks(sides: Sides) -> list[str]:
 
 def _drops_a_benchmark(sides: Sides) -> bool:
     """Only the whole suite's turns tell a check without history what has vanished."""
-    if _are_prose(map(Path, sides.git.differing_paths(sides.base_commit))):
+    if _is_only_prose(sides):
         return False
     names = set(map(sides.settings.current_name, sides.head.names()))
     return not names.issuperset(sides.base_names or ())
 
 
-def _are_prose(files: Iterable[Path]) -> bool:
-    return all(_PROSE.search(file.name) for file in files)
+def _is_only_prose(sides: Sides) -> bool:
+    return all(map(is_prose, sides.differing_paths))
 
 
 def _python_versions(sides: Sides, files: Iterable[Path]) -> Iterator[str]:

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-from benchgate.errors import InvalidInput
 from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate.model.reports import Report, is_of_history
 from benchgate.model.settings import parse_settings
 from benchgate.report.words import count_of
 from benchgate_runner.affected import run_affected, unaffected_benchmarks
+from benchgate_runner.base_sizes import sizes_on_both_sides
 from benchgate_runner.clock import Clock
 from benchgate_runner.confirming import confirming_run
 from benchgate_runner.counting import Counting, choose_counter
@@ -42,11 +42,11 @@ class Effort:
 
 def measure_change(recorder: Recorder, harness: Harness, effort: Effort) -> tuple[Measurement, Report | None]:
     """Builds and measures the checkout until its check is settled. Returns the last measurement and the check."""
-    counter = choose_counter() if effort.count else ""
+    counter = choose_counter() if effort.count and harness.words else ""
     if failure := harness.build():
         return Measurement([], failure), recorder.record(Measurement([], failure))
     has_driver, most_rounds = harness.has_driver(), effort.max_runs or SETTLED_AFTER_ROUNDS
-    if effort.paired and not (has_driver or counter):
+    if effort.paired and not (has_driver or counter or harness.sized):
         return run_paired(recorder, harness, most_rounds)
     change = _Change(recorder, harness, effort, has_driver)
     with change.sides_open():
@@ -101,11 +101,11 @@ class _Change:
 
     def run_suite(self, counter: str) -> None:
         part, start = self._affected_part(), time.monotonic()
-        self.head = self._suite = part or self._whole_suite(may_be_silent=bool(counter))
+        self.head = self._suite = part or self._harness.run(may_be_silent=bool(counter))
         if sides := self._sides:
             sides.clock = Clock.for_suite(time.monotonic() - start, self._effort.time_budget)
             if counter and not self._suite.failure:
-                self._counting = Counting(sides, counter, self._suite.outputs)
+                self._counting = Counting(sides, counter, self._suite.benchmarks)
                 self.head = replace(self._suite, outputs=self._suite.outputs + self._counting.of_head())
         self.report = self._recorder.record(self.head)
 
@@ -115,7 +115,7 @@ class _Change:
         if (
             self.head.failure
             or not self._may_build_base
-            or not (self._has_driver or self._counting or self.report)
+            or not (self._has_driver or self._counting or self.report or self._suite.sizes)
         ):
             return None
         first = self.report or recorder.look(recorder.baseline.wait)
@@ -127,7 +127,9 @@ class _Change:
             sides.base_commit = first.summary.revision.base_commit
             with as_base_failure(sides.base_commit, self._harness):
                 counts = self._counting.of_base(first, everything=everything) if self._counting else None
+                sizes = sizes_on_both_sides(sides, self._suite, first, everything=everything)
             self._record_turns(sides, counts)
+            self._record_turns(sides, sizes)
             reason = self._take_turns(sides, first) if self._has_driver else self._reason_to_pair()
             if reason and (pins := changed_pins(sides.git, sides.base_commit, self._harness)):
                 raise BaseUnmeasurable(
@@ -147,7 +149,7 @@ class _Change:
             ):
                 break
             rows = unsettled_rows(self.report)
-            part = confirming_run(harness, self._suite.outputs, rows) if self._has_driver else None
+            part = confirming_run(harness, self._suite.benchmarks, rows) if self._has_driver else None
             if part is None:
                 logger.info(f"Running the suite again to settle {count_of(len(rows), 'slowdown')}.")
                 self.head = self._suite = harness.run()
@@ -161,7 +163,7 @@ class _Change:
         report = self.report or recorder.look(recorder.baseline.wait)
         try:
             with as_base_failure(sides.base_commit, self._harness):
-                profiles = explain_regressions(sides, report, self.head.outputs)
+                profiles = explain_regressions(sides, report, self.head.benchmarks)
         except BaseUnmeasurable as error:  # the verdict stands without its causes
             logger.info(f"Going on without profiles: {error}.")
         else:
@@ -179,25 +181,16 @@ class _Change:
             return None
         try:
             with as_base_failure(sides.base_commit, self._harness):
-                return run_affected(sides)
+                part = run_affected(sides)
+            return part and self._harness.with_sizes(part)
         except BaseUnmeasurable as error:
             logger.info(f"Running every benchmark: {error}.")
             return None
 
-    def _whole_suite(self, *, may_be_silent: bool) -> Measurement:
-        """A command that is only to be counted need not give results."""
-        harness = self._harness
-        try:
-            return harness.run()
-        except InvalidInput:
-            if not may_be_silent or self._has_driver or harness.output_paths or harness.reading.format_name:
-                raise
-            return Measurement([], "")
-
     def _take_turns(self, sides: Sides, report: Report) -> str | None:
         shard, effort = self._recorder.run.shard, self._effort
         unaffected = tuple if effort.affected else partial(unaffected_benchmarks, sides)
-        settling = Settling(sides, self._suite.outputs, effort.count is not False, unaffected)
+        settling = Settling(sides, self._suite.benchmarks, effort.count is not False, unaffected)
         with as_base_failure(sides.base_commit, self._harness):
             settled = settling.settle(
                 report, everything=bool(effort.paired), jobs=max(shard.count, 1) if shard else 1
@@ -206,7 +199,7 @@ class _Change:
         return "Some benchmarks cannot run alone" if settled and settled.needs_whole_runs else None
 
     def _reason_to_pair(self) -> str | None:
-        if not self._suite.outputs:
+        if not self._suite.benchmarks:
             return None
         if self._effort.paired:
             return "No driver knows the harness, so whole runs take turns"

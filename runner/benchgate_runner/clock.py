@@ -80,11 +80,13 @@ class Clock:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        was_running = self._since is not None
         self.stop()
         try:
             yield
         finally:
-            self.start()
+            if was_running:
+                self.start()
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:

@@ -9,7 +9,7 @@ import platform
 import re
 import subprocess
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,7 +24,7 @@ from benchgate.report.words import count_of, short_commit
 from benchgate.stats.defaults import COUNTED_FLOOR
 from benchgate.v1.records_pb2 import Run
 from benchgate.v1.verdict_pb2 import STATUS_STABLE
-from benchgate_runner.counts import SIMULATED_SLOWDOWN, Counts, has_callgrind
+from benchgate_runner.counts import Counts, has_callgrind, take_counts
 from benchgate_runner.drivers import hardware
 from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.recording import SideRun
@@ -33,8 +33,6 @@ from benchgate_runner.trees.tree import Tree, twin_tree
 from benchgate_runner.turns.settling import rows_to_settle, seconds_of
 
 logger = logging.getLogger(__name__)
-
-_HARDWARE_SLOWDOWN = 10  # a count takes several iterations
 
 
 def choose_counter() -> str:
@@ -109,13 +107,7 @@ class Counting:
         counts = Counts(
             {} if is_whole else {own: seconds_of(name, self._suite) for name, own in names.items()}
         )
-        if self._counter == CALLGRIND:
-            driver.prepare_to_count(counts.wanted)
-        with clock.within(clock.limit):
-            if self._counter == CALLGRIND:
-                counts.take(driver.count, clock.limit, SIMULATED_SLOWDOWN)
-            else:
-                counts.take(partial(hardware.count_by_hardware, driver), clock.limit, _HARDWARE_SLOWDOWN)
+        take_counts(clock, clock.limit, (driver, counts), by_hardware=self._counter == HARDWARE)
         if is_whole and not counts.work:
             program = Path(driver.program[0]).name
             why = next(iter(counts.missing.values()), "it is too slow for the time budget")

@@ -3,16 +3,19 @@
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
 from statistics import median
 
 from benchgate.report.words import percent
-from benchgate_runner.drivers.driver import Counted, DriverError, Work
+from benchgate_runner.clock import Clock
+from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Work
+from benchgate_runner.drivers.hardware import count_by_hardware
 
 Counter = Callable[[Mapping[str, float]], Iterator[Counted]]  # as `Driver.count`
 
 # Callgrind is some fifty times slower than the processor, and a count takes several iterations.
-SIMULATED_SLOWDOWN = 400
+_SIMULATED_SLOWDOWN, _HARDWARE_SLOWDOWN = 400, 10
 _WIDEST_SPREAD = 0.01
 _NO_TIME = "it is too slow to count within the time budget"
 
@@ -35,7 +38,7 @@ class Counts:
         names = [name for name in {**self.wanted, **self._errors} if name not in self.work]
         return {name: self._errors.get(name, _NO_TIME) for name in names}
 
-    def take(self, counter: Counter, seconds: float, slowdown: float = SIMULATED_SLOWDOWN) -> None:
+    def take(self, counter: Counter, seconds: float, slowdown: float = _SIMULATED_SLOWDOWN) -> None:
         """Counts as many as fit in about these seconds, the quickest first."""
         ordered = sorted(self.wanted, key=self.wanted.__getitem__)
         ends = accumulate(self.wanted[name] * slowdown for name in ordered)
@@ -50,6 +53,27 @@ class Counts:
                     self.work[name] = work
         except DriverError as error:
             self._errors.update(dict.fromkeys((chosen.keys() or {""}) - self._errors.keys(), str(error)))
+
+
+def take_counts(
+    clock: Clock, seconds: float, *sides: tuple[Driver, Counts], by_hardware: bool = False
+) -> None:
+    """Counts one side, or two at once, for up to these seconds. What must be built for it is not timed."""
+    if by_hardware:
+        takes = [
+            partial(counts.take, partial(count_by_hardware, driver), seconds, _HARDWARE_SLOWDOWN)
+            for driver, counts in sides
+        ]
+    else:
+        with clock.paused():
+            for driver, counts in sides:
+                driver.prepare_to_count(counts.wanted)
+        takes = [partial(counts.take, driver.count, seconds) for driver, counts in sides]
+    with clock.within(seconds):
+        if len(takes) == 1:
+            takes[0]()
+        else:
+            clock.at_once(*takes)
 
 
 def _spread(work: Work) -> float:

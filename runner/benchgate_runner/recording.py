@@ -16,6 +16,7 @@ from benchgate.formats.model import Output
 from benchgate.model.identity import machine_key
 from benchgate.model.profiles import Profiled
 from benchgate.model.reports import Report, is_worse, may_block, notable_rows
+from benchgate.model.settings import parse_settings
 from benchgate.model.units import is_timed
 from benchgate.report.words import count_of, short_commit
 from benchgate.stats.defaults import runs_to_confirm
@@ -67,11 +68,18 @@ class Recorder:
     checks: bool
     diff_hash: str  # of the working tree before the harness first ran
     run_ids: list[str] = field(default_factory=list)  # of what it has stored
+    # Where several suites share the check: the names that this one has measured. It sees only their rows.
+    own_names: set[str] | None = None
+
+    def of_suite(self, name: str, *, is_alone: bool) -> "Recorder":
+        """Returns a recorder for one suite, which adds to this one's `run_ids`."""
+        return replace(self, run=replace(self.run, suite=name), own_names=None if is_alone else set())
 
     def record(self, measurement: Measurement, *, partial: bool = False) -> Report | None:
         """Stores a measurement as a run of its own, so that it adds evidence, and returns the check."""
         run = self._further_run() if self.run_ids else self.run
         run = replace(run, partial=run.partial or partial)
+        self._claim(measurement.outputs)
         with self.connect() as client:
             revision, receipt = submit_outputs(
                 client,
@@ -91,7 +99,7 @@ class Recorder:
         """Returns the check as it stands, also for a job that leaves checking to another."""
         with self.connect() as client:
             comparison = self.compare(locate_for_check(self.workspace, client, self.diff_hash))
-            return client.check(comparison, wait_seconds=wait_seconds)
+            return self._own(client.check(comparison, wait_seconds=wait_seconds))
 
     def record_pairs(
         self, base_commit: str, pairs: Sequence[tuple[Measurement, Measurement]]
@@ -112,6 +120,7 @@ class Recorder:
         return self._record_sides(base_commit, as_turns(sides, self._observed(Measurement([], ""))))
 
     def _record_sides(self, base_commit: str, runs: Sequence[SideRun]) -> Report | None:
+        self._claim([output for each in runs for output in each.outputs])
         with self.connect() as client:
             revision, missing = locate(self.workspace, client, self.diff_hash)
             uploads = [
@@ -141,7 +150,18 @@ class Recorder:
     def _check(self, client: Client, revision: Revision) -> Report | None:
         if not self.checks:
             return None
-        return client.check(self.compare(revision), wait_seconds=self.baseline.wait)
+        return self._own(client.check(self.compare(revision), wait_seconds=self.baseline.wait))
+
+    def _claim(self, outputs: Sequence[Output]) -> None:
+        if self.own_names is not None:
+            settings = parse_settings(self.workspace.settings_text())
+            names = {each.name for output in outputs for each in output.results}
+            self.own_names |= names | set(map(settings.current_name, names))
+
+    def _own(self, report: Report) -> Report:
+        if self.own_names is None:
+            return report
+        return replace(report, rows=[row for row in report.rows if row.name in self.own_names])
 
 
 def upload_of(

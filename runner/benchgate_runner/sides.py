@@ -16,7 +16,7 @@ from benchgate_runner.drivers.patterns import is_in_folder_of_tests
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.tree import Tree, checkout_tree, commit_tree, kept_tree
-from benchgate_runner.trees.worktree import changed_files
+from benchgate_runner.trees.worktree import files_at
 
 logger = logging.getLogger(__name__)
 
@@ -67,6 +67,11 @@ class Sides(ExitStack):
             self.settings.current_name(_moved(name, self.base_tree, self.head_tree)): name for name in listed
         }
 
+    @cached_property
+    def differing_paths(self) -> list[str]:
+        """What the head has edited, added or deleted since the base."""
+        return Git(self.head_tree.root).differing_paths(self.base_commit)
+
     def on_base(self, names: Sequence[str], measure: OnBase, *, only_listed: bool = False) -> None:
         """Measures benchmarks on the base. An edited one is other work, so the base gets its new files if it can."""
         edited = self._edited_files(names)
@@ -87,7 +92,7 @@ class Sides(ExitStack):
 
     @cached_property
     def _changed_files(self) -> list[Path]:
-        return changed_files(Git(self.head_tree.root), self.base_commit)
+        return files_at(self.head_tree.root, self.differing_paths)
 
     def _edited_files(self, names: Sequence[str]) -> dict[str, list[Path]]:
         """Returns the files that hold each benchmark's own code and differ from the base's."""

@@ -93,10 +93,10 @@ def test_codspeeds_copy_of_google_benchmark_is_a_plain_command(site, tmp_path):
 
 
 def test_a_commands_name_has_its_files_but_no_other_argument(site):
-    name = command_name(["./work", "main.c", "--token=hunter2"], site.folder)
+    name = command_name(["./work", "main.c", "--token=hunter2"], site.folder, site.root)
     assert name.startswith("work main.c #")
     assert "hunter2" not in name
-    assert name != command_name(["./work", "main.c", "--token=other"], site.folder)
+    assert name != command_name(["./work", "main.c", "--token=other"], site.folder, site.root)
 
 
 def test_the_kernels_counter_counts_one_iteration_or_says_that_there_is_none(site):

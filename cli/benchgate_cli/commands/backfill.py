@@ -1,5 +1,7 @@
 """`benchgate backfill`."""
 
+from collections.abc import Mapping
+
 import click
 
 from benchgate.client import Placement
@@ -7,11 +9,10 @@ from benchgate.report.words import count_of, printable, short_commit
 from benchgate_cli import options
 from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.measuring import harness_options, measuring
-from benchgate_cli.output import print_answer
+from benchgate_cli.measuring import Measured, harness_options, measuring
+from benchgate_cli.output import print_answer, say
 from benchgate_cli.session import Session
 from benchgate_runner.backfill import Backfill
-from benchgate_runner.harness import Harness
 
 
 @click.command(cls=SectionedCommand)
@@ -27,7 +28,7 @@ from benchgate_runner.harness import Harness
 def command(
     oldest: str,
     newest: str,
-    harness: Harness,
+    measured: Measured,
     ignore_errors: bool,
     overwrite: bool,
     as_json: bool,
@@ -40,21 +41,34 @@ def command(
     \b
     benchgate backfill main~30 main -- go test -run - -bench . -count 5
     """
-    backfill = Backfill(session.workspace, session.connect, harness, placement, suite or "", overwrite)
-    with measuring():
-        backfill.run(oldest, newest, ignore_errors=ignore_errors)
-    _show(backfill, as_json)
-    raise click.exceptions.Exit(NO_VERDICT if backfill.failed and not ignore_errors else 0)
+    done: dict[str, Backfill] = {}
+    with measuring(), measured.suites(session, suite) as suites:
+        for name, harness in suites.items():
+            if len(suites) > 1:
+                say(f"Suite {name or 'without a name'}:")
+            done[name] = Backfill(session.workspace, session.connect, harness, placement, name, overwrite)
+            done[name].run(oldest, newest, ignore_errors=ignore_errors)
+    _show(done, as_json)
+    has_failed = any(each.failed for each in done.values())
+    raise click.exceptions.Exit(NO_VERDICT if has_failed and not ignore_errors else 0)
 
 
-def _show(done: Backfill, as_json: bool) -> None:
-    failed = [{"commit": commit, "error": error} for commit, error in done.failed.items()]
-    left = [each.id for each in done.remaining]
-    measured = f"Measured {count_of(len(done.measured), 'commit')}."
-    lines = [measured if done.measured or failed else "Every commit has results already."]
-    lines += [printable(f"{short_commit(commit)} failed: {error}") for commit, error in done.failed.items()]
+def _show(done: Mapping[str, Backfill], as_json: bool) -> None:
+    measured = list(dict.fromkeys(commit for each in done.values() for commit in each.measured))
+    left = list(dict.fromkeys(commit.id for each in done.values() for commit in each.remaining))
+    failed = [
+        {"commit": commit, "error": f"suite {name}: {error}" if name and len(done) > 1 else error}
+        for name, each in done.items()
+        for commit, error in each.failed.items()
+    ]
+    lines = [
+        f"Measured {count_of(len(measured), 'commit')}."
+        if measured or failed
+        else "Every commit has results already."
+    ]
+    lines += [printable(f"{short_commit(each['commit'])} failed: {each['error']}") for each in failed]
     if left:
         lines.append(
             f"Stopped with {count_of(len(left), 'commit')} to go; --ignore-errors goes on past a failure."
         )
-    print_answer(as_json, {"measured": done.measured, "failed": failed, "remaining": left}, "\n".join(lines))
+    print_answer(as_json, {"measured": measured, "failed": failed, "remaining": left}, "\n".join(lines))

@@ -12,13 +12,13 @@ from benchgate.v1.records_pb2 import Cause
 from benchgate.v1.trend_pb2 import Finding
 from benchgate_cli import options
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
+from benchgate_cli.measuring import TAKES_A_COMMAND, Measured, harness_options, measuring
 from benchgate_cli.output import print_answer, say
 from benchgate_cli.session import Session
 from benchgate_runner.bisecting.answer import answer_json, answer_text, culprit_of
 from benchgate_runner.bisecting.bisection import Bisection
 from benchgate_runner.bisecting.probes import Builds, Wanted
-from benchgate_runner.harness import Harness
+from benchgate_runner.suites import only_suite
 from benchgate_runner.trees.worktree import commits_between, require_git
 
 
@@ -28,7 +28,7 @@ from benchgate_runner.trees.worktree import commits_between, require_git
 @option(
     "--benchmark",
     metavar="PATTERN",
-    help="A full name, whole words of one (test_parse, but not parse), or a pattern with *.",
+    help="A full name, whole words of one (test_parse, but not parse), or a pattern with *.  [default: any]",
 )
 @option("--metric", metavar="NAME", help="Follow this metric.  [default: the one that changed most clearly]")
 @option(
@@ -38,6 +38,7 @@ from benchgate_runner.trees.worktree import commits_between, require_git
     help="Take the ends, benchmark and metric from a finding of `benchgate scan`.",
 )
 @harness_options
+@option("--suite", metavar="NAME", help="Run this suite of benchgate.toml.  [default: the benchmark's]")
 @option(
     "--paired/--no-paired",
     default=True,
@@ -65,7 +66,8 @@ def command(
     benchmark: str | None,
     metric: str | None,
     finding_id: str | None,
-    harness: Harness,
+    measured: Measured,
+    suite: str | None,
     paired: bool,
     max_runs: int,
     count: bool,
@@ -83,11 +85,15 @@ def command(
     git = require_git(session.workspace)
     finding = _look_up(session, finding_id) if finding_id else Finding()
     good, bad = good or finding.good_commit, bad or finding.latest.commit or "HEAD"
-    wanted = Wanted(benchmark or finding.name, metric or finding.metric)
-    if not good or not wanted.pattern:
-        raise click.UsageError("give --good and --benchmark, or --finding")
+    wanted = Wanted(benchmark or finding.name or "*", metric or finding.metric)
+    if not good:
+        raise click.UsageError("give --good or --finding")
     bisection = Bisection(commits_between(git, good, bad), max_runs)
-    with measuring(), Builds(git, harness) as builds:
+    with (
+        measuring(),
+        measured.suites(session, suite) as suites,
+        Builds(git, suites[only_suite(suites, benchmark or finding.name)]) as builds,
+    ):
         bisection.run(builds, wanted, session.data_folder, may_pair=paired, restart=restart)
         is_about_it = (bisection.series.name, bisection.series.metric) == (finding.name, finding.metric)
         if count:

@@ -15,11 +15,10 @@ from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate_cli import options, reports
 from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option, option_group
-from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
-from benchgate_cli.output import print_json
+from benchgate_cli.measuring import TAKES_A_COMMAND, Measured, harness_options, measuring
+from benchgate_cli.output import print_json, say
 from benchgate_cli.session import Session
 from benchgate_runner.change import Effort, measure_change
-from benchgate_runner.harness import Harness
 from benchgate_runner.recording import Recorder
 
 effort_options = option_group(
@@ -68,7 +67,7 @@ effort_options = option_group(
 @options.placement_options
 @options.revision_options
 def command(
-    harness: Harness,
+    measured: Measured,
     attaching: ProfileOptions,
     effort: Effort,
     check: bool,
@@ -78,28 +77,43 @@ def command(
     placement: Placement,
     session: Session,
 ) -> None:
-    """Run a harness, store its results and check them.
+    """Run a harness, store its results and check them. With no command, it runs benchgate.toml's suites.
 
     \b
     benchgate run -- go test -bench . -count 5
     benchgate run -- pytest
     benchgate run --paired --build "make bench" -- ./bench
+    benchgate run --build make --size app --time -- ./app input.txt
     """
     if effort.paired and baseline.baseline_run_ids:
         raise click.UsageError("--paired measures its own baseline, so it excludes --baseline-run-id")
-    workspace, harness = session.workspace, replace(harness, attaching=attaching)
+    workspace = session.workspace
     workspace.require_revision()
-    diff_hash = workspace.diff_hash(harness.files(Path()))
+    run = replace(run, bundle=run.bundle and run.bundle.absolute())
     compare = partial(session.comparison, baseline=baseline)
-    recorder = Recorder(workspace, session.connect, compare, run, placement, baseline, check, diff_hash)
-    with measuring():
-        measurement, report = measure_change(recorder, harness, effort)
-    if not measurement.outputs:
+    measurements = {}
+    with measuring(), measured.suites(session, run.suite or None) as suites:
+        suites = {name: replace(harness, attaching=attaching) for name, harness in suites.items()}
+        diff_hash = workspace.diff_hash([file for each in suites.values() for file in each.files(Path())])
+        recorder = Recorder(workspace, session.connect, compare, run, placement, baseline, check, diff_hash)
+        for name, harness in suites.items():
+            if len(suites) > 1:
+                say(f"Suite {name or 'without a name'}:")
+            own = recorder.of_suite(name, is_alone=len(suites) == 1)
+            measurements[name], report = measure_change(own, harness, effort)
+        if check and len(suites) > 1:
+            report = recorder.look(baseline.wait)
+    failure = "; ".join(
+        f"suite {name}: {each.failure}" if name and len(suites) > 1 else each.failure
+        for name, each in measurements.items()
+        if each.failure
+    )
+    if not all(each.outputs for each in measurements.values()):
         if report:
             reports.publish(report, reporting, session)  # or an earlier green status and comment would stand
-        raise InvalidInput(f"no results: {measurement.failure}; the check stays red until a run succeeds")
+        raise InvalidInput(f"no results: {failure}; the check stays red until a run succeeds")
     if report:
         reports.finish(report, reporting, session)
     if reporting.as_json:
-        print_json({"run_ids": recorder.run_ids, "harness_failure": measurement.failure or None})
-    raise click.exceptions.Exit(NO_VERDICT if measurement.failure else 0)
+        print_json({"run_ids": recorder.run_ids, "harness_failure": failure or None})
+    raise click.exceptions.Exit(NO_VERDICT if failure else 0)

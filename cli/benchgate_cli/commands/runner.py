@@ -13,13 +13,13 @@ from benchgate.model.jobs import LONGEST_LEASE_SECONDS
 from benchgate.v1 import jobs_pb2 as pb
 from benchgate_cli import options
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.measuring import TAKES_A_COMMAND, harness_options, measuring
+from benchgate_cli.measuring import TAKES_A_COMMAND, Measured, harness_options, measuring
 from benchgate_cli.output import say
 from benchgate_cli.session import Session
-from benchgate_runner.harness import Harness
 from benchgate_runner.jobs.host_noise import pin
 from benchgate_runner.jobs.loop import Lease, take_jobs
 from benchgate_runner.jobs.work import Work
+from benchgate_runner.suites import only_suite
 from benchgate_runner.trees.worktree import require_git
 
 
@@ -74,7 +74,7 @@ def _processors(context: click.Context, parameter: click.Parameter, text: str | 
 @options.placement_options
 @options.repository_options
 def command(
-    harness: Harness,
+    measured: Measured,
     name: str,
     branches: tuple[str, ...],
     allow_pull_requests: bool,
@@ -90,7 +90,8 @@ def command(
 ) -> None:
     """Take this testbed's jobs from the server, one at a time. Start it in a clone of the repository.
 
-    It runs only the command given here, and only the default branch's commits unless you allow more.
+    It runs only the command given here or in this clone's benchgate.toml, and only the default branch's commits
+    unless you allow more.
 
     \b
     benchgate runner --server bench:7420 --testbed lab --cpus 2-3 -- go test -run - -bench .
@@ -106,6 +107,8 @@ def command(
         branches=[workspace.default_branch(""), *branches],
         takes_pull_requests=allow_pull_requests,
     )
+    suites = click.get_current_context().with_resource(measured.suites(session, suite))
+    harness = suites[suite := only_suite(suites)]
     if cpus:
         pin(cpus)
 

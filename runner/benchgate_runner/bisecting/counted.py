@@ -1,6 +1,7 @@
 """Counts a compiled benchmark at a search's commits, since no layout moves its instructions."""
 
 from collections.abc import Collection
+from functools import cache
 from statistics import median
 
 from benchgate.errors import InvalidInput
@@ -8,8 +9,8 @@ from benchgate.formats.results import COUNT, measured
 from benchgate.model.units import INSTRUCTIONS
 from benchgate_runner.bisecting.probes import Builds, Probe, Reading, SeriesKey
 from benchgate_runner.clock import Clock
-from benchgate_runner.counts import Counts
-from benchgate_runner.drivers.driver import Work
+from benchgate_runner.counts import Counts, take_counts
+from benchgate_runner.drivers.driver import Driver, Work
 from benchgate_runner.turns.layout import is_layout
 
 _MOST_SECONDS = 60  # for a commit
@@ -18,11 +19,15 @@ _MOST_SECONDS = 60  # for a commit
 class ByCount:
     def __init__(self, builds: Builds, name: str, seconds: float) -> None:
         self._builds, self._name, self._seconds = builds, name, seconds
-        self._work: dict[str, Work | None] = {}
+        self._clock = Clock()
+        self._driver = cache(self._prepared)
+        self._count = cache(self._counted)
 
     def is_layout(self, good: str, bad: str, move: float) -> bool:
-        driver = self._builds.tree(bad).driver()
-        if not (driver.is_compiled and (before := self._count(good)) and (after := self._count(bad))):
+        driver = self._driver(bad)
+        if not (
+            driver and driver.is_compiled and (before := self._count(good)) and (after := self._count(bad))
+        ):
             return False
         return is_layout(driver, before, after, self._seconds, move)
 
@@ -35,15 +40,15 @@ class ByCount:
             return Probe(commit, [], "it cannot be counted", is_final=True)
         return Probe(commit, [Reading.of(measured(self._name, INSTRUCTIONS, COUNT, samples=[count]), count)])
 
-    def _count(self, commit: str) -> Work | None:
-        if commit not in self._work:
-            counts, clock, tree = Counts({self._name: self._seconds}), Clock(), self._builds.tree(commit)
-            try:
-                driver = tree.driver(clock.watch)
-            except InvalidInput:
-                return None
-            driver.prepare_to_count([self._name])
-            with clock.within(_MOST_SECONDS):
-                counts.take(driver.count, _MOST_SECONDS)
-            self._work[commit] = counts.work.get(self._name)
-        return self._work[commit]
+    def _prepared(self, commit: str) -> Driver | None:
+        tree = self._builds.tree(commit)
+        try:
+            return tree.driver(self._clock.watch)
+        except InvalidInput:
+            return None
+
+    def _counted(self, commit: str) -> Work | None:
+        counts = Counts({self._name: self._seconds})
+        if driver := self._driver(commit):
+            take_counts(self._clock, _MOST_SECONDS, (driver, counts))
+        return counts.work.get(self._name)

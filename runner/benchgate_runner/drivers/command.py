@@ -3,9 +3,8 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -13,9 +12,8 @@ from benchgate_runner.drivers import codspeed
 from benchgate_runner.drivers.callgrind import Dump
 from benchgate_runner.drivers.compiled.binary import Binary, find_executable
 from benchgate_runner.drivers.compiled.counting import SEPARATE_COUNTS, Count, CountingDriver
-from benchgate_runner.drivers.compiled.reach import root_of
 from benchgate_runner.drivers.compiled.simulator import Simulator
-from benchgate_runner.drivers.compiled.whole_command import steady_variables, tally_of, total_of
+from benchgate_runner.drivers.compiled.whole_command import count_of_all, steady_variables
 from benchgate_runner.drivers.driver import Counted, DriverError, Invocation, Session, Site
 from benchgate_runner.drivers.launchers import without_shell
 
@@ -37,7 +35,7 @@ class CommandDriver(CountingDriver):
             self.site.run(self.suite().command)
 
     def names(self) -> list[str]:
-        return list(self._counted) or [command_name(self.suite().command, self.site.folder)]
+        return list(self._counted) or [command_name(self.suite().command, self.site.folder, self.site.root)]
 
     def defines(self, file: Path, name: str) -> bool:
         return False
@@ -55,8 +53,7 @@ class CommandDriver(CountingDriver):
                 yield name, error
 
     def toolchain(self) -> dict[str, str]:
-        program = find_executable(without_shell(self.suite().command)[0], self.site)
-        return Binary(program, self.site).toolchain() if program else {}
+        return toolchain_of(self.suite().command, self.site)
 
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         return (_named(name, run) for run in self._runs())
@@ -78,16 +75,22 @@ class CommandDriver(CountingDriver):
                 continue
             is_settled = True
             # The name is taken after the run, when a file that the command writes is there in every tree.
-            by_name = marked or {command_name(command, site.folder): processes}
-            yield {name: Count(total_of(each), partial(tally_of, each)) for name, each in by_name.items()}
+            by_name = marked or {command_name(command, site.folder, site.root): processes}
+            yield {name: count_of_all(each) for name, each in by_name.items()}
 
 
-def command_name(command: Sequence[str], folder: Path) -> str:
-    """Returns the program's name and the files that it is given. Any other argument may be a secret."""
+def toolchain_of(command: Sequence[str], site: Site) -> dict[str, str]:
+    program = find_executable(without_shell(command)[0], site)
+    return Binary(program, site).toolchain() if program else {}
+
+
+def command_name(
+    command: Sequence[str], folder: Path, root: Path, is_file: Callable[[Path], bool] = os.path.isfile
+) -> str:
+    """Returns the program's name and the repository's files that it is given. Any other argument may be a secret."""
     program, *arguments = without_shell(command)
-    root = root_of(folder)
     paths = [Path(os.path.normpath(folder / word)) for word in arguments]
-    files = [os.path.relpath(each, folder) for each in paths if root in each.parents and os.path.isfile(each)]  # noqa: PTH113
+    files = [os.path.relpath(each, folder) for each in paths if root in each.parents and is_file(each)]
     words = [Path(program).name, *files]
     if len(files) < len(arguments):
         in_any_tree = "\0".join(arguments).replace(str(root), "")

@@ -17,7 +17,7 @@ from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.drivers import cargo
 from benchgate_runner.drivers.compiled import perf
 from benchgate_runner.drivers.compiled.binary import Binary
-from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
+from benchgate_runner.drivers.compiled.counting import Count, SamplingDriver
 from benchgate_runner.drivers.compiled.criterion_runs import criterion_counts
 from benchgate_runner.drivers.compiled.reach import change_of
 from benchgate_runner.drivers.driver import (
@@ -60,7 +60,7 @@ class _Case:
     minor: int  # of Criterion's version: 3, 4, or 5 for any later one
 
 
-class CriterionDriver(CountingDriver, ProcessDriver):
+class CriterionDriver(SamplingDriver, ProcessDriver):
     builds_itself = True
     is_compiled, shares_packages = True, False
     profilers = (Cost.WORK, Cost.TIME)

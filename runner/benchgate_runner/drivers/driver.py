@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, Self
 
+from benchgate.client.git import Git
 from benchgate.client.submitting import ReadOptions
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
@@ -32,6 +33,11 @@ class Site:
     reading: ReadOptions = field(default_factory=ReadOptions)
     watchdog: Watchdog | None = None
     output_paths: Sequence[str] = ()  # the user's `--output`, from which the suite's results are read
+
+    @property
+    def root(self) -> Path:
+        """The top of the tree."""
+        return git.root if (git := Git.discover(self.folder)) else self.folder
 
     def run(self, command: Sequence[str], folder: Path | None = None, **variables: str) -> Finished:
         """Runs a command without showing its output, and raises `DriverError` if it fails."""

@@ -16,7 +16,7 @@ from benchgate.formats.model import Output
 from benchgate.formats.profiles.callgrind import Function
 from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.drivers.compiled.binary import Binary
-from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
+from benchgate_runner.drivers.compiled.counting import Count, SamplingDriver
 from benchgate_runner.drivers.compiled.go_heap import overlay_for
 from benchgate_runner.drivers.compiled.go_profiles import go_profile
 from benchgate_runner.drivers.compiled.go_runs import go_counts
@@ -42,7 +42,7 @@ _FULL_NAME = re.compile(r"(?:(.*?)\.)?(Benchmark.*)")
 _PROCESSORS = re.compile(r"-(\d+)$")
 
 
-class GoDriver(CountingDriver, ProcessDriver):
+class GoDriver(SamplingDriver, ProcessDriver):
     builds_itself = True
     is_compiled, shares_packages = True, False
     profilers = (Cost.WORK, Cost.TIME, Cost.ALLOCATED_BYTES, Cost.ALLOCATIONS)

@@ -17,7 +17,7 @@ from benchgate.formats.model import Result
 from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.drivers.compiled import perf
 from benchgate_runner.drivers.compiled.binary import Binary, find_executable
-from benchgate_runner.drivers.compiled.counting import Count, CountingDriver
+from benchgate_runner.drivers.compiled.counting import Count, SamplingDriver
 from benchgate_runner.drivers.compiled.google_benchmark_runs import LoopCounter
 from benchgate_runner.drivers.compiled.reach import change_of
 from benchgate_runner.drivers.driver import (
@@ -47,7 +47,7 @@ _BY_CODSPEED = (
 _RUN_OTHER_CODE = {"system", "popen", "fork", "vfork", "posix_spawn", "posix_spawnp", "dlopen", "connect"}
 
 
-class GoogleBenchmarkDriver(CountingDriver, ProcessDriver):
+class GoogleBenchmarkDriver(SamplingDriver, ProcessDriver):
     is_compiled, shares_packages = True, False
     profilers = (Cost.WORK, Cost.TIME)
 

@@ -9,7 +9,7 @@ import platform
 import struct
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from io import FileIO
@@ -17,7 +17,8 @@ from io import FileIO
 from benchgate_runner.drivers.command import CommandDriver
 from benchgate_runner.drivers.compiled.counting import SEPARATE_COUNTS
 from benchgate_runner.drivers.compiled.whole_command import steady_variables
-from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Work
+from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Site, Work
+from benchgate_runner.drivers.timed import TimedDriver
 
 Event = tuple[int, int]  # `type` and `config` of <linux/perf_event.h>
 Meter = Callable[[Callable[[], object]], int]  # returns the events of the programs that run during a call
@@ -48,16 +49,24 @@ def count_by_hardware(
 ) -> Iterator[Counted]:
     """Does what `driver.count` does, without Valgrind. It needs `prepare`."""
     if isinstance(driver, CommandDriver):
-        with _meter(event) as events_of:
-            run = partial(driver.site.run, driver.suite().command, None, **steady_variables(driver.site))
-            counts = [events_of(run) for _ in range(SEPARATE_COUNTS)]
-        yield driver.names()[0], Work(counts)
+        work = _whole(driver.site, lambda: driver.suite().command, event)
+        yield driver.names()[0], work
         return
     for name, seconds in wanted.items():
         try:
-            yield name, _work(driver, name, seconds, event)
+            if isinstance(driver, TimedDriver):
+                yield name, _whole(driver.site, partial(driver.set_up, name), event)
+            else:
+                yield name, _work(driver, name, seconds, event)
         except DriverError as error:
             yield name, error
+
+
+def _whole(site: Site, set_up: Callable[[], Sequence[str]], event: Event) -> Work:
+    """Counts all that a command does. `set_up` makes ready for a run, and returns the command."""
+    with _meter(event) as events_of:
+        runs = (partial(site.run, set_up(), None, **steady_variables(site)) for _ in range(SEPARATE_COUNTS))
+        return Work([events_of(run) for run in runs])
 
 
 def _work(driver: Driver, name: str, seconds: float, event: Event) -> Work:

@@ -4,6 +4,12 @@ import re
 from pathlib import PurePath
 
 _OWN = re.compile("(?:unit|perf)?tests?|(?:micro)?bench(?:es|marks?)?|perf", re.IGNORECASE)
+# No code is compiled or generated from these. Anywhere else, such a file may be a package's data.
+_PROSE = re.compile(
+    r"(docs?|documentation|changes|changelog[^/]*|news|\.github)/.+\.(md|markdown|rst|adoc|png|jpe?g|gif|svg)"
+    r"|[^/]+\.(md|markdown|rst|adoc)|(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES)(\.txt)?",
+    re.IGNORECASE,
+)
 
 
 def exactly(*names: str) -> str:
@@ -19,3 +25,8 @@ def is_benchmarks_own(path: str) -> bool:
 
 def is_in_folder_of_tests(path: PurePath) -> bool:
     return any(_OWN.fullmatch(folder) or folder == "testdata" for folder in path.parts[:-1])
+
+
+def is_prose(name: str) -> bool:
+    """Returns whether the file at this path from the repository's root is only for people to read."""
+    return bool(_PROSE.fullmatch(name))

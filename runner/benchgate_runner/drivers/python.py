@@ -40,6 +40,13 @@ def passes_variables(launchers: Sequence[str]) -> bool:
     return not any(map(_DROPS_VARIABLES.fullmatch, launchers))
 
 
+def copy_agent(scratch: Path) -> Path:
+    """Returns a folder that holds only the agent, so that the harness can import nothing else of benchgate's."""
+    folder, source = scratch / "agent", Path(__file__).with_name("python_agent")
+    shutil.copytree(source, folder / AGENT, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+    return folder
+
+
 class PythonDriver(Driver):
     is_resident = True
     profilers: tuple[Cost, ...] = (Cost.TIME, Cost.WORK)
@@ -162,13 +169,7 @@ class PythonDriver(Driver):
 
     @cached_property
     def _agent_folder(self) -> Path:
-        """A folder that holds only the agent, so that the harness can import nothing else of benchgate's."""
-        folder = self.site.scratch / "agent"
-        source = Path(__file__).with_name("python_agent")
-        shutil.copytree(
-            source, folder / AGENT, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
-        )
-        return folder
+        return copy_agent(self.site.scratch)
 
     def _with_agent(self, launchers: Sequence[str]) -> list[str]:
         """Returns these words, with the agent in any PYTHONPATH that they set."""

@@ -9,12 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from benchgate.client.git import Git
+from benchgate_runner.drivers.patterns import is_prose
 
-# No code is compiled or generated from these. Anywhere else, such a file may be a package's data.
-_PROSE = re.compile(
-    r"((docs?|documentation|changes|changelog[^/]*|news|\.github)/.+|[^/]+)\.(md|rst|adoc|png|jpe?g|gif|svg)",
-    re.IGNORECASE,
-)
 # A harness, a launcher or an import finds these by looking, and leaves no trace when one is gone.
 _SOUGHT = re.compile(r"\..*|.*\.(py|pyc|pth|so|ini|cfg|toml|env)")
 _COMPILED = re.compile(r".*\.(so|dylib)(\.\d+)*")
@@ -28,7 +24,7 @@ class PythonChange:
         self._git, self._root = git, git.root.resolve()
         self._changed = {file.parent.resolve() / file.name for file in changed}
         self.files = [file for file in self._changed if file.exists()]
-        self._is_prose = all(_PROSE.fullmatch(os.path.relpath(file, self._root)) for file in self._changed)
+        self._is_prose = all(is_prose(os.path.relpath(file, self._root)) for file in self._changed)
         self._local_installs: dict[str, set[Path]] = {}  # their files, by the folder of packages
         self._verdicts: dict[tuple[str, str], bool] = {}
 

@@ -21,6 +21,7 @@ from benchgate.v1.ingest_pb2 import Receipt
 from benchgate.v1.jobs_pb2 import Job, Runner
 from benchgate.v1.records_pb2 import Revision, Run
 from benchgate.v1.verdict_pb2 import Comparison
+from benchgate_runner.base_sizes import sizes_on_both_sides
 from benchgate_runner.bisecting.answer import answer_text, culprit_of, headline
 from benchgate_runner.bisecting.bisection import Bisection
 from benchgate_runner.bisecting.probes import Builds, Wanted
@@ -71,7 +72,7 @@ class Work:
             suite = tree.measure()
             clock = Clock.for_suite(time.monotonic() - start, None)
             report = self._record(suite)
-            if settled := self._settle(tree, suite, report, clock):
+            if (settled := self._settle(tree, suite, report, clock)) or suite.sizes:
                 report = self._check()
             while runs < SETTLED_AFTER_RUNS and is_unsettled(report):
                 report, runs = self._record(tree.measure()), runs + 1
@@ -82,7 +83,7 @@ class Work:
         """Stores turns with the base, and the profiles of what they show to be slower."""
         git, base = require_git(self.workspace), report.summary.revision.base_commit
         commit, settled = self.job.task.revision.commit, None
-        if not base or not head.has_driver():
+        if not base or not (suite.sizes or head.has_driver()):
             return None
         if not may_run_base(git, self.runner, base, commit):
             logger.info(f"{self.runner.name} may not run the base, {short_commit(base)}.")
@@ -91,9 +92,15 @@ class Work:
             settings = parse_settings(git.file_at(commit, SETTINGS_FILE))
             with Sides(git, self.harness, base, settings, head) as sides:
                 sides.clock = clock
-                if settled := Settling(sides, suite.outputs, self.may_count).settle(report):
+                if sizes := sizes_on_both_sides(sides, suite, report):
+                    self._submit_turns(sizes, base)
+                if not head.has_driver():
+                    return None
+                if settled := Settling(sides, suite.benchmarks, self.may_count).settle(report):
                     self._submit_turns(settled.runs(), base)
-                if self.explains and (profiles := explain_regressions(sides, self._check(), suite.outputs)):
+                if self.explains and (
+                    profiles := explain_regressions(sides, self._check(), suite.benchmarks)
+                ):
                     self._submit_turns(profiles, base)
         except SharedBuild:
             raise  # more runs would measure the base's program

@@ -79,7 +79,7 @@ class Shelf:
 def shelf_for(git: Git, commit: str, harness: Harness) -> Iterator[Shelf | None]:
     """Yields a shelf that no other command uses, or None if nothing can be kept. It stays if its tree is put away."""
     count, cache = _count(), _cache_folder(git)
-    key = _digest(Path.cwd().resolve(), commit, harness.build_command, harness.command, harness.one_command)
+    key = _digest(Path.cwd().resolve(), commit, harness.build_command, harness.words, harness.one_command)
     with ExitStack() as stack:
         folder = None
         if cache and count:
@@ -142,7 +142,7 @@ def _surroundings(git: Git, harness: Harness, pythons: Sequence[PythonEnvironmen
     """Returns what a build depends on outside its tree, and a build tool may not notice a change of."""
     variables = {name: text for name, text in os.environ.items() if not _PASSING_VARIABLES.fullmatch(name)}
     programs = [each for folder in os.get_exec_path() for each in Path(folder).glob("*")]
-    programs += named_paths([*harness.command, *variables.values()], Path(), os.environ)
+    programs += named_paths([*harness.words, *variables.values()], Path(), os.environ)
     programs += [each.executable for each in pythons]
     files = [each for each in programs if os.access(each, os.X_OK)]
     files += named_paths([harness.build_command], Path(), os.environ)

@@ -7,7 +7,7 @@ import json
 import re
 import shlex
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from benchgate.client.git import Git
@@ -32,20 +32,20 @@ _INSTALLS = re.compile(
 
 def changed_pins(git: Git, base_commit: str, harness: Harness) -> str:
     """Returns a file in which the change asks for other packages than the base will have, or nothing."""
-    installs = _INSTALLS.search(f"{harness.build_command}\n{shlex.join(harness.command)}")
-    return "" if installs else edited_pins(git, base_commit, harness)
+    installs = _INSTALLS.search(f"{harness.build_command}\n{shlex.join(harness.words)}")
+    return "" if installs else edited_pins(git, base_commit, harness, git.differing_paths(base_commit))
 
 
-def edited_pins(git: Git, base_commit: str, harness: Harness) -> str:
+def edited_pins(git: Git, base_commit: str, harness: Harness, differing: Iterable[str]) -> str:
     """Returns a tracked file in which the change asks for other packages for this harness, or nothing."""
-    programs = {Path(word).name for word in harness.command}
+    programs = {Path(word).name for word in harness.words}
     kinds = [
         pins
         for pins, others in ((_PYTHON_PINS, {"vitest"}), (_NODE_PINS, {"pytest", "asv"}))
         if programs.isdisjoint(others)
     ]
     untracked = set(git.files("--others", "--exclude-standard"))
-    for name in git.differing_paths(base_commit):
+    for name in differing:
         file = git.root / name
         is_pins = any(pins.fullmatch(each) for pins in kinds for each in (name, file.name))
         if is_pins and name not in untracked and not name.startswith(("doc/", "docs/")):

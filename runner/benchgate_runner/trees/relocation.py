@@ -88,7 +88,8 @@ def existing_paths(*texts: str) -> list[Path]:
 def carry_over(git: Git, tree: Path, harness: Harness, untracked: Sequence[Path]) -> None:
     """Copies tools, new scripts and --carry's paths to a worktree, but nothing built from the checkout's code."""
     outputs = {file.resolve() for file in harness.files(Path())}
-    named = {path.resolve() for path in existing_paths(*harness.command, harness.build_command)} - outputs
+    outputs |= {file for each in harness.sized for file in each.files(Path())}
+    named = {path.resolve() for path in existing_paths(*harness.words, harness.build_command)} - outputs
     new_files = {git.root / name for name in git.files("--others", "--exclude-standard")}
     scripts = [path for path in named & new_files if path.is_file() and is_text(path)]
     tools = [path for path in untracked if path.name in ("node_modules", VERSION_FILE)]

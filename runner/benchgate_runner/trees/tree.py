@@ -12,6 +12,7 @@ from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
 from benchgate.report.words import short_commit
 from benchgate_runner.drivers.driver import Driver
+from benchgate_runner.drivers.timed import Timed
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.processes import Watchdog
 from benchgate_runner.trees.guards import (
@@ -31,7 +32,7 @@ from benchgate_runner.trees.relocation import (
     shared_build_folders,
     spellings,
 )
-from benchgate_runner.trees.worktree import changed_files, scratch_folder, worktree
+from benchgate_runner.trees.worktree import files_at, scratch_folder, worktree
 
 logger = logging.getLogger(__name__)
 
@@ -115,7 +116,7 @@ def commit_tree(git: Git, commit: str, harness: Harness, files: Mapping[Path, Pa
 
 def twin_tree(git: Git, harness: Harness) -> AbstractContextManager[Tree]:
     """Yields a built worktree with the working tree's files, but for those that git ignores."""
-    files = {file.relative_to(git.root): file for file in changed_files(git, "HEAD")}
+    files = {file.relative_to(git.root): file for file in files_at(git.root, git.differing_paths("HEAD"))}
     return commit_tree(git, git.resolve("HEAD"), harness, files)
 
 
@@ -165,19 +166,19 @@ class _Preparation:
             require_no_extensions(self._root, git, self._untracked)
         pythons = self._pythons(harness)
         layers = {python: self._layer_place(python, number) for number, python in enumerate(pythons)}
-        beside = self._beside(harness.command)
+        beside = self._beside(harness.words)
         if shelf:  # only now, since all of the above must see the tree unbuilt
             shelf.restore(self._root.parent, pythons)
         environment = self._environment(layers)
         failure = self._guarded_build(self._relocated(harness), environment, pythons)
-        self._built_beside = self._beside(harness.command) - beside
-        way_back = self._relocation.reverse(" ".join(harness.command))
+        self._built_beside = self._beside(harness.words) - beside
+        way_back = self._relocation.reverse(" ".join(harness.words))
         way_back.moves |= {
-            self._moved(word): word for word in harness.command if anchored(word, git.root) != word
+            self._moved(word): word for word in harness.words if anchored(word, git.root) != word
         }
         harness = self._relocated(harness)
         interpreters = [each.executable.resolve().parent.parent for each in pythons]
-        commands = [*harness.command, harness.one_command]
+        commands = [*harness.words, harness.one_command]
         require_no_way_back(commands, self._folder, environment, git.root, [self._scratch, *interpreters])
         return Tree(
             harness, self._folder, environment, self._hook, self._root, self._scratch, way_back, failure
@@ -187,6 +188,11 @@ class _Preparation:
         return replace(
             harness,
             command=list(map(self._moved, harness.command)),
+            timed=[
+                Timed(each.name, list(map(self._moved, each.command)), self._relocation.apply(each.setup))
+                for each in harness.timed
+            ],
+            sized=[replace(each, path=self._moved(each.path)) for each in harness.sized],
             output_paths=list(map(self._moved, harness.output_paths)),
             build_command=self._relocation.apply(harness.build_command),
             one_command=self._relocation.apply(harness.one_command),
@@ -204,7 +210,7 @@ class _Preparation:
     def _pythons(self, harness: Harness) -> list[PythonEnvironment]:
         if not _python_sources(self._tracked):
             return []
-        words = [anchored(word, self._git.root) for word in harness.command]
+        words = [anchored(word, self._git.root) for word in harness.words]
         return find_environments([*existing_paths(*words, harness.build_command), *self._untracked])
 
     def _environment(self, layers: Mapping[PythonEnvironment, Path]) -> dict[str, str]:
@@ -239,8 +245,9 @@ class _Preparation:
             return ""
         outputs = {self._folder / path for path in harness.output_paths}
         named = {
-            path.resolve() for path in set(named_paths(harness.command, self._folder, environment)) - outputs
+            path.resolve() for path in set(named_paths(harness.words, self._folder, environment)) - outputs
         }
+        named |= {file for each in harness.sized for file in each.files(self._folder)}
         outside = [path for path in named if {self._scratch, Path("/dev")}.isdisjoint(path.parents)]
         with unshared_build(outside, [folder for python in pythons for folder in python.site_folders]):
             return harness.build(self._folder, environment)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,9 +20,9 @@ LOCK = "in-use.lock"
 _SUBMODULE_MODE = "160000"
 
 
-def changed_files(git: Git, commit: str) -> list[Path]:
-    """Returns the files that the working tree has edited, added or deleted since a commit."""
-    return [git.root / name for name in git.differing_paths(commit) if not (git.root / name).is_dir()]
+def files_at(root: Path, names: Iterable[str]) -> list[Path]:
+    """Returns the files, present or deleted, among these paths of git's. The others are submodules."""
+    return [root / name for name in names if not (root / name).is_dir()]
 
 
 @contextmanager

@@ -3,11 +3,10 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from benchgate.report.words import count_of
 from benchgate_runner.clock import Clock
-from benchgate_runner.counts import Counts, has_callgrind
+from benchgate_runner.counts import Counts, has_callgrind, take_counts
 from benchgate_runner.drivers.driver import Driver, Work
 from benchgate_runner.turns.rounds import BASE, HEAD, Rounds
 
@@ -35,14 +34,7 @@ class Witness:
         before, after = (
             Counts({each.names[side]: each.seconds for each in benchmarks}) for side in (BASE, HEAD)
         )
-        with self.clock.paused():
-            self.base.prepare_to_count(before.wanted)
-            self.head.prepare_to_count(after.wanted)
-        with self.clock.within(_MOST_SECONDS):
-            self.clock.at_once(
-                partial(before.take, self.base.count, _MOST_SECONDS),
-                partial(after.take, self.head.count, _MOST_SECONDS),
-            )
+        take_counts(self.clock, _MOST_SECONDS, (self.base, before), (self.head, after))
         for name, why in (before.missing | after.missing).items():
             logger.info(f"{name} has no count: {why}.")
         pairs = [(before.work.get(each.names[BASE]), after.work.get(each.names[HEAD])) for each in benchmarks]

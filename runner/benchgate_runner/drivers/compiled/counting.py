@@ -52,10 +52,6 @@ class CountingDriver(Driver):
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         """Counts the benchmark in one fresh process after another."""
 
-    def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
-        """Profiles a batch for a cost other than work."""
-        raise NotImplementedError
-
     def count(self, wanted: Mapping[str, float]) -> Iterator[Counted]:
         for name, seconds in wanted.items():
             try:
@@ -67,10 +63,10 @@ class CountingDriver(Driver):
     def profiler(self, name: str, seconds: float, cost: Cost) -> Iterator[Callable[[], Profile]]:
         if cost not in self.profilers:
             raise DriverError(f"the harness has no profiler of {cost.value}")
-        if cost == Cost.WORK:
-            yield cache(lambda: profile_of(self._one_count(name, seconds).tally(), self.site))
-        else:
-            yield partial(self._profile, name, seconds, cost)
+        yield self._batches(name, seconds, cost)
+
+    def _batches(self, name: str, seconds: float, cost: Cost) -> Callable[[], Profile]:
+        return cache(lambda: profile_of(self._one_count(name, seconds).tally(), self.site))
 
     def _one_count(self, name: str, seconds: float) -> Count:
         return self._counted.get(name) or next(self._counts(name, seconds))
@@ -80,6 +76,19 @@ class CountingDriver(Driver):
             raise DriverError("it does no more work for more iterations")
         self._counted[name] = counts[0]
         return Work([each.instructions for each in counts], counts[0].symbols)
+
+
+class SamplingDriver(CountingDriver):
+    """A driver that also has a profiler for costs other than work."""
+
+    @abstractmethod
+    def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
+        """Profiles one batch."""
+
+    def _batches(self, name: str, seconds: float, cost: Cost) -> Callable[[], Profile]:
+        if cost == Cost.WORK:
+            return super()._batches(name, seconds, cost)
+        return partial(self._profile, name, seconds, cost)
 
 
 def _enough(counts: Iterator[Count]) -> list[Count]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from benchgate.formats.profiles.callgrind import Function
 from benchgate.model.profiles import Cost, Frame, Profile, Stack
@@ -22,6 +23,8 @@ _SAMPLE = re.compile(r"^ *(\d+\.\d+): *\n((?:\t.*\n)+)", re.MULTILINE)
 _FRAME = re.compile(r"^\t *[0-9a-f]+ (.*) \((.*)\)$", re.MULTILINE)
 _KERNEL = Frame("[kernel]", "[kernel]")
 
+_Answer = TypeVar("_Answer")
+
 
 def sampled(site: Site, run: Callable[[Sequence[str]], float]) -> Profile:
     """Returns the profile of one iteration.
@@ -29,24 +32,40 @@ def sampled(site: Site, run: Callable[[Sequence[str]], float]) -> Profile:
     `run` puts the given words before a command that ends with a batch of `BATCH_SECONDS` or more, and returns the
     seconds that an iteration took.
     """
+    seconds, samples = _recorded(site, run)
+    # The program's start and the benchmark's set-up come before the batch.
+    start = samples[-1][0] - BATCH_SECONDS
+    batch = [frames for time, frames in samples if time > start]
+    return _profile_of(batch, site).divided_by(BATCH_SECONDS / seconds)
+
+
+def sampled_whole(site: Site, command: Sequence[str]) -> Profile:
+    """Returns the profile of all that a command and its children do."""
+    _, samples = _recorded(site, lambda before: site.run([*before, *command]))
+    return _profile_of([frames for _, frames in samples], site).divided_by(1)
+
+
+def _recorded(site: Site, run: Callable[[Sequence[str]], _Answer]) -> tuple[_Answer, list[tuple[float, str]]]:
+    """Returns what `run` does, and the time and frames of each sample."""
     if not shutil.which("perf", path=site.environment.get("PATH")):
         raise DriverError("install perf to profile its time")
     with TemporaryDirectory(dir=site.scratch) as folder:
-        seconds = run([*_RECORD, *_WITHOUT, f"--output={folder}/samples", "--"])
+        answer = run([*_RECORD, *_WITHOUT, f"--output={folder}/samples", "--"])
         script = ["perf", "script", "--no-demangle", "--fields=time,ip,sym,dso", f"--input={folder}/samples"]
         printed = site.run(script).stdout.decode(errors="replace")
-    samples = [(float(time), frames) for time, frames in _SAMPLE.findall(printed)]
-    if not samples:
+    if not (samples := [(float(time), frames) for time, frames in _SAMPLE.findall(printed)]):
         raise DriverError("perf took no samples")
-    # The program's start and the benchmark's set-up come before the batch.
-    start = samples[-1][0] - BATCH_SECONDS
-    found = Counter(_stack(frames) for time, frames in samples if time > start)
+    return answer, samples
+
+
+def _profile_of(samples: Sequence[str], site: Site) -> Profile:
+    found = Counter(map(_stack, samples))
     tidy, interval = tidied({frame for stack in found for frame in stack}, site), _INTERVAL_NANOSECONDS / 1e9
     stacks: dict[Stack, float] = {}
     for raw, count in found.items():
         stack = tuple(frame for frame, _ in groupby(tidy[each] for each in raw))
         stacks[stack] = stacks.get(stack, 0) + count * interval
-    return Profile(Cost.TIME, "s", stacks, sample_cost=interval).divided_by(BATCH_SECONDS / seconds)
+    return Profile(Cost.TIME, "s", stacks, sample_cost=interval)
 
 
 def _stack(text: str) -> Stack:

@@ -12,12 +12,9 @@ from benchgate.client.git import Git
 from benchgate_runner.drivers.compiled.binary import Binary
 from benchgate_runner.drivers.driver import Site
 from benchgate_runner.drivers.opens import watching_opens
+from benchgate_runner.drivers.patterns import is_prose
 
 _SOURCE = re.compile(r".*\.(go|rs|c|cc|cpp|cxx|c\+\+|cu|h|hh|hpp|hxx|inl|ipp|s|S)")
-_DOCUMENT = re.compile(
-    r".*\.(md|markdown|rst|adoc)|(.*/)?docs?/.*\.(png|svg|jpg|gif)"
-    r"|(.*/)?(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES)(\.txt)?"
-)
 # One iteration may read only some of the files in these. Cargo's settings give a program variables.
 _DATA_FOLDER = re.compile(
     r"(?i)(.*/)?([^/]*data|fixtures?|corpus|corpora|samples?|inputs?|assets|resources|\.cargo)/.*"
@@ -61,7 +58,7 @@ class Change:
             return True
         head, base = pair
         names = [str(each.relative_to(self.root)) for each in made]
-        alike, _, _ = filecmp.cmpfiles(self.root, root_of(base.site.folder), names, shallow=False)
+        alike, _, _ = filecmp.cmpfiles(self.root, base.site.root, names, shallow=False)
         return len(alike) < len(made) or not head.is_same_as(base)
 
     def _may_be_data(self, file: Path, binary: Binary) -> bool:
@@ -74,8 +71,7 @@ class Change:
         )
 
     def _is_only_prose(self, file: Path, binary: Binary) -> bool:
-        is_document = bool(_DOCUMENT.fullmatch(self._path(file)))
-        return is_document and not binary.holds(file.read_bytes()[:_OPENING_BYTES])
+        return is_prose(self._path(file)) and not binary.holds(file.read_bytes()[:_OPENING_BYTES])
 
     def _path(self, file: Path) -> str:
         return os.path.relpath(file, self.root)
@@ -83,7 +79,7 @@ class Change:
 
 @contextmanager
 def change_of(files: Collection[Path], site: Site, command: Sequence[str]) -> Iterator[Change]:
-    root = root_of(site.folder.resolve())
+    root = site.root
     with watching_opens(_folders(root)) as opened:
         yield Change([each.resolve() for each in files], root, command, opened)
 
@@ -92,7 +88,3 @@ def _folders(root: Path) -> Iterator[Path]:
     for folder, below, _ in os.walk(root):
         below[:] = [each for each in below if each != ".git"]
         yield Path(folder)
-
-
-def root_of(folder: Path) -> Path:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)

@@ -33,6 +33,10 @@ def tally_of(processes: Processes) -> Tally:
     return summed(Lap(dump, book).tally for book, dumps in books for dump in dumps)
 
 
+def count_of_all(processes: Processes) -> Count:
+    return Count(total_of(processes), partial(tally_of, processes))
+
+
 def counts_by_difference(
     site: Site, command: Sequence[str], variables: Callable[[int], Mapping[str, str]], seconds: float
 ) -> Iterator[Count]:

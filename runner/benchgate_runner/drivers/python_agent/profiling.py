@@ -45,16 +45,9 @@ class Profiler:
         return lambda *_: {**profile(subject), "is_spent": subject.runs_once}
 
     def _graph(self, subject: Subject) -> dict[str, Any]:
-        profile, functions = cProfile.Profile(), _Functions()
+        profile = cProfile.Profile()
         iterations = _batch(subject, lambda calls: profile.runcall(_call, calls))
-        entries = [each for each in profile.getstats() if "_lsprof.Profiler" not in str(each.code)]
-        own = [(functions.add(each.code, each.callcount), each.inlinetime) for each in entries]
-        edges = [
-            (functions.add(each.code), functions.add(call.code), call.totaltime)
-            for each in entries
-            for call in each.calls or ()
-        ]
-        return {"calls": iterations, "profile": {"functions": functions.rows, "own": own, "edges": edges}}
+        return {"calls": iterations, "profile": call_graph(profile)}
 
     def _stacks(self, subject: Subject) -> dict[str, Any]:
         deque(self._tree.take(), 0)
@@ -123,6 +116,18 @@ class Profiler:
     def _trace_thread(self, frame: FrameType, event: str, value: object) -> Any:
         sys.settrace(hook := self._tree.counting())
         return hook(frame, event, value)
+
+
+def call_graph(profile: cProfile.Profile) -> dict[str, Any]:
+    functions = _Functions()
+    entries = [each for each in profile.getstats() if "_lsprof.Profiler" not in str(each.code)]
+    own = [(functions.add(each.code, each.callcount), each.inlinetime) for each in entries]
+    edges = [
+        (functions.add(each.code), functions.add(call.code), call.totaltime)
+        for each in entries
+        for call in each.calls or ()
+    ]
+    return {"functions": functions.rows, "own": own, "edges": edges}
 
 
 class _Functions:

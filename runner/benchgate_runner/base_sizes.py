@@ -1,0 +1,55 @@
+"""Measures the base's sizes, where history does not have them."""
+
+import logging
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.model import Output, Result
+from benchgate.formats.results import BYTES, skipped
+from benchgate.model.reports import Report
+from benchgate.report.words import count_of, short_commit
+from benchgate.v1.records_pb2 import Run
+from benchgate_runner.harness import Measurement
+from benchgate_runner.recording import SideRun
+from benchgate_runner.sides import Sides
+from benchgate_runner.sizes import SIZES, measure_sizes
+from benchgate_runner.turns.settling import rows_to_settle
+
+logger = logging.getLogger(__name__)
+
+
+def sizes_on_both_sides(
+    sides: Sides, suite: Measurement, report: Report, *, everything: bool = False
+) -> tuple[SideRun, SideRun] | None:
+    """Returns the base's sizes and the head's, for the rows that are in doubt."""
+    asked = {name for row in rows_to_settle(report, everything) for name in (row.name, row.former_name)}
+    if not (head := [each for each in suite.sizes if each.name in asked]):
+        return None
+    logger.info(f"Measuring {count_of(len(head), 'size')} at {short_commit(sides.base_commit)}.")
+    found = {sides.settings.current_name(each.name): each for each in _of_base(sides) if not each.error}
+    base = [
+        structs.replace(found[name], name=each.name)
+        if (name := sides.settings.current_name(each.name)) in found
+        else skipped(each.name, "the base does not have it", each.metric, BYTES)
+        for each in head
+    ]
+    return SideRun(Run(partial=True), [Output(SIZES, base)]), SideRun(
+        Run(partial=True), [Output(SIZES, head)]
+    )
+
+
+def _of_base(sides: Sides) -> Sequence[Result]:
+    """The command may be what makes the files. A harness that a driver knows rarely is, and takes long."""
+    tree = sides.base_tree
+    if tree.build_failure:
+        raise InvalidInput(tree.build_failure)
+    if tree.has_driver() and not tree.harness.timed:
+        built = measure_sizes(tree.harness.sized, tree.folder)
+        if not any(each.error for each in built):
+            return built
+    if failure := tree.harness.run_command(tree.folder, tree.environment).failure:
+        raise InvalidInput(failure)
+    tree.hook.require_no_strays()
+    return measure_sizes(tree.harness.sized, tree.folder)

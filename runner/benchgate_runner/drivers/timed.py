@@ -1,0 +1,164 @@
+"""Plain commands that benchgate times itself (`--time`). Each is a benchmark, and one run of it an iteration."""
+
+import logging
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from pathlib import Path
+from statistics import fmean, median
+
+import msgspec
+
+from benchgate.formats.model import Result
+from benchgate.formats.results import BYTES, SECONDS, around, failed, measured
+from benchgate.model.profiles import Cost, Profile
+from benchgate.report.words import amount, count_of, printable
+from benchgate_runner.drivers.command import toolchain_of
+from benchgate_runner.drivers.compiled.counting import Count, SamplingDriver
+from benchgate_runner.drivers.compiled.simulator import Simulator
+from benchgate_runner.drivers.compiled.whole_command import count_of_all, steady_variables
+from benchgate_runner.drivers.driver import DriverError, Invocation, ProcessDriver, Site, Turn, failure_of
+from benchgate_runner.drivers.timed_profiles import CommandProfiler
+from benchgate_runner.processes import describe_exit
+
+logger = logging.getLogger(__name__)
+
+TIMED = "benchgate-time"  # as a harness's name
+
+_STOPWATCH = (sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py")))
+_USUAL_SECONDS, _MOST_SECONDS = 1.0, 30.0  # of all a command's repeats
+_ENOUGH_REPEATS, _MOST_REPEATS = 5, 50
+# Resident memory moves by this much with addresses, the page cache and the kernel's batched counting.
+_MEMORY_MARGIN, _LEAST_MEMORY_MARGIN = 0.05, 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Timed:
+    """A command to time."""
+
+    name: str
+    command: Sequence[str]
+    setup: str = ""  # for the shell, before each run
+
+
+class _Run(msgspec.Struct):
+    """A line of the stopwatch's."""
+
+    status: int
+    in_setup: bool = False
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    peak_bytes: float = 0.0
+
+
+class _Failed(DriverError):
+    def __init__(self, timed: Timed, run: _Run, printed: bytes) -> None:
+        what = "its set-up" if run.in_setup else Path(timed.command[0]).name
+        super().__init__(str(failure_of([what], run.status, printed)).removesuffix(": "))
+        self.reason = f"{what} {describe_exit(run.status)}"  # what it printed may hold a secret
+
+
+class TimedDriver(SamplingDriver, ProcessDriver):
+    profilers = (Cost.TIME, Cost.WORK)
+
+    def __init__(self, timed: Sequence[Timed], site: Site) -> None:
+        super().__init__(timed[0].command, 0, site)
+        self._timed = {each.name: each for each in timed}
+        self._warm: set[str] = set()
+        self._profiler = CommandProfiler(site)
+
+    @classmethod
+    def recognise(cls, command: Sequence[str], site: Site) -> None:
+        """No command implies this driver: the user asks for it."""
+
+    def time_all(self) -> list[Result]:
+        """Runs the suite: each command warm, as often as suits its length. One that fails has an error."""
+        results = []
+        for name in self._timed:
+            try:
+                self.enter(name)
+                runs = self._runs(name, 1)
+                runs += self._runs(name, repeats_for(runs[0].seconds) - 1)
+            except _Failed as error:
+                logger.info(printable(f"{name}: {error}"))
+                results.append(failed(name, error.reason))
+            else:
+                typical = amount(median(each.seconds for each in runs), "s")
+                logger.info(printable(f"{name}: {typical} in {count_of(len(runs), 'run')}."))
+                results += _results(name, [[each] for each in runs])
+        return results
+
+    def part_of_suite(self, names: Sequence[str]) -> list[Invocation]:
+        raise DriverError("timed commands print no results")
+
+    def names(self) -> list[str]:
+        return list(self._timed)
+
+    def defines(self, file: Path, name: str) -> bool:
+        return False
+
+    def enter(self, name: str) -> None:
+        """A first run fills caches, such as the kernel's of files and Python's of bytecode."""
+        if name not in self._warm:
+            self._runs(name, 1)
+            self._warm.add(name)
+
+    def turn(self, name: str, iterations: int, repeats: int) -> Turn:
+        runs = self._runs(name, iterations * repeats)
+        results = _results(name, [runs[at : at + iterations] for at in range(0, len(runs), iterations)])
+        return Turn(results, results[1].samples)
+
+    def toolchain(self) -> dict[str, str]:
+        return {
+            key: text
+            for each in self._timed.values()
+            for key, text in toolchain_of(each.command, self.site).items()
+        }
+
+    def set_up(self, name: str) -> Sequence[str]:
+        """Makes all ready for one run outside the stopwatch, and returns its command."""
+        self.enter(name)
+        if setup := self._timed[name].setup:
+            self.site.run(["/bin/sh", "-c", setup])
+        return self._timed[name].command
+
+    def _counts(self, name: str, seconds: float) -> Iterator[Count]:
+        simulator = Simulator(self.site, steady_variables(self.site))
+        return (count_of_all(simulator.processes(self.set_up(each))) for each in repeat(name))
+
+    def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
+        return self._profiler.profile(name, lambda: self.set_up(name))
+
+    def _one_count(self, name: str, seconds: float) -> Count:
+        if self._profiler.is_interpreted(name):
+            raise DriverError("its instructions are the interpreter's")
+        return super()._one_count(name, seconds)
+
+    def _runs(self, name: str, count: int) -> list[_Run]:
+        if not (timed := self._timed.get(name)):
+            raise DriverError("it has no such benchmark")
+        done = self.site.run([*_STOPWATCH, str(count), timed.setup, *timed.command])
+        runs = msgspec.json.Decoder(_Run).decode_lines(done.stdout)
+        if runs and runs[-1].status:
+            raise _Failed(timed, runs[-1], done.stderr)
+        return runs
+
+
+def repeats_for(seconds: float) -> int:
+    """Returns how often to time a command of this length."""
+    fewest = min(_ENOUGH_REPEATS, math.ceil(_MOST_SECONDS / seconds))
+    return max(fewest, min(round(_USUAL_SECONDS / seconds), _MOST_REPEATS))
+
+
+def _results(name: str, batches: Sequence[Sequence[_Run]]) -> list[Result]:
+    peaks = [median(each.peak_bytes for each in batch) for batch in batches]
+    margin = max(_MEMORY_MARGIN * median(peaks), _LEAST_MEMORY_MARGIN)
+    return [
+        measured(name, "time", SECONDS, samples=[fmean(each.seconds for each in own) for own in batches]),
+        measured(
+            name, "cpu_time", SECONDS, samples=[fmean(each.cpu_seconds for each in own) for own in batches]
+        ),
+        measured(name, "peak_bytes", BYTES, samples=peaks, interval=around(median(peaks), margin)),
+    ]
