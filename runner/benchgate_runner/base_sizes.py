@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import structs
 
@@ -11,6 +12,7 @@ from benchgate.formats.results import BYTES, skipped
 from benchgate.model.reports import Report
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.records_pb2 import Run
+from benchgate_runner.drivers.driver import DriverError
 from benchgate_runner.harness import Measurement
 from benchgate_runner.recording import SideRun
 from benchgate_runner.sides import Sides
@@ -41,15 +43,15 @@ def sizes_on_both_sides(
 
 
 def _of_base(sides: Sides) -> Sequence[Result]:
-    """The command may be what makes the files. A harness that a driver knows rarely is, and takes long."""
+    """A plain command may be what makes the files, so it runs first. A harness that a driver knows makes none."""
     tree = sides.base_tree
     if tree.build_failure:
         raise InvalidInput(tree.build_failure)
-    if tree.has_driver() and not tree.harness.timed:
-        built = measure_sizes(tree.harness.sized, tree.folder)
-        if not any(each.error for each in built):
-            return built
-    if failure := tree.harness.run_command(tree.folder, tree.environment).failure:
+    has_driver = tree.has_driver() and not tree.harness.counts_whole
+    for timed in tree.harness.timed:
+        with suppress(DriverError), sides.base.session([timed.name], 0) as session:  # its turns say why
+            session.enter(timed.name)
+    if not has_driver and (failure := tree.harness.run_command(tree.folder, tree.environment).failure):
         raise InvalidInput(failure)
     tree.hook.require_no_strays()
     return measure_sizes(tree.harness.sized, tree.folder)

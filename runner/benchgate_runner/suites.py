@@ -59,7 +59,9 @@ def only_suite(harnesses: Mapping[str, Harness], benchmark: str = "") -> str:
 
 
 def _known_names(harness: Harness) -> list[str]:
-    sizes = [each.name or str(path) for each in harness.sized for path in each.matches(Path()) or [Path(each.path)]]
+    sizes = [
+        each.name or str(path) for each in harness.sized for path in each.matches(Path()) or [Path(each.path)]
+    ]
     return [each.name for each in harness.timed] + sizes
 
 

@@ -5,7 +5,6 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
 from statistics import fmean, median
 
@@ -16,6 +15,7 @@ from benchgate.formats.results import BYTES, SECONDS, around, failed, measured
 from benchgate.model.profiles import Cost, Profile
 from benchgate.report.words import amount, count_of, printable
 from benchgate_runner.drivers.command import toolchain_of
+from benchgate_runner.drivers.compiled.binary import find_executable
 from benchgate_runner.drivers.compiled.counting import Count, SamplingDriver
 from benchgate_runner.drivers.compiled.simulator import Simulator
 from benchgate_runner.drivers.compiled.whole_command import count_of_all, steady_variables
@@ -73,6 +73,9 @@ class TimedDriver(SamplingDriver, ProcessDriver):
     def recognise(cls, command: Sequence[str], site: Site) -> None:
         """No command implies this driver: the user asks for it."""
 
+    def prepare(self) -> None:
+        self.is_compiled = any(map(self._is_built_here, self._timed))
+
     def time_all(self) -> list[Result]:
         """Runs the suite: each command warm, as often as suits its length. One that fails has an error."""
         results = []
@@ -126,7 +129,17 @@ class TimedDriver(SamplingDriver, ProcessDriver):
 
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         simulator = Simulator(self.site, steady_variables(self.site))
-        return (count_of_all(simulator.processes(self.set_up(each))) for each in repeat(name))
+        while True:
+            count = count_of_all(simulator.processes(self.set_up(name)))
+            yield Count.of(tally := count.tally(), tally.symbols) if self._is_built_here(name) else count
+
+    def _is_built_here(self, name: str) -> bool:
+        """Returns whether the command is a compiled program of the tree, whose layout a change can move."""
+        program = find_executable(self._timed[name].command[0], self.site)
+        if not (program and self.site.root in program.resolve().parents):
+            return False
+        with program.open("rb") as file:
+            return file.read(4) == b"\x7fELF"
 
     def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
         return self._profiler.profile(name, lambda: self.set_up(name))

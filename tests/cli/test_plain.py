@@ -1,0 +1,115 @@
+"""`--time`, `--size` and the suites of benchgate.toml, as a user has them."""
+
+import sys
+
+import pytest
+
+from benchgate_runner.drivers import timed
+from tests.support.project import Check
+
+WORK = "def prices():\n    sum(range(%d))\n\n\nprices()\n"
+SUITES = """
+[[suite]]
+name = "app"
+command = "mkdir -p out && cp app.txt out/app.1f.js"
+size.scripts = "out/*.js"
+
+[[suite]]
+name = "data"
+size = ["data"]
+
+[[budget]]
+benchmark = "data"
+max = "1 kB"
+"""
+
+
+@pytest.fixture(autouse=True)
+def _few_repeats(monkeypatch):
+    monkeypatch.setattr(timed, "_USUAL_SECONDS", 0)
+
+
+def run(project, *arguments):
+    outcome = project.benchgate("run", "--json", *arguments)
+    assert outcome.code in (0, 1), outcome.err
+    check = Check(outcome.json)
+    check.code = outcome.code
+    return check
+
+
+def test_a_slower_command_blocks_with_its_cause_and_no_history(project):
+    project.commit(files={"work.py": WORK % 1})
+    project.switch("change", "main")
+    project.commit(files={"work.py": WORK % 2_000_000})
+    check = run(project, "--no-count", "--time", "--", sys.executable, "work.py", "--token=hunter2")
+    rows = {row["metric"]: row for row in check["rows"]}
+    assert (check.code, set(rows)) == (1, {"time", "cpu_time", "peak_bytes"})
+    assert (rows["peak_bytes"]["status"], rows["cpu_time"]["rests_on"]) == ("stable", "turns")
+    cause = rows["time"]["causes"][0]
+    assert (cause["function"], cause["file"], cause["in_diff"]) == ("prices", "work.py", True)
+    assert ("work.py #" in rows["time"]["name"], "hunter2" in str(check)) == (True, False)
+
+
+def test_a_command_that_fails_in_a_later_run_has_no_time(project):
+    project.commit(files={"once.sh": "[ ! -e done ] || { echo hunter2 >&2; exit 3; }; touch done"})
+    outcome = project.benchgate("run", "--time", "--", "sh", "once.sh")
+    assert (outcome.code, "sh exited with status 3: hunter2" in outcome.err) == (2, True)
+    check = project.check()
+    assert (check.code, check["rows"], "hunter2" in str(check)) == (1, [], False)
+    assert run(project, "--time", "--setup", "rm -f done", "--", "sh", "once.sh").code == 0
+
+
+def test_suites_are_measured_from_any_folder_and_checked_together(project, tmp_path):
+    files = {"benchgate.toml": SUITES, ".gitignore": "out", "app.txt": "a" * 100, "data/rows": "r" * 900}
+    good = project.commit(files=files)
+    project.ok("run", "--suite", "data")  # so history has the base of one suite, and not of the other
+    project.switch("change", "main")
+    culprit = project.commit(files={"app.txt": "a" * 102})
+    project.commit(files={"data/more/rows": "r" * 200})
+    project.folder /= "data"
+    rows = {row["name"]: (row["baseline"], row["value"], row["reason"]) for row in run(project)["rows"]}
+    assert rows == {"scripts": (100, 102, "constant_moved"), "data": (900, 1100, "over_budget")}
+
+    bisect = ("bisect", "--json", "--data", tmp_path / "data", "--good", good)
+    assert project.ok(*bisect, "--benchmark", "scripts").json["commit"] == culprit
+    assert "choose it with --suite, from 'app', 'data'" in project.benchgate(*bisect).err
+    assert project.ok("backfill", "--json", "--suite", "data", good, good).json["measured"] == []
+    assert project.ok("backfill", "--json", good, good).json["measured"] == [good]
+    assert project.ok("backfill", "--json", good, good).json["measured"] == []
+
+
+def test_a_suite_that_fails_is_not_hidden_by_a_later_one(project):
+    project.commit(files={"benchgate.toml": SUITES, "data/rows": "r", "out/stale.js": "old"})
+    outcome = project.benchgate("run")
+    assert (outcome.code, "suite app: sh exited with status 1" in outcome.err) == (2, True)
+    check = project.check()
+    assert (check.code, [row["name"] for row in check["rows"]]) == (1, ["data"])
+
+
+def test_a_missing_path_is_an_error_beside_the_other_sizes(project):
+    project.commit(files={"a.js": "abc"})
+    check = run(project, "--size", "./a.js", "--size", "b.js")
+    assert (check.code, check.named("errored"), check.row("a.js")["value"]) == (1, ["b.js"], 3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments", "message"),
+    [
+        ("", (), "nothing to measure"),
+        ("", ("--time",), "--time needs a command"),
+        ("", ("--setup", "true", "--", "true"), "need --time"),
+        ("", ("--time", "--output", "x", "--", "true"), "leave out --output"),
+        ("", ("--size", "name="), "names no file"),
+        ("", ("--size", "benchgate.toml", "--", "no-such-program"), "cannot run no-such-program"),
+        (SUITES, ("--suite", "ap"), "no suite 'ap'; it has 'app', 'data'"),
+        ('[[suite]]\nbuild = "make"', (), "measures nothing"),
+        ('[[suite]]\nsize = "a"\n' * 2, (), "2 suites have no name"),
+        ('[[suite]]\ncommand = "a"\ntime.b = "b"', (), "make two suites"),
+        ('[[suite]]\ncommand = "a\\u0000"', (), "NUL"),
+        ('[[suite]]\ncommand = "a"\ncarry = "gone"', (), "no gone to carry"),
+    ],
+)
+def test_bad_input_names_its_cure(project, settings, arguments, message):
+    project.commit(files={"benchgate.toml": settings})
+    outcome = project.benchgate("run", *arguments)
+    assert (outcome.code, message in outcome.err) == (2, True), outcome.err
