@@ -101,7 +101,7 @@ def test_a_carried_benchmark_measures_commits_from_before_it(project):
         (("--good", "nowhere", "--benchmark", "*"), "no commit 'nowhere'"),
         (("--good", "HEAD~2", "--benchmark", "Nothing"), "there are BenchmarkParse"),
         (("--good", "HEAD~2", "--benchmark", "*", "--metric", "bytes"), "it has time"),
-        (("--good", "HEAD~2"), "--benchmark"),
+        (("--benchmark", "*"), "give --good or --finding"),
         (("--finding", "123"), "no finding has an id that begins"),
     ],
 )
