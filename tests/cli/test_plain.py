@@ -92,6 +92,15 @@ def test_a_missing_path_is_an_error_beside_the_other_sizes(project):
     assert (check.code, check.named("errored"), check.row("a.js")["value"]) == (1, ["b.js"], 3)
 
 
+def test_an_archive_out_of_reach_fails_before_anything_runs(project):
+    project.commit()
+    outcome = project.benchgate(
+        "run", "--server", "", "--archive", "git:nowhere", "--time", "--", "touch", "ran"
+    )
+    assert (outcome.code, "remote nowhere" in outcome.err) == (2, True), outcome.err
+    assert not (project.folder / "ran").exists()
+
+
 @pytest.mark.parametrize(
     ("settings", "arguments", "message"),
     [
