@@ -23,6 +23,7 @@ def measure(folder: Path) -> None:
         history, watch = HistoryClient(server.client), Watch(repository=suite.repository)
         suite.load(server.client, _COMMITS - _COMMITS_SINCE_SLOWDOWN)
         history.scan(watch)
+        released = suite.tip
         suite.levels[:300] *= 1.5
         submit(server.client, *(suite.run(samples=0) for _ in range(_COMMITS_SINCE_SLOWDOWN)))
         history.scan(watch)
@@ -41,6 +42,7 @@ def measure(folder: Path) -> None:
         "benchmarks, searched": ("", own | {"search": "module7/"}),
         "one benchmark": ("benchmark", own | {"name": suite.names[0]}),
         "changes": ("changes", own),
+        "two commits compared": ("compare", own | {"old": released, "new": "main"}),
         "alerts": ("alerts", own),
         "check": ("check", own | {"commit": comparison.revision.commit}),
         "runs": ("runs", own),

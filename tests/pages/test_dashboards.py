@@ -13,7 +13,7 @@ import yaml
 
 from benchgate.client import Client
 from tests.support.project import BENCHGATE
-from tests.support.story import COMMITS, ODD, tell_story
+from tests.support.story import COMMITS, MACHINES, ODD, tell_story
 
 ROOT = Path(__file__).parents[2]
 GRAFANA = ROOT / "k8s/grafana"
@@ -123,8 +123,16 @@ def test_annotations_mark_findings_on_the_line(ask, monkeypatch):
 
 def test_the_figures_are_the_storys(ask):
     assert panel_rows(ask, "overview", "Benchmarks") == [
-        {"Regressed": 2, "Improved": 1, "Stable": 1, "Insufficient": 0}
+        {"Regressed": 2, "Failing": 0, "Improved": 1, "Accepted": 0, "Stable": 1, "New": 0, "Gone": 0}
     ]
+    # Parse was blessed at 1.4 s on the fast machine, and each machine is measured against its own level.
+    today = {
+        row["Machine"]: row for row in panel_rows(ask, "overview", "Today") if row["Benchmark"] == "Parse"
+    }
+    for machine, speed in MACHINES.items():
+        assert (today[machine]["Was"], today[machine]["Now"]) == pytest.approx(
+            (1.4 * speed, 2 * speed), rel=0.01
+        )
     assert panel_rows(ask, "checks", "Checks") == [{"Passed": 0, "Failed": 1, "Skipped": 0, "Stuck": 0}]
     points = panel_rows(ask, "benchmark", "By commit")
     assert [row["position"] for row in points] == list(range(COMMITS))

@@ -77,7 +77,7 @@ def describe_cause(ranged: Ranged) -> str:
 def describe_total(finding: pb.Finding) -> str:
     """Returns how the finding's series stands today, if other changes have a part in that."""
     standing = finding.standing
-    if standing.change_count < 2 or standing.status != finding.status:
+    if standing.status != finding.status:
         return ""
     move = describe_move(standing.before, standing.after, finding.unit, finding.lower_is_better)
     if describe_size(finding).startswith(f"still {move} "):

@@ -1,7 +1,7 @@
 """Tells when one metric only restates another's move, as a throughput does that of its benchmark's time."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from benchgate.model.identity import pool_of
@@ -33,7 +33,9 @@ def without_restated(findings: Sequence[Finding]) -> list[Finding]:
     """Returns the findings in their order, less those that repeat another's move at the same commits."""
     leads: dict[tuple[object, ...], list[Finding]] = defaultdict(list)
     restated = set()
-    for index, each in sorted(enumerate(findings), key=lambda entry: _main_first(entry[1])):
+    metric_counts = Counter(name for name, _ in {(each.name, each.metric) for each in findings})
+    shared = (entry for entry in enumerate(findings) if metric_counts[entry[1].name] > 1)
+    for index, each in sorted(shared, key=lambda entry: _main_first(entry[1])):
         alike = leads[each.name, each.state, each.kind, *pool_of(each.environment)]
         if not is_stop(each) and any(
             lead.metric != each.metric and not is_apart(lead, each) and _is_same_move(lead, each)

@@ -1,6 +1,6 @@
 """A scan's report as text, Markdown, and a summary that fits a comment. Each says what was not judged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from click import style
 
@@ -30,9 +30,8 @@ def outcome_word(report: ScanReport) -> str:
     return enum_word(pb.Outcome, report.summary.outcome)
 
 
-def scan_news(report: ScanReport) -> str:
+def scan_news(report: ScanReport, groups: Mapping[str, Sequence[pb.Finding]]) -> str:
     summary, census = report.summary, report.summary.census
-    groups = finding_groups(report)
     nouns = {"Regressions": "open regression", "Improvements": "improvement", "Came back": "undone change"}
     news = ", ".join(count_of(len(groups[title]), noun) for title, noun in nouns.items() if title in groups)
     news = news or _WITHOUT_FINDINGS[census.state].format(repository=summary.repository)
@@ -44,7 +43,7 @@ def scan_news(report: ScanReport) -> str:
 
 
 def scan_headline(report: ScanReport) -> str:
-    summary, census, news = report.summary, report.summary.census, scan_news(report)
+    summary, census, news = report.summary, report.summary.census, scan_news(report, finding_groups(report))
     tip = f" at {short_commit(summary.tip.commit)}" if summary.HasField("tip") else ""
     return f"{news} ({summary.branch}{tip}; judged {census.judged:,} of {census.in_scope:,} series)"
 

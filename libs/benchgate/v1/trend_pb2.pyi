@@ -504,7 +504,7 @@ class Finding(_message.Message):
 
     @_builtins.property
     def standing(self) -> Global___Standing:
-        """Of an open finding: how its series stands today on the same machine."""
+        """Of an open finding: how its series stands today on the same machine, if several changes have a part in that."""
 
     @_builtins.property
     def fix(self) -> Global___CommitRange:

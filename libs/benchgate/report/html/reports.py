@@ -92,9 +92,10 @@ def scan_context(
     """Returns what scan.html needs."""
     groups = finding_groups(report)
     # One chart shows all of a series' findings.
-    charted: dict[tuple[str, ...], Finding] = {}
+    charted: dict[tuple[object, ...], Finding] = {}
+    pools = {each.id: pool_of(each) for each in report.summary.environments}
     for each in chain(*groups.values()):
-        charted.setdefault((each.name, each.metric, *pool_of(each.environment)), each)
+        charted.setdefault((each.name, each.metric, pools.get(each.environment.id)), each)
     charts = []
     for each in islice(charted.values(), chart_count):
         request = ListSeriesRequest(watch=watch, name=each.name, metric=each.metric, allow_stale=True)
@@ -108,7 +109,7 @@ def scan_context(
     )
     return {
         "summary": report.summary,
-        "headline": scan_news(report),
+        "headline": scan_news(report, groups),
         "groups": groups,
         "row_limit": row_limit,
         "notes": [*undrawn, *coverage_lines(report.summary)],

@@ -33,7 +33,7 @@ def fill_standing(
     for status in (STATUS_REGRESSED, STATUS_IMPROVED):
         if standing := _standing(status, machine, pool, moves, levels):
             track.standing.CopyFrom(standing)
-            for finding in led:
+            for finding in led if standing.change_count > 1 else ():
                 finding.standing.CopyFrom(standing)
             break
 

@@ -47,6 +47,8 @@ _API: dict[str, Callable[[], Message]] = {
         from_query(pb.ListSeriesRequest(name="*", page_size=_SERIES_PER_ANSWER))
     ),
     "findings": lambda: history_client().findings(from_query(pb.ListFindingsRequest())),
+    "overview": lambda: history_client().overview(from_query(pb.GetOverviewRequest())),
+    "compare": lambda: history_client().compare(from_query(pb.CompareRequest())),
     "alerts": lambda: list_alerts(client(), from_query(ListAlertsRequest())),
     "checks": lambda: review_client().pushes(from_query(ListPushesRequest())),
     "decisions": lambda: review_client().decisions(from_query(ListDecisionsRequest())),
