@@ -37,6 +37,13 @@ class GivenAnswerTable:
                 found[commit.decode()].append(Answer.FromString(answer))
         return found
 
+    def commits(self, repository: str) -> set[str]:
+        """Returns those that have an answer."""
+        rows = self._database.standing_rows(
+            "SELECT DISTINCT commit FROM given_answers WHERE repository = {repository:String}", repository=repository
+        )
+        return {commit.decode() for (commit,) in rows}
+
     def report(self, repository: str, commit: str, answer_id: int) -> AnswerReport | None:
         rows = self._database.rows(
             """SELECT report FROM given_answers

@@ -68,6 +68,7 @@ class ReviewServiceServicer:
 
     def ListPushes(self, request, context):
         """Pushes with the answers that their checks were given, newest first.
+        A commit of the default branch that nobody has checked is listed only if the request names it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -17,7 +17,9 @@ class ReviewServiceStub:
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     ListPushes: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListPushesRequest, _review_pb2.ListPushesResponse]
-    """Pushes with the answers that their checks were given, newest first."""
+    """Pushes with the answers that their checks were given, newest first.
+    A commit of the default branch that nobody has checked is listed only if the request names it.
+    """
     GetAnswer: _grpc.UnaryUnaryMultiCallable[_review_pb2.GetAnswerRequest, _review_pb2.GetAnswerResponse]
     """One answer, as it was given."""
     ListDecisions: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListDecisionsRequest, _review_pb2.ListDecisionsResponse]
@@ -36,7 +38,9 @@ class ReviewServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _review_pb2.ListPushesRequest,
         context: _grpc.ServicerContext,
     ) -> _review_pb2.ListPushesResponse:
-        """Pushes with the answers that their checks were given, newest first."""
+        """Pushes with the answers that their checks were given, newest first.
+        A commit of the default branch that nobody has checked is listed only if the request names it.
+        """
 
     @_abc_1.abstractmethod
     def GetAnswer(

@@ -24,6 +24,15 @@ def find_pushes(store: Store, request: ListPushesRequest) -> list[Found]:
     """Returns the pushes that the request selects, newest first."""
     with store.journals.current(request.repository) as journal:
         found = [each for each in _all_pushes(journal) if _is_selected(journal, each, request)]
+        default_branch = journal.default_branch
+    if not (request.commit or request.pull_request or request.search):
+        # The default branch's commits are often only submitted, and would bury the changes.
+        checked = GivenAnswerTable(store.database).commits(request.repository)
+        found = [
+            each
+            for each in found
+            if each.first.commit in checked or each.first.pull_request or each.first.branch != default_branch
+        ]
     if not request.blocking:
         return found
     found = found[:_CHANGES_THAT_MAY_BLOCK]
