@@ -1,5 +1,6 @@
 """How long each page takes to answer, for a large repository."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -9,12 +10,13 @@ from benchgate.client.history import HistoryClient
 from benchgate.v1.trend_pb2 import Watch
 from benchmarks.speed import floors
 from benchmarks.speed.figures import duration, seconds, show
-from benchmarks.speed.stage import serving
+from benchmarks.speed.stage import command, serving
 from benchmarks.speed.suite import Suite, submit
 from tests.support.cluster import free_port
 
 _BENCHMARKS, _COMMITS = 10_000, 1000
 _COMMITS_SINCE_SLOWDOWN = 20
+_SITE_BENCHMARKS = 1000
 
 
 def measure(folder: Path) -> None:
@@ -77,3 +79,24 @@ def measure(folder: Path) -> None:
                 floors.get(len(fetch(*request))),
                 f"first after a start {duration(first)}",
             )
+    _measure_site(folder / "small", folder / "site")
+
+
+def _measure_site(data: Path, site: Path) -> None:
+    suite = Suite(_SITE_BENCHMARKS)
+    with serving(data) as server:
+        suite.load(server.client, _COMMITS)
+        HistoryClient(server.client).scan(Watch(repository=suite.repository))
+        server.settle()
+    cost = command(site.parent, "site", site, "--repo", suite.repository, "--data", data)
+    first = (site / "index.html").read_text()
+    size = len(first.encode()) + sum(
+        (site / name).stat().st_size for name in re.findall(r'"\./(assets/[\w.]+)', first)
+    )
+    read = f"SELECT series, submission, value FROM points WHERE repository = '{suite.repository}'"
+    show(
+        f"site, {_SITE_BENCHMARKS:,} benchmarks x {_COMMITS:,} commits",
+        cost,
+        floors.python(site.parent, floors.querying(data, "a read of the points", read)),
+        f"the first page loads {size / 1000:.0f} kB",
+    )

@@ -189,3 +189,15 @@ def test_scan_writes_one_file_that_needs_no_network(page, project, story, tmp_pa
     assert page.locator(".plot:has(.track)").count() == 3
     assert [len(track) for track in drawn(page)] == [COMMITS / 2] * 2
     assert requests == [page.url]
+
+
+def test_the_switches_keep_their_place_from_page_to_page(page, visit, story):
+    visit("runs")
+    page.get_by_label("Machine: all").click()
+    page.locator(".menu[open]").get_by_role("link", name="slow").click()
+    expect(page.locator("main")).to_contain_text(f"{COMMITS // 2} runs")
+    for tab in ("Decisions", "Benchmarks"):
+        page.get_by_role("link", name=tab, exact=True).click()
+    page.locator(".benchmarks").get_by_role("link", name="Parse").click()
+    expect(page.get_by_label("Machine: machine slow")).to_be_visible()
+    assert len(drawn(page)) == 1

@@ -40,7 +40,8 @@ class GivenAnswerTable:
     def commits(self, repository: str) -> set[str]:
         """Returns those that have an answer."""
         rows = self._database.standing_rows(
-            "SELECT DISTINCT commit FROM given_answers WHERE repository = {repository:String}", repository=repository
+            "SELECT DISTINCT commit FROM given_answers WHERE repository = {repository:String}",
+            repository=repository,
         )
         return {commit.decode() for (commit,) in rows}
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from benchgate.model.addresses import commit_url, page_path, pull_request_url
+from benchgate.report.html.charts import SharedCommits
 from benchgate.v1.records_pb2 import Environment, Revision
 
 
@@ -36,6 +37,7 @@ class Site:
     machine: str = ""  # empty for all
     query: Mapping[str, object] = field(default_factory=dict)
     frame: Frame | None = None  # absent in a file and in a static site
+    shared_commits: SharedCommits | None = None  # if its charts' commits are in the site's assets/commits.js
 
     @property
     def is_live(self) -> bool:

@@ -1,5 +1,6 @@
 """The data of a chart: commits, lines, noise bands and marks. static/charts.js draws it."""
 
+import json
 import sys
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -43,18 +44,21 @@ class Chart:
     reference: Json = field(default_factory=dict)  # the level that the series' standing is measured from
     candidate: Json = field(default_factory=dict)
 
-    def drawing(self) -> Json:
-        """Returns the JSON that the script reads."""
+    def drawing(self, shared: "SharedCommits | None" = None) -> Json:
+        """Returns the JSON that the script reads. With `shared`, the commits go there, and no run is named."""
         values = [track["y"][-1] for track in self.tracks] + ([self.candidate["y"]] if self.candidate else [])
         size, suffix = scale_of(median(map(abs, values)), self.unit) if self.unit else (1.0, "")
-        commits = _commit_table(self.commits)
-        newest = commits["ids"][-1]
+        points, part = self.commits[0]
+        newest, tracks = points.commits[part.stop - 1 if part.stop else -1], self.tracks
+        if shared:
+            shared.add(self.commits)
+            tracks = [{key: each for key, each in track.items() if key != "runs"} for track in tracks]
         return {
             "size": size,
             "suffix": printable(suffix),
             "isRatio": not self.unit,
-            "commits": commits,
-            "tracks": self.tracks,
+            "commits": None if shared else _commit_table(self.commits),
+            "tracks": tracks,
             "marks": self.marks,
             "tags": [{"x": each.position, "name": printable(each.name)} for each in self.tags],
             "forge": commit_url(self.summary.repository, newest).removesuffix(newest),
@@ -62,6 +66,24 @@ class Chart:
             "reference": self.reference or None,
             "candidate": self.candidate or None,
         }
+
+
+class SharedCommits:
+    """The commits of many charts of one branch. A static site holds them once, and not in each benchmark's page."""
+
+    def __init__(self, edition: str) -> None:
+        self.edition = edition  # ends the script's address, so that no browser keeps an older one
+        self._parts: list[tuple[Points, slice]] = []
+        self._positions: set[int] = set()
+
+    def add(self, parts: Sequence[tuple[Points, slice]]) -> None:
+        for points, part in parts:
+            if not self._positions.issuperset(positions := points.positions[part]):
+                self._parts.append((points, part))
+                self._positions.update(positions)
+
+    def script(self) -> str:
+        return f"const SHARED_COMMITS = {json.dumps(_commit_table(self._parts) if self._parts else None)};\n"
 
 
 def history_chart(

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import rjsmin
 from google.protobuf.timestamp_pb2 import Timestamp
 from markupsafe import Markup, escape
 from xstatic.pkg import d3
@@ -36,10 +37,12 @@ class Asset:
     """A style sheet or a script."""
 
     path: Path
+    is_minified: bool = False
 
     @cached_property
     def text(self) -> str:
-        return self.path.read_text(encoding="utf-8")
+        text = self.path.read_text(encoding="utf-8")
+        return str(rjsmin.jsmin(text)) if self.is_minified else text
 
     @cached_property
     def digest(self) -> str:
@@ -47,7 +50,7 @@ class Asset:
 
 
 ASSETS = {
-    "d3.js": Asset(Path(d3.BASE_DIR) / "d3.js"),
+    "d3.js": Asset(Path(d3.BASE_DIR) / "d3.js", is_minified=True),
     **{
         name: Asset(_STATIC / name)
         for name in (

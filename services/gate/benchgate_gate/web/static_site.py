@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from flask import Flask, g
@@ -13,6 +14,7 @@ from benchgate.client.history import HistoryClient
 from benchgate.errors import InvalidInput
 from benchgate.report.html.addresses import Site
 from benchgate.report.html.badge import badge_svg
+from benchgate.report.html.charts import SharedCommits
 from benchgate.report.html.rendering import ASSETS, render
 from benchgate.v1.history_pb2 import ListBenchmarksRequest
 from benchgate.v1.trend_pb2 import Watch
@@ -29,6 +31,7 @@ _PAGES = {
 _FOLDERS = {"benchmark": "benchmarks/"}
 _MARK = '<meta name="generator" content="benchgate">'
 _SLUG_CHARACTERS = 60
+_THREADS = 3  # one renders while the others wait for the store
 
 Page = tuple[str, Mapping[str, str]]  # a path and a query
 
@@ -73,6 +76,7 @@ def write_site(client: Client, watch: Watch, folder: Path) -> Written:
             f"{summary.repository} has no results on {summary.branch}; submit or import some first"
         )
     site = _StaticSite("./", summary.repository, summary.branch)
+    shared = SharedCommits(str(summary.scan_time.seconds))
     site.link("")
     links = [(each, site.link("benchmark", name=each.name)) for each in benchmarks]
     fixed = {
@@ -82,28 +86,32 @@ def write_site(client: Client, watch: Watch, folder: Path) -> Written:
         **{f"assets/{name}": asset.text for name, asset in ASSETS.items()},
     }
     size = sum(_write(folder / name, text) for name, text in fixed.items())
-    size += sum(_write(folder / name, text) for name, text in _rendered(client, watch, site, set(fixed)))
+    app, done = pages_app(), set(fixed)
+
+    def write_page(name: str) -> int:
+        return _write(folder / name, _view(app, client, watch, site, shared, name))
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        while waiting := [name for name in site.pages if name not in done]:  # pages link to further ones
+            done.update(waiting)
+            size += sum(threads.map(write_page, waiting))
+    size += _write(folder / "assets/commits.js", shared.script())
     for path in (*folder.glob("*.html"), *folder.glob("benchmarks/*.html")):
         if path.relative_to(folder).as_posix() not in site.pages and _is_ours(path):
             path.unlink()
     return Written(len(benchmarks), size)
 
 
-def _rendered(client: Client, watch: Watch, site: _StaticSite, done: set[str]) -> Iterator[tuple[str, str]]:
-    """Yields each page that is linked to, with its file, until no page links to a new one."""
-    app = pages_app()
-    while waiting := [name for name in site.pages if name not in done]:
-        done.update(waiting)
-        for name in waiting:
-            yield name, _view(app, client, watch, site, name)
-
-
-def _view(app: Flask, client: Client, watch: Watch, site: _StaticSite, name: str) -> str:
+def _view(
+    app: Flask, client: Client, watch: Watch, site: _StaticSite, shared: SharedCommits, name: str
+) -> str:
     path, query = site.pages[name]
-    root = "../" if "/" in name else "./"
-    with app.test_request_context(f"/{path}", query_string={**query, "branch": site.branch}):
-        g.client, g.may_wait, g.repository, g.watch = client, True, site.repository, watch
-        g.site = _StaticSite(root, site.repository, site.branch, query=query, path=path, pages=site.pages)
+    asked = {**query, "branch": site.branch}
+    site = replace(site, path=path, query=query)
+    if path == "benchmark":
+        site, asked = replace(site, root="../", shared_commits=shared), asked | {"commit_limit": "0"}
+    with app.test_request_context(f"/{path}", query_string=asked):
+        g.client, g.may_wait, g.repository, g.watch, g.site = client, True, site.repository, watch, site
         return str(app.dispatch_request())
 
 

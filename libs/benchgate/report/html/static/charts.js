@@ -10,7 +10,8 @@ function element(tag, text, properties = {}) {
 }
 
 // The commits by their position on the branch.
-function commitsOf({ commits, tags }) {
+function commitsOf({ commits: own, tags, tracks }) {
+  const [commits, drawn] = [own ?? SHARED_COMMITS, new Set(tracks.flatMap(({ x }) => x))]; // a static site shares them
   return new Map(commits.x.map((x, index) => [x, {
     x,
     id: commits.ids[index],
@@ -18,7 +19,7 @@ function commitsOf({ commits, tags }) {
     subject: commits.subjects[index],
     date: commits.times[index] > 0 ? new Date(1000 * commits.times[index]).toISOString().slice(0, 10) : "",
     tags: tags.filter((tag) => tag.x === x).map(({ name }) => name),
-  }]));
+  }]).filter(([x]) => own || drawn.has(x)));
 }
 
 // A list of points for each track, and one for a check's candidate.
