@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from benchgate.model.addresses import commit_url
+from benchgate.model.conditions import factor_of
 from benchgate.report.as_json import environment_json, overall_json
 from benchgate.report.finding_words import describe_cause, describe_signature
 from benchgate.report.history_json import range_json, signature_json
@@ -19,6 +20,7 @@ from benchgate.report.words import (
     describe_move,
     describe_values,
     enum_word,
+    factor,
     percent,
     printable,
     short_commit,
@@ -60,7 +62,9 @@ def comparison_headline(answer: CompareResponse) -> str:
     if not answer.overall.HasField("geometric_mean_percent"):
         return told or "nothing to compare"
     mean = answer.overall.geometric_mean_percent
-    size = f"{percent(abs(mean))} {'better' if mean > 0 else 'worse'}" if abs(mean) >= 0.05 else "the same"
+    ratio = factor_of(1, 1 - mean / 100)
+    size = f"{factor(ratio) if ratio >= 2 else percent(abs(mean))} {'better' if mean > 0 else 'worse'}"
+    size = size if abs(mean) >= 0.05 else "the same"
     return f"{told}; the geometric mean is {size}"
 
 

@@ -233,5 +233,6 @@ class Figure {
   const figures = [...document.querySelectorAll("figure.chart")].map((figure, number) => new Figure(figure, number));
   const shared = new Map(figures.filter(({ controls }) => controls).flatMap(({ commits }) => [...commits]));
   view.commits = [...shared.values()].sort((one, other) => one.x - other.x);
+  view.tags = figures[0]?.drawing.tags ?? [];
   figures.forEach((figure) => figure.start());
 }

@@ -6,6 +6,7 @@ const LEAST_SPAN = 4; // commits
 // All charts of a page share `from`, `to` and `at`, which name commits. `log`, `outliers` and `hide` are a chart's own.
 const view = {
   commits: [], // of every chart, in order
+  tags: [],
   redraws: [],
   chosen: new URLSearchParams(location.hash.slice(1)),
 
@@ -24,10 +25,12 @@ const view = {
   },
 
   // The newest commit that has this hash, tag or date, or else this text in its subject.
+  // A tag that was not measured means the last commit before it that was.
   find(text) {
     const wanted = (text ?? "").trim().toLowerCase();
     const tests = [
-      ({ id, name, tags }) => [id, name, ...tags].some((each) => each.toLowerCase() === wanted),
+      ({ id, name }) => [id, name].some((each) => each.toLowerCase() === wanted),
+      ({ x }) => x <= view.tags.find(({ name }) => name.toLowerCase() === wanted)?.x,
       ({ id, date }) => wanted.length > 3 && (id.startsWith(wanted) || date.startsWith(wanted)),
       ({ subject }) => subject.toLowerCase().includes(wanted),
     ];
