@@ -1,6 +1,7 @@
 """The front page, charts and comparisons, used in Chromium as a person would."""
 
 import re
+from threading import Event, Timer
 
 import pytest
 from playwright.sync_api import expect
@@ -10,8 +11,9 @@ from benchgate.client.history import HistoryClient
 from benchgate.model.addresses import page_path
 from benchgate.v1.records_pb2 import Commit, Tag
 from benchgate.v1.trend_pb2 import Watch
+from benchgate_analysis.trends import scanning
 from tests.pages.test_browser import drawn
-from tests.support.runs import new_repository, upload
+from tests.support.runs import edge, new_repository, upload
 from tests.support.story import ODD, commit_id
 
 COMMITS, SLOWER_AT, SPIKE_AT = 100, 60, 30
@@ -112,7 +114,7 @@ def test_siblings_are_in_natural_order_on_a_log_axis_and_can_be_hidden(page, vis
     page.wait_for_url("**hide2=*")
     page.reload()
     expect(card.locator(".track")).to_have_count(2)
-    card.get_by_role("link", name="sort[2]").click()
+    card.get_by_role("link", name="[2]").click()
     expect(page.locator("h1")).to_have_text("sort[2]")
 
 
@@ -153,4 +155,25 @@ def test_one_machines_figures_can_be_shown_alone(web, story):
         pytest.approx((1.4, 2), rel=0.01),
         pytest.approx((2.1, 3), rel=0.01),
     ]
+    findings = web.get("/api/findings", params={"repository": story.repository, "machine": "fast"}).json()[
+        "findings"
+    ]
+    assert [round(each["after"], 1) for each in findings if each["name"] == "Parse"] == [2, 1.4]
     assert web.get("/", params={"repository": story.repository, "machine": "fats"}).status_code >= 400
+
+
+def test_what_is_not_yet_scanned_says_so_and_a_new_benchmarks_page_waits_for_it(
+    page, site, client, monkeypatch
+):
+    repository, may_scan, scan_branch = new_repository(), Event(), scanning.scan_branch
+    client.submit([upload(repository, "a", {"old": 1})], [edge("a")])
+    HistoryClient(client).scan(Watch(repository=repository))
+    monkeypatch.setattr(scanning, "scan_branch", lambda *given: may_scan.wait(30) and scan_branch(*given))
+    client.submit([upload(repository, "b", {"old": 1, "added": 2})], [edge("b", "a")])
+    page.goto(site + page_path("benchmark", {"repository": repository, "name": "old"}))
+    for place in ("main .problem", ".plot .unscanned", ".readout"):
+        expect(page.locator(place)).to_contain_text("not yet scanned")
+    Timer(0.2, may_scan.set).start()
+    page.goto(site + page_path("benchmark", {"repository": repository, "name": "added"}))
+    expect(page.locator(".card .badge")).to_contain_text("new")
+    assert "not yet scanned" not in page.locator("main").inner_text()

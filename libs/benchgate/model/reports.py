@@ -89,6 +89,13 @@ def is_stop(finding: pb.Finding) -> bool:
     return finding.kind == pb.FINDING_KIND_STOPPED
 
 
+def set_levels(finding: pb.Finding | pb.Standing, lower_is_better: bool, before: float, after: float) -> None:
+    finding.before, finding.after = before, after
+    finding.ClearField("change_percent")
+    if before and math.isfinite(percent := 100 * (after - before) / abs(before)):
+        finding.change_percent = -percent if lower_is_better else percent
+
+
 def range_of(finding: pb.Finding) -> pb.CommitRange:
     return pb.CommitRange(earliest=finding.earliest, likeliest=finding.likeliest, latest=finding.latest)
 

@@ -159,7 +159,7 @@ def series_json(history: SeriesHistory, environments: Mapping[int, Environment])
 
 def _points_json(points: Points) -> list[dict[str, Any]]:
     keys = ("commit", "subject", "value", "run_id", "runs", "date")
-    dates = [day_of(each) or None for each in points.unix_times] or [None] * len(points.values)
+    dates = [day_of(each) or None for each in points.unix_times]
     columns = (points.commits, points.subjects, points.values, points.run_ids, points.run_counts, dates)
     return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 

@@ -92,7 +92,7 @@ def _point_rows(history: SeriesHistory, labels: dict[int, str]) -> list[dict[str
             points.positions[index],
             {
                 "commit": short_commit(points.commits[index]),
-                "date": day_of(points.unix_times[index]) if points.unix_times else "",
+                "date": day_of(points.unix_times[index]),
                 "value": amount(value, history.state.unit),
                 "where": labels[track.environment_id],
                 "run": points.run_ids[index]

@@ -35,13 +35,13 @@ _GO_NAME = re.compile(r"(\S+)(?: \((\S+)\))?( - \S+)?")
 
 class _Commit(Struct):
     id: str
-    message: str | None = None
-    timestamp: str | None = None
+    message: Any = None
+    timestamp: Any = None
 
     @property
     def unix_time(self) -> float | None:
         try:
-            return datetime.fromisoformat(self.timestamp or "").timestamp()
+            return max(datetime.fromisoformat(str(self.timestamp)).timestamp(), 0)
         except ValueError:
             return None
 
@@ -72,7 +72,7 @@ def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
             run.benches.clear()  # the next run's results take their memory
             time = run.date / 1000 if math.isfinite(run.date) else None
             origin = Origin(data.repo_url, run.commit.id, tags={"suite": suite}, unix_time=time)
-            origin.subject = (run.commit.message or "").partition("\n")[0].strip()
+            origin.subject = str(run.commit.message or "").partition("\n")[0].strip()
             origin.commit_unix_time = run.commit.unix_time
             with naming(f"{suite} at {run.commit.id}"):
                 outputs.append((run.date, suite, Output(harness, merge_repeats(results), origin=origin)))

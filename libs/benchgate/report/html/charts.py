@@ -151,6 +151,7 @@ def siblings_chart(answer: ListSeriesResponse) -> Chart | None:
         {
             "label": printable(each.name.removeprefix(family).lstrip("/ ")),
             "name": each.name,
+            "isOther": each.name != state.name,
             "x": each.positions[:],
             "y": each.values[:],
         }
@@ -206,7 +207,7 @@ def _commit_table(parts: Sequence[tuple[Points, slice]]) -> Json:
             points.positions[part],
             points.commits[part],
             points.subjects[part],
-            points.unix_times[part] or [0] * len(points.positions[part]),  # an older server has none
+            points.unix_times[part],
             strict=True,
         )
     }

@@ -1,6 +1,5 @@
 """Makes the API's findings from a series' changes, and gives them ids that last from scan to scan."""
 
-import math
 from collections.abc import Sequence
 from copy import copy
 from itertools import count
@@ -9,6 +8,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchgate.history.watch import Line, WatchPlan
 from benchgate.model.identity import hash64
+from benchgate.model.reports import set_levels
 from benchgate.stats.trend import Drift
 from benchgate.stats.trend.scanning import MIN_POINTS
 from benchgate.v1 import trend_pb2 as pb
@@ -53,13 +53,6 @@ def is_same_change(one: pb.Finding, other: pb.Finding) -> bool:
     return (
         one.status == other.status and gap <= max(one.slack, other.slack, _LEAST_SLACK) and not is_next_stair
     )
-
-
-def set_levels(finding: pb.Finding | pb.Standing, lower_is_better: bool, before: float, after: float) -> None:
-    finding.before, finding.after = before, after
-    finding.ClearField("change_percent")
-    if before and math.isfinite(percent := 100 * (after - before) / abs(before)):
-        finding.change_percent = -percent if lower_is_better else percent
 
 
 def set_range(finding: pb.Finding, line: Line, earliest: int, likeliest: int, latest: int) -> None:

@@ -14,10 +14,11 @@ from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.summaries import Lane
 from benchgate.history.watch import Line, WatchPlan
 from benchgate.model.limits import LOOKBACK_COMMITS
+from benchgate.model.reports import set_levels
 from benchgate.store import Store
 from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.runs import RunReader
-from benchgate_analysis.trends.findings import change_findings, is_same_change, set_levels
+from benchgate_analysis.trends.findings import change_findings, is_same_change
 from benchgate_analysis.trends.reading import read_trends
 from benchgate_analysis.trends.series import PoolSeries
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from benchgate.history.levels import carried
 from benchgate.model.conditions import factor_of
-from benchgate.model.reports import range_of
+from benchgate.model.reports import range_of, set_levels
 from benchgate.stats.ranks import clears_floors
 from benchgate.stats.trend.model import LOWEST_FLOOR
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED, Status
-from benchgate_analysis.trends.findings import set_levels
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries
 from benchgate_analysis.trends.states import levels_after, moves_of
 

@@ -119,17 +119,15 @@ def _compare(tables: ComparedValues, names: tuple[str, str], least_percent: floa
 def _rows(tables: ComparedValues, least_percent: float | None) -> Iterator[pb.Row]:
     settings, (at_old, at_new) = tables.plan.settings, tables.present
     is_whole = np.asarray(~(np.vstack([tables.old.values, tables.new.values]) % 0.5 > 0).any(axis=0))
-    floors = np.empty((len(tables.keys), 2))
-    for floor, key, whole in zip(floors, tables.keys, is_whole.tolist(), strict=True):
+    floors = []
+    for key, whole in zip(tables.keys, is_whole.tolist(), strict=True):
         testbed = tables.environments[key.environment_id].testbed
         policy = settings.policy_for(key.name, key.metric, testbed, tables.plan.branch)
         usual = absolute_floor(key.unit, key.metric, whole=whole)
         percent = policy.min_change_percent if least_percent is None else least_percent
-        floor[:] = (
-            usual if policy.min_change is None else policy.min_change,
-            math.nan if percent is None else percent,
-        )
-    moves = judge_moves(tables.old, tables.new, floors[:, 0], floors[:, 1] / 100)
+        absolute = usual if policy.min_change is None else policy.min_change
+        floors.append((absolute, math.nan if percent is None else percent / 100))
+    moves = judge_moves(tables.old, tables.new, *np.array(floors).reshape(-1, 2).T)
     units: dict[tuple[str, str], set[str]] = defaultdict(set)
     for key in at_old:
         units[key.name, key.metric].add(key.unit)
@@ -171,6 +169,6 @@ def _judge(row: pb.Row, before: float, noise: float, is_large: bool, is_lasting:
 
 
 def _worst_first(row: pb.Row) -> tuple[object, ...]:
-    has_moved = row.HasField("baseline")
     order = pb.STATUS_INSUFFICIENT - 0.5 if row.status == pb.STATUS_IMPROVED else row.status
-    return order, -factor_of(row.baseline, row.value) if has_moved else 0, natural_order(row.name), row.metric
+    size = factor_of(row.baseline, row.value) if row.HasField("baseline") else 1
+    return order, -size, natural_order(row.name) if size == 1 else [row.name], row.metric

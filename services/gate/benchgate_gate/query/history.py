@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import grpc
 
-from benchgate.errors import BenchgateError, InvalidInput
+from benchgate.errors import BenchgateError, InvalidInput, Unavailable
 from benchgate.model.addresses import page_url
 from benchgate.model.families import natural_order, version_order
 from benchgate.model.identity import repository_name
@@ -30,6 +30,7 @@ from benchgate_gate.query.series import add_siblings, series_history
 from benchgate_gate.query.views import Views
 
 _LONGEST_WAIT_SECONDS = 900.0
+_SHORT_WAIT_SECONDS = 30.0  # where there is an answer without the scan
 _ANSWER_SECONDS = 0.5  # left of the caller's deadline, to say why there is no answer
 _NAMES_SHOWN = 5
 _UNDECIDED_SHOWN = 6
@@ -80,15 +81,10 @@ class History(HistoryServiceServicer):
             Counter(each.status for each in found),
             Counter(each.condition_word for each in found),
         )
-        found = (
-            [
-                each
-                for each in found
-                if request.status in (0, each.status) and request.condition in (0, each.condition)
-            ]
-            if request.status or request.condition
-            else found
-        )
+        if request.status:
+            found = [each for each in found if each.status == request.status]
+        if request.condition:
+            found = [each for each in found if each.condition == request.condition]
         lists_all = search or request.all or request.condition == CONDITION_GONE
         listed = found if lists_all else [each for each in found if not each.is_long_gone]
 
@@ -120,11 +116,14 @@ class History(HistoryServiceServicer):
     ) -> pb.ListSeriesResponse:
         line, index = self._scanned(request, context)
         names = _selected(request.name, index)
-        if not names and _summary(line, index).outdated:  # it may be newer than the scan
-            if request.no_wait:
-                raise InvalidInput(f"{request.name!r} has not been scanned yet, or does not exist; try again")
+        if not names and request.explain and _summary(line, index).outdated:  # it may be newer than the scan
             request.allow_stale = False
-            line, index = self._scanned(request, context)
+            try:
+                line, index = self._scanned(request, context, _SHORT_WAIT_SECONDS)
+            except BenchgateError as error:
+                raise Unavailable(
+                    f"{request.name!r} is not yet scanned, or does not exist; try again"
+                ) from error
             names = _selected(request.name, index)
         states = [
             each for name in names for each in index.series[name] if request.metric in ("", each.metric)
@@ -171,7 +170,7 @@ class History(HistoryServiceServicer):
             rows = [each for each in rows if matches(f"*{search}*", each.name.casefold())]
         old, new = (line.plan.line.positions.get(side.commit, -1) for side in (response.old, response.new))
         with suppress(BenchgateError):  # the figures do not depend on the scan
-            index = self._scanned(request, context)[1]
+            index = self._scanned(request, context, _SHORT_WAIT_SECONDS)[1]
 
         def show(row: Row) -> pb.ComparedResult:
             result = pb.ComparedResult(row=row, is_on_branch=bool(index and row.name in index.series))
@@ -212,10 +211,10 @@ class History(HistoryServiceServicer):
         record_decision(self._host, repository, JournalEntry(exclusion=response.exclusion))
         return response
 
-    def _scanned(self, request: Read, context: grpc.ServicerContext) -> tuple[LineIndex, ScanIndex]:
-        wait = (
-            0 if request.no_wait else min(_LONGEST_WAIT_SECONDS, context.time_remaining() - _ANSWER_SECONDS)
-        )
+    def _scanned(
+        self, request: Read, context: grpc.ServicerContext, longest_wait: float = _LONGEST_WAIT_SECONDS
+    ) -> tuple[LineIndex, ScanIndex]:
+        wait = 0 if request.no_wait else min(longest_wait, context.time_remaining() - _ANSWER_SECONDS)
         line, index = self._views.scanned(request.watch, request.allow_stale, wait)
         return line, index.on_machine(request.machine)
 

@@ -29,8 +29,9 @@ def resolve_sides(journal: Journal, names: dict[str, str]) -> dict[str, str]:
     commits = {name: _resolve(journal, name, in_clone) for name, in_clone in names.items()}
     if unknown := [name for name, commit in commits.items() if not commit]:
         raise InvalidInput(
-            f"{unknown[0][:80]!r} is no commit, tag or branch that is known of {journal.repository}. Check its "
-            f"spelling. A new tag is known after the next run of a branch. To measure both sides, run {measuring_command(*names)}"
+            f"{unknown[0][:80]!r} is no commit, tag or branch that is known of {journal.repository}. "
+            "Check its spelling. A new tag is known after the next run of a branch. "
+            f"To measure both sides, run {measuring_command(*names)}"
         )
     if missing := [name for name, commit in commits.items() if not journal.history_at(commit)]:
         line = journal.graph.line(commits[missing[0]])

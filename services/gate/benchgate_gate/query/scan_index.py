@@ -1,14 +1,16 @@
 """A scan, arranged for readers: by benchmark, by how pressing each is, and by machine."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from benchgate.errors import InvalidInput
+from benchgate.history.levels import carried
 from benchgate.model.conditions import in_environments, most_pressing_first
 from benchgate.model.families import family_of, natural_order
-from benchgate.model.reports import is_stop
+from benchgate.model.reports import is_stop, largest_first, set_levels
 from benchgate.report.words import enum_word
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.history_pb2 import FindingGroup
@@ -48,16 +50,22 @@ class ScanIndex:
         if not key:
             return self
         if key not in self._on_machine:
-            ids = environments_on(key, list(self.scan.summary.environments))
+            environments = {each.id: each for each in self.scan.summary.environments}
+            ids = environments_on(key, list(environments.values()))
             series = list(filter(None, (in_environments(state, ids) for state in self.scan.series)))
+            owners = {
+                series_id: environments[track.environment_id]
+                for state in series
+                for track in state.tracks
+                for series_id in track.series_ids
+            }
+            findings = (_as_seen_by(each, owners) for each in self.scan.findings)
             part = pb.Scan(
                 summary=self.scan.summary,
                 fingerprint=self.scan.fingerprint,
                 journal_version=self.scan.journal_version,
                 series=series,
-                findings=[
-                    each for each in self.scan.findings if any(move.machine_key == key for move in each.moves)
-                ],
+                findings=sorted(filter(None, findings), key=largest_first),
                 trends=[each for each in self.scan.trends if each.environment_id in ids],
             )
             self._on_machine[key] = ScanIndex(part)
@@ -139,6 +147,23 @@ class ScanIndex:
                 break
             chosen.setdefault(state.name, in_environments(state, [environment_id]) or state)
         return list(chosen.values())
+
+
+def _as_seen_by(finding: pb.Finding, owners: Mapping[int, Environment]) -> pb.Finding | None:
+    """Returns the finding with the levels of one of these series, if any of them saw it."""
+    move = next((each for each in finding.moves if each.series_id in owners), None)
+    if move is None or move == finding.moves[0]:
+        return None if move is None else finding
+    own = pb.Finding()
+    own.CopyFrom(finding)
+    own.environment.CopyFrom(owners[move.series_id])
+    own.ClearField("standing")
+    del own.moves[:]
+    own.moves.append(move)
+    set_levels(own, own.lower_is_better, move.before, move.after)
+    if finding.HasField("undone_to"):
+        own.undone_to = carried(move.before, finding.before, finding.undone_to)
+    return own
 
 
 def environments_on(machine_key: str, environments: list[Environment]) -> set[int]:

@@ -55,7 +55,12 @@ def changes() -> str:
     asked = from_query(pb.ListFindingsRequest(allow_stale=True))
     pages = HistoryClient.pages(history_client().findings, asked)
     report = ScanReport(pages[0].summary, [each for part in pages for each in part.findings])
-    context = scan_context(report, read_series, asked.watch, _CHARTS_PER_REPORT, _FINDINGS_PER_SECTION)
+
+    def read_own(wanted: pb.ListSeriesRequest) -> pb.ListSeriesResponse:
+        wanted.machine = asked.machine
+        return read_series(wanted)
+
+    context = scan_context(report, read_own, asked.watch, _CHARTS_PER_REPORT, _FINDINGS_PER_SECTION)
     return page("scan", **context)
 
 

@@ -17,7 +17,7 @@ function commitsOf({ commits: own, tags, tracks }) {
     id: commits.ids[index],
     name: commits.names[index],
     subject: commits.subjects[index],
-    date: commits.times[index] > 0 ? new Date(1000 * commits.times[index]).toISOString().slice(0, 10) : "",
+    date: commits.times[index] > 0 && commits.times[index] < 2 ** 32 ? new Date(1000 * commits.times[index]).toISOString().slice(0, 10) : "",
     tags: tags.filter((tag) => tag.x === x).map(({ name }) => name),
   }]).filter(([x]) => own || drawn.has(x)));
 }
@@ -97,7 +97,7 @@ class Figure {
   start() {
     view.redraws.push(() => this.redraw());
     this.redraw();
-    new ResizeObserver(() => this.plot.clientWidth === this.scene.area.width || this.redraw()).observe(this.plot);
+    new ResizeObserver(() => this.plot.clientWidth === this.scene?.area.width || this.redraw()).observe(this.plot);
     this.listenToPointer();
     this.listenToKeys();
     this.figure.querySelectorAll(".legend button").forEach((button, line) => {
@@ -109,6 +109,7 @@ class Figure {
   }
 
   redraw() {
+    if (!this.plot.clientWidth) return; // it is hidden
     const all = this.lines.flat();
     const [first, last] = this.controls ? view.span().map((index) => view.commits[index].x) : d3.extent(all, ({ x }) => x);
     const [start, end] = d3.extent(all, ({ x }) => x);
@@ -122,7 +123,8 @@ class Figure {
     const at = view.find(view.chosen.get("at"));
     const held = this.points.filter(({ id }) => id === (this.controls ? at : this.point)?.id);
     const point = held.find(({ line }) => line === this.point?.line) ?? held[0];
-    this.choose(point ?? this.points.at(-1), Boolean(point));
+    const own = this.points.findLast(({ line }) => !this.drawing.tracks[line]?.isOther);
+    this.choose(point ?? own ?? this.points.at(-1), Boolean(point));
     this.showChoices(choices, isWhole);
   }
 

@@ -15,10 +15,12 @@ function paint(plot, drawing, lines, amount, { range: [first, last], isLog, show
   const points = lines.flat();
   const isInView = ({ x }) => x >= first && x <= last;
   const marks = drawing.marks.filter(isInView);
+  const tags = drawing.tags.filter(isInView);
   const hasDates = points.some(({ date }) => date);
   const area = {
     top: drawing.marks.length ? LABEL_HEIGHT * Math.min(LABEL_ROWS, drawing.marks.length) + 4 : 12,
-    bottom: plot.clientHeight - (hasDates ? 38 : 24),
+    tagRoom: tags.length ? LABEL_HEIGHT : 0, // under the axis
+    bottom: plot.clientHeight - (hasDates ? 38 : 24) - (tags.length ? LABEL_HEIGHT : 0),
     right: plot.clientWidth - (drawing.candidate ? 58 : 0),
     width: plot.clientWidth,
   };
@@ -34,12 +36,12 @@ function paint(plot, drawing, lines, amount, { range: [first, last], isLog, show
 
   drawCommitAxis(scene, points);
   if (drawing.scannedTo !== null && drawing.scannedTo < last && !drawing.candidate) drawUnscanned(scene, drawing.scannedTo);
-  drawTags(scene, drawing.tags.filter(isInView));
+  drawTags(scene, tags);
   drawing.tracks.forEach(({ bands = [] }, index) => lines[index].length && drawBands(scene, bands, index, drawing.size));
   drawMarks(scene, marks);
   if (reference) drawReference(scene, reference.from, reference.y / drawing.size, amount);
   if (drawing.candidate) drawLimits(scene, drawing);
-  drawing.tracks.forEach((_, index) => drawTrack(scene, lines[index], index));
+  drawing.tracks.forEach(({ isOther }, index) => drawTrack(scene, lines[index], index, isOther));
   if (drawing.candidate) drawCandidate(scene, points.at(-1), drawing.candidate.kind);
 
   const cursor = svg.append("g").attr({ class: "cursor", visibility: "hidden" });
@@ -107,7 +109,7 @@ function drawCommitAxis({ svg, x, area }, points) {
   for (const place of ticks.reverse()) {
     const { date, name } = commits.get(place);
     [date, name.slice(0, 12)].filter(Boolean).every((text, row) => {
-      const label = group.append("text").attr({ y: area.bottom + 18 + 14 * row, class: row ? "under" : null }).text(text);
+      const label = group.append("text").attr({ y: area.bottom + area.tagRoom + 18 + 14 * row, class: row ? "under" : null }).text(text);
       return placeLabel(label, x(place), [area.left, area.width], taken[row]) || !label.remove();
     });
   }
@@ -147,8 +149,8 @@ function drawTags({ svg, x, area }, tags) {
   const taken = [];
   for (const tag of [...tags].reverse()) {
     const group = svg.append("g").attr("class", "tag");
-    group.append("line").attr({ x1: x(tag.x), x2: x(tag.x), y1: area.bottom - 6, y2: area.bottom });
-    const label = group.append("text").attr("y", area.bottom - 10).text(tag.name.slice(0, 20));
+    group.append("line").attr({ x1: x(tag.x), x2: x(tag.x), y1: area.bottom - 3, y2: area.bottom + 4 });
+    const label = group.append("text").attr("y", area.bottom + 16).text(tag.name.slice(0, 20));
     if (!placeLabel(label, x(tag.x), [area.left, area.right], taken)) label.remove();
   }
 }
@@ -193,10 +195,10 @@ function drawLimits({ svg, y, area }, { candidate, size }) {
 }
 
 // A value that is off the chart is an arrowhead at the edge.
-function drawTrack({ svg, x, y }, points, index) {
+function drawTrack({ svg, x, y }, points, index, isOther) {
   if (!points.length) return;
   const pixels = points.map((point) => [x(point.x), y(point.y)]);
-  const group = svg.append("g").attr("class", `track line${index % COLOURS}`);
+  const group = svg.append("g").attr("class", `track line${index % COLOURS}`).classed("other", Boolean(isOther));
   group.append("path").attr("d", d3.svg.line()(pixels));
   const [low, high] = y.domain();
   pixels.forEach(([cx, cy], place) => {
