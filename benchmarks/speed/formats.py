@@ -40,6 +40,20 @@ _NAMES = {
     "all-the-time": "grow",
     "csv": "boot",
     "callgrind": "main",
+    "divan": "shop",
+    "tinybench": "join",
+    "mitata-text": "lists",
+    "benchmark-ips-text": "merge",
+    "phpbench": "benchMatch",
+    "androidx": "scroll",
+    "deno": "split",
+    "julia": "algebra",
+    "k6": "http_req",
+    "lighthouse": "basket",
+    "benchmark-ips": "merge",
+    "codspeed": "test_pay",
+    "mitata": "flatten",
+    "size-limit": "widget",
 }
 
 

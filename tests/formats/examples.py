@@ -238,7 +238,118 @@ GUNGRAUN_JSON = {
     ],
 }
 
+DIVAN = """Timer precision: 41 ns
+shop          fastest   │ slowest   │ median    │ mean      │ samples │ iters
+├─ skipped    (ignored) │           │           │           │         │
+├─ idle       1 ns      │ 3 ns      │ 2 ns      │ 2 ns      │ 100     │ 800
+╰─ pack                 │           │           │           │         │
+   ╰─ 64      900 ns    │ 9 µs      │ 1 µs      │ 2 µs      │ 100     │ 200
+              71 MB/s   │ 7 MB/s    │ 64 MB/s   │ 32 MB/s   │         │
+              9 Mitem/s │ 1 Mitem/s │ 8 Mitem/s │ 4 Mitem/s │         │
+              alloc:    │           │           │           │         │
+                3       │ 9         │ 3         │ 4         │         │
+                1.5 KB  │ 4 KB      │ 1.5 KB    │ 2 KB      │         │
+              dealloc:  │           │           │           │         │
+                1       │ 1         │ 1         │ 1         │         │
+                8 B     │ 8 B       │ 8 B       │ 8 B       │         │
+
+"""
+
+TINYBENCH = """┌─────────┬───────────┬──────────────────┬──────────────────┬─────────┐
+│ (index) │ Task name │ Latency avg (ns) │ Latency med (ns) │ Samples │
+├─────────┼───────────┼──────────────────┼──────────────────┼─────────┤
+│ 0       │ 'join'    │ '9100 ± 40.00%'  │ '2500 ± 100.00'  │ 640     │
+└─────────┴───────────┴──────────────────┴──────────────────┴─────────┘
+"""
+
+MITATA_RULE = "-" * 43 + " " + "-" * 31
+MITATA = f"""runtime: node 22.1.0 (x64-linux)
+
+benchmark                   avg (min … max) p75 / p99    (min … top 1%)
+{MITATA_RULE}
+• lists
+{MITATA_RULE}
+flatten                        2.50 µs/iter   2.60 µs █
+                        (2.10 µs … 9.00 µs)   4.00 µs █▂▁
+"""
+
+IPS = """Warming up --------------------------------------
+               merge     1.200k i/100ms
+Calculating -------------------------------------
+               merge     12.500k (± 2.0%) i/s   (80.00 μs/i) -     62.400k in   5.000000s
+"""
+
+PHPBENCH = """<?xml version="1.0"?>
+<phpbench version="1.4.0">
+  <suite>
+    <env><uname><value name="os">Linux</value><value name="machine">amd64</value></uname></env>
+    <benchmark class="\\App\\RouteBench"><subject name="benchMatch">
+      <variant revs="10">
+        <parameter-set name="deep"><parameter name="depth" value="9"/></parameter-set>
+        <iteration time-net="30" mem-peak="4096"/><iteration time-net="90" mem-peak="4096"/>
+        <iteration time-net="40" mem-peak="4096"/>
+      </variant>
+    </subject></benchmark>
+  </suite>
+</phpbench>
+"""
+
+TRIAL = ["Trial", {"times": [30.0, 10.0, 20.0], "memory": 64, "allocs": 1}]
+JULIA = [
+    {"Julia": "1.10.0", "BenchmarkTools": "1.5.0"},
+    [["BenchmarkGroup", {"data": {"algebra": ["BenchmarkGroup", {"data": {"solve": TRIAL}}]}}]],
+]
+
+LIGHTHOUSE = {
+    "lighthouseVersion": "12.0.0",
+    "requestedUrl": "http://localhost:41233/basket?x=1",
+    "configSettings": {"formFactor": "mobile"},
+    "audits": {"speed-index": {"numericValue": 1500}, "unused-javascript": {"numericValue": 300}},
+    "categories": {"performance": {"score": 0.9}},
+}
+
+K6 = {
+    "root_group": {},
+    "metrics": {
+        "http_req_duration": {"avg": 30, "med": 20, "p(95)": 80, "thresholds": {"p(95)<99": False}},
+        "http_req_failed": {"passes": 1, "fails": 49, "value": 0.02},
+        "checks": {"passes": 49, "fails": 1, "value": 0.98},
+        "http_reqs": {"count": 50, "rate": 5},
+        "vus": {"value": 2, "min": 1, "max": 2},
+    },
+}
+
+ANDROIDX = {
+    "context": {"build": {"model": "Phone", "version": {"sdk": 34}}, "cpuCoreCount": 8},
+    "benchmarks": [
+        {
+            "name": "scroll",
+            "className": "app.Feed",
+            "metrics": {
+                "timeNs": {"runs": [10, 90, 20]},
+                "frameCount": {"runs": [60]},
+                "rssKb": {"median": 2},
+            },
+            "sampledMetrics": {
+                "frameDurationCpuMs": {"P50": 4, "runs": [[4]]},
+                "frameOverrunMs": {"P50": -9},
+            },
+        }
+    ],
+}
+
+DENO_BENCH = {"origin": "file:///ci/7/a/url_bench.ts", "group": "g", "name": "split"}
+DENO = {
+    "runtime": "Deno/2.0.0 aarch64-apple-darwin",
+    "benches": [DENO_BENCH | {"results": [{"ok": {"avg": 50}}]}],
+}
+
 TEXTS = {
+    "divan": DIVAN,
+    "tinybench": TINYBENCH,
+    "mitata-text": MITATA,
+    "benchmark-ips-text": IPS,
+    "phpbench": PHPBENCH,
     "go": GO,
     "criterion": CRITERION,
     "libtest": LIBTEST,
@@ -250,6 +361,25 @@ TEXTS = {
     "catch2-xml": CATCH2_XML,
 }
 JSON = {
+    "androidx": ANDROIDX,
+    "deno": DENO,
+    "julia": JULIA,
+    "k6": K6,
+    "lighthouse": LIGHTHOUSE,
+    "benchmark-ips": [{"name": "merge", "ips": 12500, "stddev": 250, "cycles": 1200}],
+    "codspeed": {
+        "instrument": {"type": "walltime"},
+        "benchmarks": [
+            {"name": "test_pay", "uri": "t.py::test_pay", "stats": {"mean_ns": 90, "median_ns": 40}}
+        ],
+    },
+    "mitata": {
+        "layout": [{"name": "lists"}],
+        "benchmarks": [
+            {"alias": "f", "group": 0, "runs": [{"name": "flatten", "stats": {"avg": 9, "p50": 4}}]}
+        ],
+    },
+    "size-limit": [{"name": "widget", "size": 900, "running": 0.25, "loading": 0.02, "passed": False}],
     "pytest-benchmark": PYTEST,
     "conbench": CONBENCH,
     "google-benchmark": GOOGLE,

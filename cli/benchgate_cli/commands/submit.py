@@ -6,7 +6,7 @@ from itertools import islice
 from operator import attrgetter
 
 import click
-from msgspec import Struct, json
+from msgspec import Struct, field, json
 
 from benchgate.client import Placement, RunUpload
 from benchgate.client.attaching import ProfileOptions, placed_in
@@ -21,6 +21,7 @@ from benchgate.client.submitting import (
 )
 from benchgate.formats.model import Output
 from benchgate.formats.reading import result_files
+from benchgate.report.reasons import SET_DIRECTION
 from benchgate.report.words import amount, count_of, printable
 from benchgate.v1.records_pb2 import Revision, Run
 from benchgate_cli import options
@@ -43,6 +44,7 @@ class _ShownResult(Struct, gc=False):
     error: str | None
     skipped: bool
     parameters: dict[str, str] | None
+    is_guess: bool = field(name="direction_is_guessed")
 
 
 @click.command(cls=SectionedCommand)
@@ -119,7 +121,8 @@ def _show_json(outputs: Sequence[Output]) -> None:
     while lines := list(map(json.encode, islice(shown, _RESULTS_PER_WRITE))):
         print_encoded_json(separator + b",\n".join(lines))
         separator = b",\n"
-    print_encoded_json(b'\n], "failures": %b}\n' % json.encode(_failures(outputs)))
+    ending = _failures(outputs), _left_out(outputs)
+    print_encoded_json(b'\n], "failures": %b, "left_out": %b}\n' % tuple(map(json.encode, ending)))
 
 
 def _show_table(outputs: Sequence[Output]) -> None:
@@ -130,7 +133,7 @@ def _show_table(outputs: Sequence[Output]) -> None:
             "benchmark": result.name,
             "metric": result.metric,
             "value": result.error or "" if result.value is None else amount(result.value, result.unit),
-            "better": "lower" if result.lower_is_better else "higher",
+            "better": ("lower" if result.lower_is_better else "higher") + " (a guess)" * result.is_guess,
             "samples": str(len(result.samples)),
         }
         for output in outputs
@@ -139,9 +142,17 @@ def _show_table(outputs: Sequence[Output]) -> None:
     harnesses = ", ".join(dict.fromkeys(output.harness for output in outputs if output.harness))
     read = count_of(len(rows), "result") + (f" ({harnesses})" if harnesses else "")
     click.echo(f"{text_table(rows)}\n\nRead {read}; nothing was stored.")
+    for what in _left_out(outputs):
+        click.echo(f"Left out: {printable(what)}")
+    if any(result.is_guess for output in outputs for result in output.results):
+        click.echo(f"To settle a guess, {SET_DIRECTION}.")
     for failure in _failures(outputs):
         click.echo(f"The harness failed: {printable(failure)}")
 
 
 def _failures(outputs: Sequence[Output]) -> list[str]:
     return [output.failure for output in outputs if output.failure]
+
+
+def _left_out(outputs: Sequence[Output]) -> list[str]:
+    return list(dict.fromkeys(what for output in outputs for what in output.left_out))

@@ -12,11 +12,12 @@ from benchgate.client.checking import proposed_settings
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin, Output
+from benchgate.formats.open_units import apply_settings
 from benchgate.formats.reading import read_captured, read_results
 from benchgate.model.identity import is_proposal
 from benchgate.model.patterns import matches_any
 from benchgate.model.profiles import Profiled
-from benchgate.model.settings import SETTINGS_FILE
+from benchgate.model.settings import SETTINGS_FILE, Settings
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, ON_COLLISION_SKIP_EXISTING, Receipt, RunHeader
 from benchgate.v1.records_pb2 import Revision, Run, Shard
@@ -27,6 +28,7 @@ class ReadOptions:
     format_name: str | None = None
     higher_is_better: bool = False
     distribution: tuple[str, ...] = ()  # patterns of the benchmarks whose samples are single latencies
+    settings: Settings = field(default_factory=Settings)  # whose `[[metric]]` tables apply
 
     def read(self, paths: Sequence[str], written_since: float | None = None) -> list[Output]:
         """Returns the results in these files, folders or globs."""
@@ -36,16 +38,17 @@ class ReadOptions:
             higher_is_better=self.higher_is_better,
             written_since=written_since,
         )
-        return self._with_percentiles(outputs)
+        return self._completed(outputs)
 
     def parse(self, printed: bytes, label: str) -> list[Output]:
         """Returns the results in what a harness printed. Errors call it `label`."""
         outputs = read_captured(
             printed, label, format_name=self.format_name, higher_is_better=self.higher_is_better
         )
-        return self._with_percentiles(outputs)
+        return self._completed(outputs)
 
-    def _with_percentiles(self, outputs: list[Output]) -> list[Output]:
+    def _completed(self, outputs: list[Output]) -> list[Output]:
+        apply_settings(outputs, self.settings)
         if not self.distribution:
             return outputs
         from benchgate.formats.distribution import as_percentiles

@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,15 +17,16 @@ from pathlib import Path
 from benchgate.formats.model import Machine, Output, Result, function_of
 from benchgate.formats.profiles.packing import pack
 from benchgate.formats.provenance import platform_context
-from benchgate.model.identity import hash64
+from benchgate.model.identity import harness_on_basis, hash64
 from benchgate.model.paging import in_parts
 from benchgate.model.profiles import Profiled
 from benchgate.v1 import records_pb2
 from benchgate.v1.ingest_pb2 import ResultBatch, RunHeader, RunPart, SubmitRequest
-from benchgate.v1.records_pb2 import Commit, Environment
+from benchgate.v1.records_pb2 import Commit, Environment, GuessedDirection
 
 _RESULTS_PER_BATCH = 2000
 _SAMPLES_PER_MESSAGE = 1 << 17
+_MOST_GUESSES = 200  # every process keeps a run's header in memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +44,10 @@ class Placement:
         context = self._context({})
         return f"{hash64(self.testbed, repr(sorted(context.items()))):016x}"
 
-    def environment(self, output: Output) -> Environment:
+    def environment(self, output: Output, basis: str = "") -> Environment:
         stated, host = output.machine, host_machine() if self.on_this_host else Machine()
         return Environment(
-            harness=output.harness,
+            harness=harness_on_basis(output.harness, basis),
             context=self._context(output.context),
             testbed=self.testbed or output.testbed,
             machine_key=self.machine_key or output.machine_key,
@@ -109,11 +111,12 @@ def _run_parts(run: RunUpload) -> Iterator[RunPart]:
     }
     for function, version in versions.items():
         first.header.versions.by_function[function] = hash64(version)
+    if not run.header.run.imported:
+        first.header.run.guessed_directions.extend(islice(_guessed_directions(run.outputs), _MOST_GUESSES))
     yield first
     for output in run.outputs:
-        environment = run.placement.environment(output)
-        for start in range(0, len(output.results), _RESULTS_PER_BATCH):
-            results = output.results[start : start + _RESULTS_PER_BATCH]
+        for basis, results in _batches(output.results):
+            environment = run.placement.environment(output, basis)
             samples = chain.from_iterable([result.samples for result in results])
             part = RunPart()
             batch = part.results.add()
@@ -126,12 +129,32 @@ def _run_parts(run: RunUpload) -> Iterator[RunPart]:
         yield RunPart(profiles=[pack(profiled)])
 
 
+def _batches(results: Sequence[Result]) -> Iterator[tuple[str, Sequence[Result]]]:
+    """Yields the results in batches, each of one basis."""
+    for start in range(0, len(results), _RESULTS_PER_BATCH):
+        part = results[start : start + _RESULTS_PER_BATCH]
+        bases = sorted({result.basis for result in part})
+        for basis in bases:
+            yield basis, part if len(bases) == 1 else [result for result in part if result.basis == basis]
+
+
+def _guessed_directions(outputs: Sequence[Output]) -> Iterator[GuessedDirection]:
+    guessed, sure = defaultdict(list), set()
+    for result in chain.from_iterable(output.results for output in outputs):
+        if result.is_guess:
+            guessed[result.metric].append(result.name)
+        else:
+            sure.add(result.metric)
+    for metric, names in guessed.items():
+        yield GuessedDirection(metric=metric, names=names[:_MOST_GUESSES] if metric in sure else ())
+
+
 def _fill_batch(batch: ResultBatch, environment: Environment, results: Sequence[Result]) -> None:
     batch.environment.CopyFrom(environment)
     batch.names.extend([result.name for result in results])
     batch.metrics.extend([result.metric for result in results])
     batch.units.extend([result.unit for result in results])
-    batch.lower_is_better.extend([result.lower_is_better for result in results])
+    batch.lower_is_better.extend([result.lower_is_better != result.is_turned for result in results])
     batch.values.extend([math.nan if result.value is None else result.value for result in results])
     if any(result.samples for result in results):
         batch.sample_counts.extend([len(result.samples) for result in results])

@@ -10,13 +10,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import charset_normalizer
 import msgspec
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.logs import plain_text
+from benchgate.formats.logs import NUMBER, plain_text
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 Shape = TypeVar("Shape")
 _MOST_UNPACKED_BYTES = 1 << 30  # ten times the largest real result file, and it still fits in memory
@@ -45,8 +48,9 @@ class Document:
 
     @cached_property
     def keys(self) -> set[str]:
-        """The keys of all its JSON objects, so that an absent format costs nothing for each line of JSON."""
-        return set().union(*(value for value in self.json_values if isinstance(value, dict)))
+        """The keys of its JSON objects and of each array's first, so that an absent format costs nothing."""
+        firsts = (value[0] if isinstance(value, list) and value else value for value in self.json_values)
+        return set().union(*(value for value in firsts if isinstance(value, dict)))
 
     def objects_with(self, *keys: str) -> list[dict[str, Any]]:
         wanted = set(keys)
@@ -55,7 +59,23 @@ class Document:
         return [value for value in self.json_values if isinstance(value, dict) and value.keys() >= wanted]
 
     def arrays_with(self, *keys: str) -> list[list[Any]]:
+        if not set(keys) <= self.keys:
+            return []
         return [value for value in self.json_values if starts_with_object(value, *keys)]
+
+    def xml_roots(self, tags: str, holding: str) -> Iterator["Element"]:
+        """Yields the XML documents in the log that have one of these root tags, as `a|b`, and hold that text."""
+        # From the root on, so that no document type, and so no entity, is ever read.
+        for found in re.finditer(rf"<({tags})[ >](?:.*?</\1>|.*)", self.log, re.DOTALL):
+            if holding in found[0]:
+                from xml.etree import ElementTree
+
+                try:
+                    yield ElementTree.fromstring(found[0])
+                except ElementTree.ParseError as error:
+                    raise InvalidInput(
+                        f"the XML is truncated or damaged ({error}); check that the harness finished writing it"
+                    ) from error
 
 
 def parse_document(text: str, path: Path | None, higher_is_better: bool) -> Document:
@@ -70,6 +90,13 @@ def starts_with_object(value: object, *keys: str) -> bool:
     """Whether this is an array whose first item has all of the keys."""
     first = value[0] if isinstance(value, list) and value else None
     return isinstance(first, dict) and first.keys() >= set(keys)
+
+
+def is_numeric(value: object) -> bool:
+    """Whether this JSON is a number, a number as text, or null."""
+    if isinstance(value, str):
+        return bool(re.fullmatch(NUMBER, value))
+    return value is None or type(value) in (int, float)
 
 
 def convert(value: object, shape: type[Shape]) -> Shape:

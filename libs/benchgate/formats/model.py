@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
+Source = tuple[tuple[str, str], ...]  # facts by key, such as the program that gave a result
+
 
 class Result(Struct, gc=False):
     """One metric of one benchmark case, in a canonical unit."""
@@ -21,6 +23,12 @@ class Result(Struct, gc=False):
     sketch: bytes = b""  # the whole distribution that `value` is a quantile of; see distribution.py
     quantile: float = 0.0  # which one, such as 0.99; 0 without a sketch
     version: str = ""  # changes when the benchmark's own code does; the same for all cases of one function
+    # How the value was taken, if one harness's files allow several ways, such as "median". Each is its own series.
+    basis: str = ""
+    is_guess: bool = False  # nothing says for sure which way is better
+    assumed_scale: float = 0.0  # what the file's number was multiplied by, if it came without a unit
+    is_turned: bool = False  # benchgate.toml turned the direction around; it is stored as it was read
+    source: Source = ()  # what may tell it from another case of the same name; see namesakes.py
 
 
 def function_of(name: str) -> str:
@@ -65,3 +73,4 @@ class Output(Struct):
     new_levels: list[str] = field(default_factory=list)  # names whose level the file says starts anew here
     testbed: str = ""  # only in benchgate's own export
     machine_key: str = ""  # where the file names its machine outright
+    left_out: list[str] = field(default_factory=list)  # what the input holds and no result does

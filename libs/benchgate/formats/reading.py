@@ -9,19 +9,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from benchgate.errors import InvalidInput
-from benchgate.formats import harnesses
+from benchgate.formats import advice, harnesses
 from benchgate.formats.document import OPENS_AS_JSON, Document, decode, naming, parse_document, parse_json
 from benchgate.formats.merging import merge_outputs
 from benchgate.formats.model import Output
-
-# Console output that is too poor to read: a phrase of it, and what to run instead.
-_SUMMARIES = {
-    "// * Summary *": "run BenchmarkDotNet with --exporters json",
-    "  Time (mean ": "run hyperfine with --export-json FILE",
-    "# JMH version": "run JMH with -rf json -rff FILE",
-    "Mean +- std dev": "run pyperf with -o FILE",
-    "Name (time in ": "run pytest with --benchmark-json FILE",
-}
+from benchgate.formats.results import listed
 
 _STANDARD_INPUT = "-"
 # Folders also hold plots, pages and binaries, which are not worth opening.
@@ -53,8 +45,10 @@ def read_results(
                 with naming(str(path)):
                     by_file[key] = _read(path.read_bytes(), path, chosen, higher_is_better, in_folder)
                 outputs += by_file[key]
-        if not any(map(by_file.get, files)):
-            raise InvalidInput(f"{source}: no file in it holds benchmark results; {_expected(chosen)}")
+        unread = [path for key, (path, _) in files.items() if not by_file[key]]
+        if len(unread) == len(files):
+            raise InvalidInput(f"{source}: {_why_none(unread, chosen)}")
+        outputs[-1].left_out += listed("files without results in a known format", map(str, unread))
     with naming(", ".join(sources)):
         return _merged(outputs)
 
@@ -73,6 +67,14 @@ def result_files(sources: Sequence[str]) -> list[Path]:
     return list(dict.fromkeys(path for source in sources for path, _ in _find_files(source)))
 
 
+def _why_none(files: list[Path], chosen: list[str]) -> str:
+    for path in files:
+        with naming(str(path)):
+            if cure := advice.about_known_output(parse_document(decode(path.read_bytes()), path, False)):
+                return f"no file in it holds benchmark results: {path.name} {cure}"
+    return f"no file in it holds benchmark results; {_expected(chosen)}"
+
+
 def _merged(outputs: list[Output]) -> list[Output]:
     if not any(output.results for output in outputs):
         failures = "; ".join(output.failure for output in outputs if output.failure)
@@ -84,13 +86,13 @@ def _chosen_formats(format_name: str | None) -> list[str]:
     if format_name is None:
         return list(harnesses.FORMATS)
     if format_name not in harnesses.FORMATS:
-        raise InvalidInput(f"unknown format {format_name!r}; {_expected(list(harnesses.FORMATS))}")
+        raise InvalidInput(f"unknown format {format_name!r}; expected one of {', '.join(harnesses.FORMATS)}")
     return [format_name]
 
 
 @cache
 def _reader(format_name: str) -> Callable[[Document], Iterable[Output]]:
-    return resolve_name(f"{harnesses.__name__}.{harnesses.FORMATS[format_name]}")  # type: ignore[no-any-return]
+    return resolve_name(f"{harnesses.__name__}.{harnesses.FORMATS[format_name].reader}")  # type: ignore[no-any-return]
 
 
 def _current_files(source: str, written_since: float | None) -> list[tuple[Path, bool]]:
@@ -116,8 +118,10 @@ def _read(
     document = parse_document(text, path, higher_is_better)
     outputs: list[Output] = []
     for name in chosen:
-        with naming(f"as {name}"):
-            outputs += _reader(name)(document)
+        _, key, phrase = harnesses.FORMATS[name]
+        if (not key or key in document.keys) and phrase in document.log:
+            with naming(f"as {name}"):
+                outputs += _reader(name)(document)
     if any(output.results or output.failure for output in outputs):
         if any(not result.name.strip() for output in outputs for result in output.results):
             raise InvalidInput("a benchmark has no name; give each one a name")
@@ -128,13 +132,13 @@ def _read(
         return []
     if outputs:
         raise InvalidInput("lists no benchmark results; check the harness's filter")
-    if advice := next((advice for phrase, advice in _SUMMARIES.items() if phrase in document.log), None):
-        raise InvalidInput(f"holds only a summary for people; {advice}, and submit that file")
+    if cure := advice.about_known_output(document):
+        raise InvalidInput(cure)
     raise InvalidInput(f"holds no benchmark results in a known format; {_expected(chosen)}")
 
 
 def _expected(chosen: list[str]) -> str:
-    return f"expected {'one of ' if len(chosen) > 1 else ''}{', '.join(chosen)}"
+    return advice.OTHER_TOOLS if len(chosen) > 1 else f"expected {chosen[0]}"
 
 
 def _find_files(source: str) -> Iterator[tuple[Path, bool]]:

@@ -5,23 +5,25 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
-from benchgate.formats.model import Result
+from benchgate.formats.model import Result, Source
+from benchgate.model.directions import LOWER
 from benchgate.model.limits import shortened_error
-from benchgate.model.units import NEVER_NEGATIVE_UNITS, Unit, metric_name, parse_unit
+from benchgate.model.units import NEVER_NEGATIVE_UNITS, Unit, parse_unit
 
 SECONDS = parse_unit("s")
 NANOSECONDS = parse_unit("ns")
+MILLISECONDS = parse_unit("ms")
 BYTES = parse_unit("B")
-COUNT = parse_unit("count")
+COUNT = parse_unit("count").directed(LOWER)  # of work that a harness itself counts
+PER_SECOND = parse_unit("1/s")
 
 _LONGEST_ERROR = 500  # enough to recognise the failure; the log has the rest
+_MOST_LISTED = 12
 _COARSE_STEPS = 9.5  # a single digit; the rule recognises two by themselves
 
-_RATE_LABEL = re.compile(r"per_sec(ond)?$|(^|_)(rate|throughput|bandwidth|[kmgt]?flops|qps|fps|iops)(_|$)")
-_SHARE_LABEL = re.compile(r"(hit|miss|error|fail(ure)?|loss|success|positive|negative|inv(erse)?)_rate")
-_MORE_IS_BETTER = re.compile(r"(hit|success)_(rate|ratio)|accuracy|recall|speedup")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 PERCENTILES = {"p50": 0.5, "p99": 0.99}  # those that stand for a distribution
@@ -55,12 +57,24 @@ def measured(
         reason = f"the harness reported a negative value, {lowest:g} {unit.name}"
         return failed(name, reason, metric, unit)
     bounds = interval and _scaled_interval(interval, unit)
-    return Result(name, metric, unit.name, unit.lower_is_better, value, samples, bounds)
+    result = Result(name, metric, unit.name, unit.lower_is_better, value, samples, bounds)
+    return _qualified(result, unit) if unit.is_guess or unit.is_assumed or unit.basis else result
+
+
+def _qualified(result: Result, unit: Unit) -> Result:
+    result.is_guess, result.basis = unit.is_guess, unit.basis
+    result.assumed_scale = unit.scale if unit.is_assumed else 0.0
+    return result
+
+
+def on_basis(unit: Unit, basis: str) -> Unit:
+    """Returns the unit for values that are this statistic, where the harness's other files give another."""
+    return replace(unit, basis=basis)
 
 
 def failed(name: str, reason: str, metric: str = "time", unit: Unit = SECONDS) -> Result:
     error = shortened_error(reason.strip(), _LONGEST_ERROR) or "the benchmark failed"
-    return Result(name, metric, unit.name, unit.lower_is_better, None, error=error)
+    return _qualified(Result(name, metric, unit.name, unit.lower_is_better, None, error=error), unit)
 
 
 def skipped(name: str, reason: str, metric: str = "time", unit: Unit = SECONDS) -> Result:
@@ -75,10 +89,12 @@ def optional(result: Result) -> Result:
     return result
 
 
-def parameterized(results: Iterable[Result], parameters: dict[str, str]) -> Iterator[Result]:
-    """Yields the results of one case, each with the case's parameters."""
+def parameterized(
+    results: Iterable[Result], parameters: dict[str, str], source: Source = ()
+) -> Iterator[Result]:
+    """Yields the results of one case, each with the case's parameters and source."""
     for result in results:
-        result.parameters = parameters or None
+        result.parameters, result.source = parameters or None, source
         yield result
 
 
@@ -102,24 +118,6 @@ def around_events(value: float, step: float) -> Bounds:
     return max(value - margin, 0.0), value + margin
 
 
-def directed(unit: Unit, *, lower_is_better: bool) -> Unit:
-    return Unit(unit.name, unit.scale, lower_is_better, unit.metric)
-
-
-def undirected_unit(text: str, higher_is_better: bool) -> Unit:
-    """Returns the unit for a file that states no direction. `higher_is_better` turns all but durations."""
-    unit = parse_unit(text)
-    return directed(unit, lower_is_better=False) if higher_is_better and unit.name != "s" else unit
-
-
-def counter_unit(label: str, higher_is_better: bool) -> Unit:
-    """Returns the unit of a number that has only a label: a count, unless the label says a rate."""
-    metric = metric_name(label)
-    if _RATE_LABEL.search(metric) and not _SHARE_LABEL.search(metric):
-        return Unit("B/s" if "byte" in metric else "1/s", 1.0, False, metric)
-    return Unit("count", 1.0, not (higher_is_better or _MORE_IS_BETTER.search(metric)), metric)
-
-
 def told_apart(
     cases: Sequence[Case], name_of: Callable[[Case], str], longer_name_of: Callable[[Case], str]
 ) -> list[tuple[str, Case]]:
@@ -130,6 +128,13 @@ def told_apart(
     named = list(zip(names, map(longer_name_of, cases), cases, strict=True))
     meanings = Counter(name for name, _ in {each[:2] for each in named})
     return [(longer if meanings[name] > 1 else name, case) for name, longer, case in named]
+
+
+def listed(what: str, labels: Iterable[str]) -> list[str]:
+    """Returns an entry for `Output.left_out` that names these, or none if there are none."""
+    distinct = list(dict.fromkeys(labels))
+    more = f" and {len(distinct) - _MOST_LISTED:,} more" if len(distinct) > _MOST_LISTED else ""
+    return [f"{what}: {', '.join(distinct[:_MOST_LISTED])}{more}"] if distinct else []
 
 
 def without_addresses(text: str) -> str:

@@ -30,6 +30,7 @@ QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,18})-([0-9a-f]+)"
 # The address of an https or ssh remote, or scp's `user@host:path`. Credentials and ports are dropped.
 _REMOTE = re.compile(r"(?:\w[\w+]*://(?:[^/]*@)?([^/:]*)(?::\d*)?/|(?:[^/]*@)?([^/:]{2,}):)(.*)")
 _CLOCK_SPEED = re.compile(r"(@\s*)?\d+(\.\d+)?\s*[GM]Hz", re.IGNORECASE)
+_BASIS_MARK = ":"
 _CHECKOUT = "checkout-"
 _PLATFORM_KEYS = ("os", "arch")
 
@@ -117,6 +118,11 @@ def environment_id(environment: Environment) -> int:
     return hash64(environment.harness, environment.testbed, environment.machine_key, *context)
 
 
+def harness_on_basis(harness: str, basis: str) -> str:
+    """Returns an environment's harness, such as "vitest:median", which keeps medians apart from means."""
+    return f"{harness}{_BASIS_MARK}{basis}" if basis and _BASIS_MARK not in harness else harness
+
+
 def series_id(
     repository: str, environment: int, name: str, metric: str, unit: str, lower_is_better: bool
 ) -> int:
@@ -126,7 +132,8 @@ def series_id(
 def pool_of(environment: Environment) -> tuple[str, ...]:
     """Returns the leg of a CI matrix: the testbed and context, which a pool's machines and a suite's shards share."""
     # A Conbench result brings a context of its own, so there it tells benchmarks apart, not jobs.
-    keys = _PLATFORM_KEYS if environment.harness == "conbench" else sorted(environment.context)
+    is_conbench = environment.harness.partition(_BASIS_MARK)[0] == "conbench"
+    keys = _PLATFORM_KEYS if is_conbench else sorted(environment.context)
     return (environment.testbed, *(f"{key}={environment.context.get(key, '')}" for key in keys))
 
 
@@ -137,8 +144,12 @@ def same_context(earlier: Environment, later: Environment) -> bool:
         for key, value in later.context.items()
         if key in earlier.context or key not in _PLATFORM_KEYS
     }
+    (harness, _, basis), (later_harness, _, later_basis) = (
+        each.harness.partition(_BASIS_MARK) for each in (earlier, later)
+    )
     return (
-        earlier.harness in ("", later.harness)
+        harness in ("", later_harness)
+        and basis == later_basis
         and earlier.testbed == later.testbed
         and dict(earlier.context) == context
     )

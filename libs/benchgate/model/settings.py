@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from benchgate.errors import InvalidInput
 from benchgate.model.limits import MAX_SETTINGS_CHARACTERS
+from benchgate.model.metric_settings import Metric, chosen_for
 from benchgate.model.patterns import matches, matches_any
 from benchgate.model.policy_settings import AnyPolicy, Default, Detector, Policy
 from benchgate.model.suite_settings import Suite, require_own_names
@@ -104,6 +105,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     owners: dict[str, tuple[str, ...]] = {}
     policy: tuple[AnyPolicy, ...] = ()
     budget: tuple[Budget, ...] = ()
+    metric: tuple[Metric, ...] = ()
     trend: Trend = Trend()
     suite: tuple[Suite, ...] = ()
 
@@ -148,6 +150,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     def budgets_for(self, name: str, metric: str, unit: str) -> list[Budget]:
         names = self.names_of(name)
         return [each for each in self.budget if selects(each, names, metric) and each.unit in ("", unit)]
+
+    def direction_and_unit(self, name: str, metric: str) -> tuple[bool | None, str]:
+        """Returns whether lower is better, and the unit of bare numbers, as far as a `[[metric]]` says."""
+        return chosen_for(self.metric, self.names_of(name), metric) if self.metric else (None, "")
 
     def teams_of(self, name: str) -> list[str]:
         """Returns every team whose patterns match a name of the benchmark, else the default team."""

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from benchgate.model.directions import LOWER, Direction, direction_of, direction_of_rate
+
 CANONICAL_UNITS = ("s", "B", "count", "1/s", "B/s")
 INSTRUCTIONS = "instructions"  # the metric that `benchgate run --count` adds
 COUNTED_UNITS = ("B", "count")
@@ -37,14 +39,15 @@ _BYTES = _spellings(
         "mb mbytes megabyte megabytes": 1e6,
         "gb gbytes gigabyte gigabytes": 1e9,
         "tb terabyte terabytes": 1e12,
-        "kib kibibyte kibibytes": 2.0**10,
-        "mib mebibyte mebibytes": 2.0**20,
-        "gib gibibyte gibibytes": 2.0**30,
+        "ki kib kibibyte kibibytes": 2.0**10,
+        "mi mib mebibyte mebibytes": 2.0**20,
+        "gi gib gibibyte gibibytes": 2.0**30,
         "tib tebibyte tebibytes": 2.0**40,
     }
 )
 _OPERATIONS = {
     "1",
+    "#",
     "i",
     "it",
     "op",
@@ -70,6 +73,9 @@ _ABBREVIATIONS = {
     "": "value",
     "percent": "%",
     "hz": "1/s",
+    "khz": "k/s",
+    "mhz": "M/s",
+    "ghz": "G/s",
     "fps": "frames/s",
     "qps": "queries/s",
     "rps": "req/s",
@@ -79,11 +85,13 @@ _ABBREVIATIONS = {
     "mbps": "mbit/s",
     "gbps": "gbit/s",
 }
-_MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
+_BYTES_PER_SECOND = re.compile(r"(?:[kKMGT]i?)?Bps")  # with a small b they are bits
+_MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+_MULTIPLE_OF_COUNT = re.compile(r"([kKMGT])(?: (\S+))?")
 # Both micro signs, and what Windows code pages and lossy pipes make of them.
 _MICRO = re.compile(r"(?:[Â┬Î╬]?[µμΜ]|┬[╡Á]|Î¼|\ufffd+)(?=[sS])")
 # A multiple is told from a word's first letter only before these stems: "Melem", but "Messages".
-_MULTIPLE_OF_THINGS = re.compile(r"([kKMG]?) ?(elem|ops?|items|req|msgs?|rows|flops?)")
+_MULTIPLE_OF_THINGS = re.compile(r"([kKMGT]?) ?(elem|ops?|items?|char|req|msgs?|rows|flops?|(?<= )[a-z]+|)")
 _COLLECTIONS = re.compile(r"(^|_)((num|n)?gcs?|gccount|gen_?\d(collects)?|collect(s|ions?))(_|$)(?!alloc)")
 
 
@@ -93,12 +101,21 @@ class Unit:
     scale: float  # a value in the printed unit, times this, is the value in `name`
     lower_is_better: bool
     metric: str  # the metric's name where a file gives only a unit, such as "time"
+    is_guess: bool = False  # of the direction
+    is_assumed: bool = False  # the file gives a bare number
+    basis: str = ""  # see `Result.basis`
+
+    def directed(self, direction: Direction) -> "Unit":
+        lower, is_guess = direction
+        return Unit(self.name, self.scale, lower, self.metric, is_guess, self.is_assumed, self.basis)
 
 
 @lru_cache(maxsize=1024)
 def parse_unit(text: str) -> Unit:
     """Reads a printed unit. Reading a `Unit.name` again gives the same name and a scale of 1."""
     printed = text.strip().rstrip(". ")
+    if _BYTES_PER_SECOND.fullmatch(printed):
+        return Unit("B/s", _BYTES[printed[:-2].lower()], False, "throughput", basis="bytes")
     spelled = _MICRO.sub("u", _ABBREVIATIONS.get(printed.lower(), printed))
     top, slash, bottom = re.sub(r"(?i) per ", "/", spelled).rpartition("/")
     top, bottom = top.strip(), bottom.strip()
@@ -110,8 +127,10 @@ def parse_unit(text: str) -> Unit:
         unit = _per_operation(top)
     else:
         unit = None
-    is_rate = bool(slash) and bottom.lower() in _SECONDS
-    return unit or Unit(spelled, 1.0, not is_rate, metric_name(spelled))
+    unit = unit or Unit(spelled, 1.0, True, metric_name(spelled), is_assumed=not printed)
+    if slash and bottom.lower() in _SECONDS:
+        return unit.directed(direction_of_rate(unit.metric))
+    return unit.directed(LOWER if unit.name in ("s", "B") else direction_of(unit.metric))
 
 
 @lru_cache(maxsize=1024)
@@ -144,6 +163,10 @@ def _amount(text: str) -> Unit | None:
         return Unit("B", _BYTES[word], True, metric_name(f"{label} bytes"))
     if word in _COUNTED:
         return Unit("count", 1.0, True, metric_name(f"{label} {_COUNTED[word]}"))
+    if multiple := _MULTIPLE_OF_COUNT.fullmatch(text):
+        counted = (multiple[2] or "count").lower()
+        if counted in _COUNTED:
+            return Unit("count", _MULTIPLES[multiple[1]], True, _COUNTED[counted])
     return None
 
 
@@ -159,12 +182,9 @@ def _rate(text: str, seconds: float) -> Unit | None:
         return Unit("B/s", _BYTES[word] / seconds, False, "throughput")
     if not word or word in _OPERATIONS:
         return Unit("1/s", 1 / seconds, False, "throughput")
-    if multiple := _MULTIPLE_OF_THINGS.fullmatch(text):
-        metric = (
-            "throughput"
-            if multiple[2] in _OPERATIONS
-            else f"{multiple[2].replace('elem', 'items')}_per_second"
-        )
+    if (multiple := _MULTIPLE_OF_THINGS.fullmatch(text)) and multiple[2] not in _BYTES:
+        things = "items" if multiple[2] in ("elem", "item") else multiple[2]
+        metric = f"{things}_per_second" if things and things not in _OPERATIONS else "throughput"
         return Unit("1/s", _MULTIPLES[multiple[1]] / seconds, False, metric)
     if word in _SECONDS or not re.fullmatch(r"[a-z][a-z_ -]+", word):
         return None  # "MS/s" is megasamples: its multiple is unknown, so it keeps its name

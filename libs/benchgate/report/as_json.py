@@ -66,6 +66,7 @@ def row_json(row: Row) -> dict[str, Any]:
         "metric": row.metric,
         "unit": row.unit,
         "lower_is_better": row.lower_is_better,
+        "direction_is_guessed": row.direction_is_guessed,
         "status": enum_word(Status, row.status),
         "reason": enum_word(Reason, row.reason),
         "explanation": explain(row),

@@ -91,6 +91,7 @@ def _unjudged_row(key: Key, new: Result, old: Result | None) -> pb.Row:
     row = pb.Row(
         name=key[0], metric=key[1], unit=new.unit, lower_is_better=new.lower_is_better, value=new.value
     )
+    row.direction_is_guessed = new.is_guess
     if new.skipped:
         row.status, row.reason, row.error = pb.STATUS_INSUFFICIENT, pb.REASON_SKIPPED, new.error or ""
     elif new.value is None:
@@ -101,6 +102,8 @@ def _unjudged_row(key: Key, new: Result, old: Result | None) -> pb.Row:
         row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_BASELINE_FAILED
     elif (old.unit, old.lower_is_better) != (new.unit, new.lower_is_better):
         row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_OTHER_UNIT
+    elif old.basis != new.basis:
+        row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_OTHER_CONTEXT
     elif old.version and new.version and old.version != new.version:
         row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_BENCHMARK_EDITED
     return row

@@ -26,7 +26,7 @@ REASONS: dict[int, str] = {
     "or use `benchgate run --paired`.",
     pb.REASON_OTHER_MACHINE: "Ancestors measured it only on another kind of machine. Measure the target "
     "branch on this kind, use `benchgate run --paired`, or give machines that are alike one `--machine` key.",
-    pb.REASON_OTHER_CONTEXT: "Ancestors measured it only with another harness, platform, `--context` or "
+    pb.REASON_OTHER_CONTEXT: "Ancestors measured it only with another harness, statistic, platform, `--context` or "
     "`--testbed`. Measure the target branch the same way.",
     pb.REASON_OTHER_UNIT: "Ancestors measured it in another unit or direction. "
     "It is judged again once the target branch uses this one.",
@@ -46,6 +46,8 @@ REASONS: dict[int, str] = {
     "It is judged again once the target branch has this version.",
 }
 
+SET_DIRECTION = "give `better` in a `[[metric]]` of benchgate.toml"
+
 VANISHED = (
     "The baseline has these, and this commit's runs do not. `benchgate ack NAME --removed` accepts a removal. "
     "Unless the settings block on these, a run of only some benchmarks can use `--partial` or its own `--suite`."
@@ -63,6 +65,7 @@ _EDITS: dict[int, str] = {
     BENCHMARK_EDIT_ONE_SIDED: " This change edits its file, and the new version does not run on the base, "
     "so the two sides may do different work.",
 }
+_GUESS = f" That {{}} is better is only a guess; to settle it, {SET_DIRECTION}."
 _SAME_WORK = (
     " It runs as many instructions as before, so look for a sleep, a lock, cache misses or dearer ones."
 )
@@ -75,6 +78,7 @@ def explain(row: pb.Row) -> str:
         _reason(row)
         + _SAME_WORK * (is_same_work and row.status == pb.STATUS_REGRESSED)
         + _EDITS.get(row.edit, "")
+        + _GUESS.format("lower" if row.lower_is_better else "higher") * row.direction_is_guessed
     )
 
 

@@ -124,6 +124,7 @@ def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:
         NAME_COLUMN: row.name,
         "renamed from": row.former_name,
         "metric": "" if row.reason == pb.REASON_UNAFFECTED else row.metric,
+        "better": f"{'lower' if row.lower_is_better else 'higher'} (a guess)" * row.direction_is_guessed,
         "where": labels[row.environment_id],
         "baseline": figure("baseline"),
         "now": figure("value"),

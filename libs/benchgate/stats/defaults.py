@@ -1,10 +1,12 @@
 """What clients need of the rules without loading NumPy: their version, floors and numbers of runs."""
 
+from collections.abc import Mapping
+
 from benchgate.model.limits import SETTLED_AFTER_RUNS
 from benchgate.model.units import counts_collections
 
 # Part of every verdict's fingerprint. Raise it whenever a rule could answer differently.
-RULE_VERSION = 18
+RULE_VERSION = 19
 
 # Quiet timings move this much with code layout and the like, which no author can act on.
 TIMING_FLOOR = 0.03
@@ -43,3 +45,15 @@ def runs_to_confirm(reason: str, *, is_timing: bool) -> int:
         return 2  # the default rule wants both of two runs past the limit
     # Other rules take the median of the runs, which one run in two can move.
     return SETTLED_AFTER_RUNS if is_timing else 1
+
+
+def tick_floor(harness: str, context: Mapping[str, str]) -> float:
+    """Returns the seconds by which a harness's timings may jump for nothing: a little over a tick of its clock, or 0.
+
+    The median of calls that were each timed by themselves is a whole number of ticks, however steady it has been.
+    """
+    if harness not in ("vitest:median", "tinybench"):
+        return 0.0
+    # Windows counts at 10 MHz, and the slowest usual Arm timer at 24 MHz.
+    tick = 100e-9 if context.get("os") == "windows" else 10e-9 if context.get("arch") == "x86_64" else 42e-9
+    return 1.2 * tick

@@ -357,6 +357,7 @@ class Environment(_message.Message):
     MACHINE_KEY_FIELD_NUMBER: _builtins.int
     ID_FIELD_NUMBER: _builtins.int
     harness: _builtins.str
+    """With ":" and the statistic, as in "vitest:median", where its files allow several."""
     testbed: _builtins.str
     """The name of a pool of machines."""
     machine_key: _builtins.str
@@ -411,6 +412,33 @@ class Shard(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Shard: _TypeAlias = Shard  # noqa: Y015
+
+@_typing.final
+class GuessedDirection(_message.Message):
+    """A metric whose direction is only a guess."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    METRIC_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    metric: _builtins.str
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The benchmarks. Empty for all that have the metric."""
+
+    def __init__(
+        self,
+        *,
+        metric: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["metric", b"metric", "names", b"names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GuessedDirection: _TypeAlias = GuessedDirection  # noqa: Y015
 
 @_typing.final
 class Run(_message.Message):
@@ -520,6 +548,7 @@ class Run(_message.Message):
     SAME_WORK_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     UNAFFECTED_FIELD_NUMBER: _builtins.int
+    GUESSED_DIRECTIONS_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Defaults to a hash of the commit and the results."""
     batch_id: _builtins.str
@@ -573,6 +602,10 @@ class Run(_message.Message):
     def unaffected(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Benchmarks that were skipped because nothing that they depend on differs from the base's."""
 
+    @_builtins.property
+    def guessed_directions(self) -> _containers.RepeatedCompositeFieldContainer[Global___GuessedDirection]:
+        """The results of which nothing said for sure which way is better."""
+
     def __init__(
         self,
         *,
@@ -598,10 +631,11 @@ class Run(_message.Message):
         same_work: _abc.Iterable[_builtins.str] | None = ...,
         instructions: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         unaffected: _abc.Iterable[_builtins.str] | None = ...,
+        guessed_directions: _abc.Iterable[Global___GuessedDirection] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["measure_time", b"measure_time", "revision", b"revision", "shard", b"shard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "edits", b"edits", "empty", b"empty", "harness_failure", b"harness_failure", "imported", b"imported", "instructions", b"instructions", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "same_work", b"same_work", "shard", b"shard", "suite", b"suite", "tags", b"tags", "unaffected", b"unaffected", "untrusted", b"untrusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "batch_id", b"batch_id", "diff_hash_after", b"diff_hash_after", "edits", b"edits", "empty", b"empty", "guessed_directions", b"guessed_directions", "harness_failure", b"harness_failure", "imported", b"imported", "instructions", b"instructions", "job_key", b"job_key", "measure_time", b"measure_time", "new_levels", b"new_levels", "paired_side", b"paired_side", "partial", b"partial", "provenance", b"provenance", "revision", b"revision", "run_id", b"run_id", "same_work", b"same_work", "shard", b"shard", "suite", b"suite", "tags", b"tags", "unaffected", b"unaffected", "untrusted", b"untrusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

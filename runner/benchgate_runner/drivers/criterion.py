@@ -110,7 +110,13 @@ class CriterionDriver(SamplingDriver, ProcessDriver):
         ]
 
     def names(self) -> list[str]:
-        return list(self._cases)
+        names = []
+        for name, cases in self._cases.items():
+            targets = dict.fromkeys(each.program.executable.name.rpartition("-")[0] for each in cases)
+            # On the console, namesakes have their target before them. In the folder they overwrite each other.
+            is_shared = len(targets) > 1 and not self.site.output_paths
+            names += [f"{target}::{name}" for target in targets] if is_shared else [name]
+        return names
 
     def defines(self, file: Path, name: str) -> bool:
         if len(cases := self._cases.get(name, [])) != 1 or not (cases[0].program.is_bench and file.is_file()):
@@ -235,7 +241,10 @@ class CriterionDriver(SamplingDriver, ProcessDriver):
 
     def _case(self, name: str) -> _Case:
         if len(cases := self._cases.get(name, [])) != 1:
-            raise DriverError("several benchmarks have this name" if cases else "it has no such benchmark")
+            is_shared = cases or len(self._cases.get(name.partition("::")[2], [])) > 1
+            raise DriverError(
+                "several benchmarks have this name" if is_shared else "it has no such benchmark"
+            )
         return cases[0]
 
     def _depends_on_criterion(self) -> bool:

@@ -6,12 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path, PurePath
 from typing import Self
 
 import msgspec
 
+from benchgate.formats.harnesses.vitest import of_file
+from benchgate.formats.merging import merge_repeats
+from benchgate.formats.results import skipped
 from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Invocation, Session, Site
 from benchgate_runner.drivers.launchers import find_program
@@ -63,7 +66,13 @@ class VitestDriver(Driver):
         self.names()
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys(each.name for each in self._listed))
+        files = groupby(self._listed, lambda each: (each.file, each.project))
+        results = [
+            result
+            for (file, _), own in files
+            for result in of_file(file, (skipped(each.name, "") for each in own))
+        ]
+        return [each.name for each in merge_repeats(results)]
 
     def part_of_suite(self, names: Sequence[str]) -> list[Invocation]:
         results = str(self.site.scratch / f"{uuid.uuid4().hex}.json")

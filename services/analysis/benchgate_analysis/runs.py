@@ -14,7 +14,7 @@ from benchgate.model.identity import group_into_runs
 from benchgate.model.policy_settings import AnyPolicy
 from benchgate.model.results import Results, Series, SeriesIds
 from benchgate.model.settings import Settings
-from benchgate.stats.defaults import absolute_floor
+from benchgate.stats.defaults import absolute_floor, tick_floor
 from benchgate.store import Store
 from benchgate.v1.records_pb2 import Environment, Submission
 
@@ -22,7 +22,7 @@ NO_COLUMN = -1
 
 
 class Measure(NamedTuple):
-    """What a series measures, wherever it was measured, under the benchmark's present name."""
+    """What a series measures, wherever it was measured, under the present name and the direction that is set."""
 
     name: str
     metric: str
@@ -84,7 +84,11 @@ class RunReader:
         catalog = self._store.series.catalog(self._repository, new)
         for key in new:
             self.series[key] = series = catalog[key]
-            self.measures[key] = Measure(self._settings.current_name(series.name), *series[1:4])
+            name = self._settings.current_name(series.name)
+            lower = self._settings.direction_and_unit(name, series.metric)[0]
+            self.measures[key] = Measure(
+                name, *series[1:3], series.lower_is_better if lower is None else lower
+            )
 
 
 def unix_time(submission: Submission) -> float:
@@ -99,10 +103,14 @@ def chosen_floors(policy: AnyPolicy) -> tuple[float, float]:
     )
 
 
-def floors_of(policy: AnyPolicy, measure: Measure, *, whole: bool = True) -> tuple[float, float]:
+def floors_of(
+    policy: AnyPolicy, measure: Measure, environment: Environment, *, whole: bool = True
+) -> tuple[float, float]:
     """Returns `chosen_floors`, with the default absolute floor. `whole` says that the values are whole numbers."""
     absolute, relative = chosen_floors(policy)
     default = absolute_floor(measure.unit, measure.metric, whole=whole)
+    if measure.unit == "s":
+        default = max(default, tick_floor(environment.harness, environment.context))
     return default if math.isnan(absolute) else absolute, relative
 
 

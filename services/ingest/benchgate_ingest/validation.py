@@ -40,6 +40,8 @@ def tidy_run(run: Run) -> None:
     check_lengths("a benchmark in turns", [*run.edits, *run.same_work, *run.instructions])
     _check_counts(run.instructions)
     check_lengths("an unaffected benchmark", run.unaffected)
+    for guess in run.guessed_directions:
+        check_lengths("a metric with a guessed direction", [guess.metric, *guess.names])
     _check_labels("tags", run.tags.items())
     _check_labels("provenance", run.provenance.items())
     if run.HasField("shard") and not 1 <= run.shard.index <= run.shard.count <= _MAX_SHARDS:

@@ -4,33 +4,58 @@ Every reader is offered every input, so a log can hold several harnesses' output
 input that is not its own, and raises InvalidInput for its own input when that is damaged.
 """
 
-# Each name that `--format` takes, and its reader as MODULE:FUNCTION, which is imported only when it is needed.
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    """A reader, which is imported only for input that has its `key` and its `phrase`."""
+
+    reader: str  # MODULE:FUNCTION
+    key: str = ""  # of a JSON object, or of an array's first
+    phrase: str = ""  # in the text around any JSON
+
+
+# By the name that `--format` takes.
 FORMATS = {
-    "all-the-time": "operations:read_all_the_time",
-    "alloc-tracker": "operations:read_alloc_tracker",
-    "asv": "asv:read",
-    "bencher": "bencher:read",
-    "benchmarkdotnet": "benchmarkdotnet:read",
-    "benchmarkjs": "benchmarkjs:read",
-    "callgrind": "valgrind:read_callgrind",
-    "cargo-criterion": "criterion:read_messages",
-    "catch2": "catch2:read_text",
-    "catch2-xml": "catch2:read_xml",
-    "conbench": "conbench:read",
-    "criterion": "criterion:read_text",
-    "criterion-folder": "criterion:read_folder",
-    "csv": "csv:read",
-    "custom-json": "custom_json:read",
-    "go": "go:read",
-    "google-benchmark": "google_benchmark:read_json",
-    "google-benchmark-text": "google_benchmark:read_text",
-    "gungraun": "valgrind:read_gungraun_text",
-    "gungraun-json": "valgrind:read_gungraun_json",
-    "hyperfine": "hyperfine:read",
-    "jmh": "jmh:read",
-    "libtest": "cargo:read_libtest",
-    "pyperf": "pyperf:read",
-    "pytest-benchmark": "pytest_benchmark:read",
-    "vitest": "vitest:read_json",
-    "vitest-text": "vitest:read_text",
+    "all-the-time": Format("operations:read_all_the_time", key="operation"),
+    "alloc-tracker": Format("operations:read_alloc_tracker", key="operation"),
+    "androidx": Format("androidx:read", key="benchmarks"),
+    "asv": Format("asv:read", key="commit_hash"),
+    "bencher": Format("bencher:read"),
+    "benchmark-ips": Format("benchmark_ips:read_json", key="ips"),
+    "benchmark-ips-text": Format("benchmark_ips:read_text", phrase="Calculating --"),
+    "benchmarkdotnet": Format("benchmarkdotnet:read", key="Benchmarks"),
+    "benchmarkjs": Format("benchmarkjs:read", phrase=" sampled)"),
+    "callgrind": Format("valgrind:read_callgrind", phrase="\n"),
+    "cargo-criterion": Format("criterion:read_messages", key="reason"),
+    "catch2": Format("catch2:read_text", phrase="\nbenchmark name "),
+    "catch2-xml": Format("catch2:read_xml", phrase="<Catch"),
+    "codspeed": Format("codspeed:read", key="instrument"),
+    "conbench": Format("conbench:read"),
+    "criterion": Format("criterion:read_text", phrase="\n"),
+    "criterion-folder": Format("criterion:read_folder"),
+    "csv": Format("csv:read", phrase="\n"),
+    "custom-json": Format("custom_json:read", key="value"),
+    "deno": Format("deno:read", key="benches"),
+    "divan": Format("divan:read", phrase="│ slowest"),
+    "go": Format("go:read"),
+    "google-benchmark": Format("google_benchmark:read_json", key="benchmarks"),
+    "google-benchmark-text": Format("google_benchmark:read_text", phrase="\n"),
+    "gungraun": Format("valgrind:read_gungraun_text", phrase="\n"),
+    "gungraun-json": Format("valgrind:read_gungraun_json", key="module_path"),
+    "hyperfine": Format("hyperfine:read", key="results"),
+    "jmh": Format("jmh:read", key="primaryMetric"),
+    "julia": Format("julia:read", key="BenchmarkTools"),
+    "k6": Format("k6:read", key="metrics"),
+    "libtest": Format("cargo:read_libtest"),
+    "lighthouse": Format("lighthouse:read"),
+    "mitata": Format("mitata:read_json", key="benchmarks"),
+    "mitata-text": Format("mitata:read_text", phrase="(min … max)"),
+    "phpbench": Format("phpbench:read", phrase="<phpbench"),
+    "pyperf": Format("pyperf:read", key="benchmarks"),
+    "pytest-benchmark": Format("pytest_benchmark:read", key="benchmarks"),
+    "size-limit": Format("size_limit:read", key="name"),
+    "tinybench": Format("tinybench:read", phrase=" Task "),
+    "vitest": Format("vitest:read_json"),
+    "vitest-text": Format("vitest:read_text", phrase="\n"),
 }

@@ -13,11 +13,14 @@ from msgspec import Struct
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert, naming, read_json_file
 from benchgate.formats.model import Origin, Output, Result
+from benchgate.formats.open_units import open_unit
 from benchgate.formats.provenance import platform_context, stated, stated_machine
-from benchgate.formats.results import as_texts, failed, measured, skipped, undirected_unit, without_addresses
+from benchgate.formats.results import as_texts, failed, measured, skipped, without_addresses
 from benchgate.model.units import Unit, parse_unit
 
 _KINDS = {"time": ("time", "s"), "mem": ("bytes", "B"), "peakmem": ("peak_bytes", "B")}
+_OWN_FIELDS = {"result_columns", "env_name"}
+_OWN_NAME = re.compile(r"(?:^|\.)(?:time|timeraw|mem|peakmem|track)_")
 _MOST_COMBINATIONS = 100_000  # a failed benchmark lists none, so the file's size does not bound them
 
 
@@ -49,6 +52,10 @@ class _File(Struct):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.objects_with("results", "commit_hash"):
+        if not isinstance(value["results"], dict) or not (
+            value.keys() & _OWN_FIELDS or any(map(_OWN_NAME.search, value["results"]))
+        ):
+            continue
         file = convert(value, _File)
         definitions = _definitions(document.path)
         results: list[Result] = []
@@ -130,5 +137,5 @@ def _metric_and_unit(name: str, definition: _Definition, higher_is_better: bool)
     for prefix, (metric, printed_unit) in _KINDS.items():
         if function.startswith(prefix):
             return metric, parse_unit(printed_unit)
-    unit = undirected_unit("" if definition.unit == "unit" else definition.unit, higher_is_better)
+    unit = open_unit("" if definition.unit == "unit" else definition.unit, higher_is_better, name=name)
     return unit.metric, unit

@@ -5,10 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from benchgate.formats.document import Document, convert, naming, starts_with_object
+from benchgate.formats.document import Document, convert, is_numeric, naming, starts_with_object
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import as_texts, counter_unit, measured, parameterized, with_parameters
-from benchgate.model.units import metric_name, parse_unit
+from benchgate.formats.open_units import assumed_unit, counter_unit
+from benchgate.formats.results import as_texts, measured, parameterized, with_parameters
+from benchgate.model.units import metric_name
 
 # Bencher's own measures have units by convention. The file states none.
 _MEASURES = {
@@ -27,7 +28,7 @@ class _Variant(Struct):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.objects_with():
-        if not (set(map(type, value.values())) <= {dict, list} and any(map(_is_benchmark, value.values()))):
+        if not (all(map(_is_table, value.values())) and any(map(_is_benchmark, value.values()))):
             continue
         results: list[Result] = []
         for name, entry in value.items():
@@ -40,12 +41,19 @@ def read(document: Document) -> Iterator[Output]:
         yield Output("bencher", results)
 
 
-def _is_benchmark(entry: object) -> bool:
+def _is_table(entry: object) -> bool:
     if isinstance(entry, dict):
-        return bool(entry) and all(
-            isinstance(measure, dict) and "value" in measure for measure in entry.values()
-        )
-    return starts_with_object(entry, "measures")
+        return all(isinstance(measure, dict) for measure in entry.values())
+    return entry == [] or starts_with_object(entry, "measures")
+
+
+def _is_benchmark(entry: Any) -> bool:
+    return bool(entry) and (isinstance(entry, list) or all(map(_is_measure, entry.values())))
+
+
+def _is_measure(numbers: dict[str, Any]) -> bool:
+    # A `unit` or a `type` beside the value is some other format's, and would change its meaning.
+    return "value" in numbers and all(map(is_numeric, numbers.values()))
 
 
 def _results(name: str, variant: _Variant, higher_is_better: bool) -> Iterator[Result]:
@@ -53,7 +61,7 @@ def _results(name: str, variant: _Variant, higher_is_better: bool) -> Iterator[R
         unit = counter_unit(label, higher_is_better)
         metric = unit.metric
         if metric in _MEASURES:
-            metric, unit = _MEASURES[metric][0], parse_unit(_MEASURES[metric][1])
+            metric, unit = _MEASURES[metric][0], assumed_unit(_MEASURES[metric][1])
         low, high = map(numbers.get, _BOUNDS)
         for key, value in numbers.items():
             if key == "value":

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from benchgate.formats.document import Document, convert
+from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
 from benchgate.formats.provenance import platform_context, stated, stated_machine
 from benchgate.formats.results import (
     BYTES,
     NANOSECONDS,
     around_events,
-    directed,
     failed,
     measured,
     parameterized,
     told_apart,
 )
+from benchgate.model.directions import Direction
 from benchgate.model.units import counts_collections, metric_name, parse_unit
 
 HARNESS = "benchmarkdotnet"
@@ -87,11 +87,13 @@ class _Report(Struct, rename="pascal"):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.objects_with("Benchmarks"):
+        if "HostEnvironmentInfo" not in value and not starts_with_object(value["Benchmarks"], "Statistics"):
+            continue
         report = convert(value, _Report)
         host = report.host_environment_info or _Host()
         results: list[Result] = []
         for name, case in told_apart(report.benchmarks, _full_name, _name_with_job):
-            results += parameterized(_results(name, case), _parameters(case))
+            results += parameterized(_results(name, case), _parameters(case), (("job", _job(case)),))
         # Old versions give only "64bit" for the architecture.
         architecture = None if (host.architecture or "").endswith("bit") else host.architecture
         yield Output(
@@ -109,11 +111,13 @@ def _full_name(benchmark: _Benchmark) -> str:
 
 
 def _name_with_job(benchmark: _Benchmark) -> str:
-    """Returns the name with the job, which the file shows as "Type.Method: Job(settings) [parameters]"."""
+    return f"{_full_name(benchmark)} [{_job(benchmark)}]"
+
+
+def _job(benchmark: _Benchmark) -> str:
+    """Returns the job, which the file shows as "Type.Method: Job(settings) [parameters]"."""
     job = (benchmark.display_info or "").partition(": ")[2]
-    if benchmark.parameters:
-        job = job.partition(" [")[0]
-    return f"{_full_name(benchmark)} [{_GENERATED_JOB_ID.sub('Job', job)}]"
+    return _GENERATED_JOB_ID.sub("Job", job.partition(" [")[0] if benchmark.parameters else job)
 
 
 def _parameters(benchmark: _Benchmark) -> dict[str, str]:
@@ -141,9 +145,7 @@ def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
     for metric in benchmark.metrics or []:
         about = metric.descriptor
         if (amount := _known(metric.value)) is not None and about.id != "Allocated Memory":
-            unit = directed(
-                parse_unit(about.unit or "count"), lower_is_better=not about.the_greater_the_better
-            )
+            unit = parse_unit(about.unit or "count").directed(Direction(not about.the_greater_the_better))
             label, spread = metric_name(about.id), None
             if counts_collections(label) and memory.total_operations:
                 spread = around_events(amount, _COLLECTIONS_PER / memory.total_operations)

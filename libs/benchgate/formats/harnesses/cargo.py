@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec import Struct
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert
 from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
-from benchgate.formats.model import Output, Result
+from benchgate.formats.model import Output, Result, Source
 from benchgate.formats.results import around, failed, measured, told_apart
 from benchgate.model.units import parse_unit
 
@@ -27,7 +28,7 @@ _EVENT = re.compile(
 _STARTS_RESULT = re.compile(r"(?:test .* \.\.\. )?bench:")
 _RATE = parse_unit("MB/s")
 
-_TARGET = re.compile(r"\n +Running .*[/\\]deps[/\\](\w+)-[0-9a-f]{16}")
+_TARGET = re.compile(r"\n +Running .*[/\\](\w+)-([0-9a-f]{16})")
 _GAVE_UP = re.compile(r"\nerror: (?:bench failed|could not compile|\d+ targets? failed).*")
 _PANIC = re.compile(r"thread '.*panicked at .*(?:(?<=:)\n.*)?")
 
@@ -104,9 +105,10 @@ def cargo_failure(log: str, last_result_at: int) -> str | None:
 
 def told_apart_by_target(log: str, located: Sequence[tuple[int, Result]]) -> list[Result]:
     """Returns the results, with the target before a name that two targets share. `located` has log offsets."""
-    starts = list(_TARGET.finditer(log))
-    if len(starts) > 1:
-        offsets, targets = [each.start() for each in starts], ["", *(f"{each[1]}::" for each in starts)]
+    offsets, targets, sources = _targets(log)
+    for offset, result in located if offsets else ():
+        result.source = sources[bisect_left(offsets, offset)]
+    if len(offsets) > 1:
         for name, (_, result) in told_apart(
             located,
             lambda each: each[1].name,
@@ -114,3 +116,17 @@ def told_apart_by_target(log: str, located: Sequence[tuple[int, Result]]) -> lis
         ):
             result.name = name
     return [result for _, result in located]
+
+
+def _targets(log: str) -> tuple[list[int], list[str], list[Source]]:
+    """Returns where each target starts. Then the prefix and the source of what is before the first, and of each."""
+    offsets, prefixes = [], [""]
+    sources: list[Source] = [()]
+    builds: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for start in _TARGET.finditer(log):
+        # Several packages may have a target of one name. Its hash tells them apart, but not on another day.
+        number = builds[start[1]].setdefault(start[2], len(builds[start[1]]) + 1)
+        offsets.append(start.start())
+        prefixes.append(f"{start[1]}::")
+        sources.append((("target", start[1] if number == 1 else f"{start[1]} #{number}"),))
+    return offsets, prefixes, sources

@@ -8,23 +8,22 @@ from typing import TYPE_CHECKING
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert
 from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
-from benchgate.formats.model import Output, Result
-from benchgate.formats.results import NANOSECONDS, SECONDS, failed, measured
+from benchgate.formats.model import Output, Result, Source
+from benchgate.formats.namesakes import PROGRAM
+from benchgate.formats.results import NANOSECONDS, SECONDS, failed, measured, parameterized
 from benchgate.model.units import parse_unit
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 HARNESS = "catch2"
-# From the root on, so that no document type, and so no entity, is ever read.
-_RUN = re.compile(r"<(Catch|Catch2TestRun)[ >](?:.*?</\1>|.*)", re.DOTALL)
 _DEEPEST = 100  # sections in sections
 
 _RULE = r"-{40,}"
 _LANDMARK = re.compile(
     rf"""\n(?:(?:{_RULE}\n(?P<title>(?:(?!{_RULE}).*\n){{1,40}}?))?(?P<rule>{_RULE})\n.*\n\.{{40,}}
     |benchmark[ ]name[ ]+samples[ ]+iterations[ ]+(?P<last_column>.*)\n(?:[ ].*\n){{0,2}}(?P<line>{_RULE})
-    |(?P<footer>={{40,}}))""",
+    |(?P<footer>={{40,}})|~{{40,}}\n(?P<program>.+)[ ]is[ ]a[ ]Catch)""",
     re.VERBOSE,
 )
 _TIME = rf"({NUMBER}) (\S{{0,2}}s|m(?=\s))(?!\S)"
@@ -39,22 +38,12 @@ _NUMBER_COLUMNS_WIDTH = 42
 
 
 def read_xml(document: Document) -> Iterator[Output]:
-    for run in _RUN.finditer(document.log):
-        if "<TestCase " not in run[0]:
-            continue
-        from xml.etree import ElementTree
-
-        try:
-            root = ElementTree.fromstring(run[0])
-        except ElementTree.ParseError as error:
-            raise InvalidInput(
-                f"the XML is truncated or damaged ({error}); check that Catch2 finished"
-            ) from error
+    for root in document.xml_roots("Catch|Catch2TestRun", "<TestCase "):
         totals = root.find("OverallResults")
         failures = "0" if totals is None else totals.get("failures", "0")
         yield Output(
             HARNESS,
-            list(_xml_results(root, (), Counter(), 0)),
+            list(parameterized(_xml_results(root, (), Counter(), 0), {}, ((PROGRAM, root.get("name", "")),))),
             failure=None if failures == "0" else f"failed assertions: {failures}",
         )
 
@@ -88,8 +77,7 @@ def _xml_result(name: str, benchmark: "Element") -> Result:
 def read_text(document: Document) -> Iterator[Output]:
     """Reads the tables' cells in order, not by position: a failed benchmark shifts every later column."""
     log = document.log
-    if "\nbenchmark name " not in log:
-        return
+    source: Source = ()
     results: list[Result] = []
     sections: list[str] = []
     seen: Counter[str] = Counter()
@@ -99,11 +87,13 @@ def read_text(document: Document) -> Iterator[Output]:
             sections = _sections(landmark["title"] or "", len(landmark["rule"]))
         elif landmark["footer"]:
             sections, seen = [], Counter()
+        elif landmark["program"]:
+            source = ((PROGRAM, landmark["program"]),)
         else:
             table = log[landmark.end() : following.start() if following else None]
             width = len(landmark["line"]) - _NUMBER_COLUMNS_WIDTH
             for result in _table(table, width, landmark["last_column"].strip() != "mean", following is None):
-                result.name = _case_name(sections, result.name, seen)
+                result.name, result.source = _case_name(sections, result.name, seen), source
                 results.append(result)
     assertion = _FAILED_ASSERTION.search(log) if "FAILED:" in log else None
     yield Output(HARNESS, results, failure=f"an assertion failed at {assertion[1]}" if assertion else None)

@@ -10,15 +10,16 @@ from msgspec import Meta, Struct
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert, naming, starts_with_object
 from benchgate.formats.model import Origin, Output, Result
+from benchgate.formats.open_units import open_unit
 from benchgate.formats.provenance import platform_context, stated, stated_machine, unix_time
 from benchgate.formats.results import (
     as_texts,
     failed,
     measured,
     parameterized,
-    undirected_unit,
     with_parameters,
 )
+from benchgate.model.directions import Direction
 
 _HARNESS = "conbench"
 _TELLTALE_FIELDS = {"tags", "stats", "run_id", "github", "machine_info", "batch_id", "timestamp"}
@@ -89,6 +90,7 @@ class _Record(Struct):
     hardware: _Hardware | None = None
     data: list[float | None] | None = None
     unit: str | None = None
+    less_is_better: bool | None = None
 
 
 def read(document: Document) -> Iterator[Output]:
@@ -156,7 +158,9 @@ def _cluster_key(cluster: _Cluster) -> str:
 def _result(record: _Record, name: str, higher_is_better: bool) -> Result:
     stats = record.stats or _Stats()
     data, printed_unit = stats.data or record.data or [], stats.unit or record.unit
-    unit = undirected_unit(printed_unit or "s", higher_is_better)
+    unit = open_unit(printed_unit or "s", higher_is_better)
+    if record.less_is_better is not None:
+        unit = unit.directed(Direction(record.less_is_better))
     if record.error is not None:
         reason = (
             record.error if isinstance(record.error, str) else json.dumps(record.error, ensure_ascii=False)

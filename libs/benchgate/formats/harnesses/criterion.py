@@ -11,7 +11,7 @@ from benchgate.formats.document import Document, convert, read_json_file
 from benchgate.formats.harnesses.cargo import cargo_failure, told_apart_by_target
 from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import NANOSECONDS, Bounds, failed, measured
+from benchgate.formats.results import NANOSECONDS, Bounds, failed, measured, on_basis
 from benchgate.model.units import Unit, parse_unit
 
 # Each of the three numbers has its own unit. Changes from the last run are percentages, and do not match.
@@ -96,13 +96,14 @@ def read_folder(document: Document) -> Iterator[Output]:
             )
         benchmark = convert(read_json_file(folder / "benchmark.json"), _Benchmark)
         estimates = {key.lower(): estimate for key, estimate in value.items()}  # capitalised before 0.3.2
-        typical = convert(estimates.get("slope") or estimates["mean"], _SavedEstimate)
+        samples, unit, estimate = _samples(folder), NANOSECONDS, estimates.get("slope") or estimates["mean"]
+        if not samples and estimates.get("median"):
+            unit, estimate = on_basis(unit, "median"), estimates["median"]
+        typical = convert(estimate, _SavedEstimate)
         bounds = typical.confidence_interval
         name = "/".join(filter(None, (benchmark.group_id, benchmark.function_id, benchmark.value_str)))
         interval = (bounds.lower_bound, bounds.upper_bound)
-        results = _results(
-            name, NANOSECONDS, typical.point_estimate, interval, _samples(folder), _work(benchmark)
-        )
+        results = _results(name, unit, typical.point_estimate, interval, samples, _work(benchmark))
         yield Output(_HARNESS, list(results))
 
 
@@ -183,6 +184,7 @@ def _results(
     for kind, amount in work.items():
         if kind.lower() in _RATES:
             rate = parse_unit(_RATES[kind.lower()])
+            rate = on_basis(rate, unit.basis) if unit.basis else rate
             rates = [amount / sample for sample in time.samples]
             low, high = time.interval or (0, 0)
             bounds = (amount / high, amount / low) if low else None

@@ -1,19 +1,26 @@
 """CSV with a row for each result: name, value, and perhaps unit, metric, direction and error."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
+from benchgate.formats.advice import about_table
 from benchgate.formats.document import Document
-from benchgate.formats.model import Output, Result
-from benchgate.formats.results import directed, failed, measured, skipped, undirected_unit
-from benchgate.formats.tables import COMMIT_COLUMNS, Table, is_number, read_table
+from benchgate.formats.model import Output, Result, Source
+from benchgate.formats.open_units import direction_in, is_direction_key, open_unit
+from benchgate.formats.results import failed, listed, measured, skipped
+from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key, is_number, read_table
 from benchgate.model.units import CANONICAL_UNITS, Unit, parse_unit
 
 _NAME_COLUMNS = ("name", "benchmark", "benchmark_name", "test", "test_name")
+_METRIC_COLUMNS = ("metric", "metric_name", "measure")
+_UNIT_COLUMNS = ("unit", "units")
+_NO_VALUE = "its row has no value"
 SKIPPED = "skipped"  # in place of the value
 
 
@@ -25,26 +32,37 @@ class Case(Struct, frozen=True, gc=False):
     unit: Unit
     error: str = ""
     is_skipped: bool = False
+    source: Source = ()
 
     def result(self, value: float) -> Result:
         if self.is_skipped:
-            return skipped(self.name, self.error, self.metric, self.unit)
-        if self.error:
-            return failed(self.name, self.error, self.metric, self.unit)
-        return measured(self.name, self.metric, self.unit, value)
+            result = skipped(self.name, self.error, self.metric, self.unit)
+        elif self.error:
+            result = failed(self.name, self.error, self.metric, self.unit)
+        else:
+            result = measured(self.name, self.metric, self.unit, value)
+        result.source = self.source
+        return result
 
 
 def read(document: Document) -> Iterator[Output]:
-    if not document.log:
-        return
     text = document.text
     table = read_table(text, has_result_columns) or read_table(_with_header(text), has_result_columns)
-    if table is None:
+    if table is None or about_table(document):
         return
     if len(set(table.texts(*COMMIT_COLUMNS))) > 1:
         raise InvalidInput("it holds several commits, so it is a history; load it with `benchgate import`")
-    points = filter(None, row_points(table, document.higher_is_better))
-    yield Output("", [case.result(value) for case, value in points])
+    others = other_columns(table)
+    results = [
+        replace(case, error=_NO_VALUE, is_skipped=True).result(math.nan)
+        if value is None
+        else case.result(value)
+        for case, value in row_points(table, document.higher_is_better, others)
+    ]
+    if results and all(each.error == _NO_VALUE for each in results):
+        raise InvalidInput("no row has a value; check what wrote the file")
+    titles = filter(None, (table.header[index] for index in others))
+    yield Output("", results, left_out=listed("columns, unless they tell rows of one name apart", titles))
 
 
 def _with_header(text: str) -> str:
@@ -63,37 +81,64 @@ def has_result_columns(keys: set[str]) -> bool:
     return "value" in keys and not keys.isdisjoint(_NAME_COLUMNS)
 
 
-def row_points(table: Table, higher_is_better: bool) -> Iterator[tuple[Case, float] | None]:
-    """Yields each row's case and value, or None where it has neither a value nor an error."""
-    index = table.find("value")
+def other_columns(table: Table, known: Collection[str] = ()) -> list[int]:
+    """Returns the columns that are no part of a result, nor `known`. They may tell rows of one name apart."""
+    used = {
+        table.find(*names) for names in (_NAME_COLUMNS, _METRIC_COLUMNS, _UNIT_COLUMNS, ["value"], ["error"])
+    }
+    used.add(_direction_column(table))
+    return [
+        index
+        for index, title in enumerate(table.header)
+        if index not in used and column_key(title) not in known
+    ]
+
+
+def row_points(
+    table: Table, higher_is_better: bool, others: Sequence[int]
+) -> Iterator[tuple[Case, float | None]]:
+    """Yields each row's case, and its value or None if it has neither that nor an error."""
+    index, direction_index = table.find("value"), _direction_column(table)
     assert index is not None
+    direction_title = "" if direction_index is None else table.header[direction_index]
+    facts = [zip(repeat(table.header[each]), map(str.strip, table.columns[each])) for each in others]
     rows = zip(
         table.lines,
         table.texts(*_NAME_COLUMNS),
-        table.texts("metric"),
+        table.texts(*_METRIC_COLUMNS),
         table.columns[index],
         table.numbers([index], blank=SKIPPED)[0],
-        table.texts("unit", "units"),
-        table.texts("better"),
+        table.texts(*_UNIT_COLUMNS),
+        table.texts(column_key(direction_title)) if direction_title else repeat("", len(table.lines)),
         table.texts("error"),
+        zip(*facts, strict=True) if facts else repeat((), len(table.lines)),
         strict=True,
     )
-    for line, name, metric, cell, value, printed_unit, better, error in rows:
-        unit = _unit(printed_unit, better, higher_is_better)
-        if unit is None:
-            raise InvalidInput(f"line {line}: `better` is {better!r}; write lower or higher")
+    for line, name, metric, cell, value, printed_unit, better, error, source in rows:
         if not name:
             raise InvalidInput(f"line {line} has no name; fill it in, or remove the row")
-        case = Case(name, metric or unit.metric, unit, error, cell == SKIPPED)
-        if value is not None:
-            yield case, value
-        else:
-            yield (case, math.nan) if error or case.is_skipped else None
+        try:
+            unit = _unit(printed_unit, metric, direction_title, better, higher_is_better)
+        except InvalidInput as fault:
+            raise InvalidInput(f"line {line}: {fault}") from fault
+        if unit.is_guess:
+            unit = open_unit(printed_unit, higher_is_better, metric, name)
+        case = Case(name, metric or unit.metric, unit, error, cell == SKIPPED, source)
+        yield case, math.nan if value is None and (error or case.is_skipped) else value
+
+
+def _direction_column(table: Table) -> int | None:
+    for index, title in enumerate(table.header):
+        if is_direction_key(title) and (
+            column_key(title) != "direction"
+            or all(direction_in({title: cell}) for cell in set(table.columns[index]) if cell.strip())
+        ):
+            return index
+    return None
 
 
 @lru_cache(maxsize=1024)
-def _unit(printed_unit: str, better: str, higher_is_better: bool) -> Unit | None:
-    unit = undirected_unit(printed_unit, higher_is_better)
-    if better.lower() in ("lower", "higher"):
-        return directed(unit, lower_is_better=better.lower() == "lower")
-    return None if better else unit
+def _unit(printed_unit: str, metric: str, direction_title: str, better: str, higher_is_better: bool) -> Unit:
+    unit = open_unit(printed_unit, higher_is_better, metric)
+    stated = direction_in({direction_title: better})
+    return unit.directed(stated) if stated else unit

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from benchgate.formats.document import Document, convert
+from benchgate.formats.document import Document, convert, is_numeric, naming
 from benchgate.formats.logs import NUMBER, number
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import Bounds, around, directed, measured
+from benchgate.formats.open_units import direction_in, is_direction_key, open_unit
+from benchgate.formats.results import Bounds, around, as_texts, listed, measured
+from benchgate.model.directions import Direction
 from benchgate.model.units import parse_unit
 
 HARNESS = "custom-json"
@@ -41,13 +43,33 @@ class Entry(Struct, gc=False):
 def read(document: Document) -> Iterator[Output]:
     # Amid other output, only the unit tells results from a list of settings.
     for value in document.arrays_with("name", "value", *(["unit"] if document.log else [])):
+        if not is_numeric(value[0]["value"]):
+            continue
+        entries = convert(value, list[Entry])
+        others = sorted(set().union(*value).difference(Entry.__struct_fields__))
+        if not others:
+            yield Output(HARNESS, [entry_result(entry, document.higher_is_better) for entry in entries])
+            continue
+        results = [
+            _with_other_fields(entry, {key: fields.get(key) for key in others}, document.higher_is_better)
+            for entry, fields in zip(entries, value, strict=True)
+        ]
+        unknown = (key for key in others if not is_direction_key(key))
         yield Output(
-            HARNESS, [entry_result(entry, document.higher_is_better) for entry in convert(value, list[Entry])]
+            HARNESS, results, left_out=listed("fields, unless they tell entries of one name apart", unknown)
         )
 
 
-def entry_result(entry: Entry, higher_is_better: bool) -> Result:
-    unit = parse_unit(entry.unit or "")
-    if higher_is_better:  # in this format the whole file has one direction
-        unit = directed(unit, lower_is_better=False)
+def entry_result(entry: Entry, higher_is_better: bool, stated: Direction | None = None) -> Result:
+    unit = open_unit(entry.unit or "", higher_is_better, name=entry.name)
+    unit = unit.directed(stated) if stated else unit
     return measured(entry.name, unit.metric, unit, entry.value, interval=entry.interval())
+
+
+def _with_other_fields(entry: Entry, fields: dict[str, Any], higher_is_better: bool) -> Result:
+    with naming(entry.name):
+        stated = direction_in(fields)
+    result = entry_result(entry, higher_is_better, stated)
+    facts = as_texts(fields).items()
+    result.source = tuple((key, text) for key, text in facts if not (stated and is_direction_key(key)))
+    return result

@@ -4,25 +4,27 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from dataclasses import replace as with_fields
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from benchgate.formats.document import Document
 from benchgate.formats.logs import refuse_cut
-from benchgate.formats.model import Output, Result
+from benchgate.formats.model import Output, Result, Source
+from benchgate.formats.open_units import open_unit
 from benchgate.formats.provenance import platform_context, stated, stated_machine
 from benchgate.formats.results import (
     Bounds,
     around,
     around_events,
-    directed,
     failed,
     measured,
     median,
     optional,
     skipped,
 )
+from benchgate.model.directions import Direction
 from benchgate.model.units import Unit, counts_collections, metric_name, parse_unit
 
 _NAME = r"Benchmark(?![a-z]|DotNet)\S*+"
@@ -36,6 +38,7 @@ _LATE_NUMBERS = re.compile(rf"(?<![\d.])(\d++)(?=\t)({_PAIRS})")
 _OUTCOME = re.compile(rf"--- (FAIL|SKIP): ({_NAME}).*((?:\n[ \t]+(?!---)\S.*)*)")
 _PANIC = re.compile(r"(?:^|\t)((?:panic|fatal error): .*)")
 _SETTING = re.compile(r"(goos|goarch|pkg|cpu):(.*)")
+_CONFIGURATION = re.compile(r"([a-z][^\sA-Z:]*):(?:[ \t]+(.*))?")  # as benchstat reads it
 _DIRECTION = re.compile(r"Unit (\S+) .*?better=(higher|lower)")
 _VERDICT = re.compile(r"(ok|FAIL) *\t(\S+)")
 _PART_OF_RESULT = re.compile(rf"{_NAME}(?: *$|[ \t]+\d)|(?:.*?Benchmark.*|.*  )\b\d++\t|\d+\t")
@@ -44,6 +47,7 @@ _WHOLE_UNITS = ("/op", "/s", "/sec")
 HARNESS = "go"
 _PROCESSORS = re.compile(r"-\d+$")
 _BUILT_IN_UNITS = ("ns/op", "sec/op", "MB/s", "B/op", "allocs/op")
+_MOST_FACTS = 50
 _MEGABYTES_STEP = 0.01  # Go prints MB/s with two decimals
 _ITERATIONS_VARY = 2  # the factor between the iterations that two runs fit in the same time
 
@@ -53,7 +57,7 @@ def read(document: Document) -> Iterator[Output]:
     printed: defaultdict[str, set[str]] = defaultdict(set)
     announced: set[str] = set()
     for package in log.packages:
-        printed[package.settings.get("pkg", "")].update(package.rows)
+        printed[package.settings.get("pkg", "")].update(each.name for each in package.rows)
         announced |= package.announced
     suffixes = {path: _shared_suffix(names, announced) for path, names in printed.items()}
     for package in log.packages:
@@ -71,13 +75,22 @@ def read(document: Document) -> Iterator[Output]:
             )
 
 
+@dataclass(slots=True)
+class _Rows:
+    """The lines of one benchmark that follow each other, as with `-count`."""
+
+    name: str
+    configuration: Source
+    pairs: list[str]
+    iterations: float  # of the last line
+
+
 @dataclass
 class _Package:
     """What one package's test binary printed."""
 
     settings: dict[str, str]
-    rows: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # a name's pairs
-    iterations: dict[str, float] = field(default_factory=dict)  # of a name's last row
+    rows: list[_Rows] = field(default_factory=list)
     announced: set[str] = field(default_factory=set)  # with -v, names as they are without the -N suffix
     problems: dict[str, Result] = field(default_factory=dict)
     failure: str | None = None
@@ -91,18 +104,26 @@ class _Log:
         self.lower_is_better: dict[str, bool] = {}  # by unit, where the log says
         self._log = log
         self._running = ""
+        self._configuration: Source = ()
         if not _TELLTALE.search(log):
             return
         refuse_cut(log, lambda line: _PART_OF_RESULT.match(line) and not line.rstrip().endswith(_WHOLE_UNITS))
         for line in _LINE.finditer(log):
             if line[1]:
                 self._abandon_running()
-                self.packages[-1].rows[line[1]].append(line[3])
-                self.packages[-1].iterations[line[1]] = float(line[2])
+                self._add_row(line[1], line[2], line[3])
             else:
                 self._read_package_line(line[0][1:])
                 self._read_benchmark_line(line[0][1:], line.start() + 1)
         self._abandon_running()
+
+    def _add_row(self, name: str, iterations: str, pairs: str) -> None:
+        rows = self.packages[-1].rows
+        if rows and (last := rows[-1]).name == name and last.configuration == self._configuration:
+            last.pairs.append(pairs)
+            last.iterations = float(iterations)
+        else:
+            rows.append(_Rows(name, self._configuration, [pairs], float(iterations)))
 
     def _read_package_line(self, text: str) -> None:
         package = self.packages[-1]
@@ -122,6 +143,10 @@ class _Log:
             self.packages.append(_Package(package.settings | {"pkg": ""}))
         elif ("panic: " in text or "fatal error: " in text) and (panic := _PANIC.search(text)):
             package.failure = package.failure or panic[1]
+        # What a running benchmark prints only looks like configuration.
+        elif not (self._running or package.announced) and (fact := _CONFIGURATION.fullmatch(text)):
+            facts = dict(self._configuration) | {fact[1]: (fact[2] or "").strip()}
+            self._configuration = tuple(facts.items())[-_MOST_FACTS:]
 
     def _read_benchmark_line(self, text: str, offset: int) -> None:
         package = self.packages[-1]
@@ -139,8 +164,7 @@ class _Log:
             if numbers[1] == "0":  # it stopped after its trial iteration, and the numbers are NaN
                 package.problems[self._running] = skipped(self._running, "it ran no iterations")
             else:
-                package.rows[self._running].append(numbers[2])
-                package.iterations[self._running] = float(numbers[1])
+                self._add_row(self._running, numbers[1], numbers[2])
             self._running = ""
 
     def _abandon_running(self) -> None:
@@ -177,19 +201,19 @@ def _case_name(package: _Package, printed_name: str, suffix: str) -> str:
 def _measured(
     package: _Package, suffix: str, directions: dict[str, bool], higher_is_better: bool
 ) -> Iterator[Result]:
-    for printed_name, rows in package.rows.items():
-        name = _case_name(package, printed_name, suffix)
-        parts = printed_name.removesuffix(suffix).split("/")[1:]
+    for rows in package.rows:
+        name = _case_name(package, rows.name, suffix)
+        parts = rows.name.removesuffix(suffix).split("/")[1:]
         parameters = dict(part.split("=", 1) for part in parts if "=" in part[1:]) or None
-        fields = " ".join(rows).split()
+        fields = " ".join(rows.pairs).split()
         by_unit: defaultdict[str, list[float]] = defaultdict(list)
         for value, printed_unit in zip(map(float, fields[::2]), fields[1::2], strict=True):
             by_unit[printed_unit].append(value)
         for printed_unit, samples in by_unit.items():
             unit = _unit(printed_unit, directions.get(printed_unit), higher_is_better)
-            interval = _rounding(printed_unit, unit, by_unit, package.iterations[printed_name])
+            interval = _rounding(printed_unit, unit, by_unit, rows.iterations)
             result = measured(name, unit.metric, unit, samples=samples, interval=interval)
-            result.parameters = parameters
+            result.parameters, result.source = parameters, rows.configuration
             yield result if unit.metric == "time" else optional(result)
 
 
@@ -207,14 +231,12 @@ def _rounding(printed: str, unit: Unit, by_unit: dict[str, list[float]], iterati
 
 @lru_cache(maxsize=1024)
 def _unit(printed: str, lower_is_better: bool | None, higher_is_better: bool) -> Unit:
-    unit = parse_unit(printed)
-    if printed not in _BUILT_IN_UNITS:
-        if unit.metric in {parse_unit(built_in).metric for built_in in _BUILT_IN_UNITS}:
-            # Such as ops/s beside MB/s, which are both throughputs.
-            unit = Unit(unit.name, unit.scale, unit.lower_is_better, metric_name(printed))
-        if higher_is_better and unit.name != "s":
-            unit = directed(unit, lower_is_better=False)
-    return unit if lower_is_better is None else directed(unit, lower_is_better=lower_is_better)
+    is_own = printed not in _BUILT_IN_UNITS
+    unit = open_unit(printed, higher_is_better and is_own)
+    if is_own and unit.metric in {parse_unit(built_in).metric for built_in in _BUILT_IN_UNITS}:
+        # Such as ops/s beside MB/s, which are both throughputs.
+        unit = with_fields(unit, metric=metric_name(printed))
+    return unit if lower_is_better is None else unit.directed(Direction(lower_is_better))
 
 
 def _unmeasured(package: _Package, suffix: str) -> Iterator[Result]:

@@ -9,14 +9,16 @@ from msgspec import Struct
 
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
-from benchgate.formats.model import Output, Result
+from benchgate.formats.model import Output, Result, Source
+from benchgate.formats.namesakes import PROGRAM
+from benchgate.formats.open_units import counter_unit
 from benchgate.formats.provenance import stated, stated_machine
 from benchgate.formats.results import (
     BYTES,
     COUNT,
     around,
-    counter_unit,
     failed,
+    listed,
     measured,
     median,
     optional,
@@ -29,7 +31,9 @@ HARNESS = "google-benchmark"
 # Any other number in a row is a counter.
 _NOT_COUNTERS = {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads"}
 _NOT_COUNTERS |= {"iterations", "real_time", "cpu_time"}
-_NOT_COUNTERS |= {"total_allocated_bytes", "net_heap_growth"}  # totals over an unstated number of iterations
+_TOTALS = ("total_allocated_bytes", "net_heap_growth")  # over an unstated number of iterations
+_NOT_COUNTERS |= set(_TOTALS)
+_FITS = ("BigO", "RMS")  # over several cases
 _KNOWN_COUNTERS = {
     "bytes_per_second": ("throughput", parse_unit("B/s")),
     "allocs_per_iter": ("allocations", COUNT),
@@ -40,6 +44,8 @@ _HEADER = re.compile(r"\nBenchmark +Time +CPU +Iterations")
 _ROW = re.compile(
     rf"\n(\S+(?: \S+)*?) +(?:({NUMBER}) ([mun]?s) +({NUMBER}) \3 +\d+\b|(ERROR OCCURRED|SKIPPED): '(.*)')"
 )
+_RUNNING = re.compile(r"\nRunning (.+)(?=\nRun on \()")
+_COUNTER = re.compile(r" (\w+)=[-\d]")
 _PROCESSORS = re.compile(r"\nRun on \((\d{1,6}) X ")
 
 
@@ -60,6 +66,7 @@ class Row(Struct):
 
 
 class _Context(Struct):
+    executable: str | None = None
     num_cpus: int | None = None
     library_version: str | None = None
     library_build_type: str | None = None
@@ -67,55 +74,72 @@ class _Context(Struct):
 
 def read_json(document: Document) -> Iterator[Output]:
     for value in document.objects_with("benchmarks"):
-        if "context" in value or starts_with_object(value["benchmarks"], "name", "real_time"):
+        if _is_own(value):
             context = convert(value.get("context") or {}, _Context)
             rows = convert(value["benchmarks"], list[Row])
             for row, fields in zip(rows, value["benchmarks"], strict=True):
                 row.counters = _counters(fields)
             yield Output(
                 HARNESS,
-                results_of(rows, document.higher_is_better),
+                results_of(rows, document.higher_is_better, ((PROGRAM, context.executable or ""),)),
                 machine=stated_machine(None, context.num_cpus),
                 toolchain=stated(
                     google_benchmark=context.library_version, build_type=context.library_build_type
                 ),
+                left_out=listed("fits", (row.name for row in rows if row.name.endswith(_FITS)))
+                + listed("totals", (key for key in _TOTALS if rows and key in value["benchmarks"][0])),
             )
+
+
+def _is_own(file: dict[str, Any]) -> bool:
+    if file["benchmarks"] == []:
+        return isinstance(file.get("context"), dict) and "num_cpus" in file["context"]
+    return any(
+        starts_with_object(file["benchmarks"], "name", key) for key in ("real_time", "cpu_time", "run_type")
+    )
 
 
 def read_text(document: Document) -> Iterator[Output]:
     """Reads only the table's times, since it does not say whether a counter's k is 1000."""
     log = document.log
-    if not (header := _HEADER.search(log)):
+    if not _HEADER.search(log):
         return
     refuse_cut(
         log, lambda line: re.match(r"\S+  +\d", line) and not _ROW.match(f"\n{line}") and "_RMS " not in line
     )
-    rows = []
-    for name, real_time, unit, cpu_time, problem, message in _ROW.findall(log, header.end()):
-        if problem == "SKIPPED":
-            rows.append(Row(name, skipped=True, skip_message=message))
-        elif problem:
-            rows.append(Row(name, error_occurred=True, error_message=message))
-        else:
-            row = Row(name, real_time=number(real_time), cpu_time=number(cpu_time), time_unit=unit)
-            row.printed_steps = {"time": rounding_step(real_time), "cpu_time": rounding_step(cpu_time)}
-            rows.append(row)
     processors = _PROCESSORS.search(log)
     machine = stated_machine(None, int(processors[1]) if processors else None)
-    yield Output(HARNESS, results_of(rows, document.higher_is_better), machine=machine)
+    programs = _RUNNING.split(log)
+    for program, text in zip(["", *programs[1::2]], programs[::2], strict=True):
+        if header := _HEADER.search(text):
+            rows = [_printed_row(*cells) for cells in _ROW.findall(text, header.end())]
+            results = results_of(rows, document.higher_is_better, ((PROGRAM, program.strip()),))
+            counters = _COUNTER.findall(text, header.end()) if "UserCounters" in text else ()
+            left_out = listed("counters, which --benchmark_out=FILE gives exactly", counters)
+            yield Output(HARNESS, results, machine=machine, left_out=left_out)
 
 
-def results_of(rows: list[Row], higher_is_better: bool) -> list[Result]:
+def _printed_row(name: str, real_time: str, unit: str, cpu_time: str, problem: str, message: str) -> Row:
+    if problem == "SKIPPED":
+        return Row(name, skipped=True, skip_message=message)
+    if problem:
+        return Row(name, error_occurred=True, error_message=message)
+    row = Row(name, real_time=number(real_time), cpu_time=number(cpu_time), time_unit=unit)
+    row.printed_steps = {"time": rounding_step(real_time), "cpu_time": rounding_step(cpu_time)}
+    return row
+
+
+def results_of(rows: list[Row], higher_is_better: bool, source: Source = ()) -> list[Result]:
     names = {row.name for row in rows}
     cases: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         name, aggregate = _case_and_aggregate(row, names)
-        if aggregate not in ("BigO", "RMS"):  # a fit over several cases
+        if aggregate not in _FITS:
             cases[name][aggregate].append(row)
     results: list[Result] = []
     for name, case in cases.items():
         parameters = dict(part.split(":", 1) for part in name.split("/")[1:] if part.count(":") == 1)
-        results += parameterized(_case_results(name, case, higher_is_better), parameters)
+        results += parameterized(_case_results(name, case, higher_is_better), parameters, source)
     return results
 
 
@@ -134,7 +158,7 @@ def _case_and_aggregate(row: Row, names: set[str]) -> tuple[str, str]:
         return row.run_name or stem, row.aggregate_name or suffix
     # Without run_type only the suffix tells, and a benchmark may itself be called BM_mean.
     summarises = f"{stem}_stddev" in names and f"{row.name}_stddev" not in names
-    if not row.run_type and (summarises or suffix in ("BigO", "RMS")):
+    if not row.run_type and (summarises or suffix in _FITS):
         return stem, suffix
     return row.name, ""
 

@@ -11,6 +11,7 @@ from benchgate.formats.model import Output, Result
 from benchgate.formats.provenance import platform_context, stated
 from benchgate.formats.results import (
     BYTES,
+    COUNT,
     SECONDS,
     as_texts,
     failed,
@@ -27,6 +28,7 @@ _METRICS = {
     "memory_peak_resident": "peak_bytes",
     "cpu_cycles": "cycles",
 }
+_OWN_FIELDS = ("times", "stddev", "user", "measurements")
 # The kernel splits CPU time between these by sampling, so only their sum is steady.
 _PARTS_OF_CPU_TIME = ("time_user", "time_system")
 
@@ -67,13 +69,15 @@ class _Export(Struct):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.objects_with("results"):
-        if not starts_with_object(value["results"], "command"):
+        if not any(starts_with_object(value["results"], "command", key) for key in _OWN_FIELDS):
             continue
         export = convert(value, _Export)
         platform = export.metadata.platform
         results: list[Result] = []
         for name, command in told_apart(export.results, _name, _name_with_parameters):
-            results += parameterized(_results(name, command), _parameters(command))
+            parameters = _parameters(command)
+            source = tuple(parameters.items()) or (("command", command.command),)
+            results += parameterized(_results(name, command), parameters, source)
         yield Output(
             "hyperfine",
             results,
@@ -110,7 +114,7 @@ def _results(name: str, command: _Command) -> Iterator[Result]:
                 if isinstance(quantity, _Quantity) and key not in _PARTS_OF_CPU_TIME:
                     samples[_METRICS.get(key) or metric_name(key), quantity.unit].append(quantity.value)
         for (metric, unit), values in samples.items():
-            yield measured(name, metric, parse_unit(unit), samples=values)
+            yield measured(name, metric, COUNT if unit == "count" else parse_unit(unit), samples=values)
     else:
         value = command.mean if command.median is None else command.median
         times, extremes = command.times or (), (command.min, command.max)

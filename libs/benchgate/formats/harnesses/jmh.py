@@ -1,26 +1,33 @@
 """JMH's `-rf json`."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
 from benchgate.formats.document import Document, convert
-from benchgate.formats.model import Output, Result
+from benchgate.formats.model import Output, Result, Source
+from benchgate.formats.open_units import open_unit
 from benchgate.formats.provenance import stated
 from benchgate.formats.results import (
     PERCENTILES,
     as_texts,
+    listed,
     measured,
     optional,
     parameterized,
     told_apart,
     with_parameters,
 )
-from benchgate.model.units import metric_name, parse_unit
+from benchgate.model.units import Unit, metric_name, parse_unit
 
 HARNESS = "jmh"
+_PERCENTILE = re.compile(r"(?:^|[\u00b7:])p[01]\.\d+$")
+_PROFILER = re.compile(
+    r"\u00b7|(?:gc|compiler|class|safepoints|mempool|pauses|rt)\b|(?:stack|perf|asm|async|jfr)"
+)
 
 
 class _Metric(Struct, rename="camel"):
@@ -42,6 +49,7 @@ class _Benchmark(Struct, rename="camel"):
     jmh_version: str | None = None
     jdk_version: str | None = None
     vm_name: str | None = None
+    jvm_args: list[str] = []
 
 
 def read(document: Document) -> Iterator[Output]:
@@ -51,10 +59,25 @@ def read(document: Document) -> Iterator[Output]:
         benchmarks = convert(value, list[_Benchmark])
         results: list[Result] = []
         for name, case in told_apart(benchmarks, _name, _name_with_threads):
-            results += parameterized(_results(name, case), as_texts(case.params))
+            results += parameterized(_results(name, case), as_texts(case.params), _source(case))
         first = benchmarks[0]
         toolchain = stated(jmh=first.jmh_version, jdk=first.jdk_version, vm=first.vm_name)
-        yield Output(HARNESS, results, toolchain=toolchain)
+        unjudged = (
+            key.lstrip("\u00b7")
+            for case in benchmarks
+            for key, each in case.secondary_metrics.items()
+            if not (_can_be_judged(key, each.score_unit) or _PERCENTILE.search(key))
+        )
+        left_out = listed("totals and profilers' rates, which grow when the code gets faster", unjudged)
+        yield Output(HARNESS, results, toolchain=toolchain, left_out=left_out)
+
+
+def _source(case: _Benchmark) -> Source:
+    return (
+        ("jmh.threads", str(case.threads)),
+        ("jdk", case.jdk_version or ""),
+        ("jvm_args", " ".join(case.jvm_args)),
+    )
 
 
 def case_name(benchmark: str, mode: str, parameters: dict[str, str]) -> str:
@@ -72,7 +95,8 @@ def _name_with_threads(case: _Benchmark) -> str:
 
 def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
     primary = benchmark.primary_metric
-    main = _result(name, parse_unit(primary.score_unit).metric, primary)
+    unit = parse_unit(primary.score_unit)
+    main = _result(name, unit.metric, unit, primary)
     yield main
     if benchmark.mode == "sample" and not main.error:
         yield from _percentiles(main, primary)
@@ -83,25 +107,24 @@ def _results(name: str, benchmark: _Benchmark) -> Iterator[Result]:
             secondary.raw_data = [[round(sample, 0) for sample in fork] for fork in secondary.raw_data]
             secondary.score = secondary.score and round(secondary.score, 0)
             secondary.score_confidence = None, None
-            yield optional(_result(name, "allocated_bytes", secondary))
-        elif _has_direction(label, secondary.score_unit, primary.score_unit):
+            yield optional(_result(name, "allocated_bytes", parse_unit(secondary.score_unit), secondary))
+        elif _can_be_judged(key, secondary.score_unit):
             prefix = "secondary_" if metric_name(label) == main.metric else ""
-            yield optional(_result(name, prefix + metric_name(label), secondary))
+            unit = open_unit(secondary.score_unit, False, label)
+            yield optional(_result(name, prefix + metric_name(label), unit, secondary))
 
 
-def _has_direction(label: str, unit: str, primary_unit: str) -> bool:
-    """Whether a secondary metric can be judged. A profiler's rates and totals grow when code gets faster."""
-    is_percentile = label.rpartition("\u00b7")[2].rpartition(":")[2].startswith(("p0.", "p1."))
-    return (
-        (unit == primary_unit or unit.endswith("/op"))
-        and not is_percentile
-        and not label.startswith("gc.churn")
-    )
+def _can_be_judged(key: str, unit: str) -> bool:
+    """Whether a secondary metric is no percentile, nor a total over however many operations there was time for."""
+    if _PERCENTILE.search(key) or "gc.churn" in key:
+        return False
+    # @AuxCounters names its totals after Java's fields. Other tools that write this format count per operation.
+    is_total = unit == "#" and key.isidentifier() and key[0].islower()
+    return unit.endswith("/op") or unit.startswith("ops/") or not (is_total or _PROFILER.match(key))
 
 
-def _result(name: str, metric: str, source: _Metric) -> Result:
+def _result(name: str, metric: str, unit: Unit, source: _Metric) -> Result:
     samples = [sample for fork in source.raw_data for sample in fork]
-    unit = parse_unit(source.score_unit)
     return measured(name, metric, unit, source.score, samples=samples, interval=source.score_confidence)
 
 

@@ -44,7 +44,10 @@ class _Metadata(Struct):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.objects_with("benchmarks"):
-        if not starts_with_object(value["benchmarks"], "runs"):
+        runs = value["benchmarks"][0]["runs"] if starts_with_object(value["benchmarks"], "runs") else None
+        if not any(starts_with_object(runs, key) for key in ("values", "warmups", "samples")):
+            continue
+        if "metadata" not in value and "metadata" not in value["benchmarks"][0]:
             continue
         suite = convert(value, _Suite)
         for benchmark in suite.benchmarks:

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
 from benchgate.formats.provenance import platform_context, stated, stated_machine
-from benchgate.formats.results import SECONDS, as_texts, measured, without_addresses
+from benchgate.formats.results import SECONDS, as_texts, listed, measured, without_addresses
 
 HARNESS = "pytest-benchmark"
 
@@ -27,6 +27,7 @@ class _Benchmark(Struct):
     stats: _Stats
     fullname: str = ""
     params: dict[str, Any] | None = None
+    extra_info: dict[str, Any] | None = None
 
 
 class _Cpu(Struct):
@@ -51,7 +52,7 @@ class _File(Struct):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.objects_with("benchmarks"):
-        if "machine_info" not in value and not starts_with_object(value["benchmarks"], "stats"):
+        if not value.keys() >= {"machine_info", "commit_info"} and not _is_own(value):
             continue
         file = convert(value, _File)
         info = file.machine_info
@@ -66,7 +67,21 @@ def read(document: Document) -> Iterator[Output]:
                 python_implementation=info.python_implementation,
                 pytest_benchmark=file.version,
             ),
+            left_out=listed("extra_info", (key for each in file.benchmarks for key in each.extra_info or ())),
         )
+
+
+def _is_own(file: dict[str, Any]) -> bool:
+    if not starts_with_object(file["benchmarks"], "name", "stats"):
+        return "machine_info" in file and isinstance(file["benchmarks"], list)
+    first = file["benchmarks"][0]
+    # Other tools have `stats` too, in other units.
+    is_named_so = "machine_info" in file or "fullname" in first
+    return (
+        is_named_so
+        and isinstance(first["stats"], dict)
+        and not first["stats"].keys().isdisjoint(("mean", "median"))
+    )
 
 
 def _result(benchmark: _Benchmark) -> Result:

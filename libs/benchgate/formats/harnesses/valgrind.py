@@ -5,7 +5,7 @@ Each counter gets one name, however a tool or a harness spells it.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -13,10 +13,11 @@ from msgspec import Struct
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert
-from benchgate.formats.harnesses.cargo import cargo_failure
+from benchgate.formats.harnesses.cargo import cargo_failure, told_apart_by_target
 from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import BYTES, COUNT, failed, measured, with_parameters
+from benchgate.formats.namesakes import FILE
+from benchgate.formats.results import BYTES, COUNT, failed, listed, measured, with_parameters
 from benchgate.model.units import metric_name, parse_unit
 
 _FILE_OPENING = re.compile(r"\n(?:# callgrind format|version: 1\n|desc: I1 cache:|cmd: .*\nevents: )")
@@ -51,6 +52,7 @@ _SPELLINGS = {
 }
 _METRICS = {spelling: metric for metric, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 
+_QUOTIENT = "_rate"
 _Counters = dict[str, tuple[float, str]]  # a label's value, and its unit where one is stated
 
 _GUNGRAUN_SIGN = re.compile(r"\n  [A-Z][\w +-]*: +\d[\d.]*\|(?:N/A|\d)|\n  Instructions: +\d+\b.*\n  L1 ")
@@ -122,11 +124,11 @@ def read_gungraun_text(document: Document) -> Iterator[Output]:
     if not _GUNGRAUN_SIGN.search(log):
         return
     refuse_cut(log, lambda line: re.fullmatch(r"  [A-Za-z][\w +/-]*: +[\d.]*", line))
-    cases: list[tuple[str, defaultdict[str, _Counters]]] = []
+    cases: list[tuple[int, str, defaultdict[str, _Counters]]] = []
     tool, comparing, end = "", False, 0
     for line in _GUNGRAUN_LINE.finditer(log):
         if name := line["path"] or line["function"]:
-            cases.append((_case_name(name, line["id"]), defaultdict(dict)))
+            cases.append((line.start(), _case_name(name, line["id"]), defaultdict(dict)))
             tool, comparing = "", False
         elif line["tool"]:
             tool = line["tool"].lower()
@@ -138,12 +140,14 @@ def read_gungraun_text(document: Document) -> Iterator[Output]:
                     f"{line[0].strip()!r} has no benchmark's name above it; submit the whole output"
                 )
             # The left column is this run. Where threads are listed one by one, their total comes last.
-            cases[-1][1][tool][line["label"]] = (number(line["value"]), line["unit"] or "")
+            cases[-1][2][tool][line["label"]] = (number(line["value"]), line["unit"] or "")
             end = line.end()
-    results = [result for name, by_tool in cases for result in _counter_results(name, by_tool)]
+    located = [(offset, each) for offset, name, by_tool in cases for each in _counter_results(name, by_tool)]
     # Gungraun also exits with an error over its own regression limits, after every benchmark has run.
     finished = re.search(r"\n(?:Gungraun|Iai-Callgrind) result: ", log[end:])
-    yield Output("gungraun", results, failure=None if finished else cargo_failure(log, end))
+    failure = None if finished else cargo_failure(log, end)
+    left_out = _quotients(by_tool for _, _, by_tool in cases)
+    yield Output("gungraun", told_apart_by_target(log, located), failure=failure, left_out=left_out)
 
 
 def _case_name(module_path: str, case_id: str | None) -> str:
@@ -154,6 +158,7 @@ def _case_name(module_path: str, case_id: str | None) -> str:
 class _Summary(Struct):
     module_path: str
     id: str | None = None
+    benchmark_file: str | None = None
     profiles: list[dict[str, Any]] = []
     callgrind_summary: dict[str, Any] | None = None
 
@@ -165,8 +170,12 @@ def read_gungraun_json(document: Document) -> Iterator[Output]:
         name = _case_name(summary.module_path, summary.id)
         profiles = summary.profiles or [summary.callgrind_summary or {}]
         by_tool = {str(profile.get("tool", "callgrind")).lower(): _counters(profile) for profile in profiles}
-        results = list(_counter_results(name, by_tool))
-        yield Output("gungraun", results or [failed(name, "the summary has no counters of this run")])
+        results = list(_counter_results(name, by_tool)) or [
+            failed(name, "the summary has no counters of this run")
+        ]
+        for result in results:
+            result.source = ((FILE, summary.benchmark_file or ""),)
+        yield Output("gungraun", results, left_out=_quotients([by_tool]))
 
 
 def _counters(profile: dict[str, Any]) -> _Counters:
@@ -207,10 +216,18 @@ def _counter_results(name: str, by_tool: Mapping[str, _Counters]) -> Iterator[Re
         is_plain = tool in ("", "callgrind", "dhat") or (tool == "cachegrind" and "callgrind" not in by_tool)
         for label, (value, printed_unit) in counters.items():
             metric = _metric(label)
-            if metric.endswith("_rate"):
-                continue  # a quotient of two counters that are kept
+            if metric.endswith(_QUOTIENT):
+                continue
             unit = parse_unit(printed_unit) if printed_unit else BYTES if metric.endswith("_bytes") else COUNT
             yield measured(name, metric if is_plain else f"{tool}_{metric}", unit, value)
+
+
+def _quotients(cases: Iterable[Mapping[str, _Counters]]) -> list[str]:
+    labels = {label for by_tool in cases for counters in by_tool.values() for label in counters}
+    return listed(
+        "quotients of counters that are kept",
+        sorted(each for each in labels if _metric(each).endswith(_QUOTIENT)),
+    )
 
 
 @lru_cache(maxsize=256)

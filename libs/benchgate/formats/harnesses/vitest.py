@@ -1,6 +1,7 @@
 """Vitest's JSON, and the tables that `vitest bench` prints."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import PureWindowsPath
 
@@ -9,11 +10,11 @@ from msgspec import Struct
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import around, failed, measured
-from benchgate.model.units import parse_unit
+from benchgate.formats.namesakes import FILE, numbered
+from benchgate.formats.results import MILLISECONDS, around, failed, measured, on_basis, parameterized
 
 _HARNESS = "vitest"
-_MILLISECONDS = parse_unit("ms")
+_MEDIAN = on_basis(MILLISECONDS, "median")
 
 _HEADER = re.compile(r" name +hz +min +max +mean ")
 _SYMBOL = r"[^\x00-\x7f]{1,3}"
@@ -27,6 +28,9 @@ class _Latency(Struct):
     mean: float | None = None
     moe: float | None = None  # the margin of error
     samples: list[float] | None = None
+    median: float | None = None
+    p50: float | None = None  # the same, from version 5
+    p75: float | None = None
 
 
 class _Benchmark(_Latency, kw_only=True):
@@ -41,6 +45,7 @@ class _Group(Struct, rename="camel"):
 
 class _File(Struct):
     groups: list[_Group]
+    filepath: str = ""
 
 
 class _Comparison(Struct):
@@ -64,19 +69,31 @@ def read_json(document: Document) -> Iterator[Output]:
     """Reads `--outputJson`, up to version 4, and the JSON reporter."""
     for value in document.objects_with("files"):
         if starts_with_object(value["files"], "groups"):
-            groups = [group for file in convert(value["files"], list[_File]) for group in file.groups]
-            yield _output((group.full_name, group.benchmarks) for group in groups)
+            results = []
+            for file in convert(value["files"], list[_File]):
+                results += of_file(
+                    file.filepath, _results((each.full_name, each.benchmarks) for each in file.groups)
+                )
+            yield Output(_HARNESS, results)
     for value in document.objects_with("testResults", "numTotalTestSuites"):
         if isinstance(value["testResults"], dict):  # the JSON reporter before 1.6
-            yield _output(convert(value["testResults"], dict[str, list[_Benchmark]]).items())
+            groups = convert(value["testResults"], dict[str, list[_Benchmark]])
+            yield Output(_HARNESS, numbered(_results(groups.items())))
             continue
         files = convert(value["testResults"], list[_TestFile])
         if any(test.benchmarks for file in files for test in file.assertion_results):
-            yield Output(_HARNESS, [result for file in files for result in _test_results(file)])
+            yield Output(
+                _HARNESS, [result for file in files for result in of_file(file.name, _test_results(file))]
+            )
 
 
-def _output(groups: Iterable[tuple[str, list[_Benchmark]]]) -> Output:
-    return Output(_HARNESS, [_result(group, each) for group, benchmarks in groups for each in benchmarks])
+def of_file(path: str, results: Iterable[Result]) -> list[Result]:
+    """Returns one file's results, with what tells them from namesakes."""
+    return numbered(parameterized(results, {}, ((FILE, path),)))
+
+
+def _results(groups: Iterable[tuple[str, list[_Benchmark]]]) -> Iterator[Result]:
+    return (_result(group, each) for group, benchmarks in groups for each in benchmarks)
 
 
 def _test_results(file: _TestFile) -> Iterator[Result]:
@@ -94,10 +111,12 @@ def _result(group: str, benchmark: _Benchmark) -> Result:
     latency = benchmark.latency or benchmark
     if latency.mean is None:
         return failed(name, "it threw before it was measured")
-    interval = around(latency.mean, latency.moe)
-    return measured(
-        name, "time", _MILLISECONDS, latency.mean, samples=latency.samples or (), interval=interval
-    )
+    typical = latency.p50 if latency.median is None else latency.median
+    if typical is None and not latency.samples:
+        return measured(name, "time", MILLISECONDS, latency.mean, interval=around(latency.mean, latency.moe))
+    # The mean takes in every pause of the process, and its margin of error says nothing of the median.
+    interval = around(typical, latency.p75 - typical) if typical is not None and latency.p75 else None
+    return measured(name, "time", _MEDIAN, typical, samples=latency.samples or (), interval=interval)
 
 
 def read_text(document: Document) -> Iterator[Output]:
@@ -107,14 +126,18 @@ def read_text(document: Document) -> Iterator[Output]:
     results: dict[tuple[str, str], Result] = {}  # Vitest prints a table again as its file finishes
     titles: dict[int, str] = {}  # by indentation
     in_table = False
+    seen: Counter[str] = Counter()  # in the table
     for line in log.split("\n"):
         if in_table and "%" in line and (row := _NUMBERS.search(line)):
             if "(baseline)" not in row[3]:
                 benchmark = re.sub(rf"^{_SYMBOL} ", "", line[: row.start()].strip())
                 name = " > ".join([*titles.values(), benchmark])
-                results[name, row[1]] = _printed_result(name, row)
+                seen[name] += 1
+                results[name, row[1]] = result = _printed_result(name, row)
+                result.source = (("occurrence", str(seen[name])),)
         elif title := _TITLE.fullmatch(line.rstrip()):
             depth = len(title[1])
+            seen.clear()
             titles = {outer: text for outer, text in titles.items() if outer < depth} | {depth: title[2]}
         else:
             in_table = bool(_HEADER.search(line) or (in_table and line.strip()))
@@ -130,4 +153,4 @@ def _printed_result(name: str, row: re.Match[str]) -> Result:
     hertz, _, _, mean, *_ = map(number, row[1].split())
     # Both columns are rounded to a few decimals, so the larger number is the more precise.
     value = 1000 / hertz if hertz > mean >= 0 else mean
-    return measured(name, "time", _MILLISECONDS, value, interval=around(value, value * number(row[2]) / 100))
+    return measured(name, "time", MILLISECONDS, value, interval=around(value, value * number(row[2]) / 100))

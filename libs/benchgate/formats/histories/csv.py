@@ -12,11 +12,11 @@ from typing import TextIO, overload
 from urllib.parse import unquote
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.harnesses.csv import SKIPPED, Case, row_points
+from benchgate.formats.harnesses.csv import SKIPPED, Case, other_columns, row_points
 from benchgate.formats.merging import merge_repeats
 from benchgate.formats.model import Origin, Output, Result
+from benchgate.formats.open_units import open_unit
 from benchgate.formats.provenance import platform_context, unix_time
-from benchgate.formats.results import undirected_unit
 from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key, guarded, is_number
 from benchgate.model.units import CANONICAL_UNITS, parse_unit
 
@@ -31,6 +31,7 @@ _DAY_NUMBER = re.compile(r"4\d{4}(?:[.,]\d+)?")  # how a spreadsheet holds a dat
 _ATTRIBUTES = {*COMMIT_COLUMNS, "", "#", "id", "index", "branch", "version", "tag", "pr", "pull_request"}
 _ATTRIBUTES |= {"run", "run_id", "build", "build_id", "build_number", "job", "job_id"}
 
+_OF_A_RUN = ("branch", "run_id", "author", "message", "subject")
 _TIME_COLUMNS = ("timestamp", "datetime", "date", "time")
 _ROUNDED_HASH = re.compile(r"\d[.,]\d+E\+?\d+", re.IGNORECASE)
 _SUMMARY_ROWS = {"total", "grand total", "sum", "average", "mean", "median"}
@@ -65,11 +66,11 @@ def read_long(table: Table, higher_is_better: bool) -> list[list[Output]]:
     places = zip(*map(table.texts, _PLACE_COLUMNS), strict=True)
     runs: dict[tuple[str, str], dict[tuple[str, ...], tuple[Origin, _Points]]] = {}
     cases: dict[Case, Case] = {}
-    for origin, place, point in zip(
-        _origins(table), places, row_points(table, higher_is_better), strict=True
+    others = other_columns(table, {*_PLACE_COLUMNS, *_TIME_COLUMNS, *COMMIT_COLUMNS, *_OF_A_RUN})
+    for origin, place, (case, value) in zip(
+        _origins(table), places, row_points(table, higher_is_better, others), strict=True
     ):
-        if point:
-            case, value = point
+        if value is not None:
             key = origin.commit, origin.run_id  # not by time, which can be each result's own
             run = runs.get(key) or runs.setdefault(key, {})
             _, points = run.get(place) or run.setdefault(place, (origin, _Points()))
@@ -88,7 +89,7 @@ def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
     cases = []
     for index in indexes:
         name, printed_unit = _name_and_unit(table.header[index])
-        unit = undirected_unit(printed_unit, higher_is_better)
+        unit = open_unit(printed_unit, higher_is_better, name=name)
         cases.append(Case(name, unit.metric, unit))
     repeats = _has_repeats(cases)
     runs = []
@@ -99,7 +100,13 @@ def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
         else:
             points = _Points(cases, array("d", values))
         if points:
-            runs.append([Output("", merge_repeats(list(points)) if repeats else points, origin=origin)])
+            runs.append(
+                [
+                    Output(
+                        "", merge_repeats(list(points), is_history=True) if repeats else points, origin=origin
+                    )
+                ]
+            )
     return runs
 
 
@@ -111,7 +118,7 @@ def _output(origin: Origin, points: _Points, place: tuple[str, ...]) -> Output:
             f"the context {context!r} is not KEY=VALUE;KEY=VALUE; correct it, or rename that column"
         )
     facts = {unquote(key): unquote(value) for key, _, value in pairs} | platform_context(system, architecture)
-    results = merge_repeats(list(points)) if _has_repeats(points.cases) else points
+    results = merge_repeats(list(points), is_history=True) if _has_repeats(points.cases) else points
     return Output(harness, results, facts, origin=origin, testbed=testbed, machine_key=machine)
 
 

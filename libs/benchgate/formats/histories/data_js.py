@@ -20,6 +20,7 @@ from benchgate.formats.harnesses import (
     go,
     google_benchmark,
     jmh,
+    julia,
     pytest_benchmark,
 )
 from benchgate.formats.harnesses.custom_json import Entry, entry_result
@@ -27,6 +28,8 @@ from benchgate.formats.logs import NUMBER, number
 from benchgate.formats.merging import merge_repeats
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.formats.results import SECONDS, around, as_texts, measured, without_addresses
+from benchgate.model.directions import HIGHER, LOWER, Direction
+from benchgate.model.units import is_timed, parse_unit
 
 # The action can also keep the same object as plain JSON.
 OPENING = re.compile(r'\s*(?:window\.BENCHMARK_DATA\s*=|(?=\{\s*"(?:lastUpdate|repoUrl|entries)"))')
@@ -65,8 +68,9 @@ def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
         for run in runs:
             harness, read = _TOOLS.get(run.tool) or (run.tool, _plain)
             if run.tool.startswith("custom"):
-                bigger = higher_is_better or "bigger" in run.tool.lower()
-                harness, results = custom_json.HARNESS, _plain(run.benches, bigger)
+                stated = HIGHER if "bigger" in run.tool.lower() else None if higher_is_better else LOWER
+                harness = custom_json.HARNESS
+                results = [entry_result(each, higher_is_better, _own(stated, each)) for each in run.benches]
             else:
                 results = read(run.benches)
             run.benches.clear()  # the next run's results take their memory
@@ -75,7 +79,9 @@ def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
             origin.subject = str(run.commit.message or "").partition("\n")[0].strip()
             origin.commit_unix_time = run.commit.unix_time
             with naming(f"{suite} at {run.commit.id}"):
-                outputs.append((run.date, suite, Output(harness, merge_repeats(results), origin=origin)))
+                outputs.append(
+                    (run.date, suite, Output(harness, merge_repeats(results, is_history=True), origin=origin))
+                )
     _separate_parallel_suites([(suite, output) for _, suite, output in outputs])
     return [[output] for _, _, output in sorted(outputs, key=lambda each: each[0]) if output.results]
 
@@ -94,8 +100,23 @@ def _separate_parallel_suites(outputs: list[tuple[str, Output]]) -> None:
             output.context["suite"] = suite
 
 
-def _plain(entries: list[Entry], higher_is_better: bool = False) -> list[Result]:
-    return [entry_result(entry, higher_is_better) for entry in entries]
+def _own(of_suite: Direction | None, entry: Entry) -> Direction | None:
+    """Returns the suite's direction for this entry. The action has one for all, so suites hold rates against it."""
+    unit = parse_unit(entry.unit or "")
+    return None if is_timed(unit.name) and of_suite == LOWER else of_suite
+
+
+def _plain(entries: list[Entry]) -> list[Result]:
+    return [entry_result(entry, False) for entry in entries]
+
+
+def _julia(entries: list[Entry]) -> list[Result]:
+    results: list[Result] = []
+    for entry in entries:
+        extra = dict(re.findall(r"^(memory|allocs)=(\d{1,20})$", str(entry.extra), re.MULTILINE))
+        memory, allocations = (float(extra[key]) if key in extra else None for key in ("memory", "allocs"))
+        results += [entry_result(entry, False), *julia.allocation_results(entry.name, memory, allocations)]
+    return results
 
 
 def _pytest(entries: list[Entry]) -> list[Result]:
@@ -156,6 +177,7 @@ _TOOLS: dict[str, tuple[str, Callable[[list[Entry]], list[Result]]]] = {
     "go": (go.HARNESS, _go),
     "jmh": (jmh.HARNESS, _jmh),
     "googlecpp": (google_benchmark.HARNESS, _google_benchmark),
+    "julia": (julia.HARNESS, _julia),
     "cargo": (cargo.HARNESS, _plain),
     "benchmarkjs": (benchmarkjs.HARNESS, _plain),
     "benchmarkdotnet": (benchmarkdotnet.HARNESS, _plain),

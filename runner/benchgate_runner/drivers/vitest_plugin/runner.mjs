@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 
 import { handOver, nextRequest, plan, reply, takeOver } from "./plan.mjs";
-import { Timer } from "./timer.mjs";
+import { medianSeconds, Timer } from "./timer.mjs";
 
 // This file lies outside the user's project, where a bare name would not lead to Vitest.
 const { resolve } = createRequire(process.env.BENCHGATE_VITEST_PROGRAM);
@@ -48,8 +48,11 @@ export default class Runner extends NodeBenchmarkRunner {
           continue;
         }
         const batches = [];
-        while (batches.length < request.repeats) batches.push(await timer.batch(request.iterations));
-        reply({ seconds: batches.map((each) => each.elapsed), cpu_seconds: batches.map((each) => each.cpu) });
+        while (batches.length < request.repeats) {
+          const { calls, cpu } = await timer.batch(request.iterations);
+          batches.push({ median: medianSeconds(calls), cpu });
+        }
+        reply({ seconds: batches.map((each) => each.median), cpu_seconds: batches.map((each) => each.cpu) });
       } catch (error) {
         reply({ error: `it threw ${error}` });
       }

@@ -4,6 +4,8 @@ import { performance } from "node:perf_hooks";
 
 const WARM_UP_MILLISECONDS = 100; // Tinybench's default
 const MOST_WARM_UP_MILLISECONDS = 200;
+const KEPT_CALLS = 1 << 16; // the newest of a batch
+const durations = new Float64Array(KEPT_CALLS);
 const realNow = performance.now.bind(performance); // a suite may fake the timers
 
 export class Timer {
@@ -36,7 +38,7 @@ export class Timer {
     await this.#setUp("run");
   }
 
-  /** Returns how many calls it made, and the seconds of one: those that passed, and the processor's in all threads. */
+  /** Returns how many calls it made, and the mean seconds of one: those that passed, and the processor's in all threads. */
   async batch(iterations) {
     if (iterations > this.#callsLeft && this.#callsLeft < this.#callsOfSetUp) await this.#setUp("run");
     const calls = Math.min(iterations, this.#callsLeft);
@@ -75,10 +77,24 @@ async function milliseconds(task, calls, isAsync) {
     const start = bench.now();
     if (isAsync) await task.fn();
     else task.fn();
-    total += bench.now() - start;
+    const duration = bench.now() - start;
+    total += duration;
+    durations[call % KEPT_CALLS] = duration;
     if (opts.afterEach) await untimed(opts.afterEach, task);
   }
   return total;
+}
+
+/** Returns the median seconds of the last batch's calls. Among quick calls that tie, it lies between the clock's ticks. */
+export function medianSeconds(calls) {
+  const nanoseconds = durations.slice(0, calls).map((each) => Math.round(each * 1e6)).sort();
+  const middle = nanoseconds.length / 2;
+  const rankOf = (value) => (nanoseconds.indexOf(value) + nanoseconds.lastIndexOf(value) + 1) / 2;
+  const near = nanoseconds[Math.floor(middle)];
+  const beyond = rankOf(near) > middle ? nanoseconds.indexOf(near) - 1 : nanoseconds.lastIndexOf(near) + 1;
+  const far = nanoseconds[beyond] ?? near;
+  const share = far === near ? 0 : (middle - rankOf(near)) / (rankOf(far) - rankOf(near));
+  return (near + share * (far - near)) / 1e9;
 }
 
 /** Calls a hook. In a profile, this frame tells it from the benchmark. */

@@ -5,12 +5,15 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from benchgate.history.watch import WatchPlan
+from benchgate.model.identity import pool_of
 from benchgate.model.reports import largest_first
 from benchgate.store import Store
 from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.runs import RunReader
+from benchgate_analysis.succession import Successors
 from benchgate_analysis.trends.findings import change_findings, identify, stop_finding
 from benchgate_analysis.trends.past import divide_line, join_findings, recall_series
 from benchgate_analysis.trends.reading import read_trends
@@ -39,6 +42,7 @@ def scan_branch(
 
     scan, job_runs = _empty_scan(plan, past), JobRuns(plan)
     findings, now, expiry = [], time.time(), math.inf
+    successors = cache(lambda: Successors((each.measure, each) for each in pools))
     for pool in pools:
         last = pool.machines[0].last
         presence = job_runs.presence(pool, last)
@@ -49,10 +53,10 @@ def scan_branch(
             own = change_findings(plan, pool)
             if own or pool in older:
                 own = join_findings(older.get(pool, ()), own, pool, past.end)
-            if presence.has_vanished or presence.overdue_at <= now:
-                own.append(stop_finding(plan, pool))
-            else:
+            if not (presence.has_vanished or presence.overdue_at <= now):
                 expiry = min(expiry, presence.overdue_at)
+            elif not any(_takes_over(each, pool) for each in successors().of(pool.measure)):
+                own.append(stop_finding(plan, pool))
         if own:
             identify(own, known.get(pool, ()), plan.line, scan.summary.scan_time)
             decide_states(own, pool, plan, acceptances, alive.has_vanished or alive.is_long_gone)
@@ -71,6 +75,14 @@ def scan_branch(
     for owner, own in known.items():
         findings += [closed(each, current[owner], owner, plan) for each in own if each.id not in found]
     return scan, findings
+
+
+def _takes_over(new: PoolSeries, old: PoolSeries) -> bool:
+    """Whether `new` goes on where `old` ended. Under another name or metric, the two never ran side by side."""
+    last = old.machines[0].last
+    if new.machines[0].last <= last or pool_of(new.environment) != pool_of(old.environment):
+        return False
+    return new.measure[:2] == old.measure[:2] or bool((new.measured_positions() > last).all())
 
 
 def _empty_scan(plan: WatchPlan, past: pb.Past) -> pb.Scan:

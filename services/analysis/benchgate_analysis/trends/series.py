@@ -57,8 +57,8 @@ class PoolSeries:
     @cached_property
     def floors(self) -> tuple[float, float]:
         """The smallest absolute and relative moves that are reported. It needs the values read."""
-        floors = floors_of(self.policy, self.measure)
-        for_fractions = floors_of(self.policy, self.measure, whole=False)
+        floors = floors_of(self.policy, self.measure, self.environment)
+        for_fractions = floors_of(self.policy, self.measure, self.environment, whole=False)
         # The median of two whole counts can be a half.
         if floors[0] != for_fractions[0] and any((each.cells % 0.5 > 0).any() for each in self.machines):
             return for_fractions

@@ -12,6 +12,7 @@ from benchgate.history.plan import Plan
 from benchgate.model.arrays import Floats, Ints, Repeats
 from benchgate.model.identity import comparable
 from benchgate.model.policy_settings import AnyPolicy, Default, history_needed
+from benchgate.stats.defaults import tick_floor
 from benchgate.stats.evidence import Evidence, with_kinds
 from benchgate.v1.records_pb2 import Environment
 from benchgate_analysis.runs import (
@@ -85,6 +86,7 @@ class Sides:
     commits: dict[int, str]  # by distance
     unix_time: float
     paired: bool
+    tick_floor: float  # of timings whose policy sets no floor
 
     def evidence(self, group: Group, keep: Ints, chance_share: float) -> Evidence:
         """Returns the evidence on the group's columns at the positions `keep`."""
@@ -101,6 +103,9 @@ class Sides:
         measures = [self.measures[column] for column in columns.tolist()]
         # A level never starts after the baseline, or nothing would be left of it.
         accepted = np.maximum(self.blessed[columns], self.lags[columns])
+        floors = group.absolute_floor[keep]
+        if self.tick_floor:
+            floors[np.isnan(floors) & np.array([each.unit == "s" for each in measures])] = self.tick_floor
         evidence = Evidence(
             history=history[rows],
             candidate=candidate[~np.isnan(candidate).all(axis=1)],
@@ -108,7 +113,7 @@ class Sides:
             history_commit=np.unique(-timeline.distances[rows], return_inverse=True)[1],
             history_age_seconds=np.maximum(self.unix_time - timeline.unix_times[rows], 0),
             level_start=np.searchsorted(-timeline.distances[rows], -accepted),
-            absolute_floor=group.absolute_floor[keep],
+            absolute_floor=floors,
             relative_floor=group.relative_floor[keep],
             is_count=np.zeros(len(measures), np.bool_),
             baseline_repeats=self.baseline.repeats.take(columns),
@@ -168,4 +173,5 @@ def read_sides(
         commits={distance: measured.commit for distance, measured in baselines.items()},
         unix_time=unix_time(candidate[-1].submissions[-1]),
         paired=paired,
+        tick_floor=tick_floor(environment.harness, environment.context),
     )

@@ -1,7 +1,7 @@
 """Finds what the target branch measures and the candidate lacks: it has vanished, or was not run."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from benchgate.history.plan import Plan
 from benchgate.history.suites import always_run, pools_of
@@ -9,6 +9,7 @@ from benchgate.model.identity import pool_of, run_key
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE_TURNS, Submission
 from benchgate.v1.verdict_pb2 import REASON_UNAFFECTED, Verdict
 from benchgate_analysis.runs import RunReader
+from benchgate_analysis.succession import Successors
 
 SuiteLeg = tuple[str, ...]  # a suite in one leg of a matrix
 _ANY_METRIC = ""
@@ -35,7 +36,7 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
         present = _reported(plan, reader, job, plan.candidate) if expected else set()
         names = {name for name, _ in present}
         not_run = set()
-        for name, metric in expected.keys() - present:
+        for name, metric in _missing(reader, expected.keys(), present):
             if name in names and (metric == _ANY_METRIC or (name, _ANY_METRIC) in present):
                 continue  # it failed on one side
             if (pool, name, metric) in absent_rows:
@@ -61,6 +62,25 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
         verdict.vanished.add(name=name, metric=metric, suite=suite, baseline_lag=lag)
     verdict.suite_sizes.update({suite: len(known) for suite, known in sizes.items()})
     verdict.absent_row_count = len(absent_rows)
+
+
+def _missing(
+    reader: RunReader, expected: Set[tuple[str, str]], present: Set[tuple[str, str]]
+) -> Set[tuple[str, str]]:
+    """Returns the expected names and metrics that are absent, and that no new series has taken over."""
+    missing, new = expected - present, present - expected
+    if not (missing and new):
+        return missing
+    measures = set(reader.measures.values())
+    successors = Successors(
+        (each, True) for each in measures if each[:2] in new or (each.name, _ANY_METRIC) in new
+    )
+    taken_over = {each[:2] for each in measures if each[:2] in missing and any(successors.of(each))}
+    return {
+        (name, metric)
+        for name, metric in missing - taken_over
+        if not (metric == _ANY_METRIC and successors.has_cases_of(name))
+    }
 
 
 def _must_run(plan: Plan, suite: str) -> bool:

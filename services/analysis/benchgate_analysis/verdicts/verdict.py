@@ -96,6 +96,12 @@ class _Judge:
         errors = standing_errors(reader, self._candidate)
         skips = {key: run.results.errors[key] for run in self._candidate for key in run.results.skipped}
         unaffected = {name for each in self._plan.candidate for name in each.run.unaffected}
+        guessed = {
+            (guess.metric, name)
+            for each in self._plan.candidate
+            for guess in each.run.guessed_directions
+            for name in guess.names or [""]
+        }
         usable = {
             key
             for run in self._candidate
@@ -116,6 +122,8 @@ class _Judge:
                 environment_id=reader.series[key].environment_id,
                 report_only=settings.only_reports(name, metric),
             )
+            if guessed and not guessed.isdisjoint([(metric, ""), (metric, reader.series[key].name)]):
+                row.direction_is_guessed = settings.direction_and_unit(name, metric)[0] is None
             if key in errors:
                 row.status, row.reason, row.error = pb.STATUS_ERRORED, pb.REASON_HARNESS_ERROR, errors[key]
             elif key in usable:

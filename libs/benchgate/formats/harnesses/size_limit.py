@@ -1,0 +1,35 @@
+"""`size-limit --json`."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from benchgate.formats.document import Document, convert
+from benchgate.formats.model import Output
+from benchgate.formats.namesakes import numbered
+from benchgate.formats.results import BYTES, SECONDS, listed, measured
+
+_FIELDS = {"name", "passed", "size", "sizeLimit", "running", "loading"}
+
+
+class _Check(Struct):
+    name: str
+    size: float | None = None
+    running: float | None = None
+    loading: float | None = None
+
+
+def read(document: Document) -> Iterator[Output]:
+    for value in document.arrays_with("name"):
+        # Many lists have a name and a size, and most of them have more.
+        if not value[0].keys() <= _FIELDS or value[0].keys().isdisjoint(("size", "running")):
+            continue
+        checks = convert(value, list[_Check])
+        results = numbered(
+            measured(check.name, unit.metric, unit, amount)
+            for check in checks
+            for unit, amount in ((BYTES, check.size), (SECONDS, check.running))
+            if amount is not None
+        )
+        left_out = listed("times that follow from the size", ("loading" for each in checks if each.loading))
+        yield Output("size-limit", results, left_out=left_out)

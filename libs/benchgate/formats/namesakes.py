@@ -1,0 +1,143 @@
+"""Keeps apart different cases that have one name, by whatever tells them apart.
+
+A reader notes where each result came from, as its `source`. A name is extended only if its results' sources differ,
+and only by facts that the next run will have again.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+from benchgate.formats.model import Result, Source
+from benchgate.formats.results import with_parameters
+from benchgate.model.units import metric_name
+
+PROGRAM, FILE = _PATHS = "program", "file"  # keys whose values are paths
+
+# These go by how a snake_case key ends.
+_OF_A_CASE = re.compile(
+    r"(^|_)(occurrence|target|size|n|k|len|length|threads?|procs|gomaxprocs|cores|cpus|workers|jobs|clients"
+    r"|users|connections|concurrency|batch|depth|width|height|dim|rows|items|elements|scale|level|param(eter)?|arg"
+    r"|input|percentile|quantile|version|python|jdk)$"
+)
+_OF_A_REPEAT = re.compile(
+    r"^(value|i|id|no|unnamed_0)$|(^|_)((run|trial|repeat|repetition|rep|round|sample|attempt|iter|iteration|loop"
+    r"|build|request)s?(_(id|no|number|index|count))?|index|idx|seed|pid|uuid|time|timestamp|date|datetime|at|start|end"
+    r"|duration|elapsed|host|hostname|runner|min|max|mean|avg|average|median|sum|total|std|stddev|stdev|dev|deviation"
+    r"|sd|stderr|err|error|variance|margin|range|ci|low|high|lower|upper|p\d\d+|notes?|comments?|extra|status)$"
+)
+_NEVER_AGAIN = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d:\d\d:\d\d|\b1\d{9}(\d{3})?\b|0x[0-9a-f]{6}|\b[0-9a-f]{8}-[0-9a-f]{4}-"
+    r"|/te?mp/|\d\.\d+ ?[mµnu]?s\b|\d\.\d+ ?%|\b(run|round|iteration|attempt|repeat|trial|pass) *#?\d",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[-+]?(\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_ROUND_DIGITS = 2
+_LONGEST_HEADING = 100
+_TRIMMINGS = re.compile(r"^[\W_]*(?:(?:running|benchmarking|benchmark|suite)\b:? *)*|[\s#=*:.\-_]+$", re.I)
+
+
+@dataclass(slots=True)
+class Block:
+    """Results that a harness printed together, and their offsets in the log."""
+
+    start: int
+    end: int
+    results: list[Result]
+
+
+def tell_apart(results: Iterable[Result]) -> None:
+    """Extends the names that stand for several cases, as in `parse[suite=large]`."""
+    by_name: defaultdict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        if result.source or not result.error:  # a failure may not know where it came from
+            by_name[result.name].append(result)
+    for name, namesakes in by_name.items():
+        metrics = {each.metric for each in namesakes}
+        if len({(each.metric, each.source) for each in namesakes}) == len(metrics):
+            continue
+        if facts := _telling_facts({each.source for each in namesakes}):
+            for each in namesakes:
+                each.name = with_parameters(name, facts[each.source])
+                each.parameters = (each.parameters or {}) | facts[each.source]
+
+
+def numbered(results: Iterable[Result]) -> list[Result]:
+    """Returns the results of one pass over a suite, in which a name that comes again is another case."""
+    results = list(results)
+    if len({(each.name, each.metric) for each in results}) < len(results):
+        seen: Counter[tuple[str, str, Source]] = Counter()
+        for result in results:
+            seen[key := (result.name, result.metric, result.source)] += 1
+            result.source += (("occurrence", str(seen[key])),)
+    return results
+
+
+def under_headings(log: str, blocks: Sequence[Block], is_own: re.Pattern[str]) -> list[Result]:
+    """Returns the blocks' results, with the suite that each is of. `is_own` matches the harness's other lines.
+
+    A suite is known by the line above it. Under one heading, only blocks of the same benchmarks are repeats.
+    """
+    results = [result for block in blocks for result in block.results]
+    if len(blocks) < 2 or len({(each.name, each.metric) for each in results}) == len(results):
+        return results
+    closing = set(log[blocks[-1].end :].split("\n"))  # what also follows a suite heads none
+    headings, heading, end = [], "", 0
+    for block in blocks:
+        for line in reversed(log[end : block.start].split("\n")):
+            title = _TRIMMINGS.sub("", line[:_LONGEST_HEADING])
+            if title and line not in closing and not is_own.search(line) and not _NEVER_AGAIN.search(line):
+                heading = title
+                break
+        headings.append(heading)
+        end = block.end
+    lists: defaultdict[tuple[str, str], dict[frozenset[str], int]] = defaultdict(dict)
+    for heading, block in zip(headings, blocks, strict=True):
+        names = frozenset(each.name for each in block.results)
+        for result in block.results:
+            known = lists[heading, result.name]
+            result.source += (("suite", heading), ("list", str(known.setdefault(names, len(known) + 1))))
+    return results
+
+
+def _telling_facts(sources: Collection[Source]) -> dict[Source, dict[str, str]]:
+    """Returns the facts of each source that tell it from the others, or nothing if these are repeats."""
+    stated = [dict(source) for source in sources]
+    facts: list[dict[str, str]] = [{} for _ in sources]
+    for key in {key for each in stated for key in each}:
+        values = [each.get(key, "") for each in stated]
+        values = _endings(values) if key in _PATHS else values
+        if len(set(values)) > 1 and _describes_a_case(key, values):
+            for own, value in zip(facts, values, strict=True):
+                own[key] = value
+    return dict(zip(sources, facts, strict=True)) if facts[0] else {}
+
+
+def _endings(paths: Sequence[str]) -> list[str]:
+    """Returns as little of each path's end as tells it from the others, since its start is the machine's."""
+    parts = [PureWindowsPath(path).parts for path in paths]  # which takes both kinds of slash
+    depths = range(1, max(min(map(len, parts)), 1) + 1)
+    return max(
+        (["/".join(each[-depth:]) for each in parts] for depth in depths), key=lambda ends: len(set(ends))
+    )
+
+
+def _describes_a_case(key: str, values: Sequence[str]) -> bool:
+    """Whether the fact is a setting. A time, a run's number or a further measurement differs between repeats."""
+    words = metric_name(key)
+    if _OF_A_CASE.search(words):
+        return True
+    if _OF_A_REPEAT.search(words) or any(map(_NEVER_AGAIN.search, values)):
+        return False
+    return all(map(_is_chosen, values))
+
+
+def _is_chosen(value: str) -> bool:
+    """Whether it is text or a round number, which a person would choose and a measurement would not give."""
+    if not (number := _NUMBER.fullmatch(value)):
+        return True
+    digits = re.sub(r"\D", "", number[1])
+    is_power_of_two = value.isascii() and value.isdigit() and int(digits[:30]).bit_count() == 1
+    return len(digits.strip("0")) <= _ROUND_DIGITS or is_power_of_two

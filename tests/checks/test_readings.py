@@ -1,0 +1,109 @@
+"""Checks and scans when a benchmark comes to be read in another way, or its direction and unit are set."""
+
+import json
+
+from benchgate.client.submitting import ReadOptions
+from benchgate.formats.model import Output, Result
+
+
+def submit(project, *contents):
+    text = "\n".join(each if isinstance(each, str) else json.dumps(each) for each in contents)
+    project.ok("submit", "-", "--machine", "m", stdin=text + "\n")
+
+
+def read_today(project, slower=1.0, tick=220e-6):
+    noise = project.rng.gauss(1, 0.003)
+    medians = {"sort": 0.19 * noise * slower, "quick": tick}
+    benchmarks = [
+        {"name": name, "mean": 0.9, "median": each, "p75": each * 1.01} for name, each in medians.items()
+    ]
+    submit(
+        project,
+        {"files": [{"groups": [{"fullName": "a.ts", "benchmarks": benchmarks}]}]},
+        {"api": {"rps": {"value": 9000 * noise}}},
+        [{"name": "malloc", "unit": "K", "value": 5}, {"name": "copy", "unit": "MBps", "value": 800 * noise}],
+        *(
+            f"{suite}\nparse x {rate * noise:.0f} ops/sec ±0.50% (9 runs sampled)"
+            for suite, rate in SUITES.items()
+        ),
+    )
+
+
+SUITES = {"small": 90_000, "large": 3000}
+# What 0.1.0 made of the same files.
+READ_BEFORE = [
+    ("vitest", "a.ts > sort", "time", "s", True, 9e-4),
+    ("bencher", "api", "rps", "count", True, 9000),
+    ("custom-json", "copy", "throughput", "B/s", False, 1e8),
+    ("benchmarkjs", "parse", "throughput", "1/s", False, 46_500),
+]
+
+
+def test_a_history_goes_on_when_its_benchmarks_are_read_better(project, monkeypatch):
+    project.commit(files={"benchgate.toml": 'block_on = ["vanished"]\n'})
+    with monkeypatch.context() as patch:
+        outputs = [Output(harness, [Result(*fields)]) for harness, *fields in READ_BEFORE]
+        patch.setattr(ReadOptions, "read", lambda *_: outputs)
+        for _ in range(11):
+            project.commit()
+            submit(project, "")
+    project.switch("upgrade", "main")
+    project.commit()
+    read_today(project)
+    check = project.check()
+    assert (check.code, check["vanished"], check.named("improved")) == (0, [], [])
+
+    project.switch("main")
+    for _ in range(7):
+        project.commit()
+        read_today(project)
+    assert project.ok("scan", "--json").json["findings"] == []
+
+    project.switch("slower", "main")
+    project.commit()
+    read_today(project, slower=1.09, tick=230e-6)
+    assert project.check().named("regressed") == ["a.ts > sort"]  # and not one tick of the clock
+
+
+def test_a_guess_is_shown_until_the_settings_say_and_a_change_cannot_turn_its_own(project):
+    def measure(widgets):
+        submit(project, f"name,metric,value,unit,better\na,widgets,{widgets},count,\nb,widgets,5,count,lower")
+
+    project.commit()
+    measure(100)
+    project.switch("more", "main")
+    project.commit()
+    measure(200)
+    check = project.check()
+    assert [(row["name"], row["status"], row["direction_is_guessed"]) for row in check["rows"]] == [
+        ("a", "regressed", True),
+        ("b", "stable", False),
+    ]
+    assert "lower (a guess)" in project.benchgate("check").out
+    project.commit(files={"benchgate.toml": '[[metric]]\nbenchmark = "a"\nbetter = "higher"\n'})
+    measure(200)
+    project.switch("main")
+    assert project.check("--commit", "more").named("regressed") == ["a"]
+
+    project.git("merge", "more")
+    measure(200)
+    project.switch("fewer", "main")
+    project.commit()
+    measure(100)
+    row = project.check().row("a")
+    assert (row["status"], row["lower_is_better"], row["direction_is_guessed"]) == ("regressed", False, False)
+
+
+def test_a_dry_run_shows_settings_guesses_and_what_is_left_out(project):
+    project.commit(files={"benchgate.toml": '[[metric]]\nmetric = "wait"\nunit = "ms"\n'})
+    table = "name,metric,value,unit,note\na,wait,250,,x\nb,wait,3,s,x\na,widgets,7,,x\n"
+    shown = project.ok("submit", "-", "--dry-run", "--json", stdin=table).json
+    assert [(each["value"], each["unit"], each["direction_is_guessed"]) for each in shown["results"]] == [
+        (0.25, "s", False),
+        (3, "s", False),
+        (7, "value", True),
+    ]
+    text = project.ok("submit", "-", "--dry-run", stdin=table).out
+    assert "lower (a guess)" in text
+    assert f"Left out: {shown['left_out'][0]}" in text
+    assert shown["left_out"][0].endswith(": note")

@@ -1,0 +1,277 @@
+"""The ways in which input could be read wrongly without a word, each tried across readers."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchgate.errors import InvalidInput
+from benchgate.formats.harnesses import FORMATS
+from benchgate.formats.histories import read_history
+from benchgate.formats.reading import read_results
+from tests.formats.examples import (
+    CATCH2,
+    CATCH2_XML,
+    EVERY,
+    GO,
+    GOOGLE,
+    GOOGLE_TEXT,
+    IPS,
+    JMH,
+    PYTEST,
+    TINYBENCH,
+)
+from tests.formats.reading_text import by_key, near, outputs_of, refusal, results_of, values_of, write
+
+SCAN = "scan  time:   [1.0 ns 1.1 ns 1.2 ns]\n"
+
+
+def names_of(content):
+    return list(dict.fromkeys(name for name, _ in results_of(content)))
+
+
+def hertz(*names, rate=100):
+    return "".join(f"{name} x {rate} ops/sec ±1.00% (9 runs sampled)\n" for name in names) + "Fastest is it\n"
+
+
+def target(name, digit):
+    return f"     Running benches/{name}.rs (target/release/deps/{name}-{digit * 16})\n{SCAN}"
+
+
+def vitest(*benchmarks):
+    return {"files": [{"groups": [{"fullName": "a.ts", "benchmarks": list(benchmarks)}]}]}
+
+
+@pytest.mark.parametrize(
+    ("content", "endings"),
+    [
+        (f"Suite: small\n{hertz('a')}== large ==\n{hertz('a')}", ["a[suite=small]", "a[suite=large]"]),
+        (hertz("a", "b") + hertz("a", "c"), ["a[list=1]", "b", "a[list=2]", "c"]),
+        (f"## few\n{IPS}## many\n{IPS}", ["[suite=few]", "[suite=many]"]),
+        (f"few\n{TINYBENCH}many\n{TINYBENCH}", ["[suite=few]", "[suite=many]"]),
+        (f"codec: zip\n{GO}codec: none\n{GO}", ["[codec=zip]", "[codec=none]"]),
+        (GO + GO.replace("-8 ", "-2 "), ["-8", "-2"]),
+        (target("one", "a") + target("two", "b"), ["one::scan", "two::scan"]),
+        (target("bench", "a") + target("bench", "b"), ["[target=bench]", "[target=bench #2]"]),
+        (
+            "".join(f"Running /ci/{each}/bench\n{GOOGLE_TEXT.rpartition('BM_Disk')[0]}" for each in "ab"),
+            ["[program=a/bench]", "[program=b/bench]"],
+        ),
+        (CATCH2_XML + CATCH2_XML.replace('"bench"', '"other"'), ["[program=bench]", "[program=other]"]),
+        (
+            "".join(f"{'~' * 79}\n{each} is a Catch2 v3.5 host application.\n{CATCH2}" for each in "ab"),
+            ["[program=a]", "[program=b]"],
+        ),
+        ([JMH[0] | {"jvmArgs": [each]} for each in ("-Xint", "-Xcomp")], ["=-Xint]", "=-Xcomp]"]),
+        (
+            "\n".join(
+                json.dumps(PYTEST | {"machine_info": {"python_version": each}}) for each in ("3.9", "3.13")
+            ),
+            ["[python=3.9]", "[python=3.13]"],
+        ),
+        (vitest({"name": "a", "mean": 1}, {"name": "a", "mean": 1}), ["[occurrence=1]", "[occurrence=2]"]),
+        (
+            [{"name": "a", "value": 1, "codec": each} for each in ("zip", "lz4")],
+            ["[codec=zip]", "[codec=lz4]"],
+        ),
+        (
+            "name,size,run,value\na,1234,1,1\na,1234,2,1\na,99,3,1\nb,5,4,1\n",
+            ["[size=1234]", "[size=99]", "b"],
+        ),
+    ],
+    ids=range(16),
+)
+def test_namesakes_are_told_apart(content, endings):
+    names = names_of(content)
+    assert len(names) == len(endings)
+    assert all(map(str.endswith, names, endings)), names
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"> node bench.js\n{hertz('a')}Done\n{hertz('a')}Done\n",
+        f"Run 1\n{hertz('a')}Run 2\n{hertz('a')}",
+        f"seed: 17\n{GO}seed: 18\n{GO}",
+        f"dir: /tmp/a1\n{GO}dir: /tmp/b2\n{GO}",
+        "BenchmarkA\nn: 1\nBenchmarkA-8 \t5\t2 ns/op\nn: 5\nBenchmarkA-8 \t5\t3 ns/op\n",
+        target("one", "a") * 2,
+        "name,value,trial,host,when,rss\na,1,1,x,2024-01-01,10232\na,2,2,y,2024-01-02,10871\n",
+        "name,value,unit\na,900,ms\na,1,ms\na,1.1,ms\n",
+    ],
+    ids=range(8),
+)
+def test_repeats_stay_repeats(content):
+    [name] = names_of(content)
+    assert "[" not in name
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        hertz("a") + hertz("a", rate=10),
+        "name,value,unit\na,1,ms\na,900,ms\n",
+        "BenchmarkA 1 2 ns/op\nBenchmarkB 1 2 ns/op\nBenchmarkA 1 200 ns/op\n",
+    ],
+    ids=range(3),
+)
+def test_what_cannot_be_repeats_is_named(content):
+    assert "cannot be repeats" in refusal(content)
+
+
+def test_programs_are_told_apart_across_files(tmp_path):
+    for each in ("list", "map"):
+        write(tmp_path / f"{each}.json", GOOGLE | {"context": {"executable": f"./{each}"}})
+    assert {name for name, _ in by_key(read_results([str(tmp_path)]))} == {
+        "BM_Fill/n:8[program=list]",
+        "BM_Fill/n:8[program=map]",
+    }
+
+
+@settings(max_examples=40)
+@given(
+    st.permutations([("a", size, value) for size in (10, 4096) for value in (size, size + 1)] + [("b", 7, 1)])
+)
+def test_names_do_not_depend_on_order(rows):
+    table = "name,k,value\n" + "".join(f"{name},{size},{value}\n" for name, size, value in rows)
+    assert values_of(table) == {("a[k=10]", "value"): 10.5, ("a[k=4096]", "value"): 4096.5, ("b", "value"): 1}
+
+
+def test_a_history_names_cases_as_submit_does_and_survives_a_clash(tmp_path):
+    rows = "c1,a,1,1,s\nc1,a,2,9,s\nc1,b,,1,s\nc1,b,,900,s\n"
+    [run] = read_history(write(tmp_path / "h.csv", f"commit,name,size,value,unit\n{rows}"))
+    assert {name: (each.value, each.skipped) for (name, _), each in by_key(run).items()} == {
+        "a[size=1]": (1, False),
+        "a[size=2]": (9, False),
+        "b": (None, True),
+    }
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_no_reader_claims_another_formats_example(name):
+    for other in FORMATS.keys() - {name}:
+        with pytest.raises(InvalidInput, match=r"in a known format|submit that file"):
+            outputs_of(EVERY[name], format_name=other)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"context": {}, "benchmarks": [{"name": "a", "iterations": 5}]},
+        {"benchmarks": [{"name": "a", "stats": {"mean": 5}}]},
+        {"benchmarks": [{"name": "a", "runs": [{"ms": 5}]}]},
+        {"Benchmarks": [{"Name": "a", "Ms": 5}]},
+        {"results": [{"command": "ls", "status": 0}]},
+        {"commit_hash": "abc", "results": {"a": 5}},
+        {"a": {"latency": {"value": 5, "unit": "ms"}}},
+        [{"name": "PATH", "value": "/bin"}],
+        [{"name": "a.txt", "size": 5, "mode": 420}],
+        {"metrics": {"a": {"avg": 1}}},
+    ],
+    ids=range(10),
+)
+def test_a_lookalike_is_refused_with_the_way_to_convert_it(content):
+    assert '"Other tools"' in refusal(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "option"),
+    [
+        ('"Benchmark","Mode","Threads","Samples","Score","Unit"\n"a","avgt",1,3,2.0,"ms/op"\n', "-rf json"),
+        ("command,mean,stddev,median\nls,1,0,1\n", "--export-json"),
+        (
+            'Running ./a\nname,iterations,real_time,cpu_time,time_unit,"value"\n"a",1,2,2,ns,7\n',
+            "--benchmark_out",
+        ),
+        ("Method;Job;Name;Value;Mean\nA;Dry;x;3;2 ns\n", "--exporters json"),
+        ({"metadata": {}, "test-run": {}}, "-r xml"),
+    ],
+    ids=range(5),
+)
+def test_a_known_harnesses_other_output_is_refused_with_the_option(content, option, tmp_path):
+    assert option in refusal(content)
+    write(tmp_path / "out.txt", content)
+    with pytest.raises(InvalidInput, match=option):
+        read_results([str(tmp_path)])
+
+
+@pytest.mark.parametrize(
+    ("label", "lower", "is_guess"),
+    [
+        ("rps", False, False),
+        ("GFLOPS", False, False),
+        ("hit-ratio", False, False),
+        ("accuracy", False, False),
+        ("miss-rate", True, False),
+        ("errors/s", True, False),
+        ("hit-latency", True, False),
+        ("score", False, True),
+        ("widgets", True, True),
+    ],
+)
+def test_every_reader_takes_a_direction_from_one_table(label, lower, is_guess):
+    secondary = {label: {"score": 5, "scoreUnit": "things"}}
+    for content in (
+        f"BenchmarkA 1 5 {label}\n",
+        f"name,value,unit\na,5,{label}\n",
+        f"name,metric,value\na,{label},5\n",
+        [{"name": "a", "value": 5, "unit": label}],
+        {"a": {label: {"value": 5}}},
+        {"benchmarks": [{"name": "a", "real_time": 1, label: 5}]},
+        {"tags": {"name": "a"}, "stats": {"data": [5], "unit": label}},
+        [JMH[0] | {"secondaryMetrics": secondary}],
+    ):
+        *_, result = results_of(content).values()
+        assert (result.lower_is_better, result.is_guess) == (lower, is_guess), content
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        {"better": "bigger"},
+        {"direction": "higher_is_better"},
+        {"biggerIsBetter": True},
+        {"lower_is_better": False},
+    ],
+)
+def test_a_stated_direction_is_obeyed(stated):
+    [(key, word)] = stated.items()
+    for content in (
+        [{"name": "a", "value": 1, "unit": "s"} | stated],
+        f"name,value,unit,{key}\na,1,s,{word}\n",
+    ):
+        assert not results_of(content)["a", "time"].lower_is_better
+
+
+def test_a_direction_may_be_a_parameter_but_better_may_not_be_anything():
+    assert names_of("name,direction,value\na,read,1\na,write,2\n") == [
+        "a[direction=read]",
+        "a[direction=write]",
+    ]
+    assert "line 2: `better` is 'blue'" in refusal("name,better,value\na,blue,1\n")
+
+
+def test_a_name_hints_at_a_direction_only_as_a_guess():
+    result = results_of([{"name": "cache hit rate", "value": 9, "unit": "%"}])["cache hit rate", "percent"]
+    assert (result.lower_is_better, result.is_guess) == (False, True)
+
+
+def test_a_row_without_a_value_is_reported():
+    results = results_of("name,value,unit\na,1,s\nb,,s\nc,n/a,s\n")
+    assert [each.skipped for each in results.values()] == [False, True, True]
+    assert "no row has a value" in refusal("name,value\na,\n")
+
+
+def test_jmh_keeps_secondary_metrics_or_lists_them():
+    units = {"Malloc (total)": "K", "Wall": "ms", "hits": "#", "gc.count": "counts", "p0.99": "ms/op"}
+    metrics = {label: {"score": 2, "scoreUnit": unit} for label, unit in units.items()}
+    [output] = outputs_of([JMH[0] | {"secondaryMetrics": metrics}])
+    assert {each.metric: each.value for each in output.results[1:]} == {"malloc_total": 2000, "wall": 0.002}
+    assert output.left_out[0].endswith(": hits, gc.count")
+
+
+@pytest.mark.parametrize("stats", [{"mean": 9, "median": 2}, {"latency": {"mean": 9, "p50": 2}}])
+def test_vitest_gives_its_median_where_it_has_one(stats):
+    result = results_of(vitest({"name": "a"} | stats))["a.ts > a", "time"]
+    assert (result.value, result.basis) == (near(0.002), "median")
