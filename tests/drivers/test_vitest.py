@@ -94,7 +94,8 @@ def test_set_ups_are_untimed_and_never_outrun(tmp_path):
         bench("twin", () => {})
         bench("twin", () => {})"""
     driver = vitest_for(tmp_path, VITEST, benchmarks(source))
-    take, broken, twin = driver.names()
+    take, broken, twin, other = driver.names()
+    assert other.endswith("twin[occurrence=2]")  # as the reader names it
     with driver.session([take, broken, twin], seed=1) as session:
         session.enter(take)
         assert session.turn(take, 2, 2).results[0].samples == pytest.approx([0.002] * 2)

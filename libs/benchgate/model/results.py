@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from benchgate.model.arrays import Floats, Ints, Repeats
 from benchgate.model.identity import in_order_of_precedence
+from benchgate.model.settings import Settings
 from benchgate.v1.records_pb2 import Submission
 
 SeriesIds = NDArray[np.uint64]
@@ -34,6 +35,12 @@ class Series(NamedTuple):
     environment_id: int
     parameters: str = ""  # a JSON object
     quantile: float = 0.0  # set when the results are sketches of a distribution
+
+    def as_set_by(self, settings: Settings) -> tuple[str, str, str, bool]:
+        """Returns its present name, its metric and unit, and whether lower is better, which the settings may say."""
+        name = settings.current_name(self.name)
+        lower = settings.direction_and_unit(name, self.metric)[0]
+        return name, self.metric, self.unit, self.lower_is_better if lower is None else lower
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,11 +84,7 @@ class RunReader:
         catalog = self._store.series.catalog(self._repository, new)
         for key in new:
             self.series[key] = series = catalog[key]
-            name = self._settings.current_name(series.name)
-            lower = self._settings.direction_and_unit(name, series.metric)[0]
-            self.measures[key] = Measure(
-                name, *series[1:3], series.lower_is_better if lower is None else lower
-            )
+            self.measures[key] = Measure(*series.as_set_by(self._settings))
 
 
 def unix_time(submission: Submission) -> float:

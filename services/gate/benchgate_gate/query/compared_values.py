@@ -93,4 +93,4 @@ def _leads(environments: Sequence[Environment]) -> dict[int, int]:
 
 
 def _key(series: Series, settings: Settings, leads: Mapping[int, int]) -> _Key:
-    return _Key(settings.current_name(series.name), *series[1:4], leads[series.environment_id])
+    return _Key(*series.as_set_by(settings), leads[series.environment_id])
