@@ -50,13 +50,13 @@ class Measured:
         if session.archiving:
             _ = session.archiving.archive  # so that one out of reach fails before a long suite
         if self.harness.command or self.harness.sized:
-            yield {suite or "": self._timed(workspace) if self.is_timed else self.harness}
+            yield {suite or "": _within(workspace, self._timed(workspace) if self.is_timed else self.harness)}
             return
         # Only the working tree's file may name commands, whichever copy judges the results.
         listed = chosen_suites(parse_settings(workspace.settings_text()).suite, suite)
         session.data, given = session.data_folder, self._given()
         with chdir(workspace.root):
-            harnesses = {each.name: replace(harness_of(each), **given) for each in listed}
+            harnesses = {each.name: _within(workspace, replace(harness_of(each), **given)) for each in listed}
             for path in (
                 path for each in harnesses.values() for path in each.carried_paths if not path.exists()
             ):
@@ -77,6 +77,10 @@ class Measured:
         harness = replace(self.harness, carried_paths=tuple(map(Path.absolute, self.harness.carried_paths)))
         values = {each.name: getattr(harness, each.name) for each in fields(Harness)}
         return {name: value for name, value in values.items() if value != getattr(Harness(), name)}
+
+
+def _within(workspace: Workspace, harness: Harness) -> Harness:
+    return replace(harness, reading=harness.reading.within(workspace))
 
 
 def _sizes(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> tuple[Sized, ...]:

@@ -8,11 +8,10 @@ import click
 from benchgate.client import Placement
 from benchgate.client.attaching import ProfileOptions
 from benchgate.client.checking import BaselineOptions
-from benchgate.client.submitting import RunOptions
+from benchgate.client.submitting import ReadOptions, RunOptions
 from benchgate.client.workspace import Overrides
 from benchgate.v1.records_pb2 import Shard
 from benchgate_cli.help import Decorator, option_group, section
-from benchgate_cli.reading import ReadOptionsHere
 from benchgate_cli.session import Session
 
 
@@ -108,7 +107,7 @@ higher_is_better_option = _input_option(
 )
 read_options = option_group(
     "reading",
-    ReadOptionsHere,
+    ReadOptions,
     _input_option("--format", "format_name", metavar="NAME", help="The input's format.  [default: detected]"),
     higher_is_better_option,
     _input_option(

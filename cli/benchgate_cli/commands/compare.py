@@ -58,6 +58,7 @@ def command(
         from benchgate.report.comparing import compare
 
         least = None if min_change is None else min_change / 100
+        reading = reading.within(session.workspace)
         compared = compare(reading.read([old]), reading.read([new]), alpha, least)
         print_answer(as_json, compared_files.files_json(compared), compared_files.files_text(compared))
         if markdown:

@@ -73,7 +73,7 @@ def command(
     """
     if run.empty == bool(files):
         raise click.UsageError("give the files of results, or --empty if there was nothing to measure")
-    outputs = reading.read(files) if files else []
+    outputs = reading.within(session.workspace).read(files) if files else []
     profiles = attaching.read(outputs)
     if dry_run:
         if run.bundle:

@@ -17,7 +17,7 @@ from benchgate.formats.reading import read_captured, read_results
 from benchgate.model.identity import is_proposal
 from benchgate.model.patterns import matches_any
 from benchgate.model.profiles import Profiled
-from benchgate.model.settings import SETTINGS_FILE, Settings
+from benchgate.model.settings import SETTINGS_FILE, Settings, parse_settings
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, ON_COLLISION_SKIP_EXISTING, Receipt, RunHeader
 from benchgate.v1.records_pb2 import Revision, Run, Shard
@@ -28,7 +28,11 @@ class ReadOptions:
     format_name: str | None = None
     higher_is_better: bool = False
     distribution: tuple[str, ...] = ()  # patterns of the benchmarks whose samples are single latencies
-    settings: Settings = field(default_factory=Settings)  # whose `[[metric]]` tables apply
+    settings: Settings = field(default_factory=Settings, compare=False)  # whose `[[metric]]` tables apply
+
+    def within(self, workspace: Workspace) -> "ReadOptions":
+        """Returns the options with the working tree's settings."""
+        return replace(self, settings=parse_settings(workspace.settings_text()))
 
     def read(self, paths: Sequence[str], written_since: float | None = None) -> list[Output]:
         """Returns the results in these files, folders or globs."""

@@ -26,7 +26,7 @@ from benchgate.model.units import Unit, metric_name, parse_unit
 HARNESS = "jmh"
 _PERCENTILE = re.compile(r"(?:^|[\u00b7:])p[01]\.\d+$")
 _PROFILER = re.compile(
-    r"\u00b7|(?:gc|compiler|class|safepoints|mempool|pauses|rt)\b|(?:stack|perf|asm|async|jfr)"
+    r"\u00b7|(?:gc|compiler|class|safepoints|mempool|pauses|stack|perf|asm|async|jfr)(?:[.:-]|$)"
 )
 
 
