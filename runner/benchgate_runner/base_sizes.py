@@ -8,8 +8,9 @@ from msgspec import structs
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import BYTES, skipped
+from benchgate.formats.results import BYTES, failed, skipped
 from benchgate.model.reports import Report
+from benchgate.report.doubt import needs_base
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.records_pb2 import Run
 from benchgate_runner.drivers.driver import DriverError
@@ -25,16 +26,22 @@ logger = logging.getLogger(__name__)
 def sizes_on_both_sides(
     sides: Sides, suite: Measurement, report: Report, *, everything: bool = False
 ) -> tuple[SideRun, SideRun] | None:
-    """Returns the base's sizes and the head's, for the rows that are in doubt."""
-    asked = {name for row in rows_to_settle(report, everything) for name in (row.name, row.former_name)}
+    """Returns the base's sizes and the head's, for the rows whose base history lacks."""
+    rows = [row for row in rows_to_settle(report, everything) if everything or needs_base(row)]
+    asked = {name for row in rows for name in (row.name, row.former_name)}
     if not (head := [each for each in suite.sizes if each.name in asked]):
         return None
     logger.info(f"Measuring {count_of(len(head), 'size')} at {short_commit(sides.base_commit)}.")
     found = {sides.settings.current_name(each.name): each for each in _of_base(sides) if not each.error}
+    # If nothing is built, a file that the base lacks may be no new one, but one that an earlier step made.
+    is_built = bool(sides.harness.build_command or sides.harness.words)
+    if not is_built and len(found) < len(head):
+        logger.info("The base has only tracked files, so give --build to make the others.")
+    absent = skipped if is_built else failed
     base = [
         structs.replace(found[name], name=each.name)
         if (name := sides.settings.current_name(each.name)) in found
-        else skipped(each.name, "the base does not have it", each.metric, BYTES)
+        else absent(each.name, "the base does not have it", each.metric, BYTES)
         for each in head
     ]
     return SideRun(Run(partial=True), [Output(SIZES, base)]), SideRun(

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from tests.cli.test_turns import GO, ONLY_TIME, benchmarks, code, ran
+from tests.cli.test_turns import GO, ONLY_TIME, add_shop, benchmarks, code, ran
 from tests.support.harnessed import state
 
 # The machine slows by a tenth with every twenty turns.
@@ -24,9 +24,10 @@ def _data_outside(tmp_path, monkeypatch, _own_environment):
 
 def line_of(project, count, changes, first=None):
     """A first commit and `count` more. `changes` holds files by the commit's index."""
-    project.env["RUN_LOG"] = str(project.folder.parent / "runs.log")
-    files = {"go.mod": "module shop\ngo 1.19\n", **code(), **benchmarks(), **(first or {})}
-    return [project.commit(files=changes.get(index) if index else files) for index in range(count + 1)]
+    return [
+        add_shop(project, first),
+        *(project.commit(files=changes.get(index + 1)) for index in range(count)),
+    ]
 
 
 def bisect(project, line, *options, benchmark="BenchmarkSort"):

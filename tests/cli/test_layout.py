@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from benchgate_runner.turns.variables import read_variables
-from tests.cli.test_turns import GO, change, run
+from tests.cli.test_turns import GO, QUICK_GO, change, run
 
 BENCHMARKS = """package shop
 
@@ -15,8 +15,8 @@ func measure(b *testing.B, work func() int) {
     for i := 0; i < b.N; i++ { work() }
     time.Sleep(time.Millisecond) // so that CPU time does not stand for the stated time
     pushed := reflect.ValueOf(Last).Pointer()-reflect.ValueOf(First).Pointer() > 200
-    stated := 2000.0
-    if b.Name() == "BenchmarkLonger" { stated = float64(Steps) }
+    stated := 1e6
+    if b.Name() == "BenchmarkLonger" { stated = 4 * float64(Steps) }
     if pushed { stated *= 1.1 }
     b.ReportMetric(stated, "ns/op")
 }
@@ -26,7 +26,9 @@ func BenchmarkLonger(b *testing.B) { measure(b, Longer) }
 """
 
 
-def code(unused="", operator="+", steps=2000):
+def code(unused="", operator="+", steps=250_000):
+    """The loops are so long that a count needs no process to find its length."""
+
     def loop(name, end, operator):
         return f"func {name}() (x int) {{ for i := 1; i < {end}; i++ {{ x = (x ^ x>>3) {operator} i }}; return }}"
 
@@ -37,8 +39,8 @@ func First() {{}}
 func unused() {{ {unused} }}
 func Last() {{}}
 func init() {{ Steps, Hook = {steps}, unused }}
-{loop("Moved", 2000, "+")}
-{loop("Dearer", 2000, operator)}
+{loop("Moved", 250_000, "+")}
+{loop("Dearer", 250_000, operator)}
 {loop("Longer", "Steps", "+")}
 """
     }
@@ -46,7 +48,8 @@ func init() {{ Steps, Hook = {steps}, unused }}
 
 def test_only_the_same_instructions_at_other_addresses_are_excused(project):
     project.commit(files={"go.mod": "module shop\ngo 1.19\n", "shop_test.go": BENCHMARKS, **code()})
-    change(project, code('println("a"); ' * 30, operator="*", steps=2200))
+    project.env |= QUICK_GO
+    change(project, code('println("a"); ' * 30, operator="*", steps=275_000))
     check = run(project, effort=["--no-explain"])
     assert check.named("regressed") == ["shop.BenchmarkDearer", "shop.BenchmarkLonger"]
     moved = check.row("Moved")
@@ -56,8 +59,9 @@ def test_only_the_same_instructions_at_other_addresses_are_excused(project):
 
 def test_a_bisection_sees_past_a_larger_step_that_is_only_layout(project, tmp_path):
     good = project.commit(files={"go.mod": "module shop\ngo 1.19\n", "shop_test.go": BENCHMARKS, **code()})
-    culprit = project.commit(files=code(steps=2060))
-    moved = project.commit(files=code('println("a"); ' * 30, steps=2060))
+    project.env |= QUICK_GO
+    culprit = project.commit(files=code(steps=257_500))
+    moved = project.commit(files=code('println("a"); ' * 30, steps=257_500))
     options = ("--json", "--no-explain", "--data", tmp_path / "data", "--good", good)
     answer = project.ok("bisect", *options, "--benchmark", "BenchmarkLonger", *GO).json
     assert (answer["commit"], answer["metric"], answer["layout_step"]) == (culprit, "instructions", moved)

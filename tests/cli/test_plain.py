@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from benchgate_runner.drivers import timed
+from tests.jobs.test_runner import drain, enqueue
 from tests.support.project import Check
 
 WORK = "def prices():\n    sum(range(%d))\n\n\nprices()\n"
@@ -86,10 +87,29 @@ def test_a_suite_that_fails_is_not_hidden_by_a_later_one(project):
     assert (check.code, [row["name"] for row in check["rows"]]) == (1, ["data"])
 
 
+def test_a_runner_takes_its_commands_from_its_own_clone_and_not_from_the_jobs_commit(project):
+    project.commit(files={"benchgate.toml": SUITES, "app.txt": "a" * 100})
+    lab = project.clone("main")
+    project.switch("change", "main")
+    project.commit(files={"benchgate.toml": SUITES.replace("cp app.txt", "echo >"), "app.txt": "a" * 150})
+    enqueue(project, "--pull-request", 7)
+    drain(lab, "--allow-pull-requests", "--suite", "app")
+    row = project.check("--pull-request", 7).row("scripts")
+    assert (row["baseline"], row["value"], row["status"]) == (100, 150, "regressed")
+
+
 def test_a_missing_path_is_an_error_beside_the_other_sizes(project):
     project.commit(files={"a.js": "abc"})
     check = run(project, "--size", "./a.js", "--size", "b.js")
     assert (check.code, check.named("errored"), check.row("a.js")["value"]) == (1, ["b.js"], 3)
+
+
+def test_a_file_that_no_build_makes_on_the_base_is_not_taken_for_new(project):
+    project.commit(files={".gitignore": "a.js"})
+    project.switch("change", "main")
+    project.commit()
+    (project.folder / "a.js").write_text("abc")
+    assert run(project, "--size", "a.js").row("a.js")["reason"] == "baseline_failed"
 
 
 def test_an_archive_out_of_reach_fails_before_anything_runs(project):

@@ -73,8 +73,7 @@ def test_an_installed_copy_of_older_code_does_not_stand_in_for_the_head(project)
 
 
 def test_a_build_that_installs_does_not_repoint_the_users_environment(package):
-    harnessed.install(package, "path file")
-    harnessed.install(package, "path file")  # so that it is as a reinstall leaves it
+    harnessed.install(package, "path file", with_pip=True)  # so that it is as a reinstall leaves it
     package.env["PATH"] = f"{package.folder}/.venv/bin:{os.environ['PATH']}"
     assert_sees_both_sides(package, "--build", f"{INSTALL} -e .", "--", "python", "bench.py")
 
@@ -127,13 +126,13 @@ def test_the_environment_that_uv_is_told_to_use_gets_a_layer(package, tmp_path):
 
 def test_a_script_that_names_the_users_pip_in_full_does_not_either(package):
     (package.folder.parent / "build.sh").write_text(f"{package.folder}/.venv/bin/{INSTALL} -e .")
-    harnessed.install(package, "path file")
+    harnessed.install(package, "path file", with_pip=True)
     assert_sees_both_sides(package, "--build", f"sh {package.folder.parent}/build.sh", *IN_VENV)
 
 
 def test_an_installer_that_gets_past_the_layer_is_refused(package):
     (package.folder.parent / "build.sh").write_text(f"{package.folder}/.venv/bin/python -I -m {INSTALL} -e .")
-    harnessed.install(package, "path file")
+    harnessed.install(package, "path file", with_pip=True)
     assert_refused(package, "would share", "--build", f"sh {package.folder.parent}/build.sh", *IN_VENV)
 
 

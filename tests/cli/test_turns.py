@@ -1,5 +1,8 @@
 """`benchgate run` settles doubt in turns. The harness is the real `go test`, whose benchmarks state their own times."""
 
+import os
+import subprocess
+
 import pytest
 
 from tests.support.forge import FORK, Forge
@@ -8,6 +11,8 @@ from tests.support.project import Check
 
 GO = ("--", "go", "test", "-bench", ".", "-benchtime", "1x")
 ONLY_TIME = ("--no-count", "--no-explain")  # a stated time has nothing to count or profile
+# With more processors, Go's collector spins before each batch, and a turn costs eight times as much.
+QUICK_GO = {"GOMAXPROCS": "1", "GOGC": "400", "GOFLAGS": "-vet=off"}
 LEVELS = {"Parse": 1000, "Render": 2000, "Sort": 3000}
 
 _BENCHMARKS = """package shop
@@ -43,10 +48,16 @@ def benchmarks(**changed):
     return {"shop_test.go": _BENCHMARKS + "".join(lines)}
 
 
+def add_shop(project, files=None):
+    project.env |= {"RUN_LOG": str(project.folder.parent / "runs.log"), **QUICK_GO}
+    return project.commit(
+        files={"go.mod": "module shop\ngo 1.19\n", **code(), **benchmarks(), **(files or {})}
+    )
+
+
 @pytest.fixture
 def shop(project):
-    project.env["RUN_LOG"] = str(project.folder.parent / "runs.log")
-    project.commit(files={"go.mod": "module shop\ngo 1.19\n", **code(), **benchmarks()})
+    add_shop(project)
     return project
 
 
@@ -64,9 +75,14 @@ def run(project, *options, effort=ONLY_TIME):
 
 
 def measure_main(project, commits):
+    """Gives main a history. Its code stays the same, so the suite is linked only once."""
+    program = project.folder.parent / "suite"
+    here = {"cwd": project.folder, "env": os.environ | project.env, "text": True}
+    subprocess.run(["go", "test", "-c", "-o", program], check=True, **here)
     for _ in range(commits):
         project.commit()
-        project.ok("run", "--no-check", "--no-paired", *GO)
+        printed = subprocess.check_output([program, "-test.bench=.", "-test.benchtime=1x"], **here)
+        project.ok("submit", "-", stdin=printed)
     (project.folder.parent / "runs.log").unlink()
 
 

@@ -6,21 +6,14 @@ from benchgate.client.git import Git
 from benchgate.client.jobs import JobClient, commit_runs
 from benchgate.v1.jobs_pb2 import EnqueueJobRequest
 from benchgate.v1.records_pb2 import Revision
-from tests.cli.test_turns import GO, ONLY_TIME, benchmarks, code, ran
+from tests.cli.test_turns import GO, ONLY_TIME, add_shop, code, measure_main, ran
 from tests.jobs.test_runner import drain, enqueue, job
 
 
 @pytest.fixture
 def lab(project):
-    project.env["RUN_LOG"] = str(project.folder.parent / "runs.log")
-    project.commit(files={"go.mod": "module shop\ngo 1.19\n", **code(), **benchmarks()})
+    add_shop(project)
     return project.clone("main")
-
-
-def measure(project, commits):
-    for _ in range(commits):
-        project.commit()
-        project.ok("run", "--no-check", "--no-paired", *GO)
 
 
 def test_a_job_settles_a_change_in_turns_with_no_history(project, lab):
@@ -36,7 +29,7 @@ def test_a_job_settles_a_change_in_turns_with_no_history(project, lab):
 
 
 def test_a_step_on_main_is_confirmed_against_the_commit_before_it(project, lab, tmp_path):
-    measure(project, 8)
+    measure_main(project, 8)
     parent, head = project.commit(), project.commit(files=code(Sort=3600))
     job_id = enqueue(project)
     drain(lab, *ONLY_TIME, "--build", f"git rev-parse HEAD >> {tmp_path}/builds", *GO)
@@ -50,7 +43,7 @@ def test_a_step_on_main_is_confirmed_against_the_commit_before_it(project, lab, 
 def test_a_base_that_is_broken_or_not_allowed_leaves_it_to_more_runs(
     project, lab, client, tmp_path, is_allowed
 ):
-    measure(project, 8)
+    measure_main(project, 8)
     project.switch("other", "main")
     base = project.commit(files={"shop.go": "broken"})
     project.switch("change", "main")
@@ -67,10 +60,9 @@ def test_a_base_that_is_broken_or_not_allowed_leaves_it_to_more_runs(
 
 
 def test_a_bisection_in_turns_adds_only_two_whole_runs_to_the_history(project, lab, client):
-    measure(project, 8)
+    measure_main(project, 8)
     line = [project.commit(files=code(Sort=4500) if index == 2 else None) for index in range(4)]
-    measure(project, 2)
-    (project.folder.parent / "runs.log").unlink()
+    measure_main(project, 2)
     project.benchgate("scan")
     drain(lab, *ONLY_TIME, *GO)
     (narrowed,) = project.benchgate("scan", "--json").json["findings"]

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import sysconfig
 
+from uv import find_uv_bin
+
 from tests.support.project import USUAL
 
 PYTHON = [sys.executable, "-S"]
@@ -81,6 +83,7 @@ def build_editable(folder, config_settings=None, metadata_directory=None):
 """
 _PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 INSTALL = "pip install --quiet --no-index --no-build-isolation --disable-pip-version-check"
+_UV_INSTALL = "pip install --quiet --offline --no-cache --no-index --no-build-isolation --python .venv"
 
 
 def levels(**changed):
@@ -113,9 +116,10 @@ def add_package(project):
     return commit
 
 
-def install(project, how):
-    """`how` is "path file", "finder" or "copy"."""
-    line = f"{'FINDER=1' * (how == 'finder')} .venv/bin/{INSTALL} {'-e' * (how != 'copy')} ."
+def install(project, how, *, with_pip=False):
+    """`how` is "path file", "finder" or "copy". uv takes a fraction of pip's time."""
+    installer = f".venv/bin/{INSTALL}" if with_pip else f"{find_uv_bin()} {_UV_INSTALL}"
+    line = f"{'FINDER=1' * (how == 'finder')} {installer} {'-e' * (how != 'copy')} ."
     subprocess.run(line, shell=True, cwd=project.folder, check=True)
 
 
