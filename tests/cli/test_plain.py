@@ -1,9 +1,16 @@
 """`--time`, `--size` and the suites of benchgate.toml, as a user has them."""
 
 import sys
+from contextlib import chdir
 
 import pytest
 
+from benchgate.client import Client, Placement
+from benchgate.client.submitting import RunOptions, submit_outputs
+from benchgate.client.workspace import Overrides, Workspace
+from benchgate.formats.model import Output
+from benchgate.formats.results import BYTES, measured
+from benchgate.v1.records_pb2 import Run
 from benchgate_runner.drivers import timed
 from tests.jobs.test_runner import drain, enqueue
 from tests.support.project import Check
@@ -49,6 +56,25 @@ def test_a_slower_command_blocks_with_its_cause_and_no_history(project):
     cause = rows["time"]["causes"][0]
     assert (cause["function"], cause["file"], cause["in_diff"]) == ("prices", "work.py", True)
     assert ("work.py #" in rows["time"]["name"], "hunter2" in str(check)) == (True, False)
+
+
+def test_memory_that_has_grown_on_the_base_too_does_not_block(project):
+    steady = [measured("true", "peak_bytes", BYTES, samples=[10_000] * 5)]
+    project.commit(files={"benchgate.toml": 'ignore = [{ metric = "*time" }]'})
+    for _ in range(3):
+        project.commit()
+        with chdir(project.folder), Client(project.server) as client:
+            here = Workspace.here(Overrides())
+            submit_outputs(client, here, [Output(timed.TIMED, steady)], RunOptions(), Placement(), Run())
+    project.switch("change", "main")
+    project.commit()
+    command = ("--no-count", "--no-explain", "--time", "--", "true")
+
+    def memory(*options):
+        return next(row for row in run(project, *options, *command)["rows"] if row["metric"] == "peak_bytes")
+
+    assert memory("--no-paired", "--max-runs", 1)["reason"] == "constant_moved"
+    assert memory()["status"] == "stable"
 
 
 def test_a_command_that_fails_in_a_later_run_has_no_time(project):

@@ -50,7 +50,9 @@ def is_in_doubt(row: pb.Row) -> bool:
 
 def is_varying_count_worse(row: pb.Row) -> bool:
     """Returns whether a count that is not exact looks worse. A busy machine can do that, as it can to a time."""
-    return is_worse(row) and not row.rule and row.reason != pb.REASON_CONSTANT_MOVED
+    # Peak memory may repeat for months, and then move with the machine's libraries or its load.
+    is_exact = row.reason == pb.REASON_CONSTANT_MOVED and row.metric != "peak_bytes"
+    return is_worse(row) and not row.rule and not is_exact
 
 
 def looks_worse(row: pb.Row) -> bool:

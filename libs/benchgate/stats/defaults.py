@@ -6,7 +6,7 @@ from benchgate.model.limits import SETTLED_AFTER_RUNS
 from benchgate.model.units import counts_collections
 
 # Part of every verdict's fingerprint. Raise it whenever a rule could answer differently.
-RULE_VERSION = 19
+RULE_VERSION = 20
 
 # Quiet timings move this much with code layout and the like, which no author can act on.
 TIMING_FLOOR = 0.03

@@ -106,6 +106,7 @@ class Driver(ABC):
     """
 
     is_resident = False  # one process serves all turns of a session, so a turn costs no start-up
+    repeats_in_process = True  # so a long batch may meet a cost that short ones miss
     is_compiled = False  # so the layout of its code matters, and `Work` has symbols
     builds_itself = False  # so whatever `--build` makes is something else, which a benchmark may run
     profilers: tuple[Cost, ...] = ()  # what `profiler` can measure; of time and work, the one to try first

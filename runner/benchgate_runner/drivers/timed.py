@@ -61,6 +61,7 @@ class _Failed(DriverError):
 
 
 class TimedDriver(SamplingDriver, ProcessDriver):
+    repeats_in_process = False
     profilers = (Cost.TIME, Cost.WORK)
 
     def __init__(self, timed: Sequence[Timed], site: Site) -> None:

@@ -149,7 +149,8 @@ class Settling:
         count = len({each.name for output in self.suite for each in output.results})
         # A few samples are whole batches, of which the best was least disturbed. Many are single iterations.
         seconds = seconds_of(name, self.suite) if len(main.samples) <= _MOST_BATCHES else main.value
-        return InSuite(seconds, min(_LONGEST_BATCH, self.sides.clock.suite_seconds / count))
+        batch = min(_LONGEST_BATCH, self.sides.clock.suite_seconds / count)
+        return InSuite(seconds, batch if self.sides.head.repeats_in_process else seconds)
 
 
 def _new_version_runs(tree: Tree, base: Driver, case: Case) -> bool:
