@@ -34,8 +34,9 @@ test-outside: install system-packages outside-tools
 	$(BIN)/pytest --quiet -m outside
 
 outside-tools:
-	.ci/install-system-packages etcd:etcd-server
-	.ci/install-conda-programs kube-apiserver:kubernetes-server=1.34 grpcurl
+	.ci/install-system-packages etcd:etcd-server rsync shellcheck
+	.ci/install-conda-programs kube-apiserver:kubernetes-server=1.34 grpcurl actionlint
+	cd tests/ci/gitlab_ci_local && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 
 bench: install
 	$(BIN)/python -m benchmarks.speed

@@ -21,6 +21,7 @@ from benchgate_cli.streams import guard_streams
 
 COMMANDS = {
     "demo": "Build a small history and show a blocked pull request.",
+    "init": "Write the CI set-up for this repository, on GitHub or GitLab.",
     "run": "Run a harness, store its results and check them.",
     "submit": "Store results from files.",
     "check": "Say whether this change may merge.",

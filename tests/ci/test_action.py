@@ -1,4 +1,4 @@
-"""The action's scripts, run by bash as a runner would run them."""
+"""The action, on a stand-in for GitHub's runner."""
 
 import os
 import re
@@ -7,57 +7,25 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
+from tests.support.actions_runner import ACTION, ROOT, Runner
 from tests.support.forge import FORK, Forge
 from tests.support.github_api import GitHubApi
 from tests.support.project import USUAL, go_output
 
-ROOT = Path(__file__).parents[2]
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
+
+@pytest.fixture
+def runner(tmp_path):
+    return Runner(tmp_path)
 
 
-def act(job, untrusted=False, downloaded=None, **inputs):
-    """Runs the planning step, then the main one. `job.values` holds what expressions could name."""
-    temporary(job).mkdir(exist_ok=True)
-    given = {"server": job.server or "", "github_token": job.env["GITHUB_TOKEN"]} | inputs
-    job.values = {
-        f"inputs.{name}": given.get(name.replace("-", "_"), spec.get("default", ""))
-        for name, spec in ACTION["inputs"].items()
-    }
-    job.values |= {
-        "runner.temp": temporary(job),
-        "steps.install.outputs.command": Path(sys.executable).with_name("benchgate"),
-    }
-    (outputs := temporary(job) / "outputs").write_text("")
-    run_step(job, "plan", INPUT_UNTRUSTED=str(untrusted).lower(), GITHUB_OUTPUT=str(outputs))
-    job.values |= dict(
-        f"steps.plan.outputs.{line}".split("=", 1) for line in outputs.read_text().splitlines()
-    )
-    if downloaded:
-        shutil.copytree(downloaded, filled(job, STEPS["download"]["with"]["path"]))
-    return run_step(job, "benchgate")
-
-
-def filled(job, text):
-    return re.sub(r"\$\{\{ (\S+) \}\}", lambda found: str(job.values[found[1]]), text)
-
-
-def run_step(job, name, **variables):
-    step = STEPS[name]
-    env = {name: filled(job, text) for name, text in step["env"].items()} | variables
-    return subprocess.run(
-        ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
-        cwd=job.folder / filled(job, step.get("working-directory", ".")),
-        env=os.environ | job.env | env | {"RUNNER_TEMP": str(temporary(job))},
-        capture_output=True,
-        text=True,
-    )
-
-
-def temporary(job):
-    return job.folder.with_suffix(".temp")
+@pytest.fixture
+def serverless(embedded_project):
+    with GitHubApi(embedded_project.repository.removeprefix("github.com/")) as api:
+        embedded_project.commit()
+        yield Forge(embedded_project, api)
 
 
 def results(job, name="out.txt", **levels):
@@ -66,109 +34,115 @@ def results(job, name="out.txt", **levels):
 
 
 def is_only_text(done):
-    fenced = re.fullmatch(r"::stop-commands::(\w{32})\n.*BenchmarkParse.*\n::\1::\n", done.stdout, re.DOTALL)
-    return bool(fenced) and not done.stderr
+    return bool(re.fullmatch(r"::stop-commands::(\w{32})\n.*BenchmarkParse.*\n::\1::\n", done.log, re.DOTALL))
 
 
-def test_no_script_holds_an_expression():
-    assert [step["id"] for step in STEPS.values() if "${{" in step.get("run", "")] == []
+def test_no_script_holds_an_expression_and_every_action_is_pinned():
+    steps = ACTION["runs"]["steps"]
+    assert [step["id"] for step in steps if "${{" in step.get("run", "")] == []
+    assert all(re.search("@[0-9a-f]{40}$", step["uses"]) for step in steps if "uses" in step)
 
 
-def test_inputs_are_data(forge):
+def test_options_are_quoted_as_in_a_shell_and_never_expanded(forge, runner):
     head = forge.push()
     job = forge.pull_request_job()
     name = results(job, "-a b;$(touch hacked).txt")
-    done = act(
-        job,
-        results=f"{name}\n",
-        submit_options="--tag x=$(touch${IFS}hacked)\n--partial",
-        name="a'; touch hacked",
-    )
-    assert (done.returncode, forge.api.state(head, "a'; touch hacked")) == (0, "success"), done.stderr
+    options = "--tag x=$(touch${IFS}hacked)\n--partial"
+    done = runner.act(job, results=f"{name}\n", submit_options=options, name="a'; touch hacked")
+    assert (done.code, forge.api.state(head, "a'; touch hacked")) == (0, "success"), done.log
     assert not (job.folder / "hacked").exists()
+    assert "open quote" in runner.act(job, run="true", submit_options="--build 'make").log
 
 
-def test_harness_has_the_jobs_folder_and_variables_and_a_pipe_hides_no_failure(forge):
+def test_harness_has_the_jobs_folder_and_variables_and_a_pipe_hides_no_failure(forge, runner):
     head = forge.push()
     job = forge.pull_request_job()
     (job.folder / "sub").mkdir()
     job.env["RESULTS"] = results(job, "sub/out.txt").removeprefix("sub/")
-    line = '(cat "$RESULTS"; exit 3) | tee copy.txt'
-    done = act(job, run=line, results="copy.txt", working_directory="sub")
-    assert (done.returncode, forge.api.state(head)) == (1, "failure"), done.stderr
+    done = runner.act(
+        job,
+        run='(cat "$RESULTS"; exit 3) | tee copy.txt',
+        results="copy.txt",
+        working_directory="sub",
+        submit_options='--build "touch built"',
+    )
+    assert (done.code, forge.api.state(head), (job.folder / "sub/built").exists()) == (1, "failure", True), (
+        done.log
+    )
 
 
-def test_shard_jobs_store_and_a_later_job_checks(forge):
+def test_with_a_server_shard_jobs_store_and_a_job_with_nothing_to_measure_checks(forge, runner):
     head = forge.push()
     first, second = forge.pull_request_job(), forge.pull_request_job()
     assert (
-        act(first, run=f"cat {results(first)}", check="false", submit_options="--shard 1/2").returncode == 0
+        runner.act(first, run=f"cat {results(first)}", check="false", submit_options="--shard 1/2").code == 0
     )
-    assert act(second, results=results(second), check="false", submit_options="--shard 2/2").returncode == 0
     assert forge.api.statuses == []
-    assert (act(forge.pull_request_job()).returncode, forge.api.state(head)) == (0, "success")
+    done = runner.act(second, submit_options="--empty --shard 2/2", check_options="--wait 5")
+    assert (done.code, forge.api.state(head)) == (0, "success"), done.log
 
 
-def test_a_job_with_nothing_to_measure_says_so(forge):
-    head = forge.push()
-    first, second = forge.pull_request_job(), forge.pull_request_job()
-    assert act(first, results=results(first), check="false", submit_options="--shard 1/2").returncode == 0
-    done = act(second, submit_options="--empty --shard 2/2", check_options="--wait 5")
-    assert (done.returncode, forge.api.state(head)) == (0, "success"), done.stdout
+def test_a_cache_from_the_released_action_is_kept_until_the_job_may_write_the_archive(serverless, runner):
+    forge, origin = serverless, serverless.origin
+    origin.measure("--data", released := runner.folder / "released", "--repo", origin.repository)
+    (hook := origin.folder / ".git/hooks/pre-receive").write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
 
-
-def test_a_store_that_would_replace_the_history_is_thrown_away_and_restored_anew(forge):
-    job = forge.job()
-    act(job, server="", check="false")
-    Path(filled(job, STEPS["save"]["with"]["path"]), "clickhouse").mkdir(parents=True)
-    assert run_step(job, "discard").returncode == 1
-    act(job, server="", check="false")
-    assert "steps.plan.outputs.restore" in job.values
-    # The cache tells entries apart by their paths too.
-    assert STEPS["lookup"]["with"] == STEPS["restore"]["with"] | {"lookup-only": True}
-
-
-def test_team_without_a_server_from_an_empty_cache_to_a_forks_merge(embedded_project, tmp_path):
-    def restore(job):
-        shutil.unpack_archive(archive, temporary(job) / "benchgate-data", filter="tar")
-        return job
-
-    origin = embedded_project
-    with GitHubApi(origin.repository.removeprefix("github.com/")) as api:
-        forge = Forge(origin, api)
+    def measure_main():
         origin.commit()
-        first = forge.job()
-        assert "the store holds no earlier results" in act(first, run=f"cat {results(first)}").stdout
-        saved = filled(first, STEPS["save"]["with"]["key"])
-        assert "steps.plan.outputs.restore" in first.values
-        act(first, check="false")  # a second step keeps the first's results, and saves under a key of its own
-        assert "steps.plan.outputs.restore" not in first.values
-        assert filled(first, STEPS["save"]["with"]["key"]) != saved
-        archive = shutil.make_archive(tmp_path / "cache", "gztar", temporary(first) / "benchgate-data")
-        shutil.rmtree(temporary(first))
+        job = forge.job()
+        data = job.folder.with_suffix(".temp") / "benchgate-data/benchgate"
+        runner.caches.append((str(data), "benchgate/benchgate/1", released))
+        return job, runner.act(job, results=results(job), check="false")
 
-        head = forge.push(source=FORK)
-        untrusted = restore(forge.pull_request_job())
-        done = act(
-            untrusted,
-            untrusted=True,
-            server="has no token for it",
-            run=f"cat {results(untrusted, Parse=300)}",
-        )
-        assert (done.returncode, api.state(head)) == (1, None), done.stderr
-        assert "BenchmarkParse" in untrusted.summary.read_text()
+    runner.downloads_fail = True
+    _, done = measure_main()
+    assert (done.code, done.steps["save"]["outcome"]) == (1, "skipped"), done.log
+    runner.downloads_fail = False
+    job, done = measure_main()
+    assert (done.code, "`contents: write`" in job.summary.read_text()) == (0, True), done.log
+    hook.unlink()
+    job, done = measure_main()
+    assert (done.steps["restore-released"]["outcome"], job.summary.exists()) == ("skipped", False)
+    assert job.git("status", "--short") == "?? out.txt"
+    assert job.ok("export", "--archive", "git").out.count("BenchmarkParse") == 3
 
-        trusted = restore(forge.job_after())
-        done = act(trusted, downloaded=filled(untrusted, STEPS["upload"]["with"]["path"]), from_bundle="true")
-        assert (done.returncode, api.state(head), is_only_text(done)) == (1, "failure", True)
-        done = act(forge.label_job(), acknowledge="true")
-        assert (done.returncode, api.state(head), is_only_text(done)) == (0, "success", True)
 
-        origin.git("merge", "--squash", "feature")
-        api.merge(1, origin.commit("Parse more carefully"))
-        landed = restore(forge.job())
-        done = act(landed, run=f"cat {results(landed, Parse=300)}")
-        assert (done.returncode, "1 acknowledged regression" in done.stdout) == (0, True), done.stdout
+def test_team_without_a_server_or_a_cache_from_shards_to_a_forks_merge(serverless, runner):
+    forge, origin, api = serverless, serverless.origin, serverless.api
+    first = forge.job()
+    assert (
+        "the store holds no earlier results"
+        in runner.act(first, run=f"cat {results(first)}", alerts="false").log
+    )
+    runner.caches.clear()
+
+    head = forge.push(source=FORK)
+    shards, last = [forge.pull_request_job() for _ in range(2)], forge.pull_request_job()
+    for job in (*shards, last):
+        job.env["GITHUB_RUN_ID"] = "77"
+    runner.act(shards[0], results=results(shards[0], Parse=300), check="false", submit_options="--shard 1/2")
+    runner.act(shards[1], check="false", submit_options="--empty --shard 2/2")
+    done = runner.act(last, server="has no token for it")
+    assert (done.code, api.state(head), "BenchmarkParse" in last.summary.read_text()) == (1, None, True), (
+        done.log
+    )
+
+    done = runner.act(forge.job_after(), from_bundle="true")
+    assert (done.code, api.state(head), is_only_text(done)) == (1, "failure", True)
+    done = runner.act(forge.comment_job("/benchgate ack BenchmarkParse --reason safer"), acknowledge="true")
+    assert (done.code, api.state(head), is_only_text(done)) == (0, "success", True)
+
+    origin.git("merge", "--squash", "feature")
+    api.merge(1, origin.commit("Parse more carefully"))
+    landed = forge.job()
+    done = runner.act(landed, run=f"cat {results(landed, Parse=300)}")
+    assert (done.code, "1 acknowledged regression" in done.log, "up to date" in done.log) == (
+        0,
+        True,
+        True,
+    ), done.log
+    assert len(origin.git("ls-tree", "-r", "refs/benchgate/archive").splitlines()) == 2
 
 
 def test_workflows_in_the_docs_use_inputs_that_exist():
@@ -176,4 +150,28 @@ def test_workflows_in_the_docs_use_inputs_that_exist():
     workflows = [each for each in map(yaml.safe_load, blocks) if "jobs" in each]
     steps = [step for each in workflows for job in each["jobs"].values() for step in job["steps"]]
     used = {name for step in steps if "/benchgate@" in step.get("uses", "") for name in step.get("with", ())}
-    assert {"run", "from-bundle", "acknowledge", "server", "server-token"} <= used <= set(ACTION["inputs"])
+    assert {"run", "check", "submit-options"} <= used <= set(ACTION["inputs"])
+
+
+@pytest.mark.outside
+def test_the_install_moves_between_runners_whose_python_cannot_find_its_library(serverless, runner):
+    real, home = Path(sys.executable).resolve(), runner.folder / "python"
+    (home / "bin").mkdir(parents=True)
+    (home / "lib").symlink_to(real.parents[1] / "lib")
+    built_for = os.fsencode(real.parents[1] / "lib") + b"\0"
+    (python := home / "bin/python3").write_bytes(real.read_bytes().replace(built_for, b"/x" + built_for[2:]))
+    python.chmod(0o755)
+    # It fails, or loads the system's library of another version.
+    alone = subprocess.run([python, "-VV"], capture_output=True, text=True)
+    assert sys.version not in alone.stdout, "this needs a Python with a shared library of its own"
+    runner.python = str(python)
+
+    for was_cached in (None, "true"):
+        serverless.origin.commit()
+        job = serverless.job()
+        done = runner.act(job, run=f"env > variables; cat {results(job)}", valgrind="false")
+        assert (done.code, done.steps["restore-install"]["outputs"].get("cache-hit")) == (0, was_cached), (
+            done.log
+        )
+        assert "LD_LIBRARY_PATH" not in (job.folder / "variables").read_text()
+        shutil.rmtree(job.folder.with_suffix(".temp"))

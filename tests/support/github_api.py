@@ -1,39 +1,27 @@
 """A stand-in for the part of GitHub's API that benchgate uses, written from its documentation."""
 
-import itertools
-import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from tests.support.json_api import JsonApi
 
 BOT = "github-actions[bot]"
 
 
-class GitHubApi:
+class GitHubApi(JsonApi):
     """The token `write` may do anything, and `read` is a fork's."""
 
     def __init__(self, slug):
+        super().__init__()
         self.slug = slug
+        self.issues = {}
+        self.labelled = {}  # the labels of issues and pull requests, by number
         self.pulls = {}
         self.comments = {}
         self.statuses = []
         self.permissions = {"maintainer": "write", "triager": "read"}
         self.refusals = []  # (status, message, headers) for the next requests
         self.requests = []
-        self._ids = itertools.count(1)
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.api = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
         self._repository = f"{self.url}/repos/{slug}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
     def set_pull(self, number, sha, branch, source=None, target="main"):
         self.pulls[number] = {
@@ -79,12 +67,14 @@ class GitHubApi:
             return 200, {"data": {"viewer": {"login": BOT}}}, {}
         if method != "GET" and token == "read":
             return 403, {"message": "Resource not accessible by integration"}, {}
-        if len(body.get("body", "")) > 65536 or len(body.get("description", "")) > 140:
+        if isinstance(body, dict) and (
+            len(body.get("body", "")) > 65536 or len(body.get("description", "")) > 140
+        ):
             return 422, {"message": "Validation Failed"}, {}
         status, answer = self._route(
             method, path.removeprefix(f"/repos/{self.slug}/").split("/"), query, body
         )
-        return self._page(path, query, answer) if isinstance(answer, list) else (status, answer, {})
+        return self.page(path, query, answer) if isinstance(answer, list) else (status, answer, {})
 
     def _route(self, method, parts, query, body):
         match method, *parts:
@@ -107,6 +97,23 @@ class GitHubApi:
                 return 200, {"permission": self.permissions.get(login, "none")}
             case "GET", "issues", "comments":
                 return 200, list(self.comments.values())[:: -1 if query["direction"] == "desc" else 1]
+            case "GET", "issues":
+                return 200, [self._issue(key) for key, own in self.labelled.items() if query["labels"] in own]
+            case "POST", "issues" if len(body["title"]) <= 256:
+                number = 1000 + next(self._ids)
+                self.issues[number], self.labelled[number] = body | {"state": "open"}, set(body["labels"])
+                return 201, self._issue(number)
+            case "GET", "issues", number:
+                return 200, self._issue(int(number))
+            case "PATCH", "issues", number:
+                self.issues[int(number)] |= body
+                return 200, self._issue(int(number))
+            case "POST", "issues", number, "labels":
+                self.labelled.setdefault(int(number), set()).update(body)
+                return 200, []
+            case "DELETE", "issues", number, "labels", label:
+                self.labelled[int(number)].remove(label)
+                return 200, []
             case "GET", "issues", number, "comments":
                 return 200, [each for each in self.comments.values() if each["issue"] == int(number)]
             case "POST", "issues", number, "comments":
@@ -119,32 +126,8 @@ class GitHubApi:
                 return 204, None
         return 404, {"message": "Not Found"}
 
-    def _page(self, path, query, items):
-        size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
-        link = f'<{self.url}{path}?{urlencode(query | {"page": page + 1})}>; rel="next"'
-        return 200, items[(page - 1) * size : page * size], {"Link": link} if len(items) > page * size else {}
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def respond(self):
-        address = urlsplit(self.path)
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        token = self.headers.get("Authorization", "").partition(" ")[2]
-        status, answer, headers = self.server.api.answer(
-            self.command, address.path, dict(parse_qsl(address.query)), body, token
-        )
-        content = b"" if answer is None else json.dumps(answer).encode()
-        self.send_response(status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(content),
-            **headers,
-        }.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
-
-    do_GET = do_POST = do_PATCH = do_DELETE = respond
-
-    def log_message(self, *_):
-        pass
+    def _issue(self, number):
+        """A pull request is an issue too."""
+        own = self.issues.get(number) or {"body": None, "pull_request": {"url": self.pulls[number]["url"]}}
+        fields = {"number": number, "url": f"{self._repository}/issues/{number}", "user": {"login": BOT}}
+        return own | fields | {"labels": [{"name": each} for each in self.labelled.get(number, ())]}

@@ -85,6 +85,11 @@ def event_text(event: pb.AlertEvent) -> str:
     return "\n".join([f"{event_title(event)}:", *(f"  {line}" for line in _lines(event, printable, str))])
 
 
+def alert_lines(alert: pb.Alert, quote: Quote) -> list[str]:
+    """Returns the line that names an alert's commits, and then those of its findings."""
+    return list(filter(None, _lines(pb.AlertEvent(alert=alert), quote, lambda _: "")[1:-1]))
+
+
 def mail_message(event: pb.AlertEvent) -> tuple[str, str]:
     """Returns a mail's subject and its body of plain text."""
 

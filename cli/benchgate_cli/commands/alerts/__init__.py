@@ -11,6 +11,7 @@ from benchgate.report.words import printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate_cli import options
 from benchgate_cli.commands.alerts.calling import alert_client, common_options
+from benchgate_cli.commands.alerts.publishing import publish
 from benchgate_cli.commands.alerts.subscriptions import read, subscribe, unsubscribe
 from benchgate_cli.output import print_answer
 from benchgate_cli.session import Session
@@ -31,7 +32,7 @@ class _ListingByDefault(click.Group):
         return super().parse_args(ctx, ["list", *args] if is_bare else args)
 
 
-@click.group(cls=_ListingByDefault, commands=[subscribe, unsubscribe, read])
+@click.group(cls=_ListingByDefault, commands=[subscribe, unsubscribe, read, publish])
 def command() -> None:
     """List alerts, and manage subscriptions and silences. Without a command, it lists."""
 

@@ -1,0 +1,1 @@
+"""What `benchgate init` finds in a repository, and what it writes."""

@@ -1,0 +1,166 @@
+"""Puts a branch's alerts on GitHub: a comment on the merged pull request that caused one, or else an issue.
+
+Which of them are open is kept on GitHub, under a label, since a store that was rebuilt has forgotten its alerts.
+"""
+
+import base64
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+from github.Issue import Issue
+from msgspec import Struct
+
+from benchgate.client.forge.forge import Comment
+from benchgate.client.forge.github import GitHub
+from benchgate.report.alert_markdown import alert_title, render_alerts_markdown, render_resolved_markdown
+from benchgate.v1.alert_pb2 import ALERT_KIND_DRIFT, ALERT_KIND_STEP, ALERT_STATE_RESOLVED, Alert
+
+LABEL = "benchgate-regression"
+_FIRST_LINE = re.compile(r"<!-- benchgate-alert ([A-Za-z0-9+/=]+) -->\r?\n")
+# A long history that is watched for the first time must not flood the repository.
+_NEWEST_COMMITS, _NEW_AT_ONCE = 50, 5
+
+
+class Mark(Struct):
+    """What a notice's hidden first line keeps."""
+
+    name: str  # of the check
+    branch: str
+    alert_ids: list[str]
+    commits: list[str]  # the ends and the likeliest commit of each alert's range
+    is_open: bool = True
+
+    def is_of(self, alert: Alert) -> bool:
+        return alert.id in self.alert_ids or not set(self.commits).isdisjoint(_commits(alert))
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """An issue that benchgate opened, or its comment on a pull request."""
+
+    thread: Issue
+    comment: Comment | None
+    body: str
+    mark: Mark
+
+
+class AlertPublisher:
+    def __init__(self, github: GitHub, name: str, branch: str) -> None:
+        self._github, self._name, self._branch = github, name, branch
+
+    def publish(
+        self, alerts: Sequence[Alert], tip_position: int, is_measured: Callable[[Sequence[str]], bool]
+    ) -> Iterator[str]:
+        """Brings the notices up to date with all the repository's alerts, and yields what it did.
+
+        A notice is closed only if one of its commits `is_measured`: a store that lost its history cannot tell.
+        """
+        own = [
+            e for e in alerts if e.branch == self._branch and e.kind in (ALERT_KIND_STEP, ALERT_KIND_DRIFT)
+        ]
+        resolved = [each for each in own if each.state == ALERT_STATE_RESOLVED]
+        with self._github.trying_to("publish the regressions", "issues: write` and `pull-requests: write"):
+            threads = self._github.repository.get_issues(state="all", labels=[LABEL], direction="asc")
+            notices = [notice for thread in threads for notice in self._notices(thread)]
+            wanted: dict[int, list[Alert]] = defaultdict(list)  # by the number of an issue or pull request
+            room = _NEW_AT_ONCE
+            for alert in (each for each in own if each.state != ALERT_STATE_RESOLVED):
+                told = [each for each in notices if each.mark.is_of(alert)]
+                if not told and (
+                    alert.latest.position <= tip_position - _NEWEST_COMMITS or (room := room - 1) < 0
+                ):
+                    continue
+                issue = next((each.thread.number for each in told if not each.comment), 0)
+                if number := issue or self._pull_request_of(alert):
+                    wanted[number].append(alert)
+                else:
+                    opened = self._github.repository.create_issue(
+                        alert_title(alert), self._body([alert]), labels=[LABEL]
+                    )
+                    yield f"Opened issue #{opened.number}."
+            for number, theirs in wanted.items():
+                yield from self._tell(
+                    number, theirs, [each for each in notices if each.thread.number == number]
+                )
+            for notice in notices:
+                if (
+                    notice.mark.is_open
+                    and notice.thread.number not in wanted
+                    and is_measured(notice.mark.commits)
+                ):
+                    self._close(notice, list(filter(notice.mark.is_of, resolved)))
+                    yield f"Closed the notice in #{notice.thread.number}."
+
+    def _pull_request_of(self, alert: Alert) -> int:
+        """Returns the merged pull request that brought the alert's whole range, or 0."""
+        ends = {alert.earliest.commit, alert.latest.commit}
+        brought = [{each.number for each in self._github.pulls_of(end) if each.is_merged} for end in ends]
+        return min(set.intersection(*brought), default=0)
+
+    def _tell(self, number: int, alerts: Sequence[Alert], labelled: Sequence[Notice]) -> Iterator[str]:
+        body, notices = self._body(alerts), labelled
+        if not labelled:
+            thread = self._github.repository.get_issue(number)
+            notices = self._notices(thread)  # one that was closed opens again
+            thread.add_to_labels(LABEL)
+        if not notices:
+            self._github.add_comment(number, body)
+            yield f"Commented on #{number}."
+        elif notices[0].body.split() != body.split():
+            self._edit(notices[0], body)
+            yield f"Updated #{number}."
+        for double in notices[1:]:  # two jobs both found none
+            assert double.comment
+            self._github.delete_comment(double.comment)
+
+    def _close(self, notice: Notice, alerts: Sequence[Alert]) -> None:
+        closed = msgspec.structs.replace(notice.mark, is_open=False)
+        self._edit(notice, _first_line(closed) + render_resolved_markdown(alerts, self._branch))
+        if not notice.comment:
+            notice.thread.edit(state="closed")
+        # Another check may have a comment of its own on the pull request.
+        if not (notice.comment and any(each.mark.is_open for each in self._all_notices(notice.thread))):
+            notice.thread.remove_from_labels(LABEL)
+
+    def _edit(self, notice: Notice, body: str) -> None:
+        if notice.comment:
+            self._github.edit_comment(notice.comment, body)
+        else:
+            notice.thread.edit(body=body)
+
+    def _notices(self, thread: Issue) -> list[Notice]:
+        own = (self._name, self._branch)
+        return [each for each in self._all_notices(thread) if (each.mark.name, each.mark.branch) == own]
+
+    def _all_notices(self, thread: Issue) -> Iterator[Notice]:
+        """Yields every check's notices there. Anyone can copy the first line, so the author decides."""
+        texts: list[tuple[str, str, Comment | None]] = [(thread.user.login, thread.body or "", None)]
+        if thread.pull_request:
+            texts = [(each.author, each.body, each) for each in self._github.comments(thread.number)]
+        for author, body, comment in texts:
+            if author == self._github.login and (mark := _mark_in(body)):
+                yield Notice(thread, comment, body, mark)
+
+    def _body(self, alerts: Sequence[Alert]) -> str:
+        commits = sorted({commit for each in alerts for commit in _commits(each)})
+        mark = Mark(self._name, self._branch, [each.id for each in alerts], commits)
+        return _first_line(mark) + render_alerts_markdown(alerts)
+
+
+def _commits(alert: Alert) -> set[str]:
+    return {alert.earliest.commit, alert.likeliest.commit, alert.latest.commit}
+
+
+def _first_line(mark: Mark) -> str:
+    return f"<!-- benchgate-alert {base64.b64encode(msgspec.msgpack.encode(mark)).decode()} -->\n"
+
+
+def _mark_in(body: str) -> Mark | None:
+    try:
+        marked = _FIRST_LINE.match(body)
+        return msgspec.msgpack.decode(base64.b64decode(marked[1]), type=Mark) if marked else None
+    except (ValueError, msgspec.DecodeError):
+        return None  # somebody edited it, so it is theirs now
