@@ -76,6 +76,7 @@ runs:
         INPUT_SERVER: ${{ inputs.server }}
         INPUT_ACKNOWLEDGE: ${{ inputs.acknowledge }}
         INPUT_NAME: ${{ inputs.name }}
+        INPUT_SITE: ${{ inputs.site }}
         INPUT_CHECK: ${{ inputs.check }}
         INPUT_STORES: >-
           ${{ inputs.run != '' || inputs.results != '' || inputs.measure == 'true' ||

@@ -35,6 +35,10 @@ class Archiving:
 
     @cached_property
     def archive(self) -> Archive:
+        return self.listed()
+
+    def listed(self) -> Archive:
+        """Returns the archive as it is now."""
         self._folder.make()
         place = open_place(self._address, self._workspace, self._folder.archive_mirror)
         return Archive(place, self._workspace.repository)
@@ -93,7 +97,7 @@ def following(address: str, workspace: Workspace, data: Path, served_at: str) ->
         while not is_last:
             is_last = stopping.wait(_FOLLOW_SECONDS)
             try:
-                archive = Archiving(address, workspace, data).archive
+                archive = Archiving(address, workspace, data).listed()
                 archive.load_into(client)
                 archive.write_from(client, request)
             except BenchgateError as error:

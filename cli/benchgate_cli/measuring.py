@@ -48,7 +48,7 @@ class Measured:
         """Yields the harnesses by their suites' names. The block runs in the folder where their paths start."""
         workspace = session.workspace
         if session.archiving:
-            _ = session.archiving.archive  # so that one out of reach fails before a long suite
+            session.archiving.listed()  # so that one out of reach fails before a long suite
         if self.harness.command or self.harness.sized:
             yield {suite or "": _within(workspace, self._timed(workspace) if self.is_timed else self.harness)}
             return

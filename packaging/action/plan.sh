@@ -6,7 +6,9 @@ say() { echo "$1=$2" >>"$GITHUB_OUTPUT"; }
 
 data=$RUNNER_TEMP/benchgate-data/$INPUT_NAME
 package=full
-if [[ $INPUT_ACKNOWLEDGE == true || (-n $INPUT_SERVER && $INPUT_UNTRUSTED != true) ]]; then package=client; fi
+if [[ $INPUT_ACKNOWLEDGE == true || (-n $INPUT_SERVER && $INPUT_UNTRUSTED != true && -z $INPUT_SITE) ]]; then
+  package=client
+fi
 install=$RUNNER_TEMP/benchgate-$package
 say data "$data"
 say package "$package"

@@ -129,7 +129,9 @@ def test_the_set_up_goes_from_an_empty_project_to_an_acknowledged_merge_request(
     project.switch("feature", "main")
     proposed = api.variables(project, commit(Parse=300), number=1)
     done = pipeline(proposed)
-    assert (done.returncode, ["benchgate failure" in each for each in api.bodies()]) == (1, [True]), done.stdout
+    assert (done.returncode, ["benchgate failure" in each for each in api.bodies()]) == (1, [True]), (
+        done.stdout
+    )
     api.add_note(1, "maintainer", "/benchgate ack BenchmarkParse --reason safer")
     done = pipeline(proposed, "check-benchmarks")
     assert (done.returncode, ["benchgate success" in each for each in api.bodies()]) == (0, [True]), (
