@@ -1,5 +1,7 @@
 """Findings, as a scan's report and an alert word them."""
 
+import re
+
 import pytest
 
 from benchgate.model.reports import ScanReport
@@ -43,7 +45,7 @@ def test_a_scan_lists_a_time_and_its_rate_once_and_its_json_keeps_both():
     report = ScanReport(pb.ScanSummary(census={"state": pb.COVERAGE_STATE_FULL}), [RATE, TIME])
     texts = [render(report) for render in (render_scan_text, render_scan_markdown, render_scan_summary)]
     for text in (*texts, render_scan_html(report, lambda _: ListSeriesResponse(), pb.Watch())):
-        assert ("1 open regression (" in text, "throughput" in text) == (True, False)
+        assert (bool(re.search(r"1 open regression\b", text)), "throughput" in text) == (True, False)
     assert len(scan_json(report)["findings"]) == 2
 
 

@@ -475,7 +475,7 @@ class Finding(_message.Message):
     against_suite: _builtins.bool
     """The series' own results show under half of it, so `after` is without the noise that the suite shares."""
     undone_to: _builtins.float
-    """Of an open finding that later changes have partly undone: the nearest that they came to `before`."""
+    """Of an open finding that later changes have partly undone: the level to which they have."""
     @_builtins.property
     def environment(self) -> _records_pb2.Environment:
         """Of the machine that saw it most clearly, as are the levels."""

@@ -12,7 +12,7 @@ from typing import Any
 from benchgate.model.addresses import commit_url
 from benchgate.model.families import family_of
 from benchgate.model.reports import is_stop, is_worse
-from benchgate.report.finding_words import describe_signature, describe_size, describe_step
+from benchgate.report.finding_words import describe_signature, describe_step
 from benchgate.report.standing_words import Today, place_labels
 from benchgate.report.words import describe_move, enum_word, machine_name, printable, scale_of, short_commit
 from benchgate.v1 import trend_pb2 as pb
@@ -263,7 +263,7 @@ def _marks(history: SeriesHistory) -> list[Json]:
             "kind": enum_word(Status, each.status),
             "isOpen": each.state == pb.FINDING_STATE_OPEN,
             "label": describe_step(each),
-            "note": f"{describe_size(each)} ({enum_word(pb.FindingState, each.state)})",
+            "note": f"{describe_step(each)} ({enum_word(pb.FindingState, each.state)})",
         }
         for each in history.findings
     ]

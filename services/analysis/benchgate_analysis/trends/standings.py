@@ -84,7 +84,9 @@ def _floor(move: pb.Move) -> float:
 
 def _note_undoing(finding: pb.Finding, levels: Sequence[tuple[pb.Finding, float]]) -> None:
     size = finding.after - finding.before
-    later = (level for each, level in levels if each.likeliest.position > finding.latest.position)
+    later = [level for each, level in levels if each.likeliest.position > finding.latest.position]
+    # A later regression has a finding of its own to answer for. What was gained again needs no such care.
+    later = later if finding.status == STATUS_REGRESSED else later[-1:]
     nearest = min(later, key=lambda level: level * math.copysign(1, size), default=finding.after)
     if size and 0 < (nearest - finding.before) / size < 1 - _UNDONE_SHARE:
         finding.undone_to = nearest

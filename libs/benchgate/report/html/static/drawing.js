@@ -160,8 +160,10 @@ function drawReference({ svg, x, y, area }, from, level, amount) {
   const [low, high] = y.domain();
   if (level < low || level > high) return;
   const group = svg.append("g").attr("class", "reference");
-  group.append("line").attr({ x1: across(x, from, from).x, x2: area.right, y1: y(level), y2: y(level) });
-  group.append("text").attr({ x: area.right - 4, y: y(level) - 5, "text-anchor": "end" }).text(`was ${amount(level, 3)}`);
+  const start = across(x, from, from).x;
+  group.append("line").attr({ x1: start, x2: area.right, y1: y(level), y2: y(level) });
+  const label = group.append("text").attr("y", y(level) - 5).text(`was ${amount(level, 3)}`);
+  placeLabel(label, start + 48, [area.left, area.right], []);
 }
 
 // Open findings get their labels first. A label that finds no space shows in the readout alone.
