@@ -100,7 +100,7 @@ def test_an_isolated_build_does_not_see_the_users_packages(project):
         files={"backend.py": f"{backend}\nimport importlib.util as u\nassert not u.find_spec('old_tool')"}
     )
     project.commit(files=speed(Sort=4500))
-    outcome = one_round(project, "--build", ".venv/bin/pip install --no-index -e .", *IN_VENV)
+    outcome = one_round(project, "--build", ".venv/bin/pip install --no-deps --no-index -e .", *IN_VENV)
     assert outcome.code == 0, outcome.err
     assert [each["levels"]["Sort"] for each in runs(project)] == [300, 4500]
 

@@ -82,7 +82,7 @@ def build_editable(folder, config_settings=None, metadata_directory=None):
     return wheel(folder, {"shop.pth": "import shop_finder\\n", "shop_finder.py": hook})
 """
 _PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-INSTALL = "pip install --quiet --no-index --no-build-isolation --disable-pip-version-check"
+INSTALL = "pip install --quiet --no-deps --no-index --no-build-isolation --disable-pip-version-check"
 _UV_INSTALL = "pip install --quiet --offline --no-cache --no-index --no-build-isolation --python .venv"
 
 
