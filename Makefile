@@ -26,7 +26,9 @@ vitest: $(VITEST)/node_modules/.package-lock.json
 demo: install
 	$(BIN)/benchgate demo
 
+# Tests start hundreds of processes, which would each compile the sources where Python may write no bytecode.
 test: install system-packages vitest
+	$(BIN)/python -m compileall -q libs services runner cli
 	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal
 
 # The slow tests against other projects' programs, which `test` leaves out.
