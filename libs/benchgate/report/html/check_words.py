@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qs
 
 from benchgate.model.identity import is_branch_push
-from benchgate.model.reports import PASSING, Report, awaits_base, blocks, is_worse, may_block
+from benchgate.model.reports import PASSING, Report, awaits_base, blocks, is_worse, may_block, notable_rows
 from benchgate.report.sections import Section, describe_row
 from benchgate.report.words import short_commit
 from benchgate.v1 import gate_pb2 as pb
@@ -84,7 +84,7 @@ def _row_blocks(row: Row, blockers: set[str]) -> bool:
 def offers(report: Report) -> list[Offer]:
     """Returns the benchmarks that regressed, may have or vanished, and that nobody has acknowledged."""
     moves, blocking = defaultdict(list), set()
-    for row in report.rows:
+    for row in notable_rows(report.rows):
         if is_worse(row) and may_block(row):
             moves[row.name].append(
                 f"{row.metric} {describe_row(row)}{'' if blocks(row) else ', unconfirmed'}"

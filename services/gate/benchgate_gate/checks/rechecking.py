@@ -31,10 +31,16 @@ class Rechecker:
             return StatusUpdate()
         try:
             self._log.flush()
-            reports = [self._check(push) for push in self._pushes(revision)]
+            checked = [(push, self._check(push)) for push in self._pushes(revision)]
             self._log.flush()
-            # The newest push is the one that can be merged.
-            return StatusUpdate(updated=bool(reports and reports[0] and set_status(reports[0])))
+            updated = [
+                bool(report and set_status(report))
+                for push, report in checked
+                # A pull-request token can claim any number and commit, so its push must be the one that was looked at.
+                if not push.superseded
+                and (push.revision.commit == revision.commit or not push.revision.unverified)
+            ]
+            return StatusUpdate(updated=bool(updated) and all(updated))
         except BenchgateError as error:
             logger.warning("a check was not brought up to date after a decision: %s", error)
             return StatusUpdate(failure=str(error))

@@ -64,7 +64,7 @@ def _all_pushes(journal: Journal) -> list[Found]:
             firsts.setdefault((each.commit, each.branch, each.pull_request), each)
     found, newest = [], dict[object, str]()
     for each in reversed(firsts.values()):
-        change = each.pull_request or (each.branch or each.commit, each.from_fork)
+        change = (each.pull_request or (each.branch or each.commit, each.from_fork), each.merge_queue)
         found.append(Found(each, newest.setdefault(change, each.commit) != each.commit))
     return found
 

@@ -149,12 +149,16 @@ def _pushes_of(revision: Revision) -> list[Push]:
 
 
 def _chosen_answer(push: Push, wanted: str) -> Answer | None:
-    if wanted not in ("", "latest"):
-        return next((each for each in push.answers if str(each.id) == wanted), None)
     if not push.answers:
         return None
+    if wanted:
+        return (
+            push.answer
+            if wanted == "latest"
+            else next((each for each in push.answers if str(each.id) == wanted), None)
+        )
     query = {key: values for key, values in request.args.lists() if key not in _OF_THE_PAGE and any(values)}
-    alike = [] if wanted else [each for each in (push.answer, *push.answers) if parse_qs(each.query) == query]
+    alike = [each for each in (push.answer, *push.answers) if parse_qs(each.query) == query]
     return alike[0] if alike else push.answer if query.keys() <= _IDENTITY else None
 
 
@@ -177,7 +181,11 @@ def _newest_push(push: Push | None) -> Push | None:
         return None
     number, branch = push.revision.pull_request, push.revision.branch
     asked = ListPushesRequest(repository=g.repository, pull_request=number, branch="" if number else branch)
-    later = (each for each in review_client().pushes(asked).pushes if not each.superseded)
+    later = (
+        each
+        for each in review_client().pushes(asked).pushes
+        if not each.superseded and each.revision.merge_queue == push.revision.merge_queue
+    )
     return next((each for each in later if number or each.revision.branch == branch), None)
 
 

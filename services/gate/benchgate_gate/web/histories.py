@@ -1,15 +1,16 @@
 """The pages about a history: how it is doing, a benchmark's charts, what changed, and two versions compared."""
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, g
 
 from benchgate.client.history import HistoryClient
-from benchgate.errors import InvalidInput
+from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.model.reports import ScanReport
 from benchgate.report.comparison_text import render_comparison_markdown
 from benchgate.report.html.charts import history_chart, siblings_chart, suite_chart
 from benchgate.report.html.comparisons import comparison_context
 from benchgate.report.html.reports import scan_context
 from benchgate.v1 import history_pb2 as pb
+from benchgate.v1.trend_pb2 import Watch
 from benchgate_gate.web.exchange import argument, from_query, history_client, may_wait, page
 
 histories = Blueprint("histories", __name__)
@@ -44,7 +45,13 @@ def benchmark() -> str:
     asked = pb.ListSeriesRequest(
         allow_stale=True, commit_limit=_USUAL_COMMITS, page_size=_CHARTS_PER_PAGE, explain=True, siblings=True
     )
-    answer = history_client().series(from_query(asked))
+    from_query(asked)
+    try:
+        answer = history_client().series(asked)
+    except InvalidInput:
+        if not ((asked.machine or asked.watch.branch) and has_history(asked.name, branch="")):
+            raise
+        return page("elsewhere", name=asked.name)  # a switch has led here
     charts = [history_chart(history, answer.summary, tags=answer.tags) for history in answer.series]
     siblings = siblings_chart(answer) if answer.siblings else None
     return page("benchmark", request=asked, answer=answer, charts=charts, siblings=siblings)
@@ -90,3 +97,13 @@ def read_series(asked: pb.ListSeriesRequest) -> pb.ListSeriesResponse:
     """Reads a chart's history from the last scan. A page does not wait for a newer one."""
     asked.allow_stale, asked.no_wait = True, not may_wait()
     return history_client().series(asked)
+
+
+def has_history(name: str, branch: str) -> bool:
+    """Returns whether the benchmark has a page. One that only a change has measured has none yet."""
+    watch = Watch(repository=g.repository, branch=branch)
+    try:
+        found = read_series(pb.ListSeriesRequest(watch=watch, name=name, commit_limit=1, page_size=1))
+    except BenchgateError:
+        return False
+    return found.series[0].state.name == name

@@ -9,7 +9,6 @@ from google.protobuf.message import Message
 from werkzeug.exceptions import NotFound
 
 from benchgate.client.alerts import list_alerts
-from benchgate.errors import BenchgateError
 from benchgate.formats.profiles.packing import unpack
 from benchgate.formats.profiles.pprof import write_pprof
 from benchgate.model.paging import MAX_PAGE_SIZE
@@ -22,7 +21,6 @@ from benchgate.v1.runs_pb2 import (
     ListResultsRequest,
     ListRunsRequest,
 )
-from benchgate.v1.trend_pb2 import Watch
 from benchgate_gate.web.exchange import (
     argument,
     client,
@@ -33,7 +31,7 @@ from benchgate_gate.web.exchange import (
     review_client,
     run_client,
 )
-from benchgate_gate.web.histories import read_series
+from benchgate_gate.web.histories import has_history
 
 routes = Blueprint("pages", __name__)
 
@@ -104,15 +102,11 @@ def results(kind: str, key: str) -> str:
     if not (own := [each for each in answer.results if each.name == name]):
         raise NotFound(f"This {kind} has no benchmark {name[:200]!r}.")
     return page(
-        "samples", kind=kind, key=key, name=name, results=own, answer=answer, has_history=_has_history(name)
+        "samples",
+        kind=kind,
+        key=key,
+        name=name,
+        results=own,
+        answer=answer,
+        has_history=has_history(name, g.branch),
     )
-
-
-def _has_history(name: str) -> bool:
-    """Returns whether the benchmark has a page. One that only a change has measured has none yet."""
-    watch = Watch(repository=g.repository, branch=g.branch)
-    try:
-        found = read_series(pb.ListSeriesRequest(watch=watch, name=name, commit_limit=1, page_size=1))
-    except BenchgateError:
-        return False
-    return found.series[0].state.name == name

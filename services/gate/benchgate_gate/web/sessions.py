@@ -28,6 +28,7 @@ from benchgate_gate.web.exchange import argument, go_back, page
 sessions = Blueprint("sessions", __name__)
 
 _LIFETIME = timedelta(days=30)
+_LONGEST_TOKEN = 6000  # a CI job's OIDC token is long, and gRPC drops headers over 8 KiB
 _UNKNOWN = "That is not a token of this server, or it has been revoked or has expired."
 
 
@@ -117,7 +118,7 @@ def _end_session() -> None:
 
 def _checked(secret: str) -> str:
     secret = secret.strip()
-    if not (secret.isascii() and secret.isprintable() and len(secret) < 1024):
+    if not (secret.isascii() and secret.isprintable() and len(secret) <= _LONGEST_TOKEN):
         raise Unauthenticated(_UNKNOWN)
     return secret
 
