@@ -41,6 +41,7 @@ def random_entries(rng):
         store_time=time,
         settings_id=rng.choice([0, *map(entry_id, SETTINGS)]),
     )
+    changes = [{"name": "a"}, {"name": "b"}]
     twin = pb.JournalEntry(submission=submission)
     twin.submission.store_time.seconds += 3
     return rng.choice(
@@ -50,7 +51,12 @@ def random_entries(rng):
             [pb.JournalEntry(commit=random_commit(rng))],
             [pb.JournalEntry(commit=random_commit(rng, inferred=True))],
             [pb.JournalEntry(commit=random_commit(rng, untrusted=True))],
-            [pb.JournalEntry(acknowledgement={"revision": revision, "create_time": time})],
+            [
+                pb.JournalEntry(
+                    acknowledgement={"revision": revision, "create_time": time, "changes": changes}
+                )
+            ],
+            [pb.JournalEntry(withdrawal={"revision": revision, "given_time": time, "names": [run.run_id]})],
             [pb.JournalEntry(blessing={"commit": commit, "signature": signature, "withdrawn": run.imported})],
             [pb.JournalEntry(exclusion={"run_id": "a", "commit": commit, "signature": signature})],
             [pb.JournalEntry(culprit={"finding_id": "one", "commit": commit, "signature": signature})],

@@ -69,6 +69,10 @@ def test_an_acknowledgement_is_one_team_s(main):
     assert (states(main), news(main)) == (["acknowledged"] * 3, ["", "acknowledged", "acknowledged"])
     assert sql_row(main) == [(b"acknowledged", b"eli")]
 
+    main.json("alerts", "unack", alert, "--team", "parsing")
+    assert states(main) == ["open", "acknowledged", "open"]
+    assert "no acknowledgement" in main.project.benchgate("alerts", "unack", alert, "--team", "parsing").err
+
 
 def test_a_team_that_has_mended_its_own_leaves_the_other_s_open(main):
     main.json("alerts", "ack", alert := shared_alert(main), "--team", "parsing")

@@ -4,7 +4,13 @@ import csv
 
 import pytest
 
-from benchgate.v1.gate_pb2 import CHECK_STATUS_ACTION_REQUIRED, CHECK_STATUS_FAILURE, CHECK_STATUS_SUCCESS
+from benchgate.client.acknowledgements import AcknowledgementClient
+from benchgate.v1.gate_pb2 import (
+    CHECK_STATUS_ACTION_REQUIRED,
+    CHECK_STATUS_FAILURE,
+    CHECK_STATUS_SUCCESS,
+    WithdrawRequest,
+)
 from benchgate.v1.verdict_pb2 import REASON_BASELINE_OUTDATED
 from tests.support.runs import comparison, edge
 
@@ -113,6 +119,11 @@ def test_a_squashed_pull_request_alerts_only_beyond_what_was_acknowledged(main, 
     main.grow(12, parse=landed)
     assert main.news() == news
     assert [each["acceptance"]["author"] for each in main.scan()["accepted"]] == ([] if news else ["ann"])
+    request = WithdrawRequest(
+        revision={"repository": main.repository, "pull_request": 7}, names=["*"], signature={"author": "bo"}
+    )
+    AcknowledgementClient(client).withdraw(request)
+    assert main.found() == [("parse", "c20", "open")]
 
 
 def test_an_acknowledgement_that_never_landed_excuses_nothing(main, client):

@@ -27,7 +27,7 @@ from benchgate.report.standing_words import Today, describe_trend, place_labels
 from benchgate.v1 import records_pb2
 
 _STATIC = Path(__file__).parent / "static"
-_CAPTIONS = {"metric": "where", "change": "level", "commit": "subject"}  # the column shown under each
+_CAPTIONS = {NAME_COLUMN: "acknowledged", "metric": "where"}  # the column shown under each
 # Filling a sparkline with a wobble of 1% would make every stable series look wild.
 _SMALLEST_SPAN = 0.2
 
