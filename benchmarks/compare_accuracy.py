@@ -45,6 +45,6 @@ if __name__ == "__main__":
         Path(path).stem: score(np.genfromtxt(path, delimiter=",", skip_header=1)[:, 1:])
         for path in sys.argv[1:]
     }
-    scores["mean"] = np.mean(list(scores.values()), axis=0)
+    scores["median"] = np.median(list(scores.values()), axis=0)
     headers = ["history", "no change", *(f"{factor - 1:.0%} slower" for factor in SLOWDOWNS[1:])]
     print(tabulate([[name, *row] for name, row in scores.items()], headers, floatfmt=".3f"))

@@ -116,11 +116,12 @@ class ScanIndex:
 
     @cached_property
     def undecided(self) -> list[FindingGroup]:
-        """The open regressions, and then the stops. Each joins a larger one that the same commit may have caused."""
+        """The open regressions, then the stops that are news. Each joins a larger one that may have the same cause."""
         groups: list[list[pb.Finding]] = []
         by_commit: dict[tuple[int, int], list[pb.Finding]] = {}
         for each in self.scan.findings:
-            if each.state == pb.FINDING_STATE_OPEN and each.status != STATUS_IMPROVED:
+            is_pressing = not each.quiet if is_stop(each) else each.status == STATUS_REGRESSED
+            if each.state == pb.FINDING_STATE_OPEN and is_pressing:
                 keys = [(each.kind, at) for at in range(each.earliest.position, each.latest.position + 1)]
                 if not (group := next(filter(None, map(by_commit.get, keys)), [])):
                     groups.append(group)
