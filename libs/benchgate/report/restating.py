@@ -22,7 +22,7 @@ def mark_restated(rows: Iterable[Row]) -> None:
     for row in rows:
         if (is_worse(row) or row.status == STATUS_IMPROVED) and not row.HasField("budget"):
             moves[row.name, row.environment_id, row.status, row.report_only, row.rule].append(row)
-    for alike in moves.values():
+    for alike in (each for each in moves.values() if len(each) > 1):
         timed = sorted((row for row in alike if not math.isnan(_slowdown(row))), key=_main_first)
         for row in timed[1:]:
             if _is_same_move(timed[0], row):
