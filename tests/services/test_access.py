@@ -293,6 +293,7 @@ def test_every_page_needs_a_token_for_its_repository(server):
         "/check": {"commit": "a"},
         "/commit": {"commit": "a"},
         "/release-notes": {"old": "a", "new": "a"},
+        "/api/compare": {"old": "a", "new": "a"},
         "/pull": {"pull_request": 1},
         "/profile": {"id": profile_id},
         "/api/benchmark-results": {"run_id": "one"},

@@ -8,8 +8,12 @@ import numpy as np
 import pytest
 
 from benchgate.client.history import HistoryClient
+from benchgate.runtime.permissions import admit_message
 from benchgate.stats.neighbours import Neighbourhood, judge_moves
 from benchgate.v1.history_pb2 import CompareRequest, ListSeriesRequest
+from benchgate.v1.ingest_pb2 import RecordCommitsRequest
+from benchgate.v1.records_pb2 import Tag
+from benchgate.v1.tokens_pb2 import ROLE_SUBMIT_MAIN, ROLE_SUBMIT_PULL_REQUESTS, Token
 from benchgate.v1.trend_pb2 import Watch
 
 
@@ -85,6 +89,13 @@ def test_tags_reach_the_server_and_an_unmeasured_side_gets_its_command(project, 
     assert (compared["old"]["commit"], compared["rows"][-1]["change_percent"]) == (unmeasured, 0)
     assert "no commit, tag or branch" in project.benchgate("compare", "v1.9", "v7").err
     assert "old.txt" in project.benchgate("compare", "old.txt", "new.txt").err
+
+
+@pytest.mark.parametrize(("role", "kept"), [(ROLE_SUBMIT_MAIN, 1), (ROLE_SUBMIT_PULL_REQUESTS, 0)])
+def test_only_a_token_that_writes_history_can_move_a_tag(role, kept):
+    request = RecordCommitsRequest(repository="example.com/shop", tags=[Tag(name="v1", commit="a")])
+    admit_message(Token(roles=[role], repositories=["*"]), request, is_whole_request=True)
+    assert len(request.tags) == kept
 
 
 def test_an_import_keeps_the_subjects_and_dates_of_data_js(project, client, tmp_path):

@@ -159,7 +159,6 @@ _TEMPLATES.filters |= {
     "exact": escape,  # keeps control characters, for a form that must name the very same benchmark
     "grouped": "{:,}".format,
     "prose": _prose,
-    "range_of": finding_words.describe_range,
     "role": words.role_word,
     "short": words.short_commit,
     "signature": finding_words.describe_signature,
