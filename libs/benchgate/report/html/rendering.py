@@ -22,7 +22,7 @@ from benchgate.report.causes import UNEXPLAINED, cause_cells, cause_url, why_tit
 from benchgate.report.html import check_words
 from benchgate.report.html.addresses import Site
 from benchgate.report.html.distributions import distribution
-from benchgate.report.sections import NAME_COLUMN, describe_row, environment_labels, without_empty_columns
+from benchgate.report.sections import NAME_COLUMN, describe_row, without_empty_columns
 from benchgate.report.standing_words import Today, describe_trend, place_labels
 from benchgate.v1 import records_pb2
 
@@ -161,7 +161,6 @@ _TEMPLATES.filters |= {
     "prose": _prose,
     "role": words.role_word,
     "short": words.short_commit,
-    "signature": finding_words.describe_signature,
     "size_of": finding_words.describe_size,
     "sparkline": _sparkline,
     "suspect": finding_words.describe_suspect,
@@ -187,7 +186,6 @@ _TEMPLATES.globals |= {
     "content_security_policy": content_security_policy,
     "describe_row": describe_row,
     "digits_to_differ": words.digits_to_differ,
-    "environment_labels": environment_labels,
     "family_of": family_of,
     "listed_findings": listed_findings,
     "machine_label": words.machine_name,
