@@ -199,5 +199,5 @@ def test_the_switches_keep_their_place_from_page_to_page(page, visit, story):
     for tab in ("Decisions", "Benchmarks"):
         page.get_by_role("link", name=tab, exact=True).click()
     page.locator(".benchmarks").get_by_role("link", name="Parse").click()
-    expect(page.get_by_label("Machine: machine slow")).to_be_visible()
+    expect(page.get_by_label("Machine: slow")).to_be_visible()
     assert len(drawn(page)) == 1

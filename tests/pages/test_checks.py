@@ -76,9 +76,9 @@ def test_a_test_merge_is_found_and_its_status_follows_an_acknowledgement(web, pr
     project.switch("merged", "main")
     project.git("merge", "--no-ff", "feature", "--message", "Merge it")
     project.as_pull_request_job(12, "feature", title="Stricter <parsing>")
-    project.measure(Parse=300, Sort=9000)
+    project.measure("--run-id", "one", Parse=300, Sort=9000)
     assert project.check().code == 1
-    project.env = {}
+    in_ci, project.env = project.env, {}
     for text in ("#12", "  stricter   <P ", "feat"):
         assert "Stricter <parsing> #12 feature" in words(get("/search", q=text)), text
     assert "Blocks the merge" in words(follow(web, get("/search", q=head[:6]), "Validate input"))
@@ -104,6 +104,15 @@ def test_a_test_merge_is_found_and_its_status_follows_an_acknowledgement(web, pr
         assert ("Blocks the merge Failure: 1 regression" in words(page), api.state(head)) == (True, "failure")
         monkeypatch.setenv("BENCHGATE_GITHUB_TOKEN", "read")
         assert "GitHub answered 403" in words(send(web, page, "Acknowledge", reason="once more"))
+        monkeypatch.setenv("BENCHGATE_GITHUB_TOKEN", "write")
+        send(web, get("/check", commit=head), "Undo", reason="no")
+        project.env = in_ci
+        project.check("--run-id", "one")  # such a check may leave out the runs that block
+        project.env = {}
+        assert "is not set by this server" in words(
+            send(web, get("/check", commit=head), "Acknowledge", reason="yes")
+        )
+        assert api.state(head) == "failure"
 
     monkeypatch.delenv("BENCHGATE_GITHUB_TOKEN")
     project.switch("main")

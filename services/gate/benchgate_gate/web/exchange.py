@@ -127,7 +127,7 @@ def _served_site() -> Site:
         repositories=g.get("repositories", ()),
         branches=g.choices.branches if "choices" in g else (),
         machines=g.choices.machines if "choices" in g else (),
-        switches=g.get("switches", frozenset()),
+        switches=() if "failure" in g else g.get("switches", ()),
         notices=list(map(str, get_flashed_messages())),
         address=request.form.get("back", "") if is_form else page_path(quote(request.path[1:], "/%"), query),
         csrf_token=generate_csrf,

@@ -11,7 +11,14 @@ from benchgate.report.html.comparisons import comparison_context
 from benchgate.report.html.reports import scan_context
 from benchgate.v1 import history_pb2 as pb
 from benchgate.v1.trend_pb2 import Watch
-from benchgate_gate.web.exchange import argument, from_query, history_client, may_wait, page
+from benchgate_gate.web.exchange import (
+    argument,
+    from_query,
+    history_client,
+    may_wait,
+    page,
+    refuse_unknown_parameters,
+)
 
 histories = Blueprint("histories", __name__)
 
@@ -87,6 +94,7 @@ def compare() -> tuple[str, int]:
 @histories.get("/release-notes")
 def release_notes() -> Response:
     asked = from_query(pb.CompareRequest(allow_stale=True))
+    refuse_unknown_parameters()
     answer = history_client().compare_all(asked)
     return Response(
         render_comparison_markdown(answer, asked.watch.repository, every_row=False), mimetype="text/plain"
