@@ -84,7 +84,7 @@ def _enlarged(name: str, size: int) -> list[str]:
         return made
 
     piece, text = _NAMES[name], EVERY[name]
-    if name in JSON and (entry := _list_entry(JSON[name], piece)):
+    if name in JSON and name != "julia" and (entry := _list_entry(JSON[name], piece)):
         before, _, after = json.dumps(JSON[name]).partition(entry)
         return [before, ", ".join(copies(entry)), after]
     if name in ("csv", "callgrind"):

@@ -22,6 +22,7 @@ AS_CI_SAVES_IT = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "copied from a page": lambda text: text.replace(" ", "\u00a0"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "colours": lambda text: "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.splitlines()),
     "github": before_each_line("2024-03-01T10:00:00.1234567Z "),

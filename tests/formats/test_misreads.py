@@ -120,6 +120,23 @@ def test_what_cannot_be_repeats_is_named(content):
     assert "cannot be repeats" in refusal(content)
 
 
+def test_google_benchmarks_of_one_name_are_no_repetitions():
+    rows = [{"name": "BM_A", "family_index": family, "real_time": 1e9 + family} for family in (1, 0, 1)]
+    assert values_of({"benchmarks": rows}) == near(
+        {("BM_A[occurrence=1]", "time"): 1, ("BM_A[occurrence=2]", "time"): 1 + 1e-9}
+    )
+
+
+def test_a_spreadsheets_formats_change_no_name():
+    plain = "name,nodes,value,unit\na,1234,1.5,s\na,5678,2.5,s\n"
+    saved = "Name;Nodes;Value;Unit\na;1.234;1,5;s\na;5.678,0;2,5;s\nTotal;;4;\n"
+    assert (
+        values_of(saved)
+        == values_of(plain)
+        == {("a[nodes=1234]", "time"): 1.5, ("a[nodes=5678]", "time"): 2.5}
+    )
+
+
 def test_programs_are_told_apart_across_files(tmp_path):
     for each in ("list", "map"):
         write(tmp_path / f"{each}.json", GOOGLE | {"context": {"executable": f"./{each}"}})

@@ -30,7 +30,7 @@ NUMBER = r"[-+]?(?:\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?|(?ai:nan|inf(?:inity)?))"
 
 def plain_text(log: str) -> str:
     """Returns the log as the harness wrote it, after a line feed, so that patterns can start at one."""
-    text = "\n" + _ESCAPES.sub("", log)
+    text = "\n" + _ESCAPES.sub("", log).replace("\u00a0", " ")  # as a web page shows spaces
     if "\r" in text:
         text = re.sub(r"\r+\n?", "\n", text)
     if _JOB_AND_STEP.match(text):

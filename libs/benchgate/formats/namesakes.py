@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 from benchgate.formats.model import Result, Source
-from benchgate.formats.results import with_parameters
+from benchgate.formats.results import skipped, with_parameters
+from benchgate.model.directions import direction_of
 from benchgate.model.units import metric_name
 
 PROGRAM, FILE = _PATHS = "program", "file"  # keys whose values are paths
@@ -75,6 +76,13 @@ def numbered(results: Iterable[Result]) -> list[Result]:
     return results
 
 
+def numbered_names(names: Iterable[str]) -> list[str]:
+    """Returns the names that one pass over these benchmarks gives its results."""
+    results = numbered(skipped(name, "") for name in names)
+    tell_apart(results)
+    return [each.name for each in results]
+
+
 def under_headings(log: str, blocks: Sequence[Block], is_own: re.Pattern[str]) -> list[Result]:
     """Returns the blocks' results, with the suite that each is of. `is_own` matches the harness's other lines.
 
@@ -109,7 +117,7 @@ def _telling_facts(sources: Collection[Source]) -> dict[Source, dict[str, str]]:
     for key in {key for each in stated for key in each}:
         values = [each.get(key, "") for each in stated]
         values = _endings(values) if key in _PATHS else values
-        if len(set(values)) > 1 and _describes_a_case(key, values):
+        if len(set(values)) > 1 and describes_a_case(key, values):
             for own, value in zip(facts, values, strict=True):
                 own[key] = value
     return dict(zip(sources, facts, strict=True)) if facts[0] else {}
@@ -124,20 +132,22 @@ def _endings(paths: Sequence[str]) -> list[str]:
     )
 
 
-def _describes_a_case(key: str, values: Sequence[str]) -> bool:
+def describes_a_case(key: str, values: Sequence[str]) -> bool:
     """Whether the fact is a setting. A time, a run's number or a further measurement differs between repeats."""
     words = metric_name(key)
     if _OF_A_CASE.search(words):
         return True
     if _OF_A_REPEAT.search(words) or any(map(_NEVER_AGAIN.search, values)):
         return False
-    return all(map(_is_chosen, values))
-
-
-def _is_chosen(value: str) -> bool:
-    """Whether it is text or a round number, which a person would choose and a measurement would not give."""
-    if not (number := _NUMBER.fullmatch(value)):
+    numbers = [_NUMBER.fullmatch(value) for value in values if value]
+    if not all(numbers):
         return True
+    is_measured = not direction_of(words).is_guess or words.endswith(("count", "ops"))
+    return all(_is_round(each) or (each[0].isdigit() and not is_measured) for each in numbers if each)
+
+
+def _is_round(number: re.Match[str]) -> bool:
+    """Whether a person would choose it, and a measurement would hardly give it."""
     digits = re.sub(r"\D", "", number[1])
-    is_power_of_two = value.isascii() and value.isdigit() and int(digits[:30]).bit_count() == 1
+    is_power_of_two = number[0].isdigit() and int(digits[:30]).bit_count() == 1
     return len(digits.strip("0")) <= _ROUND_DIGITS or is_power_of_two

@@ -14,6 +14,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from benchgate.formats.model import Result
+from benchgate.formats.namesakes import numbered_names
 from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.drivers.compiled import perf
 from benchgate_runner.drivers.compiled.binary import Binary, find_executable
@@ -80,7 +81,7 @@ class GoogleBenchmarkDriver(SamplingDriver, ProcessDriver):
             self.site.run(self._command(list_tests="true", format="console", **flags)).stdout.splitlines()
             for flags in ({}, {"filter": "^$"})  # what `main` prints itself comes with no benchmark too
         )
-        return [line.decode(errors="replace") for line in dict.fromkeys(listed) if line not in own_lines]
+        return numbered_names(line.decode(errors="replace") for line in listed if line not in own_lines)
 
     def defines(self, file: Path, name: str) -> bool:
         is_apart = is_benchmarks_own(os.path.relpath(file, self.site.folder))

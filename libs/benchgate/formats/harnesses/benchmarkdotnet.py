@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
+from benchgate.formats.namesakes import numbered
 from benchgate.formats.provenance import platform_context, stated, stated_machine
 from benchgate.formats.results import (
     BYTES,
@@ -98,7 +99,7 @@ def read(document: Document) -> Iterator[Output]:
         architecture = None if (host.architecture or "").endswith("bit") else host.architecture
         yield Output(
             HARNESS,
-            results,
+            numbered(results),
             platform_context(host.os_version, architecture),
             stated_machine(host.processor_name, host.logical_core_count),
             stated(benchmarkdotnet=host.benchmark_dot_net_version, dotnet=host.runtime_version),

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from itertools import repeat
+from itertools import islice, repeat
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.advice import about_table
 from benchgate.formats.document import Document
 from benchgate.formats.model import Output, Result, Source
+from benchgate.formats.namesakes import describes_a_case
 from benchgate.formats.open_units import direction_in, is_direction_key, open_unit
 from benchgate.formats.results import failed, listed, measured, skipped
 from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key, is_number, read_table
@@ -21,6 +23,8 @@ _NAME_COLUMNS = ("name", "benchmark", "benchmark_name", "test", "test_name")
 _METRIC_COLUMNS = ("metric", "metric_name", "measure")
 _UNIT_COLUMNS = ("unit", "units")
 _NO_VALUE = "its row has no value"
+_CELLS_LOOKED_AT = 200
+SUMMARY_ROWS = {"total", "grand total", "sum", "average", "mean", "median"}
 SKIPPED = "skipped"  # in place of the value
 
 
@@ -52,17 +56,29 @@ def read(document: Document) -> Iterator[Output]:
         return
     if len(set(table.texts(*COMMIT_COLUMNS))) > 1:
         raise InvalidInput("it holds several commits, so it is a history; load it with `benchgate import`")
-    others = other_columns(table)
+    telling, ignored = other_columns(table)
     results = [
         replace(case, error=_NO_VALUE, is_skipped=True).result(math.nan)
         if value is None
         else case.result(value)
-        for case, value in row_points(table, document.higher_is_better, others)
+        for case, value in row_points(table, document.higher_is_better, telling)
     ]
     if results and all(each.error == _NO_VALUE for each in results):
         raise InvalidInput("no row has a value; check what wrote the file")
-    titles = filter(None, (table.header[index] for index in others))
-    yield Output("", results, left_out=listed("columns, unless they tell rows of one name apart", titles))
+    left_out = listed("columns", filter(None, (table.header[index] for index in ignored)))
+    left_out += listed(
+        "columns, unless they tell rows of one name apart", (table.header[at] for at in telling)
+    )
+    if _ends_in_a_summary(results):
+        left_out.append(f"the last row, {results.pop().name}, which sums up the others")
+    yield Output("", results, left_out=left_out)
+
+
+def _ends_in_a_summary(results: list[Result]) -> bool:
+    """Whether a spreadsheet added a total. A benchmark may be called so too, but it has a unit as the others do."""
+    if len(results) < 3 or results[-1].name.lower() not in SUMMARY_ROWS:
+        return False
+    return bool(results[-1].assumed_scale) and not any(each.assumed_scale for each in results[:-1])
 
 
 def _with_header(text: str) -> str:
@@ -81,17 +97,33 @@ def has_result_columns(keys: set[str]) -> bool:
     return "value" in keys and not keys.isdisjoint(_NAME_COLUMNS)
 
 
-def other_columns(table: Table, known: Collection[str] = ()) -> list[int]:
-    """Returns the columns that are no part of a result, nor `known`. They may tell rows of one name apart."""
+def other_columns(table: Table, known: Collection[str] = ()) -> tuple[list[int], list[int]]:
+    """Returns the columns that are no part of a result, nor `known`: those that may tell cases apart, and the rest."""
     used = {
         table.find(*names) for names in (_NAME_COLUMNS, _METRIC_COLUMNS, _UNIT_COLUMNS, ["value"], ["error"])
     }
     used.add(_direction_column(table))
-    return [
-        index
-        for index, title in enumerate(table.header)
-        if index not in used and column_key(title) not in known
+    others = [
+        at for at, title in enumerate(table.header) if at not in used and column_key(title) not in known
     ]
+    telling = [
+        at
+        for at in others
+        if table.header[at]
+        and describes_a_case(table.header[at], list(islice(_facts(table, at), _CELLS_LOOKED_AT)))
+    ]
+    return telling, [at for at in others if at not in telling]
+
+
+def _facts(table: Table, index: int) -> Iterator[str]:
+    """Yields a column's text, with whole numbers in one spelling however a spreadsheet has formatted them."""
+    cells = table.columns[index]
+    if any(is_number(cell) and not cell.isdigit() for cell in islice(cells, _CELLS_LOOKED_AT)):
+        with suppress(InvalidInput):
+            numbers = list(table.numbers([index, table.find("value") or 0], blank=SKIPPED)[0])
+            if all(each is None or each.is_integer() for each in numbers):
+                return ("" if each is None else f"{each:.0f}" for each in numbers)
+    return map(str.strip, cells)
 
 
 def row_points(
@@ -101,7 +133,7 @@ def row_points(
     index, direction_index = table.find("value"), _direction_column(table)
     assert index is not None
     direction_title = "" if direction_index is None else table.header[direction_index]
-    facts = [zip(repeat(table.header[each]), map(str.strip, table.columns[each])) for each in others]
+    facts = [zip(repeat(column_key(table.header[each])), _facts(table, each)) for each in others]
     rows = zip(
         table.lines,
         table.texts(*_NAME_COLUMNS),

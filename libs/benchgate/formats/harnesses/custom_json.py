@@ -43,7 +43,7 @@ class Entry(Struct, gc=False):
 def read(document: Document) -> Iterator[Output]:
     # Amid other output, only the unit tells results from a list of settings.
     for value in document.arrays_with("name", "value", *(["unit"] if document.log else [])):
-        if not is_numeric(value[0]["value"]):
+        if not any(isinstance(each, dict) and is_numeric(each.get("value", "")) for each in value):
             continue
         entries = convert(value, list[Entry])
         others = sorted(set().union(*value).difference(Entry.__struct_fields__))

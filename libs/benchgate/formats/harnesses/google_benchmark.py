@@ -10,7 +10,7 @@ from msgspec import Struct
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
 from benchgate.formats.model import Output, Result, Source
-from benchgate.formats.namesakes import PROGRAM
+from benchgate.formats.namesakes import PROGRAM, numbered
 from benchgate.formats.open_units import counter_unit
 from benchgate.formats.provenance import stated, stated_machine
 from benchgate.formats.results import (
@@ -54,6 +54,9 @@ class Row(Struct):
     run_name: str = ""
     run_type: str = ""
     aggregate_name: str = ""
+    # Each registration has its own pair, so two of one name are no repetitions.
+    family_index: int | None = None
+    per_family_instance_index: int | None = None
     real_time: float | None = None
     cpu_time: float | None = None
     time_unit: str = "ns"
@@ -131,16 +134,19 @@ def _printed_row(name: str, real_time: str, unit: str, cpu_time: str, problem: s
 
 def results_of(rows: list[Row], higher_is_better: bool, source: Source = ()) -> list[Result]:
     names = {row.name for row in rows}
-    cases: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    cases: defaultdict[tuple[str, int, int], defaultdict[str, list[Row]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for row in rows:
         name, aggregate = _case_and_aggregate(row, names)
         if aggregate not in _FITS:
-            cases[name][aggregate].append(row)
+            cases[name, row.family_index or 0, row.per_family_instance_index or 0][aggregate].append(row)
     results: list[Result] = []
-    for name, case in cases.items():
+    # With random interleaving, the rows are in any order.
+    for (name, *_), case in sorted(cases.items(), key=lambda each: each[0][1:]):
         parameters = dict(part.split(":", 1) for part in name.split("/")[1:] if part.count(":") == 1)
         results += parameterized(_case_results(name, case, higher_is_better), parameters, source)
-    return results
+    return numbered(results)
 
 
 def _counters(fields: dict[str, Any]) -> dict[str, float]:

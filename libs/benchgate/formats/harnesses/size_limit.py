@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from benchgate.formats.document import Document, convert
 from benchgate.formats.model import Output
@@ -14,22 +14,23 @@ _FIELDS = {"name", "passed", "size", "sizeLimit", "running", "loading"}
 
 class _Check(Struct):
     name: str
-    size: float | None = None
-    running: float | None = None
+    size: float | UnsetType | None = UNSET
+    running: float | UnsetType | None = UNSET
     loading: float | None = None
 
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.arrays_with("name"):
         # Many lists have a name and a size, and most of them have more.
-        if not value[0].keys() <= _FIELDS or value[0].keys().isdisjoint(("size", "running")):
+        is_own = value[0].keys() <= _FIELDS or "sizeLimit" in value[0]
+        if not is_own or value[0].keys().isdisjoint(("size", "running")):
             continue
         checks = convert(value, list[_Check])
         results = numbered(
             measured(check.name, unit.metric, unit, amount)
             for check in checks
             for unit, amount in ((BYTES, check.size), (SECONDS, check.running))
-            if amount is not None
+            if amount is not UNSET
         )
         left_out = listed("times that follow from the size", ("loading" for each in checks if each.loading))
         yield Output("size-limit", results, left_out=left_out)

@@ -12,7 +12,7 @@ from typing import TextIO, overload
 from urllib.parse import unquote
 
 from benchgate.errors import InvalidInput
-from benchgate.formats.harnesses.csv import SKIPPED, Case, other_columns, row_points
+from benchgate.formats.harnesses.csv import SKIPPED, SUMMARY_ROWS, Case, other_columns, row_points
 from benchgate.formats.merging import merge_repeats
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.formats.open_units import open_unit
@@ -34,7 +34,6 @@ _ATTRIBUTES |= {"run", "run_id", "build", "build_id", "build_number", "job", "jo
 _OF_A_RUN = ("branch", "run_id", "author", "message", "subject")
 _TIME_COLUMNS = ("timestamp", "datetime", "date", "time")
 _ROUNDED_HASH = re.compile(r"\d[.,]\d+E\+?\d+", re.IGNORECASE)
-_SUMMARY_ROWS = {"total", "grand total", "sum", "average", "mean", "median"}
 _HASH = re.compile(r"[0-9A-Fa-f]{7,64}")
 
 
@@ -66,7 +65,7 @@ def read_long(table: Table, higher_is_better: bool) -> list[list[Output]]:
     places = zip(*map(table.texts, _PLACE_COLUMNS), strict=True)
     runs: dict[tuple[str, str], dict[tuple[str, ...], tuple[Origin, _Points]]] = {}
     cases: dict[Case, Case] = {}
-    others = other_columns(table, {*_PLACE_COLUMNS, *_TIME_COLUMNS, *COMMIT_COLUMNS, *_OF_A_RUN})
+    others, _ = other_columns(table, {*_PLACE_COLUMNS, *_TIME_COLUMNS, *COMMIT_COLUMNS, *_OF_A_RUN})
     for origin, place, (case, value) in zip(
         _origins(table), places, row_points(table, higher_is_better, others), strict=True
     ):
@@ -169,7 +168,7 @@ def _origins(table: Table) -> Iterator[Origin]:
 def _origin(commit: str, branch: str, run_id: str, time: str, line: int) -> Origin:
     if not commit:
         raise InvalidInput(f"line {line} has no commit; fill it in, or remove the row")
-    if commit.lower() in _SUMMARY_ROWS:
+    if commit.lower() in SUMMARY_ROWS:
         raise InvalidInput(f"line {line}: {commit!r} sums up other rows and is no commit; remove the row")
     if _ROUNDED_HASH.fullmatch(commit):
         raise InvalidInput(
