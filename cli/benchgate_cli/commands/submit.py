@@ -118,8 +118,8 @@ def _show_json(outputs: Sequence[Output]) -> None:
     shown = (_ShownResult(output.harness, *shared(result)) for output in outputs for result in output.results)
     click.echo('{"results": [', nl=False)
     separator = b"\n"
-    while lines := list(map(json.encode, islice(shown, _RESULTS_PER_WRITE))):
-        print_encoded_json(separator + b",\n".join(lines))
+    while lines := json.Encoder().encode_lines(islice(shown, _RESULTS_PER_WRITE)):
+        print_encoded_json(separator + lines[:-1].replace(b"\n", b",\n"))
         separator = b",\n"
     ending = _failures(outputs), _left_out(outputs)
     print_encoded_json(b'\n], "failures": %b, "left_out": %b}\n' % tuple(map(json.encode, ending)))

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import NoneType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import charset_normalizer
@@ -94,9 +95,9 @@ def starts_with_object(value: object, *keys: str) -> bool:
 
 def is_numeric(value: object) -> bool:
     """Whether this JSON is a number, a number as text, or null."""
-    if isinstance(value, str):
-        return bool(re.fullmatch(NUMBER, value))
-    return value is None or type(value) in (int, float)
+    return (
+        bool(re.fullmatch(NUMBER, value)) if isinstance(value, str) else type(value) in (float, int, NoneType)
+    )
 
 
 def convert(value: object, shape: type[Shape]) -> Shape:

@@ -1,5 +1,6 @@
 """Joins outputs that belong together, and the repeats of each result."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import pairwise
 from operator import attrgetter
@@ -40,9 +41,9 @@ def merge_repeats(results: list[Result], *, is_history: bool = False) -> list[Re
     if len({(result.name, result.metric) for result in results}) < len(results):
         if any(result.source for result in results):
             tell_apart(results)
-        groups: dict[tuple[str, str], list[Result]] = {}
+        groups: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
         for result in results:
-            groups.setdefault((result.name, result.metric), []).append(result)
+            groups[result.name, result.metric].append(result)
         pool = _pooled_or_skipped if is_history else _pooled
         results = [group[0] if len(group) == 1 else pool(group) for group in groups.values()]
     for result in results:

@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import PureWindowsPath
 
 from benchgate.formats.model import Result, Source
@@ -18,21 +19,20 @@ from benchgate.model.units import metric_name
 PROGRAM, FILE = _PATHS = "program", "file"  # keys whose values are paths
 
 # These go by how a snake_case key ends.
-_OF_A_CASE = re.compile(
+_OF_A_CASE = (
     r"(^|_)(occurrence|target|size|n|k|len|length|threads?|procs|gomaxprocs|cores|cpus|workers|jobs|clients"
     r"|users|connections|concurrency|batch|depth|width|height|dim|rows|items|elements|scale|level|param(eter)?|arg"
     r"|input|percentile|quantile|version|python|jdk)$"
 )
-_OF_A_REPEAT = re.compile(
+_OF_A_REPEAT = (
     r"^(value|i|id|no|unnamed_0)$|(^|_)((run|trial|repeat|repetition|rep|round|sample|attempt|iter|iteration|loop"
     r"|build|request)s?(_(id|no|number|index|count))?|index|idx|seed|pid|uuid|time|timestamp|date|datetime|at|start|end"
     r"|duration|elapsed|host|hostname|runner|min|max|mean|avg|average|median|sum|total|std|stddev|stdev|dev|deviation"
     r"|sd|stderr|err|error|variance|margin|range|ci|low|high|lower|upper|p\d\d+|notes?|comments?|extra|status)$"
 )
-_NEVER_AGAIN = re.compile(
-    r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d:\d\d:\d\d|\b1\d{9}(\d{3})?\b|0x[0-9a-f]{6}|\b[0-9a-f]{8}-[0-9a-f]{4}-"
-    r"|/te?mp/|\d\.\d+ ?[mµnu]?s\b|\d\.\d+ ?%|\b(run|round|iteration|attempt|repeat|trial|pass) *#?\d",
-    re.IGNORECASE,
+_NEVER_AGAIN = (
+    r"(?i)\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d:\d\d:\d\d|\b1\d{9}(\d{3})?\b|0x[0-9a-f]{6}|\b[0-9a-f]{8}-[0-9a-f]{4}-"
+    r"|/te?mp/|\d\.\d+ ?[mµnu]?s\b|\d\.\d+ ?%|\b(run|round|iteration|attempt|repeat|trial|pass) *#?\d"
 )
 _NUMBER = re.compile(r"[-+]?(\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _ROUND_DIGITS = 2
@@ -56,10 +56,12 @@ def tell_apart(results: Iterable[Result]) -> None:
         if result.source or not result.error:  # a failure may not know where it came from
             by_name[result.name].append(result)
     for name, namesakes in by_name.items():
-        metrics = {each.metric for each in namesakes}
-        if len({(each.metric, each.source) for each in namesakes}) == len(metrics):
+        if len(namesakes) < 2 or len(sources := {each.source for each in namesakes}) < 2:
             continue
-        if facts := _telling_facts({each.source for each in namesakes}):
+        clashes = len({(each.metric, each.source) for each in namesakes}) > len(
+            {each.metric for each in namesakes}
+        )
+        if clashes and (facts := _telling_facts(sources)):
             for each in namesakes:
                 each.name = with_parameters(name, facts[each.source])
                 each.parameters = (each.parameters or {}) | facts[each.source]
@@ -68,7 +70,7 @@ def tell_apart(results: Iterable[Result]) -> None:
 def numbered(results: Iterable[Result]) -> list[Result]:
     """Returns the results of one pass over a suite, in which a name that comes again is another case."""
     results = list(results)
-    if len({(each.name, each.metric) for each in results}) < len(results):
+    if len(results) > 1 and len({(each.name, each.metric) for each in results}) < len(results):
         seen: Counter[tuple[str, str, Source]] = Counter()
         for result in results:
             seen[key := (result.name, result.metric, result.source)] += 1
@@ -89,24 +91,28 @@ def under_headings(log: str, blocks: Sequence[Block], is_own: re.Pattern[str]) -
     A suite is known by the line above it. Under one heading, only blocks of the same benchmarks are repeats.
     """
     results = [result for block in blocks for result in block.results]
-    if len(blocks) < 2 or len({(each.name, each.metric) for each in results}) == len(results):
+    counts = Counter([each.name for each in results])
+    if len(blocks) < 2 or len(counts) == len(results):
         return results
     closing = set(log[blocks[-1].end :].split("\n"))  # what also follows a suite heads none
+
+    @cache
+    def title_in(line: str) -> str:
+        is_heading = line not in closing and not is_own.search(line) and not re.search(_NEVER_AGAIN, line)
+        return _TRIMMINGS.sub("", line[:_LONGEST_HEADING]) if is_heading else ""
+
     headings, heading, end = [], "", 0
     for block in blocks:
-        for line in reversed(log[end : block.start].split("\n")):
-            title = _TRIMMINGS.sub("", line[:_LONGEST_HEADING])
-            if title and line not in closing and not is_own.search(line) and not _NEVER_AGAIN.search(line):
-                heading = title
-                break
+        heading = next(filter(None, map(title_in, reversed(log[end : block.start].split("\n")))), heading)
         headings.append(heading)
         end = block.end
     lists: defaultdict[tuple[str, str], dict[frozenset[str], int]] = defaultdict(dict)
     for heading, block in zip(headings, blocks, strict=True):
-        names = frozenset(each.name for each in block.results)
+        names = frozenset([each.name for each in block.results])
         for result in block.results:
-            known = lists[heading, result.name]
-            result.source += (("suite", heading), ("list", str(known.setdefault(names, len(known) + 1))))
+            if counts[result.name] > 1:
+                known = lists[heading, result.name]
+                result.source += (("suite", heading), ("list", str(known.setdefault(names, len(known) + 1))))
     return results
 
 
@@ -135,15 +141,15 @@ def _endings(paths: Sequence[str]) -> list[str]:
 def describes_a_case(key: str, values: Sequence[str]) -> bool:
     """Whether the fact is a setting. A time, a run's number or a further measurement differs between repeats."""
     words = metric_name(key)
-    if _OF_A_CASE.search(words):
+    if re.search(_OF_A_CASE, words):
         return True
-    if _OF_A_REPEAT.search(words) or any(map(_NEVER_AGAIN.search, values)):
+    if re.search(_OF_A_REPEAT, words) or re.search(_NEVER_AGAIN, "\n".join(values)):
         return False
     numbers = [_NUMBER.fullmatch(value) for value in values if value]
     if not all(numbers):
         return True
     is_measured = not direction_of(words).is_guess or words.endswith(("count", "ops"))
-    return all(_is_round(each) or (each[0].isdigit() and not is_measured) for each in numbers if each)
+    return all((not is_measured and each[0].isdigit()) or _is_round(each) for each in numbers if each)
 
 
 def _is_round(number: re.Match[str]) -> bool:

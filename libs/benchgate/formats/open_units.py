@@ -1,8 +1,9 @@
 """Units and directions that a file leaves open. Every reader settles them here, and then benchgate.toml does."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import lru_cache
+
+from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
@@ -63,6 +64,7 @@ def counter_unit(label: str, higher_is_better: bool) -> Unit:
     return _turned(Unit(name, 1.0, True, metric, is_assumed=True).directed(direction), higher_is_better)
 
 
+@lru_cache(maxsize=16)
 def assumed_unit(printed: str) -> Unit:
     """Returns the unit that a format's bare numbers have by convention."""
     return replace(parse_unit(printed), is_assumed=True)

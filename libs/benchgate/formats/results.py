@@ -5,11 +5,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from benchgate.formats.model import Result, Source
-from benchgate.model.directions import LOWER
 from benchgate.model.limits import shortened_error
 from benchgate.model.units import NEVER_NEGATIVE_UNITS, Unit, parse_unit
 
@@ -17,8 +17,8 @@ SECONDS = parse_unit("s")
 NANOSECONDS = parse_unit("ns")
 MILLISECONDS = parse_unit("ms")
 BYTES = parse_unit("B")
-COUNT = parse_unit("count").directed(LOWER)  # of work that a harness itself counts
-PER_SECOND = parse_unit("1/s")
+COUNT = Unit("count", 1.0, True, "count")  # of work that a harness itself counts
+PER_SECOND = Unit("1/s", 1.0, False, "throughput")
 
 _LONGEST_ERROR = 500  # enough to recognise the failure; the log has the rest
 _MOST_LISTED = 12
@@ -45,8 +45,10 @@ def measured(
     scale = unit.scale
     if samples:
         samples = samples if scale == 1 else [sample * scale for sample in samples]
-        lowest, total = min(samples), sum(samples)
-        value = median(samples)
+        if len(samples) == 1:
+            lowest = total = value = samples[0]
+        else:
+            lowest, total, value = min(samples), sum(samples), median(samples)
     elif value is None:
         return failed(name, "the file gives no value", metric, unit)
     else:
@@ -162,6 +164,6 @@ def _scaled_interval(interval: Bounds, unit: Unit) -> tuple[float, float] | None
     low, high = interval
     if low is None or high is None or not (low <= high and math.isfinite((high - low) * unit.scale)):
         return None
-    if unit.name in NEVER_NEGATIVE_UNITS:
+    if low < 0 and unit.name in NEVER_NEGATIVE_UNITS:
         low, high = max(low, 0.0), max(high, 0.0)
     return low * unit.scale, high * unit.scale

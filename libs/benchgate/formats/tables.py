@@ -53,7 +53,10 @@ class Table:
     def texts(self, *names: str) -> Iterator[str]:
         """Yields a column's text, or empty text for each row if there is no such column."""
         index = self.find(*names)
-        return repeat("", len(self.lines)) if index is None else map(_unguarded, self.columns[index])
+        if index is None:
+            return repeat("", len(self.lines))
+        column = self.columns[index]
+        return map(_unguarded if any(b"'" in block for block in column.blocks) else str.strip, column)
 
     def numbers(self, indexes: Sequence[int], blank: str = "") -> list[Iterator[float | None]]:
         """Returns these columns' numbers, with None where nothing was measured or the cell is `blank`."""

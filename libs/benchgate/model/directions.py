@@ -13,6 +13,7 @@ class Direction(NamedTuple):
 LOWER, HIGHER = Direction(True), Direction(False)
 UNKNOWN = Direction(True, is_guess=True)  # most of what benchmarks count is a cost
 
+# The patterns are compiled when they are first needed, since most commands need none.
 _FAULTS = (
     r"err(?:or)?s?|fail(?:s|ed|ures?)?|loss(?:es)?|lost|drop(?:s|ped)?|timeouts?|retr(?:y|ies)|miss(?:es|ed)?"
 )
@@ -29,41 +30,39 @@ _WORDS = {
     r"|switches|retains|releases|cost|gas|energy|joules|leak(?:s|ed)?|perplexity|rmse|mse|mae",
 }
 _DIRECTIONS = list(_WORDS)
-_WORD = re.compile(rf"(?<![^_])(?:{'|'.join(f'({words})' for words in _WORDS.values())})(?![^_])")
-_PER_COST = re.compile(r"_per_(?:cycle|clk|watt|joule|dollar)$")
-_FAULT = re.compile(rf"(?<![^_])(?:{_FAULTS})(?:_per_[a-z]+|_rate)?$")
-_RATE = re.compile(rf"per_s(?:ec(?:ond)?)?$|(?<![^_])(?:{_RATES}|(rate))(?![^_])")
-_NOT_A_RATE = re.compile(r"(?:hit|miss|error|fail(?:ure)?|loss|success|positive|negative|inv(?:erse)?)_rate")
-_STATED = re.compile(
-    r"(?:(lower|smaller|less|fewer|minimi[sz]e)|higher|bigger|greater|larger|more|maximi[sz]e)(?:_?is_?better)?"
-)
+_WORD = rf"(?<![^_])(?:{'|'.join(f'({words})' for words in _WORDS.values())})(?![^_])"
+_PER_COST = r"_per_(?:cycle|clk|watt|joule|dollar)$"
+_FAULT = rf"(?<![^_])(?:{_FAULTS})(?:_per_[a-z]+|_rate)?$"
+_RATE = rf"per_s(?:ec(?:ond)?)?$|(?<![^_])(?:{_RATES}|(rate))(?![^_])"
+_NOT_A_RATE = r"(?:hit|miss|error|fail(?:ure)?|loss|success|positive|negative|inv(?:erse)?)_rate"
+_STATED = r"(?:(lower|smaller|less|fewer|minimi[sz]e)|higher|bigger|greater|larger|more|maximi[sz]e)(?:_?is_?better)?"
 
 
 @lru_cache(maxsize=4096)
 def direction_of(label: str) -> Direction:
     """Returns which way is better for an amount with this snake_case label."""
-    if _PER_COST.search(label):
+    if re.search(_PER_COST, label):
         return HIGHER
-    words = list(_WORD.finditer(label.partition("_per_")[0]))
+    words = list(re.finditer(_WORD, label.partition("_per_")[0]))
     return _DIRECTIONS[(words[-1].lastindex or 1) - 1] if words else UNKNOWN
 
 
 def direction_of_rate(label: str) -> Direction:
     """Returns which way is better for so many a second: higher, unless they are faults."""
-    if _FAULT.search(label):
+    if re.search(_FAULT, label):
         return LOWER
-    found = _RATE.search(label)
+    found = re.search(_RATE, label)
     # "Rate" alone may be a share or a setting.
     return Direction(False, is_guess=bool(found and found[1]))
 
 
 def is_rate_label(label: str) -> bool:
     """Returns whether a snake_case label says that its number is so many a second."""
-    return bool(_RATE.search(label)) and not _NOT_A_RATE.search(label)
+    return bool(re.search(_RATE, label)) and not re.search(_NOT_A_RATE, label)
 
 
 @lru_cache(maxsize=256)
 def stated_direction(words: str) -> Direction | None:
     """Reads "lower", "bigger", "higher_is_better" and the like."""
-    found = _STATED.fullmatch(re.sub(r"[\s-]+", "_", words.strip().lower()))
+    found = re.fullmatch(_STATED, re.sub(r"[\s-]+", "_", words.strip().lower()))
     return found and Direction(bool(found[1]))

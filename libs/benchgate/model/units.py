@@ -1,8 +1,9 @@
 """Turns the units that harnesses print into `s`, `B`, `count`, `1/s`, `B/s` or a named custom unit."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from benchgate.model.directions import LOWER, Direction, direction_of, direction_of_rate
 
@@ -95,8 +96,7 @@ _MULTIPLE_OF_THINGS = re.compile(r"([kKMGT]?) ?(elem|ops?|items?|char|req|msgs?|
 _COLLECTIONS = re.compile(r"(^|_)((num|n)?gcs?|gccount|gen_?\d(collects)?|collect(s|ions?))(_|$)(?!alloc)")
 
 
-@dataclass(frozen=True, slots=True)
-class Unit:
+class Unit(Struct, frozen=True, cache_hash=True, gc=False):
     name: str
     scale: float  # a value in the printed unit, times this, is the value in `name`
     lower_is_better: bool

@@ -33,7 +33,9 @@ def read(document: Document) -> Iterator[Output]:
             result = measured(
                 match[1].strip(_BULLETS), PER_SECOND.metric, PER_SECOND, rate, interval=interval
             )
-        elif any(matches[max(index - 1, 0) : index + 2]) and (thrown := _THROWN.fullmatch(line)):
+        elif (thrown := ": " in line and _THROWN.fullmatch(line)) and any(
+            matches[max(index - 1, 0) : index + 2]
+        ):
             result = failed(thrown[1].strip(_BULLETS), thrown[2] or "it threw", PER_SECOND.metric, PER_SECOND)
         else:
             is_new = is_new or bool(line.strip())

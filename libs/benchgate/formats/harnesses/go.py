@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from dataclasses import replace as with_fields
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -235,7 +234,7 @@ def _unit(printed: str, lower_is_better: bool | None, higher_is_better: bool) ->
     unit = open_unit(printed, higher_is_better and is_own)
     if is_own and unit.metric in {parse_unit(built_in).metric for built_in in _BUILT_IN_UNITS}:
         # Such as ops/s beside MB/s, which are both throughputs.
-        unit = with_fields(unit, metric=metric_name(printed))
+        unit = replace(unit, metric=metric_name(printed))
     return unit if lower_is_better is None else unit.directed(Direction(lower_is_better))
 
 

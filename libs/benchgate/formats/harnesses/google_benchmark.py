@@ -46,6 +46,7 @@ _ROW = re.compile(
 )
 _RUNNING = re.compile(r"\nRunning (.+)(?=\nRun on \()")
 _COUNTER = re.compile(r" (\w+)=[-\d]")
+_SAMPLED_LENGTH = 100_000  # of a table, to name its counters
 _PROCESSORS = re.compile(r"\nRun on \((\d{1,6}) X ")
 
 
@@ -117,7 +118,11 @@ def read_text(document: Document) -> Iterator[Output]:
         if header := _HEADER.search(text):
             rows = [_printed_row(*cells) for cells in _ROW.findall(text, header.end())]
             results = results_of(rows, document.higher_is_better, ((PROGRAM, program.strip()),))
-            counters = _COUNTER.findall(text, header.end()) if "UserCounters" in text else ()
+            counters = (
+                _COUNTER.findall(text, header.end(), header.end() + _SAMPLED_LENGTH)
+                if "UserCounters" in text
+                else ()
+            )
             left_out = listed("counters, which --benchmark_out=FILE gives exactly", counters)
             yield Output(HARNESS, results, machine=machine, left_out=left_out)
 

@@ -11,7 +11,7 @@ from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
 from benchgate.formats.namesakes import FILE, numbered
-from benchgate.formats.results import MILLISECONDS, around, failed, measured, on_basis, parameterized
+from benchgate.formats.results import MILLISECONDS, around, failed, measured, on_basis
 
 _HARNESS = "vitest"
 _MEDIAN = on_basis(MILLISECONDS, "median")
@@ -72,7 +72,7 @@ def read_json(document: Document) -> Iterator[Output]:
             results = []
             for file in convert(value["files"], list[_File]):
                 results += of_file(
-                    file.filepath, _results((each.full_name, each.benchmarks) for each in file.groups)
+                    file.filepath, _results([(each.full_name, each.benchmarks) for each in file.groups])
                 )
             yield Output(_HARNESS, results)
     for value in document.objects_with("testResults", "numTotalTestSuites"):
@@ -89,11 +89,14 @@ def read_json(document: Document) -> Iterator[Output]:
 
 def of_file(path: str, results: Iterable[Result]) -> list[Result]:
     """Returns one file's results, with what tells them from namesakes."""
-    return numbered(parameterized(results, {}, ((FILE, path),)))
+    results, source = list(results), ((FILE, path),)
+    for result in results:
+        result.source = source
+    return numbered(results)
 
 
-def _results(groups: Iterable[tuple[str, list[_Benchmark]]]) -> Iterator[Result]:
-    return (_result(group, each) for group, benchmarks in groups for each in benchmarks)
+def _results(groups: Iterable[tuple[str, list[_Benchmark]]]) -> list[Result]:
+    return [_result(group, each) for group, benchmarks in groups for each in benchmarks]
 
 
 def _test_results(file: _TestFile) -> Iterator[Result]:
