@@ -103,6 +103,10 @@ def test_a_dry_run_shows_settings_guesses_and_what_is_left_out(project):
         (3, "s", False),
         (7, "value", True),
     ]
+    [custom] = project.ok("submit", "-", "--dry-run", "--json", stdin="BenchmarkA 1 250 wait\n").json[
+        "results"
+    ]
+    assert (custom["value"], custom["unit"]) == (0.25, "s")
     text = project.ok("submit", "-", "--dry-run", stdin=table).out
     assert "lower (a guess)" in text
     assert f"Left out: {shown['left_out'][0]}" in text

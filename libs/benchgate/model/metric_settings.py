@@ -12,7 +12,7 @@ class Metric(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     benchmark: str = "*"
     metric: str = "*"
     better: Literal["lower", "higher"] | None = None
-    unit: str = ""  # of the numbers that their file gives without one
+    unit: str = ""  # of the numbers that their file gives without a known one
 
     def __post_init__(self) -> None:
         if not (self.better or self.unit.strip()):

@@ -168,7 +168,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 _DEFAULT_POLICY = Default()
 
 
-def selects(table: Policy | Budget, names: Sequence[str], metric: str) -> bool:
+def selects(table: Policy | Budget | Metric, names: Sequence[str], metric: str) -> bool:
     """Returns whether the table's `benchmark` matches one of the names, and its `metric` the metric."""
     return any(matches(table.benchmark, name) for name in names) and matches(table.metric, metric)
 

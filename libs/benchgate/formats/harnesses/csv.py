@@ -78,7 +78,7 @@ def _ends_in_a_summary(results: list[Result]) -> bool:
     """Whether a spreadsheet added a total. A benchmark may be called so too, but it has a unit as the others do."""
     if len(results) < 3 or results[-1].name.lower() not in SUMMARY_ROWS:
         return False
-    return bool(results[-1].assumed_scale) and not any(each.assumed_scale for each in results[:-1])
+    return [each for each in results if each.unit == parse_unit("").name] == results[-1:]
 
 
 def _with_header(text: str) -> str:

@@ -11,6 +11,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from benchgate.model.arrays import Floats
+from benchgate.model.metric_settings import Metric
 from benchgate.model.patterns import matches
 from benchgate.model.policy_settings import Policy
 from benchgate.model.reports import is_worse
@@ -63,8 +64,8 @@ def apply_budgets(settings: Settings, row: pb.Row, runs: Floats) -> None:
 def unmatched_settings(
     settings: Settings, measures: Collection[Measure], testbeds: Collection[str], branches: Collection[str]
 ) -> list[str]:
-    """Returns a sentence for each budget or policy that selects none of the measures, with the nearest name."""
-    if not (measures and (settings.budget or settings.policy)):
+    """Returns a sentence for each budget, policy or `[[metric]]` that selects none of the measures, with the nearest name."""
+    if not (measures and (settings.budget or settings.policy or settings.metric)):
         return []
     names = {name: settings.names_of(name) for name in {each.name for each in measures}}
     sentences = []
@@ -91,9 +92,10 @@ def unmatched_settings(
     return sentences
 
 
-def _tables(settings: Settings) -> Iterator[tuple[str, Budget | Policy]]:
+def _tables(settings: Settings) -> Iterator[tuple[str, Budget | Policy | Metric]]:
     yield from (("budget", each) for each in settings.budget)
     yield from (("policy", each) for each in settings.policy)
+    yield from (("`[[metric]]`", each) for each in settings.metric)
 
 
 def _nearest(what: str, wanted: str, known: Collection[str]) -> str:
