@@ -64,7 +64,7 @@ def apply_budgets(settings: Settings, row: pb.Row, runs: Floats) -> None:
 def unmatched_settings(
     settings: Settings, measures: Collection[Measure], testbeds: Collection[str], branches: Collection[str]
 ) -> list[str]:
-    """Returns a sentence for each budget, policy or `[[metric]]` that selects none of the measures, with the nearest name."""
+    """Returns a sentence for each table that selects none of the measures, with the nearest name."""
     if not (measures and (settings.budget or settings.policy or settings.metric)):
         return []
     names = {name: settings.names_of(name) for name in {each.name for each in measures}}
