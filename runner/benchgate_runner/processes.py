@@ -25,6 +25,7 @@ _MARKER = "BENCHGATE_STARTED"
 # The code under test has no use for what lets benchgate store results, set a status or send an alert.
 _SECRETS = (
     TOKEN_VARIABLE,
+    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
     "GITHUB_TOKEN",
     "GITLAB_TOKEN",
     "BENCHGATE_ADMIN_TOKEN",

@@ -27,6 +27,7 @@ from benchgate.v1.ingest_pb2 import RecordCommitsRequest
 from benchgate.v1.ingest_pb2_grpc import IngestServiceStub
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import Comparison
+from benchgate_gate.checks.checker import Checker
 from tests.support.cluster import Cluster, eventually
 from tests.support.forge import FORK, Forge
 from tests.support.github_api import GitHubApi
@@ -44,6 +45,7 @@ MAIN, PROPOSE, READ, ACKNOWLEDGE = (
 )
 QUEUED = "gh-readonly-queue/main/pr-7-0abc"
 WORKFLOWS = ("--ack-workflow", "ack.yml", "--fork-workflow", ".github/workflows/forks.yml")
+WORKFLOWS += ("--ack-workflow", "both.yml", "--fork-workflow", "both.yml")
 _ids = itertools.count(100)
 
 
@@ -94,7 +96,8 @@ class Allowed:
     def allow(self, provider, *options):
         self.id = self.id or str(next(_ids))
         terms = ("--id", self.id, "--issuer", f"{self.issuer.url}/{provider}", "--audience", AUDIENCE)
-        return self.admin(provider, *terms, "--release-branch", "release/*", "--json", *options).json
+        branches = ("--default-branch", "main", "--release-branch", "release/*")
+        return self.admin(provider, *terms, *branches, "--json", *options).json
 
     def github(self, event="push", ref="refs/heads/main", workflow="bench.yml", **claims):
         return {
@@ -172,7 +175,7 @@ def test_github_workflows_need_no_secret(allowed, tmp_path):
         comment = "/benchgate ack '*' --reason fine"
         refused = signed(forge.comment_job(comment)).benchgate("ack", "--from-github")
         assert "this job (issue_comment on refs/heads/main) may not" in refused.err
-        signed(forge.comment_job(comment), "ack.yml").ok("ack", "--from-github")
+        signed(forge.comment_job(comment), "both.yml").ok("ack", "--from-github")
         assert api.state(head) == "success"
         assert job.check().row("Parse")["acknowledgement"]["author"] == "ada via GitHub Actions"
         assert status(forge.merge_group_job(), Parse=300) == "success"
@@ -183,7 +186,7 @@ def test_github_workflows_need_no_secret(allowed, tmp_path):
         results = go_output(USUAL | {"Parse": 300, "Sort": 900}, rng=origin.rng)
         bundles = tmp_path / "bundles"
         forge.pull_request_job(2).ok("submit", "-", "--dry-run", "--bundle", bundles, stdin=results)
-        check = signed(forge.job_after(2), "forks.yml").check("--from-bundle", bundles)
+        check = signed(forge.job_after(2), "both.yml").check("--from-bundle", bundles)
         assert (check.named("regressed"), api.state(head)) == (["Sort"], "failure")
 
 
@@ -206,7 +209,9 @@ def test_a_gitlab_merge_request_is_measured_with_its_base_and_blocked(allowed):
     start_job(
         "merge_request_event", "feature", MERGE_REQUEST_IID="7", MERGE_REQUEST_SOURCE_BRANCH_NAME="feature"
     )
-    check = project.benchgate("run", "--no-fetch", "--json", "--", "cat", "results.txt").json
+    project.env["ACTIONS_ID_TOKEN_REQUEST_TOKEN"] = "would fetch a token"
+    harness = 'test -z "$BENCHGATE_TOKEN$ACTIONS_ID_TOKEN_REQUEST_TOKEN" && cat results.txt'
+    check = project.benchgate("run", "--no-fetch", "--json", "--", "sh", "-c", harness).json
     assert (check["status"], check["paired"], check["pull_request"]) == ("failure", True, 7)
 
 
@@ -226,6 +231,8 @@ def test_the_claims_decide_the_role(allowed):
         (PROPOSE, github("merge_group", f"refs/heads/{QUEUED}", ref_protected="true")),
         (PROPOSE, github("workflow_run", workflow="forks.yml")),
         (ACKNOWLEDGE, github("issue_comment", workflow="ack.yml")),
+        (PROPOSE, github("workflow_run", workflow="both.yml")),
+        (READ, github("workflow_run", workflow="ack.yml")),
         (READ, github("issue_comment", workflow="forks.yml")),
         (READ, github("pull_request_review", "refs/pull/7/merge", "ack.yml")),
         (READ, github("pull_request_target", "refs/heads/feature", "ack.yml")),
@@ -233,6 +240,7 @@ def test_the_claims_decide_the_role(allowed):
         (READ, github("push", "refs/tags/main", "ack.yml", ref_protected="true")),
         *((READ, github(event)) for event in ("pull_request_target", "workflow_run", "pull_request", "new")),
         (MAIN, gitlab()),
+        (MAIN, gitlab(groups_direct=[f"example-corporation/{'platform/' * 4}{each}" for each in range(200)])),
         (MAIN, gitlab("schedule", "release/1", **before_18_4)),
         (PROPOSE, gitlab("push", "release/1")),
         (PROPOSE, gitlab("merge_request_event", **fork)),
@@ -252,7 +260,7 @@ def test_no_other_ref_or_event_passes_for_the_default_branch():
     writers = {
         (ref, event)
         for ref, event in itertools.product(refs, ["push", "merge_group", "workflow_run", ""])
-        if read_claims(usual | {"ref": ref, "event_name": event}, jobs).grant(jobs).roles == MAIN
+        if read_claims(usual | {"ref": ref, "event_name": event}, jobs).grant(jobs).role in MAIN
     }
     assert writers == {("refs/heads/main", "push")}
 
@@ -289,10 +297,14 @@ def test_a_job_stores_nothing_for_another(allowed, server):
         stored = [(each.run.untrusted, each.run.revision.pipeline) for each in journal.at_commit("own")]
     assert stored == [(True, "41"), (True, "41"), (False, "41")]
 
-    for number, is_own in [(7, True), (8, False)]:
+    for claims, number, is_own in [
+        (pull, 7, True),
+        (pull, 8, False),
+        (allowed.github("pull_request_target"), 7, False),
+    ]:
         asked = Revision(repository=allowed.project.repository, branch="feature", pull_request=number)
         request = CheckRequest(comparison=Comparison(revision=asked))
-        admit_message(allowed.caller(pull), request, is_whole_request=True)
+        admit_message(allowed.caller(claims), request, is_whole_request=True)
         assert request.comparison.unrecorded != is_own
 
 
@@ -355,6 +367,11 @@ def test_keys_rotate_and_are_fetched_within_bounds(issuer, monkeypatch):
     issuer.is_down, clock.now = False, 410
     refused(first, Unauthenticated)
 
+    with monkeypatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", "missing.pem")
+        clock.now = 800
+        assert checker.verify(second)
+
     issuer.keys_url, clock.now = issuer.keys_url.replace("127.0.0.1", "localhost"), 5000
     issuer.asked.clear()
     refused(second, Unavailable)
@@ -401,11 +418,64 @@ def test_an_upload_outlasts_its_token_but_not_its_allowance(allowed, server, mon
         send(lambda: server.tokens.revoke(allowance["id"]))
 
 
+def test_a_public_repository_is_checked_with_no_token_or_a_strangers(allowed):
+    project, stranger = allowed.project, allowed.github(repository=FORK, repository_id="1")
+    replace(project, env={"BENCHGATE_TOKEN": ADMIN}).history(1)
+    allowed.allow("github")
+    allowance = allowed.admin("public", "--json").json
+    project.commit()  # which the public may not record
+    for project.env in ({}, allowed.issuer.variables_of_job(stranger)):
+        assert project.check("--no-fetch").problems == ["no_results"]
+    assert "BenchmarkParse" in project.ok("export").out
+    for refused in (["token", "whoami"], ["submit", "--empty"], ["scan", "--repo", "example.com/private"]):
+        assert f"the jobs of {FORK}" in project.benchgate(*refused).err
+    assert allowed.admin("withdraw", allowance["id"]).code == 0
+
+
+def test_a_waiting_check_ends_with_its_allowance_though_another_repository_is_public(
+    allowed, server, monkeypatch
+):
+    def withdraw_meanwhile(*arguments, **options):
+        server.tokens.revoke(own)
+        return check(*arguments, **options)
+
+    allowed.project.commit()
+    other, check = allowed.admin("public", "example.com/other", "--json").json["id"], Checker.check
+    monkeypatch.setattr(Checker, "check", withdraw_meanwhile)
+    asked = Comparison(revision=Revision(repository=allowed.project.repository, commit="own"))
+    for allow, token in [
+        (lambda: allowed.admin("public", "--json").json, lambda: ""),
+        (lambda: allowed.allow("github"), lambda: allowed.issuer.sign(allowed.github())),
+    ]:
+        own = allow()["id"]
+        with Client(server.address, Credentials(token())) as client, pytest.raises(Unauthenticated):
+            client.check(asked, wait_seconds=0)
+    server.tokens.revoke(other)
+
+
+def test_the_default_branch_is_that_of_the_checkout_or_the_runs_and_never_a_guess(allowed):
+    project, terms = allowed.project, ("--id", "1", "--issuer", allowed.issuer.url, "--audience", AUDIENCE)
+
+    def allow():
+        return allowed.admin("github", project.repository, *terms, "--json")
+
+    assert "give --default-branch" in allow().err
+    project.git("branch", "--move", "master")
+    project.commit()
+    assert allow().json["jobs"]["default_branch"] == "master"
+    replace(project, env={"BENCHGATE_TOKEN": ADMIN}).measure()
+    project.git("remote", "set-url", "origin", "https://example.com/another/checkout")
+    project.git("branch", "--move", "main")
+    assert allow().json["jobs"]["default_branch"] == "master"
+
+
 def test_an_allowance_is_replaced_withdrawn_and_suspended_by_a_restore(allowed, server, tmp_path):
     def listed():
         return [each["id"] for each in allowed.admin("list", "--json").json["allowances"]]
 
+    mistyped = allowed.allow("github", "--issuer", f"{allowed.issuer.url}/mistyped")
     first = allowed.allow("github")
+    assert mistyped["id"] not in listed()
     second = allowed.allow("github", "--default-branch", "trunk", "--repo", "github.com/old/name")
     assert (first["id"] in listed(), second["id"] in listed()) == (False, True)
     caller = allowed.caller(allowed.github())
@@ -426,7 +496,7 @@ def test_an_allowance_is_replaced_withdrawn_and_suspended_by_a_restore(allowed, 
 
 
 def test_allow_knows_the_forges_issuers_and_refuses_bad_terms(allowed):
-    usual = ("--id", "1", "--audience", AUDIENCE)
+    usual = ("--id", "1", "--audience", AUDIENCE, "--default-branch", "main")
     for arguments, issuer, path in [
         (
             ["github", "git@github.com:Acme/Shop.git"],

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from benchgate.client.history import HistoryClient
 from benchgate.errors import InvalidInput
 from benchgate.model.addresses import audience_of, is_loopback, server_host
 from benchgate.model.identity import repository_name
@@ -68,7 +69,7 @@ def _job_options(function: Callable[..., None]) -> Callable[..., None]:
                 "--default-branch",
                 "trunk",
                 metavar="NAME",
-                help="The branch whose jobs write the history.  [default: this checkout's, or main]",
+                help="The branch whose jobs write the history.  [default: by its runs, or this checkout of it]",
             ),
             click.option(
                 "--release-branch",
@@ -156,7 +157,7 @@ def _allow_jobs(
     jobs.path = name.removeprefix(root) if name.startswith(root) else path
     jobs.audience = audience or audience_of(session.server)
     jobs.repository_id = str(repository_id)
-    jobs.default_branch = trunk or ("main" if repository else session.workspace.default_branch(""))
+    jobs.default_branch = trunk or _default_branch(session, name)
     jobs.release_branches.extend(release_branches)
     with token_client(session) as service:
         made = service.create(pb.Token(jobs=jobs, repositories=repositories or [name])).token
@@ -171,6 +172,20 @@ def _allow_jobs(
         f"To undo it: benchgate allow withdraw {made.id}",
     ]
     print_answer(as_json, describe(made), "\n".join(map(printable, lines)))
+
+
+def _default_branch(session: Session, repository: str) -> str:
+    """Returns the repository's default branch. It makes no guess, since whoever pushes that name writes the history."""
+    with session.connect() as client:
+        refs = HistoryClient(client).refs(repository)  # of the gate, which may be all that a tunnel reaches
+    workspace, stored = session.workspace, refs.default_branch if refs.default_branch in refs.branches else ""
+    if workspace.head and workspace.repository == repository:
+        return workspace.default_branch(stored)
+    if not stored:
+        raise InvalidInput(
+            f"{repository} has no runs yet, and this is no checkout of it; give --default-branch"
+        )
+    return stored
 
 
 def _usual_issuer(provider: int, host: str) -> str:

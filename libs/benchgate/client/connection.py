@@ -10,7 +10,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from benchgate.client.channel import Credentials, open_channel
 from benchgate.client.upload import RunUpload, packed
-from benchgate.errors import BenchgateError, Forbidden, Unavailable
+from benchgate.errors import BenchgateError, Forbidden, Unauthenticated, Unavailable
 from benchgate.model.addresses import service_address
 from benchgate.model.paging import in_parts
 from benchgate.model.reports import Report
@@ -84,9 +84,9 @@ class Client:
     ) -> None:
         """Stores ancestry. With a pull-request token it counts for `revision` alone, else the newest commit.
 
-        Does nothing with a token that may only read, which then checks with the ancestry that is stored.
+        Does nothing for the public or a token that may only read, which then check with the ancestry that is stored.
         """
-        with suppress(Forbidden), self.calling("ingest") as channel:
+        with suppress(Forbidden, Unauthenticated), self.calling("ingest") as channel:
             requests = (
                 ingest_pb2.RecordCommitsRequest(repository=repository, commits=part, revision=revision)
                 for part in in_parts(commits)

@@ -41,7 +41,9 @@ class Access:
         """Whether whoever reaches this process may do anything."""
         return not (self.always_needs_token or self._tokens.by_hash())
 
-    def admit(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
+    def admit(
+        self, method: str, request: Any, context: grpc.ServicerContext, *, is_part: bool = False
+    ) -> Any:
         """Returns the request, or the stream of them, as the servicer may see it. Raises if the token is refused."""
         if self.damage:
             raise Damaged(self.damage)
@@ -52,24 +54,29 @@ class Access:
             require_role(token, method)
             if token is None:
                 return request
-            if isinstance(request, Iterator):
-                return self._admit_each(token, request, context)
+            if isinstance(request, Iterator):  # an upload ends when its token does
+                return (self.admit(method, each, context, is_part=True) for each in request)
             token = self._or_public(token, method, request, context)
-            admit_message(token, request, is_whole_request=method not in FILTERS_BY_CALLER)
+            admit_message(token, request, is_whole_request=not (is_part or method in FILTERS_BY_CALLER))
         except Forbidden as refusal:
-            if token and token.public and not _secret(context):
+            if (sent := self.caller(context, as_sent=True)) and sent.public:
                 raise Unauthenticated(_NEEDS_TOKEN) from refusal  # as if nothing were public
             raise
         return request
 
-    def caller(self, context: grpc.ServicerContext) -> Token | None:
-        """Returns the caller's valid token, or None for a caller who needs none. Without one it is the public's."""
+    def caller(self, context: grpc.ServicerContext, *, as_sent: bool = False) -> Token | None:
+        """Returns the caller's valid token, or None for a caller who needs none. Without one it is the public's.
+
+        A GitHub job sends its OIDC token unasked, so one that is not allowed is the public too, unless `as_sent`.
+        """
         if _is_owner(context):
             return None
         secret = _secret(context)
         token = self._tokens.by_hash().get(digest := secret_hash(secret))
         if token is None and _OIDC_TOKEN.fullmatch(secret) and not self.is_open():
-            return self._jobs.token(secret, self._tokens.allowances(), context)
+            public = self.public(context)
+            stranger = public if public.repositories and not as_sent else None
+            return self._jobs.token(secret, self._tokens.allowances(), context, stranger)
         if secret and token is None:
             token = self._tokens.by_hash(fresh=True).get(digest)  # another process may just have made it
         if token is not None:
@@ -104,14 +111,6 @@ class Access:
             return token
         public = self.public(context)
         return public if may_call(public, method, repository_name(name)) else token
-
-    def _admit_each(
-        self, token: Token, requests: Iterator[Any], context: grpc.ServicerContext
-    ) -> Iterator[Any]:
-        for request in requests:
-            self.caller(context)  # an upload ends when its token does
-            admit_message(token, request, is_whole_request=False)
-            yield request
 
 
 def _working(token: Token) -> Token:

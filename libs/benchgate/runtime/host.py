@@ -58,7 +58,11 @@ class Host:
             interceptors=[Interceptor(self.access, self.uploads)],
             maximum_concurrent_rpcs=CALL_THREADS,
             # Without so_reuseport=0 a second server would share a used port in silence.
-            options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES)],
+            options=[
+                ("grpc.so_reuseport", 0),
+                ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
+                ("grpc.max_metadata_size", 1 << 15),  # GitLab's OIDC token can list 200 groups
+            ],
         )
 
     def serve(self, file: FileDescriptor, add: Callable[[Any, grpc.Server], None], servicer: object) -> None:

@@ -49,31 +49,37 @@ class Interceptor(grpc.ServerInterceptor):
         method = handler.unary_unary or handler.unary_stream or handler.stream_unary or handler.stream_stream
 
         @contextmanager
-        def answering(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[tuple[Call, Any]]:
+        def answering(
+            requests: Iterator[Any], context: grpc.ServicerContext
+        ) -> Iterator[tuple[Call, Any, Any]]:
             with _as_status(name, context), self._running(context, is_probe) as call:
                 if handler.request_streaming:
                     admitted = self._access.admit(name, self._received(call, requests), context)
                     with self._uploads.holding(call, self._measured(call, admitted)) as counted:
-                        yield call, method(admitted if handler.response_streaming else counted, context)
+                        yield (
+                            call,
+                            admitted,
+                            method(admitted if handler.response_streaming else counted, context),
+                        )
                 else:
                     request = _only_request(call, requests)
                     request = request if is_probe else self._access.admit(name, request, context)
                     call.repository = repository_in(request)
                     self._calls.take(call, 1)
-                    yield call, method(request, context)
+                    yield call, request, method(request, context)
 
         def answer(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
-            with answering(requests, context) as (_, response):
+            with answering(requests, context) as (_, _, response):
                 return response
 
         def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
-            with answering(requests, context) as (call, responses):
+            with answering(requests, context) as (call, request, responses):
                 if is_probe:
                     with call.waiting(context.cancel):  # its waits are the library's
                         yield from responses
                     return
                 for response in responses:
-                    self._access.caller(context)  # a subscription ends when its token does
+                    self._access.admit(name, request, context)  # it ends when its token or allowance does
                     with call.waiting(context.cancel):  # no status can reach a caller that does not read
                         yield response
 

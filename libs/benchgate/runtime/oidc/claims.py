@@ -33,7 +33,7 @@ _GITLAB_PROPOSAL_SOURCES = ("merge_request_event", "external_pull_request_event"
 
 
 class Grant(NamedTuple):
-    roles: list[Role.ValueType]
+    role: Role.ValueType
     scope: JobScope
 
 
@@ -67,16 +67,15 @@ class GitHubClaims(msgspec.Struct, frozen=True):
             return _proposal(JobScope(pipeline=self.pipeline, pull_request=int(queued[2]), branches=[branch]))
         if self.event_name in _GITHUB_BRANCH_EVENTS and branch:
             return _of_branch(allowed, branch, self.ref_protected, self.pipeline)
-        roles = []
-        if branch == allowed.default_branch:
-            named = re.fullmatch(
-                rf"{re.escape(self.path)}/\.github/workflows/(.+)@{re.escape(self.ref)}", self.workflow_ref
-            )
-            if named and named[1] in allowed.fork_workflows and self.event_name == "workflow_run":
-                roles.append(ROLE_SUBMIT_PULL_REQUESTS)
-            if named and named[1] in allowed.acknowledging_workflows:
-                roles.append(ROLE_ACKNOWLEDGE)
-        return Grant(roles or [ROLE_READ], JobScope())
+        # One file may answer both events. The job that handles a stranger's results must not accept them too.
+        role, workflows = (
+            (ROLE_SUBMIT_PULL_REQUESTS, allowed.fork_workflows)
+            if self.event_name == "workflow_run"
+            else (ROLE_ACKNOWLEDGE, allowed.acknowledging_workflows)
+        )
+        named = (f"{self.path}/.github/workflows/{each}@{self.ref}" for each in workflows)
+        is_named = branch == allowed.default_branch and self.workflow_ref in named
+        return Grant(role if is_named else ROLE_READ, JobScope())
 
 
 class GitLabClaims(msgspec.Struct, frozen=True):
@@ -116,7 +115,7 @@ class GitLabClaims(msgspec.Struct, frozen=True):
         is_own_branch = self.ref_type == "branch" and self.project_id == self.repository_id
         if is_own_branch and self.pipeline_source in _GITLAB_BRANCH_SOURCES:
             return _of_branch(allowed, self.ref, self.ref_protected, self.pipeline)
-        return Grant([ROLE_READ], JobScope())
+        return Grant(ROLE_READ, JobScope())
 
 
 def read_claims(claims: Mapping[str, Any], allowed: AllowedJobs) -> GitHubClaims | GitLabClaims:
@@ -131,7 +130,7 @@ def read_claims(claims: Mapping[str, Any], allowed: AllowedJobs) -> GitHubClaims
 
 
 def _proposal(scope: JobScope) -> Grant:
-    return Grant([ROLE_SUBMIT_PULL_REQUESTS], scope)
+    return Grant(ROLE_SUBMIT_PULL_REQUESTS, scope)
 
 
 def _of_branch(allowed: AllowedJobs, branch: str, protected: str, pipeline: str) -> Grant:
@@ -143,4 +142,4 @@ def _of_branch(allowed: AllowedJobs, branch: str, protected: str, pipeline: str)
     else:
         return _proposal(scope)
     scope.branches.append("")  # a backfill or a bisection may not know a commit's branch
-    return Grant([ROLE_SUBMIT_MAIN], scope)
+    return Grant(ROLE_SUBMIT_MAIN, scope)

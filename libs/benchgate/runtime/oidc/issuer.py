@@ -92,7 +92,9 @@ class Issuer:
         try:
             self._keys = self._fetch()
             self._fetched_at = time.monotonic()
-        except (httpx.HTTPError, httpx.InvalidURL, jwt.PyJWTError, ValueError, KeyError, TypeError) as error:
+        except (
+            Exception
+        ) as error:  # whatever is wrong with the issuer or the way there, known keys go on working
             logger.warning("cannot get the keys of the OIDC issuer %s: %r", self._url, error)
         finally:
             self._tried_at = time.monotonic()

@@ -19,11 +19,16 @@ class JobTokens:
         self._issuers: dict[str, Issuer] = {}
         self._verified: WeakKeyDictionary[object, dict[str, Any]] = WeakKeyDictionary()
 
-    def token(self, signed: str, allowances: Sequence[Token], call: object) -> Token:
-        """Returns what the job may do. The signature is checked once for a call, and the allowance each time."""
+    def token(self, signed: str, allowances: Sequence[Token], call: object, stranger: Token | None) -> Token:
+        """Returns what the job may do, which without an allowance is what `stranger` may, if that is given.
+
+        The signature is checked once for a call, and the allowance each time.
+        """
         claims = self._verified.get(call)
         url = claims["iss"] if claims else stated_issuer(signed)
         if not (allowances := [each for each in allowances if each.jobs.issuer == url and url]):
+            if stranger:
+                return stranger
             raise Unauthenticated(
                 f"no jobs of the OIDC issuer {url[:200]!r} are allowed here; set BENCHGATE_TOKEN, "
                 "or ask an admin to see `benchgate allow list`"
@@ -32,15 +37,17 @@ class JobTokens:
             claims = self._verified[call] = self._issuers.setdefault(url, Issuer(url)).verify(signed)
         if int(claims["exp"]) + _OVERTIME_SECONDS < time.time():
             raise Unauthenticated("the job's OIDC token expired during this call; call again with a new one")
-        return _granted(claims, allowances)
+        return _granted(claims, allowances, stranger)
 
 
-def _granted(claims: dict[str, Any], allowances: Sequence[Token]) -> Token:
+def _granted(claims: dict[str, Any], allowances: Sequence[Token], stranger: Token | None) -> Token:
     """Returns the job's token by the newest allowance for its repository."""
     job = read_claims(claims, allowances[-1].jobs)
     own = [each for each in allowances if each.jobs.repository_id == job.repository_id]
     # A new id is another repository under an old name, and a new path may be a new owner.
     if not own or own[-1].jobs.path != job.path.lower():
+        if stranger:
+            return stranger
         raise Unauthenticated(
             f"the jobs of {job.path}, whose id is {job.repository_id}, are not allowed here; set BENCHGATE_TOKEN, "
             "or ask an admin to run `benchgate allow`, which is needed again after a rename"
@@ -52,12 +59,12 @@ def _granted(claims: dict[str, Any], allowances: Sequence[Token]) -> Token:
             f"the OIDC token is for {claims['aud']}, and not for {allowance.jobs.audience}; "
             "put that in BENCHGATE_AUDIENCE on GitHub, or in `aud` on GitLab"
         )
-    roles, scope = job.grant(allowance.jobs)
+    role, scope = job.grant(allowance.jobs)
     scope.description = job.description
     return Token(
         id=f"{allowance.id}-{job.pipeline}",
         name=job.holder,
-        roles=roles,
+        roles=[role],
         repositories=allowance.repositories,
         job=scope,
     )

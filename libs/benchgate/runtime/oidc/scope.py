@@ -7,7 +7,7 @@ from benchgate.model.patterns import matches_any
 from benchgate.model.tokens import holder_of
 from benchgate.v1.ingest_pb2 import RecordCommitsRequest
 from benchgate.v1.records_pb2 import Revision, Run
-from benchgate.v1.tokens_pb2 import JobScope, Token
+from benchgate.v1.tokens_pb2 import ROLE_READ, JobScope, Token
 from benchgate.v1.verdict_pb2 import Comparison
 
 
@@ -15,7 +15,8 @@ def keep_in_scope(token: Token, message: Any) -> None:
     """Refuses what the job would store for another. It may ask about another, but that answer is not recorded."""
     if not isinstance(message, Run | RecordCommitsRequest | Comparison):
         return
-    if not (foreign := _foreign_part(token.job, message.revision)):
+    foreign = _foreign_part(token.job, message.revision)
+    if not foreign and ROLE_READ not in token.roles:  # a job that only reads has nothing of its own
         message.revision.pipeline = token.job.pipeline or message.revision.pipeline
     elif isinstance(message, Comparison):
         message.unrecorded = True

@@ -47,7 +47,11 @@ def replaces(new: Token, old: Token) -> bool:
     """Returns whether two allowances are for the same callers of the same repository."""
     if new.public:
         return old.public and new.repositories == old.repositories
-    return (new.jobs.issuer, new.jobs.repository_id) == (old.jobs.issuer, old.jobs.repository_id)
+    one, other = new.jobs, old.jobs
+    # The first after a rename, and the second when the issuer or the id is corrected.
+    return (one.issuer, one.repository_id) == (other.issuer, other.repository_id) or (
+        (one.provider, one.path, new.repositories) == (other.provider, other.path, old.repositories)
+    )
 
 
 def _checked_jobs(jobs: AllowedJobs) -> AllowedJobs:

@@ -74,7 +74,8 @@ class Tokens(TokenServiceServicer):
 
     def GetCaller(self, request: pb.GetCallerRequest, context: grpc.ServicerContext) -> pb.GetCallerResponse:
         return pb.GetCallerResponse(
-            token=self._access.caller(context), public_repositories=self._access.public(context).repositories
+            token=self._access.caller(context, as_sent=True),
+            public_repositories=self._access.public(context).repositories,
         )
 
 
