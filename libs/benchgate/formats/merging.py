@@ -20,7 +20,7 @@ _BASIS_RANKS = {"median": -1, "mean": 1}
 
 
 class Clash(InvalidInput):
-    """Results with one name that cannot be repeats, and that nothing tells apart."""
+    """Results with one name that are too far apart to be repeats, and that nothing tells apart."""
 
 
 def merge_outputs(outputs: Iterable[Output]) -> list[Output]:
@@ -97,9 +97,9 @@ def _pooled(repeats: list[Result]) -> Result:
     for other in usable:
         if kind(other) != kind(first):
             how = f"in {first.unit} and in {other.unit}" if first.unit != other.unit else "of two kinds"
-            raise _clash(first, how)
+            raise InvalidInput(_no_repeats(first, how))
     if apart := _too_far_apart(usable):
-        raise _clash(first, " and ".join(f"at {each.value:.3g} {each.unit}" for each in apart))
+        raise Clash(_no_repeats(first, " and ".join(f"at {each.value:.3g} {each.unit}" for each in apart)))
     if sketches := [result.sketch for result in usable if result.sketch]:
         from benchgate.formats.distribution import merged_quantile, merged_sketch
 
@@ -114,8 +114,8 @@ def _pooled(repeats: list[Result]) -> Result:
     return replace(first, value=median(samples), samples=samples, interval=hull)
 
 
-def _clash(result: Result, how: str) -> Clash:
-    return Clash(
+def _no_repeats(result: Result, how: str) -> str:
+    return (
         f"{result.name} has the metric {result.metric!r} twice, {how}, and they cannot be repeats of each other; "
         "give them different names, or submit each with a --context of its own"
     )
