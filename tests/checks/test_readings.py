@@ -111,3 +111,10 @@ def test_a_dry_run_shows_settings_guesses_and_what_is_left_out(project):
     assert "lower (a guess)" in text
     assert f"Left out: {shown['left_out'][0]}" in text
     assert shown["left_out"][0].endswith(": note")
+
+
+def test_an_import_gets_the_unit_that_is_set(project):
+    commit = project.commit(files={"benchgate.toml": '[[metric]]\nunit = "ms"\n'})
+    (project.folder / "old.csv").write_text(f"commit,name,value\n{commit},a,250\n")
+    project.ok("import", "old.csv")
+    assert ",a,value,0.25,s,lower," in project.ok("export").out

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import click
 
@@ -12,7 +13,9 @@ from benchgate.client.submitting import RunOptions, run_header
 from benchgate.client.workspace import Workspace
 from benchgate.formats.histories import read_history
 from benchgate.formats.model import Origin, Output
+from benchgate.formats.open_units import apply_settings
 from benchgate.model.identity import UNKNOWN_MACHINE, repository_name
+from benchgate.model.settings import parse_settings
 from benchgate.report.words import count_of, printable
 from benchgate.v1.ingest_pb2 import Receipt
 from benchgate.v1.records_pb2 import Commit, Revision
@@ -49,6 +52,7 @@ def command(
     history = read_history(path, higher_is_better=higher_is_better)
     origins = [outputs[0].origin or Origin() for outputs in history]
     workspace = session.workspace
+    apply_settings(chain.from_iterable(history), parse_settings(workspace.settings_text()))
     git = workspace.git
     if not git and not session.overrides.repo:
         workspace = replace(workspace, overrides=replace(session.overrides, repo=origins[-1].repository))

@@ -26,7 +26,7 @@ class Result(Struct, gc=False):
     # How the value was taken, if one harness's files allow several ways, such as "median". Each is its own series.
     basis: str = ""
     is_guess: bool = False  # nothing says for sure which way is better
-    assumed_scale: float = 0.0  # what the file's number was multiplied by, if it came without a known unit
+    assumed_scale: float = 0.0  # what the file's number was multiplied by, if its unit is only a convention
     is_turned: bool = False  # benchgate.toml turned the direction around; it is stored as it was read
     source: Source = ()  # what may tell it from another case of the same name; see namesakes.py
 

@@ -18,7 +18,7 @@ from benchgate.model.directions import (
     stated_direction,
 )
 from benchgate.model.settings import Settings
-from benchgate.model.units import Unit, is_timed, metric_name, parse_unit
+from benchgate.model.units import CANONICAL_UNITS, Unit, is_timed, metric_name, parse_unit
 
 _MEANINGLESS_METRICS = {"value", "count", "percent", "ratio", "x"}
 _YES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -105,7 +105,8 @@ def apply_settings(outputs: Iterable[Output], settings: Settings) -> None:
 
 def _as_set(result: Result, settings: Settings) -> Result:
     lower, printed = settings.direction_and_unit(settings.current_name(result.name), result.metric)
-    if printed and (scale := result.assumed_scale):
+    scale = result.assumed_scale if result.unit in CANONICAL_UNITS else 1.0
+    if printed and scale:
         unit = open_unit(printed, False, result.metric)
         samples = [sample / scale for sample in result.samples]
         low, high = (end / scale for end in result.interval) if result.interval else (None, None)

@@ -102,7 +102,7 @@ class Unit(Struct, frozen=True, cache_hash=True, gc=False):
     lower_is_better: bool
     metric: str  # the metric's name where a file gives only a unit, such as "time"
     is_guess: bool = False  # of the direction
-    is_assumed: bool = False  # the file gives no unit, or one that is unknown
+    is_assumed: bool = False  # the file gives a bare number, and this unit is a convention
     basis: str = ""  # see `Result.basis`
 
     def directed(self, direction: Direction) -> "Unit":
@@ -127,7 +127,7 @@ def parse_unit(text: str) -> Unit:
         unit = _per_operation(top)
     else:
         unit = None
-    unit = unit or Unit(spelled, 1.0, True, metric_name(spelled), is_assumed=True)
+    unit = unit or Unit(spelled, 1.0, True, metric_name(spelled))
     if slash and bottom.lower() in _SECONDS:
         return unit.directed(direction_of_rate(unit.metric))
     return unit.directed(LOWER if unit.name in ("s", "B") else direction_of(unit.metric))
