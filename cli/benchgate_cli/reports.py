@@ -32,6 +32,11 @@ class ReportOptions:
     check_name: str = CHECK_NAME
     comment: str = "changes"
 
+    @property
+    def reported_name(self) -> str:
+        """The check's name, if its answer reaches a forge: as a status, or as a CI job's outcome."""
+        return self.check_name if self.publishes or detect_job(os.environ) else ""
+
 
 _forge_option, _report_option = section("GitHub and GitLab"), section("Report")
 _forge_options = (

@@ -76,10 +76,14 @@ class Session:
                 restore_acknowledgements(client, self.workspace)
             yield client
 
-    def comparison(self, revision: Revision, baseline: BaselineOptions | None = None) -> Comparison:
+    def comparison(
+        self, revision: Revision, baseline: BaselineOptions | None = None, check_name: str = ""
+    ) -> Comparison:
         """Returns what a check of this revision is to compare, and with which settings."""
         options = baseline or BaselineOptions()
-        return make_comparison(self.workspace, revision, options, has_server=bool(self.server))
+        comparison = make_comparison(self.workspace, revision, options, has_server=bool(self.server))
+        comparison.check_name = check_name
+        return comparison
 
     def watch(self, detector: str = "") -> Watch:
         """Names the history that a command is about, with the settings that a check would use here."""

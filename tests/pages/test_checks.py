@@ -2,6 +2,7 @@
 
 import html
 import re
+from contextlib import contextmanager
 from urllib.parse import urljoin
 
 import pytest
@@ -33,6 +34,15 @@ def send(web, answer, label, **fields):
     )
 
 
+@contextmanager
+def github(project, monkeypatch):
+    with GitHubApi(project.repository.removeprefix("github.com/")) as api:
+        monkeypatch.setenv("BENCHGATE_GITHUB_TOKEN", "write")
+        monkeypatch.setenv("BENCHGATE_GITHUB_API_URL", api.url)
+        monkeypatch.setattr(statuses, "_forge_host", lambda _: "github.com")  # the stand-in is on loopback
+        yield api
+
+
 @pytest.fixture
 def get(web, project):
     project.history(8)
@@ -45,7 +55,7 @@ def test_a_check_keeps_the_answer_that_was_given_and_its_options(web, project, g
     project.switch("feature", "main")
     first = project.commit("Tidy the parser")
     project.measure(Parse=300)
-    assert "Nobody has asked" in words(get("/check", commit=first[:7]))
+    assert "No earlier answer" in words(get("/check", commit=first[:7]))
     assert (project.check().code, project.check("--base", "release").code) == (0, 1)
 
     project.switch("main")
@@ -78,7 +88,7 @@ def test_a_test_merge_is_found_and_its_status_follows_an_acknowledgement(web, pr
     project.as_pull_request_job(12, "feature", title="Stricter <parsing>")
     project.measure("--run-id", "one", Parse=300, Sort=9000)
     assert project.check().code == 1
-    in_ci, project.env = project.env, {}
+    project.env = {}
     for text in ("#12", "  stricter   <P ", "feat"):
         assert "Stricter <parsing> #12 feature" in words(get("/search", q=text)), text
     assert "Blocks the merge" in words(follow(web, get("/search", q=head[:6]), "Validate input"))
@@ -93,10 +103,7 @@ def test_a_test_merge_is_found_and_its_status_follows_an_acknowledgement(web, pr
         "Run its CI job again.* Blocks the merge Failure: 1 regression, 1 acknowledged", words(page)
     )
 
-    with GitHubApi(project.repository.removeprefix("github.com/")) as api:
-        monkeypatch.setenv("BENCHGATE_GITHUB_TOKEN", "write")
-        monkeypatch.setenv("BENCHGATE_GITHUB_API_URL", api.url)
-        monkeypatch.setattr(statuses, "_forge_host", lambda _: "github.com")  # the stand-in is on loopback
+    with github(project, monkeypatch) as api:
         page = send(web, page, "Acknowledge", reason="this too")
         assert re.search("status has been updated.* Does not block the merge", words(page))
         assert api.state(head) == "success"
@@ -104,15 +111,6 @@ def test_a_test_merge_is_found_and_its_status_follows_an_acknowledgement(web, pr
         assert ("Blocks the merge Failure: 1 regression" in words(page), api.state(head)) == (True, "failure")
         monkeypatch.setenv("BENCHGATE_GITHUB_TOKEN", "read")
         assert "GitHub answered 403" in words(send(web, page, "Acknowledge", reason="once more"))
-        monkeypatch.setenv("BENCHGATE_GITHUB_TOKEN", "write")
-        send(web, get("/check", commit=head), "Undo", reason="no")
-        project.env = in_ci
-        project.check("--run-id", "one")  # such a check may leave out the runs that block
-        project.env = {}
-        assert "is not set by this server" in words(
-            send(web, get("/check", commit=head), "Acknowledge", reason="yes")
-        )
-        assert api.state(head) == "failure"
 
     monkeypatch.delenv("BENCHGATE_GITHUB_TOKEN")
     project.switch("main")
@@ -122,6 +120,71 @@ def test_a_test_merge_is_found_and_its_status_follows_an_acknowledgement(web, pr
     assert re.search(
         r"Acknowledged BenchmarkParse for #12 .{40,80}worth it = no longer in force", words(get("/decisions"))
     )
+
+
+def test_each_named_check_counts_and_gets_its_own_status(web, project, get, monkeypatch):
+    project.switch("feature", "main")
+    head = project.commit()
+    project.as_pull_request_job(3, "feature")
+    project.measure("--run-id", "x86", Parse=300)
+    project.measure("--run-id", "arm")
+    legs = {"benchgate-x86": "x86", "benchgate-arm": "arm", "unit-tests": "x86"}
+    codes = [project.check("--run-id", run, "--check-name", name).code for name, run in legs.items()]
+    assert codes == [1, 0, 1]
+    project.env = {}
+    assert project.check("--run-id", "arm").code == 0  # on a laptop
+    page = get("/check", commit=head)
+    assert re.search("Blocks the merge .* as CI asked for “unit-tests”", words(page))
+
+    with github(project, monkeypatch) as api:
+        page = send(web, page, "Acknowledge", reason="worth it")
+        assert re.search("is not set by this server.* Does not block the merge", words(page))
+        assert {each["context"] for each in api.statuses} == {"benchgate-x86", "benchgate-arm"}
+        monkeypatch.setenv("BENCHGATE_CHECK_NAMES", "benchgate-*, unit-tests")
+        assert "status has been updated" in words(send(web, page, "Undo", reason="no"))
+        assert [api.state(head, name) for name in legs] == ["failure", "success", "failure"]
+
+
+def test_a_page_accepts_only_what_it_showed(web, project, get):
+    project.switch("feature", "main")
+    head = project.commit()
+    project.measure(Parse=300)
+    project.check()
+    pages = get("/check", commit=head), get("/check", commit=head, answer="today")
+    project.measure(Parse=900)
+    project.measure(Parse=900)
+    for page in pages:
+        refused = send(web, page, "Acknowledge", reason="only 3x")
+        assert (refused.status_code, "no longer says of BenchmarkParse" in refused.text) == (400, True)
+        today = follow(web, refused, "Back to the page")
+        assert "Worked out just now" in words(today)
+    assert "Nothing has been decided" in words(get("/decisions"))
+    assert "Does not block the merge" in words(send(web, today, "Acknowledge", reason="9x then"))
+
+
+def test_the_last_answer_counts_though_it_was_given_before(project, get):
+    project.git("branch", "release")
+    project.history(1, Parse=300)
+    project.switch("feature", "main")
+    head = project.commit()
+    project.measure(Parse=300)
+    for options in (["--base", "release"], [], ["--base", "release"], ["--base", "release"]):
+        project.check(*options)
+    (push,) = get("/api/checks", commit=head).json()["pushes"]
+    assert (push["answer"]["status"], len(push["answers"])) == ("CHECK_STATUS_FAILURE", 3)
+
+
+def test_a_star_in_a_name_blesses_that_benchmark_alone(web, project, get):
+    project.history(1, **{"Copy<char*>": 10, "Copy<char>": 10})
+    project.ok("bless", "BenchmarkCopy<char*>", "--reason", "pointers")
+    project.benchgate("scan")
+
+    def blessed():
+        return [len(each["blessings"]) for each in get("/api/series", name="*Copy*").json()["series"]]
+
+    assert sorted(blessed()) == [0, 1]
+    send(web, get("/decisions"), "Undo", reason="no")
+    assert blessed() == [0, 0]
 
 
 def test_what_blocks_comes_first_and_a_new_benchmark_has_no_dead_link(web, project, get):

@@ -16,8 +16,11 @@ def test_a_site_works_from_any_folder_and_replaces_only_its_own_files(page, proj
     assert project.ok(*write, "--json").json["benchmarks"] == 4
     (folder / "benchmarks/gone.html").write_text((folder / "index.html").read_text())
     (folder / "mine.html").write_text("mine")
+    project.benchgate("scan", "--repo", story.repository, "--html", tmp_path / "scan.html")
+    report = (tmp_path / "scan.html").rename(folder / "scan.html")
     project.ok(*write)
     assert (len(list(folder.glob("benchmarks/*"))), (folder / "mine.html").read_text()) == (4, "mine")
+    report.unlink()  # it was left alone too
     assert "2 regressed" in "".join(ElementTree.parse(folder / "badge.svg").getroot().itertext())
 
     for file in folder.rglob("*.html"):
@@ -37,5 +40,9 @@ def test_a_site_works_from_any_folder_and_replaces_only_its_own_files(page, proj
     expect(page.locator("footer")).to_contain_text("Written by benchgate on 20")
 
     (folder / "index.html").write_text("the project's own home page")
-    assert "was not written by benchgate" in project.benchgate(*write).err
+    assert "not part of a site" in project.benchgate(*write).err
+    for number, name in enumerate(("index.md", "search.html", "badge.svg", "assets/style.css")):
+        (own := tmp_path / str(number) / name).parent.mkdir(parents=True)
+        own.write_text("mine")
+        assert str(own) in project.benchgate("site", tmp_path / str(number), "--repo", story.repository).err
     assert "has no results" in project.benchgate("site", tmp_path / "other").err

@@ -53,7 +53,7 @@ def check(
         revision = (
             Revision(repository=workspace.repository) if by_run_alone else locate_for_check(workspace, client)
         )
-        comparison = session.comparison(revision, baseline)
+        comparison = session.comparison(revision, baseline, reporting.reported_name)
         comparison.run_ids.extend(run_ids)
         # Nothing can reach an embedded store while this command holds it.
         report = client.check(comparison, wait_seconds=baseline.wait, wait_for_uploads=bool(session.server))
@@ -103,7 +103,7 @@ def ack(
     workspace.require_revision()
     with session.connect() as client:
         revision = locate_for_check(workspace, client)
-        comparison = session.comparison(revision, baseline)
+        comparison = session.comparison(revision, baseline, reporting.reported_name)
         given = client.acknowledge(
             comparison,
             names,

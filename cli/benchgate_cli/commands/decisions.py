@@ -109,7 +109,8 @@ def unack(
         last = taken[-1]
         # Of a change that is named and not checked out, the push that was acknowledged is checked.
         is_named = session.overrides.pull_request or session.overrides.branch
-        report = client.check(session.comparison(last.revision if is_named else revision))
+        checked = last.revision if is_named else revision
+        report = client.check(session.comparison(checked, check_name=reporting.reported_name))
     reports.publish(report, reporting, session)
     withdrawn = sorted({name for each in taken for name in each.names})
     document = {

@@ -14,8 +14,9 @@ from benchgate.formats.model import Origin, Output, Result
 from benchgate.model.policy_settings import Detector
 from benchgate.report import scan_text
 from benchgate.report.history_json import benchmark_json, scan_json, series_json
+from benchgate.report.places import place_labels
 from benchgate.report.sections import without_empty_columns
-from benchgate.report.standing_words import benchmark_cells, place_labels
+from benchgate.report.standing_words import benchmark_cells
 from benchgate.report.text import text_table
 from benchgate.report.words import count_of, printable
 from benchgate.v1.history_pb2 import ExportResponse, ListBenchmarksRequest, ListSeriesRequest

@@ -110,7 +110,7 @@ def cancel(job_id: str, as_json: bool, session: Session) -> None:
 def _finish(session: Session, job_id: str, timeout: float, reporting: reports.ReportOptions) -> None:
     job = _wait(session, job_id, time.monotonic() + timeout)
     if job.state == pb.JOB_STATE_SUCCEEDED:
-        comparison = session.comparison(job.task.revision)
+        comparison = session.comparison(job.task.revision, check_name=reporting.reported_name)
         with session.connect() as client:
             report = client.check(comparison, wait_for_uploads=bool(session.server))
         reports.finish(report, reporting, session)

@@ -43,7 +43,7 @@ def _acknowledge_on_server(
     reason = f"{request.reason} (asked by {request.author})"  # a server records its token as the author
     given, refusals = [], []
     for each in reports:
-        comparison = Comparison(revision=Acknowledgement.FromString(each.notes.offer).revision)
+        comparison = Comparison(revision=each.notes.offered().revision, check_name=each.notes.name)
         try:
             given.append(
                 client.acknowledge(

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from benchgate.acks.rule import USUAL_TOLERANCE
 from benchgate.errors import InvalidInput
 from benchgate.history.levels import carried, reference, tolerance_at
+from benchgate.model.identity import hash64
 from benchgate.model.patterns import select
-from benchgate.model.reports import Report
+from benchgate.model.reports import Report, is_worse, notable_rows
 from benchgate.model.units import COUNTED_UNITS
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Environment
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_STABLE, Row, Vanished
@@ -32,6 +33,15 @@ def accepted_changes(
         for row in rows
     ]
     return moves + [AcceptedChange(name=each.name, metric=each.metric, removal=True) for each in vanished]
+
+
+def marks_of(report: Report) -> dict[str, int]:
+    """Returns for each benchmark that can be acknowledged a hash of all that its acknowledgement would accept."""
+    environments = {each.id: each for each in report.summary.environments}
+    moves = defaultdict(list)
+    for each in accepted_changes(filter(is_worse, notable_rows(report.rows)), report.vanished, environments):
+        moves[each.name].append((each.metric, each.environment.id, each.removal, each.baseline, each.value))
+    return {name: hash64(name, repr(sorted(own))) for name, own in moves.items()}
 
 
 def _tolerance(row: Row) -> float:

@@ -137,6 +137,8 @@ class PlacedBlessing:
 
     @cached_property
     def _patterns(self) -> list[str]:
+        if self.blessing.literal:
+            return []
         # An edit can name a thousand functions, so their patterns are looked up and not tried one by one.
         return [name for name in self._names if "*" in name and name != _all_cases(name.replace("*", ""))]
 

@@ -10,8 +10,8 @@ from benchgate.report.as_json import environment_json, overall_json
 from benchgate.report.finding_words import describe_cause, describe_signature
 from benchgate.report.history_json import range_json, signature_json
 from benchgate.report.markdown import code, markdown_table, plain
+from benchgate.report.places import place_labels
 from benchgate.report.sections import NAME_COLUMN, without_empty_columns
-from benchgate.report.standing_words import place_labels
 from benchgate.report.text import text_table, titled
 from benchgate.report.words import (
     amount,

@@ -7,8 +7,9 @@ from junitparser.junitparser import FinalResult
 
 from benchgate.model.reports import Report, may_block
 from benchgate.report.headline import headline, notes, status_word
+from benchgate.report.places import place_labels
 from benchgate.report.reasons import explain
-from benchgate.report.sections import describe_row, environment_labels
+from benchgate.report.sections import describe_row
 from benchgate.report.words import amount, printable
 from benchgate.v1.verdict_pb2 import STATUS_ERRORED, STATUS_IMPROVED, STATUS_REGRESSED, STATUS_STABLE, Row
 
@@ -19,7 +20,7 @@ def render_junit(report: Report) -> bytes:
     verdict = f"{status_word(report)}: {headline(report)}"
     details = [problem.message for problem in report.summary.problems] + notes(report)
     cases = [_case("benchgate", "check", None if report.passes else Failure, verdict, *details)]
-    labels = environment_labels(report.summary.environments)
+    labels = place_labels(report.summary.environments)
     for row in report.rows:
         metric = f"{row.metric} {labels[row.environment_id]}".strip()
         cases.append(_case(row.name, metric, _outcome(row), _message(row), explain(row)))

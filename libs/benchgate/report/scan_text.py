@@ -7,9 +7,9 @@ from click import style
 from benchgate.model.reports import ScanReport
 from benchgate.report.finding_words import UNJUDGED, finding_cells
 from benchgate.report.markdown import charts_link, markdown_table, prose
+from benchgate.report.places import place_labels
 from benchgate.report.restating import without_restated
 from benchgate.report.sections import without_empty_columns
-from benchgate.report.standing_words import place_labels
 from benchgate.report.text import text_table, titled
 from benchgate.report.words import count_of, enum_word, printable, short_commit
 from benchgate.v1 import trend_pb2 as pb

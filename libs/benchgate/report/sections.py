@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from benchgate.model.identity import COUNTERS
 from benchgate.model.limits import shortened_error
 from benchgate.model.reports import Report
 from benchgate.report.headline import detectable_percent
+from benchgate.report.places import place_labels
 from benchgate.report.reasons import VANISHED, explain, rests_on
 from benchgate.report.words import (
     amount,
@@ -24,7 +24,6 @@ from benchgate.report.words import (
 )
 from benchgate.stats.defaults import COUNTED_FLOOR, TIMING_FLOOR
 from benchgate.v1 import verdict_pb2 as pb
-from benchgate.v1.records_pb2 import Environment
 from benchgate.v1.verdict_pb2 import Approval, Row
 
 NAME_COLUMN = "benchmark"
@@ -50,7 +49,7 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
         heading = _heading(row)
         if limit is None or heading[0] < _PLAIN:
             groups[heading].append(row)
-    labels = environment_labels(report.summary.environments)
+    labels = place_labels(report.summary.environments)
     for (rank, title), rows in sorted(groups.items()):
         cells = [_cells(row, labels, report.summary.paired) for row in rows[:limit]]
         remarks = list(dict.fromkeys(map(explain, rows[:limit])))
@@ -180,19 +179,3 @@ def _approval(approval: Approval) -> str:
 def without_empty_columns(rows: list[dict[str, str]]) -> list[dict[str, str]]:
     used = [column for column in rows[0] if any(row[column] for row in rows)] if rows else []
     return [{column: row[column] for column in used} for row in rows]
-
-
-def environment_labels(environments: Sequence[Environment]) -> dict[int, str]:
-    """Returns, by id, only what tells the environments apart. A benchmark's name implies its harness."""
-    facts = {
-        each.id: [each.testbed, *(f"{k}={v}" for k, v in sorted(each.context.items())), each.machine_key[:8]]
-        for each in environments
-    }
-    # The machine of counted instructions is their toolchain, and their metric already tells them from the rest.
-    for each in environments:
-        facts[each.id] = facts[each.id][:-1] if each.harness in COUNTERS else facts[each.id]
-    measured = [facts[each.id] for each in environments if each.harness not in COUNTERS] or list(
-        facts.values()
-    )
-    shared = set.intersection(*map(set, measured)) if measured else set()
-    return {key: " ".join(fact for fact in own if fact and fact not in shared) for key, own in facts.items()}

@@ -7,9 +7,10 @@ from click import style
 
 from benchgate.model.reports import is_reported
 from benchgate.report.finding_words import UNJUDGED, describe_signature, describe_suspect
+from benchgate.report.places import place_labels
 from benchgate.report.scan_text import finding_rows
 from benchgate.report.sections import NAME_COLUMN, without_empty_columns
-from benchgate.report.standing_words import Today, place_labels
+from benchgate.report.standing_words import Today
 from benchgate.report.text import text_table
 from benchgate.report.words import amount, count_of, day_of, printable, short_commit
 from benchgate.v1.history_pb2 import SeriesHistory

@@ -1,10 +1,9 @@
 """Words for how a series stands today. Each figure is of one metric on one machine, which they name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchgate.model.conditions import condition_of, leading_track, recent_values
-from benchgate.model.identity import COUNTERS
 from benchgate.report.finding_words import (
     UNJUDGED,
     describe_cause,
@@ -12,26 +11,13 @@ from benchgate.report.finding_words import (
     describe_range,
     describe_signature,
 )
-from benchgate.report.sections import NAME_COLUMN, environment_labels
-from benchgate.report.words import amount, count_of, describe_move, enum_word, machine_name, short_commit
+from benchgate.report.sections import NAME_COLUMN
+from benchgate.report.words import amount, count_of, describe_move, enum_word, short_commit
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.history_pb2 import Benchmark
-from benchgate.v1.records_pb2 import Environment
 
 _MOVED = (pb.CONDITION_REGRESSED, pb.CONDITION_IMPROVED)
 _LEAST_TREND = 0.005
-
-
-def place_labels(environments: Iterable[Environment]) -> dict[int, str]:
-    """Returns by id what tells environments apart, with the machine's whole name if there are several."""
-    environments = list(environments)
-    pools = environment_labels(
-        [Environment(id=each.id, testbed=each.testbed, context=each.context) for each in environments]
-    )
-    # The machine of counted instructions is their toolchain, and their metric already tells them from the rest.
-    timed = [each for each in environments if each.harness not in COUNTERS]
-    named = timed if len({each.machine_key for each in timed}) > 1 else []
-    return pools | {each.id: ", ".join(filter(None, [machine_name(each), pools[each.id]])) for each in named}
 
 
 @dataclass(frozen=True, slots=True)

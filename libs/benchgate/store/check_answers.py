@@ -10,7 +10,7 @@ import numpy as np
 from benchgate.model.arrays import Floats
 from benchgate.model.reports import Report
 from benchgate.report.headline import headline, status_word
-from benchgate.report.sections import environment_labels
+from benchgate.report.places import place_labels
 from benchgate.report.words import enum_word
 from benchgate.store.database import Database
 from benchgate.v1.verdict_pb2 import STATUS_STABLE, Reason, Row, Status
@@ -38,7 +38,7 @@ class CheckAnswerTable:
     def put(self, report: Report, variant: str, measured_at: int) -> None:
         """Stores an answer as one row, so that it and its benchmarks appear together."""
         summary = report.summary
-        revision, labels = summary.revision, environment_labels(summary.environments)
+        revision, labels = summary.revision, place_labels(summary.environments)
         rows = list(islice(takewhile(lambda row: row.status != STATUS_STABLE, report.rows), _MOST_ROWS))
         answer = {
             "repository": revision.repository,

@@ -331,6 +331,7 @@ class AcknowledgeRequest(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
     REMOVALS_ONLY_FIELD_NUMBER: _builtins.int
+    SHOWN_FIELD_NUMBER: _builtins.int
     metric: _builtins.str
     """Empty for every regressed or vanished metric of those benchmarks."""
     reason: _builtins.str
@@ -345,6 +346,12 @@ class AcknowledgeRequest(_message.Message):
         A pattern selects vanished ones only if it matches no regression, and `*` alone never does.
         """
 
+    @_builtins.property
+    def shown(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Hashes of what a page showed of each benchmark. With any, `names` are full names, and the request is refused
+        unless the check still says of each just what was shown.
+        """
+
     def __init__(
         self,
         *,
@@ -354,10 +361,11 @@ class AcknowledgeRequest(_message.Message):
         reason: _builtins.str = ...,
         author: _builtins.str = ...,
         removals_only: _builtins.bool = ...,
+        shown: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["comparison", b"comparison"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "comparison", b"comparison", "metric", b"metric", "names", b"names", "reason", b"reason", "removals_only", b"removals_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "comparison", b"comparison", "metric", b"metric", "names", b"names", "reason", b"reason", "removals_only", b"removals_only", "shown", b"shown"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

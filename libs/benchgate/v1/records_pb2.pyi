@@ -921,6 +921,7 @@ class Blessing(_message.Message):
     TESTBED_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
     WITHDRAWN_FIELD_NUMBER: _builtins.int
+    LITERAL_FIELD_NUMBER: _builtins.int
     commit: _builtins.str
     metric: _builtins.str
     """Empty for every metric."""
@@ -928,6 +929,8 @@ class Blessing(_message.Message):
     """Empty for every testbed."""
     withdrawn: _builtins.bool
     """Takes back the commit's earlier blessings, for the benchmarks that this one selects."""
+    literal: _builtins.bool
+    """A `*` in `names` is part of a benchmark's name, as in `Copy<char*>`."""
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Present names, or patterns with `*`."""
@@ -943,10 +946,11 @@ class Blessing(_message.Message):
         testbed: _builtins.str = ...,
         signature: Global___Signature | None = ...,
         withdrawn: _builtins.bool = ...,
+        literal: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "metric", b"metric", "names", b"names", "signature", b"signature", "testbed", b"testbed", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "literal", b"literal", "metric", b"metric", "names", b"names", "signature", b"signature", "testbed", b"testbed", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

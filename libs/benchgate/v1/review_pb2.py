@@ -28,43 +28,43 @@ from benchgate.v1 import verdict_pb2 as benchgate_dot_v1_dot_verdict__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchgate/v1/review.proto\x12\x0c\x62\x65nchgate.v1\x1a\x17\x62\x65nchgate/v1/gate.proto\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x1a\x62\x65nchgate/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\x01\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x08revision\x18\x03 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12)\n\x06status\x18\x04 \x01(\x0e\x32\x19.benchgate.v1.CheckStatus\x12\x10\n\x08headline\x18\x05 \x01(\t\x12\x10\n\x08\x64oubtful\x18\x06 \x01(\x08\x12\r\n\x05query\x18\x07 \x01(\t\x12\x0f\n\x07variant\x18\x08 \x01(\t\x12\x0f\n\x07\x66rom_ci\x18\t \x01(\x08\x12\x0e\n\x06\x64igest\x18\n \x01(\x06\"\xda\x01\n\x0c\x41nswerReport\x12,\n\ncomparison\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.Comparison\x12+\n\x07summary\x18\x02 \x01(\x0b\x32\x1a.benchgate.v1.CheckSummary\x12\x1f\n\x04rows\x18\x03 \x03(\x0b\x32\x11.benchgate.v1.Row\x12(\n\x08vanished\x18\x04 \x03(\x0b\x32\x16.benchgate.v1.Vanished\x12\x15\n\romitted_count\x18\x05 \x01(\r\x12\r\n\x05notes\x18\x06 \x03(\t\"\xdb\x01\n\x04Push\x12(\n\x08revision\x18\x01 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x06\x61nswer\x18\x05 \x01(\x0b\x32\x14.benchgate.v1.Answer\x12%\n\x07\x61nswers\x18\x06 \x03(\x0b\x32\x14.benchgate.v1.Answer\x12\x12\n\nsuperseded\x18\x07 \x01(\x08\"\xa6\x01\n\x11ListPushesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x02 \x01(\t\x12\x14\n\x0cpull_request\x18\x03 \x01(\x03\x12\x0e\n\x06\x62ranch\x18\x04 \x01(\t\x12\x10\n\x08\x62locking\x18\x05 \x01(\x08\x12\x11\n\tpage_size\x18\x06 \x01(\r\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x0e\n\x06search\x18\x08 \x01(\t\"e\n\x12ListPushesResponse\x12\"\n\x06pushes\x18\x01 \x03(\x0b\x32\x12.benchgate.v1.Push\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\"B\n\x10GetAnswerRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x02 \x01(\t\x12\n\n\x02id\x18\x03 \x01(\x03\"?\n\x11GetAnswerResponse\x12*\n\x06report\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.AnswerReport\"\xe4\x02\n\x08\x44\x65\x63ision\x12(\n\x04kind\x18\x01 \x01(\x0e\x32\x1a.benchgate.v1.DecisionKind\x12*\n\tsignature\x18\x02 \x01(\x0b\x32\x17.benchgate.v1.Signature\x12\x0e\n\x06undoes\x18\x03 \x01(\x08\x12\x0e\n\x06stands\x18\x04 \x01(\x08\x12(\n\x08revision\x18\x05 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\r\n\x05names\x18\x06 \x03(\t\x12\x12\n\nname_count\x18\x07 \x01(\r\x12\x0e\n\x06metric\x18\x08 \x01(\t\x12\x0f\n\x07testbed\x18\t \x01(\t\x12\x0e\n\x06run_id\x18\n \x01(\t\x12\x10\n\x08\x61lert_id\x18\x0b \x01(\t\x12\r\n\x05teams\x18\x0c \x03(\t\x12\x12\n\nsilence_id\x18\r \x01(\t\x12/\n\x0b\x65xpire_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xb5\x01\n\x14ListDecisionsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12&\n\x06\x63hange\x18\x02 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\x10\n\x08standing\x18\x03 \x01(\x08\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"o\n\x15ListDecisionsResponse\x12)\n\tdecisions\x18\x01 \x03(\x0b\x32\x16.benchgate.v1.Decision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\"8\n\x12\x46indCommitsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06search\x18\x02 \x01(\t\"<\n\x13\x46indCommitsResponse\x12%\n\x07\x63ommits\x18\x01 \x03(\x0b\x32\x14.benchgate.v1.Commit\"I\n\x12ListChoicesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x02 \x01(\t\x12\x0f\n\x07machine\x18\x03 \x01(\t\"T\n\x13ListChoicesResponse\x12\x10\n\x08\x62ranches\x18\x01 \x03(\t\x12+\n\x08machines\x18\x02 \x03(\x0b\x32\x19.benchgate.v1.Environment*\xcd\x01\n\x0c\x44\x65\x63isionKind\x12\x1d\n\x19\x44\x45\x43ISION_KIND_UNSPECIFIED\x10\x00\x12!\n\x1d\x44\x45\x43ISION_KIND_ACKNOWLEDGEMENT\x10\x01\x12\x1a\n\x16\x44\x45\x43ISION_KIND_BLESSING\x10\x02\x12\x1b\n\x17\x44\x45\x43ISION_KIND_EXCLUSION\x10\x03\x12\'\n#DECISION_KIND_ALERT_ACKNOWLEDGEMENT\x10\x04\x12\x19\n\x15\x44\x45\x43ISION_KIND_SILENCE\x10\x05\x32\xb0\x03\n\rReviewService\x12O\n\nListPushes\x12\x1f.benchgate.v1.ListPushesRequest\x1a .benchgate.v1.ListPushesResponse\x12L\n\tGetAnswer\x12\x1e.benchgate.v1.GetAnswerRequest\x1a\x1f.benchgate.v1.GetAnswerResponse\x12X\n\rListDecisions\x12\".benchgate.v1.ListDecisionsRequest\x1a#.benchgate.v1.ListDecisionsResponse\x12R\n\x0b\x46indCommits\x12 .benchgate.v1.FindCommitsRequest\x1a!.benchgate.v1.FindCommitsResponse\x12R\n\x0bListChoices\x12 .benchgate.v1.ListChoicesRequest\x1a!.benchgate.v1.ListChoicesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchgate/v1/review.proto\x12\x0c\x62\x65nchgate.v1\x1a\x17\x62\x65nchgate/v1/gate.proto\x1a\x1a\x62\x65nchgate/v1/records.proto\x1a\x1a\x62\x65nchgate/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\x02\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x08revision\x18\x03 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12)\n\x06status\x18\x04 \x01(\x0e\x32\x19.benchgate.v1.CheckStatus\x12\x10\n\x08headline\x18\x05 \x01(\t\x12\x10\n\x08\x64oubtful\x18\x06 \x01(\x08\x12\r\n\x05query\x18\x07 \x01(\t\x12\x0f\n\x07variant\x18\x08 \x01(\t\x12\x0f\n\x07\x66rom_ci\x18\t \x01(\x08\x12\x0e\n\x06\x64igest\x18\n \x01(\x06\x12\x12\n\ncheck_name\x18\x0b \x01(\t\"\xda\x01\n\x0c\x41nswerReport\x12,\n\ncomparison\x18\x01 \x01(\x0b\x32\x18.benchgate.v1.Comparison\x12+\n\x07summary\x18\x02 \x01(\x0b\x32\x1a.benchgate.v1.CheckSummary\x12\x1f\n\x04rows\x18\x03 \x03(\x0b\x32\x11.benchgate.v1.Row\x12(\n\x08vanished\x18\x04 \x03(\x0b\x32\x16.benchgate.v1.Vanished\x12\x15\n\romitted_count\x18\x05 \x01(\r\x12\r\n\x05notes\x18\x06 \x03(\t\"\xdb\x01\n\x04Push\x12(\n\x08revision\x18\x01 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x06\x61nswer\x18\x05 \x01(\x0b\x32\x14.benchgate.v1.Answer\x12%\n\x07\x61nswers\x18\x06 \x03(\x0b\x32\x14.benchgate.v1.Answer\x12\x12\n\nsuperseded\x18\x07 \x01(\x08\"\xa6\x01\n\x11ListPushesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x02 \x01(\t\x12\x14\n\x0cpull_request\x18\x03 \x01(\x03\x12\x0e\n\x06\x62ranch\x18\x04 \x01(\t\x12\x10\n\x08\x62locking\x18\x05 \x01(\x08\x12\x11\n\tpage_size\x18\x06 \x01(\r\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x0e\n\x06search\x18\x08 \x01(\t\"e\n\x12ListPushesResponse\x12\"\n\x06pushes\x18\x01 \x03(\x0b\x32\x12.benchgate.v1.Push\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\"B\n\x10GetAnswerRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x63ommit\x18\x02 \x01(\t\x12\n\n\x02id\x18\x03 \x01(\x03\"?\n\x11GetAnswerResponse\x12*\n\x06report\x18\x01 \x01(\x0b\x32\x1a.benchgate.v1.AnswerReport\"\xe4\x02\n\x08\x44\x65\x63ision\x12(\n\x04kind\x18\x01 \x01(\x0e\x32\x1a.benchgate.v1.DecisionKind\x12*\n\tsignature\x18\x02 \x01(\x0b\x32\x17.benchgate.v1.Signature\x12\x0e\n\x06undoes\x18\x03 \x01(\x08\x12\x0e\n\x06stands\x18\x04 \x01(\x08\x12(\n\x08revision\x18\x05 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\r\n\x05names\x18\x06 \x03(\t\x12\x12\n\nname_count\x18\x07 \x01(\r\x12\x0e\n\x06metric\x18\x08 \x01(\t\x12\x0f\n\x07testbed\x18\t \x01(\t\x12\x0e\n\x06run_id\x18\n \x01(\t\x12\x10\n\x08\x61lert_id\x18\x0b \x01(\t\x12\r\n\x05teams\x18\x0c \x03(\t\x12\x12\n\nsilence_id\x18\r \x01(\t\x12/\n\x0b\x65xpire_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xb5\x01\n\x14ListDecisionsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12&\n\x06\x63hange\x18\x02 \x01(\x0b\x32\x16.benchgate.v1.Revision\x12\x10\n\x08standing\x18\x03 \x01(\x08\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"o\n\x15ListDecisionsResponse\x12)\n\tdecisions\x18\x01 \x03(\x0b\x32\x16.benchgate.v1.Decision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\r\"8\n\x12\x46indCommitsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06search\x18\x02 \x01(\t\"<\n\x13\x46indCommitsResponse\x12%\n\x07\x63ommits\x18\x01 \x03(\x0b\x32\x14.benchgate.v1.Commit\"I\n\x12ListChoicesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x02 \x01(\t\x12\x0f\n\x07machine\x18\x03 \x01(\t\"T\n\x13ListChoicesResponse\x12\x10\n\x08\x62ranches\x18\x01 \x03(\t\x12+\n\x08machines\x18\x02 \x03(\x0b\x32\x19.benchgate.v1.Environment*\xcd\x01\n\x0c\x44\x65\x63isionKind\x12\x1d\n\x19\x44\x45\x43ISION_KIND_UNSPECIFIED\x10\x00\x12!\n\x1d\x44\x45\x43ISION_KIND_ACKNOWLEDGEMENT\x10\x01\x12\x1a\n\x16\x44\x45\x43ISION_KIND_BLESSING\x10\x02\x12\x1b\n\x17\x44\x45\x43ISION_KIND_EXCLUSION\x10\x03\x12\'\n#DECISION_KIND_ALERT_ACKNOWLEDGEMENT\x10\x04\x12\x19\n\x15\x44\x45\x43ISION_KIND_SILENCE\x10\x05\x32\xb0\x03\n\rReviewService\x12O\n\nListPushes\x12\x1f.benchgate.v1.ListPushesRequest\x1a .benchgate.v1.ListPushesResponse\x12L\n\tGetAnswer\x12\x1e.benchgate.v1.GetAnswerRequest\x1a\x1f.benchgate.v1.GetAnswerResponse\x12X\n\rListDecisions\x12\".benchgate.v1.ListDecisionsRequest\x1a#.benchgate.v1.ListDecisionsResponse\x12R\n\x0b\x46indCommits\x12 .benchgate.v1.FindCommitsRequest\x1a!.benchgate.v1.FindCommitsResponse\x12R\n\x0bListChoices\x12 .benchgate.v1.ListChoicesRequest\x1a!.benchgate.v1.ListChoicesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'benchgate.v1.review_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_DECISIONKIND']._serialized_start=2194
-  _globals['_DECISIONKIND']._serialized_end=2399
+  _globals['_DECISIONKIND']._serialized_start=2214
+  _globals['_DECISIONKIND']._serialized_end=2419
   _globals['_ANSWER']._serialized_start=158
-  _globals['_ANSWER']._serialized_end=406
-  _globals['_ANSWERREPORT']._serialized_start=409
-  _globals['_ANSWERREPORT']._serialized_end=627
-  _globals['_PUSH']._serialized_start=630
-  _globals['_PUSH']._serialized_end=849
-  _globals['_LISTPUSHESREQUEST']._serialized_start=852
-  _globals['_LISTPUSHESREQUEST']._serialized_end=1018
-  _globals['_LISTPUSHESRESPONSE']._serialized_start=1020
-  _globals['_LISTPUSHESRESPONSE']._serialized_end=1121
-  _globals['_GETANSWERREQUEST']._serialized_start=1123
-  _globals['_GETANSWERREQUEST']._serialized_end=1189
-  _globals['_GETANSWERRESPONSE']._serialized_start=1191
-  _globals['_GETANSWERRESPONSE']._serialized_end=1254
-  _globals['_DECISION']._serialized_start=1257
-  _globals['_DECISION']._serialized_end=1613
-  _globals['_LISTDECISIONSREQUEST']._serialized_start=1616
-  _globals['_LISTDECISIONSREQUEST']._serialized_end=1797
-  _globals['_LISTDECISIONSRESPONSE']._serialized_start=1799
-  _globals['_LISTDECISIONSRESPONSE']._serialized_end=1910
-  _globals['_FINDCOMMITSREQUEST']._serialized_start=1912
-  _globals['_FINDCOMMITSREQUEST']._serialized_end=1968
-  _globals['_FINDCOMMITSRESPONSE']._serialized_start=1970
-  _globals['_FINDCOMMITSRESPONSE']._serialized_end=2030
-  _globals['_LISTCHOICESREQUEST']._serialized_start=2032
-  _globals['_LISTCHOICESREQUEST']._serialized_end=2105
-  _globals['_LISTCHOICESRESPONSE']._serialized_start=2107
-  _globals['_LISTCHOICESRESPONSE']._serialized_end=2191
-  _globals['_REVIEWSERVICE']._serialized_start=2402
-  _globals['_REVIEWSERVICE']._serialized_end=2834
+  _globals['_ANSWER']._serialized_end=426
+  _globals['_ANSWERREPORT']._serialized_start=429
+  _globals['_ANSWERREPORT']._serialized_end=647
+  _globals['_PUSH']._serialized_start=650
+  _globals['_PUSH']._serialized_end=869
+  _globals['_LISTPUSHESREQUEST']._serialized_start=872
+  _globals['_LISTPUSHESREQUEST']._serialized_end=1038
+  _globals['_LISTPUSHESRESPONSE']._serialized_start=1040
+  _globals['_LISTPUSHESRESPONSE']._serialized_end=1141
+  _globals['_GETANSWERREQUEST']._serialized_start=1143
+  _globals['_GETANSWERREQUEST']._serialized_end=1209
+  _globals['_GETANSWERRESPONSE']._serialized_start=1211
+  _globals['_GETANSWERRESPONSE']._serialized_end=1274
+  _globals['_DECISION']._serialized_start=1277
+  _globals['_DECISION']._serialized_end=1633
+  _globals['_LISTDECISIONSREQUEST']._serialized_start=1636
+  _globals['_LISTDECISIONSREQUEST']._serialized_end=1817
+  _globals['_LISTDECISIONSRESPONSE']._serialized_start=1819
+  _globals['_LISTDECISIONSRESPONSE']._serialized_end=1930
+  _globals['_FINDCOMMITSREQUEST']._serialized_start=1932
+  _globals['_FINDCOMMITSREQUEST']._serialized_end=1988
+  _globals['_FINDCOMMITSRESPONSE']._serialized_start=1990
+  _globals['_FINDCOMMITSRESPONSE']._serialized_end=2050
+  _globals['_LISTCHOICESREQUEST']._serialized_start=2052
+  _globals['_LISTCHOICESREQUEST']._serialized_end=2125
+  _globals['_LISTCHOICESRESPONSE']._serialized_start=2127
+  _globals['_LISTCHOICESRESPONSE']._serialized_end=2211
+  _globals['_REVIEWSERVICE']._serialized_start=2422
+  _globals['_REVIEWSERVICE']._serialized_end=2854
 # @@protoc_insertion_point(module_scope)

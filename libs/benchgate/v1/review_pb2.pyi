@@ -62,6 +62,7 @@ class Answer(_message.Message):
     VARIANT_FIELD_NUMBER: _builtins.int
     FROM_CI_FIELD_NUMBER: _builtins.int
     DIGEST_FIELD_NUMBER: _builtins.int
+    CHECK_NAME_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """The Unix microseconds of `time`."""
     status: _gate_pb2.CheckStatus.ValueType
@@ -73,9 +74,11 @@ class Answer(_message.Message):
     variant: _builtins.str
     """How it differs from the plain check, as a query. Empty for the plain one."""
     from_ci: _builtins.bool
-    """The CI pipeline that measured the commit asked for it."""
+    """CI asked for it: with a trusted token, or else plainly and in the pipeline that measured the commit."""
     digest: _builtins.int
     """A hash of what it rests on and says. An answer that was only repeated has the same."""
+    check_name: _builtins.str
+    """The name under which a CI job reported it. Empty if none did."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -93,10 +96,11 @@ class Answer(_message.Message):
         variant: _builtins.str = ...,
         from_ci: _builtins.bool = ...,
         digest: _builtins.int = ...,
+        check_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "doubtful", b"doubtful", "from_ci", b"from_ci", "headline", b"headline", "id", b"id", "query", b"query", "revision", b"revision", "status", b"status", "time", b"time", "variant", b"variant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_name", b"check_name", "digest", b"digest", "doubtful", b"doubtful", "from_ci", b"from_ci", "headline", b"headline", "id", b"id", "query", b"query", "revision", b"revision", "status", b"status", "time", b"time", "variant", b"variant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -175,11 +179,11 @@ class Push(_message.Message):
 
     @_builtins.property
     def answer(self) -> Global___Answer:
-        """The one that counts: the newest that was asked in the way that CI last asked. Absent if nobody has asked."""
+        """The one that counts: CI's newest, and of several named checks the worst. Absent if nobody has asked."""
 
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]:
-        """All of them, newest first, without those that only repeat the one before."""
+        """All of them, newest first. One that only repeats the one before is not kept."""
 
     def __init__(
         self,

@@ -190,11 +190,14 @@ class Comparison(_message.Message):
     UNRECORDED_FIELD_NUMBER: _builtins.int
     PROPOSED_SETTINGS_FIELD_NUMBER: _builtins.int
     INHERITED_SETTINGS_FIELD_NUMBER: _builtins.int
+    CHECK_NAME_FIELD_NUMBER: _builtins.int
     baseline: Global___BaselineSelector.ValueType
     settings_source: _builtins.str
     """Where `settings` came from, for the report."""
     unrecorded: _builtins.bool
     """Keeps the answer out of the view `latest_checks`."""
+    check_name: _builtins.str
+    """The name under which a CI job reports the answer. After a decision, the gate asks again for each name."""
     @_builtins.property
     def revision(self) -> _records_pb2.Revision:
         """`repository` and `commit` are enough: the rest is taken from the stored runs."""
@@ -231,10 +234,11 @@ class Comparison(_message.Message):
         unrecorded: _builtins.bool = ...,
         proposed_settings: _records_pb2.SettingsFile | None = ...,
         inherited_settings: _records_pb2.SettingsFile | None = ...,
+        check_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["inherited_settings", b"inherited_settings", "proposed_settings", b"proposed_settings", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baseline_run_ids", b"baseline_run_ids", "inherited_settings", b"inherited_settings", "proposed_settings", b"proposed_settings", "revision", b"revision", "run_ids", b"run_ids", "settings", b"settings", "settings_source", b"settings_source", "unrecorded", b"unrecorded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "baseline_run_ids", b"baseline_run_ids", "check_name", b"check_name", "inherited_settings", b"inherited_settings", "proposed_settings", b"proposed_settings", "revision", b"revision", "run_ids", b"run_ids", "settings", b"settings", "settings_source", b"settings_source", "unrecorded", b"unrecorded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

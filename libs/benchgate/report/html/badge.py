@@ -1,4 +1,4 @@
-"""A README badge that says how many benchmarks have regressed."""
+"""A README badge that says how many benchmarks have regressed, or else how many fail."""
 
 from benchgate.v1.history_pb2 import ListBenchmarksResponse
 
@@ -11,6 +11,8 @@ def badge_svg(listed: ListBenchmarksResponse) -> str:
     counts = listed.counts
     if counts.regressed:
         text, colour = f"{counts.regressed:,} regressed", _RED
+    elif failing := listed.conditions.get("failing"):
+        text, colour = f"{failing:,} failing", _RED
     elif counts.stable or counts.improved:
         text, colour = "no regressions", _GREEN
     else:

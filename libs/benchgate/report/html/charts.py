@@ -13,7 +13,8 @@ from benchgate.model.addresses import commit_url
 from benchgate.model.families import family_of
 from benchgate.model.reports import is_stop, is_worse
 from benchgate.report.finding_words import describe_signature, describe_step
-from benchgate.report.standing_words import Today, place_labels
+from benchgate.report.places import place_labels
+from benchgate.report.standing_words import Today
 from benchgate.report.words import describe_move, enum_word, machine_name, printable, scale_of, short_commit
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.history_pb2 import GetOverviewResponse, ListSeriesResponse, PlacedTag, Points, SeriesHistory

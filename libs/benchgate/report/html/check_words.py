@@ -4,8 +4,10 @@ from collections import defaultdict
 from typing import NamedTuple
 from urllib.parse import parse_qs
 
+from benchgate.acks.records import marks_of
 from benchgate.model.identity import is_branch_push
 from benchgate.model.reports import PASSING, Report, awaits_base, blocks, is_worse, may_block, notable_rows
+from benchgate.report.places import place_labels
 from benchgate.report.sections import Section, describe_row
 from benchgate.report.words import short_commit
 from benchgate.v1 import gate_pb2 as pb
@@ -30,8 +32,9 @@ class Offer(NamedTuple):
     """A benchmark that can be acknowledged."""
 
     name: str
-    moves: str
+    moves: list[str]
     blocks: bool
+    mark: int  # tells the gate what was shown of it
 
 
 def verdict(status: int, revision: Revision, is_doubtful: bool) -> Verdict:
@@ -55,7 +58,8 @@ def options(answer: Answer) -> str:
     parts += [f"of run {each} alone" for each in asked.get("run_ids", ())]
     parts += ["with the settings of the asker's checkout" for _ in asked.get("settings", ())]
     parts += [f"for the pipeline {each}" for each in asked.get("asked_by", ())]
-    return ", ".join(parts) or "with the usual options"
+    asker = f"as CI asked for “{answer.check_name}”" if answer.check_name else "as CI asked"
+    return ", ".join([*(parts or ["with the usual options"]), *[asker] * answer.from_ci])
 
 
 def section_blocks(section: Section, summary: pb.CheckSummary) -> bool:
@@ -83,14 +87,20 @@ def _row_blocks(row: Row, blockers: set[str]) -> bool:
 
 def offers(report: Report) -> list[Offer]:
     """Returns the benchmarks that regressed, may have or vanished, and that nobody has acknowledged."""
-    moves, blocking = defaultdict(list), set()
+    moves, blocking, labels = defaultdict(list), set(), place_labels(report.summary.environments)
     for row in notable_rows(report.rows):
         if is_worse(row) and may_block(row):
-            moves[row.name].append(
-                f"{row.metric} {describe_row(row)}{'' if blocks(row) else ', unconfirmed'}"
+            said = (
+                f"{row.metric} {describe_row(row)}",
+                labels[row.environment_id],
+                "unconfirmed" * (not blocks(row)),
             )
+            moves[row.name].append(", ".join(filter(None, said)))
             blocking |= {row.name} if blocks(row) else set()
     for each in report.vanished:
         if not each.HasField("approval"):
             moves[each.name].append(f"{each.metric} vanished".strip())
-    return [Offer(name, "; ".join(dict.fromkeys(own)), name in blocking) for name, own in moves.items()]
+    marks = marks_of(report)
+    return [
+        Offer(name, list(dict.fromkeys(own)), name in blocking, marks[name]) for name, own in moves.items()
+    ]

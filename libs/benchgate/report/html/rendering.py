@@ -22,8 +22,9 @@ from benchgate.report.causes import UNEXPLAINED, cause_cells, cause_url, why_tit
 from benchgate.report.html import check_words
 from benchgate.report.html.addresses import Site
 from benchgate.report.html.distributions import distribution
+from benchgate.report.places import place_labels
 from benchgate.report.sections import NAME_COLUMN, describe_row, without_empty_columns
-from benchgate.report.standing_words import Today, describe_trend, place_labels
+from benchgate.report.standing_words import Today, describe_trend
 from benchgate.v1 import records_pb2
 
 _STATIC = Path(__file__).parent / "static"

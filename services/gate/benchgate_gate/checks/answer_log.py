@@ -5,12 +5,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from cachetools import LRUCache
-
 from benchgate.history.plan import Plan
 from benchgate.model.addresses import page_path
 from benchgate.model.identity import hash64, is_checkout
-from benchgate.model.reports import Report
+from benchgate.model.limits import MAX_NAME_CHARACTERS
+from benchgate.model.reports import Report, notable_rows
 from benchgate.report.headline import headline, notes
 from benchgate.report.words import enum_word
 from benchgate.runtime.host import Host
@@ -18,14 +17,13 @@ from benchgate.store.check_answers import CheckAnswerTable
 from benchgate.store.given_answers import GivenAnswerTable
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.review_pb2 import Answer, AnswerReport
-from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
+from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison, Row, Vanished
 
 # A commit may have runs of several changes, and these say whose check it is.
 _ALWAYS_STATED = ("repository", "commit", "diff_hash", "branch", "pull_request", "pipeline")
 
 logger = logging.getLogger(__name__)
 
-_CHECKS_IN_MEMORY = 10_000
 _ROWS_KEPT = 1000  # the worst; all of a large suite's would take megabytes for each answer
 
 
@@ -58,7 +56,6 @@ class AnswerLog:
         self._given = GivenAnswerTable(host.store.database)
         # One thread, so that answers are stored in the order in which they were given.
         self._writer = ThreadPoolExecutor(1, "answer-log")
-        self._written: LRUCache[tuple[object, ...], tuple[int, bool]] = LRUCache(_CHECKS_IN_MEMORY)
         host.on_stop(self._writer.shutdown)
 
     def record(self, comparison: Comparison, plan: Plan, report: Report) -> None:
@@ -70,7 +67,7 @@ class AnswerLog:
             options["asked_by"] = plan.revision.pipeline or "another job"
         default = plan.revision.default_branch
         targets = {each.run.revision.target_branch or default for each in plan.candidate}
-        if comparison.revision.target_branch not in targets:
+        if targets and comparison.revision.target_branch not in targets:
             options["base"] = comparison.revision.target_branch
         with suppress(RuntimeError):  # the server is stopping
             variant = page_path("", options).removeprefix("?")
@@ -82,34 +79,57 @@ class AnswerLog:
             self._writer.submit(int).result()
 
     def _write(self, comparison: Comparison, variant: str, plan: Plan, report: Report, given_at: int) -> None:
-        revision, pipeline = plan.revision, comparison.revision.pipeline
-        has_measured = any(
-            each.run.revision.pipeline == pipeline and each.run.untrusted >= comparison.revision.unverified
-            for each in plan.candidate
-        )
-        from_ci = bool(pipeline) and has_measured and not (is_checkout(pipeline) or plan.rests_on_asker)
-        key = (revision.repository, revision.commit, revision.branch, revision.pull_request, variant)
-        digest = hash64(plan.fingerprint, report.summary.SerializeToString(deterministic=True))
-        if self._written.get(key) in ((digest, from_ci), (digest, True)):
-            return
         answer = Answer(
             id=given_at,
-            revision=revision,
+            revision=plan.revision,
             status=report.summary.status,
             headline=headline(report),
             doubtful=report.is_doubtful,
             query=page_path("", check_query(comparison, plan)).removeprefix("?"),
             variant=variant,
-            from_ci=from_ci,
-            digest=digest,
+            from_ci=_is_from_ci(comparison, variant, plan),
+            digest=_digest(plan, report),
+            check_name=comparison.check_name[:MAX_NAME_CHARACTERS],
         )
         answer.time.FromMicroseconds(given_at)
         try:
+            if self._repeats_the_last(answer):
+                return
             self._given.put(answer, _kept(comparison, report))
-            self._table.put(report, variant, max(each.store_time.seconds for each in plan.candidate))
-            self._written[key] = digest, from_ci
+            if report.summary.HasField("coverage"):  # it has a verdict
+                self._table.put(report, variant, max(each.store_time.seconds for each in plan.candidate))
         except Exception:
             logger.exception("a check's answer was not stored for the pages and dashboards")
+
+    def _repeats_the_last(self, answer: Answer) -> bool:
+        """Asks the store, since another gate may have answered otherwise in between."""
+        commit = answer.revision.commit
+        earlier = self._given.of_commits(answer.revision.repository, [commit])[commit]
+        last = next((each for each in reversed(earlier) if _asker(each) == _asker(answer)), None)
+        return last is not None and (last.variant, last.digest) == (answer.variant, answer.digest)
+
+
+def _asker(answer: Answer) -> tuple[object, ...]:
+    return answer.revision.branch, answer.revision.pull_request, answer.check_name, answer.from_ci
+
+
+def _is_from_ci(comparison: Comparison, variant: str, plan: Plan) -> bool:
+    """Returns whether CI asked. Any reader can claim a name and a pipeline, and choose options that pass all."""
+    asked = comparison.revision
+    if asked.unverified and variant:
+        return False
+    has_measured = any(
+        each.run.revision.pipeline == asked.pipeline and each.run.untrusted >= asked.unverified
+        for each in plan.candidate
+    )
+    is_own = bool(asked.pipeline) and has_measured and not is_checkout(asked.pipeline)
+    return is_own or (bool(comparison.check_name) and not asked.unverified)
+
+
+def _digest(plan: Plan, report: Report) -> int:
+    changed: list[Row | Vanished] = [*notable_rows(report.rows), *report.vanished]
+    said = [report.summary, *(each.approval for each in changed)]
+    return hash64(plan.fingerprint, *(each.SerializeToString(deterministic=True) for each in said))
 
 
 def _kept(comparison: Comparison, report: Report) -> AnswerReport:

@@ -60,6 +60,9 @@ class Checker:
             is_pending = any(each.kind in PENDING_KINDS for each in report.summary.problems)
             if not missing and not (wait_for_uploads and is_pending):
                 break
+        # An answer without a verdict says nothing of the commit, unless it made a CI job fail.
+        if comparison.check_name or report.summary.HasField("coverage"):
+            self._log.record(comparison, plan, report)
         return plan, report
 
     def _look(self, comparison: Comparison) -> tuple[Plan, Report, list[AnalysisRequested]]:
@@ -86,11 +89,9 @@ class Checker:
         report = decide(comparison, plan, verdict, default_branch, approvals)
         if verdict and verdicts.missing:
             report = decide(comparison, plan, None, default_branch, approvals)
-        elif verdict:
-            self._log.record(comparison, plan, report)
-            if not verdicts.has_other_release:
-                with self._lock:
-                    self._answers[key] = _Answer(journal, version, plan, report)
+        elif verdict and not verdicts.has_other_release:
+            with self._lock:
+                self._answers[key] = _Answer(journal, version, plan, report)
         return plan, report, verdicts.missing
 
 

@@ -9,12 +9,12 @@ from benchgate.store import Store
 from benchgate.store.given_answers import GivenAnswerTable
 from benchgate.v1.gate_pb2 import StatusUpdate
 from benchgate.v1.records_pb2 import Revision
-from benchgate.v1.review_pb2 import ListPushesRequest, Push
+from benchgate.v1.review_pb2 import Answer, ListPushesRequest, Push
 from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_gate.checks.answer_log import AnswerLog
 from benchgate_gate.checks.checker import Checker
 from benchgate_gate.checks.statuses import set_status
-from benchgate_gate.query.pushes import described, find_pushes
+from benchgate_gate.query.pushes import described, find_pushes, standing_answers
 
 logger = logging.getLogger(__name__)
 
@@ -26,21 +26,23 @@ class Rechecker:
         self._store, self._checker, self._log = store, checker, log
 
     def after_decision(self, revision: Revision) -> StatusUpdate:
-        """Checks the push and its change's newest one, each as it was last asked. The decision stands if that fails."""
+        """Repeats each check of the push, and of its change's newest one. The decision stands if that fails."""
         if revision.diff_hash:
             return StatusUpdate()
         try:
             self._log.flush()
-            checked = [(push, self._check(push)) for push in self._pushes(revision)]
+            checked = [
+                (push, answer, self._check(push, answer))
+                for push in self._pushes(revision)
+                for answer in standing_answers(push.answers) or [Answer()]
+            ]
             self._log.flush()
             updated = [
-                bool(report and set_status(report))
-                for push, report in checked
-                # A pull-request token can claim any number and commit, so its push must be the one that was looked at.
-                if not push.superseded
-                and (push.revision.commit == revision.commit or not push.revision.unverified)
+                _may_set(push, answer, report, revision) and set_status(report, answer.check_name)
+                for push, answer, report in checked
             ]
-            return StatusUpdate(updated=bool(updated) and all(updated))
+            newest = [done for done, (push, *_) in zip(updated, checked, strict=True) if not push.superseded]
+            return StatusUpdate(updated=bool(newest) and all(newest))
         except BenchgateError as error:
             logger.warning("a check was not brought up to date after a decision: %s", error)
             return StatusUpdate(failure=str(error))
@@ -59,15 +61,17 @@ class Rechecker:
         ]
         return described(self._store, revision.repository, found)
 
-    def _check(self, push: Push) -> Report | None:
-        """Checks the push again. Returns the report if it may stand for the commit on the forge."""
-        revision, table = push.revision, GivenAnswerTable(self._store.database)
-        given = table.report(revision.repository, revision.commit, push.answer.id)
+    def _check(self, push: Push, answer: Answer) -> Report:
+        """Checks the push as it was asked for that answer."""
+        revision = push.revision
+        given = GivenAnswerTable(self._store.database).report(revision.repository, revision.commit, answer.id)
         comparison = given.comparison if given else Comparison(revision=revision)
-        report = self._checker.check(comparison, _WAIT_SECONDS, wait_for_uploads=False)[1]
-        # Any reader can ask with a baseline or settings that let everything pass.
-        is_vouched_for = not comparison.revision.unverified or any(
-            each.from_ci and each.variant == push.answer.variant for each in push.answers
-        )
-        is_whole = not (comparison.HasField("settings") or comparison.run_ids)
-        return report if is_whole and (is_vouched_for or not push.answer.variant) else None
+        return self._checker.check(comparison, _WAIT_SECONDS, wait_for_uploads=False)[1]
+
+
+def _may_set(push: Push, answer: Answer, report: Report, decided: Revision) -> bool:
+    """Returns whether the report may replace the status that was set from that answer."""
+    if answer.variant and not answer.from_ci:
+        return False
+    # A pull-request token can claim any number and commit, so only a push that was looked at turns green.
+    return not (report.passes and push.revision.unverified and push.revision.commit != decided.commit)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import grpc
 
-from benchgate.acks.records import accepted_changes, chosen_changes
+from benchgate.acks.records import accepted_changes, chosen_changes, marks_of
 from benchgate.acks.withdrawals import withdrawals
 from benchgate.errors import InvalidInput
 from benchgate.history.plan import Plan
@@ -97,6 +97,13 @@ def make_acknowledgement(
     vanished = [each for each in report.vanished if request.metric in ("", each.metric)]
     if not (report.rows or vanished) and report.summary.problems:
         raise InvalidInput(f"there is nothing to acknowledge yet. {report.summary.problems[-1].message}")
+    if request.shown:
+        marks, shown = marks_of(report), set(request.shown)
+        if changed := [name for name in request.names if marks.get(name) not in shown]:
+            raise InvalidInput(
+                f"the check no longer says of {changed[0][:200]} what you were shown; "
+                "look at its answer of today, and decide there"
+            )
     acknowledgement = Acknowledgement(
         revision=plan.revision, author=signature.author, reason=signature.reason, create_time=signature.time
     )

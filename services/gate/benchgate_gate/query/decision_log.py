@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterable, Iterator
 
 from benchgate.alerts.board import is_active
+from benchgate.history.decisions import PlacedBlessing
 from benchgate.history.journal import Journal
-from benchgate.model.patterns import matches_any
 from benchgate.runtime.alert_responses import silence_decision
 from benchgate.store.alerts import AlertRules
 from benchgate.v1 import review_pb2 as pb
@@ -82,13 +82,8 @@ def about_alerts(rules: AlertRules, repository: str) -> Iterator[pb.Decision]:
 
 
 def _stands(blessing: Blessing, later: Iterable[Blessing]) -> bool:
-    withdrawn = [
-        name
-        for each in later
-        if each.withdrawn and each.metric in ("", blessing.metric) and each.testbed in ("", blessing.testbed)
-        for name in each.names
-    ]
-    return not all(matches_any(withdrawn, name) for name in blessing.names)
+    placed = PlacedBlessing(0, blessing, tuple(PlacedBlessing(0, each) for each in later if each.withdrawn))
+    return any(placed.covers(name, blessing.metric, blessing.testbed) for name in blessing.names)
 
 
 def _naming(names: Iterable[str], decision: pb.Decision) -> pb.Decision:

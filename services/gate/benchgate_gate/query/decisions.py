@@ -34,11 +34,12 @@ def prepare_blessing(
     chosen: set[str] = set()
     names: set[str] = set()
     scope = " with that metric and testbed" if blessing.metric or blessing.testbed else ""
-    for wanted in blessing.names:
+    for wanted in map(plan.settings.current_name, blessing.names):
         found = benchmarks_named(wanted, (name for name, _, _ in measured), scope)
         chosen |= found
         names |= {wanted} if "*" in wanted else found
     blessing.names[:] = sorted(names)
+    blessing.literal = names == chosen and any("*" in name for name in names)
 
     if blessing.commit and not journal.graph.get(blessing.commit) and not journal.at_commit(blessing.commit):
         blessing.commit = _full_commit(

@@ -50,11 +50,18 @@ def described(store: Store, repository: str, found: Sequence[Found]) -> list[Pus
         pushes = [_push(journal, each) for each in found]
     for push in pushes:
         own = [each for each in answers[push.revision.commit] if _is_about(each.revision, push.revision)]
+        push.answers.extend(reversed(own))
         if own:
-            leading = max(own, key=lambda each: (each.from_ci, each.id))
-            push.answers.extend(reversed(_without_repeats(own)))
-            push.answer.CopyFrom(next(each for each in push.answers if each.variant == leading.variant))
+            push.answer.CopyFrom(
+                max(standing_answers(own), key=lambda each: (each.status not in PASSING, each.id))
+            )
     return pushes
+
+
+def standing_answers(answers: Iterable[Answer]) -> list[Answer]:
+    """Returns the answer that counts for each check that CI has named, or else the one that counts of the rest."""
+    by_name = {each.check_name: each for each in sorted(answers, key=lambda each: (each.from_ci, each.id))}
+    return [each for name, each in by_name.items() if name or len(by_name) == 1]
 
 
 def _all_pushes(journal: Journal) -> list[Found]:
@@ -120,12 +127,3 @@ def _push(journal: Journal, found: Found) -> Push:
 def _is_about(asked: Revision, push: Revision) -> bool:
     """Returns whether a check of the push's commit was for its change. An asker may know more than its runs did."""
     return push.pull_request in (0, asked.pull_request) and push.branch in ("", asked.branch)
-
-
-def _without_repeats(answers: Iterable[Answer]) -> list[Answer]:
-    kept, last = [], dict[str, int]()
-    for each in answers:
-        if last.get(each.variant) != each.digest:
-            kept.append(each)
-        last[each.variant] = each.digest
-    return kept

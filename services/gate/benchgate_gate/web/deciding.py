@@ -3,7 +3,7 @@
 import time
 from urllib.parse import parse_qs
 
-from flask import Blueprint, request
+from flask import Blueprint, g, request
 from werkzeug import Response
 
 from benchgate.client.acknowledgements import AcknowledgementClient
@@ -18,7 +18,7 @@ from benchgate.v1.gate_pb2 import AcknowledgeRequest, StatusUpdate, WithdrawRequ
 from benchgate.v1.history_pb2 import ListFindingsRequest
 from benchgate.v1.records_pb2 import Blessing, Exclusion, Revision, Signature
 from benchgate.v1.trend_pb2 import Watch
-from benchgate_gate.web.checks import asked_check
+from benchgate_gate.web.asked_checks import asked_check
 from benchgate_gate.web.exchange import (
     client,
     from_query,
@@ -43,11 +43,18 @@ def listing() -> str:
 
 @deciding.post("/acknowledge")
 def acknowledge() -> Response:
-    comparison, signature = asked_check().comparison, _signature()
+    check, signature = asked_check(), _signature()
     if not (names := request.form.getlist("name")):
         raise InvalidInput("tick the benchmarks to acknowledge")
+    check.comparison.unrecorded = True  # or an earlier way of asking would count again
+    if check.answer:
+        g.back = f"check?{check.answer.query}&answer=today"  # if the answer no longer holds
     asked = AcknowledgeRequest(
-        comparison=comparison, names=names, author=signature.author, reason=signature.reason
+        comparison=check.comparison,
+        names=names,
+        author=signature.author,
+        reason=signature.reason,
+        shown=[mark % (1 << 64) for mark in request.form.getlist("shown", int) or [0]],
     )
     answer = AcknowledgementClient(client()).acknowledge(asked)
     given = answer.acknowledgement

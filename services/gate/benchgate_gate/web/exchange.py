@@ -117,7 +117,9 @@ def _served_site() -> Site:
     repository, query = g.get("repository", ""), request.args.to_dict(flat=False)
     caller = g.get("caller")  # absent until the token has been accepted
     token = caller.token if caller and caller.HasField("token") else None
-    is_form = request.method == "POST"
+    address = page_path(quote(request.path[1:], "/%"), query)
+    if request.method == "POST":
+        address = g.get("back", request.form.get("back", ""))
     frame = Frame(
         reader=token.name if token and not token.public else "",
         roles=token.roles if token else (),
@@ -129,7 +131,7 @@ def _served_site() -> Site:
         machines=g.choices.machines if "choices" in g else (),
         switches=() if "failure" in g else g.get("switches", ()),
         notices=list(map(str, get_flashed_messages())),
-        address=request.form.get("back", "") if is_form else page_path(quote(request.path[1:], "/%"), query),
+        address=address,
         csrf_token=generate_csrf,
     )
     root = "../" * (request.path.count("/") - 1) or "./"

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -29,7 +29,8 @@ _PAGES = {
     "search": (),
 }
 _FOLDERS = {"benchmark": "benchmarks/"}
-_MARK = '<meta name="generator" content="benchgate">'
+_MARK = '<meta name="generator" content="benchgate site">'
+_SEARCH = "search.html"
 _SLUG_CHARACTERS = 60
 _THREADS = 3  # one renders while the others wait for the store
 
@@ -39,12 +40,15 @@ Page = tuple[str, Mapping[str, str]]  # a path and a query
 @dataclass(frozen=True)
 class _StaticSite(Site):
     path: str = ""
+    names: Collection[str] = ()  # an old alert may name a benchmark that has no history any more
     pages: dict[str, Page] = field(default_factory=dict)  # all that have been linked to, by file
 
     def link(self, path: str, **query: object) -> str:
         asked = {key: str(value) for key, value in query.items() if value}
         if path == "benchmark":
             asked.pop("metric", None)  # its page has all
+            if asked["name"] not in self.names:
+                return ""
         branch = asked.pop("branch", self.branch)
         if path not in _PAGES or not asked.keys() <= set(_PAGES[path]) or branch != self.branch:
             return ""
@@ -63,10 +67,7 @@ class Written:
 
 def write_site(client: Client, watch: Watch, folder: Path) -> Written:
     """Writes a branch's pages into the folder, and removes those that an earlier call wrote and that are gone."""
-    if (index := folder / "index.html").exists() and not _is_ours(index):
-        raise InvalidInput(
-            f"{index} was not written by benchgate; choose another folder, such as {folder / 'bench'}"
-        )
+    _refuse_foreign_files(folder)
     listed = HistoryClient.pages(
         HistoryClient(client).benchmarks, ListBenchmarksRequest(watch=watch, all=True)
     )
@@ -75,14 +76,13 @@ def write_site(client: Client, watch: Watch, folder: Path) -> Written:
         raise InvalidInput(
             f"{summary.repository} has no results on {summary.branch}; submit or import some first"
         )
-    site = _StaticSite("./", summary.repository, summary.branch)
+    site = _StaticSite("./", summary.repository, summary.branch, names={each.name for each in benchmarks})
     shared = SharedCommits(str(summary.scan_time.seconds))
     site.link("")
     links = [(each, site.link("benchmark", name=each.name)) for each in benchmarks]
     fixed = {
-        "search.html": render("static_search", site, links=links),
+        _SEARCH: render("static_search", site, links=links),  # first, since it marks the folder as a site's
         "badge.svg": badge_svg(listed[0]),
-        ".nojekyll": "",
         **{f"assets/{name}": asset.text for name, asset in ASSETS.items()},
     }
     size = sum(_write(folder / name, text) for name, text in fixed.items())
@@ -100,6 +100,21 @@ def write_site(client: Client, watch: Watch, folder: Path) -> Written:
         if path.relative_to(folder).as_posix() not in site.pages and _is_ours(path):
             path.unlink()
     return Written(len(benchmarks), size)
+
+
+def _refuse_foreign_files(folder: Path) -> None:
+    """Raises if the site would replace or hide a file that is not an earlier site's."""
+    taken = [
+        *(folder / f"index.{kind}" for kind in ("md", "htm")),
+        *(folder / _file_of(path, {}) for path in _PAGES),
+    ]
+    if not _is_ours(folder / _SEARCH):
+        taken += [folder / "badge.svg", *(folder / "assets" / name for name in (*ASSETS, "commits.js"))]
+    for path in taken:
+        if path.exists() and not _is_ours(path):
+            raise InvalidInput(
+                f"{path} is not part of a site that benchgate wrote; choose another folder, such as {folder / 'bench'}"
+            )
 
 
 def _view(
@@ -126,6 +141,8 @@ def _file_of(path: str, query: Mapping[str, str]) -> str:
 
 
 def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
     with path.open(encoding="utf-8", errors="replace") as file:
         return _MARK in file.read(1 << 14)
 
