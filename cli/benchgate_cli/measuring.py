@@ -2,7 +2,7 @@
 
 import logging
 import signal
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
+from benchgate.client.submitting import ReadOptions
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.model.settings import SETTINGS_FILE, parse_settings
@@ -54,13 +55,13 @@ class Measured:
             return
         # Only the working tree's file may name commands, whichever copy judges the results.
         listed = chosen_suites(parse_settings(workspace.settings_text()).suite, suite)
-        session.data, given = session.data_folder, self._given()
+        session.data = session.data_folder
+        given = replace(self.harness, carried_paths=tuple(map(Path.absolute, self.harness.carried_paths)))
         with chdir(workspace.root):
-            harnesses = {each.name: _within(workspace, replace(harness_of(each), **given)) for each in listed}
-            for path in (
-                path for each in harnesses.values() for path in each.carried_paths if not path.exists()
-            ):
-                raise InvalidInput(f"{SETTINGS_FILE}: there is no {path} to carry; correct `carry`")
+            harnesses = {each.name: _within(workspace, _overlaid(harness_of(each), given)) for each in listed}
+            for path in (path for each in harnesses.values() for path in each.carried_paths):
+                if not path.exists():
+                    raise InvalidInput(f"{SETTINGS_FILE}: there is no {path} to carry; correct `carry`")
             yield harnesses
 
     def _timed(self, workspace: Workspace) -> Harness:
@@ -72,11 +73,29 @@ class Measured:
         )
         return replace(self.harness, command=(), timed=[Timed(name, command, self.setup)])
 
-    def _given(self) -> dict[str, Any]:
-        """Returns the options that take the place of a suite's own keys."""
-        harness = replace(self.harness, carried_paths=tuple(map(Path.absolute, self.harness.carried_paths)))
-        values = {each.name: getattr(harness, each.name) for each in fields(Harness)}
-        return {name: value for name, value in values.items() if value != getattr(Harness(), name)}
+
+def _overlaid(own: Harness, given: Harness) -> Harness:
+    """Returns a suite's harness, in which each option that was given replaces that key."""
+    reading = replace(own.reading, **_changed_fields(given.reading))
+    return replace(replace(own, **_changed_fields(given)), reading=reading)
+
+
+def _changed_fields(given: Harness | ReadOptions) -> dict[str, Any]:
+    values, usual = {each.name: getattr(given, each.name) for each in fields(given)}, type(given)()
+    return {name: value for name, value in values.items() if value != getattr(usual, name)}
+
+
+def in_order(suites: Mapping[str, Harness]) -> Iterator[tuple[str, Harness]]:
+    """Yields the suites, and announces each if there are several."""
+    for name, harness in suites.items():
+        if len(suites) > 1:
+            say(f"Suite {name or 'without a name'}:")
+        yield name, harness
+
+
+def of_suite(failure: str, name: str, suites: Collection[str]) -> str:
+    """Returns a failure, with its suite's name if there are several."""
+    return f"suite {name}: {failure}" if name and len(suites) > 1 else failure
 
 
 def _within(workspace: Workspace, harness: Harness) -> Harness:

@@ -9,6 +9,7 @@ from msgspec import structs
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate.formats.results import BYTES, failed, skipped
+from benchgate.model.identity import SIZES
 from benchgate.model.reports import Report
 from benchgate.report.doubt import needs_base
 from benchgate.report.words import count_of, short_commit
@@ -17,7 +18,7 @@ from benchgate_runner.drivers.driver import DriverError
 from benchgate_runner.harness import Measurement
 from benchgate_runner.recording import SideRun
 from benchgate_runner.sides import Sides
-from benchgate_runner.sizes import SIZES, measure_sizes
+from benchgate_runner.sizes import measure_sizes
 from benchgate_runner.turns.settling import rows_to_settle
 
 logger = logging.getLogger(__name__)
@@ -34,7 +35,8 @@ def sizes_on_both_sides(
     logger.info(f"Measuring {count_of(len(head), 'size')} at {short_commit(sides.base_commit)}.")
     found = {sides.settings.current_name(each.name): each for each in _of_base(sides) if not each.error}
     # If nothing is built, a file that the base lacks may be no new one, but one that an earlier step made.
-    is_built = bool(sides.harness.build_command or sides.harness.words)
+    harness = sides.harness
+    is_built = bool(harness.build_command or harness.timed or (harness.command and harness.counts_whole))
     if not is_built and len(found) < len(head):
         logger.info("The base has only tracked files, so give --build to make the others.")
     absent = skipped if is_built else failed
@@ -44,9 +46,8 @@ def sizes_on_both_sides(
         else absent(each.name, "the base does not have it", each.metric, BYTES)
         for each in head
     ]
-    return SideRun(Run(partial=True), [Output(SIZES, base)]), SideRun(
-        Run(partial=True), [Output(SIZES, head)]
-    )
+    on_base, on_head = (SideRun(Run(partial=True), [Output(SIZES, each)]) for each in (base, head))
+    return on_base, on_head
 
 
 def _of_base(sides: Sides) -> Sequence[Result]:

@@ -142,13 +142,12 @@ class _Change:
         """Measures the checkout again while history leaves a slowdown unconfirmed."""
         harness = self._harness
         for _ in range(1, self._effort.max_runs or SETTLED_AFTER_RUNS):
-            if (
-                not (self.report and self._suite.outputs)
-                or self.head.failure
-                or not is_unsettled(self.report)
-            ):
+            if not (self.report and self._suite.outputs and is_unsettled(self.report)) or self.head.failure:
                 break
-            rows = unsettled_rows(self.report)
+            # What rests on turns gains nothing from a run of the checkout alone.
+            rows = [row for row in unsettled_rows(self.report) if not row.paired or row.HasField("budget")]
+            if not rows:
+                break
             part = confirming_run(harness, self._suite.benchmarks, rows) if self._has_driver else None
             if part is None:
                 logger.info(f"Running the suite again to settle {count_of(len(rows), 'slowdown')}.")

@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_BENCHMARKS = 5
 _SECONDS = 9  # for each, which leaves a second to end its processes and store its profiles
+_WHOLE_RUNS, _MOST_SECONDS = 10, 120  # a timed command cannot be cut short, so it has the time of these runs
 _TIMING_SECONDS = 4  # of those, for a profile of time, if one of work may follow
 _SLACK = 1.5  # the next batches may take so much longer than the usual ones
 _FIRST_LOOK = 8  # batches a side
@@ -62,7 +63,8 @@ class Explainer:
         for each in (self.base, self.head) if has_callgrind() else ():
             each.driver.prepare_to_count([each.name])
         end = time.monotonic() + _SECONDS
-        with self.clock.within(_SECONDS):
+        whole_runs = 0 if self.head.driver.repeats_in_process else _WHOLE_RUNS * self.seconds
+        with self.clock.within(min(max(_SECONDS, whole_runs), _MOST_SECONDS)):
             for metric, unit, ratio in moves:
                 costs = [each for each in self.head.driver.profilers if each in costs_behind(metric, unit)]
                 for cost in costs:

@@ -1,6 +1,7 @@
 """Builds and runs a harness, and reads what it wrote."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,15 +16,18 @@ from benchgate.client.submitting import ReadOptions
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate.formats.reading import result_files
+from benchgate.model.identity import SIZES, TIMED
 from benchgate.model.profiles import Profiled
 from benchgate_runner.drivers import find_driver
 from benchgate_runner.drivers.command import CommandDriver
 from benchgate_runner.drivers.driver import Driver, Invocation, Site
 from benchgate_runner.drivers.template import TemplateDriver, shell_line
-from benchgate_runner.drivers.timed import TIMED, Timed, TimedDriver
+from benchgate_runner.drivers.timed import Timed, TimedDriver
 from benchgate_runner.outputs import OutputReader
 from benchgate_runner.processes import Watchdog, describe_exit, execute
-from benchgate_runner.sizes import SIZES, Sized, measure_sizes
+from benchgate_runner.sizes import Sized, measure_sizes
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,9 +177,13 @@ class Harness:
         try:
             return Measurement(reader.read(program, printed, is_complete=not failure), failure)
         except InvalidInput:
-            if failure or may_be_silent:
-                return Measurement([], failure)
-            raise
+            if not (failure or may_be_silent):
+                raise
+            if not failure:
+                logger.info(
+                    f"{program} is not taken for a harness, since it gave no results that can be read."
+                )
+            return Measurement([], failure)
 
 
 def _joined(measurement: Measurement, harness: str, results: Sequence[Result]) -> Measurement:

@@ -11,8 +11,6 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.model import Result
 from benchgate.formats.results import BYTES, failed, measured
 
-SIZES = "benchgate-size"  # as a harness's name
-
 _METRIC = "bytes"
 
 

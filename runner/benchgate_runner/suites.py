@@ -1,5 +1,7 @@
 """The suites of benchgate.toml as harnesses, and the choice among them."""
 
+import shlex
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -27,11 +29,11 @@ def harness_of(suite: Suite) -> Harness:
         _words(suite.command) if suite.command else (),
         ReadOptions(suite.format or None, suite.higher_is_better, listed(suite.distribution)),
         output_paths=listed(suite.output),
-        build_command=suite.build,
+        build_command=_strict(suite.build),
         carried_paths=[Path(each) for each in listed(suite.carry)],
         best_of=suite.best_of,
         one_command=suite.one,
-        timed=[Timed(name, _words(each.command), each.setup) for name, each in commands.items()],
+        timed=[Timed(name, _words(each.command), _strict(each.setup)) for name, each in commands.items()],
         sized=sized,
     )
 
@@ -66,7 +68,14 @@ def _known_names(harness: Harness) -> list[str]:
 
 
 def _words(line: str) -> Sequence[str]:
-    return without_shell(["sh", "-c", line])
+    """Returns a line's words, or a shell that fails if any step does: a crash must not pass for a quick run."""
+    shell = "bash" if shutil.which("bash") else "sh"  # of the systems without bash, Alpine has pipefail too
+    return without_shell([shell, "-eo", "pipefail", "-c", line])
+
+
+def _strict(line: str) -> str:
+    """Returns the same as a line for any shell."""
+    return shlex.join(words) if line and (words := _words(line))[-1] == line else line
 
 
 def _names(names: Sequence[str]) -> str:

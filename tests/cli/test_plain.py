@@ -1,5 +1,6 @@
 """`--time`, `--size` and the suites of benchgate.toml, as a user has them."""
 
+import subprocess
 import sys
 from contextlib import chdir
 
@@ -10,6 +11,7 @@ from benchgate.client.submitting import RunOptions, submit_outputs
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.formats.model import Output
 from benchgate.formats.results import BYTES, measured
+from benchgate.model.identity import TIMED
 from benchgate.v1.records_pb2 import Run
 from benchgate_runner.drivers import timed
 from tests.jobs.test_runner import drain, enqueue
@@ -60,12 +62,14 @@ def test_a_slower_command_blocks_with_its_cause_and_no_history(project):
 
 def test_memory_that_has_grown_on_the_base_too_does_not_block(project):
     steady = [measured("true", "peak_bytes", BYTES, samples=[10_000] * 5)]
-    project.commit(files={"benchgate.toml": 'ignore = [{ metric = "*time" }]'})
+    project.commit(
+        files={"benchgate.toml": 'ignore = [{ metric = "*time" }]\npolicy = [{ min_change = 1e5 }]'}
+    )
     for _ in range(3):
         project.commit()
         with chdir(project.folder), Client(project.server) as client:
             here = Workspace.here(Overrides())
-            submit_outputs(client, here, [Output(timed.TIMED, steady)], RunOptions(), Placement(), Run())
+            submit_outputs(client, here, [Output(TIMED, steady)], RunOptions(), Placement(), Run())
     project.switch("change", "main")
     project.commit()
     command = ("--no-count", "--no-explain", "--time", "--", "true")
@@ -108,9 +112,58 @@ def test_suites_are_measured_from_any_folder_and_checked_together(project, tmp_p
 def test_a_suite_that_fails_is_not_hidden_by_a_later_one(project):
     project.commit(files={"benchgate.toml": SUITES, "data/rows": "r", "out/stale.js": "old"})
     outcome = project.benchgate("run")
-    assert (outcome.code, "suite app: sh exited with status 1" in outcome.err) == (2, True)
+    assert (outcome.code, "sh exited with status 1" in outcome.err) == (2, True)
     check = project.check()
     assert (check.code, [row["name"] for row in check["rows"]]) == (1, ["data"])
+
+
+def test_a_suite_that_cannot_start_keeps_the_check_red_and_the_later_ones_run(project):
+    settings = SUITES.replace("mkdir -p out && cp", "no-such-program")
+    project.commit(files={"benchgate.toml": settings, "data/rows": "r"})
+    outcome = project.benchgate("run")
+    assert (outcome.code, "cannot run no-such-program" in outcome.err) == (2, True)
+    assert "suite app: it could not be measured" in outcome.err
+    check = project.check()
+    assert (check.code, [row["name"] for row in check["rows"]]) == (1, ["data"])
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        'time.it = "false | cat"',
+        'build = "false\\ntrue"',
+        'time.it = { command = "true", setup = "false; true" }',
+    ],
+)
+def test_a_line_of_a_suite_fails_if_any_step_does(project, key):
+    project.commit(files={"benchgate.toml": f'[[suite]]\nsize = "benchgate.toml"\n{key}'})
+    outcome = project.benchgate("run")
+    assert (outcome.code, "exited with status 1" in outcome.err) == (2, True)
+
+
+def test_an_option_replaces_only_its_own_key(project):
+    suite = '[[suite]]\ncommand = "cat out.csv"\nhigher_is_better = true'
+    project.commit(files={"benchgate.toml": suite, "out.csv": "name,value\nit,5\n"})
+    assert run(project, "--format", "csv").row("it")["lower_is_better"] is False
+
+
+def test_a_size_must_grow_by_a_percent_unless_a_policy_says_less(project):
+    exact = '[[policy]]\nbenchmark = "exact"\nmin_change_percent = 0'
+    project.commit(files=dict.fromkeys(["little", "much", "exact"], "a" * 1000))
+    project.switch("change", "main")
+    project.commit(
+        files={"little": "a" * 1009, "much": "a" * 1011, "exact": "a" * 1001, "benchgate.toml": exact}
+    )
+    assert set(run(project, "--size", "[lme]*").named("regressed")) == {"much", "exact"}
+
+
+def test_a_program_that_was_installed_from_the_checkout_is_not_taken_for_the_bases(project, tmp_path):
+    project.commit(files={"app.c": "int main() {}"})
+    project.switch("change", "main")
+    project.commit()
+    subprocess.run(["cc", "-g", "app.c", "-o", tmp_path / "app"], cwd=project.folder, check=True)
+    outcome = project.benchgate("run", "--paired", "--time", "--", tmp_path / "app")
+    assert (outcome.code, "was built from the checkout" in outcome.err) == (2, True)
 
 
 def test_a_runner_takes_its_commands_from_its_own_clone_and_not_from_the_jobs_commit(project):
@@ -159,6 +212,7 @@ def test_an_archive_out_of_reach_fails_before_anything_runs(project):
         (SUITES, ("--suite", "ap"), "no suite 'ap'; it has 'app', 'data'"),
         ('[[suite]]\nbuild = "make"', (), "measures nothing"),
         ('[[suite]]\nsize = "a"\n' * 2, (), "2 suites have no name"),
+        ('suite = [{ time.a = "b" }, { name = "c", time.a = "d" }]', (), "2 suites have `time.a`"),
         ('[[suite]]\ncommand = "a"\ntime.b = "b"', (), "make two suites"),
         ('[[suite]]\ncommand = "a\\u0000"', (), "NUL"),
         ('[[suite]]\ncommand = "a"\ncarry = "gone"', (), "no gone to carry"),

@@ -37,6 +37,22 @@ def test_memory_is_the_commands_own_and_that_of_its_processes_together(tmp_path)
     assert 80 * MEGABYTE < both["peak_bytes"] < 120 * MEGABYTE
 
 
+def test_memory_that_forked_workers_share_counts_once(tmp_path):
+    forks = f'import os, time; held = b"x" * {40 * MEGABYTE}; os.fork(); os.fork(); time.sleep(0.3)'
+    assert 40 * MEGABYTE < turn(tmp_path, f"{sys.executable} -Sc '{forks}'")["peak_bytes"] < 70 * MEGABYTE
+
+
+def test_a_command_can_interrupt_its_daemon_and_see_it_go(tmp_path):
+    stop = (
+        "import os, subprocess, sys, time\n"
+        'start = \'import subprocess as s; print(s.Popen(["sleep", "9"], stdout=s.DEVNULL).pid)\'\n'
+        "os.kill(pid := int(subprocess.check_output([sys.executable, '-Sc', start])), 2)\n"
+        "for _ in range(500): os.path.exists(f'/proc/{pid}') or sys.exit(); time.sleep(0.01)\n"
+        "sys.exit('it is still there')"
+    )
+    assert driver_of(tmp_path, sys.executable, "-Sc", stop).turn("it", 1, 1).results
+
+
 def test_an_orphans_cpu_time_counts(tmp_path):
     burn = f"{sys.executable} -Sc 'import time\nwhile time.process_time() < 0.1: pass'"
     measured = turn(tmp_path, f"({burn} &) | cat; sleep 0.2")

@@ -9,8 +9,8 @@ from benchgate.report.words import count_of, printable, short_commit
 from benchgate_cli import options
 from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option
-from benchgate_cli.measuring import Measured, harness_options, measuring
-from benchgate_cli.output import print_answer, say
+from benchgate_cli.measuring import Measured, harness_options, in_order, measuring, of_suite
+from benchgate_cli.output import print_answer
 from benchgate_cli.session import Session
 from benchgate_runner.backfill import Backfill
 
@@ -43,9 +43,7 @@ def command(
     """
     done: dict[str, Backfill] = {}
     with measuring(), measured.suites(session, suite) as suites:
-        for name, harness in suites.items():
-            if len(suites) > 1:
-                say(f"Suite {name or 'without a name'}:")
+        for name, harness in in_order(suites):
             done[name] = Backfill(session.workspace, session.connect, harness, placement, name, overwrite)
             done[name].run(oldest, newest, ignore_errors=ignore_errors)
     _show(done, as_json)
@@ -57,7 +55,7 @@ def _show(done: Mapping[str, Backfill], as_json: bool) -> None:
     measured = list(dict.fromkeys(commit for each in done.values() for commit in each.measured))
     left = list(dict.fromkeys(commit.id for each in done.values() for commit in each.remaining))
     failed = [
-        {"commit": commit, "error": f"suite {name}: {error}" if name and len(done) > 1 else error}
+        {"commit": commit, "error": of_suite(error, name, done)}
         for name, each in done.items()
         for commit, error in each.failed.items()
     ]

@@ -15,10 +15,12 @@ from benchgate.model.limits import SETTLED_AFTER_ROUNDS, SETTLED_AFTER_RUNS
 from benchgate_cli import options, reports
 from benchgate_cli.exits import NO_VERDICT
 from benchgate_cli.help import SectionedCommand, option, option_group
-from benchgate_cli.measuring import TAKES_A_COMMAND, Measured, harness_options, measuring
+from benchgate_cli.measuring import TAKES_A_COMMAND, Measured, harness_options, in_order, measuring, of_suite
 from benchgate_cli.output import print_json, say
 from benchgate_cli.session import Session
 from benchgate_runner.change import Effort, measure_change
+from benchgate_runner.harness import Measurement
+from benchgate_runner.pairing import BaseUnmeasurable
 from benchgate_runner.recording import Recorder
 
 effort_options = option_group(
@@ -96,17 +98,21 @@ def command(
         suites = {name: replace(harness, attaching=attaching) for name, harness in suites.items()}
         diff_hash = workspace.diff_hash([file for each in suites.values() for file in each.files(Path())])
         recorder = Recorder(workspace, session.connect, compare, run, placement, baseline, check, diff_hash)
-        for name, harness in suites.items():
-            if len(suites) > 1:
-                say(f"Suite {name or 'without a name'}:")
+        for name, harness in in_order(suites):
             own = recorder.of_suite(name, is_alone=len(suites) == 1)
-            measurements[name], report = measure_change(own, harness, effort)
+            try:
+                measurements[name], report = measure_change(own, harness, effort)
+            except InvalidInput as error:
+                if len(suites) == 1 or isinstance(error, BaseUnmeasurable):
+                    raise
+                # The other suites' results would pass for the whole. The error may quote a secret, so is not stored.
+                say(f"Error: {error}")
+                measurements[name] = Measurement([], "it could not be measured")
+                report = own.record(measurements[name])
         if check and len(suites) > 1:
             report = recorder.look(baseline.wait)
     failure = "; ".join(
-        f"suite {name}: {each.failure}" if name and len(suites) > 1 else each.failure
-        for name, each in measurements.items()
-        if each.failure
+        of_suite(each.failure, name, suites) for name, each in measurements.items() if each.failure
     )
     if not all(each.outputs for each in measurements.values()):
         if report:

@@ -23,6 +23,7 @@ from benchgate.v1.records_pb2 import (
 UNKNOWN_MACHINE = "unknown"
 # What stands for the harness of the instructions that `benchgate run --count` adds. The two count differently.
 CALLGRIND, HARDWARE = COUNTERS = "benchgate-callgrind", "benchgate-hardware"
+TIMED, SIZES = "benchgate-time", "benchgate-size"  # the harnesses of `run --time` and `run --size`
 
 # A branch of GitHub's merge queue: its target, pull request and base.
 QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,18})-([0-9a-f]+)")

@@ -51,3 +51,10 @@ def require_own_names(suites: Sequence[Suite]) -> None:
         if count > 1:
             which = f"are named {name!r}" if name else "have no name"
             raise ValueError(f"{count} suites {which}; give each a `name` of its own")
+    # Results are pooled by name, whichever suite gave them.
+    timed = [name for each in suites for name in each.time]
+    totals = [name for each in suites if isinstance(each.size, dict) for name in each.size]
+    for key, names in (("time", timed), ("size", totals)):
+        for name, count in Counter(names).items():
+            if count > 1:
+                raise ValueError(f"{count} suites have `{key}.{name}`; give each another name")

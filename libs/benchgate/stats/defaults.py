@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
+from benchgate.model.identity import SIZES, TIMED
 from benchgate.model.limits import SETTLED_AFTER_RUNS
+from benchgate.model.policy_settings import AnyPolicy, Default
 from benchgate.model.units import counts_collections
 
 # Part of every verdict's fingerprint. Raise it whenever a rule could answer differently.
-RULE_VERSION = 20
+RULE_VERSION = 21
 
 # Quiet timings move this much with code layout and the like, which no author can act on.
 TIMING_FLOOR = 0.03
@@ -22,6 +26,15 @@ _ALLOCATED_BYTES_FLOOR = 8.0
 _MEAN_ALLOCATIONS_FLOOR = 0.05
 # One collection may fall just inside or just outside the measurement.
 _COLLECTIONS_FLOOR = 2.0
+# Of what benchgate measures itself, by harness and unit.
+_OWN_FLOORS: dict[tuple[str, str], dict[str, float]] = {
+    # A process's start varies by some tenths of a millisecond, with its path and environment too.
+    (TIMED, "s"): {"min_change": 0.0005},
+    # Resident memory moves with addresses and the page cache, and on x86-64 by huge pages of 2 MiB.
+    (TIMED, "B"): {"min_change": 3 << 20, "min_change_percent": 5},
+    # An ordinary change adds some code, and a program may hold the path where it was built.
+    (SIZES, "B"): {"min_change_percent": 1},
+}
 
 
 def absolute_floor(unit: str, metric: str, *, whole: bool = True) -> float:
@@ -35,6 +48,13 @@ def absolute_floor(unit: str, metric: str, *, whole: bool = True) -> float:
     if unit == "count" and any(event in metric for event in _PROCESSOR_EVENTS):
         return _PROCESSOR_EVENT_FLOOR
     return _UNIT_FLOORS.get(unit, 0.0)
+
+
+def with_own_floors(policy: AnyPolicy, harness: str, unit: str) -> AnyPolicy:
+    """Gives the default rule those floors of a timed command or a size that the user has not set."""
+    if not ((floors := _OWN_FLOORS.get((harness, unit))) and isinstance(policy, Default)):
+        return policy
+    return replace(policy, **{key: floor for key, floor in floors.items() if getattr(policy, key) is None})
 
 
 def runs_to_confirm(reason: str, *, is_timing: bool) -> int:

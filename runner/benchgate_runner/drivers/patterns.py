@@ -7,7 +7,8 @@ _OWN = re.compile("(?:unit|perf)?tests?|(?:micro)?bench(?:es|marks?)?|perf", re.
 # No code is compiled or generated from these. Anywhere else, such a file may be a package's data.
 _PROSE = re.compile(
     r"(docs?|documentation|changes|changelog[^/]*|news|\.github)/.+\.(md|markdown|rst|adoc|png|jpe?g|gif|svg)"
-    r"|[^/]+\.(md|markdown|rst|adoc)|(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES)(\.txt)?",
+    r"|[^/]+\.(md|markdown|rst|adoc)|(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES)(\.txt)?"
+    r"|.+/(README|CHANGELOG)\.(md|rst)",
     re.IGNORECASE,
 )
 

@@ -11,10 +11,11 @@ from statistics import fmean, median
 import msgspec
 
 from benchgate.formats.model import Result
-from benchgate.formats.results import BYTES, SECONDS, around, failed, measured
+from benchgate.formats.results import BYTES, SECONDS, failed, measured
 from benchgate.model.profiles import Cost, Profile
 from benchgate.report.words import amount, count_of, printable
 from benchgate_runner.drivers.command import toolchain_of
+from benchgate_runner.drivers.compiled import perf
 from benchgate_runner.drivers.compiled.binary import find_executable
 from benchgate_runner.drivers.compiled.counting import Count, SamplingDriver
 from benchgate_runner.drivers.compiled.simulator import Simulator
@@ -25,13 +26,10 @@ from benchgate_runner.processes import describe_exit
 
 logger = logging.getLogger(__name__)
 
-TIMED = "benchgate-time"  # as a harness's name
-
 _STOPWATCH = (sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py")))
 _USUAL_SECONDS, _MOST_SECONDS = 1.0, 30.0  # of all a command's repeats
 _ENOUGH_REPEATS, _MOST_REPEATS = 5, 50
-# Resident memory moves by this much with addresses, the page cache and the kernel's batched counting.
-_MEMORY_MARGIN, _LEAST_MEMORY_MARGIN = 0.05, 1 << 20
+_LONGEST_SIMULATED = 0.2  # seconds of a command whose run under Callgrind is worth the wait for its causes
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +49,7 @@ class _Run(msgspec.Struct):
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     peak_bytes: float = 0.0
+    left_running: int = 0
 
 
 class _Failed(DriverError):
@@ -91,6 +90,8 @@ class TimedDriver(SamplingDriver, ProcessDriver):
             else:
                 typical = amount(median(each.seconds for each in runs), "s")
                 logger.info(printable(f"{name}: {typical} in {count_of(len(runs), 'run')}."))
+                if all(each.left_running for each in runs):
+                    logger.info(printable(f"{name} leaves processes running, whose work is not measured."))
                 results += _results(name, [[each] for each in runs])
         return results
 
@@ -143,11 +144,15 @@ class TimedDriver(SamplingDriver, ProcessDriver):
             return file.read(4) == b"\x7fELF"
 
     def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
+        if self._is_built_here(name):
+            return perf.sampled_whole(self.site, self.set_up(name))
         return self._profiler.profile(name, lambda: self.set_up(name))
 
     def _one_count(self, name: str, seconds: float) -> Count:
         if self._profiler.is_interpreted(name):
             raise DriverError("its instructions are the interpreter's")
+        if seconds > _LONGEST_SIMULATED:
+            raise DriverError("it would take too long under Callgrind")
         return super()._one_count(name, seconds)
 
     def _runs(self, name: str, count: int) -> list[_Run]:
@@ -167,12 +172,11 @@ def repeats_for(seconds: float) -> int:
 
 
 def _results(name: str, batches: Sequence[Sequence[_Run]]) -> list[Result]:
+    times = [fmean(each.seconds for each in batch) for batch in batches]
+    cpu_times = [fmean(each.cpu_seconds for each in batch) for batch in batches]
     peaks = [median(each.peak_bytes for each in batch) for batch in batches]
-    margin = max(_MEMORY_MARGIN * median(peaks), _LEAST_MEMORY_MARGIN)
     return [
-        measured(name, "time", SECONDS, samples=[fmean(each.seconds for each in own) for own in batches]),
-        measured(
-            name, "cpu_time", SECONDS, samples=[fmean(each.cpu_seconds for each in own) for own in batches]
-        ),
-        measured(name, "peak_bytes", BYTES, samples=peaks, interval=around(median(peaks), margin)),
+        measured(name, "time", SECONDS, samples=times),
+        measured(name, "cpu_time", SECONDS, samples=cpu_times),
+        measured(name, "peak_bytes", BYTES, samples=peaks),
     ]

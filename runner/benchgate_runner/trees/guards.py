@@ -3,6 +3,7 @@
 These checks only read. docs/running.md lists what they cannot see.
 """
 
+import mmap
 import os
 import re
 import shutil
@@ -16,7 +17,7 @@ from benchgate.errors import InvalidInput
 from benchgate_runner.trees.relocation import is_text, possible_paths
 
 # os.path answers False where pathlib raises, as for a word that is too long to be a name.
-# ruff: noqa: PTH111, PTH112, PTH113
+# ruff: noqa: PTH110, PTH111, PTH112, PTH113
 
 _SCRIPT_BYTES = 1 << 16  # a longer text is data
 _CHANGE_OF_FOLDER = re.compile(r"""\b(?:cd|pushd)\s+["']?([^\s"';&|)]+)""")
@@ -63,6 +64,12 @@ def require_no_way_back(
                 f"the harness names {path.resolve()}, which belongs to the checkout; use a relative path, "
                 "with --build to make the program or --carry to copy a tool"
             )
+    for path in named_paths(command, folder, environment):
+        if _is_installed_copy(path.resolve(), checkout, tools):
+            raise InvalidInput(
+                f"{path.resolve()} was built from the checkout, and every commit would run it; "
+                "have --build make the program inside the folder that it runs in, and name that one"
+            )
     for name in _CHANGE_OF_FOLDER.findall("\n".join(texts)):
         if os.path.isdir(path := folder / os.path.expanduser(name)) and _is_checkouts(path, checkout, tools):
             raise InvalidInput(
@@ -106,6 +113,16 @@ def _is_checkouts(path: Path, checkout: Path, tools: Sequence[Path]) -> bool:
         for each in (real, *real.parents)
         if checkout in each.parents
     )
+
+
+def _is_installed_copy(path: Path, checkout: Path, tools: Sequence[Path]) -> bool:
+    """Whether a program that lies elsewhere names the checkout as its source, as Go and debug information do."""
+    if not ({checkout, *tools}.isdisjoint(path.parents) and os.path.isfile(path) and _is_program(path)):
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        found = re.findall(b"\0(" + re.escape(os.fsencode(checkout)) + b"(?:/[^\0]+)?)(?=\0)", content)
+    # Any program may hold a path as short as /src.
+    return any(each.count(b"/") > 1 and os.path.exists(each) for each in found)
 
 
 def _is_program(path: Path) -> bool:

@@ -13,6 +13,7 @@ from benchgate_runner.turns.rounds import BASE, HEAD, Rounds
 logger = logging.getLogger(__name__)
 
 _MOST_SECONDS = 60  # for one look, start-up included
+_FOR_WHOLE_COMMANDS = 10  # unless they are compiled: their counts are dear, and cannot change a verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,9 @@ class Witness:
         before, after = (
             Counts({each.names[side]: each.seconds for each in benchmarks}) for side in (BASE, HEAD)
         )
-        take_counts(self.clock, _MOST_SECONDS, (self.base, before), (self.head, after))
+        is_worth_more = self.head.is_compiled or self.head.repeats_in_process
+        seconds = _MOST_SECONDS if is_worth_more else _FOR_WHOLE_COMMANDS
+        take_counts(self.clock, seconds, (self.base, before), (self.head, after))
         for name, why in (before.missing | after.missing).items():
             logger.info(f"{name} has no count: {why}.")
         pairs = [(before.work.get(each.names[BASE]), after.work.get(each.names[HEAD])) for each in benchmarks]

@@ -11,6 +11,7 @@ from benchgate.history.watch import WatchPlan
 from benchgate.model.arrays import Floats, Ints
 from benchgate.model.identity import same_context
 from benchgate.stats import columns as column_statistics
+from benchgate.stats.defaults import with_own_floors
 from benchgate.stats.trend import Suite, scan
 from benchgate.stats.trend.figures import with_own_figures
 from benchgate_analysis.runs import Columns, MeasuredRun, RunReader
@@ -58,6 +59,7 @@ def _pools(reader: RunReader, plan: WatchPlan, runs: Sequence[MeasuredRun]) -> l
     settings, pools = plan.settings, []
     for measure, environment, machines in group_series(reader, plan.line.environments):
         selectors = (measure.name, measure.metric, environment.testbed)
+        policy = settings.policy_for(*selectors, plan.branch)
         failed = failures.get(measure.name, {}).items()
         pools.append(
             PoolSeries(
@@ -65,7 +67,7 @@ def _pools(reader: RunReader, plan: WatchPlan, runs: Sequence[MeasuredRun]) -> l
                 environment,
                 machines,
                 job=max(jobs.get(key, ("", 0)) for machine in machines for key in machine.series_ids),
-                policy=settings.policy_for(*selectors, plan.branch),
+                policy=with_own_floors(policy, environment.harness, measure.unit),
                 is_ignored=settings.ignores(measure.name, measure.metric),
                 blessed=max(blessed_places(plan.blessings, *selectors), default=-1),
                 failed=max(

@@ -12,7 +12,7 @@ from benchgate.history.plan import Plan
 from benchgate.model.arrays import Floats, Ints, Repeats
 from benchgate.model.identity import comparable
 from benchgate.model.policy_settings import AnyPolicy, Default, history_needed
-from benchgate.stats.defaults import tick_floor
+from benchgate.stats.defaults import tick_floor, with_own_floors
 from benchgate.stats.evidence import Evidence, with_kinds
 from benchgate.v1.records_pb2 import Environment
 from benchgate_analysis.runs import (
@@ -56,6 +56,7 @@ def split_into_groups(
     for column, key in enumerate(series):
         measure = reader.measures[key]
         policy = settings.policy_for(measure.name, measure.metric, testbed, branch)
+        policy = with_own_floors(policy, environment.harness, measure.unit)
         # Rows of the default rule are each other's controls, whatever their floors.
         members[jobs[key], None if isinstance(policy, Default) else policy].append(
             (column, *chosen_floors(policy))

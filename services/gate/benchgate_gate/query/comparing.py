@@ -17,7 +17,7 @@ from benchgate.model.units import is_timed
 from benchgate.report.restating import mark_restated
 from benchgate.report.rows import overall
 from benchgate.report.words import enum_word
-from benchgate.stats.defaults import absolute_floor
+from benchgate.stats.defaults import absolute_floor, with_own_floors
 from benchgate.stats.neighbours import judge_moves
 from benchgate.store import Store
 from benchgate.v1 import history_pb2, trend_pb2
@@ -121,8 +121,9 @@ def _rows(tables: ComparedValues, least_percent: float | None) -> Iterator[pb.Ro
     is_whole = np.asarray(~(np.vstack([tables.old.values, tables.new.values]) % 0.5 > 0).any(axis=0))
     floors = []
     for key, whole in zip(tables.keys, is_whole.tolist(), strict=True):
-        testbed = tables.environments[key.environment_id].testbed
-        policy = settings.policy_for(key.name, key.metric, testbed, tables.plan.branch)
+        environment = tables.environments[key.environment_id]
+        policy = settings.policy_for(key.name, key.metric, environment.testbed, tables.plan.branch)
+        policy = with_own_floors(policy, environment.harness, key.unit)
         usual = absolute_floor(key.unit, key.metric, whole=whole)
         percent = policy.min_change_percent if least_percent is None else least_percent
         absolute = usual if policy.min_change is None else policy.min_change
