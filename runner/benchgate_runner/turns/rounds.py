@@ -48,7 +48,7 @@ class InSuite:
     """How the head's own run of the suite found a benchmark."""
 
     iteration: float  # seconds
-    batch: float  # about how many seconds it ran on end
+    batch: float  # about how many seconds it ran on end; one iteration, if each is a process
 
 
 class Rounds:
@@ -68,7 +68,8 @@ class Rounds:
         self._short, self._long = Track(), Track()
         self._overhead = math.inf  # of a turn
         self._takes_short, self._long_stands = True, False
-        self._long_seconds, self._compares_lengths = _LONG_SECONDS, _LONGER * seconds <= _LONG_SECONDS
+        self._long_seconds, self._is_quick = _LONG_SECONDS, _LONGER * seconds <= _LONG_SECONDS
+        self._compares_lengths = self._is_quick and not (usual and usual.batch == usual.iteration)
         self._base_seconds: float | None = None  # of an iteration, once it has been tried
         self._mismatch = 0.0  # with the suite, which long batches are to explain
 
@@ -179,7 +180,7 @@ class Rounds:
     def _try_base(self, session: Session) -> None:
         """Both sides take the same iterations, unless the change is so much quicker that the base would hang."""
         alike = _HANGING_GAIN * self._seconds
-        seconds = time_iteration(session, self.names[BASE], alike) if self._compares_lengths else None
+        seconds = time_iteration(session, self.names[BASE], alike) if self._is_quick else None
         self._base_seconds = seconds if seconds and seconds > alike else self._seconds
 
     def _turn(self, session: Session, side: int, batch_seconds: float, repeats: int) -> Turn:
