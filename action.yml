@@ -27,7 +27,9 @@ inputs:
   check-options:
     description: More options for the check, quoted as in a shell, such as `--wait 600`.
   backfill:
-    description: "Measure what is missing of this many commits, and check nothing. The checkout needs `fetch-depth: 0`."
+    description: >-
+      Measure what is missing of this many commits, and check nothing. The checkout needs `fetch-depth: 0`, and
+      `submit-options` must be options of `benchgate backfill`.
   site:
     description: Write the static site to this folder, and do nothing else.
   from-bundle:
@@ -45,7 +47,7 @@ inputs:
   server-token:
     description: "The server's token. Without one, the job needs the permission `id-token: write`."
   name:
-    description: Names the commit status, the comment, the cache and the archive's ref.
+    description: Names the commit status, the comment, the cache and the archive's history.
     default: benchgate
   comment:
     description: When to start a comment, `changes`, `always` or `never`.

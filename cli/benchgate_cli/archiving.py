@@ -11,7 +11,7 @@ from threading import Event, Thread
 from benchgate.client import Client
 from benchgate.client.archive.syncing import Archive, is_folder, open_place
 from benchgate.client.workspace import Workspace
-from benchgate.errors import BenchgateError, Forbidden
+from benchgate.errors import BenchgateError, Forbidden, InvalidInput
 from benchgate.model.identity import is_proposal
 from benchgate.report.words import count_of
 from benchgate.v1 import archive_pb2 as pb
@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 # The action sets this unless its workflow names an archive. Its value is a file in which to note a refusal.
 _MAY_BE_REFUSED = "BENCHGATE_ARCHIVE_REFUSED"
 _FOLLOW_SECONDS = 60.0
+_FILES_SHOWN = 5
 
 
 class Archiving:
@@ -45,7 +46,7 @@ class Archiving:
 
     @contextmanager
     def around(self, client: Client) -> Iterator[None]:
-        if not self.is_loaded:
+        if is_first := not self.is_loaded:
             self.archive.load_into(client)
             self.is_loaded = True
         request = self._request()
@@ -55,6 +56,13 @@ class Archiving:
             self._write(client, request)
         if not self.archive.names:
             self.archive.place.require_started()
+            if is_first and not self._workspace.job:
+                logger.warning(
+                    "the archive %s has no history of %s. If CI keeps one, name that: add #NAME if the action has "
+                    "a `name`, and use git:upstream in a fork's clone",
+                    self.archive.place.title,
+                    self._workspace.repository,
+                )
 
     def _request(self) -> pb.MakeFilesRequest:
         """Returns what this command may write. A developer can push too, so being allowed to is not enough."""
@@ -71,15 +79,27 @@ class Archiving:
         return request
 
     def _write(self, client: Client, request: pb.MakeFilesRequest) -> None:
+        note = os.environ.get(_MAY_BE_REFUSED)
+        if note and Path(note).exists():
+            return
         try:
-            withheld = self.archive.write_from(client, request).withheld_count
+            if note and request.scope and not self.archive.names:
+                self.archive.place.require_writable()  # before a whole history is encoded in vain
+            outcome = self.archive.write_from(client, request)
         except Forbidden as refusal:
-            if not (note := os.environ.get(_MAY_BE_REFUSED)):
+            if not note:
                 raise
-            logger.warning("the history is only in the cache, since %s", refusal)
+            logger.warning("%s", refusal)
             Path(note).touch()
             return
-        if withheld and not self._workspace.job:
+        git, job = self._workspace.git, self._workspace.job
+        if outcome.had_edits and job and git:  # or main would stay green, and never gain a history
+            edited = ", ".join(git.text("diff", "--name-only", "HEAD", "--").splitlines()[:_FILES_SHOWN])
+            raise InvalidInput(
+                f"this run is no history, because the job has edited {edited or 'tracked files'}; "
+                "leave those as they are, or pass `--commit HEAD` if they do not change what is measured"
+            )
+        if (withheld := outcome.withheld_count) and not job:
             say(
                 f"The archive does not get {count_of(withheld, 'upload')} from outside CI. "
                 "If this machine measures for the team, set CI=true, or run `benchgate archive write`."

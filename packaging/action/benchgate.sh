@@ -41,8 +41,8 @@ if [[ -z $archive && -n $(git remote 2>/dev/null) ]]; then
   archive=git
   export BENCHGATE_ARCHIVE_REFUSED=$BENCHGATE_DATA.refused
 fi
-if [[ $archive == git && $BENCHGATE_CHECK_NAME != benchgate ]]; then archive=git#$BENCHGATE_CHECK_NAME; fi
 if [[ $archive == none || -n $BENCHGATE_SERVER ]]; then archive=; fi
+if [[ -n $archive && $archive != *"#"* && $BENCHGATE_CHECK_NAME != benchgate ]]; then archive+="#$BENCHGATE_CHECK_NAME"; fi
 export BENCHGATE_ARCHIVE=$archive
 mkdir -p "${BENCHGATE_DATA%/*}"
 if [[ -n $archive ]]; then touch "$BENCHGATE_DATA.archived"; fi
@@ -58,6 +58,8 @@ elif [[ -n $INPUT_BACKFILL ]]; then
     exit 2
   fi
   oldest=$(git rev-list --first-parent --max-count="$INPUT_BACKFILL" HEAD | tail -n 1)
+  # Older commits may lack the benchmarks, but the newest must have them.
+  measuring backfill "${outputs[@]}" "${submit_options[@]}" HEAD HEAD "${harness[@]}"
   exec "$INPUT_COMMAND" backfill --ignore-errors "${outputs[@]}" "${submit_options[@]}" "$oldest" HEAD "${harness[@]}"
 elif [[ $INPUT_FROM_BUNDLE == true || -n $(ls -A "$INPUT_BUNDLES" 2>/dev/null) ]]; then
   as_text check --from-bundle "$INPUT_BUNDLES" "${check_options[@]}"
@@ -76,6 +78,6 @@ else
 fi
 if [[ $INPUT_ALERTS == true && $INPUT_CHECK != false && $status -le 1 ]]; then
   "$INPUT_COMMAND" alerts publish ||
-    echo "::warning::Regressions of the default branch were not published. Add the permission issues: write, or set alerts: false."
+    echo "::warning::Regressions of the default branch were not published. Turn on issues and add the permission issues: write, or set alerts: false."
 fi
 exit $status

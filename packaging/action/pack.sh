@@ -13,7 +13,7 @@ if [[ $INPUT_SAVES_INSTALL == true ]]; then pack install "$INPUT_INSTALL/package
 if [[ $INPUT_SAVES_STORE != true || ! -d $INPUT_DATA ]]; then exit; fi
 
 if [[ -e $INPUT_DATA.refused ]]; then
-  rm -f "$INPUT_DATA.archived"
+  rm -rf "$INPUT_DATA.archived" "$INPUT_DATA/archive.git"
   cat >>"$GITHUB_STEP_SUMMARY" <<'END'
 
 > [!WARNING]

@@ -104,3 +104,12 @@ def test_a_lost_or_damaged_store_is_rebuilt_from_a_folder(embedded_project, tmp_
     shutil.rmtree(archive)
     project.env["CI"] = "true"
     assert "does not exist" in project.benchgate("check", "--pull-request", "1").err
+
+
+def test_a_job_that_has_edited_the_checkout_fails_and_names_the_file(team):
+    team.clone.commit(files={"uv.lock": "1"})
+    (team.clone.folder / "uv.lock").write_text("2")
+    refused = team.job().benchgate("submit", "-", stdin=go_output(USUAL))
+    assert (refused.code, "edited uv.lock" in refused.err) == (2, True)
+    team.job().measure("--commit", "HEAD")
+    assert len(team.files()) == 1

@@ -45,7 +45,7 @@ def test_writers_and_a_thinning_at_once_lose_nothing(team, tmp_path, request, ki
         if kind == "bucket"
         else kind
         if kind == "git"
-        else str(tmp_path / "é #")
+        else str(tmp_path / "é %")
     )
     place(team, address).write([file(100), file(101)])
     writers = [place(team, address) for _ in range(6)]
@@ -59,6 +59,7 @@ def test_writers_and_a_thinning_at_once_lose_nothing(team, tmp_path, request, ki
         list(pool.map(write, range(len(writers))))
     reader = place(team, address)
     assert list(reader.read(reader.names())) == [*map(file, range(6)), file(101)]
+    assert place(team, f"{address}#another leg").names() == []
     if kind != "git":
         assert place(team, address, "example.com/a/b").names() == place(team, address, "..").names() == []
     if kind == "bucket":
@@ -83,6 +84,10 @@ def test_a_damaged_mirror_is_fetched_anew(team):
     shutil.rmtree(cached._mirror / "objects")
     (cached._mirror / "objects").mkdir()
     assert list(cached.read(cached.names())) == [file(1)]
+    for ref in ("staged", "benchgate/archive"):  # as a job that was killed leaves them
+        (cached._mirror / f"refs/{ref}.lock").touch()
+        cached.write([file(len(ref))])
+    assert len(cached.names()) == 3
 
 
 def test_a_place_that_is_out_of_reach_is_never_empty(team, tmp_path, monkeypatch):

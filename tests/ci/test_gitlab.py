@@ -81,6 +81,18 @@ def test_with_a_server_the_comment_names_the_command_and_an_expired_token_only_w
     assert "GITLAB_TOKEN=" not in project.benchgate("run", "--no-fetch", "sh", "-c", "env; exit 1").err
 
 
+def test_a_store_that_has_the_bundles_runs_counts_them_once(project, api, tmp_path):
+    project.history(2)
+    project.switch("feature", "main")
+    project.env = api.variables(project, head := project.commit(), number=1)
+    project.measure("--no-fetch", "--bundle", tmp_path / "bundles")
+    project.env = api.variables(project, head, number=1)
+    assert (
+        "Stored 0 results (4 already there)"
+        in project.ok("check", "--no-fetch", "--from-bundle", tmp_path / "bundles").err
+    )
+
+
 @pytest.mark.outside
 def test_the_set_up_goes_from_an_empty_project_to_an_acknowledged_merge_request(embedded_project, api):
     project, remote = embedded_project, embedded_project.folder.with_name("remote.git")

@@ -25,7 +25,7 @@ PROJECTS = {
         "tests/test_parse.py": "def test_parse(benchmark): ...\n",
         "my benches/bench_sort.py": "def test_sort(\n    benchmark,\n): ...\n",
     },
-    "uv run --no-sync pytest --codspeed .": {
+    "pytest --codspeed .": {
         "pyproject.toml": "[dependency-groups]\ndev = ['pytest-codspeed']\n",
         "uv.lock": "",
         "test_parse.py": "@pytest.mark.benchmark\ndef test_parse(): ...\n",
@@ -88,7 +88,11 @@ def test_nothing_is_overwritten_unasked(project, tmp_path):
     assert "--force" in project.benchgate("init", "--", "./bench", "a b").err
     project.ok("init", "--force", "--", "./bench", "a b")
     assert action_steps(project)[0]["run"] == "./bench 'a b'"
+    project.ok("init", "--dry-run", "--forge", "gitlab", "--", "./bench # it's ours")
     assert "${{" in project.benchgate("init", "--force", "--", "echo ${{ secrets.X }}").err
+
+    project.git("branch", "gh-pages")
+    assert "would replace the site" in project.benchgate("init", "--force", "--site").err
 
     steps = project.ok("init", "--force", "--forge", "gitlab").out
     assert ("under `include`" in steps, "merge request pipelines" in steps, project.git("diff")) == (
@@ -145,3 +149,11 @@ def test_actionlint_and_zizmor_pass(project, files):
     ):
         done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_python_gets_the_requirements_that_are_nearest_to_the_benchmarks(project):
+    files = dict.fromkeys(["requirements.txt", "requirements/dev.txt", "requirements/test.txt"], "")
+    project.commit(files=files | {"test_parse.py": "def test_parse(benchmark): ...\n"})
+    shown = project.ok("init", "--dry-run").out
+    assert "run: pip install pytest-benchmark -r requirements.txt -r requirements/test.txt\n" in shown
+    assert "no Python package" in project.ok("init").out

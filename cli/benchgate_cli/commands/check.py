@@ -128,8 +128,9 @@ def ack(
 def _submit_bundles(folder: Path, session: Session) -> None:
     """Stores a pull request's bundles as data only. A job that follows its pipeline turns to it first."""
     bundles, workspace = read_bundles(folder), session.workspace
-    job = workspace.job_for_commit
-    if "workflow_run" in read_event(os.environ) or not (is_proposal(job) or session.overrides.pull_request):
+    is_pull_requests = is_proposal(workspace.job_for_commit) or session.overrides.pull_request
+    is_own_pipeline = is_pull_requests and "workflow_run" not in read_event(os.environ)
+    if not is_own_pipeline:
         from benchgate.client.forge.forks import measured_onto, workspace_of_pull_request  # slow to load
 
         workspace = measured_onto(
@@ -145,8 +146,10 @@ def _submit_bundles(folder: Path, session: Session) -> None:
     placement = Placement(on_this_host=False)
     with session.connect() as client:
         for content_id, bundle in bundles.items():
-            # The id is not the bundle's to choose, so it cannot join or replace another job's run.
-            run = RunOptions(run_id=f"bundle-{workspace.job_for_commit.pull_request}-{content_id}")
+            # A stranger's bundle may not choose its id, and so join another job's run. The pipeline's own keeps
+            # its id, so that a store which has that run already does not count it twice.
+            fresh = f"bundle-{workspace.job_for_commit.pull_request}-{content_id}"
+            run = RunOptions(run_id=bundle.run_id if is_own_pipeline and bundle.run_id else fresh)
             for stored in submit_outputs(
                 client, workspace, bundle.outputs, run, placement, bundle.run(), bundle.profiled
             ):

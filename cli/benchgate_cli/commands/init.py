@@ -176,10 +176,10 @@ def _import_hints(workspace: Workspace) -> list[str]:
         "rev-parse", "--verify", "--quiet", data_js := f"{workspace.git.remote()}/{_DATA_JS}"
     ):
         hints.append(
-            f"To keep your history: git show {data_js} > /tmp/data.js && benchgate init --import /tmp/data.js"
+            f"To keep your history: git show {data_js} > /tmp/data.js && benchgate import /tmp/data.js --archive git"
         )
     for index in workspace.root.glob(".asv/results/benchmarks.json"):
         hints.append(
-            f"To keep your history: benchgate init --import {shlex.quote(os.path.relpath(index.parent))}"
+            f"To keep your history: benchgate import {shlex.quote(os.path.relpath(index.parent))} --archive git"
         )
     return hints

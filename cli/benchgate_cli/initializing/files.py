@@ -14,6 +14,8 @@ from benchgate_cli.initializing.source import Source
 
 FORGES = {"github": "GitHub", "gitlab": "GitLab"}
 _GITLAB_MAIN, _GITLAB_OWN = ".gitlab-ci.yml", ".gitlab/benchgate.yml"
+_WORKFLOWS = (".github/workflows/benchmarks.yml", ".github/workflows/benchmark-answers.yml")
+_PUBLISHES_PAGES = r"actions/deploy-pages|gh-pages|gh-deploy|^ *pages:( *true)?$"
 _GITLAB_START = ".benchgate:"
 _IMAGES = {
     "python": "python:3.13",
@@ -22,6 +24,7 @@ _IMAGES = {
     "node": "node:24",
     "": "buildpack-deps:stable",
 }
+_PLAIN_COMMAND = re.compile(r"[\w./-]+( ([\w@%+=:,./-]|'[^']*')+)*")
 _PLAIN_YAML = re.compile(
     r"(?!(?:true|false|null|yes|no|on|off|y|n|\.inf|\.nan)$)[a-z_.](?![0-9])[ -~]*", re.IGNORECASE
 )
@@ -38,6 +41,8 @@ class Setup:
 
     def files(self) -> dict[str, str]:
         """Returns each file's text by its path."""
+        if self.has_site:
+            self._refuse_second_site()
         if self.forge == "gitlab":
             return {self._gitlab_file: self._render("gitlab.yml")}
         recipe = self.recipe
@@ -45,11 +50,14 @@ class Setup:
             raise InvalidInput(
                 "GitHub would evaluate the ${{ in this command, folder or branch; put it in a script"
             )
-        names = ("benchmarks.yml", "benchmark-answers.yml")
-        return {f".github/workflows/{name}": self._render(name) for name in names}
+        return {path: self._render(PurePosixPath(path).name) for path in _WORKFLOWS}
 
     def steps(self) -> list[str]:
         steps = self._gitlab_steps() if self.forge == "gitlab" else self._github_steps()
+        if self.recipe.language == "python" and not any(map(self._has, ("pyproject.toml", "setup.py"))):
+            steps.insert(
+                0, "Add a step that installs the code to measure, since this folder is no Python package."
+            )
         if not self.source.is_known:
             steps.insert(
                 0,
@@ -93,6 +101,19 @@ class Setup:
             "To start with a history, play the job backfill-benchmarks in that branch's pipeline.",
         ]
 
+    def _has(self, name: str) -> bool:
+        return self.tree.has(PurePosixPath(self.recipe.folder, name))
+
+    def _refuse_second_site(self) -> None:
+        """A repository has one Pages site, which this one would replace."""
+        publishing = self.tree.matching(_PUBLISHES_PAGES, ".github/workflows", _GITLAB_MAIN, ".gitlab")
+        others = [str(each) for each in publishing if str(each) not in (*_WORKFLOWS, self._gitlab_file)]
+        if others := others + ["the branch gh-pages"] * bool(self.tree.git.branch_tips("gh-pages")):
+            raise InvalidInput(
+                f"--site would replace the site that {others[0]} publishes; leave it out, and have that site's job "
+                "run `benchgate site --archive git FOLDER` for a folder of it"
+            )
+
     @property
     def _gitlab_file(self) -> str:
         main = self.tree.text(_GITLAB_MAIN)
@@ -113,11 +134,11 @@ class Setup:
         )
         templates.filters |= {"yaml": _yaml_text, "word": shlex.quote, "pattern": _branch_pattern}
         command = self.recipe.command
-        is_plain = shlex.join(shlex.split(command)) == command and "=" not in command.partition(" ")[0]
+        is_plain = _PLAIN_COMMAND.fullmatch(command)
         return templates.get_template(f"{name}.jinja").render(
             setup=self,
             recipe=self.recipe,
-            has=lambda name: self.tree.has(PurePosixPath(self.recipe.folder, name)),
+            has=self._has,
             to_root="../" * len(PurePosixPath(self.recipe.folder).parts),
             image=_IMAGES[self.recipe.language],
             harness=command and (f" -- {command}" if is_plain else f" -- sh -c {shlex.quote(command)}"),

@@ -13,6 +13,8 @@ from typing import Any
 from benchgate.client.git import Git
 
 _OTHERS_CODE = re.compile(r"(^|/)(vendor|third_party|node_modules|testdata|fixtures|examples)/")
+# Into the job's own Python, so that any command finds the packages.
+_UV_SYNC = "UV_PROJECT_ENVIRONMENT=$(python -c 'import sys; print(sys.prefix)') uv sync --frozen --inexact --python=python"
 _FOR_TESTS = re.compile(r"tests?|testing|dev|bench(marks?)?")
 
 
@@ -31,19 +33,19 @@ class Tree:
     """A repository's tracked files, less other projects' code."""
 
     def __init__(self, git: Git) -> None:
-        self._git = git
+        self.git = git
         self.paths = [PurePosixPath(each) for each in git.files() if not _OTHERS_CODE.search(each)]
 
     def has(self, path: PurePosixPath | str) -> bool:
         return PurePosixPath(path) in self.paths
 
     def text(self, path: PurePosixPath | str) -> str:
-        file = Path(self._git.root, path)
+        file = Path(self.git.root, path)
         return file.read_text(errors="replace") if file.is_file() else ""
 
     def matching(self, pattern: str, *globs: str) -> list[PurePosixPath]:
         """Returns the files with a line that matches."""
-        found = self._git.text("grep", "-lzE", pattern, "--", *globs).split("\0")
+        found = self.git.text("grep", "-lzE", pattern, "--", *globs).split("\0")
         return [PurePosixPath(each) for each in found if each and not _OTHERS_CODE.search(each)]
 
     def project_of(self, path: PurePosixPath, *manifests: str) -> PurePosixPath:
@@ -71,18 +73,18 @@ def _root_project(tree: Tree) -> tuple[str, tuple[str, ...]]:
     if tree.has("go.mod") or tree.has("Cargo.toml"):
         return "go" if tree.has("go.mod") else "rust", ()
     if tree.has("pyproject.toml") or tree.has("setup.py"):
-        return "python", _python_install(tree, root)[0]
+        return "python", _python_install(tree, root)
     return ("node", _node_install(tree, root)) if tree.has("package.json") else ("", ())
 
 
 def _asv(tree: Tree) -> Iterator[Recipe]:
     for config in (each for each in tree.paths if each.name in ("asv.conf.json", "asv.conf.jsonc")):
         project = tree.project_of(config, "pyproject.toml", "setup.py")
-        install, launcher = _python_install(tree, project, "asv")
+        install = _python_install(tree, project, "asv")
         inside = config.relative_to(project)
         option = f" --config {shlex.quote(str(inside))}" if inside.parent.parts else ""
-        preparation = (*install, f"{launcher}asv machine --yes{option}")
-        yield Recipe("asv", "python", f"{launcher}asv run --python=same{option}", preparation, str(project))
+        preparation = (*install, f"asv machine --yes{option}")
+        yield Recipe("asv", "python", f"asv run --python=same{option}", preparation, str(project))
 
 
 def _pytest(tree: Tree) -> Iterator[Recipe]:
@@ -93,34 +95,39 @@ def _pytest(tree: Tree) -> Iterator[Recipe]:
             tree.matching("pytest[-_]codspeed", *(f"*.{e}" for e in ("toml", "txt", "cfg", "py")))
         )
         harness = "pytest-codspeed" if is_codspeed else "pytest-benchmark"
-        install, launcher = _python_install(tree, project, harness)
+        install = _python_install(tree, project, harness)
         # pytest does not find a file such as bench_parse.py by itself, nor a folder outside its `testpaths`.
         paths = (each.parent if re.match(r"test_|.*_test\.py", each.name) else each for each in own)
         options = ["--codspeed"] if is_codspeed else ["--benchmark-only", "--benchmark-enable"]
         command = shlex.join(["pytest", *options, *sorted(set(map(str, paths)))])
-        yield Recipe(harness, "python", launcher + command, install, str(project))
+        yield Recipe(harness, "python", command, install, str(project))
 
 
-def _python_install(tree: Tree, project: PurePosixPath, *harness: str) -> tuple[tuple[str, ...], str]:
-    """Returns the commands that install a project with its tests' needs, and what goes before a command."""
+def _python_install(tree: Tree, project: PurePosixPath, *harness: str) -> tuple[str, ...]:
+    """Returns the commands that install a project with its tests' needs."""
     manifest = _parsed(tomllib.loads, tree.text(project / "pyproject.toml"))
     extras = list(filter(_FOR_TESTS.fullmatch, manifest.get("project", {}).get("optional-dependencies", ())))
     groups = [
         f"--group={each}" for each in filter(_FOR_TESTS.fullmatch, manifest.get("dependency-groups", ()))
     ]
     if tree.has(project / "uv.lock"):
-        sync = shlex.join(["uv", "sync", *groups, *(f"--extra={each}" for each in extras)])
-        added = [shlex.join(["uv", "pip", "install", *harness])] * bool(harness)
-        return ("pip install uv", sync, *added), "uv run --no-sync "
-    words = [*groups, *harness]
-    for path in (each for each in tree.paths if each.parent == project):
-        if (named := re.fullmatch(r"(?:(\w+)[-_])?requirements(?:[-_](\w+))?\.txt", path.name)) and (
-            _FOR_TESTS.fullmatch(named[1] or named[2] or "dev")
-        ):
-            words += ["-r", path.name]
+        sync = shlex.join([*groups, *(f"--extra={each}" for each in extras)])
+        added = [shlex.join(["pip", "install", *harness])] * bool(harness)
+        return ("pip install uv", f"{_UV_SYNC} {sync}".strip(), *added)
+    words = [*groups, *harness, *(word for each in _requirements(tree, project) for word in ("-r", each))]
     if tree.has(project / "setup.py") or manifest.keys() & {"project", "build-system"}:
         words = ["-e", f".[{','.join(extras)}]" if extras else ".", *words]
-    return ((shlex.join(["pip", "install", *words]),) if words else ()), ""
+    return (shlex.join(["pip", "install", *words]),) if words else ()
+
+
+def _requirements(tree: Tree, project: PurePosixPath) -> list[str]:
+    """Returns the project's own requirements file, and those that are most nearly the benchmarks'."""
+    paths = [str(each.relative_to(project)) for each in tree.paths if each.is_relative_to(project)]
+    for purpose in ("bench(marks?)?|codspeed", "tests?|testing", "dev"):
+        pattern = rf"(({purpose})[-_/]requirements|requirements[-_/]({purpose}))\.txt"
+        if own := [each for each in paths if re.fullmatch(pattern, each)]:
+            break
+    return ["requirements.txt"] * ("requirements.txt" in paths) + own
 
 
 def _go(tree: Tree) -> Iterator[Recipe]:
@@ -168,7 +175,11 @@ def _node(tree: Tree) -> Iterator[Recipe]:
 def _node_install(tree: Tree, project: PurePosixPath) -> tuple[str, ...]:
     for lock, manager in (("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn")):
         if tree.has(project / lock) or tree.has(lock):
-            return ("npm install --global --force corepack", "corepack enable", f"{manager} install")
+            return (
+                "npm install --global --force corepack",
+                "corepack enable",
+                f"{manager} install --frozen-lockfile",
+            )
     return ("npm ci" if tree.has(project / "package-lock.json") else "npm install",)
 
 

@@ -22,6 +22,7 @@ class Selection:
     chosen: list[int]
     refused: list[int]  # the command's own, which a later and more trusted one must not write either
     refused_history: int  # how many of those are uploads that a trusted job would have written
+    had_edits: bool  # one of those would have been written but for its uncommitted edits
 
 
 def select(
@@ -54,7 +55,9 @@ def select(
         elif key in own and key not in withheld:
             refused.append(key)
             refused_history += belongs and is_upload
-    return Selection(chosen, refused, refused_history)
+    revisions = (unarchived[key].submission.run.revision for key in refused)
+    had_edits = any(each.diff_hash and each.branch in branches for each in revisions)
+    return Selection(chosen, refused, refused_history, had_edits and scope >= pb.ARCHIVE_SCOPE_HISTORY)
 
 
 def ancestry_of(journal: Journal, commits: Iterable[str]) -> set[str]:

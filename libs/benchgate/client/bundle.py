@@ -38,6 +38,7 @@ class Bundle(Struct, forbid_unknown_fields=True, omit_defaults=True):
     shard: tuple[int, int] | None = None
     partial: bool = False
     harness_failure: str = ""
+    run_id: str = ""
     attempt_id: str = ""
     job_key: str = ""
     is_paired_head: bool = False
@@ -91,6 +92,7 @@ def write_bundle(folder: Path, upload: RunUpload) -> Path:
         shard=(run.shard.index, run.shard.count) if run.HasField("shard") else None,
         partial=run.partial,
         harness_failure=run.harness_failure,
+        run_id=run.run_id,
         attempt_id=run.attempt_id,
         job_key=placement.job_key,
         is_paired_head=run.paired_side in _HEADS,

@@ -24,7 +24,7 @@ _JOB_TOKENS = (
 _COMMIT_LINE = re.compile(rb"^([0-9a-f]{40,64})$", re.MULTILINE)
 
 
-def job_credentials() -> list[str]:
+def _job_credentials() -> list[str]:
     """Returns git's options for signing in to a CI job's own forge, so the checkout need not keep the token."""
     options = []
     for address, user, token in _JOB_TOKENS:
@@ -57,7 +57,11 @@ class Git:
         environment = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
         environment |= variables or {}
         return subprocess.run(
-            ["git", *arguments], cwd=self.root, input=stdin, capture_output=True, env=environment
+            ["git", *_job_credentials(), *arguments],
+            cwd=self.root,
+            input=stdin,
+            capture_output=True,
+            env=environment,
         )
 
     def text(self, *arguments: str) -> str:
@@ -107,7 +111,7 @@ class Git:
         for each in wanted:
             limit = [f"--depth={depth}" if depth else "--unshallow"] if self.is_shallow() else []
             failures += self.run(
-                *job_credentials(), "fetch", *options, *limit, "--end-of-options", self.remote(), each
+                "fetch", *options, *limit, "--end-of-options", self.remote(), each
             ).returncode
         return not failures
 

@@ -1,5 +1,6 @@
 """Which uploads keep their samples and profiles, however old they are."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -18,7 +19,8 @@ def spared_submissions(journal: Journal) -> Iterator[int]:
         for commit in {each.run.revision.commit for each in journal.of_branch(branch)}:
             yield from (submission.id for submission in journal.line_commit(commit).turns)
     measured: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
-    for submission in journal.of_branch(journal.default_branch):
+    line = journal.graph.line(journal.tip(journal.default_branch), sys.maxsize)
+    for submission in (each for commit in reversed(line) for each in journal.history_at(commit)):
         for environment in submission.environments:
             measured[submission.run.suite, environment.id][submission.run.revision.commit] = None
     for commits in map(list, measured.values()):

@@ -38,7 +38,10 @@ def render_alerts_markdown(alerts: Sequence[Alert]) -> str:
     )
 
 
-def render_resolved_markdown(alerts: Sequence[Alert], branch: str) -> str:
+def render_closed_markdown(alerts: Sequence[Alert], branch: str, heirs: Sequence[int]) -> str:
+    """Returns the last words of a notice, whose alerts are resolved, or told in other issues or pull requests."""
+    if heirs:
+        return f"### benchgate: this regression is followed in {', '.join(f'#{each}' for each in heirs)}\n"
     heading = f"### ✅ benchgate: this regression of {plain(branch)} is closed"
     unknown = "It was mended or accepted, or later runs put it at another commit. `benchgate scan` shows what is open."
     return "\n\n".join([heading, *(_blocks(alerts) or [unknown])]) + "\n"

@@ -398,8 +398,11 @@ class MakeFilesResponse(_message.Message):
     PART_FIELD_NUMBER: _builtins.int
     FOUND_SECRETS_FIELD_NUMBER: _builtins.int
     WITHHELD_COUNT_FIELD_NUMBER: _builtins.int
+    HAD_EDITS_FIELD_NUMBER: _builtins.int
     withheld_count: _builtins.int
     """In the last message: how many of the command's own uploads are history, and beyond its scope."""
+    had_edits: _builtins.bool
+    """In the last message: the command's own run of a watched branch is no history, for its uncommitted edits."""
     @_builtins.property
     def part(self) -> Global___FilePart: ...
     @_builtins.property
@@ -412,10 +415,11 @@ class MakeFilesResponse(_message.Message):
         part: Global___FilePart | None = ...,
         found_secrets: _abc.Iterable[_builtins.str] | None = ...,
         withheld_count: _builtins.int = ...,
+        had_edits: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["found_secrets", b"found_secrets", "part", b"part", "withheld_count", b"withheld_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["found_secrets", b"found_secrets", "had_edits", b"had_edits", "part", b"part", "withheld_count", b"withheld_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -96,7 +96,11 @@ class Archiving(ArchiveServiceServicer):
                 name, data = encode(contents)
                 self._archived.add(repository, {name: list(map(entry_id, contents.entries))})
                 yield from (pb.MakeFilesResponse(part=each) for each in in_file_parts(name, data))
-        yield pb.MakeFilesResponse(found_secrets=sorted(found), withheld_count=selection.refused_history)
+        yield pb.MakeFilesResponse(
+            found_secrets=sorted(found),
+            withheld_count=selection.refused_history,
+            had_edits=selection.had_edits,
+        )
 
     def _contents(
         self, repository: str, entries: Sequence[JournalEntry], stored: Mapping[int, bytes]

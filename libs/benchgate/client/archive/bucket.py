@@ -22,14 +22,13 @@ _RETRY_TIME = timedelta(seconds=30)
 
 
 class Bucket(Place):
-    def __init__(self, store: ObjectStore, title: str, repository: str) -> None:
+    def __init__(self, store: ObjectStore, title: str, repository: str, name: str) -> None:
         self._store, self.title = store, title
-        # Several repositories may be given one place. A name is any text, so it must not climb out of it.
-        parts = (re.sub(r"[^\w.-]|^\.", "_", each, flags=re.ASCII) or "_" for each in repository.split("/"))
-        self._prefix = "/".join(parts)
+        parts = [*map(_path_part, repository.split("/")), *[f"@{_path_part(name)}"] * bool(name)]
+        self._prefix = "/".join(parts)  # several repositories may be given one place
 
     @classmethod
-    def at_url(cls, url: str, repository: str) -> "Bucket":
+    def at_url(cls, url: str, repository: str, name: str) -> "Bucket":
         address = urlsplit(url)
         if address.scheme not in SCHEMES or address.username or address.query:
             raise InvalidInput(
@@ -38,7 +37,7 @@ class Bucket(Place):
             )
         with _reaching(url):
             store = from_url(url, retry_config={"max_retries": _RETRIES, "retry_timeout": _RETRY_TIME})
-        return cls(store, url, repository)
+        return cls(store, url, repository, name)
 
     def read(self, names: Sequence[str]) -> Iterator[File]:
         def read_one(name: str) -> File:
@@ -62,11 +61,11 @@ class Bucket(Place):
 
 
 class Folder(Bucket):
-    def __init__(self, folder: Path, repository: str) -> None:
+    def __init__(self, folder: Path, repository: str, name: str) -> None:
         self._folder, self.title = folder, str(folder)
         if not folder.parent.is_dir():
             self.require_started()
-        super().__init__(LocalStore(folder.parent), self.title, repository)
+        super().__init__(LocalStore(folder.parent), self.title, repository, name)
         self._prefix = f"{folder.name}/{self._prefix}"
 
     def require_started(self) -> None:
@@ -75,6 +74,11 @@ class Folder(Bucket):
             raise Unavailable(
                 f"the archive's folder {self._folder} does not exist; check its name, or make it"
             )
+
+
+def _path_part(text: str) -> str:
+    """Returns any text as one folder's name, which no other text has."""
+    return re.sub(r"[^\w.-]|^\.|^$", lambda found: f"={found[0].encode().hex()}=", text, flags=re.ASCII)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from filelock import FileLock
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
 
 from benchgate.client.archive.place import Place
-from benchgate.client.git import Git, job_credentials
+from benchgate.client.git import Git
 from benchgate.errors import Forbidden, Unavailable
 from benchgate.model.file_parts import File
 
@@ -42,6 +42,7 @@ _SETTINGS = {
 _DENIED = re.compile(
     r"error: 40[13]|denied|not allowed|declined|authentication failed|could not read user", re.I
 )
+_QUOTED = re.compile(r"'[^' ]*'|\bTo \S+")  # the remote's address, which may hold any word
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
@@ -61,6 +62,10 @@ class GitRef(Place):
         self._tip = ""
         self.title = f"{self._ref} of {remote}"
 
+    def require_writable(self) -> None:
+        options = ("--dry-run", "--no-verify", "--end-of-options")
+        self._raise_refusal(self._git.run("push", *options, self._remote, f"+HEAD:{self._ref}"))
+
     def read(self, names: Sequence[str]) -> Iterator[File]:
         for start in range(0, len(names), _FILES_PER_READ):
             some = names[start : start + _FILES_PER_READ]
@@ -77,7 +82,7 @@ class GitRef(Place):
             with attempt, self._lock:
                 if attempt.retry_state.attempt_number > 1 or not self._tip:
                     self._list()
-                self._push(self._commit(files, replacing), is_new_root=bool(replacing))
+                self._push(self._mending(lambda: self._commit(files, replacing)), is_new_root=bool(replacing))
 
     def _list(self) -> Iterable[str]:
         self._fetch()
@@ -88,7 +93,7 @@ class GitRef(Place):
 
     def _remote_tip(self) -> str:
         """Returns nothing if the remote has no archive yet."""
-        listed = self._git.run(*job_credentials(), "ls-remote", "--end-of-options", self._remote, self._ref)
+        listed = self._git.run("ls-remote", "--end-of-options", self._remote, self._ref)
         return self._checked(listed).decode().partition("\t")[0]
 
     def _fetch(self) -> None:
@@ -113,14 +118,14 @@ class GitRef(Place):
         shutil.rmtree(self._mirror, ignore_errors=True)
         self._update_mirror()
 
-    def _mending(self, read: Callable[[], Answer]) -> Answer:
-        """Reads from the mirror, and fetches that anew if it turns out to be damaged."""
+    def _mending(self, use: Callable[[], Answer]) -> Answer:
+        """Uses the mirror, and fetches that anew if it is damaged, or holds a lock that a killed job left."""
         with self._lock:
             try:
-                return read()
+                return use()
             except Unavailable:
                 self._renew_mirror()
-                return read()
+                return use()
 
     def _read(self, names: Sequence[str]) -> list[File]:
         output = self._output(
@@ -155,19 +160,23 @@ class GitRef(Place):
             pushed = self._run(
                 "push", "--quiet", *lease, "--end-of-options", self._remote, f"{commit}:{self._ref}"
             )
-            if pushed.returncode and _DENIED.search(_said(pushed)):
-                raise Forbidden(
-                    f"this job may not push to {self.title} ({_said(pushed)}). On GitHub, give it the permission "
-                    "`contents: write`. On GitLab, allow Git push requests under "
-                    "Settings > CI/CD > Job token permissions"
-                )
             if pushed.returncode and self._remote_tip() != self._tip:
                 raise _Overtaken(f"other jobs keep writing to {self.title}; try again")
+            self._raise_refusal(pushed)
             self._checked(pushed)
 
         _patiently(push)
-        self._output("update-ref", self._ref, commit)
+        self._run("update-ref", self._ref, commit)  # it only spares the next fetch
         self._tip = commit
+
+    def _raise_refusal(self, pushed: subprocess.CompletedProcess[bytes]) -> None:
+        if pushed.returncode and _DENIED.search(_QUOTED.sub("", _said(pushed))):
+            raise Forbidden(
+                f"the push to {self.title} was refused ({_said(pushed)}), so only this store has what is new. "
+                "On GitHub, a job needs the permission "
+                "`contents: write`. On GitLab, allow Git push requests under "
+                "Settings > CI/CD > Job token permissions"
+            )
 
     @cached_property
     def _variables(self) -> dict[str, str]:
@@ -182,7 +191,7 @@ class GitRef(Place):
         return variables
 
     def _run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        return self._git.run(*job_credentials(), *arguments, stdin=stdin, variables=self._variables)
+        return self._git.run(*arguments, stdin=stdin, variables=self._variables)
 
     def _output(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return self._checked(self._run(*arguments, stdin=stdin))

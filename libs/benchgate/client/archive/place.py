@@ -21,6 +21,9 @@ class Place(ABC):
     def require_started(self) -> None:  # noqa: B027
         """Raises for a place that lists as empty only because it is not there, and that the first write makes."""
 
+    def require_writable(self) -> None:  # noqa: B027
+        """Raises `Forbidden` if the place can tell beforehand that it would refuse a write."""
+
     @abstractmethod
     def read(self, names: Sequence[str]) -> Iterator[File]:
         """Yields files that `names` has listed."""

@@ -17,7 +17,7 @@ from benchgate.model.paging import in_parts
 from benchgate.v1 import archive_pb2 as pb
 from benchgate.v1.archive_pb2_grpc import ArchiveServiceStub
 
-_GIT = re.compile(r"git(?::(?!//)([^#]+))?(?:#(.+))?", re.DOTALL)
+_GIT = re.compile(r"git(?::(?!//)(.+))?")
 _BYTES_PER_CALL = 32 << 20
 _BYTES_PER_WRITE = 256 << 20  # GitHub takes 2 GB in one push
 _CALL_SECONDS = 3600.0
@@ -26,18 +26,19 @@ _SHORTEST_SECRET = 16  # a test database's password may well be a word of a benc
 
 
 def is_folder(address: str) -> bool:
-    return "://" not in address and not _GIT.fullmatch(address)
+    return "://" not in address and not _GIT.fullmatch(address.partition("#")[0])
 
 
 def open_place(address: str, workspace: Workspace, mirror: Path) -> Place:
     """Returns the place that `--archive` names. A git ref is fetched into `mirror`."""
-    if named := _GIT.fullmatch(address):
-        return GitRef(*_remote(workspace, named[1]), named[2] or "", mirror)
+    address, _, name = address.partition("#")
+    if in_git := _GIT.fullmatch(address):
+        return GitRef(*_remote(workspace, in_git[1]), name, mirror)
     from benchgate.client.archive.bucket import Bucket, Folder  # the light package lacks its library
 
     if is_folder(address):
-        return Folder(Path(address).expanduser().resolve(), workspace.repository)
-    return Bucket.at_url(address, workspace.repository)
+        return Folder(Path(address).expanduser().resolve(), workspace.repository, name)
+    return Bucket.at_url(address, workspace.repository, name)
 
 
 def _remote(workspace: Workspace, named: str | None) -> tuple[Git, str]:

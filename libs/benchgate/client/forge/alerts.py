@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from benchgate.client.forge.forge import Comment
 from benchgate.client.forge.github import GitHub
-from benchgate.report.alert_markdown import alert_title, render_alerts_markdown, render_resolved_markdown
+from benchgate.report.alert_markdown import alert_title, render_alerts_markdown, render_closed_markdown
 from benchgate.v1.alert_pb2 import ALERT_KIND_DRIFT, ALERT_KIND_STEP, ALERT_STATE_RESOLVED, Alert
 
 LABEL = "benchgate-regression"
@@ -66,7 +66,7 @@ class AlertPublisher:
             threads = self._github.repository.get_issues(state="all", labels=[LABEL], direction="asc")
             notices = [notice for thread in threads for notice in self._notices(thread)]
             wanted: dict[int, list[Alert]] = defaultdict(list)  # by the number of an issue or pull request
-            room = _NEW_AT_ONCE
+            room, unplaced = _NEW_AT_ONCE, []
             for alert in (each for each in own if each.state != ALERT_STATE_RESOLVED):
                 told = [each for each in notices if each.mark.is_of(alert)]
                 if not told and (
@@ -77,10 +77,7 @@ class AlertPublisher:
                 if number := issue or self._pull_request_of(alert):
                     wanted[number].append(alert)
                 else:
-                    opened = self._github.repository.create_issue(
-                        alert_title(alert), self._body([alert]), labels=[LABEL]
-                    )
-                    yield f"Opened issue #{opened.number}."
+                    unplaced.append(alert)
             for number, theirs in wanted.items():
                 yield from self._tell(
                     number, theirs, [each for each in notices if each.thread.number == number]
@@ -91,8 +88,17 @@ class AlertPublisher:
                     and notice.thread.number not in wanted
                     and is_measured(notice.mark.commits)
                 ):
-                    self._close(notice, list(filter(notice.mark.is_of, resolved)))
+                    heirs = [
+                        number for number, theirs in wanted.items() if any(map(notice.mark.is_of, theirs))
+                    ]
+                    ended = list(filter(notice.mark.is_of, resolved))
+                    self._close(notice, render_closed_markdown(ended, self._branch, heirs))
                     yield f"Closed the notice in #{notice.thread.number}."
+            for alert in unplaced:  # last, since a repository may have turned issues off
+                opened = self._github.repository.create_issue(
+                    alert_title(alert), self._body([alert]), labels=[LABEL]
+                )
+                yield f"Opened issue #{opened.number}."
 
     def _pull_request_of(self, alert: Alert) -> int:
         """Returns the merged pull request that brought the alert's whole range, or 0."""
@@ -116,9 +122,9 @@ class AlertPublisher:
             assert double.comment
             self._github.delete_comment(double.comment)
 
-    def _close(self, notice: Notice, alerts: Sequence[Alert]) -> None:
+    def _close(self, notice: Notice, text: str) -> None:
         closed = msgspec.structs.replace(notice.mark, is_open=False)
-        self._edit(notice, _first_line(closed) + render_resolved_markdown(alerts, self._branch))
+        self._edit(notice, _first_line(closed) + text)
         if not notice.comment:
             notice.thread.edit(state="closed")
         # Another check may have a comment of its own on the pull request.
