@@ -180,9 +180,7 @@ class Harness:
             if not (failure or may_be_silent):
                 raise
             if not failure:
-                logger.info(
-                    f"{program} is not taken for a harness, since it gave no results that can be read."
-                )
+                logger.info(f"{program} printed no benchmark results.")
             return Measurement([], failure)
 
 

@@ -13,9 +13,10 @@ from benchgate.v1.records_pb2 import BENCHMARK_EDIT_CARRIED, BENCHMARK_EDIT_ONE_
 from benchgate_runner.clock import Clock
 from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.drivers.patterns import is_in_folder_of_tests
+from benchgate_runner.drivers.timed import TimedDriver
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.guards import SharedBuild
-from benchgate_runner.trees.tree import Tree, checkout_tree, commit_tree, kept_tree
+from benchgate_runner.trees.tree import Tree, checkout_tree, commit_tree, kept_tree, twin_tree
 from benchgate_runner.trees.worktree import files_at
 
 logger = logging.getLogger(__name__)
@@ -71,6 +72,13 @@ class Sides(ExitStack):
     def differing_paths(self) -> list[str]:
         """What the head has edited, added or deleted since the base."""
         return Git(self.head_tree.root).differing_paths(self.base_commit)
+
+    def even_out(self) -> None:
+        """Moves the head to a worktree too, if Python's start may be timed: it takes longer in one."""
+        may_run_python = isinstance(self.head, TimedDriver) and not self.head.is_all_compiled
+        if may_run_python and self.head_tree.hook.folder.exists() and not self.head_tree.way_back:
+            self.head_tree = self.enter_context(twin_tree(self.git, self.harness))
+            self.head = self.head_tree.driver(self._watch)
 
     def on_base(self, names: Sequence[str], measure: OnBase, *, only_listed: bool = False) -> None:
         """Measures benchmarks on the base. An edited one is other work, so the base gets its new files if it can."""

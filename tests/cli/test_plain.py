@@ -60,6 +60,27 @@ def test_a_slower_command_blocks_with_its_cause_and_no_history(project):
     assert ("work.py #" in rows["time"]["name"], "hunter2" in str(check)) == (True, False)
 
 
+def test_python_takes_its_turns_in_a_worktree_on_both_sides(project, tmp_path):
+    project.commit(files={"work.py": "", "where.sh": f"pwd >> {tmp_path}/log"})
+    project.switch("change", "main")
+    project.commit()
+    run(project, "--no-count", "--no-explain", "--time-budget", 1, "--time", "--", "sh", "where.sh")
+    first, *_ = folders = (tmp_path / "log").read_text().split()
+    assert (first, len(set(folders))) == (str(project.folder), 3)
+
+
+def test_more_memory_blocks_on_its_turns_without_further_runs_of_the_suite(project):
+    hold = "dd if=/dev/zero of=/dev/null count=1 bs=%dM"
+    project.commit(files={"hold.sh": hold % 1})
+    project.switch("change", "main")
+    project.commit(files={"hold.sh": hold % 9})
+    outcome = project.benchgate(
+        "run", "--json", "--no-count", "--no-explain", "--time", "--", "sh", "hold.sh"
+    )
+    rows = {row["metric"]: row["status"] for row in outcome.json["rows"]}
+    assert (rows["peak_bytes"], "suite again" in outcome.err) == ("regressed", False)
+
+
 def test_memory_that_has_grown_on_the_base_too_does_not_block(project):
     steady = [measured("true", "peak_bytes", BYTES, samples=[10_000] * 5)]
     project.commit(

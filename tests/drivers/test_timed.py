@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchgate.client.definitions import defines
 from benchgate.model.profiles import Cost
 from benchgate_runner.drivers.driver import DriverError, Site
 from benchgate_runner.drivers.timed import Timed, TimedDriver, repeats_for
@@ -88,6 +89,10 @@ def test_a_compiled_program_is_counted_without_its_set_up_and_with_its_functions
     [(_, work)] = driver.count({"it": 0.001})
     assert all(4e5 < each < 1.2e6 for each in work.instructions)
     assert (driver.is_compiled, (tmp_path / "app", "main") in work.symbols) == (True, True)
+
+
+def test_a_sampled_function_is_found_in_its_source_behind_an_attribute():
+    assert defines("static __attribute__((noinline, aligned(64))) void crunch(void) {", "crunch")
 
 
 def test_sizes_of_files_folders_and_globs(tmp_path):

@@ -51,6 +51,7 @@ def enclosing_definition(lines: Sequence[str], function: str, place: int) -> int
 
 def defines(line: str, name: str) -> bool:
     """Returns whether a line of C, or of a language like it, starts this function and does not call or declare it."""
+    line = re.sub(r"__attribute__ ?\(\(.*?\)\)+ ?", "", line)
     before = r"(?:\s*[\w\[\"][\w:<>,*&\[\]\" ]*(?:[ *&]|::)|\s*pub\(\w+\) [\w ]+ )?"
     starts = re.match(rf"{_BEFORE_A_CALL}({before}){re.escape(name)}\s*(<.*>)?\(", line)
     return bool(starts) and ("{" in line or ";" not in line)

@@ -76,6 +76,10 @@ class TimedDriver(SamplingDriver, ProcessDriver):
     def prepare(self) -> None:
         self.is_compiled = any(map(self._is_built_here, self._timed))
 
+    @property
+    def is_all_compiled(self) -> bool:
+        return all(map(self._is_built_here, self._timed))
+
     def time_all(self) -> list[Result]:
         """Runs the suite: each command warm, as often as suits its length. One that fails has an error."""
         results = []

@@ -61,6 +61,7 @@ class Settling:
         logger.info(
             f"Measuring {count_of(len(wanted), 'benchmark')} in turns with {short_commit(sides.base_commit)}."
         )
+        sides.even_out()
         head, _ = sides.head, sides.base
         unlike = "" if sides.head_tree.way_back else differences(sides.git, sides.base_tree.root)
         cases: dict[str, Case] = {}
