@@ -33,7 +33,8 @@ def test_amounts(value, unit, text):
         (100, 250, "B/s", "2.5x faster"),
         (100, 10, "s", "10x faster"),
         (0, 1, "count", "up from zero"),
-        (4, 0, "count", "100% fewer"),
+        (4, 0, "count", "down to zero"),
+        (1, 1.999, "s", "2x slower"),
         (-10, -5, "score", "50% higher"),
     ],
 )

@@ -26,6 +26,7 @@ def test_the_list_gives_the_level_today_against_the_best_or_accepted_one(main):
         accepted=stairs(1, 2),
         fixed=stairs(1, 2, 1),
         quicker=stairs(1, 0.5),
+        repaired=stairs(1, 4, 2, 0.9),
         old=stairs(1, 2, None),
         lately=stairs(1, 1, 1, 1, None),
     )
@@ -35,6 +36,7 @@ def test_the_list_gives_the_level_today_against_the_best_or_accepted_one(main):
     assert [(name, row["condition"]) for name, row in rows.items()] == [
         *((name, "regressed") for name in ("twice", "best", "blessed", "undone")),
         ("quicker", "improved"),
+        ("repaired", "improved"),
         ("accepted", "accepted"),
         ("fixed", "stable"),
         ("lately", "gone"),
@@ -44,6 +46,7 @@ def test_the_list_gives_the_level_today_against_the_best_or_accepted_one(main):
         ("undone", 1, 1.1, "c14"),
         ("best", 1, 1.3, "c28"),
         ("blessed", 2, 2.4, "c28"),
+        ("repaired", 1, 0.9, "c42"),
     ]:
         standing = rows[name]["standing"]
         assert (standing["before"], standing["after"]) == pytest.approx((before, after), rel=0.01)
@@ -84,6 +87,25 @@ def test_an_acknowledged_step_is_no_part_of_the_standing(main):
     main.grow(12, parse=2.4)
     standing = main.json("history")["benchmarks"][0]["standing"]
     assert (standing["change_percent"], standing["since"]["commit"]) == (pytest.approx(-20, abs=2), "c14")
+    assert standing["estimated"]  # no result was ever at the level that it is measured from
+    main.grow(14, parse=1.2)
+    standing = main.json("history")["benchmarks"][0]["standing"]
+    assert (standing["before"], standing["after"]) == pytest.approx((1, 1.2), rel=0.01)
+
+
+def test_a_retired_machine_says_so_and_a_fix_on_its_successor_is_no_improvement(main):
+    main.grow(30, kept=stairs(1, 1.5), fixed=stairs(1, 1.5), again=stairs(1, 1.5))
+    main.grow(32, machines=("boxes",), kept=1.5, fixed=stairs(1.5, 1), again=stairs(1.5, 2.1))
+    rows = {each["name"]: each for each in main.json("history")["benchmarks"]}
+    assert [rows[name]["condition"] for name in ("kept", "fixed")] == ["regressed", "stable"]
+    assert (rows["again"]["standing"]["change_count"], rows["fixed"]["machine"]) == (2, "boxes")
+    assert "machine box, no longer used" in main.project.ok("history").out
+    conditions = main.host.store.database.standing_rows(
+        "SELECT condition FROM latest_statuses WHERE repository = {repository:String} AND name = 'fixed' "
+        "ORDER BY machine",
+        repository=main.repository,
+    )
+    assert [each for (each,) in conditions] == [b"gone", b"stable"]
 
 
 @pytest.mark.parametrize("slow", [3, 15])

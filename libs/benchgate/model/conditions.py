@@ -38,10 +38,10 @@ def condition_of(state: pb.SeriesState) -> pb.Condition.ValueType:
 def leading_track(state: pb.SeriesState) -> int:
     """Returns the index of the track that gives the series its condition: the furthest moved, else the newest."""
 
-    def rank(index: int) -> tuple[float, bool]:
+    def rank(index: int) -> tuple[float, bool, bool]:
         track = state.tracks[index]
         size = _size(track.standing) if track.standing.status == state.status else -1
-        return size, track.HasField("acceptance")
+        return size, not track.retired, track.HasField("acceptance")
 
     return max(range(len(state.tracks)), key=rank) if len(state.tracks) > 1 else 0
 
@@ -68,6 +68,9 @@ def in_environments(state: pb.SeriesState, environment_ids: Container[int]) -> p
     part.recent_values[:] = recent_values(state, kept[0])
     if not (part.unjudged or part.tracks[0].HasField("level")):
         part.unjudged = pb.UNJUDGED_TOO_FEW_POINTS
+    if all(each.retired and not each.standing.status for each in part.tracks):
+        part.unjudged = pb.UNJUDGED_GHOST
+        part.ClearField("last")
     if state.status == status_of(state):  # else a policy has set it, by the first track
         part.status = status_of(part)
     return part

@@ -1,5 +1,6 @@
 """Words and table cells for findings, and for suspected changes that are not reported."""
 
+import math
 from collections.abc import Mapping
 
 from benchgate.model.reports import is_stop
@@ -12,6 +13,7 @@ from benchgate.v1.records_pb2 import Signature
 Ranged = pb.Finding | pb.CommitRange | Alert  # has a range of commits, `earliest` to `latest`
 
 _SUBJECT_CHARACTERS = 50
+_SAME_MOVE = 0.1  # two estimates of one move differ by up to this share of it
 
 HELD_BACK = {
     pb.HELD_BACK_BLESSED: "it has been blessed",
@@ -79,9 +81,12 @@ def describe_total(finding: pb.Finding) -> str:
     standing = finding.standing
     if standing.status != finding.status:
         return ""
-    move = describe_move(standing.before, standing.after, finding.unit, finding.lower_is_better)
-    if describe_size(finding).startswith(f"still {move} "):
+    left = (finding.undone_to if finding.HasField("undone_to") else finding.after) - finding.before
+    if standing.before == finding.before and math.isclose(
+        standing.after - standing.before, left, rel_tol=_SAME_MOVE
+    ):
         return ""
+    move = describe_move(standing.before, standing.after, finding.unit, finding.lower_is_better)
     return f"{move} since {short_commit(standing.since.likeliest.commit)}"
 
 

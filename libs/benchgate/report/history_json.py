@@ -143,6 +143,7 @@ def series_json(history: SeriesHistory, environments: Mapping[int, Environment])
                 **environment_json(environments[track.environment_id]),
                 "level": track.level if track.HasField("level") else None,
                 "noise": track.noise if track.HasField("noise") else None,
+                "retired": track.retired,
                 "standing": _standing_json(track.standing),
                 "points": _points_json(points),
             }

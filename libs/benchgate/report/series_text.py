@@ -25,12 +25,12 @@ def render_series(history: SeriesHistory, summary: ScanSummary, width: int, *, w
     state, labels = history.state, place_labels(summary.environments)
     title = style(printable(f"{state.name} ({state.metric})"), bold=True)
     today = Today.of(state)
-    where = labels[today.track.environment_id] if len(state.tracks) > 1 and today.standing else ""
+    where = today.where(labels) if len(state.tracks) > 1 and today.standing else ""
     lines = [f"{title}: " + printable(", ".join(filter(None, [today.condition, today.sentence, where])))]
     if any(points.values for points in history.points):
         lines.append(_chart(history, width))
     for index, (track, points) in enumerate(zip(state.tracks, history.points, strict=True)):
-        facts = [labels[track.environment_id], count_of(len(points.values), "commit")]
+        facts = [Today(state, index).where(labels), count_of(len(points.values), "commit")]
         if points.values:
             facts.append(f"newest {amount(points.values[-1], state.unit)}")
         if track.HasField("level"):

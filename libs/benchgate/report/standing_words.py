@@ -1,6 +1,6 @@
 """Words for how a series stands today. Each figure is of one metric on one machine, which they name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from benchgate.model.conditions import condition_of, leading_track, recent_values
@@ -47,6 +47,15 @@ class Today:
         return self.track.standing if has_moved else None
 
     @property
+    def is_current(self) -> bool:
+        """Whether the series is still measured on this machine."""
+        return not (self.track.retired or self.condition in ("gone", "failing"))
+
+    def where(self, labels: Mapping[int, str]) -> str:
+        label = labels[self.track.environment_id]
+        return ", ".join(filter(None, [label, "no longer used" * self.track.retired]))
+
+    @property
     def values(self) -> Sequence[float]:
         return recent_values(self.state, self.index)
 
@@ -81,8 +90,9 @@ class Today:
     def remark(self) -> str:
         """Why a series without a move is not simply stable."""
         state, condition = self.state, condition_of(self.state)
-        if condition == pb.CONDITION_ACCEPTED and self.track.HasField("acceptance"):
-            return f"by {describe_signature(self.track.acceptance)}"
+        if condition == pb.CONDITION_ACCEPTED:
+            given = next(each for each in (self.track, *state.tracks) if each.HasField("acceptance"))
+            return f"by {describe_signature(given.acceptance)}"
         if condition == pb.CONDITION_GONE and state.HasField("last"):
             return f"last measured at {short_commit(state.last.commit)}"
         return UNJUDGED[state.unjudged].partition(".")[0] if state.unjudged else ""
@@ -105,7 +115,7 @@ def benchmark_cells(benchmark: Benchmark, labels: dict[int, str]) -> dict[str, s
         NAME_COLUMN: benchmark.name,
         "status": today.condition,
         "metric": today.state.metric,
-        "where": labels[today.track.environment_id],
+        "where": today.where(labels),
         "change": " ".join(filter(None, [today.move, today.changes])),
         "level": today.levels,
         "since": describe_cause(standing.since) if standing else "",

@@ -120,10 +120,14 @@ def describe_move(before: float, after: float, unit: str, lower_is_better: bool)
     rose = after > before
     if before == 0:
         return f"{'up' if rose else 'down'} from zero"
+    if after == 0:
+        return f"{'up' if rose else 'down'} to zero"
     if is_rate(unit, lower_is_better):
-        return describe_move(after, before, "s", True) if after else "down to zero"
+        return describe_move(after, before, "s", True)
     words = {"s": ("slower", "faster"), "B": ("more bytes", "fewer bytes"), "count": ("more", "fewer")}
     word = words.get(unit, ("higher", "lower"))[not rose]
-    if min(before, after) > 0 and (ratio := max(after / before, before / after)) >= 2:
+    if (
+        min(before, after) > 0 and (ratio := max(after / before, before / after)) >= 1.995
+    ):  # or it rounds to 100%
         return f"{factor(ratio)} {word}"
     return f"{percent(abs(100 * (after - before) / before))} {word}"

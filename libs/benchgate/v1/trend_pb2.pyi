@@ -329,7 +329,9 @@ class Standing(_message.Message):
     status: _verdict_pb2.Status.ValueType
     """REGRESSED or IMPROVED."""
     before: _builtins.float
-    """The level before the oldest of those findings, moved by whatever was acknowledged since."""
+    """The level before the oldest of those findings, moved by whatever was acknowledged since.
+    For an improvement that also undid a regression, the level before that regression.
+    """
     after: _builtins.float
     """The level today."""
     change_percent: _builtins.float
@@ -337,7 +339,7 @@ class Standing(_message.Message):
     change_count: _builtins.int
     """How many findings lie between the two levels."""
     estimated: _builtins.bool
-    """`after` is not the median of the machine's newest results. It follows from turns, the suite or a later machine."""
+    """A level is no median of the machine's results. It follows from turns, the suite, a later machine or an acknowledgement."""
     @_builtins.property
     def since(self) -> Global___CommitRange:
         """Of the oldest of those findings."""
@@ -615,6 +617,7 @@ class Track(_message.Message):
     STANDING_FIELD_NUMBER: _builtins.int
     ACCEPTANCE_FIELD_NUMBER: _builtins.int
     RECENT_VALUES_FIELD_NUMBER: _builtins.int
+    RETIRED_FIELD_NUMBER: _builtins.int
     environment_id: _builtins.int
     level: _builtins.float
     """The median of the newest results since the last change, and their spread. Absent when it was not judged."""
@@ -622,6 +625,8 @@ class Track(_message.Message):
     absolute_floor: _builtins.float
     relative_floor: _builtins.float
     """As a fraction. Absent when the detector chooses it."""
+    retired: _builtins.bool
+    """Only other machines have measured the series for a long time, so its figures are not today's."""
     @_builtins.property
     def series_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """More than one after a rename, or with imported history."""
@@ -655,10 +660,11 @@ class Track(_message.Message):
         standing: Global___Standing | None = ...,
         acceptance: _records_pb2.Signature | None = ...,
         recent_values: _abc.Iterable[_builtins.float] | None = ...,
+        retired: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_level", b"_level", "_noise", b"_noise", "_relative_floor", b"_relative_floor", "acceptance", b"acceptance", "level", b"level", "noise", b"noise", "relative_floor", b"relative_floor", "standing", b"standing", "suspect", b"suspect"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_level", b"_level", "_noise", b"_noise", "_relative_floor", b"_relative_floor", "absolute_floor", b"absolute_floor", "acceptance", b"acceptance", "environment_id", b"environment_id", "level", b"level", "noise", b"noise", "recent_values", b"recent_values", "relative_floor", b"relative_floor", "series_ids", b"series_ids", "standing", b"standing", "suspect", b"suspect"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_level", b"_level", "_noise", b"_noise", "_relative_floor", b"_relative_floor", "absolute_floor", b"absolute_floor", "acceptance", b"acceptance", "environment_id", b"environment_id", "level", b"level", "noise", b"noise", "recent_values", b"recent_values", "relative_floor", b"relative_floor", "retired", b"retired", "series_ids", b"series_ids", "standing", b"standing", "suspect", b"suspect"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__level: _TypeAlias = _typing.Literal["level"]  # noqa: Y015
     _WhichOneofArgType__level: _TypeAlias = _typing.Literal["_level", b"_level"]  # noqa: Y015

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from copy import copy
+from itertools import pairwise
 
 import numpy as np
 
@@ -103,7 +104,7 @@ def decide_states(
             finding.state = pb.FINDING_STATE_RECOVERED
             if fix := _fix_of(finding, findings, pool, plan.line):
                 finding.fix.CopyFrom(fix)
-        elif _only_repairs(finding, findings):
+        elif _only_repairs(finding, findings, pool):
             finding.state = pb.FINDING_STATE_RECOVERED
         else:
             finding.state = pb.FINDING_STATE_RETIRED if has_vanished else pb.FINDING_STATE_OPEN
@@ -149,7 +150,7 @@ def _may_return(lost: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeri
 
 def _has_come_back(finding: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries) -> bool:
     """Whether the old level has returned on any machine. The others may never run again."""
-    if _undoing(finding, findings, pool):
+    if undoing(finding, findings, pool):
         return True
     # The level can also sink back by moves that are no findings. Then the newest results must agree.
     return any(
@@ -159,24 +160,24 @@ def _has_come_back(finding: pb.Finding, findings: Sequence[pb.Finding], pool: Po
     )
 
 
-def _undoing(finding: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries) -> pb.Finding | None:
+def undoing(finding: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries) -> pb.Finding | None:
     """Returns the first later finding that ends at the old level."""
     later = [each for each in findings if each.likeliest.position > finding.latest.position]
-    undoing = (
+    back = (
         each
         for machine, move in moves_by_machine(finding, pool)
         for each, level in levels_after(machine, later, pool)
         if _is_back(move, level, finding.noise)
     )
-    return min(undoing, key=lambda each: each.likeliest.position, default=None)
+    return min(back, key=lambda each: each.likeliest.position, default=None)
 
 
 def _fix_of(
     finding: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries, line: Line
 ) -> pb.CommitRange | None:
     """Returns what undid the finding: a later one, or else the commits at which its results went back."""
-    if undoing := _undoing(finding, findings, pool):
-        return range_of(undoing)
+    if later := undoing(finding, findings, pool):
+        return range_of(later)
     for machine, move in moves_by_machine(finding, pool):
         positions, values = machine.points()
         start = int(positions.searchsorted(finding.likeliest.position))
@@ -209,22 +210,23 @@ def moves_of(machine: MachineSeries, findings: Sequence[pb.Finding]) -> list[tup
     return [(each, move) for each in changes for move in each.moves if move.series_id in machine.series_ids]
 
 
-def _only_repairs(improvement: pb.Finding, findings: Sequence[pb.Finding]) -> bool:
-    """Whether this is an improvement that ends where a regression before it began."""
-    repaired = (
-        each
-        for each in findings
-        if each.status == STATUS_REGRESSED and each.state == pb.FINDING_STATE_RECOVERED
-        if each.likeliest.position < improvement.likeliest.position
-    )
-    return improvement.status == STATUS_IMPROVED and any(
-        own.series_id == move.series_id
-        and not _is_back(move, own.before, each.noise)
-        and _remainder(move, own.after) >= -_tolerance(move, each.noise)
-        for each in repaired
-        for move in each.moves
-        for own in improvement.moves
-    )
+def _only_repairs(improvement: pb.Finding, findings: Sequence[pb.Finding], pool: PoolSeries) -> bool:
+    """Whether this is an improvement that ends where a regression before it began, on its machine or a successor."""
+    if improvement.status != STATUS_IMPROVED:
+        return False
+    for each in findings:
+        is_earlier = each.likeliest.position < improvement.likeliest.position
+        if not (is_earlier and each.status == STATUS_REGRESSED and each.state == pb.FINDING_STATE_RECOVERED):
+            continue
+        for machine, move in moves_by_machine(each, pool):
+            for (_, before), (change, after) in pairwise(levels_after(machine, findings, pool)):
+                if (
+                    change is improvement
+                    and not _is_back(move, before, each.noise)
+                    and _remainder(move, after) >= -_tolerance(move, each.noise)
+                ):
+                    return True
+    return False
 
 
 def _is_back(move: pb.Move, level: float, noise: float) -> bool:

@@ -52,6 +52,7 @@ def fill_state(
         shown = state.tracks.add(
             environment_id=machine.environment.id, series_ids=machine.series_ids, absolute_floor=absolute
         )
+        shown.retired = machine is not pool.machines[0] and _is_retired(machine, pool)
         if not math.isnan(relative):
             shown.relative_floor = relative
         if not machine.trend.unjudged:
@@ -166,6 +167,13 @@ class JobRuns:
             positions, imported = np.array(runs, np.int64).reshape(-1, 2).T
             self._positions[key] = np.unique(positions), np.unique(positions[imported == 0])
         return self._positions[key]
+
+
+def _is_retired(machine: MachineSeries, pool: PoolSeries) -> bool:
+    """Whether other machines have measured the series for so long that this one is not expected back."""
+    measured = pool.measured_positions()
+    longest = _longest_gap(measured, machine.points()[0])
+    return _after(measured, machine.last) >= max(_VANISHED_COMMITS, _VANISHED_FACTOR * longest)
 
 
 def _unjudged(pool: PoolSeries, is_stale: bool) -> pb.Unjudged.ValueType:

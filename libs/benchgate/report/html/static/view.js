@@ -25,13 +25,14 @@ const view = {
   },
 
   // The newest commit that has this hash, tag or date, or else this text in its subject.
-  // A tag that was not measured means the last commit before it that was.
+  // A tag or a day that was not measured means the last commit before it that was.
   find(text) {
     const wanted = (text ?? "").trim().toLowerCase();
     const tests = [
       ({ id, name }) => [id, name].some((each) => each.toLowerCase() === wanted),
       ({ x }) => x <= view.tags.find(({ name }) => name.toLowerCase() === wanted)?.x,
       ({ id, date }) => wanted.length > 3 && (id.startsWith(wanted) || date.startsWith(wanted)),
+      ({ date }) => /^\d{4}-\d\d-\d\d$/.test(wanted) && date && date <= wanted,
       ({ subject }) => subject.toLowerCase().includes(wanted),
     ];
     return wanted ? tests.map((test) => view.commits.findLast(test)).find(Boolean) : undefined;
