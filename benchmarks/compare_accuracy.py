@@ -25,26 +25,31 @@ def is_called(old: Floats, new: Floats, factor: float) -> Bools:
     new, count = new.copy(), new.shape[1]
     new[NEIGHBOURS - 5 :] *= factor
     sides = Neighbourhood(old, NEIGHBOURS), Neighbourhood(new, NEIGHBOURS)
-    moves = judge_moves(*sides, np.zeros(count), np.full(count, np.nan))
-    return moves.is_large & moves.is_lasting
+    return judge_moves(*sides, np.zeros(count), np.full(count, np.nan)).is_change
 
 
-def score(values: Floats) -> Floats:
-    """Returns the share that is called a change for each slowdown, among pairs whose neighbourhoods have one level."""
+def score(values: Floats, later: int) -> Floats:
+    """Returns the share that is called a change for each slowdown, among pairs whose neighbourhoods have one level.
+
+    `later` commits follow the new one.
+    """
     called = []
     for start in range(0, len(values) - 2 * APART + 1, 3):
         old, new = values[start : start + APART], values[start + APART : start + 2 * APART]
         is_same = np.abs(columns.median(new) / columns.median(old) - 1) < SAME_LEVEL
         is_same &= ~np.isnan(old[NEIGHBOURS] + new[NEIGHBOURS])
-        called.append([is_called(old, new, factor)[is_same] for factor in SLOWDOWNS])
+        called.append(
+            [is_called(old, new[: NEIGHBOURS + 1 + later], factor)[is_same] for factor in SLOWDOWNS]
+        )
     return np.asarray(np.concatenate(called, axis=1).mean(axis=1))
 
 
 if __name__ == "__main__":
-    scores = {
-        Path(path).stem: score(np.genfromtxt(path, delimiter=",", skip_header=1)[:, 1:])
-        for path in sys.argv[1:]
+    histories = {
+        Path(path).stem: np.genfromtxt(path, delimiter=",", skip_header=1)[:, 1:] for path in sys.argv[1:]
     }
-    scores["median"] = np.median(list(scores.values()), axis=0)
-    headers = ["history", "no change", *(f"{factor - 1:.0%} slower" for factor in SLOWDOWNS[1:])]
-    print(tabulate([[name, *row] for name, row in scores.items()], headers, floatfmt=".3f"))
+    for title, later in (("an older commit", NEIGHBOURS), ("a branch's newest", 0)):
+        scores = {name: score(values, later) for name, values in histories.items()}
+        scores["median"] = np.median(list(scores.values()), axis=0)
+        headers = [title, "no change", *(f"{factor - 1:.0%} slower" for factor in SLOWDOWNS[1:])]
+        print(tabulate([[name, *row] for name, row in scores.items()], headers, floatfmt=".3f"), end="\n\n")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchgate.client.history import HistoryClient
+from benchgate.errors import InvalidInput
 from benchgate.runtime.permissions import admit_message
 from benchgate.stats.neighbours import Neighbourhood, judge_moves
 from benchgate.v1.history_pb2 import CompareRequest, ListSeriesRequest
@@ -15,6 +16,7 @@ from benchgate.v1.ingest_pb2 import RecordCommitsRequest
 from benchgate.v1.records_pb2 import Tag
 from benchgate.v1.tokens_pb2 import ROLE_SUBMIT_MAIN, ROLE_SUBMIT_PULL_REQUESTS, Token
 from benchgate.v1.trend_pb2 import Watch
+from tests.trends.test_standings import stairs
 
 
 def test_each_row_is_judged_by_its_neighbours_and_names_its_cause(main, tmp_path):
@@ -45,11 +47,43 @@ def test_each_row_is_judged_by_its_neighbours_and_names_its_cause(main, tmp_path
     assert ("| `slower` | time |" in notes, "steady" in notes, "@all" in notes) == (True, False, False)
 
 
+def test_a_cause_is_named_in_either_order_and_never_one_that_was_undone(main):
+    main.grow(
+        70,
+        step=stairs(1, 1, 2),
+        again=stairs(1, 3, 1, 1.2),
+        drift=lambda number: 1 + 0.005 * max(number - 5, 0),
+        sparse=lambda number: 1.0 if number % 2 else None,
+    )
+
+    def causes(old, new):
+        rows = main.json("compare", old, new)["rows"]
+        return {row["name"]: (row["status"], row["cause"] and row["cause"]["commit"]) for row in rows}
+
+    forwards, backwards = causes("c10", "c61"), causes("c61", "c10")
+    assert (forwards["step"], backwards["step"]) == (("regressed", "c28"), ("improved", "c28"))
+    assert (forwards["again"], forwards["sparse"]) == (("regressed", "c42"), ("not_comparable", None))
+    assert causes("c30", "c61")["drift"][1]
+    assert causes("c27", "c28")["step"] == ("regressed", "c28")
+    assert causes("c26", "c27")["step"] == causes("c28", "c29")["step"] == ("stable", None)
+
+
 def test_machines_are_never_compared_with_each_other(main):
     main.grow(12, machines=("box", "boxes"))
     refusal = main.project.benchgate("compare", "c4", "c9")
-    assert (refusal.code, "different machines" in refusal.err) == (2, True)
+    assert (refusal.code, "different machines" in refusal.err, "Near c4, c3 was" in refusal.err) == (
+        2,
+        True,
+        True,
+    )
     assert {row["machine"] for row in main.json("compare", "c5", "c9")["rows"]} == {"boxes"}
+    for machine in ("box", "boxes"):  # where only one side ran, nothing is gone or new
+        request = CompareRequest(watch=Watch(repository=main.repository), old="c4", new="c9", machine=machine)
+        with pytest.raises(InvalidInput, match="different machines"):
+            HistoryClient(main.client).compare(request)
+    run_id = main.json("history", "steady0")["series"][0]["tracks"][0]["points"][0]["run_id"]
+    main.json("exclude", run_id, "--reason", "a backup ran")
+    assert "c1 has only runs that do not count" in main.project.benchgate("compare", "c1", "c9").err
 
 
 def test_tags_reach_the_server_and_an_unmeasured_side_gets_its_command(project, client):
@@ -122,19 +156,48 @@ def test_an_import_keeps_the_subjects_and_dates_of_data_js(project, client, tmp_
     assert answer.series[0].points[0].unix_times == [0]
 
 
+def judged(old, new, row=15):
+    count = old.shape[1]
+    return judge_moves(
+        Neighbourhood(old, row), Neighbourhood(new, row), np.zeros(count), np.full(count, np.nan)
+    )
+
+
+def quiet(noise=0.02, commits=31):
+    return np.exp(np.random.default_rng(1).normal(0, noise, (2, commits, 1000)))
+
+
 @pytest.mark.parametrize("row", [0, 7, 15])
 def test_noise_is_seldom_a_change_and_a_step_at_the_commit_itself_always_is(row):
-    random, count = np.random.default_rng(row), 2000
-    old, new = np.exp(random.normal(0, 0.02, (2, 16, count)))
-    old[random.random(old.shape) < 0.1] = np.nan
+    old, new = quiet(commits=16)
+    old[np.random.default_rng(row).random(old.shape) < 0.1] = np.nan
     old[row] = np.nan_to_num(old[row], nan=1)
-
-    def called(unit=1.0):
-        sides = Neighbourhood(old * unit, row), Neighbourhood(new * unit, row)
-        moves = judge_moves(*sides, np.zeros(count), np.full(count, np.nan))
-        return moves.is_large & moves.is_lasting
-
-    assert called().mean() < 0.01
+    assert judged(old, new, row).is_change.mean() < 0.01
     new[row:] *= 1.3
-    assert called().mean() > 0.99
-    assert (called(1e-9) == called()).all()
+    called = judged(old, new, row).is_change
+    assert called.mean() > 0.99
+    assert (judged(old * 1e-9, new * 1e-9, row).is_change == called).all()
+
+
+def test_a_small_move_counts_if_it_lasts_and_not_if_it_is_soon_undone():
+    old, new = quiet()
+    new[8:] *= 1.08
+    assert judged(old, new).is_change.mean() > 0.85
+    old, new = quiet(0.005)
+    new[13:18] *= 1.045
+    assert judged(old, new).is_change.mean() < 0.02
+    assert judged(old, new).is_suspect.mean() > 0.9
+
+
+def test_a_spike_neither_makes_a_change_at_the_newest_commit_nor_hides_one():
+    old, new = quiet()
+    new[[6, 15]] *= 1.5
+    assert not judged(old, new[:16]).is_change.any()
+    old, new = quiet()
+    old[15] *= 1.5
+    assert judged(old, 1.5 * new).is_suspect.all()
+
+
+@pytest.mark.parametrize("values", [(0.0, 3.0), (1.0, 1.3), (-1.0, -0.01, 0.02, 1.0)])
+def test_a_series_that_flips_between_values_has_not_changed(values):
+    assert judged(*np.random.default_rng(1).choice(values, (2, 31, 1000))).is_change.mean() < 0.005

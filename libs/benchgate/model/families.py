@@ -1,7 +1,10 @@
 """Benchmarks that differ only in their parameters, and the order in which people expect names."""
 
 import re
+from functools import lru_cache
+from typing import Any
 
+_NAMES_IN_MEMORY = 2**15
 _NUMBER = re.compile(r"(\d{1,18}(?:\.\d{1,18})?)")
 # As in `test_sort[100]`, `time_sort(100)`, `BM_Sort/8/64`, `BenchmarkSort/size=8` and `sort/reversed`.
 _BRACKETED = re.compile(r"[\[(].*[\])]$")
@@ -22,9 +25,12 @@ def family_of(name: str) -> str:
     return "/".join(parts[:kept])
 
 
-def natural_order(name: str) -> list[str | float]:
+@lru_cache(maxsize=_NAMES_IN_MEMORY)  # each new scan has the same names sorted again
+def natural_order(name: str) -> tuple[str | float, ...]:
     """Returns a sort key that puts `size=2` before `size=10`."""
-    return [float(part) if index % 2 else part for index, part in enumerate(_NUMBER.split(name))]
+    parts: list[Any] = _NUMBER.split(name)
+    parts[1::2] = map(float, parts[1::2])
+    return tuple(parts)
 
 
 def version_order(name: str) -> list[str | int]:

@@ -39,8 +39,9 @@ TITLES = {
 }
 REASONS = {
     pb.REASON_TOO_LITTLE_HISTORY: "too few commits around these two are measured to show the noise",
-    pb.REASON_UNSETTLED: "the neighbouring commits do not show it",
+    pb.REASON_UNSETTLED: "the commits around these two do not bear it out",
     pb.REASON_OTHER_MACHINE: "the old commit was measured on another machine, or in another context",
+    pb.REASON_NO_MEASURED_ANCESTOR: "it was not measured at the old commit",
     pb.REASON_OTHER_UNIT: "its unit has changed",
     pb.REASON_BASELINE_FAILED: "it failed at the old commit",
 }
@@ -54,7 +55,7 @@ def side_name(side: ComparedSide) -> str:
 
 def comparison_headline(answer: CompareResponse) -> str:
     counts = {title: answer.counts.get(enum_word(pb.Status, status), 0) for status, title in TITLES.items()}
-    counts["Gone"] = answer.vanished_count
+    counts["Only at the old commit"] = answer.vanished_count
     words = {"Cannot tell": "unclear"}
     told = ", ".join(
         f"{count:,} {words.get(title, title.lower())}" for title, count in counts.items() if count

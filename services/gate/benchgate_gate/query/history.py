@@ -19,7 +19,7 @@ from benchgate.runtime.host import Host
 from benchgate.v1 import history_pb2 as pb
 from benchgate.v1.history_pb2_grpc import HistoryServiceServicer, add_HistoryServiceServicer_to_server
 from benchgate.v1.records_pb2 import JournalEntry
-from benchgate.v1.trend_pb2 import CONDITION_GONE, FINDING_STATE_OPEN, ScanSummary
+from benchgate.v1.trend_pb2 import CONDITION_GONE, FINDING_STATE_OPEN, Condition, ScanSummary
 from benchgate.v1.verdict_pb2 import Row, Status
 from benchgate_gate.query.comparing import Comparer, cause_of
 from benchgate_gate.query.decisions import prepare_blessing, prepare_exclusion
@@ -76,10 +76,10 @@ class History(HistoryServiceServicer):
         line, index = self._scanned(request, context)
         found = index.entries
         if search := request.search.strip().casefold():
-            found = [each for each in found if matches(f"*{search}*", each.folded_name)]
+            found = [each for each in found if matches(f"*{search}*", each.name.casefold())]
         statuses, conditions = (
             Counter(each.status for each in found),
-            Counter(each.condition_word for each in found),
+            Counter(each.condition for each in found),
         )
         if request.status:
             found = [each for each in found if each.status == request.status]
@@ -107,7 +107,7 @@ class History(HistoryServiceServicer):
             counts=pb.StatusCounts(
                 **{enum_word(Status, status): count for status, count in statuses.items()}
             ),
-            conditions=conditions,
+            conditions={enum_word(Condition, each): count for each, count in conditions.items()},
             hidden_count=len(found) - len(listed),
         )
 
@@ -174,9 +174,10 @@ class History(HistoryServiceServicer):
 
         def show(row: Row) -> pb.ComparedResult:
             result = pb.ComparedResult(row=row, is_on_branch=bool(index and row.name in index.series))
-            if index and old >= 0 and (finding := cause_of(row, index, old, new)):
+            if index and min(old, new) >= 0 and (finding := cause_of(row, index, old, new)):
                 result.cause.CopyFrom(range_of(finding))
-                result.acceptance.CopyFrom(finding.acceptance)
+                if old < new:
+                    result.acceptance.CopyFrom(finding.acceptance)
             return result
 
         page, response.next_page_token = page_of(rows, request, show)

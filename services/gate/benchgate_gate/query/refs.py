@@ -19,9 +19,13 @@ _START_OF_HASH = re.compile(r"[0-9a-f]{4,63}")
 class Side:
     """A commit among its measured neighbours, oldest first."""
 
-    commit: str
+    commits: list[str]
     around: list[LineCommit]
     row: int
+
+    @property
+    def commit(self) -> str:
+        return self.commits[self.row]
 
 
 def resolve_sides(journal: Journal, names: dict[str, str]) -> dict[str, str]:
@@ -39,9 +43,14 @@ def resolve_sides(journal: Journal, names: dict[str, str]) -> dict[str, str]:
         instead = (
             f" The nearest measured commit before {missing[0]} is {short_commit(nearest)}." if nearest else ""
         )
+        lacks = [
+            f"{name} has only runs that do not count, such as excluded ones"
+            if journal.lanes_at(commits[name])
+            else f"{name} was never measured"
+            for name in missing
+        ]
         raise InvalidInput(
-            f"{' and '.join(missing)} {'was' if len(missing) == 1 else 'were'} never measured.{instead} "
-            f"To measure both sides on one machine, run {measuring_command(*names)}"
+            f"{', and '.join(lacks)}.{instead} To measure both sides on one machine, run {measuring_command(*names)}"
         )
     return commits
 
@@ -61,13 +70,12 @@ def side_of(journal: Journal, commit: str) -> Side:
     line = next((each for each in lines if commit in each), None) or journal.graph.line(commit)
     place = line.index(commit)
 
-    def measured(commits: list[str]) -> list[LineCommit]:
-        return list(
-            islice((each for each in map(journal.line_commit, commits) if each.submissions), NEIGHBOURS)
-        )
+    def measured(commits: list[str]) -> list[str]:
+        return list(islice((each for each in commits if journal.line_commit(each).submissions), NEIGHBOURS))
 
     before, after = measured(line[place + 1 :]), measured(line[:place][::-1])
-    return Side(commit, [*reversed(before), journal.line_commit(commit), *after], len(before))
+    commits = [*reversed(before), commit, *after]
+    return Side(commits, list(map(journal.line_commit, commits)), len(before))
 
 
 def _resolve(journal: Journal, name: str, in_clone: str) -> str:

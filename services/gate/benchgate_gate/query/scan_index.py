@@ -11,7 +11,6 @@ from benchgate.history.levels import carried
 from benchgate.model.conditions import in_environments, most_pressing_first
 from benchgate.model.families import family_of, natural_order
 from benchgate.model.reports import is_stop, largest_first, set_levels
-from benchgate.report.words import enum_word
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.history_pb2 import FindingGroup
 from benchgate.v1.records_pb2 import Environment
@@ -31,10 +30,8 @@ class Entry(NamedTuple):
     """What a list filters and counts a benchmark by."""
 
     name: str
-    folded_name: str
     status: Status.ValueType
     condition: pb.Condition.ValueType
-    condition_word: str
     is_long_gone: bool
 
 
@@ -92,18 +89,17 @@ class ScanIndex:
     @cached_property
     def entries(self) -> list[Entry]:
         """The benchmarks: the most pressing first, then by size, then by name."""
-        ranks = {name: most_pressing_first(own[0]) for name, own in self.series.items()}
-        return [
-            Entry(
-                name,
-                name.casefold(),
-                min((each.status for each in self.series[name]), key=_WORST_FIRST.index),
-                ranks[name][0],
-                enum_word(pb.Condition, ranks[name][0]),
-                all(each.long_gone for each in self.series[name]),
+        ranked = []
+        for name, own in self.series.items():
+            condition, size = most_pressing_first(own[0])
+            status, is_long_gone = own[0].status, own[0].long_gone
+            for each in own[1:]:
+                status = min(status, each.status, key=_WORST_FIRST.index)
+                is_long_gone &= each.long_gone
+            ranked.append(
+                (condition, size, natural_order(name), Entry(name, status, condition, is_long_gone))
             )
-            for name in sorted(ranks, key=lambda name: (ranks[name], natural_order(name)))
-        ]
+        return [each[-1] for each in sorted(ranked)]
 
     @cached_property
     def families(self) -> dict[str, list[str]]:
@@ -140,7 +136,7 @@ class ScanIndex:
             for state in self.scan.series
             if not state.unjudged
             for track in state.tracks
-            if track.level and track.noise
+            if track.level and track.noise and not track.retired
         ]
         chosen: dict[str, pb.SeriesState] = {}
         for _, state, environment_id in sorted(shares, key=lambda entry: -entry[0]):
