@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 
+from benchgate.client.jobs import attach_culprit
 from tests.support.project import USUAL, go_output
 
 
@@ -79,7 +80,12 @@ def test_a_servers_history_is_written_out_thinned_and_loaded(team, host):
     assert "Wrote 1 file" in served.ok("archive", "write", "--archive", "git").out
     assert "Wrote 0 files" in served.ok("archive", "write", "--archive", "git").out
     thin = ("archive", "thin", "--archive", "git", "--keep-samples-days")
-    assert [served.ok(*thin, days).out[:9] for days in (1, 0, 0)] == ["Thinned 0", "Thinned 1", "Thinned 0"]
+    renamed = ("--repo", "example.com/an-alias")
+    assert [served.ok(*thin, days, *renamed).out[:9] for days in (1, 0, 0)] == [
+        "Thinned 0",
+        "Thinned 1",
+        "Thinned 0",
+    ]
     assert "Loaded 0 new" in served.ok("archive", "load", "--archive", "git").out
 
     team.as_new_store()
@@ -113,3 +119,17 @@ def test_a_job_that_has_edited_the_checkout_fails_and_names_the_file(team):
     assert (refused.code, "edited uv.lock" in refused.err) == (2, True)
     team.job().measure("--commit", "HEAD")
     assert len(team.files()) == 1
+
+
+def test_a_culprit_holds_in_a_store_that_gives_the_finding_another_id(team, client):
+    team.archive = ""
+    team.history(10)
+    culprit = team.clone.commit()
+    team.history(5, Parse=200)
+    [finding] = team.developer().ok("scan", "--json").json["findings"]
+    attach_culprit(client, team.clone.repository, finding["id"], culprit, "ada")
+    team.archive = "git"
+    team.developer().ok("archive", "write")
+    team.as_new_store()
+    [rebuilt] = team.developer().ok("scan", "--json").json["findings"]
+    assert (finding["bisected"], rebuilt["bisected"], rebuilt["id"] == finding["id"]) == (False, True, False)

@@ -108,8 +108,9 @@ def test_nothing_is_overwritten_unasked(project, tmp_path):
 def test_what_cannot_be_told_is_asked_for(project):
     project.commit()
     assert "init -- CMD" in project.benchgate("init").err
-    project.commit(files={"benchgate.toml": "[[suite]]\ncommand = './bench'\n"})
-    project.ok("init")
+    project.commit(files={"benchgate.toml": "release_branches = ['v/1.*']\n[[suite]]\ncommand = './bench'\n"})
+    assert "      - v/1.**\n" in project.ok("init").out
+    assert r"=~ /^v\\/1\\..*$/" in project.ok("init", "--forge", "gitlab", "--dry-run").out
     assert action_steps(project)[1] == {"measure": True}
     project.git("remote", "set-url", "origin", "https://code.example.com/shop.git")
     assert "--forge" in project.benchgate("init").err

@@ -73,7 +73,7 @@ def thin(keep_samples_days: float, session: Session) -> None:
     with _opened(session) as archive:
         place = archive.place
         place.require_started()
-        files = dict(thinned(lambda: place.read(archive.names), session.workspace.repository, before))
+        files = dict(thinned(lambda: place.read(archive.names), before))
         if files:
             place.write(list(files.values()), replacing=files)
     _tell(f"Thinned {count_of(len(files), 'file')} of {_describe(archive)}.")

@@ -70,6 +70,7 @@ def command(
     setup = Setup(
         forge or _forge_of(workspace, tree),
         workspace.default_branch(""),
+        parse_settings(workspace.settings_text()).release_branches,
         _choose(words, workspace, tree, found),
         stated_source(source) if source else installed_source(),
         has_site,

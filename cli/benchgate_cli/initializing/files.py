@@ -34,6 +34,7 @@ _PLAIN_YAML = re.compile(
 class Setup:
     forge: str
     default_branch: str
+    release_branches: tuple[str, ...]  # patterns with `*`
     recipe: Recipe  # with no command, for the suites of benchgate.toml
     source: Source
     has_site: bool
@@ -46,7 +47,9 @@ class Setup:
         if self.forge == "gitlab":
             return {self._gitlab_file: self._render("gitlab.yml")}
         recipe = self.recipe
-        if "${{" in "".join([self.default_branch, recipe.command, recipe.folder, *recipe.preparation]):
+        if "${{" in "".join(
+            [self.default_branch, *self.release_branches, recipe.command, recipe.folder, *recipe.preparation]
+        ):
             raise InvalidInput(
                 "GitHub would evaluate the ${{ in this command, folder or branch; put it in a script"
             )
@@ -132,7 +135,12 @@ class Setup:
             lstrip_blocks=True,
             keep_trailing_newline=True,
         )
-        templates.filters |= {"yaml": _yaml_text, "word": shlex.quote, "pattern": _branch_pattern}
+        templates.filters |= {
+            "yaml": _yaml_text,
+            "word": shlex.quote,
+            "pattern": _branch_pattern,
+            "expression": _branch_expression,
+        }
         command = self.recipe.command
         is_plain = _PLAIN_COMMAND.fullmatch(command)
         return templates.get_template(f"{name}.jinja").render(
@@ -151,6 +159,10 @@ def _yaml_text(text: str) -> str:
 
 
 def _branch_pattern(branch: str) -> str:
-    return re.sub(
-        r"[+!]", r"\\\g<0>", branch
-    )  # git allows these in a name, and GitHub reads them as a pattern
+    """Returns a name or pattern in GitHub's way, where `+` and `!` mean something, and `*` stops at a slash."""
+    return re.sub(r"\*+", "**", re.sub(r"[+!]", r"\\\g<0>", branch))
+
+
+def _branch_expression(pattern: str) -> str:
+    """Returns a pattern as a regular expression in GitLab's rules."""
+    return "/^" + ".*".join(map(re.escape, pattern.split("*"))).replace("/", r"\/") + "$/"

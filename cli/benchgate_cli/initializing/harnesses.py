@@ -14,7 +14,10 @@ from benchgate.client.git import Git
 
 _OTHERS_CODE = re.compile(r"(^|/)(vendor|third_party|node_modules|testdata|fixtures|examples)/")
 # Into the job's own Python, so that any command finds the packages.
-_UV_SYNC = "UV_PROJECT_ENVIRONMENT=$(python -c 'import sys; print(sys.prefix)') uv sync --frozen --inexact --python=python"
+_UV_SYNC = (
+    "UV_PROJECT_ENVIRONMENT=$(python -c 'import sys; print(sys.prefix)') "
+    "uv sync --frozen --inexact --python=python"
+)
 _FOR_TESTS = re.compile(r"tests?|testing|dev|bench(marks?)?")
 
 
@@ -112,7 +115,7 @@ def _python_install(tree: Tree, project: PurePosixPath, *harness: str) -> tuple[
     ]
     if tree.has(project / "uv.lock"):
         sync = shlex.join([*groups, *(f"--extra={each}" for each in extras)])
-        added = [shlex.join(["pip", "install", *harness])] * bool(harness)
+        added = [f"pip install {each}" for each in harness]
         return ("pip install uv", f"{_UV_SYNC} {sync}".strip(), *added)
     words = [*groups, *harness, *(word for each in _requirements(tree, project) for word in ("-r", each))]
     if tree.has(project / "setup.py") or manifest.keys() & {"project", "build-system"}:
@@ -127,7 +130,7 @@ def _requirements(tree: Tree, project: PurePosixPath) -> list[str]:
         pattern = rf"(({purpose})[-_/]requirements|requirements[-_/]({purpose}))\.txt"
         if own := [each for each in paths if re.fullmatch(pattern, each)]:
             break
-    return ["requirements.txt"] * ("requirements.txt" in paths) + own
+    return [each for each in paths if each == "requirements.txt"] + own
 
 
 def _go(tree: Tree) -> Iterator[Recipe]:

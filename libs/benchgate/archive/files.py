@@ -55,15 +55,15 @@ def encode(contents: Contents) -> tuple[str, bytes]:
     return f"{max(times, default=datetime.now(UTC)):%Y-%m-%d}/{_base_name(data)}", data
 
 
-def decode(name: str, data: bytes, repository: str) -> Contents:
-    """Returns what a file holds, as that repository's. So a history outlives a repository's name."""
+def decode(name: str, data: bytes, repository: str = "") -> Contents:
+    """Returns what a file holds, as that repository's if one is given. So a history outlives its name."""
     try:
         if name.rpartition("/")[2] != _base_name(data):
             raise ValueError("it does not match the checksum in its name")
         file = ArchiveFile.FromString(zstandard.decompress(data))
         if file.format > FORMAT:
             raise InvalidInput(f"the archive's file {name} has format {file.format}; upgrade benchgate")
-        return _contents(file, repository)
+        return _contents(file, repository or file.repository)
     except (DecodeError, zstandard.ZstdError, ValueError, LookupError) as error:
         raise InvalidInput(
             f"the archive's file {name} is damaged ({error}); put back a good copy, or delete it and run "

@@ -13,16 +13,16 @@ from benchgate.model.results import no_samples
 
 
 def thinned(
-    read_files: Callable[[], Iterable[tuple[str, bytes]]], repository: str, before: datetime
+    read_files: Callable[[], Iterable[tuple[str, bytes]]], before: datetime
 ) -> Iterator[tuple[str, tuple[str, bytes]]]:
     """Yields the name of each file that has something to drop, and the file that takes its place."""
-    journal = Journal(repository)
+    journal = Journal("")  # each file keeps its own name for the repository, on which its ids depend
     for name, data in read_files():
-        for entry in decode(name, data, repository).entries:
+        for entry in decode(name, data).entries:
             journal.apply(entry_id(entry), summary_of(entry), entry.SerializeToString())
     spared = set(spared_submissions(journal))
     for name, data in read_files():
-        contents = decode(name, data, repository)
+        contents = decode(name, data)
         is_thinner, kept_profiles = False, set[int]()
         for submission in contents.submissions:
             results = contents.results[submission.id]

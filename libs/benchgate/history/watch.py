@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 from benchgate.errors import InvalidInput
 from benchgate.history.decisions import PlacedBlessing, blessings_on
 from benchgate.history.journal import Journal, LineCommit
-from benchgate.model.identity import group_into_runs, hash64, in_order_of_precedence
+from benchgate.model.identity import group_into_runs, hash64, in_order_of_precedence, pool_of
 from benchgate.model.policy_settings import Detector
 from benchgate.model.settings import Settings, parse_settings
 from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD_TURNS, Culprit, Environment, Submission
-from benchgate.v1.trend_pb2 import Place, Scan, Watch
+from benchgate.v1.trend_pb2 import Finding, Place, Scan, Watch
 
 # Raise this when the detectors or the watcher would answer differently, so that every history is scanned anew.
 WATCHER_VERSION = 4
@@ -134,9 +134,26 @@ class WatchPlan:
         """The key under which the scan is stored, which keeps trials apart from the watcher's own."""
         return self.rules_digest if self.is_trial else "watcher"
 
+    def culprit_of(self, finding: Finding) -> Culprit | None:
+        """Returns the finding's own culprit, or else the newest in its range that another store named for it."""
+        if not self.culprits or finding.id in self.culprits:
+            return self.culprits.get(finding.id)
+        move, inside = move_id(finding), range(finding.earliest.position, finding.latest.position + 1)
+        fitting = (
+            e
+            for e in self.culprits.values()
+            if e.move_id == move and self.line.positions.get(e.commit, -1) in inside
+        )
+        return max(fitting, key=lambda each: each.signature.time.ToNanoseconds(), default=None)
+
     def is_answered_by(self, scan: Scan) -> bool:
         has_expired = scan.HasField("expire_time") and scan.expire_time.ToNanoseconds() <= time.time_ns()
         return scan.fingerprint == self.fingerprint and not has_expired
+
+
+def move_id(finding: Finding) -> int:
+    """Returns what findings of one series in one direction share, in any store."""
+    return hash64(finding.name, finding.metric, str(finding.status), *pool_of(finding.environment))
 
 
 def watched_branches(journal: Journal) -> list[str]:

@@ -32,11 +32,23 @@ def record_decision(host: Host, repository: str, entry: JournalEntry) -> None:
 
 
 def attach_culprit(
-    host: Host, repository: str, finding_id: str, commit: str, author: str, causes: Sequence[Cause] = ()
+    host: Host,
+    repository: str,
+    finding_id: str,
+    commit: str,
+    author: str,
+    causes: Sequence[Cause] = (),
+    move_id: int = 0,
 ) -> None:
     """Narrows a finding to one commit of its branch. Its alert follows."""
     _check_causes(causes)
-    culprit = Culprit(finding_id=finding_id, commit=commit, signature=Signature(author=author), causes=causes)
+    culprit = Culprit(
+        finding_id=finding_id,
+        commit=commit,
+        signature=Signature(author=author),
+        causes=causes,
+        move_id=move_id,
+    )
     sign(culprit.signature, needs_reason=False)
     record_decision(host, repository, JournalEntry(culprit=culprit))
 

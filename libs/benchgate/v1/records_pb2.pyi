@@ -1050,8 +1050,11 @@ class Culprit(_message.Message):
     COMMIT_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
     CAUSES_FIELD_NUMBER: _builtins.int
+    MOVE_ID_FIELD_NUMBER: _builtins.int
     finding_id: _builtins.str
     commit: _builtins.str
+    move_id: _builtins.int
+    """A hash of the finding's benchmark, metric, pool and direction. Another store may give the finding another id."""
     @_builtins.property
     def signature(self) -> Global___Signature: ...
     @_builtins.property
@@ -1065,10 +1068,11 @@ class Culprit(_message.Message):
         commit: _builtins.str = ...,
         signature: Global___Signature | None = ...,
         causes: _abc.Iterable[Global___Cause] | None = ...,
+        move_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["causes", b"causes", "commit", b"commit", "finding_id", b"finding_id", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["causes", b"causes", "commit", b"commit", "finding_id", b"finding_id", "move_id", b"move_id", "signature", b"signature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

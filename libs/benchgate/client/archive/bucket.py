@@ -24,7 +24,7 @@ _RETRY_TIME = timedelta(seconds=30)
 class Bucket(Place):
     def __init__(self, store: ObjectStore, title: str, repository: str, name: str) -> None:
         self._store, self.title = store, title
-        parts = [*map(_path_part, repository.split("/")), *[f"@{_path_part(name)}"] * bool(name)]
+        parts = [*map(_path_part, repository.split("/")), *([f"@{_path_part(name)}"] if name else [])]
         self._prefix = "/".join(parts)  # several repositories may be given one place
 
     @classmethod

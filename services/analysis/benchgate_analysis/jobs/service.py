@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import grpc
 
 from benchgate.errors import InvalidInput
+from benchgate.history.watch import move_id
 from benchgate.model.identity import hash64, is_full_hash, repository_name
 from benchgate.model.jobs import LOG_CHARACTERS, LONGEST_LEASE_SECONDS, is_open
 from benchgate.model.limits import MAX_ERROR_CHARACTERS, MAX_NAME_CHARACTERS
@@ -130,5 +131,13 @@ class Gaps(GapServiceServicer):
                 raise InvalidInput(
                     f"commit {request.commit} is not on the first-parent line of {finding.branch}"
                 )
-        attach_culprit(self._host, repository, finding.id, request.commit, request.author, request.causes)
+        attach_culprit(
+            self._host,
+            repository,
+            finding.id,
+            request.commit,
+            request.author,
+            request.causes,
+            move_id(finding),
+        )
         return gaps_pb2.AttachCulpritResponse()

@@ -88,7 +88,7 @@ def decide_states(
 ) -> None:
     """Narrows one series' findings to their culprits, and sets their states. They are oldest first."""
     for finding in findings:
-        culprit = plan.culprits.get(finding.id)
+        culprit = plan.culprit_of(finding)
         if culprit and (position := plan.line.positions.get(culprit.commit)) is not None:
             set_range(finding, plan.line, position, position, position)
             del finding.causes[:]
