@@ -13,7 +13,7 @@ from benchgate.v1.records_pb2 import Commit, Tag
 from benchgate.v1.trend_pb2 import Watch
 from benchgate_analysis.trends import scanning
 from tests.pages.test_browser import drawn
-from tests.support.runs import edge, new_repository, upload
+from tests.support.runs import edge, edge, new_repository, upload
 from tests.support.story import ODD, commit_id
 
 COMMITS, SLOWER_AT, SPIKE_AT = 100, 60, 30
@@ -92,7 +92,8 @@ def test_a_chart_zooms_pans_and_jumps_and_its_address_holds_the_view(page, visit
     expect(page.locator(".readout").first).to_contain_text("Change number 99 · 2024-04-09")
     expect(page.get_by_role("button", name="Later").first).to_be_disabled()
 
-    for wanted, number in [("v1", 40), ("2024-01-11", 10), (commit_id(70)[:7], 70), ("Number 55", 55)]:
+    days = [("2024-01-11", 10), ("2024-06-01", COMMITS - 1)]  # the second has no commit
+    for wanted, number in [("v1", 40), *days, (commit_id(70)[:7], 70), ("Number 55", 55)]:
         page.get_by_label("Go to a commit").first.fill(wanted)
         page.keyboard.press("Enter")
         expect(page.locator(".readout").first).to_contain_text(f"Change number {number} ·")
@@ -116,6 +117,16 @@ def test_siblings_are_in_natural_order_on_a_log_axis_and_can_be_hidden(page, vis
     expect(card.locator(".track")).to_have_count(2)
     card.get_by_role("link", name="[2]").click()
     expect(page.locator("h1")).to_have_text("sort[2]")
+
+
+def test_a_huge_step_starts_on_a_log_axis_and_its_old_level_has_its_own_unit(page, site, client):
+    repository, commits = new_repository(), [edge(f"c{each}", each and f"c{each - 1}") for each in range(24)]
+    runs = [upload(repository, f"c{each}", {"hang": 3e-5 if each < 12 else 0.04}, imported=True) for each in range(24)]
+    client.submit(runs, commits)
+    HistoryClient(client).scan(Watch(repository=repository))
+    page.goto(site + page_path("benchmark", {"repository": repository, "name": "hang"}))
+    expect(page.get_by_role("button", name="Log axis")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator(".reference text")).to_have_text("was 30 µs")
 
 
 def test_one_outlier_does_not_flatten_a_chart(page, visit):

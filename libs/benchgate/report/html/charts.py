@@ -15,7 +15,15 @@ from benchgate.model.reports import is_stop, is_worse
 from benchgate.report.finding_words import describe_signature, describe_step
 from benchgate.report.places import place_labels
 from benchgate.report.standing_words import Today
-from benchgate.report.words import describe_move, enum_word, machine_name, printable, scale_of, short_commit
+from benchgate.report.words import (
+    amount,
+    describe_move,
+    enum_word,
+    machine_name,
+    printable,
+    scale_of,
+    short_commit,
+)
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.history_pb2 import GetOverviewResponse, ListSeriesResponse, PlacedTag, Points, SeriesHistory
 from benchgate.v1.records_pb2 import Revision
@@ -118,8 +126,9 @@ def history_chart(
     chart.marks = [mark for mark in _marks(history) if first <= mark["x"] <= last]
     today = Today.of(state)
     if today.standing and shown == _EVERY_POSITION and len(chart.tracks) == len(state.tracks):
-        since = today.standing.since.likeliest.position
-        chart.reference = {"y": today.standing.before, "from": since, "track": today.index}
+        since, before = today.standing.since.likeliest.position, today.standing.before
+        label = printable(f"was {amount(before, state.unit)}")
+        chart.reference = {"y": before, "from": since, "track": today.index, "label": label}
     return chart
 
 

@@ -3,7 +3,7 @@
 
 const AROUND_A_JUMP = 80; // commits
 const DRAG_PIXELS = 6;
-const WIDE_RANGE = 20; // lines further apart than this factor start on a log axis
+const WIDE_RANGE = 20; // levels further apart than this factor start on a log axis
 
 function element(tag, text, properties = {}) {
   return Object.assign(document.createElement(tag), { textContent: text }, properties);
@@ -78,7 +78,7 @@ class Figure {
     this.controls = figure.querySelector(".controls");
     this.suffix = number ? number + 1 : ""; // of its own keys in the address
     this.canBeLog = this.lines.flat().every(({ y }) => y > 0);
-    const [low, high] = d3.extent(this.lines, (line) => line.at(-1).y);
+    const [low, high] = d3.extent(this.lines.flatMap((line) => withoutSpikes(line.map(({ y }) => y))));
     this.startsAsLog = this.canBeLog && !this.drawing.candidate && high > WIDE_RANGE * low;
   }
 

@@ -39,9 +39,9 @@ function paint(plot, drawing, lines, amount, { range: [first, last], isLog, show
   drawTags(scene, tags);
   drawing.tracks.forEach(({ bands = [] }, index) => lines[index].length && drawBands(scene, bands, index, drawing.size));
   drawMarks(scene, marks);
-  if (reference) drawReference(scene, reference.from, reference.y / drawing.size, amount);
   if (drawing.candidate) drawLimits(scene, drawing);
   drawing.tracks.forEach(({ isOther }, index) => drawTrack(scene, lines[index], index, isOther));
+  if (reference) drawReference(scene, reference, drawing.size);
   if (drawing.candidate) drawCandidate(scene, points.at(-1), drawing.candidate.kind);
 
   const cursor = svg.append("g").attr({ class: "cursor", visibility: "hidden" });
@@ -51,14 +51,16 @@ function paint(plot, drawing, lines, amount, { range: [first, last], isLog, show
   return { ...scene, cursor, selection };
 }
 
-// The values without lone ones that would flatten all the others. Two in a row are a level, and stay.
+// Each value as the median of itself and its neighbours. Two in a row are a level, and stay.
+function withoutSpikes(values) {
+  const around = (index) => values.slice(...(index ? index < values.length - 1 ? [index - 1, index + 2] : [-3] : [0, 3]));
+  return values.length < 5 ? values : values.map((_, index) => d3.median(around(index)));
+}
+
+// The values without lone ones that would flatten all the others.
 function usualValues(lines, isLog) {
   const scaled = isLog ? Math.log : (value) => value;
-  const lasting = lines.flatMap((line) => {
-    const values = line.map(({ y }) => scaled(y));
-    const around = (index) => values.slice(...(index ? index < values.length - 1 ? [index - 1, index + 2] : [-3] : [0, 3]));
-    return values.length < 5 ? values : values.map((_, index) => d3.median(around(index)));
-  });
+  const lasting = lines.flatMap((line) => withoutSpikes(line.map(({ y }) => scaled(y))));
   const [low, high] = d3.extent(lasting);
   const room = OUTLIER_SPANS * Math.max(high - low, isLog ? 0.05 : Math.abs(high) / 20);
   return lines.flat().map(({ y }) => y).filter((y) => scaled(y) >= low - room && scaled(y) <= high + room);
@@ -74,13 +76,13 @@ function valueDomain(values, others, isLog) {
   return [Math.max(low - margin, floor), high + margin];
 }
 
-// Round values at least a label's height apart: 1, 2 and 5 times a power of ten, or finer on a short axis.
+// Round values at least a label's height apart: small multiples of powers of ten, or even steps on a short axis.
 function logTicks(y, count) {
   const [low, high] = y.domain();
   const decades = d3.range(Math.floor(Math.log10(low)), Math.log10(high) + 1);
-  const choices = [[1, 2, 5], [1, 3], [1]].map((steps) =>
+  const choices = [[1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]].map((steps) =>
     decades.flatMap((decade) => steps.map((step) => step * 10 ** decade)).filter((tick) => tick >= low && tick <= high));
-  if (choices[0].length < 3) return d3.scale.linear().domain([low, high]).ticks(count);
+  if (choices[0].length < 4) return d3.scale.linear().domain([low, high]).ticks(count);
   const ticks = choices.find(({ length }) => length <= count + 2) ?? choices.at(-1);
   return ticks.filter((_, index) => index % Math.ceil(ticks.length / (count + 2)) === 0);
 }
@@ -156,13 +158,13 @@ function drawTags({ svg, x, area }, tags) {
 }
 
 // The level that today's is compared with, from the commit that left it.
-function drawReference({ svg, x, y, area }, from, level, amount) {
-  const [low, high] = y.domain();
+function drawReference({ svg, x, y, area }, { from, y: value, label: text }, size) {
+  const [level, low, high] = [value / size, ...y.domain()];
   if (level < low || level > high) return;
   const group = svg.append("g").attr("class", "reference");
   const start = across(x, from, from).x;
   group.append("line").attr({ x1: start, x2: area.right, y1: y(level), y2: y(level) });
-  const label = group.append("text").attr("y", y(level) - 5).text(`was ${amount(level, 3)}`);
+  const label = group.append("text").attr("y", y(level) - 5).text(text);
   placeLabel(label, start + 48, [area.left, area.right], []);
 }
 
@@ -176,7 +178,7 @@ function drawMarks({ svg, x, area }, marks) {
     group.append("rect").attr({ x: from, width: to - from, y: area.top, height: area.bottom - area.top });
     group.append("line").attr({ x1: at, x2: at, y1: area.top, y2: area.bottom });
     const label = group.append("text").text(mark.label);
-    const row = rows.findIndex((taken) => placeLabel(label, at, [0, area.width], taken));
+    const row = rows.findIndex((taken) => placeLabel(label, at, [area.left, area.width], taken));
     if (row < 0) label.remove();
     else label.attr("y", area.top - 5 - row * LABEL_HEIGHT);
   }
