@@ -13,7 +13,7 @@ from benchgate.v1.records_pb2 import Commit, Tag
 from benchgate.v1.trend_pb2 import Watch
 from benchgate_analysis.trends import scanning
 from tests.pages.test_browser import drawn
-from tests.support.runs import edge, edge, new_repository, upload
+from tests.support.runs import edge, new_repository, upload
 from tests.support.story import ODD, commit_id
 
 COMMITS, SLOWER_AT, SPIKE_AT = 100, 60, 30
@@ -121,7 +121,10 @@ def test_siblings_are_in_natural_order_on_a_log_axis_and_can_be_hidden(page, vis
 
 def test_a_huge_step_starts_on_a_log_axis_and_its_old_level_has_its_own_unit(page, site, client):
     repository, commits = new_repository(), [edge(f"c{each}", each and f"c{each - 1}") for each in range(24)]
-    runs = [upload(repository, f"c{each}", {"hang": 3e-5 if each < 12 else 0.04}, imported=True) for each in range(24)]
+    runs = [
+        upload(repository, f"c{each}", {"hang": 3e-5 if each < 12 else 0.04}, imported=True)
+        for each in range(24)
+    ]
     client.submit(runs, commits)
     HistoryClient(client).scan(Watch(repository=repository))
     page.goto(site + page_path("benchmark", {"repository": repository, "name": "hang"}))

@@ -14,12 +14,14 @@ from benchgate.store import Store
 from benchgate.v1 import trend_pb2 as pb
 from benchgate_analysis.runs import RunReader
 from benchgate_analysis.succession import Successors
+from benchgate_analysis.trends.acceptances import Acceptances
 from benchgate_analysis.trends.findings import change_findings, identify, stop_finding
 from benchgate_analysis.trends.past import divide_line, join_findings, recall_series
+from benchgate_analysis.trends.presence import JobRuns
 from benchgate_analysis.trends.reading import read_trends
 from benchgate_analysis.trends.series import PoolSeries
-from benchgate_analysis.trends.states import Acceptances, closed, decide_states
-from benchgate_analysis.trends.statuses import JobRuns, apply_lookback, fill_state, take_census
+from benchgate_analysis.trends.states import closed, decide_states
+from benchgate_analysis.trends.statuses import apply_lookback, fill_state, take_census
 from benchgate_analysis.trends.suite import suite_trends
 
 

@@ -10,8 +10,8 @@ from benchgate.stats.ranks import clears_floors
 from benchgate.stats.trend.model import LOWEST_FLOOR
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.verdict_pb2 import STATUS_IMPROVED, STATUS_REGRESSED, Status
+from benchgate_analysis.trends.recovery import levels_after, moves_of, undoing
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries
-from benchgate_analysis.trends.states import levels_after, moves_of, undoing
 
 _UNDONE_SHARE = 0.1  # of a change. Less than that is the error of two estimates of one level.
 
