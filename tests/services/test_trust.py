@@ -1,5 +1,6 @@
 """One pull request's job holds the token that all of them share. It must not reach another's check."""
 
+import re
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -7,14 +8,18 @@ import pytest
 
 from benchgate.client import Client, Credentials
 from benchgate.client.jobs import JobClient
+from benchgate.client.review import ReviewClient
 from benchgate.model.identity import checkout_pipeline
 from benchgate.store import Database
 from benchgate.store.server import Server
 from benchgate.store.tokens import TokenTable
 from benchgate.v1 import jobs_pb2
 from benchgate.v1 import tokens_pb2 as pb
+from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD, Commit, Revision, Shard
+from benchgate.v1.review_pb2 import ListPushesRequest
 from benchgate.v1.verdict_pb2 import Comparison
+from benchgate_gate.web.server import make_app
 from tests.support.cluster import Cluster, eventually
 from tests.support.project import Project
 from tests.support.runs import edge, new_repository, upload
@@ -42,6 +47,7 @@ def server(tmp_path_factory):
                 TokenTable(host.store.database).add(
                     name, pb.Token(name=name, roles=[role], repositories=["*"])
                 )
+            host.database_url = f"{url}/trust"
             yield host
 
 
@@ -356,3 +362,46 @@ def test_an_asker_without_runs_goes_by_the_first_pipeline(server):
     with Client(server.address, Credentials(ACKNOWLEDGE)) as client:
         report = client.check(Comparison(revision=replace(job, pipeline="").revision()))
     assert (report.rows[0].value, report.rows[0].baseline) == (9, 1)
+
+
+def test_no_chosen_option_replaces_the_answer_that_a_job_was_given(job):
+    job.submit(SLOW)
+    replace(job, commit="other", number=8).submit(SLOW, run_id="slow")
+    job.check(check_name="benchgate")
+    assert job.check(check_name="benchgate", baseline_run_ids=["slow"]).passes
+    with job.client() as client:
+        asked = ListPushesRequest(repository=job.repository, commit=job.commit)
+        assert ReviewClient(client).pushes(asked).pushes[0].answer.status == CHECK_STATUS_FAILURE
+
+
+def test_sessions_and_answers_hold_across_two_gates(server, job):
+    job.submit(SLOW)
+    job.check(check_name="benchgate")
+    cookies = {}
+
+    def ask(gate, address, **form):
+        headers = {"Cookie": "; ".join(map("=".join, cookies.items()))}
+        answer = gate.open(address, method="POST" if form else "GET", data=form, headers=headers)
+        cookies.update(each.split(";")[0].split("=") for each in answer.headers.getlist("Set-Cookie"))
+        return answer
+
+    def fields(page):
+        return dict(re.findall(r'<input type="\w+" name="(\w+)" value="([^"]*)"', page.text))
+
+    own, check = f"?repository={job.repository}", f"check?repository={job.repository}&commit={job.commit}"
+    with served(server.database_url) as second:
+        one, other = (make_app(host).test_client(use_cookies=False) for host in (server, second))
+        for token, status in ((SHARED, 403), (ACKNOWLEDGE, 303)):
+            ask(one, "/sign-in", **fields(ask(other, "/sign-in")), token=token)
+            page = ask(other, check)
+            assert ("Blocks the merge" in page.text, "Acknowledge<" in page.text) == (True, status == 303)
+            form = fields(page) | {"name": "parse", "reason": "worth it"}
+            assert ask(other, f"/acknowledge{own}&commit={job.commit}", **form).status_code == status
+        page = ask(one, check)
+        assert "Does not block the merge" in page.text
+        ask(one, f"/undo{own}", **fields(page), reason="no")  # the answer that this gate gave last
+        assert "Blocks the merge" in ask(one, check).text
+        copied = dict(cookies)
+        ask(one, "/sign-out", **fields(page))
+        cookies.update(copied)
+        assert ask(other, check).status_code == 401

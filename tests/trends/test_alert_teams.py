@@ -1,5 +1,7 @@
 """One commit slows two teams' benchmarks. What one team says or does changes nothing for the other."""
 
+import re
+
 import pytest
 
 from benchgate.store.alerts import AlertRules
@@ -115,6 +117,16 @@ def store_for_the_whole_alert(main, alert):
 def test_a_stored_acknowledgement_without_a_team_is_for_all_that_the_alert_had(main):
     store_for_the_whole_alert(main, shared_alert(main))
     assert states(main) == ["acknowledged"] * 3
+    pages, query = make_app(main.host).test_client(), {"repository": main.repository}
+    form = dict(re.findall(r'name="(\w+)" value="(.*?)"', pages.get("/decisions", query_string=query).text))
+    pages.post("/undo", query_string=query, data=form | {"reason": "nobody is on it"})
+    assert states(main) == ["open"] * 3
+
+
+def test_one_team_takes_back_its_part_of_a_stored_acknowledgement(main):
+    store_for_the_whole_alert(main, alert := shared_alert(main))
+    main.json("alerts", "unack", alert, "--team", "parsing")
+    assert states(main) == ["open", "acknowledged", "open"]
 
 
 @pytest.mark.parametrize("way", ["ack", "silence", "stored"])

@@ -26,16 +26,20 @@ def acknowledge_alert(host: Host, request: pb.AcknowledgeAlertRequest) -> list[s
     repository, rules = repository_name(request.repository), AlertRules(host.store.database)
     sign(request.signature, needs_reason=False)
     board, group = _find(host, repository, request.alert_id)
-    teams = _speaking_teams(group, request.teams)
+    # Release 0.1.0 kept one acknowledgement for all teams, under no name.
+    is_for_all = request.withdrawn and list(request.teams) == [""]
+    teams = [""] if is_for_all else _speaking_teams(group, request.teams)
     if request.withdrawn:
-        given = board.alert(group, group.findings).acknowledgements
+        given = {
+            team: each for (key, team), each in rules.acknowledgements(repository).items() if key == group.id
+        }
+        given |= {} if is_for_all else board.alert(group, group.findings).acknowledgements
         if given.keys().isdisjoint(teams):
             raise InvalidInput(
                 f"alert {group.id} has no acknowledgement of team {', '.join(teams)} to take back"
             )
-        # Release 0.1.0 kept one for all teams, which the others keep.
-        for team, signature in [*given.items(), ("", Signature())]:
-            rules.acknowledge(repository, group.id, team, Signature() if team in teams else signature)
+        for team, signature in given.items():  # the other teams keep their part of the one for all
+            rules.acknowledge(repository, group.id, team, Signature() if team in ("", *teams) else signature)
     else:
         for team in teams:
             rules.acknowledge(repository, group.id, team, request.signature)

@@ -39,7 +39,7 @@ class AlertRules:
         return list(self._read(repository, Decision).values())
 
     def acknowledge(self, repository: str, alert_id: str, team: str, signature: Signature) -> None:
-        self.put(repository, f"{alert_id}/{team}", signature)
+        self.put(repository, f"{alert_id}/{team}" if team else alert_id, signature)
 
     def put(self, repository: str, key: str, rule: Message) -> None:
         """Stores a rule in place of the one of its type and key. An empty rule deletes that."""

@@ -1,11 +1,14 @@
 """What all gates share about the pages' sessions: one key, and the sessions that have been ended."""
 
 import secrets
+import time
 
 from benchgate.store.database import Database
 
 SESSIONS = "sessions"
 _KEY_BYTES = 32
+# Gates start together, and another's earlier key may still be on its way to the disk.
+_SETTLING_SECONDS = 1.0
 
 
 class SessionTable:
@@ -17,6 +20,7 @@ class SessionTable:
         query = "SELECT key FROM sessions WHERE id = '' ORDER BY recorded_at, key LIMIT 1"
         while not (rows := self._database.rows(query)):
             self._database.insert_rows(SESSIONS, [{"id": "", "key": secrets.token_bytes(_KEY_BYTES)}])
+            time.sleep(0 if self._database.is_embedded else _SETTLING_SECONDS)
         return bytes(rows[0][0])
 
     def end(self, session_id: str) -> None:

@@ -77,7 +77,9 @@ def about_alerts(rules: AlertRules, repository: str) -> Iterator[pb.Decision]:
             silence = silences[each.silence_id]
             each.stands = silence.signature == each.signature and is_active(silence, time.time())
         else:
-            each.stands = any(given.get((each.alert_id, team)) == each.signature for team in each.teams)
+            # An undo must leave alone what a team has said since.
+            teams = [team for team in each.teams if given.get((each.alert_id, team)) == each.signature]
+            each.stands, each.teams[:] = bool(teams), teams or list(each.teams)
         yield _naming(list(each.names), each)
 
 

@@ -142,7 +142,7 @@ def undo() -> Response:
             ended = Silence(repository=repository, id=given.silence_id, signature=signature)
             respond_to_alert(client(), RespondToAlertRequest(silence=ended))
             return go_back("Ended the silence.")
-    teams = [team for each in found for team in each.teams if team]
+    teams = [team for each in found for team in each.teams]
     taken = AcknowledgeAlertRequest(
         repository=repository, alert_id=given.alert_id, teams=teams, signature=signature, withdrawn=True
     )

@@ -2,10 +2,8 @@
 
 from difflib import get_close_matches
 from typing import Any, TypeVar, cast
-from urllib.parse import quote
 
-from flask import flash, g, get_flashed_messages, redirect, request
-from flask_wtf.csrf import generate_csrf
+from flask import flash, g, redirect, request
 from google.protobuf.json_format import ParseDict, ParseError
 from google.protobuf.message import Message
 from werkzeug import Response
@@ -15,22 +13,20 @@ from benchgate.client import Client
 from benchgate.client.history import HistoryClient, RunClient
 from benchgate.client.review import ReviewClient
 from benchgate.errors import InvalidInput
-from benchgate.model.addresses import page_path
 from benchgate.model.identity import repository_name
-from benchgate.report.html.addresses import Frame, Site
 from benchgate.report.html.rendering import render
 from benchgate.report.words import printable
-from benchgate.runtime.permissions import may_call
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.review_pb2 import ListChoicesRequest
 from benchgate.v1.runs_pb2 import ListRepositoriesRequest, ListRunsRequest
 from benchgate.v1.trend_pb2 import Watch
+from benchgate_gate.web.frames import served_site
 
 Asked = TypeVar("Asked", bound=Message)
 
 _NESTED = ("watch", "revision")
 # A trial with another detector scans the whole history, which is too much for a link to start.
-_NOT_FROM_A_QUERY = ("detector", "settings_source", "no_wait")
+_NOT_FROM_A_QUERY = ("detector", "settings_source", "no_wait", "edit_sample")
 _SWITCHES = ("repository", "branch", "machine")  # every page passes these on
 _NOTICE_CHARACTERS = 400  # it travels in the cookie
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
@@ -92,7 +88,7 @@ def page(template: str, **context: Any) -> str:
     """Returns a template's HTML, with links that hold under any prefix that a proxy puts the pages at."""
     if "failure" not in g:
         refuse_unknown_parameters()
-    return render(template, g.get("site") or _served_site(), **context)
+    return render(template, g.get("site") or served_site(), **context)
 
 
 def refuse_unknown_parameters() -> None:
@@ -111,31 +107,6 @@ def go_back(notice: str = "", address: str | None = None) -> Response:
         flash(notice[:_NOTICE_CHARACTERS])
     # After "./" no text can name another host.
     return redirect("./" + printable(request.form.get("back", "") if address is None else address), 303)
-
-
-def _served_site() -> Site:
-    repository, query = g.get("repository", ""), request.args.to_dict(flat=False)
-    caller = g.get("caller")  # absent until the token has been accepted
-    token = caller.token if caller and caller.HasField("token") else None
-    address = page_path(quote(request.path[1:], "/%"), query)
-    if request.method == "POST":
-        address = g.get("back", request.form.get("back", ""))
-    frame = Frame(
-        reader=token.name if token and not token.public else "",
-        roles=token.roles if token else (),
-        may_sign_in=bool(token and token.public),
-        may_sign_out=g.get("has_session", False),
-        may_decide=bool(caller) and may_call(token, "GateService/Acknowledge", repository),
-        repositories=g.get("repositories", ()),
-        branches=g.choices.branches if "choices" in g else (),
-        machines=g.choices.machines if "choices" in g else (),
-        switches=() if "failure" in g else g.get("switches", ()),
-        notices=list(map(str, get_flashed_messages())),
-        address=address,
-        csrf_token=generate_csrf,
-    )
-    root = "../" * (request.path.count("/") - 1) or "./"
-    return Site(root, repository, g.get("branch", ""), g.get("machine", ""), query, frame)
 
 
 def _set(message: Message, field: Any) -> None:
