@@ -20,6 +20,7 @@ def read_today(project, slower=1.0, tick=220e-6):
     submit(
         project,
         {"files": [{"groups": [{"fullName": "a.ts", "benchmarks": benchmarks}]}]},
+        [{"name": "lex", "unit": "M tokens/s", "value": 5}],
         {"api": {"rps": {"value": 9000 * noise}}},
         [{"name": "malloc", "unit": "K", "value": 5}, {"name": "copy", "unit": "MBps", "value": 800 * noise}],
         *(
@@ -35,6 +36,7 @@ READ_BEFORE = [
     ("vitest", "a.ts > sort", "time", "s", True, 9e-4),
     ("bencher", "api", "rps", "count", True, 9000),
     ("custom-json", "copy", "throughput", "B/s", False, 1e8),
+    ("custom-json", "lex", "m_tokens_per_second", "1/s", False, 5),
     ("benchmarkjs", "parse", "throughput", "1/s", False, 46_500),
 ]
 
@@ -118,3 +120,35 @@ def test_an_import_gets_the_unit_that_is_set(project):
     (project.folder / "old.csv").write_text(f"commit,name,value\n{commit},a,250\n")
     project.ok("import", "old.csv")
     assert ",a,value,0.25,s,lower," in project.ok("export").out
+
+
+def test_a_pull_request_cannot_leave_its_baseline_by_setting_a_unit(project):
+    project.commit()
+    submit(project, {"a": {"calls": {"value": 100}}})
+    project.switch("slower", "main")
+    project.commit(files={"benchgate.toml": '[[metric]]\nunit = "ms"\nbetter = "higher"\n'})
+    project.as_pull_request_job(7, "slower")
+    submit(project, {"a": {"calls": {"value": 200}}})
+    assert project.check().named("regressed") == ["a"]
+
+
+def test_a_case_is_not_judged_by_a_namesakes_history(project):
+    def measure(sizes, *means):
+        submit(project, "name,size,value,unit\n" + "".join(f"a,{each},{each},count\n" for each in sizes))
+        benchmarks = [{"name": "b", "mean": each} for each in means]
+        submit(project, {"files": [{"groups": [{"fullName": "", "benchmarks": benchmarks}]}]})
+
+    for sizes in ([10], [10, 1000]):
+        project.commit()
+        measure(sizes, 1, 10, 100)
+    project.switch("fewer", "main")
+    project.commit()
+    measure([1000], 10, 100)
+    check = project.check()
+    assert [row["reason"] for row in check["rows"]] == ["other_namesakes"] * 3
+
+    project.commit(files={"benchgate.toml": '[renames]\n"a[size=1000]" = "a"\n'})
+    measure([2000], 1, 10, 100)
+    check = project.check()
+    assert check.named("regressed") == ["a"]
+    assert "other_namesakes" not in [row["reason"] for row in check["rows"]]

@@ -1,6 +1,7 @@
 """The ways in which input could be read wrongly without a word, each tried across readers."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -37,6 +38,10 @@ def hertz(*names, rate=100):
 
 def target(name, digit):
     return f"     Running benches/{name}.rs (target/release/deps/{name}-{digit * 16})\n{SCAN}"
+
+
+def libtest(*names):
+    return "running 2 tests\n" + "".join(f"test {name} ... bench: 5 ns/iter (+/- 1)\n" for name in names)
 
 
 def vitest(*benchmarks):
@@ -79,8 +84,12 @@ def vitest(*benchmarks):
             "name,size,run,value\na,1234,1,1\na,1234,2,1\na,99,3,1\nb,5,4,1\n",
             ["[size=1234]", "[size=99]", "b"],
         ),
+        ("name,index,value\na,btree,1\na,hash,1.1\n", ["[index=btree]", "[index=hash]"]),
+        ("name,loss,value\na,0.5%,1\na,5%,1.1\n", ["[loss=0.5%]", "[loss=5%]"]),
+        ({"results": [{"command": "a", "times": [each]} for each in (1, 2)]}, ["=1]", "=2]"]),
+        (libtest("a", "b") + libtest("a", "c"), ["a[list=1]", "b", "a[list=2]", "c"]),
     ],
-    ids=range(16),
+    ids=range(20),
 )
 def test_namesakes_are_told_apart(content, endings):
     names = names_of(content)
@@ -99,8 +108,14 @@ def test_namesakes_are_told_apart(content, endings):
         target("one", "a") * 2,
         "name,value,trial,host,when,rss\na,1,1,x,2024-01-01,10232\na,2,2,y,2024-01-02,10871\n",
         "name,value,unit\na,900,ms\na,1,ms\na,1.1,ms\n",
+        f"built in 512ms\n{hertz('a')}built in 498ms\n{hertz('a')}",
+        f"(node:4711) Warning: old\n{hertz('a')}(node:4790) Warning: old\n{hertz('a')}",
+        f"port: 40211\n{GO}port: 40377\n{GO}",
+        f"server: 127.0.0.1:40211\n{GO}server: 127.0.0.1:40377\n{GO}",
+        "name,value,memory_mb,retries\na,1,12,0\na,1.1,13,1\n",
+        libtest("a") * 2,
     ],
-    ids=range(8),
+    ids=range(14),
 )
 def test_repeats_stay_repeats(content):
     [name] = names_of(content)
@@ -113,8 +128,9 @@ def test_repeats_stay_repeats(content):
         hertz("a") + hertz("a", rate=10),
         "name,value,unit\na,1,ms\na,900,ms\n",
         "BenchmarkA 1 2 ns/op\nBenchmarkB 1 2 ns/op\nBenchmarkA 1 200 ns/op\n",
+        "name,metric,value,unit\na,latency,1,ms\na,latency,900,ms\n",
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_what_cannot_be_repeats_is_named(content):
     assert "cannot be repeats" in refusal(content)
@@ -153,6 +169,27 @@ def test_programs_are_told_apart_across_files(tmp_path):
 def test_names_do_not_depend_on_order(rows):
     table = "name,k,value\n" + "".join(f"{name},{size},{value}\n" for name, size, value in rows)
     assert values_of(table) == {("a[k=10]", "value"): 10.5, ("a[k=4096]", "value"): 4096.5, ("b", "value"): 1}
+
+
+def test_counts_of_two_programs_of_one_name_are_told_apart(tmp_path):
+    for each in ("list", "map"):
+        write(tmp_path / f"{each}.out", re.sub("(?m)^cmd: .*", f"cmd: ./{each}/bench", EVERY["callgrind"]))
+    names = {name for name, _ in by_key(read_results([str(tmp_path)]))}
+    assert names == {"bench[program=list/bench]", "bench[program=map/bench]"}
+
+
+def test_a_case_has_one_name_throughout_a_history(tmp_path):
+    rows = "c1,a,1,n/a\nc1,a,2,9\nc2,a,1,1\nc2,a,2,9\nc3,a,1,1\n"
+    runs = read_history(write(tmp_path / "h.csv", f"commit,name,size,value\n{rows}"))
+    names = [[name for name, _ in by_key(run)] for run in runs]
+    assert names == [["a[size=2]"], ["a[size=1]", "a[size=2]"], ["a[size=1]"]]
+
+
+def test_two_jobs_in_data_js_are_no_repeats(tmp_path):
+    benches = [{"name": "A.B", "value": each, "unit": "s"} for each in (6, 7)]
+    run = {"commit": {"id": "c1"}, "date": 1, "tool": "benchmarkdotnet", "benches": benches}
+    [outputs] = read_history(write(tmp_path / "data.js", {"entries": {"suite": [run]}}))
+    assert [name for name, _ in by_key(outputs)] == ["A.B[occurrence=1]", "A.B[occurrence=2]"]
 
 
 def test_a_history_names_cases_as_submit_does_and_survives_a_clash(tmp_path):

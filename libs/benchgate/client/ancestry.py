@@ -33,24 +33,15 @@ _LISTED_TAG = re.compile(r"^([0-9a-f]+)\srefs/tags/([^\s^]+)", re.MULTILINE)
 
 def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revision, list[Commit]]:
     """Returns the complete revision, and those of its ancestors that the server lacks."""
-    git, job = workspace.git, workspace.job
-    own = workspace.described_commit
-    parents = own.parents if own else []
-    known = client.find_missing_commits(workspace.repository, parents[:1])
+    git, own = workspace.git, workspace.described_commit
+    known = client.find_missing_commits(workspace.repository, own.parents[:1] if own else [])
     revision = workspace.revision(known.default_branch)
     revision.diff_hash = diff_hash
     if not git or not own:
         revision.base_commit = workspace.overrides.base or revision.base_commit
         return revision, []
 
-    is_on_default = revision.branch == revision.default_branch and not revision.target_branch
-    needs_fork_point = not revision.base_commit and not (is_on_default and not is_proposal(revision))
-    if job and workspace.overrides.fetch and git.remote():
-        _fetch(git, revision, parents, needs_fork_point, server_lacks_parent=bool(known.commits))
-    if needs_fork_point:
-        revision.base_commit = fork_point(git, revision, in_ci=bool(job))
-    elif diff_hash and not revision.base_commit:
-        revision.base_commit = revision.commit
+    _add_base(workspace, git, revision, own.parents, server_lacks_parent=bool(known.commits))
     if workspace.overrides.base and not revision.base_commit and not git.is_shallow():
         raise InvalidInput(
             f"--base {workspace.overrides.base} shares no commit with this one; fetch it, or check its name"
@@ -65,6 +56,30 @@ def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revisi
     return revision, missing_commits(
         git, client, revision.repository, git.first_parents(starts, LOOKBACK_COMMITS) + recent
     )
+
+
+def base_of_proposal(workspace: Workspace) -> str:
+    """Returns the base commit, if this is a proposal and git has its base."""
+    git = workspace.git
+    if not git or not (workspace.overrides.pull_request or is_proposal(workspace.job_for_commit)):
+        return ""
+    revision = workspace.revision("")
+    if not git.resolve(revision.base_commit) and (own := workspace.described_commit):
+        _add_base(workspace, git, revision, own.parents, server_lacks_parent=False)
+    return git.resolve(revision.base_commit)
+
+
+def _add_base(
+    workspace: Workspace, git: Git, revision: Revision, parents: Sequence[str], server_lacks_parent: bool
+) -> None:
+    is_on_default = revision.branch == revision.default_branch and not revision.target_branch
+    needs_fork_point = not revision.base_commit and not (is_on_default and not is_proposal(revision))
+    if workspace.job and workspace.overrides.fetch and git.remote():
+        _fetch(git, revision, parents, needs_fork_point, server_lacks_parent)
+    if needs_fork_point:
+        revision.base_commit = fork_point(git, revision, in_ci=bool(workspace.job))
+    elif revision.diff_hash and not revision.base_commit:
+        revision.base_commit = revision.commit
 
 
 def missing_commits(git: Git, client: Client, repository: str, commits: Sequence[str]) -> list[Commit]:

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchgate.client import Client, Placement, RunUpload
-from benchgate.client.ancestry import locate, send_tags
+from benchgate.client.ancestry import base_of_proposal, locate, send_tags
 from benchgate.client.bundle import write_bundle
 from benchgate.client.checking import proposed_settings
 from benchgate.client.workspace import Workspace
@@ -31,8 +32,15 @@ class ReadOptions:
     settings: Settings = field(default_factory=Settings, compare=False)  # whose `[[metric]]` tables apply
 
     def within(self, workspace: Workspace) -> "ReadOptions":
-        """Returns the options with the working tree's settings."""
-        return replace(self, settings=parse_settings(workspace.settings_text()))
+        """Returns the options with the working tree's settings, or a proposal's with its base's.
+
+        In a unit of its own, a proposal would have no baseline, and so pass whatever it did.
+        """
+        settings = parse_settings(workspace.settings_text())
+        if workspace.git and (base := base_of_proposal(workspace)):
+            with suppress(InvalidInput):  # a broken file on the base is not this change's fault
+                settings = parse_settings(workspace.git.file_at(base, SETTINGS_FILE))
+        return replace(self, settings=settings)
 
     def read(self, paths: Sequence[str], written_since: float | None = None) -> list[Output]:
         """Returns the results in these files, folders or globs."""

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin, Output, Result
-from benchgate.formats.namesakes import tell_apart
+from benchgate.formats.namesakes import has_repeats, tell_apart
 from benchgate.formats.results import median
 from benchgate.model.units import parse_unit
 
 # A busy machine sets two whole measurements less far apart than the first factor, and two lone values than the second.
 _OTHER_CASE, _SURELY_OTHER_CASE = 5, 20
 _MOST_LONE_VALUES = 20  # more may be a distribution, with two peaks
+_MAIN_METRICS = ("latency", "duration", "wall_time", "elapsed", "mean", "median", "rps", "qps")
 _BASIS_RANKS = {"median": -1, "mean": 1}
 
 
@@ -38,7 +39,7 @@ def merge_repeats(results: list[Result], *, is_history: bool = False) -> list[Re
 
     A clash is refused. In a history, which cannot be measured again, it is a skipped result that says why.
     """
-    if len({(result.name, result.metric) for result in results}) < len(results):
+    if has_repeats(results):
         if any(result.source for result in results):
             tell_apart(results)
         groups: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
@@ -126,7 +127,8 @@ def _too_far_apart(repeats: list[Result]) -> tuple[Result, Result] | None:
     first, values = repeats[0], [each.value or 0.0 for each in repeats]
     if max(values) <= _OTHER_CASE * min(values) or min(values) <= 0:
         return None
-    if first.unit == "count" or first.metric != parse_unit(first.unit).metric:
+    is_main = first.metric == parse_unit(first.unit).metric or first.metric in _MAIN_METRICS
+    if first.unit == "count" or not is_main:
         return None
     pairs = list(pairwise(sorted(repeats, key=attrgetter("value"))))
     middle = pairs[(len(pairs) - 1) // 2 : len(pairs) // 2 + 1]  # one outlier leaves the median sound

@@ -10,7 +10,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PureWindowsPath
+from typing import Protocol
 
+from benchgate.formats.logs import number
 from benchgate.formats.model import Result, Source
 from benchgate.formats.results import skipped, with_parameters
 from benchgate.model.directions import direction_of
@@ -20,24 +22,38 @@ PROGRAM, FILE = _PATHS = "program", "file"  # keys whose values are paths
 
 # These go by how a snake_case key ends.
 _OF_A_CASE = (
-    r"(^|_)(occurrence|target|size|n|k|len|length|threads?|procs|gomaxprocs|cores|cpus|workers|jobs|clients"
+    r"(^|_)(occurrence|list|target|size|n|k|len|length|threads?|procs|gomaxprocs|cores|cpus|workers|jobs|clients"
     r"|users|connections|concurrency|batch|depth|width|height|dim|rows|items|elements|scale|level|param(eter)?|arg"
     r"|input|percentile|quantile|version|python|jdk)$"
 )
 _OF_A_REPEAT = (
+    r"(^|_)(seed|pid|port|addr|address|uuid|time|timestamp|date|datetime|at|start|end|duration|elapsed|host|hostname"
+    r"|runner|min|max|mean|avg|average|median|sum|total|std|stddev|stdev|dev|deviation|sd|stderr|err|error|variance"
+    r"|margin|ci|low|high|lower|upper|p\d\d+|notes?|comments?|extra|status)$"
+)
+# With numbers, these count repeats. With words, as in "build: debug" or "index: btree", they name cases.
+_COUNTS_REPEATS = (
     r"^(value|i|id|no|unnamed_0)$|(^|_)((run|trial|repeat|repetition|rep|round|sample|attempt|iter|iteration|loop"
-    r"|build|request)s?(_(id|no|number|index|count))?|index|idx|seed|pid|uuid|time|timestamp|date|datetime|at|start|end"
-    r"|duration|elapsed|host|hostname|runner|min|max|mean|avg|average|median|sum|total|std|stddev|stdev|dev|deviation"
-    r"|sd|stderr|err|error|variance|margin|range|ci|low|high|lower|upper|p\d\d+|notes?|comments?|extra|status)$"
+    r"|build|request)s?(_(id|no|number|index|count))?|index|idx|range)$"
 )
 _NEVER_AGAIN = (
     r"(?i)\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d:\d\d:\d\d|\b1\d{9}(\d{3})?\b|0x[0-9a-f]{6}|\b[0-9a-f]{8}-[0-9a-f]{4}-"
     r"|/te?mp/|\d\.\d+ ?[mµnu]?s\b|\d\.\d+ ?%|\b(run|round|iteration|attempt|repeat|trial|pass) *#?\d"
+    r"|\b(in|took|time|elapsed):? +\d+ ?[mµnu]?s\b|\b(node|pid|port|seed|localhost|127\.0\.0\.1)[:= ] ?\d{3}"
 )
-_NUMBER = re.compile(r"[-+]?(\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_AMOUNT = re.compile(r"[-+]?(\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?( ?(?:%|[mµnu]?s|[kKMG]i?B))?")
 _ROUND_DIGITS = 2
+_SETTINGS_APART = 1.5  # the factor between the least and the most that a person chooses for an amount
+_MORE_THAN_A_FEW = 4
 _LONGEST_HEADING = 100
 _TRIMMINGS = re.compile(r"^[\W_]*(?:(?:running|benchmarking|benchmark|suite)\b:? *)*|[\s#=*:.\-_]+$", re.I)
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def metric(self) -> str: ...
 
 
 @dataclass(slots=True)
@@ -49,6 +65,11 @@ class Block:
     results: list[Result]
 
 
+def has_repeats(results: Collection[_Named]) -> bool:
+    """Whether a name and a metric come twice, as repeats or as namesakes."""
+    return len(results) > 1 and len({(each.name, each.metric) for each in results}) < len(results)
+
+
 def tell_apart(results: Iterable[Result]) -> None:
     """Extends the names that stand for several cases, as in `parse[suite=large]`."""
     by_name: defaultdict[str, list[Result]] = defaultdict(list)
@@ -58,9 +79,8 @@ def tell_apart(results: Iterable[Result]) -> None:
     for name, namesakes in by_name.items():
         if len(namesakes) < 2 or len(sources := {each.source for each in namesakes}) < 2:
             continue
-        clashes = len({(each.metric, each.source) for each in namesakes}) > len(
-            {each.metric for each in namesakes}
-        )
+        metrics = {(each.metric, each.source) for each in namesakes}
+        clashes = len(metrics) > len(dict(metrics))
         if clashes and (facts := _telling_facts(sources)):
             for each in namesakes:
                 each.name = with_parameters(name, facts[each.source])
@@ -70,7 +90,7 @@ def tell_apart(results: Iterable[Result]) -> None:
 def numbered(results: Iterable[Result]) -> list[Result]:
     """Returns the results of one pass over a suite, in which a name that comes again is another case."""
     results = list(results)
-    if len(results) > 1 and len({(each.name, each.metric) for each in results}) < len(results):
+    if has_repeats(results):
         seen: Counter[tuple[str, str, Source]] = Counter()
         for result in results:
             seen[key := (result.name, result.metric, result.source)] += 1
@@ -91,8 +111,7 @@ def under_headings(log: str, blocks: Sequence[Block], is_own: re.Pattern[str]) -
     A suite is known by the line above it. Under one heading, only blocks of the same benchmarks are repeats.
     """
     results = [result for block in blocks for result in block.results]
-    counts = Counter([each.name for each in results])
-    if len(blocks) < 2 or len(counts) == len(results):
+    if len(blocks) < 2 or not has_repeats(results):
         return results
     closing = set(log[blocks[-1].end :].split("\n"))  # what also follows a suite heads none
 
@@ -101,19 +120,26 @@ def under_headings(log: str, blocks: Sequence[Block], is_own: re.Pattern[str]) -
         is_heading = line not in closing and not is_own.search(line) and not re.search(_NEVER_AGAIN, line)
         return _TRIMMINGS.sub("", line[:_LONGEST_HEADING]) if is_heading else ""
 
-    headings, heading, end = [], "", 0
+    by_heading: defaultdict[str, list[list[Result]]] = defaultdict(list)
+    heading, end = "", 0
     for block in blocks:
         heading = next(filter(None, map(title_in, reversed(log[end : block.start].split("\n")))), heading)
-        headings.append(heading)
+        by_heading[heading].append(block.results)
         end = block.end
-    lists: defaultdict[tuple[str, str], dict[frozenset[str], int]] = defaultdict(dict)
-    for heading, block in zip(headings, blocks, strict=True):
-        names = frozenset([each.name for each in block.results])
-        for result in block.results:
-            if counts[result.name] > 1:
-                known = lists[heading, result.name]
-                result.source += (("suite", heading), ("list", str(known.setdefault(names, len(known) + 1))))
+    for heading, passes in by_heading.items():
+        by_list(passes, (("suite", heading),))
     return results
+
+
+def by_list(passes: Sequence[Sequence[Result]], source: Source = ()) -> None:
+    """Notes which list of benchmarks each result is in, after `source`. Only passes over one list are repeats."""
+    lists: defaultdict[str, dict[frozenset[str], int]] = defaultdict(dict)
+    sources = [(*source, ("list", str(place + 1))) for place in range(len(passes))]
+    for results in passes:
+        names = frozenset([each.name for each in results])
+        for result in results:
+            known = lists[result.name]
+            result.source += sources[known.setdefault(names, len(known))]
 
 
 def _telling_facts(sources: Collection[Source]) -> dict[Source, dict[str, str]]:
@@ -140,20 +166,28 @@ def _endings(paths: Sequence[str]) -> list[str]:
 
 def describes_a_case(key: str, values: Sequence[str]) -> bool:
     """Whether the fact is a setting. A time, a run's number or a further measurement differs between repeats."""
-    words = metric_name(key)
+    words, text = metric_name(key), "\n".join(values)
     if re.search(_OF_A_CASE, words):
         return True
-    if re.search(_OF_A_REPEAT, words) or re.search(_NEVER_AGAIN, "\n".join(values)):
+    if re.search(_OF_A_REPEAT, words) or (re.search(_COUNTS_REPEATS, words) and re.search(r"\d", text)):
         return False
-    numbers = [_NUMBER.fullmatch(value) for value in values if value]
-    if not all(numbers):
-        return True
-    is_measured = not direction_of(words).is_guess or words.endswith(("count", "ops"))
-    return all((not is_measured and each[0].isdigit()) or _is_round(each) for each in numbers if each)
+    found = [_AMOUNT.fullmatch(value) for value in values if value]
+    if len(amounts := [each for each in found if each]) < len(found):
+        return not re.search(_NEVER_AGAIN, text)
+    if not direction_of(words).is_guess:  # such as memory, which may be a limit or what was used
+        return all(map(_is_round, amounts)) and _are_spaced(amounts)
+    is_label = not (words.endswith(("count", "ops")) or re.search(_NEVER_AGAIN, text))
+    return all(_is_round(each) or (is_label and each[0].isdigit()) for each in amounts)
 
 
-def _is_round(number: re.Match[str]) -> bool:
+def _is_round(amount: re.Match[str]) -> bool:
     """Whether a person would choose it, and a measurement would hardly give it."""
-    digits = re.sub(r"\D", "", number[1])
-    is_power_of_two = number[0].isdigit() and int(digits[:30]).bit_count() == 1
+    digits = re.sub(r"\D", "", amount[1])
+    is_power_of_two = amount[1].isdigit() and int(digits[:30]).bit_count() == 1
     return len(digits.strip("0")) <= _ROUND_DIGITS or is_power_of_two
+
+
+def _are_spaced(amounts: Sequence[re.Match[str]]) -> bool:
+    """Whether they lie further apart than repeats do, in which a few retries or collections come and go."""
+    numbers = [number(each[1]) for each in amounts]
+    return max(numbers, default=0) >= max(_SETTINGS_APART * min(numbers, default=0), _MORE_THAN_A_FEW)

@@ -108,7 +108,7 @@ def median(samples: Sequence[float]) -> float:
 
 def around(value: float, margin: float | None, *, step: float = 0.0) -> Bounds | None:
     """Returns value ± margin. A value printed with one digit has a margin of at least that digit's `step`."""
-    if abs(value) < _COARSE_STEPS * step:
+    if step and abs(value) < _COARSE_STEPS * step:
         margin = max(margin or 0.0, step)
     # Harnesses print a margin of zero for a single run, which shows no spread and proves none.
     return (value - margin, value + margin) if margin else None
@@ -161,9 +161,9 @@ def _as_text(value: object) -> str:
 
 
 def _scaled_interval(interval: Bounds, unit: Unit) -> tuple[float, float] | None:
-    low, high = interval
-    if low is None or high is None or not (low <= high and math.isfinite((high - low) * unit.scale)):
+    (low, high), scale = interval, unit.scale
+    if low is None or high is None or not 0 <= (high - low) * scale < math.inf:
         return None
     if low < 0 and unit.name in NEVER_NEGATIVE_UNITS:
         low, high = max(low, 0.0), max(high, 0.0)
-    return low * unit.scale, high * unit.scale
+    return low * scale, high * scale

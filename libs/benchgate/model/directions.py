@@ -31,7 +31,7 @@ _WORDS = {
 }
 _DIRECTIONS = list(_WORDS)
 _WORD = rf"(?<![^_])(?:{'|'.join(f'({words})' for words in _WORDS.values())})(?![^_])"
-_PER_COST = r"_per_(?:cycle|clk|watt|joule|dollar)$"
+_PER_COST = r"_per_(?:cycle|clk|watt|joule|dollar)$|_per_s(?:ec(?:ond)?)?_per_"
 _FAULT = rf"(?<![^_])(?:{_FAULTS})(?:_per_[a-z]+|_rate)?$"
 _RATE = rf"per_s(?:ec(?:ond)?)?$|(?<![^_])(?:{_RATES}|(rate))(?![^_])"
 _NOT_A_RATE = r"(?:hit|miss|error|fail(?:ure)?|loss|success|positive|negative|inv(?:erse)?)_rate"

@@ -30,6 +30,8 @@ REASONS: dict[int, str] = {
     "`--testbed`. Measure the target branch the same way.",
     pb.REASON_OTHER_UNIT: "Ancestors measured it in another unit or direction. "
     "It is judged again once the target branch uses this one.",
+    pb.REASON_OTHER_NAMESAKES: "The target branch has other cases of this name, and nothing says which this one is. "
+    "Run them together, or give each a name of its own. If one was removed, say which is left in `[renames]`.",
     pb.REASON_BASELINE_FAILED: "It failed on the target branch. It is judged again once it succeeds there.",
     pb.REASON_BASELINE_OUTDATED: "The target branch seems to have moved since the baseline, so what this "
     "change did is not known. Measure the base commit, or use `benchgate run --paired`.",

@@ -114,6 +114,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """It was not run, since nothing that it depends on has changed."""
     REASON_COUNTED: _Reason.ValueType  # 27
     """The instructions that `run --count` counted have moved by more than counts vary."""
+    REASON_OTHER_NAMESAKES: _Reason.ValueType  # 28
+    """It has other namesakes than on the target branch, so its name does not say which case it is."""
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a row has its status."""
@@ -153,6 +155,8 @@ REASON_UNAFFECTED: Reason.ValueType  # 26
 """It was not run, since nothing that it depends on has changed."""
 REASON_COUNTED: Reason.ValueType  # 27
 """The instructions that `run --count` counted have moved by more than counts vary."""
+REASON_OTHER_NAMESAKES: Reason.ValueType  # 28
+"""It has other namesakes than on the target branch, so its name does not say which case it is."""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 class _LagReason:

@@ -15,6 +15,12 @@ from benchgate_analysis.runs import Measure
 Held = TypeVar("Held")
 
 _CASE = re.compile(r"\[[^\[\]=]+=")
+_MULTIPLE = re.compile(r"^[kmgt]_?(?=.*_per_second$)")  # as in "m_tokens_per_second"
+
+
+def stems_of(name: str) -> list[str]:
+    """Returns the names that this one may have been extended from, to tell it from a namesake."""
+    return [name[: case.start()] for case in _CASE.finditer(name)] if name.endswith("]") else []
 
 
 class Successors(Generic[Held]):
@@ -24,8 +30,7 @@ class Successors(Generic[Held]):
         self._by_name: defaultdict[str, list[tuple[Measure, Held]]] = defaultdict(list)
         for each in series:
             name = each[0].name
-            stems = [name[: case.start()] for case in _CASE.finditer(name)] if name.endswith("]") else []
-            for former in (name, *stems):
+            for former in (name, *stems_of(name)):
                 self._by_name[former].append(each)
 
     def has_cases_of(self, name: str) -> bool:
@@ -35,6 +40,7 @@ class Successors(Generic[Held]):
         """Yields those that measure the same. A metric that was only named after its unit may have got a name."""
         unit = parse_unit(old.unit)
         was_unnamed = old.metric in (unit.metric, metric_name(old.unit))
+        metrics = (old.metric, _MULTIPLE.sub("", old.metric))
         for new, held in self._by_name.get(old.name, ()):
-            if new.metric == old.metric or (was_unnamed and new.unit == unit.name):
+            if new.metric in metrics or (was_unnamed and new.unit == unit.name):
                 yield held

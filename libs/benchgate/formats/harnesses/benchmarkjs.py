@@ -15,6 +15,7 @@ _THROWN = re.compile(
     r"(.+?): (|\w*Error\b.*|(?:message|code|errno): .*)"
 )  # the error's own properties follow
 _CONCLUSION = re.compile(r"(?i)\b(fastest|slowest)\b")
+_ONE_DIGIT = 10  # any greater rate is printed finely enough
 _BULLETS = " \t✓✔"
 
 
@@ -29,7 +30,8 @@ def read(document: Document) -> Iterator[Output]:
         start, end = end + 1, end + 1 + len(line)
         if match:
             rate = number(match[2])
-            interval = around(rate, rate * number(match[3]) / 100, step=rounding_step(match[2]))
+            step = rounding_step(match[2]) if rate < _ONE_DIGIT else 0.0
+            interval = around(rate, rate * number(match[3]) / 100, step=step)
             result = measured(
                 match[1].strip(_BULLETS), PER_SECOND.metric, PER_SECOND, rate, interval=interval
             )

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert
 from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
 from benchgate.formats.model import Output, Result, Source
+from benchgate.formats.namesakes import by_list, has_repeats
 from benchgate.formats.results import around, failed, measured, told_apart
 from benchgate.model.units import parse_unit
 
@@ -28,6 +30,7 @@ _EVENT = re.compile(
 _STARTS_RESULT = re.compile(r"(?:test .* \.\.\. )?bench:")
 _RATE = parse_unit("MB/s")
 
+_PASS = re.compile(r"\nrunning \d+ tests?")
 _TARGET = re.compile(r"\n +Running .*[/\\](\w+)-([0-9a-f]{16})")
 _GAVE_UP = re.compile(r"\nerror: (?:bench failed|could not compile|\d+ targets? failed).*")
 _PANIC = re.compile(r"thread '.*panicked at .*(?:(?<=:)\n.*)?")
@@ -48,8 +51,18 @@ def read_libtest(document: Document) -> Iterator[Output]:
         located += _from_text(log)
     if located:
         results = told_apart_by_target(log, located)
+        # Cargo names the targets on standard error, which a pipe leaves out.
+        if not results[-1].source and has_repeats(results):
+            by_list(_passes(log, located))
         explained = any(result.error for result in results)
         yield Output(HARNESS, results, failure=None if explained else cargo_failure(log, located[-1][0]))
+
+
+def _passes(log: str, located: Sequence[tuple[int, Result]]) -> list[list[Result]]:
+    """Returns the results of each run of a program."""
+    starts = [start.start() for start in _PASS.finditer(log)]
+    passes = groupby(located, lambda each: bisect_left(starts, each[0]))
+    return [[result for _, result in own] for _, own in passes]
 
 
 def _from_json(document: Document) -> Iterator[Result]:

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.model import Output, Result
+from benchgate.formats.namesakes import numbered
 from benchgate.formats.provenance import platform_context, stated
 from benchgate.formats.results import (
     BYTES,
@@ -80,7 +81,7 @@ def read(document: Document) -> Iterator[Output]:
             results += parameterized(_results(name, command), parameters, source)
         yield Output(
             "hyperfine",
-            results,
+            numbered(results),  # one command may come with several `--prepare`s, which the file leaves out
             platform_context(platform.get("os"), platform.get("architecture")),
             toolchain=stated(hyperfine=export.metadata.hyperfine_version),
         )

@@ -16,8 +16,9 @@ from benchgate.formats.document import Document, convert
 from benchgate.formats.harnesses.cargo import cargo_failure, told_apart_by_target
 from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
-from benchgate.formats.namesakes import FILE
-from benchgate.formats.results import BYTES, COUNT, failed, listed, measured, with_parameters
+from benchgate.formats.namesakes import FILE, PROGRAM
+from benchgate.formats.provenance import stated
+from benchgate.formats.results import BYTES, COUNT, failed, listed, measured, parameterized, with_parameters
 from benchgate.model.units import metric_name, parse_unit
 
 _FILE_OPENING = re.compile(r"\n(?:# callgrind format|version: 1\n|desc: I1 cache:|cmd: .*\nevents: )")
@@ -108,7 +109,8 @@ def read_callgrind(document: Document) -> Iterator[Output]:
     results = _counter_results(
         _command_name(headers), {"": {event: (total, "") for event, total in totals.items()}}
     )
-    yield Output("callgrind", list(results), toolchain={"valgrind": creator} if creator else {})
+    source = ((PROGRAM, _BUILD_HASH.sub("", headers.get("cmd", [""])[0].partition(" ")[0])),)
+    yield Output("callgrind", list(parameterized(results, {}, source)), toolchain=stated(valgrind=creator))
 
 
 def _command_name(headers: dict[str, list[str]]) -> str:

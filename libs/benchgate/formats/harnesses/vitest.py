@@ -11,7 +11,7 @@ from benchgate.formats.document import Document, convert, starts_with_object
 from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
 from benchgate.formats.namesakes import FILE, numbered
-from benchgate.formats.results import MILLISECONDS, around, failed, measured, on_basis
+from benchgate.formats.results import MILLISECONDS, around, failed, measured, on_basis, parameterized
 
 _HARNESS = "vitest"
 _MEDIAN = on_basis(MILLISECONDS, "median")
@@ -24,7 +24,7 @@ _TITLE = re.compile(rf"( +){_SYMBOL} (?:\|.*?\| | \S+  )?(.*?)(?: \(\d+[^()]*\))
 _SUMMARY = re.compile(r"\n  \S.* - (.+)((?:\n    \S+x faster than .*)+)")
 
 
-class _Latency(Struct):
+class _Latency(Struct, gc=False):
     mean: float | None = None
     moe: float | None = None  # the margin of error
     samples: list[float] | None = None
@@ -38,12 +38,12 @@ class _Benchmark(_Latency, kw_only=True):
     latency: _Latency | None = None
 
 
-class _Group(Struct, rename="camel"):
+class _Group(Struct, gc=False, rename="camel"):
     full_name: str
     benchmarks: list[_Benchmark]
 
 
-class _File(Struct):
+class _File(Struct, gc=False):
     groups: list[_Group]
     filepath: str = ""
 
@@ -69,16 +69,17 @@ def read_json(document: Document) -> Iterator[Output]:
     """Reads `--outputJson`, up to version 4, and the JSON reporter."""
     for value in document.objects_with("files"):
         if starts_with_object(value["files"], "groups"):
-            results = []
-            for file in convert(value["files"], list[_File]):
-                results += of_file(
-                    file.filepath, _results([(each.full_name, each.benchmarks) for each in file.groups])
-                )
-            yield Output(_HARNESS, results)
+            results = [
+                _result(group.full_name, benchmark, file.filepath)
+                for file in convert(value["files"], list[_File])
+                for group in file.groups
+                for benchmark in group.benchmarks
+            ]
+            yield Output(_HARNESS, numbered(results))
     for value in document.objects_with("testResults", "numTotalTestSuites"):
         if isinstance(value["testResults"], dict):  # the JSON reporter before 1.6
             groups = convert(value["testResults"], dict[str, list[_Benchmark]])
-            yield Output(_HARNESS, numbered(_results(groups.items())))
+            yield Output(_HARNESS, numbered(_result(key, each) for key in groups for each in groups[key]))
             continue
         files = convert(value["testResults"], list[_TestFile])
         if any(test.benchmarks for file in files for test in file.assertion_results):
@@ -89,14 +90,7 @@ def read_json(document: Document) -> Iterator[Output]:
 
 def of_file(path: str, results: Iterable[Result]) -> list[Result]:
     """Returns one file's results, with what tells them from namesakes."""
-    results, source = list(results), ((FILE, path),)
-    for result in results:
-        result.source = source
-    return numbered(results)
-
-
-def _results(groups: Iterable[tuple[str, list[_Benchmark]]]) -> list[Result]:
-    return [_result(group, each) for group, benchmarks in groups for each in benchmarks]
+    return numbered(parameterized(results, {}, ((FILE, path),)))
 
 
 def _test_results(file: _TestFile) -> Iterator[Result]:
@@ -109,17 +103,20 @@ def _test_results(file: _TestFile) -> Iterator[Result]:
             yield failed(path, "".join((test.failure_messages or [])[:1]).partition("\n")[0])
 
 
-def _result(group: str, benchmark: _Benchmark) -> Result:
+def _result(group: str, benchmark: _Benchmark, file: str = "") -> Result:
     name = f"{group} > {benchmark.name}" if group else benchmark.name
     latency = benchmark.latency or benchmark
-    if latency.mean is None:
-        return failed(name, "it threw before it was measured")
-    typical = latency.p50 if latency.median is None else latency.median
-    if typical is None and not latency.samples:
-        return measured(name, "time", MILLISECONDS, latency.mean, interval=around(latency.mean, latency.moe))
-    # The mean takes in every pause of the process, and its margin of error says nothing of the median.
-    interval = around(typical, latency.p75 - typical) if typical is not None and latency.p75 else None
-    return measured(name, "time", _MEDIAN, typical, samples=latency.samples or (), interval=interval)
+    mean, typical = latency.mean, latency.p50 if latency.median is None else latency.median
+    if mean is None:
+        result = failed(name, "it threw before it was measured")
+    elif typical is None and not latency.samples:
+        result = measured(name, "time", MILLISECONDS, mean, interval=around(mean, latency.moe))
+    else:
+        # The mean takes in every pause of the process, and its margin of error says nothing of the median.
+        interval = around(typical, latency.p75 - typical) if typical is not None and latency.p75 else None
+        result = measured(name, "time", _MEDIAN, typical, samples=latency.samples or (), interval=interval)
+    result.source = ((FILE, file),)
+    return result
 
 
 def read_text(document: Document) -> Iterator[Output]:

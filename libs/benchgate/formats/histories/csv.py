@@ -6,15 +6,18 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import compress
 from typing import TextIO, overload
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from benchgate.errors import InvalidInput
 from benchgate.formats.harnesses.csv import SKIPPED, SUMMARY_ROWS, Case, other_columns, row_points
 from benchgate.formats.merging import merge_repeats
-from benchgate.formats.model import Origin, Output, Result
+from benchgate.formats.model import Origin, Output, Result, Source
+from benchgate.formats.namesakes import has_repeats, tell_apart
 from benchgate.formats.open_units import open_unit
 from benchgate.formats.provenance import platform_context, unix_time
 from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key, guarded, is_number
@@ -75,7 +78,24 @@ def read_long(table: Table, higher_is_better: bool) -> list[list[Output]]:
             _, points = run.get(place) or run.setdefault(place, (origin, _Points()))
             points.cases.append(cases.setdefault(case, case))
             points.values.append(value)
+    if others:
+        _keep_apart([points for run in runs.values() for _, points in run.values()])
     return [[_output(*measured, place) for place, measured in run.items()] for run in runs.values()]
+
+
+def _keep_apart(runs: list[_Points]) -> None:
+    """Gives a case that any run tells from a namesake that name in every run, also where it stands alone."""
+    names: dict[tuple[str, Source], str] = {}
+    for cases in dict.fromkeys(tuple(points.cases) for points in runs if has_repeats(points.cases)):
+        tell_apart(results := [case.result(0.0) for case in cases])
+        names |= {
+            (case.name, case.source): each.name
+            for case, each in zip(cases, results, strict=True)
+            if each.name != case.name
+        }
+    renamed = cache(lambda case: replace(case, name=names.get((case.name, case.source), case.name)))
+    for points in runs if names else ():
+        points.cases[:] = map(renamed, points.cases)
 
 
 def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
@@ -90,7 +110,7 @@ def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
         name, printed_unit = _name_and_unit(table.header[index])
         unit = open_unit(printed_unit, higher_is_better, name=name)
         cases.append(Case(name, unit.metric, unit))
-    repeats = _has_repeats(cases)
+    repeats = has_repeats(cases)
     runs = []
     for origin, values in zip(_origins(table), zip(*table.numbers(indexes), strict=True), strict=True):
         if None in values:
@@ -117,7 +137,7 @@ def _output(origin: Origin, points: _Points, place: tuple[str, ...]) -> Output:
             f"the context {context!r} is not KEY=VALUE;KEY=VALUE; correct it, or rename that column"
         )
     facts = {unquote(key): unquote(value) for key, _, value in pairs} | platform_context(system, architecture)
-    results = merge_repeats(list(points), is_history=True) if _has_repeats(points.cases) else points
+    results = merge_repeats(list(points), is_history=True) if has_repeats(points.cases) else points
     return Output(harness, results, facts, origin=origin, testbed=testbed, machine_key=machine)
 
 
@@ -143,10 +163,6 @@ def _name_and_unit(title: str) -> tuple[str, str]:
     if match and match[1] and parse_unit(match[2]).name in (*CANONICAL_UNITS, "%"):
         return match[1], match[2]
     return title, ""
-
-
-def _has_repeats(cases: list[Case]) -> bool:
-    return len({(case.name, case.metric) for case in cases}) < len(cases)
 
 
 def _origins(table: Table) -> Iterator[Origin]:

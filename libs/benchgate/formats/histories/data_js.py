@@ -27,6 +27,7 @@ from benchgate.formats.harnesses.custom_json import Entry, entry_result
 from benchgate.formats.logs import NUMBER, number
 from benchgate.formats.merging import merge_repeats
 from benchgate.formats.model import Origin, Output, Result
+from benchgate.formats.namesakes import numbered
 from benchgate.formats.results import SECONDS, around, as_texts, measured, without_addresses
 from benchgate.model.directions import HIGHER, LOWER, Direction
 from benchgate.model.units import is_timed, parse_unit
@@ -110,6 +111,11 @@ def _plain(entries: list[Entry]) -> list[Result]:
     return [entry_result(entry, False) for entry in entries]
 
 
+def _one_pass(entries: list[Entry]) -> list[Result]:
+    """Reads entries that are never repeats, and that lack what told them apart, such as BenchmarkDotNet's job."""
+    return numbered(_plain(entries))
+
+
 def _julia(entries: list[Entry]) -> list[Result]:
     results: list[Result] = []
     for entry in entries:
@@ -141,7 +147,7 @@ def _jmh(entries: list[Entry]) -> list[Result]:
             continue
         result.name = jmh.case_name(benchmark, "avgt" if result.lower_is_better else "thrpt", parameters)
         result.parameters = parameters or None
-    return results
+    return numbered(results)
 
 
 def _google_benchmark(entries: list[Entry]) -> list[Result]:
@@ -180,6 +186,6 @@ _TOOLS: dict[str, tuple[str, Callable[[list[Entry]], list[Result]]]] = {
     "julia": (julia.HARNESS, _julia),
     "cargo": (cargo.HARNESS, _plain),
     "benchmarkjs": (benchmarkjs.HARNESS, _plain),
-    "benchmarkdotnet": (benchmarkdotnet.HARNESS, _plain),
-    "catch2": (catch2.HARNESS, _plain),
+    "benchmarkdotnet": (benchmarkdotnet.HARNESS, _one_pass),
+    "catch2": (catch2.HARNESS, _one_pass),
 }

@@ -1,5 +1,6 @@
-"""Why a series is not judged: it has no baseline, it failed, or its benchmark was edited."""
+"""Why a series is not judged: it has no baseline, it failed, or its name may stand for another benchmark."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -11,6 +12,9 @@ from benchgate.report.rows import clear_baseline
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment, Submission
 from benchgate_analysis.runs import Measure, MeasuredRun, RunReader
+from benchgate_analysis.succession import stems_of
+
+_NUMBERED = re.compile(r"[\[,](?:occurrence|list)=\d+[],]")
 
 
 class Absences:
@@ -43,6 +47,38 @@ class Absences:
             if any(each.id in others for submission in run.submissions for each in submission.environments):
                 return run.distance
         return float("inf")
+
+    def set_aside_regrouped(self, environment: Environment, rows: Sequence[pb.Row]) -> None:
+        """Marks the rows whose name may be another case's, since they ran beside other namesakes than the base did.
+
+        A case that runs alone loses what told it apart, and numbered ones move up when one of them goes.
+        """
+        reader, names = self._reader, {row.name for row in rows}
+        here = {key for key, other in reader.environments.items() if comparable(other, environment)}
+        stems = {
+            key: found[-1]
+            for key, measure in reader.measures.items()
+            if (found := stems_of(measure.name)) and (found[-1] in names or _NUMBERED.search(measure.name))
+        }
+        if not (shared := set(stems.values())):
+            return
+        stems |= {key: measure.name for key, measure in reader.measures.items() if measure.name in shared}
+        seen: defaultdict[str, defaultdict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for run in self._ancestors:
+            for key in stems.keys() & run.results.series.tolist():
+                if reader.series[key].environment_id in here:
+                    seen[stems[key]][run.distance].add(reader.measures[key].name)
+        own: defaultdict[str, set[str]] = defaultdict(set)
+        for key, stem in stems.items():
+            own[stem] |= names & {reader.measures[key].name}
+        for row in rows:
+            if row.rule == "static" or (stem := stems.get(row.series_id, "")) not in seen:
+                continue
+            theirs = seen[stem][min(seen[stem])]
+            is_lone = own[stem] == {stem} and stem not in theirs
+            if is_lone or (_NUMBERED.search(row.name) and row.name in theirs and own[stem] != theirs):
+                row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_OTHER_NAMESAKES
+                clear_baseline(row)
 
     @cached_property
     def _by_metric(self) -> dict[tuple[str, str], list[tuple[Measure, Environment]]]:

@@ -167,6 +167,7 @@ class _Judge:
             sides = paired if paired is not None and is_paired else usual
             self._judge_group(environment, rows, group, sides, len(group.columns) / total)
         set_aside_edited(plan, environment, rows)
+        self._absences.set_aside_regrouped(environment, rows)
         allow_for_lag(plan, reader, environment, self._window, rows)
         is_counted = environment.harness in COUNTERS
         for turns in self._turns:
