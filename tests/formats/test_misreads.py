@@ -88,8 +88,11 @@ def vitest(*benchmarks):
         ("name,loss,value\na,0.5%,1\na,5%,1.1\n", ["[loss=0.5%]", "[loss=5%]"]),
         ({"results": [{"command": "a", "times": [each]} for each in (1, 2)]}, ["=1]", "=2]"]),
         (libtest("a", "b") + libtest("a", "c"), ["a[list=1]", "b", "a[list=2]", "c"]),
+        (f"few\nStarting\n{hertz('a')}many\nStarting\n{hertz('a')}", ["[suite=few]", "[suite=many]"]),
+        (hertz(*"abac"), ["a[list=1]", "b", "a[list=2]", "c"]),
+        ("".join(SCAN.replace("scan", each) for each in "abac"), ["a[list=1]", "b", "a[list=2]", "c"]),
     ],
-    ids=range(20),
+    ids=range(23),
 )
 def test_namesakes_are_told_apart(content, endings):
     names = names_of(content)
@@ -114,8 +117,10 @@ def test_namesakes_are_told_apart(content, endings):
         f"server: 127.0.0.1:40211\n{GO}server: 127.0.0.1:40377\n{GO}",
         "name,value,memory_mb,retries\na,1,12,0\na,1.1,13,1\n",
         libtest("a") * 2,
+        f"Installed\nParsing\n{hertz('a')}Heap: 12 MB\nParsing\n{hertz('a')}Heap: 14 MB\n",
+        "name,value,job_id\na,1,4711\na,1.1,4712\n",
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_repeats_stay_repeats(content):
     [name] = names_of(content)
@@ -134,6 +139,11 @@ def test_repeats_stay_repeats(content):
 )
 def test_what_cannot_be_repeats_is_named(content):
     assert "cannot be repeats" in refusal(content)
+
+
+@pytest.mark.parametrize("order", ["abab", "aabb", "aba"])
+def test_a_list_that_is_run_again_in_full_or_in_part_is_repeated(order):
+    assert names_of(hertz(*order)) == ["a", "b"]
 
 
 def test_google_benchmarks_of_one_name_are_no_repetitions():

@@ -9,6 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import filterfalse, groupby, islice
+from operator import attrgetter
 from pathlib import PureWindowsPath
 from typing import Protocol
 
@@ -27,14 +29,14 @@ _OF_A_CASE = (
     r"|input|percentile|quantile|version|python|jdk)$"
 )
 _OF_A_REPEAT = (
-    r"(^|_)(seed|pid|port|addr|address|uuid|time|timestamp|date|datetime|at|start|end|duration|elapsed|host|hostname"
+    r"(^|_)(seed|pid|port|addr|address|uuid|time|timestamp|date|datetime|at|duration|elapsed|host|hostname"
     r"|runner|min|max|mean|avg|average|median|sum|total|std|stddev|stdev|dev|deviation|sd|stderr|err|error|variance"
     r"|margin|ci|low|high|lower|upper|p\d\d+|notes?|comments?|extra|status)$"
 )
 # With numbers, these count repeats. With words, as in "build: debug" or "index: btree", they name cases.
 _COUNTS_REPEATS = (
     r"^(value|i|id|no|unnamed_0)$|(^|_)((run|trial|repeat|repetition|rep|round|sample|attempt|iter|iteration|loop"
-    r"|build|request)s?(_(id|no|number|index|count))?|index|idx|range)$"
+    r"|build)s?(_(id|no|number|index|count))?|(request|job|pipeline|session|trace)_id|index|idx|range|start|end)$"
 )
 _NEVER_AGAIN = (
     r"(?i)\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d:\d\d:\d\d|\b1\d{9}(\d{3})?\b|0x[0-9a-f]{6}|\b[0-9a-f]{8}-[0-9a-f]{4}-"
@@ -46,6 +48,9 @@ _ROUND_DIGITS = 2
 _SETTINGS_APART = 1.5  # the factor between the least and the most that a person chooses for an amount
 _MORE_THAN_A_FEW = 4
 _LONGEST_HEADING = 100
+_HEADING_LINES = 3
+_DIGITS = re.compile(r"\d+")
+_KEY = attrgetter("name", "metric")
 _TRIMMINGS = re.compile(r"^[\W_]*(?:(?:running|benchmarking|benchmark|suite)\b:? *)*|[\s#=*:.\-_]+$", re.I)
 
 
@@ -67,7 +72,7 @@ class Block:
 
 def has_repeats(results: Collection[_Named]) -> bool:
     """Whether a name and a metric come twice, as repeats or as namesakes."""
-    return len(results) > 1 and len({(each.name, each.metric) for each in results}) < len(results)
+    return len(results) > 1 and len(set(map(_KEY, results))) < len(results)
 
 
 def tell_apart(results: Iterable[Result]) -> None:
@@ -108,27 +113,54 @@ def numbered_names(names: Iterable[str]) -> list[str]:
 def under_headings(log: str, blocks: Sequence[Block], is_own: re.Pattern[str]) -> list[Result]:
     """Returns the blocks' results, with the suite that each is of. `is_own` matches the harness's other lines.
 
-    A suite is known by the line above it. Under one heading, only blocks of the same benchmarks are repeats.
+    A suite is known by the nearest line above it that not all suites have. Under one heading, only blocks of the same
+    benchmarks are repeats.
     """
     results = [result for block in blocks for result in block.results]
     if len(blocks) < 2 or not has_repeats(results):
         return results
-    closing = set(log[blocks[-1].end :].split("\n"))  # what also follows a suite heads none
+    # What also follows a suite heads none, whatever numbers it holds.
+    closing = set(_DIGITS.sub("0", log[blocks[-1].end :]).split("\n"))
 
     @cache
     def title_in(line: str) -> str:
-        is_heading = line not in closing and not is_own.search(line) and not re.search(_NEVER_AGAIN, line)
-        return _TRIMMINGS.sub("", line[:_LONGEST_HEADING]) if is_heading else ""
+        if is_own.search(line) or _DIGITS.sub("0", line) in closing or re.search(_NEVER_AGAIN, line):
+            return ""
+        return _TRIMMINGS.sub("", line[:_LONGEST_HEADING])
 
+    gaps = (
+        log[end : block.start]
+        for end, block in zip([0, *(each.end for each in blocks)], blocks, strict=False)
+    )
+    titles = [
+        list(islice(filter(None, map(title_in, gap.split("\n")[::-1])), _HEADING_LINES)) for gap in gaps
+    ]
+    shared = set(titles[0]).intersection(*titles)
     by_heading: defaultdict[str, list[list[Result]]] = defaultdict(list)
-    heading, end = "", 0
-    for block in blocks:
-        heading = next(filter(None, map(title_in, reversed(log[end : block.start].split("\n")))), heading)
+    heading = ""
+    for own, block in zip(titles, blocks, strict=True):
+        heading = next(filterfalse(shared.__contains__, own), heading)
         by_heading[heading].append(block.results)
-        end = block.end
     for heading, passes in by_heading.items():
         by_list(passes, (("suite", heading),))
     return results
+
+
+def by_order(results: Sequence[Result]) -> None:
+    """Notes the lists of results that nothing separates: each starts where a name comes back after another.
+
+    They are repeats if one list holds all the others, since a filter or a failure may have shortened those.
+    """
+    passes: list[list[Result]] = [[]]
+    lists: list[set[str]] = [set()]
+    for name, own in groupby(results, attrgetter("name")):
+        if name in lists[-1]:
+            passes.append([])
+            lists.append(set())
+        passes[-1] += own
+        lists[-1].add(name)
+    if not all(map(max(lists, key=len).issuperset, lists)):
+        by_list(passes)
 
 
 def by_list(passes: Sequence[Sequence[Result]], source: Source = ()) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchgate.formats.document import Document
 from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
 from benchgate.formats.model import Output
-from benchgate.formats.namesakes import Block, under_headings
+from benchgate.formats.namesakes import Block, by_order, under_headings
 from benchgate.formats.results import PER_SECOND, around, failed, measured
 
 HARNESS = "benchmarkjs"
@@ -14,7 +14,7 @@ _RESULT = re.compile(rf"(.+) x +({NUMBER}) ops/sec +[^\d\s]* ?({NUMBER})% \(\d+ 
 _THROWN = re.compile(
     r"(.+?): (|\w*Error\b.*|(?:message|code|errno): .*)"
 )  # the error's own properties follow
-_CONCLUSION = re.compile(r"(?i)\b(fastest|slowest)\b")
+_CONCLUSION = re.compile(r"(?i)\b(fastest|slowest|tests? completed)\b")
 _ONE_DIGIT = 10  # any greater rate is printed finely enough
 _BULLETS = " \t✓✔"
 
@@ -46,5 +46,7 @@ def read(document: Document) -> Iterator[Output]:
             blocks.append(Block(start, end, []))
         blocks[-1].end, is_new = end, False
         blocks[-1].results.append(result)
+    if len(blocks) == 1:
+        by_order(blocks[0].results)
     if blocks:
         yield Output(HARNESS, under_headings(log, blocks, _CONCLUSION))

@@ -11,6 +11,7 @@ from benchgate.formats.document import Document, convert, read_json_file
 from benchgate.formats.harnesses.cargo import cargo_failure, told_apart_by_target
 from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
+from benchgate.formats.namesakes import by_order
 from benchgate.formats.results import NANOSECONDS, Bounds, failed, measured, on_basis
 from benchgate.model.units import Unit, parse_unit
 
@@ -42,7 +43,10 @@ def read_text(document: Document) -> Iterator[Output]:
     if unfinished and located:
         located.append((end, failed(unfinished[-1], failure or "it started but gave no result")))
     if located or (unfinished and failure):
-        yield Output(_HARNESS, told_apart_by_target(log, located), failure=failure)
+        results = told_apart_by_target(log, located)
+        if results and not results[-1].source:  # no target is named
+            by_order(results)
+        yield Output(_HARNESS, results, failure=failure)
 
 
 def _printed_name(before: str) -> str:
