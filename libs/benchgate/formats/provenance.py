@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from benchgate.formats.model import Machine
 
@@ -30,6 +31,7 @@ _YEAR_FIRST = re.compile(
 _SINCE_EPOCH = re.compile(r"(1\d{9})(\.\d+|\d{3})?", re.ASCII)  # seconds or milliseconds, 2001 to 2033
 
 
+@lru_cache(maxsize=64)
 def normalize_os(text: str) -> str:
     """Gives "linux", "darwin", "windows" or another system's lower-case name, never with a version."""
     lowered = text.strip().lower()

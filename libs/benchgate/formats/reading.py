@@ -118,8 +118,12 @@ def _read(
     document = parse_document(text, path, higher_is_better)
     outputs: list[Output] = []
     for name in chosen:
-        _, key, phrase = harnesses.FORMATS[name]
-        if (not key or key in document.keys) and phrase in document.log:
+        _, keys, phrases = harnesses.FORMATS[name]
+        if (
+            not (keys or phrases)
+            or document.keys.intersection(keys)
+            or any(map(document.log.__contains__, phrases))
+        ):
             with naming(f"as {name}"):
                 outputs += _reader(name)(document)
     if any(output.results or output.failure for output in outputs):

@@ -26,7 +26,7 @@ _RATES = {"bytes": "B/s", "bytesdecimal": "B/s", "bits": "bit/s", "elements": "e
 def read_text(document: Document) -> Iterator[Output]:
     log = document.log
     # cargo-criterion prints this text beside its JSON, which has the same results and their samples.
-    if not ("time: " in log or "Benchmarking " in log) or document.objects_with("reason", "measured_values"):
+    if document.objects_with("reason", "measured_values"):
         return
     located: list[tuple[int, Result]] = []
     name, end = "", 0
