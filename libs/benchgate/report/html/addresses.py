@@ -49,9 +49,6 @@ class Site:
         kept = {"repository": self.repository, "branch": self.branch, "machine": self.machine}
         return self.root + page_path(path, kept | query) if self.root else ""
 
-    def history(self, path: str, **query: object) -> str:
-        return self.link(path, **query)
-
     def run(self, run_id: str, **query: object) -> str:
         return self.link(f"runs/{quote(run_id, safe='')}", **query)
 
