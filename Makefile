@@ -4,11 +4,12 @@ INSTALLED := .venv/.installed
 VITEST := tests/drivers/node
 PROTOS := $(wildcard proto/benchgate/v1/*.proto)
 GENERATED := libs
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto --dist worksteal
 
 # Debian puts nats-server in /usr/sbin, which is not on every user's PATH.
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH):/usr/sbin
 
-.PHONY: install vitest demo test test-outside outside-tools bench lint generate check-generated lock system-packages
+.PHONY: install vitest demo test test-slow testable test-outside outside-tools bench lint generate check-generated lock system-packages
 
 install: $(INSTALLED)
 
@@ -26,12 +27,17 @@ vitest: $(VITEST)/node_modules/.package-lock.json
 demo: install
 	$(BIN)/benchgate demo
 
-# Tests start hundreds of processes, which would each compile the sources where Python may write no bytecode.
-test: install system-packages vitest
-	$(BIN)/python -m compileall -q libs services runner cli
-	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal
+test: testable
+	$(PYTEST) -m "not slow and not outside"
 
-# The slow tests against other projects' programs, which `test` leaves out.
+test-slow: testable
+	$(PYTEST) -m slow
+
+# Tests start hundreds of processes, which would each compile the sources where Python may write no bytecode.
+testable: install system-packages vitest
+	$(BIN)/python -m compileall -q libs services runner cli
+
+# The tests against other projects' programs.
 test-outside: install system-packages outside-tools
 	$(BIN)/pytest --quiet -m outside
 

@@ -7,6 +7,8 @@ import pytest
 from benchgate_runner import counting, explaining
 from tests.support.project import Check
 
+pytestmark = pytest.mark.slow
+
 GO = ("--", "go", "test", "-bench", ".", "-benchtime", "5ms")
 SHOP = """package shop
 

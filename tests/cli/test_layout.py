@@ -7,6 +7,8 @@ import pytest
 from benchgate_runner.turns.variables import read_variables
 from tests.cli.test_turns import GO, QUICK_GO, change, run
 
+pytestmark = pytest.mark.slow
+
 BENCHMARKS = """package shop
 
 import ("reflect"; "testing"; "time")

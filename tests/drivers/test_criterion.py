@@ -9,6 +9,8 @@ from benchgate_runner.drivers.driver import DriverError, Invocation, Site
 from tests.support.compared import instructions
 from tests.support.driven import assert_turns_match_the_suite, driver_for, results_of
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = """[package]
 name = "shop"
 version = "0.1.0"

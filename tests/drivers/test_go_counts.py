@@ -3,6 +3,8 @@ import pytest
 from benchgate.model.profiles import Cost
 from tests.support.compared import Compared, checkout, profile_of, work_of
 
+pytestmark = pytest.mark.slow
+
 SHOP = """package shop
 
 var Kept []byte

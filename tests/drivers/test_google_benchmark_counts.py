@@ -4,6 +4,8 @@ from benchgate.model.profiles import Cost
 from benchgate_runner.drivers.driver import DriverError
 from tests.support.compared import Compared, checkout, instructions, profile_of, work_of
 
+pytestmark = pytest.mark.slow
+
 WORK = """#include <stdio.h>
 static inline __attribute__((always_inline)) long tax(long state) {
   for (int i = 0; i < 100; i++) asm volatile("" : "+r"(state));

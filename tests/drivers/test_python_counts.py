@@ -8,6 +8,8 @@ import pytest
 from benchgate_runner.drivers.driver import DriverError
 from tests.support.driven import driver_for, results_of
 
+pytestmark = pytest.mark.slow
+
 PYTEST = [sys.executable, "-m", "pytest"]
 FEW_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # each takes long to import under Valgrind
 WORK = """

@@ -3,11 +3,15 @@
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from benchgate.client import Client
 from benchgate.client.jobs import JobClient
 from benchgate.v1 import jobs_pb2 as pb
 from tests.support.cluster import Cluster, eventually
 from tests.support.runs import new_repository
+
+pytestmark = pytest.mark.slow
 
 
 def enqueue(jobs, repository, number):

@@ -4,6 +4,7 @@ import threading
 from queue import Queue
 
 import grpc
+import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
@@ -17,6 +18,8 @@ from benchgate.v1.gate_pb2 import CHECK_STATUS_FAILURE, CHECK_STATUS_PENDING
 from tests.support.cluster import Cluster, eventually, plain_subscriber
 from tests.support.receivers import WebReceiver
 from tests.support.runs import comparison, edge, new_repository, timing, upload
+
+pytestmark = pytest.mark.slow
 
 STEADY = {f"steady{number}": 1.0 for number in range(8)}
 

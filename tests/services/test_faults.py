@@ -32,6 +32,8 @@ from tests.support.project import BENCHGATE
 from tests.support.receivers import WebReceiver
 from tests.support.runs import comparison, edge, new_repository, upload
 
+pytestmark = pytest.mark.slow
+
 SERVICES = ("ingest", "analysis", "gate", "alert")
 
 

@@ -108,6 +108,7 @@ def test_an_upload_does_not_wait_for_a_check(host, client, step):
     repository = submit_slow_changes(client, "head")
     asked = comparison(repository, "head")
     client.acknowledge(asked, ["parse"], author="ann", reason="safer")
+    client.record_commits(repository, [edge("unrelated")])  # or the gate would have its answer in memory
     host.bus.drain()
     owner, name = (host.store.verdicts, "get") if step == "query" else (checker, "decide")
     with ThreadPoolExecutor(2) as threads:
