@@ -133,3 +133,21 @@ def test_a_culprit_holds_in_a_store_that_gives_the_finding_another_id(team, clie
     team.as_new_store()
     [rebuilt] = team.developer().ok("scan", "--json").json["findings"]
     assert (finding["bisected"], rebuilt["bisected"], rebuilt["id"] == finding["id"]) == (False, True, False)
+
+
+def test_profiles_and_percentiles_come_back(team, host, tmp_path):
+    (profile := tmp_path / "parse.folded").write_text("main;parse 90\nmain;load 10\n")
+    team.clone.commit()
+    team.job().measure("--profile", f"BenchmarkParse={profile}", "--distribution", "BenchmarkSort")
+
+    def stored():
+        repository = team.clone.repository
+        team.developer().ok("export")
+        with host.store.journals.current(repository) as journal:
+            [upload] = journal.of_branch("main")
+        results = host.store.results.read(repository, [upload.id], samples=True)[upload.id]
+        return host.store.profiles.get(repository, upload.profiles[0].id), sorted(results.sketches.values())
+
+    before = stored()
+    team.as_new_store()
+    assert (stored(), all(before)) == (before, True)

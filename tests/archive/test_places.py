@@ -69,14 +69,15 @@ def test_writers_and_a_thinning_at_once_lose_nothing(team, tmp_path, request, ki
 
 def test_a_ref_leaves_the_clone_and_other_clones_as_they_were(team):
     team.clone.commit()
-    team.clone.git("push", "origin", "main")
+    team.clone.git("push", "origin", "main", "main:refs/tags/refs/benchgate/mistaken")
+    assert place(team, "git#mistaken").names() == []
     before = team.clone.git("count-objects"), team.clone.git("for-each-ref")
     place(team, "git").write([file(1)])
     place(team, "git:origin#py 3.12..lock").write([file(2)])
     assert (team.clone.git("count-objects"), team.clone.git("for-each-ref")) == before
     assert (place(team, "git").names(), len(team.files())) == ([file(1)[0]], 2)
     team.clone.git("clone", team.remote.as_uri(), "other")
-    assert "benchgate" not in team.clone.git("-C", "other", "for-each-ref")
+    assert "\trefs/benchgate" not in team.clone.git("-C", "other", "for-each-ref")
 
 
 def test_a_damaged_mirror_is_fetched_anew(team):

@@ -56,9 +56,8 @@ class GitRef(Place):
         self._ref = (
             f"refs/benchgate/{quote(name or USUAL_NAME, safe='').replace('.', '%2E').replace('~', '%7E')}"
         )
-        self._lock = FileLock(
-            mirror.with_suffix(".lock")
-        )  # commands take no turns while `serve` has the store
+        # Commands take no turns while `serve` has the store.
+        self._lock = FileLock(mirror.with_suffix(".lock"))
         self._tip = ""
         self.title = f"{self._ref} of {remote}"
 
@@ -94,7 +93,9 @@ class GitRef(Place):
     def _remote_tip(self) -> str:
         """Returns nothing if the remote has no archive yet."""
         listed = self._git.run("ls-remote", "--end-of-options", self._remote, self._ref)
-        return self._checked(listed).decode().partition("\t")[0]
+        # It also lists a branch or a tag whose name only ends in this one.
+        lines = (each.partition("\t") for each in self._checked(listed).decode(errors="replace").splitlines())
+        return next((commit for commit, _, ref in lines if ref == self._ref), "")
 
     def _fetch(self) -> None:
         with self._lock:
@@ -173,9 +174,8 @@ class GitRef(Place):
         if pushed.returncode and _DENIED.search(_QUOTED.sub("", _said(pushed))):
             raise Forbidden(
                 f"the push to {self.title} was refused ({_said(pushed)}), so only this store has what is new. "
-                "On GitHub, a job needs the permission "
-                "`contents: write`. On GitLab, allow Git push requests under "
-                "Settings > CI/CD > Job token permissions"
+                "On GitHub, a job needs the permission `contents: write`. "
+                "On GitLab, allow Git push requests under Settings > CI/CD > Job token permissions"
             )
 
     @cached_property
