@@ -59,14 +59,30 @@ def test_bootstrap_of_a_series_ignores_its_neighbours():
 
 @pytest.mark.parametrize("size", [6, 7, 13, 30, 31, 64, 1000])
 def test_median_interval_just_covers(size):
-    interval = effect.median_interval(np.arange(1.0, size + 1))
-    covered = np.diff(stats.binom.cdf([interval.low - 1, interval.high - 1], size, 0.5))[0]
+    interval = effect.median_intervals(repeats(np.arange(1.0, size + 1)))
+    covered = np.diff(stats.binom.cdf([interval.low[0] - 1, interval.high[0] - 1], size, 0.5))[0]
     assert 0.95 <= covered < 0.99
 
 
 def test_median_interval_needs_six_samples():
-    assert effect.median_interval(np.arange(1.0, 6)).spread == math.inf
-    assert effect.median_interval(np.array([9.0, 10, 10, 10, 10, 12])).spread == pytest.approx(0.2)
+    samples = repeats(np.arange(1.0, 6), np.array([9.0, 10, 10, 10, 10, 12]), np.zeros(6), np.empty(0))
+    assert effect.median_intervals(samples).spread == pytest.approx([math.inf, 0.2, 0, math.nan], nan_ok=True)
+
+
+def test_series_that_share_a_rank_test_get_their_own_p_values():
+    random = np.random.default_rng(0)
+    before, after = (
+        [
+            random.normal(0, 1, random.choice([0, 2, 4, 5])).round(random.choice([0, 0, 6]))
+            for _ in range(1500)
+        ]
+        for _ in range(2)
+    )
+    alone = [
+        effect.rank_test_p(old, new) if effect.rank_test_can_reach(0.05, len(old), len(new)) else math.nan
+        for old, new in zip(before, after, strict=True)
+    ]
+    np.testing.assert_array_equal(effect.rank_test_p_values(repeats(*before), repeats(*after), 0.05), alone)
 
 
 @pytest.mark.parametrize(("size", "method"), [(50, "exact"), (51, "asymptotic")])

@@ -60,7 +60,8 @@ def command(
         least = None if min_change is None else min_change / 100
         reading = reading.within(session.workspace)
         compared = compare(reading.read([old]), reading.read([new]), alpha, least)
-        print_answer(as_json, compared_files.files_json(compared), compared_files.files_text(compared))
+        text = "" if as_json else compared_files.files_text(compared)
+        print_answer(as_json, compared_files.files_json(compared) if as_json else None, text)
         if markdown:
             write_file(markdown, compared_files.files_markdown(compared))
         return

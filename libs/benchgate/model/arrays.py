@@ -32,6 +32,10 @@ class Repeats:
     def of(self, series: int) -> Floats:
         return self.values[self.offsets[series] : self.offsets[series + 1]]
 
+    def sorted_rows(self, series: Ints) -> Floats:
+        """Returns the samples of series that all have as many, in rising order, as [series, samples]."""
+        return np.sort(self.values[self.offsets[series, None] + np.arange(len(self.of(series[0])))])
+
     def between(self, start: int, end: int) -> "Repeats":
         """Returns those series without copying their samples."""
         offsets = self.offsets[start : end + 1]

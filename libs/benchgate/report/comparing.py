@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from benchgate.model.arrays import Floats, Repeats
 from benchgate.model.policy_settings import MannWhitney
 from benchgate.report.rows import fill_rows
 from benchgate.stats import rule
-from benchgate.stats.effect import median_interval, rank_test_can_reach
+from benchgate.stats.effect import median_intervals, rank_test_can_reach
 from benchgate.stats.evidence import Evidence, with_kinds
 from benchgate.stats.policies import mann_whitney
 from benchgate.v1 import verdict_pb2 as pb
@@ -62,11 +63,11 @@ def compare(old: Sequence[Output], new: Sequence[Output], alpha: float, min_chan
         evidence = _evidence([pairs[key] for key in others], min_change)
         fill_rows([rows[key] for key in others], evidence, rule.judge(evidence), every_interval=True)
     machines = [{output.machine for output in side if output.machine.processor_models} for side in (old, new)]
+    spreads = (
+        _spreads([side[key].samples if key in side else () for key in rows]) for side in (before, after)
+    )
     return Compared(
-        rows=[
-            ComparedRow(row, _spread(before.get(key)), _spread(after[key]), p_values.get(key))
-            for key, row in rows.items()
-        ],
+        rows=list(map(ComparedRow, rows.values(), *spreads, map(p_values.get, rows))),
         vanished=sorted({name for name, _ in before} - {name for name, _ in after}),
         machines_differ=all(machines) and machines[0] != machines[1],
     )
@@ -116,25 +117,25 @@ def _evidence(pairs: Sequence[tuple[Result, Result]], min_change: float | None) 
         Evidence.of_values(values[0], values[1], np.array([result.lower_is_better for result in new])),
         absolute_floor=np.full(len(new), np.nan),
         relative_floor=np.full(len(new), np.nan if min_change is None else min_change),
-        baseline_repeats=_repeats(old),
-        candidate_repeats=_repeats(new),
+        baseline_repeats=_repeats([result.samples for result in old]),
+        candidate_repeats=_repeats([result.samples for result in new]),
         baseline_interval=_intervals(old),
         candidate_interval=_intervals(new),
     )
     return with_kinds(evidence, [result.unit for result in new], [result.metric for result in new])
 
 
-def _repeats(results: Sequence[Result]) -> Repeats:
-    samples = [np.asarray(result.samples, np.float64) for result in results]
-    return Repeats(np.concatenate(samples), np.cumsum([0, *map(len, samples)]))
+def _repeats(samples: Sequence[Sequence[float]]) -> Repeats:
+    return Repeats(np.fromiter(chain.from_iterable(samples), np.float64), np.cumsum([0, *map(len, samples)]))
 
 
 def _intervals(results: Sequence[Result]) -> Floats:
     return np.array([result.interval or (np.nan, np.nan) for result in results], np.float64).T
 
 
-def _spread(result: Result | None) -> Spread:
-    if result is None or not result.samples:
-        return Spread(0, None)
-    spread = median_interval(np.asarray(result.samples, np.float64)).spread
-    return Spread(len(result.samples), 100 * spread if math.isfinite(spread) else None)
+def _spreads(samples: Sequence[Sequence[float]]) -> list[Spread]:
+    spreads = median_intervals(_repeats(samples)).spread.tolist()
+    return [
+        Spread(len(own), 100 * spread if math.isfinite(spread) else None)
+        for own, spread in zip(samples, spreads, strict=True)
+    ]

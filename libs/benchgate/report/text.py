@@ -1,10 +1,10 @@
 """A check's report, and tables, for a terminal. `click.echo` drops the colours where output is not one."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from textwrap import indent
 
 from click import style
-from tabulate import tabulate
 
 from benchgate.model.reports import Report
 from benchgate.report.causes import CAUSES_SHOWN, UNEXPLAINED, cause_cells, profiled_rows, why_title
@@ -41,8 +41,13 @@ def why_text(title: str, causes: Sequence[Cause]) -> str:
 
 
 def text_table(rows: Sequence[Mapping[str, str]]) -> str:
-    cells = [{column: printable(text) for column, text in row.items()} for row in rows]
-    return tabulate(cells, headers="keys", disable_numparse=True)
+    """Returns left-aligned columns under ruled headings. tabulate takes five times as long for each cell."""
+    columns = []
+    for heading in dict.fromkeys(chain.from_iterable(rows)):
+        cells = [printable(row.get(heading, "")).strip() for row in rows]
+        width = max(len(heading) + 2, *map(len, cells))
+        columns.append([cell.ljust(width) for cell in (heading, "-" * width, *cells)])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
 def titled(title: str, count: int, body: str) -> str:

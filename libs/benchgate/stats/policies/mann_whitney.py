@@ -7,7 +7,7 @@ import numpy as np
 from benchgate.model.arrays import Floats
 from benchgate.model.policy_settings import MannWhitney
 from benchgate.stats import columns
-from benchgate.stats.effect import rank_test_can_reach, rank_test_p
+from benchgate.stats.effect import rank_test_p_values
 from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.policies.band import Band, candidate_value, commit_levels, judge_band
 
@@ -18,12 +18,7 @@ def judge(policy: MannWhitney, evidence: Evidence) -> Judgement:
 
 def p_values(policy: MannWhitney, evidence: Evidence) -> Floats:
     """Returns each series' p-value, or NaN if it has too few repeats to reach the policy's level."""
-    found = np.full(len(evidence.lower_is_better), np.nan)
-    for series in range(len(found)):
-        before, after = evidence.baseline_repeats.of(series), evidence.candidate_repeats.of(series)
-        if rank_test_can_reach(policy.alpha, len(before), len(after)):
-            found[series] = rank_test_p(before, after)
-    return found
+    return rank_test_p_values(evidence.baseline_repeats, evidence.candidate_repeats, policy.alpha)
 
 
 def judge_by(p: Floats, policy: MannWhitney, evidence: Evidence) -> Judgement:

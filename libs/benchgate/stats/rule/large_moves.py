@@ -152,7 +152,7 @@ def repeats_range(repeats: Repeats, stated: Floats, wanted: Bools) -> Floats:
     counts = np.where(wanted, repeats.counts, 0)
     for count in np.unique(counts[counts > 1]).tolist():
         series = np.flatnonzero(counts == count)
-        ordered = np.sort(repeats.values[repeats.offsets[series, None] + np.arange(count)], axis=1)
+        ordered = repeats.sorted_rows(series)
         dropped = count // 10 if count >= MANY_REPEATS else 0
         ranges[:, series] = ordered[:, dropped], ordered[:, -1 - dropped]
     return ranges
