@@ -6,7 +6,8 @@ from benchgate.model.arrays import Bools, Floats, Ints
 
 
 def count(values: Floats) -> Ints:
-    return np.asarray(np.count_nonzero(~np.isnan(values), axis=0), np.int64)
+    missing = np.isnan(values)
+    return len(values) - (missing.sum(axis=0) if missing.any() else np.zeros(values.shape[1:], np.int64))
 
 
 def divide(top: Floats, bottom: Floats | Ints) -> Floats:
@@ -27,13 +28,16 @@ def standard_deviation(values: Floats) -> Floats:
 
 def quantiles(values: Floats, *shares: float) -> Floats:
     """Returns the quantiles as [share, column], interpolated as np.quantile does."""
-    if not len(values):
-        return np.full((len(shares), values.shape[1]), np.nan)
-    ordered = np.sort(values, axis=0)
-    position = np.outer(shares, np.maximum(count(values) - 1, 0))
-    below = np.take_along_axis(ordered, np.floor(position).astype(np.int64), axis=0)
-    above = np.take_along_axis(ordered, np.ceil(position).astype(np.int64), axis=0)
-    return np.asarray(below + (above - below) * (position % 1))
+    return quantiles_of_sorted(np.sort(values, axis=0), *shares)
+
+
+def quantiles_of_sorted(ordered: Floats, *shares: float) -> Floats:
+    if not len(ordered):
+        return np.full((len(shares), ordered.shape[1]), np.nan)
+    position = np.outer(shares, np.maximum(count(ordered) - 1, 0))
+    whole = position.astype(np.int64)
+    below, above = in_rows(ordered, whole), in_rows(ordered, whole + (position > whole))
+    return np.asarray(below + (above - below) * (position - whole))
 
 
 def median(values: Floats) -> Floats:
@@ -47,7 +51,8 @@ def holes_first(missing: Bools) -> Ints:
 
 def close_holes(values: Floats) -> Floats:
     """Returns the values with each column's NaN moved to the top, so that all end at the last row."""
-    return np.take_along_axis(values, holes_first(np.isnan(values)), axis=0)
+    missing = np.isnan(values)
+    return in_rows(values, holes_first(missing)) if missing.any() else np.ascontiguousarray(values)
 
 
 def relative_steps(values: Floats) -> Floats:
@@ -76,20 +81,27 @@ def lower_quartile(values: Floats) -> Floats:
     return np.where(size > 1, at_rank(np.sort(values, axis=0), size // 4), 0)
 
 
-def median_of_others(values: Floats) -> Floats:
-    """Returns, for each entry, the median of the rest of its column."""
-    ordered, size = np.sort(values, axis=0), count(values)
+def median_of_others(values: Floats, ordered: Floats | None = None) -> Floats:
+    """Returns, for each entry, the median of the rest of its column. A caller may have sorted them already."""
+    ordered, size = np.sort(values, axis=0) if ordered is None else ordered, count(values)
 
     def without_own(rank: Ints) -> Floats:
         here = at_rank(ordered, rank)
         return np.where(values <= here, at_rank(ordered, rank + 1), here)
 
-    # An entry that is itself missing takes nothing away, so it gets the plain median.
     others = (without_own((size - 2) // 2) + without_own((size - 1) // 2)) / 2
-    middle = (at_rank(ordered, (size - 1) // 2) + at_rank(ordered, size // 2)) / 2
-    return np.where(size < 2, np.nan, np.where(np.isnan(values), middle, others))
+    if (size < len(values)).any():  # an entry that is missing takes nothing away, so it gets the plain median
+        middle = (at_rank(ordered, (size - 1) // 2) + at_rank(ordered, size // 2)) / 2
+        others = np.where(np.isnan(values), middle, others)
+    others[:, size < 2] = np.nan
+    return others
 
 
 def at_rank(ordered: Floats, rank: Ints) -> Floats:
     """Returns each sorted column's value at its own zero-based rank."""
-    return np.asarray(np.take_along_axis(ordered, np.clip(rank, 0, len(ordered) - 1)[None], axis=0)[0])
+    return in_rows(ordered, np.minimum(np.maximum(rank, 0), len(ordered) - 1))
+
+
+def in_rows(values: Floats, rows: Ints) -> Floats:
+    """Returns each column's values in its own rows: np.take_along_axis, which is slow to start."""
+    return values[rows, np.arange(values.shape[1])]

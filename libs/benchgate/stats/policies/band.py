@@ -8,6 +8,7 @@ from benchgate.model.arrays import Floats, Ints
 from benchgate.stats import columns
 from benchgate.stats.call import Call
 from benchgate.stats.evidence import Basis, Evidence, Judgement
+from benchgate.stats.reuse import reusable
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +28,13 @@ def candidate_value(evidence: Evidence) -> Floats:
 
 def accepted_history(evidence: Evidence) -> Floats:
     """Returns the history with NaN before each series' accepted level."""
+    if not evidence.level_start.any():
+        return evidence.history
     rows = np.arange(len(evidence.history))[:, None]
     return np.where(rows >= evidence.level_start, evidence.history, np.nan)
 
 
+@reusable
 def commit_levels(history: Floats, commits: Ints) -> Floats:
     """Returns each commit's median as [commits, series], with the holes closed."""
     starts = np.flatnonzero(np.diff(commits, prepend=commits[:1] - 1))

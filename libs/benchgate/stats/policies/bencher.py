@@ -10,6 +10,7 @@ from benchgate.stats import columns
 from benchgate.stats.call import Call
 from benchgate.stats.evidence import Basis, Evidence, Judgement
 from benchgate.stats.policies.band import Band, accepted_history, candidate_value, commit_levels, judge_band
+from benchgate.stats.reuse import reusable
 
 
 def judge_budget(policy: settings.Static, evidence: Evidence) -> Judgement:
@@ -36,15 +37,19 @@ def judge(policy: settings.Sampled, evidence: Evidence) -> Judgement:
     sample = accepted_history(evidence)
     if policy.window_seconds is not None:
         sample = sample[evidence.history_age_seconds <= policy.window_seconds]
-    sample = columns.close_holes(sample)[-(policy.max_sample_size or len(sample)) :]
+    return judge_band(_band(policy, sample), evidence, candidate_value(evidence))
+
+
+@reusable
+def _band(policy: settings.Sampled, history: Floats) -> Band:
+    sample = columns.close_holes(history)[-(policy.max_sample_size or len(history)) :]
     sample = np.where(columns.count(sample) >= (policy.min_sample_size or 1), sample, np.nan)
     centre = _centre(policy, sample)
     below, above = (
         np.inf if boundary is None else _width(policy, boundary, sample, centre)
         for boundary in (policy.lower_boundary, policy.upper_boundary)
     )
-    band = Band(centre, centre - below, centre + above, columns.standard_deviation(sample))
-    return judge_band(band, evidence, candidate_value(evidence))
+    return Band(centre, centre - below, centre + above, columns.standard_deviation(sample))
 
 
 def _centre(policy: settings.Sampled, sample: Floats) -> Floats:

@@ -1,12 +1,10 @@
 """cargo-bench-history's branch rule: a change is a value outside the range of main's current level."""
 
 from dataclasses import replace
-from threading import Lock
 
 import numpy as np
-from cachetools import LRUCache, cached
 
-from benchgate.model.arrays import Floats
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.policy_settings import BRANCH_RANGE_COMMITS
 from benchgate.stats import columns
 from benchgate.stats.evidence import Basis, Evidence, Judgement
@@ -19,6 +17,7 @@ from benchgate.stats.policies.band import (
     judge_band,
 )
 from benchgate.stats.ranks import MIN_POINTS, MIN_SIDE, Shift, adjusted_p, best_split, clears_floors, median
+from benchgate.stats.reuse import reusable
 
 _RELATIVE_FLOOR = 0.05
 _MIN_SEARCHED = 2 * MIN_POINTS
@@ -29,8 +28,7 @@ _HALF_WIDTHS = 2
 
 def judge(evidence: Evidence) -> Judgement:
     levels = commit_levels(accepted_history(evidence), evidence.history_commit)[-BRANCH_RANGE_COMMITS:]
-    levels = _current_regimes(levels, evidence.absolute_floor)
-    lowest, level, highest = columns.quantiles(levels, 0, 0.5, 1)
+    lowest, level, highest, deviation = _current_ranges(levels, evidence.absolute_floor)
     value = candidate_value(evidence)
 
     # Only the baseline's interval is known. Its half-width stands in at the edge of the range.
@@ -48,22 +46,36 @@ def judge(evidence: Evidence) -> Judgement:
     high = np.maximum(
         highest + above, np.nextafter(highest + floor_at(highest, evidence, _RELATIVE_FLOOR), -np.inf)
     )
-    judgement = judge_band(Band(level, low, high, columns.standard_deviation(levels)), evidence, value)
+    judgement = judge_band(Band(level, low, high, deviation), evidence, value)
     too_small = (judgement.basis == Basis.WITHIN_POLICY) & (
         (value < lowest - below) | (value > highest + above)
     )
     return replace(judgement, basis=np.where(too_small, Basis.BELOW_FLOOR, judgement.basis))
 
 
-# The search is most of this rule's time, and a backtest judges several candidates against each history.
-@cached(LRUCache(1), key=lambda levels, floors: (levels.tobytes(), floors.tobytes()), lock=Lock())
-def _current_regimes(levels: Floats, floors: Floats) -> Floats:
-    """Returns the levels with NaN before each series' current level."""
-    current = np.full(levels.shape, np.nan)
-    for series, first in enumerate((len(levels) - columns.count(levels)).tolist()):
-        if (start := regime_start(levels[first:, series], floors[series])) is not None:
-            current[first + start :, series] = levels[first + start :, series]
-    return current
+@reusable
+def _current_ranges(levels: Floats, floors: Floats) -> tuple[Floats, ...]:
+    """Returns the lowest, median and highest value of each series' current level, and their deviation."""
+    current, firsts = levels.copy(), len(levels) - columns.count(levels)
+    for series in np.flatnonzero(~_are_calm(levels, firsts)).tolist():
+        start = regime_start(levels[firsts[series] :, series], floors[series])
+        current[: None if start is None else firsts[series] + start, series] = np.nan
+    return *columns.quantiles(current, 0, 0.5, 1), columns.standard_deviation(current)
+
+
+def _are_calm(levels: Floats, firsts: Ints) -> Bools:
+    """Returns the series that need no search, since no two medians that it compares can differ enough.
+
+    Each is of the newest few searched commits, or of so many that the two most extreme cannot be the median.
+    """
+    if len(levels) < _MIN_SEARCHED:
+        return np.zeros(len(firsts), np.bool_)
+    searched = np.where(np.arange(len(levels))[:, None] % 2 == firsts % 2, levels, np.nan)
+    ordered, newest, extreme = np.sort(searched, axis=0), searched[-2 * MIN_SIDE :], MIN_SIDE // 2
+    low = np.minimum(ordered[extreme], columns.smallest(newest))
+    high = np.maximum(columns.at_rank(ordered, columns.count(ordered) - 1 - extreme), columns.largest(newest))
+    is_narrow = columns.divide(high - low, np.minimum(np.abs(low), np.abs(high))) < _RELATIVE_FLOOR
+    return np.asarray(is_narrow & (len(levels) - firsts >= _MIN_SEARCHED))
 
 
 def regime_start(levels: Floats, absolute_floor: float) -> int | None:
@@ -72,7 +84,7 @@ def regime_start(levels: Floats, absolute_floor: float) -> int | None:
         return 0 if len(levels) >= MIN_POINTS else None
     smallest = np.abs(levels).min()
     if not clears_floors(smallest, smallest + levels.max() - levels.min(), 0, _RELATIVE_FLOOR):
-        return 0  # no two parts can differ enough, which spares most quiet series the search
+        return 0  # no two parts can differ enough
     # Searching every second commit leaves the rest unbiased by the choice of split.
     searched, start = levels[::2], 0
     alpha = _SPLIT_ALPHA / ((len(searched) - MIN_POINTS) // MIN_SIDE + 1)

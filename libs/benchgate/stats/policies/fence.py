@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchgate.model.arrays import Bools, Floats
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.policy_settings import FENCE_COMMITS
 from benchgate.model.units import is_timed
 from benchgate.stats import columns
 from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.policies.band import Band, candidate_value, commit_levels, judge_band
+from benchgate.stats.reuse import reusable
 
 _FENCE_WITHOUT_HISTORY = 0.002
 _FENCE_RANGES = 3
@@ -19,7 +20,13 @@ _ALWAYS_VERY_SMALL = 0.0001
 
 
 def judge(evidence: Evidence, units: Sequence[str]) -> Judgement:
-    levels = commit_levels(evidence.history, evidence.history_commit)
+    band = _band(evidence.history, evidence.history_commit, units)
+    return judge_band(band, evidence, candidate_value(evidence))
+
+
+@reusable
+def _band(history: Floats, commits: Ints, units: Sequence[str]) -> Band:
+    levels = commit_levels(history, commits)
     baseline, earlier = columns.median(levels[-1:]), levels[-FENCE_COMMITS - 1 : -1]
     # rustc-perf's stand-in for a short history suits instruction counts, but any timing's noise passes it.
     significant = fence(earlier, np.where([is_timed(unit) for unit in units], np.nan, _FENCE_WITHOUT_HISTORY))
@@ -27,8 +34,7 @@ def judge(evidence: Evidence, units: Sequence[str]) -> Judgement:
     width = np.abs(baseline) * np.maximum(significant, small)
     # A change of exactly the width counts.
     low, high = np.nextafter(baseline - width, baseline), np.nextafter(baseline + width, baseline)
-    band = Band(baseline, low, high, columns.standard_deviation(earlier))
-    return judge_band(band, evidence, candidate_value(evidence))
+    return Band(baseline, low, high, columns.standard_deviation(earlier))
 
 
 def fence(earlier: Floats, without_history: Floats | float = _FENCE_WITHOUT_HISTORY) -> Floats:

@@ -11,6 +11,7 @@ from benchgate.stats import columns
 from benchgate.stats.call import Call
 from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.policies.band import Band, candidate_value, judge_band
+from benchgate.stats.reuse import reusable
 
 _MIN_RESULTS = 10
 _MIN_CHANGE = 0.02
@@ -73,7 +74,7 @@ class Distribution:
 def distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribution:
     """Returns the distribution of [results, series]. A commit's results count singly, but fill one slot."""
     rows = columns.holes_first(np.isnan(history))
-    values = np.take_along_axis(history, rows, axis=0)
+    values = columns.in_rows(history, rows)
     kept = np.where(outliers(values), np.nan, values)
     order = columns.holes_first(np.isnan(kept))
     values, rows = np.take_along_axis(kept, order, axis=0), np.take_along_axis(rows, order, axis=0)
@@ -107,6 +108,7 @@ def tolerance(policy: Lookback, usual: MetricKind, units: Sequence[str], referen
     return np.maximum(of_kind if policy.absolute is None else policy.absolute, size * percents / 100)
 
 
+@reusable
 def _distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribution:
     """Returns the distribution, without a deviation for series that have too few results."""
     known = distribution(history, commits, level_start)

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchgate.model.arrays import Bools, Floats
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
 from benchgate.stats.columns import at_rank, largest, majority, median_of_others
 from benchgate.stats.defaults import TIMING_FLOOR
 from benchgate.stats.evidence import Basis, Evidence
+from benchgate.stats.reuse import reusable
 from benchgate.stats.rule.assessment import (
     CLEAR_MOVE,
     COUNT_FLOOR,
@@ -45,10 +46,9 @@ def against_history(
     """Assesses every series against its history. Only the `plain` rows are used to measure the suite."""
     inexact = evidence.is_timing | evidence.is_measured
     timed = ~evidence.is_count
-    unknown = timed & ~inexact
-    timed[unknown] = ~_is_constant(history[:, unknown])
-    machine = MachineEffect.learn(history, timed & plain, evidence.level_start, evidence.original)
-    past = SeriesHistory.learn(history - machine.shift_of_others, evidence.level_start)
+    if (unknown := timed & ~inexact).any():
+        timed[unknown] = ~_is_constant(history[:, unknown])
+    machine, past = _learn(history, timed & plain, evidence.level_start, evidence.original)
     level = past.level + machine.level_of_others
     correction = machine.correction(candidate - level, past.noise)
     shift, moves = correction.shift, candidate - level - correction.for_gain
@@ -104,6 +104,15 @@ def against_history(
         basis_if_changed=np.select([whole_run, is_constant], changes, Basis.BEYOND_NOISE),
         basis_if_stable=np.where(with_machine, Basis.MACHINE_SHIFT, Basis.WITHIN_NOISE),
     )
+
+
+@reusable
+def _learn(
+    history: Floats, voters: Bools, level_start: Ints, original: Ints | None
+) -> tuple[MachineEffect, SeriesHistory]:
+    """Returns the machine's effect, and each series' history without it."""
+    machine = MachineEffect.learn(history, voters, level_start, original)
+    return machine, SeriesHistory.learn(history - machine.shift_of_others, level_start)
 
 
 def _scatter_if_slowed(

@@ -7,6 +7,7 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
 from benchgate.stats.columns import at_rank, largest, median_of_others, smallest
+from benchgate.stats.reuse import reusable
 from benchgate.stats.rule.assessment import EPSILON
 
 # Enough commits to know the noise, and few enough to follow a move to other machines.
@@ -79,6 +80,7 @@ class SeriesHistory:
     def recent(self) -> Floats:
         return self.offsets[-RECENT_COMMITS:]
 
+    @reusable
     def mirrored(self) -> "SeriesHistory":
         """Returns the history with better and worse swapped, for testing improvements."""
         return replace(
@@ -166,11 +168,12 @@ def _shared_moves(moves: Floats, follows: Bools, voter: Ints) -> tuple[Floats, F
     shift, shift_of_others = np.zeros((len(moves), 1)), np.zeros(moves.shape)
     follows = follows & (voter == np.arange(len(voter)))
     if follows.any():
-        votes = moves[:, follows].T
+        votes = moves.compress(follows, axis=1).T  # unlike an index, this keeps each run's votes together
+        ordered = np.sort(votes, axis=0)
         # In a run with holes, one of the few rows left could pass its own outlier on to all the others.
         enough = columns.count(votes) >= max(2, min(len(votes), FEWEST_VOTES))
-        shift[:, 0] = np.where(enough, columns.median(votes), 0)
-        shift_of_others[:, follows] = np.where(enough, median_of_others(votes), 0).T
+        shift[:, 0] = np.where(enough, columns.quantiles_of_sorted(ordered, 0.5)[0], 0)
+        shift_of_others[:, follows] = np.where(enough, median_of_others(votes, ordered), 0).T
     return shift, shift_of_others.take(voter, axis=1)
 
 
@@ -180,6 +183,7 @@ def newest_values(history: Floats) -> Floats:
     return columns.close_holes(history)[-WINDOW:] if np.isnan(recent).any() else recent
 
 
+@reusable
 def spikes_of(values: Floats) -> Floats:
     """Returns distances from a running median of five. The ends may be steps, so they get zero."""
     padded = np.pad(values, ((2, 2), (0, 0)), mode="edge")

@@ -8,6 +8,7 @@ from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
 from benchgate.stats.columns import at_rank, largest, majority, smallest
 from benchgate.stats.defaults import TIMING_FLOOR
+from benchgate.stats.reuse import reusable
 from benchgate.stats.rule.assessment import NEARLY_DOUBLE
 from benchgate.stats.rule.discrete import STEPS_TO_CHANGE
 from benchgate.stats.rule.noise import LEVEL_COMMITS, LONG_HISTORY, RECENT_COMMITS, SeriesHistory
@@ -57,7 +58,7 @@ def apply_thresholds(
     `moves` and `gains` are the same runs, less the machine's part for a slowdown and for a gain.
     `raw` is their move with that part left in. A slowdown of the stated size comes on top of it.
     """
-    margin = _chance_margins(past, suite)
+    margin = _chance_margins(past, suite.timed, CHANCE / suite.comparisons)
     runs = columns.count(moves)
     one_run, confirmed = _thresholds(past, margin, suite, weights)
     gained = _just_gained(past, margin, suite)
@@ -91,9 +92,9 @@ def apply_thresholds(
     )
 
 
-def _chance_margins(past: SeriesHistory, suite: SuiteNoise) -> Floats:
+@reusable
+def _chance_margins(past: SeriesHistory, timed: Bools, chance: float) -> Floats:
     """Returns the move that Gaussian noise would seldom pass in any row of the suite."""
-    chance, timed = CHANCE / suite.comparisons, suite.timed
     noise = np.maximum(past.noise, timed * ASSUMED_NOISE / past.commits)
     error = noise * np.sqrt(1 + MEDIAN_VARIANCE / np.minimum(past.commits, LEVEL_COMMITS))
     margin = chance_margin(error, np.maximum((past.commits - 1) * FREEDOM_PER_MOVE, 1), chance)
@@ -123,6 +124,7 @@ def _thresholds(
     return np.maximum(np.maximum(one_run, step + chance), confirmed), confirmed
 
 
+@reusable
 def _rounding_threshold(past: SeriesHistory) -> Floats:
     """Returns a little over one step for series that flicker between neighbouring values, else zero."""
     flickers = past.spikes.any(axis=0) & (past.smallest_move < TWO_DIGIT_STEP)
@@ -137,12 +139,13 @@ def _just_gained(past: SeriesHistory, margin: Floats, suite: SuiteNoise) -> Bool
     return np.asarray((-past.newest > least) & ~seen_before & known)
 
 
+@reusable
 def _excursions(past: SeriesHistory) -> Floats:
-    """Returns the offsets at which each series jumped up and later came back, and zero at other commits."""
+    """Returns the offsets at which each series jumped up and later came back, sorted and led by zeros."""
     offsets = past.offsets
     jumped = np.diff(offsets, axis=0, prepend=np.nan) > offsets / 2
     came_back = np.fmin.accumulate(offsets[::-1], axis=0)[::-1] < offsets / 2
-    return np.where((offsets > 0) & jumped & came_back, offsets, 0)
+    return np.sort(np.where((offsets > 0) & jumped & came_back, offsets, 0), axis=0)
 
 
 def _clear_of_modes(excursions: Floats, move: Floats, slack: Floats, enough: Ints) -> Floats:
@@ -158,5 +161,5 @@ def _clear_of_modes(excursions: Floats, move: Floats, slack: Floats, enough: Int
 
 def _edge_of_mode(excursions: Floats, move: Floats | float, enough: Ints) -> Floats:
     """Returns the far edge of the worst mode that `move` reaches and that has enough excursions, or zero."""
-    ordered = np.sort(np.where(excursions < MODE_WIDTH * move, excursions, 0), axis=0)
-    return MODE_WIDTH * at_rank(ordered, len(ordered) - enough)
+    reached = np.count_nonzero(excursions < MODE_WIDTH * move, axis=0)
+    return MODE_WIDTH * at_rank(excursions, reached - enough)

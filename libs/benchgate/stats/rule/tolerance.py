@@ -7,6 +7,7 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
 from benchgate.stats.columns import largest, median_of_others
+from benchgate.stats.reuse import reusable
 from benchgate.stats.rule.noise import FEWEST_VOTES, LONG_HISTORY, WINDOW, SeriesHistory
 
 # The shift of the whole run gets this much on top, since main may not have met every machine yet.
@@ -62,14 +63,14 @@ class SuiteNoise:
         cls, past: SeriesHistory, moves: Floats, similar: Ints, timed: Bools, voters: Bools, share: float
     ) -> "SuiteNoise":
         """Measures the noise of the `voters`. `share` is the suite's part of the false-block budget."""
-        jumps = _worst_row(np.abs(np.diff(past.offsets, axis=0)), voters)
+        jump, overshoot = _jump_and_overshoot(past, voters)
         return cls(
             timed=timed,
             comparisons=max(int(timed.sum()), 1) / share,
             similar=similar,
             scatter=scatter_of(moves, voters),
-            jump=np.median(jumps) if len(jumps) else 0.0,
-            overshoot=np.quantile(_worst_row(past.spikes - SPIKE_WIDTHS * past.noise, voters), 0.75),
+            jump=jump,
+            overshoot=overshoot,
             peer_spike=_worst_peer_spike(past, voters),
         )
 
@@ -116,11 +117,19 @@ def _worst_ordinary(offsets: Floats, past: SeriesHistory) -> Floats:
     return largest(np.where(offsets < OUTLIER_WIDTHS * past.noise, offsets, 0))
 
 
+@reusable
+def _jump_and_overshoot(past: SeriesHistory, rows: Bools) -> tuple[float, float]:
+    jumps = _worst_row(np.abs(np.diff(past.offsets, axis=0)), rows)
+    overshoots = _worst_row(past.spikes - SPIKE_WIDTHS * past.noise, rows)
+    return np.median(jumps) if len(jumps) else 0.0, np.quantile(overshoots, 0.75)
+
+
 def _worst_row(values: Floats, rows: Bools) -> Floats:
     """Returns each commit's largest value among these rows, and at least zero."""
     return np.fmax(largest(values[:, rows].T), 0)
 
 
+@reusable
 def _worst_peer_spike(past: SeriesHistory, rows: Bools) -> Floats:
     """Returns the largest spike of rows at most twice as noisy, so quiet rows do not pay for noisy ones."""
     own = largest(np.abs(past.spikes)) * rows

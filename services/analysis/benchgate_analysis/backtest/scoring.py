@@ -15,6 +15,7 @@ from benchgate.stats.call import Call
 from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.judging import judge_under, unsettled
 from benchgate.stats.planting import slowed
+from benchgate.stats.reuse import reusing
 from benchgate.v1.backtest_pb2 import NoisyBenchmark, PolicyScore
 from benchgate_analysis.backtest.trials import Trial
 from benchgate_analysis.runs import Measure
@@ -42,6 +43,7 @@ class Planted:
     def __init__(self, trial: Trial, rows: Bools) -> None:
         self.trial = trial
         self.rows = rows
+        self._units = [measure.unit for measure in trial.measures]
         self._first_runs: dict[tuple[AnyPolicy | None, float], Judgement] = {}
 
     def first_run(self, policy: AnyPolicy | None, size: float) -> Judgement:
@@ -55,10 +57,9 @@ class Planted:
         return self._judge(policy, size, replace(self.trial.evidence, candidate=runs))
 
     def _judge(self, policy: AnyPolicy | None, size: float, evidence: Evidence) -> Judgement:
-        units = [measure.unit for measure in self.trial.measures]
         if policy:
-            evidence = replace(evidence, relative_floor=np.full(len(units), np.nan))
-        return judge_under(policy or self.trial.policy, slowed(evidence, self.rows, size), units)
+            evidence = replace(evidence, relative_floor=np.full(len(self._units), np.nan))
+        return judge_under(policy or self.trial.policy, slowed(evidence, self.rows, size), self._units)
 
 
 @dataclass(slots=True)
@@ -107,6 +108,7 @@ class Scoreboard:
         self._blamed: Counter[Measure] = Counter()
         self.replayed = 0
 
+    @reusing()
     def add(self, trials: Sequence[Trial]) -> None:
         """Scores one commit. Every rule gets the same planted rows."""
         self.replayed += 1
