@@ -55,6 +55,21 @@ def test_each_number_of_processors_is_its_own_benchmark(tmp_path):
     assert [figures(driver.turn(name, 2, 1))["cores"] for name in (LOAD, f"{LOAD}-3")] == [1, 3]
 
 
+def test_a_case_that_is_named_after_a_configuration_line_takes_turns(tmp_path):
+    source = """package cart
+
+import ("fmt"; "testing")
+
+var level int
+
+func TestMain(m *testing.M) { for level = 1; level < 3; level++ { fmt.Println("level:", level); m.Run() } }
+func BenchmarkLoad(b *testing.B) { b.ReportMetric(float64(level), "items") }
+"""
+    driver = driver_for(tmp_path, COMMAND, FILES | {"cart/cart_test.go": source})
+    driver.prepare()
+    assert [figures(driver.turn(name, 2, 1))["items"] for name in driver.names()] == [1, 2]
+
+
 @pytest.mark.parametrize("command", ["go test ./...", "go run ./bench -bench .", "make go test -bench ."])
 def test_other_commands_have_no_driver(tmp_path, command):
     assert driver_for(tmp_path, command.split(), {}) is None

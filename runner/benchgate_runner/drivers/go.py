@@ -39,6 +39,7 @@ _TOOLCHAIN = ("GOVERSION", "GOEXPERIMENT", "GOAMD64", "GOARM64", "CGO_ENABLED")
 _NO_SAMPLING = f"-test.memprofilerate={2**31 - 1}"  # of allocations, which is random; 0 means the default
 _FUNCTION = re.compile(r"^ *([0-9a-f]+) [Tt] (?!runtime\.e?text$|\$)(.+)", re.MULTILINE)  # of `go tool nm`
 _FULL_NAME = re.compile(r"(?:(.*?)\.)?(Benchmark.*)")
+_CONFIGURATION = re.compile(r"\[[^\[\]=]+=.*\]$")
 _PROCESSORS = re.compile(r"-(\d+)$")
 
 
@@ -71,7 +72,7 @@ class GoDriver(SamplingDriver, ProcessDriver):
         patterns = defaultdict(list)
         for name in names:
             package, case = self._locate(name)
-            patterns[package].append(_pattern(case))
+            patterns[package].append(_with_namesakes(case))
         kept = self._flags.given(f"{BUILD}|{TEST}|benchtime|count")
         return [
             Invocation(
@@ -96,7 +97,7 @@ class GoDriver(SamplingDriver, ProcessDriver):
         return file.name.endswith("_test.go") and package == file.parent
 
     def turn(self, name: str, iterations: int, repeats: int) -> Turn:
-        package, pattern, flags = self._selection(name)
+        package, pattern, flags = self._selection(name, _with_namesakes)
         outputs, process = self._run(package, pattern, iterations, repeats, *flags)
         # The reader takes a lone name's last number for that of the processors.
         results = results_named(name, outputs, _PROCESSORS.sub("", name))
@@ -174,16 +175,19 @@ class GoDriver(SamplingDriver, ProcessDriver):
             self.site.run([*self._go("test"), "-c", "-vet=off", *flags, "-o", str(program), package])
         return program
 
-    def _selection(self, name: str) -> tuple[str, str, list[str]]:
+    def _selection(
+        self, name: str, pattern_of: Callable[[str], str] | None = None
+    ) -> tuple[str, str, list[str]]:
         """Returns the package, pattern and flags that run this benchmark alone."""
+        pattern_of = pattern_of or _pattern
         package, case = self._locate(name)
         # With several values of -cpu, a name ends in its own, or in nothing for 1.
         if "," not in self._flags.values.get("cpu", ""):
-            return package, _pattern(case), []
+            return package, pattern_of(case), []
         given = _PROCESSORS.search(case)
         count = given[1] if given and given[1] in self._flags.values["cpu"].split(",") else "1"
         case = case.removesuffix(f"-{count}") if count != "1" else case
-        return package, _pattern(case), [f"-test.cpu={count}"]
+        return package, pattern_of(case), [f"-test.cpu={count}"]
 
     def _program(self, package: str) -> Path:
         if package not in self._programs:
@@ -230,6 +234,11 @@ class GoDriver(SamplingDriver, ProcessDriver):
         if not (parts := _FULL_NAME.fullmatch(name)):
             raise DriverError(f"{name} is not the name of a Go benchmark")
         return parts[1] or next(iter(self._packages), ""), parts[2]
+
+
+def _with_namesakes(case: str) -> str:
+    """Returns a pattern that also fits a case that is named after a configuration line, and runs all of that name."""
+    return "|".join(map(_pattern, dict.fromkeys([case, _CONFIGURATION.sub("", case)])))
 
 
 def _pattern(case: str) -> str:
