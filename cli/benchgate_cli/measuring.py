@@ -14,6 +14,7 @@ from benchgate.client.submitting import ReadOptions
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.model.settings import SETTINGS_FILE, parse_settings
+from benchgate.model.suite_settings import Suite
 from benchgate_cli import options
 from benchgate_cli.help import option_group, section
 from benchgate_cli.output import say
@@ -58,7 +59,7 @@ class Measured:
         session.data = session.data_folder
         given = replace(self.harness, carried_paths=tuple(map(Path.absolute, self.harness.carried_paths)))
         with chdir(workspace.root):
-            harnesses = {each.name: _within(workspace, _overlaid(harness_of(each), given)) for each in listed}
+            harnesses = {each.name: _overlaid(_as_in_force(workspace, each), given) for each in listed}
             for path in (path for each in harnesses.values() for path in each.carried_paths):
                 if not path.exists():
                     raise InvalidInput(f"{SETTINGS_FILE}: there is no {path} to carry; correct `carry`")
@@ -100,6 +101,17 @@ def of_suite(failure: str, name: str, suites: Collection[str]) -> str:
 
 def _within(workspace: Workspace, harness: Harness) -> Harness:
     return replace(harness, reading=harness.reading.within(workspace))
+
+
+def _as_in_force(workspace: Workspace, suite: Suite) -> Harness:
+    """Returns a suite's harness. A proposal gets its base's direction, since in its own it would have no baseline."""
+    harness = _within(workspace, harness_of(suite))
+    listed = harness.reading.settings.suite
+    alike = [each for each in listed if each.name == suite.name] or [
+        each for each in listed if each.command == suite.command
+    ]
+    higher_is_better = (alike[0] if alike else suite).higher_is_better
+    return replace(harness, reading=replace(harness.reading, higher_is_better=higher_is_better))
 
 
 def _sizes(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> tuple[Sized, ...]:
