@@ -21,6 +21,7 @@ def read_today(project, slower=1.0, tick=220e-6):
         project,
         {"files": [{"groups": [{"fullName": "a.ts", "benchmarks": benchmarks}]}]},
         [{"name": "lex", "unit": "M tokens/s", "value": 5}],
+        [{"name": "mul", "unit": "GFLOP/s", "value": 5}, {"name": "add", "unit": "MFLOPS", "value": 5}],
         {"api": {"rps": {"value": 9000 * noise}}},
         [{"name": "malloc", "unit": "K", "value": 5}, {"name": "copy", "unit": "MBps", "value": 800 * noise}],
         *(
@@ -37,6 +38,8 @@ READ_BEFORE = [
     ("bencher", "api", "rps", "count", True, 9000),
     ("custom-json", "copy", "throughput", "B/s", False, 1e8),
     ("custom-json", "lex", "m_tokens_per_second", "1/s", False, 5),
+    ("custom-json", "mul", "gflop_per_second", "1/s", False, 5),
+    ("custom-json", "add", "mflops", "MFLOPS", True, 5),
     ("benchmarkjs", "parse", "throughput", "1/s", False, 46_500),
 ]
 
@@ -146,9 +149,39 @@ def test_a_case_is_not_judged_by_a_namesakes_history(project):
     measure([1000], 10, 100)
     check = project.check()
     assert [row["reason"] for row in check["rows"]] == ["other_namesakes"] * 3
+    assert [each["name"] for each in check["vanished"]] == ["a[size=10]", "b[occurrence=3]"]
 
     project.commit(files={"benchgate.toml": '[renames]\n"a[size=1000]" = "a"\n'})
     measure([2000], 1, 10, 100)
     check = project.check()
     assert check.named("regressed") == ["a"]
     assert "other_namesakes" not in [row["reason"] for row in check["rows"]]
+
+
+def test_a_scan_takes_no_namesakes_history_for_a_step(project):
+    def measure(sizes, *means, slower=1):
+        project.commit()
+        rows = "".join(f"a,{each},{each},count\n" for each in sizes)
+        benchmarks = [{"name": "b", "mean": each} for each in means] + [{"name": "c", "mean": slower}]
+        submit(project, f"name,size,value,unit\n{rows}")
+        submit(project, {"files": [{"groups": [{"fullName": "", "benchmarks": benchmarks}]}]})
+
+    for sizes in [[10]] * 5 + [[10, 1000]] * 10:
+        measure(sizes, 1, 10, 100)
+    for _ in range(6):
+        measure([1000], 10, 100, slower=2)
+    scan = project.ok("scan", "--json").json
+    assert [each["name"] for each in scan["findings"]] == ["c"]
+    assert sorted(each["name"] for each in scan["stopped"]) == ["a[size=10]", "b[occurrence=3]"]
+
+
+def test_a_pull_request_cannot_leave_its_baseline_by_turning_its_suite(project):
+    suite = '[[suite]]\ncommand = "cat out.csv"\n'
+    project.commit(files={"benchgate.toml": suite, "out.csv": "name,value,unit\na,100,count\n"})
+    project.ok("run", "--no-check")
+    project.switch("more", "main")
+    turned = f'{suite}name = "other"\nhigher_is_better = true\n'
+    project.commit(files={"benchgate.toml": turned, "out.csv": "name,value,unit\na,200,count\n"})
+    project.as_pull_request_job(7, "more")
+    project.ok("run", "--no-check")
+    assert project.check().named("regressed") == ["a"]

@@ -20,6 +20,7 @@ from tests.formats.examples import (
     GOOGLE_TEXT,
     IPS,
     JMH,
+    PYPERF,
     PYTEST,
     TINYBENCH,
 )
@@ -42,6 +43,10 @@ def target(name, digit):
 
 def libtest(*names):
     return "running 2 tests\n" + "".join(f"test {name} ... bench: 5 ns/iter (+/- 1)\n" for name in names)
+
+
+def with_extras(*extras):
+    return [{"name": "a", "value": 1, "extra": each} for each in extras]
 
 
 def vitest(*benchmarks):
@@ -91,8 +96,25 @@ def vitest(*benchmarks):
         (f"few\nStarting\n{hertz('a')}many\nStarting\n{hertz('a')}", ["[suite=few]", "[suite=many]"]),
         (hertz(*"abac"), ["a[list=1]", "b", "a[list=2]", "c"]),
         ("".join(SCAN.replace("scan", each) for each in "abac"), ["a[list=1]", "b", "a[list=2]", "c"]),
+        ("name,id,value\na,q1,1\na,q2,1.1\n", ["[id=q1]", "[id=q2]"]),
+        ("name,host,run,value\na,db1,1,1\na,db1,2,1\na,db2,1,1.1\n", ["[host=db1]", "[host=db2]"]),
+        ("name,fill,value\na,0.125,1\na,0.375,1.1\n", ["[fill=0.125]", "[fill=0.375]"]),
+        ("name,alpha,value\na,0.333,1\na,0.667,1.1\n", ["[alpha=0.333]", "[alpha=0.667]"]),
+        (with_extras("gzip", "zstd"), ["[label=gzip]", "[label=zstd]"]),
+        (
+            with_extras("threads: 1\nmean: 1.23 ms", "threads: 1\nmean: 1.31 ms", "4 threads, 17 samples"),
+            ["[threads=1]", "[threads=4]"],
+        ),
+        (with_extras({"codec": "zip"}, {"codec": "lz4"}), ["[codec=zip]", "[codec=lz4]"]),
+        (PYPERF | {"benchmarks": PYPERF["benchmarks"] * 2}, ["[occurrence=1]", "[occurrence=2]"]),
+        (
+            "\n".join(
+                json.dumps(PYPERF | {"metadata": {"name": "timeit", "timeit_stmt": each}}) for each in "fg"
+            ),
+            ["[statement=f]", "[statement=g]"],
+        ),
     ],
-    ids=range(23),
+    ids=range(32),
 )
 def test_namesakes_are_told_apart(content, endings):
     names = names_of(content)
@@ -109,7 +131,7 @@ def test_namesakes_are_told_apart(content, endings):
         f"dir: /tmp/a1\n{GO}dir: /tmp/b2\n{GO}",
         "BenchmarkA\nn: 1\nBenchmarkA-8 \t5\t2 ns/op\nn: 5\nBenchmarkA-8 \t5\t3 ns/op\n",
         target("one", "a") * 2,
-        "name,value,trial,host,when,rss\na,1,1,x,2024-01-01,10232\na,2,2,y,2024-01-02,10871\n",
+        "name,value,trial,host,when,rss\na,1,1,fv-az12-345,2024-01-01,10232\na,2,2,fv-az7-81,2024-01-02,10871\n",
         "name,value,unit\na,900,ms\na,1,ms\na,1.1,ms\n",
         f"built in 512ms\n{hertz('a')}built in 498ms\n{hertz('a')}",
         f"(node:4711) Warning: old\n{hertz('a')}(node:4790) Warning: old\n{hertz('a')}",
@@ -119,8 +141,13 @@ def test_namesakes_are_told_apart(content, endings):
         libtest("a") * 2,
         f"Installed\nParsing\n{hertz('a')}Heap: 12 MB\nParsing\n{hertz('a')}Heap: 14 MB\n",
         "name,value,job_id\na,1,4711\na,1.1,4712\n",
+        "name,value,id,host,load\na,1,run-1,runner-3,0.873\na,1.1,run-2,runner-7,0.412\n",
+        "name,value,id,build\na,1,1,cafe12\na,1.1,2,3fa9c1\n",
+        with_extras("12 samples", "13 samples", "best of 5", "iterations: 200\ncpu: 1.5 ns", None),
+        with_extras("Run 1", "Run 2"),
+        "\n".join([json.dumps(PYPERF)] * 2),
     ],
-    ids=range(16),
+    ids=range(21),
 )
 def test_repeats_stay_repeats(content):
     [name] = names_of(content)
@@ -231,9 +258,11 @@ def test_no_reader_claims_another_formats_example(name):
         {"a": {"latency": {"value": 5, "unit": "ms"}}},
         [{"name": "PATH", "value": "/bin"}],
         [{"name": "a.txt", "size": 5, "mode": 420}],
+        [{"name": "a.txt", "size": 5}],
+        [{"name": "web", "running": 3}],
         {"metrics": {"a": {"avg": 1}}},
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_lookalike_is_refused_with_the_way_to_convert_it(content):
     assert '"Other tools"' in refusal(content)
@@ -319,6 +348,27 @@ def test_a_direction_may_be_a_parameter_but_better_may_not_be_anything():
 def test_a_name_hints_at_a_direction_only_as_a_guess():
     result = results_of([{"name": "cache hit rate", "value": 9, "unit": "%"}])["cache hit rate", "percent"]
     assert (result.lower_is_better, result.is_guess) == (False, True)
+
+
+def test_bare_names_and_sizes_are_size_limits_only_if_the_user_or_another_entry_says_so():
+    bare = [{"name": "a.js", "size": 5}]
+    assert "--format size-limit" in refusal(bare)
+    assert values_of(bare, format_name="size-limit") == {("a.js", "bytes"): 5}
+    assert names_of([*bare, {"name": "b.js", "size": 7, "passed": True}]) == ["a.js", "b.js"]
+
+
+@pytest.mark.parametrize("units", [("MFLOP/s", "GFLOP/s"), ("MFLOPS", "GFLOPS"), ("KOps/s", "MOps/s")])
+def test_a_change_of_scale_is_the_same_metric(units):
+    small, large = (
+        f"name,value,unit\na,{value},{unit}\n" for value, unit in zip((2000, 2), units, strict=True)
+    )
+    assert values_of(small) == near(values_of(large))
+
+
+def test_a_rate_that_was_stored_unscaled_under_its_label_starts_a_new_series():
+    table = "name,metric,value,unit\na,speed,2,GFLOP/s\nb,speed,2,Mops/s\nc,speed,2,GB/s\n"
+    assert [each.basis for each in results_of(table).values()] == ["scaled", "", ""]
+    assert results_of("BenchmarkA 1 2 MOps/s\n")["BenchmarkA", "mops_per_second"].basis == "scaled"
 
 
 def test_a_row_without_a_value_is_reported():

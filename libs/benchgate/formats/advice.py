@@ -65,6 +65,8 @@ def about_known_output(document: Document) -> str | None:
     for keys, advice in _OTHER_JSON.items():
         if document.objects_with(*keys):
             return f"{advice}, and submit that file"
+    if any(value[0].keys() == {"name", "size"} for value in document.arrays_with("name", "size")):
+        return f"lists names and sizes; if size-limit wrote it, pass --format size-limit, and if not, {OTHER_TOOLS}"
     cure = next((cure for phrase, cure in _SUMMARIES.items() if phrase in document.log), None)
     return about_table(document) or (
         cure and f"holds only a summary for people; {cure}, and submit that file"

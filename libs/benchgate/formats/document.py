@@ -46,6 +46,7 @@ class Document:
     log: str  # the rest, without colours and timestamps; every line follows a line feed
     path: Path | None  # None for standard input and a harness's own output
     higher_is_better: bool  # the user's word, for formats that cannot say
+    is_named: bool = False  # the user gave its format, so a reader need not be sure
 
     @cached_property
     def keys(self) -> set[str]:
@@ -79,12 +80,12 @@ class Document:
                     ) from error
 
 
-def parse_document(text: str, path: Path | None, higher_is_better: bool) -> Document:
+def parse_document(text: str, path: Path | None, higher_is_better: bool, is_named: bool = False) -> Document:
     if OPENS_AS_JSON.match(text):
         with suppress(InvalidInput):
-            return Document(text, [parse_json(text)], "", path, higher_is_better)
+            return Document(text, [parse_json(text)], "", path, higher_is_better, is_named)
     values, log = _split_json(plain_text(text))
-    return Document(text, values, log, path, higher_is_better)
+    return Document(text, values, log, path, higher_is_better, is_named)
 
 
 def starts_with_object(value: object, *keys: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -69,7 +69,7 @@ def _joined(group: list[Output]) -> Output:
                 result.source += toolchain
     return replace(
         group[0],
-        results=merge_repeats([result for output in group for result in output.results]),
+        results=merge_repeats(list(chain.from_iterable(output.results for output in group))),
         toolchain={key: value for output in group for key, value in output.toolchain.items()},
         failure="; ".join(failures) or None,
         new_levels=list(dict.fromkeys(name for output in group for name in output.new_levels)),

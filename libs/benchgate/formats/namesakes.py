@@ -14,43 +14,15 @@ from operator import attrgetter
 from pathlib import PureWindowsPath
 from typing import Protocol
 
-from benchgate.formats.logs import number
+from benchgate.formats.facts import NEVER_AGAIN, describes_a_case, without_remarks
 from benchgate.formats.model import Result, Source
 from benchgate.formats.results import skipped, with_parameters
-from benchgate.model.directions import direction_of
-from benchgate.model.units import metric_name
 
 PROGRAM, FILE = _PATHS = "program", "file"  # keys whose values are paths
 
-# These go by how a snake_case key ends.
-_OF_A_CASE = (
-    r"(^|_)(occurrence|list|target|size|n|k|len|length|threads?|procs|gomaxprocs|cores|cpus|workers|jobs|clients"
-    r"|users|connections|concurrency|batch|depth|width|height|dim|rows|items|elements|scale|level|param(eter)?|arg"
-    r"|input|percentile|quantile|version|python|jdk)$"
-)
-_OF_A_REPEAT = (
-    r"(^|_)(seed|pid|port|addr|address|uuid|time|timestamp|date|datetime|at|duration|elapsed|host|hostname"
-    r"|runner|min|max|mean|avg|average|median|sum|total|std|stddev|stdev|dev|deviation|sd|stderr|err|error|variance"
-    r"|margin|ci|low|high|lower|upper|p\d\d+|notes?|comments?|extra|status)$"
-)
-# With numbers, these count repeats. With words, as in "build: debug" or "index: btree", they name cases.
-_COUNTS_REPEATS = (
-    r"^(value|i|id|no|unnamed_0)$|(^|_)((run|trial|repeat|repetition|rep|round|sample|attempt|iter|iteration|loop"
-    r"|build)s?(_(id|no|number|index|count))?|(request|job|pipeline|session|trace)_id|index|idx|range|start|end)$"
-)
-_NEVER_AGAIN = (
-    r"(?i)\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d:\d\d:\d\d|\b1\d{9}(\d{3})?\b|0x[0-9a-f]{6}|\b[0-9a-f]{8}-[0-9a-f]{4}-"
-    r"|/te?mp/|\d\.\d+ ?[mµnu]?s\b|\d\.\d+ ?%|\b(run|round|iteration|attempt|repeat|trial|pass) *#?\d"
-    r"|\b(in|took|time|elapsed):? +\d+ ?[mµnu]?s\b|\b(node|pid|port|seed|localhost|127\.0\.0\.1)[:= ] ?\d{3}"
-)
-_AMOUNT = re.compile(r"[-+]?(\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?( ?(?:%|[mµnu]?s|[kKMG]i?B))?")
-_ROUND_DIGITS = 2
-_SETTINGS_APART = 1.5  # the factor between the least and the most that a person chooses for an amount
-_MORE_THAN_A_FEW = 4
 _LONGEST_HEADING = 100
 _HEADING_LINES = 3
 _DIGITS = re.compile(r"\d+")
-_KEY = attrgetter("name", "metric")
 _TRIMMINGS = re.compile(r"^[\W_]*(?:(?:running|benchmarking|benchmark|suite)\b:? *)*|[\s#=*:.\-_]+$", re.I)
 
 
@@ -72,7 +44,12 @@ class Block:
 
 def has_repeats(results: Collection[_Named]) -> bool:
     """Whether a name and a metric come twice, as repeats or as namesakes."""
-    return len(results) > 1 and len(set(map(_KEY, results))) < len(results)
+    count = len(results)
+    # Names alone are quicker to tell apart, and often enough.
+    return (
+        len({each.name for each in results}) < count
+        and len({(each.name, each.metric) for each in results}) < count
+    )
 
 
 def tell_apart(results: Iterable[Result]) -> None:
@@ -82,11 +59,13 @@ def tell_apart(results: Iterable[Result]) -> None:
         if result.source or not result.error:  # a failure may not know where it came from
             by_name[result.name].append(result)
     for name, namesakes in by_name.items():
-        if len(namesakes) < 2 or len(sources := {each.source for each in namesakes}) < 2:
+        if len(namesakes) < 2 or len({each.source for each in namesakes}) < 2:
             continue
+        for each in namesakes:
+            each.source = without_remarks(each.source)
         metrics = {(each.metric, each.source) for each in namesakes}
         clashes = len(metrics) > len(dict(metrics))
-        if clashes and (facts := _telling_facts(sources)):
+        if clashes and (facts := _telling_facts({each.source for each in namesakes})):
             for each in namesakes:
                 each.name = with_parameters(name, facts[each.source])
                 each.parameters = (each.parameters or {}) | facts[each.source]
@@ -124,7 +103,7 @@ def under_headings(log: str, blocks: Sequence[Block], is_own: re.Pattern[str]) -
 
     @cache
     def title_in(line: str) -> str:
-        if is_own.search(line) or _DIGITS.sub("0", line) in closing or re.search(_NEVER_AGAIN, line):
+        if is_own.search(line) or _DIGITS.sub("0", line) in closing or re.search(NEVER_AGAIN, line):
             return ""
         return _TRIMMINGS.sub("", line[:_LONGEST_HEADING])
 
@@ -194,32 +173,3 @@ def _endings(paths: Sequence[str]) -> list[str]:
     return max(
         (["/".join(each[-depth:]) for each in parts] for depth in depths), key=lambda ends: len(set(ends))
     )
-
-
-def describes_a_case(key: str, values: Sequence[str]) -> bool:
-    """Whether the fact is a setting. A time, a run's number or a further measurement differs between repeats."""
-    words, text = metric_name(key), "\n".join(values)
-    if re.search(_OF_A_CASE, words):
-        return True
-    if re.search(_OF_A_REPEAT, words) or (re.search(_COUNTS_REPEATS, words) and re.search(r"\d", text)):
-        return False
-    found = [_AMOUNT.fullmatch(value) for value in values if value]
-    if len(amounts := [each for each in found if each]) < len(found):
-        return not re.search(_NEVER_AGAIN, text)
-    if not direction_of(words).is_guess:  # such as memory, which may be a limit or what was used
-        return all(map(_is_round, amounts)) and _are_spaced(amounts)
-    is_label = not (words.endswith(("count", "ops")) or re.search(_NEVER_AGAIN, text))
-    return all(_is_round(each) or (is_label and each[0].isdigit()) for each in amounts)
-
-
-def _is_round(amount: re.Match[str]) -> bool:
-    """Whether a person would choose it, and a measurement would hardly give it."""
-    digits = re.sub(r"\D", "", amount[1])
-    is_power_of_two = amount[1].isdigit() and int(digits[:30]).bit_count() == 1
-    return len(digits.strip("0")) <= _ROUND_DIGITS or is_power_of_two
-
-
-def _are_spaced(amounts: Sequence[re.Match[str]]) -> bool:
-    """Whether they lie further apart than repeats do, in which a few retries or collections come and go."""
-    numbers = [number(each[1]) for each in amounts]
-    return max(numbers, default=0) >= max(_SETTINGS_APART * min(numbers, default=0), _MORE_THAN_A_FEW)

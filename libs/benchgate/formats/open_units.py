@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import measured
+from benchgate.formats.results import measured, on_basis
 from benchgate.model.directions import (
     HIGHER,
     LOWER,
@@ -18,7 +18,14 @@ from benchgate.model.directions import (
     stated_direction,
 )
 from benchgate.model.settings import Settings
-from benchgate.model.units import CANONICAL_UNITS, Unit, is_timed, metric_name, parse_unit
+from benchgate.model.units import (
+    CANONICAL_UNITS,
+    Unit,
+    is_timed,
+    metric_name,
+    parse_unit,
+    was_stored_unscaled,
+)
 
 _MEANINGLESS_METRICS = {"value", "count", "percent", "ratio", "x"}
 _YES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -42,6 +49,8 @@ def _labelled(printed: str, higher_is_better: bool, label: str) -> Unit:
     unit = parse_unit(printed)
     if not label or unit.name in ("s", "B"):
         return _turned(unit, higher_is_better)
+    if was_stored_unscaled(printed):  # under the same label, so it would look like a step
+        unit = on_basis(unit, "scaled")
     words = metric_name(label)
     if is_timed(unit.name):
         direction = LOWER if direction_of_rate(words) == LOWER else None

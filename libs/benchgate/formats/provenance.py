@@ -31,7 +31,6 @@ _YEAR_FIRST = re.compile(
 _SINCE_EPOCH = re.compile(r"(1\d{9})(\.\d+|\d{3})?", re.ASCII)  # seconds or milliseconds, 2001 to 2033
 
 
-@lru_cache(maxsize=64)
 def normalize_os(text: str) -> str:
     """Gives "linux", "darwin", "windows" or another system's lower-case name, never with a version."""
     lowered = text.strip().lower()
@@ -49,7 +48,12 @@ def normalize_arch(text: str) -> str:
 
 def platform_context(system: str | None, architecture: str | None) -> dict[str, str]:
     """Returns the `os` and `arch` of an output's context, each in one spelling, where they are stated."""
-    return stated(os=normalize_os(system or ""), arch=normalize_arch(architecture or ""))
+    return dict(_platform(system or "", architecture or ""))
+
+
+@lru_cache(maxsize=64)
+def _platform(system: str, architecture: str) -> dict[str, str]:
+    return stated(os=normalize_os(system), arch=normalize_arch(architecture))
 
 
 def stated(**facts: str | None) -> dict[str, str]:
@@ -57,6 +61,7 @@ def stated(**facts: str | None) -> dict[str, str]:
     return {key: value.strip() for key, value in facts.items() if value and value.strip()}
 
 
+@lru_cache(maxsize=64)
 def stated_machine(processor_model: str | None, processor_count: int | None = None) -> Machine:
     model = (processor_model or "").strip()
     count = processor_count if processor_count and 0 < processor_count < _MOST_PROCESSORS else 0

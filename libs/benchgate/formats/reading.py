@@ -115,7 +115,7 @@ def _read(
         if optional and path and path.suffix != ".json":
             return []
         raise InvalidInput("is empty; check that the harness ran and wrote its results there")
-    document = parse_document(text, path, higher_is_better)
+    document = parse_document(text, path, higher_is_better, is_named=len(chosen) == 1)
     outputs: list[Output] = []
     for name in chosen:
         _, keys, phrases = harnesses.FORMATS[name]
@@ -127,7 +127,7 @@ def _read(
             with naming(f"as {name}"):
                 outputs += _reader(name)(document)
     if any(output.results or output.failure for output in outputs):
-        if any(not result.name.strip() for output in outputs for result in output.results):
+        if "" in [result.name.strip() for output in outputs for result in output.results]:
             raise InvalidInput("a benchmark has no name; give each one a name")
         return [output for output in outputs if output.results or output.failure]
     if OPENS_AS_JSON.match(text) and not document.json_values:

@@ -58,7 +58,13 @@ def measured(
     if lowest < 0 and unit.name in NEVER_NEGATIVE_UNITS:
         reason = f"the harness reported a negative value, {lowest:g} {unit.name}"
         return failed(name, reason, metric, unit)
-    bounds = interval and _scaled_interval(interval, unit)
+    bounds = None
+    if interval:
+        low, high = interval
+        if low is not None and high is not None and 0 <= (high - low) * scale < math.inf:
+            if low < 0 and unit.name in NEVER_NEGATIVE_UNITS:
+                low, high = 0.0, max(high, 0.0)
+            bounds = low * scale, high * scale
     result = Result(name, metric, unit.name, unit.lower_is_better, value, samples, bounds)
     return _qualified(result, unit) if unit.is_guess or unit.is_assumed or unit.basis else result
 
@@ -158,12 +164,3 @@ def _as_text(value: object) -> str:
     if isinstance(value, dict | list):
         return json.dumps(value, sort_keys=True)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _scaled_interval(interval: Bounds, unit: Unit) -> tuple[float, float] | None:
-    (low, high), scale = interval, unit.scale
-    if low is None or high is None or not 0 <= (high - low) * scale < math.inf:
-        return None
-    if low < 0 and unit.name in NEVER_NEGATIVE_UNITS:
-        low, high = max(low, 0.0), max(high, 0.0)
-    return low * scale, high * scale

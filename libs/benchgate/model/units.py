@@ -92,7 +92,11 @@ _MULTIPLE_OF_COUNT = re.compile(r"([kKMGT])(?: (\S+))?")
 # Both micro signs, and what Windows code pages and lossy pipes make of them.
 _MICRO = re.compile(r"(?:[Â┬Î╬]?[µμΜ]|┬[╡Á]|Î¼|\ufffd+)(?=[sS])")
 # A multiple is told from a word's first letter only before these stems: "Melem", but "Messages".
-_MULTIPLE_OF_THINGS = re.compile(r"([kKMGT]?) ?(elem|ops?|items?|char|req|msgs?|rows|flops?|(?<= )[a-z]+|)")
+_MULTIPLE_OF_THINGS = re.compile(
+    r"([kKMGT]?) ?((?i:elem|ops?|items?|char|req|msgs?|rows|flops?|tok|tokens|px|pixels?|samples|(?<= )[a-z]+)|)"
+)
+_ALWAYS_SCALED = re.compile(r"[kKMG] ?(elem|ops?|items|req|msgs?|rows|flops?)")
+_FLOPS = re.compile(r"((?i:[kmgt]))(?:FLOPS|[Ff]lops)")  # "GFLOPs" may be a number of operations
 _COLLECTIONS = re.compile(r"(^|_)((num|n)?gcs?|gccount|gen_?\d(collects)?|collect(s|ions?))(_|$)(?!alloc)")
 
 
@@ -116,6 +120,8 @@ def parse_unit(text: str) -> Unit:
     printed = text.strip().rstrip(". ")
     if _BYTES_PER_SECOND.fullmatch(printed):
         return Unit("B/s", _BYTES[printed[:-2].lower()], False, "throughput", basis="bytes")
+    if flops := _FLOPS.fullmatch(printed):
+        return Unit("GFLOPS", _MULTIPLES[flops[1].upper()] / _MULTIPLES["G"], False, "gflops")
     spelled = _MICRO.sub("u", _ABBREVIATIONS.get(printed.lower(), printed))
     top, slash, bottom = re.sub(r"(?i) per ", "/", spelled).rpartition("/")
     top, bottom = top.strip(), bottom.strip()
@@ -145,7 +151,15 @@ def metric_name(label: str) -> str:
 def is_timed(unit: str) -> bool:
     """Returns whether a clock measures values in this stored unit: a time, or a rate of anything."""
     top, _, bottom = re.sub(r"(?i) per ", "/", unit).lower().partition("/")
-    return top.strip() in _SECONDS or bottom.strip() in _SECONDS
+    return top.strip() in _SECONDS or bottom.strip() in _SECONDS or unit == "GFLOPS"
+
+
+def was_stored_unscaled(printed: str) -> bool:
+    """Returns whether histories of 0.1.0 hold this rate as it was printed, so 5 "GFLOP/s" as 5 a second."""
+    top = re.split(r"(?i)/| per ", printed)[0].strip()
+    multiple = _MULTIPLE_OF_THINGS.fullmatch(top)
+    is_multiple = bool(multiple and multiple[1] and multiple[2]) and parse_unit(printed).name == "1/s"
+    return is_multiple and not _ALWAYS_SCALED.fullmatch(top)
 
 
 def counts_collections(metric: str) -> bool:
@@ -182,8 +196,8 @@ def _rate(text: str, seconds: float) -> Unit | None:
         return Unit("B/s", _BYTES[word] / seconds, False, "throughput")
     if not word or word in _OPERATIONS:
         return Unit("1/s", 1 / seconds, False, "throughput")
-    if (multiple := _MULTIPLE_OF_THINGS.fullmatch(text)) and multiple[2] not in _BYTES:
-        things = "items" if multiple[2] in ("elem", "item") else multiple[2]
+    if (multiple := _MULTIPLE_OF_THINGS.fullmatch(text)) and (things := multiple[2].lower()) not in _BYTES:
+        things = "items" if things in ("elem", "item") else things
         metric = f"{things}_per_second" if things and things not in _OPERATIONS else "throughput"
         return Unit("1/s", _MULTIPLES[multiple[1]] / seconds, False, metric)
     if word in _SECONDS or not re.fullmatch(r"[a-z][a-z_ -]+", word):

@@ -52,7 +52,7 @@ def read_libtest(document: Document) -> Iterator[Output]:
     if located:
         results = told_apart_by_target(log, located)
         # Cargo names the targets on standard error, which a pipe leaves out.
-        if not results[-1].source and has_repeats(results):
+        if not results[-1].source and log.count("\nrunning ") > 1 and has_repeats(results):
             by_list(_passes(log, located))
         explained = any(result.error for result in results)
         yield Output(HARNESS, results, failure=None if explained else cargo_failure(log, located[-1][0]))
@@ -79,23 +79,23 @@ def _from_text(log: str) -> Iterator[tuple[int, Result]]:
     reasons = dict(re.findall(r"\n---- (.+) stdout ----\n+(.*(?:\n.+)?)", log))
     running, started_at = "", 0
     for event in _EVENT.finditer(log):
-        if event["name"]:
+        name, value, unit, spread, rate, verdict = event.groups()
+        if name:
             if running:
                 yield started_at, failed(running, "it started but gave no result")
-            running, started_at = event["name"].strip(), event.start()
-        if event["value"]:
+            running, started_at = name.strip(), event.start()
+        if value:
             if not running:
                 raise InvalidInput(
                     f"{event[0].strip()!r} has no `test NAME ...` before it, so it has no name; "
                     "submit the harness's whole output, unfiltered"
                 )
-            spread = max(number(event["spread"]), rounding_step(event["value"]))
-            rate = number(event["rate"]) if event["rate"] else None
-            for result in _results(running, event["unit"], number(event["value"]), spread, rate):
+            margin = max(number(spread), rounding_step(value))
+            for result in _results(running, unit, number(value), margin, number(rate) if rate else None):
                 yield event.end(), result
-        elif event["verdict"] == "FAILED" and running:
+        elif verdict == "FAILED" and running:
             yield event.end(), failed(running, " ".join(reasons.get(running, "").split()))
-        if event["value"] or event["verdict"]:
+        if value or verdict:
             running = ""
     if running:
         yield started_at, failed(running, cargo_failure(log, started_at) or "it started but gave no result")

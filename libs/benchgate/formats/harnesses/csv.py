@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from benchgate.errors import InvalidInput
 from benchgate.formats.advice import about_table
 from benchgate.formats.document import Document
+from benchgate.formats.facts import describes_a_case
 from benchgate.formats.model import Output, Result, Source
-from benchgate.formats.namesakes import describes_a_case
 from benchgate.formats.open_units import direction_in, is_direction_key, open_unit
 from benchgate.formats.results import failed, listed, measured, skipped
 from benchgate.formats.tables import COMMIT_COLUMNS, Table, column_key, is_number, read_table

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from benchgate.formats.document import Document, convert, is_numeric, naming
+from benchgate.formats.facts import REMARK
 from benchgate.formats.logs import NUMBER, number
 from benchgate.formats.model import Output, Result
 from benchgate.formats.open_units import direction_in, is_direction_key, open_unit
@@ -27,17 +28,16 @@ class Entry(Struct, gc=False):
 
     def interval(self) -> Bounds | None:
         """Returns the range, which is free text, if it is a margin such as "± 3", "5%" or "± 2 ms"."""
-        margin = _MARGIN.fullmatch(str(self.range).strip())
-        if margin is None or self.value is None:
+        margin = self.range and _MARGIN.fullmatch(str(self.range).strip())
+        if not margin or self.value is None:
             return None
-        own, stated = parse_unit(self.unit or ""), parse_unit(margin[2] or self.unit or "")
-        if margin[2] == "%":
-            return around(self.value, abs(self.value) * number(margin[1]) / 100)
-        return (
-            around(self.value, number(margin[1]) * stated.scale / own.scale)
-            if stated.name == own.name
-            else None
-        )
+        amount, printed_unit = number(margin[1]), margin[2]
+        if printed_unit == "%":
+            amount = abs(self.value) * amount / 100
+        elif printed_unit:
+            own, stated = parse_unit(self.unit or ""), parse_unit(printed_unit)
+            amount = amount * stated.scale / own.scale if stated.name == own.name else 0.0
+        return around(self.value, amount)
 
 
 def read(document: Document) -> Iterator[Output]:
@@ -63,7 +63,10 @@ def read(document: Document) -> Iterator[Output]:
 def entry_result(entry: Entry, higher_is_better: bool, stated: Direction | None = None) -> Result:
     unit = open_unit(entry.unit or "", higher_is_better, name=entry.name)
     unit = unit.directed(stated) if stated else unit
-    return measured(entry.name, unit.metric, unit, entry.value, interval=entry.interval())
+    result = measured(entry.name, unit.metric, unit, entry.value, interval=entry.interval())
+    if extra := entry.extra:
+        result.source = tuple(as_texts(extra).items()) if isinstance(extra, dict) else ((REMARK, str(extra)),)
+    return result
 
 
 def _with_other_fields(entry: Entry, fields: dict[str, Any], higher_is_better: bool) -> Result:
@@ -71,5 +74,5 @@ def _with_other_fields(entry: Entry, fields: dict[str, Any], higher_is_better: b
         stated = direction_in(fields)
     result = entry_result(entry, higher_is_better, stated)
     facts = as_texts(fields).items()
-    result.source = tuple((key, text) for key, text in facts if not (stated and is_direction_key(key)))
+    result.source += tuple((key, text) for key, text in facts if not (stated and is_direction_key(key)))
     return result

@@ -66,7 +66,7 @@ def read(document: Document) -> Iterator[Output]:
             results = _measured(package, suffix, log.lower_is_better, document.higher_is_better)
             yield Output(
                 HARNESS,
-                [*results, *_unmeasured(package, suffix)],
+                [*results, *(_unmeasured(package, suffix) if package.problems else ())],
                 platform_context(settings.get("goos"), settings.get("goarch")),
                 stated_machine(settings.get("cpu")),
                 stated(gomaxprocs=suffix[1:]),
@@ -111,9 +111,9 @@ class _Log:
             if line[1]:
                 self._abandon_running()
                 self._add_row(line[1], line[2], line[3])
-            else:
-                self._read_package_line(line[0][1:])
-                self._read_benchmark_line(line[0][1:], line.start() + 1)
+            elif text := line[0][1:]:
+                self._read_package_line(text)
+                self._read_benchmark_line(text, line.start() + 1)
         self._abandon_running()
 
     def _add_row(self, name: str, iterations: str, pairs: str) -> None:
@@ -206,14 +206,15 @@ def _measured(
         parameters = dict(part.split("=", 1) for part in parts if "=" in part[1:]) or None
         fields = " ".join(rows.pairs).split()
         by_unit: defaultdict[str, list[float]] = defaultdict(list)
-        for value, printed_unit in zip(map(float, fields[::2]), fields[1::2], strict=True):
-            by_unit[printed_unit].append(value)
+        for at in range(1, len(fields), 2):
+            by_unit[fields[at]].append(float(fields[at - 1]))
         for printed_unit, samples in by_unit.items():
             unit = _unit(printed_unit, directions.get(printed_unit), higher_is_better)
-            interval = _rounding(printed_unit, unit, by_unit, rows.iterations)
+            is_time = unit.metric == "time"
+            interval = None if is_time else _rounding(printed_unit, unit, by_unit, rows.iterations)
             result = measured(name, unit.metric, unit, samples=samples, interval=interval)
             result.parameters, result.source = parameters, rows.configuration
-            yield result if unit.metric == "time" else optional(result)
+            yield result if is_time else optional(result)
 
 
 def _rounding(printed: str, unit: Unit, by_unit: dict[str, list[float]], iterations: float) -> Bounds | None:
@@ -234,7 +235,7 @@ def _unit(printed: str, lower_is_better: bool | None, higher_is_better: bool) ->
     unit = open_unit(printed, higher_is_better and is_own)
     if is_own and unit.metric in {parse_unit(built_in).metric for built_in in _BUILT_IN_UNITS}:
         # Such as ops/s beside MB/s, which are both throughputs.
-        unit = replace(unit, metric=metric_name(printed))
+        unit = replace(open_unit(printed, higher_is_better, printed), metric=metric_name(printed))
     return unit if lower_is_better is None else unit.directed(Direction(lower_is_better))
 
 

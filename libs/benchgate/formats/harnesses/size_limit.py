@@ -21,9 +21,14 @@ class _Check(Struct):
 
 def read(document: Document) -> Iterator[Output]:
     for value in document.arrays_with("name"):
-        # Many lists have a name and a size, and most of them have more.
-        is_own = value[0].keys() <= _FIELDS or "sizeLimit" in value[0]
-        if not is_own or value[0].keys().isdisjoint(("size", "running")):
+        if value[0].keys().isdisjoint(("size", "running")):
+            continue
+        keys = set().union(*(each for each in value if isinstance(each, dict)))
+        # Without a limit or a time it writes only names and sizes, as any list of files has them.
+        is_own = "sizeLimit" in keys or (
+            keys <= _FIELDS and ("loading" in keys or keys >= {"passed", "size"})
+        )
+        if not (is_own or document.is_named):
             continue
         checks = convert(value, list[_Check])
         results = numbered(

@@ -28,7 +28,7 @@ from benchgate.formats.logs import NUMBER, number
 from benchgate.formats.merging import merge_repeats
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.formats.namesakes import numbered
-from benchgate.formats.results import SECONDS, around, as_texts, measured, without_addresses
+from benchgate.formats.results import SECONDS, around, as_texts, measured, parameterized, without_addresses
 from benchgate.model.directions import HIGHER, LOWER, Direction
 from benchgate.model.units import is_timed, parse_unit
 
@@ -108,7 +108,8 @@ def _own(of_suite: Direction | None, entry: Entry) -> Direction | None:
 
 
 def _plain(entries: list[Entry]) -> list[Result]:
-    return [entry_result(entry, False) for entry in entries]
+    """Reads entries without their `extra`, in which the action puts a harness's statistics."""
+    return list(parameterized((entry_result(entry, False) for entry in entries), {}))
 
 
 def _one_pass(entries: list[Entry]) -> list[Result]:

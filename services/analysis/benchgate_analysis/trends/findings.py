@@ -23,7 +23,11 @@ GONE = (pb.FINDING_STATE_TRANSIENT, pb.FINDING_STATE_WITHDRAWN)
 
 def change_findings(plan: WatchPlan, pool: PoolSeries) -> list[pb.Finding]:
     """Returns a finding for each step and drift in the stretch that was read, oldest first."""
-    return [_change_finding(plan, pool, change) for change in pooled_changes(pool)]
+    return [
+        _change_finding(plan, pool, change)
+        for change in pooled_changes(pool)
+        if not any(change.earliest <= at <= change.latest for at in pool.regrouped)
+    ]
 
 
 def stop_finding(plan: WatchPlan, pool: PoolSeries) -> pb.Finding:

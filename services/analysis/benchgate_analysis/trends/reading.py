@@ -15,6 +15,7 @@ from benchgate.stats.defaults import with_own_floors
 from benchgate.stats.trend import Suite, scan
 from benchgate.stats.trend.figures import with_own_figures
 from benchgate_analysis.runs import Columns, MeasuredRun, RunReader
+from benchgate_analysis.trends.namesakes import note_namesakes
 from benchgate_analysis.trends.series import MachineSeries, PoolSeries, SuiteShard, group_series
 from benchgate_analysis.trends.turns import MovesByPosition, at_rows, read_moves
 
@@ -38,6 +39,7 @@ def read_trends(reader: RunReader, plan: WatchPlan, commits: Sequence[MeasuredCo
     values = _fill_values([machine for _, machine in columns], runs, len(plan.line) - 1, moves)
     for pool in pools:
         pool.machines.sort(key=lambda machine: -machine.last)
+    note_namesakes(pools)
     if columns := [(pool, machine) for pool, machine in columns if not pool.is_ignored]:
         absolute, relative = np.array([pool.floors for pool, _ in columns]).T
         directions = np.array([pool.measure.lower_is_better for pool, _ in columns])

@@ -57,7 +57,9 @@ def scan_branch(
                 own = join_findings(older.get(pool, ()), own, pool, past.end)
             if not (presence.has_vanished or presence.overdue_at <= now):
                 expiry = min(expiry, presence.overdue_at)
-            elif not any(_takes_over(each, pool) for each in successors().of(pool.measure)):
+            elif not (
+                pool.is_left_alone or any(_takes_over(each, pool) for each in successors().of(pool.measure))
+            ):
                 own.append(stop_finding(plan, pool))
         if own:
             identify(own, known.get(pool, ()), plan.line, scan.summary.scan_time)

@@ -53,6 +53,10 @@ class PoolSeries:
     is_ignored: bool
     blessed: int  # the position of its newest blessing, or -1
     failed: int  # the position at which its benchmark last failed, or -1
+    regrouped: list[int] = field(
+        default_factory=list
+    )  # the positions from which its name may be another case's
+    is_left_alone: bool = False  # it has lost its namesakes, and goes on under the bare name
 
     @cached_property
     def floors(self) -> tuple[float, float]:

@@ -1,6 +1,5 @@
 """Why a series is not judged: it has no baseline, it failed, or its name may stand for another benchmark."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -12,9 +11,7 @@ from benchgate.report.rows import clear_baseline
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment, Submission
 from benchgate_analysis.runs import Measure, MeasuredRun, RunReader
-from benchgate_analysis.succession import stems_of
-
-_NUMBERED = re.compile(r"[\[,](?:occurrence|list)=\d+[],]")
+from benchgate_analysis.succession import NUMBERED, stems_of
 
 
 class Absences:
@@ -58,7 +55,7 @@ class Absences:
         stems = {
             key: found[-1]
             for key, measure in reader.measures.items()
-            if (found := stems_of(measure.name)) and (found[-1] in names or _NUMBERED.search(measure.name))
+            if (found := stems_of(measure.name)) and (found[-1] in names or NUMBERED.search(measure.name))
         }
         if not (shared := set(stems.values())):
             return
@@ -76,7 +73,7 @@ class Absences:
                 continue
             theirs = seen[stem][min(seen[stem])]
             is_lone = own[stem] == {stem} and stem not in theirs
-            if is_lone or (_NUMBERED.search(row.name) and row.name in theirs and own[stem] != theirs):
+            if is_lone or (NUMBERED.search(row.name) and row.name in theirs and own[stem] != theirs):
                 row.status, row.reason = pb.STATUS_NOT_COMPARABLE, pb.REASON_OTHER_NAMESAKES
                 clear_baseline(row)
 

@@ -8,8 +8,8 @@ from benchgate.history.suites import always_run, pools_of
 from benchgate.model.identity import pool_of, run_key
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE_TURNS, Submission
 from benchgate.v1.verdict_pb2 import REASON_UNAFFECTED, Verdict
-from benchgate_analysis.runs import RunReader
-from benchgate_analysis.succession import Successors
+from benchgate_analysis.runs import Measure, RunReader
+from benchgate_analysis.succession import Successors, left_alone, stems_of
 
 SuiteLeg = tuple[str, ...]  # a suite in one leg of a matrix
 _ANY_METRIC = ""
@@ -35,8 +35,12 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
         # A benchmark that moved to another suite has not vanished.
         present = _reported(plan, reader, job, plan.candidate) if expected else set()
         names = {name for name, _ in present}
-        not_run = set()
-        for name, metric in _missing(reader, expected.keys(), present):
+        before, not_run = {name for name, _ in expected}, set()
+        missing = _missing(reader, expected.keys(), present)
+        going_on = _left_alone(plan, reader, pool, {name for name, _ in missing} - names, names - before)
+        for name, metric in missing:
+            if name in going_on:
+                continue
             if name in names and (metric == _ANY_METRIC or (name, _ANY_METRIC) in present):
                 continue  # it failed on one side
             if (pool, name, metric) in absent_rows:
@@ -50,7 +54,7 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
             else:
                 not_run.add(name)
         if job in in_full and expected:
-            sizes[suite].update(name for name, _ in expected)
+            sizes[suite].update(before)
         if not_run:
             verdict.not_run.add(
                 suite=suite,
@@ -81,6 +85,26 @@ def _missing(
         for name, metric in missing - taken_over
         if not (metric == _ANY_METRIC and successors.has_cases_of(name))
     }
+
+
+def _left_alone(plan: Plan, reader: RunReader, pool: SuiteLeg, gone: Set[str], new: Set[str]) -> set[str]:
+    """Returns the names that are gone only because their case has lost its namesakes."""
+    if not (ended := {name for name in gone if not new.isdisjoint(stems_of(name)[-1:])}):
+        return set()
+
+    def newest(names: Set[str], submissions: Sequence[Submission]) -> dict[Measure, float]:
+        values: dict[Measure, float] = {}
+        for results in map(reader.results_of, submissions):
+            for key, value in zip(results.series.tolist(), results.values.tolist(), strict=True):
+                measure, where = reader.measures[key], reader.environments[reader.series[key].environment_id]
+                if measure.name in names and pool_of(where) == pool:
+                    values.setdefault(measure, value)
+        return values
+
+    ancestors = [one for each in plan.window if each.distance >= 0 for one in each.submissions]
+    return left_alone(
+        newest(ended, [*plan.paired_base, *ancestors, *plan.turns]), newest(new, plan.candidate)
+    )
 
 
 def _must_run(plan: Plan, suite: str) -> bool:
