@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -76,8 +77,8 @@ class RunReader:
 
     def _learn_from(self, stored: Iterable[Results]) -> None:
         # Most runs hold the same series as the one before.
-        distinct = {results.series.tobytes(): results.series for results in stored}
-        self.learn(np.unique(np.concatenate([np.empty(0, np.uint64), *distinct.values()])).tolist())
+        distinct = {series for series, _ in groupby(results.series.tobytes() for results in stored)}
+        self.learn(np.unique(np.frombuffer(b"".join(distinct), np.uint64)).tolist())
 
     def learn(self, ids: Iterable[int]) -> None:
         new = [key for key in ids if key not in self.series]

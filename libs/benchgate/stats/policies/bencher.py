@@ -69,7 +69,8 @@ def _width(policy: settings.Sampled, boundary: float, sample: Floats, centre: Fl
             from scipy.special import stdtrit
 
             size = np.maximum(columns.count(sample), 2)
-            return np.asarray(_spread(sample) * np.sqrt(1 + 1 / size) * stdtrit(size - 1, boundary))
+            sizes, places = np.unique(size, return_inverse=True)  # stdtrit is slow, and most sizes are alike
+            return np.asarray(_spread(sample) * np.sqrt(1 + 1 / size) * stdtrit(sizes - 1, boundary)[places])
         case settings.LogNormal():
             return centre * np.expm1(_spread(_logs(sample)) * NormalDist().inv_cdf(boundary))
         case settings.Iqr():

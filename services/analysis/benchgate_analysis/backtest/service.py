@@ -10,10 +10,11 @@ from benchgate.runtime.host import Host
 from benchgate.v1 import backtest_pb2 as pb
 from benchgate.v1.backtest_pb2_grpc import BacktestServiceServicer, add_BacktestServiceServicer_to_server
 from benchgate_analysis.backtest.scoring import Scoreboard
-from benchgate_analysis.backtest.trials import choose_replays, read_trials
+from benchgate_analysis.backtest.trials import choose_replays, read_ahead, read_trials
 
 _DEFAULT_COMMITS = 50
 _MOST_COMMITS = 500
+_READ_AHEAD = 5  # commits; more would push each other's samples out of the cache
 
 
 def install(host: Host) -> None:
@@ -34,6 +35,8 @@ class Backtests(BacktestServiceServicer):
         board = None
         for done, replay in enumerate(replays):
             yield pb.BacktestResponse(replayed_count=done, commit_count=len(replays))
+            if done % _READ_AHEAD == 0:
+                read_ahead(self._store, replays[done : done + _READ_AHEAD])
             if trials := list(read_trials(self._store, replay)):
                 has_repeats = any(trial.evidence.candidate_repeats.counts.max() > 1 for trial in trials)
                 board = board or Scoreboard(

@@ -1,7 +1,7 @@
 """Turns measured commits of a branch into pull requests, each seeing only the commits before it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -79,6 +79,17 @@ def choose_replays(journal: Journal, request: BacktestRequest, branch: str, coun
         later = measured[max(0, place - 3 * _LATER_COMMITS) : place]
         replays.append(Replay(make_plan(journal, comparison), later))
     return replays
+
+
+def read_ahead(store: Store, replays: Sequence[Replay]) -> None:
+    """Fills the store's cache for these replays, since a query costs far more than the few runs that each adds."""
+    repository, plans = replays[0].plan.revision.repository, [each.plan for each in replays]
+    sides = [
+        side for plan in plans for side in (plan.candidate, *(each.submissions for each in plan.window[:1]))
+    ]
+    store.results.read(repository, {each.id for side in sides for each in side}, samples=True)
+    around = [measured for each in replays for measured in (*each.plan.window, *each.later)]
+    store.results.read(repository, {each.id for one in around for each in one.submissions}, samples=False)
 
 
 def read_trials(store: Store, replay: Replay) -> Iterator[Trial]:

@@ -52,18 +52,21 @@ def split_into_groups(
             reader.series_of(submission), (submission.run.suite, submission.run.shard.index)
         )
     settings, branch, testbed, default = plan.settings, plan.policy_branch, environment.testbed, Default()
-    members = defaultdict(list)
+    alike = defaultdict(list)
     for column, key in enumerate(series):
-        measure = reader.measures[key]
-        policy = settings.policy_for(measure.name, measure.metric, testbed, branch)
-        policy = with_own_floors(policy, environment.harness, measure.unit)
+        name, metric, unit, _ = reader.measures[key]
+        alike[jobs[key], settings.policy_for(name, metric, testbed, branch), unit].append(column)
+    members: dict[tuple[tuple[str, int], AnyPolicy | None], list[tuple[int, float, float]]] = defaultdict(
+        list
+    )
+    for (job, policy, unit), own in alike.items():
+        policy = with_own_floors(policy, environment.harness, unit)
+        floors = chosen_floors(policy)
         # Rows of the default rule are each other's controls, whatever their floors.
-        members[jobs[key], None if isinstance(policy, Default) else policy].append(
-            (column, *chosen_floors(policy))
-        )
+        members[job, None if isinstance(policy, Default) else policy] += [(column, *floors) for column in own]
     groups = []
     for ((suite, _), chosen), rows in members.items():
-        columns, absolutes, relatives = map(np.array, zip(*rows, strict=True))
+        columns, absolutes, relatives = map(np.array, zip(*sorted(rows), strict=True))
         groups.append(Group(columns, suite, chosen or default, absolutes, relatives))
     return groups
 
@@ -94,7 +97,7 @@ class Sides:
         columns = group.columns[keep]
         candidate = self.candidate.timeline.values[:, columns]
         timeline = self.baseline.timeline
-        history = timeline.values[:, columns]
+        history = timeline.values.take(columns, axis=1)
         rows = np.flatnonzero(~np.isnan(history).all(axis=1))
         # The window is counted from the oldest baseline, so that every column keeps its own.
         oldest_baseline = np.nan_to_num(self.lags[columns], posinf=0).max()

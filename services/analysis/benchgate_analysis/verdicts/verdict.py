@@ -108,12 +108,13 @@ class _Judge:
             for key in run.results.series[~np.isnan(run.results.values)].tolist()
         }
         rows, to_judge = [], defaultdict(list)
+        new_row = pb.Verdict().rows.add  # the rows of one message share their memory, which is quicker
         for key in self._series:
             name, metric, unit, lower_is_better = reader.measures[key]
             if settings.ignores(name, metric):
                 self.ignored.add(key)
                 continue
-            row = pb.Row(
+            row = new_row(
                 series_id=key,
                 name=name,
                 metric=metric,
