@@ -3,19 +3,22 @@
 import re
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import httpx
 
 from benchgate.client.history import HistoryClient
+from benchgate.v1.history_pb2 import ListSeriesRequest
 from benchgate.v1.trend_pb2 import Watch
 from benchmarks.speed import floors
-from benchmarks.speed.figures import duration, seconds, show
+from benchmarks.speed.figures import Cost, duration, seconds, show
 from benchmarks.speed.stage import command, serving
 from benchmarks.speed.suite import Suite, submit
 from tests.support.cluster import free_port
 
 _BENCHMARKS, _COMMITS = 10_000, 1000
 _COMMITS_SINCE_SLOWDOWN = 20
+_NEW_COMMITS = 3
 _SITE_BENCHMARKS = 1000
 
 
@@ -31,6 +34,7 @@ def measure(folder: Path) -> None:
         history.scan(watch)
         suite.levels[300:500] *= 2
         run = suite.run("feature")
+        suite.levels[300:500] /= 2
         proposed = run.runs[0].header.run
         proposed.run_id = proposed.batch_id = "proposed"
         comparison = submit(server.client, run)
@@ -79,6 +83,26 @@ def measure(folder: Path) -> None:
                 floors.get(len(fetch(*request))),
                 f"first after a start {duration(first)}",
             )
+        after_scan, new_pairs = [], []
+        history, last = HistoryClient(server.client), suite.tip
+        for _ in range(_NEW_COMMITS):
+            submit(server.client, suite.run(samples=0))
+            history.scan(watch)
+            server.settle()
+            after_scan.append(seconds(partial(fetch, "", own)))
+            new_pairs.append(seconds(partial(fetch, "compare", own | {"old": last, "new": suite.tip})))
+        listed = history.series(ListSeriesRequest(watch=watch, name=suite.names[0]))
+        commits = listed.series[0].points[0].commits
+        old_pairs = [
+            seconds(partial(fetch, "compare", own | {"old": commits[at], "new": commits[at + 50]}))
+            for at in range(50, 100 * _NEW_COMMITS, 100)
+        ]
+        for name, times, request in (
+            ("benchmarks, first after a scan", after_scan, pages["benchmarks"]),
+            ("a new pair of recent commits", new_pairs, pages["two commits compared"]),
+            ("a new pair of old commits, read from the disk", old_pairs, pages["two commits compared"]),
+        ):
+            show(f"Page: {name}", Cost(median(times), server.peak), floors.get(len(fetch(*request))))
     _measure_site(folder / "small", folder / "site")
 
 

@@ -95,20 +95,19 @@ def describe_overall(overall: Overall) -> str:
 
 def detectable_percent(row: Row) -> float | None:
     """Returns the smallest slowdown that would have blocked. For a rate, that is in time per operation."""
-    if not row.HasField("limit") or not row.baseline:
+    baseline, limit, lower_is_better = row.baseline, row.limit, row.lower_is_better
+    if not baseline or not (limit or row.HasField("limit")):
         return None
-    if is_rate(row.unit, row.lower_is_better):
-        return max(0.0, 100 * (row.baseline / row.limit - 1)) if row.limit > 0 else None
-    return max(0.0, 100 * (row.limit - row.baseline) / abs(row.baseline) * (1 if row.lower_is_better else -1))
+    if not lower_is_better and is_rate(row.unit, lower_is_better):
+        return max(0.0, 100 * (baseline / limit - 1)) if limit > 0 else None
+    return max(0.0, 100 * (limit - baseline) / abs(baseline) * (1 if lower_is_better else -1))
 
 
 def _is_blind(row: Row) -> bool:
     """Returns whether the row passed, and would have passed a large slowdown too."""
-    if row.status not in _PASSED or not row.baseline or not may_block(row):
+    if (size := detectable_percent(row)) is not None and (size <= _BLIND_PERCENT or _shows_next_count(row)):
         return False
-    if (size := detectable_percent(row)) is None:
-        return True
-    return size > _BLIND_PERCENT and not _shows_next_count(row)
+    return row.status in _PASSED and bool(row.baseline) and may_block(row)
 
 
 def _shows_next_count(row: Row) -> bool:

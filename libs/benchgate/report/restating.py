@@ -48,10 +48,14 @@ def without_restated(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def metric_rank(move: Row | Finding) -> int:
+    return rank_of_metric(move.metric, move.unit, move.lower_is_better)
+
+
+def rank_of_metric(metric: str, unit: str, lower_is_better: bool) -> int:
     """Returns how well the metric stands for its benchmark: the time first, then other timings, then rates."""
-    if move.unit == "s":
-        return int(move.metric != "time")
-    return 2 if is_rate(move.unit, move.lower_is_better) else _UNTIMED
+    if unit == "s":
+        return int(metric != "time")
+    return 2 if is_rate(unit, lower_is_better) else _UNTIMED
 
 
 def _main_first(move: Row | Finding) -> tuple[int, str]:

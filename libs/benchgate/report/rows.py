@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchgate.model.arrays import Floats, Ints
+from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.report.restating import metric_rank
 from benchgate.stats import columns
 from benchgate.stats.call import Call
@@ -22,7 +22,7 @@ STATUSES = {
     Call.INSUFFICIENT: pb.STATUS_INSUFFICIENT,
 }
 _REASONS = {basis: pb.Reason.Value(f"REASON_{basis.name}") for basis in Basis}
-_JUDGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED, pb.STATUS_STABLE)
+JUDGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED, pb.STATUS_STABLE)
 # A few smaller moves against the rest do not make a run mixed.
 _LARGE_MOVE = 0.05
 _FROM_THE_BASELINE = (
@@ -99,23 +99,25 @@ def _ratio_interval(evidence: Evidence, judgement: Judgement, series: Ints) -> F
 
 def overall(rows: Sequence[pb.Row]) -> pb.Overall:
     """Returns the run's direction, and the geometric mean of each benchmark's main metric."""
-    judged = [row for row in rows if row.status in _JUDGED and row.HasField("baseline") and not row.restates]
-    status, before, after, lower_is_better, rank = (
-        np.array(
-            [(row.status, row.baseline, row.value, row.lower_is_better, metric_rank(row)) for row in judged],
-            float,
-        )
-        .reshape(-1, 5)
-        .T
-    )
+    judged = [row for row in rows if row.status in JUDGED and row.HasField("baseline") and not row.restates]
+    figures = [(row.status, row.baseline, row.value, row.lower_is_better, metric_rank(row)) for row in judged]
+    status, before, after, lower_is_better, rank = np.array(figures, float).reshape(-1, 5).T
+    benchmarks = np.array([hash((row.name, row.environment_id)) for row in judged])
+    return overall_of(status, before, after, lower_is_better.astype(np.bool_), rank, benchmarks)
+
+
+def overall_of(
+    status: Floats, before: Floats, after: Floats, lower_is_better: Bools, rank: Floats, benchmarks: Ints
+) -> pb.Overall:
+    """Returns `overall` of judged rows that are given as columns. Those of one benchmark share a number."""
     large = np.abs(after - before) >= _LARGE_MOVE * np.abs(before)
     # Each benchmark counts by its main metric, so that its still counts do not dilute a slowdown.
-    _, benchmarks = np.unique([hash((row.name, row.environment_id)) for row in judged], return_inverse=True)
-    rank[(before == 0) & (after == 0)] = np.nan
-    best = np.full(len(judged), np.inf)
+    _, benchmarks = np.unique(benchmarks, return_inverse=True)
+    rank = np.where((before == 0) & (after == 0), np.nan, rank)
+    best = np.full(len(rank), np.inf)
     np.fmin.at(best, benchmarks, rank)
     main = rank == best[benchmarks]
-    worse = geometric_mean_change(before[main], after[main], lower_is_better[main].astype(np.bool_))
+    worse = geometric_mean_change(before[main], after[main], lower_is_better[main])
     return pb.Overall(
         direction=overall_direction(status == pb.STATUS_REGRESSED, status == pb.STATUS_IMPROVED, large),
         geometric_mean_percent=None if math.isnan(worse) else -100 * worse,

@@ -30,6 +30,12 @@ NAME_COLUMN = "benchmark"
 _ERROR_CHARACTERS = 200
 _NAMES_IN_COMMAND = 5
 _PLAIN = 7  # the rank of rows that are not worth a look
+_HEADINGS = {
+    pb.STATUS_REGRESSED: (0, "Regressed"),
+    pb.STATUS_ERRORED: (1, "Failed"),
+    pb.STATUS_IMPROVED: (5, "Improved"),
+    pb.STATUS_STABLE: (_PLAIN, "Stable"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,9 +92,8 @@ def _heading(row: Row) -> tuple[int, str]:
         return 4, "Report only"
     if is_suspect:
         return 2, "Unconfirmed"
-    reason = enum_word(pb.Reason, row.reason).replace("_", " ")
     if row.reason in (pb.REASON_BASELINE_OUTDATED, pb.REASON_UNLIKE_HISTORY) and not row.report_only:
-        return 2, f"Not judged: {reason}"
+        return 2, _not_judged(row)
     if row.reason == pb.REASON_LAYOUT:
         return 6, "Slower only by the layout of its code"
     if row.reason == pb.REASON_UNAFFECTED:
@@ -101,13 +106,11 @@ def _heading(row: Row) -> tuple[int, str]:
         return 6, "More instructions, at no cost in time"
     if row.unsettled and row.status == pb.STATUS_STABLE:
         return 6, "Unsettled in turns, and stable by history"
-    headings = {
-        pb.STATUS_REGRESSED: (0, "Regressed"),
-        pb.STATUS_ERRORED: (1, "Failed"),
-        pb.STATUS_IMPROVED: (5, "Improved"),
-        pb.STATUS_STABLE: (_PLAIN, "Stable"),
-    }
-    return headings.get(row.status, (6, f"Not judged: {reason}"))
+    return _HEADINGS.get(row.status) or (6, _not_judged(row))
+
+
+def _not_judged(row: Row) -> str:
+    return "Not judged: " + enum_word(pb.Reason, row.reason).replace("_", " ")
 
 
 def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:

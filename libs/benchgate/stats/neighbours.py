@@ -34,6 +34,9 @@ class Neighbourhood:
     def own(self) -> Floats:
         return np.asarray(self.values[self.row])
 
+    def take(self, series: Bools) -> "Neighbourhood":
+        return Neighbourhood(self.values[:, series], self.row)
+
     def near(self) -> Floats:
         """Returns the rows that give the commit's level."""
         return self.values[max(self.row - _LEVEL_COMMITS, 0) : self.row + _LEVEL_COMMITS + 1]
@@ -79,16 +82,26 @@ def judge_moves(
     lasts &= (own * level > 0) & (size <= 2 * np.abs(level)) & (np.abs(level) <= 2 * size)
 
     # One that is young, or was soon undone, has to stand out further.
-    witnessed = [each.with_witnesses() for each in scaled]
-    brief = np.sign(own) * (columns.median(witnessed[1]) - columns.median(witnessed[0]))
-    wander = _WANDER_FLOORS * np.minimum(widths, USUAL_FLOOR)
-    stands_out = (np.minimum(size, brief) >= np.maximum(margin, wander)) & (size <= 2 * brief)
-    is_lone = np.minimum(*map(columns.count, witnessed)) == 1
-    stands_out &= ~(is_lone & (size <= _SPIKE_ROOM * _largest_spike(steps)))
+    least = np.maximum(margin, _WANDER_FLOORS * np.minimum(widths, USUAL_FLOOR))
+    stands_out = size >= least
+    stands_out[stands_out] = _is_witnessed(
+        [each.take(stands_out) for each in scaled], [each[:, stands_out] for each in steps], least[stands_out]
+    )
 
     is_hidden = (np.abs(level) > np.maximum(margin, floor)) & (np.abs(level) > 2 * size)
-    is_hidden &= np.abs(columns.median(new.near()) - columns.median(old.near())) >= absolute_floor
+    before, after = (columns.median(each.take(is_hidden).near()) for each in (old, new))
+    is_hidden[is_hidden] = np.abs(after - before) >= absolute_floor[is_hidden]
     return Moves(noise, clears_floors & (lasts | stands_out), clears_floors & (size >= margin) | is_hidden)
+
+
+def _is_witnessed(scaled: list[Neighbourhood], steps: list[Floats], least: Floats) -> Bools:
+    """Returns whether the nearest commits show the two commits' move too, or else no spike is as large."""
+    own = scaled[1].own - scaled[0].own
+    size, witnessed = np.abs(own), [each.with_witnesses() for each in scaled]
+    brief = np.sign(own) * (columns.median(witnessed[1]) - columns.median(witnessed[0]))
+    is_lone = np.minimum(*map(columns.count, witnessed)) == 1
+    is_spike = is_lone & (size <= _SPIKE_ROOM * _largest_spike(steps))
+    return np.asarray((brief >= least) & (size <= 2 * brief) & ~is_spike)
 
 
 def _as_fractions(*sides: Neighbourhood) -> list[Neighbourhood]:

@@ -25,10 +25,13 @@ _ANSWER_BYTES = 32 << 20
 # A server takes 128 KiB in one query parameter.
 _IDS_PER_QUERY = 4000
 
-_SELECT = """SELECT submission, series, value, error, toUInt8(skipped) AS is_skipped, sketch {more}
+_SELECT = """SELECT submission, series, {}
 FROM results WHERE repository = {{repository:String}} AND submission IN {{ids:Array(UInt64)}}"""
-_BARE = _SELECT.format(more="")
-_WHOLE = _SELECT.format(more=", interval_low, interval_high, samples")
+_RARE_COLUMNS = "error, toUInt8(skipped) AS is_skipped, sketch"
+_VALUES = _SELECT.format("value")
+# These are nearly all empty, and yet would double the cost of reading the values.
+_RARE = _SELECT.format(_RARE_COLUMNS) + " AND (error != '' OR sketch != '')"
+_WHOLE = _SELECT.format(f"value, {_RARE_COLUMNS}, interval_low, interval_high, samples")
 _COUNTS = """SELECT series, max(samples.size0) AS samples_in FROM results
 WHERE repository = {repository:String} AND submission = {id:UInt64} GROUP BY series ORDER BY series"""
 
@@ -55,11 +58,7 @@ class ResultTables:
         missing = [key for key in cached if key not in found]
         for start in range(0, len(missing), _IDS_PER_QUERY):
             ids = missing[start : start + _IDS_PER_QUERY]
-            read = (
-                self._with_samples(repository, ids)
-                if samples
-                else self._select(_BARE, False, repository, ids)
-            )
+            read = (self._with_samples if samples else self._without_samples)(repository, ids)
             empty = [key for key in ids if key not in read]
             require_no_results(self._database, empty)
             read |= dict.fromkeys(empty, Results.empty())
@@ -67,18 +66,19 @@ class ResultTables:
             self._remember(read, samples)
         return found
 
-    def _select(
-        self, sql: str, samples: bool, repository: str, ids: list[int], **more: int
-    ) -> dict[int, Results]:
-        return dict(
-            _by_submission(self._database.select(sql, repository=repository, ids=ids, **more), samples)
+    def _without_samples(self, repository: str, ids: list[int]) -> dict[int, Results]:
+        values, rare = (
+            self._database.select(sql, repository=repository, ids=ids) for sql in (_VALUES, _RARE)
         )
+        return dict(_by_submission(values, rare, with_samples=False))
+
+    def _select(self, sql: str, repository: str, ids: list[int], **more: int) -> dict[int, Results]:
+        table = self._database.select(sql, repository=repository, ids=ids, **more)
+        return dict(_by_submission(table, table, with_samples=True))
 
     def _with_samples(self, repository: str, ids: list[int]) -> dict[int, Results]:
         try:
-            return self._select(
-                f"{_WHOLE} SETTINGS max_result_bytes = {_ANSWER_BYTES}", True, repository, ids
-            )
+            return self._select(f"{_WHOLE} SETTINGS max_result_bytes = {_ANSWER_BYTES}", repository, ids)
         except DatabaseError as error:
             if getattr(error, "name", None) != "TOO_MANY_ROWS_OR_BYTES":
                 raise
@@ -94,7 +94,7 @@ class ResultTables:
         sql = _WHOLE + " AND series BETWEEN {first:UInt64} AND {last:UInt64}"
         pieces, counts, samples = [], [], array("d")  # it grows in place
         for ids in np.split(series, np.flatnonzero(np.diff(ends // _ANSWER_BYTES)) + 1):
-            piece = self._select(sql, True, repository, [key], first=int(ids[0]), last=int(ids[-1]))[key]
+            piece = self._select(sql, repository, [key], first=int(ids[0]), last=int(ids[-1]))[key]
             samples.frombytes(piece.samples.values.view(np.uint8).data)
             counts.append(piece.samples.counts)
             pieces.append(replace(piece, samples=no_samples(len(piece))))
@@ -120,11 +120,11 @@ def require_no_results(database: Database, submission_ids: Collection[int]) -> N
                 raise damaged("the results of an upload are gone", is_embedded=database.is_embedded)
 
 
-def _by_submission(table: pa.Table, with_samples: bool) -> Iterator[tuple[int, Results]]:
+def _by_submission(table: pa.Table, rare: pa.Table, with_samples: bool) -> Iterator[tuple[int, Results]]:
+    """`rare` has the results' errors and sketches."""
     submissions = columns.read_numbers(table["submission"], np.uint64)
     series = columns.read_numbers(table["series"], np.uint64)
     values = columns.read_numbers(table["value"], np.float64)
-    skipped = columns.read_numbers(table["is_skipped"], np.uint8)
     if with_samples:
         intervals = np.stack(
             [columns.read_numbers(table[f"interval_{end}"], np.float64) for end in ("low", "high")]
@@ -134,12 +134,14 @@ def _by_submission(table: pa.Table, with_samples: bool) -> Iterator[tuple[int, R
     errors: dict[int, dict[int, str]] = {}
     skips: dict[int, set[int]] = {}
     sketches: dict[int, dict[int, bytes]] = {}
-    for row, text in columns.read_sparse_blobs(table["error"]).items():
-        errors.setdefault(int(submissions[row]), {})[int(series[row])] = text.decode()
+    uploads, owners = (columns.read_numbers(rare[name], np.uint64) for name in ("submission", "series"))
+    skipped = columns.read_numbers(rare["is_skipped"], np.uint8)
+    for row, text in columns.read_sparse_blobs(rare["error"]).items():
+        errors.setdefault(int(uploads[row]), {})[int(owners[row])] = text.decode()
         if skipped[row]:
-            skips.setdefault(int(submissions[row]), set()).add(int(series[row]))
-    for row, sketch in columns.read_sparse_blobs(table["sketch"]).items():
-        sketches.setdefault(int(submissions[row]), {})[int(series[row])] = sketch
+            skips.setdefault(int(uploads[row]), set()).add(int(owners[row]))
+    for row, sketch in columns.read_sparse_blobs(rare["sketch"]).items():
+        sketches.setdefault(int(uploads[row]), {})[int(owners[row])] = sketch
 
     # Rows come in long sorted stretches, which a stable sort joins faster than ORDER BY would.
     order = np.argsort(submissions, kind="stable")

@@ -1,7 +1,6 @@
 """Reads two commits and their neighbours into matrices whose columns match."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,15 +16,9 @@ from benchgate.v1.records_pb2 import Environment
 from benchgate_gate.query.refs import Side
 from benchgate_gate.query.scan_index import environments_on
 
-
-class _Key(NamedTuple):
-    """A series under its present name. An import and the runs that continue it have one environment."""
-
-    name: str
-    metric: str
-    unit: str
-    lower_is_better: bool
-    environment_id: int
+# A series under its present name: that, its metric and unit, whether lower is better, and its environment's id.
+# An import and the runs that continue it have one environment. A named tuple is too slow to make.
+Key = tuple[str, str, str, bool, int]
 
 
 class ComparedValues:
@@ -51,31 +44,30 @@ class ComparedValues:
             if machine_key
             else self.environments
         )
-        leads = _leads(list(self.environments.values()))
-        keys = {
-            key: _Key(*series.as_set_by(plan.settings), leads[series.environment_id])
-            for key in self._ids.tolist()
-            if (series := catalog[key]).environment_id in wanted
-        }
-        if plan.settings.ignore:
-            keys = {
-                key: each for key, each in keys.items() if not plan.settings.ignores(each.name, each.metric)
-            }
+        leads, settings = _leads(list(self.environments.values())), plan.settings
+        numbers: dict[Key, int] = {}
+        self._numbers = np.array(
+            [
+                numbers.setdefault((*each.as_set_by(settings), leads[each.environment_id]), len(numbers))
+                if each.environment_id in wanted
+                else -1
+                for each in map(catalog.__getitem__, self._ids.tolist())
+            ],
+            np.int64,
+        )
+        keys = list(numbers)
+        if settings.ignore:
+            ignored = [number for key, number in numbers.items() if settings.ignores(*key[:2])]
+            self._numbers[np.isin(self._numbers, ignored)] = -1
         own = [each[side.row] for each, side in zip(runs, sides, strict=True)]
-        # By side: the id of each series that the commit itself has a result for, usable or not.
-        self.present = [
-            {
-                keys[key]: key
-                for results in each
-                for key in results.series.tolist()
-                if key in keys and key not in results.skipped
-            }
-            for each in own
-        ]
+        at_old, at_new = map(self._present, own)
         self.errors = {key: text for results in own[1] for key, text in results.errors.items()}
-        self.keys = list(self.present[1])
-        places: dict[_Key | None, int] = {key: column for column, key in enumerate(self.keys)}
-        self._columns = np.array([places.get(keys.get(key), -1) for key in self._ids.tolist()], np.int64)
+        self.old_keys, self.keys = ([keys[number] for number in each] for each in (at_old, at_new))
+        self.series_ids = list(at_new.values())
+        self.is_at_old = np.isin(list(at_new), list(at_old))
+        places = np.full(len(keys) + 1, -1)
+        places[list(at_new)] = np.arange(len(at_new))
+        self._columns = places[self._numbers]
         self.old, self.new = (
             Neighbourhood(np.array(list(map(self._medians, each))), side.row)
             for each, side in zip(runs, sides, strict=True)
@@ -86,6 +78,17 @@ class ComparedValues:
         side, rows = self.sides[0], np.flatnonzero(columns.count(self.old.values.T)).tolist()
         others = [row for row in rows if side.commits[row] != self.sides[1].commit]
         return side.commits[min(others, key=lambda row: abs(row - side.row))] if others else ""
+
+    def _present(self, runs: Sequence[Results]) -> dict[int, int]:
+        """Returns by its key's number the id of each series that the runs have a result for, usable or not."""
+        present: dict[int, int] = {}
+        for results in runs:
+            ids = results.series[~np.isin(results.series, np.array(list(results.skipped), np.uint64))]
+            present.update(
+                zip(self._numbers[self._ids.searchsorted(ids)].tolist(), ids.tolist(), strict=True)
+            )
+        present.pop(-1, None)
+        return present
 
     def _medians(self, runs: Sequence[Results]) -> Floats:
         values = np.full((len(runs), len(self.keys) + 1), np.nan)  # the last column takes what is not wanted

@@ -1,6 +1,5 @@
 """Compares every benchmark at two commits, from what is stored."""
 
-from collections import Counter
 from dataclasses import dataclass
 from threading import Lock
 
@@ -9,21 +8,17 @@ from cachetools import LRUCache
 from benchgate.errors import InvalidInput
 from benchgate.history.watch import WatchPlan
 from benchgate.model.conditions import factor_of
-from benchgate.model.families import natural_order
-from benchgate.report.restating import mark_restated
-from benchgate.report.rows import overall
 from benchgate.report.words import enum_word, short_commit
 from benchgate.store import Store
 from benchgate.v1 import history_pb2, trend_pb2
 from benchgate.v1 import verdict_pb2 as pb
-from benchgate_gate.query.compared_rows import compared_rows
+from benchgate_gate.query.compared_rows import CHANGES, ComparedRows
 from benchgate_gate.query.compared_values import ComparedValues
 from benchgate_gate.query.refs import measuring_command, resolve_sides, side_of
 from benchgate_gate.query.scan_index import ScanIndex
 
 _COMPARISONS_IN_MEMORY = 8
 _VANISHED_SHOWN = 100
-_CHANGES = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +26,8 @@ class Compared:
     """It is shared between callers, who must not change it."""
 
     summary: history_pb2.CompareResponse  # without results
-    rows: list[pb.Row]  # worst first
+    rows: ComparedRows
+    columns: list[int]  # worst first
 
 
 class Comparer:
@@ -61,7 +57,7 @@ class Comparer:
 
 def cause_of(row: pb.Row, index: ScanIndex, old: int, new: int) -> trend_pb2.Finding | None:
     """Returns the largest change between two positions that moved the row this way, and was not undone there."""
-    if row.status not in _CHANGES:
+    if row.status not in CHANGES:
         return None
     first, last = sorted((old, new))
     tracks = (track.series_ids for state in index.series.get(row.name, ()) for track in state.tracks)
@@ -75,17 +71,16 @@ def cause_of(row: pb.Row, index: ScanIndex, old: int, new: int) -> trend_pb2.Fin
     causes = [
         each
         for each in index.findings.get(row.name, ())
-        if each.status in _CHANGES and (each.status == row.status) == (old < new) and is_between(each)
+        if each.status in CHANGES and (each.status == row.status) == (old < new) and is_between(each)
         if any(move.series_id in ids for move in each.moves)
     ]
     return max(causes, key=lambda each: factor_of(each.before, each.after), default=None)
 
 
 def _compare(tables: ComparedValues, names: tuple[str, str], least_percent: float | None) -> Compared:
-    rows = list(compared_rows(tables, least_percent))
-    if (tables.machine_key and not all(tables.present)) or (
-        not any(row.HasField("baseline") for row in rows)
-        and any(row.reason == pb.REASON_OTHER_MACHINE for row in rows)
+    rows = ComparedRows(tables, least_percent)
+    if (tables.machine_key and not (tables.old_keys and tables.keys)) or (
+        not rows.has_baseline.any() and pb.REASON_OTHER_MACHINE in rows.reasons
     ):
         nearest = short_commit(tables.nearest_to_old())
         instead = f"Near {names[0]}, {nearest} was measured like {names[1]}. " if nearest else ""
@@ -93,9 +88,7 @@ def _compare(tables: ComparedValues, names: tuple[str, str], least_percent: floa
             f"{names[0]} and {names[1]} were measured on different machines, or in different contexts. "
             f"{instead}To measure both sides on one machine, run {measuring_command(*names)}"
         )
-    mark_restated(rows)
-    rows.sort(key=_worst_first)
-    vanished = sorted({each.name for each in tables.present[0]} - {each.name for each in tables.keys})
+    vanished = sorted({key[0] for key in tables.old_keys} - {key[0] for key in tables.keys})
     old, new = (
         history_pb2.ComparedSide(
             name=name,
@@ -106,22 +99,13 @@ def _compare(tables: ComparedValues, names: tuple[str, str], least_percent: floa
         )
         for name, side in zip(names, tables.sides, strict=True)
     )
-    statuses = Counter(row.status for row in rows if not row.restates)
     summary = history_pb2.CompareResponse(
         old=old,
         new=new,
-        counts={enum_word(pb.Status, status): count for status, count in statuses.items()},
-        overall=overall(rows),
-        environments=[
-            tables.environments[key] for key in sorted({each.environment_id for each in tables.keys})
-        ],
+        counts={enum_word(pb.Status, status): count for status, count in rows.counts().items()},
+        overall=rows.overall(),
+        environments=[tables.environments[each] for each in sorted({key[4] for key in tables.keys})],
         vanished=vanished[:_VANISHED_SHOWN],
         vanished_count=len(vanished),
     )
-    return Compared(summary, rows)
-
-
-def _worst_first(row: pb.Row) -> tuple[object, ...]:
-    order = pb.STATUS_INSUFFICIENT - 0.5 if row.status == pb.STATUS_IMPROVED else row.status
-    size = factor_of(row.baseline, row.value) if row.HasField("baseline") else 1
-    return order, -size, natural_order(row.name) if size == 1 else (row.name,), row.metric
+    return Compared(summary, rows, rows.worst_first())

@@ -20,7 +20,7 @@ from benchgate.v1 import history_pb2 as pb
 from benchgate.v1.history_pb2_grpc import HistoryServiceServicer, add_HistoryServiceServicer_to_server
 from benchgate.v1.records_pb2 import JournalEntry
 from benchgate.v1.trend_pb2 import CONDITION_GONE, FINDING_STATE_OPEN, Condition, ScanSummary
-from benchgate.v1.verdict_pb2 import Row, Status
+from benchgate.v1.verdict_pb2 import Status
 from benchgate_gate.query.comparing import Comparer, cause_of
 from benchgate_gate.query.decisions import prepare_blessing, prepare_exclusion
 from benchgate_gate.query.exporting import export
@@ -164,15 +164,16 @@ class History(HistoryServiceServicer):
     def Compare(self, request: pb.CompareRequest, context: grpc.ServicerContext) -> pb.CompareResponse:
         line = self._views.line(request.watch)
         compared = self._comparer.compare(request, line.plan)
-        response, rows, index = pb.CompareResponse(), compared.rows, None
+        response, rows, columns, index = pb.CompareResponse(), compared.rows, compared.columns, None
         response.CopyFrom(compared.summary)
         if search := request.search.strip().casefold():
-            rows = [each for each in rows if matches(f"*{search}*", each.name.casefold())]
+            columns = [each for each in columns if matches(f"*{search}*", rows.keys[each][0].casefold())]
         old, new = (line.plan.line.positions.get(side.commit, -1) for side in (response.old, response.new))
         with suppress(BenchgateError):  # the figures do not depend on the scan
             index = self._scanned(request, context, _SHORT_WAIT_SECONDS)[1]
 
-        def show(row: Row) -> pb.ComparedResult:
+        def show(column: int) -> pb.ComparedResult:
+            row = rows.row(column)
             result = pb.ComparedResult(row=row, is_on_branch=bool(index and row.name in index.series))
             if index and min(old, new) >= 0 and (finding := cause_of(row, index, old, new)):
                 result.cause.CopyFrom(range_of(finding))
@@ -180,9 +181,9 @@ class History(HistoryServiceServicer):
                     result.acceptance.CopyFrom(finding.acceptance)
             return result
 
-        page, response.next_page_token = page_of(rows, request, show)
+        page, response.next_page_token = page_of(columns, request, show)
         response.results.extend(page)
-        response.total_size = len(rows)
+        response.total_size = len(columns)
         return response
 
     def ListRefs(self, request: pb.ListRefsRequest, context: grpc.ServicerContext) -> pb.ListRefsResponse:
