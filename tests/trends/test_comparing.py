@@ -145,15 +145,18 @@ def test_an_import_keeps_the_subjects_and_dates_of_data_js(project, client, tmp_
         "benches": [{"name": "a", "value": 1, "unit": "ns"}],
     }
     (tmp_path / "data.js").write_text("window.BENCHMARK_DATA = " + json.dumps({"entries": {"Suite": [run]}}))
+    (tmp_path / "bare.csv").write_text(f"commit,other [ns]\n{commit['id']},1\n")
+    project.ok("import", tmp_path / "bare.csv")  # the commit is known before its subject is
     project.ok("import", tmp_path / "data.js")
     (point,) = project.ok("history", "a", "--json").json["series"][0]["tracks"][0]["points"]
     assert (point["subject"], point["date"]) == ("Cache the parser", "2024-03-02")
-    (tmp_path / "undated.csv").write_text("commit,b [ns]\nc1,1\n")
+    (tmp_path / "undated.csv").write_text('commit,message,b [ns]\nc1,"Inline it\n\nWhy",1\n')
     project.ok("import", tmp_path / "undated.csv")
     answer = HistoryClient(client).series(
         ListSeriesRequest(watch=Watch(repository=project.repository), name="b")
     )
-    assert answer.series[0].points[0].unix_times == [0]
+    (points,) = answer.series[0].points
+    assert (points.unix_times, points.subjects) == ([0], ["Inline it"])
 
 
 def judged(old, new, row=15):

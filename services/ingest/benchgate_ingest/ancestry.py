@@ -67,7 +67,11 @@ def _joined_to_graph(journal: Journal, commits: Sequence[Commit]) -> list[Commit
         if stretch and known.inferred and commit.parents == [stretch[-1].id]:
             stretch[0].parents[:] = known.parents
             commit.generation = known.generation + 1
+            commit.MergeFrom(Commit(subject=known.subject, time=known.time if known.time.seconds else None))
             stretch.append(commit)
+        elif known.inferred and commit.subject and not known.subject:  # only its description is news
+            commit.parents[:], commit.generation = known.parents, known.generation
+            edges.append(commit)
         edges += stretch
         stretch = []
     # What follows the last shared commit, or a file that shares none, continues the line.

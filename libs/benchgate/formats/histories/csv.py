@@ -176,12 +176,12 @@ def _origins(table: Table) -> Iterator[Origin]:
     )
     known: dict[tuple[str, str, str, str], Origin] = {}
     return (
-        known.get(key) or known.setdefault(key, _origin(*key, line))
-        for key, line in zip(keys, table.lines, strict=True)
+        known.get(key) or known.setdefault(key, _origin(*key, message, line))
+        for key, message, line in zip(keys, table.texts("subject", "message"), table.lines, strict=True)
     )
 
 
-def _origin(commit: str, branch: str, run_id: str, time: str, line: int) -> Origin:
+def _origin(commit: str, branch: str, run_id: str, time: str, message: str, line: int) -> Origin:
     if not commit:
         raise InvalidInput(f"line {line} has no commit; fill it in, or remove the row")
     if commit.lower() in SUMMARY_ROWS:
@@ -191,7 +191,8 @@ def _origin(commit: str, branch: str, run_id: str, time: str, line: int) -> Orig
             f"line {line}: a spreadsheet rounded the commit to {commit}; save that column as text"
         )
     commit = commit.lower() if _HASH.fullmatch(commit) else commit
-    return Origin(commit=commit, branch=branch, run_id=run_id, unix_time=unix_time(time))
+    subject = message.partition("\n")[0].strip()
+    return Origin(commit=commit, branch=branch, run_id=run_id, unix_time=unix_time(time), subject=subject)
 
 
 def write_long_csv(outputs: Iterable[Output], file: TextIO) -> None:

@@ -4,7 +4,6 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
@@ -28,6 +27,7 @@ from benchgate.formats.logs import NUMBER, number
 from benchgate.formats.merging import merge_repeats
 from benchgate.formats.model import Origin, Output, Result
 from benchgate.formats.namesakes import numbered
+from benchgate.formats.provenance import unix_time
 from benchgate.formats.results import SECONDS, around, as_texts, measured, parameterized, without_addresses
 from benchgate.model.directions import HIGHER, LOWER, Direction
 from benchgate.model.units import is_timed, parse_unit
@@ -44,10 +44,7 @@ class _Commit(Struct):
 
     @property
     def unix_time(self) -> float | None:
-        try:
-            return max(datetime.fromisoformat(str(self.timestamp)).timestamp(), 0)
-        except ValueError:
-            return None
+        return max(unix_time(str(self.timestamp)) or 0, 0) or None
 
 
 class _Run(Struct):
@@ -77,7 +74,7 @@ def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
             run.benches.clear()  # the next run's results take their memory
             time = run.date / 1000 if math.isfinite(run.date) else None
             origin = Origin(data.repo_url, run.commit.id, tags={"suite": suite}, unix_time=time)
-            origin.subject = str(run.commit.message or "").partition("\n")[0].strip()
+            origin.subject = str(run.commit.message or "").strip().partition("\n")[0].strip()
             origin.commit_unix_time = run.commit.unix_time
             with naming(f"{suite} at {run.commit.id}"):
                 outputs.append(
