@@ -165,3 +165,20 @@ def test_provisioning_names_every_file_and_the_one_data_source():
     for each in DASHBOARDS.values():
         for user in [*each["panels"], *each["templating"]["list"], *each["annotations"]["list"]]:
             assert user["datasource"] == {"type": source["type"], "uid": source["uid"]}
+
+
+def test_a_rate_is_sorted_among_timings_by_its_factor(ask):
+    """A rate that falls by 75% is four times as slow, and a time that grows by 150% is 2.5 times."""
+    moves = "('time', 2, 5, -150), ('rate', 4, 1, -75), ('slight', 10, 9, -10), ('stopped', 4, 0, -100)"
+    columns = "'name String, reference Float64, level Float64, change_percent Nullable(Float64)'"
+    figures = f"SELECT *, reference AS baseline, level AS value FROM values({columns}, {moves})"
+    for dashboard, view in (("overview", "latest_statuses"), ("checks", "latest_check_rows")):
+        queries = (each["targets"][0]["rawSql"] for each in DASHBOARDS[dashboard]["panels"])
+        (sql,) = [each for each in queries if "change_percent AS Change" in each]
+        sample = f"SELECT * EXCEPT (name, reference, level, baseline, value, change_percent) FROM {view}"
+        sample += (
+            " WHERE " + ("condition" if dashboard == "overview" else "status") + " = 'regressed' LIMIT 1"
+        )
+        made_up = f"FROM (SELECT * FROM ({sample}) AS a CROSS JOIN ({figures}) AS b)"
+        _, rows = result(ask, sql.replace(f"FROM {view}", made_up, 1))
+        assert [row["Benchmark"] for row in rows] == ["stopped", "rate", "time", "slight"]

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from benchgate.alerts.grouping import common_cause
 from benchgate.runtime.decisions import attach_culprit
 from benchgate.v1.records_pb2 import Cause
+from benchgate.v1.trend_pb2 import Finding, Place
 from tests.support.cluster import eventually
 from tests.support.runs import edge
 
@@ -237,3 +239,11 @@ def test_mistakes_are_refused_with_the_cure(main, arguments, words):
     outcome = main.project.benchgate("alerts", *arguments)
     assert outcome.code == 2
     assert words in outcome.err
+
+
+def test_of_two_findings_that_disagree_the_more_exact_names_the_commit():
+    def finding(earliest, likeliest, latest):
+        places = (Place(position=each) for each in (earliest, likeliest, latest))
+        return Finding(**dict(zip(("earliest", "likeliest", "latest"), places, strict=True)))
+
+    assert common_cause([finding(66, 70, 71), finding(76, 76, 76)]).likeliest.position == 76

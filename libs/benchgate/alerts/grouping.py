@@ -77,9 +77,10 @@ def common_cause(findings: Sequence[pb.Finding]) -> Cause:
     witnesses = [each for each in standing if each.bisected] or standing
     ranges = [(each.earliest.position, each.likeliest.position, each.latest.position) for each in witnesses]
 
-    def support(position: int) -> tuple[int, int, int]:
+    def support(position: int) -> tuple[int, int, int, int]:
         allowing = sum(earliest <= position <= latest for earliest, _, latest in ranges)
-        return allowing, sum(likeliest == position for _, likeliest, _ in ranges), -position
+        lengths = [latest - earliest for earliest, likeliest, latest in ranges if likeliest == position]
+        return allowing, len(lengths), -min(lengths), -position  # of equals, the most exact
 
     best = max({likeliest for _, likeliest, _ in ranges}, key=support)
     agreeing = [each for each in witnesses if each.earliest.position <= best <= each.latest.position]

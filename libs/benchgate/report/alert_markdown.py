@@ -28,6 +28,7 @@ def render_alerts_markdown(alerts: Sequence[Alert]) -> str:
         finding.name[:_QUOTED_CHARACTERS],
         "--commit",
         short_commit(finding.latest.commit),
+        *(f"--testbed={each[:_QUOTED_CHARACTERS]}" for each in [finding.environment.testbed] if each),
     ]
     cure = (
         "benchgate updates this, and closes it when the level is back. If the change is intended, run "

@@ -17,10 +17,11 @@ from benchgate.report.finding_words import (
     describe_total,
     is_apart,
 )
+from benchgate.report.places import place_among
 from benchgate.report.restating import without_restated
 from benchgate.report.sections import without_empty_columns
 from benchgate.report.text import text_table, titled
-from benchgate.report.words import count_of, enum_word, machine_name, printable
+from benchgate.report.words import count_of, enum_word, printable
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1 import trend_pb2
 
@@ -146,9 +147,9 @@ def _lines(event: pb.AlertEvent, quote: Quote, link: Quote) -> list[str]:
             fate += f" since {quote(describe_cause(finding.fix))}"
         elif total := describe_total(finding):
             fate += f"; in all {quote(total)}"
-        machine = (
-            f" on {quote(machine_name(finding.environment))}" if _names_machines(findings, finding) else ""
-        )
+        environments = (each.environment for each in findings)
+        where = place_among(finding.environment, environments, _names_machines(findings, finding))
+        machine = f" on {quote(where)}" if where else ""
         place = f" at {quote(describe_range(finding))}" if is_apart(finding, alert) else ""
         lines.append(
             f"• {quote(finding.name)} {quote(finding.metric)} {describe_size(finding)}{levels}{machine}{place}{fate}"

@@ -22,5 +22,13 @@ def place_labels(environments: Iterable[Environment]) -> dict[int, str]:
     return labels
 
 
+def place_among(environment: Environment, others: Iterable[Environment], names_machine: bool) -> str:
+    """Returns a place for a text that knows only some of a branch's environments, so it always has the testbed."""
+    testbed, *context = _pool(environment)
+    shared = set(context).intersection(*map(_pool, others))
+    pool = " ".join(fact for fact in (testbed, *context) if fact and fact not in shared)
+    return ", ".join(filter(None, [machine_name(environment) * names_machine, pool]))
+
+
 def _pool(environment: Environment) -> list[str]:
     return [environment.testbed, *(f"{key}={value}" for key, value in sorted(environment.context.items()))]

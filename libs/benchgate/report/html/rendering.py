@@ -22,7 +22,7 @@ from benchgate.report.causes import UNEXPLAINED, cause_cells, cause_url, why_tit
 from benchgate.report.html import check_words
 from benchgate.report.html.addresses import Site
 from benchgate.report.html.distributions import distribution
-from benchgate.report.places import place_labels
+from benchgate.report.places import place_among, place_labels
 from benchgate.report.sections import NAME_COLUMN, describe_row, without_empty_columns
 from benchgate.report.standing_words import Today, describe_trend
 from benchgate.v1 import records_pb2
@@ -73,6 +73,12 @@ def render(template: str, site: Site, *, is_file: bool = False, **context: Any) 
     return _TEMPLATES.get_template(f"{template}.html").render(
         site=site, is_file=is_file, now=_now(), **context
     )
+
+
+def compile_templates() -> None:
+    """Spares each page's first reader a wait that is several times that for the page."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
 
 
 def content_security_policy(*, inline: bool = False) -> str:
@@ -190,6 +196,7 @@ _TEMPLATES.globals |= {
     "family_of": family_of,
     "listed_findings": listed_findings,
     "machine_label": words.machine_name,
+    "place_among": place_among,
     "place_labels": place_labels,
     "why_title": why_title,
     "without_empty_columns": without_empty_columns,

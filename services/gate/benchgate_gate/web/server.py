@@ -16,7 +16,7 @@ from benchgate.client import Client, Credentials
 from benchgate.client.tokens import TokenClient
 from benchgate.errors import BenchgateError, InvalidInput
 from benchgate.model.addresses import PUBLIC_URL_VARIABLE, Tls, is_loopback, public_url, split_address
-from benchgate.report.html.rendering import ASSETS, content_security_policy
+from benchgate.report.html.rendering import ASSETS, compile_templates, content_security_policy
 from benchgate.runtime.host import Host
 from benchgate.store.sessions import SessionTable
 from benchgate_gate.web.failures import explain, show_failure
@@ -64,6 +64,7 @@ def serving_pages(host: Host, address: str, tls: Tls | None = None) -> Iterator[
         ) from error
     thread = Thread(target=server.serve, name="pages", daemon=True)
     thread.start()
+    Thread(target=compile_templates, name="templates", daemon=True).start()
     try:
         yield f"{'https' if tls else 'http'}://{name}:{server.bind_addr[1]}/"
     finally:

@@ -123,7 +123,8 @@ class Figure {
     const at = view.find(view.chosen.get("at"));
     const held = this.points.filter(({ id }) => id === (this.controls ? at : this.point)?.id);
     const point = held.find(({ line }) => line === this.point?.line) ?? held[0];
-    const own = this.points.findLast(({ line }) => !this.drawing.tracks[line]?.isOther);
+    const owned = this.points.filter(({ line }) => !this.drawing.tracks[line]?.isOther);
+    const own = owned.find(({ x }) => x === owned.at(-1).x); // of the first line, which the heading speaks of
     this.choose(point ?? own ?? this.points.at(-1), Boolean(point));
     this.showChoices(choices, isWhole);
   }
