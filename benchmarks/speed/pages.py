@@ -1,9 +1,9 @@
 """How long each page takes to answer, for a large repository."""
 
 import re
+import time
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import httpx
 
@@ -11,7 +11,7 @@ from benchgate.client.history import HistoryClient
 from benchgate.v1.history_pb2 import ListSeriesRequest
 from benchgate.v1.trend_pb2 import Watch
 from benchmarks.speed import floors
-from benchmarks.speed.figures import Cost, duration, seconds, show
+from benchmarks.speed.figures import duration, seconds, show, show_times
 from benchmarks.speed.stage import command, serving
 from benchmarks.speed.suite import Suite, submit
 from tests.support.cluster import free_port
@@ -19,6 +19,7 @@ from tests.support.cluster import free_port
 _BENCHMARKS, _COMMITS = 10_000, 1000
 _COMMITS_SINCE_SLOWDOWN = 20
 _NEW_COMMITS = 3
+_SCAN_DELAY_SECONDS = 4
 _SITE_BENCHMARKS = 1000
 
 
@@ -87,9 +88,10 @@ def measure(folder: Path) -> None:
         history, last = HistoryClient(server.client), suite.tip
         for _ in range(_NEW_COMMITS):
             submit(server.client, suite.run(samples=0))
-            history.scan(watch)
+            time.sleep(_SCAN_DELAY_SECONDS)  # asking for the scan would do a part of the page's work
             server.settle()
             after_scan.append(seconds(partial(fetch, "", own)))
+            assert b"not yet scanned" not in fetch("", own)
             new_pairs.append(seconds(partial(fetch, "compare", own | {"old": last, "new": suite.tip})))
         listed = history.series(ListSeriesRequest(watch=watch, name=suite.names[0]))
         commits = listed.series[0].points[0].commits
@@ -102,7 +104,7 @@ def measure(folder: Path) -> None:
             ("a new pair of recent commits", new_pairs, pages["two commits compared"]),
             ("a new pair of old commits, read from the disk", old_pairs, pages["two commits compared"]),
         ):
-            show(f"Page: {name}", Cost(median(times), server.peak), floors.get(len(fetch(*request))))
+            show_times(f"Page: {name}", times, server.peak, floors.get(len(fetch(*request))))
     _measure_site(folder / "small", folder / "site")
 
 
