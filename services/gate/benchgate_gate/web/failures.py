@@ -41,7 +41,8 @@ def show_failure(error: exceptions.HTTPException) -> Response:
     else:
         message = _STALE_FORM if isinstance(error, CSRFError) else error.description
         reason = request.form.get("reason", "") if request.method == "POST" else None
-        response = Response(page("failure", name=error.name, message=message, reason=reason))
+        title = "This cannot be shown" if isinstance(error, exceptions.BadRequest) else error.name
+        response = Response(page("failure", name=title, message=message, reason=reason))
     response.status_code = error.code or 500
     response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
     if needs_token:

@@ -64,7 +64,7 @@ def serving_pages(host: Host, address: str, tls: Tls | None = None) -> Iterator[
         ) from error
     thread = Thread(target=server.serve, name="pages", daemon=True)
     thread.start()
-    Thread(target=compile_templates, name="templates", daemon=True).start()
+    compile_templates()  # before the server says that it is up, or the first checks would wait for this
     try:
         yield f"{'https' if tls else 'http'}://{name}:{server.bind_addr[1]}/"
     finally:
