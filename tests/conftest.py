@@ -70,6 +70,8 @@ def host(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("putenv", "unsetenv"):
             patch.setattr(os, name, _between_queries(host.store.database, getattr(os, name)))
+        # httpx walks the variables for each delivery, and fails if a test's command removes one meanwhile.
+        patch.setattr("httpx._utils.getproxies", dict)
         yield host
         host.stop()
 
