@@ -1,8 +1,10 @@
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
+# Loading the detector leaves its machine code in the install.
 RUN python -m venv /opt/benchgate \
-    && /opt/benchgate/bin/pip install --no-cache-dir --constraint requirements.lock .
+    && /opt/benchgate/bin/pip install --no-cache-dir --constraint requirements.lock . \
+    && /opt/benchgate/bin/python -c "import benchgate.stats.trend.detectors.default"
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp benchgate \
@@ -10,7 +12,6 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp benchgate 
 COPY --from=build /opt/benchgate /opt/benchgate
 # Only /tmp is written to, and /data when the store is embedded.
 ENV PATH=/opt/benchgate/bin:$PATH \
-    NUMBA_CACHE_DIR=/tmp/numba \
     BENCHGATE_DATA=/data \
     PYTHONUNBUFFERED=1
 USER 10001:10001

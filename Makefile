@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest --quiet --numprocesses auto --dist worksteal
 # Debian puts nats-server in /usr/sbin, which is not on every user's PATH.
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH):/usr/sbin
 
-.PHONY: install vitest demo test test-slow testable test-outside outside-tools bench lint generate check-generated lock system-packages
+.PHONY: install vitest demo test test-slow testable test-outside outside-tools bench lint generate check-generated kernels lock system-packages
 
 install: $(INSTALLED)
 
@@ -71,6 +71,9 @@ check-generated: install
 	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(MAKE) --silent generate GENERATED="$$fresh" && \
 	diff --recursive --brief --exclude=__pycache__ --exclude=__init__.py "$$fresh/benchgate/v1" libs/benchgate/v1 || \
 	{ echo "The generated code is stale: run make generate."; exit 1; }
+
+kernels:
+	$(BIN)/python -m benchgate.stats.trend.compiled.generating
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

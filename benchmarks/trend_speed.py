@@ -44,7 +44,7 @@ def seconds(values: Floats) -> list[float]:
 
 
 def main() -> None:
-    seconds(history(*CASES[0]))  # compiles the kernels, or loads them
+    seconds(history(*CASES[0]))  # loads the kernels
     rows = []
     for case in CASES:
         peer, one_core, all_cores = seconds(history(*case))

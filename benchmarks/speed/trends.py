@@ -1,13 +1,15 @@
 """Scans, one series' history, the list of benchmarks and export, through gRPC and the command line."""
 
+import csv
 from functools import partial
 from pathlib import Path
 
 from benchgate.client.history import HistoryClient
+from benchgate.stats.trend.compiled.loading import CACHE
 from benchgate.v1.history_pb2 import ListBenchmarksRequest, ListSeriesRequest
 from benchgate.v1.trend_pb2 import Watch
 from benchmarks.speed import floors
-from benchmarks.speed.figures import Cost, Floor, seconds, show, usual
+from benchmarks.speed.figures import Cost, Floor, duration, seconds, show, usual
 from benchmarks.speed.stage import Server, command, opened, serving
 from benchmarks.speed.suite import Suite, submit
 from benchmarks.trend_speed import history, run_ruptures
@@ -17,11 +19,12 @@ _PEER_SERIES = 200
 
 
 def measure(folder: Path) -> None:
+    _measure_first_use(folder, 1000, 100)
     for series, commits in [(1000, 100), (10_000, 1000)]:
         suite, data = Suite(series), folder / str(series)
         with serving(data) as server:
             suite.load(server.client, commits)
-            HistoryClient(server.client).scan(Watch(repository=suite.repository))  # compiles the kernels
+            HistoryClient(server.client).scan(Watch(repository=suite.repository))
             server.settle()
         with opened(data) as database:
             run = floors.read_runs(database, suite.repository, 1)
@@ -32,6 +35,30 @@ def measure(folder: Path) -> None:
         with serving(data) as server:
             _measure_scans(server, suite, commits, run)
             _measure_reads(server, suite, folder, one, tenth)
+
+
+def _measure_first_use(folder: Path, series: int, commits: int) -> None:
+    """What a CI job without a server pays, on the embedded store."""
+    rows = [["commit", *(f"case{number} [ns]" for number in range(series))]]
+    rows += [
+        [f"{number:040x}", *row] for number, row in enumerate(history(commits, series, 0.25).tolist(), 1)
+    ]
+    with (folder / "history.csv").open("w") as file:
+        csv.writer(file).writerows(rows)
+    data = folder / "embedded"
+    where = ("--repo", "imported", "--data", data)
+    for kept in CACHE.glob("*.o"):  # all that a fresh install lacks
+        kept.unlink()
+    costs = command(folder, "import", "history.csv", *where), command(folder, "scan", *where)
+    both = Cost(sum(each.amount for each in costs), max(each.megabytes for each in costs))
+    read = floors.querying(data, "a read of the points", "SELECT series, submission, value FROM points")
+    scan = floors.python(folder, read, repeats=3)
+    floor = floors.python(folder, floors.parsing_csv("history.csv"), floors.querying(data)) + scan
+    work = f"First import and scan after an install, {series:,} series x {commits:,} commits"
+    show(work, both, floor, f"the scan {duration(costs[1].amount)}")
+    command(folder, "import", "history.csv", "--repo", "again", "--data", data)
+    show("  a later full `benchgate scan`", command(folder, "scan", "--repo", "again", "--data", data), scan)
+    show("  with nothing new", usual(partial(command, folder, "scan", *where), 3), scan)
 
 
 def _measure_scans(server: Server, suite: Suite, commits: int, read_run: Floor) -> None:

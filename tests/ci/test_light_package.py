@@ -45,7 +45,7 @@ def test_requirements_are_the_main_packages():
 
 def test_commands_work_against_a_server_without_the_rest(forge, tmp_path):
     absent = absent_modules()
-    assert {"chdb", "clickhouse_connect", "scipy", "numba", "numpy"} <= absent
+    assert {"chdb", "clickhouse_connect", "scipy", "llvmlite", "numpy"} <= absent
     head = forge.push()
     job = forge.pull_request_job()
     (results := tmp_path / "out.txt").write_text(go_output(USUAL | {"Parse": 300}, rng=job.rng))

@@ -43,6 +43,6 @@ def test_long_help_is_in_sections(project):
 def test_commands_that_talk_to_a_server_load_no_heavy_library():
     script = (
         "import sys; from benchgate_cli.commands import check, decisions, history, import_history, run, submit;"
-        "print(*{'numpy', 'pyarrow', 'scipy', 'numba', 'clickhouse_connect'} & set(sys.modules))"
+        "print(*{'numpy', 'pyarrow', 'scipy', 'llvmlite', 'clickhouse_connect'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

@@ -139,9 +139,7 @@ def test_reported_and_constant_series_have_no_suspect():
 
 
 def test_importing_loads_nothing_slow():
-    code = (
-        "import sys, benchgate.stats.trend; sys.exit(bool({'numba', 'scipy', 'ruptures'} & set(sys.modules)))"
-    )
+    code = "import sys, benchgate.stats.trend; sys.exit(bool({'llvmlite', 'scipy', 'ruptures'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

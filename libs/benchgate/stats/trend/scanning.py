@@ -101,7 +101,7 @@ def _detect(
     judged = np.flatnonzero(np.count_nonzero(usable, axis=0) >= MIN_POINTS)
     if not len(judged):
         return {}
-    # Imported on use, because numba and ruptures each take a second or two to load.
+    # Imported on use, because only a scan needs the kernels or ruptures, which are slow to load.
     module = import_module(f"benchgate.stats.trend.detectors.{detector}")
     detect: Callable[[Suite, int], list[Detection]] = module.detect
 

@@ -7,7 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchgate.model.arrays import Bools, Floats
-from benchgate.stats.trend.kernels.fit import DRIFT, SHORT_LEVEL, fit_block
+from benchgate.stats.trend.compiled.loading import Kernels
+from benchgate.stats.trend.kernels.block import DRIFT, FIRST_FIT, LAST_FIT, REFIT, SHORT_LEVEL, Block
 from benchgate.stats.trend.model import (
     DISTINCT_WIDTHS,
     FLOOR_WIDTHS,
@@ -31,18 +32,19 @@ _RIDGE, _RIDGE_PER_SERIES = 0.1, 1.0
 # Blocks already run on all cores, and BLAS threads on top of that made a scan nine times slower on a
 # busy machine. The limit is process-wide, so it stays: lifting it would race with another scan.
 threadpool_limits(1, user_api="blas")
+_KERNELS = Kernels()
 
 
 def detect(suite: Suite, family: int) -> list[Detection]:
     scaled = Scaled.of(suite.values)
-    points, measured = scaled.points, ~np.isnan(scaled.points)
-    residuals, unwanted = np.zeros(points.shape), np.empty((0, 0))
-    summary, changes = np.empty((len(points), 2)), np.empty((2 * points.size, 8))
-    fit_block(points, np.zeros(points.shape), True, residuals, unwanted, unwanted)
+    block, measured = Block.of(scaled.points), ~np.isnan(scaled.points)
+    fit = _KERNELS.fitter(block)
+    fit(FIRST_FIT)
     # Changes that one fit missed blur the shared noise, so it is worth estimating twice.
-    fit_block(points, shared_noise(residuals, measured), False, residuals, unwanted, unwanted)
-    count = fit_block(points, shared_noise(residuals, measured), False, residuals, summary, changes)
-    return _describe(suite, scaled, summary, changes[:count])
+    for stage in (REFIT, LAST_FIT):
+        block.shared[:] = shared_noise(block.residuals, measured)
+        count = fit(stage)
+    return _describe(suite, scaled, block.summary, block.changes[:count])
 
 
 def _describe(suite: Suite, scaled: Scaled, summary: Floats, changes: Floats) -> list[Detection]:

@@ -1,13 +1,11 @@
 """Fits flat levels to a series under a robust loss, and measures how clear a change is and where it lies."""
 
 import math
-from collections.abc import Callable
-from typing import TypeVar, cast
 
-import numba
 import numpy as np
 
 from benchgate.model.arrays import Floats
+from benchgate.stats.trend.kernels.block import GRID_LEVELS, Scratch
 
 _LEVEL_SPACING = 0.9
 _NEAR_LEVELS = 3  # on each side of a point; further ones would save next to nothing
@@ -17,23 +15,20 @@ _HOPELESS = 15.0  # and past this much, the search stops
 _FAR_WEIGHT = 1.0
 _SORTING_ALLOWANCE = 1.4  # sorting points into high and low throws some evidence away
 
-Function = TypeVar("Function", bound=Callable[..., object])
-
 # However wild a point is, it costs no more than this: about the log-odds against an outlier in CI.
 OUTLIER_COST = 3.0
 OUTLIER_WIDTHS = 3.5
 
 
-def kernel(function: Function) -> Function:
-    """Compiles a function. Sums may be reordered to vectorise; NaN and infinity keep their meaning."""
-    arithmetic = {"reassoc", "contract", "arcp", "nsz"}
-    return cast(
-        Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=arithmetic)(function)
-    )
+def least_width(points: Floats) -> float:
+    """Returns the noise width at which the points, not yet in widths, are sure to fit on the grid of levels."""
+    lowest = highest = points[0]
+    for point in points:
+        lowest, highest = min(lowest, point), max(highest, point)
+    return float(highest - lowest) / (0.99 * GRID_LEVELS * _LEVEL_SPACING)
 
 
-@kernel
-def fit_levels(points: Floats, sharpness: Floats, penalty: float, curve: Floats) -> None:
+def fit_levels(points: Floats, sharpness: Floats, penalty: float, curve: Floats, scratch: Scratch) -> None:
     """Writes each point's level to `curve`, by Viterbi's algorithm over an even grid of levels.
 
     A level scores what it saves over calling a point an outlier. So a point touches only the few
@@ -44,9 +39,9 @@ def fit_levels(points: Floats, sharpness: Floats, penalty: float, curve: Floats)
         radius = (_NEAR_LEVELS + 1) * _LEVEL_SPACING / sharpness[index]
         lowest, highest = min(lowest, points[index] - radius), max(highest, points[index] + radius)
     levels = int((highest - lowest) / _LEVEL_SPACING) + 1
-    score = np.zeros(levels)  # of the best cover so far that ends on each level
-    since = np.zeros(levels, np.int64)  # where that cover's last level began
-    best_since = np.empty(len(points), np.int64)
+    score = scratch.score[:levels]  # of the best cover so far that ends on each level
+    since = scratch.since[:levels]  # where that cover's last level began
+    score[:], since[:], best_since = 0.0, 0, scratch.best_since
     best, chosen = 0.0, np.uint64(0)
     for index in range(len(points)):
         position, jump = (points[index] - lowest) / _LEVEL_SPACING, best - penalty
@@ -67,7 +62,6 @@ def fit_levels(points: Floats, sharpness: Floats, penalty: float, curve: Floats)
         end = start
 
 
-@kernel
 def evidence(points: Floats, sharpness: Floats, curve: Floats, middle: int) -> float:
     """Returns the log-likelihood ratio of `curve`, which holds one change around `middle`, to a flat level.
 
@@ -86,7 +80,6 @@ def evidence(points: Floats, sharpness: Floats, curve: Floats, middle: int) -> f
     return min(flat - curve_cost(points, sharpness, curve), _SORTING_ALLOWANCE * sorting)
 
 
-@kernel
 def place(points: Floats, sharpness: Floats, before: float, after: float, guess: int) -> tuple[int, int, int]:
     """Returns the likeliest first point of the new level, and the earliest and latest that are plausible."""
     cost, least, first = 0.0, 0.0, guess
@@ -107,7 +100,6 @@ def place(points: Floats, sharpness: Floats, before: float, after: float, guess:
     return best, earliest, latest
 
 
-@kernel
 def settle(points: Floats, sharpness: Floats, level: float) -> float:
     """Returns a rough level moved to the centre of the points near it."""
     for _ in range(3):
@@ -122,7 +114,6 @@ def settle(points: Floats, sharpness: Floats, level: float) -> float:
     return level
 
 
-@kernel
 def _flat_cost(points: Floats, sharpness: Floats, level: float) -> float:
     total = 0.0
     for index in range(len(points)):
@@ -130,7 +121,6 @@ def _flat_cost(points: Floats, sharpness: Floats, level: float) -> float:
     return total
 
 
-@kernel
 def curve_cost(points: Floats, sharpness: Floats, curve: Floats) -> float:
     total = 0.0
     for index in range(len(points)):
@@ -138,27 +128,23 @@ def curve_cost(points: Floats, sharpness: Floats, curve: Floats) -> float:
     return total
 
 
-@kernel
 def loss(miss: float) -> float:
     """Returns Tukey's biweight loss, as a log-likelihood: quadratic near the level and flat far from it."""
     near = _closeness(miss)
     return OUTLIER_COST * (1 - near * near * near)
 
 
-@kernel
 def _closeness(miss: float) -> float:
     """Returns 1 at the level, falling to 0 for an outlier."""
     return max(0.0, 1 - miss * miss * (1 / OUTLIER_WIDTHS**2))
 
 
-@kernel
 def _entropy(high: int, size: int) -> float:
     if high == 0 or high == size:
         return 0.0
     return -high * math.log(high / size) - (size - high) * math.log(1 - high / size)
 
 
-@kernel
 def _lean(point: float, sharp: float, before: float, after: float) -> float:
     """Returns how much better the new level fits. Unlike the loss, the last term tells far from very far."""
     old, new = (point - before) * sharp, (point - after) * sharp

@@ -1,7 +1,6 @@
 """Measures a series' noise from its residuals: its size, where it is larger, and its autocorrelation."""
 
 from benchgate.model.arrays import Floats
-from benchgate.stats.trend.kernels.levels import kernel
 from benchgate.stats.trend.scale import LEAST_NOISE, MEDIAN_MISS
 
 # At most this share of misses may exceed so many widths, or a series that flips between two values
@@ -15,7 +14,6 @@ _WANDER_CLIP_WIDTHS = 2.0
 _WANDER_WEIGHT = 2.0
 
 
-@kernel
 def fill_spread(points: Floats, misses: Floats, first_fit: bool, spread: Floats) -> None:
     """Fills `spread` with how far each point should be expected to lie from a flat level."""
     for index in range(3, len(points)):
@@ -28,7 +26,6 @@ def fill_spread(points: Floats, misses: Floats, first_fit: bool, spread: Floats)
     spread[0], spread[1], spread[2] = spread[3], spread[4], spread[5]
 
 
-@kernel
 def noise_width(misses: Floats) -> float:
     """Returns a robust standard deviation, to within 3%. Bisection by counting is far quicker than sorting."""
     width, factor = LEAST_NOISE * 256, 16.0
@@ -41,7 +38,6 @@ def noise_width(misses: Floats) -> float:
     return width
 
 
-@kernel
 def fill_sharpness(misses: Floats, width: float, sharpness: Floats) -> None:
     """Fills `sharpness` with 1, or with less in stretches that are noisier than `width`."""
     stretches = max(1, len(misses) // _STRETCH_POINTS)
@@ -56,7 +52,6 @@ def fill_sharpness(misses: Floats, width: float, sharpness: Floats) -> None:
         sharpness[part] = sharp
 
 
-@kernel
 def wander(misses: Floats, width: float, sharpness: Floats) -> float:
     """Returns how many points are worth one independent point, from the lag-one autocorrelation."""
     total = squares = products = 0.0
@@ -71,12 +66,10 @@ def wander(misses: Floats, width: float, sharpness: Floats) -> float:
     return 1 + _WANDER_WEIGHT * max(0.0, (products - offset) / max(squares - offset, len(misses) / 2))
 
 
-@kernel
 def _clip(miss: float) -> float:
     return min(max(miss, -_WANDER_CLIP_WIDTHS), _WANDER_CLIP_WIDTHS)
 
 
-@kernel
 def _share_beyond(misses: Floats, distance: float) -> float:
     count = 0
     for index in range(len(misses)):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from benchgate.model.arrays import Floats, Ints
-from benchgate.stats.trend.kernels.levels import OUTLIER_WIDTHS, curve_cost, kernel
+from benchgate.model.arrays import Floats
+from benchgate.stats.trend.kernels.block import Scratch
+from benchgate.stats.trend.kernels.levels import OUTLIER_WIDTHS, curve_cost
 
 _SHORTEST_RAMP = 12  # points; anything quicker is a step whose place is unsure
 _RAMP_PENALTY = 0.4  # of a jump's: a ramp has one more end to choose
@@ -16,24 +17,22 @@ _SPIKE_WIDTHS = 3 * OUTLIER_WIDTHS  # stairs miss a steep ramp by more than they
 _GRID = 8
 
 
-@kernel
-def fit_ramps(points: Floats, sharpness: Floats, penalty: float, curve: Floats, spans: Ints) -> int:
-    """Redraws `curve`, and lists its changes in `spans`. Returns their number.
+def fit_ramps(points: Floats, sharpness: Floats, penalty: float, curve: Floats, scratch: Scratch) -> int:
+    """Redraws `curve`, and lists its changes in `scratch.spans`. Returns their number.
 
     A span is the last point at the old level and the first at the new: for a step, two neighbours.
     """
-    jumps = np.empty(len(points), np.int64)
+    spans, jumps, ramp, sums = scratch.spans, scratch.jumps, scratch.ramp[: len(points)], scratch.sums
     count = 0
     for index in range(1, len(points)):
         if curve[index] != curve[index - 1]:
             jumps[count] = index
             count += 1
     jumps[count] = len(points)
-    ramp = np.empty(len(points))
     if not count and _is_tilted(points, curve[0]):  # too steep or too short for any stairs to pay
-        spans[0, 0], spans[0, 1] = _draw_ramp(points, sharpness, curve, ramp)
+        spans[0, 0], spans[0, 1] = _draw_ramp(points, sharpness, curve, ramp, sums)
         if curve_cost(points, sharpness, curve) - curve_cost(points, sharpness, ramp) > penalty:
-            _draw_ramp(points, sharpness, curve, curve)
+            _draw_ramp(points, sharpness, curve, curve, sums)
             return 1
     changes = first = 0
     while first < count:
@@ -45,7 +44,7 @@ def fit_ramps(points: Floats, sharpness: Floats, penalty: float, curve: Floats, 
             if (curve[jumps[last]] > curve[jumps[last] - 1]) != rising or last > max(best_last, first) + 2:
                 break
             part = slice(start, jumps[last + 1])
-            _draw_ramp(points[part], sharpness[part], curve[part], ramp[part])
+            _draw_ramp(points[part], sharpness[part], curve[part], ramp[part], sums)
             saving = curve_cost(points[part], sharpness[part], curve[part])
             saving -= curve_cost(points[part], sharpness[part], ramp[part])
             saving += penalty * (_STAIR_PENALTY * (last - first) - _RAMP_PENALTY)
@@ -55,13 +54,12 @@ def fit_ramps(points: Floats, sharpness: Floats, penalty: float, curve: Floats, 
             spans[changes, 0], spans[changes, 1] = jumps[first] - 1, jumps[first]
         else:
             part = slice(start, jumps[best_last + 1])
-            foot, top = _draw_ramp(points[part], sharpness[part], curve[part], curve[part])
+            foot, top = _draw_ramp(points[part], sharpness[part], curve[part], curve[part], sums)
             spans[changes, 0], spans[changes, 1] = start + foot, start + top
         changes, first = changes + 1, max(first, best_last) + 1
     return changes
 
 
-@kernel
 def _is_tilted(points: Floats, level: float) -> bool:
     """Whether the first and last thirds favour different sides of the level."""
     third, sides = len(points) // 3, 0
@@ -70,7 +68,6 @@ def _is_tilted(points: Floats, level: float) -> bool:
     return abs(sides) > _TILTED_SHARE * third
 
 
-@kernel
 def _is_gradual(points: Floats, curve: Floats, start: int, jump: int, end: int) -> bool:
     """Whether the points beside a jump lean toward the other level. It spares sharp steps the search."""
     radius = max(1, min(_LEANING_POINTS, (jump - start) // 2, (end - jump) // 2))
@@ -81,11 +78,12 @@ def _is_gradual(points: Floats, curve: Floats, start: int, jump: int, end: int) 
     return lean / (2 * radius) > _LEANING_SHARE - _LEANING_NOISE / abs(rise)
 
 
-@kernel
-def _draw_ramp(points: Floats, sharpness: Floats, stairs: Floats, ramp: Floats) -> tuple[int, int]:
+def _draw_ramp(
+    points: Floats, sharpness: Floats, stairs: Floats, ramp: Floats, room: Floats
+) -> tuple[int, int]:
     """Fits flat, slope, flat by least squares, leaving out points far from `stairs`. Returns the ends."""
     size, origin = len(points), stairs[0]
-    sums = np.empty((size + 1, 5))  # running totals of 1, t, t², y and t·y
+    sums = room[: size + 1]  # running totals of 1, t, t², y and t·y
     sums[0] = 0.0
     for index in range(size):
         sharp = sharpness[index]
@@ -98,14 +96,17 @@ def _draw_ramp(points: Floats, sharpness: Floats, stairs: Floats, ramp: Floats) 
     radius = size
     while radius:  # a grid that closes in on the best pair
         stride = max(1, 2 * radius // _GRID)
-        feet = range(max(0, foot - radius), min(size, foot + radius + 1), stride)
-        tops = range(min(size - 1, top + radius), max(0, top - radius - 1), -stride)
-        for low in feet:
-            for high in tops:
-                if high - low >= _SHORTEST_RAMP:
-                    explained, new_base, new_rise = _least_squares(sums, low, high)
-                    if explained > best:
-                        best, foot, top, base, rise = explained, low, high, new_base, new_rise
+        first_foot, last_foot = max(0, foot - radius), min(size - 1, foot + radius)
+        first_top, last_top = max(1, top - radius), min(size - 1, top + radius)
+        low = first_foot
+        while low <= last_foot:
+            high = last_top
+            while high >= max(first_top, low + _SHORTEST_RAMP):
+                explained, new_base, new_rise = _least_squares(sums, low, high)
+                if explained > best:
+                    best, foot, top, base, rise = explained, low, high, new_base, new_rise
+                high -= stride
+            low += stride
         radius = 0 if stride == 1 else stride
     for index in range(size):
         share = min(max(index - foot, 0) / max(top - foot, 1), 1.0)
@@ -113,7 +114,6 @@ def _draw_ramp(points: Floats, sharpness: Floats, stairs: Floats, ramp: Floats) 
     return foot, top
 
 
-@kernel
 def _least_squares(sums: Floats, foot: int, top: int) -> tuple[float, float, float]:
     """Returns the variation that this ramp explains, its first level and its rise."""
     count, total, length = sums[-1, 0], sums[-1, 3], top - foot

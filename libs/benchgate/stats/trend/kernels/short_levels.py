@@ -7,7 +7,7 @@ regression is found at once when it lands again. After that they do, since slow 
 import math
 
 from benchgate.model.arrays import Bools, Floats
-from benchgate.stats.trend.kernels.levels import OUTLIER_WIDTHS, kernel
+from benchgate.stats.trend.kernels.levels import OUTLIER_WIDTHS
 from benchgate.stats.trend.model import RELANDING_POINTS
 
 _LONGEST = 16  # by now a jump has paid for itself, even in a series that wanders
@@ -15,7 +15,6 @@ _MARGIN = 1.5
 _DISTINCT_WIDTHS = _MARGIN * OUTLIER_WIDTHS
 
 
-@kernel
 def find_short_levels(points: Floats, curve: Floats, ordinary: Bools, found: Floats) -> int:
     """Lists the short levels that have ended, as rows of (start, end, level, evidence). Returns the count."""
     ordinary[:] = True
@@ -42,7 +41,6 @@ def find_short_levels(points: Floats, curve: Floats, ordinary: Bools, found: Flo
     return count
 
 
-@kernel
 def newest_length(points: Floats, curve: Floats, ordinary: Bools, longest: int) -> int:
     """Returns how many of the newest points, at most `longest`, have left the curve's last level for good."""
     for length in range(min(_LONGEST, longest), 1, -1):
@@ -51,7 +49,6 @@ def newest_length(points: Floats, curve: Floats, ordinary: Bools, longest: int) 
     return 0
 
 
-@kernel
 def newest_evidence(points: Floats, curve: Floats, ordinary: Bools, length: int) -> float:
     """Returns the log-likelihood ratio that the newest `length` points are a level of their own, or zero."""
     if length > _LONGEST:
@@ -64,7 +61,6 @@ def newest_evidence(points: Floats, curve: Floats, ordinary: Bools, length: int)
     return _evidence(points, curve, ordinary, start, length, nearest)
 
 
-@kernel
 def _evidence(points: Floats, curve: Floats, ordinary: Bools, start: int, length: int, miss: float) -> float:
     """Returns a short level's log-likelihood ratio, or zero if earlier noise has stayed about as far out."""
     if miss < _DISTINCT_WIDTHS or not 2 <= length <= min(_LONGEST, start // 2):
