@@ -15,14 +15,19 @@ def divide(top: Floats, bottom: Floats | Ints) -> Floats:
     return top / np.where(bottom == 0, np.nan, bottom)
 
 
+def total(values: Floats) -> Floats:
+    sums = values.sum(axis=0)  # np.nansum copies the values, even if none is missing
+    return np.asarray(np.nansum(values, axis=0) if np.isnan(sums).any() else sums)
+
+
 def mean(values: Floats) -> Floats:
-    return divide(np.nansum(values, axis=0), count(values))
+    return divide(total(values), count(values))
 
 
 def standard_deviation(values: Floats) -> Floats:
     """Returns the sample standard deviation, which is exactly zero for a constant column."""
     shifted = values - smallest(values)
-    squares = np.nansum((shifted - mean(shifted)) ** 2, axis=0)
+    squares = total((shifted - mean(shifted)) ** 2)
     return np.sqrt(divide(squares, np.maximum(count(values) - 1, 0)))
 
 
@@ -85,14 +90,15 @@ def median_of_others(values: Floats, ordered: Floats | None = None) -> Floats:
     """Returns, for each entry, the median of the rest of its column. A caller may have sorted them already."""
     ordered, size = np.sort(values, axis=0) if ordered is None else ordered, count(values)
 
-    def without_own(rank: Ints) -> Floats:
-        here = at_rank(ordered, rank)
-        return np.where(values <= here, at_rank(ordered, rank + 1), here)
-
-    others = (without_own((size - 2) // 2) + without_own((size - 1) // 2)) / 2
+    # The rest has two middle ranks. Each takes the next value up if the entry itself was at or below it.
+    first, second = (size - 2) // 2, (size - 1) // 2
+    low, above_low, high, above_high = (
+        at_rank(ordered, rank) for rank in (first, first + 1, second, second + 1)
+    )
+    others = np.where(values <= high, (low + above_high) / 2, (low + high) / 2)
+    others = np.where(values <= low, (above_low + above_high) / 2, others)
     if (size < len(values)).any():  # an entry that is missing takes nothing away, so it gets the plain median
-        middle = (at_rank(ordered, (size - 1) // 2) + at_rank(ordered, size // 2)) / 2
-        others = np.where(np.isnan(values), middle, others)
+        others = np.where(np.isnan(values), (high + at_rank(ordered, size // 2)) / 2, others)
     others[:, size < 2] = np.nan
     return others
 

@@ -82,9 +82,6 @@ def regime_start(levels: Floats, absolute_floor: float) -> int | None:
     """Returns where the current level begins, or None with too few commits or while it is moving."""
     if len(levels) < _MIN_SEARCHED:
         return 0 if len(levels) >= MIN_POINTS else None
-    smallest = np.abs(levels).min()
-    if not clears_floors(smallest, smallest + levels.max() - levels.min(), 0, _RELATIVE_FLOOR):
-        return 0  # no two parts can differ enough
     # Searching every second commit leaves the rest unbiased by the choice of split.
     searched, start = levels[::2], 0
     alpha = _SPLIT_ALPHA / ((len(searched) - MIN_POINTS) // MIN_SIDE + 1)

@@ -44,7 +44,7 @@ class Axis:
     def transform(self, values: Floats) -> Floats:
         """Returns values in their own units as points on the axis."""
         points = np.log(np.maximum(values, 0), where=self.logarithmic, out=values / self.size)
-        return np.asarray(points * self.sign)
+        return np.asarray(np.multiply(points, self.sign, out=points))
 
     def restore(self, points: Floats) -> Floats:
         """Returns points on the axis in their own units."""
@@ -60,7 +60,7 @@ class Assessment:
     noise: Floats
     floor: Floats  # the relative floor, unless the settings give one
     loss_excess: Floats  # how far the candidate is beyond the threshold; NaN if nothing would block
-    gain_excess: Floats  # the same for an improvement
+    gain_excess: Floats  # the same for an improvement, though only its sign counts
     doubtful: Bools  # under the threshold, but worth another run
     unproven: Bools  # if it is neither a change nor a suspect, it is not known to be stable either
     basis_if_changed: Ints

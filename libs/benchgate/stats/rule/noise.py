@@ -122,10 +122,12 @@ class MachineEffect:
         voter = own if original is None else np.where(timed & timed[original], original, own)
         moves = np.diff(history, axis=0, prepend=history[:1])
         recent = moves[-WINDOW:]
-        rest = recent - _shared_moves(recent, timed, voter)[1]
+        shift, shift_of_others = _shared_moves(moves, timed, voter)
+        rest = recent - shift_of_others[-WINDOW:]
         follows = timed & ~(columns.mean(np.abs(rest)) > INDEPENDENT * columns.mean(np.abs(recent)))
         follows = follows[voter] & (follows[voter == own].sum() > 1)
-        shift, shift_of_others = _shared_moves(moves, follows, voter)
+        if (follows != timed).any():
+            shift, shift_of_others = _shared_moves(moves, follows, voter)
         loading = _loading(recent, shift_of_others[-WINDOW:])
         shift, shift_of_others = np.cumsum(shift, axis=0), np.cumsum(shift_of_others, axis=0) * loading
         # A level that was accepted for most rows is accepted for their shift too.
@@ -153,8 +155,8 @@ class MachineEffect:
 def _loading(moves: Floats, shared: Floats) -> Floats:
     """Returns the slope of each row's moves against the others', shrunk towards one."""
     rest, shared = _clipped(moves - shared), _clipped(np.where(np.isnan(moves), np.nan, shared))
-    weight = np.nansum(shared**2, axis=0) + LOADING_DOUBT * columns.mean(rest**2)
-    slope = np.nansum(rest * shared, axis=0) / (weight + EPSILON)
+    weight = columns.total(shared**2) + LOADING_DOUBT * columns.mean(rest**2)
+    slope = columns.total(rest * shared) / (weight + EPSILON)
     return np.asarray(np.maximum(1 + np.nan_to_num(slope), 0))
 
 
@@ -187,9 +189,12 @@ def newest_values(history: Floats) -> Floats:
 def spikes_of(values: Floats) -> Floats:
     """Returns distances from a running median of five. The ends may be steps, so they get zero."""
     padded = np.pad(values, ((2, 2), (0, 0)), mode="edge")
-    padded = np.where(np.isnan(padded), at_rank(values, len(values) - columns.count(values)), padded)
-    a, b, c, d, e = (padded[start : start + len(values)] for start in range(5))
-    low = np.maximum(np.minimum(a, b), np.minimum(d, e))
-    high = np.minimum(np.maximum(a, b), np.maximum(d, e))
-    spikes = c - np.clip(c, np.minimum(low, high), np.maximum(low, high))
-    return np.where(np.abs(spikes) > EPSILON, spikes, 0)
+    if (missing := np.isnan(padded)).any():
+        padded = np.where(missing, at_rank(values, len(values) - columns.count(values)), padded)
+    # Of the two pairs beside a value, these are the middle two. The median is the value, held between them.
+    lower, higher = np.minimum(padded[:-1], padded[1:]), np.maximum(padded[:-1], padded[1:])
+    one, other = np.maximum(lower[:-3], lower[3:]), np.minimum(higher[:-3], higher[3:])
+    low, high = np.minimum(one, other, out=lower[3:]), np.maximum(one, other, out=higher[3:])
+    own = padded[2:-2]
+    spikes = np.subtract(own, np.minimum(np.maximum(own, low, out=one), high, out=one), out=one)
+    return np.where(np.abs(spikes, out=other) > EPSILON, spikes, 0)

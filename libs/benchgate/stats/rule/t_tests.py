@@ -109,6 +109,6 @@ def _trimmed_mean(runs: Floats) -> tuple[Floats, Floats, Floats]:
     ordered = np.sort(runs, axis=0)
     low, high = at_rank(ordered, trimmed), at_rank(ordered, count - 1 - trimmed)
     clipped, kept = np.clip(runs, low, high), count - 2 * trimmed
-    mean = (np.nansum(clipped, axis=0) - trimmed * (low + high)) / kept
+    mean = (columns.total(clipped) - trimmed * (low + high)) / kept
     error = columns.standard_deviation(clipped) * np.sqrt((count - 1) / (kept * (kept - 1)))
     return mean, error, kept - 1.0

@@ -72,7 +72,7 @@ def apply_thresholds(
     common = MODE_EXCURSIONS - ((suite.overshoot > 0) | (past.commits < LONG_HISTORY))
     # Where a timing has spiked before, even once, one run cannot tell another spike from a slowdown.
     enough = np.where((runs == 1) & suite.timed, 1, common)
-    excursions = _excursions(past)
+    excursions = _excursions(past.offsets)
     loss_excess = np.fmin(excess, worse - _edge_of_mode(excursions, worse, enough))
     # A row that passes states a limit that is clear of all its modes.
     clear = np.minimum(loss_excess, worse - _edge_of_mode(excursions, np.inf, common))
@@ -82,9 +82,13 @@ def apply_thresholds(
     mirrored, better = past.mirrored(), majority(gains)
     one_run_better, confirmed_better = _thresholds(mirrored, margin, suite, weights)
     gain_excess = majority(gains - np.where(runs > 1, confirmed_better, one_run_better))
+    # No limit is stated for a gain, so only the series that seem to have gained need their modes.
+    if (some := ~(gain_excess < 0)).any():
+        edge = _edge_of_mode(_excursions(mirrored.offsets[:, some]), better[some], enough[some])
+        gain_excess[some] = np.fmin(gain_excess[some], better[some] - edge)
     return ThresholdTest(
         loss_excess=loss_excess,
-        gain_excess=np.fmin(gain_excess, better - _edge_of_mode(_excursions(mirrored), better, enough)),
+        gain_excess=gain_excess,
         doubtful=(columns.mean(moves - confirmed) >= 0)
         & (gained | (columns.mean(moves) >= _edge_of_mode(excursions, worse, common))),
         stepped=np.abs(past.newest) > margin,
@@ -140,9 +144,8 @@ def _just_gained(past: SeriesHistory, margin: Floats, suite: SuiteNoise) -> Bool
 
 
 @reusable
-def _excursions(past: SeriesHistory) -> Floats:
+def _excursions(offsets: Floats) -> Floats:
     """Returns the offsets at which each series jumped up and later came back, sorted and led by zeros."""
-    offsets = past.offsets
     jumped = np.diff(offsets, axis=0, prepend=np.nan) > offsets / 2
     came_back = np.fmin.accumulate(offsets[::-1], axis=0)[::-1] < offsets / 2
     return np.sort(np.where((offsets > 0) & jumped & came_back, offsets, 0), axis=0)
