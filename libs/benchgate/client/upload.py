@@ -14,6 +14,8 @@ from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchgate.formats.model import Machine, Output, Result, function_of
 from benchgate.formats.profiles.packing import pack
 from benchgate.formats.provenance import platform_context
@@ -103,21 +105,20 @@ def submit_requests(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Ite
 
 def _run_parts(run: RunUpload) -> Iterator[RunPart]:
     first = RunPart(header=run.header)
+    # A history builds its results anew whenever they are read.
+    outputs = [replace(output, results=list(output.results)) for output in run.outputs]
     versions = {
-        function_of(each.name): each.version
-        for output in run.outputs
-        for each in output.results
-        if each.version
+        function_of(each.name): each.version for output in outputs for each in output.results if each.version
     }
     for function, version in versions.items():
         first.header.versions.by_function[function] = hash64(version)
     if not run.header.run.imported:
-        first.header.run.guessed_directions.extend(islice(_guessed_directions(run.outputs), _MOST_GUESSES))
+        first.header.run.guessed_directions.extend(islice(_guessed_directions(outputs), _MOST_GUESSES))
     yield first
-    for output in run.outputs:
+    for output in outputs:
         for basis, results in _batches(output.results):
             environment = run.placement.environment(output, basis)
-            samples = chain.from_iterable([result.samples for result in results])
+            samples = chain.from_iterable([result.samples for result in results if result.samples])
             part = RunPart()
             batch = part.results.add()
             _fill_batch(batch, environment, results)
@@ -156,21 +157,19 @@ def _fill_batch(batch: ResultBatch, environment: Environment, results: Sequence[
     batch.units.extend([result.unit for result in results])
     batch.lower_is_better.extend([result.lower_is_better != result.is_turned for result in results])
     batch.values.extend([math.nan if result.value is None else result.value for result in results])
-    if any(result.samples for result in results):
-        batch.sample_counts.extend([len(result.samples) for result in results])
-    if any(result.interval for result in results):
-        lows, highs = zip(*(result.interval or (math.nan, math.nan) for result in results), strict=True)
+    if any(counts := [len(result.samples) for result in results]):
+        batch.sample_counts.extend(counts)
+    if any(intervals := [result.interval for result in results]):
+        lows, highs = zip(*[each or (math.nan, math.nan) for each in intervals], strict=True)
         batch.interval_lows.extend(lows)
         batch.interval_highs.extend(highs)
-    if any(result.error is not None for result in results):
-        batch.errors.extend(["" if result.error is None else result.error or "failed" for result in results])
+    if any(errors := ["" if result.error is None else result.error or "failed" for result in results]):
+        batch.errors.extend(errors)
         batch.skipped.extend([result.skipped for result in results])
-    if any(result.parameters for result in results):
-        batch.parameters.extend(
-            [json.dumps(result.parameters) if result.parameters else "" for result in results]
-        )
-    if any(result.sketch for result in results):
-        batch.sketches.extend([result.sketch for result in results])
+    if any(parameters := [result.parameters for result in results]):
+        batch.parameters.extend([json.dumps(each) if each else "" for each in parameters])
+    if any(sketches := [result.sketch for result in results]):
+        batch.sketches.extend(sketches)
         batch.quantiles.extend([result.quantile for result in results])
 
 

@@ -119,13 +119,8 @@ def read_wide(table: Table, higher_is_better: bool) -> list[list[Output]]:
         else:
             points = _Points(cases, array("d", values))
         if points:
-            runs.append(
-                [
-                    Output(
-                        "", merge_repeats(list(points), is_history=True) if repeats else points, origin=origin
-                    )
-                ]
-            )
+            results = merge_repeats(list(points), is_history=True) if repeats else points
+            runs.append([Output("", results, origin=origin)])
     return runs
 
 
