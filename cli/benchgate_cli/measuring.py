@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 
 import click
 
-from benchgate.client.submitting import ReadOptions
+from benchgate.client.submitting import ReadOptions, reading_settings
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
-from benchgate.model.settings import SETTINGS_FILE, parse_settings
+from benchgate.model.settings import SETTINGS_FILE, Settings, parse_settings
 from benchgate.model.suite_settings import Suite
 from benchgate_cli import options
 from benchgate_cli.help import option_group, section
@@ -51,15 +51,16 @@ class Measured:
         workspace = session.workspace
         if session.archiving:
             session.archiving.listed()  # so that one out of reach fails before a long suite
+        settings = reading_settings(workspace)
         if self.harness.command or self.harness.sized:
-            yield {suite or "": _within(workspace, self._timed(workspace) if self.is_timed else self.harness)}
+            yield {suite or "": _under(settings, self._timed(workspace) if self.is_timed else self.harness)}
             return
         # Only the working tree's file may name commands, whichever copy judges the results.
         listed = chosen_suites(parse_settings(workspace.settings_text()).suite, suite)
         session.data = session.data_folder
         given = replace(self.harness, carried_paths=tuple(map(Path.absolute, self.harness.carried_paths)))
         with chdir(workspace.root):
-            harnesses = {each.name: _overlaid(_as_in_force(workspace, each), given) for each in listed}
+            harnesses = {each.name: _overlaid(_as_in_force(settings, each), given) for each in listed}
             for path in (path for each in harnesses.values() for path in each.carried_paths):
                 if not path.exists():
                     raise InvalidInput(f"{SETTINGS_FILE}: there is no {path} to carry; correct `carry`")
@@ -99,14 +100,13 @@ def of_suite(failure: str, name: str, suites: Collection[str]) -> str:
     return f"suite {name}: {failure}" if name and len(suites) > 1 else failure
 
 
-def _within(workspace: Workspace, harness: Harness) -> Harness:
-    return replace(harness, reading=harness.reading.within(workspace))
+def _under(settings: Settings, harness: Harness) -> Harness:
+    return replace(harness, reading=harness.reading.under(settings))
 
 
-def _as_in_force(workspace: Workspace, suite: Suite) -> Harness:
+def _as_in_force(settings: Settings, suite: Suite) -> Harness:
     """Returns a suite's harness. A proposal gets its base's direction, since in its own it would have no baseline."""
-    harness = _within(workspace, harness_of(suite))
-    listed = harness.reading.settings.suite
+    harness, listed = _under(settings, harness_of(suite)), settings.suite
     alike = [each for each in listed if each.name == suite.name] or [
         each for each in listed if each.command == suite.command
     ]

@@ -8,8 +8,10 @@ import sys
 from typing import Any, TextIO
 
 # A sequence that sets colours or moves the cursor goes whole. Any other is harmless without its first character.
-_CONTROL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
-_ANY_CONTROL = re.compile(f"(){_CONTROL}")
+_CONTROL = (
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069](?:(?<=\x1b)\[[0-9;?]*[A-Za-z])?"
+)
+_ANY_CONTROL = re.compile(f"{_CONTROL}()")
 # What benchgate itself sends to a terminal: a report's colours, and the start and end of click's progress bar.
 _BUT_COLOURS = re.compile(rf"(\x1b\[[0-9;]*m)|{_CONTROL}")
 _BUT_PROGRESS = re.compile(rf"\A(\r\x1b\[\?25l|\x1b\[\?25h)|{_CONTROL}")

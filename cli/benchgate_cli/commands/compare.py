@@ -7,7 +7,7 @@ import click
 
 from benchgate.client.git import Git
 from benchgate.client.history import HistoryClient
-from benchgate.client.submitting import ReadOptions
+from benchgate.client.submitting import ReadOptions, reading_settings
 from benchgate.model.policy_settings import MannWhitney
 from benchgate.report import comparison_text
 from benchgate.v1.history_pb2 import CompareRequest
@@ -54,16 +54,17 @@ def command(
     It exits with 0 whatever it finds, since `check` is the gate.
     """
     if _are_files(old, new):
-        from benchgate.report import compared_files  # with NumPy, which a server's client is spared
+        from benchgate.report.compared_files import (
+            FilesReport,  # with NumPy, which a server's client is spared
+        )
         from benchgate.report.comparing import compare
 
         least = None if min_change is None else min_change / 100
-        reading = reading.within(session.workspace)
-        compared = compare(reading.read([old]), reading.read([new]), alpha, least)
-        text = "" if as_json else compared_files.files_text(compared)
-        print_answer(as_json, compared_files.files_json(compared) if as_json else None, text)
+        reading = reading.under(reading_settings(session.workspace))
+        report = FilesReport(compare(reading.read([old]), reading.read([new]), alpha, least))
+        print_answer(as_json, report.json() if as_json else None, "" if as_json else report.text())
         if markdown:
-            write_file(markdown, compared_files.files_markdown(compared))
+            write_file(markdown, report.markdown())
         return
     request = CompareRequest(watch=session.watch(), old=old, new=new, min_change_percent=min_change)
     if git := session.workspace.git:

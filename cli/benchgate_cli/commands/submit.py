@@ -14,6 +14,7 @@ from benchgate.client.submitting import (
     ReadOptions,
     RunOptions,
     describe_receipt,
+    reading_settings,
     run_header,
     save_bundles,
     submit_outputs,
@@ -73,7 +74,7 @@ def command(
     """
     if run.empty == bool(files):
         raise click.UsageError("give the files of results, or --empty if there was nothing to measure")
-    outputs = reading.within(session.workspace).read(files) if files else []
+    outputs = reading.under(reading_settings(session.workspace)).read(files) if files else []
     profiles = attaching.read(outputs)
     if dry_run:
         if run.bundle:
@@ -133,7 +134,8 @@ def _show_table(outputs: Sequence[Output]) -> None:
             "benchmark": result.name,
             "metric": result.metric,
             "value": result.error or "" if result.value is None else amount(result.value, result.unit),
-            "better": ("lower" if result.lower_is_better else "higher") + " (a guess)" * result.is_guess,
+            "better": ("lower" if result.lower_is_better else "higher")
+            + (" (a guess)" if result.is_guess else ""),
             "samples": str(len(result.samples)),
         }
         for output in outputs

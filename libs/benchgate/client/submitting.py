@@ -31,15 +31,7 @@ class ReadOptions:
     distribution: tuple[str, ...] = ()  # patterns of the benchmarks whose samples are single latencies
     settings: Settings = field(default_factory=Settings, compare=False)  # whose `[[metric]]` tables apply
 
-    def within(self, workspace: Workspace) -> "ReadOptions":
-        """Returns the options with the working tree's settings, or a proposal's with its base's.
-
-        In a unit of its own, a proposal would have no baseline, and so pass whatever it did.
-        """
-        settings = parse_settings(workspace.settings_text())
-        if workspace.git and (base := base_of_proposal(workspace)):
-            with suppress(InvalidInput):  # a broken file on the base is not this change's fault
-                settings = parse_settings(workspace.git.file_at(base, SETTINGS_FILE))
+    def under(self, settings: Settings) -> "ReadOptions":
         return replace(self, settings=settings)
 
     def read(self, paths: Sequence[str], written_since: float | None = None) -> list[Output]:
@@ -80,6 +72,18 @@ class ReadOptions:
                 f"--distribution {self.distribution[0]} matches no benchmark that has raw samples"
             )
         return outputs
+
+
+def reading_settings(workspace: Workspace) -> Settings:
+    """Returns the settings that results are read with: the working tree's, or for a proposal its base's.
+
+    In a unit of its own, a proposal would have no baseline, and so pass whatever it did.
+    """
+    settings = parse_settings(workspace.settings_text())
+    if workspace.git and (base := base_of_proposal(workspace)):
+        with suppress(InvalidInput):  # a broken file on the base is not this change's fault
+            return parse_settings(workspace.git.file_at(base, SETTINGS_FILE))
+    return settings
 
 
 @dataclass(frozen=True, slots=True)

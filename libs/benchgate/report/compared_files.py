@@ -1,6 +1,7 @@
 """A comparison of two result files as text, Markdown and JSON."""
 
 from collections import defaultdict
+from functools import cached_property
 
 from benchgate.report.as_json import overall_json, row_json
 from benchgate.report.comparing import Compared, ComparedRow, Spread
@@ -25,68 +26,75 @@ _GATE_ONLY_KEYS = (
 )
 
 
-def files_text(compared: Compared) -> str:
-    blocks = [
-        f"{printable(title)}\n{text_table(rows)}\n{summary}".rstrip()
-        for title, rows, summary in _tables(compared)
-    ]
-    return "\n\n".join([*blocks, *map(printable, _remarks(compared))])
+class FilesReport:
+    def __init__(self, compared: Compared) -> None:
+        self._compared = compared
+
+    def text(self) -> str:
+        blocks = [
+            f"{printable(metric)}\n{text_table(rows)}\n{summary}".rstrip()
+            for metric, rows, summary in self._tables
+        ]
+        return "\n\n".join([*blocks, *map(printable, _remarks(self._compared))])
+
+    def markdown(self) -> str:
+        blocks = [
+            f"**{prose(metric)}**\n\n{markdown_table(rows)}\n\n{summary}"
+            for metric, rows, summary in self._tables
+        ]
+        return "\n\n".join([*blocks, *map(prose, _remarks(self._compared))]) + "\n"
+
+    def json(self) -> dict[str, object]:
+        compared = self._compared
+        return {
+            **overall_json(overall([each.row for each in compared.rows])),
+            "rows": list(map(_row_json, compared.rows)),
+            "vanished": compared.vanished,
+            "machines_differ": compared.machines_differ,
+        }
+
+    @cached_property
+    def _tables(self) -> list[tuple[str, list[dict[str, str]], str]]:
+        """Each metric, with its rows' cells and their summary."""
+        by_metric = defaultdict(list)
+        for each in self._compared.rows:
+            by_metric[each.row.metric].append(each)
+        return [
+            (
+                metric,
+                without_empty_columns([_cells(each) for each in rows]),
+                describe_overall(overall([each.row for each in rows])),
+            )
+            for metric, rows in by_metric.items()
+        ]
 
 
-def files_markdown(compared: Compared) -> str:
-    blocks = [
-        f"**{prose(title)}**\n\n{markdown_table(rows)}\n\n{summary}"
-        for title, rows, summary in _tables(compared)
-    ]
-    return "\n\n".join([*blocks, *map(prose, _remarks(compared))]) + "\n"
-
-
-def files_json(compared: Compared) -> dict[str, object]:
-    rows = [
-        {key: value for key, value in row_json(each.row).items() if key not in _GATE_ONLY_KEYS}
-        | {"p_value": each.p_value, "old": each.old, "new": each.new}
-        for each in compared.rows
-    ]
-    summary = overall_json(overall([each.row for each in compared.rows]))
-    return {
-        **summary,
-        "rows": rows,
-        "vanished": compared.vanished,
-        "machines_differ": compared.machines_differ,
-    }
-
-
-def _tables(compared: Compared) -> list[tuple[str, list[dict[str, str]], str]]:
-    by_metric = defaultdict(list)
-    for each in compared.rows:
-        by_metric[each.row.metric].append(each)
-    return [
-        (
-            metric,
-            without_empty_columns([_cells(each) for each in rows]),
-            describe_overall(overall([each.row for each in rows])),
-        )
-        for metric, rows in by_metric.items()
-    ]
+def _row_json(each: ComparedRow) -> dict[str, object]:
+    document = row_json(each.row)
+    for key in _GATE_ONLY_KEYS:
+        del document[key]
+    document.update(p_value=each.p_value, old=each.old, new=each.new)
+    return document
 
 
 def _cells(each: ComparedRow) -> dict[str, str]:
-    row = each.row
-    if not row.HasField("baseline"):
+    row, old, new = each.row, each.old, each.new
+    has_baseline, unit = row.HasField("baseline"), row.unit
+    if not has_baseline:
         change = row.error or enum_word(pb.Reason, row.reason).replace("_", " ")
     elif row.status == pb.STATUS_STABLE:
         change = "~"
     else:
-        change = describe_move(row.baseline, row.value, row.unit, row.lower_is_better)
+        change = describe_move(row.baseline, row.value, unit, row.lower_is_better)
         change += "" if row.status in _CHANGED or row.value == row.baseline else "?"
     return {
         NAME_COLUMN: row.name,
-        "old": _median(row.baseline, row.unit, each.old) if row.HasField("baseline") else "",
-        "new": _median(row.value, row.unit, each.new) if row.HasField("value") else "",
+        "old": _median(row.baseline, unit, old) if has_baseline else "",
+        "new": _median(row.value, unit, new) if row.HasField("value") else "",
         "change": change,
         "95% interval": describe_interval(row),
         "p": "" if each.p_value is None else f"{each.p_value:.3f}".replace("0.000", "<0.001"),
-        "n": f"{each.old.samples}+{each.new.samples}" if each.old.samples and each.new.samples else "",
+        "n": f"{old.samples}+{new.samples}" if old.samples and new.samples else "",
     }
 
 

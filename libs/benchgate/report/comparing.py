@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
+from msgspec import Struct
 
 from benchgate.formats.model import Output, Result
 from benchgate.model.arrays import Floats, Repeats
@@ -21,16 +22,14 @@ from benchgate.v1 import verdict_pb2 as pb
 Key = tuple[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Spread:
+class Spread(Struct, gc=False):
     """How many samples one side has, and how far they scatter."""
 
     samples: int
     percent: float | None  # half of the median's 95% interval; None with too few samples
 
 
-@dataclass(frozen=True, slots=True)
-class ComparedRow:
+class ComparedRow(Struct, gc=False):
     row: pb.Row
     old: Spread
     new: Spread

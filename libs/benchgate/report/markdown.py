@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from benchgate.model.reports import Report
 from benchgate.report.causes import (
@@ -99,6 +100,7 @@ def prose(text: str) -> str:
     )
 
 
+@lru_cache(maxsize=4096)  # the cells of a long table repeat
 def plain(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", _AUTOMATIC.sub("\\g<0>\u200b", printable(text)))
 

@@ -160,7 +160,11 @@ def describe_interval(row: Row) -> str:
         low, high = (100 / (1 + end / 100) - 100 for end in (high, low))
     if low >= 100:
         return f"{factor(1 + low / 100)} to {factor(1 + high / 100)}"
-    return " to ".join(("+" if end > 0 else "") + percent(end + 0.0) for end in (low, high))
+    return f"{_signed(low)} to {_signed(high)}"
+
+
+def _signed(number: float) -> str:
+    return ("+" if number > 0 else "") + percent(number + 0.0)  # the sum is never a negative zero
 
 
 def _describe_work(row: Row) -> str:

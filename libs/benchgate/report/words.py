@@ -24,7 +24,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text)
+    return text if text.isprintable() else _UNPRINTABLE.sub(" ", text)
 
 
 @cache
@@ -89,7 +89,9 @@ def scale_of(value: float, unit: str) -> tuple[float, str]:
     """Returns what to divide values of this size by, and what to write after them."""
     scales = _SCALES.get(unit, _DECIMAL)
     rounded = abs(float(f"{value:.3g}"))
-    size, label = next(((size, label) for size, label in scales if rounded >= size), scales[-1])
+    for size, label in scales:  # noqa: B007
+        if rounded >= size:
+            break
     if unit in _SCALES:
         return size, f" {label}"
     return size, label + {"count": "", "1/s": "/s"}.get(unit, f" {unit}")

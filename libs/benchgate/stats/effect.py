@@ -77,7 +77,8 @@ def median_ratio_interval(before: Repeats, after: Repeats, seed: int = 0) -> Flo
         ratios = new[is_positive].take(new_drawn[first], axis=1) / old[is_positive].take(
             old_drawn[first], axis=1
         )
-        ratios = np.partition(ratios.repeat(np.minimum(copies, tail + 1), axis=1), ends)
+        ratios = ratios.repeat(np.minimum(copies, tail + 1), axis=1)
+        ratios.partition(ends)
         interval[:, series[is_positive]] = ratios[:, ends].T
     return interval
 
@@ -191,6 +192,7 @@ def rank_test_p(before: Floats, after: Floats) -> float:
     return mann_whitney_p(before, after, exact=exact)
 
 
+@lru_cache(maxsize=256)
 def rank_test_can_reach(alpha: float, before: int, after: int) -> bool:
     """Whether samples of these sizes give p <= alpha when they do not overlap at all."""
     # The cap only keeps the count small: 64 a side already reach 1e-37.

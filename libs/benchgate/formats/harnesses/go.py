@@ -30,7 +30,11 @@ _NAME = r"Benchmark(?![a-z]|DotNet)\S*+"
 _VALUE = r"[-+]?(?:\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|NaN|Inf)"
 _PAIRS = rf"(?:[ \t]++{_VALUE}[ \t]++(?![\d.]+(?!\S))\S++)++[ \t]*$"  # "12.5 ns/op  3 B/op"
 _TELLTALE = re.compile(rf"\n(?:{_NAME}(?:[ \t]+\d| *\t)|goos: |FAIL\t| *--- (?:FAIL|SKIP): Benchmark)")
-_LINE = re.compile(rf"\n(?:({_NAME})[ \t]++([1-9]\d*+)({_PAIRS})|.*)", re.MULTILINE)
+# The result lines of one benchmark that follow each other, or any other line.
+_LINES = re.compile(
+    rf"(?=\n(?P<name>{_NAME}))(?:\n(?P=name)[ \t]++(?P<iterations>[1-9]\d*+){_PAIRS}){{1,1000}}|\n.*",
+    re.MULTILINE,
+)
 # Go prints a name, runs the benchmark and then prints the numbers, so its prints can surround the name.
 _STARTED = re.compile(rf"({_NAME}) *\t")
 _LATE_NUMBERS = re.compile(rf"(?<![\d.])(\d++)(?=\t)({_PAIRS})")
@@ -80,8 +84,8 @@ class _Rows:
 
     name: str
     configuration: Source
-    pairs: list[str]
-    iterations: float  # of the last line
+    by_unit: defaultdict[str, list[float]]  # the values, by their printed unit
+    iterations: float = 0.0  # of the last line
 
 
 @dataclass
@@ -107,22 +111,24 @@ class _Log:
         if not _TELLTALE.search(log):
             return
         refuse_cut(log, lambda line: _PART_OF_RESULT.match(line) and not line.rstrip().endswith(_WHOLE_UNITS))
-        for line in _LINE.finditer(log):
-            if line[1]:
+        for lines in _LINES.finditer(log):
+            if name := lines["name"]:
                 self._abandon_running()
-                self._add_row(line[1], line[2], line[3])
-            elif text := line[0][1:]:
+                self._add_rows(name, lines["iterations"], lines[0])
+            elif text := lines[0][1:]:
                 self._read_package_line(text)
-                self._read_benchmark_line(text, line.start() + 1)
+                self._read_benchmark_line(text, lines.start() + 1)
         self._abandon_running()
 
-    def _add_row(self, name: str, iterations: str, pairs: str) -> None:
+    def _add_rows(self, name: str, iterations: str, pairs: str) -> None:
         rows = self.packages[-1].rows
-        if rows and (last := rows[-1]).name == name and last.configuration == self._configuration:
-            last.pairs.append(pairs)
-            last.iterations = float(iterations)
-        else:
-            rows.append(_Rows(name, self._configuration, [pairs], float(iterations)))
+        if not (rows and rows[-1].name == name and rows[-1].configuration == self._configuration):
+            rows.append(_Rows(name, self._configuration, defaultdict(list)))
+        rows[-1].iterations = float(iterations)
+        by_unit, fields = rows[-1].by_unit, iter(pairs.split())
+        for value, unit in zip(fields, fields, strict=True):
+            if value != name:  # a line's first pair is its name and its iterations
+                by_unit[unit].append(float(value))
 
     def _read_package_line(self, text: str) -> None:
         package = self.packages[-1]
@@ -163,7 +169,7 @@ class _Log:
             if numbers[1] == "0":  # it stopped after its trial iteration, and the numbers are NaN
                 package.problems[self._running] = skipped(self._running, "it ran no iterations")
             else:
-                self._add_row(self._running, numbers[1], numbers[2])
+                self._add_rows(self._running, numbers[1], numbers[2])
             self._running = ""
 
     def _abandon_running(self) -> None:
@@ -202,19 +208,18 @@ def _measured(
 ) -> Iterator[Result]:
     for rows in package.rows:
         name = _case_name(package, rows.name, suffix)
-        parts = rows.name.removesuffix(suffix).split("/")[1:]
-        parameters = dict(part.split("=", 1) for part in parts if "=" in part[1:]) or None
-        fields = " ".join(rows.pairs).split()
-        by_unit: defaultdict[str, list[float]] = defaultdict(list)
-        for at in range(1, len(fields), 2):
-            by_unit[fields[at]].append(float(fields[at - 1]))
-        for printed_unit, samples in by_unit.items():
+        parameters = _parameters(rows.name.removesuffix(suffix)) if "=" in rows.name else None
+        for printed_unit, samples in rows.by_unit.items():
             unit = _unit(printed_unit, directions.get(printed_unit), higher_is_better)
             is_time = unit.metric == "time"
-            interval = None if is_time else _rounding(printed_unit, unit, by_unit, rows.iterations)
+            interval = None if is_time else _rounding(printed_unit, unit, rows.by_unit, rows.iterations)
             result = measured(name, unit.metric, unit, samples=samples, interval=interval)
             result.parameters, result.source = parameters, rows.configuration
             yield result if is_time else optional(result)
+
+
+def _parameters(name: str) -> dict[str, str] | None:
+    return dict(part.split("=", 1) for part in name.split("/")[1:] if "=" in part[1:]) or None
 
 
 def _rounding(printed: str, unit: Unit, by_unit: dict[str, list[float]], iterations: float) -> Bounds | None:
