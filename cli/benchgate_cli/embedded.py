@@ -1,15 +1,24 @@
 """The embedded store's folder, and the four services that run on it inside a command."""
 
+import gc
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from benchgate.errors import Damaged
 from benchgate_cli.output import say
+
+if TYPE_CHECKING:
+    from benchgate.store import Store
 
 _TRY_SECONDS = 0.1
 _TRIES_IN_SILENCE = 30
@@ -27,28 +36,51 @@ def embedded_services(path: Path, *, is_cache: bool = False) -> Iterator[str]:
         if served_at:
             yield served_at
             return
-        # Loading the engine takes half a second, which a command that found a server is spared.
+        loading = _load()  # a command that found a server is spared this
+        store = _open_store(folder, is_cache=is_cache)
         from benchgate.bus.local import LocalBus
         from benchgate.runtime.host import Host
-        from benchgate.store import Database, Store
-        from benchgate_cli.services import install_services
 
-        try:
-            store = Store(Database.embedded(folder.database), is_audited=is_cache)
-        except Damaged:
-            if not is_cache:
-                raise
-            say(
-                f"The store is damaged, and is rebuilt from the archive. The old one is in {folder.set_aside()}."
-            )
-            store = Store(Database.embedded(folder.database))
         host = Host(store, LocalBus(), sweep_seconds=0)
         try:
-            install_services(host)
+            loading.result().install_services(host)
             host.start()
             yield host.local_address
         finally:
             host.stop()
+
+
+@cache
+def _load() -> Future[ModuleType]:
+    """Loads the engine, and leaves the services to a thread, since the engine starts without Python's lock.
+
+    What imports make is never garbage, so the collector is kept from searching it, now and later.
+    """
+
+    def load_services() -> ModuleType:
+        try:
+            return import_module("benchgate_cli.services")
+        finally:
+            gc.freeze()
+            gc.enable()
+
+    gc.disable()
+    from benchgate.store.database import load_engine
+
+    load_engine()
+    return ThreadPoolExecutor(1, "import").submit(load_services)
+
+
+def _open_store(folder: "DataFolder", *, is_cache: bool) -> "Store":
+    from benchgate.store import Database, Store
+
+    try:
+        return Store(Database.embedded(folder.database), is_audited=is_cache)
+    except Damaged:
+        if not is_cache:
+            raise
+        say(f"The store is damaged, and is rebuilt from the archive. The old one is in {folder.set_aside()}.")
+        return Store(Database.embedded(folder.database))
 
 
 class DataFolder:

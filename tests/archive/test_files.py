@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -54,7 +53,7 @@ def test_a_file_gives_what_the_same_upload_would_under_the_readers_name(results,
     assert found.samples.values.tolist() == wanted.samples.values.tolist()
     assert found.errors == dict.fromkeys(wanted.errors, NO_REASON)
     assert read.submissions[0].run.harness_failure == NO_REASON
-    assert b"hunter2" not in zstandard.decompress(data)
+    assert b"hunter2" not in files.zstd.decompress(data)
 
 
 def test_a_result_of_ten_samples_takes_under_120_bytes():

@@ -1,12 +1,12 @@
 """Encodes and decodes an archive's files, as `proto/benchgate/v1/archive.proto` describes them."""
 
 import hashlib
+import sys
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 
 import numpy as np
-import zstandard
 from google.protobuf.message import DecodeError
 
 from benchgate.errors import InvalidInput
@@ -15,6 +15,11 @@ from benchgate.model.identity import entry_id, hash64, series_id
 from benchgate.model.results import Results, Series, SeriesIds
 from benchgate.v1.archive_pb2 import ArchivedResults, ArchivedSeries, ArchiveFile
 from benchgate.v1.records_pb2 import JournalEntry, Submission
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 FORMAT = 1
 # What a harness printed as it failed may hold a secret, which only the job's log would mask.
@@ -50,7 +55,7 @@ def encode(contents: Contents) -> tuple[str, bytes]:
     for entry in file.entries:
         if entry.submission.run.harness_failure:
             entry.submission.run.harness_failure = NO_REASON
-    data = zstandard.compress(file.SerializeToString(deterministic=True))
+    data = zstd.compress(file.SerializeToString(deterministic=True))
     times = [each.store_time.ToDatetime(UTC) for each in contents.submissions]
     return f"{max(times, default=datetime.now(UTC)):%Y-%m-%d}/{_base_name(data)}", data
 
@@ -60,11 +65,11 @@ def decode(name: str, data: bytes, repository: str = "") -> Contents:
     try:
         if name.rpartition("/")[2] != _base_name(data):
             raise ValueError("it does not match the checksum in its name")
-        file = ArchiveFile.FromString(zstandard.decompress(data))
+        file = ArchiveFile.FromString(zstd.decompress(data))
         if file.format > FORMAT:
             raise InvalidInput(f"the archive's file {name} has format {file.format}; upgrade benchgate")
         return _contents(file, repository or file.repository)
-    except (DecodeError, zstandard.ZstdError, ValueError, LookupError) as error:
+    except (DecodeError, zstd.ZstdError, ValueError, LookupError) as error:
         raise InvalidInput(
             f"the archive's file {name} is damaged ({error}); put back a good copy, or delete it and run "
             "`benchgate archive write` beside a store that had it"

@@ -11,7 +11,6 @@ from benchgate.client.sources import Sources
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
-from benchgate.formats.profiles.reading import read_profile_file
 from benchgate.model.patterns import select
 from benchgate.model.profiles import Cost, Profiled
 from benchgate.v1.records_pb2 import Revision
@@ -32,6 +31,8 @@ class ProfileOptions:
         names = {each.name for output in outputs for each in output.results} if self.profiles else set()
         found: dict[tuple[str, Cost], Profiled] = {}
         for wanted, path in (_split(text, folder) for text in self.profiles):
+            from benchgate.formats.profiles.reading import read_profile_file  # few commands need the readers
+
             profiles, name = read_profile_file(path), _benchmark(wanted, path, names)
             for profile in profiles:
                 if (name, profile.cost) in found:

@@ -14,7 +14,6 @@ from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Origin, Output
 from benchgate.formats.open_units import apply_settings
-from benchgate.formats.reading import read_captured, read_results
 from benchgate.model.identity import is_proposal
 from benchgate.model.patterns import matches_any
 from benchgate.model.profiles import Profiled
@@ -36,6 +35,8 @@ class ReadOptions:
 
     def read(self, paths: Sequence[str], written_since: float | None = None) -> list[Output]:
         """Returns the results in these files, folders or globs."""
+        from benchgate.formats.reading import read_results  # a check has these options, and reads nothing
+
         outputs = read_results(
             paths,
             format_name=self.format_name,
@@ -46,6 +47,8 @@ class ReadOptions:
 
     def parse(self, printed: bytes, label: str) -> list[Output]:
         """Returns the results in what a harness printed. Errors call it `label`."""
+        from benchgate.formats.reading import read_captured
+
         outputs = read_captured(
             printed, label, format_name=self.format_name, higher_is_better=self.higher_is_better
         )

@@ -75,13 +75,7 @@ class Database:
                 "set BENCHGATE_DATA to another folder"
             )
         inventory = Inventory(folder.resolve())
-        # Loading chdb blocks SIGPIPE, which a harness would inherit, and its handlers take over Ctrl-Z.
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
-        import chdb
-        import threadpoolctl  # noqa: F401  sets a variable on import, which would otherwise be at the first scan
-
-        chdb._chdb.set_signal_handlers_enabled(False)
-        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+        load_engine()
         database = cls(
             lambda: clickhouse_connect.get_client(
                 interface="chdb", path=str(folder), settings=SESSION_SETTINGS
@@ -210,6 +204,16 @@ class Database:
                 self._idle.put(client)
         finally:
             self._slots.release()
+
+
+def load_engine() -> None:
+    """Imports chDB, and undoes what that does to signals: a harness would inherit a blocked SIGPIPE."""
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    import chdb
+    import threadpoolctl  # noqa: F401  sets a variable on import, which would otherwise be at the first scan
+
+    chdb._chdb.set_signal_handlers_enabled(False)  # they would take over Ctrl-Z
+    signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _as_rows(table: pa.Table) -> list[tuple[Any, ...]]:
