@@ -18,20 +18,13 @@ chmod +x "$python"
 if [[ $INPUT_RESTORED == true ]]; then
   mv -T "$GITHUB_WORKSPACE/.benchgate-cache/install" "$packages"
 else
-  cd "$GITHUB_ACTION_PATH"
-  source=.
-  if [[ $INPUT_PACKAGE == client ]]; then source=./packaging/client; fi
-  (
-    export LD_LIBRARY_PATH=$library
-    "$INPUT_PYTHON" -I -m pip install --quiet --target "$INPUT_INSTALL/uv" --constraint requirements.lock uv
-    "$INPUT_INSTALL/uv/bin/uv" pip install --quiet --no-cache --compile-bytecode --python "$INPUT_PYTHON" \
-      --target "$packages" --constraint requirements.lock "$source"
-  )
+  LD_LIBRARY_PATH=$library "$GITHUB_ACTION_PATH/packaging/install.sh" "$INPUT_PYTHON" "$packages" "$INPUT_PACKAGE"
 fi
 rm -rf "$GITHUB_WORKSPACE/.benchgate-cache"
 
 # Isolated, since the job's PYTHONPATH and packages are the harness's.
 start='import site, sys; sys.executable = sys.argv.pop(1); site.addsitedir(sys.argv.pop(1)); sys.argv[0] = "benchgate"'
 printf '#!/usr/bin/env bash\nexec %q -IS -c %q %q %q "$@"\n' \
-  "$python" "$start; from benchgate_cli.__main__ import run; run()" "$python" "$packages" >"$INPUT_INSTALL/benchgate"
+  "$python" "$start; from benchgate_cli.__main__ import run; run()" "$python" "$packages"/lib/python*/site-packages \
+  >"$INPUT_INSTALL/benchgate"
 chmod +x "$INPUT_INSTALL/benchgate"

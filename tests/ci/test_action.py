@@ -143,6 +143,8 @@ def test_team_without_a_server_or_a_cache_from_shards_to_a_forks_merge(serverles
         True,
     ), done.log
     assert len(origin.git("ls-tree", "-r", "refs/benchgate/archive").splitlines()) == 2
+    done = runner.act(landed, site="public")
+    assert (landed.folder / "public/index.html").exists(), done.log
 
 
 def test_workflows_in_the_docs_use_inputs_that_exist():
@@ -174,4 +176,21 @@ def test_the_install_moves_between_runners_whose_python_cannot_find_its_library(
             done.log
         )
         assert "LD_LIBRARY_PATH" not in (job.folder / "variables").read_text()
-        shutil.rmtree(job.folder.with_suffix(".temp"))
+        if not was_cached:
+            shutil.rmtree(job.folder.with_suffix(".temp"))
+
+    command, variables = done.steps["install"]["outputs"]["command"], os.environ | job.env
+    assert not list(Path(command).parent.rglob("site-packages/pandas"))
+    for words in (
+        *(f"scan --detector {name}" for name in ("pelt", "gated", "e_divisive")),
+        "site public",
+        "bisect --help",
+        f"archive write --archive {runner.folder}/archive",
+    ):
+        ran = subprocess.run(
+            [command, *words.split()],
+            cwd=job.folder,
+            env=variables | {"BENCHGATE_ARCHIVE": "git"},
+            capture_output=True,
+        )
+        assert ran.returncode == 0, ran.stderr

@@ -145,7 +145,7 @@ def test_actionlint_and_zizmor_pass(project, files):
     written = list((project.folder / ".github/workflows").glob("bench*"))
     for command in (
         [tools / "actionlint"],
-        ["shellcheck", *ROOT.glob("packaging/action/*.sh")],
+        ["shellcheck", *ROOT.glob("packaging/**/*.sh")],
         [zizmor, "--offline", ROOT / "action.yml", *written],
     ):
         done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)

@@ -17,6 +17,7 @@ import yaml
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+_ARROW_NETWORKS = [f"pyarrow.{name}" for name in ("_flight", "_s3fs", "_gcsfs", "_azurefs")]
 _TOKEN = re.compile(r"'[^']*'|&&|\|\||!(?!=)|[a-z][\w.-]*(?![\w.(-])")
 
 
@@ -67,8 +68,7 @@ class Runner:
                 if "uses" in step:
                     state["outputs"], code = self._use(step["uses"].partition("@")[0], values, job), 0
                 elif step["id"] == "install" and not self.python:
-                    Path(values["INPUT_INSTALL"], "packages").mkdir(parents=True, exist_ok=True)
-                    state["outputs"], code = {"command": Path(sys.executable).with_name("benchgate")}, 0
+                    state["outputs"], code = {"command": _as_if_installed(Path(values["INPUT_INSTALL"]))}, 0
                 else:
                     folder = job.folder / filled(step.get("working-directory", "."), context)
                     code = _script(step["run"], folder, job.env | variables | values, state, outcome)
@@ -99,6 +99,18 @@ class Runner:
             for each in artifacts.glob(given["pattern"]):
                 shutil.copytree(each, path / each.name)
         return {}
+
+
+def _as_if_installed(folder):
+    """Returns a command that runs this benchgate, and cannot import what the real install leaves out."""
+    left_out = re.findall(r"^\w+", (ROOT / "packaging/left-out.txt").read_text(), re.MULTILINE)
+    (folder / "packages").mkdir(parents=True, exist_ok=True)
+    (command := folder / "benchgate").write_text(
+        f"#!{sys.executable}\nimport sys\nsys.modules.update(dict.fromkeys({left_out + _ARROW_NETWORKS}))\n"
+        "from benchgate_cli.__main__ import run\nrun()\n"
+    )
+    command.chmod(0o755)
+    return command
 
 
 def _script(script, folder, variables, state, outcome):

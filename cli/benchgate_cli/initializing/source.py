@@ -32,8 +32,8 @@ class Source:
         return f"{self.repository.partition('/')[2]}@{self.commit}"
 
     @property
-    def requirement(self) -> str:
-        return f"git+https://{self.repository}.git@{self.commit}"
+    def url(self) -> str:
+        return f"https://{self.repository}.git"
 
 
 def stated_source(text: str) -> Source:
