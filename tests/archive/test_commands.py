@@ -60,12 +60,24 @@ def test_a_cache_fills_a_new_archive_and_one_that_was_deleted(team, tmp_path):
     assert team.developer().ok("export").out.count("BenchmarkParse") == 4
 
 
-def test_a_secret_stays_out(team):
+def test_a_secret_reaches_neither_the_store_nor_a_bundle(team, host, tmp_path):
+    secret = "0123456789abcdef"
     team.clone.commit()
-    (job := team.job()).env["DEPLOY_TOKEN"] = "0123456789abcdef"
-    outcome = job.benchgate(
-        "submit", "-", "--tag", "url=https://0123456789abcdef@host", stdin=go_output(USUAL)
-    )
+    (job := team.job()).env["DEPLOY_TOKEN"] = secret
+    (printed := tmp_path / "out.txt").write_text(go_output(USUAL | {secret: 5}) + f"panic: {secret}\n")
+    job.ok("submit", printed, "--tag", f"url=https://{secret}@host", "--bundle", tmp_path / "bundles")
+    [bundle] = (tmp_path / "bundles").iterdir()
+    stored = b"".join(host.store.journals.entries(job.repository).values())
+    for data in (stored, bundle.read_bytes(), job.ok("export").out.encode()):
+        assert (secret.encode() in data, b"*" * len(secret) in data) == (False, True)
+
+
+def test_a_secret_that_was_stored_unawares_stays_out_of_the_archive(team):
+    secret = "0123456789abcdef"
+    team.clone.commit()
+    team.developer().measure("--tag", f"url=https://{secret}@host")
+    (knowing := team.developer()).env["DEPLOY_TOKEN"] = secret
+    outcome = knowing.benchgate("archive", "write")
     assert (outcome.code, "DEPLOY_TOKEN" in outcome.err) == (2, True)
     team.history(1)  # its job does not know the secret
     team.as_new_store()

@@ -11,6 +11,7 @@ import msgspec
 from google.protobuf.message import DecodeError
 from msgspec import Struct
 
+from benchgate.client.secrets import masked
 from benchgate.client.upload import Placement, RunUpload
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Machine, Output
@@ -106,7 +107,7 @@ def write_bundle(folder: Path, upload: RunUpload) -> Path:
         profiles=[pack(each).SerializeToString() for each in upload.profiles],
     )
     # MessagePack keeps NaN and bytes, which JSON has no words for.
-    data = msgspec.msgpack.encode(bundle, enc_hook=list)
+    data = masked(msgspec.msgpack.encode(bundle, enc_hook=list))
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{_content_id(data)}{_SUFFIX}"
     path.write_bytes(data)

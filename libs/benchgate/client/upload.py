@@ -16,6 +16,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from benchgate.client.secrets import masked
 from benchgate.formats.model import Machine, Output, Result, function_of
 from benchgate.formats.profiles.packing import pack
 from benchgate.formats.provenance import platform_context
@@ -75,7 +76,7 @@ class RunUpload:
 
 @contextmanager
 def packed(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[Iterator[SubmitRequest]]:
-    """Yields the requests for a call made inside the block, and raises any failure in building them.
+    """Yields the requests, without secrets, for a call inside the block, and raises any failure in building them.
 
     gRPC draws them on a thread of its own, and reports a failure there only as a cancelled call.
     """
@@ -83,7 +84,9 @@ def packed(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[Ite
 
     def requests() -> Iterator[SubmitRequest]:
         try:
-            yield from submit_requests(runs, commits)
+            for request in submit_requests(runs, commits):
+                data = request.SerializeToString()
+                yield request if (safe := masked(data)) == data else SubmitRequest.FromString(safe)
         except Exception as error:
             failures.append(error)
             raise

@@ -1,6 +1,5 @@
 """Brings a store up to date with an archive, and the archive with the store."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from benchgate.client.archive.git_ref import GitRef
 from benchgate.client.archive.place import Place
 from benchgate.client.connection import Client, retried
 from benchgate.client.git import Git
+from benchgate.client.secrets import known_secrets
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.model.file_parts import File, in_file_parts, whole_files
@@ -21,8 +21,6 @@ _GIT = re.compile(r"git(?::(?!//)(.+))?")
 _BYTES_PER_CALL = 32 << 20
 _BYTES_PER_WRITE = 256 << 20  # GitHub takes 2 GB in one push
 _CALL_SECONDS = 3600.0
-_SECRET_NAME = re.compile(r"(TOKEN|SECRET|PASSWORD|(ACCESS|API|PRIVATE|SECRET|ACCOUNT)_KEY)$", re.IGNORECASE)
-_SHORTEST_SECRET = 16  # a test database's password may well be a word of a benchmark's name
 
 
 def is_folder(address: str) -> bool:
@@ -54,6 +52,13 @@ def _remote(workspace: Workspace, named: str | None) -> tuple[Git, str]:
     return git, remote
 
 
+def request_from_now(scope: "pb.ArchiveScope.ValueType") -> pb.MakeFilesRequest:
+    """Returns a request for files, to which all that is stored from now on is the command's own."""
+    request = pb.MakeFilesRequest(scope=scope)
+    request.start_time.GetCurrentTime()
+    return request
+
+
 class Archive:
     """One repository's archive, as it was when it was last listed, with what has been written to it since."""
 
@@ -69,7 +74,7 @@ class Archive:
     def write_from(self, client: Client, request: pb.MakeFilesRequest) -> pb.MakeFilesResponse:
         """Writes what the request's scope allows, and returns the store's last word on it."""
         request.repository, request.names[:] = self._repository, self.names
-        request.secrets.update(_secrets())
+        request.secrets.update(known_secrets())
         last = pb.MakeFilesResponse()
 
         def parts() -> Iterator[pb.FilePart]:
@@ -89,6 +94,13 @@ class Archive:
                 "decision was kept out of the archive; take it out, and run this again"
             )
         return last
+
+    def exchange(self, client: Client, request: pb.MakeFilesRequest) -> int:
+        """Loads, or the store could not tell what the files hold, and then writes. Returns how many files it wrote."""
+        self.load_into(client)
+        before = len(self.names)
+        self.write_from(client, request)
+        return len(self.names) - before
 
     @retried
     def _missing(self, client: Client) -> list[str]:
@@ -113,11 +125,3 @@ class Archive:
 
 def _grouped(files: Iterable[File], size: int) -> Iterator[list[File]]:
     return in_parts(files, lambda file: len(file[1]), size)
-
-
-def _secrets() -> dict[str, str]:
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET and f"{name}{value}".isascii()
-    }
