@@ -194,6 +194,18 @@ def test_acknowledgement_on_a_server_turns_the_status_green(forge):
     assert "it's stable now (asked by maintainer)" in forge.api.bodies()[0]
 
 
+def test_acknowledgement_on_a_server_keeps_the_baseline_that_the_job_chose(forge):
+    forge.origin.commit()
+    forge.origin.measure("--run-id", "release", Parse=50)
+    forge.origin.history(3)
+    head = forge.push()
+    assert checked(forge, "--baseline-run-id", "release", Sort=600).outcome.code == 1
+    forge.comment_job("/benchgate ack BenchmarkSort --reason stable").ok("ack", "--from-github")
+    assert forge.api.state(head) == "failure"
+    forge.comment_job("/benchgate ack BenchmarkParse --reason safer").ok("ack", "--from-github")
+    assert forge.api.state(head) == "success"
+
+
 def test_author_acknowledges_the_test_merge_from_their_own_clone(forge):
     head = forge.push()
     checked(forge, Parse=200)

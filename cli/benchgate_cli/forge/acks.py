@@ -18,7 +18,6 @@ from benchgate.client.forge.publishing import OwnComment
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.v1.records_pb2 import Acknowledgement
-from benchgate.v1.verdict_pb2 import Comparison
 from benchgate_cli.forge.publishing import errors_as_warnings, job_url, publish_on_forge
 
 logger = logging.getLogger(__name__)
@@ -43,7 +42,7 @@ def _acknowledge_on_server(
     reason = f"{request.reason} (asked by {request.author})"  # a server records its token as the author
     given, refusals = [], []
     for each in reports:
-        comparison = Comparison(revision=each.notes.offered().revision, check_name=each.notes.name)
+        comparison = each.notes.comparison()
         try:
             given.append(
                 client.acknowledge(

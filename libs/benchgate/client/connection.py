@@ -112,7 +112,7 @@ class Client:
             )
             parts = list(GateServiceStub(channel).Check(request, timeout=wait_seconds + CALL_SECONDS))
         rows = [row for part in parts for row in part.rows]
-        return Report(parts[0].summary, rows, [each for part in parts for each in part.vanished])
+        return Report(parts[0].summary, rows, [each for part in parts for each in part.vanished], comparison)
 
     @retried
     def acknowledge(

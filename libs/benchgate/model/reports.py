@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from benchgate.model.conditions import factor_of
@@ -13,6 +13,7 @@ from benchgate.v1.verdict_pb2 import (
     REASON_NEEDS_CONFIRMATION,
     STATUS_INSUFFICIENT,
     STATUS_REGRESSED,
+    Comparison,
     Row,
     Vanished,
 )
@@ -25,6 +26,7 @@ class Report:
     summary: CheckSummary
     rows: Sequence[Row]  # worst first
     vanished: Sequence[Vanished]
+    comparison: Comparison = field(default_factory=Comparison, compare=False)  # what a client asked
 
     @property
     def passes(self) -> bool:

@@ -16,6 +16,7 @@ from benchgate.report.headline import headline
 from benchgate.report.markdown import code, render_markdown
 from benchgate.v1.gate_pb2 import CHECK_STATUS_PENDING, PROBLEM_KIND_BASE_UNMEASURED
 from benchgate.v1.records_pb2 import Acknowledgement, Revision
+from benchgate.v1.verdict_pb2 import Comparison
 
 MAX_CHARACTERS = 65_536
 # Room for about a thousand rows, which leaves a quarter of the comment to the report at worst.
@@ -35,6 +36,7 @@ class Notes(Struct):
     blocking: int  # how many regressions block, whether or not the offer had room for them
     has_problems: bool  # the check would not pass even with those accepted
     given: list[bytes]
+    options: bytes = b""  # a Comparison, with the runs and the baseline that the job chose
 
     def first_line(self) -> str:
         packed = base64.b64encode(zlib.compress(msgspec.msgpack.encode(self)))
@@ -42,6 +44,12 @@ class Notes(Struct):
 
     def offered(self) -> Acknowledgement:
         return Acknowledgement.FromString(self.offer)
+
+    def comparison(self) -> Comparison:
+        """Returns the check as its job asked for it."""
+        comparison = Comparison(revision=self.offered().revision, check_name=self.name)
+        comparison.MergeFromString(self.options)
+        return comparison
 
     def acknowledgements(self) -> list[Acknowledgement]:
         return [Acknowledgement.FromString(each) for each in self.given]
@@ -137,10 +145,16 @@ def _notes(report: Report, name: str, given: list[bytes]) -> Notes:
     # Accepting the regressions that an unmeasured base leaves in doubt also ends that doubt.
     is_lasting = any(awaits_base(row) and not is_worse(row) for row in report.rows)
     has_problems = is_lasting or any(each.kind != PROBLEM_KIND_BASE_UNMEASURED for each in summary.problems)
+    asked = report.comparison
+    options = Comparison(
+        baseline=asked.baseline, run_ids=asked.run_ids, baseline_run_ids=asked.baseline_run_ids
+    ).SerializeToString()
     while True:
         offer = Acknowledgement(revision=summary.revision, changes=changes)
         offer.create_time.GetCurrentTime()
-        notes = Notes(name, offer.SerializeToString(), summary.coverage.blocking, has_problems, given)
+        notes = Notes(
+            name, offer.SerializeToString(), summary.coverage.blocking, has_problems, given, options
+        )
         if not changes or len(notes.first_line()) <= MAX_NOTES_CHARACTERS:
             return notes
         changes = changes[: len(changes) * 3 // 4]
