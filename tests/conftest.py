@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from importlib import import_module
 from pathlib import Path
 
@@ -98,6 +98,14 @@ def client(host):
 def project(host, tmp_path):
     """A git repository on `main`, with no commit yet, whose commands talk to the worker's server."""
     return Project.create(tmp_path / "project", server=host.address)
+
+
+@pytest.fixture
+def shared_engine(host, monkeypatch):
+    """Commands without a server take the way of an embedded store, but use the worker's engine."""
+    monkeypatch.setattr(
+        "benchgate_cli.embedded.embedded_services", lambda path, **_: nullcontext(host.address)
+    )
 
 
 @pytest.fixture

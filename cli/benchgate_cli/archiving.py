@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 from benchgate.client import Client
-from benchgate.client.archive.syncing import Archive, is_folder, open_place
+from benchgate.client.archive.syncing import Archive, is_folder, open_place, request_from_now
 from benchgate.client.workspace import Workspace
 from benchgate.errors import BenchgateError, Forbidden, InvalidInput
 from benchgate.model.identity import is_proposal
@@ -46,6 +46,7 @@ class Archiving:
 
     @contextmanager
     def around(self, client: Client) -> Iterator[None]:
+        """Loads what the store lacks before the first block, and writes what each block has stored."""
         if is_first := not self.is_loaded:
             self.archive.load_into(client)
             self.is_loaded = True
@@ -64,19 +65,42 @@ class Archiving:
                     self._workspace.repository,
                 )
 
+    @contextmanager
+    def following(self, served_at: str) -> Iterator[None]:
+        """Keeps a served store in step with the archive during the block, and writes the decisions made on it."""
+        stopping, request = Event(), request_from_now(pb.ARCHIVE_SCOPE_DECISIONS)
+
+        def follow() -> None:
+            is_last = False
+            while not is_last:
+                is_last = stopping.wait(_FOLLOW_SECONDS)
+                try:
+                    self.listed().exchange(client, request)
+                except BenchgateError as error:
+                    logger.error("%s", error)
+
+        with Client(served_at) as client:
+            (thread := Thread(target=follow, name="archive")).start()
+            try:
+                yield
+            finally:
+                stopping.set()
+                thread.join()
+
     def _request(self) -> pb.MakeFilesRequest:
-        """Returns what this command may write. A developer can push too, so being allowed to is not enough."""
-        request, job = pb.MakeFilesRequest(), self._workspace.job
-        request.start_time.GetCurrentTime()
-        if self._workspace.overrides.pull_request or (job and is_proposal(job)):
-            return request
+        request, job = request_from_now(self._scope()), self._workspace.job
         if job and job.provider != "unknown":
             request.job_branch = job.branch
-        if job or is_folder(self._address):
-            request.scope = pb.ARCHIVE_SCOPE_HISTORY
-        else:
-            request.scope = pb.ARCHIVE_SCOPE_IMPORTS if self.imports else pb.ARCHIVE_SCOPE_DECISIONS
         return request
+
+    def _scope(self) -> "pb.ArchiveScope.ValueType":
+        """Returns what this command may write. A developer can push too, so being allowed to is not enough."""
+        job = self._workspace.job
+        if self._workspace.overrides.pull_request or (job and is_proposal(job)):
+            return pb.ARCHIVE_SCOPE_UNSPECIFIED
+        if job or is_folder(self._address):
+            return pb.ARCHIVE_SCOPE_HISTORY
+        return pb.ARCHIVE_SCOPE_IMPORTS if self.imports else pb.ARCHIVE_SCOPE_DECISIONS
 
     def _write(self, client: Client, request: pb.MakeFilesRequest) -> None:
         note = os.environ.get(_MAY_BE_REFUSED)
@@ -104,29 +128,3 @@ class Archiving:
                 f"The archive does not get {count_of(withheld, 'upload')} from outside CI. "
                 "If this machine measures for the team, set CI=true, or run `benchgate archive write`."
             )
-
-
-@contextmanager
-def following(address: str, workspace: Workspace, data: Path, served_at: str) -> Iterator[None]:
-    """Keeps a served store in step with the archive during the block, and writes the decisions made on it."""
-    stopping, request = Event(), pb.MakeFilesRequest(scope=pb.ARCHIVE_SCOPE_DECISIONS)
-    request.start_time.GetCurrentTime()
-
-    def follow() -> None:
-        is_last = False
-        while not is_last:
-            is_last = stopping.wait(_FOLLOW_SECONDS)
-            try:
-                archive = Archiving(address, workspace, data).listed()
-                archive.load_into(client)
-                archive.write_from(client, request)
-            except BenchgateError as error:
-                logger.error("%s", error)
-
-    with Client(served_at) as client:
-        (thread := Thread(target=follow, name="archive")).start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            thread.join()

@@ -1,5 +1,4 @@
 import uuid
-from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -8,11 +7,8 @@ from tests.support.project import Project
 
 
 @pytest.fixture
-def team(host, tmp_path, monkeypatch):
-    """A clone of a bare remote. Its commands take the way of an embedded store, but share the worker's engine."""
-    monkeypatch.setattr(
-        "benchgate_cli.embedded.embedded_services", lambda path, **_: nullcontext(host.address)
-    )
+def team(shared_engine, tmp_path):
+    """A clone of a bare remote."""
     return Team(Project.create(tmp_path / "clone", server=""))
 
 

@@ -1,16 +1,8 @@
 """A store that pull requests' jobs throw away: acknowledgements live on GitHub, and settings in git."""
 
-from contextlib import nullcontext
-
 import pytest
 
-
-@pytest.fixture(autouse=True)
-def _store_in_this_process(monkeypatch, host):
-    """Commands take the way of an embedded store, without starting an engine each. test_action.py does that."""
-    monkeypatch.setattr(
-        "benchgate_cli.embedded.embedded_services", lambda path, **_: nullcontext(host.address)
-    )
+pytestmark = pytest.mark.usefixtures("shared_engine")
 
 
 def check(job, **levels):

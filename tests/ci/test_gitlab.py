@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -21,11 +20,7 @@ def api():
 
 
 @pytest.fixture
-def cached(project, host, monkeypatch):
-    """Commands take the way of an embedded store, without starting an engine each."""
-    monkeypatch.setattr(
-        "benchgate_cli.embedded.embedded_services", lambda path, **_: nullcontext(host.address)
-    )
+def cached(project, shared_engine):
     project.history(2)
     project.server = ""
     return project

@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchgate.client.archive.syncing import Archive, open_place
+from benchgate.client.archive.syncing import Archive, open_place, request_from_now
 from benchgate.errors import Forbidden
 from benchgate.model.identity import is_proposal
 from benchgate.report.words import count_of, printable
-from benchgate.v1.archive_pb2 import ARCHIVE_SCOPE_EVERYTHING, MakeFilesRequest
+from benchgate.v1.archive_pb2 import ARCHIVE_SCOPE_EVERYTHING
 from benchgate_cli import options
 from benchgate_cli.session import Session
 
@@ -45,11 +45,8 @@ def write(session: Session) -> None:
     """
     _refuse_proposal(session)
     with _opened(session) as archive, replace(session, archive="").connect() as client:
-        archive.load_into(client)  # or the store could not tell what those files hold
-        before, request = len(archive.names), MakeFilesRequest(scope=ARCHIVE_SCOPE_EVERYTHING)
-        request.start_time.GetCurrentTime()
-        archive.write_from(client, request)
-    _tell(f"Wrote {count_of(len(archive.names) - before, 'file')} to {_describe(archive)}.")
+        written = archive.exchange(client, request_from_now(ARCHIVE_SCOPE_EVERYTHING))
+    _tell(f"Wrote {count_of(written, 'file')} to {_describe(archive)}.")
 
 
 @command.command()

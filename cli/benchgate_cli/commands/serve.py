@@ -15,7 +15,7 @@ from benchgate.runtime.host import Host
 from benchgate.runtime.readiness import serve_probes, watch_readiness
 from benchgate.store import Store
 from benchgate_cli import options
-from benchgate_cli.archiving import following
+from benchgate_cli.archiving import Archiving
 from benchgate_cli.backing import Backing, backing_options, open_database, setting
 from benchgate_cli.services import SERVICES, install_services
 from benchgate_cli.session import Session
@@ -110,8 +110,8 @@ def command(
         if folder:
             folder.announce(host.local_address)
             if backing.archive:
-                workspace = Session().workspace
-                stack.enter_context(following(backing.archive, workspace, folder.path, host.local_address))
+                archiving = Archiving(backing.archive, Session().workspace, folder.path)
+                stack.enter_context(archiving.following(host.local_address))
         click.echo("\n".join(lines))
         # A wait without an end would sleep through a signal that came as it began, or on another thread.
         while not stop_signals:

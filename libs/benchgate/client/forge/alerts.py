@@ -6,7 +6,7 @@ Which of them are open is kept on GitHub, under a label, since a store that was 
 import base64
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -65,40 +65,22 @@ class AlertPublisher:
         with self._github.trying_to("publish the regressions", "issues: write` and `pull-requests: write"):
             threads = self._github.repository.get_issues(state="all", labels=[LABEL], direction="asc")
             notices = [notice for thread in threads for notice in self._notices(thread)]
-            wanted: dict[int, list[Alert]] = defaultdict(list)  # by the number of an issue or pull request
-            room, unplaced = _NEW_AT_ONCE, []
-            for alert in (each for each in own if each.state != ALERT_STATE_RESOLVED):
-                told = [each for each in notices if each.mark.is_of(alert)]
-                if not told and (
-                    alert.latest.position <= tip_position - _NEWEST_COMMITS or (room := room - 1) < 0
-                ):
-                    continue
-                issue = next((each.thread.number for each in told if not each.comment), 0)
-                if number := issue or self._pull_request_of(alert):
-                    wanted[number].append(alert)
-                else:
-                    unplaced.append(alert)
+            unresolved = [each for each in own if each.state != ALERT_STATE_RESOLVED]
+            wanted: dict[int, list[Alert]] = defaultdict(list)
+            for alert in _worth_telling(unresolved, notices, tip_position):
+                wanted[self._thread_for(alert, notices)].append(alert)
+            unplaced = wanted.pop(0, [])
             for number, theirs in wanted.items():
-                yield from self._tell(
-                    number, theirs, [each for each in notices if each.thread.number == number]
-                )
-            for notice in notices:
-                if (
-                    notice.mark.is_open
-                    and notice.thread.number not in wanted
-                    and is_measured(notice.mark.commits)
-                ):
-                    heirs = [
-                        number for number, theirs in wanted.items() if any(map(notice.mark.is_of, theirs))
-                    ]
-                    ended = list(filter(notice.mark.is_of, resolved))
-                    self._close(notice, render_closed_markdown(ended, self._branch, heirs))
-                    yield f"Closed the notice in #{notice.thread.number}."
-            for alert in unplaced:  # last, since a repository may have turned issues off
-                opened = self._github.repository.create_issue(
-                    alert_title(alert), self._body([alert]), labels=[LABEL]
-                )
-                yield f"Opened issue #{opened.number}."
+                yield from self._tell(number, theirs, [e for e in notices if e.thread.number == number])
+            for each in notices:
+                if each.mark.is_open and each.thread.number not in wanted and is_measured(each.mark.commits):
+                    yield self._close(each, resolved, wanted)
+            yield from map(self._open_issue, unplaced)  # last, since a repository may have turned issues off
+
+    def _thread_for(self, alert: Alert, notices: Sequence[Notice]) -> int:
+        """Returns the number of the alert's issue, or else of its pull request, or 0."""
+        issues = (each.thread.number for each in notices if each.mark.is_of(alert) and not each.comment)
+        return next(issues, 0) or self._pull_request_of(alert)
 
     def _pull_request_of(self, alert: Alert) -> int:
         """Returns the merged pull request that brought the alert's whole range, or 0."""
@@ -122,14 +104,21 @@ class AlertPublisher:
             assert double.comment
             self._github.delete_comment(double.comment)
 
-    def _close(self, notice: Notice, text: str) -> None:
-        closed = msgspec.structs.replace(notice.mark, is_open=False)
-        self._edit(notice, _first_line(closed) + text)
+    def _open_issue(self, alert: Alert) -> str:
+        opened = self._github.repository.create_issue(alert_title(alert), self._body([alert]), labels=[LABEL])
+        return f"Opened issue #{opened.number}."
+
+    def _close(self, notice: Notice, resolved: Sequence[Alert], wanted: Mapping[int, Sequence[Alert]]) -> str:
+        """Closes a notice, with how its alerts ended or in which threads they go on."""
+        heirs = [number for number, theirs in wanted.items() if any(map(notice.mark.is_of, theirs))]
+        text = render_closed_markdown(list(filter(notice.mark.is_of, resolved)), self._branch, heirs)
+        self._edit(notice, _first_line(msgspec.structs.replace(notice.mark, is_open=False)) + text)
         if not notice.comment:
             notice.thread.edit(state="closed")
         # Another check may have a comment of its own on the pull request.
         if not (notice.comment and any(each.mark.is_open for each in self._all_notices(notice.thread))):
             notice.thread.remove_from_labels(LABEL)
+        return f"Closed the notice in #{notice.thread.number}."
 
     def _edit(self, notice: Notice, body: str) -> None:
         if notice.comment:
@@ -154,6 +143,17 @@ class AlertPublisher:
         commits = sorted({commit for each in alerts for commit in _commits(each)})
         mark = Mark(self._name, self._branch, [each.id for each in alerts], commits)
         return _first_line(mark) + render_alerts_markdown(alerts)
+
+
+def _worth_telling(alerts: Sequence[Alert], notices: Sequence[Notice], tip_position: int) -> Iterator[Alert]:
+    """Yields the alerts that have a notice, and the first few recent ones that have none."""
+    room = _NEW_AT_ONCE
+    for alert in alerts:
+        if any(each.mark.is_of(alert) for each in notices):
+            yield alert
+        elif room and alert.latest.position > tip_position - _NEWEST_COMMITS:
+            room -= 1
+            yield alert
 
 
 def _commits(alert: Alert) -> set[str]:
