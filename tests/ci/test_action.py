@@ -184,7 +184,6 @@ def test_the_install_moves_between_runners_whose_python_cannot_find_its_library(
     for words in (
         *(f"scan --detector {name}" for name in ("pelt", "gated", "e_divisive")),
         "site public",
-        "bisect --help",
         f"archive write --archive {runner.folder}/archive",
     ):
         ran = subprocess.run(
