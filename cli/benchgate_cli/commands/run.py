@@ -92,7 +92,9 @@ def command(
     workspace = session.workspace
     workspace.require_revision()
     run = replace(run, bundle=run.bundle and run.bundle.absolute())
-    compare = partial(session.comparison, baseline=baseline, check_name=reporting.reported_name * check)
+    compare = partial(
+        session.comparison, baseline=baseline, check_name=reporting.reported_name if check else ""
+    )
     measurements = {}
     with measuring(), measured.suites(session, run.suite or None) as suites:
         suites = {name: replace(harness, attaching=attaching) for name, harness in suites.items()}

@@ -68,7 +68,7 @@ class Document:
     def xml_roots(self, tags: str, holding: str) -> Iterator["Element"]:
         """Yields the XML documents in the log that have one of these root tags, as `a|b`, and hold that text."""
         # From the root on, so that no document type, and so no entity, is ever read.
-        for found in re.finditer(rf"<({tags})[ >](?:.*?</\1>|.*)", self.log, re.DOTALL):
+        for found in re.finditer(rf"<({tags})[ >](?:(?:[^<]++|<(?!/\1>))*+</\1>|.*)", self.log, re.DOTALL):
             if holding in found[0]:
                 from xml.etree import ElementTree
 

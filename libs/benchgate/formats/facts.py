@@ -1,7 +1,7 @@
 """Tells the facts that describe a case from those that differ between its repeats."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from benchgate.formats.logs import number
@@ -78,25 +78,25 @@ def _are_spaced(amounts: Sequence[re.Match[str]]) -> bool:
     return max(numbers, default=0) >= max(_SETTINGS_APART * min(numbers, default=0), _MORE_THAN_A_FEW)
 
 
-@lru_cache(maxsize=1024)
 def without_remarks(source: Source) -> Source:
     """Returns the facts, with the settings that a remark names in place of the remark."""
-    remark = dict(source).get(REMARK, "")
+    if (remark := dict(source).get(REMARK)) is None:
+        return source
     return (*(fact for fact in source if fact[0] != REMARK), *_settings_in(remark))
 
 
-def _settings_in(remark: str) -> Iterator[tuple[str, str]]:
-    """Yields what is plainly a setting, as "threads: 4", "4 threads" and "gzip" are. Most of a remark is statistics."""
-    labels = []
+@lru_cache(maxsize=1024)
+def _settings_in(remark: str) -> Source:
+    """Returns what is plainly a setting, as "threads: 4", "4 threads" and "gzip" are. The rest is statistics."""
+    settings, labels = [], []
     for piece in map(str.strip, re.split(r"[;\n]|, | (?=\w+=)", remark)):
         if found := _STATED.fullmatch(piece) or _COUNTED.fullmatch(piece):
             key, value = metric_name(found["key"]), found["value"]
             if re.search(_OF_A_CASE, key) or _is_label(value):
-                yield key, value
+                settings.append((key, value))
         elif _is_label(piece) and not re.search(r" \d", piece):  # as in "best of 5"
             labels.append(piece)
-    if labels:
-        yield "label", " ".join(labels)
+    return (*settings, ("label", " ".join(labels))) if labels else tuple(settings)
 
 
 def _is_label(text: str) -> bool:

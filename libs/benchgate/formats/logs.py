@@ -1,9 +1,10 @@
 """Helpers for console text: takes off what terminals and CI systems add, and reads printed numbers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from benchgate.errors import InvalidInput
+from benchgate.model.units import Unit, parse_unit
 
 _ESCAPES = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # colours and cursor moves
@@ -46,9 +47,20 @@ def number(text: str) -> float:
     return float(text.replace(",", ""))
 
 
+def printed_unit(text: str) -> Unit:
+    """Reads the unit after a printed number, where a lone letter can only be a long time's."""
+    return parse_unit({"m": "min", "d": "days"}.get(text, text))
+
+
 def rounding_step(text: str) -> float:
     """Returns what a printed number's last digit is worth: 1 ns and 2 ns may be almost the same time."""
     return 10.0 ** -len(text.partition(".")[2])
+
+
+def stretches(opening: re.Pattern[str], log: str) -> Iterator[tuple[re.Match[str], int]]:
+    """Returns each match, and where the text after it ends: at the next one, or with the log."""
+    found = list(opening.finditer(log))
+    return zip(found, [*(each.start() for each in found[1:]), len(log)], strict=False)
 
 
 def refuse_cut(log: str, is_partial: Callable[[str], object]) -> None:

@@ -85,6 +85,11 @@ def failed(name: str, reason: str, metric: str = "time", unit: Unit = SECONDS) -
     return _qualified(Result(name, metric, unit.name, unit.lower_is_better, None, error=error), unit)
 
 
+def unfinished(name: str, why: str | None = None) -> Result:
+    """Returns the failure of a benchmark whose name was printed, and its numbers never."""
+    return failed(name, why or "it started but gave no result")
+
+
 def skipped(name: str, reason: str, metric: str = "time", unit: Unit = SECONDS) -> Result:
     result = failed(name, reason.strip() or "skipped", metric, unit)
     result.skipped = True
@@ -152,8 +157,9 @@ def without_addresses(text: str) -> str:
 
 def with_parameters(name: str, parameters: Mapping[str, str]) -> str:
     """Returns `name[key=value,...]`, sorted so that the order in which they were written does not matter."""
-    listed = ",".join(f"{key}={value}" for key, value in sorted(parameters.items()))
-    return f"{name}[{listed}]" if listed else name
+    if not parameters:
+        return name
+    return name + "[" + ",".join(map("=".join, sorted(parameters.items()))) + "]"
 
 
 def as_texts(values: Mapping[str, object] | None) -> dict[str, str]:

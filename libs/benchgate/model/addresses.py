@@ -69,16 +69,16 @@ def line_url(repository: str, commit: str, file: str, line: int) -> str:
     host = repository.partition("/")[0]
     if host == "bitbucket.org":
         return f"https://{repository}/src/{commit}/{quote(file)}#lines-{line}"
-    return f"https://{repository}/{'-/' * ('gitlab' in host)}blob/{commit}/{quote(file)}#L{line}"
+    view = "-/blob" if "gitlab" in host else "blob"
+    return f"https://{repository}/{view}/{commit}/{quote(file)}#L{line}"
 
 
 def commit_url(repository: str, commit: str) -> str:
     """Returns the commit's page on GitHub, GitLab, Gitea or Bitbucket, or nothing if the names cannot be a forge's."""
     if not (_FORGE_PATH.fullmatch(repository) and _REAL_HASH.fullmatch(commit)):
         return ""
-    return (
-        f"https://{repository}/{'commits' if repository.startswith('bitbucket.org/') else 'commit'}/{commit}"
-    )
+    view = "commits" if repository.startswith("bitbucket.org/") else "commit"
+    return f"https://{repository}/{view}/{commit}"
 
 
 def service_address(server: str, service: str) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from benchgate.model.patterns import matches
+from benchgate.model.patterns import selects
 
 
 class Metric(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -21,11 +21,7 @@ class Metric(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 def chosen_for(tables: Sequence[Metric], names: Sequence[str], metric: str) -> tuple[bool | None, str]:
     """Returns whether lower is better, and the unit: each from the first table that matches and sets it."""
-    own = [
-        each
-        for each in tables
-        if matches(each.metric, metric) and any(matches(each.benchmark, name) for name in names)
-    ]
+    own = [each for each in tables if selects(each, names, metric)]
     return (
         next((each.better == "lower" for each in own if each.better), None),
         next((each.unit for each in own if each.unit), ""),

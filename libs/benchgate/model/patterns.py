@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Protocol
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -22,6 +23,20 @@ def matches(pattern: str, name: str) -> bool:
 
 def matches_any(patterns: Iterable[str], name: str) -> bool:
     return any(matches(pattern, name) for pattern in patterns)
+
+
+class Table(Protocol):
+    """A table of benchgate.toml that applies to some series."""
+
+    @property
+    def benchmark(self) -> str: ...
+    @property
+    def metric(self) -> str: ...
+
+
+def selects(table: Table, names: Iterable[str], metric: str) -> bool:
+    """Returns whether the table's `benchmark` matches one of the names, and its `metric` the metric."""
+    return matches(table.metric, metric) and any(matches(table.benchmark, name) for name in names)
 
 
 def select(wanted: str, names: Iterable[str]) -> set[str]:

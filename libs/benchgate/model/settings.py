@@ -3,7 +3,6 @@
 import math
 import re
 import tomllib
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -13,8 +12,8 @@ from msgspec import Meta, Struct
 from benchgate.errors import InvalidInput
 from benchgate.model.limits import MAX_SETTINGS_CHARACTERS
 from benchgate.model.metric_settings import Metric, chosen_for
-from benchgate.model.patterns import matches, matches_any
-from benchgate.model.policy_settings import AnyPolicy, Default, Detector, Policy
+from benchgate.model.patterns import matches, matches_any, selects
+from benchgate.model.policy_settings import AnyPolicy, Default, Detector
 from benchgate.model.suite_settings import Suite, require_own_names
 from benchgate.model.units import parse_unit
 
@@ -168,11 +167,6 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 _DEFAULT_POLICY = Default()
 
 
-def selects(table: Policy | Budget | Metric, names: Sequence[str], metric: str) -> bool:
-    """Returns whether the table's `benchmark` matches one of the names, and its `metric` the metric."""
-    return any(matches(table.benchmark, name) for name in names) and matches(table.metric, metric)
-
-
 def _renamed(name: str, old: str, new: str) -> str:
     before, _, after = old.partition("*")
     return new.replace("*", name[len(before) : len(name) - len(after)]) if matches(old, name) else name
@@ -180,9 +174,7 @@ def _renamed(name: str, old: str, new: str) -> str:
 
 def _is_listed(selections: tuple[str | Selection, ...], name: str, metric: str) -> bool:
     return bool(selections) and any(
-        matches(selection, name)
-        if isinstance(selection, str)
-        else matches(selection.benchmark, name) and matches(selection.metric, metric)
+        matches(selection, name) if isinstance(selection, str) else selects(selection, [name], metric)
         for selection in selections
     )
 

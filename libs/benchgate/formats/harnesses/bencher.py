@@ -33,8 +33,8 @@ def read(document: Document) -> Iterator[Output]:
         results: list[Result] = []
         for name, entry in value.items():
             with naming(name):
-                variants = entry if isinstance(entry, list) else [{"measures": entry}]
-                for variant in convert(variants, list[_Variant]):
+                for fields in entry if isinstance(entry, list) else [{"measures": entry}]:
+                    variant = convert(fields, _Variant)
                     parameters = as_texts(variant.parameters)
                     case = with_parameters(name, parameters)
                     results += parameterized(_results(case, variant, document.higher_is_better), parameters)

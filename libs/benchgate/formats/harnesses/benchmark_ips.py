@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from benchgate.formats.document import Document, convert
-from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
+from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step, stretches
 from benchgate.formats.model import Output, Result
 from benchgate.formats.namesakes import Block, numbered, under_headings
 from benchgate.formats.results import PER_SECOND, around, measured
@@ -36,10 +36,9 @@ def read_json(document: Document) -> Iterator[Output]:
 def read_text(document: Document) -> Iterator[Output]:
     log, blocks = document.log, []
     refuse_cut(log, lambda line: re.search(r"  \d[\d.]*\w? *(\(.*)?$", line) and " i/s" not in line)
-    openings = list(_OPENING.finditer(log))
-    for opening, following in zip(openings, [*openings[1:], None], strict=False):
+    for opening, limit in stretches(_OPENING, log):
         end, results = opening.end(), []
-        for rate in _RATE.finditer(log, end, following.start() if following else len(log)):
+        for rate in _RATE.finditer(log, end, limit):
             # A long label has the line above to itself.
             name = log[end : rate.start()].rstrip().rpartition("\n")[2].strip()
             value, step = (each * _SCALES[rate[2]] for each in (number(rate[1]), rounding_step(rate[1])))

@@ -13,7 +13,7 @@ from benchgate.formats.document import Document, convert
 from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
 from benchgate.formats.model import Output, Result, Source
 from benchgate.formats.namesakes import by_list, has_repeats
-from benchgate.formats.results import around, failed, measured, told_apart
+from benchgate.formats.results import around, failed, measured, told_apart, unfinished
 from benchgate.model.units import parse_unit
 
 HARNESS = "libtest"
@@ -82,7 +82,7 @@ def _from_text(log: str) -> Iterator[tuple[int, Result]]:
         name, value, unit, spread, rate, verdict = event.groups()
         if name:
             if running:
-                yield started_at, failed(running, "it started but gave no result")
+                yield started_at, unfinished(running)
             running, started_at = name.strip(), event.start()
         if value:
             if not running:
@@ -98,7 +98,7 @@ def _from_text(log: str) -> Iterator[tuple[int, Result]]:
         if value or verdict:
             running = ""
     if running:
-        yield started_at, failed(running, cargo_failure(log, started_at) or "it started but gave no result")
+        yield started_at, unfinished(running, cargo_failure(log, started_at))
 
 
 def _results(

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from benchgate.errors import InvalidInput
 from benchgate.formats.document import Document, convert
-from benchgate.formats.logs import NUMBER, number, refuse_cut, rounding_step
+from benchgate.formats.logs import NUMBER, number, printed_unit, refuse_cut, rounding_step, stretches
 from benchgate.formats.model import Output, Result, Source
 from benchgate.formats.namesakes import PROGRAM
-from benchgate.formats.results import NANOSECONDS, SECONDS, failed, measured, parameterized
-from benchgate.model.units import parse_unit
+from benchgate.formats.results import NANOSECONDS, SECONDS, failed, measured, parameterized, unfinished
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -81,8 +80,7 @@ def read_text(document: Document) -> Iterator[Output]:
     results: list[Result] = []
     sections: list[str] = []
     seen: Counter[str] = Counter()
-    landmarks = list(_LANDMARK.finditer(log))
-    for landmark, following in zip(landmarks, [*landmarks[1:], None], strict=False):
+    for landmark, end in stretches(_LANDMARK, log):
         if landmark["rule"]:
             sections = _sections(landmark["title"] or "", len(landmark["rule"]))
         elif landmark["footer"]:
@@ -90,9 +88,9 @@ def read_text(document: Document) -> Iterator[Output]:
         elif landmark["program"]:
             source = ((PROGRAM, landmark["program"]),)
         else:
-            table = log[landmark.end() : following.start() if following else None]
+            table = log[landmark.end() : end]
             width = len(landmark["line"]) - _NUMBER_COLUMNS_WIDTH
-            for result in _table(table, width, landmark["last_column"].strip() != "mean", following is None):
+            for result in _table(table, width, landmark["last_column"].strip() != "mean", end == len(log)):
                 result.name, result.source = _case_name(sections, result.name, seen), source
                 results.append(result)
     assertion = _FAILED_ASSERTION.search(log) if "FAILED:" in log else None
@@ -124,7 +122,7 @@ def _table(table: str, width: int, analysed: bool, ends_the_log: bool) -> Iterat
             continue  # the message of a failure that was counted with its row
         if analysed and statistics:
             mean, low, high = (_seconds(statistics[group], statistics[group + 1]) for group in (1, 3, 5))
-            step = rounding_step(statistics[1]) * _scale(statistics[2]) / 2
+            step = rounding_step(statistics[1]) * printed_unit(statistics[2]).scale / 2
             start = statistics.end()
             yield measured(
                 name, "time", SECONDS, mean, interval=(min(low, mean - step), max(high, mean + step))
@@ -132,16 +130,12 @@ def _table(table: str, width: int, analysed: bool, ends_the_log: bool) -> Iterat
         elif not analysed and row[1]:
             yield measured(name, "time", SECONDS, _seconds(row[1], row[2]))
         else:
-            yield failed(name, row[3] or (following and following[3]) or "it started but gave no result")
+            yield unfinished(name, row[3] or (following[3] if following else None))
     refuse_cut(table[start:], lambda line: ends_the_log and re.search(r"  \d", line))
 
 
 def _seconds(value: str, unit: str) -> float:
-    return number(value) * _scale(unit)
-
-
-def _scale(unit: str) -> float:
-    return parse_unit("min" if unit == "m" else unit).scale
+    return number(value) * printed_unit(unit).scale
 
 
 def _printed_name(text: str, width: int, padded: bool) -> str:

@@ -12,7 +12,7 @@ from benchgate.formats.harnesses.cargo import cargo_failure, told_apart_by_targe
 from benchgate.formats.logs import NUMBER, number, refuse_cut
 from benchgate.formats.model import Output, Result
 from benchgate.formats.namesakes import by_order
-from benchgate.formats.results import NANOSECONDS, Bounds, failed, measured, on_basis
+from benchgate.formats.results import NANOSECONDS, Bounds, measured, on_basis, unfinished
 from benchgate.model.units import Unit, parse_unit
 
 # Each of the three numbers has its own unit. Changes from the last run are percentages, and do not match.
@@ -38,11 +38,11 @@ def read_text(document: Document) -> Iterator[Output]:
             located.append((estimate.start(), rate))
         end = estimate.end()
     refuse_cut(log, lambda line: re.search(r"(?:time|thrpt): +\[[^\]]*$", line))
-    unfinished = _STARTED.findall(log, end)
+    started = _STARTED.findall(log, end)
     failure = cargo_failure(log, end)
-    if unfinished and located:
-        located.append((end, failed(unfinished[-1], failure or "it started but gave no result")))
-    if located or (unfinished and failure):
+    if started and located:
+        located.append((end, unfinished(started[-1], failure)))
+    if located or (started and failure):
         results = told_apart_by_target(log, located)
         if results and not results[-1].source:  # no target is named
             by_order(results)

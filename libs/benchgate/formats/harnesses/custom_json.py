@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -28,16 +29,22 @@ class Entry(Struct, gc=False):
 
     def interval(self) -> Bounds | None:
         """Returns the range, which is free text, if it is a margin such as "± 3", "5%" or "± 2 ms"."""
-        margin = self.range and _MARGIN.fullmatch(str(self.range).strip())
+        margin = self.range and _margin(str(self.range))
         if not margin or self.value is None:
             return None
-        amount, printed_unit = number(margin[1]), margin[2]
+        amount, printed_unit = margin
         if printed_unit == "%":
             amount = abs(self.value) * amount / 100
         elif printed_unit:
             own, stated = parse_unit(self.unit or ""), parse_unit(printed_unit)
             amount = amount * stated.scale / own.scale if stated.name == own.name else 0.0
         return around(self.value, amount)
+
+
+@lru_cache(maxsize=4096)
+def _margin(text: str) -> tuple[float, str] | None:
+    found = _MARGIN.fullmatch(text.strip())
+    return found and (number(found[1]), found[2])
 
 
 def read(document: Document) -> Iterator[Output]:

@@ -6,16 +6,25 @@ from dataclasses import dataclass, field
 
 from benchgate.formats.document import Document
 from benchgate.formats.harnesses.cargo import cargo_failure, told_apart_by_target
-from benchgate.formats.logs import NUMBER, number, refuse_cut
+from benchgate.formats.logs import NUMBER, number, printed_unit, refuse_cut
 from benchgate.formats.model import Output, Result
-from benchgate.formats.results import BYTES, COUNT, SECONDS, around, failed, listed, measured, skipped
-from benchgate.model.units import Unit, parse_unit
+from benchgate.formats.results import (
+    BYTES,
+    COUNT,
+    SECONDS,
+    around,
+    failed,
+    listed,
+    measured,
+    skipped,
+    unfinished,
+)
+from benchgate.model.units import Unit
 
 _HEADER = re.compile(r"(\S+) +fastest +│ slowest +│ median +│ mean +│ samples +│ iters")
 _NODE = re.compile(r"([│ ]*)[├╰]─ (.*)")
 _QUANTITY = re.compile(rf"(?<!\S)({NUMBER})(?: (\S+))? *$")
 _COLUMNS = 6
-_SPELLINGS = {"m": "min", "d": "days"}
 # AllocProfiler's tallies each have a count and a size. It prints none that is zero.
 _TALLIES = {
     ("alloc:", "count"): "allocations",
@@ -77,7 +86,7 @@ def _is_whole_row(line: str) -> bool:
 def _amount(cell: str) -> tuple[float | None, Unit]:
     if not (found := _QUANTITY.search(cell)):
         return None, SECONDS
-    return number(found[1]), parse_unit(_SPELLINGS.get(found[2], found[2])) if found[2] else COUNT
+    return number(found[1]), printed_unit(found[2]) if found[2] else COUNT
 
 
 def _timing(name: str, first: str, cells: list[str]) -> list[Result]:
@@ -101,7 +110,7 @@ def _further(leaf: _Leaf, cell: str) -> list[Result]:
 
 def _completed(leaf: _Leaf, tallies: set[str], failure: str | None) -> list[Result]:
     if not leaf.results:
-        return [failed(leaf.name, failure or "it started but gave no result")]
+        return [unfinished(leaf.name, failure)]
     given = {each.metric for each in leaf.results}
     return leaf.results + [
         measured(leaf.name, metric, BYTES if unit == "B" else COUNT, 0.0)

@@ -22,6 +22,7 @@ from benchgate.formats.results import (
     median,
     optional,
     skipped,
+    unfinished,
 )
 from benchgate.model.directions import Direction
 from benchgate.model.units import Unit, counts_collections, metric_name, parse_unit
@@ -175,8 +176,7 @@ class _Log:
     def _abandon_running(self) -> None:
         if self._running:
             package = self.packages[-1]
-            reason = package.failure or "it started but gave no result"
-            package.problems.setdefault(self._running, failed(self._running, reason))
+            package.problems.setdefault(self._running, unfinished(self._running, package.failure))
             self._running = ""
 
 

@@ -42,8 +42,9 @@ _KNOWN_COUNTERS = {
 
 _HEADER = re.compile(r"\nBenchmark +Time +CPU +Iterations")
 _ROW = re.compile(
-    rf"\n(\S+(?: \S+)*?) +(?:({NUMBER}) ([mun]?s) +({NUMBER}) \3 +\d+\b|(ERROR OCCURRED|SKIPPED): '(.*)')"
+    rf"\n(\S++(?: \S++)*?) ++(?:({NUMBER}) ([mun]?s) +({NUMBER}) \3 +\d+\b|(ERROR OCCURRED|SKIPPED): '(.*)')"
 )
+_PARAMETER = re.compile(r"/([^/:]*):([^/:]*)(?![^/])")
 _RUNNING = re.compile(r"\nRunning (.+)(?=\nRun on \()")
 _COUNTER = re.compile(r" (\w+)=[-\d]")
 _SAMPLED_LENGTH = 100_000  # of a table, to name its counters
@@ -149,7 +150,7 @@ def results_of(rows: list[Row], higher_is_better: bool, source: Source = ()) -> 
     results: list[Result] = []
     # With random interleaving, the rows are in any order.
     for (name, *_), case in sorted(cases.items(), key=lambda each: each[0][1:]):
-        parameters = dict(part.split(":", 1) for part in name.split("/")[1:] if part.count(":") == 1)
+        parameters = dict(_PARAMETER.findall(name))
         results += parameterized(_case_results(name, case, higher_is_better), parameters, source)
     return numbered(results)
 
@@ -160,7 +161,7 @@ def _counters(fields: dict[str, Any]) -> dict[str, float]:
         for key, value in fields.items()
         if key not in _NOT_COUNTERS and type(value) in (int, float)
     }
-    return convert(numbers, dict[str, float])
+    return numbers and convert(numbers, dict[str, float])
 
 
 def _case_and_aggregate(row: Row, names: set[str]) -> tuple[str, str]:

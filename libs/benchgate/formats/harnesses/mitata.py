@@ -7,11 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from benchgate.formats.document import Document, convert, starts_with_object
-from benchgate.formats.logs import number, refuse_cut
+from benchgate.formats.logs import number, printed_unit, refuse_cut, stretches
 from benchgate.formats.model import Output, Result
 from benchgate.formats.namesakes import Block, numbered, under_headings
 from benchgate.formats.results import NANOSECONDS, as_texts, failed, listed, measured, on_basis
-from benchgate.model.units import parse_unit
 
 _HARNESS = "mitata"
 _HEADER = re.compile(r"\nbenchmark +(?:avg|time \(avg\)) +\(min … max\) +p75 (?:/ p99| +p99 +p99[59]).*")
@@ -20,7 +19,6 @@ _LINE = re.compile(
     r"|error: (?P<error>.*)))"
 )
 _OWN_LINE = re.compile(r"^(clk|cpu|runtime): |^ |^summary")
-_SPELLINGS = {"m": "min"}
 
 
 class _Stats(Struct):
@@ -94,18 +92,17 @@ def _result(group: str | None, run: _Run) -> Result:
 
 def read_text(document: Document) -> Iterator[Output]:
     log = document.log
-    headers = list(_HEADER.finditer(log))
-    if not headers or "\nfile://" in log:  # Deno's table once had these columns
+    if not _HEADER.search(log) or "\nfile://" in log:  # Deno's table once had these columns
         return
     refuse_cut(log, lambda line: re.search(r"^\S.*  \d", line) and "/iter" not in line)
     blocks = []
-    for header, following in zip(headers, [*headers[1:], None], strict=False):
+    for header, limit in stretches(_HEADER, log):
         group, end, results = None, header.end(), []
-        for line in _LINE.finditer(log, end, following.start() if following else len(log)):
+        for line in _LINE.finditer(log, end, limit):
             if line["name"] is None:
                 group = line["group"]
             elif line["value"]:
-                unit = on_basis(parse_unit(_SPELLINGS.get(line["unit"], line["unit"])), "mean")
+                unit = on_basis(printed_unit(line["unit"]), "mean")
                 value = number(line["value"].replace("'", ""))
                 results.append(measured(_name(group, line["name"]), unit.metric, unit, value))
             elif log.startswith("  ", line.end("name")):  # and not some program's "fatal error: "

@@ -1,7 +1,10 @@
 """The files that the Rust crates alloc_tracker and all_the_time write for each operation."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
+
+from msgspec import UNSET, UnsetType, defstruct
 
 from benchgate.formats.document import Document, convert
 from benchgate.formats.model import Output, Result
@@ -25,14 +28,24 @@ def read_all_the_time(document: Document) -> Iterator[Output]:
             yield Output("all-the-time", [_result(value, "processor_time_nanos", "cpu_time", NANOSECONDS)])
 
 
+@cache
+def _shape(quantity: str) -> Any:
+    """Returns a struct for the keys that end in this quantity, such as `slope_bytes_per_iteration`."""
+    numbers = ("slope", "mean", "interval_low", "interval_high")
+    fields: list[Any] = [
+        (each, float | UnsetType | None, UNSET if each == "slope" else None) for each in numbers
+    ]
+    return defstruct(
+        quantity, [("operation", str), *fields], rename={each: f"{each}_{quantity}" for each in numbers}
+    )
+
+
 def _result(operation: dict[str, Any], quantity: str, metric: str, unit: Unit) -> Result:
     """Returns a quantity per iteration: its slope, which leaves out warm-up, or in older files its mean."""
-    name = convert(operation["operation"], str)
-    fields = [
-        operation.get(f"{prefix}_{quantity}") for prefix in ("slope", "mean", "interval_low", "interval_high")
-    ]
-    slope, mean, low, high = convert(fields, list[float | None])
-    value = slope if f"slope_{quantity}" in operation else mean
+    stated = convert(operation, _shape(quantity))
+    value = stated.mean if stated.slope is UNSET else stated.slope
     if value is None:
-        return skipped(name, "no iteration was measured", metric, unit)
-    return measured(name, metric, unit, value, interval=(low, high))
+        return skipped(stated.operation, "no iteration was measured", metric, unit)
+    return measured(
+        stated.operation, metric, unit, value, interval=(stated.interval_low, stated.interval_high)
+    )

@@ -18,7 +18,8 @@ _MEDIAN = on_basis(MILLISECONDS, "median")
 
 _HEADER = re.compile(r" name +hz +min +max +mean ")
 _SYMBOL = r"[^\x00-\x7f]{1,3}"
-_NUMBERS = re.compile(rf"(?<=\S)((?: ++{NUMBER}){{8}}) +[^\d\s]*({NUMBER})% +\d+(.*)")
+_BULLET = re.compile(rf"^{_SYMBOL} ")
+_NUMBERS = re.compile(rf"( (?<=\S ) *+{NUMBER}(?: ++{NUMBER}){{7}}) +[^\d\s]*({NUMBER})% +\d+(.*)")
 # A file, a suite or a test: a tick, perhaps a project, the name, perhaps a count, and how long it took.
 _TITLE = re.compile(rf"( +){_SYMBOL} (?:\|.*?\| | \S+  )?(.*?)(?: \(\d+[^()]*\))?(?: [\d.]+m?s)?")
 _SUMMARY = re.compile(r"\n  \S.* - (.+)((?:\n    \S+x faster than .*)+)")
@@ -130,7 +131,7 @@ def read_text(document: Document) -> Iterator[Output]:
     for line in log.split("\n"):
         if in_table and "%" in line and (row := _NUMBERS.search(line)):
             if "(baseline)" not in row[3]:
-                benchmark = re.sub(rf"^{_SYMBOL} ", "", line[: row.start()].strip())
+                benchmark = _BULLET.sub("", line[: row.start()].strip())
                 name = " > ".join([*titles.values(), benchmark])
                 seen[name] += 1
                 results[name, row[1]] = result = _printed_result(name, row)
@@ -150,7 +151,8 @@ def read_text(document: Document) -> Iterator[Output]:
 
 
 def _printed_result(name: str, row: re.Match[str]) -> Result:
-    hertz, _, _, mean, *_ = map(number, row[1].split())
+    cells = row[1].split()
+    hertz, mean = number(cells[0]), number(cells[3])
     # Both columns are rounded to a few decimals, so the larger number is the more precise.
     value = 1000 / hertz if hertz > mean >= 0 else mean
     return measured(name, "time", MILLISECONDS, value, interval=around(value, value * number(row[2]) / 100))

@@ -1,5 +1,6 @@
 """Reads the histories that other tools keep."""
 
+import re
 from itertools import pairwise
 from pathlib import Path
 
@@ -7,12 +8,14 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.document import OPENS_AS_JSON, decode, naming
 from benchgate.formats.harnesses.csv import has_result_columns
 from benchgate.formats.histories.csv import read_long, read_wide, write_long_csv
-from benchgate.formats.histories.data_js import OPENING, read_data_js
 from benchgate.formats.model import Output
 from benchgate.formats.reading import read_results
 from benchgate.formats.tables import COMMIT_COLUMNS, column_key, read_table
 
 __all__ = ["read_history", "write_long_csv"]
+
+# The action can also keep the same object as plain JSON.
+_DATA_JS = re.compile(r'\s*(?:window\.BENCHMARK_DATA\s*=|(?=\{\s*"(?:lastUpdate|repoUrl|entries)"))')
 
 
 def read_history(path: str, *, higher_is_better: bool = False) -> list[list[Output]]:
@@ -35,8 +38,10 @@ def _read_file(text: str, higher_is_better: bool) -> list[list[Output]] | None:
     """Returns the runs in data.js or CSV. None for other JSON, whose results each name their own commit."""
     if not text.strip():
         raise InvalidInput("is empty; export the history again")
-    if OPENING.match(text):
-        return read_data_js(text, higher_is_better)
+    if opening := _DATA_JS.match(text):
+        from benchgate.formats.histories.data_js import read_data_js  # with ten harnesses' readers
+
+        return read_data_js(text[opening.end() :], higher_is_better)
     if OPENS_AS_JSON.match(text):
         return None
     table = read_table(text, lambda keys: len(keys) > 1 and not keys.isdisjoint(COMMIT_COLUMNS))

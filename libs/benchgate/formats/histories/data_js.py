@@ -32,8 +32,6 @@ from benchgate.formats.results import SECONDS, around, as_texts, measured, param
 from benchgate.model.directions import HIGHER, LOWER, Direction
 from benchgate.model.units import is_timed, parse_unit
 
-# The action can also keep the same object as plain JSON.
-OPENING = re.compile(r'\s*(?:window\.BENCHMARK_DATA\s*=|(?=\{\s*"(?:lastUpdate|repoUrl|entries)"))')
 _GO_NAME = re.compile(r"(\S+)(?: \((\S+)\))?( - \S+)?")
 
 
@@ -60,7 +58,8 @@ class _Data(Struct, rename="camel"):
 
 
 def read_data_js(text: str, higher_is_better: bool) -> list[list[Output]]:
-    data: _Data = parse_json(OPENING.sub("", text, count=1).rstrip().removesuffix(";"), _Data)
+    """Reads the object that the script assigns."""
+    data: _Data = parse_json(text.rstrip().removesuffix(";"), _Data)
     outputs = []
     for suite, runs in data.entries.items():
         for run in runs:

@@ -12,10 +12,10 @@ import numpy as np
 
 from benchgate.model.arrays import Floats
 from benchgate.model.metric_settings import Metric
-from benchgate.model.patterns import matches
+from benchgate.model.patterns import matches, selects
 from benchgate.model.policy_settings import Policy
 from benchgate.model.reports import is_worse
-from benchgate.model.settings import Budget, Settings, selects
+from benchgate.model.settings import Budget, Settings
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate_analysis.runs import Measure
 
