@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +18,13 @@ SeriesIds = NDArray[np.uint64]
 _UNKNOWN = np.float64(np.nan).tobytes()
 
 
+@lru_cache(maxsize=64)
 def no_intervals(count: int) -> Floats:
     """Returns unknown intervals that take no memory."""
     return np.ndarray((2, count), np.float64, _UNKNOWN, strides=(0, 0))
 
 
+@lru_cache(maxsize=64)
 def no_samples(count: int) -> Repeats:
     """Returns empty samples that take no memory."""
     return Repeats(np.empty(0), np.ndarray(count + 1, np.int64, bytes(8), strides=(0,)))
@@ -70,11 +73,12 @@ class Results:
     def take(self, positions: Ints) -> "Results":
         series = self.series[positions]
         kept = set(series.tolist()) if self.errors or self.sketches else set()
+        # Most results of a large import have neither, and empty columns would be more than half of their size.
         return Results(
             series,
             self.values[positions],
-            self.intervals[:, positions],
-            self.samples.take(positions),
+            no_intervals(len(series)) if np.isnan(self.intervals).all() else self.intervals[:, positions],
+            self.samples.take(positions) if len(self.samples.values) else no_samples(len(series)),
             {key: text for key, text in self.errors.items() if key in kept},
             self.skipped & kept,
             {key: sketch for key, sketch in self.sketches.items() if key in kept},

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class RunColumns:
             check_column(batch, column)
         self.result_count += len(layout.ids)
         self._batches.append((_stated(batch, layout), layout.scales, layout.never_negative))
-        self._counts.append(np.asarray(batch.sample_counts, np.int64))
+        self._counts.append(np.asarray(batch.sample_counts or (), np.int64))
         self._starts.append(len(self._samples))
         self.add_samples(batch.samples)
 
@@ -46,20 +47,15 @@ class RunColumns:
         parts, scales, never_negative = zip(*self._batches, strict=True)
         results = replace(Results.joined(parts), samples=self._repeats())
         _complete(results, np.concatenate(scales), np.concatenate(never_negative))
-        results = results.take(results.series.argsort())
-        # Most results of a large import have neither, and empty columns would be more than half of their size.
-        return replace(
-            results,
-            intervals=no_intervals(len(results)) if np.isnan(results.intervals).all() else results.intervals,
-            samples=results.samples if self._samples else no_samples(len(results)),
-        )
+        return results.take(results.series.argsort())
 
     def _repeats(self) -> Repeats:
-        sent = np.diff([*self._starts, len(self._samples)])
-        for counts, count in zip(self._counts, sent, strict=True):
-            if counts.sum() != count:
+        for counts, (start, end) in zip(
+            self._counts, pairwise([*self._starts, len(self._samples)]), strict=True
+        ):
+            if (len(counts) and counts.sum()) != end - start:
                 raise InvalidInput(
-                    f"a batch's sample_counts add up to {counts.sum()}, but it has {count} samples"
+                    f"a batch's sample_counts add up to {counts.sum()}, but it has {end - start} samples"
                 )
         if not self._samples:
             return no_samples(self.result_count)
@@ -73,9 +69,10 @@ class RunColumns:
 def _stated(batch: ResultBatch, layout: Layout) -> Results:
     """Returns a batch's results as the harness stated them, without their samples."""
     ids = layout.ids
-    skipped = [row for row, is_skipped in enumerate(batch.skipped) if is_skipped]
+    # Going through an empty field of a message costs as much as twenty of its entries.
+    skipped = [row for row, is_skipped in enumerate(batch.skipped or ()) if is_skipped]
     errors = dict.fromkeys(skipped, "skipped")
-    errors |= {row: shortened_error(text) for row, text in enumerate(batch.errors) if text}
+    errors |= {row: shortened_error(text) for row, text in enumerate(batch.errors or ()) if text}
     return Results(
         ids,
         np.asarray(batch.values or np.nan) * layout.scales,
@@ -83,7 +80,7 @@ def _stated(batch: ResultBatch, layout: Layout) -> Results:
         no_samples(len(ids)),
         {int(ids[row]): text for row, text in errors.items()},
         frozenset([int(ids[row]) for row in skipped]),
-        {int(ids[row]): sketch for row, sketch in enumerate(batch.sketches) if sketch},
+        {int(ids[row]): sketch for row, sketch in enumerate(batch.sketches or ()) if sketch},
     )
 
 
@@ -112,7 +109,7 @@ def _complete(results: Results, scales: Floats, never_negative: Bools) -> None:
 
 def _unusable(values: Floats, repeats: Repeats, never_negative: Bools) -> dict[int, str]:
     """Returns an error for each row whose value or any sample is no measurement."""
-    if all(each.min(initial=0) >= 0 and each.max(initial=0) < np.inf for each in (values, repeats.values)):
+    if all(each.min() >= 0 and each.max() < np.inf for each in (values, repeats.values) if len(each)):
         return {}
     found: dict[int, float] = {}
     for numbers, offsets in ((values, np.arange(len(values) + 1)), (repeats.values, repeats.offsets)):

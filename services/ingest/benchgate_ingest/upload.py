@@ -71,7 +71,7 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
             environments[layout.environment.id] = layout.environment
         if part.more_samples:
             columns.add_samples(part.more_samples)
-        profiles += (_add_profile(upload, each) for each in part.profiles)
+        profiles += (_add_profile(upload, each) for each in part.profiles or ())
     if header is None:
         raise InvalidInput("the upload has no run")
     _add_run(upload, header, columns.finish(), environments, profiles)
@@ -96,7 +96,7 @@ def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iter
         ):
             if count > most:
                 raise InvalidInput(f"the upload has over {most:,} {what}; send it in several calls")
-        for profile in (each for part in request.runs for each in part.profiles):
+        for profile in (each for part in request.runs for each in part.profiles or ()):
             profiles, profile_bytes = profiles + 1, profile_bytes + profile.ByteSize()
             check_amount(profiles, profile_bytes)
         commits += map(deepcopy, request.commits)  # originals would keep the whole request in memory
@@ -121,7 +121,8 @@ def content_hash(results: Results) -> int:
         """Yields `repr(sparse)` in pieces. Stored ids depend on this exact text."""
         for opening, items in zip(("([", "], [", "], ["), sparse, strict=True):
             yield opening
-            yield from (f"{', ' if index else ''}{item!r}" for index, item in enumerate(items))
+            for index, item in enumerate(items):
+                yield f"{', ' if index else ''}{item!r}"
         yield "])"
 
     return hash64_with_long_text(
@@ -160,7 +161,7 @@ def _add_run(
     if len(twice := results.series[1:][results.series[1:] == results.series[:-1]]):
         first = upload.series[int(twice[0])]
         raise InvalidInput(f"{first.name} ({first.metric}) comes twice in the run; send repeats as samples")
-    for (name, _), count in Counter((each.name, each.cost) for each in profiles).most_common(1):
+    for (name, _), count in Counter((each.name, each.cost) for each in profiles).items():
         if count > 1:
             raise InvalidInput(f"{name[:80]!r} has {count} profiles of the same cost in the run; send one")
     content = content_hash(results)
