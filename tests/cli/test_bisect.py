@@ -49,6 +49,17 @@ def test_a_pattern_follows_the_benchmark_that_changed_and_says_so(project, line)
     assert "1 commit left" in outcome.err
 
 
+def test_a_few_pages_of_memory_are_followed_only_if_they_are_asked_for(project):
+    def commit(seconds, kibibytes):
+        rows = f"name,metric,value,unit\napp,time,{seconds},s\napp,peak_bytes,{kibibytes},KiB\n"
+        return project.commit(files={"results.csv": rows})
+
+    good, bigger, quicker = commit(2, 900), commit(2, 1024), commit(1, 1024)
+    for options, culprit in ((), quicker), (("--metric", "peak_bytes"), bigger):
+        answer = project.ok("bisect", "--json", "--good", good, *options, "cat", "results.csv").json
+        assert answer["commit"] == culprit
+
+
 def test_ends_that_are_alike_are_not_reproduced(project, line):
     answer = bisect(project, line[0], "--bad", line[4], *HARNESS)
     assert (answer["outcome"], answer["commit"], len(answer["probes"])) == ("not_reproduced", None, 2)

@@ -26,12 +26,13 @@ _ALLOCATED_BYTES_FLOOR = 8.0
 _MEAN_ALLOCATIONS_FLOOR = 0.05
 # One collection may fall just inside or just outside the measurement.
 _COLLECTIONS_FLOOR = 2.0
+# Resident memory moves with addresses and the page cache, and on x86-64 by huge pages of 2 MiB.
+RESIDENT_FLOOR = 3 << 20
 # Of what benchgate measures itself, by harness and unit.
 _OWN_FLOORS: dict[tuple[str, str], dict[str, float]] = {
     # A process's start varies by some tenths of a millisecond, with its path and environment too.
     (TIMED, "s"): {"min_change": 0.0005},
-    # Resident memory moves with addresses and the page cache, and on x86-64 by huge pages of 2 MiB.
-    (TIMED, "B"): {"min_change": 3 << 20, "min_change_percent": 5},
+    (TIMED, "B"): {"min_change": RESIDENT_FLOOR, "min_change_percent": 5},
     # An ordinary change adds some code, and a program may hold the path where it was built.
     (SIZES, "B"): {"min_change_percent": 1},
 }

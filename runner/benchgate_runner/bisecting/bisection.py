@@ -17,7 +17,7 @@ from benchgate.model.units import is_timed
 from benchgate.report.words import amount, count_of, short_commit
 from benchgate.stats.bisection import Outcome, Search
 from benchgate.stats.causes import worse_by
-from benchgate.stats.defaults import COUNTED_FLOOR, TIMING_FLOOR
+from benchgate.stats.defaults import COUNTED_FLOOR, RESIDENT_FLOOR, TIMING_FLOOR
 from benchgate.stats.sequential import BUILD_NOISE
 from benchgate.v1.records_pb2 import Cause, Commit
 from benchgate.v1.verdict_pb2 import Row
@@ -192,6 +192,8 @@ class Bisection:
         self._searches = {key: entry for key, entry in self._searches.items() if key in present}
         for key, (first, search) in self._searches.items():
             search.add(position, readings[key].value_on_scale_of(first))
+        worth_it = {key: entry for key, entry in self._searches.items() if not _is_a_few_pages(*entry)}
+        self._searches = worth_it or self._searches
         if self.search.ends_differ:
             self._searches = {(self.series.name, self.series.metric): self._leader()}
 
@@ -228,3 +230,10 @@ class _EndFails(InvalidInput):
 
 def _got_worse(series: Reading, search: Search) -> bool:
     return search.ends_differ and (search.runs.difference(0, search.last) > 0) == series.lower_is_better
+
+
+def _is_a_few_pages(series: Reading, search: Search) -> bool:
+    """Whether it is memory that hardly moved. That repeats so well that it would be chosen before a slower time."""
+    if series.metric != "peak_bytes" or not search.ends_differ:
+        return False
+    return abs(search.runs.level(search.last) - search.runs.level(0)) < RESIDENT_FLOOR
