@@ -15,7 +15,7 @@ from benchgate.model.reports import Report
 from benchgate.stats.causes import find_causes, pooled, worse_by
 from benchgate.v1.records_pb2 import Cause, Run
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Row
-from benchgate_runner.clock import Clock
+from benchgate_runner.clock import Clock, TimeIsUp
 from benchgate_runner.counts import has_callgrind
 from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.recording import SideRun
@@ -76,6 +76,12 @@ class Explainer:
                             )
                     except DriverError as error:
                         logger.info(f"There is no profile of its {cost.replace('_', ' ')}: {error}")
+                    except TimeIsUp:
+                        if not found:
+                            logger.info(
+                                "There is no profile, since its time ran out. The machine may be busy."
+                            )
+                        raise
                     if cost in found and found[cost].causes:
                         break
         return list(found.values())
