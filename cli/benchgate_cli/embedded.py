@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from benchgate.errors import Damaged
+from benchgate.errors import Damaged, InvalidInput
 from benchgate_cli.output import say
 
 if TYPE_CHECKING:
@@ -36,6 +37,11 @@ def embedded_services(path: Path, *, is_cache: bool = False) -> Iterator[str]:
         if served_at:
             yield served_at
             return
+        if not find_spec("clickhouse_connect"):
+            raise InvalidInput(
+                "the light benchgate-client package has no embedded store; "
+                "use a server (--server or BENCHGATE_SERVER), or install benchgate itself"
+            )
         loading = _load()  # a command that found a server is spared this
         store = _open_store(folder, is_cache=is_cache)
         from benchgate.bus.local import LocalBus

@@ -27,10 +27,10 @@ COMMANDS = {
     "check": "Say whether this change may merge.",
     "ack": "Accept regressions that are intended.",
     "unack": "Take an acknowledgement back.",
-    "compare": "Compare two result files, with no store.",
+    "compare": "Compare two tags, branches, commits or result files.",
     "backtest": "Replay history to see how often each rule blocks wrongly or misses.",
     "scan": "Find steps and drifts on main.",
-    "history": "Chart one benchmark, with its findings.",
+    "history": "List how each benchmark stands, or chart one.",
     "bless": "Accept a new level from a commit on.",
     "unbless": "Take a blessing back.",
     "exclude": "Leave a bad run out of history.",
@@ -42,7 +42,7 @@ COMMANDS = {
     "runner": "Take jobs from the server and measure them here.",
     "import": "Load a history that another tool kept.",
     "export": "Write the history as CSV.",
-    "archive": "Move a history between a store and an archive, or thin the archive.",
+    "archive": "Write, load or thin an archive of the history.",
     "site": "Write the pages as a static site.",
     "serve": "Serve the gRPC API and the pages.",
     "token": "Create, list and revoke access tokens.",
@@ -61,12 +61,6 @@ _HOMES = {name: f"{module}:{name}" for module, names in _SHARED_MODULES.items() 
 _HOMES["import"] = "import_history:command"
 
 
-def _left_out(error: ModuleNotFoundError, cure: str) -> click.ClickException:
-    return click.ClickException(
-        f"this needs {error.name}, which the light benchgate-client package leaves out; {cure}"
-    )
-
-
 @contextmanager
 def _expected_failures() -> Iterator[None]:
     try:
@@ -74,7 +68,9 @@ def _expected_failures() -> Iterator[None]:
     except BrokenPipeError:  # its reader has seen enough, as `head` does
         raise click.exceptions.Exit(BY_SIGNAL + signal.SIGPIPE) from None
     except ModuleNotFoundError as error:
-        raise _left_out(error, "use a server (--server), or install benchgate itself") from error
+        raise click.ClickException(
+            f"this needs {error.name}, which the light benchgate-client package leaves out; install benchgate itself"
+        ) from error
     except UnicodeError as error:
         raise click.ClickException(
             "an argument, path or branch name is not valid UTF-8; rename it"
@@ -118,10 +114,7 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         home = _HOMES.get(cmd_name, f"{cmd_name}:command")
-        try:
-            command: click.Command = resolve_name(f"benchgate_cli.commands.{home}")
-        except ModuleNotFoundError as error:
-            raise _left_out(error, "install benchgate itself") from error
+        command: click.Command = resolve_name(f"benchgate_cli.commands.{home}")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -60,4 +60,5 @@ def test_commands_work_against_a_server_without_the_rest(forge, tmp_path):
     assert light("ack", "*", "--reason", "intended").returncode == 0
     assert (light("check").returncode, forge.api.state(head)) == (0, "success")
     assert "use a server" in light("check", server="").stderr
-    assert "leaves out; install benchgate itself" in light("runner").stderr
+    for command in (["runner"], ["site", tmp_path / "site"]):
+        assert "leaves out; install benchgate itself" in light(*command).stderr

@@ -42,7 +42,7 @@ REASONS: dict[int, str] = {
     pb.REASON_LAYOUT: "It runs the same instructions as before, which the linker has put at other addresses. "
     "That does not block.",
     pb.REASON_UNAFFECTED: "Nothing that it depends on differs from the base's.",
-    pb.REASON_COUNTED: "It runs another number of instructions, by more than counts vary.",
+    pb.REASON_COUNTED: "Its number of instructions has moved by more than counts vary.",
     pb.REASON_OVER_BUDGET: "Beyond a `[[budget]]` of benchgate.toml.",
     pb.REASON_BENCHMARK_EDITED: "The benchmark itself was edited, so the two sides did different work. "
     "It is judged again once the target branch has this version.",
