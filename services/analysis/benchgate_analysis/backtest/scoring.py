@@ -1,8 +1,11 @@
 """Counts what each rule gets right and wrong over the replayed commits."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
 from statistics import fmean, median
 
 import numpy as np
@@ -38,28 +41,37 @@ STOCK_POLICIES: dict[str, AnyPolicy] = {
 
 
 class Planted:
-    """A trial and the rows to slow down in it. A policy of None is the one that the settings choose."""
+    """A trial with some of its rows slowed by one size. A policy of None is the one that the settings choose."""
 
-    def __init__(self, trial: Trial, rows: Bools) -> None:
+    def __init__(self, trial: Trial, rows: Bools, percent: int) -> None:
         self.trial = trial
         self.rows = rows
-        self._units = [measure.unit for measure in trial.measures]
-        self._first_runs: dict[tuple[AnyPolicy | None, float], Judgement] = {}
+        self.percent = percent
+        self._evidence = slowed(trial.evidence, rows, percent / 100)
 
-    def first_run(self, policy: AnyPolicy | None, size: float) -> Judgement:
-        """Returns the judgement on one run, which is cached since a rule is scored with and without a second."""
-        if (policy, size) not in self._first_runs:
-            self._first_runs[policy, size] = self._judge(policy, size, self.trial.evidence)
-        return self._first_runs[policy, size]
+    def first_run(self, policy: AnyPolicy | None) -> Judgement:
+        if not policy:
+            return self._as_set
+        return judge_under(policy, self._without_floors, self.trial.units)
 
-    def both_runs(self, policy: AnyPolicy | None, size: float) -> Judgement:
-        runs = np.vstack([self.trial.evidence.candidate, self.trial.next_run])
-        return self._judge(policy, size, replace(self.trial.evidence, candidate=runs))
+    def asks_again(self, judgement: Judgement) -> bool:
+        return bool(unsettled(self._evidence, judgement)[self.trial.may_block].any())
 
-    def _judge(self, policy: AnyPolicy | None, size: float, evidence: Evidence) -> Judgement:
-        if policy:
-            evidence = replace(evidence, relative_floor=np.full(len(self._units), np.nan))
-        return judge_under(policy or self.trial.policy, slowed(evidence, self.rows, size), self._units)
+    def confirmed(self) -> Judgement:
+        """Returns the settings' judgement, after a second run if `benchgate run` would take one."""
+        trial = self.trial
+        if not self.asks_again(self._as_set):
+            return self._as_set
+        both = replace(trial.evidence, candidate=np.vstack([trial.evidence.candidate, trial.next_run]))
+        return judge_under(trial.policy, slowed(both, self.rows, self.percent / 100), trial.units)
+
+    @cached_property
+    def _as_set(self) -> Judgement:
+        return judge_under(self.trial.policy, self._evidence, self.trial.units)
+
+    @cached_property
+    def _without_floors(self) -> Evidence:
+        return replace(self._evidence, relative_floor=np.full(len(self.rows), np.nan))
 
 
 @dataclass(slots=True)
@@ -73,13 +85,19 @@ class RuleScore:
     suspects: list[bool] = field(default_factory=list)
     caught: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
 
-    def judge(self, planted: Planted, size: float) -> tuple[Judgement, bool]:
-        """Returns the last judgement, and whether the first called for another run."""
-        trial, judgement = planted.trial, planted.first_run(self.policy, size)
-        asks_again = bool(unsettled(trial.evidence, judgement)[trial.may_block].any())
-        if asks_again and self.confirms:
-            judgement = planted.both_runs(self.policy, size)
-        return judgement, asks_again
+    def add(self, plantings: Sequence[Planted]) -> None:
+        """Tallies one commit: its trials as they were measured, and with each slowdown."""
+        false_block = suspect = False
+        for planted in plantings:
+            first = planted.first_run(self.policy)
+            last = planted.confirmed() if self.confirms else first
+            if planted.percent:
+                self.caught[planted.percent] += (last.call[planted.rows] == Call.REGRESSED).tolist()
+            else:
+                false_block |= bool(planted.trial.wrongly_blocked(last).any())
+                suspect |= planted.asks_again(first)
+        self.false_blocks.append(false_block)
+        self.suspects.append(suspect)
 
     def score(self) -> PolicyScore:
         return PolicyScore(
@@ -104,7 +122,8 @@ class Scoreboard:
         self._rules = [RuleScore(own, None), RuleScore(f"{own}, confirmed", None, confirms=True)]
         self._rules += [RuleScore(rule, STOCK_POLICIES[rule]) for rule in dict.fromkeys(rules) if rule != own]
         self._random = np.random.default_rng(seed)
-        self._noise: dict[Measure, list[tuple[float, float]]] = defaultdict(list)
+        self._noise: dict[Measure, list[float]] = defaultdict(list)
+        self._detectable: dict[Measure, list[float]] = defaultdict(list)
         self._blamed: Counter[Measure] = Counter()
         self.replayed = 0
 
@@ -112,40 +131,33 @@ class Scoreboard:
     def add(self, trials: Sequence[Trial]) -> None:
         """Scores one commit. Every rule gets the same planted rows."""
         self.replayed += 1
-        plantings = [Planted(trial, self._choose_rows(trial)) for trial in trials]
+        plantings = []
+        for trial in trials:
+            rows = self._choose_rows(trial)
+            plantings.append(as_measured := Planted(trial, rows, 0))
+            plantings += [Planted(trial, rows, percent) for percent in SLOWDOWN_PERCENTS if rows.any()]
+            self._note_noise(trial, as_measured.first_run(None))
         for each in self._rules:
-            false_block = suspect = False
-            for planted in plantings:
-                trial, rows = planted.trial, planted.rows
-                judgement, asks_again = each.judge(planted, 0.0)
-                wrong = (judgement.call == Call.REGRESSED) & trial.may_block & trial.innocent
-                false_block, suspect = false_block or bool(wrong.any()), suspect or asks_again
-                if each is self._rules[0]:
-                    self._note_noise(trial, judgement, wrong)
-                for percent in SLOWDOWN_PERCENTS if rows.any() else ():
-                    calls = each.judge(planted, percent / 100)[0].call
-                    each.caught[percent] += (calls[rows] == Call.REGRESSED).tolist()
-            each.false_blocks.append(false_block)
-            each.suspects.append(suspect)
+            each.add(plantings)
 
     def scores(self) -> list[PolicyScore]:
         return [each.score() for each in self._rules]
 
     def noisiest(self) -> list[NoisyBenchmark]:
+        noise = {measure: 100 * median(seen) for measure, seen in self._noise.items()}
         found = []
-        for measure, seen in self._noise.items():
-            noises, limits = zip(*seen, strict=True)
-            known = [limit for limit in limits if np.isfinite(limit)]
+        for measure in sorted(noise, key=lambda each: (-noise[each], each.name))[:_NOISIEST]:
+            known = list(filter(math.isfinite, self._detectable[measure]))
             found.append(
                 NoisyBenchmark(
                     name=measure.name,
                     metric=measure.metric,
-                    noise_percent=100 * median(noises),
+                    noise_percent=noise[measure],
                     detectable_percent=100 * median(known) if known else None,
                     false_blocks=self._blamed[measure],
                 )
             )
-        return sorted(found, key=lambda each: (-each.noise_percent, each.name))[:_NOISIEST]
+        return found
 
     def _choose_rows(self, trial: Trial) -> Bools:
         # A zero cannot be made slower by a percentage, and a row that really moved would block anyway.
@@ -154,9 +166,13 @@ class Scoreboard:
         rows[self._random.permutation(eligible)[: max(1, len(eligible) // _ROWS_PER_SLOWDOWN)]] = True
         return rows
 
-    def _note_noise(self, trial: Trial, judgement: Judgement, wrong: Bools) -> None:
+    def _note_noise(self, trial: Trial, judgement: Judgement) -> None:
         with np.errstate(all="ignore"):
             detectable = np.abs(judgement.limit / judgement.level - 1)
-        for row in np.flatnonzero(np.isfinite(judgement.noise)).tolist():
-            self._noise[trial.measures[row]].append((float(judgement.noise[row]), float(detectable[row])))
-        self._blamed.update(trial.measures[row] for row in np.flatnonzero(wrong).tolist())
+        for measure, noise, least in zip(
+            trial.measures, judgement.noise.tolist(), detectable.tolist(), strict=True
+        ):
+            if math.isfinite(noise):
+                self._noise[measure].append(noise)
+                self._detectable[measure].append(least)
+        self._blamed.update(compress(trial.measures, trial.wrongly_blocked(judgement).tolist()))

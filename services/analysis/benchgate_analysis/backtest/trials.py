@@ -15,8 +15,9 @@ from benchgate.model.arrays import Bools, Floats
 from benchgate.model.identity import comparable
 from benchgate.model.policy_settings import AnyPolicy
 from benchgate.report.words import count_of
+from benchgate.stats.call import Call
 from benchgate.stats.columns import close_holes
-from benchgate.stats.evidence import Evidence
+from benchgate.stats.evidence import Evidence, Judgement
 from benchgate.stats.planting import lasted
 from benchgate.store import Store
 from benchgate.v1.backtest_pb2 import BacktestRequest
@@ -46,11 +47,15 @@ class Trial:
     """The series of one replayed commit that are judged together, and what later commits say of them."""
 
     measures: list[Measure]
+    units: list[str]  # theirs
     policy: AnyPolicy  # as the settings choose
     evidence: Evidence
     may_block: Bools
     innocent: Bools  # the following commits do not bear out a move
     next_run: Floats  # the next measurement of each series, which stands in for a confirming run
+
+    def wrongly_blocked(self, judgement: Judgement) -> Bools:
+        return np.asarray((judgement.call == Call.REGRESSED) & self.may_block & self.innocent)
 
 
 def choose_replays(journal: Journal, request: BacktestRequest, branch: str, count: int) -> list[Replay]:
@@ -119,6 +124,7 @@ def read_trials(store: Store, replay: Replay) -> Iterator[Trial]:
                 own = [measures[column] for column in group.columns[keep].tolist()]
                 yield Trial(
                     measures=own,
+                    units=[each.unit for each in own],
                     policy=group.policy,
                     evidence=evidence,
                     may_block=np.array([not settings.only_reports(each.name, each.metric) for each in own]),
