@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchgate.model.arrays import Bools, Floats, Ints
+from benchgate.model.arrays import Floats, Ints
 
 
 def count(values: Floats) -> Ints:
@@ -49,15 +49,15 @@ def median(values: Floats) -> Floats:
     return np.asarray(quantiles(values, 0.5)[0])
 
 
-def holes_first(missing: Bools) -> Ints:
-    """Returns the row order that moves each column's missing values to the top."""
-    return np.argsort(~missing, axis=0, kind="stable")
-
-
 def close_holes(values: Floats) -> Floats:
     """Returns the values with each column's NaN moved to the top, so that all end at the last row."""
     missing = np.isnan(values)
-    return in_rows(values, holes_first(missing)) if missing.any() else np.ascontiguousarray(values)
+    gapped = (missing[1:] > missing[:-1]).any(axis=0)
+    if not gapped.any():
+        return np.ascontiguousarray(values)
+    closed = values.copy()
+    closed[:, gapped] = in_rows(values[:, gapped], np.argsort(~missing[:, gapped], axis=0, kind="stable"))
+    return closed
 
 
 def relative_steps(values: Floats) -> Floats:

@@ -73,29 +73,29 @@ class Distribution:
 
 def distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribution:
     """Returns the distribution of [results, series]. A commit's results count singly, but fill one slot."""
-    rows = columns.holes_first(np.isnan(history))
-    values = columns.in_rows(history, rows)
-    kept = np.where(outliers(values), np.nan, values)
-    order = columns.holes_first(np.isnan(kept))
-    values, rows = np.take_along_axis(kept, order, axis=0), np.take_along_axis(rows, order, axis=0)
+    values = columns.close_holes(history)
+    commit = columns.close_holes(np.where(np.isnan(history), np.nan, commits[:, None]))
+    dropped = outliers(values)
+    values, commit = (columns.close_holes(np.where(dropped, np.nan, each)) for each in (values, commit))
 
-    present, commit = ~np.isnan(values), commits[rows]
+    present = ~np.isnan(values)
     opens_slot = present.copy()
-    opens_slot[1:] &= (commit[1:] != commit[:-1]) | ~present[:-1]
+    opens_slot[1:] &= commit[1:] != commit[:-1]
     slot = np.cumsum(opens_slot, axis=0)  # from 1; holes are slot 0
     last_slot = slot.max(axis=0, initial=0)
     first_commit = np.append(commits, commits.max(initial=0) + 1)[level_start]
-    accepted = present & (commit >= first_commit)
+    accepted = commit >= first_commit
     old_slots = np.where(accepted, 0, slot).max(axis=0, initial=0)
 
     origin = columns.median(values[-1:])  # sums of distances from here are exact for a constant
+    distances = values - origin
     window_start = np.maximum(slot - 1 - LOOKBACK_COMMITS, np.where(accepted, old_slots, 0))
-    rolling = _mean_of_slots(values - origin, slot, window_start, np.maximum(slot - 1, 0))
-    residuals = np.where(np.isnan(rolling), 0.0, values - origin - rolling)
+    rolling = _mean_of_slots(distances, slot, window_start, np.maximum(slot - 1, 0))
+    residuals = np.where(np.isnan(rolling), 0.0, distances - rolling)
 
     recent = present & (slot > last_slot - LOOKBACK_COMMITS)
     deviation = columns.standard_deviation(np.where(recent, residuals, np.nan))
-    mean = origin + columns.mean(np.where(recent & accepted, values - origin, np.nan))
+    mean = origin + columns.mean(np.where(recent & accepted, distances, np.nan))
     return Distribution(mean, np.where(deviation > 0, deviation, np.nan))
 
 
@@ -120,7 +120,8 @@ def outliers(values: Floats) -> Bools:
     changes = np.diff(values, axis=0, prepend=np.nan)
     low, high = columns.quantiles(changes, *_ORDINARY_CHANGES)
     ordinary = (changes >= low) & (changes <= high)
-    size, total, squares = (_rolling_sum(np.where(ordinary, changes**power, 0.0)) for power in range(3))
+    counted = np.where(ordinary, changes, 0.0)
+    size, total, squares = map(_rolling_sum, (ordinary.astype(np.float64), counted, counted**2))
     mean = columns.divide(total, size)
     variance = columns.divide(np.maximum(squares - total * mean, 0), size - 1)
     jumps = (changes - mean) ** 2 > _JUMP_DEVIATIONS**2 * variance
@@ -138,12 +139,11 @@ def _rolling_sum(values: Floats) -> Floats:
 def _mean_of_slots(values: Floats, slot: Ints, after: Ints, through: Ints) -> Floats:
     """Returns, for each entry, the mean of its column's values in the slots (after, through]."""
     slots, series = len(values) + 1, values.shape[1]
-    cell = (slot * series + np.arange(series)).ravel()
+    cell, start, end = (each * series + np.arange(series) for each in (slot, after, through))
 
-    def within(weights: Floats) -> Floats:
-        totals = np.bincount(cell, weights.ravel(), slots * series).reshape(slots, series).cumsum(axis=0)
-        return np.asarray(
-            np.take_along_axis(totals, through, 0) - np.take_along_axis(totals, after, 0), float
-        )
+    def within(weights: Floats | None) -> Floats:
+        totals = np.bincount(cell.ravel(), weights, slots * series).reshape(slots, series).cumsum(axis=0)
+        return np.asarray(totals.take(end) - totals.take(start), float)
 
-    return columns.divide(within(np.nan_to_num(values)), within(np.ones(values.shape)))
+    # The holes are in slot 0, which lies before every window.
+    return columns.divide(within(np.where(slot > 0, values, 0.0).ravel()), within(None))

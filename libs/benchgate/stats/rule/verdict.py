@@ -10,6 +10,7 @@ from benchgate.stats import columns
 from benchgate.stats.call import Call
 from benchgate.stats.columns import majority
 from benchgate.stats.evidence import Basis, Evidence, Judgement
+from benchgate.stats.reuse import reusable
 from benchgate.stats.rule.against_history import OtherRows, against_history
 from benchgate.stats.rule.assessment import EPSILON, LARGE_MOVE, Assessment, Axis
 from benchgate.stats.rule.discrete import exact_counts, rounding_floor
@@ -36,7 +37,8 @@ def judge(evidence: Evidence, weights: Weights = WEIGHTS) -> Judgement:
 
 def _assess(evidence: Evidence, axis: Axis, weights: Weights) -> Assessment:
     """Runs the main test, and lets the special ones replace its result where they know better."""
-    history, candidate = axis.transform(evidence.history), axis.transform(evidence.candidate)
+    history = _on_axis(evidence.history, axis.sign, axis.logarithmic, axis.size)
+    candidate = axis.transform(evidence.candidate)
     known = columns.count(history)
     if evidence.paired:
         result = against_paired_runs(evidence, history, candidate)
@@ -63,6 +65,11 @@ def _assess(evidence: Evidence, axis: Axis, weights: Weights) -> Assessment:
     if evidence.is_count.any():
         result = result.replaced(*exact_counts(evidence, history, candidate, base_range, new_range))
     return result
+
+
+@reusable
+def _on_axis(history: Floats, sign: Floats, logarithmic: Bools, size: Floats) -> Floats:
+    return Axis(sign, logarithmic, size).transform(history)
 
 
 def _decide(evidence: Evidence, axis: Axis, result: Assessment) -> Judgement:
