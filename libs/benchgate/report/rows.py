@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
+from itertools import starmap
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from benchgate.model.arrays import Bools, Floats, Ints
-from benchgate.report.restating import metric_rank
+from benchgate.report.restating import rank_of_metric
+from benchgate.report.words import is_rate
 from benchgate.stats import columns
 from benchgate.stats.call import Call
 from benchgate.stats.effect import geometric_mean_change, median_ratio_interval, overall_direction
@@ -100,9 +104,13 @@ def _ratio_interval(evidence: Evidence, judgement: Judgement, series: Ints) -> F
 def overall(rows: Sequence[pb.Row]) -> pb.Overall:
     """Returns the run's direction, and the geometric mean of each benchmark's main metric."""
     judged = [row for row in rows if row.status in JUDGED and row.HasField("baseline") and not row.restates]
-    figures = [(row.status, row.baseline, row.value, row.lower_is_better, metric_rank(row)) for row in judged]
-    status, before, after, lower_is_better, rank = np.array(figures, float).reshape(-1, 5).T
-    benchmarks = np.array([hash((row.name, row.environment_id)) for row in judged])
+    status, before, after, lower_is_better = (
+        np.fromiter(map(attrgetter(field), judged), float)
+        for field in ("status", "baseline", "value", "lower_is_better")
+    )
+    kinds = map(attrgetter("metric", "unit", "lower_is_better"), judged)
+    rank = np.fromiter(starmap(cache(rank_of_metric), kinds), float)
+    benchmarks = np.fromiter(map(hash, map(attrgetter("name", "environment_id"), judged)), np.int64)
     return overall_of(status, before, after, lower_is_better.astype(np.bool_), rank, benchmarks)
 
 
@@ -125,9 +133,17 @@ def overall_of(
 
 
 def worst_first(row: pb.Row) -> tuple[Any, ...]:
-    # A move from zero has no percentage, and is the largest there is.
-    size = abs(row.change_percent) if row.HasField("change_percent") else math.inf
-    if row.status == pb.STATUS_STABLE:
-        size = -row.change_percent
+    status, size = row.status, _slowdown_percent(row)
+    if status != pb.STATUS_STABLE:
+        # A move from zero has no percentage, and is the largest there is.
+        size = abs(size) if row.HasField("change_percent") else math.inf
     is_suspect = row.reason == pb.REASON_NEEDS_CONFIRMATION
-    return (row.status, not is_suspect, -size, row.name, row.metric, row.series_id)
+    return (status, not is_suspect, -size, row.name, row.metric, row.series_id)
+
+
+def _slowdown_percent(row: pb.Row) -> float:
+    """Returns the move as reports give it, where a rate's is that of the time per operation."""
+    change = row.change_percent
+    if row.lower_is_better or not is_rate(row.unit, lower_is_better=False):
+        return -change
+    return -100 * change / (100 + change) if change > -100 else math.inf

@@ -33,10 +33,7 @@ def standard_deviation(values: Floats) -> Floats:
 
 def quantiles(values: Floats, *shares: float) -> Floats:
     """Returns the quantiles as [share, column], interpolated as np.quantile does."""
-    return quantiles_of_sorted(np.sort(values, axis=0), *shares)
-
-
-def quantiles_of_sorted(ordered: Floats, *shares: float) -> Floats:
+    ordered = np.sort(values, axis=0)
     if not len(ordered):
         return np.full((len(shares), ordered.shape[1]), np.nan)
     position = np.outer(shares, np.maximum(count(ordered) - 1, 0))
@@ -86,21 +83,35 @@ def lower_quartile(values: Floats) -> Floats:
     return np.where(size > 1, at_rank(np.sort(values, axis=0), size // 4), 0)
 
 
-def median_of_others(values: Floats, ordered: Floats | None = None) -> Floats:
-    """Returns, for each entry, the median of the rest of its column. A caller may have sorted them already."""
-    ordered, size = np.sort(values, axis=0) if ordered is None else ordered, count(values)
+def median_of_others(values: Floats) -> Floats:
+    """Returns, for each entry, the median of the rest of its column."""
+    return medians_with_and_without(values)[1]
 
-    # The rest has two middle ranks. Each takes the next value up if the entry itself was at or below it.
-    first, second = (size - 2) // 2, (size - 1) // 2
-    low, above_low, high, above_high = (
-        at_rank(ordered, rank) for rank in (first, first + 1, second, second + 1)
-    )
-    others = np.where(values <= high, (low + above_high) / 2, (low + high) / 2)
-    others = np.where(values <= low, (above_low + above_high) / 2, others)
+
+def medians_with_and_without(values: Floats) -> tuple[Floats, Floats]:
+    """Returns each column's `median`, and `median_of_others`."""
+    size = count(values)
+    below, middle, above = _around_middle(values, size)
+    is_even = size % 2 == 0
+    low, high = np.where(is_even, below, middle), np.where(is_even, middle, above)
+    # Taking an entry from the lower half moves the middle up, and one from the upper half moves it down.
+    others = np.where(values <= low, (below + high) / 2, (below + low) / 2)
+    others = np.where(values <= below, (middle + high) / 2, others)
     if (size < len(values)).any():  # an entry that is missing takes nothing away, so it gets the plain median
-        others = np.where(np.isnan(values), (high + at_rank(ordered, size // 2)) / 2, others)
+        others = np.where(np.isnan(values), (low + middle) / 2, others)
     others[:, size < 2] = np.nan
-    return others
+    return np.where(size > 1, low + (middle - low) / 2, middle), others
+
+
+def _around_middle(values: Floats, size: Ints) -> tuple[Floats, Floats, Floats]:
+    """Returns each column's value at the rank `size // 2`, between its neighbours. Sorting would take twice as long."""
+    middle = len(values) // 2
+    if (size < len(values)).any():
+        # NaN sorts last, so as many holes go first as bring every column's middle to the same row.
+        missing = np.isnan(values)
+        values = np.where(missing & (missing.cumsum(axis=0) <= middle - size // 2), -np.inf, values)
+    parted = np.partition(values, middle, axis=0)
+    return largest(parted[:middle]), parted[middle], smallest(parted[middle + 1 :])
 
 
 def at_rank(ordered: Floats, rank: Ints) -> Floats:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import lru_cache
 
 import numpy as np
 
@@ -103,11 +102,13 @@ def with_kinds(
 
     The kind follows from a series' unit, metric and values. `names` are the benchmarks'.
     """
-    traits = np.array([_traits(*each) for each in zip(units, metrics, strict=True)]).reshape(-1, 7).T
-    is_timing, is_bytes, counted, named_exact, named_measured = traits[:5].astype(np.bool_)
+    kinds: dict[tuple[str, str], int] = {}
+    own_kinds = [kinds.setdefault(each, len(kinds)) for each in zip(units, metrics, strict=True)]
+    traits = np.array([_traits(*each) for each in kinds]).reshape(-1, 8).T.take(own_kinds, axis=1)
+    is_timing, is_bytes, counted, named_exact, named_measured, may_restate = traits[:6].astype(np.bool_)
     whole = _whole(evidence, counted)
     is_measured = counted & (named_measured | ~whole & ~named_exact)
-    default_floor = np.where(whole, traits[5], traits[6])
+    default_floor = np.where(whole, traits[6], traits[7])
     return replace(
         evidence,
         absolute_floor=np.where(np.isnan(evidence.absolute_floor), default_floor, evidence.absolute_floor),
@@ -115,22 +116,19 @@ def with_kinds(
         is_bytes=is_bytes,
         is_timing=is_timing,
         is_measured=is_measured,
-        original=_originals(units, metrics, names) if names else None,
+        original=_originals(may_restate, metrics, names) if names else None,
     )
 
 
-def _originals(units: Sequence[str], metrics: Sequence[str], names: Sequence[str]) -> Ints:
+def _originals(may_restate: Bools, metrics: Sequence[str], names: Sequence[str]) -> Ints:
     """Returns the index of the benchmark's `time` for its rates and its CPU time, and their own for the rest."""
-    times = {name: index for index, name in enumerate(names) if metrics[index] == "time"}
-    return np.array(
-        [
-            times.get(name, index) if unit.endswith("/s") or metric == "cpu_time" else index
-            for index, (unit, metric, name) in enumerate(zip(units, metrics, names, strict=True))
-        ]
-    )
+    originals = np.arange(len(names))
+    if restating := np.flatnonzero(may_restate).tolist():
+        times = {name: index for index, name in enumerate(names) if metrics[index] == "time"}
+        originals[restating] = [times.get(names[index], index) for index in restating]
+    return originals
 
 
-@lru_cache(maxsize=1024)
 def _traits(unit: str, metric: str) -> tuple[float, ...]:
     return (
         is_timed(unit),
@@ -138,6 +136,7 @@ def _traits(unit: str, metric: str) -> tuple[float, ...]:
         unit == "count",
         bool(_EXACT_LABEL.search(metric)),
         bool(_MEASURED_LABEL.search(metric)) or counts_collections(metric),
+        unit.endswith("/s") or metric == "cpu_time",
         absolute_floor(unit, metric),
         absolute_floor(unit, metric, whole=False),
     )

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import filterfalse, groupby
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.run_results import final_results
@@ -15,11 +17,13 @@ from benchgate.model.identity import group_into_runs
 from benchgate.model.policy_settings import AnyPolicy
 from benchgate.model.results import Results, Series, SeriesIds
 from benchgate.model.settings import Settings
+from benchgate.stats.columns import count
 from benchgate.stats.defaults import absolute_floor, tick_floor
 from benchgate.store import Store
 from benchgate.v1.records_pb2 import Environment, Submission
 
 NO_COLUMN = -1
+_REPOSITORIES_IN_MEMORY = 16
 
 
 class Measure(NamedTuple):
@@ -49,6 +53,7 @@ class RunReader:
         self.series: dict[int, Series] = {}
         self.measures: dict[int, Measure] = {}
         self.environments: dict[int, Environment] = {}
+        self._learnt: set[bytes] = set()  # the series of uploads
 
     def read(self, commits: Sequence[MeasuredCommit], *, samples: bool) -> list[MeasuredRun]:
         """Returns the runs of these commits, oldest first. The commits are given newest first."""
@@ -78,14 +83,28 @@ class RunReader:
     def _learn_from(self, stored: Iterable[Results]) -> None:
         # Most runs hold the same series as the one before.
         distinct = {series for series, _ in groupby(results.series.tobytes() for results in stored)}
-        self.learn(np.unique(np.frombuffer(b"".join(distinct), np.uint64)).tolist())
+        if new := distinct - self._learnt:
+            self.learn(np.unique(np.frombuffer(b"".join(new), np.uint64)).tolist())
+            self._learnt |= new
 
     def learn(self, ids: Iterable[int]) -> None:
-        new = [key for key in ids if key not in self.series]
+        new = list(filterfalse(self.series.__contains__, ids))
         catalog = self._store.series.catalog(self._repository, new)
-        for key in new:
-            self.series[key] = series = catalog[key]
-            self.measures[key] = Measure(*series.as_set_by(self._settings))
+        measures = _measures_so_far(self._repository, self._settings)
+        for key in filterfalse(measures.__contains__, new):
+            measures[key] = Measure(*catalog[key].as_set_by(self._settings))
+        self.series.update(zip(new, map(catalog.__getitem__, new), strict=True))
+        self.measures.update(zip(new, map(measures.__getitem__, new), strict=True))
+
+
+@cached(
+    LRUCache(_REPOSITORIES_IN_MEMORY),
+    lambda repository, settings: (repository, settings.metric, *settings.renames.items()),
+    Lock(),
+)
+def _measures_so_far(repository: str, settings: Settings) -> dict[int, Measure]:
+    """Returns the measures by series that readers have worked out under such settings, for them to add to."""
+    return {}
 
 
 def unix_time(submission: Submission) -> float:
@@ -122,8 +141,10 @@ class Timeline:
 
     def newest_distance(self) -> Floats:
         """Returns how far behind the base each column's newest value is; infinite for none."""
-        distances = np.where(np.isnan(self.values), np.inf, self.distances[:, None].astype(np.float32))
-        return np.asarray(distances.min(axis=0, initial=np.inf), np.float64)
+        is_known = ~np.isnan(self.values[::-1])
+        if not len(is_known):
+            return np.full(self.values.shape[1], np.inf)
+        return np.where(is_known.any(axis=0), self.distances[::-1][is_known.argmax(axis=0)], np.inf)
 
 
 class Columns:
@@ -132,8 +153,10 @@ class Columns:
     def __init__(self, places: Mapping[int, int], count: int) -> None:
         self.count = count
         self._places = places
-        self._ids = np.array([*sorted(places), np.iinfo(np.uint64).max], np.uint64)
-        self._columns = np.array([*(places[key] for key in sorted(places)), NO_COLUMN], np.int64)
+        ids, columns = np.fromiter(places, np.uint64), np.fromiter(places.values(), np.int64)
+        order = ids.argsort()
+        self._ids = np.append(ids[order], np.uint64(np.iinfo(np.uint64).max))
+        self._columns = np.append(columns[order], NO_COLUMN)
         self._last: tuple[SeriesIds, Ints] = (self._ids[:0], self._columns[:0])
 
     def of(self, series: SeriesIds) -> Ints:
@@ -146,23 +169,21 @@ class Columns:
         values = np.full((len(runs), self.count), np.nan)
         distances, times = np.zeros(len(runs), np.int64), np.zeros(len(runs))
         failed = np.full(self.count, np.inf)
-        next_row, row_count, distance = np.zeros(self.count, np.int64), 0, None
+        row_count, distance = 0, None
         for run in runs:
             if run.distance != distance:
-                next_row[:], distance = row_count, run.distance
-            columns = self.of(run.results.series)
+                first_row, distance = row_count, run.distance
             for key in run.results.errors.keys() - run.results.skipped:
                 if (column := self._places.get(key, NO_COLUMN)) != NO_COLUMN:
                     failed[column] = run.distance
-            usable = (columns != NO_COLUMN) & ~np.isnan(run.results.values)
-            columns = columns[usable]
-            if len(columns):
-                rows = next_row[columns]
-                values[rows, columns] = run.results.values[usable]
-                next_row[columns] += 1
-                if rows.max() == row_count:
-                    distances[row_count], times[row_count] = run.distance, unix_time(run.submissions[0])
-                    row_count += 1
+            columns, own = self.of(run.results.series), run.results.values
+            if not (usable := (columns != NO_COLUMN) & ~np.isnan(own)).all():
+                columns, own = columns[usable], own[usable]
+            rows = _free_rows(values, columns, first_row, row_count)
+            values.reshape(-1)[rows * self.count + columns] = own
+            if len(columns) and np.max(rows) == row_count:
+                distances[row_count], times[row_count] = run.distance, unix_time(run.submissions[0])
+                row_count += 1
         return Timeline(values[:row_count], distances[:row_count], times[:row_count], failed)
 
     def pooled(self, runs: Sequence[MeasuredRun], distances: Floats) -> tuple[Repeats, Floats]:
@@ -183,11 +204,16 @@ class Columns:
         return Repeats(samples, np.concatenate([[0], np.cumsum(counts)])), interval
 
 
+def _free_rows(values: Floats, columns: Ints, first: int, end: int) -> Ints | int:
+    """Returns each column's next free row, among a commit's rows so far or just after them."""
+    return first + count(values[first:end].take(columns, axis=1)) if end > first else first
+
+
 def columns_of(
     reader: RunReader, measures: Sequence[Measure], accepts: Callable[[Environment], bool]
 ) -> Columns:
     """Maps the series of accepted environments to the places of their measures."""
-    places = {measure: place for place, measure in enumerate(measures)}
+    places = dict(zip(measures, range(len(measures)), strict=True))
     accepted = {key for key, environment in reader.environments.items() if accepts(environment)}
     return Columns(
         {

@@ -70,11 +70,14 @@ def flag_large_moves(
     moves = candidate - base
     move, rerun = majority(moves), columns.count(moves) > 1
     large = move >= LARGE_MOVE
-    usual = np.count_nonzero(np.abs(np.diff(values, axis=0)) > LARGE_MOVE / 2, axis=0) > MOST_JUMPS
+    steps = np.abs(np.diff(values, axis=0))
+    usual = np.count_nonzero(steps > LARGE_MOVE / 2, axis=0) > MOST_JUMPS
 
     # Counts do not feel the machine, so they say nothing about it.
     controls = ~evidence.is_count & ~large
-    noisy = controls & (np.fmax(largest(np.abs(spikes_of(values))), largest(np.abs(moves))) > QUIET_MOVE)
+    spiked = largest(steps) > QUIET_MOVE  # no spike is larger than the steps beside it
+    spiked[spiked] = largest(np.abs(spikes_of(values[:, spiked]))) > QUIET_MOVE
+    noisy = controls & (spiked | (largest(np.abs(moves)) > QUIET_MOVE))
     quiet = (noisy.sum() == noisy) & (controls.sum() > controls)
     alone = np.count_nonzero(~evidence.is_count) <= 1
     timings = move[~evidence.is_count, None]

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats import columns
-from benchgate.stats.columns import at_rank, largest, median_of_others, smallest
+from benchgate.stats.columns import at_rank, largest, smallest
 from benchgate.stats.reuse import reusable
 from benchgate.stats.rule.assessment import EPSILON
 
@@ -171,11 +171,11 @@ def _shared_moves(moves: Floats, follows: Bools, voter: Ints) -> tuple[Floats, F
     follows = follows & (voter == np.arange(len(voter)))
     if follows.any():
         votes = moves.compress(follows, axis=1).T  # unlike an index, this keeps each run's votes together
-        ordered = np.sort(votes, axis=0)
+        median, of_others = columns.medians_with_and_without(votes)
         # In a run with holes, one of the few rows left could pass its own outlier on to all the others.
         enough = columns.count(votes) >= max(2, min(len(votes), FEWEST_VOTES))
-        shift[:, 0] = np.where(enough, columns.quantiles_of_sorted(ordered, 0.5)[0], 0)
-        shift_of_others[:, follows] = np.where(enough, median_of_others(votes, ordered), 0).T
+        shift[:, 0] = np.where(enough, median, 0)
+        shift_of_others[:, follows] = np.where(enough, of_others, 0).T
     return shift, shift_of_others.take(voter, axis=1)
 
 

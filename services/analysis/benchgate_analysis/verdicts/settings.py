@@ -31,17 +31,16 @@ def former_names(proposed: Settings, own: Collection[str], earlier: Collection[s
     return {name: renamed[name] for name in own if name in renamed and name not in earlier}
 
 
-def stricter_rows(in_force: Collection[pb.Row], proposed: Collection[pb.Row]) -> list[pb.Row]:
-    """Returns each series' row under the settings in force, unless the proposed ones judge it more strictly."""
-    rows = {row.series_id: row for row in in_force}
-    for row in proposed:
+def keep_stricter(in_force: pb.Verdict, proposed: pb.Verdict) -> None:
+    """Gives each series its row under the proposed settings, where those judge it more strictly."""
+    rows = {row.series_id: row for row in in_force.rows}
+    for row in proposed.rows:
         if (known := rows.get(row.series_id)) is None:
-            rows[row.series_id] = row
+            in_force.rows.append(row)
         elif _severity(row) > _severity(known):
             # Acknowledgements and the history know the benchmark by its names under the settings in force.
             row.name, row.former_name = known.name, known.former_name
-            rows[row.series_id] = row
-    return list(rows.values())
+            known.CopyFrom(row)
 
 
 def _severity(row: pb.Row) -> tuple[bool, ...]:

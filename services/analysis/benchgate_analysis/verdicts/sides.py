@@ -51,24 +51,24 @@ def split_into_groups(
         jobs |= dict.fromkeys(
             reader.series_of(submission), (submission.run.suite, submission.run.shard.index)
         )
-    settings, branch, testbed, default = plan.settings, plan.policy_branch, environment.testbed, Default()
-    alike = defaultdict(list)
+    settings, branch, testbed = plan.settings, plan.policy_branch, environment.testbed
+    alike, policies = defaultdict(list), {}
     for column, key in enumerate(series):
         name, metric, unit, _ = reader.measures[key]
-        alike[jobs[key], settings.policy_for(name, metric, testbed, branch), unit].append(column)
-    members: dict[tuple[tuple[str, int], AnyPolicy | None], list[tuple[int, float, float]]] = defaultdict(
-        list
-    )
-    for (job, policy, unit), own in alike.items():
-        policy = with_own_floors(policy, environment.harness, unit)
-        floors = chosen_floors(policy)
+        policy = settings.policy_for(name, metric, testbed, branch)
+        policies[id(policy)] = policy  # its hash would take longer than all the rest
+        alike[jobs[key], id(policy), unit].append(column)
+    members: dict[tuple[tuple[str, int], AnyPolicy], list[int]] = defaultdict(list)
+    floors = np.empty((len(series), 2))
+    for (job, chosen, unit), own in alike.items():
+        policy = with_own_floors(policies[chosen], environment.harness, unit)
+        floors[own] = chosen_floors(policy)
         # Rows of the default rule are each other's controls, whatever their floors.
-        members[job, None if isinstance(policy, Default) else policy] += [(column, *floors) for column in own]
-    groups = []
-    for ((suite, _), chosen), rows in members.items():
-        columns, absolutes, relatives = map(np.array, zip(*sorted(rows), strict=True))
-        groups.append(Group(columns, suite, chosen or default, absolutes, relatives))
-    return groups
+        members[job, Default() if isinstance(policy, Default) else policy] += own
+    return [
+        Group(np.sort(own), suite, policy, *floors[np.sort(own)].T)
+        for ((suite, _), policy), own in members.items()
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +111,7 @@ class Sides:
         if self.tick_floor:
             floors[np.isnan(floors) & np.array([each.unit == "s" for each in measures])] = self.tick_floor
         evidence = Evidence(
-            history=history[rows],
+            history=history if len(rows) == len(history) else history[rows],
             candidate=candidate[~np.isnan(candidate).all(axis=1)],
             lower_is_better=np.array([measure.lower_is_better for measure in measures]),
             history_commit=np.unique(-timeline.distances[rows], return_inverse=True)[1],
@@ -146,8 +146,10 @@ def read_sides(
     only_base: bool = False,
     paired: bool = False,
 ) -> Sides:
-    own = columns_of(reader, measures, lambda other: other.id == environment.id)
-    earlier = columns_of(reader, measures, lambda other: comparable(other, environment))
+    own = earlier = columns_of(reader, measures, lambda other: comparable(other, environment))
+    tried = {each.id: each for run in candidate for one in run.submissions for each in one.environments}
+    if any(each.id != environment.id and comparable(each, environment) for each in tried.values()):
+        own = columns_of(reader, measures, lambda other: other.id == environment.id)
     timeline = earlier.timeline(ancestors)
     lags = timeline.newest_distance()
     if only_base:

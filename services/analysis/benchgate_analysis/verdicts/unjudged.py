@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from benchgate.history.decisions import Versions
 from benchgate.history.plan import Plan
@@ -53,9 +53,10 @@ class Absences:
         reader, names = self._reader, {row.name for row in rows}
         here = {key for key, other in reader.environments.items() if comparable(other, environment)}
         stems = {
-            key: found[-1]
+            key: stem
             for key, measure in reader.measures.items()
-            if (found := stems_of(measure.name)) and (found[-1] in names or NUMBERED.search(measure.name))
+            for stem, is_numbered in [_nearest_stem(measure.name)]
+            if stem is not None and (is_numbered or stem in names)
         }
         if not (shared := set(stems.values())):
             return
@@ -87,6 +88,13 @@ class Absences:
             where = reader.environments[reader.series[key].environment_id]
             by_metric[measure.name, measure.metric].append((measure, where))
         return by_metric
+
+
+@lru_cache(maxsize=1 << 16)  # run after run has the same names
+def _nearest_stem(name: str) -> tuple[str | None, bool]:
+    """Returns what a case would be called if it had no namesake, and whether only its place tells it from them."""
+    stems = stems_of(name)
+    return (stems[-1], bool(NUMBERED.search(name))) if stems else (None, False)
 
 
 def standing_errors(reader: RunReader, runs: Sequence[MeasuredRun]) -> dict[int, str]:

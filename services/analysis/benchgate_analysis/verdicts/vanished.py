@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence, Set
+from functools import cache
 
 from benchgate.history.plan import Plan
 from benchgate.history.suites import always_run, pools_of
@@ -23,15 +24,17 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
     own_pools = {pool_of(each) for each in plan.environments.values()}
     # Each leg of a matrix may have a check of its own, but a new context must not escape them all.
     is_usual_leg = any(job[1:] in own_pools for job in usual)
-    own_names = {row.former_name or row.name for row in verdict.rows}
-    unaffected = {row.name for row in verdict.rows if row.reason == REASON_UNAFFECTED}
+    own_names = cache(lambda: {row.former_name or row.name for row in verdict.rows})
+    may_be_unaffected = verdict.rows if any(each.run.unaffected for each in plan.candidate) else ()
+    unaffected = {row.name for row in may_be_unaffected if row.reason == REASON_UNAFFECTED}
     sizes: dict[str, set[str]] = defaultdict(set)
     gone: dict[tuple[str, str, str], int] = {}
     absent_rows = set()
     for job in sorted(in_full | usual, key=lambda job: (job not in in_full, job)):
         suite, pool = job[0], job[1:]
         expected = _expected(plan, reader, job)
-        expected = {key: lag for key, lag in expected.items() if key[0] not in unaffected}
+        if unaffected:
+            expected = {key: lag for key, lag in expected.items() if key[0] not in unaffected}
         # A benchmark that moved to another suite has not vanished.
         present = _reported(plan, reader, job, plan.candidate) if expected else set()
         names = {name for name, _ in present}
@@ -47,7 +50,7 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
                 continue
             absent_rows.add((pool, name, metric))
             is_owed = _must_run(plan, suite) and (
-                name not in own_names or pool in own_pools or not is_usual_leg
+                name not in own_names() or pool in own_pools or not is_usual_leg
             )
             if job in in_full or is_owed:
                 gone[suite, name, metric if name in names else _ANY_METRIC] = expected[name, metric]
@@ -72,8 +75,7 @@ def _missing(
     reader: RunReader, expected: Set[tuple[str, str]], present: Set[tuple[str, str]]
 ) -> Set[tuple[str, str]]:
     """Returns the expected names and metrics that are absent, and that no new series has taken over."""
-    missing, new = expected - present, present - expected
-    if not (missing and new):
+    if not (missing := expected - present) or not (new := present - expected):
         return missing
     measures = set(reader.measures.values())
     successors = Successors(
@@ -134,12 +136,18 @@ def _reported(
 ) -> set[tuple[str, str]]:
     """Returns the names and metrics in the job's pool. A failed or skipped benchmark does not say its metrics."""
     pools = {key for key, environment in reader.environments.items() if pool_of(environment) == job[1:]}
-    ignores, reported = plan.settings.ignores, set()
+    settings, series, measures = plan.settings, reader.series, reader.measures
+    reported: set[tuple[str, str]] = set()
     for results in map(reader.results_of, submissions):
-        for key in results.series.tolist():
-            name, metric, *_ = reader.measures[key]
-            if reader.series[key].environment_id in pools and not ignores(name, metric):
-                reported.add((name, _ANY_METRIC if key in results.errors else metric))
+        keys = [key for key in results.series.tolist() if series[key].environment_id in pools]
+        if settings.ignore:
+            keys = [key for key in keys if not settings.ignores(*measures[key][:2])]
+        reported.update(
+            [
+                (measures[key].name, _ANY_METRIC) if key in results.errors else measures[key][:2]
+                for key in keys
+            ]
+        )
     return reported
 
 

@@ -24,7 +24,7 @@ from benchgate_analysis.verdicts.outdated import allow_for_lag
 from benchgate_analysis.verdicts.settings import (
     apply_budgets,
     former_names,
-    stricter_rows,
+    keep_stricter,
     unmatched_settings,
 )
 from benchgate_analysis.verdicts.sides import Group, Sides, read_sides, split_into_groups
@@ -38,17 +38,17 @@ _ABSENT = (pb.REASON_NEW_BENCHMARK, pb.REASON_NO_MEASURED_ANCESTOR)
 def judge_plan(store: Store, plan: Plan) -> pb.Verdict:
     """Returns a row for each series, worst first. A change that edits the settings gets the stricter result."""
     judge = _Judge(store, plan)
-    verdict, rows = pb.Verdict(fingerprint=plan.fingerprint), judge.rows()
-    named_by = judge
+    verdict, named_by = judge.verdict(), judge
     if plan.proposed_settings_text is not None:
         own = replace(
             plan, settings_text=plan.proposed_settings_text, proposed_settings_text=None, renames=None
         )
         named_by = _Judge(store, own)
-        rows = stricter_rows(rows, named_by.rows())
+        keep_stricter(verdict, named_by.verdict())
+    verdict.fingerprint, rows = plan.fingerprint, list(verdict.rows)
     mark_restated(rows)
     add_causes(store, plan, rows)
-    verdict.rows.extend(sorted(rows, key=worst_first))
+    verdict.rows.sort(key=worst_first)
     verdict.overall.CopyFrom(overall(rows))
     verdict.ignored_count = len(judge.ignored - {row.series_id for row in rows}) if judge.ignored else 0
     verdict.unmatched_settings.extend(named_by.unmatched_settings())
@@ -91,7 +91,8 @@ class _Judge:
         measures |= {key: measures[key]._replace(name=former[name]) for key, name in renamed.items()}
         return renamed
 
-    def rows(self) -> list[pb.Row]:
+    def verdict(self) -> pb.Verdict:
+        """Returns a verdict that has only its rows, in the order of their series."""
         reader, settings = self.reader, self._plan.settings
         errors = standing_errors(reader, self._candidate)
         skips = {key: run.results.errors[key] for run in self._candidate for key in run.results.skipped}
@@ -107,43 +108,38 @@ class _Judge:
             for run in self._candidate
             for key in run.results.series[~np.isnan(run.results.values)].tolist()
         }
-        rows, to_judge = [], defaultdict(list)
-        new_row = pb.Verdict().rows.add  # the rows of one message share their memory, which is quicker
+        verdict, to_judge = pb.Verdict(), defaultdict(list)
+        add_row = verdict.rows.add
         for key in self._series:
-            name, metric, unit, lower_is_better = reader.measures[key]
-            if settings.ignores(name, metric):
+            (name, metric, unit, lower_is_better), series = reader.measures[key], reader.series[key]
+            if settings.ignore and settings.ignores(name, metric):
                 self.ignored.add(key)
                 continue
-            row = new_row(
-                series_id=key,
-                name=name,
-                metric=metric,
-                unit=unit,
-                lower_is_better=lower_is_better,
-                environment_id=reader.series[key].environment_id,
-                report_only=settings.only_reports(name, metric),
-            )
-            if guessed and not guessed.isdisjoint([(metric, ""), (metric, reader.series[key].name)]):
+            if not (key in usable or key in errors or key in skips):
+                continue  # its failure was cleared under another metric or machine
+            row = add_row()  # keywords would take longer
+            row.series_id, row.environment_id = key, series.environment_id
+            row.name, row.metric, row.unit, row.lower_is_better = name, metric, unit, lower_is_better
+            if settings.report_only:
+                row.report_only = settings.only_reports(name, metric)
+            if guessed and not guessed.isdisjoint([(metric, ""), (metric, series.name)]):
                 row.direction_is_guessed = settings.direction_and_unit(name, metric)[0] is None
             if key in errors:
                 row.status, row.reason, row.error = pb.STATUS_ERRORED, pb.REASON_HARNESS_ERROR, errors[key]
             elif key in usable:
-                to_judge[row.environment_id].append(row)
-            elif key in skips and reader.series[key].name in unaffected:
+                to_judge[series.environment_id].append(row)
+            elif series.name in unaffected:
                 row.status, row.reason = pb.STATUS_STABLE, pb.REASON_UNAFFECTED
-            elif key in skips:
-                row.status, row.reason, row.error = pb.STATUS_INSUFFICIENT, pb.REASON_SKIPPED, skips[key]
             else:
-                continue  # its failure was cleared under another metric or machine
-            rows.append(row)
+                row.status, row.reason, row.error = pb.STATUS_INSUFFICIENT, pb.REASON_SKIPPED, skips[key]
 
         total = sum(map(len, to_judge.values()))
         for key, own in to_judge.items():
             self._judge_environment(reader.environments[key], own, total)
-        for row in rows if self._new_names else ():
+        for row in verdict.rows if self._new_names else ():
             if row.series_id in self._new_names:
                 row.name, row.former_name = self._new_names[row.series_id], row.name
-        return rows
+        return verdict
 
     def _judge_environment(self, environment: Environment, rows: Sequence[pb.Row], total: int) -> None:
         plan, reader = self._plan, self.reader
@@ -205,24 +201,25 @@ class _Judge:
                 judgement = judge_under(group.policy, evidence, [row.unit for row in own])
             fill_rows(own, evidence, judgement)
 
+        failures = sides.baseline.timeline.failed_distance[group.columns]
+        for place in np.flatnonzero(~judged).tolist():
+            row, measure = rows[group.columns[place]], sides.measures[group.columns[place]]
+            if len(measured := values[:, place][~np.isnan(values[:, place])]):
+                row.value = float(measured[-1])
+            has_failed = failures[place] < np.inf
+            row.reason = (
+                pb.REASON_BASELINE_FAILED if has_failed else self._absences.explain(measure, environment)
+            )
+            row.status = pb.STATUS_MISSING_BASELINE if row.reason in _ABSENT else pb.STATUS_NOT_COMPARABLE
+
         other_machine = self._absences.nearest_on_other_machine(environment)
-        failures = sides.baseline.timeline.failed_distance[group.columns].tolist()
-        for place, (column, lag) in enumerate(zip(group.columns.tolist(), lags.tolist(), strict=True)):
-            row = rows[column]
-            if not judged[place]:
-                if len(measured := values[:, place][~np.isnan(values[:, place])]):
-                    row.value = float(measured[-1])
-                failed = failures[place] < np.inf
-                row.reason = (
-                    pb.REASON_BASELINE_FAILED
-                    if failed
-                    else self._absences.explain(sides.measures[column], environment)
-                )
-                row.status = pb.STATUS_MISSING_BASELINE if row.reason in _ABSENT else pb.STATUS_NOT_COMPARABLE
-            elif lag < np.inf:
-                row.baseline_commit, row.baseline_lag = sides.commits[int(lag)], int(lag)
+        for lag, commit in sides.commits.items():
+            at_lag = judged & (lags == lag)
+            for column, failed in zip(group.columns[at_lag].tolist(), failures[at_lag].tolist(), strict=True):
+                row = rows[column]
+                row.baseline_commit, row.baseline_lag = commit, lag
                 if lag:
-                    row.lag_reason = _lag_reason(lag, failures[place], other_machine)
+                    row.lag_reason = _lag_reason(lag, failed, other_machine)
 
 
 def _note_policy(rows: Sequence[pb.Row], group: Group) -> None:
