@@ -149,3 +149,30 @@ def test_suite_that_a_pull_request_renames_is_not_waited_for(project):
     for suite in ((), QUICK):
         project.history(1, "--pull-request", 1, *suite)
     assert project.check()["status"] == "success"
+
+
+def test_suite_that_a_change_takes_out_of_the_settings_has_vanished(project):
+    def settings(*names):
+        project.commit(
+            files={
+                "benchgate.toml": "".join(f'[[suite]]\nname = "{each}"\ncommand = "x"\n' for each in names)
+            }
+        )
+
+    settings("quick", "slow")
+    two_suites(project)
+    pull_request(project, 1)
+    settings("quick")
+    two_suites(project, "--pull-request", 1, slow=False)
+    check = project.check("--wait", 5)
+    assert (check["status"], check.problems) == ("action_required", ["suite_vanished"])
+    assert "3 vanished benchmarks, 1 suite dropped from benchgate.toml" in check["headline"]
+    project.ok("ack", "*", "--removed", "--reason", "nobody reads it", "--pull-request", 1)
+    assert project.check()["status"] == "success"
+
+    project.switch("renamed", "main")
+    settings("quick", "long")
+    project.measure(*QUICK, only=["Parse"])
+    project.measure("--suite", "long", only=OTHERS)
+    check = project.check()
+    assert (check["status"], check["vanished"], check["dropped_suites"]) == ("success", [], ["slow"])

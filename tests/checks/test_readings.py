@@ -185,3 +185,29 @@ def test_a_pull_request_cannot_leave_its_baseline_by_turning_its_suite(project):
     project.as_pull_request_job(7, "more")
     project.ok("run", "--no-check")
     assert project.check().named("regressed") == ["a"]
+
+
+def test_a_change_that_turns_a_direction_is_judged_both_ways_and_another_unit_is_named(project):
+    def measure(*values, better="higher", unit="points"):
+        project.commit()
+        for value in values:
+            submit(
+                project, f"name,metric,unit,better,value\ncost,m,{unit},{better},{value}\nsize,m,B,lower,8"
+            )
+
+    measure(100.5, better="lower")
+    project.switch("turned", "main")
+    measure(100.5)
+    row = (check := project.check()).row("cost")
+    assert (check.code, row["direction_changed"], row["baseline"]) == (0, True, 100.5)
+    for value, lower_is_better in ((300.5, True), (30.5, False)):
+        measure(value, value + 0.2)
+        row = (check := project.check()).row("cost")
+        assert (check["status"], row["lower_is_better"]) == ("failure", lower_is_better)
+        assert "a move either way counts" in row["explanation"]
+    project.ok("ack", "cost", "--reason", "it is another number now")
+    assert project.check().code == 0
+
+    project.switch("other-unit", "main")
+    measure(300.5, better="lower", unit="ms")
+    assert "1 row not judged because the unit" in project.check()["headline"]

@@ -28,6 +28,8 @@ def subject_of(event_type: type[Message]) -> str:
 
 
 class Bus(Protocol):
+    is_shared: bool  # other programs can hear it
+
     def publish(self, event: Message) -> None:
         """Sends the event. It never raises, since the work that the event announces is already stored."""
 

@@ -46,6 +46,8 @@ _MOST_HANDLERS = 64
 
 
 class JetStreamBus:
+    is_shared = True
+
     def __init__(self, url: str, ca_file: Path | None = None, lease_seconds: float = _LEASE_SECONDS) -> None:
         self._closing = False
         self._consumers: list[asyncio.Task[None]] = []

@@ -26,6 +26,8 @@ Handler = Callable[[Any], None]
 
 
 class LocalBus:
+    is_shared = False
+
     def __init__(self) -> None:
         self._groups: dict[str, dict[str, tuple[ThreadPoolExecutor, Handler]]] = defaultdict(dict)
         self._listeners: dict[str, list[Handler]] = defaultdict(list)

@@ -65,6 +65,13 @@ class Plan:
         proposed = self.proposed_settings or self.settings
         return list(dict.fromkeys(self.settings.block_on + proposed.block_on))
 
+    @cached_property
+    def dropped_suites(self) -> list[str]:
+        """The suites of the settings in force that the proposed ones lack, and that the candidate did not run."""
+        kept = {each.name for each in (self.proposed_settings or self.settings).suite}
+        kept |= {each.run.suite for each in self.candidate if not each.run.empty}
+        return [each.name for each in self.settings.suite if each.name not in kept]
+
     @property
     def is_on_history_branch(self) -> bool:
         return is_on_history_branch(self.revision, self.settings)

@@ -41,6 +41,7 @@ def report_json(report: Report) -> dict[str, Any]:
             {"suite": each.suite, "where": each.where or None, "benchmarks": each.benchmark_count}
             for each in summary.not_run
         ],
+        "dropped_suites": list(summary.dropped_suites),
         "unmatched_settings": list(summary.unmatched_settings),
         "vanished": [
             {
@@ -67,6 +68,7 @@ def row_json(row: Row) -> dict[str, Any]:
         "unit": row.unit,
         "lower_is_better": row.lower_is_better,
         "direction_is_guessed": row.direction_is_guessed,
+        "direction_changed": row.direction_changed,
         "status": enum_word(Status, row.status),
         "reason": enum_word(Reason, row.reason),
         "explanation": explain(row),

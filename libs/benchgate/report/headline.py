@@ -41,6 +41,7 @@ def headline(report: Report) -> str:
     unsure = f" (the base is unmeasured: {_PAIRING})" if any(map(awaits_base, regressed)) else ""
     unsettled = [row for row in report.rows if row.unsettled and not row.restates] if summary.paired else []
     settling = "a longer `--time-budget`" if unsettled else "`benchgate run -- CMD`"
+    reasons = Counter(row.reason for row in report.rows)
     counts = [
         (coverage.suspects, "unconfirmed suspect", f" ({settling} settles it)"),
         (coverage.laggards, "row", f" far behind the others in an unusual run ({_PAIRING})"),
@@ -53,7 +54,9 @@ def headline(report: Report) -> str:
         (coverage.vanished - metrics, "vanished benchmark", ""),
         (metrics, "vanished metric", ""),
         (coverage.not_run, "benchmark", f" not run{_missing_suites(report)}"),
-        (sum(row.reason == verdict_pb2.REASON_UNAFFECTED for row in report.rows), "benchmark", " unaffected"),
+        (len(summary.dropped_suites), "suite", " dropped from benchgate.toml"),
+        (reasons[verdict_pb2.REASON_OTHER_UNIT], "row", " not judged because the unit or direction changed"),
+        (reasons[verdict_pb2.REASON_UNAFFECTED], "benchmark", " unaffected"),
         (sum(not is_worse(row) for row in unsettled), "row", " unsettled in turns"),
         (sum(map(_is_blind, report.rows)), "row", f" in which a {_BLIND_PERCENT}% slowdown would not show"),
     ]
@@ -65,7 +68,6 @@ def headline(report: Report) -> str:
     if report.rows and not coverage.judged and summary.store_empty and not summary.paired:
         parts.append("the store holds no earlier results")
     elif summary.status == gate_pb2.CHECK_STATUS_SKIPPED and not is_open:
-        reasons = Counter(row.reason for row in report.rows)
         no_rows = "all ignored" if coverage.ignored else "nothing was measured"
         why = enum_word(verdict_pb2.Reason, reasons.most_common(1)[0][0]) if reasons else no_rows
         parts.append(f"nothing could be judged ({why.replace('_', ' ')})")
@@ -161,6 +163,10 @@ def notes(report: Report) -> list[str]:
         names = ", ".join(each.names) + (f" and {more:,} more" if more else "")
         job = f" ({_job(each)})" if _job(each) else ""
         lines.append(f"The target branch always runs these, and this commit did not{job}: {names}.")
+    if dropped := [printable(each) or "(unnamed)" for each in summary.dropped_suites]:
+        lines.append(
+            f"This change's benchgate.toml lacks these suites, so they were not run: {_some(dropped)}."
+        )
     lines += summary.unmatched_settings
     lags = Counter(
         (row.baseline_lag, row.baseline_commit, row.lag_reason) for row in report.rows if row.baseline_lag

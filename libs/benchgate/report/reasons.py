@@ -68,6 +68,9 @@ _EDITS: dict[int, str] = {
     "so the two sides may do different work.",
 }
 _GUESS = f" That {{}} is better is only a guess; to settle it, {SET_DIRECTION}."
+_TURNED = (
+    " This change says that the other way is better than the target branch does, so a move either way counts."
+)
 _SAME_WORK = (
     " It runs as many instructions as before, so look for a sleep, a lock, cache misses or dearer ones."
 )
@@ -79,6 +82,7 @@ def explain(row: pb.Row) -> str:
     return (
         _reason(row)
         + _SAME_WORK * (is_same_work and row.status == pb.STATUS_REGRESSED)
+        + _TURNED * row.direction_changed
         + _EDITS.get(row.edit, "")
         + _GUESS.format("lower" if row.lower_is_better else "higher") * row.direction_is_guessed
     )

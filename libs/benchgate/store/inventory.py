@@ -79,7 +79,7 @@ class Inventory:
             before = dict(self._listing.tables)
             for each in self._tables.keys() & {name} if name else self._tables:
                 table, listed = self._tables[each], before.get(each, {})
-                present = table.parts()
+                present = table.parts(listed)
                 # What went missing while the store was open stays listed, for the next start to find.
                 lost = {} if table.expires else _lost(listed, present)
                 self._listing.tables[each] = with_rows(present) | lost

@@ -24,10 +24,10 @@ class Table(NamedTuple):
     folder: Path
     expires: bool  # it has a TTL, so parts may go
 
-    def parts(self) -> Parts:
-        return {
-            name: _row_count(self.folder / name) for name in _names_in(self.folder) if _PART.fullmatch(name)
-        }
+    def parts(self, known: Parts | None = None) -> Parts:
+        """Returns the parts that it has now. Those that are `known` are not read again."""
+        names = filter(_PART.fullmatch, _names_in(self.folder))
+        return {name: (known or {}).get(name) or _row_count(self.folder / name) for name in names}
 
     def broken_parts(self) -> dict[str, str]:
         """Returns the parts' names, by what they are called in `detached/`."""

@@ -1,5 +1,6 @@
 """Verdicts by fingerprint, and which submissions analysis has finished with."""
 
+from collections.abc import Mapping
 from threading import Lock
 
 from cachetools import LRUCache
@@ -38,8 +39,9 @@ class VerdictTables:
         self._database.insert_rows("verdicts", [row | {"verdict": verdict.SerializeToString()}])
         self._remember(verdict)
 
-    def record_outcome(self, *submission_ids: int, failure: str = "") -> None:
-        rows = [{"submission": each, "failure": failure} for each in submission_ids]
+    def record_outcomes(self, failures: Mapping[int, str]) -> None:
+        """Records that these submissions need no more judging, each with why that failed or with no text."""
+        rows = [{"submission": key, "failure": failure} for key, failure in failures.items()]
         self._database.insert_rows("outcomes", rows)
 
     def without_outcome(self, older_than_seconds: float, limit: int) -> list[tuple[str, int]]:

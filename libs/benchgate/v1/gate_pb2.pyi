@@ -231,6 +231,7 @@ class CheckSummary(_message.Message):
     NOT_RUN_FIELD_NUMBER: _builtins.int
     UNMATCHED_SETTINGS_FIELD_NUMBER: _builtins.int
     PROPOSES_SETTINGS_FIELD_NUMBER: _builtins.int
+    DROPPED_SUITES_FIELD_NUMBER: _builtins.int
     status: Global___CheckStatus.ValueType
     settings_source: _builtins.str
     """The commit of the settings that applied, or another source; empty for the defaults."""
@@ -264,6 +265,10 @@ class CheckSummary(_message.Message):
     def unmatched_settings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A sentence for each budget or policy that selects no known series."""
 
+    @_builtins.property
+    def dropped_suites(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Suites of the settings in force that the change's own settings lack, and that it did not run."""
+
     def __init__(
         self,
         *,
@@ -282,10 +287,11 @@ class CheckSummary(_message.Message):
         not_run: _abc.Iterable[_verdict_pb2.NotRun] | None = ...,
         unmatched_settings: _abc.Iterable[_builtins.str] | None = ...,
         proposes_settings: _builtins.bool = ...,
+        dropped_suites: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "overall", b"overall", "revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "environments", b"environments", "history_branch", b"history_branch", "not_run", b"not_run", "overall", b"overall", "paired", b"paired", "problems", b"problems", "proposes_settings", b"proposes_settings", "revision", b"revision", "run_ids", b"run_ids", "settings_source", b"settings_source", "status", b"status", "store_empty", b"store_empty", "unmatched_settings", b"unmatched_settings", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "dropped_suites", b"dropped_suites", "environments", b"environments", "history_branch", b"history_branch", "not_run", b"not_run", "overall", b"overall", "paired", b"paired", "problems", b"problems", "proposes_settings", b"proposes_settings", "revision", b"revision", "run_ids", b"run_ids", "settings_source", b"settings_source", "status", b"status", "store_empty", b"store_empty", "unmatched_settings", b"unmatched_settings", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

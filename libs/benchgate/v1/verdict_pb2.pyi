@@ -348,6 +348,7 @@ class Row(_message.Message):
     CAUSES_FIELD_NUMBER: _builtins.int
     PROFILES_FIELD_NUMBER: _builtins.int
     WORK_CHANGE_PERCENT_FIELD_NUMBER: _builtins.int
+    DIRECTION_CHANGED_FIELD_NUMBER: _builtins.int
     DIRECTION_IS_GUESSED_FIELD_NUMBER: _builtins.int
     series_id: _builtins.int
     name: _builtins.str
@@ -403,6 +404,10 @@ class Row(_message.Message):
     min_change_percent: _builtins.float
     work_change_percent: _builtins.float
     """The move in the instructions that the benchmark runs, where they were counted beside its time. Positive is fewer."""
+    direction_changed: _builtins.bool
+    """The change's results say that the other way is better than the target branch's do. It was judged both ways, and
+    `lower_is_better` is that of the stricter answer.
+    """
     direction_is_guessed: _builtins.bool
     """Neither its file, nor its unit, nor the settings say which way is better."""
     @_builtins.property
@@ -456,11 +461,12 @@ class Row(_message.Message):
         causes: _abc.Iterable[_records_pb2.Cause] | None = ...,
         profiles: Global___ProfilePair | None = ...,
         work_change_percent: _builtins.float | None = ...,
+        direction_changed: _builtins.bool = ...,
         direction_is_guessed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_min_change", b"_min_change", "_min_change_percent", b"_min_change_percent", "_noise_percent", b"_noise_percent", "_value", b"_value", "_work_change_percent", b"_work_change_percent", "_z_score", b"_z_score", "approval", b"approval", "baseline", b"baseline", "budget", b"budget", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "limit", b"limit", "min_change", b"min_change", "min_change_percent", b"min_change_percent", "noise_percent", b"noise_percent", "profiles", b"profiles", "value", b"value", "work_change_percent", b"work_change_percent", "z_score", b"z_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_min_change", b"_min_change", "_min_change_percent", b"_min_change_percent", "_noise_percent", b"_noise_percent", "_value", b"_value", "_work_change_percent", b"_work_change_percent", "_z_score", b"_z_score", "approval", b"approval", "base_unmeasured", b"base_unmeasured", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "budget", b"budget", "causes", b"causes", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "direction_is_guessed", b"direction_is_guessed", "edit", b"edit", "environment_id", b"environment_id", "error", b"error", "former_name", b"former_name", "has_repeats", b"has_repeats", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "min_change", b"min_change", "min_change_percent", b"min_change_percent", "name", b"name", "noise_percent", b"noise_percent", "paired", b"paired", "profiles", b"profiles", "reason", b"reason", "report_only", b"report_only", "restates", b"restates", "rounds", b"rounds", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "unsettled", b"unsettled", "value", b"value", "work_change_percent", b"work_change_percent", "z_score", b"z_score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline", b"_baseline", "_budget", b"_budget", "_change_high_percent", b"_change_high_percent", "_change_low_percent", b"_change_low_percent", "_change_percent", b"_change_percent", "_limit", b"_limit", "_min_change", b"_min_change", "_min_change_percent", b"_min_change_percent", "_noise_percent", b"_noise_percent", "_value", b"_value", "_work_change_percent", b"_work_change_percent", "_z_score", b"_z_score", "approval", b"approval", "base_unmeasured", b"base_unmeasured", "baseline", b"baseline", "baseline_commit", b"baseline_commit", "baseline_lag", b"baseline_lag", "budget", b"budget", "causes", b"causes", "change_high_percent", b"change_high_percent", "change_low_percent", b"change_low_percent", "change_percent", b"change_percent", "direction_changed", b"direction_changed", "direction_is_guessed", b"direction_is_guessed", "edit", b"edit", "environment_id", b"environment_id", "error", b"error", "former_name", b"former_name", "has_repeats", b"has_repeats", "lag_reason", b"lag_reason", "limit", b"limit", "lower_is_better", b"lower_is_better", "metric", b"metric", "min_change", b"min_change", "min_change_percent", b"min_change_percent", "name", b"name", "noise_percent", b"noise_percent", "paired", b"paired", "profiles", b"profiles", "reason", b"reason", "report_only", b"report_only", "restates", b"restates", "rounds", b"rounds", "rule", b"rule", "run_count", b"run_count", "series_id", b"series_id", "status", b"status", "unit", b"unit", "unsettled", b"unsettled", "value", b"value", "work_change_percent", b"work_change_percent", "z_score", b"z_score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__baseline: _TypeAlias = _typing.Literal["baseline"]  # noqa: Y015
     _WhichOneofArgType__baseline: _TypeAlias = _typing.Literal["_baseline", b"_baseline"]  # noqa: Y015

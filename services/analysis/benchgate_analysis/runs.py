@@ -34,6 +34,9 @@ class Measure(NamedTuple):
     unit: str
     lower_is_better: bool
 
+    def turned(self) -> "Measure":
+        return self._replace(lower_is_better=not self.lower_is_better)
+
 
 @dataclass(frozen=True, slots=True)
 class MeasuredRun:
@@ -53,7 +56,6 @@ class RunReader:
         self.series: dict[int, Series] = {}
         self.measures: dict[int, Measure] = {}
         self.environments: dict[int, Environment] = {}
-        self._learnt: set[bytes] = set()  # the series of uploads
 
     def read(self, commits: Sequence[MeasuredCommit], *, samples: bool) -> list[MeasuredRun]:
         """Returns the runs of these commits, oldest first. The commits are given newest first."""
@@ -62,7 +64,7 @@ class RunReader:
             self._repository, (each.id for each in submissions), samples=samples
         )
         self.environments |= {each.id: each for submission in submissions for each in submission.environments}
-        self._learn_from(stored.values())
+        self.learn(_distinct_series(stored.values()))
         runs = []
         for measured in reversed(commits):
             for run in group_into_runs(measured.submissions):
@@ -79,13 +81,6 @@ class RunReader:
 
     def series_of(self, submission: Submission) -> list[int]:
         return list(self.results_of(submission).series.tolist())
-
-    def _learn_from(self, stored: Iterable[Results]) -> None:
-        # Most runs hold the same series as the one before.
-        distinct = {series for series, _ in groupby(results.series.tobytes() for results in stored)}
-        if new := distinct - self._learnt:
-            self.learn(np.unique(np.frombuffer(b"".join(new), np.uint64)).tolist())
-            self._learnt |= new
 
     def learn(self, ids: Iterable[int]) -> None:
         new = list(filterfalse(self.series.__contains__, ids))
@@ -105,6 +100,17 @@ class RunReader:
 def _measures_so_far(repository: str, settings: Settings) -> dict[int, Measure]:
     """Returns the measures by series that readers have worked out under such settings, for them to add to."""
     return {}
+
+
+def series_in(runs: Iterable[MeasuredRun]) -> list[int]:
+    """Returns the series that any of the runs holds."""
+    return _distinct_series(run.results for run in runs)
+
+
+def _distinct_series(stored: Iterable[Results]) -> list[int]:
+    # Most runs hold the same series as the one before.
+    distinct = {series for series, _ in groupby(results.series.tobytes() for results in stored)}
+    return list(np.unique(np.frombuffer(b"".join(distinct), np.uint64)).tolist())
 
 
 def unix_time(submission: Submission) -> float:

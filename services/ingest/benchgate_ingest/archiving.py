@@ -57,7 +57,8 @@ class Archiving(ArchiveServiceServicer):
         store.results.write(repository, new.results)
         store.profiles.write(repository, new.profiles)
         store.journals.append(repository, new.entries)
-        store.verdicts.record_outcome(*new.results)  # their checks are past, so the sweep need not judge them
+        # Their checks are past, so the sweep need not judge them.
+        store.verdicts.record_outcomes(dict.fromkeys(new.results, ""))
         self._archived.add(repository, files)
         if new.entries:
             self._bus.publish(DecisionStored(repository=repository))

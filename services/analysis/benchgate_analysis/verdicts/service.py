@@ -1,6 +1,8 @@
 """Judges runs as the bus announces them, and sweeps the store for any that it did not."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Condition, Lock
 from weakref import WeakValueDictionary
 
@@ -10,6 +12,7 @@ from benchgate.history.plan import make_plan
 from benchgate.model.paging import in_parts
 from benchgate.runtime.host import Host
 from benchgate.runtime.requests import replying
+from benchgate.store.verdicts import VerdictTables
 from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed, RunStored
 from benchgate.v1.records_pb2 import Submission
 from benchgate.v1.verdict_pb2 import Comparison
@@ -27,6 +30,7 @@ _RUNS_AT_ONCE, _REQUESTS_AT_ONCE = 2, 4
 _GIVE_WAY_SECONDS = 2.0
 # How many changes are judged again when their base gets a new run. Older ones wait until their check asks.
 _DEPENDENTS = 20
+_OUTCOMES_PER_INSERT = 50
 
 
 def install(host: Host) -> None:
@@ -43,6 +47,7 @@ class Analysis:
         self._requested: set[str] = set()  # the ids of the requests in hand
         self._judging: WeakValueDictionary[str, Lock] = WeakValueDictionary()  # by fingerprint
         self._changed = Condition()
+        self._outcomes = _Outcomes(host.store.verdicts)
 
     def on_request(self, request: AnalysisRequested) -> None:
         """Judges what a check waits for. The gate repeats its request meanwhile, and repeats take no thread."""
@@ -58,21 +63,23 @@ class Analysis:
 
     def on_run_stored(self, event: RunStored) -> None:
         """Judges a run and its dependents ahead of their checks. A check that waits sends a request of its own."""
-        self._host.uploads.give_way()
-        with self._store.journals.current(event.repository) as journal:
-            submission = journal.submissions.get(event.submission_id)
-            if submission is None:
-                raise Unavailable("the submission has not reached this replica of the store")
-            comparisons = _affected(journal, submission)
-        failure = ""
-        try:
-            for comparison in comparisons:
-                with self._changed:
-                    self._changed.wait_for(lambda: not self._requested, _GIVE_WAY_SECONDS)
-                self._judge(comparison)
-        except Damaged as error:  # another delivery would not help
-            logger.error("%s", failure := str(error))
-        self._store.verdicts.record_outcome(submission.id, failure=failure)
+        with self._outcomes.recording() as outcome:
+            if self._outcomes.in_hand > 1:  # a burst of uploads keeps one core
+                self._host.uploads.give_way()
+            with self._store.journals.current(event.repository) as journal:
+                submission = journal.submissions.get(event.submission_id)
+                if submission is None:
+                    raise Unavailable("the submission has not reached this replica of the store")
+                comparisons = _affected(journal, submission)
+            failure = ""
+            try:
+                for comparison in comparisons:
+                    with self._changed:
+                        self._changed.wait_for(lambda: not self._requested, _GIVE_WAY_SECONDS)
+                    self._judge(comparison)
+            except Damaged as error:  # another delivery would not help
+                logger.error("%s", failure := str(error))
+            outcome[event.submission_id] = failure
 
     def sweep(self) -> None:
         """Judges the runs whose events were lost. One that cannot be judged is set aside with its reason."""
@@ -87,7 +94,7 @@ class Analysis:
                 raise
             except Exception as error:
                 logger.exception("set aside submission %016x of %s", submission_id, repository)
-                self._store.verdicts.record_outcome(submission_id, failure=repr(error))
+                self._store.verdicts.record_outcomes({submission_id: repr(error)})
 
     def _judge(self, comparison: Comparison) -> str:
         """Stores and announces the comparison's verdict, unless the store has it. Returns its fingerprint."""
@@ -102,7 +109,8 @@ class Analysis:
             verdict = judge_plan(self._store, plan)
             verdict.base_queued = queue_base(Queue(self._host), plan, verdict)
             self._store.verdicts.put(repository, verdict)
-        parts = list(in_parts(verdict.rows)) or [[]]
+        # The rows are for other programs. The gate reads the verdict from the store.
+        parts = list(in_parts(verdict.rows if self._host.bus.is_shared else ())) or [[]]
         for number, rows in enumerate(parts, start=1):
             self._host.bus.publish(
                 RunAnalyzed(
@@ -114,6 +122,33 @@ class Analysis:
                 )
             )
         return plan.fingerprint
+
+
+class _Outcomes:
+    """Records which runs have been judged. A burst's share their inserts, and the sweep makes up for any lost."""
+
+    def __init__(self, tables: VerdictTables) -> None:
+        self._tables = tables
+        self._unrecorded: dict[int, str] = {}
+        self.in_hand = 0
+        self._lock = Lock()
+
+    @contextmanager
+    def recording(self) -> Iterator[dict[int, str]]:
+        """Surrounds the work on a run, which enters its outcome. The last run in hand records them all."""
+        with self._lock:
+            self.in_hand += 1
+        outcome: dict[int, str] = {}
+        try:
+            yield outcome
+        finally:
+            due: dict[int, str] = {}
+            with self._lock:
+                self.in_hand -= 1
+                self._unrecorded |= outcome
+                if not self.in_hand or len(self._unrecorded) >= _OUTCOMES_PER_INSERT:
+                    due, self._unrecorded = self._unrecorded, {}
+            self._tables.record_outcomes(due)
 
 
 def _affected(journal: Journal, submission: Submission) -> list[Comparison]:

@@ -37,13 +37,14 @@ def keep_stricter(in_force: pb.Verdict, proposed: pb.Verdict) -> None:
     for row in proposed.rows:
         if (known := rows.get(row.series_id)) is None:
             in_force.rows.append(row)
-        elif _severity(row) > _severity(known):
+        elif severity(row) > severity(known):
             # Acknowledgements and the history know the benchmark by its names under the settings in force.
             row.name, row.former_name = known.name, known.former_name
             known.CopyFrom(row)
 
 
-def _severity(row: pb.Row) -> tuple[bool, ...]:
+def severity(row: pb.Row) -> tuple[bool, ...]:
+    """Returns a sort key, by which the stricter of two answers for one series is the greater."""
     blocks = row.status in (pb.STATUS_REGRESSED, pb.STATUS_ERRORED)
     return tuple(each and not row.report_only for each in (blocks, is_worse(row), row.HasField("budget")))
 

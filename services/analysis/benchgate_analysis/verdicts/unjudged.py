@@ -10,7 +10,7 @@ from benchgate.model.identity import comparable, machine_key, same_context
 from benchgate.report.rows import clear_baseline
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import Environment, Submission
-from benchgate_analysis.runs import Measure, MeasuredRun, RunReader
+from benchgate_analysis.runs import Measure, MeasuredRun, RunReader, series_in
 from benchgate_analysis.succession import NUMBERED, stems_of
 
 
@@ -81,9 +81,8 @@ class Absences:
     @cached_property
     def _by_metric(self) -> dict[tuple[str, str], list[tuple[Measure, Environment]]]:
         reader = self._reader
-        distinct = {run.results.series.tobytes(): run.results.series for run in self._ancestors}
         by_metric = defaultdict(list)
-        for key in {key for series in distinct.values() for key in series.tolist()}:
+        for key in series_in(self._ancestors):
             measure = reader.measures[key]
             where = reader.environments[reader.series[key].environment_id]
             by_metric[measure.name, measure.metric].append((measure, where))

@@ -56,7 +56,7 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
                 gone[suite, name, metric if name in names else _ANY_METRIC] = expected[name, metric]
             else:
                 not_run.add(name)
-        if job in in_full and expected:
+        if (job in in_full or suite in plan.dropped_suites) and expected:
             sizes[suite].update(before)
         if not_run:
             verdict.not_run.add(
@@ -110,7 +110,9 @@ def _left_alone(plan: Plan, reader: RunReader, pool: SuiteLeg, gone: Set[str], n
 
 
 def _must_run(plan: Plan, suite: str) -> bool:
-    """Returns whether the settings block on what this suite leaves out, even if it is partial or absent."""
+    """Returns whether what this suite leaves out has vanished, even if it is partial or absent."""
+    if suite in plan.dropped_suites:
+        return True
     required = plan.settings.required_suites
     is_asked_for = (
         not required or suite in required or any(each.run.suite == suite for each in plan.candidate)

@@ -1,7 +1,7 @@
 """Judges a plan: every series of the candidate gets one row."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -18,13 +18,14 @@ from benchgate.stats.rule.counted import judge_counted
 from benchgate.store import Store
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD, Environment
-from benchgate_analysis.runs import RunReader
+from benchgate_analysis.runs import Measure, MeasuredRun, RunReader, series_in
 from benchgate_analysis.verdicts.causes import add_causes
 from benchgate_analysis.verdicts.outdated import allow_for_lag
 from benchgate_analysis.verdicts.settings import (
     apply_budgets,
     former_names,
     keep_stricter,
+    severity,
     unmatched_settings,
 )
 from benchgate_analysis.verdicts.sides import Group, Sides, read_sides, split_into_groups
@@ -72,7 +73,8 @@ class _Judge:
         )
         self._window = reader.read(plan.window, samples=False)
         self._ancestors = [run for run in self._window if run.distance >= 0]
-        self._absences = Absences(reader, self._ancestors + self._paired_base)
+        self._baselines = self._ancestors + self._paired_base
+        self._absences = Absences(reader, self._baselines)
         self._new_names = self._follow_renames(plan.renames) if plan.renames else {}
 
     def unmatched_settings(self) -> list[str]:
@@ -84,8 +86,7 @@ class _Judge:
     def _follow_renames(self, proposed: Settings) -> dict[int, str]:
         """Gives the candidate's renamed series their former names, and returns the new ones."""
         measures = self.reader.measures
-        runs = self._ancestors + self._paired_base
-        earlier = {measures[key].name for run in runs for key in run.results.series.tolist()}
+        earlier = {each.name for each in self._measures_of(self._baselines)}
         former = former_names(proposed, {measures[key].name for key in self._series}, earlier)
         renamed = {key: measures[key].name for key in self._series if measures[key].name in former}
         measures |= {key: measures[key]._replace(name=former[name]) for key, name in renamed.items()}
@@ -93,6 +94,39 @@ class _Judge:
 
     def verdict(self) -> pb.Verdict:
         """Returns a verdict that has only its rows, in the order of their series."""
+        verdict = self._judge()
+        if turned := self._turned(verdict):
+            # As with its settings, a change cannot loosen its own gate.
+            ways = [self._judge_directed(turned, as_stated=each) for each in (False, True)]
+            for row, by_target, as_stated in zip(verdict.rows, *(each.rows for each in ways), strict=True):
+                if row.reason == pb.REASON_OTHER_UNIT and as_stated.reason != pb.REASON_OTHER_UNIT:
+                    row.CopyFrom(max(as_stated, by_target, key=severity))
+                    row.direction_changed = True
+        return verdict
+
+    def _turned(self, verdict: pb.Verdict) -> set[Measure]:
+        """Returns a change's measures that its baselines have only with the other direction."""
+        measures, plan = self.reader.measures, self._plan
+        unlike = {measures[row.series_id] for row in verdict.rows if row.reason == pb.REASON_OTHER_UNIT}
+        if not unlike or plan.is_on_history_branch:
+            return set()
+        own, earlier = {measures[key] for key in self._series}, self._measures_of(self._baselines)
+        # The target branch may have gone over to the new direction since the base.
+        unlike -= self._measures_of([run for run in self._window if run.distance < 0])
+        return {each for each in unlike if each.turned() in earlier and each.turned() not in own}
+
+    def _judge_directed(self, turned: Set[Measure], *, as_stated: bool) -> pb.Verdict:
+        """Judges with these measures joined to their history, in their own direction or in that history's."""
+        measures = self.reader.measures
+        for key, measure in measures.items():
+            if (measure.turned() if as_stated else measure) in turned:
+                measures[key] = measure.turned()
+        return self._judge()
+
+    def _measures_of(self, runs: Sequence[MeasuredRun]) -> set[Measure]:
+        return {self.reader.measures[key] for key in series_in(runs)}
+
+    def _judge(self) -> pb.Verdict:
         reader, settings = self.reader, self._plan.settings
         errors = standing_errors(reader, self._candidate)
         skips = {key: run.results.errors[key] for run in self._candidate for key in run.results.skipped}

@@ -25,6 +25,7 @@ def decide(
         run_ids=dict.fromkeys(submission.run.run_id for submission in plan.candidate),
         settings_source=plan.settings_source,
         proposes_settings=plan.proposed_settings_text is not None,
+        dropped_suites=plan.dropped_suites,
         store_empty=plan.store_empty,
         paired=bool(plan.paired_base or plan.turns),
         url=page_url("check", check_query(comparison, plan)),

@@ -25,6 +25,15 @@ ANALYSIS_OUTSTANDING = Problem(
     message="The analysis did not finish in time. Check again, or allow longer with --wait.",
 )
 
+_AFTER_VANISHING = (
+    "If they were left out on purpose, submit with --partial; if another job runs them, give each "
+    "job a --suite; if they were removed, `benchgate ack --removed` them."
+)
+_AFTER_DROPPING = (
+    "This change takes the suite out of benchgate.toml. "
+    "If that is intended: `benchgate ack '*' --removed --reason \"...\"`."
+)
+
 
 def missing_shards(plan: Plan) -> dict[tuple[str, int], set[int]]:
     """Returns the shards that have not arrived, by suite and shard count. A re-run completes the first attempt."""
@@ -49,6 +58,7 @@ def outstanding_uploads(plan: Plan, verdict: Verdict | None) -> Iterator[Problem
             "A shard with nothing to measure says so with `benchgate submit --empty`.",
         )
     arrived = {submission.run.suite for submission in plan.candidate}
+    arrived |= {*plan.dropped_suites} - {*plan.settings.required_suites}  # no job is left to run those
     if verdict and not arrived.issuperset(plan.expected_suites):
         # A suite whose benchmarks have all reported under other suites was renamed.
         lacking = {each.suite for each in verdict.not_run} | {each.suite for each in verdict.vanished}
@@ -91,11 +101,10 @@ def verdict_problems(
     unexplained = [each for each in vanished if not each.HasField("approval")]
     for suite, count in Counter(each.suite for each in unexplained if not each.metric).items():
         if 2 * count > verdict.suite_sizes.get(suite, 2 * count):
+            cure = _AFTER_DROPPING if suite in plan.dropped_suites else _AFTER_VANISHING
             yield Problem(
                 kind=pb.PROBLEM_KIND_SUITE_VANISHED,
-                message=f"{count} of {verdict.suite_sizes[suite]} benchmarks{_of_suite(suite)} have vanished. "
-                "If they were left out on purpose, submit with --partial; if another job runs them, give each "
-                "job a --suite; if they were removed, `benchgate ack --removed` them.",
+                message=f"{count} of {verdict.suite_sizes[suite]} benchmarks{_of_suite(suite)} have vanished. {cure}",
             )
     if unsure := sum(map(awaits_base, rows[: coverage.regressed + coverage.errored + coverage.insufficient])):
         queued = " A runner has been asked to measure it too; check again when it has." * verdict.base_queued
