@@ -129,7 +129,8 @@ class MachineEffect:
         if (follows != timed).any():
             shift, shift_of_others = _shared_moves(moves, follows, voter)
         loading = _loading(recent, shift_of_others[-WINDOW:])
-        shift, shift_of_others = np.cumsum(shift, axis=0), np.cumsum(shift_of_others, axis=0) * loading
+        shift, shift_of_others = np.cumsum(shift, axis=0), np.cumsum(shift_of_others, axis=0)
+        shift_of_others *= loading
         # A level that was accepted for most rows is accepted for their shift too.
         start = min(int(np.median(level_start[follows])), len(history) - 1) if follows.any() else 0
         level_of_others = columns.median(shift_of_others[start:][-LEVEL_COMMITS:])
@@ -167,16 +168,17 @@ def _clipped(moves: Floats) -> Floats:
 
 def _shared_moves(moves: Floats, follows: Bools, voter: Ints) -> tuple[Floats, Floats]:
     """Returns each run's median move, and for each row the same without it. Zero if there are no others."""
-    shift, shift_of_others = np.zeros((len(moves), 1)), np.zeros(moves.shape)
-    follows = follows & (voter == np.arange(len(voter)))
-    if follows.any():
-        votes = moves.compress(follows, axis=1).T  # unlike an index, this keeps each run's votes together
-        median, of_others = columns.medians_with_and_without(votes)
-        # In a run with holes, one of the few rows left could pass its own outlier on to all the others.
-        enough = columns.count(votes) >= max(2, min(len(votes), FEWEST_VOTES))
-        shift[:, 0] = np.where(enough, median, 0)
-        shift_of_others[:, follows] = np.where(enough, of_others, 0).T
-    return shift, shift_of_others.take(voter, axis=1)
+    voting = np.flatnonzero(follows & (voter == np.arange(len(voter))))
+    if not len(voting):
+        return np.zeros((len(moves), 1)), np.zeros(moves.shape)
+    votes = moves.take(voting, axis=1).T  # unlike an index, this keeps each run's votes together
+    shift, of_others = columns.medians_with_and_without(votes)
+    # In a run with holes, one of the few rows left could pass its own outlier on to all the others.
+    too_few = columns.count(votes) < max(2, min(len(votes), FEWEST_VOTES))
+    shift[too_few] = of_others[:, too_few] = 0
+    shift_of_others = of_others.T.take(voting.searchsorted(voter), axis=1, mode="clip")
+    shift_of_others[:, ~follows[voter]] = 0
+    return shift[:, None], shift_of_others
 
 
 def newest_values(history: Floats) -> Floats:
