@@ -5,7 +5,9 @@ import random
 import pytest
 
 from benchgate.model.patterns import select
+from benchgate.report.rows import worst_first
 from benchgate.report.words import percent_rounded_up
+from benchgate.v1 import verdict_pb2 as pb
 
 
 def go(project, *levels, rng=random.Random(0)):  # noqa: B008
@@ -96,3 +98,12 @@ def test_star_accepts_regressions_and_no_removal(project):
 def test_patterns_match_whole_words_as_names_do(wanted, found):
     names = ["tests/test_a.py::test_quoter_ascii", "tests/test_a.py::test_quote[1]", "a*b", "a+b"]
     assert len(select(wanted, names)) == found
+
+
+def test_a_rate_is_sorted_by_its_time_per_operation():
+    def row(name, change_percent, unit):
+        own = {"unit": unit, "lower_is_better": unit == "s", "change_percent": change_percent}
+        return pb.Row(name=name, status=pb.STATUS_REGRESSED, **own)
+
+    rows = [row("1.8x", -80, "s"), row("2x", -50, "1/s"), row("3x", -200, "s"), row("stopped", -100, "1/s")]
+    assert [each.name for each in sorted(rows, key=worst_first)] == ["stopped", "3x", "2x", "1.8x"]
