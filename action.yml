@@ -211,7 +211,7 @@ runs:
         GITHUB_TOKEN: ${{ inputs.github-token }}
       run: exec "$GITHUB_ACTION_PATH/packaging/action/benchgate.sh"
 
-    # A red run on main is history too. The install is saved this late for the detector that a scan has compiled.
+    # A red run on main is history too. The install is saved this late for the code that its commands have compiled.
     - id: pack
       if: >-
         always() && steps.benchgate.outcome != 'skipped' && steps.plan.outputs.on-default == 'true'

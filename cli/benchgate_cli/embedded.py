@@ -10,7 +10,6 @@ from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
@@ -44,28 +43,23 @@ def embedded_services(path: Path, *, is_cache: bool = False) -> Iterator[str]:
             )
         loading = _load()  # a command that found a server is spared this
         store = _open_store(folder, is_cache=is_cache)
-        from benchgate.bus.local import LocalBus
-        from benchgate.runtime.host import Host
+        loading.result()  # first, since two threads that import the same packages can deadlock
+        from benchgate_cli.services import serving_locally
 
-        host = Host(store, LocalBus(), sweep_seconds=0)
-        try:
-            loading.result().install_services(host)
-            host.start()
-            yield host.local_address
-        finally:
-            host.stop()
+        with serving_locally(store) as address:
+            yield address
 
 
 @cache
-def _load() -> Future[ModuleType]:
+def _load() -> Future[None]:
     """Loads the engine, and leaves the services to a thread, since the engine starts without Python's lock.
 
     What imports make is never garbage, so the collector is kept from searching it, now and later.
     """
 
-    def load_services() -> ModuleType:
+    def load_services() -> None:
         try:
-            return import_module("benchgate_cli.services")
+            import_module("benchgate_cli.services")
         finally:
             gc.freeze()
             gc.enable()

@@ -47,7 +47,7 @@ class Access:
         """Returns the request, or the stream of them, as the servicer may see it. Raises if the token is refused."""
         if self.damage:
             raise Damaged(self.damage)
-        token = self.caller(context)
+        token = self.caller(context)  # it raises for a stranger, who may not use reflection either
         if _is_owner(context) or method.startswith("/grpc.reflection."):
             return request
         try:

@@ -61,8 +61,8 @@ def put_silence(host: Host, silence: pb.Silence) -> None:
     earlier = rules.silences(repository).get(silence.id)
     if silence.id and not earlier:
         raise InvalidInput(f"there is no silence {silence.id[:40]!r}; `benchgate alerts` lists them")
-    _complete_silence(silence, time.time())
-    ends = not is_active(silence, time.time())
+    _complete_silence(silence, now := time.time())
+    ends = not is_active(silence, now)
     if silence.alert_id:
         _, group = _find(host, repository, silence.alert_id)
         if not ends and (silence.teams or not silence.benchmarks):

@@ -121,15 +121,15 @@ def may_call(token: Token | None, method: str, repository: str) -> bool:
 
 def require_role(token: Token | None, method: str) -> None:
     """Raises unless the token may call the method. None stands for any caller of a store without tokens."""
-    if not (allowed := PERMISSIONS.get(name := method.removeprefix("/benchgate.v1."))):
-        raise Forbidden(f"{method.rpartition('/')[2]} is only for commands that run beside the store")
+    name, short_name = method.removeprefix("/benchgate.v1."), method.rpartition("/")[2]
+    if not (allowed := PERMISSIONS.get(name)):
+        raise Forbidden(f"{short_name} is only for commands that run beside the store")
     if token and token.public and name in _NOT_FOR_THE_PUBLIC:
-        raise Forbidden(f"{method.rpartition('/')[2]} is not for the public")
+        raise Forbidden(f"{short_name} is not for the public")
     if token and allowed.isdisjoint(token.roles):
         needed = " or ".join(role_word(role) for role in sorted(allowed))
         raise Forbidden(
-            f"{holder_of(token)} may not call {method.rpartition('/')[2]}; "
-            f"it needs the role {needed}{where_roles_come_from(token)}"
+            f"{holder_of(token)} may not call {short_name}; it needs the role {needed}{where_roles_come_from(token)}"
         )
 
 
