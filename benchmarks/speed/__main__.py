@@ -19,6 +19,7 @@ PARTS = (
     "histories",
     "trends",
     "pages",
+    "profiles",
     "alerts",
     "formats",
     "backup",

@@ -35,6 +35,25 @@ def measure(folder: Path) -> None:
         cost = usual(partial(command, folder, "compare", "old.txt", "new.txt"), 3)
         floor = bare(floors.NUMPY, floors.splitting("old.txt", "new.txt"))
         show(f"compare, {count:,} benchmarks x 10 repeats", cost, floor)
+    for files in (50, 50_000):
+        _measure_init(folder / f"repository{files}", files)
+
+
+def _measure_init(folder: Path, files: int) -> None:
+    """The repository has a Python project with benchmarks for each thousand files."""
+    for number in range(files):
+        (path := folder / f"project{number // 1000}/part{number // 50}/file{number}.py").parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        path.write_text("def test_it(benchmark):\n    pass\n" if number % 50 == 0 else "VALUE = 1\n")
+    for project in folder.glob("project*"):
+        (project / "pyproject.toml").write_text("[project]\nname = 'shop'\n")
+    git(folder, "init", "--initial-branch=main")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--message", "Start")
+    search = floors.Step("git grep", "import subprocess; subprocess.run(['git', 'grep', '-l', 'benchmark'])")
+    cost = usual(partial(command, folder, "init", "--dry-run", "--forge", "github"), 3)
+    show(f"init, {files:,} files", cost, floors.python(folder, search, repeats=3))
 
 
 def _go_output(benchmarks: int) -> str:
