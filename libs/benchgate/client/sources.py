@@ -36,7 +36,7 @@ class Sources:
         self._by_name = cache(self._looked_up)
 
     def place(self, profile: Profile) -> Profile:
-        frames = {frame for stack in profile.stacks for frame in stack} | {*profile.calls}
+        frames = profile.frames.union(profile.calls)
         found = {frame: self._by_file(frame) for frame in frames}
         if not any(each.in_project for each in found.values()):  # it was built without debug information
             found |= self._by_name(frozenset(each for each in frames if not each.file))
@@ -68,16 +68,8 @@ class Sources:
         names = {own[-1] for own in parts.values()}
         if not names:
             return {}
-        search = [
-            "grep",
-            "-nIzwF",
-            "--no-color",
-            "--untracked",
-            "-f",
-            "-",
-            "--",
-            *(f"*.{end}" for end in _COMPILED),
-        ]
+        search = ["grep", "-nIzwF", "--no-color", "--untracked", "-f", "-", "--"]
+        search += [f"*.{end}" for end in _COMPILED]
         definitions = defaultdict(list)
         for hit in self._git.run(*search, stdin="\n".join(names).encode()).stdout.split(b"\n")[:-1]:
             file, number, text = os.fsdecode(hit).split("\0", 2)
@@ -127,10 +119,9 @@ class Sources:
     def _files(self) -> dict[str, list[str]]:
         """The project's files, by their last part."""
         files = defaultdict(list)
-        for file in self._git.files("--recurse-submodules") + self._git.files(
-            "--others", "--exclude-standard"
-        ):
-            files[PurePosixPath(file).name].append(file)
+        listed = self._git.files("--recurse-submodules") + self._git.files("--others", "--exclude-standard")
+        for file in listed:
+            files[file.rpartition("/")[2]].append(file)
         return files
 
     @cached_property

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from benchgate.model.units import INSTRUCTIONS, is_timed
@@ -18,6 +19,9 @@ class Cost(StrEnum):
     ALLOCATIONS = "allocations"
 
 
+Key = tuple[str, str]  # a function and its file
+
+
 class Frame(NamedTuple):
     """A function. A profiler gives the first three fields, and `client/sources.py` places it in the repository."""
 
@@ -27,11 +31,16 @@ class Frame(NamedTuple):
     in_project: bool = False
     in_diff: bool = False  # the change edits it
 
+    @property
+    def key(self) -> Key:
+        """What stays the same on both sides of a change. Lines move, and so do paths outside the project."""
+        return self.function, self.file if self.in_project else ""
+
 
 Stack = tuple[Frame, ...]  # the outermost caller first
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Profile:
     cost: Cost
     unit: str  # "s", "B", or what was counted, such as "instructions" or "samples"
@@ -45,15 +54,21 @@ class Profile:
     def total(self) -> float:
         return sum(self.stacks.values())
 
+    @cached_property
+    def frames(self) -> frozenset[Frame]:
+        """The functions in its stacks."""
+        return frozenset().union(*self.stacks)
+
     def with_frames(self, change: Callable[[Frame], Frame | None]) -> "Profile":
         """Returns the profile with each frame replaced. One that becomes None leaves its cost to its caller."""
+        changed = {frame: change(frame) for frame in self.frames.union(self.calls)}
         stacks: dict[Stack, float] = defaultdict(float)
         calls: dict[Frame, float] = defaultdict(float)
         for stack, cost in self.stacks.items():
-            stacks[tuple(filter(None, map(change, stack))) or stack] += cost
+            stacks[tuple(filter(None, map(changed.get, stack))) or stack] += cost
         for frame, count in self.calls.items():
-            if changed := change(frame):
-                calls[changed] += count
+            if new := changed[frame]:
+                calls[new] += count
         return replace(self, stacks=dict(stacks), calls=dict(calls))
 
     def divided_by(self, iterations: float) -> "Profile":

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from benchgate.model.addresses import line_url
+from benchgate.model.profiles import Frame
 from benchgate.report.words import enum_word
 from benchgate.v1 import records_pb2 as pb
 from benchgate.v1.verdict_pb2 import Row
@@ -33,8 +34,8 @@ def cause_cells(causes: Sequence[pb.Cause]) -> list[dict[str, str]]:
     ]
 
 
-def place_of(cause: pb.Cause) -> str:
-    return f"{cause.file}:{cause.line}" if cause.file and cause.line else cause.file
+def place_of(function: pb.Cause | Frame) -> str:
+    return f"{function.file}:{function.line}" if function.file and function.line else function.file
 
 
 def cause_url(revision: pb.Revision, cause: pb.Cause) -> str:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean, variance
 
 from benchgate.model.limits import MAX_CAUSES
-from benchgate.model.profiles import Cost, Frame, Profile, Stack
+from benchgate.model.profiles import Cost, Frame, Key, Profile, Stack
 from benchgate.v1 import records_pb2 as pb
 from benchgate.v1.verdict_pb2 import Row
 
@@ -22,8 +22,6 @@ _NOISE_WIDTHS = 3
 _BORNE_OUT = 1 / 3
 _NOISE_OF_ONE_BATCH = 0.05
 _FAR = 1e9
-
-Key = tuple[str, str]  # a function and its file, since its line differs between the sides
 
 
 @dataclass(slots=True)
@@ -80,24 +78,25 @@ def _following_moves(base: Profile, head: Profile) -> Profile:
         return base
 
     def moved(frame: Frame) -> Frame:
-        return frame._replace(file=files.get(_key(frame), frame.file))
+        return frame._replace(file=files.get(frame.key, frame.file))
 
     return base.with_frames(moved)
 
 
 def _causes(base: Profile, head: Profile, scale: float, least: float = 0) -> list[pb.Cause]:
     """`scale` puts the head's costs on the base's scale. A cause must grow by the share `least` of the total."""
-    edited = {_key(frame) for stack in head.stacks for frame in stack if frame.in_diff}
+    edited = {frame.key for frame in head.frames if frame.in_diff}
+    edited_frames = {frame for frame in base.frames | head.frames if frame.in_project and frame.key in edited}
     on_base, on_head = _functions(base), _functions(head)
     accounts: dict[Key, _Account] = {}
     for profile, factor in ((head, scale), (base, 1)):
         for stack, cost in sorted(profile.stacks.items(), key=lambda item: -item[1]):
-            charged, spent_in = _charge(stack, edited)
-            if not (account := accounts.get(_key(charged))):
-                callers = map(_key, reversed(stack[: stack.index(charged) + 1]))
+            charged, spent_in = _charge(stack, edited_frames)
+            if not (account := accounts.get(charged.key)):
+                callers = (each.key for each in reversed(stack[: stack.index(charged) + 1]))
                 anchor = next((key for key in callers if key in on_base and key in on_head), None)
-                account = accounts[_key(charged)] = _Account(charged, anchor)
-            (account.after if profile is head else account.before)[_key(spent_in)] += cost * factor
+                account = accounts[charged.key] = _Account(charged, anchor)
+            (account.after if profile is head else account.before)[spent_in.key] += cost * factor
     _credit_moved_work(accounts, on_base)
 
     def is_real(account: _Account) -> bool:
@@ -113,7 +112,7 @@ def _causes(base: Profile, head: Profile, scale: float, least: float = 0) -> lis
             each for each in real if each.frame.in_project
         ]  # the rest is a runtime's own, as its collector is
     return [
-        _cause(each, each.growth / whole, _key(each.frame) in edited, calls)
+        _cause(each, each.growth / whole, each.frame.key in edited, calls)
         for each in real[:MAX_CAUSES]
         if each.growth >= _SMALLEST_SHARE * whole
     ]
@@ -131,20 +130,22 @@ def _credit_moved_work(accounts: Mapping[Key, _Account], on_base: set[Key]) -> N
 
 
 def _functions(profile: Profile) -> set[Key]:
-    return {_key(frame) for stack in profile.stacks for frame in stack}
+    return {frame.key for frame in profile.frames}
 
 
-def _charge(stack: Stack, edited: set[Key]) -> tuple[Frame, Frame]:
+def _charge(stack: Stack, edited: set[Frame]) -> tuple[Frame, Frame]:
     """Returns the function that answers for a stack, and the one that it calls to spend this, if any."""
-    own = [place for place, frame in enumerate(stack) if frame.in_project]
-    if not own:
-        return stack[-1], stack[-1]
-    charged = max((place for place in own if _key(stack[place]) in edited), default=own[-1])
-    return stack[charged], stack[min(charged + 1, len(stack) - 1)]
+    edited = edited.intersection(stack)
+    callee = stack[-1]
+    for frame in reversed(stack):
+        if frame in edited if edited else frame.in_project:
+            return frame, callee
+        callee = frame
+    return stack[-1], stack[-1]
 
 
 def _cause(account: _Account, share: float, in_diff: bool, calls: Sequence[Mapping[Key, float]]) -> pb.Cause:
-    frame, own = account.frame, _key(account.frame)
+    frame, own = account.frame, account.frame.key
     cause = pb.Cause(
         function=frame.function, file=frame.file, line=frame.line, share=min(share, 1), in_diff=in_diff
     )
@@ -175,13 +176,8 @@ def _is_called_more(key: Key, calls: Sequence[Mapping[Key, float]], costs: tuple
 def _calls(profile: Profile, scale: float) -> dict[Key, float]:
     calls: dict[Key, float] = defaultdict(float)
     for frame, count in profile.calls.items():
-        calls[_key(frame)] += count * scale
+        calls[frame.key] += count * scale
     return calls
-
-
-def _key(frame: Frame) -> Key:
-    # Outside the project a path may be that of a worktree or of a build, which differs between the sides.
-    return frame.function, frame.file if frame.in_project else ""
 
 
 def pooled(batches: Sequence[Profile]) -> Profile:
@@ -195,7 +191,7 @@ def pooled(batches: Sequence[Profile]) -> Profile:
     for place, batch in enumerate(batches):
         for stack, cost in batch.stacks.items():
             stacks[stack] += cost / count
-            by_function[_key(stack[-1])][place] += cost
+            by_function[stack[-1].key][place] += cost
         for frame, number in batch.calls.items():
             calls[frame] += number / count
     # Batches differ by more than sampling explains, and a profiler that traces has no samples at all.

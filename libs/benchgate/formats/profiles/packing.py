@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import accumulate, pairwise
+from operator import attrgetter
 
 from benchgate.errors import InvalidInput
 from benchgate.model.limits import (
@@ -22,6 +23,7 @@ PRUNED = Frame("[small stacks]")
 # Between these, sums and ratios of costs neither overflow nor vanish.
 _SMALLEST, _LARGEST = 1e-30, 1e30
 _LAST_LINE = (1 << 32) - 1
+_TO_BLAME = attrgetter("in_diff", "in_project")
 
 
 def pack(profiled: Profiled) -> pb.BenchmarkProfile:
@@ -100,7 +102,7 @@ def _pruned(stacks: list[tuple[Stack, float]], most: int) -> Mapping[Stack, floa
     whole = most * 3 // 4
     shortened: dict[Stack, float] = defaultdict(float)
     for stack, cost in stacks[whole:]:
-        shortened[PRUNED, max(reversed(stack), key=lambda frame: (frame.in_diff, frame.in_project))] += cost
+        shortened[PRUNED, max(reversed(stack), key=_TO_BLAME)] += cost
     ranked, room = sorted(shortened.items(), key=_dearest), max(most - whole - 1, 0)
     kept: dict[Stack, float] = defaultdict(float)
     for stack, cost in (*stacks[:whole], *ranked[:room], *(((PRUNED,), cost) for _, cost in ranked[room:])):

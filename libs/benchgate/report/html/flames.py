@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from benchgate.model.profiles import Frame, Profile
+from benchgate.model.profiles import Frame, Key, Profile
+from benchgate.report.causes import place_of
 from benchgate.report.words import printable, scale_of
 
 _MOST_NODES = 3000
@@ -15,7 +16,7 @@ _BASE, _HEAD = 0, 1
 class _Node:
     frame: Frame
     costs: list[float] = field(default_factory=lambda: [0.0, 0.0])  # with its callees', on each side
-    callees: dict[tuple[str, str], "_Node"] = field(default_factory=dict)
+    callees: dict[Key, "_Node"] = field(default_factory=dict)
 
 
 def flame_graph(base: Profile, head: Profile, ratio: float) -> dict[str, Any]:
@@ -39,34 +40,26 @@ def flame_graph(base: Profile, head: Profile, ratio: float) -> dict[str, Any]:
         rows.append([caller, frames.setdefault(node.frame, len(frames)), *costs])
     return {
         "suffix": printable(suffix),
-        "frames": [[printable(each.function), printable(_place(each)), each.in_diff] for each in frames],
+        "frames": [[printable(each.function), printable(place_of(each)), each.in_diff] for each in frames],
         "nodes": rows,
     }
 
 
 def _tree(base: Profile, head: Profile, scales: tuple[float, float]) -> list[_Node]:
     """Returns the nodes, callers first. The root stands for the outer frames that all stacks share."""
+    keys = {frame: frame.key for frame in base.frames | head.frames}
     levels = zip(*base.stacks, *head.stacks, strict=False)
-    shared = list(takewhile(lambda frames: len(set(map(_key, frames))) == 1, levels))
+    shared = list(takewhile(lambda frames: len(set(map(keys.get, frames))) == 1, levels))
     nodes = [_Node(shared[-1][-1] if shared else Frame("all"))]
     for side, profile in ((_HEAD, head), (_BASE, base)):
         for stack, cost in profile.stacks.items():
-            node = nodes[0]
-            node.costs[side] += cost * scales[side]
+            node, scaled = nodes[0], cost * scales[side]
+            node.costs[side] += scaled
             for frame in stack[len(shared) :]:
-                if (key := _key(frame)) not in node.callees:
+                if (key := keys[frame]) not in node.callees:
                     if side == _BASE:
                         break  # it would have no width
                     nodes.append(node.callees.setdefault(key, _Node(frame)))
                 node = node.callees[key]
-                node.costs[side] += cost * scales[side]
+                node.costs[side] += scaled
     return nodes
-
-
-def _key(frame: Frame) -> tuple[str, str]:
-    """Returns what stays the same on both sides. Lines move, and so do paths outside the project."""
-    return frame.function, frame.file if frame.in_project else ""
-
-
-def _place(frame: Frame) -> str:
-    return f"{frame.file}:{frame.line}" if frame.file and frame.line else frame.file
