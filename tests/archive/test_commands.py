@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 from benchgate.client.jobs import attach_culprit
+from benchgate_ingest import archiving
 from tests.support.project import USUAL, go_output
 
 
@@ -82,6 +83,15 @@ def test_a_secret_that_was_stored_unawares_stays_out_of_the_archive(team):
     team.history(1)  # its job does not know the secret
     team.as_new_store()
     assert team.developer().ok("export").out.count("BenchmarkParse") == 1
+
+
+def test_a_server_is_not_told_the_secrets(team, host, monkeypatch):
+    sent = []
+    monkeypatch.setattr(archiving, "_leaks", lambda _, secrets: sent.append(dict(secrets)))
+    served = replace(team.clone, server=host.address, env={"AWS_SECRET_ACCESS_KEY": "0123456789abcdef"})
+    served.history(1)
+    served.ok("archive", "write", "--archive", "git")
+    assert sent == [{}]
 
 
 def test_a_servers_history_is_written_out_thinned_and_loaded(team, host):

@@ -45,7 +45,8 @@ def write(session: Session) -> None:
     """
     _refuse_proposal(session)
     with _opened(session) as archive, replace(session, archive="").connect() as client:
-        written = archive.exchange(client, request_from_now(ARCHIVE_SCOPE_EVERYTHING))
+        request = request_from_now(ARCHIVE_SCOPE_EVERYTHING, of_server=bool(session.server))
+        written = archive.exchange(client, request)
     _tell(f"Wrote {count_of(written, 'file')} to {_describe(archive)}.")
 
 

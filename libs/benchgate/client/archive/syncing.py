@@ -52,9 +52,12 @@ def _remote(workspace: Workspace, named: str | None) -> tuple[Git, str]:
     return git, remote
 
 
-def request_from_now(scope: "pb.ArchiveScope.ValueType") -> pb.MakeFilesRequest:
-    """Returns a request for files, to which all that is stored from now on is the command's own."""
-    request = pb.MakeFilesRequest(scope=scope)
+def request_from_now(scope: "pb.ArchiveScope.ValueType", *, of_server: bool = False) -> pb.MakeFilesRequest:
+    """Returns a request for files, to which all that is stored from now on is the command's own.
+
+    It names this process's secrets, which the files must not hold, unless it goes to a server.
+    """
+    request = pb.MakeFilesRequest(scope=scope, secrets={} if of_server else known_secrets())
     request.start_time.GetCurrentTime()
     return request
 
@@ -74,7 +77,6 @@ class Archive:
     def write_from(self, client: Client, request: pb.MakeFilesRequest) -> pb.MakeFilesResponse:
         """Writes what the request's scope allows, and returns the store's last word on it."""
         request.repository, request.names[:] = self._repository, self.names
-        request.secrets.update(known_secrets())
         last = pb.MakeFilesResponse()
 
         def parts() -> Iterator[pb.FilePart]:
