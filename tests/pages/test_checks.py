@@ -3,12 +3,15 @@
 import html
 import re
 from contextlib import contextmanager
+from dataclasses import replace
 from urllib.parse import urljoin
 
 import pytest
 
+from benchgate.formats.model import Result
 from benchgate_gate.checks import statuses
 from tests.support.github_api import GitHubApi
+from tests.support.runs import edge, new_repository, upload
 
 
 def words(answer):
@@ -200,3 +203,15 @@ def test_what_blocks_comes_first_and_a_new_benchmark_has_no_dead_link(web, proje
     samples = follow(web, run, "BenchmarkSort")
     assert "5 samples" in words(samples)
     assert follow(web, samples, "its history").status_code == 200
+
+
+def test_a_results_samples_are_found_among_many_like_names_and_name_their_testbed(web, client):
+    repository = new_repository()
+    results = [
+        Result(name, "time", "s", True, 1.0, [1.0] * 70_000)
+        for name in ("a/sort", "b/sort", "c/sort", "d/sort", "sort")
+    ]
+    run = upload(repository, "a", results, run_id="long")
+    client.submit([replace(run, placement=replace(run.placement, testbed="rack-7"))], [edge("a")])
+    shown = words(web.get("/runs/long", params={"repository": repository, "name": "sort"}))
+    assert ("70,000 samples" in shown, "rack-7" in shown) == (True, True)

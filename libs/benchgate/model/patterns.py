@@ -1,7 +1,7 @@
 """Name patterns: `*` is any text. Brackets and all else are literal, since benchmark names are full of them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 
@@ -37,6 +37,12 @@ class Table(Protocol):
 def selects(table: Table, names: Iterable[str], metric: str) -> bool:
     """Returns whether the table's `benchmark` matches one of the names, and its `metric` the metric."""
     return matches(table.metric, metric) and any(matches(table.benchmark, name) for name in names)
+
+
+def searching(text: str) -> Callable[[str], bool]:
+    """Returns a test of whether a name holds what was typed into a search box, in any letter case."""
+    pattern = f"*{text.strip().casefold()}*"
+    return lambda name: matches(pattern, name.casefold())
 
 
 def select(wanted: str, names: Iterable[str]) -> set[str]:

@@ -191,6 +191,7 @@ class ListResultsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     SEARCH_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     run_id: _builtins.str
     """At least one of these two."""
@@ -200,6 +201,8 @@ class ListResultsRequest(_message.Message):
     page_token: _builtins.str
     search: _builtins.str
     """Only names that hold this text, in any letter case. `*` is any text."""
+    name: _builtins.str
+    """Only the benchmark of exactly this name."""
     def __init__(
         self,
         *,
@@ -209,10 +212,11 @@ class ListResultsRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         search: _builtins.str = ...,
+        name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "run_id", b"run_id", "search", b"search"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "name", b"name", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "run_id", b"run_id", "search", b"search"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

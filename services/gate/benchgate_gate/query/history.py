@@ -11,7 +11,7 @@ from benchgate.model.addresses import page_url
 from benchgate.model.families import natural_order, version_order
 from benchgate.model.identity import repository_name
 from benchgate.model.paging import page_of
-from benchgate.model.patterns import matches, select
+from benchgate.model.patterns import searching, select
 from benchgate.model.reports import range_of
 from benchgate.report.words import enum_word
 from benchgate.runtime.decisions import record_decision
@@ -75,12 +75,11 @@ class History(HistoryServiceServicer):
     ) -> pb.ListBenchmarksResponse:
         line, index = self._scanned(request, context)
         found = index.entries
-        if search := request.search.strip().casefold():
-            found = [each for each in found if matches(f"*{search}*", each.name.casefold())]
-        statuses, conditions = (
-            Counter(each.status for each in found),
-            Counter(each.condition for each in found),
-        )
+        if search := request.search.strip():
+            is_found = searching(search)
+            found = [each for each in found if is_found(each.name)]
+        statuses = Counter(each.status for each in found)
+        conditions = Counter(each.condition for each in found)
         if request.status:
             found = [each for each in found if each.status == request.status]
         if request.condition:
@@ -166,8 +165,9 @@ class History(HistoryServiceServicer):
         compared = self._comparer.compare(request, line.plan)
         response, rows, columns, index = pb.CompareResponse(), compared.rows, compared.columns, None
         response.CopyFrom(compared.summary)
-        if search := request.search.strip().casefold():
-            columns = [each for each in columns if matches(f"*{search}*", rows.keys[each][0].casefold())]
+        if request.search:
+            is_found = searching(request.search)
+            columns = [each for each in columns if is_found(rows.keys[each][0])]
         old, new = (line.plan.line.positions.get(side.commit, -1) for side in (response.old, response.new))
         with suppress(BenchgateError):  # the figures do not depend on the scan
             index = self._scanned(request, context, _SHORT_WAIT_SECONDS)[1]

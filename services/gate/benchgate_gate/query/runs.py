@@ -12,7 +12,7 @@ from benchgate.history.run_results import final_results
 from benchgate.history.summaries import store_order
 from benchgate.model.identity import group_into_runs, repository_name
 from benchgate.model.paging import page_of
-from benchgate.model.patterns import matches, matches_any
+from benchgate.model.patterns import matches_any, searching
 from benchgate.model.results import Results
 from benchgate.runtime.host import Host
 from benchgate.store import Store
@@ -70,7 +70,7 @@ class Runs(RunServiceServicer):
             raise InvalidInput("say whose results to list, with run_id or batch_id")
         repository = repository_name(request.repository)
         runs = self._runs_of(repository, request)
-        listing = _ResultListing(self._store, repository, runs, request.search)
+        listing = _ResultListing(self._store, repository, runs, request)
         page, token = page_of(range(len(listing)), request, listing.result)
         environments = {each.id: each for run in runs for upload in run for each in upload.environments}
         return pb.ListResultsResponse(
@@ -119,7 +119,9 @@ def _describe(journal: Journal, run: list[Submission]) -> pb.StoredRun:
 class _ResultListing:
     """The runs' results, failed ones first and then by name. Samples are read only for the page in hand."""
 
-    def __init__(self, store: Store, repository: str, runs: Sequence[list[Submission]], search: str) -> None:
+    def __init__(
+        self, store: Store, repository: str, runs: Sequence[list[Submission]], request: pb.ListResultsRequest
+    ) -> None:
         self._store, self._repository, self._runs = store, repository, runs
         self._with_samples: dict[int, Results] = {}
         stored = store.results.read(repository, (each.id for run in runs for each in run), samples=False)
@@ -127,11 +129,10 @@ class _ResultListing:
         self._catalog = store.series.catalog(repository, ids.tolist())
         series = [self._catalog[key] for key in ids.tolist()]
         ranks = np.argsort(sorted(range(len(series)), key=series.__getitem__))
-        pattern = f"*{search.strip().casefold()}*"
+        is_found = searching(request.search)
         is_wanted = np.array(
-            [not search or matches(pattern, each.name.casefold()) for each in series], np.bool_
+            [request.name in ("", each.name) and is_found(each.name) for each in series], np.bool_
         )
-
         self._orders = []  # for each run, the positions of its wanted results
         for run in runs:
             results = final_results(run, stored, self._catalog)

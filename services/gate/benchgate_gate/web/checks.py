@@ -7,7 +7,7 @@ from werkzeug.exceptions import NotFound
 
 from benchgate.errors import InvalidInput
 from benchgate.model.identity import has_own_branch
-from benchgate.model.patterns import matches
+from benchgate.model.patterns import searching
 from benchgate.model.reports import Report
 from benchgate.report.html.reports import check_context
 from benchgate.v1.records_pb2 import Revision
@@ -93,13 +93,10 @@ def check() -> str:
 
 def _matching(report: Report, name: str) -> tuple[Report, int]:
     """Returns the report with the rows of that name, else with those that have the text, and their number."""
-    pattern = f"*{name.casefold()}*"
     names = {each.name for each in report.rows} | {each.name for each in report.vanished}
-    names = names & {name} or {each for each in names if matches(pattern, each.casefold())}
-    rows, vanished = (
-        [each for each in report.rows if each.name in names],
-        [each for each in report.vanished if each.name in names],
-    )
+    names = names & {name} or set(filter(searching(name), names))
+    rows = [each for each in report.rows if each.name in names]
+    vanished = [each for each in report.vanished if each.name in names]
     shown = replace(report, rows=rows[:_ROWS_LISTED_IN_FULL], vanished=vanished[:_ROWS_LISTED_IN_FULL])
     return shown, len(rows) + len(vanished)
 

@@ -11,7 +11,6 @@ from werkzeug.exceptions import NotFound
 from benchgate.client.alerts import list_alerts
 from benchgate.formats.profiles.packing import unpack
 from benchgate.formats.profiles.pprof import write_pprof
-from benchgate.model.paging import MAX_PAGE_SIZE
 from benchgate.v1 import history_pb2 as pb
 from benchgate.v1.alert_board_pb2 import ListAlertsRequest
 from benchgate.v1.review_pb2 import ListDecisionsRequest, ListPushesRequest
@@ -22,7 +21,6 @@ from benchgate.v1.runs_pb2 import (
     ListRunsRequest,
 )
 from benchgate_gate.web.exchange import (
-    argument,
     client,
     from_query,
     history_client,
@@ -94,19 +92,10 @@ def results(kind: str, key: str) -> str:
     )
     if not found.runs:
         raise NotFound(f"{asked.repository} has no {kind} {key}.")
-    if not (name := argument("name")):
-        answer = run_client().results(asked)
-        return page("results", kind=kind, key=key, runs=found, request=asked, answer=answer)
-    asked.search, asked.page_size, asked.page_token = name, MAX_PAGE_SIZE, ""
     answer = run_client().results(asked)
-    if not (own := [each for each in answer.results if each.name == name]):
-        raise NotFound(f"This {kind} has no benchmark {name[:200]!r}.")
-    return page(
-        "samples",
-        kind=kind,
-        key=key,
-        name=name,
-        results=own,
-        answer=answer,
-        has_history=has_history(name, g.branch),
-    )
+    context = {"kind": kind, "key": key, "request": asked, "answer": answer}
+    if not asked.name:
+        return page("results", runs=found, **context)
+    if not answer.results:
+        raise NotFound(f"This {kind} has no benchmark {asked.name[:200]!r}.")
+    return page("samples", has_history=has_history(asked.name, g.branch), **context)
