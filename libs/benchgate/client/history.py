@@ -59,10 +59,8 @@ class HistoryClient(ServiceClient[HistoryServiceStub]):
         """Returns a comparison with the results of all its pages."""
         request.page_size = MAX_PAGE_SIZE
         whole = page = self.compare(request)
-        request.old_commit, request.new_commit = (
-            whole.old.commit,
-            whole.new.commit,
-        )  # a branch may move meanwhile
+        # A branch may move meanwhile.
+        request.old_commit, request.new_commit = whole.old.commit, whole.new.commit
         while page.next_page_token:
             request.page_token = page.next_page_token
             whole.results.extend((page := self.compare(request)).results)

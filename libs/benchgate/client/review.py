@@ -1,6 +1,7 @@
 """Calls about what checks were answered, and what people decided."""
 
 from benchgate.client.connection import ServiceClient
+from benchgate.report.commit_names import commit_meant
 from benchgate.v1 import review_pb2 as pb
 from benchgate.v1.records_pb2 import Commit
 from benchgate.v1.review_pb2_grpc import ReviewServiceStub
@@ -25,6 +26,11 @@ class ReviewClient(ServiceClient[ReviewServiceStub]):
     def commits(self, repository: str, search: str) -> list[Commit]:
         request = pb.FindCommitsRequest(repository=repository, search=search)
         return list(self._call(self._stub.FindCommits, request).commits)
+
+    def commit(self, repository: str, name: str) -> Commit | None:
+        """Returns the commit that a hash means, or the part of one that reports show."""
+        found = {each.id: each for each in self.commits(repository, name)}
+        return found.get(commit_meant(name, found))
 
     def choices(self, request: pb.ListChoicesRequest) -> pb.ListChoicesResponse:
         return self._call(self._stub.ListChoices, request)

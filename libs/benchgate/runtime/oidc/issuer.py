@@ -92,9 +92,7 @@ class Issuer:
         try:
             self._keys = self._fetch()
             self._fetched_at = time.monotonic()
-        except (
-            Exception
-        ) as error:  # whatever is wrong with the issuer or the way there, known keys go on working
+        except Exception as error:  # whatever is wrong, known keys go on working
             logger.warning("cannot get the keys of the OIDC issuer %s: %r", self._url, error)
         finally:
             self._tried_at = time.monotonic()

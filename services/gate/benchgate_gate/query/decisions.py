@@ -8,12 +8,12 @@ from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan
 from benchgate.model.patterns import select
 from benchgate.model.results import Series
+from benchgate.report.commit_names import commit_meant
 from benchgate.report.words import short_commit
 from benchgate.runtime.decisions import sign
 from benchgate.v1.history_pb2 import BlessResponse, ExcludeResponse
 from benchgate.v1.records_pb2 import Blessing, Exclusion
 
-_SHORTEST_PREFIX = 4  # git's
 _SHOWN = 5
 
 
@@ -88,16 +88,9 @@ def prepare_exclusion(journal: Journal, exclusion: Exclusion) -> ExcludeResponse
 
 
 def _full_commit(given: str, commits: Collection[str], complaint: str) -> str:
-    if given in commits:
-        return given
-    found = [
-        commit
-        for commit in commits
-        if short_commit(commit) == given or (len(given) >= _SHORTEST_PREFIX and commit.startswith(given))
-    ]
-    if len(found) != 1:
-        raise InvalidInput(f"commit {given[:60]!r} {'is ambiguous' if found else complaint}; check --commit")
-    return found[0]
+    if not (found := commit_meant(given, commits)):
+        raise InvalidInput(f"commit {given[:60]!r} {complaint}; check --commit")
+    return found
 
 
 def benchmarks_named(wanted: str, names: Iterable[str], scope: str = "") -> set[str]:

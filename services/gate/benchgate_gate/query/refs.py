@@ -9,6 +9,7 @@ from itertools import islice
 from benchgate.errors import InvalidInput
 from benchgate.history.journal import Journal, LineCommit
 from benchgate.history.watch import watched_branches
+from benchgate.report.commit_names import commit_meant
 from benchgate.report.words import short_commit
 from benchgate.stats.neighbours import NEIGHBOURS
 
@@ -88,12 +89,7 @@ def _resolve(journal: Journal, name: str, in_clone: str) -> str:
         return tip
     if in_clone or journal.graph.knows(name) or journal.lanes_at(name):
         return in_clone or name
-    if not _START_OF_HASH.fullmatch(start := name.lower()):
-        return ""
-    found = {each for each in journal.commits() if each.startswith(start) or short_commit(each) == start}
-    if len(found) > 1:
-        raise InvalidInput(f"several commits start with {name}; give more of the hash")
-    return next(iter(found), "")
+    return commit_meant(name, journal.commits()) if _START_OF_HASH.fullmatch(name.lower()) else ""
 
 
 def _newest_push(journal: Journal, branch: str) -> str:

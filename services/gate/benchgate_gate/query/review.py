@@ -1,5 +1,6 @@
 """The ReviewService RPCs: pushes and their answers, decisions, commits, branches and machines."""
 
+from functools import partial
 from itertools import chain, islice
 
 import grpc
@@ -9,7 +10,7 @@ from benchgate.errors import InvalidInput
 from benchgate.history.watch import watched_branches
 from benchgate.model.identity import is_branch_push, repository_name
 from benchgate.model.paging import page_of
-from benchgate.report.words import short_commit
+from benchgate.report.commit_names import may_mean
 from benchgate.runtime.host import Host
 from benchgate.store.alerts import AlertRules
 from benchgate.store.given_answers import GivenAnswerTable
@@ -23,7 +24,6 @@ from benchgate_gate.query.pushes import described, find_pushes
 _COMMITS_FOUND = 50
 _NAMES_LISTED = 100
 _OTHER_BRANCHES = 10
-_SHORTEST_PREFIX = 4  # git's
 
 
 def install(host: Host, log: AnswerLog) -> None:
@@ -41,12 +41,11 @@ class Review(ReviewServiceServicer):
         self._log.flush()
         found = find_pushes(self._store, request)
         # The answers of a whole page are read at once, so it is cut before they are known.
-        page, _ = page_of(found, request, lambda _: pb.Push())
+        page, token = page_of(found, request, lambda _: pb.Push())
         start = int(request.page_token or 0)
-        end = start + len(page)
         return pb.ListPushesResponse(
-            pushes=described(self._store, repository, found[start:end]),
-            next_page_token=str(end) if end < len(found) else "",
+            pushes=described(self._store, repository, found[start : start + len(page)]),
+            next_page_token=token,
             total_size=len(found),
         )
 
@@ -62,7 +61,8 @@ class Review(ReviewServiceServicer):
         repository = repository_name(request.repository)
         with self._store.journals.current(repository) as journal:
             found = list(decision_log.acknowledgements(journal))
-            found += [] if request.HasField("change") else decision_log.about_history(journal)
+            if not request.HasField("change"):
+                found += decision_log.about_history(journal)
         if request.HasField("change"):
             found = [each for each in found if is_same_change(each.revision, request.change)]
         else:
@@ -70,8 +70,9 @@ class Review(ReviewServiceServicer):
         found = [each for each in found if each.stands or not request.standing]
         if request.HasField("time"):
             found = [each for each in found if each.signature.time == request.time]
-        for each in () if request.HasField("time") else found:
-            del each.names[_NAMES_LISTED:]
+        else:
+            for each in found:
+                del each.names[_NAMES_LISTED:]
         found.sort(key=lambda each: -each.signature.time.ToNanoseconds())
         page, token = page_of(found, request, lambda decision: decision)
         return pb.ListDecisionsResponse(decisions=page, next_page_token=token, total_size=len(found))
@@ -80,11 +81,7 @@ class Review(ReviewServiceServicer):
         self, request: pb.FindCommitsRequest, context: grpc.ServicerContext
     ) -> pb.FindCommitsResponse:
         text = request.search.strip()
-
-        def is_named(commit: str) -> bool:
-            is_prefix = len(text) >= _SHORTEST_PREFIX and commit.startswith(text.lower())
-            return is_prefix or commit == text or (commit.endswith(text) and short_commit(commit) == text)
-
+        is_named = partial(may_mean, text)
         with self._store.journals.current(repository_name(request.repository)) as journal:
             # The graph lacks what only a pull-request token has described.
             named: dict[str, Revision] = {}

@@ -1,6 +1,5 @@
 """Finds the check that an address means, and the answer that it was given."""
 
-import re
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
@@ -8,21 +7,12 @@ from flask import g, request
 from werkzeug.exceptions import NotFound
 
 from benchgate.errors import InvalidInput
+from benchgate.model.identity import is_full_hash
 from benchgate.v1.records_pb2 import Revision
-from benchgate.v1.review_pb2 import (
-    Answer,
-    AnswerReport,
-    ListPushesRequest,
-    Push,
-)
+from benchgate.v1.review_pb2 import Answer, AnswerReport, ListPushesRequest, Push
 from benchgate.v1.verdict_pb2 import Comparison
-from benchgate_gate.web.exchange import (
-    argument,
-    from_query,
-    review_client,
-)
+from benchgate_gate.web.exchange import argument, from_query, review_client
 
-_SHORT_HASH = re.compile(r"[0-9a-f]{4,39}")
 # These say whose check is meant. Any other parameter of a comparison asks it in another way.
 _IDENTITY = {"repository", "commit", "branch", "pull_request"}
 _OF_THE_PAGE = {"name", "answer", "machine"}
@@ -45,13 +35,14 @@ def asked_check() -> Asked:
     revision = comparison.revision
     if not (revision.commit or comparison.run_ids):
         raise InvalidInput("say whose check is meant, such as commit=1a2b3c4d")
-    _complete_hash(revision)
+    if not is_full_hash(revision.commit) and (known := review_client().commit(g.repository, revision.commit)):
+        revision.commit = known.id
     pushes = _pushes_of(revision)
     if not (
         pushes
         or comparison.run_ids
         or revision.diff_hash
-        or review_client().commits(g.repository, revision.commit)
+        or review_client().commit(g.repository, revision.commit)
     ):
         raise NotFound(f"{g.repository} has no commit {revision.commit[:80]!r}.")
     for push in pushes if wanted != "today" else ():
@@ -94,15 +85,3 @@ def _chosen_answer(push: Push, wanted: str) -> Answer | None:
     query = {key: values for key, values in request.args.lists() if key not in _OF_THE_PAGE and any(values)}
     alike = [each for each in (push.answer, *push.answers) if parse_qs(each.query) == query]
     return alike[0] if alike else push.answer if query.keys() <= _IDENTITY else None
-
-
-def _complete_hash(revision: Revision) -> None:
-    """Replaces the start of a hash, which is all that reports show, with the whole."""
-    if not _SHORT_HASH.fullmatch(start := revision.commit):
-        return
-    found = {each.id for each in review_client().commits(revision.repository, start)}
-    commits = {each for each in found if start in (each[: len(start)], each[-len(start) :])}
-    if len(commits) == 1:
-        revision.commit = commits.pop()
-    elif commits and start not in commits:
-        raise InvalidInput(f"several commits start with {start}; give more of the hash")

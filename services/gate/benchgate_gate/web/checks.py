@@ -11,12 +11,7 @@ from benchgate.model.patterns import searching
 from benchgate.model.reports import Report
 from benchgate.report.html.reports import check_context
 from benchgate.v1.records_pb2 import Revision
-from benchgate.v1.review_pb2 import (
-    Decision,
-    ListDecisionsRequest,
-    ListPushesRequest,
-    Push,
-)
+from benchgate.v1.review_pb2 import Decision, ListDecisionsRequest, ListPushesRequest, Push
 from benchgate_gate.web.asked_checks import asked_check
 from benchgate_gate.web.exchange import (
     argument,

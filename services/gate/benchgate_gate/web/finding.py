@@ -59,16 +59,8 @@ def commit() -> str:
     asked.branch, g.switches = "", frozenset()
     if not (wanted := asked.commit):
         raise InvalidInput("say which commit is meant, such as commit=1a2b3c4d")
-    found = [
-        each
-        for each in review_client().commits(asked.repository, wanted)
-        if wanted.lower() in each.id.lower()
-    ]
-    found = [each for each in found if each.id == wanted] or found
-    if len(found) > 1:
-        raise InvalidInput(f"several commits start with {wanted}; give more of the hash")
-    if not found:
+    if not (found := review_client().commit(asked.repository, wanted)):
         raise NotFound(f"{asked.repository} has no commit {wanted[:80]!r}.")
-    asked.commit = found[0].id
+    asked.commit = found.id
     runs = run_client().runs(ListRunsRequest(repository=asked.repository, commit=asked.commit))
-    return page("commit", commit=found[0], pushes=review_client().pushes(asked).pushes, runs=runs)
+    return page("commit", commit=found, pushes=review_client().pushes(asked).pushes, runs=runs)

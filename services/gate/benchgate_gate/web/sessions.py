@@ -125,10 +125,8 @@ def _checked(secret: str) -> str:
 
 def _refuse_other_sites() -> None:
     """Refuses a form from another origin. One on another port of this host could have planted a cookie."""
-    if request.method == "POST" and request.headers.get("Sec-Fetch-Site", "none") not in (
-        "same-origin",
-        "none",
-    ):
+    origin = request.headers.get("Sec-Fetch-Site", "none")
+    if request.method == "POST" and origin not in ("same-origin", "none"):
         raise Forbidden("This form was sent from another site, so nothing was done.")
 
 
