@@ -3,7 +3,7 @@
 import pytest
 
 from benchgate.client import Client
-from benchgate.client.forge.acks import record_acknowledgements
+from benchgate.client.acknowledgements import AcknowledgementClient
 from benchgate.v1.events_pb2 import DecisionStored
 from benchgate.v1.records_pb2 import Acknowledgement, Revision
 from benchgate.v1.verdict_pb2 import Comparison
@@ -225,7 +225,7 @@ def test_a_copy_that_names_the_merged_commit_does_not_count_twice(project):
     with Client(project.server) as client:
         given = client.acknowledge(comparison, ["BenchmarkParse"], reason="worth it", author="ada")
         given.revision.commit = squash(project)  # as a job of main reads it back from GitHub
-        record_acknowledgements(client, project.repository, [given])
+        AcknowledgementClient(client).record(project.repository, [given])
     assert status(project, Parse=400) == "failure"
 
 
@@ -233,7 +233,9 @@ def test_a_copy_is_announced_only_when_it_is_new(project, host, client, monkeypa
     published = []
     monkeypatch.setattr(host.bus, "publish", published.append)
     for _ in range(2):
-        record_acknowledgements(client, project.repository, [Acknowledgement(author="ada", reason="fine")])
+        AcknowledgementClient(client).record(
+            project.repository, [Acknowledgement(author="ada", reason="fine")]
+        )
         assert published.count(DecisionStored(repository=project.repository)) == 1
 
 

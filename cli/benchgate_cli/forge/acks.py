@@ -4,13 +4,13 @@ import logging
 from collections.abc import Sequence
 
 from benchgate.client import Client
+from benchgate.client.acknowledgements import AcknowledgementClient
 from benchgate.client.forge.acks import (
     AckRequest,
     accept_in_comments,
     answer_comments,
     kept_acknowledgements,
     read_request,
-    record_acknowledgements,
     reports_in_view,
 )
 from benchgate.client.forge.forge import job_forge
@@ -72,4 +72,4 @@ def restore_acknowledgements(client: Client, workspace: Workspace) -> None:
         ):
             logger.warning("%s", refusal)
         if kept := kept_acknowledgements(forge, pull_request, workspace.commit):
-            record_acknowledgements(client, workspace.repository, kept)
+            AcknowledgementClient(client).record(workspace.repository, kept)

@@ -2,13 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 
-from benchgate.client.connection import CALL_SECONDS, Client, ServiceClient, retried
+from benchgate.client.connection import Client, ServiceClient
 from benchgate.model.paging import MAX_PAGE_SIZE
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.alert_board_pb2 import ListAlertsRequest, ListAlertsResponse, RespondToAlertRequest
 from benchgate.v1.alert_board_pb2_grpc import AlertBoardServiceStub
 from benchgate.v1.alert_pb2_grpc import AlertServiceStub
 from benchgate.v1.records_pb2 import Signature
+
+
+class AlertBoardClient(ServiceClient[AlertBoardServiceStub]):
+    """Lists, acknowledges and silences alerts through the gate, which is all that the pages call."""
+
+    _host, _stub_class = "gate", AlertBoardServiceStub
+
+    def alerts(self, request: ListAlertsRequest) -> ListAlertsResponse:
+        return self._call(self._stub.ListAlerts, request)
+
+    def acknowledge(self, request: pb.AcknowledgeAlertRequest) -> None:
+        self._call(self._stub.RespondToAlert, RespondToAlertRequest(acknowledgement=request))
+
+    def put_silence(self, silence: pb.Silence) -> None:
+        self._call(self._stub.RespondToAlert, RespondToAlertRequest(silence=silence))
 
 
 class AlertClient(ServiceClient[AlertServiceStub]):
@@ -26,7 +41,7 @@ class AlertClient(ServiceClient[AlertServiceStub]):
         )
         found: dict[str, pb.Alert] = {}
         while True:
-            page = list_alerts(self._client, request)
+            page = AlertBoardClient(self._client).alerts(request)
             found |= {each.id: each for each in page.alerts}  # a new alert pushes one onto the next page
             if not page.next_page_token:
                 return list(found.values())
@@ -79,16 +94,3 @@ class AlertClient(ServiceClient[AlertServiceStub]):
             repository=self._repository, subscription=event.subscription, event_id=event.id
         )
         self._call(self._stub.ConfirmEvent, request)
-
-
-@retried
-def list_alerts(client: Client, request: ListAlertsRequest) -> ListAlertsResponse:
-    """Returns one page of alerts."""
-    with client.calling("gate") as channel:
-        return AlertBoardServiceStub(channel).ListAlerts(request, timeout=CALL_SECONDS)
-
-
-def respond_to_alert(client: Client, request: RespondToAlertRequest) -> None:
-    """Acknowledges or silences an alert through the gate."""
-    with client.calling("gate") as channel:
-        AlertBoardServiceStub(channel).RespondToAlert(request, timeout=CALL_SECONDS)

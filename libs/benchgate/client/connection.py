@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, Self, TypeVar, cast
 
 import grpc
@@ -78,29 +78,23 @@ class Client:
             request = ingest_pb2.FindMissingCommitsRequest(repository=repository, commits=commits)
             return IngestServiceStub(channel).FindMissingCommits(request, timeout=CALL_SECONDS)
 
-    @retried
     def record_commits(
         self, repository: str, commits: Sequence[Commit], revision: Revision | None = None
     ) -> None:
-        """Stores ancestry. With a pull-request token it counts for `revision` alone, else the newest commit.
+        """Stores ancestry. With a pull-request token it counts for `revision` alone, else the newest commit."""
+        request = partial(ingest_pb2.RecordCommitsRequest, repository=repository, revision=revision)
+        self._record([request(commits=part) for part in in_parts(commits)])
 
-        Does nothing for the public or a token that may only read, which then check with the ancestry that is stored.
-        """
-        with suppress(Forbidden, Unauthenticated), self.calling("ingest") as channel:
-            requests = (
-                ingest_pb2.RecordCommitsRequest(repository=repository, commits=part, revision=revision)
-                for part in in_parts(commits)
-            )
-            IngestServiceStub(channel).RecordCommits(requests, timeout=_UPLOAD_SECONDS)
+    def record_tags(self, repository: str, tags: Sequence[Tag]) -> None:
+        self._record(
+            [ingest_pb2.RecordCommitsRequest(repository=repository, tags=part) for part in in_parts(tags)]
+        )
 
     @retried
-    def record_tags(self, repository: str, tags: Sequence[Tag]) -> None:
-        """Stores tags. Does nothing with a token that may not write a branch's history."""
-        with suppress(Forbidden), self.calling("ingest") as channel:
-            requests = (
-                ingest_pb2.RecordCommitsRequest(repository=repository, tags=part) for part in in_parts(tags)
-            )
-            IngestServiceStub(channel).RecordCommits(requests, timeout=_UPLOAD_SECONDS)
+    def _record(self, requests: Sequence[ingest_pb2.RecordCommitsRequest]) -> None:
+        """Does nothing for a caller who may not store them, and who then goes on with what is stored."""
+        with suppress(Forbidden, Unauthenticated), self.calling("ingest") as channel:
+            IngestServiceStub(channel).RecordCommits(iter(requests), timeout=_UPLOAD_SECONDS)
 
     @retried
     def check(

@@ -10,7 +10,6 @@ from itertools import chain
 
 from benchgate.acks.records import chosen_changes
 from benchgate.client.ci import read_event
-from benchgate.client.connection import Client, retried
 from benchgate.client.forge.forge import Forge
 from benchgate.client.forge.publishing import (
     ACK_COMMAND,
@@ -23,8 +22,6 @@ from benchgate.client.forge.publishing import (
 from benchgate.errors import InvalidInput
 from benchgate.report.markdown import code, heading, plain, whole_lines
 from benchgate.report.words import count_of
-from benchgate.v1.gate_pb2 import RecordAcknowledgementsRequest
-from benchgate.v1.gate_pb2_grpc import GateServiceStub
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement
 
 _COMMAND = re.compile(rf"{ACK_COMMAND}(?!\S)(.*?)(?:\s--reason[ =](.*))?")
@@ -204,12 +201,3 @@ def _acknowledgements(forge: Forge, pull_requests: Iterable[int]) -> list[Acknow
     # Recent ones reach pull requests further down a stack or the merge queue, and ones whose run on main was lost.
     comments = {each.id: each for each in chain(forge.recent_comments(), *map(forge.comments, pull_requests))}
     return [one for each in own_comments(forge, comments.values()) for one in each.notes.acknowledgements()]
-
-
-@retried
-def record_acknowledgements(
-    client: Client, repository: str, acknowledgements: Sequence[Acknowledgement]
-) -> None:
-    with client.calling("gate") as channel:
-        request = RecordAcknowledgementsRequest(repository=repository, acknowledgements=acknowledgements)
-        GateServiceStub(channel).RecordAcknowledgements(request)

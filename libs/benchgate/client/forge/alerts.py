@@ -3,30 +3,28 @@
 Which of them are open is kept on GitHub, under a label, since a store that was rebuilt has forgotten its alerts.
 """
 
-import base64
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
 from github.Issue import Issue
-from msgspec import Struct
 
 from benchgate.client.forge.forge import Comment
 from benchgate.client.forge.github import GitHub
+from benchgate.client.forge.hidden import HiddenLine
 from benchgate.report.alert_markdown import alert_title, render_alerts_markdown, render_closed_markdown
 from benchgate.v1.alert_pb2 import ALERT_KIND_DRIFT, ALERT_KIND_STEP, ALERT_STATE_RESOLVED, Alert
 
 LABEL = "benchgate-regression"
-_FIRST_LINE = re.compile(r"<!-- benchgate-alert ([A-Za-z0-9+/=]+) -->\r?\n")
 # A long history that is watched for the first time must not flood the repository.
 _NEWEST_COMMITS, _NEW_AT_ONCE = 50, 5
 
 
-class Mark(Struct):
+class Mark(HiddenLine):
     """What a notice's hidden first line keeps."""
 
+    tag = "benchgate-alert"
     name: str  # of the check
     branch: str
     alert_ids: list[str]
@@ -112,7 +110,7 @@ class AlertPublisher:
         """Closes a notice, with how its alerts ended or in which threads they go on."""
         heirs = [number for number, theirs in wanted.items() if any(map(notice.mark.is_of, theirs))]
         text = render_closed_markdown(list(filter(notice.mark.is_of, resolved)), self._branch, heirs)
-        self._edit(notice, _first_line(msgspec.structs.replace(notice.mark, is_open=False)) + text)
+        self._edit(notice, msgspec.structs.replace(notice.mark, is_open=False).first_line() + text)
         if not notice.comment:
             notice.thread.edit(state="closed")
         # Another check may have a comment of its own on the pull request.
@@ -136,13 +134,13 @@ class AlertPublisher:
         if thread.pull_request:
             texts = [(each.author, each.body, each) for each in self._github.comments(thread.number)]
         for author, body, comment in texts:
-            if author == self._github.login and (mark := _mark_in(body)):
+            if author == self._github.login and (mark := Mark.of(body)):
                 yield Notice(thread, comment, body, mark)
 
     def _body(self, alerts: Sequence[Alert]) -> str:
         commits = sorted({commit for each in alerts for commit in _commits(each)})
         mark = Mark(self._name, self._branch, [each.id for each in alerts], commits)
-        return _first_line(mark) + render_alerts_markdown(alerts)
+        return mark.first_line() + render_alerts_markdown(alerts)
 
 
 def _worth_telling(alerts: Sequence[Alert], notices: Sequence[Notice], tip_position: int) -> Iterator[Alert]:
@@ -158,15 +156,3 @@ def _worth_telling(alerts: Sequence[Alert], notices: Sequence[Notice], tip_posit
 
 def _commits(alert: Alert) -> set[str]:
     return {alert.earliest.commit, alert.likeliest.commit, alert.latest.commit}
-
-
-def _first_line(mark: Mark) -> str:
-    return f"<!-- benchgate-alert {base64.b64encode(msgspec.msgpack.encode(mark)).decode()} -->\n"
-
-
-def _mark_in(body: str) -> Mark | None:
-    try:
-        marked = _FIRST_LINE.match(body)
-        return msgspec.msgpack.decode(base64.b64decode(marked[1]), type=Mark) if marked else None
-    except (ValueError, msgspec.DecodeError):
-        return None  # somebody edited it, so it is theirs now

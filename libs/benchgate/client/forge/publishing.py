@@ -1,16 +1,11 @@
 """Puts a check's report on a forge: a commit status, and one comment on the pull request."""
 
-import base64
-import re
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import msgspec
-from msgspec import Struct
-
 from benchgate.acks.records import accepted_changes, without_repaired
 from benchgate.client.forge.forge import Comment, Forge
+from benchgate.client.forge.hidden import HiddenLine
 from benchgate.model.reports import Report, awaits_base, blocks, is_worse
 from benchgate.report.headline import headline
 from benchgate.report.markdown import code, render_markdown
@@ -21,26 +16,21 @@ from benchgate.v1.verdict_pb2 import Comparison
 MAX_CHARACTERS = 65_536
 # Room for about a thousand rows, which leaves a quarter of the comment to the report at worst.
 MAX_NOTES_CHARACTERS = 48_000
-_FIRST_LINE = re.compile(r"<!-- benchgate ([A-Za-z0-9+/=]+) -->\r?\n")
-
 ACK_COMMAND = "/benchgate ack"
 # For the lines that acknowledgements add to the comment.
 _SPARE_CHARACTERS = 2000
 
 
-class Notes(Struct):
+class Notes(HiddenLine):
     """What the comment's hidden first line keeps, since a pull request's job throws its store away."""
 
+    tag = "benchgate"
     name: str  # of the check
     offer: bytes  # an Acknowledgement, dated as the report, of all that is open; what blocks comes first
     blocking: int  # how many regressions block, whether or not the offer had room for them
     has_problems: bool  # the check would not pass even with those accepted
     given: list[bytes]
     options: bytes = b""  # a Comparison, with the runs and the baseline that the job chose
-
-    def first_line(self) -> str:
-        packed = base64.b64encode(zlib.compress(msgspec.msgpack.encode(self)))
-        return f"<!-- benchgate {packed.decode()} -->\n"
 
     def offered(self) -> Acknowledgement:
         return Acknowledgement.FromString(self.offer)
@@ -63,17 +53,13 @@ class OwnComment:
 
 
 def own_comments(forge: Forge, comments: Iterable[Comment]) -> list[OwnComment]:
-    """Returns the comments that benchgate wrote. Anyone can copy the first line, so the author decides."""
-    found = []
-    for comment in comments:
-        marked = _FIRST_LINE.match(comment.body)
-        if marked and comment.author == forge.login:
-            try:
-                notes = msgspec.msgpack.decode(zlib.decompress(base64.b64decode(marked[1])), type=Notes)
-            except (ValueError, zlib.error):
-                continue  # somebody edited it, so it is theirs now
-            found.append(OwnComment(comment, notes, comment.body[marked.end() :]))
-    return found
+    """Returns the reports that benchgate wrote."""
+    return [
+        OwnComment(each, notes, each.body.partition("\n")[2])
+        for each in comments
+        if Notes.tag in each.body  # spares most jobs the request for their login
+        if each.author == forge.login and (notes := Notes.of(each.body))
+    ]
 
 
 def proposed_commit(revision: Revision) -> str:

@@ -7,12 +7,10 @@ from flask import Blueprint, g, request
 from werkzeug import Response
 
 from benchgate.client.acknowledgements import AcknowledgementClient
-from benchgate.client.alerts import respond_to_alert
 from benchgate.errors import InvalidInput
 from benchgate.model.addresses import page_path
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1 import review_pb2 as pb
-from benchgate.v1.alert_board_pb2 import RespondToAlertRequest
 from benchgate.v1.alert_pb2 import AcknowledgeAlertRequest, Silence
 from benchgate.v1.gate_pb2 import AcknowledgeRequest, StatusUpdate, WithdrawRequest
 from benchgate.v1.history_pb2 import ListFindingsRequest
@@ -20,6 +18,7 @@ from benchgate.v1.records_pb2 import Blessing, Exclusion, Revision, Signature
 from benchgate.v1.trend_pb2 import Watch
 from benchgate_gate.web.asked_checks import asked_check
 from benchgate_gate.web.exchange import (
+    alert_client,
     client,
     from_query,
     go_back,
@@ -97,12 +96,12 @@ def respond() -> Response:
         given = AcknowledgeAlertRequest(
             repository=repository, alert_id=alert_id, teams=teams, signature=signature
         )
-        respond_to_alert(client(), RespondToAlertRequest(acknowledgement=given))
+        alert_client().acknowledge(given)
         return go_back("Acknowledged the alert. It stays open until the level is back, or is blessed.")
     silence = Silence(repository=repository, alert_id=alert_id, teams=teams, signature=signature)
     days = _number("days", most=366)
     silence.expire_time.FromSeconds(int(time.time()) + days * _DAY_SECONDS)
-    respond_to_alert(client(), RespondToAlertRequest(silence=silence))
+    alert_client().put_silence(silence)
     return go_back(f"Silenced the alert for {count_of(days, 'day')}.")
 
 
@@ -140,13 +139,13 @@ def undo() -> Response:
             )
         case pb.DECISION_KIND_SILENCE:
             ended = Silence(repository=repository, id=given.silence_id, signature=signature)
-            respond_to_alert(client(), RespondToAlertRequest(silence=ended))
+            alert_client().put_silence(ended)
             return go_back("Ended the silence.")
     teams = [team for each in found for team in each.teams]
     taken = AcknowledgeAlertRequest(
         repository=repository, alert_id=given.alert_id, teams=teams, signature=signature, withdrawn=True
     )
-    respond_to_alert(client(), RespondToAlertRequest(acknowledgement=taken))
+    alert_client().acknowledge(taken)
     return go_back("Took the alert's acknowledgement back.")
 
 

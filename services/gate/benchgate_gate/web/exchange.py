@@ -10,6 +10,7 @@ from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
 from benchgate.client import Client
+from benchgate.client.alerts import AlertBoardClient
 from benchgate.client.history import HistoryClient, RunClient
 from benchgate.client.review import ReviewClient
 from benchgate.errors import InvalidInput
@@ -55,6 +56,10 @@ def run_client() -> RunClient:
 
 def review_client() -> ReviewClient:
     return ReviewClient(client())
+
+
+def alert_client() -> AlertBoardClient:
+    return AlertBoardClient(client())
 
 
 def argument(name: str) -> str:

@@ -8,7 +8,6 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from werkzeug.exceptions import NotFound
 
-from benchgate.client.alerts import list_alerts
 from benchgate.formats.profiles.packing import unpack
 from benchgate.formats.profiles.pprof import write_pprof
 from benchgate.v1 import history_pb2 as pb
@@ -21,7 +20,7 @@ from benchgate.v1.runs_pb2 import (
     ListRunsRequest,
 )
 from benchgate_gate.web.exchange import (
-    client,
+    alert_client,
     from_query,
     history_client,
     page,
@@ -45,7 +44,7 @@ _API: dict[str, Callable[[], Message]] = {
     "findings": lambda: history_client().findings(from_query(pb.ListFindingsRequest())),
     "overview": lambda: history_client().overview(from_query(pb.GetOverviewRequest())),
     "compare": lambda: history_client().compare(from_query(pb.CompareRequest())),
-    "alerts": lambda: list_alerts(client(), from_query(ListAlertsRequest())),
+    "alerts": lambda: alert_client().alerts(from_query(ListAlertsRequest())),
     "checks": lambda: review_client().pushes(from_query(ListPushesRequest())),
     "decisions": lambda: review_client().decisions(from_query(ListDecisionsRequest())),
     "runs": lambda: run_client().runs(from_query(ListRunsRequest())),
@@ -65,7 +64,7 @@ def api(name: str) -> dict[str, Any]:
 @routes.get("/alerts")
 def alerts() -> str:
     asked = from_query(ListAlertsRequest(page_size=_ALERTS_PER_PAGE))
-    return page("alerts", request=asked, answer=list_alerts(client(), asked))
+    return page("alerts", request=asked, answer=alert_client().alerts(asked))
 
 
 @routes.get("/profile")
