@@ -12,8 +12,8 @@ from playwright.sync_api import sync_playwright
 
 from benchgate.formats.profiles.packing import pack
 from benchgate.formats.profiles.pprof import write_pprof
-from benchgate.model.limits import MAX_PROFILE_STACKS
 from benchgate.model import profiles
+from benchgate.model.limits import MAX_PROFILE_STACKS
 from benchgate.model.profiles import Frame, Profile, Profiled, Stack
 from benchgate.v1.ingest_pb2 import RunPart, SubmitRequest
 from benchgate.v1.profiles_pb2 import BenchmarkProfile

@@ -97,10 +97,7 @@ def command(
 
 def _forge_of(workspace: Workspace, tree: Tree) -> str:
     host = workspace.repository.partition("/")[0]
-    by_files = {
-        "github": any(each.parts[0] == ".github" for each in tree.paths),
-        "gitlab": tree.has(".gitlab-ci.yml"),
-    }
+    by_files = {"github": tree.named(r"^\.github/"), "gitlab": tree.has(".gitlab-ci.yml")}
     likely = [each for each in FORGES if each in host] or [each for each in FORGES if by_files[each]]
     if len(likely) != 1:
         raise InvalidInput(f"cannot tell whether {workspace.repository} is on GitHub or GitLab; pass --forge")

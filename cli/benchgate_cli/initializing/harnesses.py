@@ -4,9 +4,11 @@ import json
 import re
 import shlex
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -37,16 +39,22 @@ class Tree:
 
     def __init__(self, git: Git) -> None:
         self.git = git
-        self.paths = [PurePosixPath(each) for each in git.files() if not _OTHERS_CODE.search(each)]
+        self._files = dict.fromkeys(each for each in git.files() if not _OTHERS_CODE.search(each))
+        # Each project of a large repository asks for the same.
+        self.named, self.matching = cache(self._named), cache(self._matching)
 
     def has(self, path: PurePosixPath | str) -> bool:
-        return PurePosixPath(path) in self.paths
+        return str(path) in self._files
 
     def text(self, path: PurePosixPath | str) -> str:
         file = Path(self.git.root, path)
         return file.read_text(errors="replace") if file.is_file() else ""
 
-    def matching(self, pattern: str, *globs: str) -> list[PurePosixPath]:
+    def _named(self, pattern: str) -> list[PurePosixPath]:
+        """Returns the files whose paths hold the pattern."""
+        return list(map(PurePosixPath, filter(re.compile(pattern).search, self._files)))
+
+    def _matching(self, pattern: str, *globs: str) -> list[PurePosixPath]:
         """Returns the files with a line that matches."""
         found = self.git.text("grep", "-lzE", pattern, "--", *globs).split("\0")
         return [PurePosixPath(each) for each in found if each and not _OTHERS_CODE.search(each)]
@@ -81,7 +89,7 @@ def _root_project(tree: Tree) -> tuple[str, tuple[str, ...]]:
 
 
 def _asv(tree: Tree) -> Iterator[Recipe]:
-    for config in (each for each in tree.paths if each.name in ("asv.conf.json", "asv.conf.jsonc")):
+    for config in tree.named(r"(^|/)asv\.conf\.jsonc?$"):
         project = tree.project_of(config, "pyproject.toml", "setup.py")
         install = _python_install(tree, project, "asv")
         inside = config.relative_to(project)
@@ -92,11 +100,12 @@ def _asv(tree: Tree) -> Iterator[Recipe]:
 
 def _pytest(tree: Tree) -> Iterator[Recipe]:
     tests = tree.matching(r"def test.*\bbenchmark\b[,:)]|^ +benchmark(: .*)?,$|mark\.benchmark", "*.py")
-    for project in dict.fromkeys(tree.project_of(each, "pyproject.toml", "setup.py") for each in tests):
-        own = [each.relative_to(project) for each in tests if each.is_relative_to(project)]
-        is_codspeed = bool(
-            tree.matching("pytest[-_]codspeed", *(f"*.{e}" for e in ("toml", "txt", "cfg", "py")))
-        )
+    by_project = defaultdict(list)
+    for test in tests:
+        project = tree.project_of(test, "pyproject.toml", "setup.py")
+        by_project[project].append(test.relative_to(project))
+    for project, own in by_project.items():
+        is_codspeed = tree.matching("pytest[-_]codspeed", "*.toml", "*.txt", "*.cfg", "*.py")
         harness = "pytest-codspeed" if is_codspeed else "pytest-benchmark"
         install = _python_install(tree, project, harness)
         # pytest does not find a file such as bench_parse.py by itself, nor a folder outside its `testpaths`.
@@ -125,7 +134,8 @@ def _python_install(tree: Tree, project: PurePosixPath, *harness: str) -> tuple[
 
 def _requirements(tree: Tree, project: PurePosixPath) -> list[str]:
     """Returns the project's own requirements file, and those that are most nearly the benchmarks'."""
-    paths = [str(each.relative_to(project)) for each in tree.paths if each.is_relative_to(project)]
+    listed = tree.named(r"requirements.*\.txt$")
+    paths = [str(each.relative_to(project)) for each in listed if each.is_relative_to(project)]
     for purpose in ("bench(marks?)?|codspeed", "tests?|testing", "dev"):
         pattern = rf"(({purpose})[-_/]requirements|requirements[-_/]({purpose}))\.txt"
         if own := [each for each in paths if re.fullmatch(pattern, each)]:
@@ -141,7 +151,7 @@ def _go(tree: Tree) -> Iterator[Recipe]:
 
 def _cargo(tree: Tree) -> Iterator[Recipe]:
     targets = tree.matching(r"criterion_main!", "*.rs")
-    benches = [each for each in targets or tree.paths if each.suffix == ".rs" and "benches" in each.parts]
+    benches = [each for each in targets or tree.named(r"benches/.*\.rs$") if "benches" in each.parts]
     for crate in dict.fromkeys(tree.project_of(each, "Cargo.toml") for each in benches):
         # Criterion's options would be refused by the crate's other targets.
         own = (each for each in targets if each.is_relative_to(crate / "benches"))
@@ -155,24 +165,18 @@ def _cargo(tree: Tree) -> Iterator[Recipe]:
 
 
 def _node(tree: Tree) -> Iterator[Recipe]:
-    benches = [each for each in tree.paths if re.search(r"\.bench(mark)?\.[cm]?[jt]sx?$", each.name)]
-    manifests = [each for each in tree.paths if each.name == "package.json"]
-    for manifest in sorted(manifests, key=lambda each: len(each.parts)):
+    benches = tree.named(r"\.bench(mark)?\.[cm]?[jt]sx?$")
+    for manifest in sorted(tree.named(r"(^|/)package\.json$"), key=lambda each: len(each.parts)):
         package, project = _parsed(json.loads, tree.text(manifest)), manifest.parent
         script = next((each for each in ("bench", "benchmark") if each in package.get("scripts", ())), "")
         has_vitest = "vitest" in {*package.get("devDependencies", ()), *package.get("dependencies", ())}
         if has_vitest and any(each.is_relative_to(project) for each in benches):
-            yield Recipe(
-                "vitest", "node", "npx vitest bench --run", _node_install(tree, project), str(project)
-            )
+            harness, command = "vitest", "npx vitest bench --run"
         elif script:
-            yield Recipe(
-                f"the script {script}",
-                "node",
-                f"npm run {script}",
-                _node_install(tree, project),
-                str(project),
-            )
+            harness, command = f"the script {script}", f"npm run {script}"
+        else:
+            continue
+        yield Recipe(harness, "node", command, _node_install(tree, project), str(project))
 
 
 def _node_install(tree: Tree, project: PurePosixPath) -> tuple[str, ...]:
