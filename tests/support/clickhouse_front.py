@@ -6,28 +6,18 @@ It serves clickhouse-connect's real HTTP transport, without compression or authe
 import re
 import sys
 import tempfile
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import chdb
 
 from benchgate.store.database import SESSION_SETTINGS
+from tests.support.loopback import QuietHandler
 
 _INSERT = re.compile(rb"(INSERT INTO .*?) FORMAT (\w+)\n?", re.DOTALL)
 
 
-def read_body(handler):
-    if handler.headers["Transfer-Encoding"] != "chunked":
-        return handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
-    chunks = []
-    while size := int(handler.rfile.readline(), 16):
-        chunks.append(handler.rfile.read(size))
-        handler.rfile.readline()
-    handler.rfile.readline()
-    return b"".join(chunks)
-
-
-class Handler(BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     database = "default"
@@ -43,17 +33,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         options = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True))
         query = options["query"].encode() + b"\n" if "query" in options else b""
-        request = query + read_body(self)
+        request = query + self.read_body()
         try:
-            body = self.execute(request, options)
-            self.send_response(200)
+            self.reply(200, self.execute(request, options))
         except RuntimeError as error:
-            body = str(error).encode()
-            self.send_response(500)
-            self.send_header("X-ClickHouse-Exception-Code", re.search(r"Code: (\d+)", str(error))[1])
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+            code = re.search(r"Code: (\d+)", str(error))[1]
+            self.reply(500, str(error).encode(), {"X-ClickHouse-Exception-Code": code})
 
     def execute(self, request, options):
         if (database := options.get("database", "default")) != self.database:
@@ -73,9 +58,6 @@ class Handler(BaseHTTPRequestHandler):
         stated = re.search(rb"FORMAT (\w+)\s*$", request)
         output = stated[1].decode() if stated else "TabSeparated"
         return self.engine.query(request.decode(), output, params=parameters).bytes()
-
-    def log_message(self, *_):
-        pass
 
 
 if __name__ == "__main__":

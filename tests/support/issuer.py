@@ -1,17 +1,15 @@
 """An OIDC issuer on loopback, which also hands out tokens as GitHub does to a job."""
 
 import json
-import ssl
 import time
 import uuid
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
 from urllib.parse import parse_qs, urlsplit
 
 import jwt
 import trustme
 from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.support.loopback import LoopbackServer, QuietHandler
 
 AUDIENCE = "https://127.0.0.1"
 
@@ -20,17 +18,14 @@ def new_key():
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
-class LocalIssuer(ThreadingHTTPServer):
+class LocalIssuer(LoopbackServer):
     """Every path under `url` is an issuer with the same `keys`. `asked` has the path of each request."""
 
     def __init__(self, ca_file):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority = trustme.CA()
         authority.cert_pem.write_to_path(ca_file)
-        authority.issue_cert("127.0.0.1", "localhost").configure_cert(context)
-        self.socket = context.wrap_socket(self.socket, server_side=True)
+        super().__init__(_Handler, authority.issue_cert("127.0.0.1", "localhost"))
         self.variables = {"SSL_CERT_FILE": str(ca_file), "no_proxy": "127.0.0.1,localhost"}
-        self.url = f"https://127.0.0.1:{self.server_port}"
         self.keys_url = f"{self.url}/keys"
         self.keys = {"first": new_key()}
         self.is_down = False
@@ -66,24 +61,8 @@ class LocalIssuer(ThreadingHTTPServer):
         return {"value": self.sign(self.jobs[authorization] | {"aud": audience})}
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     def do_GET(self):
         self.server.asked.append((address := urlsplit(self.path)).path)
         body = json.dumps(self.server.answer(address, self.headers["Authorization"])).encode()
-        self.send_response(503 if self.server.is_down else 200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def local_issuer(folder):
-    with LocalIssuer(folder / "issuer.pem") as issuer:
-        Thread(target=issuer.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield issuer
-        finally:
-            issuer.shutdown()
+        self.reply(503 if self.server.is_down else 200, body)

@@ -5,12 +5,12 @@ import email.policy
 import json
 from contextlib import contextmanager
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Event, Thread
+from threading import Event
 
 from aiosmtpd.controller import Controller
 
 from tests.support.cluster import free_port
+from tests.support.loopback import LoopbackServer, QuietHandler
 
 
 @dataclass
@@ -24,40 +24,28 @@ class Post:
         return json.loads(self.body)
 
 
-class WebReceiver(ThreadingHTTPServer):
+class WebReceiver(LoopbackServer):
     """`answer` gives each post its status. While `awake` is clear, posts get no answer."""
 
-    request_queue_size = 256  # the usual 5 would drop connections when many teams' posts come at once
-
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.posts = []
         self.answer = lambda post: 200
         self.awake = Event()
         self.awake.set()
-        Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def __exit__(self, *_):
         self.awake.set()
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     def do_POST(self):
-        post = Post(self.path, dict(self.headers), self.rfile.read(int(self.headers["content-length"])))
+        post = Post(self.path, dict(self.headers), self.read_body())
         status = self.server.answer(post)
         self.server.posts.append(post)
         self.server.awake.wait()
-        self.send_response(status)
-        self.send_header("location", "/elsewhere")
-        self.send_header("content-length", "2")
-        self.end_headers()
-        self.wfile.write(b"ok")
-
-    def log_message(self, *_):
-        pass
+        self.reply(status, b"ok", {"location": "/elsewhere"})
 
 
 @contextmanager
