@@ -56,8 +56,12 @@ def report_json(report: Report) -> dict[str, Any]:
 
 
 def overall_json(overall: Overall) -> dict[str, Any]:
-    mean = overall.geometric_mean_percent if overall.HasField("geometric_mean_percent") else None
-    return {"direction": overall.direction or "none", "geometric_mean_percent": mean}
+    return {"direction": overall.direction or "none", **optional_fields(overall, "geometric_mean_percent")}
+
+
+def optional_fields(message: Any, *names: str) -> dict[str, Any]:
+    """Returns these fields by name, with None for each that is not set."""
+    return {name: getattr(message, name) if message.HasField(name) else None for name in names}
 
 
 def row_json(row: Row) -> dict[str, Any]:
@@ -73,7 +77,7 @@ def row_json(row: Row) -> dict[str, Any]:
         "reason": enum_word(Reason, row.reason),
         "explanation": explain(row),
         "error": row.error or None,
-        **{name: getattr(row, name) if row.HasField(name) else None for name in _NUMBERS},  # type: ignore[arg-type]
+        **optional_fields(row, *_NUMBERS),
         "detectable_percent": detectable_percent(row),
         "change_interval_percent": [row.change_low_percent, row.change_high_percent]
         if has_interval
@@ -86,7 +90,7 @@ def row_json(row: Row) -> dict[str, Any]:
         "rounds": row.rounds or None,
         "unsettled": row.unsettled,
         "edit": enum_word(BenchmarkEdit, row.edit) or None,
-        "work_change_percent": row.work_change_percent if row.HasField("work_change_percent") else None,
+        **optional_fields(row, "work_change_percent"),
         "profiled": row.HasField("profiles"),
         "causes": list(map(cause_json, row.causes)),
         "rule": row.rule or "default",

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchgate.model.addresses import commit_url
 from benchgate.model.conditions import factor_of
-from benchgate.report.as_json import environment_json, overall_json
+from benchgate.report.as_json import environment_json, optional_fields, overall_json
 from benchgate.report.finding_words import describe_cause, describe_signature
 from benchgate.report.history_json import range_json, signature_json
 from benchgate.report.markdown import code, markdown_table, plain
@@ -24,6 +24,7 @@ from benchgate.report.words import (
     percent,
     printable,
     short_commit,
+    some_of,
 )
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.history_pb2 import ComparedResult, ComparedSide, CompareResponse
@@ -103,9 +104,7 @@ def compared_cells(result: ComparedResult, labels: Mapping[int, str]) -> dict[st
 
 def comparison_notes(answer: CompareResponse) -> Iterator[str]:
     if answer.vanished:
-        more = answer.vanished_count - len(answer.vanished)
-        names = ", ".join(answer.vanished) + (f" and {more:,} more" if more else "")
-        yield f"Only at {side_name(answer.old)}: {names}."
+        yield f"Only at {side_name(answer.old)}: {some_of(answer.vanished, answer.vanished_count)}."
     yield (
         f"The values are those of the two commits. The noise is that of "
         f"{count_of(answer.old.neighbour_count, 'measured commit')} around the old one, "
@@ -171,7 +170,7 @@ def _row_json(result: ComparedResult) -> dict[str, Any]:
         "status": enum_word(pb.Status, row.status),
         "explanation": REASONS.get(row.reason),
         "error": row.error or None,
-        **{name: getattr(row, name) if row.HasField(name) else None for name in _NUMBERS},  # type: ignore[arg-type]
+        **optional_fields(row, *_NUMBERS),
         "restates": row.restates or None,
         "cause": range_json(result.cause),
         "acceptance": signature_json(result.acceptance),

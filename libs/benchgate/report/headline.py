@@ -14,6 +14,7 @@ from benchgate.report.words import (
     percent_rounded_up,
     printable,
     short_commit,
+    some_of,
 )
 from benchgate.stats.defaults import absolute_floor
 from benchgate.v1 import gate_pb2, verdict_pb2
@@ -126,8 +127,7 @@ def _missing_suites(report: Report) -> str:
 
 
 def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return some_of(names[:_MOST_NAMED], len(names))
 
 
 def _job(not_run: NotRun) -> str:
@@ -159,8 +159,7 @@ def notes(report: Report) -> list[str]:
             f"This change edits the file of {_some(edited)}, and the base can run only its own version."
         )
     for each in summary.not_run:
-        more = each.benchmark_count - len(each.names)
-        names = ", ".join(each.names) + (f" and {more:,} more" if more else "")
+        names = some_of(each.names, each.benchmark_count)
         job = f" ({_job(each)})" if _job(each) else ""
         lines.append(f"The target branch always runs these, and this commit did not{job}: {names}.")
     if dropped := [printable(each) or "(unnamed)" for each in summary.dropped_suites]:

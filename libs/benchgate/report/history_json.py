@@ -5,7 +5,7 @@ from typing import Any
 
 from benchgate.model.reports import ScanReport, is_stop
 from benchgate.report.alert_text import alert_fix, alert_headline
-from benchgate.report.as_json import environment_json
+from benchgate.report.as_json import environment_json, optional_fields
 from benchgate.report.causes import cause_json
 from benchgate.report.finding_words import HELD_BACK
 from benchgate.report.scan_text import outcome_word, scan_headline
@@ -67,9 +67,9 @@ def finding_json(finding: pb.Finding) -> dict[str, Any]:
         "causes": list(map(cause_json, finding.causes)),
         "before": finding.before if is_measured else None,
         "after": finding.after if is_measured else None,
-        "change_percent": finding.change_percent if finding.HasField("change_percent") else None,
+        **optional_fields(finding, "change_percent"),
         "against_suite": finding.against_suite,
-        "undone_to": finding.undone_to if finding.HasField("undone_to") else None,
+        **optional_fields(finding, "undone_to"),
         "standing": _standing_json(finding.standing),
         "fix": range_json(finding.fix),
         "confidence": finding.confidence,
@@ -98,7 +98,7 @@ def _standing_json(standing: pb.Standing) -> dict[str, Any] | None:
         "status": enum_word(Status, standing.status),
         "before": standing.before,
         "after": standing.after,
-        "change_percent": standing.change_percent if standing.HasField("change_percent") else None,
+        **optional_fields(standing, "change_percent"),
         "since": range_json(standing.since),
         "mostly": range_json(standing.mostly),
         "change_count": standing.change_count,
@@ -117,7 +117,7 @@ def benchmark_json(benchmark: Benchmark, environments: Mapping[int, Environment]
         "metric": today.state.metric,
         "unit": today.state.unit,
         "machine": environments[today.track.environment_id].machine_key,
-        "level": today.track.level if today.track.HasField("level") else None,
+        **optional_fields(today.track, "level"),
         "standing": _standing_json(today.track.standing),
     }
 
@@ -141,8 +141,7 @@ def series_json(history: SeriesHistory, environments: Mapping[int, Environment])
         "tracks": [
             {
                 **environment_json(environments[track.environment_id]),
-                "level": track.level if track.HasField("level") else None,
-                "noise": track.noise if track.HasField("noise") else None,
+                **optional_fields(track, "level", "noise"),
                 "retired": track.retired,
                 "standing": _standing_json(track.standing),
                 "points": _points_json(points),

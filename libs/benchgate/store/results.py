@@ -178,7 +178,7 @@ def read_points(database: Database, repository: str, series: Sequence[int]) -> S
     table = database.select(
         """SELECT series, submission, value FROM points
         WHERE repository = {repository:String} AND series IN {series:Array(UInt64)} """
-        + BY_KEY_ALONE,
+        + f"{BY_KEY_ALONE}, max_threads = 1",  # starting more would cost more than they save
         repository=repository,
         series=list(series),
     )

@@ -34,9 +34,7 @@ _COMMITS_AROUND_FINDING = 150
 def render_check_html(report: Report, read: ReadSeries, read_profile: ReadProfile) -> str:
     """Returns a check's page as one file."""
     summary = report.summary
-    site = Site(
-        urljoin(summary.url, ".") if summary.url else "", summary.revision.repository, summary.history_branch
-    )
+    site = _site(summary.url, summary.revision.repository, summary.history_branch)
     context = check_context(report, report, read, read_profile, _CHARTS_IN_A_FILE, None)
     return render("check", site, is_file=True, **context)
 
@@ -44,8 +42,13 @@ def render_check_html(report: Report, read: ReadSeries, read_profile: ReadProfil
 def render_scan_html(report: ScanReport, read: ReadSeries, watch: Watch) -> str:
     """Returns a scan's page as one file."""
     summary = report.summary
-    site = Site(urljoin(summary.url, ".") if summary.url else "", summary.repository, watch.branch)
+    site = _site(summary.url, summary.repository, watch.branch)
     return render("scan", site, is_file=True, **scan_context(report, read, watch, _CHARTS_IN_A_FILE, None))
+
+
+def _site(url: str, repository: str, branch: str) -> Site:
+    """Returns where a file's links lead: to the server that has its page, if any has."""
+    return Site(url and urljoin(url, "."), repository, branch)
 
 
 def check_context(
@@ -103,16 +106,15 @@ def scan_context(
             first, last = each.earliest.position, each.latest.position
             shown = range(first - _COMMITS_AROUND_FINDING, last + _COMMITS_AROUND_FINDING)
             charts.append((each, history_chart(*found, shown)))
-    left_out = len(charted) - len(charts)
-    undrawn = [f"The charts are of the worst {len(charts):,} series, and leave out {left_out:,}."] * bool(
-        left_out
-    )
+    remarks = list(coverage_lines(report.summary))
+    if left_out := len(charted) - len(charts):
+        remarks.insert(0, f"The charts are of the worst {len(charts):,} series, and leave out {left_out:,}.")
     return {
         "summary": report.summary,
         "headline": scan_news(report, groups),
         "groups": groups,
         "row_limit": row_limit,
-        "notes": [*undrawn, *coverage_lines(report.summary)],
+        "notes": remarks,
         "charts": charts,
     }
 
