@@ -32,9 +32,11 @@ def measure(folder: Path) -> None:
     for count in (100, 10_000):
         for name in ("old.txt", "new.txt"):
             (folder / name).write_text(_go_output(count))
-        cost = usual(partial(command, folder, "compare", "old.txt", "new.txt"), 3)
+        compare = partial(command, folder, "compare", "old.txt", "new.txt")
         floor = bare(floors.NUMPY, floors.splitting("old.txt", "new.txt"))
-        show(f"compare, {count:,} benchmarks x 10 repeats", cost, floor)
+        show(f"compare, {count:,} benchmarks x 10 repeats", usual(compare, 3), floor)
+    for options in (["--json"], ["--markdown", "notes.md"]):
+        show(f"  with {options[0]}", usual(partial(compare, *options), 3), floor)
     for files in (50, 50_000):
         _measure_init(folder / f"repository{files}", files)
 

@@ -16,6 +16,9 @@ _random = random.Random(0)
 
 def measure(folder: Path) -> None:
     cases = [
+        ("wide CSV", _wide_csv, 1000, 100),
+        ("long CSV", _long_csv, 1000, 100),
+        ("data.js", _data_js, 1000, 100),
         ("wide CSV", _wide_csv, 100, 200),
         ("wide CSV", _wide_csv, 1000, 1000),
         ("wide CSV", _wide_csv, 5000, 2000),
@@ -36,7 +39,7 @@ def measure(folder: Path) -> None:
             folder, parse, floors.querying(data, "a synced insert of as many points", insert)
         )
         show(f"import of {kind}, {series:,} series x {commits:,} commits", cost, floor)
-        if commits <= 1000:
+        if 100 < commits <= 1000:
             read = "SELECT series, submission, value FROM points WHERE repository = 'imported'"
             floor = floors.python(folder, floors.querying(data, "a read of the points", read))
             show("  backtest of 50 commits under 7 rules", command(folder, "backtest", *where), floor)

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchgate.client import Client
 from benchgate.client.checking import BaselineOptions, make_comparison
 from benchgate.client.forge.forge import has_forge_token
 from benchgate.client.workspace import Overrides, Workspace
@@ -18,6 +17,7 @@ from benchgate.v1.trend_pb2 import Watch
 from benchgate.v1.verdict_pb2 import Comparison
 
 if TYPE_CHECKING:
+    from benchgate.client import Client
     from benchgate_cli.archiving import Archiving
 
 
@@ -52,11 +52,13 @@ class Session:
         return Archiving(self.archive, self.workspace, self.data_folder)
 
     @contextmanager
-    def connect(self) -> Iterator[Client]:
+    def connect(self) -> Iterator["Client"]:
         """Yields a client of the server, of a running `serve`, or of all four services inside this process.
 
         In the last case the block holds the store, so a harness must run outside it.
         """
+        from benchgate.client import Client
+
         archiving = self.archiving
         if self.server:
             with Client(self.server) as client:

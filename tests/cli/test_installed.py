@@ -46,3 +46,8 @@ def test_commands_that_talk_to_a_server_load_no_heavy_library():
         "print(*{'numpy', 'pyarrow', 'scipy', 'llvmlite', 'clickhouse_connect'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_commands_that_may_only_read_files_load_no_grpc():
+    script = "import sys; from benchgate_cli.commands import compare, submit; sys.exit('grpc' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

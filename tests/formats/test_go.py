@@ -27,6 +27,14 @@ def test_repeats_metrics_and_facts():
     assert output.machine == Machine(("Example CPU @ 2.00GHz",))
 
 
+def test_any_number_of_repeats_stays_apart_from_a_name_that_begins_alike():
+    [output] = outputs_of(lines(*["BenchmarkSort"] * 2500, "BenchmarkSorted", "BenchmarkSort"))
+    assert {each.name: len(each.samples) for each in output.results} == {
+        "BenchmarkSort": 2501,
+        "BenchmarkSorted": 1,
+    }
+
+
 @pytest.mark.parametrize("suffix", ["", "-2", "-10", "-64"])
 def test_names_do_not_depend_on_the_processor_count(suffix):
     names = ["BenchmarkSum/n-10", "BenchmarkSum/n-20"]

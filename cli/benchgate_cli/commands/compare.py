@@ -1,16 +1,15 @@
 """`benchgate compare`."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from benchgate.client.git import Git
-from benchgate.client.history import HistoryClient
 from benchgate.client.submitting import ReadOptions, reading_settings
+from benchgate.formats.model import Output
 from benchgate.model.policy_settings import MannWhitney
-from benchgate.report import comparison_text
-from benchgate.v1.history_pb2 import CompareRequest
 from benchgate_cli import options
 from benchgate_cli.output import print_answer, write_file
 from benchgate_cli.session import Session
@@ -54,18 +53,44 @@ def command(
     It exits with 0 whatever it finds, since `check` is the gate.
     """
     if _are_files(old, new):
-        from benchgate.report.compared_files import (
-            FilesReport,  # with NumPy, which a server's client is spared
-        )
-        from benchgate.report.comparing import compare
-
-        least = None if min_change is None else min_change / 100
         reading = reading.under(reading_settings(session.workspace))
-        report = FilesReport(compare(reading.read([old]), reading.read([new]), alpha, least))
-        print_answer(as_json, report.json() if as_json else None, "" if as_json else report.text())
-        if markdown:
-            write_file(markdown, report.markdown())
-        return
+        _compare_files(reading.read([old]), reading.read([new]), alpha, min_change, as_json, markdown)
+    else:
+        _compare_commits(session, old, new, min_change, every_row, as_json, markdown)
+
+
+def _compare_files(
+    old: Sequence[Output],
+    new: Sequence[Output],
+    alpha: float,
+    min_change: float | None,
+    as_json: bool,
+    markdown: Path | None,
+) -> None:
+    # With NumPy, which a server's client is spared.
+    from benchgate.report.compared_files import FilesReport
+    from benchgate.report.comparing import compare
+
+    report = FilesReport(compare(old, new, alpha, None if min_change is None else min_change / 100))
+    print_answer(as_json, report.json() if as_json else None, "" if as_json else report.text())
+    if markdown:
+        write_file(markdown, report.markdown())
+
+
+def _compare_commits(
+    session: Session,
+    old: str,
+    new: str,
+    min_change: float | None,
+    every_row: bool,
+    as_json: bool,
+    markdown: Path | None,
+) -> None:
+    # With gRPC, which two files are spared.
+    from benchgate.client.history import HistoryClient
+    from benchgate.report import comparison_text
+    from benchgate.v1.history_pb2 import CompareRequest
+
     request = CompareRequest(watch=session.watch(), old=old, new=new, min_change_percent=min_change)
     if git := session.workspace.git:
         request.old_commit, request.new_commit = git.resolve(old), git.resolve(new)

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from benchgate.client.connection import Client
 from benchgate.client.git import Git
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
@@ -15,6 +15,9 @@ from benchgate.formats.model import Origin
 from benchgate.model.identity import is_full_hash, is_proposal
 from benchgate.model.limits import LOOKBACK_COMMITS, MAX_NAME_CHARACTERS
 from benchgate.v1.records_pb2 import Commit, Revision, Tag
+
+if TYPE_CHECKING:
+    from benchgate.client import Client
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +34,7 @@ _WHOLE_LINE = 1 << 30
 _LISTED_TAG = re.compile(r"^([0-9a-f]+)\srefs/tags/([^\s^]+)", re.MULTILINE)
 
 
-def locate(workspace: Workspace, client: Client, diff_hash: str) -> tuple[Revision, list[Commit]]:
+def locate(workspace: Workspace, client: "Client", diff_hash: str) -> tuple[Revision, list[Commit]]:
     """Returns the complete revision, and those of its ancestors that the server lacks."""
     git, own = workspace.git, workspace.described_commit
     known = client.find_missing_commits(workspace.repository, own.parents[:1] if own else [])
@@ -82,12 +85,12 @@ def _add_base(
         revision.base_commit = revision.commit
 
 
-def missing_commits(git: Git, client: Client, repository: str, commits: Sequence[str]) -> list[Commit]:
+def missing_commits(git: Git, client: "Client", repository: str, commits: Sequence[str]) -> list[Commit]:
     missing = client.find_missing_commits(repository, list(dict.fromkeys(commits))).commits
     return git.describe(missing, _PATCH_IDS) if missing else []
 
 
-def send_tags(workspace: Workspace, client: Client) -> None:
+def send_tags(workspace: Workspace, client: "Client") -> None:
     """Tells the store the clone's tags. A CI job's shallow clone has none, so it asks its remote for them."""
     if not (git := workspace.git):
         return

@@ -3,14 +3,17 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from benchgate.client import Client
 from benchgate.client.ancestry import default_branch_tip, locate
 from benchgate.client.workspace import Workspace
 from benchgate.errors import InvalidInput
 from benchgate.model.settings import SETTINGS_FILE, parse_settings
 from benchgate.v1.records_pb2 import Revision
 from benchgate.v1.verdict_pb2 import BaselineSelector, Comparison
+
+if TYPE_CHECKING:
+    from benchgate.client import Client
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +27,7 @@ class BaselineOptions:
             raise InvalidInput("--wait must be a number of seconds")
 
 
-def locate_for_check(workspace: Workspace, client: Client, diff_hash: str | None = None) -> Revision:
+def locate_for_check(workspace: Workspace, client: "Client", diff_hash: str | None = None) -> Revision:
     """Returns the revision, and sends ancestry that the server lacks, so that deepening a clone mends its check."""
     revision, missing = locate(workspace, client, workspace.diff_hash() if diff_hash is None else diff_hash)
     if missing:

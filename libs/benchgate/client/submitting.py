@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from benchgate.client import Client, Placement, RunUpload
+from benchgate.client import Placement, RunUpload
 from benchgate.client.ancestry import base_of_proposal, locate, send_tags
 from benchgate.client.bundle import write_bundle
 from benchgate.client.checking import proposed_settings
@@ -21,6 +22,9 @@ from benchgate.model.settings import SETTINGS_FILE, Settings, parse_settings
 from benchgate.report.words import count_of, short_commit
 from benchgate.v1.ingest_pb2 import ON_COLLISION_OVERWRITE, ON_COLLISION_SKIP_EXISTING, Receipt, RunHeader
 from benchgate.v1.records_pb2 import Revision, Run, Shard
+
+if TYPE_CHECKING:
+    from benchgate.client import Client
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +112,7 @@ class RunOptions:
 
 
 def submit_outputs(
-    client: Client,
+    client: "Client",
     workspace: Workspace,
     outputs: Sequence[Output],
     options: RunOptions,

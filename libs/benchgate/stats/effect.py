@@ -187,7 +187,8 @@ def rank_test_p(before: Floats, after: Floats) -> float:
     """Returns benchstat's two-sided Mann-Whitney p-value."""
     largest = max(len(before), len(after))
     exact = largest <= _EXACT_TIED_TEST_SAMPLES or (
-        largest <= _EXACT_TEST_SAMPLES and len(np.union1d(before, after)) == len(before) + len(after)
+        largest <= _EXACT_TEST_SAMPLES
+        and len({*before.tolist(), *after.tolist()}) == len(before) + len(after)
     )
     return mann_whitney_p(before, after, exact=exact)
 

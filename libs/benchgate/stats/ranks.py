@@ -131,14 +131,22 @@ def _two_sided_normal_p(z_score: float) -> float:
     return math.erfc(abs(z_score) / math.sqrt(2))
 
 
-@lru_cache(maxsize=256)  # samples without ties have the same ranks, so most calls are repeats
+@lru_cache(maxsize=1024)  # samples without ties have the same ranks, so most calls are repeats
 def _rank_sum_chances(doubled_ranks: tuple[int, ...], size: int) -> Floats:
     """Returns the chance of each sum of `size` of these ranks, which are whole numbers in rising order."""
-    ways = np.zeros((size + 1, sum(doubled_ranks[-size:]) + 1))
+    step = math.gcd(*doubled_ranks)  # two without ties, which halves the work
+    ranks = [rank // step for rank in doubled_ranks]
+    ways = np.zeros((size + 1, sum(ranks[-size:]) + 1))  # by how many are chosen, and their sum
     ways[0, 0] = 1
-    for rank in doubled_ranks:
-        ways[1:, rank:] += ways[:-1, :-rank]  # NumPy buffers the overlap, so no rank is used twice
-    return np.asarray(ways[size] / ways[size].sum())
+    for seen, rank in enumerate(ranks):
+        # Only choices that can still come to `size` matter, and only the sums that they can have.
+        fewest, most = max(size - len(ranks) + seen, 0), min(seen, size - 1)
+        low, high = sum(ranks[:fewest]), sum(ranks[seen - most : seen]) + 1
+        # NumPy buffers the overlap, so no rank is used twice.
+        ways[fewest + 1 : most + 2, low + rank : high + rank] += ways[fewest : most + 1, low:high]
+    chances = np.zeros(sum(doubled_ranks[-size:]) + 1)
+    chances[::step] = ways[size]
+    return np.asarray(chances / chances.sum())
 
 
 def _can_count(points: int, size: int) -> bool:

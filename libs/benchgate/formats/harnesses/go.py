@@ -28,7 +28,7 @@ from benchgate.model.directions import Direction
 from benchgate.model.units import Unit, counts_collections, metric_name, parse_unit
 
 _NAME = r"Benchmark(?![a-z]|DotNet)\S*+"
-_VALUE = r"[-+]?(?:\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|NaN|Inf)"
+_VALUE = r"[-+]?+(?:\d++\.?+\d*+(?:[eE][-+]?\d++)?+|NaN|Inf)"
 _PAIRS = rf"(?:[ \t]++{_VALUE}[ \t]++(?![\d.]+(?!\S))\S++)++[ \t]*$"  # "12.5 ns/op  3 B/op"
 _TELLTALE = re.compile(rf"\n(?:{_NAME}(?:[ \t]+\d| *\t)|goos: |FAIL\t| *--- (?:FAIL|SKIP): Benchmark)")
 # The result lines of one benchmark that follow each other, or any other line.
