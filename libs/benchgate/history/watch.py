@@ -24,7 +24,7 @@ from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD_TURNS, Culprit, Environmen
 from benchgate.v1.trend_pb2 import Finding, Place, Scan, Watch
 
 # Raise this when the detectors or the watcher would answer differently, so that every history is scanned anew.
-WATCHER_VERSION = 5
+WATCHER_VERSION = 6
 
 
 @dataclass(frozen=True)

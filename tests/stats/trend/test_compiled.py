@@ -5,8 +5,8 @@ from llvmlite import binding as llvm
 from benchgate.stats.trend import Suite, scan
 from benchgate.stats.trend.compiled.generating import source_digest
 from benchgate.stats.trend.compiled.loading import BITCODE, Kernels
-from benchgate.stats.trend.kernels.block import DRIFT, FIRST_FIT, LAST_FIT, SHORT_LEVEL, STEP, Block
-from benchgate.stats.trend.kernels.fit import fit_block
+from benchgate.stats.trend.detectors.default import fit_block
+from benchgate.stats.trend.kernels.block import DRIFT, SHORT_LEVEL, STEP, Block
 
 
 def points():
@@ -17,13 +17,14 @@ def points():
         np.linspace(0, 0.2, 80),
         np.repeat([0, 0.3, 0], [50, 3, 27]),
     ]
-    return np.where(random.random((4, 80)) < 0.05, np.nan, random.normal(levels, 0.01))
+    return np.where(
+        random.random((4, 80)) < 0.05, np.nan, random.normal(levels, 0.01) + random.normal(0, 0.01, 80)
+    )
 
 
-def changes(kernels):
-    fit = kernels.fitter(block := Block.of(points()))
-    fit(FIRST_FIT)
-    return block.changes[: fit(LAST_FIT)]
+def changes(runner):
+    fit_block(block := Block.of(points()), runner(block))
+    return block.changes[: block.change_count[0]]
 
 
 def test_the_bitcode_was_made_from_these_kernels():
@@ -31,23 +32,32 @@ def test_the_bitcode_was_made_from_these_kernels():
 
 
 def test_machine_code_is_kept_and_gives_what_the_kernels_give_in_python(tmp_path):
-    fit_block(block := Block.of(points()), FIRST_FIT)
-    expected = block.changes[: fit_block(block, LAST_FIT)]
+    expected = changes(lambda block: lambda kernel: kernel(block))
     assert set(expected[:, 1]) == {STEP, DRIFT, SHORT_LEVEL}
 
-    assert changes(Kernels(tmp_path)) == pytest.approx(expected, abs=1e-5)
+    assert changes(Kernels(tmp_path).on) == pytest.approx(expected, abs=1e-5)
     (kept,) = tmp_path.iterdir()
     written = kept.stat().st_ino
-    assert changes(Kernels(tmp_path)) == pytest.approx(expected, abs=1e-5)
+    assert changes(Kernels(tmp_path).on) == pytest.approx(expected, abs=1e-5)
     assert kept.stat().st_ino == written
 
 
 def test_kernels_load_where_nothing_can_be_kept(tmp_path):
     (tmp_path / "file").touch()  # permissions would not stop root
-    assert len(changes(Kernels(tmp_path / "file" / "cache")))
+    assert len(changes(Kernels(tmp_path / "file" / "cache").on))
 
 
 def test_a_move_too_large_for_the_grid_of_levels_is_found():
     values = np.repeat([1e-300, 1e300], 20)[:, None]
     (step,) = scan(Suite.of_values(values, np.ones(1, bool)))[0].steps
     assert (step.index, step.after) == (20, pytest.approx(1e300))
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_extreme_values_keep_the_kernels_within_their_arrays():
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        choices = random.choice([0, 5e-324, 1e-300, 1, -1, 1.001, 1e300, -1.7e308, 1.7e308, np.nan], 3)
+        values = random.choice(choices, (random.integers(10, 60), 4)).repeat(random.integers(1, 5), axis=0)
+        for trend in scan(Suite.of_values(values, np.ones(4, bool))):
+            assert all(0 < step.earliest <= step.index <= step.latest < len(values) for step in trend.steps)

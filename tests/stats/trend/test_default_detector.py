@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from benchgate.stats.trend import Suite, scan
-from benchgate.stats.trend.detectors.default import shared_noise
+from benchgate.stats.trend.compiled.loading import Kernels
+from benchgate.stats.trend.detectors.default import estimate_shared_noise
+from benchgate.stats.trend.kernels.block import Block
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -45,8 +47,10 @@ def test_step_in_every_series_is_not_cancelled_as_noise():
 
 
 def test_independent_series_keep_their_noise():
-    residuals = normal(64, 30)
-    assert (residuals - shared_noise(residuals, np.ones((64, 30), bool))).std() > 0.9
+    block = Block.of(normal(64, 30))
+    block.residuals[:] = block.points
+    estimate_shared_noise(block, Kernels().on(block))
+    assert (block.residuals - block.shared).std() > 0.9
 
 
 @pytest.mark.parametrize(("noise", "size"), [(0, 0.01), (0.005, 0.1)])

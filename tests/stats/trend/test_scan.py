@@ -4,11 +4,11 @@ import math
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from benchgate.model.policy_settings import Detector
 from benchgate.stats.trend import HeldBack, Suite, Unjudged, scan, strongest_suspect

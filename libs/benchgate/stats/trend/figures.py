@@ -4,11 +4,11 @@ The detector fits levels to what is left after the suite's shared noise is taken
 nobody can find such a level in their data.
 """
 
-from dataclasses import replace
 from statistics import median
 from typing import TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchgate.model.arrays import Floats
 from benchgate.stats import columns

@@ -1,10 +1,10 @@
 """Decides which detected changes are reported: floors first, then the suite's false discovery rate."""
 
 import math
-from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
+from msgspec import Struct
 
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.policy_settings import Detector
@@ -17,8 +17,7 @@ _CREEP_STEPS = 3
 _DRIFT_PAUSE_COMMITS = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Standards:
+class Standards(Struct, frozen=True):
     """The false discovery rate that a detector is held to, and whether it reports improvements."""
 
     false_discovery_rate: float
@@ -33,8 +32,7 @@ STANDARDS: dict[Detector, Standards] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Floors:
+class Floors(Struct, frozen=True):
     """The smallest move that is reported, in the series' unit and as a fraction."""
 
     absolute: float
@@ -42,8 +40,8 @@ class Floors:
 
     @classmethod
     def of(cls, suite: Suite, series: int, usual_relative: float) -> "Floors":
-        chosen = float(suite.relative_floor[series])
-        return cls(float(suite.absolute_floor[series]), usual_relative if math.isnan(chosen) else chosen)
+        chosen = suite.relative_floor.item(series)
+        return cls(suite.absolute_floor.item(series), usual_relative if math.isnan(chosen) else chosen)
 
     def passed_by(self, change: Step | Drift) -> bool:
         return clears_floors(
@@ -62,20 +60,23 @@ def judge(
     }
     if threshold is None:
         p_values = np.array([change.p_value for passed, _ in screened.values() for change in passed])
-        family = len(detections) + sum(len(passed[1:]) for passed, _ in screened.values())
+        family = len(detections) + sum(len(passed) - 1 for passed, _ in screened.values() if passed)
         discoveries = int(benjamini_hochberg(p_values, standards.false_discovery_rate, family).sum())
         threshold = standards.false_discovery_rate * (discoveries + 1) / max(family, 1)
 
-    trends = {series: SeriesTrend((), (), (), seen.level, seen.noise) for series, seen in detections.items()}
-    for series, (passed, suspects) in screened.items():
-        suspects += [Suspect(each, HeldBack.CHANCE_IN_SUITE) for each in passed if each.p_value > threshold]
-        found = [change for change in passed if change.p_value <= threshold]
+    trends = {}
+    for series, detection in detections.items():
+        steps, drifts = [], []
+        passed, suspects = screened.get(series, ((), []))
+        for change in passed:
+            if change.p_value > threshold:
+                suspects.append(Suspect(change, HeldBack.CHANCE_IN_SUITE))
+            elif isinstance(change, Step):
+                steps.append(change)
+            else:
+                drifts.append(change)
         trends[series] = SeriesTrend(
-            steps=tuple(change for change in found if isinstance(change, Step)),
-            drifts=tuple(change for change in found if isinstance(change, Drift)),
-            suspects=tuple(suspects),
-            level=detections[series].level,
-            noise=detections[series].noise,
+            tuple(steps), tuple(drifts), tuple(suspects), detection.level, detection.noise
         )
     return trends, threshold
 
@@ -86,7 +87,8 @@ def _screen(
     """Returns the changes that would be reported in a suite of one series, and the rest."""
     floors = Floors.of(suite, series, detection.usual_floor)
     passed, suspects = [], []
-    for change in _join_drifts(_join_creep(detection.changes, floors)):
+    changes = detection.changes
+    for change in _join_drifts(_join_creep(changes, floors)) if len(changes) > 1 else changes:
         if not floors.passed_by(change):
             suspects.append(Suspect(change, HeldBack.BELOW_FLOOR))
         elif change.p_value >= SIGNIFICANT:

@@ -1,11 +1,14 @@
-"""What a scan is given, and what it answers. An index is a row of `Suite.values`."""
+"""What a scan is given, and what it answers. An index is a row of `Suite.values`.
+
+These are msgspec's structs because a scan makes several for each series, and dataclasses are slow to make.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
+from msgspec import Struct
 
 from benchgate.model.arrays import Bools, Floats, Ints
 
@@ -16,8 +19,7 @@ RELANDING_POINTS = 20  # a regression that comes this soon after a revert is tak
 DISTINCT_WIDTHS = 5  # of noise, by which a level of very few results must differ from those on both sides
 
 
-@dataclass(frozen=True, slots=True)
-class PairedMove:
+class PairedMove(Struct, frozen=True):
     """What one commit did to a series, as settled in turns with its parent."""
 
     row: int  # the commit's, which has a value. The row before is the parent's, which may have none.
@@ -28,8 +30,7 @@ class PairedMove:
     is_confirmed: bool  # else the commit moved the series by less than the floor
 
 
-@dataclass(frozen=True, slots=True)
-class Suite:
+class Suite(Struct, frozen=True):
     """Series over one line of commits. Neighbours help to cancel noise, so keep those of a run together."""
 
     values: Floats  # [commits, series], oldest first; NaN was not measured
@@ -37,7 +38,7 @@ class Suite:
     absolute_floor: Floats  # a smaller move, in the series' own unit, is never reported
     relative_floor: Floats  # the same as a fraction; NaN leaves it to the detector
     level_start: Ints  # the latest blessed index, else 0; changes up to and including it are accepted
-    turns: Mapping[int, Sequence[PairedMove]] = field(default_factory=dict)  # by series
+    turns: Mapping[int, Sequence[PairedMove]] = {}  # by series
 
     @classmethod
     def of_values(cls, values: Floats, lower_is_better: Bools) -> "Suite":
@@ -56,15 +57,17 @@ class Suite:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class _Estimate(Struct, frozen=True, kw_only=True, gc=False):
+    # The series' own results show under half of it, so `after` is without the noise that the suite shares.
+    against_suite: bool = False
+
+
+class Change(_Estimate, frozen=True):
     """A move from one level to another."""
 
     before: float  # the levels, in the series' unit
     after: float
     p_value: float  # roughly, the chance that a series without changes shows one as clear
-    # The series' own results show under half of it, so `after` is without the noise that the suite shares.
-    against_suite: bool = field(default=False, kw_only=True)
 
     @property
     def size(self) -> float:
@@ -80,8 +83,7 @@ class Change:
         return (self.after > self.before) == lower_is_better
 
 
-@dataclass(frozen=True, slots=True)
-class Step(Change):
+class Step(Change, frozen=True):
     """A change that one commit made."""
 
     index: int  # the likeliest first measured commit of the new level
@@ -98,8 +100,7 @@ class Step(Change):
         return cls(before, after, p_value, index, int(commits[split - 1]) + 1, index)
 
 
-@dataclass(frozen=True, slots=True)
-class Drift(Change):
+class Drift(Change, frozen=True):
     """A change that is spread over many commits."""
 
     start: int  # the last commit at the old level
@@ -118,8 +119,7 @@ class HeldBack(StrEnum):
     REFUTED = "refuted"  # in turns with its parent, the commit did not show it
 
 
-@dataclass(frozen=True, slots=True)
-class Suspect:
+class Suspect(Struct, frozen=True, gc=False):
     """A change that is not reported, and why."""
 
     change: Step | Drift
@@ -133,8 +133,7 @@ class Unjudged(StrEnum):
     TOO_FEW_POINTS_SINCE_BLESSING = "too_few_points_since_blessing"
 
 
-@dataclass(frozen=True, slots=True)
-class SeriesTrend:
+class SeriesTrend(Struct, frozen=True, gc=False):
     """What a scan found in one series. Changes are oldest first. Numbers that are unknown are NaN."""
 
     steps: tuple[Step, ...] = ()
@@ -149,8 +148,7 @@ class SeriesTrend:
     spread: float = math.nan
 
 
-@dataclass(slots=True)
-class Detection:
+class Detection(Struct, gc=False):
     """What a detector saw in one series, before floors, blessings and the rest of the suite are applied."""
 
     changes: list[Step | Drift]

@@ -10,6 +10,7 @@ from benchgate.stats import columns
 # Constant series get this much noise, so that they need no rule of their own.
 LEAST_NOISE = 0.0003
 MEDIAN_MISS = 0.6745  # of normal noise, in standard deviations
+_LARGEST = 1e300
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,18 +23,20 @@ class Scaled:
 
     @classmethod
     def of(cls, values: Floats) -> "Scaled":
-        rows = np.ascontiguousarray(values.T)
+        rows = values.T
         positive = np.asarray(~(rows <= 0).any(axis=1))
-        points = np.log(rows, out=np.empty_like(rows), where=positive[:, None])
+        with np.errstate(divide="ignore", invalid="ignore"):  # such rows are written again below
+            points = np.log(rows, order="C")
         unit = np.ones(len(rows))
         if not positive.all():
             signed = rows[~positive]
             typical = columns.median(np.where(signed == 0, np.nan, np.abs(signed)).T)
             unit[~positive] = np.nan_to_num(typical, nan=1.0)
-            points[~positive] = np.arcsinh(signed / unit[~positive, None])
+            with np.errstate(over="ignore"):  # the kernels take no infinity
+                points[~positive] = np.arcsinh((signed / unit[~positive, None]).clip(-_LARGEST, _LARGEST))
         return cls(points, positive, unit)
 
-    def restore(self, points: Floats, series: Ints) -> Floats:
+    def restore(self, points: Floats, series: Ints | slice) -> Floats:
         """Returns points of these series in their own units."""
         # Rounding error must not turn a level of zero into a tiny one, from which any change is astronomical.
         signed = np.where(np.abs(points) < 1e-12, 0.0, np.sinh(points))

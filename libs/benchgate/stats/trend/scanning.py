@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.model.policy_settings import Detector

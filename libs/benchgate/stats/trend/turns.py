@@ -6,10 +6,10 @@ what is left, in which a fix is a new step. No step that it finds there belongs 
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchgate.model.arrays import Floats
 from benchgate.stats.trend.model import Drift, HeldBack, PairedMove, SeriesTrend, Step, Suite, Suspect

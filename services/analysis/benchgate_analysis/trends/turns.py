@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.watch import Line
 from benchgate.model.units import is_timed
@@ -54,7 +56,7 @@ def at_rows(machine: MachineSeries, moves: MovesByPosition) -> list[PairedMove]:
     """Returns the moves at the commits where the series has a value, each with its row."""
     measured = set(machine.points()[0].tolist())
     return [
-        replace(moves[position], row=int(machine.rows.searchsorted(position)))
+        structs.replace(moves[position], row=int(machine.rows.searchsorted(position)))
         for position in sorted(measured.intersection(moves))
     ]
 

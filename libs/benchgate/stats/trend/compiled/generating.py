@@ -6,18 +6,18 @@ import os
 import pkgutil
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from llvmlite import binding as llvm
 
 from benchgate.stats.trend import kernels
-from benchgate.stats.trend.compiled.loading import BITCODE, ENTRY, optimized
+from benchgate.stats.trend.compiled.loading import BITCODE, ENTRIES, Entry
 from benchgate.stats.trend.kernels.block import Block
-from benchgate.stats.trend.kernels.fit import fit_block
 
-# Sums may be reordered to vectorise; NaN and infinity keep their meaning. `_nrt` is numba's allocator.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}, "_nrt": False}
-# The optimiser needs some processor in mind. Short of vectorising, what it does suits any other.
+# Sums may be reordered to vectorise. Infinity keeps its meaning, and no NaN may arise. `_nrt` is numba's allocator.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan"}, "_nrt": False}
+# The optimiser needs some processor in mind. With this one it makes vectors of 128 bits, which every other has too.
 _TRIPLE = "aarch64-unknown-linux-gnu"
 
 
@@ -39,23 +39,24 @@ def generate() -> bytes:
             if inspect.getmodule(function) is module:
                 numba.extending.register_jitable(**_OPTIONS)(function)
     block = numba.types.CPointer(numba.typeof(Block.of(np.zeros((2, 2)))))
-    entry = numba.cfunc(numba.int64(block, numba.int64), **_OPTIONS)(
-        lambda at, stage: fit_block(at[0], stage)
-    )
 
-    code = llvm.parse_assembly(f'source_filename = "{source_digest()}"')
-    code.link_in(llvm.parse_assembly(entry.inspect_llvm()))
+    def for_c(kernel: Entry) -> Any:
+        return numba.cfunc(numba.void(block), **_OPTIONS)(lambda pointer: kernel(pointer[0]))
+
+    code, names = llvm.parse_assembly(f'source_filename = "{source_digest()}"'), {}
+    for entry in ENTRIES:
+        compiled = for_c(entry)
+        names[compiled.native_name] = entry.__name__
+        code.link_in(llvm.parse_assembly(compiled.inspect_llvm()))
     for each in (*code.functions, *code.global_variables):
-        if each.name == entry.native_name:
-            each.name = ENTRY
+        if each.name in names:
+            each.name = names[each.name]
         elif not each.is_declaration:
             each.linkage = "internal"
-    llvm.initialize_all_targets()
-    machine = llvm.Target.from_triple(_TRIPLE).create_target_machine()
-    for _ in range(
-        2
-    ):  # the first pass finds that no kernel raises, and the second drops the handling of that
-        code = optimized(code, machine, vectorize=False)
+    _optimize(
+        code, vectorize=False
+    )  # finds that no kernel raises, so that the next drops the handling of that
+    _optimize(code, vectorize=True)
     needed = [
         each.name for each in code.functions if each.is_declaration and not each.name.startswith("llvm.")
     ]
@@ -64,6 +65,16 @@ def generate() -> bytes:
             f"A kernel may raise, or needs numba at run time: the code calls {', '.join(needed)}"
         )
     return bytes(code.as_bitcode())
+
+
+def _optimize(code: llvm.ModuleRef, *, vectorize: bool) -> None:
+    llvm.initialize_all_targets()
+    machine = llvm.Target.from_triple(_TRIPLE).create_target_machine()
+    code.triple, code.data_layout = _TRIPLE, str(machine.target_data)
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.loop_interleaving = options.loop_unrolling = vectorize
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(code, passes)
 
 
 def _modules() -> list[ModuleType]:

@@ -3,23 +3,34 @@
 import ctypes
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import llvmlite
-import numpy as np
 from llvmlite import binding as llvm
 
+from benchgate.stats.trend.kernels import fit, sharing
 from benchgate.stats.trend.kernels.block import Block
 
 BITCODE = Path(__file__).with_name("kernels.bc")
 CACHE = BITCODE.with_name("__pycache__")
-ENTRY = "fit_block"
 # Code for the exact model is no quicker, and could not be kept in a CI cache that other runners restore.
 _USEFUL_FEATURES = ("avx2", "fma")
+
+Entry = Callable[[Block], None]
+Run = Callable[[Entry], None]  # runs an entry on one block
+ENTRIES: list[Entry] = [
+    fit.first_fit,
+    fit.refit,
+    fit.last_fit,
+    sharing.standardize,
+    sharing.invert,
+    sharing.predict,
+]
 
 
 class Kernels:
@@ -37,41 +48,36 @@ class Kernels:
         try:
             code = path.read_bytes()
         except OSError:
-            code = machine.emit_object(optimized(llvm.parse_bitcode(bitcode), machine, vectorize=True))
+            module = llvm.parse_bitcode(bitcode)
+            module.triple, module.data_layout = triple, str(machine.target_data)
+            code = machine.emit_object(module)
             with suppress(OSError):
                 _keep(code, path)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)  # owns the code
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
-        self._fit_block = signature(self._engine.get_function_address(ENTRY))
+        entry = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
+        self._entries = {each: entry(self._engine.get_function_address(each.__name__)) for each in ENTRIES}
 
-    def fitter(self, block: Block) -> Callable[[int], int]:
-        """Returns `kernels.fit.fit_block` of this block, as a function of the stage. It releases the GIL."""
-        words = np.fromiter(_words(block), np.int64).tobytes()
-        return partial(self._fit, block, words)
+    def on(self, block: Block) -> Run:
+        """Returns what runs entries on this block, without the GIL."""
+        return partial(self._run, block, array("q", _words(block)).tobytes())
 
-    def _fit(self, block: Block, words: bytes, stage: int) -> int:
+    def _run(self, block: Block, words: bytes, entry: Entry) -> None:
         """`block` is passed only so that the arrays live as long as the words that point to them."""
-        return int(self._fit_block(words, stage))
+        self._entries[entry](words)
 
 
-def optimized(module: llvm.ModuleRef, machine: llvm.TargetMachine, *, vectorize: bool) -> llvm.ModuleRef:
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    options = llvm.create_pipeline_tuning_options(speed_level=2)
-    options.loop_vectorization = options.loop_interleaving = options.loop_unrolling = vectorize
-    passes = llvm.create_pass_builder(machine, options)
-    passes.getModulePassManager().run(module, passes)
-    return module
-
-
-def _words(arrays: tuple[Any, ...]) -> Iterator[int]:
-    """Yields a tuple of arrays as numba lays it out in memory. The two zeros are for owners, which it has none of."""
+def _words(arrays: tuple[Any, ...]) -> list[int]:
+    """Returns a tuple of arrays as numba lays it out in memory. The zeros are for an array's owners."""
+    words = []
     for each in arrays:
         if isinstance(each, tuple):
-            yield from _words(each)
+            words += _words(each)
         else:
-            yield from (0, 0, each.size, each.itemsize, each.ctypes.data, *each.shape, *each.strides)
+            address = ctypes.addressof(ctypes.c_char.from_buffer(each))  # refuses one with gaps
+            words += (0, 0, each.size, each.itemsize, address, *each.shape, *each.strides)
+    return words
 
 
 def _keep(code: bytes, path: Path) -> None:

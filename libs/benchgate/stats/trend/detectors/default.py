@@ -1,14 +1,16 @@
 """benchgate's detector: fit levels, cancel the noise that series share, fit again, and sort out close steps."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from benchgate.model.arrays import Bools, Floats
-from benchgate.stats.trend.compiled.loading import Kernels
-from benchgate.stats.trend.kernels.block import DRIFT, FIRST_FIT, LAST_FIT, REFIT, SHORT_LEVEL, Block
+from benchgate.model.arrays import Bools
+from benchgate.stats.trend.compiled.loading import Kernels, Run
+from benchgate.stats.trend.kernels.block import DRIFT, SHORT_LEVEL, Block
+from benchgate.stats.trend.kernels.fit import first_fit, last_fit, refit
+from benchgate.stats.trend.kernels.sharing import invert, predict, standardize
 from benchgate.stats.trend.model import (
     DISTINCT_WIDTHS,
     FLOOR_WIDTHS,
@@ -25,10 +27,6 @@ from benchgate.stats.trend.scale import Scaled
 
 _REVERT_MISS = 0.25  # of the step, by which a revert may miss the old level
 
-# A residual beyond this many times the series' mean is its own news, not the machine's.
-_ORDINARY_MULTIPLE = 6
-_RIDGE, _RIDGE_PER_SERIES = 0.1, 1.0
-
 # Blocks already run on all cores, and BLAS threads on top of that made a scan nine times slower on a
 # busy machine. The limit is process-wide, so it stays: lifting it would race with another scan.
 threadpool_limits(1, user_api="blas")
@@ -37,41 +35,52 @@ _KERNELS = Kernels()
 
 def detect(suite: Suite, family: int) -> list[Detection]:
     scaled = Scaled.of(suite.values)
-    block, measured = Block.of(scaled.points), ~np.isnan(scaled.points)
-    fit = _KERNELS.fitter(block)
-    fit(FIRST_FIT)
+    block = Block.of(scaled.points)
+    fit_block(block, _KERNELS.on(block))
+    return _describe(suite, scaled, block)
+
+
+def fit_block(block: Block, run: Run) -> None:
+    run(first_fit)
     # Changes that one fit missed blur the shared noise, so it is worth estimating twice.
-    for stage in (REFIT, LAST_FIT):
-        block.shared[:] = shared_noise(block.residuals, measured)
-        count = fit(stage)
-    return _describe(suite, scaled, block.summary, block.changes[:count])
+    for fit in (refit, last_fit):
+        estimate_shared_noise(block, run)
+        run(fit)
 
 
-def _describe(suite: Suite, scaled: Scaled, summary: Floats, changes: Floats) -> list[Detection]:
-    """Turns the kernel's rows of numbers into detections."""
-    level, width = scaled.restore(summary[:, 0], np.arange(len(summary))), summary[:, 1]
-    floor = np.clip(FLOOR_WIDTHS * width, LOWEST_FLOOR, USUAL_FLOOR)
-    figures = np.column_stack([level, scaled.in_units(width, level), floor])
-    detections = [Detection([], *row) for row in figures.tolist()]
+def estimate_shared_noise(block: Block, run: Run) -> None:
+    inverse = block.inverse[:, : len(block.inverse)]
+    run(standardize)
+    np.matmul(block.unit, block.unit.T, out=inverse)
+    run(invert)
+    np.matmul(inverse, block.unit, out=block.weighted)
+    run(predict)
+
+
+def _describe(suite: Suite, scaled: Scaled, block: Block) -> list[Detection]:
+    """Turns the kernels' rows of numbers into detections."""
+    summary, changes = block.summary, block.changes[: block.change_count[0]]
     places = changes[:, :5].astype(np.int64)
+    level, width = scaled.restore(summary[:, 0], slice(None)), summary[:, 1]
+    noise, floor = scaled.in_units(width, level), (FLOOR_WIDTHS * width).clip(LOWEST_FLOOR, USUAL_FLOOR)
     changes[:, 5:7] = scaled.restore(changes[:, 5:7], places[:, :1])
+    found: list[list[Step | Drift]] = [[] for _ in range(len(summary))]
     edges: dict[int, list[Step]] = defaultdict(list)
-    for (series, kind, first, likeliest, last), (before, after, p_value) in zip(
-        places.tolist(), changes[:, 5:].tolist(), strict=True
+    for series, kind, first, likeliest, last, before, after, p_value in zip(
+        *places.T.tolist(), *changes[:, 5:].T.tolist(), strict=True
     ):
         if kind == DRIFT:
-            detections[series].changes.append(Drift(before, after, p_value, first, last))
-        elif kind == SHORT_LEVEL:
-            edges[series].append(Step(before, after, p_value, likeliest, first, last))
+            found[series].append(Drift(before, after, p_value, first, last))
         else:
-            detections[series].changes.append(Step(before, after, p_value, likeliest, first, last))
-    for series, detection in enumerate(detections):
-        if series in edges or len(detection.changes) > 2:
-            measured, lower_is_better = ~np.isnan(suite.values[:, series]), suite.lower_is_better[series]
+            step = Step(before, after, p_value, likeliest, first, last)
+            (edges[series] if kind == SHORT_LEVEL else found[series]).append(step)
+    for series, own in enumerate(found):
+        if len(own) > 2 or series in edges:
+            lower_is_better = bool(suite.lower_is_better[series])
             for start, end in zip(edges[series][::2], edges[series][1::2], strict=True):
-                _add_short_level(detection.changes, start, end, measured, lower_is_better, width[series])
-            _drop_reverted(detection.changes, measured, lower_is_better)
-    return detections
+                _add_short_level(own, start, end, block.measured[series], lower_is_better, width[series])
+            _drop_reverted(own, block.measured[series], lower_is_better)
+    return list(map(Detection, found, level.tolist(), noise.tolist(), floor.tolist()))
 
 
 def _add_short_level(
@@ -121,32 +130,3 @@ def _reverts(step: Step, earlier: Change, lower_is_better: bool) -> bool:
         and earlier.is_worse(lower_is_better)
         and abs(step.after - earlier.before) <= _REVERT_MISS * abs(earlier.after - earlier.before)
     )
-
-
-def shared_noise(residuals: Floats, measured: Bools) -> Floats:
-    """Returns each series' noise as the other series predict it by ridge regression, as [series, commits].
-
-    Each commit is predicted by weights fitted without it. Otherwise a suite with more series than
-    commits would explain all of its own noise, and every wobble would look certain.
-    Residuals are zero where nothing was measured.
-    """
-    series, commits = residuals.shape
-    unit, present = residuals.astype(np.float32), measured.astype(np.float32)  # twice as quick
-    counts = present.sum(axis=1, keepdims=True)
-    largest = _ORDINARY_MULTIPLE * np.abs(unit).sum(axis=1, keepdims=True) / counts
-    np.maximum(np.minimum(unit, largest, out=unit), -largest, out=unit)
-    unit -= present * (unit.sum(axis=1, keepdims=True) / counts)
-    size = np.sqrt(np.vecdot(unit, unit))[:, None] + 1e-6  # so that rounding errors stay small
-    unit /= size
-
-    # One inverse holds every series' regression on the others, and each commit's pull on it.
-    ridge = np.eye(series, dtype=np.float32) * (_RIDGE + _RIDGE_PER_SERIES * series / commits)
-    inverse = np.linalg.inv(unit @ unit.T + ridge)
-    weighted = inverse @ unit
-    unexplained = weighted / inverse.diagonal()[:, None]
-    kept = weighted * unexplained + (1 - np.einsum("sc,sc->c", unit, weighted))
-    predicted = (unit - unexplained / kept) * present
-
-    # A prediction is used as far as it proved right, which for independent series is not at all.
-    trust = np.vecdot(predicted, unit) / (np.vecdot(predicted, predicted) + 1e-6)
-    return np.asarray(predicted * (np.clip(trust, 0, 1)[:, None] * size), np.float64)

@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchgate.model.arrays import Bools, Floats, Ints
 
-FIRST_FIT, REFIT, LAST_FIT = range(3)  # only the last fills `summary` and `changes`
 STEP, DRIFT, SHORT_LEVEL = range(3)  # the kinds of row in `changes`
 # The quietest series can move by a factor of 10^15 within this many. One that moves further is taken as noisier.
 GRID_LEVELS = 1 << 17
+
+Singles = NDArray[np.float32]
 
 
 class Scratch(NamedTuple):
@@ -23,9 +25,8 @@ class Scratch(NamedTuple):
     ordinary: Bools
     spans: Ints
     short_levels: Floats
-    score: Floats  # by level of the grid
-    since: Ints
-    best_since: Ints
+    covers: Ints  # the best so far that ends on each level of the grid
+    best_covers: Ints  # and at each point
     jumps: Ints
     ramp: Floats
     sums: Floats
@@ -41,9 +42,8 @@ class Scratch(NamedTuple):
             ordinary=np.empty(commits, np.bool_),
             spans=np.empty((commits, 4), np.int64),
             short_levels=np.empty((commits, 4)),
-            score=np.empty(GRID_LEVELS),
-            since=np.empty(GRID_LEVELS, np.int64),
-            best_since=np.empty(commits, np.int64),
+            covers=np.empty(GRID_LEVELS, np.int64),
+            best_covers=np.empty(commits, np.int64),
             jumps=np.empty(commits, np.int64),
             ramp=np.empty(commits),
             sums=np.empty((commits + 1, 5)),
@@ -51,24 +51,43 @@ class Scratch(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Series that are fitted together. The first three arrays are [series, commits]."""
+    """Series that are fitted together. The first four arrays are [series, commits]."""
 
-    points: Floats  # NaN at a hole
+    points: Floats
+    measured: Bools  # false at a hole
     shared: Floats  # the noise that a fit takes off them first
     residuals: Floats  # the points less the latest fit, and zero at a hole
     summary: Floats  # each series' newest level and its noise, `shared` included
     # Rows of (series, kind, first, likeliest, last, before, after, p). A short level takes two: the step to it,
     # and the step back to the curve.
     changes: Floats
+    change_count: Ints  # one number
+    # The steps from `residuals` to `shared`; see sharing.py.
+    unit: Singles
+    length: Singles
+    inverse: Singles  # with some more columns of zeros
+    pivot_row: Singles
+    weighted: Singles
+    slack: Singles  # by commit: one less its leverage
     scratch: Scratch
 
     @classmethod
     def of(cls, points: Floats) -> "Block":
+        series, commits = points.shape
+        padded = -(-series // 8) * 8  # whole vectors
         return cls(
             points=np.ascontiguousarray(points, np.float64),
+            measured=~np.isnan(points, order="C"),
             shared=np.zeros(points.shape),
             residuals=np.zeros(points.shape),
-            summary=np.empty((len(points), 2)),
+            summary=np.empty((series, 2)),
             changes=np.empty((2 * points.size, 8)),
-            scratch=Scratch.of(points.shape[1]),
+            change_count=np.zeros(1, np.int64),
+            unit=np.empty(points.shape, np.float32),
+            length=np.empty(series, np.float32),
+            inverse=np.zeros((series, padded), np.float32),
+            pivot_row=np.empty(padded, np.float32),
+            weighted=np.empty(points.shape, np.float32),
+            slack=np.empty(commits, np.float32),
+            scratch=Scratch.of(commits),
         )

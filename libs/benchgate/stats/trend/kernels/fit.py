@@ -1,10 +1,13 @@
-"""The kernels' entry point: fits each series of a block in turn, and leaves out its holes."""
+"""Fits each series of a block in turn, and leaves out its holes."""
 
 import math
 
+import numpy as np
+
 from benchgate.model.arrays import Bools, Floats, Ints
-from benchgate.stats.trend.kernels.block import DRIFT, FIRST_FIT, LAST_FIT, SHORT_LEVEL, STEP, Block, Scratch
-from benchgate.stats.trend.kernels.levels import evidence, fit_levels, least_width, place
+from benchgate.stats.trend.kernels.block import DRIFT, SHORT_LEVEL, STEP, Block, Scratch
+from benchgate.stats.trend.kernels.covering import fit_levels, least_width
+from benchgate.stats.trend.kernels.levels import evidence, place
 from benchgate.stats.trend.kernels.noise import fill_sharpness, fill_spread, noise_width, wander
 from benchgate.stats.trend.kernels.ramps import fit_ramps
 from benchgate.stats.trend.kernels.short_levels import find_short_levels, newest_evidence, newest_length
@@ -12,35 +15,49 @@ from benchgate.stats.trend.kernels.short_levels import find_short_levels, newest
 # A jump costs the log of the number of places where it could be, and this much more.
 _PENALTY = 5.0
 _FIRST_PENALTY = 11.0  # the first fit is stricter, as later ones take its levels for the truth
+_FIRST, _MIDDLE, _LAST = np.arange(3)  # not literals, for each of which numba would compile a copy
 
 
-def fit_block(block: Block, stage: int) -> int:
-    """Fits the block's points less their shared noise. Returns the number of rows put in its `changes`."""
-    scratch, first_fit, row = block.scratch, stage == FIRST_FIT, 0
+def first_fit(block: Block) -> None:
+    _fit_block(block, _FIRST)
+
+
+def refit(block: Block) -> None:
+    _fit_block(block, _MIDDLE)
+
+
+def last_fit(block: Block) -> None:
+    """Also fills `summary` and `changes`."""
+    _fit_block(block, _LAST)
+
+
+def _fit_block(block: Block, stage: np.int64) -> None:
+    """Fits the block's points less their shared noise, and renews its residuals."""
+    scratch, is_first, row = block.scratch, bool(stage == _FIRST), 0
     commit_of, spans, short = scratch.commit_of, scratch.spans, scratch.short_levels
     for series in range(len(block.points)):
         whole, shared, residuals = block.points[series], block.shared[series], block.residuals[series]
-        size = 0
+        measured, size = block.measured[series], 0
         for commit in range(len(whole)):
-            if not math.isnan(whole[commit]):
+            if measured[commit]:
                 scratch.points[size] = whole[commit] - shared[commit]
                 scratch.misses[size] = residuals[commit] - shared[commit]
                 commit_of[size] = commit
                 size += 1
         points, misses, sharpness = scratch.points[:size], scratch.misses[:size], scratch.sharpness[:size]
         curve, ordinary = scratch.curve[:size], scratch.ordinary[:size]
-        fill_spread(points, misses, first_fit, curve)  # the curve is free until the fit
+        fill_spread(points, misses, is_first, curve)  # the curve is free until the fit
         width = max(noise_width(curve), least_width(points))
         fill_sharpness(curve, width, sharpness)
-        inflation = 1.0 if first_fit else wander(misses, width, sharpness)
-        penalty = (math.log(size) + (_FIRST_PENALTY if first_fit else _PENALTY)) * inflation
+        inflation = 1.0 if is_first else wander(misses, width, sharpness)
+        penalty = (math.log(size) + (_FIRST_PENALTY if is_first else _PENALTY)) * inflation
         for index in range(size):
             points[index] /= width
         count, short_count = _fit_series(points, sharpness, penalty, curve, ordinary, scratch)
         for index in range(size):
-            misses[index] = whole[commit_of[index]] - curve[index] * width
-            residuals[commit_of[index]] = misses[index]
-        if stage == LAST_FIT:
+            at = np.uint64(commit_of[index])
+            residuals[at] = misses[index] = whole[at] - curve[index] * width
+        if stage == _LAST:
             block.summary[series, 0], block.summary[series, 1] = curve[-1] * width, noise_width(misses)
             for change in range(count):
                 span, out = spans[change], block.changes[row]
@@ -59,7 +76,7 @@ def fit_block(block: Block, stage: int) -> int:
                 out[5], out[6] = before * width, after * width
                 out[7] = min(1.0, size * math.exp(-level[3] / inflation))
                 row += 1
-    return row
+    block.change_count[0] = row
 
 
 def _fit_series(

@@ -1,14 +1,8 @@
-"""Fits flat levels to a series under a robust loss, and measures how clear a change is and where it lies."""
+"""The robust loss under which levels are fitted, and by it how clear a change is and where it lies."""
 
 import math
 
-import numpy as np
-
 from benchgate.model.arrays import Floats
-from benchgate.stats.trend.kernels.block import GRID_LEVELS, Scratch
-
-_LEVEL_SPACING = 0.9
-_NEAR_LEVELS = 3  # on each side of a point; further ones would save next to nothing
 
 _PLACE_MARGIN = 4.5  # places that cost this much more than the best are ruled out
 _HOPELESS = 15.0  # and past this much, the search stops
@@ -18,48 +12,6 @@ _SORTING_ALLOWANCE = 1.4  # sorting points into high and low throws some evidenc
 # However wild a point is, it costs no more than this: about the log-odds against an outlier in CI.
 OUTLIER_COST = 3.0
 OUTLIER_WIDTHS = 3.5
-
-
-def least_width(points: Floats) -> float:
-    """Returns the noise width at which the points, not yet in widths, are sure to fit on the grid of levels."""
-    lowest = highest = points[0]
-    for point in points:
-        lowest, highest = min(lowest, point), max(highest, point)
-    return float(highest - lowest) / (0.99 * GRID_LEVELS * _LEVEL_SPACING)
-
-
-def fit_levels(points: Floats, sharpness: Floats, penalty: float, curve: Floats, scratch: Scratch) -> None:
-    """Writes each point's level to `curve`, by Viterbi's algorithm over an even grid of levels.
-
-    A level scores what it saves over calling a point an outlier. So a point touches only the few
-    levels near it, and the time is linear in the points however far the series moves.
-    """
-    lowest, highest = math.inf, -math.inf
-    for index in range(len(points)):
-        radius = (_NEAR_LEVELS + 1) * _LEVEL_SPACING / sharpness[index]
-        lowest, highest = min(lowest, points[index] - radius), max(highest, points[index] + radius)
-    levels = int((highest - lowest) / _LEVEL_SPACING) + 1
-    score = scratch.score[:levels]  # of the best cover so far that ends on each level
-    since = scratch.since[:levels]  # where that cover's last level began
-    score[:], since[:], best_since = 0.0, 0, scratch.best_since
-    best, chosen = 0.0, np.uint64(0)
-    for index in range(len(points)):
-        position, jump = (points[index] - lowest) / _LEVEL_SPACING, best - penalty
-        stride, near = _LEVEL_SPACING * sharpness[index], int(_NEAR_LEVELS / sharpness[index])
-        first = int(position + 0.5) - near
-        miss = (position - first) * stride
-        for offset in range(2 * near + 1):
-            level = np.uint64(first + offset)  # unsigned, so that numba does not check for a negative index
-            old, old_since = score[level], since[level]
-            since[level] = index if jump > old else old_since
-            score[level] = new = max(old, jump) + (OUTLIER_COST - loss(miss))
-            best, chosen, miss = max(best, new), level if new > best else chosen, miss - stride
-        best_since[index], curve[index] = since[chosen], lowest + chosen * _LEVEL_SPACING
-    end = len(points)
-    while end > 0:
-        start = best_since[end - 1]
-        curve[start:end] = settle(points[start:end], sharpness[start:end], curve[end - 1])
-        end = start
 
 
 def evidence(points: Floats, sharpness: Floats, curve: Floats, middle: int) -> float:

@@ -16,13 +16,13 @@ _WANDER_WEIGHT = 2.0
 
 def fill_spread(points: Floats, misses: Floats, first_fit: bool, spread: Floats) -> None:
     """Fills `spread` with how far each point should be expected to lie from a flat level."""
-    for index in range(3, len(points)):
-        oldest, older, old, new = points[index - 3], points[index - 2], points[index - 1], points[index]
+    for start in range(len(points) - 3):
+        oldest, older, old, new = points[start], points[start + 1], points[start + 2], points[start + 3]
         # With no levels yet, compare points two apart: neighbours often share a runner's mood.
-        miss = (new - older) * 0.5**0.5 if first_fit else misses[index]
+        miss = (new - older) * 0.5**0.5 if first_fit else misses[start + 3]
         # A clean climb has next to no noise, but flat levels must be wide enough to follow it.
         climb = max(min(older - oldest, old - older, new - old), min(oldest - older, older - old, old - new))
-        spread[index] = max(abs(miss), _CLIMB_POINTS * climb)
+        spread[start + 3] = max(abs(miss), _CLIMB_POINTS * climb)
     spread[0], spread[1], spread[2] = spread[3], spread[4], spread[5]
 
 

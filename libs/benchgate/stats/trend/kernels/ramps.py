@@ -1,6 +1,6 @@
 """Replaces a staircase with a straight ramp where that describes the points better."""
 
-import numpy as np
+import math
 
 from benchgate.model.arrays import Floats
 from benchgate.stats.trend.kernels.block import Scratch
@@ -84,15 +84,17 @@ def _draw_ramp(
     """Fits flat, slope, flat by least squares, leaving out points far from `stairs`. Returns the ends."""
     size, origin = len(points), stairs[0]
     sums = room[: size + 1]  # running totals of 1, t, t², y and t·y
+    count = times = squares = total = products = 0.0
     sums[0] = 0.0
     for index in range(size):
         sharp = sharpness[index]
         kept = sharp * sharp if abs(points[index] - stairs[index]) * sharp < _SPIKE_WIDTHS else 0.0
-        height = kept * (points[index] - origin)
-        for column, term in enumerate((kept, kept * index, kept * index * index, height, height * index)):
-            sums[index + 1, column] = sums[index, column] + term
+        height, row = kept * (points[index] - origin), sums[index + 1]
+        count, times, squares = count + kept, times + kept * index, squares + kept * index * index
+        total, products = total + height, products + height * index
+        row[0], row[1], row[2], row[3], row[4] = count, times, squares, total, products
 
-    best, foot, top, base, rise = -1.0, 0, size - 1, 0.0, np.nan
+    best, foot, top, base, rise = -1.0, 0, size - 1, 0.0, 0.0
     radius = size
     while radius:  # a grid that closes in on the best pair
         stride = max(1, 2 * radius // _GRID)
@@ -110,18 +112,18 @@ def _draw_ramp(
         radius = 0 if stride == 1 else stride
     for index in range(size):
         share = min(max(index - foot, 0) / max(top - foot, 1), 1.0)
-        ramp[index] = origin + base + rise * share if best >= 0 else np.inf
+        ramp[index] = origin + base + rise * share if best >= 0 else math.inf
     return foot, top
 
 
 def _least_squares(sums: Floats, foot: int, top: int) -> tuple[float, float, float]:
     """Returns the variation that this ramp explains, its first level and its rise."""
-    count, total, length = sums[-1, 0], sums[-1, 3], top - foot
+    count, total, per_point = sums[-1, 0], sums[-1, 3], 1 / (top - foot)
     sloped, times = sums[top, 0] - sums[foot, 0], sums[top, 1] - sums[foot, 1]
     after = count - sums[top, 0]
-    shares = (times - foot * sloped) / length + after
-    squares = (sums[top, 2] - sums[foot, 2] - 2 * foot * times + foot * foot * sloped) / length**2 + after
-    products = (sums[top, 4] - sums[foot, 4] - foot * (sums[top, 3] - sums[foot, 3])) / length
+    shares = (times - foot * sloped) * per_point + after
+    squares = (sums[top, 2] - sums[foot, 2] - 2 * foot * times + foot * foot * sloped) * per_point**2 + after
+    products = (sums[top, 4] - sums[foot, 4] - foot * (sums[top, 3] - sums[foot, 3])) * per_point
     covariance = products + total - sums[top, 3] - shares * total / count
     rise = covariance / (squares - shares * shares / count + 1e-9)
     return rise * covariance, (total - rise * shares) / count, rise

@@ -20,12 +20,15 @@ def find_short_levels(points: Floats, curve: Floats, ordinary: Bools, found: Flo
     ordinary[:] = True
     count, start = 0, 1
     while start < len(points):
+        if abs(points[start] - curve[start]) < _DISTINCT_WIDTHS:
+            start += 1
+            continue
         end, total = start, 0.0
         while end < len(points) and abs(points[end] - curve[end]) >= _DISTINCT_WIDTHS:
             if end > start and abs(points[end] - total / (end - start)) >= _DISTINCT_WIDTHS:
                 break
             end, total = end + 1, total + points[end]
-        level = total / max(end - start, 1)
+        level = total / (end - start)
         goes_on = end + 1 < len(points) and abs(points[end + 1] - level) < _DISTINCT_WIDTHS  # after one spike
         if start + 2 <= end < len(points) and not goes_on:
             nearest = math.inf
@@ -37,7 +40,7 @@ def find_short_levels(points: Floats, curve: Floats, ordinary: Bools, found: Flo
                 found[count, 0], found[count, 1] = start, end
                 found[count, 2], found[count, 3] = level, weight
                 count += 1
-        start = max(end, start + 1)
+        start = end
     return count
 
 
@@ -56,8 +59,10 @@ def newest_evidence(points: Floats, curve: Floats, ordinary: Bools, length: int)
     start = len(points) - length
     level = curve[start - 1]
     side, nearest = 1.0 if points[-1] > level else -1.0, math.inf
-    for index in range(start, len(points)):
-        nearest = min(nearest, side * (points[index] - level))
+    for point in points[start:]:
+        nearest = min(nearest, side * (point - level))
+        if nearest < _DISTINCT_WIDTHS:
+            return 0.0
     return _evidence(points, curve, ordinary, start, length, nearest)
 
 
