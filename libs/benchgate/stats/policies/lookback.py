@@ -29,6 +29,7 @@ _TOLERANT_KINDS: dict[MetricKind, tuple[str, float, float]] = {
 
 _ORDINARY_CHANGES = (0.05, 0.95)
 _JUMP_DEVIATIONS = 5
+_SERIES_AT_ONCE = 128  # whose arrays still fit in the processor's cache
 
 
 def judge(policy: Lookback, evidence: Evidence, units: Sequence[str]) -> Judgement:
@@ -111,8 +112,12 @@ def tolerance(policy: Lookback, usual: MetricKind, units: Sequence[str], referen
 @reusable
 def _distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribution:
     """Returns the distribution, without a deviation for series that have too few results."""
-    known = distribution(history, commits, level_start)
-    return Distribution(known.mean, np.where(columns.count(history) >= _MIN_RESULTS, known.deviation, np.nan))
+    parts = [
+        slice(start, start + _SERIES_AT_ONCE) for start in range(0, len(level_start) or 1, _SERIES_AT_ONCE)
+    ]
+    known = [distribution(history[:, part], commits, level_start[part]) for part in parts]
+    mean, deviation = np.hstack([(each.mean, each.deviation) for each in known])
+    return Distribution(mean, np.where(columns.count(history) >= _MIN_RESULTS, deviation, np.nan))
 
 
 def outliers(values: Floats) -> Bools:
