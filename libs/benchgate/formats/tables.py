@@ -4,11 +4,11 @@ import csv
 import io
 import re
 from array import array
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
+from typing import Any
 
 import msgspec
 
@@ -35,7 +35,19 @@ class Column:
     blocks: list[bytes] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(map(msgspec.msgpack.decode, self.blocks))
+        return _unpacked(self.blocks)
+
+
+def _unpacked(blocks: list[bytes]) -> Iterator[Any]:
+    return chain.from_iterable(map(msgspec.msgpack.decode, blocks))
+
+
+def _plain_numbers(column: Column, blank: str) -> list[bytes]:
+    """Returns the column's blocks with numbers for cells. Raises ValueError if one is not as programs write it."""
+    return [
+        msgspec.msgpack.encode([float(cell) if cell and cell != blank else None for cell in cells])
+        for cells in map(msgspec.msgpack.decode, column.blocks)
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +74,8 @@ class Table:
         """Returns these columns' numbers, with None where nothing was measured or the cell is `blank`."""
         columns = [self.columns[index] for index in indexes]
         if self.delimiter != ";":
-            # Every cell is tried first and none is kept: the answer is lazy, and one cell can change how all read.
-            with suppress(ValueError):
-                deque(map(float, filter(blank.__ne__, filter(None, chain.from_iterable(columns)))), maxlen=0)
-                return [
-                    (float(cell) if cell and cell != blank else None for cell in each) for each in columns
-                ]
+            with suppress(ValueError):  # one cell can change how all read
+                return [_unpacked(_plain_numbers(column, blank)) for column in columns]
         # One unmistakable cell shows which sign the whole file has for decimals.
         signs = (_decimal_sign(cell) for column in columns for cell in column if "," in cell or "." in cell)
         sign = next(filter(None, signs), "")
