@@ -46,6 +46,15 @@ def median(values: Floats) -> Floats:
     return np.asarray(quantiles(values, 0.5)[0])
 
 
+def medians_by_commit(values: Floats, commits: Ints) -> Floats:
+    """Returns the median of each commit's rows. `commits` numbers the rows, in rising order."""
+    _, firsts, sizes = np.unique(commits, return_index=True, return_counts=True)
+    medians = values[firsts]
+    for commit in np.flatnonzero(sizes > 1):
+        medians[commit] = median(values[firsts[commit] :][: sizes[commit]])
+    return medians
+
+
 def close_holes(values: Floats) -> Floats:
     """Returns the values with each column's NaN moved to the top, so that all end at the last row."""
     missing = np.isnan(values)

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchgate.model.arrays import Floats
 from benchgate.model.reports import Report
-from benchgate.report.headline import headline, status_word
+from benchgate.report.headline import status_word
 from benchgate.report.places import place_labels
 from benchgate.report.words import enum_word
 from benchgate.store.database import Database
@@ -35,7 +35,7 @@ class CheckAnswerTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def put(self, report: Report, variant: str, measured_at: int) -> None:
+    def put(self, report: Report, headline: str, variant: str, measured_at: int) -> None:
         """Stores an answer as one row, so that it and its benchmarks appear together."""
         summary = report.summary
         revision, labels = summary.revision, place_labels(summary.environments)
@@ -49,7 +49,7 @@ class CheckAnswerTable:
             "base_commit": revision.base_commit,
             "measured_at": measured_at,
             "status": status_word(report),
-            "headline": headline(report),
+            "headline": headline,
             "url": summary.url,
             **{name: getattr(summary.coverage, name) for name in _COUNTS},
             "row_name": [row.name for row in rows],

@@ -5,7 +5,7 @@ from threading import Lock
 
 from cachetools import LRUCache
 
-from benchgate.store.database import Database
+from benchgate.store.database import BY_KEY_ALONE, Database
 from benchgate.v1.verdict_pb2 import Verdict
 
 _ROWS_IN_MEMORY = 500_000
@@ -26,7 +26,8 @@ class VerdictTables:
                 return verdict
         rows = self._database.rows(
             """SELECT verdict FROM verdicts
-            WHERE repository = {repository:String} AND fingerprint = {fingerprint:String} LIMIT 1""",
+            WHERE repository = {repository:String} AND fingerprint = {fingerprint:String} LIMIT 1 """
+            + BY_KEY_ALONE,
             repository=repository,
             fingerprint=fingerprint,
         )

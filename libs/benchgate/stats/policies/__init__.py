@@ -15,7 +15,7 @@ def apply(policy: settings.Policy, evidence: Evidence, units: Sequence[str]) -> 
         case settings.BranchRange():
             return branch_range.judge(evidence)
         case settings.Static():
-            return bencher.judge_budget(policy, evidence)
+            return bencher.judge_static(policy, evidence)
         case settings.Sampled():
             return bencher.judge(policy, evidence)
         case settings.Fence():

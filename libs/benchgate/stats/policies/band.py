@@ -37,12 +37,12 @@ def accepted_history(evidence: Evidence) -> Floats:
 @reusable
 def commit_levels(history: Floats, commits: Ints) -> Floats:
     """Returns each commit's median as [commits, series], with the holes closed."""
-    starts = np.flatnonzero(np.diff(commits, prepend=commits[:1] - 1))
-    ends = np.append(starts[1:], len(commits))
-    levels = history[starts]
-    for commit in np.flatnonzero(ends - starts > 1):
-        levels[commit] = columns.median(history[starts[commit] : ends[commit]])
-    return columns.close_holes(levels)
+    return columns.close_holes(columns.medians_by_commit(history, commits))
+
+
+def baseline_level(evidence: Evidence) -> Floats:
+    """Returns the median of the baseline commit's runs, or NaN without a history."""
+    return columns.median(commit_levels(evidence.history, evidence.history_commit)[-1:])
 
 
 def floor_at(level: Floats, evidence: Evidence, usual_relative: float = 0.0) -> Floats:

@@ -9,11 +9,11 @@ from benchgate.model.arrays import Floats
 from benchgate.stats import columns
 from benchgate.stats.call import Call
 from benchgate.stats.evidence import Basis, Evidence, Judgement
-from benchgate.stats.policies.band import Band, accepted_history, candidate_value, commit_levels, judge_band
+from benchgate.stats.policies.band import Band, accepted_history, baseline_level, candidate_value, judge_band
 from benchgate.stats.reuse import reusable
 
 
-def judge_budget(policy: settings.Static, evidence: Evidence) -> Judgement:
+def judge_static(policy: settings.Static, evidence: Evidence) -> Judgement:
     """Blocks a value beyond either fixed limit, whatever the history holds."""
     low = -np.inf if policy.lower_boundary is None else policy.lower_boundary
     high = np.inf if policy.upper_boundary is None else policy.upper_boundary
@@ -24,7 +24,7 @@ def judge_budget(policy: settings.Static, evidence: Evidence) -> Judgement:
     return Judgement(
         call=np.where(broken, Call.REGRESSED, Call.STABLE),
         basis=np.where(broken, Basis.BEYOND_POLICY, Basis.WITHIN_POLICY),
-        level=columns.median(commit_levels(evidence.history, evidence.history_commit)[-1:]),
+        level=baseline_level(evidence),
         value=value,
         limit=limit,
         noise=np.full(len(value), np.nan),

@@ -33,7 +33,7 @@ _SERIES_AT_ONCE = 128  # whose arrays still fit in the processor's cache
 
 
 def judge(policy: Lookback, evidence: Evidence, units: Sequence[str]) -> Judgement:
-    known = _distribution(evidence.history, evidence.history_commit, evidence.level_start)
+    known = _usable_distribution(evidence.history, evidence.history_commit, evidence.level_start)
     baseline = columns.median(columns.close_holes(evidence.history)[-1:])
     from_mean = np.maximum(
         policy.threshold_z * known.deviation, tolerance(policy, "duration", units, known.mean)
@@ -52,8 +52,8 @@ def series_status(
     verdicts = []
     for age in (1, 2):
         earlier = np.where(newer > age, values, np.nan)
-        value = np.fmax.reduce(np.where(newer == age, values, np.nan), axis=0, initial=np.nan)
-        known = _distribution(earlier, np.arange(len(values)), level_start)
+        value = columns.largest(np.where(newer == age, values, np.nan))
+        known = _usable_distribution(earlier, np.arange(len(values)), level_start)
         width = np.maximum(_SERIES_THRESHOLD_Z * known.deviation, _MIN_CHANGE * np.abs(known.mean))
         width = np.maximum(width, tolerance(policy, "unspecified", units, known.mean))
         evidence = Evidence.of_values(earlier, value[None], lower_is_better)
@@ -110,7 +110,7 @@ def tolerance(policy: Lookback, usual: MetricKind, units: Sequence[str], referen
 
 
 @reusable
-def _distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribution:
+def _usable_distribution(history: Floats, commits: Ints, level_start: Ints) -> Distribution:
     """Returns the distribution, without a deviation for series that have too few results."""
     parts = [
         slice(start, start + _SERIES_AT_ONCE) for start in range(0, len(level_start) or 1, _SERIES_AT_ONCE)

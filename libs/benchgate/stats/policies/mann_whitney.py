@@ -6,10 +6,9 @@ import numpy as np
 
 from benchgate.model.arrays import Floats
 from benchgate.model.policy_settings import MannWhitney
-from benchgate.stats import columns
 from benchgate.stats.effect import rank_test_p_values
 from benchgate.stats.evidence import Evidence, Judgement
-from benchgate.stats.policies.band import Band, candidate_value, commit_levels, judge_band
+from benchgate.stats.policies.band import Band, baseline_level, candidate_value, judge_band
 
 
 def judge(policy: MannWhitney, evidence: Evidence) -> Judgement:
@@ -23,7 +22,7 @@ def p_values(policy: MannWhitney, evidence: Evidence) -> Floats:
 
 def judge_by(p: Floats, policy: MannWhitney, evidence: Evidence) -> Judgement:
     """Judges by p-values that are already known."""
-    level = columns.median(commit_levels(evidence.history, evidence.history_commit)[-1:])
+    level = baseline_level(evidence)
     value = candidate_value(evidence)
     tested = np.flatnonzero(~np.isnan(p))
     level[tested] = evidence.baseline_repeats.take(tested).medians()

@@ -43,8 +43,11 @@ class Axis:
 
     def transform(self, values: Floats) -> Floats:
         """Returns values in their own units as points on the axis."""
-        points = np.log(np.maximum(values, 0), where=self.logarithmic, out=values / self.size)
-        return np.asarray(np.multiply(points, self.sign, out=points))
+        points, linear = np.maximum(values, 0), ~self.logarithmic
+        np.log(points, out=points)
+        points[..., linear] = values[..., linear] / self.size[linear]
+        points *= self.sign
+        return np.asarray(points)
 
     def restore(self, points: Floats) -> Floats:
         """Returns points on the axis in their own units."""

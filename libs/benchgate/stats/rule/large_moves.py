@@ -22,7 +22,7 @@ from benchgate.stats.rule.assessment import (
 from benchgate.stats.rule.noise import LEVEL_COMMITS, LONG_HISTORY, newest_values, spikes_of
 from benchgate.stats.rule.t_tests import CHANCE, normal_quantile
 
-# Two regressions that were merged and reverted make this many jumps. More are the series' own spiky.
+# Two regressions that were merged and reverted make this many jumps. A series with more is spiky by nature.
 MOST_JUMPS = 4
 # For normal noise of width 1: the median and the lower quartile of a value's size.
 MEDIAN_SIZE, QUARTILE_SIZE = 0.67, 0.32

@@ -7,6 +7,8 @@ from functools import cache
 from benchgate.history.plan import Plan
 from benchgate.history.suites import always_run, pools_of
 from benchgate.model.identity import pool_of, run_key
+from benchgate.model.results import Results
+from benchgate.model.settings import Settings
 from benchgate.v1.records_pb2 import PAIRED_SIDE_BASE_TURNS, Submission
 from benchgate.v1.verdict_pb2 import REASON_UNAFFECTED, Verdict
 from benchgate_analysis.runs import Measure, RunReader
@@ -32,11 +34,12 @@ def find_absent(plan: Plan, reader: RunReader, verdict: Verdict) -> None:
     absent_rows = set()
     for job in sorted(in_full | usual, key=lambda job: (job not in in_full, job)):
         suite, pool = job[0], job[1:]
-        expected = _expected(plan, reader, job)
+        reported = _Reported(plan.settings, reader, job)
+        expected = _expected(plan, reported, job)
         if unaffected:
             expected = {key: lag for key, lag in expected.items() if key[0] not in unaffected}
         # A benchmark that moved to another suite has not vanished.
-        present = _reported(plan, reader, job, plan.candidate) if expected else set()
+        present = reported.by(plan.candidate) if expected else set()
         names = {name for name, _ in present}
         before, not_run = {name for name, _ in expected}, set()
         missing = _missing(reader, expected.keys(), present)
@@ -120,37 +123,43 @@ def _must_run(plan: Plan, suite: str) -> bool:
     return "vanished" in plan.blockers and is_asked_for and not plan.is_on_history_branch
 
 
-def _expected(plan: Plan, reader: RunReader, job: SuiteLeg) -> dict[tuple[str, str], int]:
+def _expected(plan: Plan, reported: "_Reported", job: SuiteLeg) -> dict[tuple[str, str], int]:
     """Returns the names and metrics of the job's nearest whole run, each with its distance behind the base."""
     ancestors = [(each.distance, each.submissions) for each in plan.window if each.distance >= 0]
     listed = [each for each in plan.turns if each.run.paired_side == PAIRED_SIDE_BASE_TURNS]
     expected: dict[tuple[str, str], int] = {}
     for distance, submissions in [(0, plan.paired_base + listed), *ancestors]:
         if alike := _full_runs(submissions).get(job):
-            expected = dict.fromkeys(_reported(plan, reader, job, alike), distance) | expected
+            expected = dict.fromkeys(reported.by(alike), distance) | expected
             if _is_whole(alike):
                 break
     return expected
 
 
-def _reported(
-    plan: Plan, reader: RunReader, job: SuiteLeg, submissions: Sequence[Submission]
-) -> set[tuple[str, str]]:
-    """Returns the names and metrics in the job's pool. A failed or skipped benchmark does not say its metrics."""
-    pools = {key for key, environment in reader.environments.items() if pool_of(environment) == job[1:]}
-    settings, series, measures = plan.settings, reader.series, reader.measures
-    reported: set[tuple[str, str]] = set()
-    for results in map(reader.results_of, submissions):
-        keys = [key for key in results.series.tolist() if series[key].environment_id in pools]
-        if settings.ignore:
-            keys = [key for key in keys if not settings.ignores(*measures[key][:2])]
-        reported.update(
-            [
-                (measures[key].name, _ANY_METRIC) if key in results.errors else measures[key][:2]
-                for key in keys
-            ]
-        )
-    return reported
+class _Reported:
+    """The names and metrics in one job's pool. A failed or skipped benchmark does not say its metrics."""
+
+    def __init__(self, settings: Settings, reader: RunReader, job: SuiteLeg) -> None:
+        self._settings, self._reader = settings, reader
+        self._environments = {key for key, each in reader.environments.items() if pool_of(each) == job[1:]}
+        self._known: dict[object, set[tuple[str, str]]] = {}  # a change mostly holds what its base does
+
+    def by(self, submissions: Sequence[Submission]) -> set[tuple[str, str]]:
+        reported = set()
+        for results in map(self._reader.results_of, submissions):
+            if (content := (results.series.tobytes(), *results.errors)) not in self._known:
+                self._known[content] = self._held_by(results)
+            reported |= self._known[content]
+        return reported
+
+    def _held_by(self, results: Results) -> set[tuple[str, str]]:
+        series, measures = self._reader.series, self._reader.measures
+        keys = [key for key in results.series.tolist() if series[key].environment_id in self._environments]
+        if self._settings.ignore:
+            keys = [key for key in keys if not self._settings.ignores(*measures[key][:2])]
+        return {
+            (measures[key].name, _ANY_METRIC) if key in results.errors else measures[key][:2] for key in keys
+        }
 
 
 def _full_runs(submissions: Sequence[Submission]) -> dict[SuiteLeg, list[Submission]]:

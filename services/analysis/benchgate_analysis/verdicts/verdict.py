@@ -94,7 +94,7 @@ class _Judge:
 
     def verdict(self) -> pb.Verdict:
         """Returns a verdict that has only its rows, in the order of their series."""
-        verdict = self._judge()
+        verdict = self._judge_series()
         if turned := self._turned(verdict):
             # As with its settings, a change cannot loosen its own gate.
             ways = [self._judge_directed(turned, as_stated=each) for each in (False, True)]
@@ -121,12 +121,12 @@ class _Judge:
         for key, measure in measures.items():
             if (measure.turned() if as_stated else measure) in turned:
                 measures[key] = measure.turned()
-        return self._judge()
+        return self._judge_series()
 
     def _measures_of(self, runs: Sequence[MeasuredRun]) -> set[Measure]:
         return {self.reader.measures[key] for key in series_in(runs)}
 
-    def _judge(self) -> pb.Verdict:
+    def _judge_series(self) -> pb.Verdict:
         reader, settings = self.reader, self._plan.settings
         errors = standing_errors(reader, self._candidate)
         skips = {key: run.results.errors[key] for run in self._candidate for key in run.results.skipped}

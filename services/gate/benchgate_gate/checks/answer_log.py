@@ -83,7 +83,6 @@ class AnswerLog:
             id=given_at,
             revision=plan.revision,
             status=report.summary.status,
-            headline=headline(report),
             doubtful=report.is_doubtful,
             query=page_path("", check_query(comparison, plan)).removeprefix("?"),
             variant=variant,
@@ -95,9 +94,11 @@ class AnswerLog:
         try:
             if self._repeats_the_last(answer):
                 return
+            answer.headline = headline(report)  # it reads every row
             self._given.put(answer, _kept(comparison, report))
             if report.summary.HasField("coverage"):  # it has a verdict
-                self._table.put(report, variant, max(each.store_time.seconds for each in plan.candidate))
+                measured_at = max(each.store_time.seconds for each in plan.candidate)
+                self._table.put(report, answer.headline, variant, measured_at)
         except Exception:
             logger.exception("a check's answer was not stored for the pages and dashboards")
 

@@ -86,7 +86,7 @@ def no_results(plan: Plan) -> Problem:
 def verdict_problems(
     plan: Plan, verdict: Verdict, rows: Sequence[Row], vanished: Sequence[Vanished], coverage: Coverage
 ) -> Iterator[Problem]:
-    for failure in standing_failures(plan):
+    for failure in _standing_failures(plan):
         yield Problem(
             kind=pb.PROBLEM_KIND_HARNESS_FAILED,
             message=f"The harness failed: {failure.rstrip('.')}. Fix it and measure again.",
@@ -153,7 +153,7 @@ def _of_suite(suite: str) -> str:
     return f" of suite {suite!r}" if suite else ""
 
 
-def standing_failures(plan: Plan) -> list[str]:
+def _standing_failures(plan: Plan) -> list[str]:
     """Returns the failures of a whole harness that no later attempt at the same job has cleared."""
     return list(
         dict.fromkeys(
