@@ -80,7 +80,7 @@ class UploadBudget:
         self._last_active = -math.inf
 
     def give_way(self) -> None:
-        """Waits a little for a burst of uploads to end. Work that nobody waits for calls this first."""
+        """Waits a little for a burst of uploads to end. Work that nobody waits for may call this first."""
         deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
         while (now := time.monotonic()) < deadline and (
             self._uploads.used or now - self._last_active < _LULL_SECONDS

@@ -1,6 +1,6 @@
 """Verdicts by fingerprint, and which submissions analysis has finished with."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from threading import Lock
 
 from cachetools import LRUCache
@@ -33,12 +33,17 @@ class VerdictTables:
         )
         return self._remember(Verdict.FromString(rows[0][0])) if rows else None
 
-    def put(self, repository: str, verdict: Verdict) -> None:
-        if self._database.is_embedded:
-            self._remember(verdict)  # the gate is in this process, and so has its answer even on a full disk
+    def put(self, repository: str, verdict: Verdict, on_readable: Callable[[], object]) -> None:
+        """Stores the verdict, and calls `on_readable` as soon as a gate can get it."""
+        if is_embedded := self._database.is_embedded:
+            # The gate is in this process, so it can answer while the engine writes, and even on a full disk.
+            self._remember(verdict)
+            on_readable()
         row = {"repository": repository, "fingerprint": verdict.fingerprint}
         self._database.insert_rows("verdicts", [row | {"verdict": verdict.SerializeToString()}])
-        self._remember(verdict)
+        if not is_embedded:
+            self._remember(verdict)
+            on_readable()
 
     def record_outcomes(self, failures: Mapping[int, str]) -> None:
         """Records that these submissions need no more judging, each with why that failed or with no text."""

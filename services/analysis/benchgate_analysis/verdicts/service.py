@@ -8,14 +8,14 @@ from weakref import WeakValueDictionary
 
 from benchgate.errors import Damaged, Unavailable
 from benchgate.history.journal import Journal
-from benchgate.history.plan import make_plan
+from benchgate.history.plan import Plan, make_plan
 from benchgate.model.paging import in_parts
 from benchgate.runtime.host import Host
 from benchgate.runtime.requests import replying
 from benchgate.store.verdicts import VerdictTables
 from benchgate.v1.events_pb2 import AnalysisRequested, RunAnalyzed, RunStored
 from benchgate.v1.records_pb2 import Submission
-from benchgate.v1.verdict_pb2 import Comparison
+from benchgate.v1.verdict_pb2 import Comparison, Verdict
 from benchgate_analysis.jobs.automatic import queue_base
 from benchgate_analysis.jobs.queue import Queue
 from benchgate_analysis.verdicts.verdict import judge_plan
@@ -104,11 +104,13 @@ class Analysis:
         with self._changed:
             judging = self._judging.setdefault(plan.fingerprint, Lock())
         with judging:  # a run's event and its check's request often ask for the same verdict at once
-            if self._store.verdicts.get(repository, plan.fingerprint):
-                return plan.fingerprint
-            verdict = judge_plan(self._store, plan)
-            verdict.base_queued = queue_base(Queue(self._host), plan, verdict)
-            self._store.verdicts.put(repository, verdict)
+            if not self._store.verdicts.get(repository, plan.fingerprint):
+                verdict = judge_plan(self._store, plan)
+                verdict.base_queued = queue_base(Queue(self._host), plan, verdict)
+                self._store.verdicts.put(repository, verdict, lambda: self._announce(plan, verdict))
+        return plan.fingerprint
+
+    def _announce(self, plan: Plan, verdict: Verdict) -> None:
         # The rows are for other programs. The gate reads the verdict from the store.
         parts = list(in_parts(verdict.rows if self._host.bus.is_shared else ())) or [[]]
         for number, rows in enumerate(parts, start=1):
@@ -121,7 +123,6 @@ class Analysis:
                     rows=rows,
                 )
             )
-        return plan.fingerprint
 
 
 class _Outcomes:

@@ -4,6 +4,7 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from threading import Event
 
 from benchgate.history.plan import Plan
 from benchgate.model.addresses import page_path
@@ -25,6 +26,7 @@ _ALWAYS_STATED = ("repository", "commit", "diff_hash", "branch", "pull_request",
 logger = logging.getLogger(__name__)
 
 _ROWS_KEPT = 1000  # the worst; all of a large suite's would take megabytes for each answer
+_SENDING_SECONDS = 0.1  # how long the wording of an answer lets its sending have the interpreter
 
 
 def check_query(comparison: Comparison, plan: Plan) -> dict[str, object]:
@@ -58,7 +60,7 @@ class AnswerLog:
         self._writer = ThreadPoolExecutor(1, "answer-log")
         host.on_stop(self._writer.shutdown)
 
-    def record(self, comparison: Comparison, plan: Plan, report: Report) -> None:
+    def record(self, comparison: Comparison, plan: Plan, report: Report, sent: Event | None) -> None:
         if plan.revision.diff_hash or comparison.unrecorded:
             return
         # A check that was asked another way must not replace the plain one's answer.
@@ -71,6 +73,8 @@ class AnswerLog:
             options["base"] = comparison.revision.target_branch
         with suppress(RuntimeError):  # the server is stopping
             variant = page_path("", options).removeprefix("?")
+            if sent:
+                self._writer.submit(sent.wait, _SENDING_SECONDS)
             self._writer.submit(self._write, comparison, variant, plan, report, time.time_ns() // 1000)
 
     def flush(self) -> None:

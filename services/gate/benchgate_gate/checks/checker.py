@@ -1,7 +1,7 @@
 """Answers a check from stored verdicts, and waits for analysis when the store lacks one."""
 
 from collections import defaultdict
-from threading import Lock
+from threading import Event, Lock
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -46,9 +46,12 @@ class Checker:
         host.bus.listen(RunAnalyzed, lambda event: self._requests.news.announce(event.revision.repository))
 
     def check(
-        self, comparison: Comparison, wait_seconds: float, wait_for_uploads: bool
+        self, comparison: Comparison, wait_seconds: float, wait_for_uploads: bool, sent: Event | None = None
     ) -> tuple[Plan, Report]:
-        """Returns the check's plan and its report, which is pending if the time ran out."""
+        """Returns the check's plan and its report, which is pending if the time ran out.
+
+        A caller that sends the report on sets `sent` when it has.
+        """
         repository = comparison.revision.repository = repository_name(comparison.revision.repository)
         for _ in self._requests.news.rounds(repository, wait_seconds):
             plan, report, missing = self._look(comparison)
@@ -62,7 +65,7 @@ class Checker:
                 break
         # An answer without a verdict says nothing of the commit, unless it made a CI job fail.
         if comparison.check_name or report.summary.HasField("coverage"):
-            self._log.record(comparison, plan, report)
+            self._log.record(comparison, plan, report, sent)
         return plan, report
 
     def _look(self, comparison: Comparison) -> tuple[Plan, Report, list[AnalysisRequested]]:

@@ -1,6 +1,7 @@
 """The GateService RPCs."""
 
 from collections.abc import Iterator
+from threading import Event
 
 import grpc
 
@@ -40,12 +41,16 @@ class Gate(GateServiceServicer):
 
     def Check(self, request: pb.CheckRequest, context: grpc.ServicerContext) -> Iterator[pb.CheckResponse]:
         wait = request.wait_seconds if request.HasField("wait_seconds") else _DEFAULT_WAIT_SECONDS
-        _, report = self._checker.check(request.comparison, _bounded(wait, context), request.wait_for_uploads)
+        sent = Event()
+        _, report = self._checker.check(
+            request.comparison, _bounded(wait, context), request.wait_for_uploads, sent
+        )
         yield pb.CheckResponse(summary=report.summary)
         for rows in in_parts(report.rows):
             yield pb.CheckResponse(rows=rows)
         for vanished in in_parts(report.vanished):
             yield pb.CheckResponse(vanished=vanished)
+        sent.set()
 
     def Acknowledge(
         self, request: pb.AcknowledgeRequest, context: grpc.ServicerContext
