@@ -132,3 +132,15 @@ def test_shards_of_a_latency_distribution_combine_into_its_percentiles(client):
     assert found["get", "time_p99"].value == pytest.approx(np.quantile(latencies, 0.99), rel=0.01)
     assert found["get", "time_p99"].status == pb.STATUS_REGRESSED
     assert found["get", "time_p50"].status == pb.STATUS_STABLE
+
+
+def test_every_run_of_a_burst_gets_its_outcome(host, client):
+    repository = new_repository()
+    client.submit([upload(repository, commit, {"a": 1.0}) for commit in "abcd"], [])
+    host.bus.drain()
+    judged = host.store.database.rows(
+        """SELECT count() FROM outcomes
+        WHERE failure = '' AND submission IN (SELECT id FROM journal WHERE repository = {repository:String})""",
+        repository=repository,
+    )
+    assert judged == [(4,)]
