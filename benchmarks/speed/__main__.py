@@ -1,4 +1,7 @@
-"""python -m benchmarks.speed [PART...]"""
+"""python -m benchmarks.speed [PART...]
+
+The part `large` takes several minutes, so it runs only when it is named.
+"""
 
 import os
 import platform

@@ -58,9 +58,13 @@ def _at_age(folder: Path, commits: int) -> None:
     with opened(folder) as database:
         floor = floors.read_runs(database, suite.repository, 1) + answer
     show_times(f"Verdict on 20 series x {commits:,} commits, as main moves on", times, peak, floor)
-    words = ("check", "--data", ".", "--repo", suite.repository, "--commit", suite.tip, "--branch", "main")
     floor = floors.python(folder, floors.calling(), floors.querying(folder), repeats=3)
-    show("  `benchgate check` on the embedded store", usual(partial(command, folder, *words), 3), floor)
+    show("  `benchgate check` on the embedded store", embedded_check(folder, suite), floor)
+
+
+def embedded_check(folder: Path, suite: Suite) -> Cost:
+    words = ("check", "--data", ".", "--repo", suite.repository, "--commit", suite.tip, "--branch", "main")
+    return usual(partial(command, folder, *words), 3)
 
 
 def _meanwhile(server: Server, suite: Suite, work: Callable[[], object]) -> list[float]:

@@ -25,7 +25,7 @@ def proxy(front_port):
         yield proxy
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def new_database(front_port):
     """Makes an empty database, and returns its URL at the front or at a proxy."""
     front = f"127.0.0.1:{front_port}"

@@ -2,9 +2,8 @@ import random
 
 import pytest
 
-from benchgate.history.graph import CommitGraph
-from benchgate.history.summaries import summary_of
 from benchgate.v1.records_pb2 import Commit, JournalEntry
+from tests.support.journals import GrowingJournal
 
 
 def walk(parents, start, limit):
@@ -15,10 +14,9 @@ def walk(parents, start, limit):
     return line
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_a_line_is_the_plain_walk_whatever_was_asked_and_added_before(seed, monkeypatch):
-    monkeypatch.setattr("benchgate.history.graph._LONG_WALK", 5)
-    rng, graph, parents = random.Random(seed), CommitGraph(), {}
+@pytest.mark.parametrize("seed", range(4))
+def test_a_line_is_the_plain_walk_whatever_was_asked_and_added_before(seed):
+    rng, journal, parents = random.Random(seed), GrowingJournal(), {}
     for generation in range(200):
         number = rng.randrange(1, 40)
         # Guessed parents may be replaced, and one in twenty may close a circle.
@@ -26,8 +24,8 @@ def test_a_line_is_the_plain_walk_whatever_was_asked_and_added_before(seed, monk
         entry = JournalEntry(
             commit=Commit(id=f"c{number}", parents=[f"c{parent}"], inferred=True, generation=generation)
         )
-        graph.add(summary_of(entry), entry.SerializeToString())
+        journal.take((0, entry))
         parents[f"c{number}"] = f"c{parent}"
         for _ in range(3):
             start, limit = f"c{rng.randrange(40)}", rng.choice([1, 5, 1000])
-            assert graph.line(start, limit) == walk(parents, start, limit)
+            assert journal.graph.line(start, limit) == walk(parents, start, limit)

@@ -1,4 +1,4 @@
-"""Every process that has read the same journal entries agrees, whatever order it read them in."""
+"""Every process that has read the same journal entries agrees, whatever the order and the batches it read them in."""
 
 import random
 
@@ -6,10 +6,12 @@ import pytest
 
 from benchgate.history.journal import Journal
 from benchgate.history.plan import make_plan
-from benchgate.history.summaries import summary_of
+from benchgate.history.watch import plan_watch
 from benchgate.model.identity import entry_id
 from benchgate.v1 import records_pb2 as pb
+from benchgate.v1.trend_pb2 import Watch
 from benchgate.v1.verdict_pb2 import Comparison
+from tests.support.journals import GrowingJournal
 
 COMMITS = [f"c{number}" for number in range(8)]
 BRANCHES = ["main", "trunk", "feature"]
@@ -66,6 +68,8 @@ def random_entries(rng):
 
 def answers(journal):
     plans = [make_plan(journal, Comparison(revision={"commit": each})) for each in COMMITS]
+    watch = plan_watch(journal, Watch())
+    assert watch.line.digests.tolist() == [journal.line_commit(each).digest for each in watch.line.commits]
     return {
         "graph": [(journal.graph.get(each), journal.graph.line(each)) for each in COMMITS],
         "branches": (journal.branches(), journal.default_branch, [journal.tip(each) for each in BRANCHES]),
@@ -73,28 +77,35 @@ def answers(journal):
         "line_commits": [journal.line_commit(each) for each in COMMITS],
         "environments": dict(journal.environments),
         "decisions": (list(journal.acknowledgements), dict(journal.decisions.culprits)),
+        "scan": (watch.fingerprint, list(watch.line.commits), list(watch.line.subjects)),
         "plans": [(each.fingerprint, each.revision, each.line_is_cut) for each in plans],
     }
 
 
-def read(entries, rng=None):
-    """With `rng`, it is asked things on the way, so that what it remembers must be kept up to date."""
-    journal = Journal("example.com/shop")
-    for entry in [*SETTINGS, *entries]:
-        journal.apply(entry_id(entry), summary_of(entry), entry.SerializeToString(deterministic=True))
-        if rng and rng.random() < 0.2:
-            answers(journal)
-    return journal
+def read(entries):
+    return Journal.of("example.com/shop", entries)
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_any_order_of_entries_gives_the_same_answers(seed):
+@pytest.mark.parametrize("seed", range(12))
+def test_any_order_and_split_of_entries_gives_the_same_answers(seed, monkeypatch):
+    monkeypatch.setattr("benchgate.history.entries.PAGE_ROWS", 7)
+    monkeypatch.setattr("benchgate.history.columns._UNSETTLED_ROWS", 5)
     rng = random.Random(seed)
-    entries = [each for _ in range(rng.choice([15, 40])) for each in random_entries(rng)]
-    expected = answers(read(entries))
-    for _ in range(3):
-        rng.shuffle(entries)
-        assert answers(read(entries, rng)) == expected
+    entries = [each for _ in range(rng.choice([15, 50])) for each in random_entries(rng)]
+    rows = [(number % 5, each) for number, each in enumerate(entries)]
+    rows = list({(time, entry_id(each)): (time, each) for time, each in rows}.values())
+    views = []
+    for sizes in ([len(rows)], [1], [1, 2, 9]):
+        journal, waiting = GrowingJournal(), rng.sample(rows, len(rows))
+        journal.take(*enumerate(SETTINGS))
+        while waiting:
+            # It is asked things on the way, so that what it remembers must be kept up to date.
+            plan_watch(journal, Watch())
+            journal.tip(rng.choice(BRANCHES))
+            journal.take(*waiting[: (size := rng.choice(sizes))])
+            del waiting[:size]
+        views.append(answers(journal))
+    assert views[0] == views[1] == views[2]
 
 
 @pytest.mark.parametrize("step", [1, -1])

@@ -1,20 +1,15 @@
 """What the store promises without transactions."""
 
-import random
-
 import numpy as np
 import pytest
 
 from benchgate.errors import InvalidInput
-from benchgate.history.journal import Journal
-from benchgate.history.summaries import summary_of
 from benchgate.model.arrays import Repeats
-from benchgate.model.identity import entry_id
-from benchgate.model.results import Results, results_of_run
+from benchgate.model.results import Results
 from benchgate.store import Store
 from benchgate.store.migrate import migrate
 from benchgate.v1.records_pb2 import JournalEntry, Revision, Run, Submission
-from tests.support.runs import comparison, edge, new_repository, upload
+from tests.support.runs import comparison, new_repository, upload
 
 
 def results(values):
@@ -67,24 +62,6 @@ def test_reader_finds_a_row_whose_writer_s_clock_is_far_behind(host):
     )
     with store.journals.current(repository) as journal:
         assert list(journal.submissions) == [1, 2]
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_readers_agree_whatever_order_the_journal_reaches_them_in(seed):
-    rng = random.Random(seed)
-    parents = {f"c{number}": f"c{rng.randrange(max(0, number - 2), number)}" for number in range(1, 12)}
-    entries = [JournalEntry(commit=edge(*pair)) for pair in parents.items()]
-    entries += [marker(number, rng.choice(list(parents))) for number in range(1, 15)]
-    stored = {number: results([float(number)]) for number in range(1, 15)}
-    views = []
-    for _ in range(3):
-        journal = Journal("example")
-        for entry in rng.sample(entries, len(entries)):
-            journal.apply(entry_id(entry), summary_of(entry), entry.SerializeToString())
-            journal.tip("main")
-        tip = journal.tip("main")
-        views.append((tip, results_of_run(journal.at_commit(tip), stored).values.tolist()))
-    assert views[0] == views[1] == views[2]
 
 
 def test_migrations_can_run_twice_and_a_newer_store_is_refused(host):

@@ -7,8 +7,6 @@ from datetime import UTC, datetime
 from benchgate.archive.files import decode, encode
 from benchgate.history.journal import Journal
 from benchgate.history.retention import spared_submissions
-from benchgate.history.summaries import summary_of
-from benchgate.model.identity import entry_id
 from benchgate.model.results import no_samples
 
 
@@ -16,10 +14,8 @@ def thinned(
     read_files: Callable[[], Iterable[tuple[str, bytes]]], before: datetime
 ) -> Iterator[tuple[str, tuple[str, bytes]]]:
     """Yields the name of each file that has something to drop, and the file that takes its place."""
-    journal = Journal("")  # each file keeps its own name for the repository, on which its ids depend
-    for name, data in read_files():
-        for entry in decode(name, data).entries:
-            journal.apply(entry_id(entry), summary_of(entry), entry.SerializeToString())
+    # Each file keeps its own name for the repository, on which its ids depend.
+    journal = Journal.of("", (entry for file in read_files() for entry in decode(*file).entries))
     spared = set(spared_submissions(journal))
     for name, data in read_files():
         contents = decode(name, data)

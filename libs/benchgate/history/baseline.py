@@ -1,11 +1,13 @@
 """Chooses the commit at which the search for baselines begins, and the runs around it that count."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from benchgate.history.columns import first_alike, firsts
 from benchgate.history.journal import Journal
-from benchgate.history.summaries import Lane, lane_of
+from benchgate.history.summaries import Lane, keys_of, lane_of
 from benchgate.model.identity import comparable, is_branch_push
 from benchgate.model.policy_settings import Default, Policy, history_needed
 from benchgate.model.settings import Settings
@@ -76,28 +78,15 @@ def measured_ancestors(
         for earlier in journal.environments.values()
         if any(comparable(earlier, later) for later in own.values())
     }
-    wanted: Counter[Lane] = Counter()  # how many more commits each lane takes
-    witness_lanes = 0
-    measured = []
-    satisfied: set[Lane] = set()
-    for distance, commit in enumerate(line):
-        if satisfied.issuperset(journal.lanes_at(commit)):
-            continue
-        submissions = journal.history_at(commit)
-        lanes = [lane_of(each) for each in submissions]
-        for lane in lanes:
-            if lane in wanted:
-                continue
-            if not comparable_ids.isdisjoint(lane[0]):
-                wanted[lane] = depth
-            else:
-                witness_lanes += 1
-                wanted[lane] = WITNESS_COMMITS if witness_lanes <= WITNESS_LANES else 0
-        if taken := [each for each, lane in zip(submissions, lanes, strict=True) if wanted[lane] > 0]:
-            measured.append(MeasuredCommit(commit, distance, taken))
-            wanted.subtract(set(lanes))
-        satisfied.update(lane for lane in lanes if wanted[lane] <= 0)
-    return measured
+    history, witness_lanes = journal.history_along(keys_of(line)), 0
+    wanted = np.zeros(len(history), np.int64)  # how many commits a lane takes, at its first upload
+    for first in firsts(lanes := history["lane"]).tolist():
+        if not comparable_ids.isdisjoint(journal.lanes[int(lanes[first])][0]):
+            wanted[first] = depth
+        elif (witness_lanes := witness_lanes + 1) <= WITNESS_LANES:
+            wanted[first] = WITNESS_COMMITS
+    taken = history[history.depths() < wanted[first_alike(lanes)]]
+    return [MeasuredCommit(line[distance], distance, runs) for distance, runs in taken.by_place()]
 
 
 def measured_descendants(journal: Journal, revision: Revision, base: str) -> list[MeasuredCommit]:
@@ -106,10 +95,11 @@ def measured_descendants(journal: Journal, revision: Revision, base: str) -> lis
     if base not in line or revision.commit in line[: line.index(base)]:
         return []
     seen: set[Lane] = {lane_of(each) for each in journal.history_at(base)}
-    measured = []
-    for ahead, commit in enumerate(reversed(line[: line.index(base)]), start=1):
-        taken = [each for each in journal.history_at(commit) if lane_of(each) not in seen]
+    since = line[: line.index(base)][::-1]
+    history, measured = journal.history_along(keys_of(since)), []
+    for place, runs in history[history.depths() == 0].by_place():
+        taken = [each for each in runs if lane_of(each) not in seen]
         if taken and len(seen) <= WITNESS_LANES:
             seen.update(map(lane_of, taken))
-            measured.append(MeasuredCommit(commit, -ahead, taken))
+            measured.append(MeasuredCommit(since[place], -1 - place, taken))
     return measured[::-1]

@@ -2,13 +2,17 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchgate.formats.model import function_of
+from benchgate.history.columns import Keys, among, changes, combined, firsts
+from benchgate.history.markers import Uploads
+from benchgate.history.summaries import keys_of
 from benchgate.model.identity import group_into_runs, in_order_of_precedence
 from benchgate.model.patterns import matches_any
 from benchgate.model.settings import Settings
@@ -81,7 +85,6 @@ class Decisions:
 
     def __init__(self) -> None:
         self.blessings: dict[str, list[Blessing]] = defaultdict(list)  # by commit, oldest first
-        self.commits_with_new_levels: set[str] = set()
         self.versions: dict[int, Mapping[str, int]] = {}  # each `BenchmarkVersions` by its id
         self.exclusions: dict[tuple[str, str], Exclusion] = {}  # the newest, by run and commit
         self.all_exclusions: list[Exclusion] = []
@@ -152,35 +155,45 @@ def _all_cases(name: str) -> str:
 def blessings_on(
     decisions: Decisions,
     line: Sequence[str],
-    runs_at: Callable[[str], Sequence[Submission]],
+    keys: Keys,
+    history: Uploads,
     settings: Settings,
     *,
     newest_first: bool = False,
 ) -> list[PlacedBlessing]:
-    """Returns the blessings of these commits, and the new levels that their runs declare or their edits begin."""
-    places = range(len(line) if decisions.versions else 0)[:: -1 if newest_first else 1]
-    edits = {
-        place: [_declared(run, names, "the benchmark was edited")]
-        for place, run, names in edits_along(decisions.versions, ((at, runs_at(line[at])) for at in places))
-    }
-    placed = []
-    for place, commit in enumerate(line):
-        if not (
-            commit in decisions.blessings or commit in decisions.commits_with_new_levels or place in edits
-        ):
-            continue
-        declared = edits.get(place, []) + [
-            _declared(each, each.run.new_levels, "its results begin a new level")
-            for each in runs_at(commit)
-            if each.run.new_levels
+    """Returns the blessings of these commits, and the new levels that their runs declare or their edits begin.
+
+    `keys` are the commits' own, and `history` their runs.
+    """
+    stating = list(_with_other_versions(history, newest_first).by_place())[:: -1 if newest_first else 1]
+    declared: dict[int, list[Blessing]] = defaultdict(list)
+    for place, run, names in edits_along(decisions.versions, stating):
+        declared[place].append(_declared(run, names, "the benchmark was edited"))
+    for place, runs in history.which("has_new_levels").by_place():
+        declared[place] += [
+            _declared(each, each.run.new_levels, "its results begin a new level") for each in runs
         ]
-        given = sorted([*declared, *decisions.blessings.get(commit, ())], key=_order)
+    blessed = np.flatnonzero(among(keys, keys_of(decisions.blessings))).tolist()
+    placed = []
+    for place in sorted({*declared, *blessed}):
+        given = sorted([*declared[place], *decisions.blessings.get(line[place], ())], key=_order)
         given = [_renamed(each, settings) for each in given] if settings.renames else given
         for index, blessing in enumerate(given):
             if not blessing.withdrawn:
                 later = tuple(PlacedBlessing(place, each) for each in given[index:] if each.withdrawn)
                 placed.append(PlacedBlessing(place, blessing, later))
     return placed
+
+
+def _with_other_versions(history: Uploads, newest_first: bool) -> Uploads:
+    """Returns the runs that state versions, at the commits where those are not the ones that were stated before."""
+    stating = history[np.flatnonzero(history["versions_id"])]
+    distinct = stating[firsts(combined(stating.places, stating["versions_id"]))]
+    starts, step = np.flatnonzero(changes(distinct.places)), -1 if newest_first else 1
+    stated = np.add.reduceat(
+        distinct["versions_id"], starts
+    )  # ids are hashes, so their sum stands for the set
+    return stating.at_any(distinct.places[starts][changes(stated[::step])[::step]])
 
 
 def blessed_places(blessings: Sequence[PlacedBlessing], name: str, metric: str, testbed: str) -> list[int]:

@@ -1,49 +1,23 @@
-"""The commit graph as far as clients have sent it, and where a branch's tip is in it."""
+"""The commit graph as far as clients have sent it."""
 
-from bisect import insort
-from collections import ChainMap, defaultdict
-from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
-from itertools import count
+from array import array
+from collections import ChainMap
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import repeat
 
-from benchgate.history.summaries import Claim, Edge, Marker
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.history.claims import Claims
+from benchgate.history.columns import Columns, Keys, Lazy, among, first_alike, firsts
+from benchgate.history.entries import Entries
+from benchgate.history.summaries import EDGE, FROM_GIT, key_of, keys_of
+from benchgate.model.arrays import Bools, Ints
 from benchgate.model.limits import LOOKBACK_COMMITS
-from benchgate.v1.records_pb2 import Commit, JournalEntry, Revision
+from benchgate.v1.records_pb2 import Commit, Revision
 
-# A line this far from the trunk takes its place though it is shorter, as after a history was rewritten.
-_LONG_WALK = 500
-# Summaries do not have this flag. Looking for its bytes first spares decoding nearly every commit.
-_UNTRUSTED = Commit(untrusted=True).SerializeToString()
-
-
-class Claims:
-    """The ancestry that pull-request tokens have stated. It is kept apart, for their own checks alone."""
-
-    def __init__(self) -> None:
-        # By the commit whose job sent them, oldest first: the time, the pipeline and the entry.
-        self._records: dict[str, list[tuple[int, str, bytes]]] = defaultdict(list)
-        self.of_unknown_jobs: dict[str, Commit] = {}  # release 0.1.0 did not record whose they were
-
-    def add(self, claim: Claim, entry: bytes) -> None:
-        for commit in claim.commits:
-            insort(self._records[commit], (claim.time, claim.pipeline, entry))
-
-    def add_of_unknown_job(self, commit: Commit) -> None:
-        self.of_unknown_jobs[commit.id] = max(
-            commit,
-            self.of_unknown_jobs.get(commit.id, commit),
-            key=lambda each: (bool(each.parents), each.SerializeToString(deterministic=True)),
-        )
-
-    def made_by(self, commit: str, pipeline: str | None) -> dict[str, Commit]:
-        """Returns by id the commits that a pipeline, or with None any, described as a commit's ancestry.
-
-        The first description with parents counts, so that a later sender can neither replace nor cut it.
-        """
-        entries = (entry for _, sender, entry in self._records.get(commit, ()) if pipeline in (None, sender))
-        described = [each for entry in entries for each in JournalEntry.FromString(entry).ancestry.ancestors]
-        described.sort(key=lambda each: not each.parents)
-        return {each.id: each for each in reversed(described)}
+_NODES_REMEMBERED = 8192
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,30 +27,77 @@ class SideBranch:
     complete: bool  # False when it met a commit whose parents are unknown
 
 
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """A line of commits as nodes of the graph. It outlives the journal's lock."""
+
+    nodes: Ints
+    keys: Keys
+    _names: NDArray[np.bytes_]  # by node
+    _other_names: Mapping[int, str]  # by node: of commits that are unknown, or whose names are long
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def reversed(self) -> "Chain":
+        return Chain(self.nodes[::-1], self.keys[::-1], self._names, self._other_names)
+
+    @property
+    def commits(self) -> Sequence[str]:
+        return Lazy(self.nodes, lambda node: self._names.item(node).decode() or self._other_names[node])
+
+    def commits_at(self, places: Ints | slice) -> list[str]:
+        nodes, others = self.nodes[places], self._other_names
+        names = zip(self._names[nodes].tolist(), nodes.tolist(), strict=True)
+        return [name.decode() or others[node] for name, node in names]
+
+
 class CommitGraph:
-    """The commits that trusted clients have described, with their parents."""
+    """The commits that trusted clients have described, with their parents.
 
-    def __init__(self) -> None:
-        self.claims = Claims()
-        self._entries: dict[str, tuple[bytes, int]] = {}  # each with the time at which the store took it
-        self._parents: dict[str, tuple[str, ...]] = {}
-        # A first-parent line that was walked before, oldest first. Nearly every other line soon joins it.
-        self._trunk: list[str] = []
-        self._on_trunk: dict[str, int] = {}
+    Each commit that is described, measured or a parent is a node, which is its row in `nodes`. Node 0 is no commit.
+    """
 
-    def add(self, edge: Edge, entry: bytes, recorded_at: int = 0) -> bool:
-        """Keeps the better of two records of a commit, whichever comes first. Returns whether anything changed."""
-        if _UNTRUSTED in entry and (commit := JournalEntry.FromString(entry).commit).untrusted:
-            self.claims.add_of_unknown_job(commit)
-            return False
-        known = self._entries.get(edge.commit)
-        if known and _authority(entry, recorded_at) <= _authority(*known):
-            return False
-        if edge.commit in self._on_trunk:
-            self._trunk, self._on_trunk = [], {}
-        self._entries[edge.commit] = (entry, recorded_at)
-        self._parents[edge.commit] = edge.parents
-        return True
+    def __init__(self, entries: Entries) -> None:
+        self.claims = Claims(entries)
+        self._entries = entries
+        self.nodes = Columns(
+            {name: EDGE[name] for name in ("commit", "authority", "parent_count", "name")}
+            | dict.fromkeys(("first_parent", "second_parent", "row"), np.int32)
+        )
+        self.nodes.append(1, {})
+        self._by_name: dict[str, int] = {}
+
+    def add_nodes(self, keys: Keys) -> Ints:
+        """Returns the node of each commit, which is made if need be."""
+        nodes, named = np.zeros(len(keys), np.int64), np.flatnonzero(keys)
+        places, known = self.nodes.join("commit", keys[named])
+        nodes[named[places]] = known
+        new = named[nodes[named] == 0]
+        first = new[first_alike(keys[new])]
+        distinct = new[first == new]
+        nodes[distinct] = self.nodes.append(len(distinct), {"commit": keys[distinct]})
+        nodes[new] = nodes[first]
+        return nodes
+
+    def add(self, edges: NDArray[np.void], rows: Ints) -> Ints:
+        """Keeps the best record of each commit, whichever comes first. Returns the nodes that changed."""
+        names = ("commit", "first_parent", "second_parent")
+        own, first, second = self.add_nodes(np.concatenate([edges[name] for name in names])).reshape(3, -1)
+        values = {name: edges[name] for name in ("authority", "parent_count", "name")}
+        values |= {"first_parent": first, "second_parent": second, "row": rows}
+        # A summary has room for two parents.
+        octopuses = self._entries.read(rows[edges["parent_count"] > 2])
+        self.add_nodes(keys_of(parent for each in octopuses for parent in each.commit.parents))
+        waiting, changed = np.flatnonzero(own), [own[:0]]
+        while len(waiting):
+            turn = firsts(edges["commit"][waiting])  # one record of each commit
+            tried, waiting = waiting[turn], np.delete(waiting, turn)
+            better = tried[self._is_better(own[tried], edges["authority"][tried], rows[tried])]
+            for name, column in values.items():
+                self.nodes[name][own[better]] = column[better]
+            changed.append(own[better])
+        return np.concatenate(changed)
 
     def seen_from(self, revision: Revision) -> "CommitGraph":
         """Returns the graph with its gaps filled by what a pull-request token said for this very revision."""
@@ -87,42 +108,73 @@ class CommitGraph:
         unsigned = claims.of_unknown_jobs if revision.from_fork else {}
         return _WithClaims(self, ChainMap(own, unsigned)) if own or unsigned else self
 
+    def node(self, commit: str) -> int:
+        """Returns the commit's node, or 0 if it has none."""
+        if not (node := self._by_name.get(commit, 0)):
+            if len(self._by_name) > _NODES_REMEMBERED:
+                self._by_name.clear()
+            node = self._by_name[commit] = int(self.nodes.having("commit", key_of(commit)).sum())
+        return node
+
     def knows(self, commit: str) -> bool:
-        return commit in self._entries
+        return bool(self.nodes["authority"][self.node(commit)])
 
-    def commits(self) -> Iterable[str]:
-        return self._entries.keys()
+    def commits(self) -> Iterator[str]:
+        for node in map(int, np.flatnonzero(self.nodes["authority"])):
+            yield self.nodes["name"][node].decode() or self.record(node).id
 
-    def mentioning(self, text: str) -> list[str]:
-        """Returns the commits whose record has the text, in any case of ASCII letters, the last stored first."""
-        wanted = text.encode().lower()
-        return [commit for commit, (entry, _) in reversed(self._entries.items()) if wanted in entry.lower()]
+    def records_among(self, ids: Keys) -> Sequence[Commit]:
+        """Returns the commits whose record is one of these entries, the last stored first."""
+        nodes = np.flatnonzero(self.nodes["authority"])
+        nodes = nodes[among(self._entries.rows["id"][self.nodes["row"][nodes]], ids)]
+        return Lazy(nodes[np.argsort(-self.nodes["row"][nodes])], self.record)
 
     def get(self, commit: str) -> Commit | None:
-        known = self._entries.get(commit)
-        return JournalEntry.FromString(known[0]).commit if known else None
+        """Returns the commit's record, which callers share and must not change."""
+        return self.record(self.node(commit)) if self.knows(commit) else None
+
+    def record(self, node: int) -> Commit:
+        """Returns the node's record, which is empty if it is unknown."""
+        return (
+            self._entries[self.nodes["row"].item(node)].commit if self.nodes["authority"][node] else Commit()
+        )
+
+    def read(self, nodes: Ints) -> list[Commit]:
+        """Returns the `record` of many nodes at once, which are needed only once."""
+        is_known = self.nodes["authority"][nodes] > 0
+        entries = iter(self._entries.read(self.nodes["row"][nodes[is_known]]))
+        return [next(entries).commit if each else Commit() for each in is_known.tolist()]
 
     def parents(self, commit: str) -> tuple[str, ...]:
-        return self._parents.get(commit, ())
+        return tuple(known.parents) if (known := self.get(commit)) else ()
 
     def first_parent(self, commit: str) -> str:
         """Returns the first parent, or nothing for a root or an unknown commit."""
-        parents = self._parents.get(commit)
-        return parents[0] if parents else ""
+        return next(iter(self.parents(commit)), "")
 
     def line(self, start: str, limit: int = LOOKBACK_COMMITS) -> list[str]:
         """Returns `start` and its first-parent ancestors, newest first. The last may be known only as a parent."""
-        walked: dict[str, None] = {}
-        while start and start not in walked and start not in self._on_trunk:
-            walked[start] = None
-            start = self.first_parent(start)
-        shared = self._on_trunk.get(start, -1) + 1
-        line = [*walked, *reversed(self._trunk[max(shared - limit, 0) : shared])][:limit]
-        is_busier = shared + len(walked) > len(self._trunk) or len(walked) > _LONG_WALK
-        # Only a faulty client sends a circle, and where its line ends depends on the start.
-        if is_busier and start not in walked:
-            self._move_trunk(shared, reversed(walked))
-        return line
+        if not self.node(start):
+            return [start][:limit] if start else []
+        return self.chain(start, limit).commits_at(slice(None))
+
+    def chain(self, start: str, limit: int | None = None) -> Chain:
+        """Returns the `line` of a commit that has a node, by default the whole of it."""
+        parents, node, walked = self.nodes["first_parent"].data, self.node(start), array("q")
+        for _ in repeat(None, len(self.nodes) if limit is None else min(limit, len(self.nodes))):
+            if not node:
+                break
+            walked.append(node)
+            node = parents[node]
+        nodes = np.array(walked)
+        if node:  # only a faulty client sends a circle
+            nodes = nodes[firsts(self.nodes["commit"][nodes])]
+        names = self.nodes["name"]
+        others = {
+            int(nodes[place]): self.record(nodes[place - 1]).parents[0] if place else start
+            for place in np.flatnonzero(names.view(np.uint8)[nodes * names.itemsize] == 0)
+        }
+        return Chain(nodes, self.nodes["commit"][nodes], names, others)
 
     def side_branch(self, start: str, line: Container[str], limit: int = LOOKBACK_COMMITS) -> SideBranch:
         """Walks through all parents from `start` until every path has reached `line`."""
@@ -140,14 +192,48 @@ class CommitGraph:
                 waiting += unseen
         return SideBranch(commits, joins, complete)
 
-    def _move_trunk(self, kept: int, commits: Iterable[str]) -> None:
-        for commit in self._trunk[kept:]:
-            del self._on_trunk[commit]
-        self._trunk[kept:] = commits
-        self._on_trunk.update(zip(self._trunk[kept:], count(kept)))
+    def visitor(self, visited: bytearray) -> Callable[[int], list[int]]:
+        """Returns a function that marks a node and its ancestors, and returns the marked ones at which that ended."""
+        first, second, counts = (
+            self.nodes[name].data for name in ("first_parent", "second_parent", "parent_count")
+        )
+
+        def visit(start: int) -> list[int]:
+            joins, waiting = [], [start]
+            for node in waiting:
+                if visited[node]:
+                    joins.append(node)
+                    continue
+                visited[node] = True
+                waiting.append(first[node])
+                if counts[node] > 1:
+                    waiting += (
+                        [second[node]] if counts[node] == 2 else map(self.node, self.record(node).parents)
+                    )
+            return joins
+
+        return visit
+
+    def among_ancestors(self, commits: Iterable[str], wanted: Iterable[str]) -> set[str]:
+        """Returns those of `wanted` that are among these commits and their ancestors."""
+        visit = self.visitor(visited := bytearray(len(self.nodes)))
+        for commit in commits:
+            visit(self.node(commit))
+        return {each for each in wanted if (node := self.node(each)) and visited[node]}
+
+    def _is_better(self, nodes: Ints, authority: Ints, rows: Ints) -> Bools:
+        """Returns which of these records outrank their nodes' own: git's first word, or the latest guess."""
+        times, ids, known = self._entries.rows["time"], self._entries.rows["id"], self.nodes["row"][nodes]
+        lead = authority - self.nodes["authority"][nodes]
+        lead = np.where(lead, lead, (times[rows] - times[known]) * np.where(authority == FROM_GIT, -1, 1))
+        for tie in np.flatnonzero((lead == 0) & (ids[rows] != ids[known])):
+            lead[tie] = self._entries.serialised(int(rows[tie])) > self._entries.serialised(int(known[tie]))
+        return np.asarray(lead > 0)
 
 
 class _WithClaims(CommitGraph):
+    """Answers the questions about commits by name, and none about nodes."""
+
     def __init__(self, shared: CommitGraph, claimed: Mapping[str, Commit]) -> None:
         self._shared, self._claimed = shared, claimed
 
@@ -160,51 +246,9 @@ class _WithClaims(CommitGraph):
     def get(self, commit: str) -> Commit | None:
         return self._shared.get(commit) or self._claimed.get(commit)
 
-    def parents(self, commit: str) -> tuple[str, ...]:
-        if self._shared.knows(commit) or commit not in self._claimed:
-            return self._shared.parents(commit)
-        return tuple(self._claimed[commit].parents)
-
-    def first_parent(self, commit: str) -> str:
-        return next(iter(self.parents(commit)), "")
-
     def line(self, start: str, limit: int = LOOKBACK_COMMITS) -> list[str]:
         line: dict[str, None] = {}
         while start and start not in line and len(line) < limit:
             line.update(dict.fromkeys(self._shared.line(start, limit - len(line))))
             start = self.first_parent(next(reversed(line)))
         return list(line)
-
-
-def _authority(entry: bytes, recorded_at: int) -> tuple[int, int, int, int, bytes]:
-    """Returns a rank among records of one commit: git's first word, then an imported file's latest guess."""
-    commit = JournalEntry.FromString(entry).commit
-    if commit.inferred:
-        return (0, commit.generation, bool(commit.parents), recorded_at, entry)
-    return (1, 0, 0, -recorded_at, entry)
-
-
-@dataclass(slots=True)
-class BranchState:
-    """A branch's tip and settings, worked out from its runs in the order in which they were stored."""
-
-    tip: str = ""
-    settings_from: Marker | None = None
-    followed: int = 0  # how many of the branch's runs are accounted for
-    # Every tip so far and its ancestors. Going back to one is an old job run again, even after a force-push.
-    visited: set[str] = field(default_factory=set)
-
-    def follow(self, push: Marker, graph: CommitGraph) -> None:
-        commit = push.commit
-        if commit not in self.visited:
-            if graph.parents(commit) == (self.tip,):  # the usual push, which needs no walk
-                self.visited.add(commit)
-                self.tip = commit
-            else:
-                ancestry = graph.side_branch(commit, self.visited, limit=1 << 62)
-                self.visited.update(ancestry.commits)
-                # Old results can carry the branch forward, but they are never news of a force-push.
-                if not push.imported or not self.tip or self.tip in ancestry.joins:
-                    self.tip = commit
-        if commit == self.tip and push.settings_id:
-            self.settings_from = push

@@ -1,75 +1,126 @@
 """Everything that is known of one repository apart from the numbers, indexed for look-up."""
 
 import time
-from bisect import bisect, insort
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from operator import attrgetter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from cachetools import LRUCache
+
 from benchgate.history.acknowledgements import Acknowledgements
+from benchgate.history.branches import BranchState
+from benchgate.history.columns import Keys, among, combined
 from benchgate.history.decisions import Decisions, decision_time
-from benchgate.history.graph import BranchState, CommitGraph
-from benchgate.history.summaries import Claim, Edge, Lane, Marker, Submissions, Summary
-from benchgate.model.identity import has_only_profiles, hash64, is_branch_push, is_turns
+from benchgate.history.descriptions import Descriptions, commit_digest, commit_time
+from benchgate.history.entries import Batch, Entries, Fetch
+from benchgate.history.graph import CommitGraph
+from benchgate.history.markers import Markers, Uploads
+from benchgate.history.names import Names
+from benchgate.history.summaries import (
+    CLAIM,
+    EDGE,
+    FALLBACK_DEFAULT_BRANCH,
+    MARKER,
+    Kind,
+    Lane,
+    base_key,
+    key_of,
+    keys_of,
+    number_key,
+)
+from benchgate.model.identity import entry_id
 from benchgate.v1.records_pb2 import Acknowledgement, Commit, Environment, JournalEntry, Submission, Tag
 
-FALLBACK_DEFAULT_BRANCH = "main"
-_NO_LANES = frozenset[Lane]()
-_ORDER = attrgetter("order")
 _TICK_NANOSECONDS = 1000  # some readers compare times in microseconds
+_BRANCHES_FOLLOWED = 32
+_DECODED_GROWTH = 3  # a decoded entry's size, as a multiple of the stored one's
+_DECODED_BYTES = 1024  # and besides that
 
 
 class LineCommit(NamedTuple):
-    """One commit of a line with its runs. It is replaced and never changed, so it outlives the journal's lock."""
+    """One commit with its runs."""
 
     subject: str
-    markers: list[Marker]  # of `history_at`
-    submissions: list[Submission]
+    submissions: list[Submission]  # of `history_at`
     turns: list[Submission]  # both sides, from the same senders
-    digest: int  # of all that and the commit
-    unix_time: int  # when it was committed, else when it was first measured, else 0
+    digest: int
+    unix_time: int
 
 
 class Journal:
-    """An index of a repository's journal. Entries may come in any order, so processes with the same ones agree."""
+    """An index of a repository's journal. Entries may come in any order, so processes with the same ones agree.
 
-    def __init__(self, repository: str) -> None:
+    It holds the entries' summaries as columns, and has `fetch` read the entries themselves when they are needed.
+    """
+
+    def __init__(self, repository: str, fetch: Fetch) -> None:
         self.repository = repository
-        self.version = 0  # grows with every entry
-        self.graph = CommitGraph()
-        self.submissions = Submissions()
-        self.environments: dict[int, Environment] = {}
+        self.state = object()  # replaced at every change, so what was worked out under it can be kept by it
+        self.entries = Entries(fetch)
+        self.graph = CommitGraph(self.entries)
+        self.submissions = Markers(self.entries)
+        self.descriptions = Descriptions(self.graph)
         self.acknowledged = Acknowledgements()
         self.decisions = Decisions()
         self.settings_texts: dict[int, str] = {}
         self.tags: dict[str, Tag] = {}
-        self._markers: dict[int, Marker] = {}
-        self._at_commit: dict[str, list[Marker]] = defaultdict(list)
-        self._lanes_at: dict[str, frozenset[Lane]] = {}
-        self._line_commits: dict[str, LineCommit] = {}
-        self._of_run: dict[str, list[Marker]] = defaultdict(list)
-        self._of_branch: dict[str, list[Marker]] = defaultdict(list)
-        self._of_pull_request: dict[int, list[Marker]] = defaultdict(list)
-        self._forked_from: dict[str, list[Marker]] = defaultdict(list)
-        self._branches: dict[str, BranchState] = {}
-        self._names_default_branch: Marker | None = None
+        self._names = Names(self.submissions)
+        self._branches: LRUCache[str, BranchState] = LRUCache(_BRANCHES_FOLLOWED)
+        self._excluded: Keys | None = None
+        self._some_history: set[int] = set()  # the keys of up to two commits that have any
         self._newest_time = 0
-        self._describes_environment: dict[int, tuple[bool, tuple[int, int]]] = {}
+        self._decision_bytes = 0
 
-    def apply(self, entry_id: int, summary: Summary, entry: bytes, recorded_at: int = 0) -> None:
-        """Adds an entry. `recorded_at` is the store's time for its row, and only breaks ties."""
-        self.version += 1
-        if isinstance(summary, Marker):
-            self._add_submission(summary, entry)
-        elif isinstance(summary, Edge):
-            self._add_commit(summary, entry, recorded_at)
-        elif isinstance(summary, Claim):
-            self._newest_time = max(self._newest_time, summary.time)
-            self.graph.claims.add(summary, entry)
-        else:
-            self._add_decision(entry_id, JournalEntry.FromString(entry), recorded_at)
+    @classmethod
+    def of(cls, repository: str, entries: Iterable[JournalEntry]) -> "Journal":
+        """Returns a journal of entries that are in no store."""
+        rows = [(entry_id(each), each.SerializeToString(deterministic=True)) for each in entries]
+        ids, serialised = [key for key, _ in rows], [each for _, each in rows]
+        journal = cls(repository, lambda places, _: [serialised[each] for each in places])
+        journal.add(Batch.of(range(len(ids)), ids, serialised))
+        return journal
+
+    def add(self, batch: Batch) -> None:
+        """Adds rows that it does not have yet. If this raises, the journal must not be used again."""
+        self.state, rows = object(), self.entries.add(batch)
+        places, edges = batch.records(Kind.EDGE, EDGE)
+        if len(places):
+            changed = self.graph.add(edges, rows[places])
+            self.descriptions.outdate(changed)
+            # A gap in a branch's ancestry has closed, which can show that a tip was an old commit.
+            for name in [name for name, state in self._branches.items() if state.has_visited(changed)]:
+                del self._branches[name]
+        places, markers = batch.records(Kind.MARKER, MARKER)
+        if len(places):
+            nodes = self.graph.add_nodes(markers["commit"])
+            self.descriptions.outdate(nodes)
+            if self.submissions.add(markers, rows[places], nodes):
+                self._branches.clear()
+                self._names = Names(self.submissions)
+            if len(self._some_history) < 2 and len(measured := markers["commit"][markers["is_history"]]):
+                self._some_history |= {int(measured.min()), int(measured.max())}
+        places, claims = batch.records(Kind.CLAIM, CLAIM)
+        self.graph.claims.add(claims, rows[places])
+        self._newest_time = max(
+            self._newest_time, *(int(each["time"].max(initial=0)) for each in (markers, claims))
+        )
+        for place in np.flatnonzero(batch.kinds == Kind.WHOLE).tolist():
+            self._decision_bytes += _DECODED_BYTES + _DECODED_GROWTH * int(
+                batch.ends[place] - batch.starts[place]
+            )
+            self._add_decision(int(batch.ids[place]), batch.whole(place), int(batch.times[place]))
+
+    @property
+    def version(self) -> int:
+        """How many entries it has."""
+        return len(self.entries.rows)
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it takes."""
+        tables = (self.entries.rows, self.graph.nodes, self.submissions.table, self.descriptions)
+        branches = len(self._branches) * len(self.graph.nodes)
+        return sum(each.nbytes for each in tables) + branches + self._decision_bytes
 
     def next_time(self) -> int:
         """Returns the Unix nanoseconds for a new entry: later than every entry so far, since clocks differ."""
@@ -80,102 +131,121 @@ class Journal:
         """Those that stand, oldest first."""
         return self.acknowledged.standing()
 
-    def markers(self) -> list[Marker]:
-        """Returns the summary of every upload, oldest first."""
-        return sorted(self._markers.values(), key=_ORDER)
+    @property
+    def environments(self) -> dict[int, Environment]:
+        return self._names.of_lanes().environments
+
+    @property
+    def lanes(self) -> dict[int, Lane]:
+        """Every upload's lane, by its key."""
+        return self._names.of_lanes().lanes
+
+    def without_excluded(self, uploads: Uploads) -> Uploads:
+        if not self.decisions.exclusions:
+            return uploads
+        if self._excluded is None:
+            pairs = [pair for pair in self.decisions.exclusions if self.decisions.excludes_run(*pair)]
+            self._excluded = combined(keys_of(run for run, _ in pairs), keys_of(each for _, each in pairs))
+        return uploads[~among(combined(uploads["run_id"], uploads["commit"]), self._excluded)]
+
+    def has_runs(self, commit: str) -> bool:
+        """Returns whether it has any upload, even one that does not count."""
+        return bool(self.submissions.having("commit", key_of(commit)))
 
     def at_commit(self, commit: str) -> list[Submission]:
-        return self.decisions.without_excluded(self._decoded(self._at_commit.get(commit, ())))
+        return list(self._counted_at(commit).submissions)
 
     def history_at(self, commit: str) -> list[Submission]:
         """Returns the runs that stand for a commit as an ancestor: clean, from no fork, and not excluded."""
-        markers = filter(_is_history, self._at_commit.get(commit, ()))
-        return self.decisions.without_excluded(self._decoded(markers))
+        return list(self._counted_at(commit).which("is_history").submissions)
+
+    def history_along(self, commits: Keys) -> Uploads:
+        """Returns the `history_at` each of these commits, placed at it."""
+        return self.without_excluded(self.submissions.along(commits).which("is_history"))
 
     def line_commit(self, commit: str) -> LineCommit:
-        if (found := self._line_commits.get(commit)) is None:
-            known = self.graph.get(commit) or Commit()
-            subject = known.subject
-            submissions = self.history_at(commit)
-            ids = [each.id for each in submissions]
-            markers = [self._markers[key] for key in ids]
-            sides = (each for each in self._at_commit.get(commit, ()) if each.is_for_its_check)
-            paired = self.decisions.without_excluded(self._decoded(filter(_is_trusted, sides)))
-            turns = [each for each in paired if is_turns(each.run) and not has_only_profiles(each)]
-            digest = hash64(commit, subject, str(ids + [each.id for each in turns]))
-            dated = known.time.seconds or min(
-                (each.run.measure_time.seconds for each in submissions), default=0
-            )
-            found = LineCommit(subject, markers, submissions, turns, digest, dated)
-            self._line_commits[commit] = found
-        return found
+        known, submissions = self.graph.get(commit) or Commit(), self.history_at(commit)
+        turns = list(self._counted_at(commit).which("is_turns").submissions)
+        digest = commit_digest(commit, known, submissions + turns)
+        return LineCommit(known.subject, submissions, turns, digest, commit_time(known, submissions))
 
-    def commits(self) -> set[str]:
-        """Returns every commit that has been described or measured."""
-        return {*self.graph.commits(), *self._at_commit}
-
-    def lanes_at(self, commit: str) -> frozenset[Lane]:
-        """Returns the lanes of all the commit's runs, without decoding them."""
-        return self._lanes_at.get(commit, _NO_LANES)
+    def commits(self) -> Iterator[str]:
+        """Yields every commit that has been described or measured."""
+        yield from self.graph.commits()
+        uploads = self.submissions.since(0)
+        undescribed = uploads[self.graph.nodes["authority"][uploads["node"]] == 0].first_of_each("commit")
+        yield from (each.run.revision.commit for each in undescribed.submissions)
 
     def of_run(self, run_id: str) -> list[Submission]:
         """Returns every upload of this run, even if the run is excluded."""
-        return self._decoded(self._of_run.get(run_id, ()))
+        return list(self.submissions.having("run_id", key_of(run_id)).submissions)
 
-    def of_branch(self, branch: str) -> list[Submission]:
-        return self._decoded(self._of_branch.get(branch, ()))
+    def of_branch(self, branch: str) -> Sequence[Submission]:
+        return self.submissions.having("branch", key_of(branch)).submissions
 
-    def of_branch_since(self, branch: str, unix_nanoseconds: int) -> Iterator[Submission]:
-        markers = self._of_branch.get(branch, [])
-        start = bisect(markers, unix_nanoseconds, key=lambda each: each.order[0])
-        return (self.submissions[each.id] for each in markers[start:])
+    def of_branch_since(self, branch: str, unix_nanoseconds: int) -> Sequence[Submission]:
+        uploads = self.submissions.having("branch", key_of(branch))
+        return uploads[uploads["time"] > unix_nanoseconds].submissions
 
     def branches(self) -> list[str]:
         """Returns those that have runs of their own, sorted. Anybody can name a branch in a proposal."""
-        return sorted(name for name, markers in self._of_branch.items() if any(map(is_branch_push, markers)))
+        return sorted(self._names.branches().values())
 
-    def of_pull_request(self, number: int) -> list[Submission]:
-        return self._decoded(self._of_pull_request.get(number, ()))
+    def of_pull_request(self, number: int) -> Sequence[Submission]:
+        return self.submissions.having("pull_request", number_key(number)).submissions
 
-    def forked_from(self, commit: str) -> list[Submission]:
+    def forked_from(self, commit: str) -> Sequence[Submission]:
         """Returns the uploads of changes with this base commit; with "", of those that stated none."""
-        return self._decoded(self._forked_from.get(commit, ()))
+        return self.submissions.having("base", base_key(commit)).submissions
 
     def has_history_besides(self, commit: str) -> bool:
-        return any(each.commit != commit and _is_history(each) for each in self._markers.values())
+        return bool(self._some_history - {key_of(commit)})
 
     @property
     def stated_default_branch(self) -> str:
-        return self._names_default_branch.default_branch if self._names_default_branch else ""
+        return self._names.default_branch()
 
     @property
     def default_branch(self) -> str:
         return self.stated_default_branch or FALLBACK_DEFAULT_BRANCH
 
     def tip(self, branch: str) -> str:
-        return self._branch_state(branch).tip if branch in self._of_branch else ""
+        moved = self._branch_state(branch).tip
+        return moved.submissions[0].run.revision.commit if moved else ""
 
     def has_reached(self, branch: str, commit: str) -> bool:
         """Returns whether the commit has ever been the branch's tip, or an ancestor of it."""
-        return commit in self._branch_state(branch).visited
+        return self._branch_state(branch).has_visited(np.array([self.graph.node(commit)]))
 
     def default_settings(self) -> tuple[str, str]:
         """Returns the text of the default branch's settings, and the commit that it is from; both empty for none."""
-        source = self._branch_state(self.default_branch).settings_from
-        text = self.settings_texts[source.settings_id] if source else ""
-        return text, source.commit if source and text else ""
+        if not (found := self._branch_state(self.default_branch).settings_from):
+            return "", ""
+        source = found.submissions[0]
+        text = self.settings_texts[source.settings_id]
+        return text, source.run.revision.commit if text else ""
 
-    def _decoded(self, markers: Iterable[Marker]) -> list[Submission]:
-        return [self.submissions[each.id] for each in markers]
+    def _counted_at(self, commit: str) -> Uploads:
+        return self.without_excluded(self.submissions.having("commit", key_of(commit)))
 
     def _branch_state(self, branch: str) -> BranchState:
-        state = self._branches.setdefault(branch, BranchState())
-        markers = self._of_branch.get(branch, [])
-        for marker in filter(is_branch_push, markers[state.followed :]):
-            if not self.decisions.excludes_run(marker.run_id, marker.commit):
-                state.follow(marker, self.graph)
-        state.followed = len(markers)
+        table = self.submissions.table
+        # It is out of the cache while it changes, since reading an entry may fail.
+        state = self._branches.pop(branch, None) or BranchState()
+        if state.followed < len(table):
+            pushes = self._pushes(branch, state.followed)
+            if not state.can_follow(pushes):
+                state, pushes = BranchState(), self._pushes(branch, 0)
+            state.follow(pushes, self.graph)
+            state.followed = len(table)
+        if state.tip:  # a base commit is asked about too, in case it is a branch's name
+            self._branches[branch] = state
         return state
+
+    def _pushes(self, branch: str, since: int) -> Uploads:
+        """Returns the runs that can move the branch's tip, among the markers from this number on."""
+        numbers = self.submissions.table.having("branch", key_of(branch), since)
+        return self.without_excluded(self.submissions.selected(numbers).which("is_branch_push"))
 
     def _add_decision(self, entry_id: int, entry: JournalEntry, recorded_at: int) -> None:
         if (decided := decision_time(entry)) is not None:
@@ -193,84 +263,17 @@ class Journal:
                 self.decisions.add_blessing(entry.blessing)
             case "exclusion":
                 self.decisions.add_exclusion(entry.exclusion)
+                self._excluded = None
                 self._branches.clear()  # the run may be what moved a tip
-                self._line_commits.pop(entry.exclusion.commit, None)
+                self.descriptions.outdate(np.array([self.graph.node(entry.exclusion.commit)]))
             case "culprit":
                 self.decisions.add_culprit(entry.culprit)
             case "tag":
                 self._add_tag(entry.tag)
+            case "commit":
+                self.graph.claims.add_of_unknown_job(entry.commit)
 
     def _add_tag(self, tag: Tag) -> None:
         self._newest_time = max(self._newest_time, tag.store_time.ToNanoseconds())
         rivals = (tag, self.tags.get(tag.name, tag))
         self.tags[tag.name] = max(rivals, key=lambda each: (each.store_time.ToNanoseconds(), each.commit))
-
-    def _add_commit(self, edge: Edge, entry: bytes, recorded_at: int) -> None:
-        self._line_commits.pop(edge.commit, None)
-        if self.graph.add(edge, entry, recorded_at) and self._branches:
-            # A gap in a branch's ancestry has closed, which can show that a tip was an old commit.
-            self._branches = {
-                name: state for name, state in self._branches.items() if edge.commit not in state.visited
-            }
-
-    def _add_submission(self, marker: Marker, entry: bytes) -> None:
-        self._newest_time = max(self._newest_time, marker.order[0])
-        earlier = self._markers.get(key := marker.id)
-        if earlier is not None:
-            # Two services stored one upload at once. Readers agree by keeping the earlier marker.
-            if earlier.order <= marker.order:
-                return
-            for index in self._indexes_of(earlier):
-                index.remove(earlier)
-        self._markers[key] = marker
-        self._line_commits.pop(marker.commit, None)
-        self.submissions.put(key, entry)
-        # Machines that were given one key may differ. The first trusted run describes them.
-        rank = (marker.from_fork, marker.order)
-        for position, environment in enumerate(marker.lane[0]):
-            if rank <= self._describes_environment.setdefault(environment, rank):
-                self._describes_environment[environment] = rank
-                self.environments[environment] = self.submissions[key].environments[position]
-        for index in self._indexes_of(marker):
-            if index and marker.order < index[-1].order:
-                insort(index, marker, key=_ORDER)
-            else:
-                index.append(marker)
-        self._lanes_at[marker.commit] = _with_lane(self.lanes_at(marker.commit), marker.lane)
-        if marker.has_new_levels:
-            self.decisions.commits_with_new_levels.add(marker.commit)
-        if earlier is not None or (marker.branch and self._of_branch[marker.branch][-1] is not marker):
-            self._branches.pop(marker.branch, None)
-        if marker.default_branch and not marker.from_fork:
-            named = self._names_default_branch or marker
-            rivals = self._markers.values() if named is earlier else (named, marker)
-            self._names_default_branch = max(rivals, key=_authority_on_default_branch)
-
-    def _indexes_of(self, marker: Marker) -> list[list[Marker]]:
-        indexes = [self._at_commit[marker.commit], self._of_run[marker.run_id]]
-        if marker.branch:
-            indexes.append(self._of_branch[marker.branch])
-        if marker.pull_request:
-            indexes.append(self._of_pull_request[marker.pull_request])
-        if marker.base_commit or marker.branch != (marker.default_branch or FALLBACK_DEFAULT_BRANCH):
-            indexes.append(self._forked_from[marker.base_commit])
-        return indexes
-
-
-@lru_cache(maxsize=4096)  # most commits have the same lanes, and so share one set
-def _with_lane(lanes: frozenset[Lane], lane: Lane) -> frozenset[Lane]:
-    return lanes | {lane}
-
-
-def _is_trusted(marker: Marker) -> bool:
-    """Returns whether the upload can be taken for a measurement of its commit."""
-    return not (marker.diff_hash or marker.from_fork)
-
-
-def _is_history(marker: Marker) -> bool:
-    return _is_trusted(marker) and not marker.is_for_its_check
-
-
-def _authority_on_default_branch(marker: Marker) -> tuple[bool, bool, tuple[int, int]]:
-    is_stated = bool(marker.default_branch) and not marker.from_fork
-    return (is_stated, marker.branch == marker.default_branch and is_branch_push(marker), marker.order)

@@ -17,6 +17,7 @@ from benchgate.history.candidate import find_candidate, runs_by_id
 from benchgate.history.decisions import PlacedBlessing, VersionRecords, blessings_on
 from benchgate.history.journal import Journal
 from benchgate.history.suites import awaited_suites, usual_suites
+from benchgate.history.summaries import keys_of
 from benchgate.model.identity import has_only_profiles, is_turns
 from benchgate.model.settings import Blocker, Settings, parse_settings
 from benchgate.stats.defaults import RULE_VERSION
@@ -155,6 +156,7 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
     of_base = [each for each in runs if each.run.revision.base_commit == base and not chosen]
     in_turns = {each.run.attempt_id for each in of_base if each.run.paired_side == PAIRED_SIDE_BASE_TURNS}
     turns = [each for each in runs if is_turns(each.run) and each.run.attempt_id in in_turns]
+    spanned = keys_of(line[: window[-1].distance + 1] if window else [])
     return Plan(
         revision=revision,
         settings_text=text,
@@ -168,11 +170,7 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
         profiled_turns=[each for each in turns if each.profiles],
         window=window,
         blessings=blessings_on(
-            journal.decisions,
-            line[: window[-1].distance + 1] if window else [],
-            journal.history_at,
-            settings,
-            newest_first=True,
+            journal.decisions, line, spanned, journal.history_along(spanned), settings, newest_first=True
         ),
         versions=journal.decisions.versions,
         base_is_chosen=bool(chosen),

@@ -1,10 +1,12 @@
 """Which uploads keep their samples and profiles, however old they are."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from benchgate.history.journal import Journal
+from benchgate.history.summaries import key_of
 from benchgate.history.watch import watched_branches
 from benchgate.stats.rule.noise import LEVEL_COMMITS
 
@@ -16,13 +18,17 @@ def spared_submissions(journal: Journal) -> Iterator[int]:
     of watched branches keep theirs too, since findings rest on them.
     """
     for branch in watched_branches(journal):
-        for commit in {each.run.revision.commit for each in journal.of_branch(branch)}:
-            yield from (submission.id for submission in journal.line_commit(commit).turns)
-    measured: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
-    line = journal.graph.line(journal.tip(journal.default_branch), sys.maxsize)
-    for submission in (each for commit in reversed(line) for each in journal.history_at(commit)):
-        for environment in submission.environments:
-            measured[submission.run.suite, environment.id][submission.run.revision.commit] = None
-    for commits in map(list, measured.values()):
-        for commit in commits[:LEVEL_COMMITS] + commits[-LEVEL_COMMITS:]:
-            yield from (submission.id for submission in journal.history_at(commit))
+        commits = journal.submissions.having("branch", key_of(branch)).first_of_each("commit")["commit"]
+        yield from journal.without_excluded(journal.submissions.along(commits).which("is_turns"))[
+            "id"
+        ].tolist()
+    history = journal.history_along(journal.graph.chain(journal.tip(journal.default_branch)).reversed().keys)
+    at_ends = np.minimum(history.depths(), history[::-1].depths()[::-1]) < LEVEL_COMMITS
+    measured: dict[tuple[str, int], dict[int, None]] = defaultdict(dict)
+    for lane, place in zip(history["lane"][at_ends].tolist(), history.places[at_ends].tolist(), strict=True):
+        environments, suite, _, _ = journal.lanes[lane]
+        for environment in environments:
+            measured[suite, environment][place] = None
+    for places in map(list, measured.values()):
+        for place in places[:LEVEL_COMMITS] + places[-LEVEL_COMMITS:]:
+            yield from history.at(place)["id"].tolist()

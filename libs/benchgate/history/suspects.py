@@ -1,6 +1,6 @@
 """Turns a change that the detector held back into the API's message."""
 
-from benchgate.history.watch import Line
+from benchgate.history.line import Line
 from benchgate.model.arrays import Ints
 from benchgate.stats.trend import Step, Suspect
 from benchgate.v1 import trend_pb2 as pb

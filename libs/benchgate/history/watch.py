@@ -1,98 +1,26 @@
-"""A branch's line of commits, and a scan's plan: everything that the scan depends on.
+"""A scan's plan: everything that the scan depends on.
 
 Gate and analysis each derive the plan, and meet at its fingerprint.
 """
 
-import hashlib
-import sys
 import time
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast, get_args
 
-import numpy as np
-from numpy.typing import NDArray
-
 from benchgate.errors import InvalidInput
+from benchgate.history.columns import among
 from benchgate.history.decisions import PlacedBlessing, blessings_on
-from benchgate.history.journal import Journal, LineCommit
-from benchgate.model.identity import group_into_runs, hash64, in_order_of_precedence, pool_of
+from benchgate.history.journal import Journal
+from benchgate.history.line import Line
+from benchgate.model.identity import hash64, pool_of
 from benchgate.model.policy_settings import Detector
 from benchgate.model.settings import Settings, parse_settings
-from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD_TURNS, Culprit, Environment, Submission
-from benchgate.v1.trend_pb2 import Finding, Place, Scan, Watch
+from benchgate.v1.records_pb2 import Culprit
+from benchgate.v1.trend_pb2 import Finding, Scan, Watch
 
 # Raise this when the detectors or the watcher would answer differently, so that every history is scanned anew.
 WATCHER_VERSION = 6
-
-
-@dataclass(frozen=True)
-class Line:
-    """A branch's commits, oldest first. An index is a commit's position."""
-
-    commits: list[str]
-    line_commits: list[LineCommit]
-    known_environments: dict[int, Environment]  # the repository's, on this line or not
-
-    @classmethod
-    def of(cls, journal: Journal, branch: str) -> "Line":
-        commits = journal.graph.line(journal.tip(branch), sys.maxsize)[::-1]
-        return cls(commits, list(map(journal.line_commit, commits)), dict(journal.environments))
-
-    def __len__(self) -> int:
-        return len(self.commits)
-
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return {commit: position for position, commit in enumerate(self.commits)}
-
-    @cached_property
-    def subjects(self) -> list[str]:
-        return [each.subject for each in self.line_commits]
-
-    @cached_property
-    def submissions(self) -> list[list[Submission]]:
-        return [each.submissions for each in self.line_commits]
-
-    @cached_property
-    def environments(self) -> dict[int, Environment]:
-        used = dict.fromkeys(
-            key for each in self.line_commits for marker in each.markers for key in marker.lane[0]
-        )
-        return {key: self.known_environments[key] for key in used}
-
-    @cached_property
-    def digests(self) -> NDArray[np.uint64]:
-        """A hash of all that is known of each commit."""
-        return np.array([each.digest for each in self.line_commits], np.uint64)
-
-    def digest(self, length: int) -> str:
-        """Returns a hash of the oldest `length` commits."""
-        return hashlib.blake2b(self.digests[:length].tobytes(), digest_size=16).hexdigest()
-
-    def place(self, position: int) -> Place:
-        return Place(position=position, commit=self.commits[position], subject=self.subjects[position])
-
-    def is_only_imported(self, position: int, environments: Iterable[int]) -> bool:
-        """Returns whether the commit has imported results, and none of its own in these environments."""
-        markers = self.line_commits[position].markers
-        own = {key for each in markers if not each.imported for key in each.lane[0]}
-        return any(each.imported for each in markers) and own.isdisjoint(environments)
-
-    def turns_with_parent(self, position: int) -> list[Submission]:
-        """Returns the commit's turns, less the bases that are not its first parent."""
-        return [
-            each
-            for each in self.line_commits[position].turns
-            if position
-            if each.run.paired_side == PAIRED_SIDE_HEAD_TURNS
-            or each.run.revision.base_commit == self.commits[position - 1]
-        ]
-
-    def runs(self, position: int) -> Iterator[list[Submission]]:
-        """Yields each run's submissions. Of two that hold a series, the earlier in the list counts."""
-        return map(in_order_of_precedence, group_into_runs(self.submissions[position]))
 
 
 @dataclass(frozen=True)
@@ -147,8 +75,11 @@ class WatchPlan:
         return max(fitting, key=lambda each: each.signature.time.ToNanoseconds(), default=None)
 
     def is_answered_by(self, scan: Scan) -> bool:
-        has_expired = scan.HasField("expire_time") and scan.expire_time.ToNanoseconds() <= time.time_ns()
-        return scan.fingerprint == self.fingerprint and not has_expired
+        return scan.fingerprint == self.fingerprint and not has_expired(scan)
+
+
+def has_expired(scan: Scan) -> bool:
+    return scan.HasField("expire_time") and scan.expire_time.ToNanoseconds() <= time.time_ns()
 
 
 def move_id(finding: Finding) -> int:
@@ -158,10 +89,8 @@ def move_id(finding: Finding) -> int:
 
 def watched_branches(journal: Journal) -> list[str]:
     settings, default = parse_settings(journal.default_settings()[0]), journal.default_branch
-    return [
-        default,
-        *(each for each in journal.branches() if each != default and settings.is_release_branch(each)),
-    ]
+    branches = journal.branches() if settings.release_branches else []
+    return [default, *(each for each in branches if each != default and settings.is_release_branch(each))]
 
 
 def plan_watch(journal: Journal, watch: Watch) -> WatchPlan:
@@ -171,13 +100,13 @@ def plan_watch(journal: Journal, watch: Watch) -> WatchPlan:
     if detector not in get_args(Detector):
         raise InvalidInput(f"there is no detector {detector!r}; use one of {', '.join(get_args(Detector))}")
     branch = watch.branch or journal.default_branch
-    line = Line.of(journal, branch)
+    line = Line(journal, branch)
     is_default = branch == journal.default_branch
     if not line and not is_default:
         raise InvalidInput(
             f"{journal.repository} has no runs of a branch {branch!r}; its default branch is {journal.default_branch}"
         )
-    trunk = set() if is_default else set(journal.graph.line(journal.tip(journal.default_branch), 1 << 62))
+    trunk = journal.graph.chain("" if is_default else journal.tip(journal.default_branch))
     watched = watched_branches(journal)
     return WatchPlan(
         repository=journal.repository,
@@ -187,8 +116,8 @@ def plan_watch(journal: Journal, watch: Watch) -> WatchPlan:
         detector=cast(Detector, detector),
         is_trial=settings != own or detector != own.trend.detector or branch not in watched,
         watched_branches=watched,
-        inherited=len(trunk.intersection(line.commits)),
-        blessings=blessings_on(journal.decisions, line.commits, journal.history_at, settings),
+        inherited=int(among(line.chain.keys, trunk.keys).sum()),
+        blessings=blessings_on(journal.decisions, line.commits, line.chain.keys, line.history, settings),
         culprits=dict(journal.decisions.culprits),
         acknowledgement_count=len(journal.acknowledged),
         journal_version=journal.version,

@@ -69,17 +69,7 @@ def repository_name(spelling: str) -> str:
     return name
 
 
-class Push(Protocol):
-    """The fields that a revision and its marker in the journal share."""
-
-    branch: str
-    pull_request: int
-    diff_hash: str
-    merge_queue: bool
-    from_fork: bool
-
-
-def is_branch_push(push: Push) -> bool:
+def is_branch_push(push: Revision) -> bool:
     """Returns whether it is a branch's own commit, as opposed to a proposal for it or uncommitted work."""
     return bool(push.branch) and not (
         push.pull_request or push.merge_queue or push.from_fork or push.diff_hash

@@ -85,6 +85,13 @@ def read_lists(column: pa.ChunkedArray) -> Repeats:
     return Repeats(np.concatenate([np.empty(0), *values]), np.cumsum(np.concatenate([[0], *counts])))
 
 
+def read_blobs(column: pa.ChunkedArray) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """Returns the entries end to end, and the offsets at which they begin and the last ends."""
+    chunks = [(np.frombuffer(e.buffers()[1], np.int32, len(e) + 1), e.buffers()[2]) for e in column.chunks]
+    data = np.concatenate([np.frombuffer(values, np.uint8, offsets[-1]) for offsets, values in chunks])
+    return data, np.cumsum(np.concatenate([[0], *(np.diff(offsets) for offsets, _ in chunks)]))
+
+
 def read_sparse_blobs(column: pa.ChunkedArray) -> dict[int, bytes]:
     """Returns the entries that are not empty, by position."""
     found: dict[int, bytes] = {}

@@ -3,23 +3,34 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Lock
 
-import msgspec
 import numpy as np
 from cachetools import LRUCache
 
+from benchgate.history.columns import Keys, among, combined, firsts
+from benchgate.history.entries import PAGE_ROWS, Batch
 from benchgate.history.journal import Journal
-from benchgate.history.summaries import Summary, summary_of
+from benchgate.history.summaries import summary_of
 from benchgate.model.identity import entry_id
 from benchgate.store import columns
 from benchgate.store.database import BY_KEY_ALONE, Database
+from benchgate.store.faults import damaged
+from benchgate.store.journal_tail import JournalTail
 from benchgate.v1.records_pb2 import JournalEntry
 
-_REPOSITORIES_IN_MEMORY = 256
+_MEMORY_BYTES = 400 << 20
+_EMPTY_BYTES = 64 << 10
+# However large one journal is, it leaves room for others. Or they would push it out, and it them, at every call.
+_LARGEST_BYTES = _MEMORY_BYTES * 7 // 8
 # Rows can become visible a little out of order. One that is later still is caught by the count.
 _OVERLAP_MICROSECONDS = 500_000
-_decode_summary = msgspec.json.Decoder(Summary).decode
+_ROWS_PER_READ = 1 << 17  # an answer is held several times over
+_IDS_PER_QUERY = 4000  # a server takes 128 KiB in one query parameter
+
+_SINCE = "repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})"
+_TIME = "toUnixTimestamp64Micro(recorded_at) AS time"
 
 
 @dataclass(slots=True)
@@ -28,15 +39,16 @@ class _Reader:
 
     journal: Journal
     lock: Lock = field(default_factory=Lock)
-    seen: set[int] = field(default_factory=set)
     row_count: int = 0
     newest: int = 0
+    size: int = _EMPTY_BYTES
 
 
 class JournalTable:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._readers: LRUCache[str, _Reader] = LRUCache(_REPOSITORIES_IN_MEMORY)
+        self._readers: LRUCache[str, _Reader] = LRUCache(_MEMORY_BYTES, lambda each: each.size)
+        self._tail = JournalTail(database)
         self._lock = Lock()
 
     def append(self, repository: str, entries: Sequence[JournalEntry]) -> None:
@@ -50,7 +62,7 @@ class JournalTable:
                 "id": columns.numbers(list(distinct), np.uint64),
                 "kind": columns.texts(_kind(entry) for entry in entries),
                 "entry": columns.blobs(entry.SerializeToString(deterministic=True) for entry in entries),
-                "summary": columns.blobs(msgspec.json.encode(summary_of(entry)) for entry in entries),
+                "summary": columns.blobs(map(summary_of, entries)),
             },
         )
 
@@ -58,10 +70,11 @@ class JournalTable:
     def current(self, repository: str) -> Iterator[Journal]:
         """Yields the journal, with everything stored before this call. Use it only inside the block.
 
-        The block holds a lock that the repository's uploads need, so run no query in it.
+        The block holds a lock that the repository's uploads need, so run no query of your own in it.
         """
         with self._lock:
-            reader = self._readers.setdefault(repository, _Reader(Journal(repository)))
+            if not (reader := self._readers.get(repository)):
+                reader = self._readers[repository] = _Reader(self._empty(repository))
         ((row_count,),) = self._database.standing_rows(
             "SELECT count() FROM journal WHERE repository = {repository:String}", repository=repository
         )
@@ -69,54 +82,102 @@ class JournalTable:
             # The table only grows, so its row count is its version, whatever the writers' clocks say.
             for since in (reader.newest - _OVERLAP_MICROSECONDS, 0):
                 if reader.row_count < row_count:
-                    self._catch_up(reader, max(since, 0))
-            yield reader.journal
+                    self._catch_up(reader, max(since, 0), row_count - reader.row_count)
+            try:
+                yield reader.journal
+            finally:
+                self._weigh(reader)
 
     def repositories(self) -> dict[str, int]:
         """Returns the number of rows in each repository's journal, by name."""
-        rows = self._database.rows(
-            "SELECT repository, count() FROM journal GROUP BY repository ORDER BY repository"
-        )
-        return {name.decode(): size for name, size in rows}
+        look = self._tail.look(_OVERLAP_MICROSECONDS)
+        self._tail.pass_over(look)
+        return dict(sorted(look.sizes.items()))
 
-    def ids(self, repository: str, since_microseconds: int = 0) -> set[int]:
-        """Returns the ids of the entries that were stored since then."""
+    def mentioning(self, repository: str, text: str) -> Keys:
+        """Returns the ids of the entries that have the text, in any case of ASCII letters."""
         table = self._database.select(
             """SELECT id FROM journal
-            WHERE repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})""",
+            WHERE repository = {repository:String} AND positionCaseInsensitive(entry, {text:String}) > 0""",
             repository=repository,
-            since=since_microseconds,
+            text=text,
         )
-        return set(table["id"].to_pylist())
+        return columns.read_numbers(table["id"], np.uint64)
 
-    def entries(self, repository: str) -> dict[int, bytes]:
-        """Returns every entry by id, serialised and oldest first."""
-        return dict(
-            self._database.rows(
-                "SELECT id, entry FROM journal WHERE repository = {repository:String} ORDER BY recorded_at",
-                repository=repository,
-            )
-        )
+    def _empty(self, repository: str) -> Journal:
+        return Journal(repository, partial(_read_entries, self._database, repository))
 
-    def _catch_up(self, reader: _Reader, since: int) -> None:
-        table = self._database.select(
-            """SELECT toUnixTimestamp64Micro(recorded_at) AS time, cityHash64(time, id) AS row, id, summary, entry
-            FROM journal
-            WHERE repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})
-            ORDER BY recorded_at """
-            + BY_KEY_ALONE,
-            repository=reader.journal.repository,
-            since=since,
-        )
-        times, *others = (column.to_pylist() for column in table.columns)
-        for time, row, row_id, summary, entry in zip(times, *others, strict=True):
-            if row not in reader.seen:
-                reader.seen.add(row)
-                reader.journal.apply(row_id, _decode_summary(summary), entry, time)
-                reader.row_count += 1
-        reader.newest = max([reader.newest, *times[-1:]])
+    def _weigh(self, reader: _Reader) -> None:
+        if (size := min(_EMPTY_BYTES + reader.journal.nbytes, _LARGEST_BYTES)) != reader.size:
+            with self._lock:
+                reader.size, repository = size, reader.journal.repository
+                if self._readers.get(repository) is reader:
+                    del self._readers[repository]
+                    self._readers[repository] = reader
+
+    def _catch_up(self, reader: _Reader, since: int, missing: int) -> None:
+        """Reads the rows from this time on, among which at least so many should be new."""
+        journal = reader.journal
+        times, ids = journal.entries.rows["time"], journal.entries.rows["id"]
+        again = np.flatnonzero(times >= since)
+        seen, read = combined(times[again], ids[again]), 0
+        # A few new entries are about to be asked for, which would take another query.
+        for batch in self._batches(journal.repository, since, len(seen) + missing <= 2 * PAGE_ROWS):
+            keys = combined(batch.times, batch.ids)
+            new = firsts(keys)
+            new = new[~among(keys[new], seen)]
+            try:
+                journal.add(batch if len(new) == len(keys) else batch.take(new))
+            except BaseException:
+                reader.journal, reader.row_count, reader.newest = self._empty(journal.repository), 0, 0
+                raise
+            reader.newest = max(reader.newest, int(batch.times[-1]))
+            reader.row_count, read = reader.row_count + len(new), read + len(keys)
         if not since:
-            reader.row_count = len(times)  # twins stored in one microsecond count twice
+            reader.row_count = read  # twins stored in one microsecond count twice
+
+    def _batches(self, repository: str, since: int, with_entries: bool) -> Iterator[Batch]:
+        """Yields the rows from this time on, oldest first."""
+        while True:
+            table = self._database.select(
+                f"""SELECT {_TIME}, id, summary{", entry" * with_entries} FROM journal WHERE {_SINCE}
+                ORDER BY recorded_at LIMIT {_ROWS_PER_READ} WITH TIES {BY_KEY_ALONE}""",
+                repository=repository,
+                since=since,
+            )
+            if not table.num_rows:
+                return
+            times, ids = (
+                columns.read_numbers(table["time"], np.int64),
+                columns.read_numbers(table["id"], np.uint64),
+            )
+            summaries, offsets = columns.read_blobs(table["summary"])
+            entries = table["entry"].to_pylist() if with_entries else None
+            batch = Batch(times, ids, summaries, offsets[:-1], offsets[1:], entries)
+            yield batch.with_known_summaries(partial(_read_entries, self._database, repository))
+            if len(times) < _ROWS_PER_READ:
+                return
+            since = int(times[-1]) + 1
+
+
+def _read_entries(database: Database, repository: str, times: list[int], ids: list[int]) -> list[bytes]:
+    """Returns the entries with these times and ids."""
+    found: dict[tuple[int, int], bytes] = {}
+    for start in range(0, len(ids), _IDS_PER_QUERY):
+        part = slice(start, start + _IDS_PER_QUERY)
+        rows = database.rows(
+            f"""SELECT {_TIME}, id, entry FROM journal PREWHERE {_SINCE}
+                AND recorded_at <= fromUnixTimestamp64Micro({{until:Int64}}) AND id IN {{ids:Array(UInt64)}}""",
+            repository=repository,
+            since=min(times[part]),
+            until=max(times[part]),
+            ids=str(ids[part]),  # the driver takes longer to write a list out than the engine to answer
+        )
+        found |= {(time, key): entry for time, key, entry in rows}
+    try:
+        return [found[row] for row in zip(times, ids, strict=True)]
+    except KeyError:
+        raise damaged("some entries are gone from its journal", is_embedded=database.is_embedded) from None
 
 
 def _kind(entry: JournalEntry) -> str:

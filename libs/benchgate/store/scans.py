@@ -1,12 +1,15 @@
 """What the watcher stores: each branch's last scan, its findings, and its line and statuses for SQL readers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from benchgate.history.line import Line
 from benchgate.history.watch import WatchPlan
+from benchgate.model.arrays import Ints
 from benchgate.model.conditions import condition_of, in_environments
+from benchgate.model.identity import group_into_runs, in_order_of_precedence
 from benchgate.report.words import enum_word
 from benchgate.store import columns
 from benchgate.store.columns import Ids
@@ -15,6 +18,7 @@ from benchgate.v1.trend_pb2 import Condition, Finding, FindingKind, FindingState
 from benchgate.v1.verdict_pb2 import Status
 
 _OF_BRANCH = "WHERE repository = {repository:String} AND branch = {branch:String}"
+_COMMITS_PER_INSERT = 20_000
 _LATEST_TIME = 2**32 - 1  # of a DateTime
 
 
@@ -36,14 +40,17 @@ class ScanTables:
         """Stores the line, the statuses and last the scan, so that after a kill the next scan writes all."""
         key = {"repository": plan.repository, "branch": plan.branch, "version": plan.journal_version}
         if not plan.is_trial:
-            self._database.insert_rows("lines", [key | row for row in self._changed_commits(plan)])
+            changed = self._changed_positions(plan)
+            for start in range(0, len(changed), _COMMITS_PER_INSERT):
+                rows = _commits(plan.line, changed[start : start + _COMMITS_PER_INSERT])
+                self._database.insert_rows("lines", [key | row for row in rows])
             self._database.insert_rows("statuses", [key | row for row in _statuses(scan)])
         self._database.insert_rows(
             "scans", [key | {"variant": plan.variant, "scan": scan.SerializeToString()}]
         )
 
-    def _changed_commits(self, plan: WatchPlan) -> list[dict[str, object]]:
-        """Returns the rows of `lines` that differ from those that are stored."""
+    def _changed_positions(self, plan: WatchPlan) -> Ints:
+        """Returns the positions at which the line differs from the stored one."""
         line = plan.line
         stored = self._database.select(
             f"SELECT position, digest FROM lines FINAL {_OF_BRANCH}",
@@ -53,23 +60,32 @@ class ScanTables:
         positions = columns.read_numbers(stored["position"], np.uint32).astype(np.int64)
         old, new = np.zeros((2, max(len(line), positions.max(initial=-1) + 1)), np.uint64)
         old[positions], new[: len(line)] = columns.read_numbers(stored["digest"], np.uint64), line.digests
-        rows: list[dict[str, object]] = []
-        for position in np.flatnonzero(old != new).tolist():
-            is_on_line = position < len(line)
-            counted = [each for run in line.runs(position) for each in run] if is_on_line else []
-            times = (each.run.measure_time.seconds or each.store_time.seconds for each in counted)
-            rows.append(
-                {
-                    "position": position,
-                    "digest": int(new[position]),
-                    "commit": line.commits[position] if is_on_line else "",
-                    "subject": line.subjects[position] if is_on_line else "",
-                    "measured_at": min(max(min(times, default=0), 0), _LATEST_TIME),
-                    "submissions": Ids(each.id for each in counted),
-                    "run_ids": [each.run.run_id for each in counted],
-                }
-            )
-        return rows
+        return np.flatnonzero(old != new)
+
+
+def _commits(line: Line, positions: Ints) -> Iterator[dict[str, object]]:
+    """Yields the rows of `lines` for these positions."""
+    on_line = positions[positions < len(line)]
+    history = line.history.at_any(on_line)
+    runs = dict(history.by_place(history.read()))
+    described = zip(
+        line.digests[on_line].tolist(), line.chain.commits_at(on_line), line.subjects_at(on_line), strict=True
+    )
+    for position in positions.tolist():
+        digest, commit, subject = next(described, (0, "", ""))  # a force-push has cut the rest off
+        counted = [
+            each for run in group_into_runs(runs.get(position, [])) for each in in_order_of_precedence(run)
+        ]
+        times = (each.run.measure_time.seconds or each.store_time.seconds for each in counted)
+        yield {
+            "position": position,
+            "digest": digest,
+            "commit": commit,
+            "subject": subject,
+            "measured_at": min(max(min(times, default=0), 0), _LATEST_TIME),
+            "submissions": Ids(each.id for each in counted),
+            "run_ids": [each.run.run_id for each in counted],
+        }
 
 
 def _statuses(scan: Scan) -> list[dict[str, object]]:

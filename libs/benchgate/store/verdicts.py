@@ -6,9 +6,12 @@ from threading import Lock
 from cachetools import LRUCache
 
 from benchgate.store.database import BY_KEY_ALONE, Database
+from benchgate.store.journal_tail import JournalTail
 from benchgate.v1.verdict_pb2 import Verdict
 
 _ROWS_IN_MEMORY = 500_000
+_AGED = """FROM journal WHERE kind = 'submission' AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})
+    AND recorded_at < fromUnixTimestamp64Micro({until:Int64})"""
 
 
 class VerdictTables:
@@ -17,6 +20,7 @@ class VerdictTables:
         self._cache: LRUCache[str, Verdict] = LRUCache(
             _ROWS_IN_MEMORY, lambda verdict: len(verdict.rows) + 10
         )
+        self._unswept = JournalTail(database)
         self._lock = Lock()
 
     def get(self, repository: str, fingerprint: str) -> Verdict | None:
@@ -52,14 +56,19 @@ class VerdictTables:
 
     def without_outcome(self, older_than_seconds: float, limit: int) -> list[tuple[str, int]]:
         """Returns the repository and id of the oldest submissions that analysis has not finished with."""
+        look = self._unswept.look(int(older_than_seconds * 1e6))
+        if not look.aged:
+            return []
         rows = self._database.rows(
-            """SELECT repository, id FROM journal
-            WHERE kind = 'submission' AND recorded_at <= subtractMilliseconds(now64(6), {age:UInt64})
-                AND id NOT IN (SELECT submission FROM outcomes)
-            ORDER BY recorded_at LIMIT {limit:UInt32}""",
-            age=int(older_than_seconds * 1000),
+            f"""SELECT repository, id {_AGED}
+                AND id NOT IN (SELECT submission FROM outcomes WHERE submission IN (SELECT id {_AGED}))
+            ORDER BY recorded_at LIMIT {{limit:UInt32}}""",
+            since=look.since,
+            until=look.aged.time,
             limit=limit,
         )
+        if not rows:
+            self._unswept.pass_over(look)
         return [(repository.decode(), submission_id) for repository, submission_id in rows]
 
     def _remember(self, verdict: Verdict) -> Verdict:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from benchgate.history.columns import among
 from benchgate.history.graph import CommitGraph
 from benchgate.history.journal import Journal
+from benchgate.history.summaries import FROM_GIT, keys_of
 from benchgate.v1.records_pb2 import Ancestry, Commit, JournalEntry, Revision, Tag
 from benchgate_ingest.validation import check_lengths
 
@@ -47,8 +49,7 @@ def _newest(commits: Sequence[Commit]) -> set[str]:
 
 def is_missing(graph: CommitGraph, commit: str) -> bool:
     """Whether git has yet to describe the commit."""
-    known = graph.get(commit)
-    return known is None or known.inferred
+    return bool(graph.nodes["authority"][graph.node(commit)] != FROM_GIT)
 
 
 def _joined_to_graph(journal: Journal, commits: Sequence[Commit]) -> list[Commit]:
@@ -76,6 +77,6 @@ def _joined_to_graph(journal: Journal, commits: Sequence[Commit]) -> list[Commit
         stretch = []
     # What follows the last shared commit, or a file that shares none, continues the line.
     tip = graph.get(journal.tip(journal.default_branch)) if stretch else None
-    if tip and tip.inferred and set(stretch[0].parents) <= set(graph.line(tip.id, limit=1 << 62)):
+    if tip and tip.inferred and among(keys_of(stretch[0].parents), graph.chain(tip.id).keys).all():
         stretch[0].parents[:] = [tip.id]
     return edges + stretch

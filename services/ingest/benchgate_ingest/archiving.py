@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import grpc
 
 from benchgate.archive.files import Contents, decode, encode
-from benchgate.archive.selection import ancestry_of, select
+from benchgate.archive.selection import select
 from benchgate.model.file_parts import in_file_parts, whole_files
 from benchgate.model.identity import entry_id, repository_name
 from benchgate.model.paging import in_parts
@@ -35,7 +35,7 @@ class Archiving(ArchiveServiceServicer):
     def FindMissingFiles(
         self, request: pb.FindMissingFilesRequest, context: grpc.ServicerContext
     ) -> pb.FindMissingFilesResponse:
-        known = self._archived.files(repository_name(request.repository))
+        known = self._archived.names(repository_name(request.repository))
         return pb.FindMissingFilesResponse(names=[each for each in request.names if each not in known])
 
     def LoadFiles(
@@ -44,15 +44,20 @@ class Archiving(ArchiveServiceServicer):
         if not (requests := list(request_iterator)):
             return pb.LoadFilesResponse()
         store, new = self._store, Contents(repository := repository_name(requests[0].repository))
-        known, files = store.journals.ids(repository), {}
+        files, entries = {}, dict[int, JournalEntry]()
         for name, data in whole_files(each.part for each in requests):
             contents = decode(name, data, repository)
-            files[name] = entries = {entry_id(each): each for each in contents.entries}
-            new.entries += [each for key, each in entries.items() if key not in known]
-            new.results |= {key: each for key, each in contents.results.items() if key not in known}
+            files[name] = own = {entry_id(each): each for each in contents.entries}
+            for key, each in own.items():
+                entries.setdefault(key, each)
+            for key, results in contents.results.items():
+                new.results.setdefault(key, results)
             new.series |= contents.series
             new.profiles |= contents.profiles
-            known.update(entries)
+        with store.journals.current(repository) as journal:
+            known = set(journal.entries.rows["id"][journal.entries.with_ids(entries)].tolist())
+        new.entries = [each for key, each in entries.items() if key not in known]
+        new.results = {key: each for key, each in new.results.items() if key not in known}
         store.series.add(repository, [new.series])
         store.results.write(repository, new.results)
         store.profiles.write(repository, new.profiles)
@@ -67,32 +72,20 @@ class Archiving(ArchiveServiceServicer):
     def MakeFiles(
         self, request: pb.MakeFilesRequest, context: grpc.ServicerContext
     ) -> Iterator[pb.MakeFilesResponse]:
-        repository, journals = repository_name(request.repository), self._store.journals
-        files, stored = self._archived.files(repository), journals.entries(repository)
+        repository = repository_name(request.repository)
         # What was in a file that the archive has lost is written again.
-        archived = {key for name in request.names for key in files.get(name, ())}
-        unarchived = {
-            key: JournalEntry.FromString(each) for key, each in stored.items() if key not in archived
-        }
-        own = journals.ids(repository, request.start_time.ToMicroseconds())
-        with journals.current(repository) as journal:
-            selection = select(journal, request, unarchived, own, files.get(WITHHELD, ()))
-            measured = (unarchived[key].submission.run.revision.commit for key in selection.chosen)
-            ancestry = ancestry_of(journal, filter(None, measured))
+        archived, withheld = self._archived.entries(repository, set(request.names))
+        with self._store.journals.current(repository) as journal:
+            selection = select(journal, request, archived, withheld)
         self._archived.add(repository, {WITHHELD: selection.refused})
 
-        commits = [key for key, each in unarchived.items() if each.commit.id in ancestry]
         found: set[str] = set()
-        for entries in in_parts(
-            map(unarchived.__getitem__, commits + selection.chosen), _weight, _RESULTS_PER_FILE
-        ):
-            contents = self._contents(repository, entries, stored)
+        for entries in in_parts(selection.chosen, _weight, _RESULTS_PER_FILE):
+            contents = self._contents(repository, entries)
             if leaks := _leaks(contents, request.secrets):
                 found.update(*leaks.values())
                 self._archived.add(repository, {WITHHELD: leaks})
-                contents = self._contents(
-                    repository, [e for e in entries if entry_id(e) not in leaks], stored
-                )
+                contents = self._contents(repository, [e for e in entries if entry_id(e) not in leaks])
             if contents.entries:
                 name, data = encode(contents)
                 self._archived.add(repository, {name: list(map(entry_id, contents.entries))})
@@ -103,14 +96,13 @@ class Archiving(ArchiveServiceServicer):
             had_edits=selection.had_edits,
         )
 
-    def _contents(
-        self, repository: str, entries: Sequence[JournalEntry], stored: Mapping[int, bytes]
-    ) -> Contents:
+    def _contents(self, repository: str, entries: Sequence[JournalEntry]) -> Contents:
         """Returns the entries with all that their uploads refer to."""
         store, contents = self._store, Contents(repository, list(entries))
         submissions = contents.submissions
         shared = {key for each in submissions for key in (each.settings_id, each.versions_id) if key}
-        contents.entries += [JournalEntry.FromString(stored[key]) for key in sorted(shared)]
+        with store.journals.current(repository) as journal:
+            contents.entries += journal.entries.read(journal.entries.with_ids(sorted(shared)))
         contents.results = store.results.read(repository, [each.id for each in submissions], samples=True)
         ids = {key for each in contents.results.values() for key in each.series.tolist()}
         catalog = store.series.catalog(repository, ids)

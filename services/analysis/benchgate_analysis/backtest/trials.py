@@ -11,6 +11,7 @@ from benchgate.errors import InvalidInput
 from benchgate.history.baseline import MeasuredCommit
 from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan, make_plan
+from benchgate.history.summaries import keys_of
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.identity import comparable
 from benchgate.model.policy_settings import AnyPolicy
@@ -61,11 +62,8 @@ class Trial:
 def choose_replays(journal: Journal, request: BacktestRequest, branch: str, count: int) -> list[Replay]:
     """Returns up to `count` commits, evenly spread over those with enough commits before and after."""
     line = journal.graph.line(journal.tip(branch))
-    measured = [
-        MeasuredCommit(commit, distance, list(journal.history_at(commit)))
-        for distance, commit in enumerate(line)
-        if journal.history_at(commit)
-    ]
+    history = journal.history_along(keys_of(line))
+    measured = [MeasuredCommit(line[distance], distance, runs) for distance, runs in history.by_place()]
     if len(measured) < _LEAST_LATER_COMMITS + 2:
         raise InvalidInput(
             f"{branch} of {journal.repository} has {count_of(len(measured), 'measured commit')}, and a backtest needs "

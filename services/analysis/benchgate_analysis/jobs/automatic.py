@@ -26,13 +26,13 @@ class Bisections:
         runners = self._queue.runners(repository)
         if not runners:
             return
-        known = self._queue.tables.ids(repository)
         for finding in sorted(self._wide_findings(repository), key=_largest_first):
             job_id, task = f"{hash64('bisection', finding.id):016x}", _task_for(finding)
             is_served = any(
                 each.testbed == task.testbed and is_allowed(each, task.revision) for each in runners
             )
-            if is_served and job_id not in known and finding.find_time.seconds > time.time() - _NEW_SECONDS:
+            is_new = finding.find_time.seconds > time.time() - _NEW_SECONDS
+            if is_served and is_new and not self._queue.tables.one(repository, job_id):
                 self._queue.record(repository, job_id, pb.JobEvent(enqueued=task))
 
     def is_needed(self, task: pb.Task) -> bool:

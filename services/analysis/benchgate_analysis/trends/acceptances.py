@@ -3,7 +3,8 @@
 from benchgate.acks.held import HeldChanges
 from benchgate.acks.rule import Move, accepted_move, accepted_removal
 from benchgate.history.journal import Journal
-from benchgate.history.watch import Line, WatchPlan
+from benchgate.history.line import Line
+from benchgate.history.watch import WatchPlan
 from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.records_pb2 import Revision, Signature

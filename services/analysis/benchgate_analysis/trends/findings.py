@@ -6,7 +6,8 @@ from itertools import count
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from benchgate.history.watch import Line, WatchPlan
+from benchgate.history.line import Line
+from benchgate.history.watch import WatchPlan
 from benchgate.model.identity import hash64
 from benchgate.model.reports import set_levels
 from benchgate.stats.trend import Drift

@@ -4,15 +4,15 @@ The past ends at a boundary that moves once in `_STRIDE` commits. The recent str
 Both follow from the line alone, so a kept past is just what reading it again would give.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
 
 from benchgate.history.baseline import MeasuredCommit
-from benchgate.history.summaries import Lane
-from benchgate.history.watch import Line, WatchPlan
+from benchgate.history.line import Line
+from benchgate.history.markers import Uploads
+from benchgate.history.watch import WatchPlan
 from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.model.reports import set_levels
 from benchgate.store import Store
@@ -33,11 +33,11 @@ RECENT_COMMITS = _OVERLAP + _LAG + _STRIDE  # the recent stretch stays under thi
 def divide_line(store: Store, plan: WatchPlan, kept: pb.Past) -> tuple[pb.Past, list[MeasuredCommit]]:
     """Returns the past, which is `kept` if that still holds, and the recent commits, newest first."""
     line = plan.line
-    measured = [position for position, runs in enumerate(line.submissions) if runs]
+    measured = line.measured
     older = max(len(measured) - _LAG, 0) // _STRIDE * _STRIDE
-    end = measured[older - 1] + 1 if older else 0
+    end = int(measured[older - 1]) + 1 if older else 0
     overlap, is_cut = _newest_before(line, end, _OVERLAP)
-    newer = [_commit(line, position) for position in reversed(measured[older:])]
+    newer = _newest_first(line, line.history[line.history.places >= end])
     if not is_cut:
         return pb.Past(), newer + overlap
     fingerprint = plan.fingerprint_before(end)
@@ -97,23 +97,13 @@ def _is_drift(finding: pb.Finding) -> bool:
     return finding.kind == pb.FINDING_KIND_DRIFT
 
 
-def _commit(line: Line, position: int) -> MeasuredCommit:
-    return MeasuredCommit(line.commits[position], len(line) - 1 - position, line.submissions[position])
+def _newest_first(line: Line, uploads: Uploads) -> list[MeasuredCommit]:
+    commits = (MeasuredCommit(line.commits[at], len(line) - 1 - at, runs) for at, runs in uploads.by_place())
+    return list(commits)[::-1]
 
 
 def _newest_before(line: Line, end: int, depth: int) -> tuple[list[MeasuredCommit], bool]:
     """Returns each CI job's newest `depth` commits before position `end`, and whether any job has more."""
-    counts: Counter[Lane] = Counter()
-    commits, is_cut = [], False
-    for position in reversed(range(end)):
-        lanes = [each.lane for each in line.line_commits[position].markers]
-        taken = [
-            submission
-            for submission, lane in zip(line.submissions[position], lanes, strict=True)
-            if counts[lane] < depth
-        ]
-        is_cut |= len(taken) < len(lanes)
-        if taken:
-            counts.update(set(lanes))
-            commits.append(MeasuredCommit(line.commits[position], len(line) - 1 - position, taken))
-    return commits, is_cut
+    before = line.history[line.history.places < end]
+    is_taken = before[::-1].depths()[::-1] < depth
+    return _newest_first(line, before[is_taken]), not is_taken.all()

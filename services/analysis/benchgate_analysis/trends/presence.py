@@ -1,10 +1,10 @@
 """Tells whether a series, or a machine, has gone missing. That depends on how often it used to report."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
+from benchgate.history.columns import among
 from benchgate.history.watch import WatchPlan
 from benchgate.model.arrays import Ints
 from benchgate.model.identity import same_context
@@ -32,19 +32,11 @@ class JobRuns:
 
     def __init__(self, plan: WatchPlan) -> None:
         self._plan = plan
-        self._runs: dict[tuple[int, SuiteShard], list[tuple[int, bool]]] = defaultdict(list)
         self._positions: dict[tuple[int, SuiteShard], tuple[Ints, Ints]] = {}
-        live = set()
-        for position, commit in enumerate(plan.line.line_commits):
-            for marker in commit.markers:
-                environments, suite, shard, is_partial = marker.lane
-                # An import is partial because its file may be, yet a series that ends in it has ended.
-                if marker.imported or not is_partial:
-                    for environment in environments:
-                        self._runs[environment, (suite, shard)].append((position, marker.imported))
-                if not is_partial and not marker.imported:
-                    live.add(position)
-        self._live = np.array(sorted(live), np.int64)
+        history, whole = plan.line.history, [key for key, lane in plan.line.lanes.items() if not lane[3]]
+        # An import is partial because its file may be, yet a series that ends in it has ended.
+        self._runs = history[history["is_imported"] | among(history["lane"], np.array(whole, np.uint64))]
+        self._live = self._runs[~self._runs["is_imported"]].distinct_places()
 
     def presence(self, pool: PoolSeries, last: int) -> Presence:
         """Returns the presence of a series that last reported at position `last`."""
@@ -70,14 +62,18 @@ class JobRuns:
         """Returns the positions at which its job ran on any of the pool's machines: all, and those not imported."""
         key = (pool.environment.id, pool.job)
         if key not in self._positions:
-            runs = [
-                run
+            alike = {
+                other.id
                 for other in self._plan.line.environments.values()
                 if same_context(pool.environment, other) or same_context(other, pool.environment)
-                for run in self._runs.get((other.id, pool.job), ())
+            }
+            lanes = [
+                lane
+                for lane, (environments, suite, shard, _) in self._plan.line.lanes.items()
+                if (suite, shard) == pool.job and alike.intersection(environments)
             ]
-            positions, imported = np.array(runs, np.int64).reshape(-1, 2).T
-            self._positions[key] = np.unique(positions), np.unique(positions[imported == 0])
+            runs = self._runs[among(self._runs["lane"], np.array(lanes, np.uint64))]
+            self._positions[key] = runs.distinct_places(), runs[~runs["is_imported"]].distinct_places()
         return self._positions[key]
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from benchgate.history.levels import carried
-from benchgate.history.watch import Line
+from benchgate.history.line import Line
 from benchgate.model.reports import is_stop, range_of
 from benchgate.stats.trend.model import USUAL_FLOOR
 from benchgate.v1 import trend_pb2 as pb

@@ -95,7 +95,7 @@ def _empty_scan(plan: WatchPlan, past: pb.Past) -> pb.Scan:
         repository=plan.repository,
         branch=plan.branch,
         tip=line.place(len(line) - 1) if line else None,
-        measured_commits=sum(map(bool, line.submissions)),
+        measured_commits=len(line.measured),
         detector=plan.detector,
         trial=plan.is_trial,
         environments=line.environments.values(),

@@ -13,7 +13,7 @@ from threading import Lock
 
 from benchgate.errors import InvalidInput, Unavailable
 from benchgate.history.journal import Journal
-from benchgate.history.watch import WatchPlan, plan_watch, watched_branches
+from benchgate.history.watch import WatchPlan, has_expired, plan_watch, watched_branches
 from benchgate.model.identity import hash64
 from benchgate.model.paging import in_parts
 from benchgate.runtime.background import Backlog, Scheduler
@@ -74,6 +74,7 @@ class Watcher:
         self._lock = Lock()
         # By repository and branch: the last scan's fingerprint and expiry, which spare the sweep a large read.
         self._last: dict[str, dict[str, Scan]] = defaultdict(dict)
+        self._attended: dict[str, int] = {}  # each journal's version when all its branches were last seen to
 
     def on_run(self, event: RunStored) -> None:
         with self._waking(event.repository) as reasons:
@@ -92,8 +93,14 @@ class Watcher:
         for repository in self._scheduler.next(
             {each: sizes[each] for each in filter(self._is_assigned, sizes)}
         ):
-            with self._waking(repository) as reasons:
-                reasons.is_general = True
+            if not self._is_settled(repository, sizes[repository]):
+                with self._waking(repository) as reasons:
+                    reasons.is_general = True
+
+    def _is_settled(self, repository: str, size: int) -> bool:
+        """Whether its scans still hold, as far as that shows without reading its journal."""
+        scans = list(self._last.get(repository, {}).values())
+        return self._attended.get(repository) == size and not any(map(has_expired, scans))
 
     @contextmanager
     def _waking(self, repository: str) -> Iterator[_Reasons]:
@@ -106,6 +113,7 @@ class Watcher:
         if not self._is_assigned(repository):
             self._take_reasons(repository)  # every process hears the same news
             self._last.pop(repository, None)  # another will replace those scans
+            self._attended.pop(repository, None)
             return
         with self._lock:
             rest = self._rested_at.get(repository, 0.0) - time.monotonic()
@@ -130,11 +138,14 @@ class Watcher:
                 reply.key = self._watch(watch, is_asked=True)
         with self._store.journals.current(repository) as journal:
             branches = [each for each in watched_branches(journal) if reasons.concern(journal, each)]
+            version = journal.version
         # An embedded command has no sweep. Unless it has subscribers to alert, it leaves the scan to the next reader.
         if branches and (self._host.sweep_seconds or self._rules.subscriptions(repository)):
             for branch in branches:
                 with suppress(InvalidInput):  # as when all of a branch's runs are excluded
                     self._watch(Watch(repository=repository, branch=branch), is_asked=False)
+            if reasons.is_general:
+                self._attended[repository] = version
             if self._host.sweep_seconds:  # a command would exit before the rest was over
                 self._rested_at[repository] = time.monotonic() + min(_REST_SECONDS, self._host.sweep_seconds)
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from benchgate.history.line import Line
 from benchgate.history.suspects import describe_suspect
-from benchgate.history.watch import Line
 from benchgate.model.arrays import Floats
 from benchgate.model.conditions import status_of
 from benchgate.model.policy_settings import Lookback, history_needed

@@ -8,7 +8,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from benchgate.history.baseline import MeasuredCommit
-from benchgate.history.watch import Line
+from benchgate.history.line import Line
 from benchgate.model.units import is_timed
 from benchgate.report.doubt import floor_of
 from benchgate.stats.call import Call

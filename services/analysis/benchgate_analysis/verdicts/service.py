@@ -156,7 +156,7 @@ def _affected(journal: Journal, submission: Submission) -> list[Comparison]:
     """Returns the comparisons of the submission's own revision, and of the newest changes that it is a baseline for."""
     revisions = [submission.run.revision]
     if not submission.run.revision.diff_hash:
-        dependents = journal.forked_from(submission.run.revision.commit)
+        dependents = list(journal.forked_from(submission.run.revision.commit))
         if submission.run.revision.branch == journal.default_branch:
             unplaced = journal.forked_from("")[-_DEPENDENTS:]
             dependents = [

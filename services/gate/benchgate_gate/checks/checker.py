@@ -7,7 +7,6 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from benchgate.errors import Unavailable
-from benchgate.history.journal import Journal
 from benchgate.history.plan import Plan, make_plan
 from benchgate.model.identity import repository_name
 from benchgate.model.reports import Report
@@ -28,8 +27,7 @@ _ROWS_IN_MEMORY = 200_000
 class _Answer(NamedTuple):
     """A finished check, which holds until the journal grows."""
 
-    journal: Journal
-    version: int
+    state: object  # the journal's
     plan: Plan
     report: Report
 
@@ -78,9 +76,9 @@ class Checker:
         with journals.current(repository) as journal:
             with self._lock:
                 known = self._answers.get(key)
-            if known and known.journal is journal and known.version == journal.version:
+            if known and known.state is journal.state:
                 return known.plan, known.report, []
-            plan, version = make_plan(journal, comparison), journal.version
+            plan, state = make_plan(journal, comparison), journal.state
             default_branch, has_acknowledgements = journal.default_branch, bool(journal.acknowledged)
         verdicts = _Verdicts(self._host.store, self._requests)
         verdict = verdicts.of(comparison, plan)
@@ -94,7 +92,7 @@ class Checker:
             report = decide(comparison, plan, None, default_branch, approvals)
         elif verdict and not verdicts.has_other_release:
             with self._lock:
-                self._answers[key] = _Answer(journal, version, plan, report)
+                self._answers[key] = _Answer(state, plan, report)
         return plan, report, verdicts.missing
 
 

@@ -56,8 +56,8 @@ class Rechecker:
         found = [
             each
             for each in find_pushes(self._store, request)
-            if request.branch in ("", each.first.branch)
-            if each.first.commit == revision.commit or not each.is_superseded
+            if request.branch in ("", each.first.run.revision.branch)
+            if each.first.run.revision.commit == revision.commit or not each.is_superseded
         ]
         return described(self._store, revision.repository, found)
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from benchgate.errors import InvalidInput
 from benchgate.history.decisions import blessings_on
 from benchgate.history.journal import Journal
+from benchgate.history.summaries import keys_of
 from benchgate.history.watch import WatchPlan
 from benchgate.model.patterns import select
 from benchgate.model.results import Series
@@ -60,7 +61,10 @@ def _blessed_commit(
 ) -> str:
     """Returns the commit whose blessing is withdrawn: the one named, or else the newest that has one."""
     line = [withdrawal.commit] if withdrawal.commit else plan.line.commits
-    for placed in reversed(blessings_on(journal.decisions, line, journal.history_at, plan.settings)):
+    keys = keys_of(line) if withdrawal.commit else plan.line.chain.keys
+    for placed in reversed(
+        blessings_on(journal.decisions, line, keys, journal.history_along(keys), plan.settings)
+    ):
         if any(placed.covers(*each) for each in series):
             return line[placed.place]
     where = f"at {short_commit(withdrawal.commit)}" if withdrawal.commit else f"on {plan.branch}"

@@ -188,7 +188,7 @@ class History(HistoryServiceServicer):
 
     def ListRefs(self, request: pb.ListRefsRequest, context: grpc.ServicerContext) -> pb.ListRefsResponse:
         with self._store.journals.current(repository_name(request.repository)) as journal:
-            tags = [each for each in journal.tags.values() if journal.lanes_at(each.commit)]
+            tags = [each for each in journal.tags.values() if journal.has_runs(each.commit)]
             return pb.ListRefsResponse(
                 default_branch=journal.default_branch,
                 branches=journal.branches(),

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from benchgate.history.columns import changes, first_alike, stable_order
 from benchgate.history.run_results import final_results
 from benchgate.history.watch import WatchPlan
 from benchgate.model.arrays import Floats, Ints, Repeats
-from benchgate.model.identity import group_into_runs
 from benchgate.store import Store
 from benchgate.store.results import StoredPoints, read_points
 from benchgate.v1.history_pb2 import PlacedTag, Points
-from benchgate.v1.records_pb2 import Submission, Tag
+from benchgate.v1.records_pb2 import Tag
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +27,7 @@ class _Counted:
     runs: Ints
     # By run.
     positions: Ints
-    run_ids: list[str]
-    sharded: dict[int, list[Submission]]
+    firsts: Ints  # its first upload in the line's history
 
 
 class TrackColumns(NamedTuple):
@@ -58,12 +57,12 @@ class LineIndex:
 
     def commits_at(self, positions: Sequence[int]) -> Points:
         """Returns points that as yet only describe their commits."""
-        line = self.plan.line
+        line, places = self.plan.line, np.array(positions, np.int64)
         return Points(
             positions=positions,
-            commits=[line.commits[position] for position in positions],
-            subjects=[line.subjects[position] for position in positions],
-            unix_times=[line.line_commits[position].unix_time for position in positions],
+            commits=line.chain.commits_at(places),
+            subjects=line.subjects_at(places),
+            unix_times=line.unix_times[places].tolist(),
         )
 
     def read(self, store: Store, tracks: Sequence[Sequence[int]]) -> list[Points]:
@@ -72,7 +71,7 @@ class LineIndex:
         for positions, values, runs, counts in self.read_columns(store, tracks):
             read.append(points := self.commits_at(positions.tolist()))
             points.values.extend(values.tolist())
-            points.run_ids.extend([self._counted.run_ids[run] for run in runs.tolist()])
+            points.run_ids.extend(self.plan.line.run_ids(self._counted.firsts[runs]))
             points.run_counts.extend(counts.tolist())
         return read
 
@@ -91,8 +90,7 @@ class LineIndex:
         order = np.argsort(ranks[on_line])
         runs, first = np.unique(counted.runs[ranks[on_line][order]], return_index=True)
         values = stored.values[rows[on_line][order][first]]
-        if counted.sharded:
-            self._merge_sketches(store, track, runs, values)
+        self._merge_sketches(store, track, runs, values)
         runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
 
         positions, starts, counts = np.unique(counted.positions[runs], return_index=True, return_counts=True)
@@ -101,10 +99,15 @@ class LineIndex:
 
     def _merge_sketches(self, store: Store, track: Sequence[int], runs: Ints, values: Floats) -> None:
         """Sets each percentile that several shards measured from their merged sketches."""
-        repository, sharded = self.plan.repository, self._counted.sharded
-        if not any(store.series.catalog(repository, track)[key].quantile for key in track):
+        repository, history = self.plan.repository, self.plan.line.history
+        firsts = history[self._counted.firsts[runs]]
+        sharded = np.flatnonzero(firsts["is_sharded"]).tolist()
+        if not (sharded and any(store.series.catalog(repository, track)[key].quantile for key in track)):
             return
-        wanted = {index: sharded[run] for index, run in enumerate(runs.tolist()) if run in sharded}
+        wanted, run_keys = {}, firsts["run"]
+        for index in sharded:
+            uploads = history.at(firsts.places[index])
+            wanted[index] = list(uploads[uploads["run"] == run_keys[index]].submissions)
         stored = store.results.read(
             repository, (each.id for run in wanted.values() for each in run), samples=False
         )
@@ -115,15 +118,12 @@ class LineIndex:
 
     @cached_property
     def _counted(self) -> _Counted:
-        line = self.plan.line
-        runs = [(position, run) for position in range(len(line)) for run in line.runs(position)]
-        ids = np.array([each.id for _, run in runs for each in run], np.uint64)
-        in_store_order = (run for submissions in line.submissions for run in group_into_runs(submissions))
+        history = self.plan.line.history
+        first, own = first_alike(history["run"]), np.arange(len(history))
+        # As `in_order_of_precedence` has it: the newest overwrite first, else the first upload.
+        order = np.lexsort((np.where(history["overwrites"], ~own, own), first))
+        ids, starts = history["id"][order], changes(first[order])
+        firsts = first[order][starts]
         return _Counted(
-            ids=ids,
-            by_id=np.argsort(ids),
-            runs=np.repeat(np.arange(len(runs)), [len(run) for _, run in runs]),
-            positions=np.array([position for position, _ in runs], np.int64),
-            run_ids=[run[0].run.run_id for _, run in runs],
-            sharded={index: run for index, run in enumerate(in_store_order) if run[0].run.shard.count > 1},
+            ids, stable_order(ids), starts.cumsum() - 1, history.places[firsts].astype(np.int64), firsts
         )

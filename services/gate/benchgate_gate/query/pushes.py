@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from benchgate.history.columns import Keys, Lazy, among, combined, first_alike, firsts
 from benchgate.history.journal import Journal
-from benchgate.history.summaries import Marker
+from benchgate.history.markers import Uploads
+from benchgate.history.summaries import key_of, keys_of, number_key
+from benchgate.model.arrays import Bools
 from benchgate.model.reports import PASSING
 from benchgate.store import Store
 from benchgate.store.given_answers import GivenAnswerTable
-from benchgate.v1.records_pb2 import Revision
+from benchgate.v1.records_pb2 import Revision, Submission
 from benchgate.v1.review_pb2 import Answer, ListPushesRequest, Push
 
 # Nothing says that a pull request was closed, so the list of what blocks looks at the newest changes only.
@@ -16,36 +21,38 @@ _CHANGES_THAT_MAY_BLOCK = 200
 
 
 class Found(NamedTuple):
-    first: Marker  # its first upload
+    first: Submission  # its first upload
     is_superseded: bool
 
 
-def find_pushes(store: Store, request: ListPushesRequest) -> list[Found]:
+def find_pushes(store: Store, request: ListPushesRequest) -> Sequence[Found]:
     """Returns the pushes that the request selects, newest first."""
+    # The default branch's commits are often only submitted, and would bury the changes.
+    is_general = not (request.commit or request.pull_request or request.search)
+    checked = keys_of(GivenAnswerTable(store.database).commits(request.repository)) if is_general else None
     with store.journals.current(request.repository) as journal:
-        found = [each for each in _all_pushes(journal) if _is_selected(journal, each, request)]
-        default_branch = journal.default_branch
-    if not (request.commit or request.pull_request or request.search):
-        # The default branch's commits are often only submitted, and would bury the changes.
-        checked = GivenAnswerTable(store.database).commits(request.repository)
-        found = [
-            each
-            for each in found
-            if each.first.commit in checked or each.first.pull_request or each.first.branch != default_branch
-        ]
+        pushes, is_superseded = _all_pushes(journal)
+        is_selected = _are_selected(pushes, key_of(journal.default_branch), request, checked)
+        if request.blocking or request.search:
+            is_selected &= ~is_superseded
+        places, uploads = np.flatnonzero(is_selected), pushes.submissions
+        found: Sequence[Found] = Lazy(places, lambda place: Found(uploads[place], bool(is_superseded[place])))
+        if request.search:
+            found = [each for each in found if _has_text(_push(journal, each), request.search)]
     if not request.blocking:
         return found
     found = found[:_CHANGES_THAT_MAY_BLOCK]
-    pushes = described(store, request.repository, found)
     return [
         each
-        for each, push in zip(found, pushes, strict=True)
+        for each, push in zip(found, described(store, request.repository, found), strict=True)
         if push.HasField("answer") and push.answer.status not in PASSING
     ]
 
 
 def described(store: Store, repository: str, found: Sequence[Found]) -> list[Push]:
-    answers = GivenAnswerTable(store.database).of_commits(repository, [each.first.commit for each in found])
+    answers = GivenAnswerTable(store.database).of_commits(
+        repository, [each.first.run.revision.commit for each in found]
+    )
     with store.journals.current(repository) as journal:
         pushes = [_push(journal, each) for each in found]
     for push in pushes:
@@ -64,35 +71,33 @@ def standing_answers(answers: Iterable[Answer]) -> list[Answer]:
     return [each for name, each in by_name.items() if name or len(by_name) == 1]
 
 
-def _all_pushes(journal: Journal) -> list[Found]:
-    firsts: dict[tuple[str, str, int], Marker] = {}
-    for each in journal.markers():
-        if not (each.diff_hash or each.is_for_its_check or each.imported):
-            firsts.setdefault((each.commit, each.branch, each.pull_request), each)
-    found, newest = [], dict[object, str]()
-    for each in reversed(firsts.values()):
-        change = (each.pull_request or (each.branch or each.commit, each.from_fork), each.merge_queue)
-        found.append(Found(each, newest.setdefault(change, each.commit) != each.commit))
-    return found
+def _all_pushes(journal: Journal) -> tuple[Uploads, Bools]:
+    """Returns each push's first upload, newest first, and whether its change has a newer commit."""
+    uploads = journal.submissions.since(0).which("is_revision")
+    pushes = uploads[firsts(combined(uploads["commit"], uploads["branch"], uploads["pull_request"]))][::-1]
+    commits, branches, numbers = pushes["commit"], pushes["branch"], pushes["pull_request"]
+    unnumbered = combined(np.where(branches, branches, commits), pushes["from_fork"])
+    change = combined(np.where(numbers, numbers, unnumbered), pushes["merge_queue"])
+    return pushes, commits[first_alike(change)] != commits
 
 
-def _is_selected(journal: Journal, found: Found, request: ListPushesRequest) -> bool:
-    first = found.first
-    if found.is_superseded and (request.blocking or request.search):
-        return False
-    if request.pull_request not in (0, first.pull_request):
-        return False
-    # Only a change's upload needs decoding: a branch's own commit has no target, and is no test merge.
-    is_change = first.pull_request or first.branch != journal.default_branch
-    if request.commit not in ("", first.commit) and not (
-        is_change and request.commit == _revision(journal, first).head_commit
-    ):
-        return False
-    if request.branch not in ("", first.branch) and not (
-        is_change and request.branch == (_revision(journal, first).target_branch or journal.default_branch)
-    ):
-        return False
-    return not request.search or (bool(is_change) and _has_text(_push(journal, found), request.search))
+def _are_selected(
+    pushes: Uploads, default_branch: int, request: ListPushesRequest, checked: Keys | None
+) -> Bools:
+    """`checked` are the commits of the default branch to select, or None for all."""
+    # A branch's own commit has no target, and is no test merge.
+    is_change = (pushes["pull_request"] != 0) | (pushes["branch"] != default_branch)
+    selected: Bools = is_change.copy() if request.search else np.ones(len(pushes), np.bool_)
+    if checked is not None:
+        selected &= is_change | among(pushes["commit"], checked)
+    if request.pull_request:
+        selected &= pushes["pull_request"] == number_key(request.pull_request)
+    if commit := key_of(request.commit):
+        selected &= (pushes["commit"] == commit) | (is_change & (pushes["head_commit"] == commit))
+    if branch := key_of(request.branch):
+        targets = np.where(pushes["target_branch"], pushes["target_branch"], np.uint64(default_branch))
+        selected &= (pushes["branch"] == branch) | (is_change & (targets == branch))
+    return selected
 
 
 def _has_text(push: Push, text: str) -> bool:
@@ -100,10 +105,6 @@ def _has_text(push: Push, text: str) -> bool:
     return (bool(number) and text.lstrip("#!") == str(number)) or any(
         text.casefold() in each.casefold() for each in (push.revision.branch, push.title, push.subject)
     )
-
-
-def _revision(journal: Journal, marker: Marker) -> Revision:
-    return journal.submissions[marker.id].run.revision
 
 
 def subject_of(journal: Journal, revision: Revision) -> str:
@@ -114,7 +115,7 @@ def subject_of(journal: Journal, revision: Revision) -> str:
 
 
 def _push(journal: Journal, found: Found) -> Push:
-    upload = journal.submissions[found.first.id]
+    upload = found.first
     return Push(
         revision=upload.run.revision,
         subject=subject_of(journal, upload.run.revision),

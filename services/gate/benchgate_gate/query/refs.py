@@ -2,12 +2,11 @@
 
 import re
 import shlex
-import sys
 from dataclasses import dataclass
-from itertools import islice
 
 from benchgate.errors import InvalidInput
 from benchgate.history.journal import Journal, LineCommit
+from benchgate.history.summaries import key_of, keys_of
 from benchgate.history.watch import watched_branches
 from benchgate.report.commit_names import commit_meant
 from benchgate.report.words import short_commit
@@ -40,13 +39,13 @@ def resolve_sides(journal: Journal, names: dict[str, str]) -> dict[str, str]:
         )
     if missing := [name for name, commit in commits.items() if not journal.history_at(commit)]:
         line = journal.graph.line(commits[missing[0]])
-        nearest = next((each for each in line if journal.history_at(each)), "")
+        nearest = next((line[each] for each in journal.history_along(keys_of(line)).places), "")
         instead = (
             f" The nearest measured commit before {missing[0]} is {short_commit(nearest)}." if nearest else ""
         )
         lacks = [
             f"{name} has only runs that do not count, such as excluded ones"
-            if journal.lanes_at(commits[name])
+            if journal.has_runs(commits[name])
             else f"{name} was never measured"
             for name in missing
         ]
@@ -62,21 +61,18 @@ def measuring_command(*names: str) -> str:
 
 
 def side_of(journal: Journal, commit: str) -> Side:
-    """Returns the commit among those before it, and those after it on a branch that holds it."""
+    """Returns a measured commit among those before it, and those after it on a branch that holds it."""
     branches = [
         *watched_branches(journal),
         *(each.run.revision.branch for each in journal.history_at(commit)),
     ]
-    lines = (journal.graph.line(journal.tip(each), sys.maxsize) for each in dict.fromkeys(branches))
-    line = next((each for each in lines if commit in each), None) or journal.graph.line(commit)
-    place = line.index(commit)
-
-    def measured(commits: list[str]) -> list[str]:
-        return list(islice((each for each in commits if journal.line_commit(each).submissions), NEIGHBOURS))
-
-    before, after = measured(line[place + 1 :]), measured(line[:place][::-1])
-    commits = [*reversed(before), commit, *after]
-    return Side(commits, list(map(journal.line_commit, commits)), len(before))
+    starts, key = [*map(journal.tip, dict.fromkeys(branches)), commit], key_of(commit)
+    chain = next(each for each in map(journal.graph.chain, starts) if key in each.keys).reversed()
+    measured = journal.history_along(chain.keys).distinct_places()
+    row = int((chain.keys[measured] == key).argmax())
+    first = max(row - NEIGHBOURS, 0)
+    commits = chain.commits_at(measured[first : row + NEIGHBOURS + 1])
+    return Side(commits, list(map(journal.line_commit, commits)), row - first)
 
 
 def _resolve(journal: Journal, name: str, in_clone: str) -> str:
@@ -87,7 +83,7 @@ def _resolve(journal: Journal, name: str, in_clone: str) -> str:
         return in_clone or journal.tags[name].commit
     if tip := journal.tip(name) or _newest_push(journal, name):
         return tip
-    if in_clone or journal.graph.knows(name) or journal.lanes_at(name):
+    if in_clone or journal.graph.knows(name) or journal.has_runs(name):
         return in_clone or name
     return commit_meant(name, journal.commits()) if _START_OF_HASH.fullmatch(name.lower()) else ""
 

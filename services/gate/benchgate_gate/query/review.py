@@ -7,8 +7,10 @@ import grpc
 
 from benchgate.acks.withdrawals import is_same_change
 from benchgate.errors import InvalidInput
+from benchgate.history.columns import among
+from benchgate.history.summaries import key_of
 from benchgate.history.watch import watched_branches
-from benchgate.model.identity import is_branch_push, repository_name
+from benchgate.model.identity import repository_name
 from benchgate.model.paging import page_of
 from benchgate.report.commit_names import may_mean
 from benchgate.runtime.host import Host
@@ -82,22 +84,29 @@ class Review(ReviewServiceServicer):
     ) -> pb.FindCommitsResponse:
         text = request.search.strip()
         is_named = partial(may_mean, text)
-        with self._store.journals.current(repository_name(request.repository)) as journal:
+        if not text:
+            return pb.FindCommitsResponse()
+        journals, repository = self._store.journals, repository_name(request.repository)
+        mentioning = journals.mentioning(repository, text)
+        with journals.current(repository) as journal:
             # The graph lacks what only a pull-request token has described.
             named: dict[str, Revision] = {}
-            for each in reversed(journal.markers() if text else []):
-                if each.pull_request or is_named(each.commit):
-                    revision = journal.submissions[each.id].run.revision
-                    named |= dict.fromkeys(filter(is_named, (each.commit, revision.head_commit)), revision)
+            uploads = journal.submissions.since(0)[::-1]
+            for each in uploads[among(uploads["id"], mentioning)].submissions:
+                revision = each.run.revision
+                if revision.pull_request or is_named(revision.commit):
+                    named |= dict.fromkeys(
+                        filter(is_named, (revision.commit, revision.head_commit)), revision
+                    )
             measured = (
                 journal.graph.seen_from(revision).get(commit) or Commit(id=commit)
                 for commit, revision in named.items()
             )
             others = (
                 commit
-                for key in (journal.graph.mentioning(text) if text else ())
-                if key not in named and (commit := journal.graph.get(key))
-                if is_named(key) or text.casefold() in commit.subject.casefold()
+                for commit in journal.graph.records_among(mentioning)
+                if commit.id not in named
+                and (is_named(commit.id) or text.casefold() in commit.subject.casefold())
             )
             return pb.FindCommitsResponse(commits=islice(chain(measured, others), _COMMITS_FOUND))
 
@@ -105,9 +114,9 @@ class Review(ReviewServiceServicer):
         self, request: pb.ListChoicesRequest, context: grpc.ServicerContext
     ) -> pb.ListChoicesResponse:
         with self._store.journals.current(repository_name(request.repository)) as journal:
-            markers, environments = journal.markers()[::-1], journal.environments
+            environments = journal.environments
             chosen = request.branch or journal.default_branch
-            if chosen != journal.default_branch and all(each.branch != chosen for each in markers):
+            if chosen != journal.default_branch and not journal.of_branch(chosen):
                 raise InvalidInput(
                     f"{journal.repository} has no runs of a branch {chosen[:200]!r}; "
                     f"its default branch is {journal.default_branch}"
@@ -115,9 +124,11 @@ class Review(ReviewServiceServicer):
             asked = [key for key, each in environments.items() if each.machine_key == request.machine]
             if request.machine and not asked:
                 raise InvalidInput(f"{journal.repository} has no runs on a machine {request.machine[:200]!r}")
-            pushes = list(filter(is_branch_push, markers))
-            recent = list(dict.fromkeys(each.branch for each in pushes))[:_OTHER_BRANCHES]
-            lanes = dict.fromkeys(each.lane[0] for each in pushes if each.branch == chosen)
+            pushes = journal.submissions.since(0).which("is_branch_push")[::-1]
+            newest = pushes.first_of_each("branch")[:_OTHER_BRANCHES].read()
+            recent = [each.run.revision.branch for each in newest]
+            own = pushes[pushes["branch"] == key_of(chosen)].first_of_each("lane")
+            lanes = [journal.lanes[key][0] for key in own["lane"].tolist()]
             used = [environments[key] for key in chain(*lanes, asked)]
             return pb.ListChoicesResponse(
                 branches=dict.fromkeys([*watched_branches(journal), *recent, chosen]),

@@ -1,16 +1,18 @@
 """The RunService RPCs: repositories, their runs, a run's results, and profiles."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import grpc
 import numpy as np
 
 from benchgate.errors import InvalidInput
+from benchgate.history.columns import Lazy, among, changes, first_alike
 from benchgate.history.journal import Journal
+from benchgate.history.markers import Uploads
 from benchgate.history.run_results import final_results
-from benchgate.history.summaries import store_order
-from benchgate.model.identity import group_into_runs, repository_name
+from benchgate.history.summaries import key_of
+from benchgate.model.identity import repository_name
 from benchgate.model.paging import page_of
 from benchgate.model.patterns import matches_any, searching
 from benchgate.model.results import Results
@@ -47,19 +49,28 @@ class Runs(RunServiceServicer):
         )
         names = [name for name in names if matches_any(readable, name)]
         return pb.ListRepositoriesResponse(
-            repositories=[name for name in names if not wanted or self._runs_of(name, request)]
+            repositories=[name for name in names if not wanted or self._uploads_of(name, request)]
         )
 
     def ListRuns(self, request: pb.ListRunsRequest, context: grpc.ServicerContext) -> pb.ListRunsResponse:
-        with self._store.journals.current(repository_name(request.repository)) as journal:
-            runs = [
-                run
-                for run in _select(journal, request)
-                if run[-1].run.revision.commit.startswith(request.commit)
-                if not request.branch or request.branch == run[-1].run.revision.branch
-                if not request.machine
-                or any(each.machine_key == request.machine for upload in run for each in upload.environments)
-            ]
+        journals, repository = self._store.journals, repository_name(request.repository)
+        uploads = self._uploads_of(repository, request)
+        if request.commit:
+            uploads = uploads[among(uploads["id"], journals.mentioning(repository, request.commit))]
+            uploads = _where(uploads, lambda each: each.run.revision.commit.startswith(request.commit))
+        if request.branch:
+            newest = uploads[::-1].first_of_each("run")
+            uploads = _with_same("run", uploads, newest[newest["branch"] == key_of(request.branch)])
+        with journals.current(repository) as journal:
+            if request.machine:
+                asked = {
+                    key for key, each in journal.environments.items() if each.machine_key == request.machine
+                }
+                lanes = [key for key, lane in journal.lanes.items() if asked.intersection(lane[0])]
+                uploads = _with_same(
+                    "run", uploads, uploads[among(uploads["lane"], np.array(lanes, np.uint64))]
+                )
+            runs = _as_runs(uploads)
             page, token = page_of(runs, request, lambda run: _describe(journal, run))
         return pb.ListRunsResponse(runs=page, next_page_token=token, total_size=len(runs))
 
@@ -69,7 +80,7 @@ class Runs(RunServiceServicer):
         if not request.run_id and not request.batch_id:
             raise InvalidInput("say whose results to list, with run_id or batch_id")
         repository = repository_name(request.repository)
-        runs = self._runs_of(repository, request)
+        runs = list(_as_runs(self._uploads_of(repository, request)))
         listing = _ResultListing(self._store, repository, runs, request)
         page, token = page_of(range(len(listing)), request, listing.result)
         environments = {each.id: each for run in runs for upload in run for each in upload.environments}
@@ -86,19 +97,37 @@ class Runs(RunServiceServicer):
         profile = self._store.profiles.get(repository_name(request.repository), request.id)
         return pb.GetProfileResponse(profile=profile)
 
-    def _runs_of(self, repository: str, selection: Selection) -> list[list[Submission]]:
-        with self._store.journals.current(repository) as journal:
-            return _select(journal, selection)
-
-
-def _select(journal: Journal, selection: Selection) -> list[list[Submission]]:
-    """Returns the selected runs, newest first, each as its uploads, oldest first."""
-    found = journal.of_run(selection.run_id) if selection.run_id else list(journal.submissions.values())
-    if selection.batch_id:
+    def _uploads_of(self, repository: str, selection: Selection) -> Uploads:
+        """Returns the uploads of the selected runs, oldest first."""
+        journals, run_id = self._store.journals, key_of(selection.run_id)
+        with journals.current(repository) as journal:
+            uploads = journal.submissions.having("run_id", run_id) if run_id else journal.submissions.since(0)
+        if not selection.batch_id:
+            return uploads
         # A run is in a batch as a whole, even if only one of its uploads says so.
-        run_ids = {each.run.run_id for each in found if each.run.batch_id == selection.batch_id}
-        found = [each for each in found if each.run.run_id in run_ids] if run_ids else []
-    return group_into_runs(sorted(found, key=store_order))[::-1]
+        saying = uploads[among(uploads["id"], journals.mentioning(repository, selection.batch_id))]
+        return _with_same(
+            "run_id", uploads, _where(saying, lambda each: each.run.batch_id == selection.batch_id)
+        )
+
+
+def _where(uploads: Uploads, holds: Callable[[Submission], bool]) -> Uploads:
+    return uploads[np.fromiter(map(holds, uploads.submissions), np.bool_)]
+
+
+def _with_same(column: str, uploads: Uploads, others: Uploads) -> Uploads:
+    return uploads[among(uploads[column], others[column])]
+
+
+def _as_runs(uploads: Uploads) -> Sequence[list[Submission]]:
+    """Returns the runs, newest first, each as its uploads, oldest first."""
+    first = first_alike(uploads["run"])
+    order = np.argsort(first, kind="stable")
+    bounds = np.append(np.flatnonzero(changes(first[order])), len(order))
+    return Lazy(
+        range(len(bounds) - 1)[::-1],
+        lambda run: list(uploads[order[bounds[run] : bounds[run + 1]]].submissions),
+    )
 
 
 def _describe(journal: Journal, run: list[Submission]) -> pb.StoredRun:

@@ -7,7 +7,6 @@ from threading import Lock
 from cachetools import LRUCache, TTLCache
 
 from benchgate.errors import BenchgateError, Unavailable
-from benchgate.history.journal import Journal
 from benchgate.history.watch import WatchPlan, plan_watch
 from benchgate.model.identity import repository_name
 from benchgate.runtime.host import Host
@@ -20,6 +19,7 @@ from benchgate_gate.query.points import LineIndex
 from benchgate_gate.query.scan_index import ScanIndex
 
 _BRANCHES_IN_MEMORY = 32
+_ROWS_IN_MEMORY = 3_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Views:
         self._host = host
         self._table = ScanTables(host.store.database)
         self._requests = Requests(host)
-        self._lines: LRUCache[bytes, tuple[Journal, int, LineIndex]] = LRUCache(_BRANCHES_IN_MEMORY)
+        self._lines: LRUCache[bytes, tuple[object, LineIndex]] = LRUCache(_ROWS_IN_MEMORY, _size)
         self._scans: TTLCache[tuple[str, ...], _Read] = TTLCache(_BRANCHES_IN_MEMORY, 600)
         self._lock = Lock()
         host.bus.listen(ScanFinished, lambda event: self._requests.news.announce(event.repository))
@@ -47,11 +47,11 @@ class Views:
         with self._host.store.journals.current(watch.repository) as journal:
             with self._lock:
                 known = self._lines.get(key)
-            if not (known and known[0] is journal and known[1] == journal.version):
-                known = (journal, journal.version, LineIndex(plan_watch(journal, watch), dict(journal.tags)))
+            if not (known and known[0] is journal.state):
+                known = (journal.state, LineIndex(plan_watch(journal, watch), dict(journal.tags)))
                 with self._lock:
                     self._lines[key] = known
-        return known[2]
+        return known[1]
 
     def scanned(self, watch: pb.Watch, allow_stale: bool, wait_seconds: float) -> tuple[LineIndex, ScanIndex]:
         """Returns the line and its scan. A busy journal never stands still, so any scan begun later will do."""
@@ -98,3 +98,9 @@ class Views:
         with self._lock:
             self._scans[key] = _Read(index, mark, now)
         return index
+
+
+def _size(known: tuple[object, LineIndex]) -> int:
+    """Returns a line's share of the cache. It holds on to the columns of its whole journal."""
+    rows = known[1].plan.journal_version
+    return min(max(rows, _ROWS_IN_MEMORY // _BRANCHES_IN_MEMORY), _ROWS_IN_MEMORY // 2)

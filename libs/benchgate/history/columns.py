@@ -1,0 +1,171 @@
+"""Growing tables of NumPy columns, with indexes on 64-bit keys, and sequences that make their items on demand."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from benchgate.model.arrays import Bools, Ints
+
+Item = TypeVar("Item")
+Keys = NDArray[np.uint64]
+
+# An index sorts its newest rows apart, so that adding one does not sort them all.
+_UNSETTLED_ROWS = 4096
+_LOW_BITS = np.uint64(2**32 - 1)
+
+
+class Columns:
+    """A table that only grows. Another thread may go on reading a column that does not change."""
+
+    def __init__(self, types: Mapping[str, DTypeLike]) -> None:
+        self._arrays = {name: np.zeros(0, each) for name, each in types.items()}
+        self._count = 0
+        self._indexes: dict[str, _Index] = {}
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._arrays[name][: self._count]
+
+    @property
+    def nbytes(self) -> int:
+        row = sum(each.itemsize for each in self._arrays.values()) + _Index.ROW_BYTES * len(self._indexes)
+        return row * self._count
+
+    def append(self, count: int, values: Mapping[str, NDArray[Any]]) -> Ints:
+        """Adds rows, with zeros in the columns that `values` lacks, and returns their numbers."""
+        start, end = self._count, self._count + count
+        for name, array in self._arrays.items():
+            if end > len(array):
+                grown = np.zeros(end + end // 4, array.dtype)
+                grown[:start] = array[:start]
+                array = self._arrays[name] = grown
+            if name in values:
+                array[start:end] = values[name]
+        self._count = end
+        return np.arange(start, end)
+
+    def having(self, name: str, key: int, since: int = 0) -> Ints:
+        """Returns the rows with this key, ascending, from the row `since` on."""
+        wanted, found = np.uint64(key), [np.empty(0, np.int32)]
+        for keys, rows in self._index(name):
+            rows = rows[keys.searchsorted(wanted) : keys.searchsorted(wanted, "right")]
+            found.append(rows[rows.searchsorted(np.int32(since)) :] if since else rows)
+        return np.concatenate(found, dtype=np.int64)
+
+    def join(self, name: str, wanted: Keys) -> tuple[Ints, Ints]:
+        """Returns each match of a key with a row, in no order: the key's place in `wanted`, and the row."""
+        # A large index is searched several times as fast in order.
+        order = stable_order(wanted) if len(self) > _UNSETTLED_ROWS else np.arange(len(wanted))
+        places, found, wanted = [order[:0]], [order[:0]], wanted[order]
+        for keys, rows in self._index(name):
+            starts = keys.searchsorted(wanted)
+            counts = keys.searchsorted(wanted, "right") - starts
+            places.append(order.repeat(counts))
+            found.append(rows[ranges(starts, counts)])
+        return np.concatenate(places), np.concatenate(found, dtype=np.int64)
+
+    def _index(self, name: str) -> list[tuple[Keys, NDArray[np.int32]]]:
+        if name not in self._indexes:
+            self._indexes[name] = _Index()
+        return self._indexes[name].of(self[name])
+
+
+class _Index:
+    """A column's keys in order with their rows: the settled ones, and the newest."""
+
+    ROW_BYTES = 12
+
+    def __init__(self) -> None:
+        self._parts = [(np.empty(0, np.uint64), np.empty(0, np.int32))] * 2
+
+    def of(self, keys: Keys) -> list[tuple[Keys, NDArray[np.int32]]]:
+        settled, newest = self._parts
+        if len(settled[0]) + len(newest[0]) < len(keys):
+            if len(keys) - len(settled[0]) > _UNSETTLED_ROWS:
+                settled = self._sorted(keys, 0)
+            self._parts = [settled, self._sorted(keys, len(settled[0]))]
+        return [each for each in self._parts if len(each[0])]
+
+    @staticmethod
+    def _sorted(keys: Keys, start: int) -> tuple[Keys, NDArray[np.int32]]:
+        rows = stable_order(keys[start:]) + start
+        return keys[rows], rows.astype(np.int32)
+
+
+def fields_of(records: NDArray[np.void]) -> dict[str, NDArray[Any]]:
+    return {name: records[name] for name in records.dtype.names or ()}
+
+
+def stable_order(keys: Keys) -> Ints:
+    """Returns a stable `argsort`. NumPy sorts values much faster, so the places ride in the keys' low bits."""
+    packed = keys & ~_LOW_BITS | np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    nearly = (packed & _LOW_BITS).view(np.int64)
+    return nearly[keys[nearly].argsort(kind="stable")]
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """Returns so many numbers from each start on, end to end."""
+    return np.add((starts - counts.cumsum() + counts).repeat(counts), np.arange(counts.sum()), dtype=np.int64)
+
+
+def changes(values: NDArray[Any]) -> Bools:
+    """Returns where a value differs from the one before it, as the first does."""
+    differs = np.ones(len(values), np.bool_)
+    differs[1:] = values[1:] != values[:-1]
+    return differs
+
+
+def first_alike(keys: Keys) -> Ints:
+    """Returns for each key the place at which it first occurs."""
+    order = stable_order(keys)
+    starts = changes(keys[order])
+    first = np.empty(len(keys), np.int64)
+    first[order] = order[starts][starts.cumsum() - 1]
+    return first
+
+
+def firsts(keys: Keys) -> Ints:
+    """Returns the place at which each distinct key first occurs, ascending."""
+    order = stable_order(keys)
+    return np.sort(order[changes(keys[order])])
+
+
+def among(keys: Keys, others: Keys) -> Bools:
+    """Returns `np.isin`, whose first call would import a module for longer than a check takes to plan."""
+    others = np.sort(others)
+    return np.asarray(others.searchsorted(keys) < others.searchsorted(keys, "right"))
+
+
+def combined(*columns: NDArray[Any]) -> Keys:
+    """Returns one key for each row of these columns of keys, numbers or flags."""
+    keys = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        keys = (keys ^ keys >> np.uint64(29) ^ column.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    return keys
+
+
+class Lazy(Sequence[Item]):
+    """The item for each of some numbers, which is made whenever it is asked for."""
+
+    def __init__(self, numbers: Ints | range, make: Callable[[int], Item]) -> None:
+        self._numbers, self._make = numbers, make
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self._make, map(int, self._numbers))
+
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Lazy[Item]": ...
+    def __getitem__(self, index: int | slice) -> "Item | Lazy[Item]":
+        if isinstance(index, slice):
+            return Lazy(self._numbers[index], self._make)
+        return self._make(int(self._numbers[index]))

@@ -1,0 +1,104 @@
+"""A branch's line of commits with their runs, as scans and charts read it."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from benchgate.history.columns import Lazy, stable_order
+from benchgate.history.graph import Chain
+from benchgate.history.journal import Journal
+from benchgate.history.summaries import key_of
+from benchgate.model.arrays import Ints
+from benchgate.v1.records_pb2 import PAIRED_SIDE_HEAD_TURNS, Submission
+from benchgate.v1.trend_pb2 import Place
+
+
+class Line:
+    """A branch's commits, oldest first. An index is a commit's position. It outlives the journal's lock."""
+
+    def __init__(self, journal: Journal, branch: str) -> None:
+        self.chain = chain = journal.graph.chain(journal.tip(branch)).reversed()
+        self.commits = chain.commits
+        self.positions: Mapping[str, int] = _Positions(chain)
+        uploads = journal.without_excluded(journal.submissions.along(chain.keys))
+        self.history, self._turns = uploads.which("is_history"), uploads.which("is_turns")
+        self._described = described = journal.descriptions
+        described.update(chain, self.history, self._turns)
+        self.digests = described.commits["digest"][chain.nodes]  # of all that is known of each commit
+        self.unix_times = described.commits["unix_time"][chain.nodes]
+        self._subjects = described.commits["subject"][chain.nodes]
+        self.subjects = Lazy(self._subjects, described.texts.__getitem__)
+        self.lanes = {key: journal.lanes[key] for key in self.history.first_of_each("lane")["lane"].tolist()}
+        self.environments = {
+            key: journal.environments[key] for lane in self.lanes.values() for key in lane[0]
+        }
+
+    def __len__(self) -> int:
+        return len(self.chain)
+
+    @property
+    def submissions(self) -> Sequence[list[Submission]]:
+        """Each commit's runs."""
+        return Lazy(range(len(self)), lambda position: list(self.history.at(position).submissions))
+
+    @cached_property
+    def measured(self) -> Ints:
+        """The positions that have runs."""
+        return self.history.distinct_places()
+
+    def digest(self, length: int) -> str:
+        """Returns a hash of the oldest `length` commits."""
+        return hashlib.blake2b(self.digests[:length].tobytes(), digest_size=16).hexdigest()
+
+    def place(self, position: int) -> Place:
+        return Place(position=position, commit=self.commits[position], subject=self.subjects[position])
+
+    def subjects_at(self, positions: Ints) -> list[str]:
+        return self._described.texts.of(self._subjects[positions])
+
+    def run_ids(self, uploads: Ints) -> list[str]:
+        """Returns the run ids of these uploads of `history`."""
+        return self._described.texts.of(self._described.markers["run_id"][self.history.numbers[uploads]])
+
+    def is_only_imported(self, position: int, environments: Iterable[int]) -> bool:
+        """Returns whether the commit has imported results, and none of its own in these environments."""
+        uploads = self.history.at(position)
+        imported = uploads["is_imported"]
+        own = {key for lane in uploads["lane"][~imported].tolist() for key in self.lanes[lane][0]}
+        return bool(imported.any()) and own.isdisjoint(environments)
+
+    def turns_with_parent(self, position: int) -> list[Submission]:
+        """Returns the commit's turns, less the bases that are not its first parent."""
+        return [
+            each
+            for each in (self._turns.at(position).submissions if position and self._turns else ())
+            if each.run.paired_side == PAIRED_SIDE_HEAD_TURNS
+            or each.run.revision.base_commit == self.commits[position - 1]
+        ]
+
+
+class _Positions(Mapping[str, int]):
+    def __init__(self, chain: Chain) -> None:
+        self._chain = chain
+
+    @cached_property
+    def _order(self) -> Ints:
+        return stable_order(self._chain.keys)
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return self._chain.keys[self._order]
+
+    def __getitem__(self, commit: str) -> int:
+        place = self._keys.searchsorted(key := np.uint64(key_of(commit)))
+        if place == len(self) or self._keys[place] != key:
+            raise KeyError(commit)
+        return int(self._order[place])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._chain.commits)
+
+    def __len__(self) -> int:
+        return len(self._chain)

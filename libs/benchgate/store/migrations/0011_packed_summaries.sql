@@ -1,0 +1,2 @@
+-- No table changes. From here on, `journal.summary` is packed as history/summaries.py says, and no longer JSON.
+-- The ledger's entry for this file makes an older release, which cannot read that, refuse the store.
