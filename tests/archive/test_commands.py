@@ -68,7 +68,12 @@ def test_a_secret_reaches_neither_the_store_nor_a_bundle(team, host, tmp_path):
     (printed := tmp_path / "out.txt").write_text(go_output(USUAL | {secret: 5}) + f"panic: {secret}\n")
     job.ok("submit", printed, "--tag", f"url=https://{secret}@host", "--bundle", tmp_path / "bundles")
     [bundle] = (tmp_path / "bundles").iterdir()
-    stored = b"".join(host.store.journals.entries(job.repository).values())
+    stored = b"".join(
+        each + summary
+        for each, summary in host.store.database.rows(
+            "SELECT entry, summary FROM journal WHERE repository = {name:String}", name=job.repository
+        )
+    )
     for data in (stored, bundle.read_bytes(), job.ok("export").out.encode()):
         assert (secret.encode() in data, b"*" * len(secret) in data) == (False, True)
 

@@ -74,11 +74,11 @@ def test_the_sweep_for_unjudged_runs(store, counted):
     assert sweep() == []
     store.journals.append(REPOSITORY, [marker(new := 10**6)])
     assert counted(sweep) == counted(sweep) == [new]
-    store.verdicts.record_outcome(new)
+    store.verdicts.record_outcomes({new: ""})
     assert counted(sweep) == counted(sweep) == []
     add_late_row(store, new + 1)
     assert sweep() == [new + 1]
-    store.verdicts.record_outcome(new + 1)
+    store.verdicts.record_outcomes({new + 1: ""})
 
 
 def test_the_sizes_of_journals(store, counted):
@@ -98,7 +98,7 @@ def test_a_plan_after_a_new_run(store, counted):
 
     tip()
     store.journals.append(REPOSITORY, [marker(2 * 10**6)])
-    store.verdicts.record_outcome(2 * 10**6)
+    store.verdicts.record_outcomes({2 * 10**6: ""})
     assert counted(tip) == "c2000000"
 
 

@@ -65,8 +65,8 @@ class Columns:
             starts = keys.searchsorted(wanted)
             counts = keys.searchsorted(wanted, "right") - starts
             places.append(order.repeat(counts))
-            found.append(rows[ranges(starts, counts)])
-        return np.concatenate(places), np.concatenate(found, dtype=np.int64)
+            found.append(rows[ranges(starts, counts)].astype(np.int64))
+        return np.concatenate(places), np.concatenate(found)
 
     def _index(self, name: str) -> list[tuple[Keys, NDArray[np.int32]]]:
         if name not in self._indexes:
@@ -110,7 +110,7 @@ def stable_order(keys: Keys) -> Ints:
 
 def ranges(starts: Ints, counts: Ints) -> Ints:
     """Returns so many numbers from each start on, end to end."""
-    return np.add((starts - counts.cumsum() + counts).repeat(counts), np.arange(counts.sum()), dtype=np.int64)
+    return np.asarray((starts - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum()))
 
 
 def changes(values: NDArray[Any]) -> Bools:

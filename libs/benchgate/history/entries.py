@@ -55,7 +55,7 @@ class Batch(NamedTuple):
 
     def with_known_summaries(self, fetch: Fetch) -> "Batch":
         """Returns it with a new summary, made from the entry, for each row that another release wrote."""
-        batch, unknown = self, np.flatnonzero(self.kinds > max(Kind))
+        batch, unknown = self, np.flatnonzero((self.kinds < min(Kind)) | (self.kinds > max(Kind)))
         for start in range(0, len(unknown), _ENTRIES_AT_ONCE):
             old = self.take(places := unknown[start : start + _ENTRIES_AT_ONCE])
             new = Batch.of(old.times, old.ids, old.entries or fetch(old.times.tolist(), old.ids.tolist()))
