@@ -126,9 +126,10 @@ def _show(setup: Setup, found: list[Recipe], files: dict[str, str]) -> None:
     lines.append(f"Benchmarks:  {describe(setup.recipe)}")
     others = [each for each in found if each != setup.recipe and setup.recipe.command]
     lines += [f"Left out:    {describe(each)}" for each in others]
-    lines += [
-        "To choose another, give its command after --. For several, list them in benchgate.toml."
-    ] * bool(others)
+    if others:
+        lines.append(
+            "To choose another, give its command after --. For several, list them in benchgate.toml."
+        )
     for name, text in files.items():
         lines += ["", f"--- {name}", *text.splitlines()]
     click.echo("\n".join(map(printable, lines)) + "\n")

@@ -14,6 +14,7 @@ from benchgate_cli.initializing.source import Source
 
 FORGES = {"github": "GitHub", "gitlab": "GitLab"}
 _GITLAB_MAIN, _GITLAB_OWN = ".gitlab-ci.yml", ".gitlab/benchgate.yml"
+_CHOOSE_PAGES = "Under Settings > Pages, choose GitHub Actions as the source. Anybody can then read the site."
 _WORKFLOWS = (".github/workflows/benchmarks.yml", ".github/workflows/benchmark-answers.yml")
 _PUBLISHES_PAGES = r"actions/deploy-pages|gh-pages|gh-deploy|^ *pages:( *true)?$"
 _GITLAB_START = ".benchgate:"
@@ -73,8 +74,7 @@ class Setup:
         return [
             f"Commit these files, and merge them into {self.default_branch}.",
             "Under Settings > Rules, require the status check `benchgate`. It is offered after the first run.",
-            *["Under Settings > Pages, choose GitHub Actions as the source. Anybody can then read the site."]
-            * self.has_site,
+            *([_CHOOSE_PAGES] if self.has_site else []),
             "To start with a history, open Actions > Benchmarks > Run workflow, and give a number of commits.",
         ]
 
@@ -111,7 +111,9 @@ class Setup:
         """A repository has one Pages site, which this one would replace."""
         publishing = self.tree.matching(_PUBLISHES_PAGES, ".github/workflows", _GITLAB_MAIN, ".gitlab")
         others = [str(each) for each in publishing if str(each) not in (*_WORKFLOWS, self._gitlab_file)]
-        if others := others + ["the branch gh-pages"] * bool(self.tree.git.branch_tips("gh-pages")):
+        if self.tree.git.branch_tips("gh-pages"):
+            others.append("the branch gh-pages")
+        if others:
             raise InvalidInput(
                 f"--site would replace the site that {others[0]} publishes; leave it out, and have that site's job "
                 "run `benchgate site --archive git FOLDER` for a folder of it"

@@ -111,6 +111,7 @@ def describe_suspect(suspect: pb.Suspect, state: pb.SeriesState) -> str:
 
 def finding_cells(finding: pb.Finding, labels: Mapping[int, str]) -> dict[str, str]:
     is_measured = not is_stop(finding)
+    unpaired = "against the suite" if finding.against_suite else ""
     return {
         NAME_COLUMN: finding.name,
         "metric": finding.metric,
@@ -121,7 +122,7 @@ def finding_cells(finding: pb.Finding, labels: Mapping[int, str]) -> dict[str, s
         "subject": _subject(finding),
         "today": describe_total(finding),
         "confidence": f"{min(finding.confidence, 0.999):.1%}" if is_measured else "",
-        "confirmed": "in turns" if finding.in_turns else "against the suite" * finding.against_suite,
+        "confirmed": "in turns" if finding.in_turns else unpaired,
         "state": "" if finding.state == pb.FINDING_STATE_OPEN else enum_word(pb.FindingState, finding.state),
         "undone by": describe_cause(finding.fix) if finding.HasField("fix") else "",
         "accepted by": describe_signature(finding.acceptance) if finding.HasField("acceptance") else "",

@@ -76,7 +76,11 @@ def _why(row: Row, revision: Revision) -> str:
     causes, lines = row.causes[:CAUSES_SHOWN], []
     for cause, cells in zip(causes, cause_cells(causes), strict=True):
         url, place = cause_url(revision, cause), plain(cells["where"])
-        facts = [f"[{place}](<{url}>)" if url else place, "edited" * cause.in_diff, plain(cells["how"])]
+        facts = [
+            f"[{place}](<{url}>)" if url else place,
+            "edited" if cause.in_diff else "",
+            plain(cells["how"]),
+        ]
         lines.append(", ".join(filter(None, [f"- {cells['share']} {code(cells['function'])}", *facts])))
     return f"**{plain(why_title(row))}**\n\n" + ("\n".join(lines) or UNEXPLAINED)
 

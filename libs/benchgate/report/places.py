@@ -18,7 +18,7 @@ def place_labels(environments: Iterable[Environment]) -> dict[int, str]:
     labels = {}
     for each in environments:
         pool = " ".join(fact for fact in _pool(each) if fact and fact not in shared)
-        labels[each.id] = ", ".join(filter(None, [machine_name(each) * (each.id in named), pool]))
+        labels[each.id] = ", ".join(filter(None, [machine_name(each) if each.id in named else "", pool]))
     return labels
 
 
@@ -27,7 +27,7 @@ def place_among(environment: Environment, others: Iterable[Environment], names_m
     testbed, *context = _pool(environment)
     shared = set(context).intersection(*map(_pool, others))
     pool = " ".join(fact for fact in (testbed, *context) if fact and fact not in shared)
-    return ", ".join(filter(None, [machine_name(environment) * names_machine, pool]))
+    return ", ".join(filter(None, [machine_name(environment) if names_machine else "", pool]))
 
 
 def _pool(environment: Environment) -> list[str]:

@@ -81,10 +81,10 @@ def explain(row: pb.Row) -> str:
     is_same_work = row.HasField("work_change_percent") and abs(row.work_change_percent) < 100 * COUNTED_FLOOR
     return (
         _reason(row)
-        + _SAME_WORK * (is_same_work and row.status == pb.STATUS_REGRESSED)
-        + _TURNED * row.direction_changed
+        + (_SAME_WORK if is_same_work and row.status == pb.STATUS_REGRESSED else "")
+        + (_TURNED if row.direction_changed else "")
         + _EDITS.get(row.edit, "")
-        + _GUESS.format("lower" if row.lower_is_better else "higher") * row.direction_is_guessed
+        + (_GUESS.format("lower" if row.lower_is_better else "higher") if row.direction_is_guessed else "")
     )
 
 

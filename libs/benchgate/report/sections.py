@@ -117,6 +117,7 @@ def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:
     bound = row.budget if row.HasField("budget") else row.limit if row.rule == "static" else None
     digits = digits_to_differ(row.value, row.baseline if bound is None else bound, row.unit)
     detectable = None if row.rule == "static" else detectable_percent(row)
+    source = rests_on(row) if is_paired else None
 
     def figure(field: Literal["baseline", "value", "limit", "budget"]) -> str:
         return amount(getattr(row, field), row.unit, digits) if row.HasField(field) else ""
@@ -126,7 +127,9 @@ def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:
         NAME_COLUMN: row.name,
         "renamed from": row.former_name,
         "metric": "" if row.reason == pb.REASON_UNAFFECTED else row.metric,
-        "better": f"{'lower' if row.lower_is_better else 'higher'} (a guess)" * row.direction_is_guessed,
+        "better": (
+            f"{'lower' if row.lower_is_better else 'higher'} (a guess)" if row.direction_is_guessed else ""
+        ),
         "where": labels[row.environment_id],
         "baseline": figure("baseline"),
         "now": figure("value"),
@@ -135,7 +138,7 @@ def _cells(row: Row, labels: dict[int, str], is_paired: bool) -> dict[str, str]:
         "budget": figure("budget"),
         "interval (95%)": describe_interval(row),
         "instructions": _describe_work(row),
-        "rests on": count_of(row.rounds, "round") if row.rounds else (rests_on(row) or "") * is_paired,
+        "rests on": count_of(row.rounds, "round") if row.rounds else source or "",
         "policy": row.rule,
         "message": shortened_error(row.error, _ERROR_CHARACTERS),
         "acknowledged": _approval(row.approval),

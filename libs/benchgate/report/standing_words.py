@@ -53,7 +53,7 @@ class Today:
 
     def where(self, labels: Mapping[int, str]) -> str:
         label = labels[self.track.environment_id]
-        return ", ".join(filter(None, [label, "no longer used" * self.track.retired]))
+        return ", ".join(filter(None, [label, "no longer used" if self.track.retired else ""]))
 
     @property
     def values(self) -> Sequence[float]:
@@ -78,7 +78,7 @@ class Today:
         """Words such as "2.63 s → 2.92 s" for a move, and else the level."""
         if not (standing := self.standing):
             return self.level
-        return describe_levels(standing, self.state.unit) + ", estimated" * standing.estimated
+        return describe_levels(standing, self.state.unit) + (", estimated" if standing.estimated else "")
 
     @property
     def changes(self) -> str:

@@ -47,7 +47,9 @@ class GitLab(Forge):
         except GitlabError as error:
             is_denied = error.response_code in (401, 403, 404)
             cure = (
-                "; GITLAB_TOKEN needs the scope api and the role Reporter, and may have expired" * is_denied
+                "; GITLAB_TOKEN needs the scope api and the role Reporter, and may have expired"
+                if is_denied
+                else ""
             )
             raise ForgeError(f"could not {action}: GitLab answered {error}{cure}") from error
         except OSError as error:  # which the errors of `requests` are

@@ -59,7 +59,7 @@ def options(answer: Answer) -> str:
     parts += ["with the settings of the asker's checkout" for _ in asked.get("settings", ())]
     parts += [f"for the pipeline {each}" for each in asked.get("asked_by", ())]
     asker = f"as CI asked for “{answer.check_name}”" if answer.check_name else "as CI asked"
-    return ", ".join([*(parts or ["with the usual options"]), *[asker] * answer.from_ci])
+    return ", ".join([*(parts or ["with the usual options"]), *([asker] if answer.from_ci else [])])
 
 
 def section_blocks(section: Section, summary: pb.CheckSummary) -> bool:
@@ -93,7 +93,7 @@ def offers(report: Report) -> list[Offer]:
             said = (
                 f"{row.metric} {describe_row(row)}",
                 labels[row.environment_id],
-                "unconfirmed" * (not blocks(row)),
+                "" if blocks(row) else "unconfirmed",
             )
             moves[row.name].append(", ".join(filter(None, said)))
             blocking |= {row.name} if blocks(row) else set()
