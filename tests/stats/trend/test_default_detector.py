@@ -87,6 +87,17 @@ def test_step_after_a_drift():
     assert [drift.size for drift in trend.drifts] == pytest.approx([0.1], abs=0.015)
 
 
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize(("size", "noise"), [(0.1, 0), (0.1, 0.01), (0.5, 0.001), (0.5, 0.01)])
+@pytest.mark.parametrize(("flat", "ramp"), [(20, 40), (40, 100), (100, 300)])
+def test_a_drift_and_the_step_that_undoes_it_are_both_found(flat, ramp, size, noise, backwards):
+    level = 1 + np.pad(np.linspace(0, size, ramp), flat)[:: -1 if backwards else 1]
+    (trend,) = trends_of(level * (1 + noise * normal(len(level))))
+    (step,) = [each for each in trend.steps if abs(each.size) > size / 2]
+    assert step.index == (flat if backwards else flat + ramp)
+    assert {drift.size > 0 for drift in trend.drifts} == {step.size < 0}
+
+
 def test_steps_under_the_floor_add_up_to_a_drift():
     (trend,) = trends_of(np.repeat(1000 + 4.0 * np.arange(8), 25))
     assert not trend.steps

@@ -8,13 +8,14 @@ from benchgate.model.arrays import Bools, Floats, Ints
 from benchgate.stats.trend.kernels.block import DRIFT, SHORT_LEVEL, STEP, Block, Scratch
 from benchgate.stats.trend.kernels.covering import fit_levels, least_width
 from benchgate.stats.trend.kernels.levels import evidence, place
-from benchgate.stats.trend.kernels.noise import fill_sharpness, fill_spread, noise_width, wander
+from benchgate.stats.trend.kernels.noise import blur_climbs, fill_sharpness, fill_spread, noise_width, wander
 from benchgate.stats.trend.kernels.ramps import fit_ramps
 from benchgate.stats.trend.kernels.short_levels import find_short_levels, newest_evidence, newest_length
 
 # A jump costs the log of the number of places where it could be, and this much more.
 _PENALTY = 5.0
 _FIRST_PENALTY = 11.0  # the first fit is stricter, as later ones take its levels for the truth
+_SIDE_POINTS = 12  # on each side of a step are enough to show a clear one
 _FIRST, _MIDDLE, _LAST = np.arange(3)  # not literals, for each of which numba would compile a copy
 
 
@@ -53,6 +54,7 @@ def _fit_block(block: Block, stage: np.int64) -> None:
         penalty = (math.log(size) + (_FIRST_PENALTY if is_first else _PENALTY)) * inflation
         for index in range(size):
             points[index] /= width
+        blur_climbs(points, penalty, sharpness)
         count, short_count = _fit_series(points, sharpness, penalty, curve, ordinary, scratch)
         for index in range(size):
             at = np.uint64(commit_of[index])
@@ -61,7 +63,7 @@ def _fit_block(block: Block, stage: np.int64) -> None:
             block.summary[series, 0], block.summary[series, 1] = curve[-1] * width, noise_width(misses)
             for change in range(count):
                 span, out = spans[change], block.changes[row]
-                weight = _weigh(points, sharpness, curve, ordinary, span, _around(spans, change, count, size))
+                weight = _weigh(points, sharpness, curve, ordinary, spans[:count], change)
                 out[0] = series
                 out[1], out[2], out[3], out[4] = _commits(span, commit_of)
                 out[5], out[6] = curve[span[0]] * width, curve[span[1]] * width
@@ -121,15 +123,33 @@ def _fit_series(
 
 
 def _weigh(
-    points: Floats, sharpness: Floats, curve: Floats, ordinary: Bools, span: Ints, part: slice
+    points: Floats, sharpness: Floats, curve: Floats, ordinary: Bools, spans: Ints, change: int
 ) -> float:
-    """Returns the log-likelihood ratio for the change at `span`."""
-    old, new = span[0], span[1]
+    """Returns the log-likelihood ratio for one of the changes."""
+    old, new, part = spans[change, 0], spans[change, 1], _around(spans, change, len(spans), len(points))
+    if new == old + 1:
+        start, stop, rise = part.start, part.stop, curve[new] - curve[old]
+        if change:
+            start -= _lent_points(curve, spans[change - 1], rise, new - start)
+        if change + 1 < len(spans):
+            stop += _lent_points(curve, spans[change + 1], rise, stop - new)
+        part = slice(start, stop)
     weight = evidence(points[part], sharpness[part], curve[part], (old + new + 1) // 2 - part.start)
     if new > old + 1:
         return weight
     as_newest = newest_evidence(points, curve, ordinary, len(points) - new)
     return max(weight, as_newest, newest_evidence(points[::-1], curve[::-1], ordinary[::-1], new))
+
+
+def _lent_points(curve: Floats, neighbour: Ints, rise: float, own: int) -> int:
+    """Returns how many of a neighbouring ramp's points bear on a step that has `own` points on that side.
+
+    A step at a ramp's end has none of its own there. Only a ramp the other way lends any: one the same way would
+    pass for a part of the step.
+    """
+    first, last = neighbour[0], neighbour[1]
+    is_opposed = (curve[last] - curve[first]) * rise < 0
+    return max(0, min(_SIDE_POINTS - own, (last - first) // 3)) if is_opposed else 0
 
 
 def _commits(span: Ints, commit_of: Ints) -> tuple[int, int, int, int]:

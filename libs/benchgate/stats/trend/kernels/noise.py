@@ -1,5 +1,7 @@
 """Measures a series' noise from its residuals: its size, where it is larger, and its autocorrelation."""
 
+import math
+
 from benchgate.model.arrays import Floats
 from benchgate.stats.trend.scale import LEAST_NOISE, MEDIAN_MISS
 
@@ -7,6 +9,11 @@ from benchgate.stats.trend.scale import LEAST_NOISE, MEDIAN_MISS
 # would pass as quiet.
 _WIDE_SHARE, _WIDE_WIDTHS = 0.3, 2.0
 _CLIMB_POINTS = 3
+_MOVES, _LAG = (
+    5,
+    4,
+)  # a long climb is so many moves one way, each over so many points. Close steps make fewer.
+_SAVING_PER_PASSAGE = 9.6  # what a level saves on points that pass it by one width at a time
 _STRETCH_POINTS = 32
 _NOISIER = 1.75  # stretches of equal noise differ by up to this much by chance
 _LEAST_SHARPNESS = 0.02  # the work on a point grows with the inverse
@@ -50,6 +57,20 @@ def fill_sharpness(misses: Floats, width: float, sharpness: Floats) -> None:
         ):
             sharp *= 0.85
         sharpness[part] = sharp
+
+
+def blur_climbs(points: Floats, penalty: float, sharpness: Floats) -> None:
+    """Lowers `sharpness` along a steep climb, where no flat level would hold enough points to pay for its jump."""
+    steepest = _SAVING_PER_PASSAGE / (2 * penalty)  # widths a point, at which a level pays twice over
+    for start in range(len(points) - _MOVES * _LAG):
+        least, most = math.inf, -math.inf
+        for move in range(_MOVES):
+            rise = points[start + (move + 1) * _LAG] - points[start + move * _LAG]
+            least, most = min(least, rise), max(most, rise)
+        climb = max(least, -most) / _LAG
+        if climb > steepest:
+            for index in range(start, start + _MOVES * _LAG + 1):
+                sharpness[index] = min(sharpness[index], max(steepest / climb, _LEAST_SHARPNESS))
 
 
 def wander(misses: Floats, width: float, sharpness: Floats) -> float:
