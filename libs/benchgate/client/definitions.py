@@ -41,6 +41,8 @@ def enclosing_definition(lines: Sequence[str], function: str, place: int) -> int
     for at in range(place, -1, -1):
         if _is_statement(lines[at]) and (not enclosing or _indent(lines[at]) < _indent(lines[enclosing[-1]])):
             enclosing.append(at)
+            if not _indent(lines[at]):
+                break
     # A closure has no name in the source, and a recursive call has that of its function.
     for part in reversed(name_parts(function)):
         names_it = re.compile(rf"(?<!class )(?<![\w$]){re.escape(part)}\s*[(<\[=:](?!:)")

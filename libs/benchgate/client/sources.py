@@ -32,6 +32,7 @@ class Sources:
         self._lines = cache(self._read)
         self._code = cache(lambda file, commit: without_prose(self._lines(file, commit), file))
         self._changed_constants = cache(self._constants_that_differ)
+        self._files_meant = cache(self._files_at)
         self._by_file = cache(self._in_file)
         self._by_name = cache(self._looked_up)
 
@@ -43,23 +44,28 @@ class Sources:
         return profile.with_frames(lambda each: None if _COMPREHENSION.search(each.function) else found[each])
 
     def _in_file(self, frame: Frame) -> Frame:
-        path = Path(os.path.realpath(self._git.root / frame.file))
+        is_exact, files = self._files_meant(frame.file)
+        for file in files:
+            first = enclosing_definition(self._lines(file), frame.function, frame.line - 1)
+            if first is not None or is_exact:
+                return self._own(frame.function, file, frame.line - 1 if first is None else first)
+        return frame
+
+    def _files_at(self, given: str) -> tuple[bool, list[str]]:
+        """Returns whether a profiler's path leads to a file of the project, and those that it may mean."""
+        path = Path(os.path.realpath(self._git.root / given))
         inside = path.relative_to(self._git.root).as_posix() if path.is_relative_to(self._git.root) else ""
-        if inside in self._files.get(path.name, ()):
-            first = enclosing_definition(self._lines(inside), frame.function, frame.line - 1)
-            return self._own(frame.function, inside, frame.line - 1 if first is None else first)
+        namesakes = self._files.get(path.name, [])
+        if inside in namesakes:
+            return True, [inside]
         # The path may start at a module's name, a build folder or an installed copy. Or it is a library's.
-        parts = PurePosixPath(frame.file).parts[::-1]
+        parts = PurePosixPath(given).parts[::-1]
 
         def shared(file: str) -> int:
             return sum(takewhile(bool, map(operator.eq, parts, PurePosixPath(file).parts[::-1])))
 
-        for file in sorted(self._files.get(path.name, ()), key=shared, reverse=True):
-            is_alike = shared(file) > 1 or not os.path.isabs(frame.file)  # noqa: PTH117
-            first = enclosing_definition(self._lines(file), frame.function, frame.line - 1)
-            if is_alike and first is not None:
-                return self._own(frame.function, file, first)
-        return frame
+        alike = (each for each in namesakes if shared(each) > 1 or not os.path.isabs(given))  # noqa: PTH117
+        return False, sorted(alike, key=shared, reverse=True)
 
     def _looked_up(self, frames: frozenset[Frame]) -> dict[Frame, Frame]:
         """Returns those of the functions that have a definition in the sources, each at the likeliest one."""

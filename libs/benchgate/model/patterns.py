@@ -42,7 +42,7 @@ def selects(table: Table, names: Iterable[str], metric: str) -> bool:
 def searching(text: str) -> Callable[[str], bool]:
     """Returns a test of whether a name holds what was typed into a search box, in any letter case."""
     pattern = f"*{text.strip().casefold()}*"
-    return lambda name: matches(pattern, name.casefold())
+    return lambda name: not text or matches(pattern, name.casefold())
 
 
 def select(wanted: str, names: Iterable[str]) -> set[str]:
