@@ -158,3 +158,10 @@ def test_python_gets_the_requirements_that_are_nearest_to_the_benchmarks(project
     shown = project.ok("init", "--dry-run").out
     assert "run: pip install pytest-benchmark -r requirements.txt -r requirements/test.txt\n" in shown
     assert "no Python package" in project.ok("init").out
+
+
+def test_a_project_inside_another_runs_its_own_benchmarks(project):
+    own = {"pyproject.toml": "", "bench_a.py": "def test_a(benchmark): ...\n"}
+    project.commit(files=own | {f"plugin/{name}": text for name, text in own.items()})
+    shown = project.ok("init", "--dry-run").out
+    assert ("enable bench_a.py\n" in shown, "enable bench_a.py, in plugin\n" in shown) == (True, True)

@@ -1,5 +1,7 @@
 import pytest
 
+from benchgate.errors import InvalidInput
+from benchgate.report.commit_names import commit_meant
 from benchgate.report.reasons import REASONS
 from benchgate.report.words import amount, describe_move
 from benchgate.v1.verdict_pb2 import Reason
@@ -44,3 +46,12 @@ def test_moves(before, after, unit, text):
 
 def test_every_reason_has_a_sentence():
     assert set(REASONS) == set(Reason.values()) - {0}
+
+
+def test_a_commit_is_meant_by_its_name_the_start_of_its_hash_or_what_reports_show():
+    one, other, numbered = "abcd1" * 8, "abcd2" * 8, f"{7:040}"
+    commits = [one, other, numbered, "1234", "12345"]
+    meant = {"ABCD1": one, "abc": "", "bcd1": "", "0000000007": numbered, "1234": "1234", "": ""}
+    assert {text: commit_meant(text, commits) for text in meant} == meant
+    with pytest.raises(InvalidInput, match="give more of the hash"):
+        commit_meant("abcd", commits)

@@ -11,6 +11,7 @@ from benchgate.v1 import trend_pb2 as pb
 from benchgate.v1.gate_pb2 import CHECK_STATUS_SKIPPED, CHECK_STATUS_SUCCESS, CheckSummary
 from benchgate.v1.verdict_pb2 import (
     REASON_NEEDS_CONFIRMATION,
+    STATUS_IMPROVED,
     STATUS_INSUFFICIENT,
     STATUS_REGRESSED,
     Comparison,
@@ -18,6 +19,7 @@ from benchgate.v1.verdict_pb2 import (
     Vanished,
 )
 
+CHANGES = (STATUS_REGRESSED, STATUS_IMPROVED)
 PASSING = (CHECK_STATUS_SUCCESS, CHECK_STATUS_SKIPPED)
 
 

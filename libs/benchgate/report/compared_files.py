@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 
+from benchgate.model.reports import CHANGES
 from benchgate.report.as_json import overall_json, row_json
 from benchgate.report.comparing import Compared, ComparedRow, Spread
 from benchgate.report.headline import describe_overall
@@ -13,7 +14,6 @@ from benchgate.report.text import text_table
 from benchgate.report.words import amount, describe_move, enum_word, percent, printable
 from benchgate.v1 import verdict_pb2 as pb
 
-_CHANGED = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED)
 _GATE_ONLY_KEYS = (
     "baseline_commit",
     "baseline_lag",
@@ -86,7 +86,7 @@ def _cells(each: ComparedRow) -> dict[str, str]:
         change = "~"
     else:
         change = describe_move(row.baseline, row.value, unit, row.lower_is_better)
-        change += "" if row.status in _CHANGED or row.value == row.baseline else "?"
+        change += "" if row.status in CHANGES or row.value == row.baseline else "?"
     return {
         NAME_COLUMN: row.name,
         "old": _median(row.baseline, unit, old) if has_baseline else "",

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median_high
 
-from benchgate.model.reports import Report, awaits_base, is_worse, may_block
+from benchgate.model.reports import CHANGES, Report, awaits_base, is_worse, may_block
 from benchgate.model.units import COUNTED_UNITS
 from benchgate.report.reasons import LAG_REASONS
 from benchgate.report.words import (
@@ -21,7 +21,6 @@ from benchgate.v1 import gate_pb2, verdict_pb2
 from benchgate.v1.records_pb2 import BENCHMARK_EDIT_CARRIED, BENCHMARK_EDIT_ONE_SIDED
 from benchgate.v1.verdict_pb2 import NotRun, Overall, Row
 
-_CHANGES = (verdict_pb2.STATUS_REGRESSED, verdict_pb2.STATUS_IMPROVED)
 _PASSED = (verdict_pb2.STATUS_STABLE, verdict_pb2.STATUS_IMPROVED)
 _BLIND_PERCENT = 25
 _MOST_NAMED = 3
@@ -35,7 +34,7 @@ def status_word(report: Report) -> str:
 def headline(report: Report) -> str:
     summary = report.summary
     coverage = summary.coverage
-    changes = [row for row in report.rows if row.status in _CHANGES and not row.restates]
+    changes = [row for row in report.rows if row.status in CHANGES and not row.restates]
     regressed = [row for row in changes if row.status == verdict_pb2.STATUS_REGRESSED]
     accepted = sum(row.HasField("approval") for row in regressed)
     metrics = sum(bool(each.metric) for each in report.vanished)

@@ -10,6 +10,7 @@ import numpy as np
 from benchgate.model.arrays import Bools, Floats
 from benchgate.model.conditions import factor_of
 from benchgate.model.families import natural_order
+from benchgate.model.reports import CHANGES
 from benchgate.model.units import is_timed
 from benchgate.report.restating import mark_restated, rank_of_metric
 from benchgate.report.rows import JUDGED, overall_of
@@ -18,8 +19,6 @@ from benchgate.stats.defaults import absolute_floor, with_own_floors
 from benchgate.stats.neighbours import judge_moves
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate_gate.query.compared_values import ComparedValues
-
-CHANGES = (pb.STATUS_REGRESSED, pb.STATUS_IMPROVED)
 
 
 class ComparedRows:

@@ -8,11 +8,12 @@ from cachetools import LRUCache
 from benchgate.errors import InvalidInput
 from benchgate.history.watch import WatchPlan
 from benchgate.model.conditions import factor_of
+from benchgate.model.reports import CHANGES
 from benchgate.report.words import enum_word, short_commit
 from benchgate.store import Store
 from benchgate.v1 import history_pb2, trend_pb2
 from benchgate.v1 import verdict_pb2 as pb
-from benchgate_gate.query.compared_rows import CHANGES, ComparedRows
+from benchgate_gate.query.compared_rows import ComparedRows
 from benchgate_gate.query.compared_values import ComparedValues
 from benchgate_gate.query.refs import measuring_command, resolve_sides, side_of
 from benchgate_gate.query.scan_index import ScanIndex
