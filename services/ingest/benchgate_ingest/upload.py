@@ -71,7 +71,8 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
             environments[layout.environment.id] = layout.environment
         if part.more_samples:
             columns.add_samples(part.more_samples)
-        profiles += (_add_profile(upload, each) for each in part.profiles or ())
+        if part.profiles:
+            profiles += (_add_profile(upload, each) for each in part.profiles)
     if header is None:
         raise InvalidInput("the upload has no run")
     _add_run(upload, header, columns.finish(), environments, profiles)
@@ -161,9 +162,9 @@ def _add_run(
     if len(twice := results.series[1:][results.series[1:] == results.series[:-1]]):
         first = upload.series[int(twice[0])]
         raise InvalidInput(f"{first.name} ({first.metric}) comes twice in the run; send repeats as samples")
-    for (name, _), count in Counter((each.name, each.cost) for each in profiles).items():
-        if count > 1:
-            raise InvalidInput(f"{name[:80]!r} has {count} profiles of the same cost in the run; send one")
+    if len({(each.name, each.cost) for each in profiles}) < len(profiles):
+        [((name, _), count)] = Counter((each.name, each.cost) for each in profiles).most_common(1)
+        raise InvalidInput(f"{name[:80]!r} has {count} profiles of the same cost in the run; send one")
     content = content_hash(results)
     if not run.run_id:
         run.run_id = f"{hash64(run.revision.commit, run.revision.diff_hash, str(content)):016x}"

@@ -76,12 +76,11 @@ def tidy_commit(commit: Commit) -> None:
 
 
 def check_lengths(what: str, texts: Iterable[str]) -> None:
-    longest = max(texts, key=len, default="")
-    if len(longest) > MAX_NAME_CHARACTERS:
-        raise InvalidInput(
-            f"{what} starting {longest[:40]!r} has {len(longest):,} characters; "
-            f"the limit is {MAX_NAME_CHARACTERS:,}"
-        )
+    for text in texts or ():
+        if len(text) > MAX_NAME_CHARACTERS:
+            raise InvalidInput(
+                f"{what} starting {text[:40]!r} has {len(text):,} characters; the limit is {MAX_NAME_CHARACTERS:,}"
+            )
 
 
 def _check_commits(commits: Iterable[str]) -> None:
