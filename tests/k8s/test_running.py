@@ -18,7 +18,7 @@ from benchgate.store.server import Server
 from benchgate_cli.services import SERVICES
 from tests.support.clickhouse_proxy import proxy_to
 from tests.support.cluster import Cluster, eventually, nats_server
-from tests.support.issuer import AUDIENCE, local_issuer
+from tests.support.issuer import AUDIENCE, LocalIssuer
 from tests.support.project import BENCHGATE
 
 
@@ -66,7 +66,7 @@ class Node:
 
 
 def test_cluster_comes_up_and_blocks_a_regression(pods, project, tmp_path, monkeypatch):
-    with Cluster(tmp_path) as cluster, local_issuer(tmp_path) as issuer:
+    with Cluster(tmp_path) as cluster, LocalIssuer(tmp_path / "issuer.pem") as issuer:
         for name, value in issuer.variables.items():
             monkeypatch.setenv(name, value)
         node = Node(cluster, pods)
