@@ -84,16 +84,20 @@ class Sides(ExitStack):
         """Measures benchmarks on the base. An edited one is other work, so the base gets its new files if it can."""
         edited = self._edited_files(names)
         carried = self._with_new_versions(edited, measure) if edited else ()
-        former = self.base_names if only_listed or self.settings.renames else None
-        if former is None:
-            former = {name: _moved(name, self.head_tree, self.base_tree) for name in names}
-        rest = {name: former[name] for name in names if name in former and name not in carried}
+        listed = self.base_names if only_listed or self.settings.renames else None
+        rest = {name: own for name in names if name not in carried and (own := self._on_base(name, listed))}
         self.edits |= dict.fromkeys(carried, BENCHMARK_EDIT_CARRIED)
         self.edits |= dict.fromkeys(edited.keys() & rest.keys(), BENCHMARK_EDIT_ONE_SIDED)
         if rest:
             measure(self.base_tree, self.base, rest)
             self.base_tree.hook.require_no_strays()
         self.head_tree.hook.require_no_strays()
+
+    def _on_base(self, name: str, listed: Mapping[str, str] | None) -> str | None:
+        """Returns the base's name for a benchmark. The head's harness may still give it a former name."""
+        if listed is None:
+            return _moved(name, self.head_tree, self.base_tree)
+        return listed.get(name) or listed.get(self.settings.current_name(name))
 
     def _watch(self) -> None:
         self.clock.watch()

@@ -220,3 +220,20 @@ def test_what_history_passes_and_the_change_cannot_affect_takes_no_turns(shop):
     assert {row["rests_on"] for row in run(shop)["rows"]} == {"history"}
     shop.commit(files=code(Sort=3001))
     assert {row["rests_on"] for row in run(shop)["rows"]} == {"turns"}
+
+
+def test_a_distribution_in_one_package_hides_no_slowdown_in_another(project):
+    latency = (
+        'package queue\nimport "testing"\nfunc BenchmarkWait(b *testing.B) { b.ReportMetric(9, "ns/op") }\n'
+    )
+    add_shop(project, {"queue/queue_test.go": latency})
+    change(project, code(Sort=4500))
+    outcome = project.benchgate("run", "--json", *ONLY_TIME, "--distribution", "*Wait", *GO, "./...")
+    assert Check(outcome.json).named("regressed") == ["shop.BenchmarkSort"], outcome.json["status"]
+
+
+def test_a_benchmark_that_keeps_its_former_name_is_found_on_the_base(project):
+    add_shop(project, {"benchgate.toml": '[renames]\n"shop.BenchmarkSort" = "shop.BenchmarkOrder"\n'})
+    change(project, code(Sort=4500))
+    check = run(project)
+    assert check.named("regressed") == ["shop.BenchmarkSort"], check["status"]

@@ -12,7 +12,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
-from benchgate.client.submitting import ReadOptions
 from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.drivers import cargo
 from benchgate_runner.drivers.compiled import perf
@@ -193,7 +192,7 @@ class CriterionDriver(SamplingDriver, ProcessDriver):
             raise DriverError("it has no such benchmark")
         for file in files:
             _merge_samples(file, repeats)
-        outputs = ReadOptions().read([str(file.with_name("estimates.json")) for file in files])
+        outputs = self.site.turn_reading.read([str(file.with_name("estimates.json")) for file in files])
         return Turn.of_process(results_named(case.full_name, outputs), process)
 
     def _run(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -38,6 +38,11 @@ class Site:
     def root(self) -> Path:
         """The top of the tree."""
         return git.root if (git := Git.discover(self.folder)) else self.folder
+
+    @property
+    def turn_reading(self) -> ReadOptions:
+        """How to read a turn. Its driver chooses its format, and it has too few samples for `--distribution`."""
+        return replace(self.reading, format_name=None, distribution=())
 
     def run(self, command: Sequence[str], folder: Path | None = None, **variables: str) -> Finished:
         """Runs a command without showing its output, and raises `DriverError` if it fails."""

@@ -207,10 +207,12 @@ class GoDriver(SamplingDriver, ProcessDriver):
         command = self._command([str(self._program(package))], pattern, iterations, repeats, *flags)
         folder = self._packages[package]
         process = self.site.run(command, folder, PWD=str(folder))
+        if b"goos: " not in process.stdout:  # which Go prints before its first result
+            return [], process
         try:
-            return self.site.reading.parse(process.stdout, package), process
-        except InvalidInput:
-            return [], process  # nothing matched
+            return self.site.turn_reading.parse(process.stdout, package), process
+        except InvalidInput as error:
+            raise DriverError(str(error)) from error
 
     @cached_property
     def _packages(self) -> dict[str, Path]:

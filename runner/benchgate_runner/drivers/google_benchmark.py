@@ -1,6 +1,5 @@
 """A built Google Benchmark program. A turn runs it with more flags, which override the user's earlier ones."""
 
-import dataclasses
 import json
 import mmap
 import os
@@ -185,9 +184,8 @@ class GoogleBenchmarkDriver(SamplingDriver, ProcessDriver):
         process = self.site.run([*before, *self._one(name, min_time, repeats)])
         if not self._file.exists():
             raise DriverError("the command does not pass Google Benchmark's flags on; give --one")
-        reading = dataclasses.replace(self.site.reading, format_name=None, distribution=())
         printed = self._file.read_bytes()  # empty if nothing matched
-        results = results_named(name, reading.parse(printed, name) if printed else [])
+        results = results_named(name, self.site.turn_reading.parse(printed, name) if printed else [])
         return [
             replace(each, samples=each.samples or [each.value])  # `ReportAggregatesOnly()` leaves no samples
             for each in results

@@ -99,11 +99,13 @@ class Settling:
         if (listed := self.sides.base_names) is None:
             return None
         ran = {each.name for output in self.suite for each in output.results}
+        as_ran = {self.sides.settings.current_name(name): name for name in ran}
+        names = [name if name in ran else as_ran.get(name, name) for name in listed]
         skipped: set[str] = set()
-        if not ran.issuperset(listed):
+        if not ran.issuperset(names):
             with suppress(DriverError):
                 skipped = set(self.sides.head.names()) - ran
-        return [name for name in listed if name not in skipped]
+        return [name for name in names if name not in skipped]
 
     def _void_misleading(self, cases: dict[str, Case], unlike: str) -> None:
         """Leaves to history each benchmark whose turns were not those of the real base and the real suite."""
