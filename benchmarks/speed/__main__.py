@@ -19,6 +19,7 @@ PARTS = (
     "cluster",
     "commands",
     "worktrees",
+    "measuring",
     "histories",
     "trends",
     "pages",
