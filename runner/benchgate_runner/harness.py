@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -123,7 +124,8 @@ class Harness:
         with TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True) as scratch:
             driver = None if self.output_paths else self.driver(self.site(folder, environment, Path(scratch)))
             if isinstance(driver, TimedDriver):
-                measurement = self._best(lambda: _joined(Measurement([], ""), TIMED, driver.time_all()))
+                with closing(driver):
+                    measurement = self._best(lambda: _joined(Measurement([], ""), TIMED, driver.time_all()))
             elif not self.command:
                 measurement = Measurement([], "")
             else:

@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 import psutil
@@ -39,6 +40,7 @@ TICK_SECONDS = 0.25
 _GRACE_SECONDS = 3.0
 
 Watchdog = Callable[[], None]  # called while a command runs; it raises to end the command
+_Stream = int | IO[bytes]
 
 
 class Finished(NamedTuple):
@@ -57,33 +59,56 @@ def execute(
     quiet: bool = False,
 ) -> Finished:
     """Runs a command to its end. Unless it is `quiet`, all that it prints is shown on standard error."""
-    stdout, stderr, cpu_before = bytearray(), bytearray(), _cpu_of_children()
-    with started(command, folder, environment, subprocess.PIPE) as process:
+    stdout, cpu_before = bytearray(), _cpu_of_children()
+    # Each write to a pipe wakes this process, and C++ writes its standard error word by word.
+    with (
+        TemporaryFile() as errors,
+        started(
+            command, folder, environment, subprocess.PIPE, errors if quiet else subprocess.PIPE
+        ) as process,
+    ):
         start = time.perf_counter()
         for pipe, chunk in _chunks(process, watchdog):
             if not quiet:
                 sys.stderr.buffer.write(chunk)
                 sys.stderr.buffer.flush()
-            if quiet or pipe is process.stdout:
-                (stdout if pipe is process.stdout else stderr).extend(chunk)
+            if pipe is process.stdout:
+                stdout += chunk
         cpu_share = (_cpu_of_children() - cpu_before) / (time.perf_counter() - start)
-    return Finished(process.returncode, bytes(stdout), bytes(stderr), cpu_share)
+        errors.seek(0)
+        return Finished(process.returncode, bytes(stdout), errors.read(), cpu_share)
 
 
 @contextmanager
 def started(
-    command: Sequence[str], folder: Path, environment: Mapping[str, str], output: int | IO[bytes]
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    output: _Stream,
+    errors: _Stream = subprocess.STDOUT,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Starts a command. Unless it has ended when the block does, it is ended with all that it started."""
     marker, process, has_ended = uuid.uuid4().hex, None, False
+    variables = {
+        name: text
+        for name, text in environment.items()
+        if name not in _SECRETS and not name.startswith(VARIABLE_PREFIX)
+    } | {_MARKER: marker}
     with ExitStack() as waiting:
         try:  # from before the start, since an interrupt can come while the command is being started
-            process = waiting.enter_context(_start(command, folder, {**environment, _MARKER: marker}, output))
+            process = waiting.enter_context(_start(command, folder, variables, output, errors))
             yield process
             has_ended = process.poll() is not None
         finally:
             if not has_ended:
                 _end_all(process.pid if process and process.returncode is None else None, marker)
+
+
+def wait_for(process: subprocess.Popen[bytes], seconds: float) -> None:
+    """Waits up to this long for a process to end. `Popen.wait` would sleep up to 50 ms beyond that end."""
+    if process.poll() is None:
+        with suppress(psutil.TimeoutExpired):
+            process.returncode = int(psutil.Process(process.pid).wait(seconds))
 
 
 def _cpu_of_children() -> float:
@@ -96,16 +121,11 @@ def describe_exit(status: int) -> str:
 
 
 def _start(
-    command: Sequence[str], folder: Path, environment: Mapping[str, str], output: int | IO[bytes]
+    command: Sequence[str], folder: Path, variables: Mapping[str, str], output: _Stream, errors: _Stream
 ) -> subprocess.Popen[bytes]:
-    without_secrets = {
-        name: text
-        for name, text in environment.items()
-        if name not in _SECRETS and not name.startswith(VARIABLE_PREFIX)
-    }
     blocked = signal.pthread_sigmask(signal.SIG_SETMASK, [])
     try:
-        return subprocess.Popen(command, cwd=folder, env=without_secrets, stdout=output, stderr=output)
+        return subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=errors)
     except OSError as error:
         cure = "; leave out the quotes, or put `sh -c` before a line of shell" if " " in command[0] else ""
         raise InvalidInput(f"cannot run {shlex.quote(command[0])}: {error.strerror}{cure}") from error
@@ -124,8 +144,7 @@ def _chunks(process: subprocess.Popen[bytes], watchdog: Watchdog | None) -> Iter
             if watchdog:
                 watchdog()
             if not selector.get_map():
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(TICK_SECONDS)
+                wait_for(process, TICK_SECONDS)
             has_ended = process.poll() is not None
             for key, _ in selector.select(TICK_SECONDS) if selector.get_map() else ():
                 # One read takes all that a pipe can hold.
@@ -146,6 +165,8 @@ def _end_all(pid: int | None, marker: str) -> None:
             for each in psutil.process_iter(["environ"])
             if (each.info["environ"] or {}).get(_MARKER) == marker
         }
+        if not started:
+            return
         for each in started:
             with suppress(psutil.Error):
                 each.send_signal(number)

@@ -133,4 +133,6 @@ class AsvDriver(PythonDriver):
         file.write_text(
             json.dumps({"commit_hash": "", "result_columns": ["result", "samples"], "results": row})
         )
-        return [replace(each, name=name) for each in self.site.turn_reading.read([str(file)])[0].results]
+        return [
+            replace(each, name=name) for each in self.site.turn_reading("asv").read([str(file)])[0].results
+        ]

@@ -192,7 +192,9 @@ class CriterionDriver(SamplingDriver, ProcessDriver):
             raise DriverError("it has no such benchmark")
         for file in files:
             _merge_samples(file, repeats)
-        outputs = self.site.turn_reading.read([str(file.with_name("estimates.json")) for file in files])
+        outputs = self.site.turn_reading("criterion-folder").read(
+            [str(file.with_name("estimates.json")) for file in files]
+        )
         return Turn.of_process(results_named(case.full_name, outputs), process)
 
     def _run(

@@ -39,10 +39,9 @@ class Site:
         """The top of the tree."""
         return git.root if (git := Git.discover(self.folder)) else self.folder
 
-    @property
-    def turn_reading(self) -> ReadOptions:
-        """How to read a turn. Its driver chooses its format, and it has too few samples for `--distribution`."""
-        return replace(self.reading, format_name=None, distribution=())
+    def turn_reading(self, format_name: str) -> ReadOptions:
+        """Returns how to read a turn, which has too few samples for `--distribution`."""
+        return replace(self.reading, format_name=format_name, distribution=())
 
     def run(self, command: Sequence[str], folder: Path | None = None, **variables: str) -> Finished:
         """Runs a command without showing its output, and raises `DriverError` if it fails."""
@@ -103,6 +102,9 @@ class Session(Protocol):
     def turn(self, name: str, iterations: int, repeats: int) -> Turn:
         """Times `repeats` batches, each of `iterations` iterations."""
 
+    def leave(self) -> None:
+        """Lets its processes end, without waiting for that. No turn follows."""
+
 
 class Driver(ABC):
     """Runs one harness's benchmarks singly, in one tree. Names are those of the results.
@@ -137,6 +139,9 @@ class Driver(ABC):
 
     def prepare(self) -> None:  # noqa: B027
         """Builds what the command would build, once."""
+
+    def close(self) -> None:  # noqa: B027
+        """Ends any process that it keeps between sessions."""
 
     @abstractmethod
     def names(self) -> list[str]:
@@ -194,6 +199,9 @@ class ProcessDriver(Driver):
         yield self
 
     def enter(self, name: str) -> None:
+        return
+
+    def leave(self) -> None:
         return
 
     @abstractmethod

@@ -210,7 +210,7 @@ class GoDriver(SamplingDriver, ProcessDriver):
         if b"goos: " not in process.stdout:  # which Go prints before its first result
             return [], process
         try:
-            return self.site.turn_reading.parse(process.stdout, package), process
+            return self.site.turn_reading("go").parse(process.stdout, package), process
         except InvalidInput as error:
             raise DriverError(str(error)) from error
 

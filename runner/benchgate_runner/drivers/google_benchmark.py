@@ -185,7 +185,9 @@ class GoogleBenchmarkDriver(SamplingDriver, ProcessDriver):
         if not self._file.exists():
             raise DriverError("the command does not pass Google Benchmark's flags on; give --one")
         printed = self._file.read_bytes()  # empty if nothing matched
-        results = results_named(name, self.site.turn_reading.parse(printed, name) if printed else [])
+        results = results_named(
+            name, self.site.turn_reading("google-benchmark").parse(printed, name) if printed else []
+        )
         return [
             replace(each, samples=each.samples or [each.value])  # `ReportAggregatesOnly()` leaves no samples
             for each in results

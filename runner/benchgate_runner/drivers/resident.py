@@ -14,7 +14,8 @@ import selectors
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from io import FileIO
 from pathlib import Path
 
 import msgspec
@@ -22,9 +23,18 @@ import msgspec
 from benchgate.formats.model import Result
 from benchgate.formats.results import SECONDS, measured
 from benchgate_runner.drivers.driver import DriverError, Site, Turn, failure_of
-from benchgate_runner.processes import TICK_SECONDS, started
+from benchgate_runner.processes import TICK_SECONDS, started, wait_for
 
 _LEAVING_SECONDS = 30  # for tear-downs
+
+
+class CommandRun(msgspec.Struct):
+    status: int
+    in_setup: bool = False
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    peak_bytes: float = 0.0
+    left_running: int = 0
 
 
 class Reply(msgspec.Struct):
@@ -35,6 +45,7 @@ class Reply(msgspec.Struct):
     profile: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)  # in the harness's own form
     calls: int = 0  # that the profile is of
     toolchain: dict[str, str] = {}
+    runs: list[CommandRun] = []  # of a timed command
     is_spent: bool = False  # the benchmark may not run again in this process
     error: str = ""  # the benchmark is absent, skipped or broken
 
@@ -63,7 +74,7 @@ def resident_session(
             os.mkfifo(path)
         # A pipe that is open both ways never waits for its other end.
         requests, replies = (
-            stack.enter_context(os.fdopen(os.open(path, os.O_RDWR | os.O_NONBLOCK), "r+b", buffering=0))
+            stack.enter_context(FileIO(os.open(path, os.O_RDWR | os.O_NONBLOCK), "r+"))
             for path in pipes.values()
         )
         log = stack.enter_context((folder / "log").open("w+b"))
@@ -72,15 +83,12 @@ def resident_session(
         )
         first = msgspec.json.encode({"names": names, "seed": seed}) + b"\n"
         # With the names, the process can load its benchmarks while the other side's does.
-        first = first[os.write(requests.fileno(), first) :]
-        session = ResidentSession(
-            site, process, requests.fileno(), replies.fileno(), folder / "log", as_results, first
-        )
+        first = first[requests.write(first) :]
+        session = ResidentSession(site, process, requests, replies, folder / "log", as_results, first)
         yield session
+        session.leave()
         if session.has_answered:
-            requests.close()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_LEAVING_SECONDS)
+            wait_for(process, _LEAVING_SECONDS)
 
 
 class ResidentSession:
@@ -88,8 +96,8 @@ class ResidentSession:
         self,
         site: Site,
         process: subprocess.Popen[bytes],
-        requests: int,
-        replies: int,
+        requests: FileIO,
+        replies: FileIO,
         log: Path,
         as_results: AsResults,
         unsent: bytes,
@@ -109,6 +117,10 @@ class ResidentSession:
         reply = self.ask(name, iterations, repeats)
         return Turn(self._as_results(name, reply.seconds), reply.cpu_seconds, reply.waited)
 
+    def leave(self) -> None:
+        if self.has_answered:  # otherwise it may not have opened the pipe yet, and is ended by force
+            self._requests.close()
+
     def ask(self, name: str, iterations: int, repeats: int) -> Reply:
         self._unsent += (
             msgspec.json.encode({"name": name, "iterations": iterations, "repeats": repeats}) + b"\n"
@@ -121,13 +133,13 @@ class ResidentSession:
                 if self._site.watchdog:
                     self._site.watchdog()
                 status = self._process.poll()
-                ready = [key.fd for key, _ in selector.select(TICK_SECONDS if status is None else 0)]
+                ready = [key.fileobj for key, _ in selector.select(TICK_SECONDS if status is None else 0)]
                 if self._replies in ready:
-                    line += os.read(self._replies, 1 << 16)
+                    line += self._replies.read(1 << 16)
                 elif status is not None:
                     raise failure_of(self._process.args, status, self._log.read_bytes())  # type: ignore[arg-type]
                 elif self._requests in ready:
-                    self._unsent = self._unsent[os.write(self._requests, self._unsent) :]
+                    self._unsent = self._unsent[self._requests.write(self._unsent) :]
                     if not self._unsent:
                         selector.unregister(self._requests)
         self.has_answered = True

@@ -1,7 +1,7 @@
-"""Runs a command several times, and prints each run's wall time, CPU time and peak memory as a line of JSON.
+"""Runs commands, and replies with each run's wall time, CPU time and peak memory. `resident.py` describes the pipes.
 
-It is a process of its own (`python -I -S stopwatch.py RUNS SETUP COMMAND...`), since it adopts the command's orphans.
-It stops at the first failure, whose line has a `status`.
+It is a process of its own, since it adopts the commands' orphans. Its argument is a JSON file with each name's set-up
+and command. A reply ends at the first run that fails, and standard error then has only what its runs printed.
 """
 
 import ctypes
@@ -17,7 +17,7 @@ from contextlib import suppress
 from itertools import pairwise
 from resource import struct_rusage
 
-# pathlib is slow to import, and every turn pays for this file.
+# pathlib is slow, and this file looks at a command's memory while that is being timed.
 # ruff: noqa: PTH123, PTH208
 
 _IS_LINUX = sys.platform == "linux"
@@ -35,13 +35,26 @@ _HELD_BACK = (
 )
 
 
-def main(runs: int, setup: str, command: Sequence[str]) -> None:
+def main(listing: str) -> None:
     if _IS_LINUX and ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0))):
         sys.exit("this kernel does not let a process adopt orphans, which timing a command needs")
-    for _ in range(runs):
+    with (
+        open(listing) as file,
+        open(os.environ.pop("BENCHGATE_REQUESTS")) as requests,
+        open(os.environ.pop("BENCHGATE_REPLIES"), "w") as replies,
+    ):
+        commands = json.load(file)
+        next(requests)  # the names
+        for request in map(json.loads, requests):
+            os.ftruncate(2, os.lseek(2, 0, os.SEEK_SET))
+            runs = list(_runs(request["iterations"], *commands[request["name"]]))
+            print(json.dumps({"runs": runs}), file=replies, flush=True)
+
+
+def _runs(count: int, setup: str, command: Sequence[str]) -> Iterator[dict[str, float]]:
+    for _ in range(count):
         status = setup and _wait_for(_spawn(["/bin/sh", "-c", setup], (os.POSIX_SPAWN_DUP2, 2, 1)), {})
-        run = {"status": status, "in_setup": True} if status else _measure(command)
-        print(json.dumps(run), flush=True)
+        yield (run := {"status": status, "in_setup": True} if status else _measure(command))
         if run["status"]:
             return
 
@@ -148,4 +161,4 @@ def _children(pid: int) -> Iterator[int]:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2], sys.argv[3:])
+    main(sys.argv[1])

@@ -1,14 +1,14 @@
 """Plain commands that benchgate times itself (`--time`). Each is a benchmark, and one run of it an iteration."""
 
+import json
 import logging
 import math
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
-
-import msgspec
 
 from benchgate.formats.model import Result
 from benchgate.formats.results import BYTES, SECONDS, failed, measured
@@ -21,6 +21,7 @@ from benchgate_runner.drivers.compiled.counting import Count, SamplingDriver
 from benchgate_runner.drivers.compiled.simulator import Simulator
 from benchgate_runner.drivers.compiled.whole_command import count_of_all, steady_variables
 from benchgate_runner.drivers.driver import DriverError, Invocation, ProcessDriver, Site, Turn, failure_of
+from benchgate_runner.drivers.resident import CommandRun, ResidentSession, resident_session
 from benchgate_runner.drivers.timed_profiles import CommandProfiler
 from benchgate_runner.processes import describe_exit
 
@@ -41,21 +42,10 @@ class Timed:
     setup: str = ""  # for the shell, before each run
 
 
-class _Run(msgspec.Struct):
-    """A line of the stopwatch's."""
-
-    status: int
-    in_setup: bool = False
-    seconds: float = 0.0
-    cpu_seconds: float = 0.0
-    peak_bytes: float = 0.0
-    left_running: int = 0
-
-
 class _Failed(DriverError):
-    def __init__(self, timed: Timed, run: _Run, printed: bytes) -> None:
+    def __init__(self, timed: Timed, run: CommandRun, printed: str) -> None:
         what = "its set-up" if run.in_setup else Path(timed.command[0]).name
-        super().__init__(str(failure_of([what], run.status, printed)).removesuffix(": "))
+        super().__init__(str(failure_of([what], run.status, printed.encode())).removesuffix(": "))
         self.reason = f"{what} {describe_exit(run.status)}"  # what it printed may hold a secret
 
 
@@ -68,6 +58,9 @@ class TimedDriver(SamplingDriver, ProcessDriver):
         self._timed = {each.name: each for each in timed}
         self._warm: set[str] = set()
         self._profiler = CommandProfiler(site)
+        # One stopwatch serves all sessions, since starting Python takes as long as many a command does.
+        self._stopwatch: ResidentSession | None = None
+        self._running = ExitStack()
 
     @classmethod
     def recognise(cls, command: Sequence[str], site: Site) -> None:
@@ -75,6 +68,9 @@ class TimedDriver(SamplingDriver, ProcessDriver):
 
     def prepare(self) -> None:
         self.is_compiled = any(map(self._is_built_here, self._timed))
+
+    def close(self) -> None:
+        self._running.close()
 
     @property
     def is_all_compiled(self) -> bool:
@@ -159,14 +155,24 @@ class TimedDriver(SamplingDriver, ProcessDriver):
             raise DriverError("it would take too long under Callgrind")
         return super()._one_count(name, seconds)
 
-    def _runs(self, name: str, count: int) -> list[_Run]:
+    def _runs(self, name: str, count: int) -> list[CommandRun]:
         if not (timed := self._timed.get(name)):
             raise DriverError("it has no such benchmark")
-        done = self.site.run([*_STOPWATCH, str(count), timed.setup, *timed.command])
-        runs = msgspec.json.Decoder(_Run).decode_lines(done.stdout)
+        stopwatch, self._stopwatch = self._stopwatch, None
+        with self._running:  # an error ends the stopwatch and its command, and the next turn starts another
+            stopwatch = stopwatch or self._start_stopwatch()
+            runs = stopwatch.ask(name, count, 1).runs
+            self._stopwatch, self._running = stopwatch, self._running.pop_all()
         if runs and runs[-1].status:
-            raise _Failed(timed, runs[-1], done.stderr)
+            raise _Failed(timed, runs[-1], stopwatch.printed)
         return runs
+
+    def _start_stopwatch(self) -> ResidentSession:
+        listing = self.site.scratch / "commands.json"
+        listing.write_text(
+            json.dumps({name: (each.setup, each.command) for name, each in self._timed.items()})
+        )
+        return self._running.enter_context(resident_session(self.site, [*_STOPWATCH, str(listing)], [], 0))
 
 
 def repeats_for(seconds: float) -> int:
@@ -175,7 +181,7 @@ def repeats_for(seconds: float) -> int:
     return max(fewest, min(round(_USUAL_SECONDS / seconds), _MOST_REPEATS))
 
 
-def _results(name: str, batches: Sequence[Sequence[_Run]]) -> list[Result]:
+def _results(name: str, batches: Sequence[Sequence[CommandRun]]) -> list[Result]:
     times = [fmean(each.seconds for each in batch) for batch in batches]
     cpu_times = [fmean(each.cpu_seconds for each in batch) for batch in batches]
     peaks = [median(each.peak_bytes for each in batch) for batch in batches]

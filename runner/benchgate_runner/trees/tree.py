@@ -3,8 +3,8 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -51,6 +51,10 @@ class Tree:
     scratch: Path
     way_back: Relocation | None = None  # from a worktree's paths to the checkout's
     build_failure: str = ""
+    _drivers: ExitStack = field(default_factory=ExitStack)
+
+    def close(self) -> None:
+        self._drivers.close()
 
     def has_driver(self) -> bool:
         return self.harness.has_driver(self.folder, self.environment)
@@ -68,6 +72,7 @@ class Tree:
 
         if not (driver := self.harness.driver(replace(site, watchdog=watch))):
             raise InvalidInput(f"it lacks the harness. {_ONLY_TRACKED_FILES}")
+        self._drivers.callback(driver.close)
         driver.prepare()
         return driver
 
@@ -99,7 +104,8 @@ def checkout_tree(git: Git, harness: Harness) -> Iterator[Tree]:
         if sources := _python_sources(git.files("--recurse-submodules")):
             hook.install(git.root, git.root, sources, {})
             environment = hook.added_to(environment)
-        yield Tree(harness, Path(), environment, hook, git.root, scratch)
+        with closing(Tree(harness, Path(), environment, hook, git.root, scratch)) as tree:
+            yield tree
 
 
 @contextmanager
@@ -111,7 +117,8 @@ def commit_tree(git: Git, commit: str, harness: Harness, files: Mapping[Path, Pa
                 copy_path(source, root / place)
             else:
                 (root / place).unlink(missing_ok=True)
-        yield _Preparation(git, scratch, root).build(harness)
+        with closing(_Preparation(git, scratch, root).build(harness)) as tree:
+            yield tree
 
 
 def twin_tree(git: Git, harness: Harness) -> AbstractContextManager[Tree]:
@@ -135,7 +142,10 @@ def kept_tree(git: Git, commit: str, harness: Harness) -> Iterator[Tree]:
                 if shelf.is_reused and tree.build_failure:  # as `mkdir build` does the second time
                     logger.info(f"Building {short_commit(commit)} afresh, since {tree.build_failure}.")
                     continue
-                with TemporaryDirectory(dir=shelf.folder, ignore_cleanup_errors=True) as scratch:
+                with (
+                    TemporaryDirectory(dir=shelf.folder, ignore_cleanup_errors=True) as scratch,
+                    closing(tree),
+                ):
                     yield replace(tree, scratch=Path(scratch))
                 if not tree.build_failure:
                     shelf.put_away(root.parent)
@@ -148,9 +158,8 @@ class _Preparation:
     def __init__(self, git: Git, scratch: Path, root: Path) -> None:
         self._git, self._scratch, self._root = git, scratch, root
         self._folder = root / Path.cwd().resolve().relative_to(git.root)
-        self._untracked = [
-            git.root / name for name in git.files("--others", "--directory")
-        ]  # ignored ones too
+        # Ignored ones too
+        self._untracked = [git.root / name for name in git.files("--others", "--directory")]
         self._tracked = Git(root).files("--recurse-submodules")
         self._hook = ImportHook(scratch)
         self._relocation = Relocation()

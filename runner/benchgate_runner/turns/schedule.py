@@ -150,3 +150,4 @@ def fresh_sessions(
     base_names, head_names = zip(*(each.names for each in benchmarks), strict=True)
     with base.session(base_names, seed) as on_base, head.session(head_names, seed) as on_head:
         yield on_base, on_head
+        on_base.leave()  # so that both end at once

@@ -25,6 +25,7 @@ class Track:
         self.rounds: list[Sides] = []
         self._by_metric: dict[str, list[Round]] = defaultdict(list)
         self._by_cpu: list[Round] = []
+        self._pairs: dict[str, Sequence[Pair]] = {}  # that stand for the rounds, by metric
 
     def add(self, sides: Sides) -> None:
         self.rounds.append(sides)
@@ -36,12 +37,13 @@ class Track:
         if all(turn.cpu_seconds for side in sides for turn in side):
             base, head = ([value for turn in side for value in turn.cpu_seconds] for side in sides)
             self._by_cpu.append(Round.of(base, head))
+        self._pairs = {each.metric: self._steadiest(each) for each in sides[-1][-1].results}
 
     def results(self, side: int) -> dict[str, Result]:
         """Returns each metric that all turns gave, with the side's value in each round as its samples."""
         results = {}
         for last in self.rounds[-1][side][-1].results if self.rounds else ():
-            if samples := [pair[side] for pair in self._pairs(last)]:
+            if samples := [pair[side] for pair in self._pairs.get(last.metric, ())]:
                 interval = None if is_timed(last.unit) else last.interval
                 results[last.metric] = replace(
                     last, value=median(samples), samples=samples, interval=interval
@@ -51,7 +53,7 @@ class Track:
     def estimate(self, metric: str) -> Estimate | None:
         for result in self.rounds[-1][-1][-1].results if self.rounds else ():
             if result.metric == metric:
-                return Estimate.of_pairs(self._pairs(result), result.lower_is_better)
+                return Estimate.of_pairs(self._pairs[metric], result.lower_is_better)
         return None
 
     def only_waits(self, move: float) -> bool:
@@ -59,7 +61,7 @@ class Track:
         by_cpu = Estimate.of_pairs(steadier_pairs(self._by_cpu, True), True) if self._by_cpu else None
         return by_cpu is not None and by_cpu.move + 2 * by_cpu.error < move / 2
 
-    def _pairs(self, result: Result) -> Sequence[Pair]:
+    def _steadiest(self, result: Result) -> Sequence[Pair]:
         rounds = self._by_metric[result.metric]
         if len(rounds) < len(self.rounds):
             return []
@@ -75,13 +77,13 @@ class Track:
 
 
 def _keeps_one_processor_busy(turns: Sequence[Turn]) -> bool:
+    if all(turn.waited is not None for turn in turns):
+        return sum(bool(turn.waited) for turn in turns) <= _STRAY_WAITS * len(turns)
     shares = [
         cpu / seconds if seconds else math.inf
         for turn in turns
         for cpu, seconds in zip(turn.cpu_seconds, turn.results[0].samples, strict=True)
     ]
-    if all(turn.waited is not None for turn in turns):
-        return sum(bool(turn.waited) for turn in turns) <= _STRAY_WAITS * len(turns)
     return abs(max(shares) - 1) <= _CLOCKS_AGREE
 
 
