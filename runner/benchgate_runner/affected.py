@@ -1,7 +1,6 @@
 """Tells which benchmarks a change cannot affect, and runs the others for `--affected`."""
 
 import logging
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,16 +11,19 @@ from benchgate.formats.model import Output
 from benchgate.formats.results import skipped
 from benchgate.report.words import count_of
 from benchgate_runner.drivers.driver import DriverError
+from benchgate_runner.drivers.installed import own_files
 from benchgate_runner.drivers.patterns import is_prose
 from benchgate_runner.drivers.python_effects import acts_on_import
 from benchgate_runner.harness import Measurement
 from benchgate_runner.parts import run_part
+from benchgate_runner.results import names_in
 from benchgate_runner.sides import Sides
 from benchgate_runner.trees.packages import edited_pins
+from benchgate_runner.trees.worktree import ignored_paths
 
 logger = logging.getLogger(__name__)
 
-_NOT_BUILT = ("__pycache__", "node_modules")
+_BYTECODE = "__pycache__"
 
 
 def run_affected(sides: Sides) -> Measurement | None:
@@ -34,7 +36,7 @@ def run_affected(sides: Sides) -> Measurement | None:
     outputs = run_part(sides.harness, sides.head, rest) if rest else [Output("", [])]
     if not outputs:
         return None
-    ran = {each.name for output in outputs for each in output.results}
+    ran = set(names_in(outputs))
     left_out = [name for name in unaffected if name not in ran]
     first = replace(
         outputs[0], results=[*outputs[0].results, *(skipped(name, "unaffected") for name in left_out)]
@@ -86,11 +88,6 @@ def _python_versions(sides: Sides, files: Iterable[Path]) -> Iterator[str]:
 
 def _built_files(git: Git) -> Iterator[Path]:
     """Yields the ignored files, which a build may have made from changed ones. Installed packages are no such files."""
-    for name in git.files("--others", "--ignored", "--exclude-standard", "--directory"):
-        path = git.root / name
-        walk = os.walk(path) if path.is_dir() else [(str(path.parent), list[str](), [path.name])]
-        for folder, folders, files in walk:
-            if Path(folder).name in _NOT_BUILT or "pyvenv.cfg" in files or "conda-meta" in folders:
-                folders.clear()
-            else:
-                yield from (Path(folder, each) for each in files)
+    for path in (git.root / name for name in ignored_paths(git)):
+        if _BYTECODE not in path.parts[-2:]:
+            yield from own_files(path, _BYTECODE.__eq__)

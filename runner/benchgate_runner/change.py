@@ -83,9 +83,8 @@ class _Change:
             return
         harness = replace(self._harness, counts_whole=not self._has_driver)
         with Sides(git, harness, "", parse_settings(workspace.settings_text())) as self._sides:
-            self._sides.keeps_base = (
-                not effort.count
-            )  # a kept tree's path has another length than the others'
+            # A kept tree's path has another length than the others', which moves a count.
+            self._sides.keeps_base = not effort.count
             yield
 
     @contextmanager

@@ -11,9 +11,9 @@ from benchgate.report.words import count_of
 from benchgate.v1.verdict_pb2 import Row
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.parts import run_part
+from benchgate_runner.results import measured_in, seconds_by_name
 from benchgate_runner.trees.worktree import scratch_folder
 from benchgate_runner.turns.rounds import OTHER_WORK
-from benchgate_runner.turns.settling import seconds_of
 
 logger = logging.getLogger(__name__)
 
@@ -23,9 +23,7 @@ _FEWEST_OTHERS, _OTHERS_PER_SUSPECT = 6, 2
 
 def confirming_run(harness: Harness, suite: Sequence[Output], rows: Sequence[Row]) -> Measurement | None:
     """Runs a part of the suite in the checkout. Returns None if it takes the whole suite to confirm these rows."""
-    names = list(
-        dict.fromkeys(each.name for output in suite for each in output.results if each.value is not None)
-    )
+    names = list(dict.fromkeys(each.name for each in measured_in(suite)))
     suspects = {row.name for row in rows}
     others = [name for name in names if name not in suspects]
     count = max(_FEWEST_OTHERS, _OTHERS_PER_SUSPECT * len(suspects))
@@ -43,5 +41,6 @@ def confirming_run(harness: Harness, suite: Sequence[Output], rows: Sequence[Row
             return None
         if (outputs := run_part(harness, driver, [name for name in names if name in chosen])) is None:
             return None
-    is_other_work = any(OTHER_WORK * seconds_of(name, outputs) < seconds_of(name, suite) for name in suspects)
+    alone, usual = seconds_by_name(outputs), seconds_by_name(suite)
+    is_other_work = any(OTHER_WORK * alone[name] < usual[name] for name in suspects)
     return None if is_other_work else Measurement(outputs, "")

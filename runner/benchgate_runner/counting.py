@@ -24,13 +24,15 @@ from benchgate.report.words import count_of, short_commit
 from benchgate.stats.defaults import COUNTED_FLOOR
 from benchgate.v1.records_pb2 import Run
 from benchgate.v1.verdict_pb2 import STATUS_STABLE
-from benchgate_runner.counts import Counts, has_callgrind, take_counts
+from benchgate_runner.counts import Counts, take_counts
 from benchgate_runner.drivers import hardware
+from benchgate_runner.drivers.callgrind import has_callgrind
 from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.recording import SideRun
+from benchgate_runner.results import seconds_by_name
 from benchgate_runner.sides import Sides
 from benchgate_runner.trees.tree import Tree, twin_tree
-from benchgate_runner.turns.settling import rows_to_settle, seconds_of
+from benchgate_runner.turns.settling import rows_to_settle
 
 logger = logging.getLogger(__name__)
 
@@ -104,9 +106,8 @@ class Counting:
     def _count(self, driver: Driver, names: Mapping[str, str]) -> dict[str, Result]:
         """`names` has the driver's name for each of the head's."""
         clock, is_whole = self._sides.clock, self._sides.harness.counts_whole
-        counts = Counts(
-            {} if is_whole else {own: seconds_of(name, self._suite) for name, own in names.items()}
-        )
+        seconds = seconds_by_name(self._suite)
+        counts = Counts({} if is_whole else {own: seconds[name] for name, own in names.items()})
         take_counts(clock, clock.limit, (driver, counts), by_hardware=self._counter == HARDWARE)
         if is_whole and not counts.work:
             program = Path(driver.program[0]).name
@@ -116,15 +117,13 @@ class Counting:
             return {program: skipped(program, why, INSTRUCTIONS, COUNT)}
         present = {own: name for name, own in names.items()}
         results = [
-            *(
-                measured(present.get(own, own), INSTRUCTIONS, COUNT, samples=each.instructions)
-                for own, each in counts.work.items()
-            ),
-            *(
-                skipped(present.get(own, own), why, INSTRUCTIONS, COUNT)
-                for own, why in counts.missing.items()
-                if own
-            ),
+            measured(present.get(own, own), INSTRUCTIONS, COUNT, samples=each.instructions)
+            for own, each in counts.work.items()
+        ]
+        results += [
+            skipped(present.get(own, own), why, INSTRUCTIONS, COUNT)
+            for own, why in counts.missing.items()
+            if own
         ]
         return {each.name: each for each in results}
 

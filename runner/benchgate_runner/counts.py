@@ -1,6 +1,5 @@
 """Counts benchmarks' instructions within a time, and keeps only the counts that repeat."""
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,10 +17,6 @@ Counter = Callable[[Mapping[str, float]], Iterator[Counted]]  # as `Driver.count
 _SIMULATED_SLOWDOWN, _HARDWARE_SLOWDOWN = 400, 10
 _WIDEST_SPREAD = 0.01
 _NO_TIME = "it is too slow to count within the time budget"
-
-
-def has_callgrind() -> bool:
-    return bool(shutil.which("valgrind"))
 
 
 @dataclass(frozen=True, slots=True)

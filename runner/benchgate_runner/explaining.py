@@ -16,12 +16,12 @@ from benchgate.stats.causes import find_causes, pooled, worse_by
 from benchgate.v1.records_pb2 import Cause, Run
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Row
 from benchgate_runner.clock import Clock, TimeIsUp
-from benchgate_runner.counts import has_callgrind
+from benchgate_runner.drivers.callgrind import has_callgrind
 from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.recording import SideRun
+from benchgate_runner.results import names_in, seconds_by_name
 from benchgate_runner.sides import Sides
 from benchgate_runner.trees.tree import Tree
-from benchgate_runner.turns.settling import seconds_of
 
 logger = logging.getLogger(__name__)
 
@@ -123,7 +123,7 @@ def explain_regressions(
     sides: Sides, report: Report, suite: Sequence[Output]
 ) -> tuple[SideRun, SideRun] | None:
     """Returns the profiles of the worst regressed benchmarks, as the two sides of an attempt."""
-    ran = {sides.settings.current_name(each.name): each.name for output in suite for each in output.results}
+    ran = {sides.settings.current_name(name): name for name in names_in(suite)}
     worse: dict[str, list[Row]] = {}
     for row in sorted(filter(_needs_causes, report.rows), key=lambda row: row.report_only):
         if row.name in ran and set(costs_behind(row.metric, row.unit)) & set(sides.head.profilers):
@@ -138,7 +138,7 @@ def explain_regressions(
         for name, on_base in former.items():
             logger.info(f"Profiling {name} on both sides (--no-explain leaves that out).")
             subjects = Subject(base, on_base, sources), Subject(sides.head, name, own)
-            explainer = Explainer(*subjects, seconds_of(name, suite), sides.clock)
+            explainer = Explainer(*subjects, seconds_by_name(suite)[name], sides.clock)
             found[name] = explainer.explain([(row.metric, row.unit, worse_by(row)) for row in worse[name]])
         return [name for name in former if found[name]]
 

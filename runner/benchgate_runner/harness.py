@@ -26,6 +26,7 @@ from benchgate_runner.drivers.template import TemplateDriver, shell_line
 from benchgate_runner.drivers.timed import Timed, TimedDriver
 from benchgate_runner.outputs import OutputReader
 from benchgate_runner.processes import Watchdog, describe_exit, execute
+from benchgate_runner.results import results_in
 from benchgate_runner.sizes import Sized, measure_sizes
 
 logger = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ class Measurement:
 
     @property
     def sizes(self) -> list[Result]:
-        return [each for output in self.outputs if output.harness == SIZES for each in output.results]
+        return results_in(each for each in self.outputs if each.harness == SIZES)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from benchgate.report.words import short_commit
 from benchgate.v1 import verdict_pb2 as pb
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.recording import Recorder, is_unsettled
+from benchgate_runner.results import results_in
 from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.tree import Tree, checkout_tree, kept_tree
 
@@ -101,7 +102,7 @@ def _measure_base(base: Tree, commit: str) -> Measurement:
     """Measures the base, which may partly fail: the change may be the one that mends it."""
     with as_base_failure(commit, None):
         measurement = base.measure()
-        if not any(result.error is None for output in measurement.outputs for result in output.results):
+        if not any(each.error is None for each in results_in(measurement.outputs)):
             raise InvalidInput(measurement.failure or "every benchmark failed")
     return _placed(measurement, Sources(Git(base.root)))
 

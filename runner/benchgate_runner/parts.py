@@ -7,6 +7,7 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output
 from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.harness import Harness
+from benchgate_runner.results import names_in
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +23,5 @@ def run_part(harness: Harness, driver: Driver, names: Sequence[str]) -> list[Out
         logger.info(f"They cannot run by themselves: {error}")
         return None
     outputs = [output for run in runs for output in run.outputs]
-    ran = {each.name for output in outputs for each in output.results}
     # The whole suite shows whether a failure is the benchmarks' own, and runs what one of them may depend on.
-    return None if any(run.failure for run in runs) or not ran.issuperset(names) else outputs
+    return None if any(run.failure for run in runs) or set(names) - set(names_in(outputs)) else outputs

@@ -108,7 +108,7 @@ def wait_for(process: subprocess.Popen[bytes], seconds: float) -> None:
     """Waits up to this long for a process to end. `Popen.wait` would sleep up to 50 ms beyond that end."""
     if process.poll() is None:
         with suppress(psutil.TimeoutExpired):
-            process.returncode = int(psutil.Process(process.pid).wait(seconds))
+            process.returncode = psutil.Process(process.pid).wait(seconds)
 
 
 def _cpu_of_children() -> float:

@@ -31,6 +31,7 @@ from benchgate.v1.records_pb2 import (
 )
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Comparison, Reason, Row
 from benchgate_runner.harness import Measurement
+from benchgate_runner.results import names_in
 
 logger = logging.getLogger(__name__)
 
@@ -108,10 +109,8 @@ class Recorder:
         runs = []
         for pair in pairs:
             for side, measurement in zip((PAIRED_SIDE_BASE, PAIRED_SIDE_HEAD), pair, strict=True):
-                runs.append(
-                    SideRun(run := self._observed(measurement), measurement.outputs, measurement.profiles)
-                )
-                run.paired_side = side
+                runs.append(SideRun(self._observed(measurement), measurement.outputs, measurement.profiles))
+                runs[-1].run.paired_side = side
         logger.info(f"Storing {count_of(len(pairs), 'round')} against {short_commit(base_commit)}.")
         return self._record_sides(base_commit, runs)
 
@@ -155,7 +154,7 @@ class Recorder:
     def _claim(self, outputs: Sequence[Output]) -> None:
         if self.own_names is not None:
             settings = parse_settings(self.workspace.settings_text())
-            names = {each.name for output in outputs for each in output.results}
+            names = set(names_in(outputs))
             self.own_names |= names | set(map(settings.current_name, names))
 
     def _own(self, report: Report) -> Report:

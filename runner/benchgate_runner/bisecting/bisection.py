@@ -35,7 +35,7 @@ from benchgate_runner.bisecting.probes import (
 )
 from benchgate_runner.bisecting.reference import InTurns, iteration_seconds
 from benchgate_runner.clock import Clock
-from benchgate_runner.counts import has_callgrind
+from benchgate_runner.drivers.callgrind import has_callgrind
 from benchgate_runner.drivers.driver import DriverError
 from benchgate_runner.explaining import Explainer, Subject
 from benchgate_runner.harness import Harness

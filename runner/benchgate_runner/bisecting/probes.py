@@ -14,6 +14,7 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.model import Result
 from benchgate.model.patterns import select
 from benchgate_runner.harness import Harness, Measurement
+from benchgate_runner.results import names_in, results_in
 from benchgate_runner.trees.tree import Tree, commit_tree
 
 _NAMES_SHOWN = 10
@@ -58,10 +59,10 @@ class Wanted:
     metric: str = ""  # empty for all
 
     def readings(self, measurement: Measurement) -> list[Reading]:
-        results = [each for output in measurement.outputs for each in output.results]
+        results = results_in(measurement.outputs)
         names = select(self.pattern, (each.name for each in results))
         if not names:
-            known = ", ".join(list(dict.fromkeys(each.name for each in results))[:_NAMES_SHOWN])
+            known = ", ".join(names_in(measurement.outputs)[:_NAMES_SHOWN])
             raise InvalidInput(f"no benchmark matches {self.pattern!r}; there are {known}")
         named = [each for each in results if each.name in names]
         readings = [

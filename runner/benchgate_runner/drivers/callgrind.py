@@ -1,8 +1,13 @@
 """Counts a program's instructions under Valgrind's Callgrind, and reads the dumps."""
 
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
+
+from benchgate_runner.drivers.driver import DriverError
+
+VARIABLES = {"DEBUGINFOD_URLS": ""}  # or Valgrind would download the symbols of every library
 
 _TRIGGER = re.compile(r"^desc: Trigger:.*", re.MULTILINE)
 _TOTALS = re.compile(r"\ntotals: ?(\d*).*\n\s*\Z")
@@ -31,9 +36,15 @@ class Dump:
         return int(found[1] or 0) if found else None
 
 
+def has_callgrind() -> bool:
+    return bool(shutil.which("valgrind"))
+
+
 def callgrind(folder: Path, *options: str) -> list[str]:
-    """Returns the words that go before a program, so that its dumps land in this empty folder."""
+    """Returns the words that go before a program, so that its dumps land in this empty folder. It needs `VARIABLES`."""
+    if not (valgrind := shutil.which("valgrind")):
+        raise DriverError("counting needs Valgrind; install the package valgrind")
     # The user's own options for Valgrind are meant for another tool.
-    alone = ["valgrind", "-q", "--command-line-only=yes", "--vgdb=no", "--tool=callgrind"]
+    alone = [valgrind, "-q", "--command-line-only=yes", "--vgdb=no", "--tool=callgrind"]
     plain = ["--demangle=no", "--separate-recs=1", "--skip-plt=no"]
     return [*alone, f"--callgrind-out-file={folder}/dump", *plain, *options]

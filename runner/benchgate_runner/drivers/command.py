@@ -14,7 +14,7 @@ from benchgate_runner.drivers.compiled.binary import Binary, find_executable
 from benchgate_runner.drivers.compiled.counting import SEPARATE_COUNTS, Count, CountingDriver
 from benchgate_runner.drivers.compiled.simulator import Simulator
 from benchgate_runner.drivers.compiled.whole_command import count_of_all, steady_variables
-from benchgate_runner.drivers.driver import Counted, DriverError, Invocation, Session, Site
+from benchgate_runner.drivers.driver import Counted, DriverError, Invocation, NoSuchBenchmark, Session, Site
 from benchgate_runner.drivers.launchers import without_shell
 
 _ONLY_COUNTED = "a plain command can only be counted; give --one"
@@ -22,10 +22,6 @@ _DIGEST_CHARACTERS = 6
 
 
 class CommandDriver(CountingDriver):
-    @classmethod
-    def recognise(cls, command: Sequence[str], site: Site) -> None:
-        """No command implies this driver: it is for those that have no other."""
-
     def part_of_suite(self, names: Sequence[str]) -> list[Invocation]:
         return [self.suite()]
 
@@ -36,9 +32,6 @@ class CommandDriver(CountingDriver):
 
     def names(self) -> list[str]:
         return list(self._counted) or [command_name(self.suite().command, self.site.folder, self.site.root)]
-
-    def defines(self, file: Path, name: str) -> bool:
-        return False
 
     def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
         raise DriverError(_ONLY_COUNTED)
@@ -100,5 +93,5 @@ def command_name(
 
 def _named(name: str, run: Mapping[str, Count]) -> Count:
     if name not in run:
-        raise DriverError("it has no such benchmark")
+        raise NoSuchBenchmark
     return run[name]

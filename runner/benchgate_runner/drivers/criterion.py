@@ -23,6 +23,7 @@ from benchgate_runner.drivers.driver import (
     Driver,
     DriverError,
     Invocation,
+    NoSuchBenchmark,
     ProcessDriver,
     Site,
     Turn,
@@ -189,7 +190,7 @@ class CriterionDriver(SamplingDriver, ProcessDriver):
     def _measure(self, case: _Case, length: Sequence[str], repeats: int, before: Sequence[str] = ()) -> Turn:
         process = self._run(case.program, exactly(case.full_name), length, before)
         if not (files := list(self._home.rglob("new/sample.json"))):
-            raise DriverError("it has no such benchmark")
+            raise NoSuchBenchmark
         for file in files:
             _merge_samples(file, repeats)
         outputs = self.site.turn_reading("criterion-folder").read(
@@ -243,9 +244,7 @@ class CriterionDriver(SamplingDriver, ProcessDriver):
     def _case(self, name: str) -> _Case:
         if len(cases := self._cases.get(name, [])) != 1:
             is_shared = cases or len(self._cases.get(name.partition("::")[2], [])) > 1
-            raise DriverError(
-                "several benchmarks have this name" if is_shared else "it has no such benchmark"
-            )
+            raise DriverError("several benchmarks have this name") if is_shared else NoSuchBenchmark
         return cases[0]
 
     def _depends_on_criterion(self) -> bool:

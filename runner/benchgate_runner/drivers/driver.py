@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -13,6 +14,7 @@ from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate.model.profiles import Cost, Profile
 from benchgate_runner.processes import Finished, Watchdog, describe_exit, execute
+from benchgate_runner.results import results_in
 
 _LAST_CHARACTERS = 400
 
@@ -23,7 +25,12 @@ class DriverError(InvalidInput):
     """The harness cannot build, list or run what was asked of it in this tree."""
 
 
-@dataclass(frozen=True, slots=True)
+class NoSuchBenchmark(DriverError):
+    def __init__(self) -> None:
+        super().__init__("it has no such benchmark")
+
+
+@dataclass(frozen=True)
 class Site:
     """Where a driver works: the checkout, or a commit's worktree."""
 
@@ -34,7 +41,7 @@ class Site:
     watchdog: Watchdog | None = None
     output_paths: Sequence[str] = ()  # the user's `--output`, from which the suite's results are read
 
-    @property
+    @cached_property
     def root(self) -> Path:
         """The top of the tree."""
         return git.root if (git := Git.discover(self.folder)) else self.folder
@@ -125,9 +132,9 @@ class Driver(ABC):
         self.site = site
 
     @classmethod
-    @abstractmethod
     def recognise(cls, command: Sequence[str], site: Site) -> Self | None:
         """Returns a driver if the command runs this harness's benchmarks. It starts no program."""
+        return None
 
     def suite(self) -> Invocation:
         """Returns the user's command, with whatever makes it leave its results."""
@@ -147,9 +154,9 @@ class Driver(ABC):
     def names(self) -> list[str]:
         """Returns the benchmarks that the command selects. It needs `prepare`."""
 
-    @abstractmethod
     def defines(self, file: Path, name: str) -> bool:
         """Returns whether this file of the tree holds the benchmark's own code, and not the code under test."""
+        return False
 
     @abstractmethod
     def session(self, names: Sequence[str], seed: int) -> AbstractContextManager[Session]:
@@ -178,7 +185,7 @@ class Driver(ABC):
     ) -> AbstractContextManager[Callable[[], Profile]]:
         """Yields a function that profiles one more batch, as the profile of one iteration. It needs `prepare`.
 
-        An iteration takes about `seconds`, and a batch is as short as the profiler allows.
+        `cost` is one of `profilers`. An iteration takes about `seconds`. A batch is as short as the profiler allows.
         """
         raise DriverError("the harness has no profiler")
 
@@ -210,10 +217,10 @@ class ProcessDriver(Driver):
 
 def results_named(name: str, outputs: Sequence[Output], *aliases: str) -> list[Result]:
     """Returns a benchmark's results, its time first, or raises `DriverError` if it gave none."""
-    results = [each for output in outputs for each in output.results if each.name in (name, *aliases)]
+    results = [each for each in results_in(outputs) if each.name in (name, *aliases)]
     usable = [each for each in results if each.value is not None]
     if not usable:
-        raise DriverError(next((each.error for each in results if each.error), "it has no such benchmark"))
+        raise next((DriverError(each.error) for each in results if each.error), NoSuchBenchmark())
     return sorted(usable, key=lambda each: (each.metric != "time", each.unit != "s"))
 
 

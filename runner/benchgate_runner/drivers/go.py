@@ -26,6 +26,7 @@ from benchgate_runner.drivers.driver import (
     Driver,
     DriverError,
     Invocation,
+    NoSuchBenchmark,
     ProcessDriver,
     Site,
     Turn,
@@ -34,6 +35,7 @@ from benchgate_runner.drivers.driver import (
 from benchgate_runner.drivers.go_flags import BUILD, TEST, GoFlags
 from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.processes import Finished
+from benchgate_runner.results import names_in
 
 _TOOLCHAIN = ("GOVERSION", "GOEXPERIMENT", "GOAMD64", "GOARM64", "CGO_ENABLED")
 _NO_SAMPLING = f"-test.memprofilerate={2**31 - 1}"  # of allocations, which is random; 0 means the default
@@ -142,14 +144,13 @@ class GoDriver(SamplingDriver, ProcessDriver):
 
         def run(iterations: int, *added: str) -> None:
             if not self._run(package, pattern, iterations, 1, *flags, *added)[0]:
-                raise DriverError("it has no such benchmark")
+                raise NoSuchBenchmark
 
         return go_profile(run, seconds, cost, self.site.scratch)
 
     def _names_in(self, package: str) -> list[str]:
         # `-list` does not know sub-benchmarks, which exist only once their parent runs.
-        outputs, _ = self._run(package, self._flags.values["bench"], 1, 1)
-        return list(dict.fromkeys(each.name for output in outputs for each in output.results))
+        return names_in(self._run(package, self._flags.values["bench"], 1, 1)[0])
 
     def _build_for_counting(self, package: str) -> list[Place]:
         """Builds the program that is counted, and returns the start of each function in it."""

@@ -39,11 +39,8 @@ _SOURCES = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".mm")
 _CONSOLE_METRICS = ("time", "cpu_time")
 _PROBE_SECONDS = 0.001
 _OVERSHOOT = 1.4  # the library aims this far beyond min_time
-_BY_CODSPEED = (
-    b"Instance15RunInstrumented",
-    b"Instance13RunSimulation",
-    b"Instance11RunAnalysis",
-)  # by version
+# By version
+_BY_CODSPEED = (b"Instance15RunInstrumented", b"Instance13RunSimulation", b"Instance11RunAnalysis")
 _RUN_OTHER_CODE = {"system", "popen", "fork", "vfork", "posix_spawn", "posix_spawnp", "dlopen", "connect"}
 
 
@@ -119,17 +116,15 @@ class GoogleBenchmarkDriver(SamplingDriver, ProcessDriver):
         once = self._command(min_time=f"1e-9{self._suffix}", repetitions="1")
         with change_of(changed, self.site, self.suite().command) as change:
             run = partial(self.site.run, once)
-            runs_other_code = not binary.libraries or bool(
-                binary.imports() & _RUN_OTHER_CODE
-            )  # static: unknown
+            # Of a static program it is unknown.
+            runs_other_code = not binary.libraries or bool(binary.imports() & _RUN_OTHER_CODE)
             return [] if change.can_reach(binary, run, builds, runs_other_code) else self.names()
 
     def _counts(self, name: str, seconds: float) -> Iterator[Count]:
         if not self._binary():
             raise DriverError("the command is not the built program itself")
-        return LoopCounter(self.site, name, partial(self._counted_command, name), self._last_run).counts(
-            seconds
-        )
+        counter = LoopCounter(self.site, name, partial(self._counted_command, name), self._last_run)
+        return counter.counts(seconds)
 
     def _counted_command(self, name: str, seconds: str, repeats: int, before: Sequence[str]) -> list[str]:
         command, start = self._one(name, seconds + self._suffix, repeats), len(self.program) - 1
@@ -144,9 +139,8 @@ class GoogleBenchmarkDriver(SamplingDriver, ProcessDriver):
             raise DriverError(
                 "it sets its own length and reports only aggregates, so its iterations are unknown"
             )
-        return rows[-1].get("iterations", 0), "allocs_per_iter" in rows[
-            -1
-        ]  # a memory manager has a pass of its own
+        # A memory manager has a pass of its own.
+        return rows[-1].get("iterations", 0), "allocs_per_iter" in rows[-1]
 
     def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
         def run(before: Sequence[str]) -> float:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from benchgate_runner.drivers.driver import DriverError, Invocation, Site
+from benchgate_runner.drivers.installed import own_files
 from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.drivers.patterns import is_benchmarks_own
 from benchgate_runner.drivers.python import AGENT, PythonDriver, passes_variables
@@ -122,13 +123,7 @@ class PytestDriver(PythonDriver):
 
 def _sources(place: Path) -> Iterator[bytes]:
     """Yields the text of this Python file, or of the project's own in this folder."""
-    walk = os.walk(place) if place.is_dir() else [(str(place.parent), list[str](), [place.name])]
-    for folder, folders, files in walk:
-        is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
-        folders[:] = [
-            each for each in folders if not (is_environment or each[0] == "." or each == "node_modules")
-        ]
-        for name in files:
-            if name.endswith(".py"):
-                with suppress(OSError):
-                    yield Path(folder, name).read_bytes()
+    for file in own_files(place, lambda folder: folder.startswith(".")):
+        if file.suffix == ".py":
+            with suppress(OSError):
+                yield file.read_bytes()

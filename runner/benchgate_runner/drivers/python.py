@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from benchgate.client.git import Git
 from benchgate.model.profiles import Cost, Profile
 from benchgate.stats.causes import pooled
-from benchgate_runner.drivers.callgrind import callgrind
+from benchgate_runner.drivers.callgrind import VARIABLES, callgrind
 from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Session, Site, Work
 from benchgate_runner.drivers.python_change import PythonChange
 from benchgate_runner.drivers.python_profiles import read_batch
@@ -100,8 +100,6 @@ class PythonDriver(Driver):
 
     @contextmanager
     def profiler(self, name: str, seconds: float, cost: Cost) -> Iterator[Callable[[], Profile]]:
-        if cost not in self.profilers:
-            raise DriverError(f"the harness has no profiler of {cost}")
         with ExitStack() as stack:
 
             def start() -> ResidentSession:
@@ -149,13 +147,11 @@ class PythonDriver(Driver):
 
     @contextmanager
     def _counting(self, names: Sequence[str], heap: int) -> Iterator[ResidentSession]:
-        if not (valgrind := shutil.which("valgrind", path=self.site.environment.get("PATH"))):
-            raise DriverError("counting needs Valgrind; install the package valgrind")
         if not self._compiled.issuperset(names):  # compiling takes many times as long under Valgrind
             with suppress(DriverError), self.session(names, 0) as plain:
                 plain.enter(names[0])
         with TemporaryDirectory(dir=self.site.scratch) as dumps:
-            words = [valgrind, *callgrind(Path(dumps), "--instr-atstart=no")[1:]]
+            words = callgrind(Path(dumps), "--instr-atstart=no")
             with self._start(
                 names,
                 0,
@@ -163,7 +159,7 @@ class PythonDriver(Driver):
                 BENCHGATE_CALLGRIND=json.dumps(words),
                 BENCHGATE_DUMPS=dumps,
                 BENCHGATE_HEAP=str(heap),
-                DEBUGINFOD_URLS="",  # Valgrind would download the symbols of every library
+                **VARIABLES,
             ) as session:
                 yield session
 

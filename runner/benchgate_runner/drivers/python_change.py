@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from benchgate.client.git import Git
+from benchgate_runner.drivers.installed import is_environment
 from benchgate_runner.drivers.patterns import is_prose
 
 # A harness, a launcher or an import finds these by looking, and leaves no trace when one is gone.
@@ -52,10 +53,8 @@ class PythonChange:
     def _paths(self) -> set[Path]:
         """The changed files, and the folders that may have come or gone with them."""
         lasting = {file.parent for file in self._tracked - self._changed}
-        lasting |= {above for folder in lasting for above in folder.parents} | {
-            self._root,
-            *self._root.parents,
-        }
+        lasting |= {above for folder in lasting for above in folder.parents}
+        lasting |= {self._root, *self._root.parents}
         return self._changed | {folder for file in self._changed for folder in file.parents} - lasting
 
     @cached_property
@@ -82,7 +81,7 @@ class PythonChange:
             if folder not in self._local_installs:
                 self._local_installs[folder] = _local_installs(Path(folder))
             return package in self._packages or file in self._local_installs[folder]
-        if any((each / "pyvenv.cfg").exists() or (each / "conda-meta").exists() for each in file.parents):
+        if any(map(is_environment, file.parents)):
             return False
         # Elsewhere, only a library that is newer than a changed file can have been built from one.
         is_new_library = _COMPILED.fullmatch(file.name) and file.stat().st_mtime >= self._first_change

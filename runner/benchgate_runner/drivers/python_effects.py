@@ -7,16 +7,8 @@ import ast
 from collections.abc import Iterable
 
 _PLAIN_DECORATORS = {
-    *(
-        "property",
-        "setter",
-        "deleter",
-        "staticmethod",
-        "classmethod",
-        "abstractmethod",
-        "overload",
-        "override",
-    ),
+    *("property", "setter", "deleter", "staticmethod", "classmethod"),
+    *("abstractmethod", "overload", "override"),
     *("dataclass", "cache", "lru_cache", "cached_property", "total_ordering", "contextmanager", "final"),
 }
 

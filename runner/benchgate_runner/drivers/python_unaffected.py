@@ -20,9 +20,8 @@ from benchgate_runner.drivers.resident import ResidentSession
 # A change to a module that all import would else cost a process for each file of benchmarks.
 _MOST_FRUITLESS_PROCESSES = 8
 
-Start = Callable[
-    [Sequence[str], str], AbstractContextManager[ResidentSession]
-]  # from names and the log's path
+# Starts a session, from names and the log's path.
+Start = Callable[[Sequence[str], str], AbstractContextManager[ResidentSession]]
 
 
 @dataclass(slots=True)

@@ -54,7 +54,8 @@ def main(listing: str) -> None:
 def _runs(count: int, setup: str, command: Sequence[str]) -> Iterator[dict[str, float]]:
     for _ in range(count):
         status = setup and _wait_for(_spawn(["/bin/sh", "-c", setup], (os.POSIX_SPAWN_DUP2, 2, 1)), {})
-        yield (run := {"status": status, "in_setup": True} if status else _measure(command))
+        run: dict[str, float] = {"status": status, "in_setup": True} if status else _measure(command)
+        yield run
         if run["status"]:
             return
 

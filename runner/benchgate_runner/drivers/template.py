@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from msgspec.structs import replace
 
@@ -21,12 +21,11 @@ from benchgate_runner.drivers.driver import (
     ProcessDriver,
     Site,
     Turn,
-    failure_of,
     results_named,
 )
 from benchgate_runner.drivers.patterns import exactly
 from benchgate_runner.outputs import OutputReader
-from benchgate_runner.processes import execute
+from benchgate_runner.results import names_in
 
 _SELECTORS, _LENGTHS = ("name", "pattern"), ("iterations", "repeats")
 _PLACEHOLDER = re.compile(r"(?<![$\\])\{([A-Za-z_]+)\}")
@@ -43,10 +42,6 @@ class TemplateDriver(CountingDriver, ProcessDriver):
         self._sets_iterations = "iterations" in _PLACEHOLDER.findall(template)
         self.profilers = (Cost.WORK,) if self._sets_iterations else ()
 
-    @classmethod
-    def recognise(cls, command: Sequence[str], site: Site) -> None:
-        """No command implies a template: the user gives it."""
-
     def suite(self) -> Invocation:
         return dataclasses.replace(super().suite(), output_paths=self.site.output_paths)
 
@@ -57,11 +52,7 @@ class TemplateDriver(CountingDriver, ProcessDriver):
 
     def names(self) -> list[str]:
         # Only a run of the suite tells what is in it.
-        outputs = self._run(self.suite(), self.site.reading.distribution)
-        return list(dict.fromkeys(each.name for output in outputs for each in output.results))
-
-    def defines(self, file: Path, name: str) -> bool:
-        return False
+        return names_in(self._run(self.suite(), self.site.reading.distribution))
 
     def turn(self, name: str, iterations: int, repeats: int) -> Turn:
         variables = _variables(name, iterations=iterations, repeats=repeats)
@@ -87,10 +78,7 @@ class TemplateDriver(CountingDriver, ProcessDriver):
         site, command = self.site, invocation.command
         reading = dataclasses.replace(site.reading, distribution=distribution)
         reader = OutputReader(site.folder, invocation.output_paths, reading)
-        environment = {**site.environment, **invocation.variables}
-        done = execute(command, site.folder, environment, site.watchdog, quiet=True)
-        if done.status:
-            raise failure_of(command, done.status, done.stdout + done.stderr)
+        done = site.run(command, None, **invocation.variables)
         try:
             return reader.read(PurePath(command[0]).name, done.stdout, is_complete=False)
         except InvalidInput as error:

@@ -20,7 +20,15 @@ from benchgate_runner.drivers.compiled.binary import find_executable
 from benchgate_runner.drivers.compiled.counting import Count, SamplingDriver
 from benchgate_runner.drivers.compiled.simulator import Simulator
 from benchgate_runner.drivers.compiled.whole_command import count_of_all, steady_variables
-from benchgate_runner.drivers.driver import DriverError, Invocation, ProcessDriver, Site, Turn, failure_of
+from benchgate_runner.drivers.driver import (
+    DriverError,
+    Invocation,
+    NoSuchBenchmark,
+    ProcessDriver,
+    Site,
+    Turn,
+    failure_of,
+)
 from benchgate_runner.drivers.resident import CommandRun, ResidentSession, resident_session
 from benchgate_runner.drivers.timed_profiles import CommandProfiler
 from benchgate_runner.processes import describe_exit
@@ -62,10 +70,6 @@ class TimedDriver(SamplingDriver, ProcessDriver):
         self._stopwatch: ResidentSession | None = None
         self._running = ExitStack()
 
-    @classmethod
-    def recognise(cls, command: Sequence[str], site: Site) -> None:
-        """No command implies this driver: the user asks for it."""
-
     def prepare(self) -> None:
         self.is_compiled = any(map(self._is_built_here, self._timed))
 
@@ -100,9 +104,6 @@ class TimedDriver(SamplingDriver, ProcessDriver):
 
     def names(self) -> list[str]:
         return list(self._timed)
-
-    def defines(self, file: Path, name: str) -> bool:
-        return False
 
     def enter(self, name: str) -> None:
         """A first run fills caches, such as the kernel's of files and Python's of bytecode."""
@@ -157,7 +158,7 @@ class TimedDriver(SamplingDriver, ProcessDriver):
 
     def _runs(self, name: str, count: int) -> list[CommandRun]:
         if not (timed := self._timed.get(name)):
-            raise DriverError("it has no such benchmark")
+            raise NoSuchBenchmark
         stopwatch, self._stopwatch = self._stopwatch, None
         with self._running:  # an error ends the stopwatch and its command, and the next turn starts another
             stopwatch = stopwatch or self._start_stopwatch()

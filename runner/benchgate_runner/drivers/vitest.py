@@ -95,8 +95,6 @@ class VitestDriver(Driver):
 
     @contextmanager
     def profiler(self, name: str, seconds: float, cost: Cost) -> Iterator[Callable[[], Profile]]:
-        if cost not in self.profilers:
-            raise DriverError(f"the harness has no profiler of {cost}")
         # The harness reads its clock around each call, which takes longer than the quickest calls do.
         iterations = max(1, round(_PROFILED_SECONDS / (seconds + 1e-7)))
         with self._start([name], 0, profiles=True) as session:

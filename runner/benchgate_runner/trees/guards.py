@@ -14,6 +14,7 @@ from string import Template
 
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
+from benchgate_runner.drivers.installed import holds_packages
 from benchgate_runner.trees.relocation import is_text, possible_paths
 
 # os.path answers False where pathlib raises, as for a word that is too long to be a name.
@@ -106,12 +107,7 @@ def _is_checkouts(path: Path, checkout: Path, tools: Sequence[Path]) -> bool:
     """Whether a path leads into the checkout, and to nothing that was merely installed there."""
     real = path.resolve()
     return checkout in (real, *real.parents) and not any(
-        each in tools
-        or each.name == "node_modules"
-        or (each / "pyvenv.cfg").exists()
-        or (each / "conda-meta").exists()
-        for each in (real, *real.parents)
-        if checkout in each.parents
+        each in tools or holds_packages(each) for each in (real, *real.parents) if checkout in each.parents
     )
 
 

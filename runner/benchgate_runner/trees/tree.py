@@ -15,6 +15,7 @@ from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.drivers.timed import Timed
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.processes import Watchdog
+from benchgate_runner.results import results_in
 from benchgate_runner.trees.guards import (
     named_paths,
     require_no_extensions,
@@ -91,7 +92,7 @@ class Tree:
         if not measurement.outputs and not self.harness.build_command:
             return Measurement([], f"{measurement.failure}. {_ONLY_TRACKED_FILES}")
         # hyperfine names a benchmark after its command line.
-        for result in (each for output in measurement.outputs for each in output.results):
+        for result in results_in(measurement.outputs):
             result.name = self.way_back.apply(result.name)
         return measurement
 

@@ -25,6 +25,11 @@ def files_at(root: Path, names: Iterable[str]) -> list[Path]:
     return [root / name for name in names if not (root / name).is_dir()]
 
 
+def ignored_paths(git: Git) -> list[str]:
+    """Returns the files that git ignores, and in place of its files each folder that it ignores whole."""
+    return git.files("--others", "--ignored", "--exclude-standard", "--directory")
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yields a temporary folder outside the checkout, since tools look for settings in parent folders."""

@@ -17,6 +17,7 @@ from benchgate_runner.clock import Clock
 from benchgate_runner.drivers.driver import Driver
 from benchgate_runner.harness import Harness
 from benchgate_runner.trees.tree import twin_tree
+from benchgate_runner.trees.worktree import ignored_paths
 from benchgate_runner.turns.rounds import HEAD
 from benchgate_runner.turns.schedule import Case, take_rounds
 
@@ -32,8 +33,7 @@ _OF_TOOLS = re.compile(
 
 def differences(checkout: Git, worktree: Path) -> str:
     """Returns how a built worktree may be quicker than the checkout with the same code, and the cure, or nothing."""
-    ignored = checkout.files("--others", "--ignored", "--exclude-standard", "--directory")
-    plain = [name for name in ignored if not _OF_TOOLS.search(name)]
+    plain = [name for name in ignored_paths(checkout) if not _OF_TOOLS.search(name)]
     if absent := [name for name in plain if not (worktree / name).exists()]:
         return (
             f"files that git ignores, such as {', '.join(absent[:_MOST_NAMED])}. "

@@ -84,11 +84,8 @@ class Rounds:
         rounds = Rounds((name, name), self._seconds, self._floor, self._is_resident)
         rounds._base_seconds = self._base_seconds
         rounds._takes_short, rounds._long_stands = not self._long_stands, self._long_stands
-        rounds._overhead, rounds._long_seconds, rounds._compares_lengths = (
-            self._overhead,
-            self._long_seconds,
-            False,
-        )
+        rounds._overhead, rounds._long_seconds = self._overhead, self._long_seconds
+        rounds._compares_lengths = False
         return rounds
 
     @property

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
@@ -16,6 +17,7 @@ from benchgate.stats.defaults import TIMING_FLOOR
 from benchgate.v1.verdict_pb2 import REASON_NEW_BENCHMARK, Row
 from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.parts import run_part
+from benchgate_runner.results import main_timings, measured_in, names_in, seconds_by_name
 from benchgate_runner.sides import Sides
 from benchgate_runner.trees.guards import SharedBuild
 from benchgate_runner.trees.packages import changed_pins
@@ -36,7 +38,7 @@ _FOR_THE_REACH = 0.25  # of the time for rows that do not look slower
 _Wanted = Mapping[str, Sequence[tuple[Result, Row]]]  # by the harness's name for a benchmark
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Settling:
     sides: Sides
     suite: Sequence[Output]  # what the head's run of the suite gave
@@ -98,7 +100,7 @@ class Settling:
         """Returns the base's benchmarks, less those that the head has too and skips when they run."""
         if (listed := self.sides.base_names) is None:
             return None
-        ran = {each.name for output in self.suite for each in output.results}
+        ran = set(names_in(self.suite))
         as_ran = {self.sides.settings.current_name(name): name for name in ran}
         names = [name if name in ran else as_ran.get(name, name) for name in listed]
         skipped: set[str] = set()
@@ -134,7 +136,7 @@ class Settling:
         """Returns the rows with their results, by the harness's name and in its order."""
         by_key = {(name, row.metric): row for row in rows for name in (row.name, row.former_name)}
         wanted = defaultdict(list)
-        for result in (each for output in self.suite for each in output.results if each.value is not None):
+        for result in measured_in(self.suite):
             names = (result.name, self.sides.settings.current_name(result.name))
             if row := next(filter(None, (by_key.get((name, result.metric)) for name in names)), None):
                 wanted[result.name].append((result, row))
@@ -142,18 +144,23 @@ class Settling:
 
     def _case(self, on_base: str, name: str, rows: Sequence[tuple[Result, Row]]) -> Case:
         floors = {row.metric: floor_of(row) for _, row in rows if is_sequential(row)}
-        seconds, floor = seconds_of(name, self.suite), min(floors.values(), default=TIMING_FLOOR)
-        rounds = Rounds((on_base, name), seconds, floor, self.sides.head.is_resident, self._in_suite(name))
+        floor, is_resident = min(floors.values(), default=TIMING_FLOOR), self.sides.head.is_resident
+        rounds = Rounds((on_base, name), self._seconds[name], floor, is_resident, self._in_suite.get(name))
         return Case(rounds, floors, any(looks_worse(row) or needs_base(row) for _, row in rows))
 
-    def _in_suite(self, name: str) -> InSuite | None:
-        if not (main := _main_timing(name, self.suite)) or not main.value:
-            return None
-        count = len({each.name for output in self.suite for each in output.results})
-        # A few samples are whole batches, of which the best was least disturbed. Many are single iterations.
-        seconds = seconds_of(name, self.suite) if len(main.samples) <= _MOST_BATCHES else main.value
-        batch = min(_LONGEST_BATCH, self.sides.clock.suite_seconds / count)
-        return InSuite(seconds, batch if self.sides.head.repeats_in_process else seconds)
+    @cached_property
+    def _seconds(self) -> Mapping[str, float]:
+        return seconds_by_name(self.suite)
+
+    @cached_property
+    def _in_suite(self) -> dict[str, InSuite]:
+        batch, found = min(_LONGEST_BATCH, self.sides.clock.suite_seconds / len(names_in(self.suite))), {}
+        for name, main in main_timings(self.suite).items():
+            if main.value:
+                # A few samples are whole batches, of which the best was least disturbed. Many are single iterations.
+                seconds = self._seconds[name] if len(main.samples) <= _MOST_BATCHES else main.value
+                found[name] = InSuite(seconds, batch if self.sides.head.repeats_in_process else seconds)
+        return found
 
 
 def _new_version_runs(tree: Tree, base: Driver, case: Case) -> bool:
@@ -167,16 +174,3 @@ def rows_to_settle(report: Report, everything: bool) -> list[Row]:
     """Returns a change's rows that are in doubt. A commit of a history branch has only its slowdowns confirmed."""
     rows = [row for row in report.rows if row.HasField("value") and row.rule != "static"]
     return rows if everything else list(filter(looks_worse if is_of_history(report) else is_in_doubt, rows))
-
-
-def seconds_of(name: str, outputs: Sequence[Output]) -> float:
-    """Returns how long the suite found an iteration of the benchmark to take, or one second if it does not say."""
-    main = _main_timing(name, outputs)
-    return (min(main.samples, default=main.value) or 1.0) if main else 1.0
-
-
-def _main_timing(name: str, outputs: Sequence[Output]) -> Result | None:
-    results = [
-        each for output in outputs for each in output.results if each.name == name and each.unit == "s"
-    ]
-    return min(results, key=lambda each: each.metric != "time", default=None)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from benchgate.report.words import count_of
 from benchgate_runner.clock import Clock
-from benchgate_runner.counts import Counts, has_callgrind, take_counts
+from benchgate_runner.counts import Counts, take_counts
+from benchgate_runner.drivers.callgrind import has_callgrind
 from benchgate_runner.drivers.driver import Driver, Work
 from benchgate_runner.turns.rounds import BASE, HEAD, Rounds
 

@@ -61,8 +61,6 @@ class CountingDriver(Driver):
 
     @contextmanager
     def profiler(self, name: str, seconds: float, cost: Cost) -> Iterator[Callable[[], Profile]]:
-        if cost not in self.profilers:
-            raise DriverError(f"the harness has no profiler of {cost.value}")
         yield self._batches(name, seconds, cost)
 
     def _batches(self, name: str, seconds: float, cost: Cost) -> Callable[[], Profile]:

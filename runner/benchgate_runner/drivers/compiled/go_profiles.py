@@ -30,9 +30,8 @@ def go_profile(run: Callable[..., object], seconds: float, cost: Cost, scratch: 
     seconds = max(seconds, 1e-9)
     if cost == Cost.TIME:
         iterations = max(round(_TIMED_SECONDS / seconds), 1)
-        return profile(iterations, "cpu").divided_by(
-            iterations + (iterations > 1)
-        )  # one comes first by itself
+        calls = iterations + (iterations > 1)  # one comes first by itself
+        return profile(iterations, "cpu").divided_by(calls)
     added = min(10 ** max(math.floor(math.log10(_TRACED_SECONDS / seconds)), 0), _MOST_TRACED)
     few, many = (profile(each, "mem", "-test.memprofilerate=1") for each in (_FEWEST, _FEWEST + added))
     # A frame's line is the first that has a sample, which may differ between the two.

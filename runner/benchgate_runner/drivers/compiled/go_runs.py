@@ -13,7 +13,7 @@ from benchgate_runner.drivers.compiled.laps import Lap, tally_of
 from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, ENOUGH_SECONDS, Run
 from benchgate_runner.drivers.compiled.simulator import Simulator
 from benchgate_runner.drivers.compiled.tally import Place, Tally, summed
-from benchgate_runner.drivers.driver import DriverError, Site, Symbol
+from benchgate_runner.drivers.driver import NoSuchBenchmark, Site, Symbol
 
 # Starting, stopping and resetting the timer each call this once, on a stack where Callgrind can follow it.
 _MARK = "runtime.readmemstats_m"
@@ -60,7 +60,7 @@ def go_counts(
     def last_two(iterations: int) -> tuple[Run, Run]:
         _, *laps = simulator.laps(partial(command, iterations), _MARK, symbols=table)
         if not (runs := list(_runs(laps, table[0][0].program))):
-            raise DriverError("it has no such benchmark")
+            raise NoSuchBenchmark
         symbols.update(each for lap in laps for each in lap.symbols if not _RUNTIME.match(each[1]))
         # A benchmark runs once before it is given its length, unless it has `b.Loop`, which leaves set-up out.
         return Run(1, *runs[-2]) if len(runs) > 2 else Run(0, [], []), Run(iterations, *runs[-1])
@@ -120,9 +120,8 @@ def _foreground(tally: Tally) -> Tally:
         before = dict(shares)
         for function in serving:
             counts = callers[function]
-            shares[function] = sum(shares.get(each, 0) * counts[each] for each in counts) / sum(
-                counts.values()
-            )
+            called_for = sum(shares.get(each, 0) * counts[each] for each in counts)
+            shares[function] = called_for / sum(counts.values())
         if shares == before:
             break
     return tally.weighted({place: shares[place[0]] for place in tally.own})

@@ -12,7 +12,7 @@ from itertools import chain, islice
 
 from benchgate_runner.drivers.compiled.counting import Count
 from benchgate_runner.drivers.compiled.laps import Lap
-from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, Run, long_enough
+from benchgate_runner.drivers.compiled.runs import ENOUGH_EFFORT, NO_LOOP, Run, long_enough
 from benchgate_runner.drivers.compiled.simulator import CLOCK, Simulator
 from benchgate_runner.drivers.compiled.tally import Tally
 from benchgate_runner.drivers.driver import DriverError, Site, Symbol
@@ -78,9 +78,7 @@ class LoopCounter:
         """Returns the second of two runs, which are the shortest unless the benchmark sets its own length."""
         loops = list(self._loops(self._simulator.laps(partial(self._command, _SHORTEST, 2), *CLOCK)))
         if not loops:
-            raise DriverError(
-                "it has no such benchmark, or its loop cannot be told from the rest of the program"
-            )
+            raise DriverError(NO_LOOP)
         iterations, later = self._last_run() if self._has_own_length else (self._fewest, 0)
         return Run(iterations, *loops[-1 - later])
 

@@ -11,6 +11,7 @@ from benchgate_runner.drivers.driver import DriverError
 ENOUGH_EFFORT = 1_000_000
 # Only code that mostly waits runs for this long without that effort.
 ENOUGH_SECONDS = 0.05
+NO_LOOP = "it has no such benchmark, or its loop cannot be told from the rest of the program"
 _LAP_EFFORT = 100_000  # a dump takes as long as simulating this many instructions
 
 
@@ -40,7 +41,7 @@ def long_enough(runs: Iterable[Run], seconds: float) -> Tally:
         if len(seen) == 2 and (run.effort >= ENOUGH_EFFORT or run.iterations * seconds >= ENOUGH_SECONDS):
             break
     if not seen:
-        raise DriverError("it has no such benchmark, or its loop cannot be told from the rest of the program")
+        raise DriverError(NO_LOOP)
     *before, run = seen
     # An instruction that ran as often in a shorter run is not the loop's, but that of entering and leaving it.
     constant = tally_of(before[0].timed).own if before else {}

@@ -1,13 +1,12 @@
 """Runs a benchmark's processes under Callgrind."""
 
-import shutil
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchgate_runner.drivers.callgrind import Dump, callgrind
+from benchgate_runner.drivers.callgrind import VARIABLES, Dump, callgrind
 from benchgate_runner.drivers.compiled.laps import DUMP_OPTIONS, AddressBook, Lap
 from benchgate_runner.drivers.compiled.tally import Place
 from benchgate_runner.drivers.driver import DriverError, Site, failure_of
@@ -26,9 +25,11 @@ class Simulator:
     def __init__(
         self, site: Site, variables: Mapping[str, str] | None = None, folder: Path | None = None
     ) -> None:
-        if not shutil.which("valgrind", path=site.environment.get("PATH")):
-            raise DriverError("install valgrind to count instructions")
-        self._site, self._folder, self._variables = site, folder or site.folder, dict(variables or {})
+        self._site, self._folder, self._variables = (
+            site,
+            folder or site.folder,
+            {**VARIABLES, **(variables or {})},
+        )
         self._processes = 0
 
     def laps(

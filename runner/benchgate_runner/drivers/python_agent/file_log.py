@@ -62,9 +62,8 @@ class FileLog:
             for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
                 if original in able:
                     able.add(watched)
-        _posixsubprocess.fork_exec = _Watched(
-            _posixsubprocess.fork_exec, self._on_spawn
-        )  # of multiprocessing
+        # multiprocessing starts its processes with this.
+        _posixsubprocess.fork_exec = _Watched(_posixsubprocess.fork_exec, self._on_spawn)
         sys.addaudithook(self._on_event)
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
