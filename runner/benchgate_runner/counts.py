@@ -13,6 +13,8 @@ from benchgate_runner.drivers.hardware import count_by_hardware
 
 Counter = Callable[[Mapping[str, float]], Iterator[Counted]]  # as `Driver.count`
 
+MOST_COUNTING_SECONDS = 60  # for a count that the user did not ask for, start-up included
+
 # Callgrind is some fifty times slower than the processor, and a count takes several iterations.
 _SIMULATED_SLOWDOWN, _HARDWARE_SLOWDOWN = 400, 10
 _WIDEST_SPREAD = 0.01

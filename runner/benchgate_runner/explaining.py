@@ -15,7 +15,7 @@ from benchgate.model.reports import Report
 from benchgate.stats.causes import find_causes, pooled, worse_by
 from benchgate.v1.records_pb2 import Cause, Run
 from benchgate.v1.verdict_pb2 import STATUS_REGRESSED, Row
-from benchgate_runner.clock import Clock, TimeIsUp
+from benchgate_runner.clock import Clock
 from benchgate_runner.drivers.callgrind import has_callgrind
 from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.recording import SideRun
@@ -56,35 +56,36 @@ class Explainer:
     head: Subject
     seconds: float  # of an iteration
     clock: Clock
+    limit: float = _SECONDS  # at which a batch is cut short
 
     def explain(self, moves: Sequence[tuple[str, str, float]]) -> list[Explanation]:
         """Explains metrics, each with its unit and the ratio by which it is worse. Some share their profiles."""
         found: dict[Cost, Explanation] = {}
         for each in (self.base, self.head) if has_callgrind() else ():
             each.driver.prepare_to_count([each.name])
-        end = time.monotonic() + _SECONDS
         whole_runs = 0 if self.head.driver.repeats_in_process else _WHOLE_RUNS * self.seconds
-        with self.clock.within(min(max(_SECONDS, whole_runs), _MOST_SECONDS)):
-            for metric, unit, ratio in moves:
-                costs = [each for each in self.head.driver.profilers if each in costs_behind(metric, unit)]
-                for cost in costs:
-                    is_last = cost == costs[-1] and metric == moves[-1][0]
-                    try:
-                        if cost not in found:
-                            self._profile(
-                                cost, ratio, found, end if is_last else time.monotonic() + _TIMING_SECONDS
-                            )
-                    except DriverError as error:
-                        logger.info(f"There is no profile of its {cost.replace('_', ' ')}: {error}")
-                    except TimeIsUp:
-                        if not found:
-                            logger.info(
-                                "There is no profile, since its time ran out. The machine may be busy."
-                            )
-                        raise
-                    if cost in found and found[cost].causes:
-                        break
+        with self.clock.within(min(max(self.limit, whole_runs), _MOST_SECONDS)):
+            self._try_profilers(moves, found)
+            return list(found.values())
+        if not found:
+            logger.info("There is no profile, since its time ran out. The machine may be busy.")
         return list(found.values())
+
+    def _try_profilers(self, moves: Sequence[tuple[str, str, float]], found: dict[Cost, Explanation]) -> None:
+        """Takes each metric's profiles in the driver's order, until one shows causes."""
+        last_end = time.monotonic() + _SECONDS
+        for metric, unit, ratio in moves:
+            costs = [each for each in self.head.driver.profilers if each in costs_behind(metric, unit)]
+            for cost in costs:
+                is_last = cost == costs[-1] and metric == moves[-1][0]
+                end = last_end if is_last else time.monotonic() + _TIMING_SECONDS
+                try:
+                    if cost not in found:
+                        self._profile(cost, ratio, found, end)
+                except DriverError as error:
+                    logger.info(f"There is no profile of its {cost.replace('_', ' ')}: {error}")
+                if cost in found and found[cost].causes:
+                    break
 
     def _profile(self, cost: Cost, ratio: float, found: dict[Cost, Explanation], end: float) -> None:
         """Keeps its best explanation so far in `found`, since the time may run out. No batch should outlast `end`."""

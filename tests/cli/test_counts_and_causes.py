@@ -126,7 +126,8 @@ def test_a_change_of_docs_skips_the_benchmarks_but_main_and_a_change_of_code_do_
     assert rows["time"]["status"] == "regressed"
 
 
-def test_a_bisection_ends_with_the_causes(shop, tmp_path):
+def test_a_bisection_ends_with_the_causes(shop, tmp_path, monkeypatch):
+    monkeypatch.setattr(explaining, "_SECONDS", 0.1)  # as on a machine so busy that the count outlasts them
     good = shop.git("rev-parse", "HEAD")
     culprit = shop.commit(files=code(tax=130_000))
     options = ("--json", "--data", tmp_path / "data", "--good", good, "--benchmark", "BenchmarkTotal")

@@ -122,7 +122,8 @@ def track_size(): return 1
     assert "not the time of a call" in str(counted["a.track_size"])
 
 
-def test_counting_without_valgrind_names_the_package(tmp_path):
-    driver = driver_for(tmp_path, [*PYTEST, "--benchmark-only"], {}, PATH=str(tmp_path))
+def test_counting_without_valgrind_names_the_package(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    driver = driver_for(tmp_path, [*PYTEST, "--benchmark-only"], {})
     with pytest.raises(DriverError, match="install the package valgrind"):
         list(driver.count({"test_it.py::test_it": 1e-3}))

@@ -34,7 +34,7 @@ from benchgate_runner.bisecting.probes import (
     WholeRuns,
 )
 from benchgate_runner.bisecting.reference import InTurns, iteration_seconds
-from benchgate_runner.clock import Clock
+from benchgate_runner.counts import MOST_COUNTING_SECONDS
 from benchgate_runner.drivers.callgrind import has_callgrind
 from benchgate_runner.drivers.driver import DriverError
 from benchgate_runner.explaining import Explainer, Subject
@@ -136,7 +136,7 @@ class Bisection:
 
     def explain(self, builds: Builds) -> None:
         """Profiles the culprit and the commit before it, if the benchmark is worse there and has a profiler."""
-        end, series, clock = self.search.conclusion(), self.series, Clock()
+        end, series = self.search.conclusion(), self.series
         good, bad = self.line[end.last_good].id, self.line[end.first_bad].id
         before, after = (self.search.runs.level(each) for each in (end.last_good, end.first_bad))
         ratio = worse_by(Row(baseline=before, value=after, lower_is_better=series.lower_is_better))
@@ -149,8 +149,8 @@ class Bisection:
             return
         try:
             base, head = (
-                Subject(tree.driver(clock.watch), series.name, Sources(Git(tree.root), good))
-                for tree in map(builds.tree, (good, bad))
+                Subject(builds.driver(each), series.name, Sources(Git(builds.tree(each).root), good))
+                for each in (good, bad)
             )
             if not head.driver.profilers:
                 return
@@ -158,7 +158,9 @@ class Bisection:
             seconds = (
                 after if series.unit == "s" else iteration_seconds(head.driver, [series.name])[series.name]
             )
-            found = Explainer(base, head, seconds, clock).explain([(series.metric, series.unit, ratio)])
+            # No count is at hand, as it is after a run's turns, and a profile of work must first take one.
+            explainer = Explainer(base, head, seconds, builds.clock, MOST_COUNTING_SECONDS)
+            found = explainer.explain([(series.metric, series.unit, ratio)])
         except InvalidInput as error:
             logger.info(f"Going on without profiles: {error}.")
         else:

@@ -1,35 +1,29 @@
 """Counts a compiled benchmark at a search's commits, since no layout moves its instructions."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cache
 from statistics import median
 
-from benchgate.errors import InvalidInput
 from benchgate.formats.results import COUNT, measured
 from benchgate.model.units import INSTRUCTIONS
 from benchgate_runner.bisecting.probes import Builds, Probe, Reading, SeriesKey
-from benchgate_runner.clock import Clock
-from benchgate_runner.counts import Counts, take_counts
-from benchgate_runner.drivers.driver import Driver, Work
+from benchgate_runner.counts import MOST_COUNTING_SECONDS, Counts, take_counts
+from benchgate_runner.drivers.driver import DriverError, Work
 from benchgate_runner.turns.layout import is_layout
-
-_MOST_SECONDS = 60  # for a commit
 
 
 class ByCount:
     def __init__(self, builds: Builds, name: str, seconds: float) -> None:
         self._builds, self._name, self._seconds = builds, name, seconds
-        self._clock = Clock()
-        self._driver = cache(self._prepared)
         self._count = cache(self._counted)
 
     def is_layout(self, good: str, bad: str, move: float) -> bool:
-        driver = self._driver(bad)
-        if not (
-            driver and driver.is_compiled and (before := self._count(good)) and (after := self._count(bad))
-        ):
-            return False
-        return is_layout(driver, before, after, self._seconds, move)
+        with suppress(DriverError):
+            driver = self._builds.driver(bad)
+            if driver.is_compiled and (before := self._count(good)) and (after := self._count(bad)):
+                return is_layout(driver, before, after, self._seconds, move)
+        return False
 
     def instructions(self, commit: str) -> float:
         """Returns 0 if the commit has no count."""
@@ -40,15 +34,8 @@ class ByCount:
             return Probe(commit, [], "it cannot be counted", is_final=True)
         return Probe(commit, [Reading.of(measured(self._name, INSTRUCTIONS, COUNT, samples=[count]), count)])
 
-    def _prepared(self, commit: str) -> Driver | None:
-        tree = self._builds.tree(commit)
-        try:
-            return tree.driver(self._clock.watch)
-        except InvalidInput:
-            return None
-
     def _counted(self, commit: str) -> Work | None:
         counts = Counts({self._name: self._seconds})
-        if driver := self._driver(commit):
-            take_counts(self._clock, _MOST_SECONDS, (driver, counts))
+        with suppress(DriverError):
+            take_counts(self._builds.clock, MOST_COUNTING_SECONDS, (self._builds.driver(commit), counts))
         return counts.work.get(self._name)

@@ -1,5 +1,6 @@
 """Builds commits and runs the harness at them, and keeps each probe so that an interrupted search resumes."""
 
+import math
 import time
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
@@ -13,6 +14,8 @@ from benchgate.client.git import Git
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Result
 from benchgate.model.patterns import select
+from benchgate_runner.clock import Clock
+from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.harness import Harness, Measurement
 from benchgate_runner.results import names_in, results_in
 from benchgate_runner.trees.tree import Tree, commit_tree
@@ -90,15 +93,29 @@ class Builds(ExitStack):
         super().__init__()
         self._git, self.harness = git, harness
         self._trees: dict[str, Tree] = {}
-        self.seconds: dict[str, float] = {}  # that each took
+        self._drivers: dict[str, Driver] = {}
+        self._seconds: dict[str, float] = {}  # that each tree took
+        self.quickest_build = math.inf  # in seconds, of a tree with its driver
+        self.clock = Clock()  # which the drivers watch
         self.last_measurements: dict[str, Measurement] = {}
 
     def tree(self, commit: str) -> Tree:
         if commit not in self._trees:
             start = time.monotonic()
             self._trees[commit] = self.enter_context(commit_tree(self._git, commit, self.harness))
-            self.seconds[commit] = time.monotonic() - start
+            self._seconds[commit] = time.monotonic() - start
         return self._trees[commit]
+
+    def driver(self, commit: str) -> Driver:
+        """Raises `DriverError` if the commit does not build. A worktree that cannot be set up is another error."""
+        if commit not in self._drivers:
+            tree, start = self.tree(commit), time.monotonic()
+            try:
+                self._drivers[commit] = tree.driver(self.clock.watch)
+            except InvalidInput as error:
+                raise DriverError(str(error)) from error
+            self.quickest_build = min(self.quickest_build, self._seconds[commit] + time.monotonic() - start)
+        return self._drivers[commit]
 
     def measure(self, commit: str) -> Measurement:
         """Runs the whole suite."""

@@ -17,7 +17,6 @@ from benchgate.model.units import is_timed
 from benchgate.report.words import count_of, short_commit
 from benchgate.stats.defaults import TIMING_FLOOR
 from benchgate_runner.bisecting.probes import MOST_SERIES, Builds, Probe, Reading, SeriesKey, Wanted
-from benchgate_runner.clock import Clock
 from benchgate_runner.drivers.driver import Driver, DriverError
 from benchgate_runner.turns.rounds import BASE, HEAD, Rounds, SideFailed, time_iteration
 from benchgate_runner.turns.schedule import Case, fresh_sessions, take_rounds
@@ -35,18 +34,17 @@ class InTurns:
 
     def __init__(self, builds: Builds, wanted: Wanted, good: str, bad: str) -> None:
         self._builds, self._good = builds, good
-        self._drivers: dict[str, Driver] = {}
-        self._build_seconds = self._round_seconds = math.inf  # the least seen
+        self._round_seconds = math.inf  # the least seen
         self._rounds: dict[tuple[str, str], Rounds] = {}  # by commit and name
         self._counted: dict[str, list[list[Reading]]] = defaultdict(list)  # each probe's counts, by commit
-        head = self._driver(bad)
-        names, reference = _matching(head, wanted), self._driver(good)
+        names = _matching(head := builds.driver(bad), wanted)
+        self._reference = reference = builds.driver(good)
         logger.info(f"Measuring {count_of(len(names), 'benchmark')} in turns with {short_commit(good)}.")
         before, after = iteration_seconds(reference, names), iteration_seconds(head, names)
         self._seconds = {name: max(before[name], after[name]) for name in before if name in after}
         # The ends have the whole change, so they show which length of batch sees it.
         cases = [Case(self._new_rounds(name), {}, is_urgent=True) for name in self._seconds]
-        take_rounds(reference, head, cases, len(cases), Clock())
+        take_rounds(reference, head, cases, len(cases), builds.clock)
         self._at_ends = {each.rounds.names[HEAD]: each.rounds for each in cases if not each.failure}
         self._levels = {
             (name, each.metric): each
@@ -58,9 +56,8 @@ class InTurns:
             raise DriverError(f"turns of the two ends give no {wanted.metric or 'value'}")
 
     def probe(self, commit: str, series: Collection[SeriesKey]) -> Probe:
-        self._builds.tree(commit)  # a worktree that cannot be set up is an error, and no reason to skip
         try:
-            driver = self._driver(commit)
+            driver = self._builds.driver(commit)
         except DriverError as error:
             return Probe(commit, [], str(error), is_final=True)
         keys = [key for key in self._levels if key in series] or list(self._levels)
@@ -131,26 +128,15 @@ class InTurns:
         ]
 
     def _rounds_of_a_probe(self) -> int:
-        return min(_MOST_ROUNDS, round(_SHARE_OF_A_BUILD * self._build_seconds / self._round_seconds))
+        return min(_MOST_ROUNDS, round(_SHARE_OF_A_BUILD * self._builds.quickest_build / self._round_seconds))
 
     def _take_round(self, driver: Driver, benchmarks: Sequence[Rounds]) -> None:
-        with fresh_sessions(self._drivers[self._good], driver, benchmarks) as sessions:
+        with fresh_sessions(self._reference, driver, benchmarks) as sessions:
             for each in benchmarks:
                 each.take(sessions)
 
     def _new_rounds(self, name: str) -> Rounds:
-        return Rounds((name, name), self._seconds[name], TIMING_FLOOR, self._drivers[self._good].is_resident)
-
-    def _driver(self, commit: str) -> Driver:
-        if commit not in self._drivers:
-            tree, start = self._builds.tree(commit), time.monotonic()
-            try:
-                self._drivers[commit] = tree.driver()
-            except InvalidInput as error:
-                raise DriverError(str(error)) from error
-            seconds = self._builds.seconds[commit] + time.monotonic() - start
-            self._build_seconds = min(self._build_seconds, seconds)
-        return self._drivers[commit]
+        return Rounds((name, name), self._seconds[name], TIMING_FLOOR, self._reference.is_resident)
 
 
 def _matching(driver: Driver, wanted: Wanted) -> list[str]:

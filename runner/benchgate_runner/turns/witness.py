@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 from benchgate.report.words import count_of
 from benchgate_runner.clock import Clock
-from benchgate_runner.counts import Counts, take_counts
+from benchgate_runner.counts import MOST_COUNTING_SECONDS, Counts, take_counts
 from benchgate_runner.drivers.callgrind import has_callgrind
 from benchgate_runner.drivers.driver import Driver, Work
 from benchgate_runner.turns.rounds import BASE, HEAD, Rounds
 
 logger = logging.getLogger(__name__)
 
-_MOST_SECONDS = 60  # for one look, start-up included
 _FOR_WHOLE_COMMANDS = 10  # unless they are compiled: their counts are dear, and cannot change a verdict
 
 
@@ -37,7 +36,7 @@ class Witness:
             Counts({each.names[side]: each.seconds for each in benchmarks}) for side in (BASE, HEAD)
         )
         is_worth_more = self.head.is_compiled or self.head.repeats_in_process
-        seconds = _MOST_SECONDS if is_worth_more else _FOR_WHOLE_COMMANDS
+        seconds = MOST_COUNTING_SECONDS if is_worth_more else _FOR_WHOLE_COMMANDS
         take_counts(self.clock, seconds, (self.base, before), (self.head, after))
         for name, why in (before.missing | after.missing).items():
             logger.info(f"{name} has no count: {why}.")
