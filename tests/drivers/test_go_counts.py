@@ -1,7 +1,7 @@
 import pytest
 
 from benchgate.model.profiles import Cost
-from tests.support.compared import Compared, checkout, profile_of, work_of
+from tests.support.compared import Compared, checkout, instructions, profile_of, work_of
 
 pytestmark = pytest.mark.slow
 
@@ -86,3 +86,16 @@ def test_a_package_is_unaffected_by_what_it_neither_builds_in_nor_reads(sides):
     assert sides.head.unaffected([sides.head.site.folder / "guide.md"], pytest.fail) == sides.head.names()
     for changed in ("shop.go", "shop.md"):
         assert sides.unaffected(changed) == ["example.com/shop/cart.BenchmarkAdd"]
+
+
+def test_namesakes_each_have_their_own_count_and_profile(tmp_path):
+    source = """package shop
+import ("fmt"; "testing")
+var level, sink int
+func TestMain(m *testing.M) { for level = 1; level < 4; level += 2 { fmt.Println("level:", level); m.Run() } }
+func BenchmarkSum(b *testing.B) { for i := 0; i < b.N*level*200000; i++ { sink += i } }
+"""
+    driver = checkout(tmp_path, COMMAND, {"go.mod": FILES["go.mod"], "shop_test.go": source})
+    low, high = (instructions(driver, name) for name in driver.names())
+    assert high / low == pytest.approx(3, rel=0.01)
+    assert profile_of(driver, driver.names()[0], Cost.WORK).total == pytest.approx(low, rel=0.01)

@@ -35,7 +35,7 @@ from benchgate_runner.drivers.driver import (
 from benchgate_runner.drivers.go_flags import BUILD, TEST, GoFlags
 from benchgate_runner.drivers.launchers import find_program
 from benchgate_runner.processes import Finished
-from benchgate_runner.results import names_in
+from benchgate_runner.results import names_in, results_in
 
 _TOOLCHAIN = ("GOVERSION", "GOEXPERIMENT", "GOAMD64", "GOARM64", "CGO_ENABLED")
 _NO_SAMPLING = f"-test.memprofilerate={2**31 - 1}"  # of allocations, which is random; 0 means the default
@@ -76,18 +76,9 @@ class GoDriver(SamplingDriver, ProcessDriver):
             package, case = self._locate(name)
             patterns[package].append(_with_namesakes(case))
         kept = self._flags.given(f"{BUILD}|{TEST}|benchtime|count")
+        start = [*self.program, "test", *kept, "-run=^$"]
         return [
-            Invocation(
-                [
-                    *self.program,
-                    "test",
-                    *kept,
-                    "-run=^$",
-                    f"-bench={'|'.join(own)}",
-                    package,
-                    *self._flags.custom,
-                ]
-            )
+            Invocation([*start, f"-bench={'|'.join(own)}", package, *self._flags.custom])
             for package, own in patterns.items()
         ]
 
@@ -99,7 +90,7 @@ class GoDriver(SamplingDriver, ProcessDriver):
         return file.name.endswith("_test.go") and package == file.parent
 
     def turn(self, name: str, iterations: int, repeats: int) -> Turn:
-        package, pattern, flags = self._selection(name, _with_namesakes)
+        package, pattern, flags = self._selection(name)
         outputs, process = self._run(package, pattern, iterations, repeats, *flags)
         # The reader takes a lone name's last number for that of the processors.
         results = results_named(name, outputs, _PROCESSORS.sub("", name))
@@ -137,9 +128,13 @@ class GoDriver(SamplingDriver, ProcessDriver):
         def command(iterations: int, before: Sequence[str]) -> list[str]:
             return self._command([*before, program], pattern, iterations, 2, *flags, _NO_SAMPLING)
 
-        return go_counts(self.site, self._packages[package], command, table, seconds)
+        namesakes = self._namesakes(name)
+        place = namesakes.index(name), len(namesakes)
+        return go_counts(self.site, self._packages[package], command, table, seconds, place)
 
     def _profile(self, name: str, seconds: float, cost: Cost) -> Profile:
+        if len(self._namesakes(name)) > 1:
+            raise DriverError("pprof cannot tell it from its namesakes")
         package, pattern, flags = self._selection(name)
 
         def run(iterations: int, *added: str) -> None:
@@ -176,19 +171,28 @@ class GoDriver(SamplingDriver, ProcessDriver):
             self.site.run([*self._go("test"), "-c", "-vet=off", *flags, "-o", str(program), package])
         return program
 
-    def _selection(
-        self, name: str, pattern_of: Callable[[str], str] | None = None
-    ) -> tuple[str, str, list[str]]:
-        """Returns the package, pattern and flags that run this benchmark alone."""
-        pattern_of = pattern_of or _pattern
+    def _namesakes(self, name: str) -> list[str]:
+        """Returns the cases that run whenever this one does, itself included, in their order."""
+        if not _CONFIGURATION.search(name):
+            return [name]
+        package, pattern, flags = self._selection(name)
+        outputs, _ = self._run(package, pattern, 1, 1, *flags)
+        if name not in (names := names_in(outputs)):
+            raise NoSuchBenchmark
+        if any(len(each.samples) > 1 for each in results_in(outputs)):
+            raise DriverError("its TestMain repeats it, so it cannot be told from its namesakes")
+        return names
+
+    def _selection(self, name: str) -> tuple[str, str, list[str]]:
+        """Returns the package, pattern and flags that run this benchmark, with only its namesakes."""
         package, case = self._locate(name)
         # With several values of -cpu, a name ends in its own, or in nothing for 1.
         if "," not in self._flags.values.get("cpu", ""):
-            return package, pattern_of(case), []
+            return package, _with_namesakes(case), []
         given = _PROCESSORS.search(case)
         count = given[1] if given and given[1] in self._flags.values["cpu"].split(",") else "1"
         case = case.removesuffix(f"-{count}") if count != "1" else case
-        return package, pattern_of(case), [f"-test.cpu={count}"]
+        return package, _with_namesakes(case), [f"-test.cpu={count}"]
 
     def _program(self, package: str) -> Path:
         if package not in self._programs:

@@ -45,10 +45,12 @@ def go_counts(
     command: Callable[[int, Sequence[str]], Sequence[str]],
     table: Sequence[Place],
     seconds: float,
+    place: tuple[int, int],
 ) -> Iterator[Count]:
     """Yields separate counts. `table` has the start of each function in the program.
 
-    `command` runs the benchmark twice at this many iterations, behind these words.
+    `command` runs the benchmark twice at this many iterations, behind these words. `place` says which it is of how
+    many cases that run in turn, from 0.
     """
     debug = ",".join(filter(None, [site.environment.get("GODEBUG"), _STEADY]))
     libraries = ":".join(filter(None, [site.environment.get("LD_LIBRARY_PATH"), _STACK_FILLING]))
@@ -59,7 +61,9 @@ def go_counts(
 
     def last_two(iterations: int) -> tuple[Run, Run]:
         _, *laps = simulator.laps(partial(command, iterations), _MARK, symbols=table)
-        if not (runs := list(_runs(laps, table[0][0].program))):
+        runs = list(_runs(laps, table[0][0].program))
+        length = len(runs) // place[1]
+        if not (runs := runs[place[0] * length :][:length]):
             raise NoSuchBenchmark
         symbols.update(each for lap in laps for each in lap.symbols if not _RUNTIME.match(each[1]))
         # A benchmark runs once before it is given its length, unless it has `b.Loop`, which leaves set-up out.
