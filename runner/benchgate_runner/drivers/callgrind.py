@@ -9,6 +9,7 @@ from benchgate_runner.drivers.driver import DriverError
 
 VARIABLES = {"DEBUGINFOD_URLS": ""}  # or Valgrind would download the symbols of every library
 
+_PROGRAM = "valgrind"
 _TRIGGER = re.compile(r"^desc: Trigger:.*", re.MULTILINE)
 _TOTALS = re.compile(r"\ntotals: ?(\d*).*\n\s*\Z")
 _TAIL = 500
@@ -37,14 +38,19 @@ class Dump:
 
 
 def has_callgrind() -> bool:
-    return bool(shutil.which("valgrind"))
+    return bool(shutil.which(_PROGRAM))
+
+
+def require_callgrind() -> str:
+    """Returns Valgrind's path."""
+    if not (path := shutil.which(_PROGRAM)):
+        raise DriverError("counting needs Valgrind; install the package valgrind")
+    return path
 
 
 def callgrind(folder: Path, *options: str) -> list[str]:
     """Returns the words that go before a program, so that its dumps land in this empty folder. It needs `VARIABLES`."""
-    if not (valgrind := shutil.which("valgrind")):
-        raise DriverError("counting needs Valgrind; install the package valgrind")
     # The user's own options for Valgrind are meant for another tool.
-    alone = [valgrind, "-q", "--command-line-only=yes", "--vgdb=no", "--tool=callgrind"]
+    alone = [require_callgrind(), "-q", "--command-line-only=yes", "--vgdb=no", "--tool=callgrind"]
     plain = ["--demangle=no", "--separate-recs=1", "--skip-plt=no"]
     return [*alone, f"--callgrind-out-file={folder}/dump", *plain, *options]

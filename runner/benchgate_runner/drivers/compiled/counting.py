@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Self
 
 from benchgate.model.profiles import Cost, Profile
+from benchgate_runner.drivers.callgrind import require_callgrind
 from benchgate_runner.drivers.compiled.call_graph import profile_of
 from benchgate_runner.drivers.compiled.tally import Tally
 from benchgate_runner.drivers.driver import Counted, Driver, DriverError, Site, Symbol, Work
@@ -67,6 +68,7 @@ class CountingDriver(Driver):
         return cache(lambda: profile_of(self._one_count(name, seconds).tally(), self.site))
 
     def _one_count(self, name: str, seconds: float) -> Count:
+        require_callgrind()  # before anything is built for it, in time that the next profiler needs
         return self._counted.get(name) or next(self._counts(name, seconds))
 
     def _work(self, name: str, counts: Sequence[Count]) -> Work:
