@@ -37,7 +37,7 @@ _SECRETS = (
     "BENCHGATE_WEBHOOK_SECRET",
 )
 TICK_SECONDS = 0.25
-_GRACE_SECONDS = 3.0
+_GRACE_SECONDS, _LOOK_SECONDS = 3.0, 0.01
 
 Watchdog = Callable[[], None]  # called while a command runs; it raises to end the command
 _Stream = int | IO[bytes]
@@ -170,4 +170,13 @@ def _end_all(pid: int | None, marker: str) -> None:
         for each in started:
             with suppress(psutil.Error):
                 each.send_signal(number)
-        started = set(psutil.wait_procs(started, _GRACE_SECONDS)[1])
+        end = time.monotonic() + _GRACE_SECONDS
+        while (started := set(filter(_is_alive, started))) and time.monotonic() < end:
+            time.sleep(_LOOK_SECONDS)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    """A container's first process may never reap an orphan, so a zombie is not waited for."""
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False

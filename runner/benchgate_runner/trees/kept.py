@@ -5,6 +5,7 @@ programs. It is no worktree of git's while it waits.
 """
 
 import filecmp
+import glob
 import hashlib
 import os
 import re
@@ -23,6 +24,9 @@ from benchgate_runner.harness import Harness
 from benchgate_runner.trees.guards import named_paths
 from benchgate_runner.trees.python import PythonEnvironment
 from benchgate_runner.trees.worktree import LOCK, PREFIX
+
+# PATH has thousands of programs, and pathlib would take three times as long over them.
+# ruff: noqa: PTH111, PTH116, PTH207
 
 COUNT_VARIABLE = "BENCHGATE_KEPT_TREES"
 _USUAL_COUNT = 3
@@ -106,7 +110,7 @@ def _count() -> int:
 
 
 def _cache_folder(git: Git) -> Path | None:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (it never raises)
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # which never raises
     folder = Path(home, "benchgate", "trees").resolve()
     # The path goes into lines of shell, and tools look for settings in parent folders.
     is_fit = shlex.quote(str(folder)) == str(folder) and not folder.is_relative_to(git.root)
@@ -141,11 +145,12 @@ def _claim(cache: Path, prefix: str, count: int, held: ExitStack) -> Path:
 def _surroundings(git: Git, harness: Harness, pythons: Sequence[PythonEnvironment]) -> list[object]:
     """Returns what a build depends on outside its tree, and a build tool may not notice a change of."""
     variables = {name: text for name, text in os.environ.items() if not _PASSING_VARIABLES.fullmatch(name)}
-    programs = [each for folder in os.get_exec_path() for each in Path(folder).glob("*")]
-    programs += named_paths([*harness.words, *variables.values()], Path(), os.environ)
-    programs += [each.executable for each in pythons]
+    folders = set(map(os.path.realpath, os.get_exec_path()))
+    programs = [each for folder in folders for each in glob.glob(f"{glob.escape(folder)}/*")]
+    programs += map(str, named_paths([*harness.words, *variables.values()], Path(), os.environ))
+    programs += [str(each.executable) for each in pythons]
     files = [each for each in programs if os.access(each, os.X_OK)]
-    files += named_paths([harness.build_command], Path(), os.environ)
+    files += map(str, named_paths([harness.build_command], Path(), os.environ))
     packages = [
         each
         for python in pythons
@@ -154,19 +159,19 @@ def _surroundings(git: Git, harness: Harness, pythons: Sequence[PythonEnvironmen
         if not (each / "direct_url.json").exists()  # the project's own version can change with each commit
     ]
     # The tree has its own copy of whatever else it needs from the checkout.
-    installed = [python.prefix.resolve() for python in pythons]
+    installed = tuple(f"{python.prefix.resolve()}/" for python in pythons)
     stamps = {
         file: (real, _stamp(real))
         for file in filter(os.path.isfile, files)
-        if not (real := file.resolve()).is_relative_to(git.root) or any(map(real.is_relative_to, installed))
+        if not (real := os.path.realpath(file)).startswith(f"{git.root}/") or real.startswith(installed)
     }
     return [sorted(variables.items()), sorted(stamps.items()), sorted(packages)]
 
 
-def _stamp(file: Path) -> object:
-    status = file.stat()
+def _stamp(file: str) -> object:
+    status = os.stat(file)
     is_small = status.st_size <= _SMALL_BYTES and os.access(file, os.R_OK)
-    return file.read_bytes() if is_small else (status.st_size, status.st_mtime_ns)
+    return Path(file).read_bytes() if is_small else (status.st_size, status.st_mtime_ns)
 
 
 def _files(folder: Path) -> list[str]:
