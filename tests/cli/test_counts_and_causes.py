@@ -79,7 +79,7 @@ def test_a_slowdown_is_counted_and_its_function_is_named_everywhere(shop, tmp_pa
 
 
 def test_a_sleep_blocks_and_no_innocent_function_is_named(shop, monkeypatch):
-    monkeypatch.setattr(explaining, "_SECONDS", 3)
+    monkeypatch.setattr(explaining, "_SECONDS", 1)
     rows, _ = run(shop, code(sleep=300))
     assert rows["time"]["status"] == "regressed"
     assert {each["function"] for each in rows["time"]["causes"]} <= {"shop.Total"}

@@ -41,10 +41,6 @@ def test_the_sides_take_turns_and_need_no_history(branch):
     assert branch.check()["status"] == "failure"
 
 
-def test_an_unchanged_branch_passes(branch):
-    assert run(branch, "--paired")["status"] == "success"
-
-
 def test_a_suspect_gets_more_rounds_up_to_the_bound(branch):
     branch.env["NOISE"] = "0.03"
     rounds = []

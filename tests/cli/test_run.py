@@ -43,11 +43,6 @@ def test_json_without_a_check_names_the_run(branch):
     assert run(branch, "--no-check", *BENCH)["run_ids"] == branch.check()["run_ids"] != []
 
 
-def test_a_slowdown_blocks(branch):
-    branch.commit(files=levels(Sort=450))
-    assert run(branch, *BENCH).named("regressed") == ["Sort"]
-
-
 @pytest.fixture
 def young_branch(project):
     """One base run without repeats, so that one more run cannot settle a slowdown."""

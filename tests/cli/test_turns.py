@@ -12,7 +12,7 @@ from tests.support.project import Check
 GO = ("--", "go", "test", "-bench", ".", "-benchtime", "1x")
 ONLY_TIME = ("--no-count", "--no-explain")  # a stated time has nothing to count or profile
 # With more processors, Go's collector spins before each batch, and a turn costs eight times as much.
-QUICK_GO = {"GOMAXPROCS": "1", "GOGC": "400", "GOFLAGS": "-vet=off"}
+QUICK_GO = {"GOMAXPROCS": "1", "GOGC": "400", "GOFLAGS": "-vet=off -ldflags=-w"}
 LEVELS = {"Parse": 1000, "Render": 2000, "Sort": 3000}
 
 _BENCHMARKS = """package shop

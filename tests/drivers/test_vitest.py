@@ -52,7 +52,7 @@ def files_in(driver):
 
 
 def test_turns_keep_the_config_and_the_filters_and_come_in_any_order(tmp_path):
-    command = ["npx", "vitest", "bench", "cart", "tax", "-t", "sum|wait|tax", "--outputJson", "out/mine.json"]
+    command = [*VITEST, "cart", "tax", "-t", "sum|wait|tax", "--outputJson", "out/mine.json"]
     driver = vitest_for(tmp_path, command, FILES)
     assert sorted(assert_turns_match_the_suite(driver)) == sorted([SUM, WAIT, TAX])
     assert SUM.rpartition(" > ")[0] in (driver.site.folder / "out/mine.json").read_text()
@@ -139,7 +139,7 @@ def test_a_profile_has_the_lines_of_work_and_waits_and_neither_harness_nor_hooks
 
 
 def test_a_file_that_does_not_load_is_an_error(tmp_path):
-    driver = vitest_for(tmp_path, VITEST, benchmarks('throw new Error("no till")'))
+    driver = vitest_for(tmp_path, ["npx", "vitest", "bench"], benchmarks('throw new Error("no till")'))
     with pytest.raises(DriverError, match="no till"):
         driver.prepare()
 

@@ -6,6 +6,9 @@ from benchgate.client.git import Git
 from benchgate.client.jobs import JobClient, commit_runs
 from benchgate.v1.jobs_pb2 import EnqueueJobRequest
 from benchgate.v1.records_pb2 import Revision
+from benchgate_runner import explaining
+from benchgate_runner.drivers import callgrind
+from benchgate_runner.drivers.go import GoDriver
 from tests.cli.test_turns import GO, ONLY_TIME, add_shop, code, measure_main, ran
 from tests.jobs.test_runner import drain, enqueue, job
 
@@ -16,7 +19,12 @@ def lab(project):
     return project.clone("main")
 
 
-def test_a_job_settles_a_change_in_turns_with_no_history(project, lab):
+def test_a_job_settles_a_change_in_turns_with_no_history_and_profiles_it_without_valgrind(
+    project, lab, monkeypatch
+):
+    monkeypatch.setattr(callgrind, "_PROGRAM", "absent")
+    monkeypatch.setattr(GoDriver, "_build_for_counting", lambda *_: pytest.fail("nothing can be counted"))
+    monkeypatch.setattr(explaining, "_SECONDS", 0)  # one batch, since a stated time has no causes
     project.switch("change", "main")
     project.commit(files=code(Sort=3600))
     job_id = enqueue(project, "--pull-request", 7)
