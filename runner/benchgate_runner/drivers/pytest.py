@@ -27,6 +27,7 @@ class PytestDriver(PythonDriver):
     def __init__(self, command: Sequence[str], start: int, site: Site) -> None:
         super().__init__(command, start, site)
         self._files: dict[str, set[Path]] = {}  # by the path that starts a name
+        self._root: Path | None = None  # at which those paths start, once a listing has shown it
 
     @classmethod
     def recognise(cls, command: Sequence[str], site: Site) -> Self | None:
@@ -48,20 +49,27 @@ class PytestDriver(PythonDriver):
         return list(self._everything)
 
     def defines(self, file: Path, name: str) -> bool:
-        path = name.partition("::")[0]
+        path = self._file_of(name)
         is_fixtures = file.name == "conftest.py"
         if not is_fixtures and not (file.as_posix().endswith(f"/{path}") and is_benchmarks_own(path)):
             return False
+        own = self._files_of(name)
+        if is_fixtures:
+            return any(file.resolve().parent in each.parents for each in own)
+        return file.resolve() in own
+
+    def _files_of(self, name: str) -> set[Path]:
+        """Returns the files with this benchmark's path. A listing takes a start of pytest, so one serves for most."""
+        path = self._file_of(name)
+        if self._root and (self._root / path).is_file():
+            return {(self._root / path).resolve()}
         if path not in self._files:
             with suppress(DriverError):
-                listed = self._listing(BENCHGATE_NAMES=self._written([name]))
-                self._files[path] = {Path(each).resolve() for each in listed.values()}
-        own = self._files.get(path, ())
-        return (
-            any(file.resolve().parent in each.parents for each in own)
-            if is_fixtures
-            else file.resolve() in own
-        )
+                listed = set(self._listing(BENCHGATE_NAMES=self._written([name])).values())
+                self._files[path] = {Path(each).resolve() for each in listed}
+                if len(listed) == 1 and (file := listed.pop()).endswith(f"/{path}"):
+                    self._root = Path(file.removesuffix(path))
+        return self._files.get(path, set())
 
     def _start(
         self, names: Sequence[str], seed: int, **variables: str
