@@ -1,19 +1,19 @@
 """What benchgate itself adds to a round of turns, in which both sides have the same code.
 
-Its share is its own processor time, which includes starting processes, and any time that it sleeps. A timed command
-has no harness, so there its share is all that is not the command. The floor is the timed batches, and the start of as
-many bare processes of the harness.
+Its share is its own processor time, which includes starting processes, any time that it sleeps, and what a worktree's
+import hook adds to a start of Python. A timed command has no harness, so there its share is all that is not the
+command. The floor is the timed batches, and as many starts of the bare harness.
 """
 
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import chdir, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, chdir, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 from benchgate.client.git import Git
@@ -101,13 +101,14 @@ def _measure_in(repository: Git, suite: _Suite) -> None:
             own = time.process_time()
             whole = seconds(partial(take_rounds, base, head, cases, len(cases), Clock(_PATIENCE, _LIMIT)))
             own = time.process_time() - own + spent.slept
-    starts = 0.0
-    if suite.bare:
         # The two processes of a resident harness start side by side.
-        count = spent.sessions / 2 if head.is_resident else spent.turns
-        starts = count * seconds(partial(subprocess.run, suite.bare, capture_output=True, check=True), 3)
-    else:
-        own = whole - spent.timed - spent.entering
+        count, starts = spent.sessions / 2 if head.is_resident else spent.turns, 0.0
+        if suite.bare:
+            starts = count * _start_seconds(suite.bare, Path(), os.environ)
+        else:
+            own = whole - spent.timed - spent.entering
+        if (tree := sides.base_tree).hook.folder.exists():
+            own += max(count * _start_seconds(suite.bare, tree.folder, tree.environment) - starts, 0)
     shares = {
         "timed": spent.timed,
         "the harness's start and collection": starts,
@@ -118,6 +119,11 @@ def _measure_in(repository: Git, suite: _Suite) -> None:
     floor = Floor("the batches + bare starts", Cost((spent.timed + starts) / rounds))
     split = ", ".join(f"{part} {amount / whole:.1%}" for part, amount in shares.items() if amount)
     show(f"  {suite.title}", Cost(whole / rounds), floor, split)
+
+
+def _start_seconds(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> float:
+    run = partial(subprocess.run, command, cwd=folder, env=environment, capture_output=True, check=True)
+    return min(seconds(run) for _ in range(5))
 
 
 class _Spent:
@@ -132,7 +138,7 @@ class _Spent:
         self.slept += length
         self._sleep(length)
 
-    def watching(self, driver: Driver) -> Any:
+    def watching(self, driver: Driver) -> AbstractContextManager[object]:
         start = driver.session
 
         @contextmanager
