@@ -71,7 +71,7 @@ def test_python_takes_its_turns_in_a_worktree_on_both_sides(project, tmp_path):
 
 def test_more_memory_blocks_on_its_turns_without_further_runs_of_the_suite(project):
     hold = "dd if=/dev/zero of=/dev/null count=1 bs=%dM"
-    project.commit(files={"hold.sh": hold % 1})
+    project.commit(files={"hold.sh": hold % 1, "benchgate.toml": 'ignore = [{ metric = "*time" }]'})
     project.switch("change", "main")
     project.commit(files={"hold.sh": hold % 9})
     outcome = project.benchgate(

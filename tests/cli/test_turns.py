@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -214,26 +215,21 @@ def test_benchmarks_that_fail_on_the_base_do_not_end_the_turns_of_the_others(sho
 
 
 def test_what_history_passes_and_the_change_cannot_affect_takes_no_turns(shop):
-    shop.commit(files={"shop_test.go": benchmarks()["shop_test.go"].replace("0.002", "0.03")})
-    measure_main(shop, 8)
+    noise = '(0.002 + 0.028*float64(len(os.Getenv("NOISY"))))'
+    shop.commit(files={"shop_test.go": benchmarks()["shop_test.go"].replace("0.002", noise)})
+    measure_main(replace(shop, env=shop.env | {"NOISY": "1"}), 8)
     change(shop, {"README": "words"})
     assert {row["rests_on"] for row in run(shop)["rows"]} == {"history"}
     shop.commit(files=code(Sort=3001))
     assert {row["rests_on"] for row in run(shop)["rows"]} == {"turns"}
 
 
-def test_a_distribution_in_one_package_hides_no_slowdown_in_another(project):
-    latency = (
+def test_neither_a_distribution_elsewhere_nor_a_rename_that_is_not_made_hides_a_slowdown(project):
+    waits = (
         'package queue\nimport "testing"\nfunc BenchmarkWait(b *testing.B) { b.ReportMetric(9, "ns/op") }\n'
     )
-    add_shop(project, {"queue/queue_test.go": latency})
+    renames = '[renames]\n"shop.BenchmarkSort" = "shop.BenchmarkOrder"\n'
+    add_shop(project, {"queue/queue_test.go": waits, "benchgate.toml": renames})
     change(project, code(Sort=4500))
     outcome = project.benchgate("run", "--json", *ONLY_TIME, "--distribution", "*Wait", *GO, "./...")
-    assert Check(outcome.json).named("regressed") == ["shop.BenchmarkSort"], outcome.json["status"]
-
-
-def test_a_benchmark_that_keeps_its_former_name_is_found_on_the_base(project):
-    add_shop(project, {"benchgate.toml": '[renames]\n"shop.BenchmarkSort" = "shop.BenchmarkOrder"\n'})
-    change(project, code(Sort=4500))
-    check = run(project)
-    assert check.named("regressed") == ["shop.BenchmarkSort"], check["status"]
+    assert Check(outcome.json).named("regressed") == ["shop.BenchmarkSort"], outcome.err
