@@ -147,11 +147,11 @@ class PythonDriver(Driver):
 
     @contextmanager
     def _counting(self, names: Sequence[str], heap: int) -> Iterator[ResidentSession]:
-        if not self._compiled.issuperset(names):  # compiling takes many times as long under Valgrind
-            with suppress(DriverError), self.session(names, 0) as plain:
-                plain.enter(names[0])
         with TemporaryDirectory(dir=self.site.scratch) as dumps:
             words = callgrind(Path(dumps), "--instr-atstart=no")
+            if not self._compiled.issuperset(names):  # compiling takes many times as long under Valgrind
+                with suppress(DriverError), self.session(names, 0) as plain:
+                    plain.enter(names[0])
             with self._start(
                 names,
                 0,
