@@ -12,6 +12,7 @@ import pytest
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Output, Result
 from benchgate_runner.harness import keep_best
+from tests.cli.test_turns import ONLY_TIME
 from tests.support.cluster import eventually
 from tests.support.harnessed import CLOCK, PYTHON, add_harness, levels, runs, state
 from tests.support.project import BENCHGATE, USUAL, Check
@@ -206,17 +207,7 @@ def test_real_pytest_benchmark_blocks_until_acknowledged(project):
     test = "import shop\ndef test_wait(benchmark):\n    benchmark.pedantic(shop.wait, rounds=7)\n"
     shop = "import clock\ndef wait():\n    clock.sleep({})\n"
     options = ("--benchmark-json=out.json", "--benchmark-timer=clock.now")
-    pytest_run = (
-        "--no-count",
-        "--no-explain",
-        "--output",
-        "out.json",
-        "--",
-        sys.executable,
-        "-m",
-        "pytest",
-        *options,
-    )
+    pytest_run = (*ONLY_TIME, "--output", "out.json", "--", sys.executable, "-m", "pytest", *options)
     project.commit(files={"clock.py": CLOCK, "test_wait.py": test, "shop.py": shop.format(0.002)})
     run(project, *pytest_run)
     project.switch("slow", "main")

@@ -13,6 +13,7 @@ from tests.support.harnessed import (
     BENCH,
     INSTALL,
     PYTHON,
+    UV_INSTALL,
     add_harness,
     add_package,
     levels,
@@ -86,9 +87,7 @@ def test_a_wheel_of_the_head_under_another_name_does_not_stand_in_for_the_base(p
     )
     project.commit(files=speed(Sort=4500))
     build = "python -c 'import backend; backend.build_wheel(\"..\")'"
-    subprocess.run(
-        f".venv/bin/{build} && .venv/bin/{INSTALL} ../*.whl", shell=True, cwd=project.folder, check=True
-    )
+    subprocess.run(f".venv/bin/{build} && {UV_INSTALL} ../*.whl", shell=True, cwd=project.folder, check=True)
     assert_sees_both_sides(project, *IN_VENV)
 
 

@@ -83,7 +83,9 @@ def build_editable(folder, config_settings=None, metadata_directory=None):
 """
 _PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 INSTALL = "pip install --quiet --no-deps --no-index --no-build-isolation --disable-pip-version-check"
-_UV_INSTALL = "pip install --quiet --offline --no-cache --no-index --no-build-isolation --python .venv"
+UV_INSTALL = (
+    f"{find_uv_bin()} pip install --quiet --offline --no-cache --no-index --no-build-isolation --python .venv"
+)
 
 
 def levels(**changed):
@@ -118,7 +120,7 @@ def add_package(project):
 
 def install(project, how, *, with_pip=False):
     """`how` is "path file", "finder" or "copy". uv takes a fraction of pip's time."""
-    installer = f".venv/bin/{INSTALL}" if with_pip else f"{find_uv_bin()} {_UV_INSTALL}"
+    installer = f".venv/bin/{INSTALL}" if with_pip else UV_INSTALL
     line = f"{'FINDER=1' * (how == 'finder')} {installer} {'-e' * (how != 'copy')} ."
     subprocess.run(line, shell=True, cwd=project.folder, check=True)
 
