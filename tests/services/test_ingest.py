@@ -134,7 +134,7 @@ def test_shards_of_a_latency_distribution_combine_into_its_percentiles(client):
     assert found["get", "time_p50"].status == pb.STATUS_STABLE
 
 
-def test_every_run_of_a_burst_gets_its_outcome(host, client):
+def test_every_run_of_a_burst_gets_its_verdict_and_outcome(host, client):
     repository = new_repository()
     client.submit([upload(repository, commit, {"a": 1.0}) for commit in "abcd"], [])
     host.bus.drain()
@@ -143,4 +143,7 @@ def test_every_run_of_a_burst_gets_its_outcome(host, client):
         WHERE failure = '' AND submission IN (SELECT id FROM journal WHERE repository = {repository:String})""",
         repository=repository,
     )
-    assert judged == [(4,)]
+    stored = host.store.database.rows(
+        "SELECT count() FROM verdicts WHERE repository = {repository:String}", repository=repository
+    )
+    assert judged == stored == [(4,)]

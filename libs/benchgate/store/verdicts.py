@@ -1,6 +1,6 @@
 """Verdicts by fingerprint, and which submissions analysis has finished with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from threading import Lock
 
 from cachetools import LRUCache
@@ -10,6 +10,7 @@ from benchgate.store.journal_tail import JournalTail
 from benchgate.v1.verdict_pb2 import Verdict
 
 _ROWS_IN_MEMORY = 500_000
+_UNWRITTEN_ROWS = 20_000
 _AGED = """FROM journal WHERE kind = 'submission' AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})
     AND recorded_at < fromUnixTimestamp64Micro({until:Int64})"""
 
@@ -20,6 +21,7 @@ class VerdictTables:
         self._cache: LRUCache[str, Verdict] = LRUCache(
             _ROWS_IN_MEMORY, lambda verdict: len(verdict.rows) + 10
         )
+        self._unwritten: list[tuple[str, Verdict]] = []
         self._unswept = JournalTail(database)
         self._lock = Lock()
 
@@ -37,20 +39,35 @@ class VerdictTables:
         )
         return self._remember(Verdict.FromString(rows[0][0])) if rows else None
 
-    def put(self, repository: str, verdict: Verdict, on_readable: Callable[[], object]) -> None:
-        """Stores the verdict, and calls `on_readable` as soon as a gate can get it."""
-        if is_embedded := self._database.is_embedded:
-            # The gate is in this process, so it can answer while the engine writes, and even on a full disk.
+    def is_known(self, repository: str, fingerprint: str) -> bool:
+        """Returns whether a verdict that was wanted a moment ago has been put since."""
+        if not self._database.is_embedded:
+            return self.get(repository, fingerprint) is not None
+        with self._lock:
+            return fingerprint in self._cache
+
+    def put(self, repository: str, verdict: Verdict) -> None:
+        """Makes the verdict one that a gate can get. It is on disk after `flush`, or `record_outcomes`."""
+        if not self._database.is_embedded:
+            self._write([(repository, verdict)])
             self._remember(verdict)
-            on_readable()
-        row = {"repository": repository, "fingerprint": verdict.fingerprint}
-        self._database.insert_rows("verdicts", [row | {"verdict": verdict.SerializeToString()}])
-        if not is_embedded:
-            self._remember(verdict)
-            on_readable()
+            return
+        # The gate is in this process. It has its answer even on a full disk, and a burst's verdicts share an insert.
+        self._remember(verdict)
+        with self._lock:
+            self._unwritten.append((repository, verdict))
+            rows = sum(len(each.rows) for _, each in self._unwritten)
+        if rows > _UNWRITTEN_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        with self._lock:
+            unwritten, self._unwritten = self._unwritten, []
+        self._write(unwritten)
 
     def record_outcomes(self, failures: Mapping[int, str]) -> None:
         """Records that these submissions need no more judging, each with why that failed or with no text."""
+        self.flush()
         rows = [{"submission": key, "failure": failure} for key, failure in failures.items()]
         self._database.insert_rows("outcomes", rows)
 
@@ -70,6 +87,13 @@ class VerdictTables:
         if not rows:
             self._unswept.pass_over(look)
         return [(repository.decode(), submission_id) for repository, submission_id in rows]
+
+    def _write(self, verdicts: Sequence[tuple[str, Verdict]]) -> None:
+        rows = [
+            {"repository": repository, "fingerprint": each.fingerprint, "verdict": each.SerializeToString()}
+            for repository, each in verdicts
+        ]
+        self._database.insert_rows("verdicts", rows)
 
     def _remember(self, verdict: Verdict) -> Verdict:
         if self._cache.getsizeof(verdict) <= self._cache.maxsize:

@@ -57,6 +57,7 @@ class Analysis:
             self._requested.add(request.id)
         with replying(self._host, request.comparison.revision.repository, request.id) as reply:
             reply.key = self._judge(request.comparison)
+            self._store.verdicts.flush()
         with self._changed:
             self._requested.remove(request.id)
             self._changed.notify_all()
@@ -97,17 +98,18 @@ class Analysis:
                 self._store.verdicts.record_outcomes({submission_id: repr(error)})
 
     def _judge(self, comparison: Comparison) -> str:
-        """Stores and announces the comparison's verdict, unless the store has it. Returns its fingerprint."""
+        """Stores and announces the comparison's verdict, unless that has just been done. Returns its fingerprint."""
         repository = comparison.revision.repository
         with self._store.journals.current(repository) as journal:
             plan = make_plan(journal, comparison)
         with self._changed:
             judging = self._judging.setdefault(plan.fingerprint, Lock())
         with judging:  # a run's event and its check's request often ask for the same verdict at once
-            if not self._store.verdicts.get(repository, plan.fingerprint):
+            if not self._store.verdicts.is_known(repository, plan.fingerprint):
                 verdict = judge_plan(self._store, plan)
                 verdict.base_queued = queue_base(Queue(self._host), plan, verdict)
-                self._store.verdicts.put(repository, verdict, lambda: self._announce(plan, verdict))
+                self._store.verdicts.put(repository, verdict)
+                self._announce(plan, verdict)
         return plan.fingerprint
 
     def _announce(self, plan: Plan, verdict: Verdict) -> None:
@@ -143,13 +145,14 @@ class _Outcomes:
         try:
             yield outcome
         finally:
-            due: dict[int, str] = {}
             with self._lock:
                 self.in_hand -= 1
                 self._unrecorded |= outcome
-                if not self.in_hand or len(self._unrecorded) >= _OUTCOMES_PER_INSERT:
-                    due, self._unrecorded = self._unrecorded, {}
-            self._tables.record_outcomes(due)
+                due = self._unrecorded
+                if is_due := not self.in_hand or len(due) >= _OUTCOMES_PER_INSERT:
+                    self._unrecorded = {}
+            if is_due:
+                self._tables.record_outcomes(due)
 
 
 def _affected(journal: Journal, submission: Submission) -> list[Comparison]:
