@@ -72,8 +72,9 @@ check-generated: install
 	diff --recursive --brief --exclude=__pycache__ --exclude=__init__.py "$$fresh/benchgate/v1" libs/benchgate/v1 || \
 	{ echo "The generated code is stale: run make generate."; exit 1; }
 
+# The seed fixes the order of numba's sets, so that the same sources give the same bytes.
 kernels:
-	$(BIN)/python -m benchgate.stats.trend.compiled.generating
+	PYTHONHASHSEED=0 $(BIN)/python -m benchgate.stats.trend.compiled.generating
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

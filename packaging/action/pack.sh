@@ -9,7 +9,14 @@ pack() {
   echo "$1=true" >>"$GITHUB_OUTPUT"
 }
 
-if [[ $INPUT_SAVES_INSTALL == true ]]; then pack install "$INPUT_INSTALL/packages"; fi
+if [[ $INPUT_SAVES_INSTALL == true ]]; then
+  # The install is saved once, perhaps while the history is too short for a scan to make the detector's machine code.
+  sites=("$INPUT_INSTALL"/packages/lib/python*/site-packages)
+  if [[ -d ${sites[0]}/llvmlite ]]; then
+    (cd "${sites[0]}" && "$INPUT_INSTALL/python" -ES -c "import benchgate.stats.trend.detectors.default") || true
+  fi
+  pack install "$INPUT_INSTALL/packages"
+fi
 if [[ $INPUT_SAVES_STORE != true || ! -d $INPUT_DATA ]]; then exit; fi
 
 if [[ -e $INPUT_DATA.refused ]]; then

@@ -7,6 +7,7 @@ from benchgate.stats.trend.compiled.generating import source_digest
 from benchgate.stats.trend.compiled.loading import BITCODE, Kernels
 from benchgate.stats.trend.detectors.default import fit_block
 from benchgate.stats.trend.kernels.block import DRIFT, SHORT_LEVEL, STEP, Block
+from benchgate.stats.trend.scale import Scaled
 
 
 def points():
@@ -53,11 +54,15 @@ def test_a_move_too_large_for_the_grid_of_levels_is_found():
     assert (step.index, step.after) == (20, pytest.approx(1e300))
 
 
-@pytest.mark.filterwarnings("ignore:overflow")
-def test_extreme_values_keep_the_kernels_within_their_arrays():
-    random = np.random.default_rng(0)
-    for _ in range(100):
-        choices = random.choice([0, 5e-324, 1e-300, 1, -1, 1.001, 1e300, -1.7e308, 1.7e308, np.nan], 3)
-        values = random.choice(choices, (random.integers(10, 60), 4)).repeat(random.integers(1, 5), axis=0)
-        for trend in scan(Suite.of_values(values, np.ones(4, bool))):
-            assert all(0 < step.earliest <= step.index <= step.latest < len(values) for step in trend.steps)
+@pytest.mark.parametrize("seed", range(20))
+def test_odd_series_give_no_bad_index_and_no_nan(seed):
+    """Machine code checks for neither, so Python runs the kernels."""
+    random = np.random.default_rng(seed)
+    choices = random.choice([0, 5e-324, 1e-300, 1, -1, 1.001, 1e300, -1.7e308, 1.7e308], 3)
+    values = random.choice(choices, (random.integers(10, 20), 3)).repeat(random.integers(1, 5), axis=0)
+    values[random.permutation(len(values))[10:], 0] = np.nan
+    with np.errstate(over="ignore"):
+        block = Block.of(Scaled.of(values).points)
+    with np.errstate(invalid="raise", divide="raise"):
+        fit_block(block, lambda kernel: kernel(block))
+    assert np.isfinite(block.changes[: block.change_count[0]]).all()

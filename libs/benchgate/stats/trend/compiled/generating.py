@@ -53,17 +53,12 @@ def generate() -> bytes:
             each.name = names[each.name]
         elif not each.is_declaration:
             each.linkage = "internal"
-    _optimize(
-        code, vectorize=False
-    )  # finds that no kernel raises, so that the next drops the handling of that
+    # The first pass finds that no kernel raises, so that the second can drop the handling of that.
+    _optimize(code, vectorize=False)
     _optimize(code, vectorize=True)
-    needed = [
-        each.name for each in code.functions if each.is_declaration and not each.name.startswith("llvm.")
-    ]
-    if needed:
-        raise SystemExit(
-            f"A kernel may raise, or needs numba at run time: the code calls {', '.join(needed)}"
-        )
+    declared = [each.name for each in code.functions if each.is_declaration]
+    if needed := ", ".join(name for name in declared if not name.startswith("llvm.")):
+        raise SystemExit(f"A kernel may raise, or needs numba at run time: the code calls {needed}")
     return bytes(code.as_bitcode())
 
 
@@ -74,7 +69,9 @@ def _optimize(code: llvm.ModuleRef, *, vectorize: bool) -> None:
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization = options.loop_interleaving = options.loop_unrolling = vectorize
     passes = llvm.create_pass_builder(machine, options)
-    passes.getModulePassManager().run(code, passes)
+    pipeline = passes.getModulePassManager()
+    pipeline.add_strip_symbols_pass()
+    pipeline.run(code, passes)
 
 
 def _modules() -> list[ModuleType]:

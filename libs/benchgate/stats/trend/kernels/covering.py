@@ -3,8 +3,8 @@
 A cover's score is what it saves over calling every point an outlier, less a penalty for each jump. So a point touches
 only the few levels near it, and the time is linear in the points however far the series moves.
 
-This loop is a third of the detector's time, and twice as quick in integers. One integer holds a cover: its score,
-and in the low bits the point at which its last level began. So choosing the better of two brings that point along.
+This is the detector's hottest loop, and twice as quick in integers. One integer holds a cover: its score, and in the
+low bits the point at which its last level began. So choosing the better of two brings that point along.
 """
 
 import math

@@ -161,9 +161,8 @@ def _commits(span: Ints, commit_of: Ints) -> tuple[int, int, int, int]:
 
 def _around(spans: Ints, change: int, count: int, size: int) -> slice:
     """Returns the slice of points between the previous change and the next."""
-    return slice(
-        spans[change - 1, 1] if change else 0, spans[change + 1, 0] + 1 if change + 1 < count else size
-    )
+    start = spans[change - 1, 1] if change else 0
+    return slice(start, spans[change + 1, 0] + 1 if change + 1 < count else size)
 
 
 def _mean(points: Floats) -> float:
