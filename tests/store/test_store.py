@@ -7,6 +7,7 @@ from benchgate.errors import InvalidInput
 from benchgate.model.arrays import Repeats
 from benchgate.model.results import Results
 from benchgate.store import Store
+from benchgate.store.journals import JournalTable
 from benchgate.store.migrate import migrate
 from benchgate.v1.records_pb2 import JournalEntry, Revision, Run, Submission
 from tests.support.runs import comparison, new_repository, upload
@@ -77,3 +78,34 @@ def test_migrations_can_run_twice_and_a_newer_store_is_refused(host):
     finally:
         database.command("TRUNCATE TABLE migrations")
         migrate(database)
+
+
+def test_rows_of_another_release_are_summarised_once(host, monkeypatch):
+    repository, other, database = new_repository(), new_repository(), host.store.database
+    host.store.journals.append(other, [marker(1, "a"), marker(2, "b"), JournalEntry(tag={"name": "v1"})])
+    database.command(
+        f"INSERT INTO journal SELECT * REPLACE ('{repository}' AS repository, 'null' AS summary) "
+        f"FROM (SELECT * FROM journal WHERE repository = '{other}')"
+    )
+    host.store.journals.append(repository, [marker(3, "a")])
+    for _ in range(2):
+        with JournalTable(database).current(repository) as journal:
+            assert ([each.id for each in journal.at_commit("a")], list(journal.tags)) == ([1, 3], ["v1"])
+        monkeypatch.setattr("benchgate.history.entries.summary_of", None)
+
+
+def test_journals_are_read_in_pieces_and_kept_by_their_size(host, monkeypatch):
+    monkeypatch.setattr("benchgate.store.journal_rows._ROWS_PER_READ", 3)
+    monkeypatch.setattr("benchgate.store.journals._MEMORY_BYTES", 250_000)
+    journals, small, large = JournalTable(host.store.database), new_repository(), new_repository()
+    for numbers in (range(1, 3), range(3, 400), range(400, 1100)):
+        journals.append(large, [marker(number) for number in numbers])
+
+    def read(repository):
+        with journals.current(repository) as journal:
+            return journal
+
+    first = read(small)
+    assert read(small) is first
+    assert (read(large).version, read(large).of_run("job")[0].id) == (1099, 1)
+    assert read(small) is not first

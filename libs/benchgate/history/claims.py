@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from benchgate.history.columns import Columns
 from benchgate.history.entries import Entries
-from benchgate.history.summaries import key_of
+from benchgate.history.summaries import ANY_COMMIT, key_of
 from benchgate.model.arrays import Ints
 from benchgate.v1.records_pb2 import Commit
 
@@ -31,7 +31,7 @@ class Claims:
 
         The first description with parents counts, so that a later sender can neither replace nor cut it.
         """
-        found = np.concatenate([self._table.having("commit", key) for key in {key_of(commit), 0}])
+        found = np.concatenate([self._table.having("commit", key) for key in {key_of(commit), ANY_COMMIT}])
         claims = [
             each.ancestry
             for each in self._entries.read(self._table["row"][found])

@@ -10,6 +10,7 @@ from benchgate.model.arrays import Bools, Ints
 
 Item = TypeVar("Item")
 Keys = NDArray[np.uint64]
+_Sorted = tuple[Keys, NDArray[np.int32]]  # keys, and their rows
 
 # An index sorts its newest rows apart, so that adding one does not sort them all.
 _UNSETTLED_ROWS = 4096
@@ -32,8 +33,8 @@ class Columns:
 
     @property
     def nbytes(self) -> int:
-        row = sum(each.itemsize for each in self._arrays.values()) + _Index.ROW_BYTES * len(self._indexes)
-        return row * self._count
+        row = sum(each.itemsize for each in self._arrays.values())
+        return row * self._count + sum(each.nbytes for each in self._indexes.values())
 
     def append(self, count: int, values: Mapping[str, NDArray[Any]]) -> Ints:
         """Adds rows, with zeros in the columns that `values` lacks, and returns their numbers."""
@@ -49,7 +50,7 @@ class Columns:
         return np.arange(start, end)
 
     def having(self, name: str, key: int, since: int = 0) -> Ints:
-        """Returns the rows with this key, ascending, from the row `since` on."""
+        """Returns the rows with this key, ascending, from the row `since` on. None has the key 0."""
         wanted, found = np.uint64(key), [np.empty(0, np.int32)]
         for keys, rows in self._index(name):
             rows = rows[keys.searchsorted(wanted) : keys.searchsorted(wanted, "right")]
@@ -68,32 +69,43 @@ class Columns:
             found.append(rows[ranges(starts, counts)].astype(np.int64))
         return np.concatenate(places), np.concatenate(found)
 
-    def _index(self, name: str) -> list[tuple[Keys, NDArray[np.int32]]]:
+    def _index(self, name: str) -> list[_Sorted]:
         if name not in self._indexes:
             self._indexes[name] = _Index()
         return self._indexes[name].of(self[name])
 
 
 class _Index:
-    """A column's keys in order with their rows: the settled ones, and the newest."""
-
-    ROW_BYTES = 12
+    """A column's keys in order with their rows, in two parts: the settled rows, and the newest. It leaves 0 out."""
 
     def __init__(self) -> None:
-        self._parts = [(np.empty(0, np.uint64), np.empty(0, np.int32))] * 2
+        self._settled = self._newest = _sorted(np.empty(0, np.uint64), 0)
+        self._settled_rows = self._rows = 0
 
-    def of(self, keys: Keys) -> list[tuple[Keys, NDArray[np.int32]]]:
-        settled, newest = self._parts
-        if len(settled[0]) + len(newest[0]) < len(keys):
-            if len(keys) - len(settled[0]) > _UNSETTLED_ROWS:
-                settled = self._sorted(keys, 0)
-            self._parts = [settled, self._sorted(keys, len(settled[0]))]
-        return [each for each in self._parts if len(each[0])]
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for each in (*self._settled, *self._newest))
 
-    @staticmethod
-    def _sorted(keys: Keys, start: int) -> tuple[Keys, NDArray[np.int32]]:
-        rows = stable_order(keys[start:]) + start
-        return keys[rows], rows.astype(np.int32)
+    def of(self, keys: Keys) -> list[_Sorted]:
+        if self._rows < len(keys):
+            self._newest, self._rows = _sorted(keys, self._settled_rows), len(keys)
+            if self._rows - self._settled_rows > _UNSETTLED_ROWS:
+                self._settled, self._settled_rows = _merged(self._settled, self._newest), self._rows
+                self._newest = _sorted(keys, self._rows)
+        return [each for each in (self._settled, self._newest) if len(each[0])]
+
+
+def _sorted(keys: Keys, start: int) -> _Sorted:
+    rows = np.flatnonzero(keys[start:]) + start
+    rows = rows[stable_order(keys[rows])]
+    return keys[rows], rows.astype(np.int32)
+
+
+def _merged(old: _Sorted, new: _Sorted) -> _Sorted:
+    if not len(old[0]):
+        return new
+    places = old[0].searchsorted(new[0], "right")
+    return np.insert(old[0], places, new[0]), np.insert(old[1], places, new[1])
 
 
 def fields_of(records: NDArray[np.void]) -> dict[str, NDArray[Any]]:

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from benchgate.history.columns import Columns, Keys, among
+from benchgate.history.columns import Columns, Keys, among, combined
 from benchgate.history.summaries import Kind, summary_of
 from benchgate.model.arrays import Ints
 from benchgate.v1.records_pb2 import JournalEntry
@@ -20,7 +20,6 @@ Fetch = Callable[[list[int], list[int]], list[bytes]]  # the entries with these 
 PAGE_ROWS = 512
 _PAGE_BYTES = 32 << 20
 _OBJECT_BYTES = 48
-_ENTRIES_AT_ONCE = 16_000
 _DECODED_ENTRIES = 12_000  # a line's commits as far as they are searched, and a scan's runs
 
 # By journal and page. A page that is larger than its share counts as that, or it could not be kept at all.
@@ -50,21 +49,25 @@ class Batch(NamedTuple):
         )
 
     @property
+    def keys(self) -> Keys:
+        return combined(self.times, self.ids)
+
+    @property
     def kinds(self) -> NDArray[np.uint8]:
         return self.summaries[self.starts]
 
-    def with_known_summaries(self, fetch: Fetch) -> "Batch":
-        """Returns it with a new summary, made from the entry, for each row that another release wrote."""
-        batch, unknown = self, np.flatnonzero((self.kinds < min(Kind)) | (self.kinds > max(Kind)))
-        for start in range(0, len(unknown), _ENTRIES_AT_ONCE):
-            old = self.take(places := unknown[start : start + _ENTRIES_AT_ONCE])
-            new = Batch.of(old.times, old.ids, old.entries or fetch(old.times.tolist(), old.ids.tolist()))
-            starts, ends, size = batch.starts.copy(), batch.ends.copy(), len(batch.summaries)
-            starts[places], ends[places] = new.starts + size, new.ends + size
-            batch = batch._replace(
-                summaries=np.append(batch.summaries, new.summaries), starts=starts, ends=ends
-            )
-        return batch
+    def unknown(self) -> Ints:
+        """Returns the places of the rows whose summaries another release wrote."""
+        return np.flatnonzero((self.kinds < min(Kind)) | (self.kinds > max(Kind)))
+
+    def with_summaries_of(self, other: "Batch") -> "Batch":
+        """Returns it with the other's summaries for the rows that both have."""
+        rows = Columns({"row": np.uint64})
+        rows.append(len(other.ids), {"row": other.keys})
+        places, theirs = rows.join("row", self.keys)
+        starts, ends, size = self.starts.copy(), self.ends.copy(), len(self.summaries)
+        starts[places], ends[places] = other.starts[theirs] + size, other.ends[theirs] + size
+        return self._replace(summaries=np.append(self.summaries, other.summaries), starts=starts, ends=ends)
 
     def take(self, places: Ints) -> "Batch":
         entries = self.entries and [self.entries[each] for each in places.tolist()]
@@ -79,9 +82,8 @@ class Batch(NamedTuple):
         windows = sliding_window_view(self.summaries, layout.itemsize)
         return places, windows[self.starts[places] + 1].view(layout)[:, 0]
 
-    def whole(self, place: int) -> JournalEntry:
-        """Returns the entry of a row whose summary holds it."""
-        return JournalEntry.FromString(self.summaries[self.starts[place] + 1 : self.ends[place]].tobytes())
+    def summary(self, place: int) -> bytes:
+        return self.summaries[self.starts[place] : self.ends[place]].tobytes()
 
 
 class Entries:

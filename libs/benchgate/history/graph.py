@@ -113,7 +113,7 @@ class CommitGraph:
         if not (node := self._by_name.get(commit, 0)):
             if len(self._by_name) > _NODES_REMEMBERED:
                 self._by_name.clear()
-            node = self._by_name[commit] = int(self.nodes.having("commit", key_of(commit)).sum())
+            node = self._by_name[commit] = sum(self.nodes.having("commit", key_of(commit)).tolist())
         return node
 
     def knows(self, commit: str) -> bool:
@@ -131,7 +131,7 @@ class CommitGraph:
 
     def get(self, commit: str) -> Commit | None:
         """Returns the commit's record, which callers share and must not change."""
-        return self.record(self.node(commit)) if self.knows(commit) else None
+        return self.record(node) if self.nodes["authority"][node := self.node(commit)] else None
 
     def record(self, node: int) -> Commit:
         """Returns the node's record, which is empty if it is unknown."""
@@ -160,7 +160,7 @@ class CommitGraph:
 
     def chain(self, start: str, limit: int | None = None) -> Chain:
         """Returns the `line` of a commit that has a node, by default the whole of it."""
-        parents, node, walked = self.nodes["first_parent"].data, self.node(start), array("q")
+        parents, node, walked = self.nodes["first_parent"].data, self.node(start), array("i")
         for _ in repeat(None, len(self.nodes) if limit is None else min(limit, len(self.nodes))):
             if not node:
                 break
@@ -172,7 +172,7 @@ class CommitGraph:
         names = self.nodes["name"]
         others = {
             int(nodes[place]): self.record(nodes[place - 1]).parents[0] if place else start
-            for place in np.flatnonzero(names.view(np.uint8)[nodes * names.itemsize] == 0)
+            for place in np.flatnonzero(names.view(np.uint8)[:: names.itemsize][nodes] == 0)
         }
         return Chain(nodes, self.nodes["commit"][nodes], names, others)
 

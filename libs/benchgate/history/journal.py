@@ -105,10 +105,9 @@ class Journal:
             self._newest_time, *(int(each["time"].max(initial=0)) for each in (markers, claims))
         )
         for place in np.flatnonzero(batch.kinds == Kind.WHOLE).tolist():
-            self._decision_bytes += _DECODED_BYTES + _DECODED_GROWTH * int(
-                batch.ends[place] - batch.starts[place]
-            )
-            self._add_decision(int(batch.ids[place]), batch.whole(place), int(batch.times[place]))
+            entry = batch.summary(place)[1:]
+            self._decision_bytes += _DECODED_BYTES + _DECODED_GROWTH * len(entry)
+            self._add_decision(int(batch.ids[place]), JournalEntry.FromString(entry), int(batch.times[place]))
 
     @property
     def version(self) -> int:

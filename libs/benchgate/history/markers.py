@@ -56,8 +56,8 @@ class Markers(Mapping[int, Submission]):
         return self.selected(np.arange(number, len(self.table)))
 
     def having(self, name: str, key: int) -> "Uploads":
-        """Returns the uploads with this key in a column, oldest first. None has the key 0."""
-        return self.selected(self.table.having(name, key) if key else np.empty(0, np.int64))
+        """Returns the uploads with this key in a column, oldest first."""
+        return self.selected(self.table.having(name, key))
 
     def along(self, commits: Keys) -> "Uploads":
         """Returns the uploads of these commits, each placed at its commit, by place and then oldest first."""
@@ -69,8 +69,7 @@ class Markers(Mapping[int, Submission]):
     def selected(self, numbers: Ints) -> "Uploads":
         """Returns these uploads, oldest first."""
         numbers = numbers[~self.table["is_twin"][numbers]]
-        times = self.table["time"][numbers]
-        if not (times[1:] > times[:-1]).all():
+        if len(numbers) > 1 and not ((times := self.table["time"][numbers])[1:] > times[:-1]).all():
             numbers = numbers[np.lexsort((self.table["id"][numbers], times))]
         return Uploads(self, numbers, np.zeros(len(numbers), np.int32))
 

@@ -66,8 +66,9 @@ EDGE = np.dtype(
         ("name", "S64"),  # empty if it does not fit
     ]
 )
-CLAIM = np.dtype([("time", "<i8"), ("commit", "<u8")])  # `commit` is 0 if it is for several
-FROM_GIT = 2**62
+CLAIM = np.dtype([("time", "<i8"), ("commit", "<u8")])
+ANY_COMMIT = 1  # the key of a claim for several
+FROM_GIT = 2**62  # the authority of a commit that was not guessed
 
 
 @lru_cache(maxsize=1 << 14)  # a line's commits are asked about again and again
@@ -163,7 +164,7 @@ def _edge(commit: Commit) -> dict[str, object]:
 
 
 def _claim(ancestry: Ancestry) -> dict[str, object]:
-    commit = key_of(ancestry.commits[0]) if len(ancestry.commits) == 1 else 0
+    commit = key_of(ancestry.commits[0]) if len(ancestry.commits) == 1 else ANY_COMMIT
     return {"time": _clamped(ancestry.store_time.ToNanoseconds()), "commit": commit}
 
 

@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from threading import Lock
 
 import numpy as np
 from cachetools import LRUCache
 
 from benchgate.history.columns import Keys, among, combined, firsts
-from benchgate.history.entries import PAGE_ROWS, Batch
+from benchgate.history.entries import PAGE_ROWS
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import summary_of
 from benchgate.model.identity import entry_id
 from benchgate.store import columns
-from benchgate.store.database import BY_KEY_ALONE, Database
-from benchgate.store.faults import damaged
+from benchgate.store.database import Database
+from benchgate.store.journal_rows import JournalRows
 from benchgate.store.journal_tail import JournalTail
 from benchgate.v1.records_pb2 import JournalEntry
 
@@ -26,11 +25,6 @@ _EMPTY_BYTES = 64 << 10
 _LARGEST_BYTES = _MEMORY_BYTES * 7 // 8
 # Rows can become visible a little out of order. One that is later still is caught by the count.
 _OVERLAP_MICROSECONDS = 500_000
-_ROWS_PER_READ = 1 << 17  # an answer is held several times over
-_IDS_PER_QUERY = 4000  # a server takes 128 KiB in one query parameter
-
-_SINCE = "repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})"
-_TIME = "toUnixTimestamp64Micro(recorded_at) AS time"
 
 
 @dataclass(slots=True)
@@ -105,7 +99,7 @@ class JournalTable:
         return columns.read_numbers(table["id"], np.uint64)
 
     def _empty(self, repository: str) -> Journal:
-        return Journal(repository, partial(_read_entries, self._database, repository))
+        return Journal(repository, JournalRows(self._database, repository).entries)
 
     def _weigh(self, reader: _Reader) -> None:
         if (size := min(_EMPTY_BYTES + reader.journal.nbytes, _LARGEST_BYTES)) != reader.size:
@@ -122,9 +116,9 @@ class JournalTable:
         again = np.flatnonzero(times >= since)
         seen, read = combined(times[again], ids[again]), 0
         # A few new entries are about to be asked for, which would take another query.
-        for batch in self._batches(journal.repository, since, len(seen) + missing <= 2 * PAGE_ROWS):
-            keys = combined(batch.times, batch.ids)
-            new = firsts(keys)
+        with_entries = len(seen) + missing <= 2 * PAGE_ROWS
+        for batch in JournalRows(self._database, journal.repository).batches(since, with_entries):
+            new = firsts(keys := batch.keys)
             new = new[~among(keys[new], seen)]
             try:
                 journal.add(batch if len(new) == len(keys) else batch.take(new))
@@ -135,49 +129,6 @@ class JournalTable:
             reader.row_count, read = reader.row_count + len(new), read + len(keys)
         if not since:
             reader.row_count = read  # twins stored in one microsecond count twice
-
-    def _batches(self, repository: str, since: int, with_entries: bool) -> Iterator[Batch]:
-        """Yields the rows from this time on, oldest first."""
-        while True:
-            table = self._database.select(
-                f"""SELECT {_TIME}, id, summary{", entry" * with_entries} FROM journal WHERE {_SINCE}
-                ORDER BY recorded_at LIMIT {_ROWS_PER_READ} WITH TIES {BY_KEY_ALONE}""",
-                repository=repository,
-                since=since,
-            )
-            if not table.num_rows:
-                return
-            times, ids = (
-                columns.read_numbers(table["time"], np.int64),
-                columns.read_numbers(table["id"], np.uint64),
-            )
-            summaries, offsets = columns.read_blobs(table["summary"])
-            entries = table["entry"].to_pylist() if with_entries else None
-            batch = Batch(times, ids, summaries, offsets[:-1], offsets[1:], entries)
-            yield batch.with_known_summaries(partial(_read_entries, self._database, repository))
-            if len(times) < _ROWS_PER_READ:
-                return
-            since = int(times[-1]) + 1
-
-
-def _read_entries(database: Database, repository: str, times: list[int], ids: list[int]) -> list[bytes]:
-    """Returns the entries with these times and ids."""
-    found: dict[tuple[int, int], bytes] = {}
-    for start in range(0, len(ids), _IDS_PER_QUERY):
-        part = slice(start, start + _IDS_PER_QUERY)
-        rows = database.rows(
-            f"""SELECT {_TIME}, id, entry FROM journal PREWHERE {_SINCE}
-                AND recorded_at <= fromUnixTimestamp64Micro({{until:Int64}}) AND id IN {{ids:Array(UInt64)}}""",
-            repository=repository,
-            since=min(times[part]),
-            until=max(times[part]),
-            ids=str(ids[part]),  # the driver takes longer to write a list out than the engine to answer
-        )
-        found |= {(time, key): entry for time, key, entry in rows}
-    try:
-        return [found[row] for row in zip(times, ids, strict=True)]
-    except KeyError:
-        raise damaged("some entries are gone from its journal", is_embedded=database.is_embedded) from None
 
 
 def _kind(entry: JournalEntry) -> str:
