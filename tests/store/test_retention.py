@@ -10,7 +10,7 @@ from benchgate.client import Client
 from benchgate.errors import Conflict
 from benchgate.stats.rule.noise import LEVEL_COMMITS
 from benchgate.store import Database, Store
-from benchgate.store.results_writer import SampleColumn
+from benchgate.store.samples import SampleColumn
 from benchgate.store.server import Server
 from benchgate_ingest.retention import Retention
 from tests.support.cluster import eventually
@@ -142,7 +142,7 @@ def test_any_number_of_submissions_fits_the_statements(new_database):
     )
     samples = SampleColumn(database)
     samples.drop([key for (key,) in database.rows("SELECT submission FROM results LIMIT 10499")])
-    eventually(lambda: samples.count() == 1)
+    eventually(lambda: database.rows("SELECT sum(length(samples)) FROM results") == [(1,)])
 
 
 def test_leader_drops_samples_only_when_it_is_set(new_database):

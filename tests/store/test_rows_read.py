@@ -1,13 +1,16 @@
 """What is asked again and again reads as many rows of an old store as of a new one."""
 
 import json
+from collections import Counter
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
 from benchgate.history.plan import make_plan
 from benchgate.store import Database, Store
 from benchgate.store.jobs import JobTables
+from benchgate.store.samples import SampleColumn
 from benchgate.store.server import Server
 from benchgate.v1.jobs_pb2 import JobEvent
 from benchgate.v1.records_pb2 import JournalEntry
@@ -32,6 +35,7 @@ def store(new_database):
         for statement in (
             f"journal SELECT repository, toDateTime(number), number, kind, entry, summary FROM journal, {rows} AS n",
             f"outcomes SELECT number, '' FROM numbers({OLD_ROWS + 2})",
+            f"results (repository, submission, samples) SELECT '{REPOSITORY}', number, [1] FROM {rows}",
             f"job_events SELECT '{REPOSITORY}', toString(number), now(), '' FROM {rows}",
             f"ended_jobs SELECT '{REPOSITORY}', toString(number) FROM {rows}",
         ):
@@ -82,10 +86,10 @@ def test_the_sweep_for_unjudged_runs(store, counted):
 
 
 def test_the_sizes_of_journals(store, counted):
-    size = store.journals.repositories()[REPOSITORY]
-    store.journals.append("other", [marker(1)])
+    sizes = Counter(store.journals.repositories())
+    store.journals.append("new", [JournalEntry(tag={"name": "v1", "commit": "c1"})])
     store.journals.append(REPOSITORY, [JournalEntry(tag={"name": "v1", "commit": "c1"})])
-    assert counted(store.journals.repositories) == {REPOSITORY: size + 1, "other": 1}
+    assert counted(store.journals.repositories) == sizes + Counter([REPOSITORY, "new"])
     store.database.command("INSERT INTO journal (repository, recorded_at) VALUES ('late', 1)")
     assert store.journals.repositories()["late"] == 1
 
@@ -100,6 +104,17 @@ def test_a_plan_after_a_new_run(store, counted):
     store.journals.append(REPOSITORY, [marker(2 * 10**6)])
     store.verdicts.record_outcomes({2 * 10**6: ""})
     assert counted(tip) == "c2000000"
+
+
+def test_the_count_of_samples(store, counted):
+    samples, long_ago = SampleColumn(store.database), datetime.fromtimestamp(3.5, UTC)
+    assert samples.counts(long_ago) == ({2: 1, 3: 1}, OLD_ROWS)
+    store.database.command(
+        "INSERT INTO results (repository, submission, samples) SELECT 'other', 3000000, [1, 2]"
+    )
+    store.journals.append("other", [marker(3 * 10**6)])
+    store.verdicts.record_outcomes({3 * 10**6: ""})
+    assert counted(lambda: samples.counts(long_ago)) == ({2: 1, 3: 1}, OLD_ROWS + 2)
 
 
 def test_the_queue_of_jobs(store, counted):

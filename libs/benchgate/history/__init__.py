@@ -1,1 +1,1 @@
-"""A repository's commits, runs and decisions in memory, and what follows from them."""
+"""The index of a repository's commits, runs and decisions, and what follows from them."""

@@ -7,7 +7,7 @@ from benchgate.history.columns import Columns
 from benchgate.history.entries import Entries
 from benchgate.history.summaries import ANY_COMMIT, key_of
 from benchgate.model.arrays import Ints
-from benchgate.v1.records_pb2 import Commit
+from benchgate.v1.records_pb2 import Commit, JournalEntry
 
 
 class Claims:
@@ -32,11 +32,11 @@ class Claims:
         The first description with parents counts, so that a later sender can neither replace nor cut it.
         """
         found = np.concatenate([self._table.having("commit", key) for key in {key_of(commit), ANY_COMMIT}])
-        claims = [
-            each.ancestry
-            for each in self._entries.read(self._table["row"][found])
-            if commit in each.ancestry.commits and pipeline in (None, each.ancestry.pipeline)
-        ]
+        stated = (
+            JournalEntry.FromString(self._entries.serialised(row)).ancestry
+            for row in self._table["row"][found].tolist()
+        )
+        claims = [each for each in stated if commit in each.commits and pipeline in (None, each.pipeline)]
         claims.sort(
             key=lambda each: (each.store_time.ToNanoseconds(), each.pipeline, each.SerializeToString())
         )

@@ -147,7 +147,7 @@ def firsts(keys: Keys) -> Ints:
     return np.sort(order[changes(keys[order])])
 
 
-def among(keys: Keys, others: Keys) -> Bools:
+def among(keys: NDArray[Any], others: NDArray[Any]) -> Bools:
     """Returns `np.isin`, whose first call would import a module for longer than a check takes to plan."""
     others = np.sort(others)
     return np.asarray(others.searchsorted(keys) < others.searchsorted(keys, "right"))

@@ -58,7 +58,7 @@ class Batch(NamedTuple):
 
     def unknown(self) -> Ints:
         """Returns the places of the rows whose summaries another release wrote."""
-        return np.flatnonzero((self.kinds < min(Kind)) | (self.kinds > max(Kind)))
+        return np.flatnonzero(~among(self.kinds, np.array(list(Kind), np.uint8)))
 
     def with_summaries_of(self, other: "Batch") -> "Batch":
         """Returns it with the other's summaries for the rows that both have."""

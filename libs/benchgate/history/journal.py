@@ -42,8 +42,7 @@ class LineCommit(NamedTuple):
 
     subject: str
     submissions: list[Submission]  # of `history_at`
-    turns: list[Submission]  # both sides, from the same senders
-    digest: int
+    digest: int  # of those, its turns and the commit
     unix_time: int
 
 
@@ -132,12 +131,12 @@ class Journal:
 
     @property
     def environments(self) -> dict[int, Environment]:
-        return self._names.of_lanes().environments
+        return self._names.environments()
 
     @property
     def lanes(self) -> dict[int, Lane]:
         """Every upload's lane, by its key."""
-        return self._names.of_lanes().lanes
+        return self._names.lanes()
 
     def without_excluded(self, uploads: Uploads) -> Uploads:
         if not self.decisions.exclusions:
@@ -166,7 +165,7 @@ class Journal:
         known, submissions = self.graph.get(commit) or Commit(), self.history_at(commit)
         turns = list(self._counted_at(commit).which("is_turns").submissions)
         digest = commit_digest(commit, known, submissions + turns)
-        return LineCommit(known.subject, submissions, turns, digest, commit_time(known, submissions))
+        return LineCommit(known.subject, submissions, digest, commit_time(known, submissions))
 
     def commits(self) -> Iterator[str]:
         """Yields every commit that has been described or measured."""

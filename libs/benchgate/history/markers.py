@@ -106,6 +106,7 @@ class Uploads:
         return [each.submission for each in self.markers.entries.read(self["row"])]
 
     def which(self, flag: str) -> "Uploads":
+        """Returns those for which a column is true."""
         return self[self[flag]]
 
     def last(self) -> "Uploads":
@@ -113,6 +114,7 @@ class Uploads:
         return self[np.arange(max(len(self) - 1, 0), len(self))]
 
     def first_of_each(self, name: str) -> "Uploads":
+        """Returns the first upload with each key in a column."""
         return self[firsts(self[name])]
 
     def at(self, place: int) -> "Uploads":

@@ -10,8 +10,8 @@ from benchgate.v1.records_pb2 import Environment
 class Names:
     def __init__(self, markers: Markers) -> None:
         self._markers = markers
-        self.lanes: dict[int, Lane] = {}
-        self.environments: dict[int, Environment] = {}
+        self._lanes: dict[int, Lane] = {}
+        self._environments: dict[int, Environment] = {}
         self._ranks: dict[int, tuple[bool, tuple[int, int]]] = {}  # of the upload that describes each lane
         self._environment_ranks: dict[int, tuple[bool, tuple[int, int]]] = {}
         self._branches: dict[int, str] = {}
@@ -20,29 +20,14 @@ class Names:
         # How many markers each has taken in.
         self._lanes_read = self._branches_read = self._default_read = 0
 
-    def of_lanes(self) -> "Names":
-        """Brings `lanes` and `environments` up to date.
+    def lanes(self) -> dict[int, Lane]:
+        self._read_lanes()
+        return self._lanes
 
-        Machines that were given one key may differ. The first trusted run describes them.
-        """
-        if self._lanes_read == len(self._markers.table):
-            return self
-        new = self._markers.since(self._lanes_read)
-        best = new[np.argsort(new["from_fork"], kind="stable")].first_of_each("lane")
-        columns = (best[name].tolist() for name in ("lane", "from_fork", "time", "id"))
-        is_better = [
-            lane not in self._ranks or (from_fork, (time, key)) < self._ranks[lane]
-            for lane, from_fork, time, key in zip(*columns, strict=True)
-        ]
-        best = best[np.array(is_better, np.bool_)]
-        for lane, submission in zip(best["lane"].tolist(), best.read(), strict=True):
-            self._ranks[lane] = rank = (submission.run.revision.from_fork, store_order(submission))
-            self.lanes[lane] = lane_of(submission)
-            for each in submission.environments:
-                if rank <= self._environment_ranks.setdefault(each.id, rank):
-                    self._environment_ranks[each.id], self.environments[each.id] = rank, each
-        self._lanes_read = len(self._markers.table)
-        return self
+    def environments(self) -> dict[int, Environment]:
+        """Returns them by id. Machines that were given one key may differ, and the first trusted run describes them."""
+        self._read_lanes()
+        return self._environments
 
     def branches(self) -> dict[int, str]:
         """Returns by key the branches that have runs of their own."""
@@ -66,6 +51,25 @@ class Names:
                 self._authority = authority
             self._default_read = len(self._markers.table)
         return self._default_branch
+
+    def _read_lanes(self) -> None:
+        if self._lanes_read == len(self._markers.table):
+            return
+        new = self._markers.since(self._lanes_read)
+        best = new[np.argsort(new["from_fork"], kind="stable")].first_of_each("lane")
+        columns = (best[name].tolist() for name in ("lane", "from_fork", "time", "id"))
+        is_better = [
+            lane not in self._ranks or (from_fork, (time, key)) < self._ranks[lane]
+            for lane, from_fork, time, key in zip(*columns, strict=True)
+        ]
+        best = best[np.array(is_better, np.bool_)]
+        for lane, submission in zip(best["lane"].tolist(), best.read(), strict=True):
+            self._ranks[lane] = rank = (submission.run.revision.from_fork, store_order(submission))
+            self._lanes[lane] = lane_of(submission)
+            for each in submission.environments:
+                if rank <= self._environment_ranks.setdefault(each.id, rank):
+                    self._environment_ranks[each.id], self._environments[each.id] = rank, each
+        self._lanes_read = len(self._markers.table)
 
 
 def _authority(upload: Uploads) -> tuple[int, int, int]:

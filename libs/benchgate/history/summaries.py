@@ -2,7 +2,7 @@
 
 A journal has two entries for each commit and a check needs a few hundred of them. So the summaries of uploads and
 commits are records of a fixed width, which become columns without a Python object for each. Names are hashed to keys.
-Summaries are stored, so a change to their layout or meaning needs a new kind: the store makes unknown ones anew.
+Summaries are stored, so a new layout or meaning needs a new kind, in place of the old one.
 """
 
 from collections.abc import Iterable

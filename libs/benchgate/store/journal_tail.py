@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from benchgate.store.database import Database
 
+# The rows of a look that are old enough, with its `since` and its `aged.time` for `until`.
+AGED = """recorded_at >= fromUnixTimestamp64Micro({since:Int64})
+    AND recorded_at < fromUnixTimestamp64Micro({until:Int64})"""
+
 
 class Mark(NamedTuple):
     """A time in Unix microseconds, and how many rows each repository has before it."""

@@ -60,7 +60,7 @@ class ResultTables:
             ids = missing[start : start + _IDS_PER_QUERY]
             read = (self._with_samples if samples else self._without_samples)(repository, ids)
             empty = [key for key in ids if key not in read]
-            require_no_results(self._database, empty)
+            require_no_results(self._database, empty, repository)
             read |= dict.fromkeys(empty, Results.empty())
             found |= read
             self._remember(read, samples)
@@ -108,12 +108,14 @@ class ResultTables:
                     self._cache[key, samples] = results
 
 
-def require_no_results(database: Database, submission_ids: Collection[int]) -> None:
+def require_no_results(database: Database, submission_ids: Collection[int], repository: str = "") -> None:
     """Raises `Damaged` if any of these submissions, of which no row was found, has a marker that counts some."""
     ids = list(submission_ids)
     for start in range(0, len(ids), _IDS_PER_QUERY):
         for (entry,) in database.rows(
-            "SELECT entry FROM journal WHERE id IN {ids:Array(UInt64)}",
+            "SELECT entry FROM journal WHERE id IN {ids:Array(UInt64)}"
+            + (" AND repository = {repository:String}" if repository else ""),
+            repository=repository,
             ids=ids[start : start + _IDS_PER_QUERY],
         ):
             if JournalEntry.FromString(entry).submission.result_count:

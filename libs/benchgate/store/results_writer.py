@@ -1,8 +1,7 @@
-"""Writes results twice, by upload with their samples and by series as bare points, and drops old samples."""
+"""Writes results twice, by upload with their samples and by series as bare points."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 
 import numpy as np
 
@@ -13,9 +12,6 @@ from benchgate.store.database import Database
 # Arrow and the engine hold an insert several times over, so a large upload is written in pieces.
 _INSERT_BYTES = 16 << 20
 _ROW_BYTES = 100
-
-# A statement may be 256 KiB long. ClickHouse applies the mutations that wait for a part in one pass.
-_IDS_PER_STATEMENT = 10_000
 
 
 def write_results(database: Database, repository: str, submissions: Mapping[int, Results]) -> None:
@@ -82,34 +78,3 @@ def _insert(database: Database, repository: str, pieces: list[tuple[int, Results
         writing_points = beside.submit(database.insert, "points", points)
         database.insert("results", points | raw)
     writing_points.result()
-
-
-class SampleColumn:
-    """Counts and empties the samples of results. Their values, intervals, errors and sketches stay."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def count(self) -> int:
-        return int(self._database.rows("SELECT sum(samples.size0) FROM results")[0][0])
-
-    def counts_before(self, time: datetime) -> dict[int, int]:
-        """Returns how many samples are left of each submission that was stored before then."""
-        rows = self._database.rows(
-            """SELECT submission, sum(samples.size0) AS remaining FROM results
-            WHERE submission IN (
-                SELECT id FROM journal WHERE kind IN ('submission', 'import')
-                    AND recorded_at < fromUnixTimestamp64Micro({time:Int64}))
-            GROUP BY submission HAVING remaining > 0""",
-            time=int(time.timestamp() * 1e6),
-        )
-        return dict(rows)
-
-    def drop(self, submission_ids: Sequence[int]) -> None:
-        """Starts to empty these submissions' samples, which ClickHouse does in the background."""
-        # Ids and no subquery: replicas refuse one in a mutation, and the embedded engine cannot run it.
-        for start in range(0, len(submission_ids), _IDS_PER_STATEMENT):
-            ids = list(submission_ids[start : start + _IDS_PER_STATEMENT])
-            self._database.command(
-                f"ALTER TABLE results UPDATE samples = [] WHERE submission IN {ids} SETTINGS mutations_sync = 0"
-            )

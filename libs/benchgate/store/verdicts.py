@@ -6,13 +6,12 @@ from threading import Lock
 from cachetools import LRUCache
 
 from benchgate.store.database import BY_KEY_ALONE, Database
-from benchgate.store.journal_tail import JournalTail
+from benchgate.store.journal_tail import AGED, JournalTail
 from benchgate.v1.verdict_pb2 import Verdict
 
 _ROWS_IN_MEMORY = 500_000
 _UNWRITTEN_ROWS = 20_000
-_AGED = """FROM journal WHERE kind = 'submission' AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})
-    AND recorded_at < fromUnixTimestamp64Micro({until:Int64})"""
+_AGED = f"FROM journal WHERE kind = 'submission' AND {AGED}"
 
 
 class VerdictTables:

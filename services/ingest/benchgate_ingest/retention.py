@@ -1,16 +1,17 @@
 """Decides when old samples and profiles are worth dropping."""
 
 import logging
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from benchgate.history.retention import spared_submissions
 from benchgate.runtime.host import Host
 from benchgate.store import Store
-from benchgate.store.results_writer import SampleColumn
+from benchgate.store.samples import SampleColumn
 
 logger = logging.getLogger(__name__)
 
-# Looking reads the size of every result.
+# Looking reads the size of every profile, and may read every repository's journal.
 _LOOK_EVERY = timedelta(hours=6)
 # Dropping rewrites the samples or profiles that stay, so it waits until it frees this share of them all.
 _WORTHWHILE_SHARE = 0.05
@@ -34,23 +35,24 @@ class Retention:
         if now < self._next_look:
             return False
         before = now - self._keep
-        old = self._samples.counts_before(before)
+        old, sample_count = self._samples.counts(before)
         old_profiles, profile_bytes = self._store.profiles.sizes(before)
-        for repository in self._store.journals.repositories():
+        may_drop = _is_worthwhile(old, sample_count) or _is_worthwhile(old_profiles, profile_bytes)
+        for repository in self._store.journals.repositories() if may_drop else ():
             with self._store.journals.current(repository) as journal:
                 for submission_id in spared_submissions(journal):
                     old.pop(submission_id, None)
                     for profile in journal.submissions[submission_id].profiles:
                         old_profiles.pop(profile.id, None)
-        if drops_samples := _is_worthwhile("samples", sum(old.values()), self._samples.count()):
+        if drops_samples := _is_worthwhile(old, sample_count):
+            logger.info("dropping the samples of %d uploads", len(old))
             self._samples.drop(list(old))
-        if drops_profiles := _is_worthwhile("profiles", sum(old_profiles.values()), profile_bytes):
+        if drops_profiles := _is_worthwhile(old_profiles, profile_bytes):
+            logger.info("dropping %d profiles", len(old_profiles))
             self._store.profiles.drop(list(old_profiles), before)
         self._next_look = now + min(_LOOK_EVERY, self._keep)
         return drops_samples or drops_profiles
 
 
-def _is_worthwhile(what: str, freed: int, total: int) -> bool:
-    if is_worthwhile := (share := freed / max(total, 1)) >= _WORTHWHILE_SHARE:
-        logger.info("dropping the oldest %.0f%% of the %s", 100 * share, what)
-    return is_worthwhile
+def _is_worthwhile(freed: Mapping[int, int], total: int) -> bool:
+    return sum(freed.values()) >= _WORTHWHILE_SHARE * max(total, 1)
