@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -68,6 +70,24 @@ def test_the_set_up_runs_before_each_run_and_its_failure_is_named(tmp_path):
     (tmp_path / "stop").touch()
     with pytest.raises(DriverError, match="its set-up exited with status 1"):
         driver.turn("it", 1, 1)
+
+
+def test_a_turn_that_is_given_up_ends_its_command_and_the_next_one_runs(tmp_path):
+    def watch():
+        if (tmp_path / "pid").exists():
+            hanging.append(psutil.Process(int((tmp_path / "pid").read_text())))
+            (tmp_path / "pid").rename(tmp_path / "hung")
+            raise DriverError("too long")
+
+    line = "echo $PPID > stopwatch; [ -e hung ] || { echo $$ > next; mv next pid; exec sleep 60; }"
+    hanging, site = [], Site(tmp_path, os.environ, tmp_path, watchdog=watch)
+    with closing(TimedDriver([Timed("it", ["sh", "-c", line])], site)) as driver:
+        with pytest.raises(DriverError, match="too long"):
+            driver.turn("it", 1, 1)
+        assert not hanging[0].is_running() or hanging[0].status() == psutil.STATUS_ZOMBIE
+        assert driver.turn("it", 1, 1).results
+        stopwatch = psutil.Process(int((tmp_path / "stopwatch").read_text()))
+    assert not stopwatch.is_running()
 
 
 @given(st.floats(1e-5, 1e4))
