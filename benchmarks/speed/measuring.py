@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, chdir, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -24,6 +25,7 @@ from benchgate_runner.clock import Clock
 from benchgate_runner.drivers.driver import Driver, Session, Turn
 from benchgate_runner.drivers.timed import Timed
 from benchgate_runner.harness import Harness
+from benchgate_runner.processes import cpu_of_children
 from benchgate_runner.sides import Sides
 from benchgate_runner.turns.rounds import Rounds
 from benchgate_runner.turns.schedule import Case, take_rounds
@@ -122,8 +124,12 @@ def _measure_in(repository: Git, suite: _Suite) -> None:
 
 
 def _start_seconds(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> float:
-    run = partial(subprocess.run, command, cwd=folder, env=environment, capture_output=True, check=True)
-    return min(seconds(run) for _ in range(5))
+    """Returns a command's least processor time, which is steadier than its wall time."""
+    spent = [cpu_of_children()]
+    for _ in range(5):
+        subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+        spent.append(cpu_of_children())
+    return min(after - before for before, after in pairwise(spent))
 
 
 class _Spent:

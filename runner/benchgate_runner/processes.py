@@ -59,7 +59,7 @@ def execute(
     quiet: bool = False,
 ) -> Finished:
     """Runs a command to its end. Unless it is `quiet`, all that it prints is shown on standard error."""
-    stdout, cpu_before = bytearray(), _cpu_of_children()
+    stdout, cpu_before = bytearray(), cpu_of_children()
     # Each write to a pipe wakes this process, and C++ writes its standard error word by word.
     with (
         TemporaryFile() as errors,
@@ -74,7 +74,7 @@ def execute(
                 sys.stderr.buffer.flush()
             if pipe is process.stdout:
                 stdout += chunk
-        cpu_share = (_cpu_of_children() - cpu_before) / (time.perf_counter() - start)
+        cpu_share = (cpu_of_children() - cpu_before) / (time.perf_counter() - start)
         errors.seek(0)
         return Finished(process.returncode, bytes(stdout), errors.read(), cpu_share)
 
@@ -111,7 +111,7 @@ def wait_for(process: subprocess.Popen[bytes], seconds: float) -> None:
             process.returncode = psutil.Process(process.pid).wait(seconds)
 
 
-def _cpu_of_children() -> float:
+def cpu_of_children() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
