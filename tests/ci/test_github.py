@@ -195,9 +195,9 @@ def test_acknowledgement_on_a_server_turns_the_status_green(forge):
 
 
 def test_acknowledgement_on_a_server_keeps_the_baseline_that_the_job_chose(forge):
-    forge.origin.commit()
-    forge.origin.measure("--run-id", "release", Parse=50)
     forge.origin.history(3)
+    forge.origin.measure("--run-id", "again")
+    forge.origin.measure("--run-id", "release", Parse=50)  # the default baseline has all three runs
     head = forge.push()
     assert checked(forge, "--baseline-run-id", "release", Sort=600).outcome.code == 1
     forge.comment_job("/benchgate ack BenchmarkSort --reason stable").ok("ack", "--from-github")
