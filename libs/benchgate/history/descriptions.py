@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchgate.history.chain import Chain
 from benchgate.history.columns import Columns
-from benchgate.history.graph import Chain, CommitGraph
+from benchgate.history.graph import CommitGraph
 from benchgate.history.markers import Uploads
 from benchgate.model.arrays import Ints
 from benchgate.model.identity import hash64

@@ -3,12 +3,15 @@
 from array import array
 from collections import ChainMap
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
+from benchgate.history.chain import Chain
 from benchgate.history.claims import Claims
 from benchgate.history.columns import Columns, Keys, Lazy, among, first_alike, firsts
 from benchgate.history.entries import Entries
@@ -18,6 +21,8 @@ from benchgate.model.limits import LOOKBACK_COMMITS
 from benchgate.v1.records_pb2 import Commit, Revision
 
 _NODES_REMEMBERED = 8192
+_LINE_COMMITS_REMEMBERED = 4 * LOOKBACK_COMMITS
+_NAME_BYTES = 150  # as a Python object in a list or dict
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,31 +30,6 @@ class SideBranch:
     commits: list[str]  # reachable from the start, and not on the line
     joins: list[str]  # the line's commits at which the walk ended
     complete: bool  # False when it met a commit whose parents are unknown
-
-
-@dataclass(frozen=True, slots=True)
-class Chain:
-    """A line of commits as nodes of the graph. It outlives the journal's lock."""
-
-    nodes: Ints
-    keys: Keys
-    _names: NDArray[np.bytes_]  # by node
-    _other_names: Mapping[int, str]  # by node: of commits that are unknown, or whose names are long
-
-    def __len__(self) -> int:
-        return len(self.nodes)
-
-    def reversed(self) -> "Chain":
-        return Chain(self.nodes[::-1], self.keys[::-1], self._names, self._other_names)
-
-    @property
-    def commits(self) -> Sequence[str]:
-        return Lazy(self.nodes, lambda node: self._names.item(node).decode() or self._other_names[node])
-
-    def commits_at(self, places: Ints | slice) -> list[str]:
-        nodes, others = self.nodes[places], self._other_names
-        names = zip(self._names[nodes].tolist(), nodes.tolist(), strict=True)
-        return [name.decode() or others[node] for name, node in names]
 
 
 class CommitGraph:
@@ -67,6 +47,13 @@ class CommitGraph:
         )
         self.nodes.append(1, {})
         self._by_name: dict[str, int] = {}
+        self._lines: LRUCache[tuple[str, int], list[str]] = LRUCache(
+            _LINE_COMMITS_REMEMBERED, lambda line: len(line) + 1
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return self.nodes.nbytes + _NAME_BYTES * (len(self._by_name) + int(self._lines.currsize))
 
     def add_nodes(self, keys: Keys) -> Ints:
         """Returns the node of each commit, which is made if need be."""
@@ -82,7 +69,7 @@ class CommitGraph:
 
     def add(self, edges: NDArray[np.void], rows: Ints) -> Ints:
         """Keeps the best record of each commit, whichever comes first. Returns the nodes that changed."""
-        names = ("commit", "first_parent", "second_parent")
+        names, earlier_nodes = ("commit", "first_parent", "second_parent"), len(self.nodes)
         own, first, second = self.add_nodes(np.concatenate([edges[name] for name in names])).reshape(3, -1)
         values = {name: edges[name] for name in ("authority", "parent_count", "name")}
         values |= {"first_parent": first, "second_parent": second, "row": rows}
@@ -97,6 +84,8 @@ class CommitGraph:
             for name, column in values.items():
                 self.nodes[name][own[better]] = column[better]
             changed.append(own[better])
+        if any((each < earlier_nodes).any() for each in changed):  # a new node is on no line yet
+            self._lines.clear()
         return np.concatenate(changed)
 
     def seen_from(self, revision: Revision) -> "CommitGraph":
@@ -156,7 +145,11 @@ class CommitGraph:
         """Returns `start` and its first-parent ancestors, newest first. The last may be known only as a parent."""
         if not self.node(start):
             return [start][:limit] if start else []
-        return self.chain(start, limit).commits_at(slice(None))
+        if (line := self._lines.get((start, limit))) is None:
+            line = self.chain(start, limit).commits_at(slice(None))
+            with suppress(ValueError):  # it is too long to keep
+                self._lines[start, limit] = line
+        return line.copy()
 
     def chain(self, start: str, limit: int | None = None) -> Chain:
         """Returns the `line` of a commit that has a node, by default the whole of it."""

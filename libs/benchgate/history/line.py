@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from benchgate.history.chain import Chain
 from benchgate.history.columns import Lazy, stable_order
-from benchgate.history.graph import Chain
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import key_of
 from benchgate.model.arrays import Ints

@@ -1,0 +1,35 @@
+"""A line of commits as nodes of the graph, whose names are made only on demand."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.history.columns import Keys, Lazy
+from benchgate.model.arrays import Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """It stays as it is when the graph grows, so it outlives the journal's lock."""
+
+    nodes: Ints
+    keys: Keys
+    _names: NDArray[np.bytes_]  # by node
+    _other_names: Mapping[int, str]  # by node: of commits that are unknown, or whose names are long
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def reversed(self) -> "Chain":
+        return Chain(self.nodes[::-1], self.keys[::-1], self._names, self._other_names)
+
+    @property
+    def commits(self) -> Sequence[str]:
+        return Lazy(self.nodes, lambda node: self._names.item(node).decode() or self._other_names[node])
+
+    def commits_at(self, places: Ints | slice) -> list[str]:
+        nodes, others = self.nodes[places], self._other_names
+        names = zip(self._names[nodes].tolist(), nodes.tolist(), strict=True)
+        return [name.decode() or others[node] for name, node in names]
