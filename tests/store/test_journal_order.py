@@ -69,7 +69,9 @@ def random_entries(rng):
 def answers(journal):
     plans = [make_plan(journal, Comparison(revision={"commit": each})) for each in COMMITS]
     watch = plan_watch(journal, Watch())
-    assert watch.line.digests.tolist() == [journal.line_commit(each).digest for each in watch.line.commits]
+    assert watch.line.described.digests.tolist() == [
+        journal.line_commit(each).digest for each in watch.line.commits
+    ]
     return {
         "graph": [(journal.graph.get(each), journal.graph.line(each)) for each in COMMITS],
         "branches": (journal.branches(), journal.default_branch, [journal.tip(each) for each in BRANCHES]),
@@ -77,7 +79,11 @@ def answers(journal):
         "line_commits": [journal.line_commit(each) for each in COMMITS],
         "environments": dict(journal.environments),
         "decisions": (list(journal.acknowledgements), dict(journal.decisions.culprits)),
-        "scan": (watch.fingerprint, list(watch.line.commits), list(watch.line.subjects)),
+        "scan": (
+            watch.fingerprint,
+            list(watch.line.commits),
+            list(map(watch.line.place, range(len(watch.line)))),
+        ),
         "plans": [(each.fingerprint, each.revision, each.line_is_cut) for each in plans],
     }
 
@@ -100,7 +106,7 @@ def test_any_order_and_split_of_entries_gives_the_same_answers(seed, monkeypatch
         journal.take(*enumerate(SETTINGS))
         while waiting:
             # It is asked things on the way, so that what it remembers must be kept up to date.
-            plan_watch(journal, Watch())
+            assert plan_watch(journal, Watch()).fingerprint
             journal.tip(rng.choice(BRANCHES))
             journal.take(*waiting[: (size := rng.choice(sizes))])
             del waiting[:size]

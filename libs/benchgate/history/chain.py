@@ -16,6 +16,7 @@ class Chain:
 
     nodes: Ints
     keys: Keys
+    rows: Ints  # of the commits' entries, or -1 for one that is unknown
     _names: NDArray[np.bytes_]  # by node
     _other_names: Mapping[int, str]  # by node: of commits that are unknown, or whose names are long
 
@@ -23,7 +24,7 @@ class Chain:
         return len(self.nodes)
 
     def reversed(self) -> "Chain":
-        return Chain(self.nodes[::-1], self.keys[::-1], self._names, self._other_names)
+        return Chain(self.nodes[::-1], self.keys[::-1], self.rows[::-1], self._names, self._other_names)
 
     @property
     def commits(self) -> Sequence[str]:

@@ -1,13 +1,12 @@
 """What scans and charts need of every commit of a line, read from the entries once and kept as columns."""
 
-from typing import Any
+from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from benchgate.history.chain import Chain
-from benchgate.history.columns import Columns
-from benchgate.history.graph import CommitGraph
+from benchgate.history.columns import Columns, Keys, combined
 from benchgate.history.markers import Uploads
 from benchgate.model.arrays import Ints
 from benchgate.model.identity import hash64
@@ -38,51 +37,69 @@ class Texts:
         return [data[start:end].decode() for start, end in spans]
 
 
-class Descriptions:
-    """Each commit's digest, time and subject by node, and each run's id by marker. Texts are numbers in `texts`."""
+class Described(NamedTuple):
+    """A line's runs and commits. Texts are numbers in `Descriptions.texts`."""
 
-    def __init__(self, graph: CommitGraph) -> None:
-        self._graph = graph
+    run_ids: Ints  # by upload of its history
+    # By position.
+    digests: Keys  # of all that is known of the commit
+    unix_times: Ints
+    subjects: Ints
+
+
+class Descriptions:
+    """What is known of each commit by node, and each run's id by marker.
+
+    The first reading of a long line takes seconds. So this has a lock of its own, and does not hold checks up.
+    """
+
+    def __init__(self) -> None:
         self.texts = Texts()
-        self.commits = Columns({"digest": np.uint64, "unix_time": np.int64, "subject": np.int64})
-        self.markers = Columns({"run_id": np.int64})
+        # A stamp is a hash of the rows from which the rest was made.
+        self._commits = Columns(
+            {"stamp": np.uint64, "digest": np.uint64, "unix_time": np.int64, "subject": np.int64}
+        )
+        self._markers = Columns({"run_id": np.int64})
+        self._lock = Lock()
 
     @property
     def nbytes(self) -> int:
-        return len(self.texts.data) + self.commits.nbytes + self.markers.nbytes
+        return len(self.texts.data) + self._commits.nbytes + self._markers.nbytes
 
-    def outdate(self, nodes: NDArray[Any]) -> None:
-        self.commits["digest"][nodes[nodes < len(self.commits)]] = 0
+    def of(self, chain: Chain, history: Uploads, turns: Uploads) -> Described:
+        """Returns the chain's descriptions, and reads the commits that are new or have changed."""
+        stamps = combined(chain.keys, chain.rows)
+        for uploads in (history, turns):
+            np.add.at(stamps, uploads.places, combined(uploads["id"], uploads.numbers, uploads["time"]))
+        with self._lock:
+            for table, rows in ((self._commits, chain.nodes), (self._markers, history.numbers)):
+                table.append(max(int(rows.max(initial=0)) + 1 - len(table), 0), {})
+            changed = np.flatnonzero(self._commits["stamp"][chain.nodes] != stamps)
+            for start in range(0, len(changed), _COMMITS_AT_ONCE):
+                places = changed[start : start + _COMMITS_AT_ONCE]
+                self._read(chain, places, history.at_any(places), turns.at_any(places))
+                self._commits["stamp"][chain.nodes[places]] = stamps[places]
+            commits = (self._commits[name][chain.nodes] for name in ("digest", "unix_time", "subject"))
+            return Described(self._markers["run_id"][history.numbers], *commits)
 
-    def update(self, chain: Chain, history: Uploads, turns: Uploads) -> None:
-        """Describes those of the chain's commits that are new or outdated."""
-        self.commits.append(len(self._graph.nodes) - len(self.commits), {})
-        self.markers.append(len(history.markers.table) - len(self.markers), {})
-        places = np.flatnonzero(self.commits["digest"][chain.nodes] == 0)
-        for start in range(0, len(places), _COMMITS_AT_ONCE):
-            self._describe(chain, places[start : start + _COMMITS_AT_ONCE], history, turns)
-
-    def _describe(self, chain: Chain, places: Ints, history: Uploads, turns: Uploads) -> None:
-        history, turns, nodes = history.at_any(places), turns.at_any(places), chain.nodes[places]
+    def _read(self, chain: Chain, places: Ints, history: Uploads, turns: Uploads) -> None:
+        nodes, rows = chain.nodes[places], chain.rows[places]
+        records = iter(history.markers.entries.read(rows[rows >= 0]))
         runs, sides = dict(history.by_place(read := history.read())), dict(turns.by_place())
-        run_ids = zip(self.markers["run_id"][history.numbers].tolist(), read, strict=True)
-        self.markers["run_id"][history.numbers] = [
+        run_ids = zip(self._markers["run_id"][history.numbers].tolist(), read, strict=True)
+        self._markers["run_id"][history.numbers] = [
             old or self.texts.add(each.run.run_id) for old, each in run_ids
         ]
-        digests, times, subjects = [], [], []
-        for place, commit, known, old in zip(
-            places.tolist(),
-            chain.commits_at(places),
-            self._graph.read(nodes),
-            self.commits["subject"][nodes].tolist(),
-            strict=True,
-        ):
-            submissions = runs.get(place, [])
+        digests, times, subjects = [], [], self._commits["subject"][nodes].tolist()
+        commits = zip(places.tolist(), rows.tolist(), chain.commits_at(places), strict=True)
+        for index, (place, row, commit) in enumerate(commits):
+            known, submissions = next(records).commit if row >= 0 else Commit(), runs.get(place, [])
             digests.append(commit_digest(commit, known, submissions + sides.get(place, [])))
             times.append(commit_time(known, submissions))
-            subjects.append(old if self.texts[old] == known.subject else self.texts.add(known.subject))
-        self.commits["unix_time"][nodes], self.commits["subject"][nodes] = times, subjects
-        self.commits["digest"][nodes] = np.array(digests, np.uint64)
+            if self.texts[subjects[index]] != known.subject:
+                subjects[index] = self.texts.add(known.subject)
+        self._commits["unix_time"][nodes], self._commits["subject"][nodes] = times, subjects
+        self._commits["digest"][nodes] = np.array(digests, np.uint64)
 
 
 def commit_digest(commit: str, known: Commit, submissions: list[Submission]) -> int:

@@ -128,12 +128,6 @@ class CommitGraph:
             self._entries[self.nodes["row"].item(node)].commit if self.nodes["authority"][node] else Commit()
         )
 
-    def read(self, nodes: Ints) -> list[Commit]:
-        """Returns the `record` of many nodes at once, which are needed only once."""
-        is_known = self.nodes["authority"][nodes] > 0
-        entries = iter(self._entries.read(self.nodes["row"][nodes[is_known]]))
-        return [next(entries).commit if each else Commit() for each in is_known.tolist()]
-
     def parents(self, commit: str) -> tuple[str, ...]:
         return tuple(known.parents) if (known := self.get(commit)) else ()
 
@@ -167,7 +161,8 @@ class CommitGraph:
             int(nodes[place]): self.record(nodes[place - 1]).parents[0] if place else start
             for place in np.flatnonzero(names.view(np.uint8)[:: names.itemsize][nodes] == 0)
         }
-        return Chain(nodes, self.nodes["commit"][nodes], names, others)
+        rows = np.where(self.nodes["authority"][nodes], self.nodes["row"][nodes], -1)
+        return Chain(nodes, self.nodes["commit"][nodes], rows, names, others)
 
     def side_branch(self, start: str, line: Container[str], limit: int = LOOKBACK_COMMITS) -> SideBranch:
         """Walks through all parents from `start` until every path has reached `line`."""

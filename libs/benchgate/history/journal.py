@@ -58,7 +58,7 @@ class Journal:
         self.entries = Entries(fetch)
         self.graph = CommitGraph(self.entries)
         self.submissions = Markers(self.entries)
-        self.descriptions = Descriptions(self.graph)
+        self.descriptions = Descriptions()
         self.acknowledged = Acknowledgements()
         self.decisions = Decisions()
         self.settings_texts: dict[int, str] = {}
@@ -85,14 +85,12 @@ class Journal:
         places, edges = batch.records(Kind.EDGE, EDGE)
         if len(places):
             changed = self.graph.add(edges, rows[places])
-            self.descriptions.outdate(changed)
             # A gap in a branch's ancestry has closed, which can show that a tip was an old commit.
             for name in [name for name, state in self._branches.items() if state.has_visited(changed)]:
                 del self._branches[name]
         places, markers = batch.records(Kind.MARKER, MARKER)
         if len(places):
             nodes = self.graph.add_nodes(markers["commit"])
-            self.descriptions.outdate(nodes)
             if self.submissions.add(markers, rows[places], nodes):
                 self._branches.clear()
                 self._names = Names(self.submissions)
@@ -263,7 +261,6 @@ class Journal:
                 self.decisions.add_exclusion(entry.exclusion)
                 self._excluded = None
                 self._branches.clear()  # the run may be what moved a tip
-                self.descriptions.outdate(np.array([self.graph.node(entry.exclusion.commit)]))
             case "culprit":
                 self.decisions.add_culprit(entry.culprit)
             case "tag":

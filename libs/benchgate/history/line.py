@@ -8,6 +8,7 @@ import numpy as np
 
 from benchgate.history.chain import Chain
 from benchgate.history.columns import Lazy, stable_order
+from benchgate.history.descriptions import Described
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import key_of
 from benchgate.model.arrays import Ints
@@ -24,12 +25,9 @@ class Line:
         self.positions: Mapping[str, int] = _Positions(chain)
         uploads = journal.without_excluded(journal.submissions.along(chain.keys))
         self.history, self._turns = uploads.which("is_history"), uploads.which("is_turns")
-        self._described = described = journal.descriptions
-        described.update(chain, self.history, self._turns)
-        self.digests = described.commits["digest"][chain.nodes]  # of all that is known of each commit
-        self.unix_times = described.commits["unix_time"][chain.nodes]
-        self._subjects = described.commits["subject"][chain.nodes]
-        self.subjects = Lazy(self._subjects, described.texts.__getitem__)
+        self._descriptions = journal.descriptions
+        self._described: Described | None = None
+        self._digests: dict[int, str] = {}
         self.lanes = {key: journal.lanes[key] for key in self.history.first_of_each("lane")["lane"].tolist()}
         self.environments = {
             key: journal.environments[key] for lane in self.lanes.values() for key in lane[0]
@@ -37,6 +35,13 @@ class Line:
 
     def __len__(self) -> int:
         return len(self.chain)
+
+    @property
+    def described(self) -> Described:
+        # Not a `cached_property`, whose lock before Python 3.12 would make all repositories wait for one.
+        if self._described is None:
+            self._described = self._descriptions.of(self.chain, self.history, self._turns)
+        return self._described
 
     @property
     def submissions(self) -> Sequence[list[Submission]]:
@@ -50,17 +55,21 @@ class Line:
 
     def digest(self, length: int) -> str:
         """Returns a hash of the oldest `length` commits."""
-        return hashlib.blake2b(self.digests[:length].tobytes(), digest_size=16).hexdigest()
+        if length not in self._digests:
+            data = self.described.digests[:length].tobytes()
+            self._digests[length] = hashlib.blake2b(data, digest_size=16).hexdigest()
+        return self._digests[length]
 
     def place(self, position: int) -> Place:
-        return Place(position=position, commit=self.commits[position], subject=self.subjects[position])
+        subject = self._descriptions.texts[self.described.subjects.item(position)]
+        return Place(position=position, commit=self.commits[position], subject=subject)
 
     def subjects_at(self, positions: Ints) -> list[str]:
-        return self._described.texts.of(self._subjects[positions])
+        return self._descriptions.texts.of(self.described.subjects[positions])
 
     def run_ids(self, uploads: Ints) -> list[str]:
         """Returns the run ids of these uploads of `history`."""
-        return self._described.texts.of(self._described.markers["run_id"][self.history.numbers[uploads]])
+        return self._descriptions.texts.of(self.described.run_ids[uploads])
 
     def is_only_imported(self, position: int, environments: Iterable[int]) -> bool:
         """Returns whether the commit has imported results, and none of its own in these environments."""

@@ -45,7 +45,7 @@ class WatchPlan:
         rules = (WATCHER_VERSION, self.settings, self.detector, [each.identity for each in self.blessings])
         return f"{hash64(repr(rules)):016x}"
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         culprits = sorted(
             (key, each.commit, each.signature.time.ToNanoseconds()) for key, each in self.culprits.items()

@@ -59,7 +59,10 @@ class ScanTables:
         )
         positions = columns.read_numbers(stored["position"], np.uint32).astype(np.int64)
         old, new = np.zeros((2, max(len(line), positions.max(initial=-1) + 1)), np.uint64)
-        old[positions], new[: len(line)] = columns.read_numbers(stored["digest"], np.uint64), line.digests
+        old[positions], new[: len(line)] = (
+            columns.read_numbers(stored["digest"], np.uint64),
+            line.described.digests,
+        )
         return np.flatnonzero(old != new)
 
 
@@ -69,7 +72,10 @@ def _commits(line: Line, positions: Ints) -> Iterator[dict[str, object]]:
     history = line.history.at_any(on_line)
     runs = dict(history.by_place(history.read()))
     described = zip(
-        line.digests[on_line].tolist(), line.chain.commits_at(on_line), line.subjects_at(on_line), strict=True
+        line.described.digests[on_line].tolist(),
+        line.chain.commits_at(on_line),
+        line.subjects_at(on_line),
+        strict=True,
     )
     for position in positions.tolist():
         digest, commit, subject = next(described, (0, "", ""))  # a force-push has cut the rest off

@@ -62,7 +62,7 @@ class LineIndex:
             positions=positions,
             commits=line.chain.commits_at(places),
             subjects=line.subjects_at(places),
-            unix_times=line.unix_times[places].tolist(),
+            unix_times=line.described.unix_times[places].tolist(),
         )
 
     def read(self, store: Store, tracks: Sequence[Sequence[int]]) -> list[Points]:
