@@ -181,7 +181,7 @@ def test_the_install_moves_between_runners_whose_python_cannot_find_its_library(
 
     command, variables = done.steps["install"]["outputs"]["command"], os.environ | job.env
     assert not list(Path(command).parent.rglob("site-packages/pandas"))
-    assert list(Path(command).parent.rglob("kernels.*.o"))
+    assert list(Path(command).parent.rglob("kernels.*.o.z"))
     for words in (
         *(f"scan --detector {name}" for name in ("pelt", "gated", "e_divisive")),
         "site public",

@@ -38,9 +38,19 @@ def test_machine_code_is_kept_and_gives_what_the_kernels_give_in_python(tmp_path
 
     assert changes(Kernels(tmp_path).on) == pytest.approx(expected, abs=1e-5)
     (kept,) = tmp_path.iterdir()
-    written = kept.stat().st_ino
+    written = kept.stat().st_mtime_ns
     assert changes(Kernels(tmp_path).on) == pytest.approx(expected, abs=1e-5)
-    assert kept.stat().st_ino == written
+    assert kept.stat().st_mtime_ns == written
+
+
+def test_machine_code_that_was_cut_short_is_made_again(tmp_path):
+    Kernels(tmp_path)
+    (kept,) = tmp_path.iterdir()
+    whole = kept.read_bytes()
+    kept.write_bytes(whole[: len(whole) // 2])
+
+    assert len(changes(Kernels(tmp_path).on))
+    assert kept.read_bytes() == whole
 
 
 def test_kernels_load_where_nothing_can_be_kept(tmp_path):

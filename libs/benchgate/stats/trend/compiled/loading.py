@@ -2,7 +2,7 @@
 
 import ctypes
 import hashlib
-import os
+import zlib
 from array import array
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,7 +34,7 @@ ENTRIES: list[Entry] = [
 
 
 class Kernels:
-    """The loaded machine code. It is made anew unless `cache` has it, and kept there if that may be written."""
+    """The loaded machine code. It is made anew unless `cache` has it whole, and kept there if possible."""
 
     def __init__(self, cache: Path = CACHE) -> None:
         llvm.initialize_native_target()
@@ -44,15 +44,16 @@ class Kernels:
         machine = llvm.Target.from_triple(triple).create_target_machine(features=features, jit=True)
         bitcode = BITCODE.read_bytes()
         key = hashlib.sha256(f"{llvmlite.__version__} {triple} {features}".encode() + bitcode)
-        path = cache / f"kernels.{key.hexdigest()[:16]}.o"
+        path = cache / f"kernels.{key.hexdigest()[:16]}.o.z"
         try:
-            code = path.read_bytes()
-        except OSError:
+            code = zlib.decompress(path.read_bytes())  # for its checksum: LLVM crashes on a part of a file
+        except (OSError, zlib.error):
             module = llvm.parse_bitcode(bitcode)
             module.triple, module.data_layout = triple, str(machine.target_data)
             code = machine.emit_object(module)
             with suppress(OSError):
-                _keep(code, path)
+                cache.mkdir(exist_ok=True)
+                path.write_bytes(zlib.compress(code))
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)  # owns the code
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
@@ -78,14 +79,3 @@ def _words(arrays: tuple[Any, ...]) -> list[int]:
             address = ctypes.addressof(ctypes.c_char.from_buffer(each))  # refuses one with gaps
             words += (0, 0, each.size, each.itemsize, address, *each.shape, *each.strides)
     return words
-
-
-def _keep(code: bytes, path: Path) -> None:
-    """Writes the file whole or not at all, since another process may be reading it."""
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}")
-    with draft.open("wb") as file:
-        file.write(code)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
