@@ -98,6 +98,14 @@ def test_a_drift_and_the_step_that_undoes_it_are_both_found(flat, ramp, size, no
     assert {drift.size > 0 for drift in trend.drifts} == {step.size < 0}
 
 
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize(("ramp", "size"), [(15, 0.3), (25, 0.4), (40, 0.2), (40, 0.8)])
+def test_a_large_step_at_the_end_of_a_drift_the_same_way_is_found(ramp, size, backwards):
+    level = np.concatenate([np.ones(60), np.linspace(1, 1 + size, ramp), np.full(60, 2 * (1 + size))])
+    (trend,) = trends_of(level[:: -1 if backwards else 1] * (1 + 0.015 * normal(len(level))))
+    assert (60 if backwards else 60 + ramp) in [step.index for step in trend.steps]
+
+
 def test_steps_under_the_floor_add_up_to_a_drift():
     (trend,) = trends_of(np.repeat(1000 + 4.0 * np.arange(8), 25))
     assert not trend.steps

@@ -16,6 +16,7 @@ from benchgate.stats.trend.kernels.short_levels import find_short_levels, newest
 _PENALTY = 5.0
 _FIRST_PENALTY = 11.0  # the first fit is stricter, as later ones take its levels for the truth
 _SIDE_POINTS = 12  # on each side of a step are enough to show a clear one
+_LENT_CLIMB = 0.4  # of a step, by which points that count for it may have climbed the same way
 _FIRST, _MIDDLE, _LAST = np.arange(3)  # not literals, for each of which numba would compile a copy
 
 
@@ -144,12 +145,14 @@ def _weigh(
 def _lent_points(curve: Floats, neighbour: Ints, rise: float, own: int) -> int:
     """Returns how many of a neighbouring ramp's points bear on a step that has `own` points on that side.
 
-    A step at a ramp's end has none of its own there. Only a ramp the other way lends any: one the same way would
-    pass for a part of the step.
+    A step at a ramp's end has none of its own there. A ramp the same way would pass for a part of the step, so it
+    lends only points that are still near the step's level.
     """
     first, last = neighbour[0], neighbour[1]
-    is_opposed = (curve[last] - curve[first]) * rise < 0
-    return max(0, min(_SIDE_POINTS - own, (last - first) // 3)) if is_opposed else 0
+    climb, most = curve[last] - curve[first], (last - first) // 3
+    if climb * rise > 0:
+        most = int(min(_LENT_CLIMB * rise / climb, 0.5) * (last - first))
+    return max(0, min(_SIDE_POINTS - own, most))
 
 
 def _commits(span: Ints, commit_of: Ints) -> tuple[int, int, int, int]:

@@ -9,10 +9,8 @@ from benchgate.stats.trend.scale import LEAST_NOISE, MEDIAN_MISS
 # would pass as quiet.
 _WIDE_SHARE, _WIDE_WIDTHS = 0.3, 2.0
 _CLIMB_POINTS = 3
-_MOVES, _LAG = (
-    5,
-    4,
-)  # a long climb is so many moves one way, each over so many points. Close steps make fewer.
+# A long climb is so many moves one way, each over so many points. Close steps make fewer.
+_MOVES, _LAG = 5, 4
 _SAVING_PER_PASSAGE = 9.6  # what a level saves on points that pass it by one width at a time
 _STRETCH_POINTS = 32
 _NOISIER = 1.75  # stretches of equal noise differ by up to this much by chance
