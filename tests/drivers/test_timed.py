@@ -56,6 +56,19 @@ def test_a_command_can_interrupt_its_daemon_and_see_it_go(tmp_path):
     assert driver_of(tmp_path, sys.executable, "-Sc", stop).turn("it", 1, 1).results
 
 
+def test_one_sides_set_up_can_stop_the_other_sides_server_and_see_it_go(tmp_path):
+    start = "sleep 9 & echo $! > pid"
+    stop = "kill $(cat pid); for _ in $(seq 300); do kill -0 $(cat pid) || exit 0; sleep 0.01; done; exit 1"
+    with (
+        closing(driver_of(tmp_path, "true", setup=start)) as base,
+        closing(driver_of(tmp_path, "true", setup=stop)) as head,
+    ):
+        assert base.turn("it", 1, 1).results
+        assert head.turn("it", 1, 1).results
+        assert base.turn("it", 1, 1).results
+        assert head.turn("it", 1, 1).results
+
+
 def test_an_orphans_cpu_time_counts(tmp_path):
     burn = f"{sys.executable} -Sc 'import time\nwhile time.process_time() < 0.1: pass'"
     measured = turn(tmp_path, f"({burn} &) | cat; sleep 0.2")

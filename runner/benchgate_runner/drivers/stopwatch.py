@@ -47,7 +47,10 @@ def main(listing: str) -> None:
         next(requests)  # the names
         for request in map(json.loads, requests):
             os.ftruncate(2, os.lseek(2, 0, os.SEEK_SET))
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             runs = list(_runs(request["iterations"], *commands[request["name"]]))
+            # The kernel then reaps orphans, since the other side may stop one and wait for it to be gone.
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
             print(json.dumps({"runs": runs}), file=replies, flush=True)
 
 
