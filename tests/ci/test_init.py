@@ -116,6 +116,12 @@ def test_what_cannot_be_told_is_asked_for(project):
     assert "--forge" in project.benchgate("init").err
 
 
+def test_a_default_branch_that_was_renamed_since_the_clone_gets_its_new_name(project):
+    project.git("update-ref", "refs/remotes/origin/main", project.commit())
+    project.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/master")
+    assert "      - main\n" in project.ok("init", "--dry-run", "--", "./bench").out
+
+
 def test_the_archive_is_seeded_by_an_import_and_a_backfill_and_by_no_other_local_run(
     embedded_project, tmp_path
 ):

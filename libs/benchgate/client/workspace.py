@@ -146,9 +146,10 @@ class Workspace:
         # A clone's own idea of it is only what the source had checked out, so earlier runs come first.
         if stored and (git.branch_tips(stored) or git.is_shallow()):
             return stored
-        remote = git.remote()
-        if pointed := git.text("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD"):
-            return pointed.removeprefix(f"refs/remotes/{remote}/")
+        tracking = f"refs/remotes/{git.remote()}/"
+        pointed = git.text("symbolic-ref", "--quiet", f"{tracking}HEAD").removeprefix(tracking)
+        if git.remote_tip(pointed):  # git leaves it pointing at a branch that was renamed and pruned
+            return pointed
         usual = next((name for name in _USUAL_DEFAULT_BRANCHES if git.branch_tips(name)), "")
         # A clone of one branch must not take that for the default.
         is_clone = bool(git.text("for-each-ref", "--count=1", "refs/remotes")) or git.is_shallow()
