@@ -1,6 +1,7 @@
 """The comment on a merge request, acknowledgements without a server, and the set-up under gitlab-ci-local."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -58,7 +59,8 @@ def test_one_comment_is_edited_and_a_developer_accepts_the_levels_that_it_showed
 
 def test_an_acknowledgement_follows_a_reworked_squash_onto_main(cached, api):
     push(cached, api, Parse=200)
-    api.add_note(1, "maintainer", "/benchgate ack --reason safer")
+    offered = re.search("If it is intended: `(.+)`", api.bodies()[0])[1]
+    api.add_note(1, "maintainer", offered.replace("...", "safer"))
     assert cached.check("--no-fetch").code == 0
     cached.switch("main")
     api.merge(1, landed := cached.commit("Reworked"))
@@ -71,6 +73,7 @@ def test_with_a_server_the_comment_names_the_command_and_an_expired_token_only_w
     project.history(2)
     push(project, api, Parse=200)
     assert "`benchgate ack` on the branch" in api.bodies()[0]
+    assert "/benchgate ack" not in api.bodies()[0]
     project.env["GITLAB_TOKEN"] = "expired"
     assert (project.check("--no-fetch").code, "scope api" in caplog.text) == (1, True)
     assert "GITLAB_TOKEN=" not in project.benchgate("run", "--no-fetch", "sh", "-c", "env; exit 1").err

@@ -29,9 +29,11 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
 _AUTOMATIC = re.compile(r"[@#!](?=\w)|:(?=[/\w])|(?<=www)\.|(?<=GH)-", re.IGNORECASE)
 
 
-def render_markdown(report: Report, max_characters: int = MAX_CHARACTERS) -> str:
+def render_markdown(
+    report: Report, max_characters: int = MAX_CHARACTERS, *, acks_by_comment: bool = False
+) -> str:
     limit = _ROWS_PER_SECTION
-    while len(text := _render(report, limit)) > max_characters and limit:
+    while len(text := _render(report, limit, acks_by_comment)) > max_characters and limit:
         limit //= 2
     return whole_lines(text, max_characters)
 
@@ -46,11 +48,12 @@ def heading(status: str, text: str, *, is_doubtful: bool = False) -> str:
     return f"### {icon} benchgate {status.replace('_', ' ')}: {prose(text)}"
 
 
-def _render(report: Report, limit: int) -> str:
+def _render(report: Report, limit: int, acks_by_comment: bool) -> str:
     blocks = [heading(status_word(report), headline(report), is_doubtful=report.is_doubtful)]
     blocks += charts_link(report.summary.url)
     blocks += [f"> {prose(problem.message)}" for problem in report.summary.problems]
-    blocks += [_section(each, report.summary.revision) for each in sections(report, limit)]
+    tables = sections(report, limit, acks_by_comment=acks_by_comment)
+    blocks += [_section(each, report.summary.revision) for each in tables]
     blocks.append("\n".join(f"- {prose(note)}" for note in notes(report)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -27,6 +27,7 @@ from benchgate.v1 import verdict_pb2 as pb
 from benchgate.v1.verdict_pb2 import Approval, Row
 
 NAME_COLUMN = "benchmark"
+ACK_COMMENT = "/benchgate ack"
 _ERROR_CHARACTERS = 200
 _NAMES_IN_COMMAND = 5
 _PLAIN = 7  # the rank of rows that are not worth a look
@@ -48,7 +49,7 @@ class Section:
     listed: Sequence[Row] = ()  # what `rows` show
 
 
-def sections(report: Report, limit: int | None) -> Iterator[Section]:
+def sections(report: Report, limit: int | None, *, acks_by_comment: bool = False) -> Iterator[Section]:
     """Yields the tables, worst first. Stable and restated rows are listed only when there is no limit."""
     groups: dict[tuple[int, str], list[Row]] = defaultdict(list)
     for row in report.rows:
@@ -60,13 +61,7 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
         cells = [_cells(row, labels, report.summary.paired) for row in rows[:limit]]
         remarks = list(dict.fromkeys(map(explain, rows[:limit])))
         if rank == 0:
-            names = list(dict.fromkeys(row.name for row in rows))
-            named = shlex.join(names if len(names) <= _NAMES_IN_COMMAND else ["*"])
-            reason = '--reason "..."'
-            words = (
-                f"{reason} -- {named}" if any(name.startswith("-") for name in names) else f"{named} {reason}"
-            )
-            remarks.append(f"If it is intended: `benchgate ack {words}`")
+            remarks.append(f"If it is intended: `{_ack_command(rows, acks_by_comment)}`")
         yield Section(title, len(rows), without_empty_columns(cells), remarks, rank <= 2, rows[:limit])
     if report.vanished:
         cells = [
@@ -79,6 +74,15 @@ def sections(report: Report, limit: int | None) -> Iterator[Section]:
             for each in report.vanished[:limit]
         ]
         yield Section("Vanished", len(report.vanished), without_empty_columns(cells), [VANISHED])
+
+
+def _ack_command(rows: Sequence[Row], is_comment: bool) -> str:
+    names = list(dict.fromkeys(row.name for row in rows))
+    named, reason = shlex.join(names if len(names) <= _NAMES_IN_COMMAND else ["*"]), '--reason "..."'
+    if is_comment:
+        return f"{ACK_COMMENT} {named} {reason}"
+    has_dash = any(name.startswith("-") for name in names)
+    return f"benchgate ack {reason} -- {named}" if has_dash else f"benchgate ack {named} {reason}"
 
 
 def _heading(row: Row) -> tuple[int, str]:

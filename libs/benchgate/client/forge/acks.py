@@ -12,7 +12,6 @@ from benchgate.acks.records import chosen_changes
 from benchgate.client.ci import read_event
 from benchgate.client.forge.forge import Forge
 from benchgate.client.forge.publishing import (
-    ACK_COMMAND,
     MAX_CHARACTERS,
     OwnComment,
     own_comments,
@@ -21,10 +20,11 @@ from benchgate.client.forge.publishing import (
 )
 from benchgate.errors import InvalidInput
 from benchgate.report.markdown import code, heading, plain, whole_lines
+from benchgate.report.sections import ACK_COMMENT
 from benchgate.report.words import count_of
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement
 
-_COMMAND = re.compile(rf"{ACK_COMMAND}(?!\S)(.*?)(?:\s--reason[ =](.*))?")
+_COMMAND = re.compile(rf"{ACK_COMMENT}(?!\S)(.*?)(?:\s--reason[ =](.*))?")
 _REASON_CHARACTERS = 300
 _LABEL = "benchgate-ack"
 
@@ -64,11 +64,11 @@ def _request_in(body: str, pull_request: int, author: str, time: datetime) -> Ac
         return None
     reason = (command[2] or "").strip().strip('"')[:_REASON_CHARACTERS]
     if not any(map(str.isalnum, reason)):
-        raise InvalidInput(f"say why it is acceptable: {ACK_COMMAND} NAME --reason TEXT")
+        raise InvalidInput(f"say why it is acceptable: {ACK_COMMENT} NAME --reason TEXT")
     try:
         words = shlex.split(command[1])
     except ValueError as error:
-        raise InvalidInput(f"the names after {ACK_COMMAND} have an open quote; close it") from error
+        raise InvalidInput(f"the names after {ACK_COMMENT} have an open quote; close it") from error
     names = [word for word in words if word != "--removed"] or ["*"]
     return AckRequest(pull_request, author, names, reason, time, "--removed" in words)
 

@@ -9,6 +9,7 @@ from benchgate.client.forge.hidden import HiddenLine
 from benchgate.model.reports import Report, awaits_base, blocks, is_worse
 from benchgate.report.headline import headline
 from benchgate.report.markdown import code, render_markdown
+from benchgate.report.sections import ACK_COMMENT
 from benchgate.v1.gate_pb2 import CHECK_STATUS_PENDING, PROBLEM_KIND_BASE_UNMEASURED
 from benchgate.v1.records_pb2 import Acknowledgement, Revision
 from benchgate.v1.verdict_pb2 import Comparison
@@ -16,7 +17,6 @@ from benchgate.v1.verdict_pb2 import Comparison
 MAX_CHARACTERS = 65_536
 # Room for about a thousand rows, which leaves a quarter of the comment to the report at worst.
 MAX_NOTES_CHARACTERS = 48_000
-ACK_COMMAND = "/benchgate ack"
 # For the lines that acknowledgements add to the comment.
 _SPARE_CHARACTERS = 2000
 
@@ -91,7 +91,7 @@ def publish_comment(forge: Forge, report: Report, name: str, *, always: bool, ha
         given = list(
             dict.fromkeys(each.SerializeToString(deterministic=True) for each in kept if each.changes)
         )
-        body = _body(report, name, given, _how_to_accept(forge, has_server=has_server))
+        body = _body(forge, report, name, given, by_comment=forge.answers_comments or not has_server)
         if not own:
             forge.add_comment(number, body)
             return
@@ -106,20 +106,21 @@ def _is_news(report: Report) -> bool:
     return is_red or report.is_doubtful or any((coverage.regressed, coverage.improved, coverage.vanished))
 
 
-def _how_to_accept(forge: Forge, *, has_server: bool) -> str:
-    comment = f"the comment `{ACK_COMMAND} NAME --reason TEXT`, or all of them with `'*'` for the name"
-    if forge.answers_comments:
-        return comment
-    return f"{'`benchgate ack` on the branch' if has_server else comment}, and then retry the job that checks"
+def _how_to_accept(forge: Forge, *, by_comment: bool) -> str:
+    comment = f"the comment `{ACK_COMMENT} NAME --reason TEXT`, or all of them with `'*'` for the name"
+    how = comment if by_comment else "`benchgate ack` on the branch"
+    return how if forge.answers_comments else f"{how}, and then retry the job that checks"
 
 
-def _body(report: Report, name: str, given: list[bytes], how_to_accept: str) -> str:
+def _body(forge: Forge, report: Report, name: str, given: list[bytes], *, by_comment: bool) -> str:
     first_line = _notes(report, name, given).first_line()
     footer = f"\nCheck {code(name)}."
     if report.summary.coverage.blocking:
-        footer += f" A maintainer can accept a regression with {how_to_accept}."
+        footer += (
+            f" A maintainer can accept a regression with {_how_to_accept(forge, by_comment=by_comment)}."
+        )
     room = MAX_CHARACTERS - _SPARE_CHARACTERS - len(first_line) - len(footer)
-    return first_line + render_markdown(report, room) + footer
+    return first_line + render_markdown(report, room, acks_by_comment=by_comment) + footer
 
 
 def _notes(report: Report, name: str, given: list[bytes]) -> Notes:
