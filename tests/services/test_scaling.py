@@ -270,3 +270,20 @@ def test_a_replica_that_gets_a_repository_back_does_not_trust_its_own_last_scan(
     watcher.on_decision(DecisionStored(repository=repository))
     watcher.backlog.close()
     assert is_open()
+
+
+def test_a_sweep_reads_a_journal_only_if_it_has_grown_or_a_scan_has_expired(host, client):
+    repository, bus, woken = grow_main(client, new_repository(), range(2)), LocalBus(), []
+    bus.join = lambda _: repository.__eq__
+    watcher = Watcher(SimpleNamespace(store=host.store, bus=bus, sweep_seconds=1e-9))
+    watcher.sweep()
+    watcher.backlog.close()
+    watcher.backlog.wake = woken.append
+    watcher.sweep()
+    assert woken == []
+    watcher._last[repository]["main"].expire_time.seconds = 1
+    watcher.sweep()
+    watcher._last[repository]["main"].ClearField("expire_time")
+    grow_main(client, repository, [2])
+    watcher.sweep()
+    assert woken == [repository] * 2
