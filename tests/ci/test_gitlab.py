@@ -69,6 +69,21 @@ def test_an_acknowledgement_follows_a_reworked_squash_onto_main(cached, api):
     assert cached.check("--no-fetch")["coverage"]["acknowledged"] == 1
 
 
+def test_an_acknowledgement_covers_its_merge_commit_and_not_what_main_gained_meanwhile(cached, api):
+    push(cached, api, Parse=200)
+    api.add_note(1, "maintainer", "/benchgate ack --reason safer")
+    assert cached.check("--no-fetch").code == 0
+    cached.switch("main")
+    cached.env = api.variables(cached, meanwhile := cached.commit("Meanwhile"))
+    cached.measure("--no-fetch", Parse=200)
+    cached.git("merge", "--no-ff", "--message", "Merge branch 'feature' into 'main'", "feature")
+    api.merge(1, merged_as=(landed := cached.git("rev-parse", "HEAD")))
+    cached.env = api.variables(cached, landed)
+    cached.measure("--no-fetch", Parse=400)
+    assert cached.check("--no-fetch")["coverage"]["acknowledged"] == 1
+    assert cached.check("--no-fetch", "--commit", meanwhile)["coverage"]["blocking"] == 1
+
+
 def test_with_a_server_the_comment_names_the_command_and_an_expired_token_only_warns(project, api, caplog):
     project.history(2)
     push(project, api, Parse=200)

@@ -36,10 +36,10 @@ class GitLabApi(JsonApi):
         source = {"CI_PIPELINE_SOURCE": "merge_request_event"}
         return shared | source | {f"CI_MERGE_REQUEST_{name}": value for name, value in own.items()}
 
-    def merge(self, number, squashed_as):
+    def merge(self, number, squashed_as=None, merged_as=None):
         self.merge_requests[number] |= {
             "state": "merged",
-            "merge_commit_sha": None,
+            "merge_commit_sha": merged_as,
             "squash_commit_sha": squashed_as,
         }
 
@@ -74,7 +74,9 @@ class GitLabApi(JsonApi):
                 return 200, self.merge_requests[int(number)]
             case "GET", "repository", "commits", sha, "merge_requests":
                 return 200, [
-                    each for each in self.merge_requests.values() if each.get("squash_commit_sha") == sha
+                    each
+                    for each in self.merge_requests.values()
+                    if sha in (each.get("squash_commit_sha"), each.get("merge_commit_sha"))
                 ]
             case "GET", "merge_requests", number, "notes":
                 own = [each for each in self.notes.values() if each["noteable_iid"] == int(number)]

@@ -190,7 +190,10 @@ def kept_acknowledgements(forge: Forge, pull_request: int, commit: str) -> list[
             revision = acknowledgement.revision
             pull = own.get(revision.pull_request) or forge.pull(revision.pull_request)
             # After a squash or a rebase, only the forge knows for sure which commit a pull request became.
-            revision.commit = pull.merged_as or revision.commit
+            if pull.merged_as:
+                # Its own commits lie behind its head. Behind the merge lie also those that the target gained.
+                revision.head_commit = revision.head_commit or revision.commit
+                revision.commit = pull.merged_as
             # Main's store is saved, so one that it took in early could never be withdrawn.
             if pull.is_merged or revision.pull_request in own:
                 kept.append(acknowledgement)
