@@ -76,7 +76,7 @@ class Archiving:
                 is_last = stopping.wait(_FOLLOW_SECONDS)
                 try:
                     self.listed().exchange(client, request)
-                except BenchgateError as error:
+                except (BenchgateError, OSError) as error:  # such as a full disk; the next turn catches up
                     logger.error("%s", error)
 
         with Client(served_at) as client:
