@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from benchgate.client.checking import BaselineOptions, make_comparison
 from benchgate.client.forge.forge import has_forge_token
+from benchgate.client.secrets import Secrets
 from benchgate.client.workspace import Overrides, Workspace
 from benchgate.errors import InvalidInput
 from benchgate.v1.records_pb2 import Revision, Signature
@@ -108,4 +109,4 @@ class Session:
         return getpass.getuser()
 
     def signature(self, author: str | None, reason: str) -> Signature:
-        return Signature(author=author or self.default_author(), reason=reason)
+        return Secrets().masked_message(Signature(author=author or self.default_author(), reason=reason))

@@ -4,7 +4,10 @@ import shutil
 from dataclasses import replace
 
 from benchgate.client.jobs import attach_culprit
+from benchgate_cli.archiving import Archiving
+from benchgate_cli.session import Session
 from benchgate_ingest import archiving
+from tests.support.cluster import eventually
 from tests.support.project import USUAL, go_output
 
 
@@ -64,18 +67,44 @@ def test_a_cache_fills_a_new_archive_and_one_that_was_deleted(team, tmp_path):
 def test_a_secret_reaches_neither_the_store_nor_a_bundle(team, host, tmp_path):
     secret = "0123456789abcdef"
     team.clone.commit()
-    (job := team.job()).env["DEPLOY_TOKEN"] = secret
-    (printed := tmp_path / "out.txt").write_text(go_output(USUAL | {secret: 5}) + f"panic: {secret}\n")
-    job.ok("submit", printed, "--tag", f"url=https://{secret}@host", "--bundle", tmp_path / "bundles")
+    (job := team.job()).env["DEPLOY_TOKEN"] = f"{secret}\n"
+    (printed := tmp_path / "out.txt").write_text(go_output(USUAL) + f"panic: {secret}\n")
+    (profile := tmp_path / "a.folded").write_text(f"main;{secret} 5\n")
+    options = ("--tag", f"url=https://{secret}@host", "--profile", f"BenchmarkParse={profile}")
+    job.ok("submit", printed, *options, "--bundle", tmp_path / "bundles")
+    job.ok("bless", "BenchmarkParse", "--reason", f"see https://{secret}@host")
     [bundle] = (tmp_path / "bundles").iterdir()
-    stored = b"".join(
-        each + summary
-        for each, summary in host.store.database.rows(
-            "SELECT entry, summary FROM journal WHERE repository = {name:String}", name=job.repository
+    stored, profiles = (
+        b"".join(row[0] for row in host.store.database.rows(query, name=job.repository))
+        for query in (
+            "SELECT concat(entry, summary) FROM journal WHERE repository = {name:String}",
+            "SELECT profile FROM profiles WHERE repository = {name:String}",
         )
     )
-    for data in (stored, bundle.read_bytes(), job.ok("export").out.encode()):
+    for data in (stored, bundle.read_bytes(), profiles):
         assert (secret.encode() in data, b"*" * len(secret) in data) == (False, True)
+
+
+def test_a_secret_never_changes_what_ties_a_run_to_its_history(project, host, tmp_path):
+    """With asterisks on main, a fork's job, which lacks the variable, had no baseline and passed."""
+    word = "ParseLargeDocument"
+    commit = project.commit(files={"benchgate.toml": f'ignore = ["*{word}"]'})
+    for value, levels, options in (
+        (project.repository[-20:], USUAL, ()),
+        (commit, USUAL, ()),
+        (word, {word: 5}, ()),
+        (word, {word: 5}, ("--dry-run", "--bundle", tmp_path / "bundles")),
+        (word, USUAL, ("--context", f"db={word}")),
+        (word, USUAL, ("--testbed", word)),
+        (word, USUAL, ("--suite", word)),
+    ):
+        project.env = {"DB_PASSWORD": value}
+        outcome = project.benchgate("submit", "-", *options, stdin=go_output(levels))
+        assert (outcome.code, "DB_PASSWORD" in outcome.err, value in outcome.err) == (2, True, False)
+    assert not (tmp_path / "bundles").exists()
+    project.measure()
+    with host.store.journals.current(project.repository) as journal:
+        assert word in journal.default_settings()[0]  # asterisks would ignore everything
 
 
 def test_a_secret_that_was_stored_unawares_stays_out_of_the_archive(team):
@@ -97,6 +126,24 @@ def test_a_server_is_not_told_the_secrets(team, host, monkeypatch):
     served.history(1)
     served.ok("archive", "write", "--archive", "git")
     assert sent == [{}]
+
+
+def test_serve_follows_the_archive_and_writes_only_its_decisions(team, host, tmp_path, monkeypatch, caplog):
+    team.history(1)
+    team.as_new_store()
+    served = replace(team.clone, server=host.address)
+    monkeypatch.chdir(served.folder)
+    monkeypatch.setattr("benchgate_cli.archiving._FOLLOW_SECONDS", 0.05)
+    (data := tmp_path / "data").touch()  # a failure that passes
+    with Archiving("git", Session().workspace, data).following(host.address):
+        eventually(lambda: str(data) in caplog.text)
+        data.unlink()
+        eventually(lambda: "BenchmarkParse" in served.benchgate("export").out)
+        served.ok("bless", "BenchmarkParse", "--reason", "safer")
+        served.measure(Local=5)
+    team.as_new_store()
+    assert "safer" in team.developer().ok("history", "BenchmarkParse").out
+    assert "BenchmarkLocal" not in team.developer().ok("export").out
 
 
 def test_a_servers_history_is_written_out_thinned_and_loaded(team, host):

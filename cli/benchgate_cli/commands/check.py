@@ -99,7 +99,7 @@ def ack(
         return
     if not names or not reason:
         raise click.UsageError("give the benchmarks and the reason: benchgate ack NAME... --reason TEXT")
-    workspace = session.workspace
+    workspace, signature = session.workspace, session.signature(author, reason)
     workspace.require_revision()
     with session.connect() as client:
         revision = locate_for_check(workspace, client)
@@ -107,8 +107,8 @@ def ack(
         given = client.acknowledge(
             comparison,
             names,
-            reason=reason,
-            author=author or session.default_author(),
+            reason=signature.reason,
+            author=signature.author,
             metric=metric,
             removals_only=removed,
         )

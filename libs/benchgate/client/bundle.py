@@ -11,7 +11,7 @@ import msgspec
 from google.protobuf.message import DecodeError
 from msgspec import Struct
 
-from benchgate.client.secrets import masked
+from benchgate.client.secrets import Secrets
 from benchgate.client.upload import Placement, RunUpload
 from benchgate.errors import InvalidInput
 from benchgate.formats.model import Machine, Output
@@ -84,6 +84,7 @@ class Bundle(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 def write_bundle(folder: Path, upload: RunUpload) -> Path:
     run, placement = upload.header.run, upload.placement
+    upload.refuse_secrets(secrets := Secrets())
     bundle = Bundle(
         version=1,
         outputs=[_placed(output, placement) for output in upload.outputs],
@@ -107,7 +108,7 @@ def write_bundle(folder: Path, upload: RunUpload) -> Path:
         profiles=[pack(each).SerializeToString() for each in upload.profiles],
     )
     # MessagePack keeps NaN and bytes, which JSON has no words for.
-    data = masked(msgspec.msgpack.encode(bundle, enc_hook=list))
+    data = secrets.masked(msgspec.msgpack.encode(bundle, enc_hook=list))
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{_content_id(data)}{_SUFFIX}"
     path.write_bytes(data)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchgate.client.secrets import masked
+from benchgate.client.secrets import Secrets
 from benchgate.formats.model import Machine, Output, Result, function_of
 from benchgate.formats.profiles.packing import pack
 from benchgate.formats.provenance import platform_context
@@ -73,10 +73,24 @@ class RunUpload:
     placement: Placement = field(default_factory=Placement)
     profiles: Sequence[Profiled] = ()
 
+    def refuse_secrets(self, secrets: Secrets) -> None:
+        """Raises if a secret is in what says which series were measured, or at which commit."""
+        run = self.header.run
+        places: list[Placement | Output] = [self.placement, *self.outputs]
+        revision = (value for _, value in run.revision.ListFields() if isinstance(value, str))
+        secrets.refuse_in("the repository's name, a branch or a commit", revision)
+        secrets.refuse_in("the run's id or its suite", (run.run_id, run.batch_id, run.suite))
+        for each in places:
+            where = (each.testbed, each.machine_key, *chain.from_iterable(each.context.items()))
+            secrets.refuse_in("the context, the testbed or the machine", where)
+        for output in self.outputs:
+            names = (text for each in output.results for text in (each.name, each.metric))
+            secrets.refuse_in("the name of a benchmark or a metric", names)
+
 
 @contextmanager
 def packed(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[Iterator[SubmitRequest]]:
-    """Yields the requests, without secrets, for a call inside the block, and raises any failure in building them.
+    """Yields the requests for a call made inside the block, and raises any failure in building them.
 
     gRPC draws them on a thread of its own, and reports a failure there only as a cancelled call.
     """
@@ -84,9 +98,7 @@ def packed(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[Ite
 
     def requests() -> Iterator[SubmitRequest]:
         try:
-            for request in submit_requests(runs, commits):
-                data = request.SerializeToString()
-                yield request if (safe := masked(data)) == data else SubmitRequest.FromString(safe)
+            yield from submit_requests(runs, commits)
         except Exception as error:
             failures.append(error)
             raise
@@ -99,17 +111,21 @@ def packed(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[Ite
 
 
 def submit_requests(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Iterator[SubmitRequest]:
+    """Yields the requests. Commits and settings, which git has published, go as they are; the rest has no secrets."""
+    secrets = Secrets()
     for edges in in_parts(commits):
         yield SubmitRequest(commits=edges)
     # A gRPC message costs more than a small run does, so runs share one.
-    for parts in in_parts(chain.from_iterable(map(_run_parts, runs))):
+    for parts in in_parts(part for run in runs for part in _run_parts(run, secrets)):
         yield SubmitRequest(runs=parts)
 
 
-def _run_parts(run: RunUpload) -> Iterator[RunPart]:
+def _run_parts(run: RunUpload, secrets: Secrets) -> Iterator[RunPart]:
     first = RunPart(header=run.header)
     # A history builds its results anew whenever they are read.
     outputs = [replace(output, results=list(output.results)) for output in run.outputs]
+    RunUpload(run.header, outputs, run.placement).refuse_secrets(secrets)
+    first.header.run.CopyFrom(secrets.masked_message(run.header.run))
     versions = {
         function_of(each.name): each.version for output in outputs for each in output.results if each.version
     }
@@ -123,14 +139,14 @@ def _run_parts(run: RunUpload) -> Iterator[RunPart]:
             environment = run.placement.environment(output, basis)
             samples = chain.from_iterable([result.samples for result in results if result.samples])
             part = RunPart()
-            batch = part.results.add()
-            _fill_batch(batch, environment, results)
-            batch.samples.extend(list(islice(samples, _SAMPLES_PER_MESSAGE)))
+            _fill_batch(part.results.add(), environment, results)
+            part = secrets.masked_message(part)
+            part.results[0].samples.extend(list(islice(samples, _SAMPLES_PER_MESSAGE)))
             yield part
             while more := list(islice(samples, _SAMPLES_PER_MESSAGE)):
                 yield RunPart(more_samples=more)
     for profiled in run.profiles:
-        yield RunPart(profiles=[pack(profiled)])
+        yield RunPart(profiles=[secrets.masked_message(pack(profiled))])
 
 
 def _batches(results: Sequence[Result]) -> Iterator[tuple[str, Sequence[Result]]]:
