@@ -194,3 +194,13 @@ def test_the_install_moves_between_runners_whose_python_cannot_find_its_library(
             capture_output=True,
         )
         assert ran.returncode == 0, ran.stderr
+
+
+@pytest.mark.outside
+def test_a_jobs_python_path_does_not_reach_what_the_script_installs(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", prefix := tmp_path / "an install"], check=True)
+    subprocess.run([ROOT / "packaging/install.sh", prefix / "bin/python", prefix, "client"], check=True)
+    (tmp_path / "click.py").write_text("raise ImportError('the harness has another')")
+    variables = os.environ | {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    subprocess.run([prefix / "bin/benchgate", "--version"], cwd=tmp_path, env=variables, check=True)
+    assert list(prefix.rglob("click/__pycache__"))
