@@ -176,6 +176,10 @@ class Journal:
         """Returns every upload of this run, even if the run is excluded."""
         return list(self.submissions.having("run_id", key_of(run_id)).submissions)
 
+    def of_runs(self, run_ids: Iterable[str]) -> list[Submission]:
+        """Returns `of_run` for each, end to end, which for many is much quicker."""
+        return list(self.submissions.along(keys_of(run_ids), "run_id").submissions)
+
     def of_branch(self, branch: str) -> Sequence[Submission]:
         return self.submissions.having("branch", key_of(branch)).submissions
 

@@ -59,9 +59,9 @@ class Markers(Mapping[int, Submission]):
         """Returns the uploads with this key in a column, oldest first."""
         return self.selected(self.table.having(name, key))
 
-    def along(self, commits: Keys) -> "Uploads":
-        """Returns the uploads of these commits, each placed at its commit, by place and then oldest first."""
-        places, numbers = self.table.join("commit", commits)
+    def along(self, keys: Keys, name: str = "commit") -> "Uploads":
+        """Returns the uploads with these keys in a column, each placed at its key, by place and then oldest first."""
+        places, numbers = self.table.join(name, keys)
         order = np.lexsort((self.table["id"][numbers], self.table["time"][numbers], places))
         uploads = Uploads(self, numbers[order].astype(np.int32), places[order].astype(np.int32))
         return uploads[~uploads["is_twin"]]

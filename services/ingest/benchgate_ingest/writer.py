@@ -23,9 +23,8 @@ def store_upload(store: Store, upload: Upload) -> tuple[list[Receipt], list[Subm
         entries = commit_entries(journal, upload.commits, [each.header.run.revision for each in upload.runs])
         now = journal.next_time()
         known = {*journal.settings_texts, *journal.decisions.versions}
-        for run_id in {each.header.run.run_id for each in upload.runs}:
-            for submission in journal.of_run(run_id):
-                runs[run_key(submission)].append(submission)
+        for submission in journal.of_runs({each.header.run.run_id for each in upload.runs}):
+            runs[run_key(submission)].append(submission)
     earlier_ids = [submission.id for run in runs.values() for submission in run]
     stored = store.results.read(upload.repository, earlier_ids, samples=True)
 
