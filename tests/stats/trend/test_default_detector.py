@@ -162,6 +162,13 @@ def test_step_among_the_oldest_points_is_found_unless_it_is_one_spike(first, fou
     assert [step.index for step in trends_of(values)[0].steps] == [*found, 25]
 
 
+@pytest.mark.parametrize("first", range(2, 9))
+def test_a_count_and_its_twin_that_step_anywhere_in_the_shortest_history_are_found(first):
+    allocations = (np.arange(10) >= first).astype(float)
+    trends = trends_of(np.column_stack([allocations, 8 * allocations]))
+    assert [[step.index for step in each.steps] for each in trends] == [[first], [first]]
+
+
 def test_a_level_of_zero_is_exactly_zero():
     values = np.exp(np.random.default_rng(2).normal(0, 0.01, (35, 6)))
     values[:, 0] = [0] * 20 + [48] * 15

@@ -49,7 +49,8 @@ def _fit_block(block: Block, stage: np.int64) -> None:
         points, misses, sharpness = scratch.points[:size], scratch.misses[:size], scratch.sharpness[:size]
         curve, ordinary = scratch.curve[:size], scratch.ordinary[:size]
         fill_spread(points, misses, is_first, curve)  # the curve is free until the fit
-        width = max(noise_width(curve), least_width(points))
+        # The first three only repeat the next, and in a short series a step there would pass for its noise.
+        width = max(noise_width(curve[3 if is_first else 0 :]), least_width(points))
         fill_sharpness(curve, width, sharpness)
         inflation = 1.0 if is_first else wander(misses, width, sharpness)
         penalty = (math.log(size) + (_FIRST_PENALTY if is_first else _PENALTY)) * inflation
