@@ -25,6 +25,14 @@ def marker(number, commit="a", branch="main"):
     return JournalEntry(submission=submission)
 
 
+def store_long_ago(database, source, repository):
+    """Copies one repository's rows to another, as a writer would whose insert took very long."""
+    database.command(
+        f"INSERT INTO journal SELECT * REPLACE ('{repository}' AS repository, '2001-01-01' AS recorded_at) "
+        f"FROM (SELECT * FROM journal WHERE repository = '{source}')"
+    )
+
+
 def test_upload_killed_before_its_marker_is_unseen_and_can_be_sent_again(client, host, monkeypatch):
     repository = new_repository()
     run = upload(repository, "a", {"one": 1.0, "two": 2.0})
@@ -56,11 +64,7 @@ def test_reader_finds_a_row_whose_writer_s_clock_is_far_behind(host):
     store.journals.append(other, [marker(2)])
     with store.journals.current(repository) as journal:
         assert list(journal.submissions) == [1]
-    store.database.command(
-        "INSERT INTO journal SELECT * REPLACE "
-        f"('{repository}' AS repository, '2001-01-01' AS recorded_at) FROM "
-        f"(SELECT * FROM journal WHERE repository = '{other}')"
-    )
+    store_long_ago(store.database, other, repository)
     with store.journals.current(repository) as journal:
         assert list(journal.submissions) == [1, 2]
 
@@ -109,3 +113,34 @@ def test_journals_are_read_in_pieces_and_kept_by_their_size(host, monkeypatch):
     assert read(small) is first
     assert (read(large).version, read(large).of_run("job")[0].id) == (1099, 1)
     assert read(small) is not first
+
+
+def test_a_late_row_is_found_though_another_arrives_while_the_reader_catches_up(host, monkeypatch):
+    repository, other, database = new_repository(), new_repository(), host.store.database
+    journals, select = JournalTable(database), database.select
+    journals.append(repository, [marker(1)])
+    journals.append(other, [marker(2)])
+    with journals.current(repository) as journal:
+        assert list(journal.submissions) == [1]
+    store_long_ago(database, other, repository)
+
+    def racing(sql, **parameters):
+        answer = select(sql, **parameters)
+        if parameters.get("repository") == repository:  # the count
+            monkeypatch.undo()
+            journals.append(repository, [marker(3)])
+        return answer
+
+    monkeypatch.setattr(database, "select", racing)
+    with journals.current(repository) as journal:
+        assert list(journal.submissions) == [1, 2, 3]
+
+
+def test_a_decision_dated_centuries_ahead_does_not_disorder_later_runs(client, host):
+    repository = new_repository()
+    given = {"create_time": {"seconds": 20_000_000_000}}
+    host.store.journals.append(repository, [JournalEntry(acknowledgement=given)])
+    commits = [f"c{number}" for number in range(12)]
+    client.submit([upload(repository, each, {"one": 1.0}) for each in commits])
+    with host.store.journals.current(repository) as journal:
+        assert [each.run.revision.commit for each in journal.of_branch("main")] == commits

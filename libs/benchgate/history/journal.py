@@ -32,6 +32,8 @@ from benchgate.model.identity import entry_id
 from benchgate.v1.records_pb2 import Acknowledgement, Commit, Environment, JournalEntry, Submission, Tag
 
 _TICK_NANOSECONDS = 1000  # some readers compare times in microseconds
+# A client may state a decision's time. Entries are not dated after one beyond 2116, or theirs could overflow.
+_LATEST_DECISION = 2**62
 _BRANCHES_FOLLOWED = 32
 _DECODED_GROWTH = 3  # a decoded entry's size, as a multiple of the stored one's
 _DECODED_BYTES = 1024  # and besides that
@@ -248,7 +250,7 @@ class Journal:
         return self.without_excluded(self.submissions.selected(numbers).which("is_branch_push"))
 
     def _add_decision(self, entry_id: int, entry: JournalEntry, recorded_at: int) -> None:
-        if (decided := decision_time(entry)) is not None:
+        if (decided := decision_time(entry)) is not None and decided.ToNanoseconds() < _LATEST_DECISION:
             self._newest_time = max(self._newest_time, decided.ToNanoseconds())
         match entry.WhichOneof("record"):
             case "settings":

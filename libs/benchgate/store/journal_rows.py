@@ -42,6 +42,15 @@ class JournalRows:
                 return
             since = int(batch.times[-1]) + 1
 
+    def count_before(self, time: int) -> int:
+        ((count,),) = self._database.rows(
+            """SELECT count() FROM journal WHERE repository = {repository:String}
+            AND recorded_at < fromUnixTimestamp64Micro({time:Int64}) SETTINGS max_threads = 1""",
+            repository=self._repository,
+            time=time,
+        )
+        return int(count)
+
     def entries(self, times: list[int], ids: list[int]) -> list[bytes]:
         """Returns the entries with these times and ids."""
         found: dict[tuple[int, int], bytes] = {}

@@ -74,9 +74,8 @@ class JournalTable:
         )
         with reader.lock:
             # The table only grows, so its row count is its version, whatever the writers' clocks say.
-            for since in (reader.newest - _OVERLAP_MICROSECONDS, 0):
-                if reader.row_count < row_count:
-                    self._catch_up(reader, max(since, 0), row_count - reader.row_count)
+            if reader.row_count < row_count:
+                self._catch_up(reader, row_count - reader.row_count)
             try:
                 yield reader.journal
             finally:
@@ -109,15 +108,24 @@ class JournalTable:
                     del self._readers[repository]
                     self._readers[repository] = reader
 
-    def _catch_up(self, reader: _Reader, since: int, missing: int) -> None:
-        """Reads the rows from this time on, among which at least so many should be new."""
+    def _catch_up(self, reader: _Reader, missing: int) -> None:
+        """Reads the newest rows, and then all if one has appeared before those."""
+        rows = JournalRows(self._database, reader.journal.repository)
+        since = max(reader.newest - _OVERLAP_MICROSECONDS, 0)
+        read = self._read(reader, rows, since, missing)
+        # The whole count would not tell, since a row that came after it was taken makes up for a late one.
+        if since and (late := rows.count_before(since) - (reader.row_count - read)) > 0:
+            self._read(reader, rows, 0, late)
+
+    def _read(self, reader: _Reader, rows: JournalRows, since: int, missing: int) -> int:
+        """Reads the rows from this time on, among which about so many are new. Returns how many there were."""
         journal = reader.journal
         times, ids = journal.entries.rows["time"], journal.entries.rows["id"]
         again = np.flatnonzero(times >= since)
         seen, read = combined(times[again], ids[again]), 0
         # A few new entries are about to be asked for, which would take another query.
         with_entries = len(seen) + missing <= 2 * PAGE_ROWS
-        for batch in JournalRows(self._database, journal.repository).batches(since, with_entries):
+        for batch in rows.batches(since, with_entries):
             new = firsts(keys := batch.keys)
             new = new[~among(keys[new], seen)]
             try:
@@ -129,6 +137,7 @@ class JournalTable:
             reader.row_count, read = reader.row_count + len(new), read + len(keys)
         if not since:
             reader.row_count = read  # twins stored in one microsecond count twice
+        return read
 
 
 def _kind(entry: JournalEntry) -> str:
