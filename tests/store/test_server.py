@@ -5,6 +5,7 @@ import re
 import traceback
 from contextlib import suppress
 from importlib.resources import files
+from itertools import count
 from urllib.parse import quote
 
 import pytest
@@ -13,8 +14,10 @@ from clickhouse_connect.driver.exceptions import DatabaseError
 
 from benchgate.errors import BenchgateError, InvalidInput, Unavailable
 from benchgate.store import Database, columns, faults
+from benchgate.store.journals import JournalTable
 from benchgate.store.migrate import migrate, statements
 from benchgate.store.server import QUORUM_SETTINGS, Server
+from benchgate.v1.records_pb2 import JournalEntry
 from tests.support.clickhouse_proxy import exception, proxy_to
 from tests.support.cluster import eventually, free_port
 
@@ -109,6 +112,33 @@ def test_passing_failure_is_retryable_and_the_connection_recovers(proxy, tmp_pat
     with pytest.raises(Unavailable), (tmp_path / "rows").open("wb") as sink:
         database.export("SELECT 'doomed'", sink)
     assert eventually(answers) if fault == "timed out" else answers()
+
+
+def test_a_journal_is_read_whole_after_failed_reads_and_by_a_read_only_user(proxy, new_database, monkeypatch):
+    monkeypatch.setattr("benchgate.store.journal_rows._ROWS_PER_READ", 1)
+    monkeypatch.setattr("benchgate.store.journals.PAGE_ROWS", 0)  # so that entries are read when needed
+    monkeypatch.setattr("benchgate.store.journals.summary_of", lambda _: b"null")  # of another release
+    database = Database.server(Server(new_database(proxy.address)))
+    for number in (1, 11):
+        script = next(files("benchgate.store").joinpath("migrations").glob(f"{number:04}_*")).read_text()
+        database.command(statements(database, script)[0])
+    journals = JournalTable(database)
+    for commit in ({"id": "a"}, {"id": "m", "parents": ["a", "b", "c"]}):
+        journals.append("shop", [JournalEntry(commit=commit)])
+
+    def line_failing_at(query):
+        queries, read_only = count(), exception(164, "READONLY")
+        proxy.fault = lambda sql: (
+            read_only if b"INSERT" in sql else next(queries) == query and FAULTS["no quorum"]
+        )
+        with journals.current("shop") as journal:
+            return journal.graph.line("m"), journal.version
+
+    for query in (3, 7, 8):  # as rows are summarised, as an octopus is added, and between batches
+        journals = JournalTable(database)
+        with pytest.raises(Unavailable):
+            line_failing_at(query)
+        assert line_failing_at(None) == (["m", "a"], 2)
 
 
 def test_wrong_statement_is_not_retryable_and_a_missing_database_is_named(front_port):

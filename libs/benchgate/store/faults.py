@@ -50,6 +50,7 @@ _CURES = {
     "AUTHENTICATION_FAILED": "check the user in BENCHGATE_CLICKHOUSE_URL, and BENCHGATE_CLICKHOUSE_PASSWORD",
     "REQUIRED_PASSWORD": "set BENCHGATE_CLICKHOUSE_PASSWORD",
     "ACCESS_DENIED": "grant the user all rights on the database in BENCHGATE_CLICKHOUSE_URL",
+    "READONLY": "give the user in BENCHGATE_CLICKHOUSE_URL a profile that is not read-only",
     "UNKNOWN_DATABASE": "create the database that BENCHGATE_CLICKHOUSE_URL names",
 }
 
