@@ -32,6 +32,9 @@ class Secrets:
         # The longest first, since one may hold another.
         self._known = sorted(known_secrets().items(), key=lambda each: -len(each[1]))
 
+    def __len__(self) -> int:
+        return len(self._known)
+
     def masked(self, data: bytes) -> bytes:
         """Returns the data with asterisks for each. Lengths stay, so protobuf and MessagePack stay valid."""
         for name, value in self._known:
@@ -41,7 +44,7 @@ class Secrets:
         return data
 
     def masked_message(self, message: AnyMessage) -> AnyMessage:
-        data = message.SerializeToString()
+        data = message.SerializeToString() if self._known else b""
         return message if (safe := self.masked(data)) == data else message.FromString(safe)
 
     def refuse_in(self, place: str, texts: Iterable[str]) -> None:

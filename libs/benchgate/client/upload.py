@@ -124,8 +124,9 @@ def _run_parts(run: RunUpload, secrets: Secrets) -> Iterator[RunPart]:
     first = RunPart(header=run.header)
     # A history builds its results anew whenever they are read.
     outputs = [replace(output, results=list(output.results)) for output in run.outputs]
-    RunUpload(run.header, outputs, run.placement).refuse_secrets(secrets)
-    first.header.run.CopyFrom(secrets.masked_message(run.header.run))
+    if secrets:
+        RunUpload(run.header, outputs, run.placement).refuse_secrets(secrets)
+        first.header.run.CopyFrom(secrets.masked_message(run.header.run))
     versions = {
         function_of(each.name): each.version for output in outputs for each in output.results if each.version
     }

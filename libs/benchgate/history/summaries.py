@@ -100,7 +100,7 @@ def store_order(submission: Submission) -> tuple[int, int]:
 def lane_of(submission: Submission) -> Lane:
     """Returns the upload's lane, which the uploads of one CI job share from commit to commit."""
     run = submission.run
-    return (tuple([each.id for each in submission.environments]), run.suite, run.shard.index, run.partial)
+    return (tuple([each.id for each in submission.environments[:]]), run.suite, run.shard.index, run.partial)
 
 
 def summary_of(entry: JournalEntry) -> bytes:
@@ -118,11 +118,18 @@ def _packer(kind: Kind, layout: np.dtype) -> Callable[[dict[str, object]], bytes
     """Returns what writes one record's fields in this layout, in a third of the time that NumPy takes."""
     codes = {"<i8": "q", "<u8": "Q", "|u1": "B", "|b1": "?", "|S64": "64s"}
     names = layout.names or ()
-    pack, values = struct.Struct("<B" + "".join(codes[layout[name].str] for name in names)).pack, itemgetter(*names)
+    pack, values = (
+        struct.Struct("<B" + "".join(codes[layout[name].str] for name in names)).pack,
+        itemgetter(*names),
+    )
     return lambda fields: pack(kind, *values(fields))
 
 
-_pack_marker, _pack_edge, _pack_claim = _packer(Kind.MARKER, MARKER), _packer(Kind.EDGE, EDGE), _packer(Kind.CLAIM, CLAIM)
+_pack_marker, _pack_edge, _pack_claim = (
+    _packer(Kind.MARKER, MARKER),
+    _packer(Kind.EDGE, EDGE),
+    _packer(Kind.CLAIM, CLAIM),
+)
 
 
 def _marker(submission: Submission) -> dict[str, object]:
@@ -160,7 +167,7 @@ def _marker(submission: Submission) -> dict[str, object]:
 
 
 def _edge(commit: Commit) -> dict[str, object]:
-    parents, name = commit.parents, commit.id.encode()
+    parents, name = commit.parents[:], commit.id.encode()
     first, second, *_ = (*parents, "", "")
     return {
         "commit": key_of(commit.id),

@@ -62,7 +62,7 @@ def read_upload(requests: Iterable[SubmitRequest]) -> Upload:
             _check_header(upload, header)
         elif header is None:
             raise InvalidInput("the upload's first run has no header")
-        for batch in part.results:
+        for batch in part.results[:]:  # a slice of a message's field is quicker to go through
             if columns.result_count + len(batch.names) > MAX_RESULTS_PER_RUN:
                 raise InvalidInput(f"the run has over {MAX_RESULTS_PER_RUN:,} results; split it with --suite")
             layout = layout_of(upload.repository, batch)
@@ -88,8 +88,9 @@ def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iter
         size += request.ByteSize()
         if size > MAX_UPLOAD_BYTES:
             raise InvalidInput(f"the upload is over {MAX_UPLOAD_BYTES >> 20} MiB; send it in several calls")
-        runs += sum(part.HasField("header") for part in request.runs)
-        batches += sum(len(part.results) for part in request.runs)
+        parts = request.runs[:]
+        runs += sum(part.HasField("header") for part in parts)
+        batches += sum(len(part.results) for part in parts)
         for count, most, what in (
             (runs, MAX_RUNS_PER_UPLOAD, "runs"),
             (batches, MAX_BATCHES_PER_UPLOAD, "batches"),
@@ -97,11 +98,11 @@ def _run_parts(requests: Iterable[SubmitRequest], commits: list[Commit]) -> Iter
         ):
             if count > most:
                 raise InvalidInput(f"the upload has over {most:,} {what}; send it in several calls")
-        for profile in (each for part in request.runs for each in part.profiles or ()):
+        for profile in (each for part in parts for each in part.profiles or ()):
             profiles, profile_bytes = profiles + 1, profile_bytes + profile.ByteSize()
             check_amount(profiles, profile_bytes)
         commits += map(deepcopy, request.commits)  # originals would keep the whole request in memory
-        yield from request.runs
+        yield from parts
 
 
 def content_hash(results: Results) -> int:
@@ -126,9 +127,7 @@ def content_hash(results: Results) -> int:
                 yield f"{', ' if index else ''}{item!r}"
         yield "])"
 
-    return hash64_with_long_text(
-        (np.ascontiguousarray(each).ravel().view(np.uint8).data for each in columns), sparse_repr
-    )
+    return hash64_with_long_text([each.ravel().view(np.uint8).data for each in columns], sparse_repr)
 
 
 def _check_header(upload: Upload, header: RunHeader) -> None:

@@ -37,13 +37,14 @@ def tidy_run(run: Run) -> None:
     ]
     check_lengths("a branch, suite or id", [revision.repository, run.suite, *branches, *ids])
     check_lengths("a benchmark with a new level", run.new_levels)
-    check_lengths("a benchmark in turns", [*run.edits, *run.same_work, *run.instructions])
+    for names in (run.edits, run.same_work, run.instructions):
+        check_lengths("a benchmark in turns", names)
     _check_counts(run.instructions)
     check_lengths("an unaffected benchmark", run.unaffected)
-    for guess in run.guessed_directions:
+    for guess in run.guessed_directions or ():
         check_lengths("a metric with a guessed direction", [guess.metric, *guess.names])
-    _check_labels("tags", run.tags.items())
-    _check_labels("provenance", run.provenance.items())
+    _check_labels("tags", run.tags)
+    _check_labels("provenance", run.provenance)
     if run.HasField("shard") and not 1 <= run.shard.index <= run.shard.count <= _MAX_SHARDS:
         raise InvalidInput(
             f"shard {run.shard.index}/{run.shard.count} does not exist; "
@@ -57,7 +58,7 @@ def tidy_run(run: Run) -> None:
 def tidy_environment(environment: Environment) -> None:
     names = [environment.harness, environment.testbed, environment.machine_key]
     check_lengths("a harness, testbed or machine", [*names, *environment.machine.processor_models])
-    _check_labels("context", environment.context.items())
+    _check_labels("context", environment.context)
     environment.machine_key = environment.machine_key or machine_key(environment.machine)
     environment.id = environment_id(environment)
 
@@ -90,7 +91,7 @@ def _check_commits(commits: Iterable[str]) -> None:
 
 
 def _check_counts(instructions: Mapping[str, float]) -> None:
-    for name, count in instructions.items():
+    for name, count in (instructions or {}).items():
         if count and not _FEWEST_INSTRUCTIONS <= count <= _MOST_INSTRUCTIONS:
             raise InvalidInput(
                 f"{name[:80]!r} has {count} instructions; "
@@ -98,8 +99,8 @@ def _check_counts(instructions: Mapping[str, float]) -> None:
             )
 
 
-def _check_labels(what: str, pairs: Iterable[tuple[str, str]]) -> None:
-    texts = [text for pair in pairs for text in pair]
-    if len(texts) > 2 * _MAX_LABELS:
-        raise InvalidInput(f"{what} has {len(texts) // 2} entries; the limit is {_MAX_LABELS}")
-    check_lengths(f"an entry of {what}", texts)
+def _check_labels(what: str, labels: Mapping[str, str]) -> None:
+    if len(labels) > _MAX_LABELS:
+        raise InvalidInput(f"{what} has {len(labels)} entries; the limit is {_MAX_LABELS}")
+    if labels:
+        check_lengths(f"an entry of {what}", [*labels, *labels.values()])

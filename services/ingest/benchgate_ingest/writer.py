@@ -74,7 +74,7 @@ def _description(submission: Submission) -> bytes:
     run.ClearField("measure_time")
     run.ClearField("provenance")
     records = [submission.settings_id, *filter(None, [submission.versions_id])]
-    records += [hash64(each.name, str(each.id)) for each in submission.profiles]
+    records += [hash64(each.name, str(each.id)) for each in submission.profiles or ()]
     return run.SerializeToString(deterministic=True) + b"".join(key.to_bytes(8, "little") for key in records)
 
 
