@@ -15,6 +15,7 @@ from benchgate.report.words import amount, describe_move, enum_word, percent, pr
 from benchgate.v1 import verdict_pb2 as pb
 
 _GATE_ONLY_KEYS = (
+    "direction_changed",
     "baseline_commit",
     "baseline_lag",
     "lag_reason",
