@@ -29,3 +29,11 @@ def test_a_line_is_the_plain_walk_whatever_was_asked_and_added_before(seed):
         for _ in range(3):
             start, limit = f"c{rng.randrange(40)}", rng.choice([1, 5, 1000])
             assert journal.graph.line(start, limit) == walk(parents, start, limit)
+
+
+def test_names_of_any_length_stay_whole_as_longer_ones_arrive():
+    journal, names = GrowingJournal(), ["a", "b" * 40, "é" * 32, "c" * 41, "d" * 65, "e"]
+    for count in range(1, len(names) + 1):
+        commit = Commit(id=names[count - 1], parents=names[: count - 1][-1:])
+        journal.take((count, JournalEntry(commit=commit)))
+        assert journal.graph.line(commit.id) == names[:count][::-1]

@@ -50,7 +50,9 @@ def test_history_shows_the_overwriting_value_and_only_the_newest_commits(main, c
     request = ListSeriesRequest(watch=Watch(repository=main.repository), name="parse", commit_limit=3)
     (series,) = HistoryClient(client).series(request).series
     assert [list(points.commits) for points in series.points] == [["c3", "c5"], ["c4"]]
-    assert series.points[1].values == [5.0]
+    assert (series.points[1].values, series.points[1].run_ids, series.truncated) == ([5.0], ["job"], True)
+    request.commit_limit = 6
+    assert not HistoryClient(client).series(request).series[0].truncated
 
 
 def test_import_reads_an_export_back(main, client, tmp_path):

@@ -41,13 +41,17 @@ class Columns:
         start, end = self._count, self._count + count
         for name, array in self._arrays.items():
             if end > len(array):
-                grown = np.zeros(end + end // 4, array.dtype)
+                grown = np.empty(end + end // 4, array.dtype)  # room that is never written to takes no memory
                 grown[:start] = array[:start]
                 array = self._arrays[name] = grown
-            if name in values:
-                array[start:end] = values[name]
+            array[start:end] = values[name] if name in values else np.zeros((), array.dtype)
         self._count = end
         return np.arange(start, end)
+
+    def widen(self, name: str, width: int) -> None:
+        """Makes room in a column of bytes for values of this length."""
+        if width > self._arrays[name].itemsize:
+            self._arrays[name] = self[name].astype(f"S{width}")
 
     def having(self, name: str, key: int, since: int = 0) -> Ints:
         """Returns the rows with this key, ascending, from the row `since` on. None has the key 0."""

@@ -38,13 +38,13 @@ class Texts:
 
 
 class Described(NamedTuple):
-    """A line's runs and commits. Texts are numbers in `Descriptions.texts`."""
+    """A line's commits and runs. Texts are numbers in `Descriptions.texts`."""
 
-    run_ids: Ints  # by upload of its history
-    # By position.
-    digests: Keys  # of all that is known of the commit
-    unix_times: Ints
-    subjects: Ints
+    digests: Keys  # by position, of all that is known of the commit
+    # All lines share these.
+    unix_times: Ints  # by node
+    subjects: Ints  # by node
+    run_ids: Ints  # by marker
 
 
 class Descriptions:
@@ -79,8 +79,10 @@ class Descriptions:
                 places = changed[start : start + _COMMITS_AT_ONCE]
                 self._read(chain, places, history.at_any(places), turns.at_any(places))
                 self._commits["stamp"][chain.nodes[places]] = stamps[places]
-            commits = (self._commits[name][chain.nodes] for name in ("digest", "unix_time", "subject"))
-            return Described(self._markers["run_id"][history.numbers], *commits)
+            commits, run_ids = self._commits, self._markers["run_id"]
+            return Described(
+                commits["digest"][chain.nodes], commits["unix_time"], commits["subject"], run_ids
+            )
 
     def _read(self, chain: Chain, places: Ints, history: Uploads, turns: Uploads) -> None:
         nodes, rows = chain.nodes[places], chain.rows[places]

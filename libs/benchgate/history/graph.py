@@ -42,7 +42,8 @@ class CommitGraph:
         self.claims = Claims(entries)
         self._entries = entries
         self.nodes = Columns(
-            {name: EDGE[name] for name in ("commit", "authority", "parent_count", "name")}
+            {name: EDGE[name] for name in ("commit", "authority", "parent_count")}
+            | {"name": "S1"}
             | dict.fromkeys(("first_parent", "second_parent", "row"), np.int32)
         )
         self.nodes.append(1, {})
@@ -73,6 +74,7 @@ class CommitGraph:
         own, first, second = self.add_nodes(np.concatenate([edges[name] for name in names])).reshape(3, -1)
         values = {name: edges[name] for name in ("authority", "parent_count", "name")}
         values |= {"first_parent": first, "second_parent": second, "row": rows}
+        self.nodes.widen("name", int(np.strings.str_len(edges["name"]).max(initial=0)))
         # A summary has room for two parents.
         octopuses = self._entries.read(rows[edges["parent_count"] > 2])
         self.add_nodes(keys_of(parent for each in octopuses for parent in each.commit.parents))

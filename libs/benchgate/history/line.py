@@ -56,20 +56,23 @@ class Line:
     def digest(self, length: int) -> str:
         """Returns a hash of the oldest `length` commits."""
         if length not in self._digests:
-            data = self.described.digests[:length].tobytes()
+            data = self.described.digests[:length].data
             self._digests[length] = hashlib.blake2b(data, digest_size=16).hexdigest()
         return self._digests[length]
 
     def place(self, position: int) -> Place:
-        subject = self._descriptions.texts[self.described.subjects.item(position)]
+        subject = self._descriptions.texts[self.described.subjects.item(self.chain.nodes.item(position))]
         return Place(position=position, commit=self.commits[position], subject=subject)
 
     def subjects_at(self, positions: Ints) -> list[str]:
-        return self._descriptions.texts.of(self.described.subjects[positions])
+        return self._descriptions.texts.of(self.described.subjects[self.chain.nodes[positions]])
+
+    def unix_times_at(self, positions: Ints) -> Ints:
+        return self.described.unix_times[self.chain.nodes[positions]]
 
     def run_ids(self, uploads: Ints) -> list[str]:
         """Returns the run ids of these uploads of `history`."""
-        return self._descriptions.texts.of(self.described.run_ids[uploads])
+        return self._descriptions.texts.of(self.described.run_ids[self.history.numbers[uploads]])
 
     def is_only_imported(self, position: int, environments: Iterable[int]) -> bool:
         """Returns whether the commit has imported results, and none of its own in these environments."""

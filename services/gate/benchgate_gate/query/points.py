@@ -20,14 +20,12 @@ from benchgate.v1.records_pb2 import Tag
 
 @dataclass(frozen=True, slots=True)
 class _Counted:
-    """The branch's submissions, oldest commit first, and within a run in the order in which they count."""
+    """The branch's submissions, ranked oldest commit first, and within a run in the order in which they count."""
 
-    ids: NDArray[np.uint64]
-    by_id: Ints
-    runs: Ints
-    # By run.
-    positions: Ints
-    firsts: Ints  # its first upload in the line's history
+    ids: NDArray[np.uint64]  # ascending
+    ranks: NDArray[np.int32]  # of those
+    runs: NDArray[np.int32]  # by rank
+    firsts: NDArray[np.int32]  # by run: its first upload in the line's history
 
 
 class TrackColumns(NamedTuple):
@@ -37,6 +35,12 @@ class TrackColumns(NamedTuple):
     values: Floats
     first_runs: Ints
     run_counts: Ints
+
+    def since(self, position: int) -> "TrackColumns":
+        kept = slice(self.positions.searchsorted(position), None)
+        return TrackColumns(
+            self.positions[kept], self.values[kept], self.first_runs[kept], self.run_counts[kept]
+        )
 
 
 @dataclass(frozen=True)
@@ -62,20 +66,18 @@ class LineIndex:
             positions=positions,
             commits=line.chain.commits_at(places),
             subjects=line.subjects_at(places),
-            unix_times=line.described.unix_times[places].tolist(),
+            unix_times=line.unix_times_at(places).tolist(),
         )
 
-    def read(self, store: Store, tracks: Sequence[Sequence[int]]) -> list[Points]:
-        """Returns the points of each track, which is given as its series' ids."""
-        read = []
-        for positions, values, runs, counts in self.read_columns(store, tracks):
-            read.append(points := self.commits_at(positions.tolist()))
-            points.values.extend(values.tolist())
-            points.run_ids.extend(self.plan.line.run_ids(self._counted.firsts[runs]))
-            points.run_counts.extend(counts.tolist())
-        return read
+    def points(self, track: TrackColumns) -> Points:
+        points = self.commits_at(track.positions.tolist())
+        points.values.extend(track.values.tolist())
+        points.run_ids.extend(self.plan.line.run_ids(self._counted.firsts[track.first_runs].astype(np.int64)))
+        points.run_counts.extend(track.run_counts.tolist())
+        return points
 
     def read_columns(self, store: Store, tracks: Sequence[Sequence[int]]) -> list[TrackColumns]:
+        """Returns the columns of each track, which is given as its series' ids."""
         stored = read_points(store.database, self.plan.repository, [key for track in tracks for key in track])
         return [self._columns(store, stored, track) for track in tracks]
 
@@ -84,18 +86,24 @@ class LineIndex:
         rows = np.flatnonzero(np.isin(stored.series, np.array(track, np.uint64)))
         if not len(counted.ids):
             return TrackColumns(rows[:0], np.empty(0), rows[:0], rows[:0])
-        found = counted.ids.searchsorted(stored.submissions[rows], sorter=counted.by_id)
-        ranks = counted.by_id[np.minimum(found, len(counted.ids) - 1)]
-        on_line = counted.ids[ranks] == stored.submissions[rows]
-        order = np.argsort(ranks[on_line])
-        runs, first = np.unique(counted.runs[ranks[on_line][order]], return_index=True)
-        values = stored.values[rows[on_line][order][first]]
+        found = np.minimum(counted.ids.searchsorted(stored.submissions[rows]), len(counted.ids) - 1)
+        on_line = counted.ids[found] == stored.submissions[rows]
+        row_of = np.full(len(counted.ids), -1)  # by rank. Of two rows of one upload, the first counts.
+        row_of[counted.ranks[found[on_line]][::-1]] = rows[on_line][::-1]
+        del rows, found
+        ranks = np.flatnonzero(row_of >= 0)
+        ranks = ranks[changes(counted.runs[ranks])]
+        runs, values = counted.runs[ranks].astype(np.int64), stored.values[row_of[ranks]]
+        del row_of, ranks
         self._merge_sketches(store, track, runs, values)
         runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
 
-        positions, starts, counts = np.unique(counted.positions[runs], return_index=True, return_counts=True)
-        medians = Repeats(values, np.append(starts, len(values))).medians()
-        return TrackColumns(positions, medians, runs[starts], counts)
+        positions = self.plan.line.history.places[counted.firsts[runs]]
+        starts = np.flatnonzero(changes(positions))
+        at_commits = Repeats(values, np.append(starts, len(values)))
+        return TrackColumns(
+            positions[starts].astype(np.int64), at_commits.medians(), runs[starts], at_commits.counts
+        )
 
     def _merge_sketches(self, store: Store, track: Sequence[int], runs: Ints, values: Floats) -> None:
         """Sets each percentile that several shards measured from their merged sketches."""
@@ -123,7 +131,6 @@ class LineIndex:
         # As `in_order_of_precedence` has it: the newest overwrite first, else the first upload.
         order = np.lexsort((np.where(history["overwrites"], ~own, own), first))
         ids, starts = history["id"][order], changes(first[order])
-        firsts = first[order][starts]
-        return _Counted(
-            ids, stable_order(ids), starts.cumsum() - 1, history.places[firsts].astype(np.int64), firsts
-        )
+        by_id = stable_order(ids)
+        numbers = (by_id, starts.cumsum() - 1, first[order][starts])
+        return _Counted(ids[by_id], *(each.astype(np.int32) for each in numbers))

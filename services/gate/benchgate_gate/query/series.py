@@ -14,7 +14,7 @@ from benchgate.stats.trend import HeldBack, SeriesTrend, Suite, strongest_suspec
 from benchgate.store import Store
 from benchgate.v1 import history_pb2 as pb
 from benchgate.v1 import trend_pb2
-from benchgate_gate.query.points import LineIndex
+from benchgate_gate.query.points import LineIndex, TrackColumns
 from benchgate_gate.query.scan_index import ScanIndex
 
 # People point at recent changes, and the rank test's cost grows with the square.
@@ -36,9 +36,12 @@ def series_history(
         for each in index.findings.get(state.name, ())
         if any(move.series_id in ids for move in each.moves)
     ]
+    tracks = line.read_columns(store, [track.series_ids for track in state.tracks])
+    oldest = _oldest_shown(tracks, request.commit_limit)
     history = pb.SeriesHistory(
         state=state,
-        points=line.read(store, [track.series_ids for track in state.tracks]),
+        points=[line.points(each.since(oldest)) for each in tracks],
+        truncated=any((each.positions[:1] < oldest).any() for each in tracks),
         findings=sorted(findings, key=lambda each: each.likeliest.position),
     )
     plan = line.plan
@@ -48,10 +51,8 @@ def series_history(
     for each in plan.blessings:
         if each.covers(state.name, state.metric, testbed):
             history.blessings.add(place=plan.line.place(each.place), signature=each.blessing.signature)
-    if request.explain and (suspect := _largest_suspect(plan, history)):
+    if request.explain and (suspect := _largest_suspect(plan, history, tracks[0])):
         history.suspect.CopyFrom(suspect)
-    if request.commit_limit:
-        history.truncated = _keep_newest(history.points, request.commit_limit)
     return history
 
 
@@ -83,20 +84,21 @@ def add_siblings(store: Store, line: LineIndex, index: ScanIndex, response: pb.L
         )
 
 
-def _largest_suspect(plan: WatchPlan, history: pb.SeriesHistory) -> trend_pb2.Suspect | None:
+def _largest_suspect(
+    plan: WatchPlan, history: pb.SeriesHistory, points: TrackColumns
+) -> trend_pb2.Suspect | None:
     """Returns the largest change that is no finding: one held back, or one seen since the last finding."""
     tracks = history.state.tracks
     suspects = [track.suspect for track in tracks if track.HasField("suspect")]
-    track, points = tracks[0], history.points[0]
+    track, positions = tracks[0], points.positions
     changes = [each for each in history.findings if not is_stop(each)]
     since = max(
         [0, *(each.latest.position for each in changes), *(each.place.position for each in history.blessings)]
     )
-    positions = np.array(points.positions, np.int64)
     kept = np.flatnonzero(positions >= since)[-_EXPLAINED_POINTS:]
     if track.HasField("level") and len(kept):
         suite = Suite(
-            np.array(points.values)[kept, None],
+            points.values[kept, None],
             np.array([history.state.lower_is_better]),
             np.array([track.absolute_floor]),
             np.array([track.relative_floor if track.HasField("relative_floor") else np.nan]),
@@ -117,12 +119,9 @@ def _size(suspect: trend_pb2.Suspect) -> tuple[bool, float]:
     return suspect.reason != trend_pb2.HELD_BACK_BLESSED, size
 
 
-def _keep_newest(tracks: Sequence[pb.Points], limit: int) -> bool:
-    """Drops all but the newest commits, and returns whether there were more."""
-    positions = sorted({position for points in tracks for position in points.positions})
-    oldest = min(positions[-limit:], default=0)
-    for points in tracks:
-        start = int(np.searchsorted(points.positions, oldest))
-        for field in pb.Points.DESCRIPTOR.fields:
-            del getattr(points, field.name)[:start]
-    return len(positions) > limit
+def _oldest_shown(tracks: Sequence[TrackColumns], limit: int) -> int:
+    """Returns the position from which on the tracks have so many commits, or 0 for no limit."""
+    if not limit:
+        return 0
+    positions = sorted({position for each in tracks for position in each.positions[-limit:].tolist()})
+    return min(positions[-limit:], default=0)
