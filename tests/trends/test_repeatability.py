@@ -45,6 +45,13 @@ def findings(main, repository):
     return sorted(listed, key=lambda each: (each["name"], each["commit"]))
 
 
+def stored_line(main, repository):
+    return main.host.store.database.rows(
+        "SELECT position, commit, run_ids FROM lines FINAL WHERE repository = {name:String} ORDER BY position",
+        name=repository,
+    )
+
+
 @pytest.mark.parametrize(("seed", "commits"), [(0, 120), (1, 120), (2, 270), (3, 440)])
 def test_any_order_of_uploads_scans_and_undone_decisions_ends_as_one_fresh_scan(main, seed, commits):
     rng, values, fresh = random.Random(seed), history(seed, commits), new_repository()
@@ -72,6 +79,7 @@ def test_any_order_of_uploads_scans_and_undone_decisions_ends_as_one_fresh_scan(
     expected = findings(main, fresh)
     assert len(expected) >= 5
     assert findings(main, main.repository) == expected
+    assert stored_line(main, main.repository) == stored_line(main, fresh)
 
 
 def test_a_finding_keeps_its_id_and_its_alert_as_it_passes_into_old_history(main):

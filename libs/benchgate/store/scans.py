@@ -36,11 +36,13 @@ class ScanTables:
         )
         return Scan.FromString(rows[0][0]) if rows else None
 
-    def put(self, plan: WatchPlan, scan: Scan) -> None:
+    def put(self, plan: WatchPlan, scan: Scan, previous: Scan) -> None:
         """Stores the line, the statuses and last the scan, so that after a kill the next scan writes all."""
         key = {"repository": plan.repository, "branch": plan.branch, "version": plan.journal_version}
         if not plan.is_trial:
-            changed = self._changed_positions(plan)
+            # A past holds while its commits stay the same, so the previous scan has stored those.
+            settled = scan.past.end if scan.past.fingerprint == previous.past.fingerprint else 0
+            changed = self._changed_positions(plan, settled)
             for start in range(0, len(changed), _COMMITS_PER_INSERT):
                 rows = _commits(plan.line, changed[start : start + _COMMITS_PER_INSERT])
                 self._database.insert_rows("lines", [key | row for row in rows])
@@ -49,21 +51,19 @@ class ScanTables:
             "scans", [key | {"variant": plan.variant, "scan": scan.SerializeToString()}]
         )
 
-    def _changed_positions(self, plan: WatchPlan) -> Ints:
-        """Returns the positions at which the line differs from the stored one."""
-        line = plan.line
+    def _changed_positions(self, plan: WatchPlan, start: int) -> Ints:
+        """Returns the positions, from `start` on, at which the line differs from the stored one."""
         stored = self._database.select(
-            f"SELECT position, digest FROM lines FINAL {_OF_BRANCH}",
+            f"SELECT position, digest FROM lines FINAL {_OF_BRANCH} AND position >= {{start:UInt32}}",
             repository=plan.repository,
             branch=plan.branch,
+            start=start,
         )
-        positions = columns.read_numbers(stored["position"], np.uint32).astype(np.int64)
-        old, new = np.zeros((2, max(len(line), positions.max(initial=-1) + 1)), np.uint64)
-        old[positions], new[: len(line)] = (
-            columns.read_numbers(stored["digest"], np.uint64),
-            line.described.digests,
-        )
-        return np.flatnonzero(old != new)
+        places = columns.read_numbers(stored["position"], np.uint32).astype(np.int64) - start
+        digests = plan.line.described.digests[start:]
+        old, new = np.zeros((2, max(len(digests), places.max(initial=-1) + 1)), np.uint64)
+        old[places], new[: len(digests)] = columns.read_numbers(stored["digest"], np.uint64), digests
+        return np.flatnonzero(old != new) + start
 
 
 def _commits(line: Line, positions: Ints) -> Iterator[dict[str, object]]:

@@ -174,7 +174,7 @@ class Watcher:
         changed = [] if plan.is_trial else [each for each in findings if each != stored.get(each.id)]
         self._require_sole_scanner(plan, previous)
         self._findings.put(changed, plan.journal_version)
-        self._scans.put(plan, scan)
+        self._scans.put(plan, scan, previous)
         news = [each.id for each in changed if _gist(each) != _gist(stored.get(each.id, Finding()))]
         for ids in in_parts(news, len):
             self._host.bus.publish(ChangeFound(repository=plan.repository, finding_ids=ids))
