@@ -1,6 +1,7 @@
 """Reads a repository's rows of the journal table: all summaries, and chosen entries."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -25,22 +26,15 @@ class JournalRows:
         self._database, self._repository = database, repository
 
     def batches(self, since: int, with_entries: bool) -> Iterator[Batch]:
-        """Yields the rows from this time on, oldest first."""
-        while True:
-            table = self._database.select(
-                f"""SELECT {_TIME}, id, summary{", entry" * with_entries} FROM journal WHERE {_SINCE}
-                ORDER BY recorded_at LIMIT {_ROWS_PER_READ} WITH TIES {BY_KEY_ALONE}""",
-                repository=self._repository,
-                since=since,
-            )
-            if not table.num_rows:
-                return
-            batch = _batch(table)._replace(entries=table["entry"].to_pylist() if with_entries else None)
-            del table
-            yield self._summarised(batch) if len(batch.unknown()) else batch
-            if len(batch.ids) < _ROWS_PER_READ:
-                return
-            since = int(batch.times[-1]) + 1
+        """Yields the rows from this time on, oldest first. The engine reads each batch while the last is used."""
+        batch = self._first_batch(since, with_entries)
+        with ThreadPoolExecutor(1, "journal") as ahead:
+            while batch and len(batch.ids) >= _ROWS_PER_READ:
+                following = ahead.submit(self._first_batch, int(batch.times[-1]) + 1, with_entries)
+                yield batch
+                batch = following.result()
+        if batch:
+            yield batch
 
     def count_before(self, time: int) -> int:
         ((count,),) = self._database.rows(
@@ -69,6 +63,19 @@ class JournalRows:
             return [found[row] for row in zip(times, ids, strict=True)]
         except KeyError:
             raise damaged("some of its journal is gone", is_embedded=self._database.is_embedded) from None
+
+    def _first_batch(self, since: int, with_entries: bool) -> Batch | None:
+        table = self._database.select(
+            f"""SELECT {_TIME}, id, summary{", entry" * with_entries} FROM journal WHERE {_SINCE}
+            ORDER BY recorded_at LIMIT {_ROWS_PER_READ} WITH TIES {BY_KEY_ALONE}""",
+            repository=self._repository,
+            since=since,
+        )
+        if not table.num_rows:
+            return None
+        batch = _batch(table)._replace(entries=table["entry"].to_pylist() if with_entries else None)
+        del table
+        return self._summarised(batch) if len(batch.unknown()) else batch
 
     def _summarised(self, batch: Batch) -> Batch:
         """Returns the batch with this release's summaries. Those that no process has made yet are made and stored."""
