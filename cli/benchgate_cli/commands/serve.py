@@ -12,6 +12,7 @@ from benchgate.bus.local import LocalBus
 from benchgate.errors import InvalidInput
 from benchgate.model.addresses import Tls, check_public_url, split_address
 from benchgate.runtime.host import Host
+from benchgate.runtime.memory import share_one_heap, trim_when_idle
 from benchgate.runtime.readiness import serve_probes, watch_readiness
 from benchgate.store import Store
 from benchgate_cli import options
@@ -85,6 +86,7 @@ def command(
         raise InvalidInput("--tls-cert and --tls-key go together")
     tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
     stop_signals: list[int] = []
+    share_one_heap()
     backing.catch_up()
     with open_database(backing) as (database, folder), ExitStack() as stack:
         host = Host(Store(database), _bus(nats_url, nats_ca), sweep_seconds)
@@ -98,6 +100,7 @@ def command(
             signal.signal(number, lambda received, _: stop_signals.append(received))
         host.start()
         watch_readiness(host)
+        trim_when_idle(host)
         if probes:
             stack.callback(serve_probes(host, probes).stop, 0)
         lines = [f"Serving {service or 'all services'} at {'https://' if tls else ''}{address}"]

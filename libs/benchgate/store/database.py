@@ -156,6 +156,11 @@ class Database:
             self.inventory.forget(table)
         self.command(sql)
 
+    def release_memory(self) -> None:
+        """Has an embedded engine give the memory that it has freed back to the system."""
+        if self.is_embedded:
+            self._run(lambda client: client.command("SYSTEM JEMALLOC PURGE"))
+
     def close(self) -> None:
         while not self._idle.empty():
             self._idle.get().close()
