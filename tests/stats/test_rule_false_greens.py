@@ -110,6 +110,16 @@ class TestMergedAndReverted:
             assert call(history, [value] * runs) in (Call.SUSPECT, Call.REGRESSED)
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_one_slow_row_of_four_hides_no_second_and_overstates_no_limit(seed):
+    history, candidate = timings(seed, 6, 4, 0.004)
+    candidate[:, 0] *= 1.41
+    alone = verdict(history, candidate)
+    assert (alone.limit / alone.level)[1:].max() < 1.25
+    candidate[:, 1] *= 1.2
+    assert blocked(history, candidate) == [0, 1]
+
+
 class TestManyRows:
     @seeds
     @pytest.mark.parametrize("slowed", [80, 100, 120])

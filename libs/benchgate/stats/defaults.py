@@ -10,7 +10,7 @@ from benchgate.model.policy_settings import AnyPolicy, Default
 from benchgate.model.units import counts_collections
 
 # Part of every verdict's fingerprint. Raise it whenever a rule could answer differently.
-RULE_VERSION = 23
+RULE_VERSION = 24
 
 # Quiet timings move this much with code layout and the like, which no author can act on.
 TIMING_FLOOR = 0.03

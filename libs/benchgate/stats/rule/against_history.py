@@ -81,12 +81,16 @@ def against_history(
     # A shifted run is put down to the rows that clearly took part in it.
     shared = float(np.nan_to_num(columns.median((value - level)[follows, None])[0]))
     part = np.where(follows, np.maximum(abs(shared) / 2, past.noise), np.nan)
-    worse_together = np.minimum(whole.loss_excess, value - level - part)
+    shift_excess = whole.loss_excess
     if (repeated & follows).any():  # such steps leak into the shift, so it must also show from the new levels
         from_levels = majority(columns.median((candidate - level)[:, follows].T)[:, None])
-        worse_together = np.minimum(worse_together, from_levels - SHIFT_TOLERANCE)
+        shift_excess = np.minimum(shift_excess, from_levels - SHIFT_TOLERANCE)
+    worse_together = np.minimum(shift_excess, value - level - part)
     better_together = np.minimum(whole.gain_excess, level - value - part)
-    loss_excess = np.where(worse_together >= 0, np.maximum(alone, worse_together), alone)
+    # Where the run has shifted, a row that passes would block by joining in, with half of the largest move at most.
+    joining = value - level - np.maximum(part, largest((value - level)[follows, None]) / 2)
+    passing = np.fmax(alone, np.where(shift_excess >= 0, joining, np.nan))
+    loss_excess = np.where(worse_together >= 0, np.maximum(alone, worse_together), passing)
     whole_run = (worse_together >= 0) & (alone < 0) | (better_together >= 0) & (row.gain_excess < 0)
     with_machine = follows & (np.abs(value - level) > np.maximum(TIMING_FLOOR, 2 * np.abs(moves[-1])))
 
@@ -126,10 +130,16 @@ def _scatter_if_slowed(
         voters = voters & ~machine.follows  # so few would pass the row's own move on to each other
     is_voter = machine.voter == np.arange(len(voters))
     votes = np.where(machine.follows & is_voter, moves, np.nan).T
-    raised = machine.correction(with_one_slowed(votes, votes).T, past.noise).for_scatter
-    rest, rise = moves - part.for_scatter, largest((raised - part.for_scatter).T)[:, None] * machine.follows
+    slowed, rest = with_one_slowed(votes, votes).T, moves - part.for_scatter
+
+    def scatter_with(is_still: Bools | None) -> Floats:
+        raised = machine.correction(slowed, past.noise, is_still).for_scatter
+        rise = largest((raised - part.for_scatter).T)[:, None] * machine.follows
+        return scatter_of(np.maximum(np.abs(rest), np.abs(rest - rise)), voters)
+
+    # A row that has moved already leaves as many standing still, however far it goes.
+    scatter_then = np.where(part.is_still, scatter_with(None), scatter_with(part.is_still))
     may_climb = votes[machine.voter] <= at_rank(np.sort(votes, axis=0), columns.count(votes) // 2)
-    scatter_then = scatter_of(np.maximum(np.abs(rest), np.abs(rest - rise)), voters)
     return np.where(may_climb.T, scatter_then, scatter_of(rest, voters))
 
 

@@ -31,6 +31,8 @@ INDEPENDENT = 1.5
 FEWEST_VOTES = 4
 # With more than this share of the rows where they were, the others' move is their own.
 STILL_SHARE = 0.2
+# A row that made less than this part of the median move has stayed where it was, however quiet it usually is.
+STILL_PART = 0.15
 # A row is taken to feel the machine as the others do, with the weight of this many commits.
 LOADING_DOUBT = 10
 
@@ -96,6 +98,7 @@ class Correction:
     """
 
     shift: Floats  # [runs, 1], the median move
+    is_still: Bools  # [runs, series], the rows that follow the machine and have not moved
     for_loss: Floats  # [runs, series], what is taken off a row's move before it can block
     for_gain: Floats  # and before it is an improvement
     for_scatter: Floats  # and before it shows how ragged the run is
@@ -137,20 +140,22 @@ class MachineEffect:
         past = SeriesHistory.learn(shift, np.array([start]))
         return cls(follows, voter, loading, past, shift_of_others, level_of_others)
 
-    def correction(self, moves: Floats, noise: Floats) -> Correction:
+    def correction(self, moves: Floats, noise: Floats, is_still: Bools | None = None) -> Correction:
         """Returns the machine's part in the candidate's moves.
 
         A machine moves all rows. If many stood still, its part is no more than it has been before.
         """
         shift, shift_of_others = _shared_moves(moves, self.follows, self.voter)
         seen = largest(np.abs(np.vstack([self.past.spikes, self.past.recent])))
-        is_still = self.follows & (np.abs(moves) < seen + noise)
+        if is_still is None:
+            is_still = self.follows & (np.abs(moves) < np.maximum(seen + noise, STILL_PART * np.abs(shift)))
         others_moved = is_still.sum(axis=1, keepdims=True) - is_still <= STILL_SHARE * self.follows.sum()
         usual = np.clip(shift_of_others, -seen, seen)
         # Nothing is known about how much each row feels a larger shift, so they get equal parts of it.
         beyond, felt = shift_of_others - usual, usual * self.loading
         for_loss = felt + others_moved * np.maximum(beyond, 0)
-        return Correction(shift, for_loss, felt + others_moved * beyond, for_loss + np.minimum(beyond, 0))
+        for_gain = felt + others_moved * beyond
+        return Correction(shift, is_still, for_loss, for_gain, for_loss + np.minimum(beyond, 0))
 
 
 def _loading(moves: Floats, shared: Floats) -> Floats:
