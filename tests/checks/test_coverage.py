@@ -151,18 +151,39 @@ def test_suite_that_a_pull_request_renames_is_not_waited_for(project):
     assert project.check()["status"] == "success"
 
 
-def test_suite_that_a_change_takes_out_of_the_settings_has_vanished(project):
-    def settings(*names):
-        project.commit(
-            files={
-                "benchgate.toml": "".join(f'[[suite]]\nname = "{each}"\ncommand = "x"\n' for each in names)
-            }
-        )
+def list_suites(project, *names, more=""):
+    tables = "".join(f'[[suite]]\nname = "{each}"\ncommand = "x"\n' for each in names)
+    project.commit(files={"benchgate.toml": more + tables})
 
-    settings("quick", "slow")
+
+def test_change_is_not_held_to_a_suite_that_main_listed_since_or_took_out(project):
+    list_suites(project, "quick")
+    two_suites(project)
+    project.switch("behind", "main")
+    list_suites(project, "quick", more='ignore = ["Other"]\n')
+    project.measure(*QUICK, only=["Parse"])
+    project.switch("main")
+    list_suites(project, "quick", "slow")
+    two_suites(project)
+    project.switch("behind")
+    check = project.check()
+    assert (check["status"], check["dropped_suites"]) == ("success", [])
+
+    pull_request(project, 1)
+    project.switch("main")
+    list_suites(project, "quick")
+    project.measure(*QUICK, only=["Parse"])
+    project.switch("change-1")
+    project.git("rebase", "main")
+    project.measure(*QUICK, "--pull-request", 1, only=["Parse"])
+    assert project.check("--pull-request", 1, "--wait", 1)["status"] == "success"
+
+
+def test_suite_that_a_change_takes_out_of_the_settings_has_vanished(project):
+    list_suites(project, "quick", "slow")
     two_suites(project)
     pull_request(project, 1)
-    settings("quick")
+    list_suites(project, "quick")
     two_suites(project, "--pull-request", 1, slow=False)
     check = project.check("--wait", 5)
     assert (check["status"], check.problems) == ("action_required", ["suite_vanished"])
@@ -171,7 +192,7 @@ def test_suite_that_a_change_takes_out_of_the_settings_has_vanished(project):
     assert project.check()["status"] == "success"
 
     project.switch("renamed", "main")
-    settings("quick", "long")
+    list_suites(project, "quick", "long")
     project.measure(*QUICK, only=["Parse"])
     project.measure("--suite", "long", only=OTHERS)
     check = project.check()

@@ -38,6 +38,7 @@ class Plan:
     settings_source: str
     proposed_settings_text: str | None  # the change's own, if it edits them
     renames: Settings | None  # the change's or its base's settings, if their renames are not those in force
+    base_settings_text: str  # of the nearest measured ancestor; those in force if it sent none
     expected_suites: list[str]  # the check is pending until they have all reported
     candidate: list[Submission]
     paired_base: list[Submission]
@@ -68,10 +69,12 @@ class Plan:
 
     @cached_property
     def dropped_suites(self) -> list[str]:
-        """The suites of the settings in force that the proposed ones lack, and that the candidate did not run."""
-        kept = {each.name for each in (self.proposed_settings or self.settings).suite}
-        kept |= {each.run.suite for each in self.candidate if not each.run.empty}
-        return [each.name for each in self.settings.suite if each.name not in kept]
+        """The suites in force that the change takes out of its base's settings, and that it did not run."""
+        if self.proposed_settings_text is None:
+            return []
+        lost = _suites_in(self.base_settings_text) - _suites_in(self.proposed_settings_text)
+        lost -= {each.run.suite for each in self.candidate if not each.run.empty}
+        return [each.name for each in self.settings.suite if each.name in lost]
 
     @property
     def is_on_history_branch(self) -> bool:
@@ -148,6 +151,11 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
     revision.base_commit = base or ""
     is_change = not is_on_history_branch(revision, settings)
     awaited = awaited_suites(journal, revision, candidate, line, window) if is_change else []
+    ancestors = [each for each in window if each.distance >= 0]
+    base_text = _sent_settings(journal, ancestors[0].submissions) if ancestors else None
+    if awaited and base_text is not None:
+        retired = _retired_suites(journal, ancestors, base_text)
+        awaited = [each for each in awaited if each not in retired]
     expected = list(dict.fromkeys([*settings.required_suites, *proposed.required_suites, *awaited]))
     # A suite may have a workflow of its own, and this one's check would wait for it in vain.
     usual = () if has_pipeline else usual_suites(window)
@@ -163,6 +171,7 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
         settings_source=source,
         proposed_settings_text=proposed_text,
         renames=renaming if renaming.renames and renaming.renames != settings.renames else None,
+        base_settings_text=text if base_text is None else base_text,
         expected_suites=expected,
         candidate=candidate,
         paired_base=[each for each in of_base if each.run.paired_side == PAIRED_SIDE_BASE],
@@ -179,6 +188,19 @@ def make_plan(journal: Journal, comparison: Comparison, borrowed: Sequence[str] 
         store_empty=not journal.has_history_besides("" if revision.diff_hash else revision.commit),
         rests_on_asker=rests_on_asker or _proposes_other_settings(journal, comparison, candidate),
     )
+
+
+def _suites_in(settings_text: str) -> set[str]:
+    try:
+        return {each.name for each in parse_settings(settings_text).suite}
+    except InvalidInput:  # an earlier release may have stored a file that this one refuses
+        return set()
+
+
+def _retired_suites(journal: Journal, ancestors: Sequence[MeasuredCommit], base_text: str) -> set[str]:
+    """Returns the suites that the newest measured ancestor took out of the settings, and did not run."""
+    before = _sent_settings(journal, [one for each in ancestors[1:2] for one in each.submissions]) or ""
+    return _suites_in(before) - _suites_in(base_text) - {each.run.suite for each in ancestors[0].submissions}
 
 
 def _proposed_settings(journal: Journal, comparison: Comparison, candidate: list[Submission]) -> str | None:
