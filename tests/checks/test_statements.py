@@ -5,9 +5,13 @@ import random
 import pytest
 
 from benchgate.model.patterns import select
+from benchgate.model.reports import Report
+from benchgate.report.headline import headline, notes
 from benchgate.report.rows import worst_first
 from benchgate.report.words import percent_rounded_up
+from benchgate.stats.defaults import RESIDENT_FLOOR
 from benchgate.v1 import verdict_pb2 as pb
+from benchgate.v1.gate_pb2 import CheckSummary
 
 
 def go(project, *levels, rng=random.Random(0)):  # noqa: B008
@@ -66,6 +70,19 @@ def test_check_says_so_too_of_a_count_that_is_better_when_higher(project):
         project.commit()
         project.ok("submit", "-", "--higher-is-better", stdin=f"name,value,unit\ncache,{hits},count\n")
     assert "in which a 25% slowdown would not show" in project.check()["headline"]
+
+
+def test_fixed_limit_and_the_floor_of_a_small_memory_are_no_size_of_slowdown():
+    def report(**other):
+        stable = {"status": pb.STATUS_STABLE, "lower_is_better": True}
+        rows = [pb.Row(unit="s", baseline=100, limit=104, **stable), pb.Row(**other, **stable)]
+        return Report(CheckSummary(), rows, [])
+
+    small = report(unit="B", baseline=2e6, limit=2e6 + RESIDENT_FLOOR, min_change=RESIDENT_FLOOR)
+    for each in (small, report(unit="s", baseline=1e-4, limit=1, rule="static")):
+        assert "2 stable; a slowdown of 4% would have shown in 1 of them." in notes(each)
+    assert "would not show" not in headline(small)
+    assert "would not show" in headline(report(unit="B", baseline=1e8, limit=2e8, min_change=RESIDENT_FLOOR))
 
 
 @pytest.mark.parametrize(

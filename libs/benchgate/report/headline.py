@@ -107,16 +107,19 @@ def detectable_percent(row: Row) -> float | None:
 
 def _is_blind(row: Row) -> bool:
     """Returns whether the row passed, and would have passed a large slowdown too."""
-    if (size := detectable_percent(row)) is not None and (size <= _BLIND_PERCENT or _shows_next_count(row)):
+    if (size := detectable_percent(row)) is not None and (size <= _BLIND_PERCENT or _is_too_small(row)):
         return False
     return row.status in _PASSED and bool(row.baseline) and may_block(row)
 
 
-def _shows_next_count(row: Row) -> bool:
-    """Returns whether the row's limit is only the next whole count. A count of two cannot grow by a quarter."""
-    return (
-        row.unit in COUNTED_UNITS
-        and abs(row.limit - row.baseline) < absolute_floor(row.unit, row.metric) + 0.5
+def _is_too_small(row: Row) -> bool:
+    """Returns whether the row's limit is only the least step of a small amount.
+
+    A count of two cannot grow by a quarter, and a quarter of a tiny program's memory is under the floor.
+    """
+    return row.unit in COUNTED_UNITS and (
+        abs(row.limit - row.baseline) < absolute_floor(row.unit, row.metric) + 0.5
+        or 100 * row.min_change > _BLIND_PERCENT * abs(row.baseline)
     )
 
 
@@ -145,7 +148,8 @@ def notes(report: Report) -> list[str]:
 
     lines += filter(None, [describe_overall(summary.overall)])
     stable = [row for row in report.rows if row.status == verdict_pb2.STATUS_STABLE]
-    sized = [row for row in stable if not _shows_next_count(row)] or stable
+    relative = [row for row in stable if row.rule != "static"]  # a fixed limit is no size of slowdown
+    sized = [row for row in relative if not _is_too_small(row)] or relative
     if sizes := [size for size in map(detectable_percent, sized) if size is not None]:
         usual, worst = percent_rounded_up(median_high(sizes)), percent_rounded_up(max(sizes))
         whom = "each" if len(sizes) == len(stable) else f"{len(sizes):,} of them"
