@@ -36,6 +36,7 @@ def test_rank_test_finds_changes_and_the_rest_is_listed(compare):
     low, high = rows["Slow"]["change_interval_percent"]
     assert -11 < low < rows["Slow"]["change_percent"] < high < -9
     assert rows["Slow"]["p_value"] == pytest.approx(2 / 184756)  # two of the C(20, 10) orderings
+    assert not rows["Slow"].keys() & {"baseline_commit", "direction_changed"}  # only a check knows them
     assert document["geometric_mean_percent"] == pytest.approx(100 * (1 - (1.1 * 0.5) ** (1 / 3)), abs=0.3)
 
     text = compare(old, new).out

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import msgspec
+
 from benchgate.archive.files import decode, encode
 from benchgate.history.journal import Journal
 from benchgate.history.retention import spared_submissions
@@ -25,7 +27,9 @@ def thinned(
             if submission.id in spared or submission.run.measure_time.ToDatetime(UTC) >= before:
                 kept_profiles.update(each.id for each in submission.profiles)
             elif len(results.samples.values):
-                contents.results[submission.id] = replace(results, samples=no_samples(len(results)))
+                contents.results[submission.id] = msgspec.structs.replace(
+                    results, samples=no_samples(len(results))
+                )
                 is_thinner = True
         profiles = {key: each for key, each in contents.profiles.items() if key in kept_profiles}
         if is_thinner or profiles != contents.profiles:

@@ -116,8 +116,14 @@ def submit_requests(runs: Sequence[RunUpload], commits: Sequence[Commit]) -> Ite
     for edges in in_parts(commits):
         yield SubmitRequest(commits=edges)
     # A gRPC message costs more than a small run does, so runs share one.
-    for parts in in_parts(part for run in runs for part in _run_parts(run, secrets)):
-        yield SubmitRequest(runs=parts)
+    # Asking a part's size would serialise it, and so would copying it.
+    serialised = (part.SerializeToString() for run in runs for part in _run_parts(run, secrets))
+    for parts in in_parts(serialised, len):
+        request = SubmitRequest()
+        add = request.runs.add
+        for part in parts:
+            add().MergeFromString(part)
+        yield request
 
 
 def _run_parts(run: RunUpload, secrets: Secrets) -> Iterator[RunPart]:

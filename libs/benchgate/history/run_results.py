@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from benchgate.model.results import Results, Series, results_of_run
 from benchgate.v1.records_pb2 import Submission

@@ -1,11 +1,11 @@
 """Series, and the results of an upload or a run as columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from benchgate.model.arrays import Floats, Ints, Repeats
@@ -46,17 +46,16 @@ class Series(NamedTuple):
         return name, self.metric, self.unit, self.lower_is_better if lower is None else lower
 
 
-@dataclass(frozen=True, slots=True)
-class Results:
+class Results(Struct, frozen=True):
     """An upload's or a run's results, one entry per series. What few results have is kept by series id."""
 
     series: SeriesIds
     values: Floats  # NaN for a failed or skipped result
     intervals: Floats  # [2, results]
     samples: Repeats
-    errors: dict[int, str] = field(default_factory=dict)
+    errors: dict[int, str] = {}
     skipped: frozenset[int] = frozenset()
-    sketches: dict[int, bytes] = field(default_factory=dict)
+    sketches: dict[int, bytes] = {}
 
     def __len__(self) -> int:
         return len(self.series)

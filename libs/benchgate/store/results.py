@@ -2,13 +2,14 @@
 
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from threading import Lock
 
 import numpy as np
 import pyarrow as pa
 from cachetools import LRUCache
 from clickhouse_connect.driver.exceptions import DatabaseError
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from benchgate.model.arrays import Floats, Repeats

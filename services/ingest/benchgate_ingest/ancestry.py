@@ -60,8 +60,13 @@ def _joined_to_graph(journal: Journal, commits: Sequence[Commit]) -> list[Commit
     graph = journal.graph
     edges = [commit for commit in commits if not commit.inferred and is_missing(graph, commit.id)]
     stretch: list[Commit] = []  # consecutive guesses that are new to the store
-    for commit in (each for each in commits if each.inferred):
-        known = graph.get(commit.id)
+    guesses = [each for each in commits if each.inferred]
+    # One look-up for all spares a first import one for each.
+    with_node = set(
+        graph.nodes.join("commit", keys_of(each.id for each in guesses))[0].tolist() if guesses else ()
+    )
+    for place, commit in enumerate(guesses):
+        known = graph.get(commit.id) if place in with_node else None
         if known is None:
             stretch.append(commit)
             continue

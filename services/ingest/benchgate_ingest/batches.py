@@ -2,10 +2,10 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchgate.errors import InvalidInput
 from benchgate.model.arrays import Bools, Floats, Repeats
