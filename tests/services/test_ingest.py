@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from benchgate.errors import Conflict, InvalidInput
+from benchgate.errors import Conflict, InvalidInput, Unavailable
 from benchgate.formats.distribution import as_percentiles
 from benchgate.formats.model import Result
 from benchgate.v1 import verdict_pb2 as pb
@@ -147,3 +147,23 @@ def test_every_run_of_a_burst_gets_its_verdict_and_outcome(host, client):
         "SELECT count() FROM verdicts WHERE repository = {repository:String}", repository=repository
     )
     assert judged == stored == [(4,)]
+
+
+def test_check_is_answered_though_its_verdict_cannot_be_written(host, client, monkeypatch):
+    repository, insert_rows, refused = new_repository(), host.store.database.insert_rows, []
+    client.submit([upload(repository, "a", {"a": 1.0})], [])
+    host.bus.drain()
+
+    def refusing(table, rows):
+        if table == "verdicts" and rows:
+            refused.append(table)
+            raise Unavailable("the disk is full")
+        insert_rows(table, rows)
+
+    monkeypatch.setattr(host.store.database, "insert_rows", refusing)
+    asked = comparison(repository, "a")
+    asked.settings.text = 'block_on = ["new"]'  # so that the stored verdict does not do
+    for _ in range(2):
+        assert client.check(asked).summary.status == CHECK_STATUS_ACTION_REQUIRED
+        host.bus.drain()
+    assert refused == ["verdicts"]
