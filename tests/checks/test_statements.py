@@ -82,6 +82,9 @@ def test_fixed_limit_and_the_floor_of_a_small_memory_are_no_size_of_slowdown():
     for each in (small, report(unit="s", baseline=1e-4, limit=1, rule="static")):
         assert "2 stable; a slowdown of 4% would have shown in 1 of them." in notes(each)
     assert "would not show" not in headline(small)
+    brief = {"unit": "s", "baseline": 1e-3, "limit": 1.5e-3, "min_change": 5e-4}
+    assert "would not show" not in headline(report(metric="cpu_time", **brief))
+    assert "would not show" in headline(report(metric="time", **brief))
     assert "would not show" in headline(report(unit="B", baseline=1e8, limit=2e8, min_change=RESIDENT_FLOOR))
 
 

@@ -115,12 +115,13 @@ def _is_blind(row: Row) -> bool:
 def _is_too_small(row: Row) -> bool:
     """Returns whether the row's limit is only the least step of a small amount.
 
-    A count of two cannot grow by a quarter, and a quarter of a tiny program's memory is under the floor.
+    A count of two cannot grow by a quarter, and a quarter of a tiny program's memory or CPU time is under the floor.
     """
-    return row.unit in COUNTED_UNITS and (
-        abs(row.limit - row.baseline) < absolute_floor(row.unit, row.metric) + 0.5
-        or 100 * row.min_change > _BLIND_PERCENT * abs(row.baseline)
-    )
+    is_counted = row.unit in COUNTED_UNITS
+    if is_counted and abs(row.limit - row.baseline) < absolute_floor(row.unit, row.metric) + 0.5:
+        return True
+    is_under_floor = 100 * row.min_change > _BLIND_PERCENT * abs(row.baseline)
+    return is_under_floor and (is_counted or row.metric == "cpu_time")
 
 
 def _missing_suites(report: Report) -> str:
