@@ -9,10 +9,12 @@ class GrowingJournal(Journal):
     """Its entries are at hand for every other batch, and have to be fetched for the rest."""
 
     def __init__(self):
-        super().__init__(
-            "example.com/shop", lambda times, ids: [self.stored[row] for row in zip(times, ids, strict=True)]
-        )
-        self.stored = {}
+        super().__init__("example.com/shop", self._fetch)
+        self.stored, self.fetches = {}, 0
+
+    def _fetch(self, times, ids):
+        self.fetches += 1
+        return [self.stored[row] for row in zip(times, ids, strict=True)]
 
     def take(self, *rows):
         """Adds entries, each with the time at which the store took it."""

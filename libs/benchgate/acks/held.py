@@ -43,21 +43,30 @@ class HeldChanges:
         self._graph = journal.graph.seen_from(revision)
         self._held: dict[int, Held | None] = {}  # by the acknowledgement's identity
         self.accepted: dict[str, list[tuple[Acknowledgement, AcceptedChange]]] = defaultdict(list)
-        for given in journal.acknowledgements:
+        self._given = [each for each in journal.acknowledgements if each.changes]
+        for given in self._given:
             for change in given.changes:
                 self.accepted[settings.current_name(change.name)].append((given, change))
 
     def of(self, name: str) -> list[tuple[Held, AcceptedChange]]:
         """Returns what was accepted of this benchmark by the changes that are held, oldest first."""
         accepted = self.accepted.get(name, [])
-        for given, _ in accepted:
-            if id(given) not in self._held:
-                self._held[id(given)] = self._find(given)
-        return [(held, change) for given, change in accepted if (held := self._held[id(given)])]
+        return [(held, change) for given, change in accepted if (held := self._found(given))]
+
+    def of_all(self) -> dict[str, list[tuple[Held, AcceptedChange]]]:
+        """Returns `of` each benchmark."""
+        for given in self._given:  # in the journal's order, or its pages would be read again for each name
+            self._found(given)
+        return {name: self.of(name) for name in self.accepted}
 
     def has_reverts(self) -> bool:
         """Returns whether any commit within the depth says that it is a revert."""
         return any(min(each) < len(self._own) + self._depth for each in self._recent.reverts.values())
+
+    def _found(self, given: Acknowledgement) -> Held | None:
+        if id(given) not in self._held:
+            self._held[id(given)] = self._find(given)
+        return self._held[id(given)]
 
     def _find(self, given: Acknowledgement) -> Held | None:
         """Returns where the acknowledged change lies and whether it was reverted, or None if the commit lacks it."""

@@ -20,9 +20,8 @@ _PUSHES_FOLLOWED = 30
 def pushes_of(journal: Journal, acknowledgement: Acknowledgement) -> list[Revision]:
     """Returns the revision that was acknowledged, and the later ones of the same change that were measured."""
     given, since = acknowledgement.revision, acknowledgement.create_time.ToNanoseconds()
-    numbered = journal.of_pull_request(given.pull_request)
-    pushes = [given, *_distinct(each for each in numbered if each.store_time.ToNanoseconds() > since)]
-    namesakes = _distinct(journal.of_branch_since(given.branch, since)) if has_own_branch(given) else ()
+    pushes = [given, *_distinct(journal.pushes_to_pull_request(given.pull_request, since))]
+    namesakes = _distinct(journal.pushes_to_branch(given.branch, since)) if has_own_branch(given) else ()
     for push in islice(namesakes, _PUSHES_FOLLOWED):
         is_numbered = given.pull_request and push.pull_request
         if has_own_branch(push) and not is_numbered and _continues(journal.graph, push, pushes):

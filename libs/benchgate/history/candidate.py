@@ -121,8 +121,12 @@ def _test_merge_of(journal: Journal, asked: Revision, found: Sequence[Submission
 
     if asked.diff_hash or any(map(is_sure, found)):
         return None
-    pushes = [*journal.of_branch(asked.branch), *journal.of_pull_request(asked.pull_request)]
-    merges = [each for each in pushes if each.run.revision.head_commit == asked.commit]
+    merges = [
+        each
+        for each in journal.test_merges_of(asked.commit)
+        if (asked.branch and each.run.revision.branch == asked.branch)
+        or (asked.pull_request and each.run.revision.pull_request == asked.pull_request)
+    ]
     # Any upload can say that it is a merge of this commit, so a pull request's own job takes no stranger's word.
     takes_any = not (of_change(found, asked) or (_of_ci(asked) and asked.pull_request))
     merges = [*filter(is_sure, merges)] or most_trusted(of_change(merges, asked) if takes_any else [])

@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from benchgate.history.acknowledgements import Acknowledgements
 from benchgate.history.branches import BranchState
-from benchgate.history.columns import Keys, among, combined
+from benchgate.history.columns import Keys, among, combined, firsts
 from benchgate.history.decisions import Decisions, decision_time
 from benchgate.history.descriptions import Descriptions, commit_digest, commit_time
 from benchgate.history.entries import Batch, Entries, Fetch
@@ -185,9 +185,16 @@ class Journal:
     def of_branch(self, branch: str) -> Sequence[Submission]:
         return self.submissions.having("branch", key_of(branch)).submissions
 
-    def of_branch_since(self, branch: str, unix_nanoseconds: int) -> Sequence[Submission]:
-        uploads = self.submissions.having("branch", key_of(branch))
-        return uploads[uploads["time"] > unix_nanoseconds].submissions
+    def pushes_to_branch(self, branch: str, since: int) -> Sequence[Submission]:
+        """Returns an upload or more of each push after this time, in Unix nanoseconds."""
+        return _pushes_among(self.submissions.having("branch", key_of(branch)), since)
+
+    def pushes_to_pull_request(self, number: int, since: int) -> Sequence[Submission]:
+        return _pushes_among(self.submissions.having("pull_request", number_key(number)), since)
+
+    def test_merges_of(self, commit: str) -> Sequence[Submission]:
+        """Returns the uploads that say that they measured a merge of this commit into its target."""
+        return self.submissions.having("head_commit", key_of(commit)).submissions
 
     def branches(self) -> list[str]:
         """Returns those that have runs of their own, sorted. Anybody can name a branch in a proposal."""
@@ -278,3 +285,11 @@ class Journal:
         self._newest_time = max(self._newest_time, tag.store_time.ToNanoseconds())
         rivals = (tag, self.tags.get(tag.name, tag))
         self.tags[tag.name] = max(rivals, key=lambda each: (each.store_time.ToNanoseconds(), each.commit))
+
+
+def _pushes_among(uploads: Uploads, since: int) -> Sequence[Submission]:
+    """Returns those after this time, less the repeats of a push that show in the columns and so need no reading."""
+    uploads = uploads[uploads["time"] > since]
+    is_clean_and_trusted = uploads["is_history"] | uploads["is_turns"]
+    apart = np.where(is_clean_and_trusted, 0, uploads["id"])
+    return uploads[firsts(combined(uploads["commit"], uploads["pull_request"], apart))].submissions

@@ -22,7 +22,7 @@ class Acceptances:
         tip = Revision(commit=newest, base_commit=newest)
         held = HeldChanges(journal, plan.settings, tip, LOOKBACK_COMMITS, is_merged=True)
         # Found now, since the journal is not held while findings are judged.
-        self._accepted = {name: held.of(name) for name in held.accepted}
+        self._accepted = held.of_all()
 
     def blessing(self, finding: pb.Finding, pool: PoolSeries) -> Signature | None:
         """Returns the signature of a blessing at or after a step's earliest commit, or a drift's end."""

@@ -69,7 +69,7 @@ class Checker:
     def _look(self, comparison: Comparison) -> tuple[Plan, Report, list[AnalysisRequested]]:
         """Returns the plan, the report as it stands, and a request for each verdict that the report lacks.
 
-        Uploads need the journal's lock, so it is held only to copy from the journal, and never across a query.
+        Uploads need the journal's lock, so it is held only to copy from the journal, and not to read a verdict.
         """
         journals, repository = self._host.store.journals, comparison.revision.repository
         key = comparison.SerializeToString(deterministic=True)

@@ -10,6 +10,7 @@ from benchgate.history.journal import Journal
 from benchgate.history.markers import Uploads
 from benchgate.history.summaries import key_of, keys_of, number_key
 from benchgate.model.arrays import Bools
+from benchgate.model.paging import in_parts
 from benchgate.model.reports import PASSING
 from benchgate.store import Store
 from benchgate.store.given_answers import GivenAnswerTable
@@ -18,6 +19,7 @@ from benchgate.v1.review_pb2 import Answer, ListPushesRequest, Push
 
 # Nothing says that a pull request was closed, so the list of what blocks looks at the newest changes only.
 _CHANGES_THAT_MAY_BLOCK = 200
+_PUSHES_SEARCHED_AT_ONCE = 500
 
 
 class Found(NamedTuple):
@@ -33,12 +35,12 @@ def find_pushes(store: Store, request: ListPushesRequest) -> Sequence[Found]:
     with store.journals.current(request.repository) as journal:
         pushes, is_superseded = _all_pushes(journal)
         is_selected = _are_selected(pushes, key_of(journal.default_branch), request, checked)
-        if request.blocking or request.search:
-            is_selected &= ~is_superseded
-        places, uploads = np.flatnonzero(is_selected), pushes.submissions
-        found: Sequence[Found] = Lazy(places, lambda place: Found(uploads[place], bool(is_superseded[place])))
-        if request.search:
-            found = [each for each in found if _has_text(_push(journal, each), request.search)]
+    if request.blocking or request.search:
+        is_selected &= ~is_superseded
+    places, uploads = np.flatnonzero(is_selected), pushes.submissions
+    found: Sequence[Found] = Lazy(places, lambda place: Found(uploads[place], bool(is_superseded[place])))
+    if request.search:
+        found = _with_text(store, request, found)
     if not request.blocking:
         return found
     found = found[:_CHANGES_THAT_MAY_BLOCK]
@@ -98,6 +100,15 @@ def _are_selected(
         targets = np.where(pushes["target_branch"], pushes["target_branch"], np.uint64(default_branch))
         selected &= (pushes["branch"] == branch) | (is_change & (targets == branch))
     return selected
+
+
+def _with_text(store: Store, request: ListPushesRequest, found: Sequence[Found]) -> list[Found]:
+    """Returns those that the search matches. It reads them all, so it lets uploads and checks in between."""
+    matching: list[Found] = []
+    for part in in_parts(found, lambda _: 1, _PUSHES_SEARCHED_AT_ONCE):
+        with store.journals.current(request.repository) as journal:
+            matching += [each for each in part if _has_text(_push(journal, each), request.search)]
+    return matching
 
 
 def _has_text(push: Push, text: str) -> bool:
