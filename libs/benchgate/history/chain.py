@@ -15,8 +15,8 @@ class Chain:
     """It stays as it is when the graph grows, so it outlives the journal's lock."""
 
     nodes: Ints
-    keys: Keys
     rows: Ints  # of the commits' entries, or -1 for one that is unknown
+    _keys: Keys  # by node
     _names: NDArray[np.bytes_]  # by node
     _other_names: Mapping[int, str]  # by node: of commits that are unknown, or whose names are long
 
@@ -24,7 +24,11 @@ class Chain:
         return len(self.nodes)
 
     def reversed(self) -> "Chain":
-        return Chain(self.nodes[::-1], self.keys[::-1], self.rows[::-1], self._names, self._other_names)
+        return Chain(self.nodes[::-1], self.rows[::-1], self._keys, self._names, self._other_names)
+
+    @property
+    def keys(self) -> Keys:
+        return self._keys[self.nodes]
 
     @property
     def commits(self) -> Sequence[str]:

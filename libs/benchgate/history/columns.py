@@ -10,11 +10,11 @@ from benchgate.model.arrays import Bools, Ints
 
 Item = TypeVar("Item")
 Keys = NDArray[np.uint64]
-_Sorted = tuple[Keys, NDArray[np.int32]]  # keys, and their rows
 
 # An index sorts its newest rows apart, so that adding one does not sort them all.
 _UNSETTLED_ROWS = 4096
 _LOW_BITS = np.uint64(2**32 - 1)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Columns:
@@ -41,7 +41,7 @@ class Columns:
         start, end = self._count, self._count + count
         for name, array in self._arrays.items():
             if end > len(array):
-                grown = np.empty(end + end // 4, array.dtype)  # room that is never written to takes no memory
+                grown = np.empty(end + end // 8, array.dtype)  # room that is never written to takes no memory
                 grown[:start] = array[:start]
                 array = self._arrays[name] = grown
             array[start:end] = values[name] if name in values else np.zeros((), array.dtype)
@@ -55,61 +55,61 @@ class Columns:
 
     def having(self, name: str, key: int, since: int = 0) -> Ints:
         """Returns the rows with this key, ascending, from the row `since` on. None has the key 0."""
-        wanted, found = np.uint64(key), [np.empty(0, np.int32)]
-        for keys, rows in self._index(name):
-            rows = rows[keys.searchsorted(wanted) : keys.searchsorted(wanted, "right")]
-            found.append(rows[rows.searchsorted(np.int32(since)) :] if since else rows)
-        return np.concatenate(found, dtype=np.int64)
+        start = int(key) * int(_MIXER) % 2**64 >> 32 << 32
+        bounds = np.array([start | since, start | int(_LOW_BITS)], np.uint64)
+        rows = _rows(np.concatenate([part[slice(*part.searchsorted(bounds))] for part in self._index(name)]))
+        return rows.compress(self[name][rows] == np.uint64(key))
 
     def join(self, name: str, wanted: Keys) -> tuple[Ints, Ints]:
         """Returns each match of a key with a row, in no order: the key's place in `wanted`, and the row."""
-        # A large index is searched several times as fast in order.
-        order = stable_order(wanted) if len(self) > _UNSETTLED_ROWS else np.arange(len(wanted))
-        places, found, wanted = [order[:0]], [order[:0]], wanted[order]
-        for keys, rows in self._index(name):
-            starts = keys.searchsorted(wanted)
-            counts = keys.searchsorted(wanted, "right") - starts
-            places.append(order.repeat(counts))
-            found.append(rows[ranges(starts, counts)].astype(np.int64))
-        return np.concatenate(places), np.concatenate(found)
+        asked = _packed(wanted, 0)  # an index is searched several times as fast in order
+        own_places, places, found = _rows(asked), [], []
+        for part in self._index(name):
+            starts = part.searchsorted(asked & ~_LOW_BITS)
+            counts = part.searchsorted(asked | _LOW_BITS) - starts
+            places.append(own_places.repeat(counts))
+            found.append(_rows(part[ranges(starts, counts)]))
+        all_places, rows = np.concatenate(places), np.concatenate(found)
+        is_match = self[name][rows] == wanted[all_places]
+        return all_places[is_match], rows[is_match]
 
-    def _index(self, name: str) -> list[_Sorted]:
+    def _index(self, name: str) -> list[Keys]:
         if name not in self._indexes:
             self._indexes[name] = _Index()
         return self._indexes[name].of(self[name])
 
 
 class _Index:
-    """A column's keys in order with their rows, in two parts: the settled rows, and the newest. It leaves 0 out."""
+    """A column's `_packed` keys, in two parts: the settled rows, and the newest."""
 
     def __init__(self) -> None:
-        self._settled = self._newest = _sorted(np.empty(0, np.uint64), 0)
+        self._settled = self._newest = np.empty(0, np.uint64)
         self._settled_rows = self._rows = 0
 
     @property
     def nbytes(self) -> int:
-        return sum(each.nbytes for each in (*self._settled, *self._newest))
+        return self._settled.nbytes + self._newest.nbytes
 
-    def of(self, keys: Keys) -> list[_Sorted]:
+    def of(self, keys: Keys) -> list[Keys]:
         if self._rows < len(keys):
-            self._newest, self._rows = _sorted(keys, self._settled_rows), len(keys)
+            self._newest, self._rows = _packed(keys, self._settled_rows), len(keys)
             if self._rows - self._settled_rows > _UNSETTLED_ROWS:
-                self._settled, self._settled_rows = _merged(self._settled, self._newest), self._rows
-                self._newest = _sorted(keys, self._rows)
-        return [each for each in (self._settled, self._newest) if len(each[0])]
+                self._settled = np.concatenate([self._settled, self._newest])
+                self._settled.sort(kind="stable")  # which only merges the two
+                self._newest, self._settled_rows = np.empty(0, np.uint64), self._rows
+        return [each for each in (self._settled, self._newest) if len(each)] or [self._newest]
 
 
-def _sorted(keys: Keys, start: int) -> _Sorted:
+def _packed(keys: Keys, start: int) -> Keys:
+    """Returns for each row from `start` on 32 bits of its key and then its number, sorted. It leaves the key 0 out."""
     rows = np.flatnonzero(keys[start:]) + start
-    rows = rows[stable_order(keys[rows])]
-    return keys[rows], rows.astype(np.int32)
+    packed = np.asarray(keys[rows] * _MIXER & ~_LOW_BITS | rows.view(np.uint64), np.uint64)
+    packed.sort()
+    return packed
 
 
-def _merged(old: _Sorted, new: _Sorted) -> _Sorted:
-    if not len(old[0]):
-        return new
-    places = old[0].searchsorted(new[0], "right")
-    return np.insert(old[0], places, new[0]), np.insert(old[1], places, new[1])
+def _rows(packed: Keys) -> Ints:
+    return (packed & _LOW_BITS).view(np.int64)
 
 
 def fields_of(records: NDArray[np.void]) -> dict[str, NDArray[Any]]:
@@ -120,7 +120,7 @@ def stable_order(keys: Keys) -> Ints:
     """Returns a stable `argsort`. NumPy sorts values much faster, so the places ride in the keys' low bits."""
     packed = keys & ~_LOW_BITS | np.arange(len(keys), dtype=np.uint64)
     packed.sort()
-    nearly = (packed & _LOW_BITS).view(np.int64)
+    nearly = _rows(packed)
     return nearly[keys[nearly].argsort(kind="stable")]
 
 
@@ -161,7 +161,7 @@ def combined(*columns: NDArray[Any]) -> Keys:
     """Returns one key for each row of these columns of keys, numbers or flags."""
     keys = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        keys = (keys ^ keys >> np.uint64(29) ^ column.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        keys = (keys ^ keys >> np.uint64(29) ^ column.astype(np.uint64)) * _MIXER
     return keys
 
 

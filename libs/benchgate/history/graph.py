@@ -164,7 +164,7 @@ class CommitGraph:
             for place in np.flatnonzero(names.view(np.uint8)[:: names.itemsize][nodes] == 0)
         }
         rows = np.where(self.nodes["authority"][nodes], self.nodes["row"][nodes], -1)
-        return Chain(nodes, self.nodes["commit"][nodes], rows, names, others)
+        return Chain(nodes, rows, self.nodes["commit"], names, others)
 
     def side_branch(self, start: str, line: Container[str], limit: int = LOOKBACK_COMMITS) -> SideBranch:
         """Walks through all parents from `start` until every path has reached `line`."""
