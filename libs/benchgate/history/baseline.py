@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from benchgate.history.columns import first_alike, firsts
 from benchgate.history.journal import Journal
@@ -21,6 +23,7 @@ from benchgate.v1.verdict_pb2 import (
 # Other machines and contexts only explain a missing baseline or witness a change on the branch.
 WITNESS_COMMITS = 10
 WITNESS_LANES = 32
+_WINDOWS_IN_MEMORY = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +76,19 @@ def measured_ancestors(
     """Returns each lane's newest measured commits, so that a nightly suite reaches as far back as it needs."""
     depth = max(history_needed(policy) for policy in (Default(), *policies))
     own = {environment.id: environment for each in candidate for environment in each.environments}
-    comparable_ids = {
+    comparable_ids = frozenset(
         earlier.id
         for earlier in journal.environments.values()
         if any(comparable(earlier, later) for later in own.values())
-    }
+    )
+    return _window(journal, tuple(line), comparable_ids, depth).copy()
+
+
+# Gate and analysis plan one check several times, and this searches the whole line.
+@cached(LRUCache(_WINDOWS_IN_MEMORY), lambda journal, *others: (journal.state, *others), Lock())
+def _window(
+    journal: Journal, line: Sequence[str], comparable_ids: frozenset[int], depth: int
+) -> list[MeasuredCommit]:
     history, witness_lanes = journal.history_along(keys_of(line)), 0
     wanted = np.zeros(len(history), np.int64)  # how many commits a lane takes, at its first upload
     for first in firsts(lanes := history["lane"]).tolist():
