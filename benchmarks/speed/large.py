@@ -31,6 +31,7 @@ _WINDOW = 100
 _ENTRIES_PER_INSERT = 40_000
 _ROWS_PER_PART = 10_000_000
 _IDLE_SECONDS = 5
+_REST_SECONDS = 3
 _BARE_RESULT_BYTES = 8
 
 
@@ -40,43 +41,32 @@ def measure(folder: Path) -> None:
 
 
 def _many_results(folder: Path, runs: int) -> None:
-    suite, small = Suite(1000), Suite(1000)
-    count = runs * len(suite.names)
-    with serving(folder.with_name("small")) as server:
-        small.load(server.client, _WINDOW)
-        server.settle()
-    with serving(folder.with_name("small")) as server:
-        first_alone = Floor(
-            "the same with 100 commits", server.cost(partial(_upload_and_check, server, small))
-        )
-        alone = Floor(first_alone.what, Cost(median(verdict_times(server.client, small, 15)), server.peak))
+    suite, small, few = Suite(1000), Suite(1000), folder.with_name("small")
+    count, same = runs * len(suite.names), f"the same with {_WINDOW + 1} commits"
+    _fill(few, small, _WINDOW + 1)
     _fill(folder, suite, runs)
-    with serving(folder, BENCHGATE_SWEEP_SECONDS="1") as server:
-        first = server.cost(partial(_upload_and_check, server, suite))
-        _scan(server, suite)
-        server.settle()
-        times = verdict_times(server.client, suite, 15)
-        show_times(
-            f"Verdict on 1,000 series x {runs:,} commits, {count:,} results", times, server.peak, alone
-        )
-        show("  the first upload and its check after a start", first, first_alone)
+    with serving(few) as server:
+        first_alone, times = _verdicts(server, small)
+        alone = Floor(same, Cost(median(times), server.peak))
+    with serving(folder) as server:
+        first, times = _verdicts(server, suite)
+        work = f"Verdict on 1,000 series x {runs:,} commits, {count:,} results"
+        show_times(work, times, server.peak, alone)
+        show("  the first upload and its check after a start", first, Floor(same, first_alone))
         whole, newest = (server.cost(partial(_history, server, suite, limit), 5) for limit in (0, 1000))
-        idle, peak = _idle_seconds(server), server.peak
-    with serving(folder.with_name("small"), BENCHGATE_SWEEP_SECONDS="1") as server:
-        _scan(server, small)
-        idle_alone = Floor(first_alone.what, Cost(_idle_seconds(server), server.peak))
+    idle, idle_alone = _idle_second(folder, suite), Floor(same, _idle_second(few, small))
     with opened(folder) as database:
         read = _series_read(database)
         ((size,),) = database.rows("SELECT sum(bytes_on_disk) FROM system.parts WHERE active")
     show("  a series' whole history", whole, read)
     show("  its newest 1,000 commits", newest, read)
-    show("  processor time of an idle second, with a round of sweeps", Cost(idle, peak), idle_alone)
+    show("  processor time of an idle second, with a round of sweeps", idle, idle_alone)
     bare = Floor("the values alone", Cost(_BARE_RESULT_BYTES * count))
-    show("  disk", Cost(size), bare, unit=lambda amount: f"{amount / 1e6:,.0f} MB")
+    show("  disk", Cost(size), bare, unit=_megabytes)
 
 
 def _many_runs(folder: Path, runs: int) -> None:
-    costs = []
+    costs, resting, same = [], [], f"the same with {_WINDOW + 1} runs"
     for place, count in ((folder.with_name("few"), _WINDOW + 1), (folder, runs)):
         _fill(place, suite := Suite(2), count)
         checked = embedded_check(place, suite)
@@ -85,13 +75,16 @@ def _many_runs(folder: Path, runs: int) -> None:
             scanned = Cost(seconds(partial(_scan, server, suite)))
             _history(server, suite, 1000)
             costs.append((checked, first, Cost(scanned.amount, server.peak)))
+            resting.append(_memory_at_rest(server))
     works = (
         f"`benchgate check` on the embedded store, {runs:,} runs",
         "  a server's first upload and its check",
         "  its first scan, with the peak after a chart",
     )
     for work, few, many in zip(works, *costs, strict=True):
-        show(work, many, Floor(f"the same with {_WINDOW + 1} runs", few))
+        show(work, many, Floor(same, few))
+    more = f"{_megabytes(resting[1] - resting[0])} more"
+    show("  its memory at rest after that", Cost(resting[1]), Floor(same, Cost(resting[0])), more, _megabytes)
 
 
 def _fill(folder: Path, suite: Suite, runs: int) -> None:
@@ -148,6 +141,14 @@ def _entries(suite: Suite, model: Submission, count: int, spacing: int, now: int
         yield marker
 
 
+def _verdicts(server: Server, suite: Suite) -> tuple[Cost, list[float]]:
+    """The first check after the start, and the times of later verdicts."""
+    first = server.cost(partial(_upload_and_check, server, suite))
+    _scan(server, suite)
+    server.settle()
+    return first, verdict_times(server.client, suite, 15)
+
+
 def _upload_and_check(server: Server, suite: Suite) -> None:
     assert len(new_check(server.client, suite)().rows) == len(suite.names)
 
@@ -169,8 +170,21 @@ def _series_read(database: Database) -> Floor:
     return Floor("a read of its points", Cost(seconds(read, 5)))
 
 
-def _idle_seconds(server: Server) -> float:
+def _idle_second(folder: Path, suite: Suite) -> Cost:
+    with serving(folder, BENCHGATE_SWEEP_SECONDS="1") as server:
+        _scan(server, suite)
+        time.sleep(_REST_SECONDS)  # a process's first sweeps read the whole journal
+        server.settle()
+        before = sum(server.process.cpu_times()[:2])
+        time.sleep(_IDLE_SECONDS)
+        return Cost((sum(server.process.cpu_times()[:2]) - before) / _IDLE_SECONDS, server.peak)
+
+
+def _memory_at_rest(server: Server) -> int:
     server.settle()
-    before = sum(server.process.cpu_times()[:2])
-    time.sleep(_IDLE_SECONDS)
-    return (sum(server.process.cpu_times()[:2]) - before) / _IDLE_SECONDS
+    time.sleep(_REST_SECONDS)
+    return int(server.process.memory_info().rss)
+
+
+def _megabytes(amount: float) -> str:
+    return f"{amount / 1e6:,.0f} MB"
