@@ -1,13 +1,18 @@
 """Who is told what, and how often."""
 
 import re
+from datetime import UTC, datetime
+from threading import Event
+from types import SimpleNamespace
 
 import pytest
 
 from benchgate.alerts.grouping import common_cause
 from benchgate.runtime.decisions import attach_culprit
-from benchgate.v1.records_pb2 import Cause
+from benchgate.store.alerts import AlertRules, AlertTable
+from benchgate.v1.records_pb2 import Cause, Signature
 from benchgate.v1.trend_pb2 import Finding, Place
+from benchgate_alert.routing import Dispatcher
 from tests.support.cluster import eventually
 from tests.support.runs import edge
 
@@ -247,3 +252,26 @@ def test_of_two_findings_that_disagree_the_more_exact_names_the_commit():
         return Finding(**dict(zip(("earliest", "likeliest", "latest"), places, strict=True)))
 
     assert common_cause([finding(66, 70, 71), finding(76, 76, 76)]).likeliest.position == 76
+
+
+def test_a_sweep_routes_only_where_something_has_changed(main, host, monkeypatch):
+    main.subscribe()
+    regress(main, "parse")
+    assert main.news() == [("opened", "c20")]
+    journals = SimpleNamespace(repositories=lambda: {main.repository: 1})
+    store = SimpleNamespace(database=host.store.database, journals=journals)
+    dispatcher, routed = Dispatcher(SimpleNamespace(store=store, bus=host.bus, stopping=Event())), []
+    route = dispatcher.route
+    monkeypatch.setattr(dispatcher, "route", lambda repository: routed.append(1) or route(repository))
+    dispatcher.sweep()
+    dispatcher.sweep()
+    assert len(routed) == 1
+
+    # Nothing announces this rule.
+    rules = AlertRules(store.database)
+    (alert,) = AlertTable(store.database).current(main.repository)
+    rules.acknowledge(main.repository, alert.id, "", Signature(author="dana", time=datetime.now(UTC)))
+    dispatcher.sweep()
+    dispatcher.close()
+    assert len(routed) == 2
+    assert main.news() == [("acknowledged", "c20")]

@@ -26,7 +26,7 @@ class Backlog(Generic[Key]):
     A key's work never overlaps itself, and any number of wakes during it cause one more round.
     """
 
-    def __init__(self, name: str, work: Callable[[Key], None], threads: int) -> None:
+    def __init__(self, name: str, work: Callable[[Key], object], threads: int) -> None:
         self._name = name
         self._work = work
         self._pool = ThreadPoolExecutor(threads, name)

@@ -61,6 +61,18 @@ class AlertRules:
         return {key.decode(): kind.FromString(rule) for key, rule in rows if rule}
 
 
+def routing_stamp(database: Database, repository: str) -> object:
+    """Returns a value that changes with the repository's findings, rules, alerts and events."""
+    own = "WHERE repository = {repository:String}"
+    return database.standing_rows(
+        f"""SELECT (SELECT sum(cityHash64(finding)) FROM findings FINAL {own}),
+            (SELECT sum(cityHash64(kind, key, rule)) FROM alert_rules FINAL {own}),
+            (SELECT sum(cityHash64(id, state, finding_ids)) FROM alerts FINAL {own}),
+            (SELECT count() FROM alert_events {own})""",
+        repository=repository,
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class StoredAlert:
     id: str

@@ -14,9 +14,9 @@ from benchgate.alerts.grouping import Group
 from benchgate.model.identity import hash64
 from benchgate.model.patterns import matches_any
 from benchgate.model.reports import magnitude
-from benchgate.runtime.background import Backlog, Scheduler
+from benchgate.runtime.background import Backlog, Scheduler, logging_failure
 from benchgate.runtime.host import Host
-from benchgate.store.alerts import AlertRules, AlertTable
+from benchgate.store.alerts import AlertRules, AlertTable, routing_stamp
 from benchgate.store.outboxes import LastEvent, Outboxes, culprits, outbox_key
 from benchgate.v1 import alert_pb2 as pb
 from benchgate.v1.events_pb2 import EventsStored
@@ -40,20 +40,32 @@ class Dispatcher:
         self._scheduler = Scheduler()
         self._sender = Sender(host)
         self._lock = Lock()
+        self._settled: dict[
+            str, object
+        ] = {}  # each repository's stamp before a routing that left nothing to do
 
     def sweep(self) -> None:
         for repository in self._scheduler.next(self._host.store.journals.repositories()):
-            self.wake(repository)
+            if self._host.stopping.is_set():
+                return
+            with logging_failure("routing"):
+                stamp = routing_stamp(self._database, repository)
+                if self._settled.get(repository) != stamp and self.route(repository):
+                    self._settled[repository] = stamp
 
     def close(self) -> None:
         """Stops after one try at whatever is due, so that an embedded command delivers before it exits."""
         self._routing.close()
         self._sender.close()
 
-    def route(self, repository: str) -> None:
-        """Groups the repository's findings into alerts, and stores the events that its subscriptions are owed."""
+    def route(self, repository: str) -> bool:
+        """Groups the repository's findings into alerts, and stores the events that its subscriptions are owed.
+
+        Returns whether it did, and no event waits to be sent.
+        """
+        self._settled.pop(repository, None)  # if this fails, the next sweep makes up for it
         if not self._host.bus.leads(ROLE):
-            return
+            return False
         with self._lock:
             board = Board(self._database, repository, time.time())
             AlertTable(self._database).put(
@@ -63,13 +75,19 @@ class Dispatcher:
                 ],
                 board.stored,
             )
-            if board.groups and (subscriptions := AlertRules(self._database).subscriptions(repository)):
-                self._tell(repository, board, subscriptions.values())
+            subscriptions = AlertRules(self._database).subscriptions(repository) if board.groups else {}
+            waiting = self._tell(repository, board, subscriptions.values()) if subscriptions else []
+        for subscription in waiting:
+            self._sender.wake(subscription)
         if board.silences:
             expiry = min(each.expire_time.ToMilliseconds() for each in board.silences) / 1e3
             self._routing.wake_later(repository, expiry - board.now)
+        return not waiting
 
-    def _tell(self, repository: str, board: Board, subscriptions: Collection[pb.Subscription]) -> None:
+    def _tell(
+        self, repository: str, board: Board, subscriptions: Collection[pb.Subscription]
+    ) -> list[pb.Subscription]:
+        """Stores the events that are owed, and returns the subscriptions that have any to be sent."""
         by_key = {outbox_key(each): each for each in subscriptions}
         told = self._outboxes.last_events(repository)
         events = [
@@ -83,9 +101,7 @@ class Dispatcher:
         if events:
             self._host.bus.publish(EventsStored(repository=repository))
         counts = self._outboxes.pending_counts(repository)
-        for key, subscription in by_key.items():
-            if counts[key] and subscription.channel != pb.CHANNEL_STREAM:
-                self._sender.wake(subscription)
+        return [each for key, each in by_key.items() if counts[key] and each.channel != pb.CHANNEL_STREAM]
 
 
 def _owed_events(
