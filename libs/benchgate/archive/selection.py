@@ -22,9 +22,7 @@ _OF_UPLOADS = ("commit", "settings", "versions")
 @dataclass(frozen=True, slots=True)
 class Selection:
     chosen: list[JournalEntry]  # the uploads' ancestry, and then uploads and decisions, oldest first
-    refused: list[
-        int
-    ]  # the ids of the command's own, which a later and more trusted one must not write either
+    refused: list[int]  # ids of the command's own, which a later and more trusted one must not write either
     refused_history: int  # how many of those are uploads that a trusted job would have written
     had_edits: bool  # one of those would have been written but for its uncommitted edits
 

@@ -24,7 +24,7 @@ class BranchState:
 
     def can_follow(self, pushes: Uploads) -> bool:
         """Returns whether these runs are all newer than those that it has followed."""
-        return not (self.last and len(pushes)) or self.last < _order(pushes[:1])
+        return not (self.last and len(pushes)) or self.last < pushes[:1].order
 
     def follow(self, pushes: Uploads, graph: CommitGraph) -> None:
         if not len(pushes):
@@ -37,7 +37,7 @@ class BranchState:
         tip_at = np.append(tip, nodes[moves])[moves.cumsum()]
         self.settings_from = pushes[(nodes == tip_at) & pushes["has_settings"]].last() or self.settings_from
         self.tip = pushes[moves].last() or self.tip
-        self.last = _order(pushes[-1:])
+        self.last = pushes[-1:].order
 
     def _moves(self, tip: int, nodes: Ints, is_imported: Bools, graph: CommitGraph) -> Bools:
         """Returns which of these pushes move the tip, and visits them."""
@@ -66,7 +66,3 @@ class BranchState:
         return bool(
             np.frombuffer(self.visited, np.bool_)[nodes[(nodes > 0) & (nodes < len(self.visited))]].any()
         )
-
-
-def _order(upload: Uploads) -> tuple[int, int]:
-    return upload["time"].item(), upload["id"].item()

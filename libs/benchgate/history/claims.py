@@ -11,9 +11,11 @@ from benchgate.v1.records_pb2 import Commit, JournalEntry
 
 
 class Claims:
+    """Their entries' rows, by the commit whose job sent them."""
+
     def __init__(self, entries: Entries) -> None:
         self._entries = entries
-        self._table = Columns({"commit": np.uint64, "row": np.int32})  # by the commit whose job sent them
+        self._table = Columns({"commit": np.uint64, "row": np.int32})
         self.of_unknown_jobs: dict[str, Commit] = {}  # release 0.1.0 did not record whose they were
 
     def add(self, summaries: NDArray[np.void], rows: Ints) -> None:

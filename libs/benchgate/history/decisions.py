@@ -190,9 +190,8 @@ def _with_other_versions(history: Uploads, newest_first: bool) -> Uploads:
     stating = history[np.flatnonzero(history["versions_id"])]
     distinct = stating[firsts(combined(stating.places, stating["versions_id"]))]
     starts, step = np.flatnonzero(changes(distinct.places)), -1 if newest_first else 1
-    stated = np.add.reduceat(
-        distinct["versions_id"], starts
-    )  # ids are hashes, so their sum stands for the set
+    # Ids are hashes, so their sum stands for the set.
+    stated = np.add.reduceat(distinct["versions_id"], starts)
     return stating.at_any(distinct.places[starts][changes(stated[::step])[::step]])
 
 

@@ -159,6 +159,7 @@ class CommitGraph:
         if node:  # only a faulty client sends a circle
             nodes = nodes[firsts(self.nodes["commit"][nodes])]
         names = self.nodes["name"]
+        # A node without a name in its column is named by its child's record.
         others = {
             int(nodes[place]): self.record(nodes[place - 1]).parents[0] if place else start
             for place in np.flatnonzero(names.view(np.uint8)[:: names.itemsize][nodes] == 0)

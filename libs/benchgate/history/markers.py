@@ -109,6 +109,11 @@ class Uploads:
         """Returns those for which a column is true."""
         return self[self[flag]]
 
+    @property
+    def order(self) -> tuple[int, int]:
+        """The `store_order` of its only upload."""
+        return self["time"].item(), self["id"].item()
+
     def last(self) -> "Uploads":
         """Returns the last one, or none, without holding on to the others."""
         return self[np.arange(max(len(self) - 1, 0), len(self))]

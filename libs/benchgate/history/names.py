@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from benchgate.history.markers import Markers, Uploads
+from benchgate.history.markers import Markers
 from benchgate.history.summaries import Lane, lane_of, store_order
 from benchgate.v1.records_pb2 import Environment
 
 
 class Names:
+    """Each question first takes in the markers that have come since it was last asked."""
+
     def __init__(self, markers: Markers) -> None:
         self._markers = markers
         self._lanes: dict[int, Lane] = {}
@@ -46,7 +48,7 @@ class Names:
         if self._default_read < len(self._markers.table):
             new = self._markers.since(self._default_read)
             best = new[new["authority"] == new["authority"].max(initial=1)].last()
-            if best and (authority := _authority(best)) > self._authority:
+            if best and (authority := (best["authority"].item(), *best.order)) > self._authority:
                 self._default_branch = best.submissions[0].run.revision.default_branch
                 self._authority = authority
             self._default_read = len(self._markers.table)
@@ -70,7 +72,3 @@ class Names:
                 if rank <= self._environment_ranks.setdefault(each.id, rank):
                     self._environment_ranks[each.id], self._environments[each.id] = rank, each
         self._lanes_read = len(self._markers.table)
-
-
-def _authority(upload: Uploads) -> tuple[int, int, int]:
-    return upload["authority"].item(), upload["time"].item(), upload["id"].item()

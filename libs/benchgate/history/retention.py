@@ -19,9 +19,8 @@ def spared_submissions(journal: Journal) -> Iterator[int]:
     """
     for branch in watched_branches(journal):
         commits = journal.submissions.having("branch", key_of(branch)).first_of_each("commit")["commit"]
-        yield from journal.without_excluded(journal.submissions.along(commits).which("is_turns"))[
-            "id"
-        ].tolist()
+        turns = journal.without_excluded(journal.submissions.along(commits).which("is_turns"))
+        yield from turns["id"].tolist()
     history = journal.history_along(journal.graph.chain(journal.tip(journal.default_branch)).reversed().keys)
     at_ends = np.minimum(history.depths(), history[::-1].depths()[::-1]) < LEVEL_COMMITS
     measured: dict[tuple[str, int], dict[int, None]] = defaultdict(dict)

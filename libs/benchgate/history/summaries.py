@@ -143,8 +143,8 @@ def _marker(submission: Submission) -> dict[str, object]:
         "time": _clamped(store_order(submission)[0]),
         "commit": key_of(revision.commit),
         "run_id": key_of(run.run_id),
-        "run": key_of(repr(run_key(submission))),
-        "lane": key_of(repr(lane_of(submission))),
+        "run": key_of(ascii(run_key(submission))),  # `repr` depends on Python's version of Unicode
+        "lane": key_of(ascii(lane_of(submission))),
         "branch": key_of(branch),
         "target_branch": key_of(revision.target_branch),
         "head_commit": key_of(revision.head_commit),

@@ -38,9 +38,8 @@ class SampleColumn:
             self._uploads = np.append(self._uploads, new) if look.since else new
             self._uncounted.pass_over(look)
         old = self._uploads[self._uploads["time"] < before.timestamp() * 1e6]
-        return dict(zip(old["id"].tolist(), old["count"].tolist(), strict=True)), int(
-            self._uploads["count"].sum()
-        )
+        by_id = dict(zip(old["id"].tolist(), old["count"].tolist(), strict=True))
+        return by_id, int(self._uploads["count"].sum())
 
     def drop(self, submission_ids: Sequence[int]) -> None:
         """Starts to empty these submissions' samples, which ClickHouse does in the background."""
