@@ -64,3 +64,12 @@ def test_commits_of_any_name_stay_apart_and_whole(step):
         True,
         False,
     ]
+
+
+def test_pull_requests_of_any_number_stay_apart():
+    numbers = [9, 2**63 - 1, 7, 2**32 + 7, 9, 8, 2**31, 7]
+    uploads = [{"id": key, "run": {"revision": {"pull_request": e}}} for key, e in enumerate(numbers, 1)]
+    journal = Journal.of("", (pb.JournalEntry(submission=each) for each in uploads))
+    for number in numbers:
+        expected = [key for key, each in enumerate(numbers, 1) if each == number]
+        assert [each.id for each in journal.of_pull_request(number)] == expected
