@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from benchgate.errors import Unavailable
 from benchgate.history.entries import Batch
+from benchgate.history.summaries import Kind
 from benchgate.store import columns
 from benchgate.store.database import BY_KEY_ALONE, Database
 from benchgate.store.faults import damaged
@@ -19,6 +20,8 @@ _IDS_PER_QUERY = 4000  # a server takes 128 KiB in one query parameter
 
 _SINCE = "repository = {repository:String} AND recorded_at >= fromUnixTimestamp64Micro({since:Int64})"
 _TIME = "toUnixTimestamp64Micro(recorded_at) AS time"
+# Another release's summaries are of no use, and would be copied several times.
+_KNOWN_SUMMARY = f"if(ascii(summary) IN {tuple(map(int, Kind))}, summary, '?') AS summary"
 
 
 class JournalRows:
@@ -66,7 +69,7 @@ class JournalRows:
 
     def _first_batch(self, since: int, with_entries: bool) -> Batch | None:
         table = self._database.select(
-            f"""SELECT {_TIME}, id, summary{", entry" * with_entries} FROM journal WHERE {_SINCE}
+            f"""SELECT {_TIME}, id, {"summary, entry" if with_entries else _KNOWN_SUMMARY} FROM journal WHERE {_SINCE}
             ORDER BY recorded_at LIMIT {_ROWS_PER_READ} WITH TIES {BY_KEY_ALONE}""",
             repository=self._repository,
             since=since,
