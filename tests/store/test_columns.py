@@ -17,3 +17,4 @@ def test_an_index_finds_what_a_search_of_all_rows_does(mixer, monkeypatch):
         assert sorted(np.transpose(table.join("key", wanted)).tolist()) == matches.tolist()
         rows = [row for place, row in matches.tolist() if place == 0 and row >= since]
         assert table.having("key", int(wanted[0]), since).tolist() == rows
+        assert columns.stable_order(table["key"]).tolist() == table["key"].argsort(kind="stable").tolist()
