@@ -4,6 +4,8 @@ import logging
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
+
 from benchgate.history.retention import spared_submissions
 from benchgate.runtime.host import Host
 from benchgate.store import Store
@@ -40,10 +42,11 @@ class Retention:
         may_drop = _is_worthwhile(old, sample_count) or _is_worthwhile(old_profiles, profile_bytes)
         for repository in self._store.journals.repositories() if may_drop else ():
             with self._store.journals.current(repository) as journal:
-                for submission_id in spared_submissions(journal):
-                    old.pop(submission_id, None)
-                    for profile in journal.submissions[submission_id].profiles:
-                        old_profiles.pop(profile.id, None)
+                spared = journal.submissions.along(np.fromiter(spared_submissions(journal), np.uint64), "id")
+            for submission in spared.submissions:  # outside the lock, since every commit may have turns
+                old.pop(submission.id, None)
+                for profile in submission.profiles:
+                    old_profiles.pop(profile.id, None)
         if drops_samples := _is_worthwhile(old, sample_count):
             logger.info("dropping the samples of %d uploads", len(old))
             self._samples.drop(list(old))
