@@ -78,7 +78,8 @@ def _unarchived(journal: Journal, archived: Keys) -> Ints:
 def _may_be_chosen(journal: Journal, scope: pb.ArchiveScope.ValueType) -> Bools:
     """Returns by row whether an entry that another command stored may be written under this scope."""
     markers, has_history = journal.submissions.table, scope >= pb.ARCHIVE_SCOPE_HISTORY
-    is_proposed = (markers["pull_request"] != 0) | markers["merge_queue"] | markers["from_fork"]
+    pull_requests = journal.submissions.column("pull_request", np.arange(len(markers)))
+    is_proposed = (pull_requests != 0) | markers["merge_queue"] | markers["from_fork"]
     is_in_scope = np.where(markers["is_imported"], scope >= pb.ARCHIVE_SCOPE_IMPORTS, has_history)
     may: Bools = (journal.entries.rows["kind"] == Kind.WHOLE) & has_history
     may[markers["row"]] = is_in_scope & ~is_proposed

@@ -116,7 +116,7 @@ class Journal:
     @property
     def nbytes(self) -> int:
         """About how much memory it takes."""
-        tables = (self.entries.rows, self.graph, self.submissions.table, self.descriptions)
+        tables = (self.entries.rows, self.graph, self.submissions, self.descriptions)
         branches = len(self._branches) * len(self.graph.nodes)
         return sum(each.nbytes for each in tables) + branches + self._decision_bytes
 

@@ -14,21 +14,35 @@ from benchgate.history.summaries import MARKER
 from benchgate.model.arrays import Ints
 from benchgate.v1.records_pb2 import Submission
 
+# These keys are 0 for the default branch's runs, so they have a table of their own.
+_OF_CHANGES = ("target_branch", "head_commit", "pull_request", "base")
+
 
 class Markers(Mapping[int, Submission]):
-    """Uploads' records by id. A marker's number is its row in `table`, which has the fields of `MARKER`."""
+    """Uploads' records by id. A marker's number is its row in `table`, which has most fields of `MARKER`."""
 
     def __init__(self, entries: Entries) -> None:
         self.entries = entries
-        types = {name: MARKER[name] for name in MARKER.names or ()}
+        types = {name: MARKER[name] for name in MARKER.names or () if name not in _OF_CHANGES}
         self.table = Columns(
-            types | {"id": np.uint64, "row": np.int32, "node": np.int32, "is_twin": np.bool_}
+            types
+            | {"id": np.uint64, "is_twin": np.bool_}
+            | dict.fromkeys(("row", "node", "change"), np.int32)
         )
+        self._changes = Columns({name: MARKER[name] for name in _OF_CHANGES} | {"number": np.int32})
+        self._changes.append(1, {})  # for every marker that has none of those keys
+
+    @property
+    def nbytes(self) -> int:
+        return self.table.nbytes + self._changes.nbytes
 
     def add(self, summaries: NDArray[np.void], rows: Ints, nodes: Ints) -> bool:
         """Adds markers, with their entries' rows and their commits' nodes. Returns whether one displaced another."""
         table, ids, start = self.table, self.entries.rows["id"][rows], len(self.table)
         new = table.append(len(rows), fields_of(summaries) | {"id": ids, "row": rows, "node": nodes})
+        keyed = np.flatnonzero(np.any([summaries[name] for name in _OF_CHANGES], axis=0))
+        keys = {name: summaries[name][keyed] for name in _OF_CHANGES}
+        table["change"][new[keyed]] = self._changes.append(len(keyed), keys | {"number": new[keyed]})
         # Two services stored one upload at once. Readers agree by keeping the earlier marker.
         places, rivals = table.join("id", ids)
         ours, times = new[places], table["time"]
@@ -51,16 +65,24 @@ class Markers(Mapping[int, Submission]):
     def submission(self, number: int) -> Submission:
         return self.entries[self.table["row"].item(number)].submission
 
+    def column(self, name: str, numbers: Ints) -> NDArray[Any]:
+        """Returns one field of these markers."""
+        if name in _OF_CHANGES:
+            return self._changes[name].take(self.table["change"].take(numbers))
+        return self.table[name].take(numbers)
+
     def since(self, number: int) -> "Uploads":
         """Returns the uploads that were added from this number on, oldest first."""
         return self.selected(np.arange(number, len(self.table)))
 
     def having(self, name: str, key: int) -> "Uploads":
         """Returns the uploads with this key in a column, oldest first."""
+        if name in _OF_CHANGES:
+            return self.selected(self._changes["number"][self._changes.having(name, key)].astype(np.int64))
         return self.selected(self.table.having(name, key))
 
     def along(self, keys: Keys, name: str = "commit") -> "Uploads":
-        """Returns the uploads with these keys in a column, each placed at its key, by place and then oldest first."""
+        """Returns the uploads with these keys in `table`, each placed at its key, by place and then oldest first."""
         places, numbers = self.table.join(name, keys)
         order = np.lexsort((self.table["id"][numbers], self.table["time"][numbers], places))
         uploads = Uploads(self, numbers[order].astype(np.int32), places[order].astype(np.int32))
@@ -94,7 +116,7 @@ class Uploads:
     def __getitem__(self, which: NDArray[Any] | slice) -> "Uploads": ...
     def __getitem__(self, which: str | NDArray[Any] | slice) -> "NDArray[Any] | Uploads":
         if isinstance(which, str):
-            return self.markers.table[which].take(self.numbers)
+            return self.markers.column(which, self.numbers)
         return Uploads(self.markers, self.numbers[which], self.places[which])
 
     @property
