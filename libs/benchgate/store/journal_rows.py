@@ -70,7 +70,7 @@ class JournalRows:
     def _first_batch(self, since: int, with_entries: bool) -> Batch | None:
         table = self._database.select(
             f"""SELECT {_TIME}, id, {"summary, entry" if with_entries else _KNOWN_SUMMARY} FROM journal WHERE {_SINCE}
-            ORDER BY recorded_at LIMIT {_ROWS_PER_READ} WITH TIES {BY_KEY_ALONE}""",
+            ORDER BY recorded_at LIMIT {_ROWS_PER_READ} WITH TIES {BY_KEY_ALONE}, max_threads = 1""",
             repository=self._repository,
             since=since,
         )
