@@ -1,3 +1,3 @@
 """The libraries that benchgate's services and command line share."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
