@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from benchgate.acks.rule import USUAL_TOLERANCE
 from benchgate.errors import InvalidInput
-from benchgate.history.levels import carried, reference, tolerance_at
+from benchgate.history.levels import USUAL_TOLERANCE, carried, reference, tolerance_at
 from benchgate.model.identity import hash64
 from benchgate.model.patterns import select
 from benchgate.model.reports import Report, is_worse, notable_rows

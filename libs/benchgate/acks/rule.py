@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from benchgate.acks.edits import holds_most
 from benchgate.acks.held import Held
-from benchgate.history.levels import WIDEST_TOLERANCE, carried
+from benchgate.history.levels import USUAL_TOLERANCE, WIDEST_TOLERANCE, carried
 from benchgate.model.identity import same_context
 from benchgate.v1.records_pb2 import AcceptedChange, Acknowledgement, Environment
 
-# A change is measured once or twice, so the same code may later be this much slower, or this many noise widths.
-USUAL_TOLERANCE, _NOISE_WIDTHS = 0.05, 4
+_NOISE_WIDTHS = 4  # the same code may later be this much slower, if that is more than its tolerance
 
 Accepted = tuple[Held, AcceptedChange]
 

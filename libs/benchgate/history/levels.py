@@ -4,6 +4,8 @@ import math
 
 from benchgate.v1.verdict_pb2 import REASON_CONSTANT_MOVED, Row
 
+# A change is measured once or twice, so the same code may later be this much slower.
+USUAL_TOLERANCE = 0.05
 # A limit may be wide only because the series was lately at another level. That width is not carried elsewhere.
 WIDEST_TOLERANCE = 0.8
 # A small count may have stood still only because it was small. A large one may jitter by this share.
