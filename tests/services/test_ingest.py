@@ -79,6 +79,13 @@ def test_one_wrong_run_refuses_the_whole_call(client, host):
     assert repository not in host.store.journals.repositories()
 
 
+def test_a_negative_pull_request_is_refused(client):
+    wrong = upload(new_repository(), "a", {"a": 1})
+    wrong.header.run.revision.pull_request = -1
+    with pytest.raises(InvalidInput, match="-1 is no pull request's number"):
+        client.submit([wrong])
+
+
 def test_no_message_limit_caps_a_run(client, host):
     repository = new_repository()
     samples = np.random.default_rng(0).lognormal(size=1_000_000).tolist()

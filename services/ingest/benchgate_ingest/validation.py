@@ -23,6 +23,8 @@ def tidy_run(run: Run) -> None:
     if not revision.commit:
         raise InvalidInput("the run has no commit; pass --commit")
     _check_commits([revision.commit, *filter(None, [revision.base_commit, revision.head_commit])])
+    if revision.pull_request < 0:
+        raise InvalidInput(f"{revision.pull_request} is no pull request's number; give one from 1 up")
     branches = [revision.branch, revision.default_branch, revision.target_branch]
     ids = [
         run.run_id,
