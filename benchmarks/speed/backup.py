@@ -31,3 +31,7 @@ def _fill(folder: Path, count: int) -> None:
             FROM numbers({count})"""
         )
         database.command("INSERT INTO points SELECT repository, series, submission, value FROM results")
+        database.command(
+            """INSERT INTO series (repository, id, name)
+            SELECT DISTINCT repository, series, toString(series) FROM points"""
+        )

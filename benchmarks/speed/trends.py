@@ -39,7 +39,7 @@ def measure(folder: Path) -> None:
 
 def _measure_first_use(folder: Path, series: int, commits: int) -> None:
     """What a CI job without a server pays, on the embedded store."""
-    rows = [["commit", *(f"case{number} [ns]" for number in range(series))]]
+    rows = [["commit", *(f"case{number} [ms]" for number in range(series))]]
     rows += [
         [f"{number:040x}", *row] for number, row in enumerate(history(commits, series, 0.25).tolist(), 1)
     ]
