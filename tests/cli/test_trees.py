@@ -66,6 +66,18 @@ def test_an_installed_package_is_imported_from_the_worktree(package, how):
     assert_sees_both_sides(package, *IN_VENV)
 
 
+@pytest.mark.parametrize("links", ["folder", "files"])
+def test_a_package_that_links_into_the_checkout_is_imported_from_the_worktree(package, tmp_path, links):
+    source, linked = package.folder / "src/shop", tmp_path / "linked/shop"
+    linked.parent.mkdir()
+    if links == "folder":
+        linked.symlink_to(source)
+    else:
+        shutil.copytree(source, linked, copy_function=os.symlink)
+    package.env["PYTHONPATH"] = str(linked.parent)
+    assert_sees_both_sides(package, *IN_VENV)
+
+
 def test_an_installed_copy_of_older_code_does_not_stand_in_for_the_head(project):
     add_package(project)
     harnessed.install(project, "copy")

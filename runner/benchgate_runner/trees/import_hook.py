@@ -6,22 +6,51 @@ measured instead, and writes down any that it cannot.
 
 from __future__ import annotations
 
-import atexit
-import json
+import marshal
 import os
 import sys
+
+# pathlib and typing are slow to import, and every start of the harness pays for this file.
+# ruff: noqa: PTH110, PTH112, PTH114, PTH118, PTH119, PTH120, PTH123, PTH208
+
+# A script that named the user's interpreter by its full path starts again, so this comes before other imports.
+if __name__ == "sitecustomize":
+    with open(os.path.join(os.path.dirname(__file__), "settings"), "rb") as _file:
+        _SETTINGS = marshal.loads(_file.read())
+    if (_layer := _SETTINGS["layers"].get(os.path.realpath(sys.prefix))) and hasattr(sys, "orig_argv"):
+        os.execv(_layer, [_layer, *sys.orig_argv[1:]])
+
+import atexit
+import json
+from functools import lru_cache
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
-from typing import Any
 
-# pathlib is slow to import, and every start of the harness pays for this file.
-# ruff: noqa: PTH110, PTH112, PTH118, PTH119, PTH120, PTH123, PTH208
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _COMPILED = tuple(EXTENSION_SUFFIXES)
 
 
 def _inside(path: str, folders: list[str]) -> str:
-    return next((folder for folder in folders if (path + os.sep).startswith(folder + os.sep)), "")
+    for folder in folders:
+        if (path + os.sep).startswith(folder + os.sep):
+            return folder
+    return ""
+
+
+def _real(file: str) -> str:
+    """Returns a module's real path. Hundreds of modules share a few folders, and each is resolved once."""
+    folder, _, name = file.rpartition(os.sep)
+    if not folder.startswith(os.sep) or os.path.islink(file):
+        return os.path.realpath(file)
+    return _real_folder(folder) + name
+
+
+@lru_cache(maxsize=None)  # noqa: UP033
+def _real_folder(folder: str) -> str:
+    return os.path.join(os.path.realpath(folder), "")
 
 
 def _text(*parts: str) -> str:
@@ -51,7 +80,8 @@ class Redirector:
         return bool(_inside(path, [self.settings["scratch"]]))
 
     def _learn_install(self, folder: str, name: str) -> None:
-        origin = json.loads(_text(folder, name, "direct_url.json") or "{}")
+        text = _text(folder, name, "direct_url.json")
+        origin = json.loads(text) if text else {}
         source = ""
         if "dir_info" in origin:
             from urllib.parse import unquote
@@ -85,9 +115,10 @@ class Redirector:
 
     def _other_tree(self, path: str) -> str:
         """Returns the other copy of the project that holds this path. An environment's packages are in none."""
-        is_apart = self._is_own(path) or "-packages" + os.sep in path + os.sep
-        is_apart = is_apart or (self.is_checkout and bool(_inside(path, [self.tree])))
-        return "" if is_apart or _inside(path, self._prefixes()) else _inside(path, self.other_trees)
+        if "-packages" + os.sep in path + os.sep or not (other := _inside(path, self.other_trees)):
+            return ""
+        is_apart = self._is_own(path) or (self.is_checkout and bool(_inside(path, [self.tree])))
+        return "" if is_apart or _inside(path, self._prefixes()) else other
 
     def _prefixes(self) -> list[str]:
         prefixes = [sys.prefix, sys.base_prefix, *self.settings["layers"]]
@@ -102,11 +133,14 @@ class Redirector:
         sys.path[:] = [entry for pair in moved for entry in pair if entry]
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        finders = [each for each in sys.meta_path if each is not self and hasattr(each, "find_spec")]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        spec = None
+        for finder in list(sys.meta_path):
+            is_other = finder is not self and hasattr(finder, "find_spec")
+            if is_other and (spec := finder.find_spec(name, path, target)):
+                break
         if not spec or not spec.has_location or not spec.origin:
             return spec
-        file = os.path.realpath(spec.origin)
+        file = _real(spec.origin)
         counterpart = self._counterpart(file)
         if counterpart and os.path.exists(counterpart):
             return spec_from_file_location(name, counterpart)
@@ -129,9 +163,8 @@ class Redirector:
             for each in list(sys.modules.values())
             if isinstance(each, type(sys))
         ]
-        files = {
-            os.path.realpath(each["__file__"]) for each in spaces if isinstance(each.get("__file__"), str)
-        }
+        _real_folder.cache_clear()  # a link may have been made or moved since
+        files = {_real(each["__file__"]) for each in spaces if isinstance(each.get("__file__"), str)}
         files.add(self.script)
         strays = [
             file
@@ -145,15 +178,11 @@ class Redirector:
 
 
 def _install(folder: str) -> None:
-    settings = json.loads(_text(folder, "settings.json"))
-    layer = settings["layers"].get(os.path.realpath(sys.prefix))
-    if layer and hasattr(sys, "orig_argv"):  # a script named the user's interpreter by its full path
-        os.execv(layer, [layer, *sys.orig_argv[1:]])
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     hidden = PathFinder.find_spec("sitecustomize")
     if hidden and hidden.loader:
         hidden.loader.exec_module(module_from_spec(hidden))
-    redirector = Redirector(settings)
+    redirector = Redirector(_SETTINGS)
     redirector.extend_path()
     sys.meta_path.insert(0, redirector)
     if not redirector.is_checkout:

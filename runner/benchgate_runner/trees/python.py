@@ -1,6 +1,7 @@
 """Python in a worktree: the import hook, and private environments that keep `pip install` out of the user's."""
 
 import json
+import marshal
 import os
 import re
 import shlex
@@ -25,6 +26,7 @@ folders = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.gets
 print(json.dumps([sys.executable, sys.prefix, sysconfig.get_path("scripts"), folders]))
 """
 _FIRST_LINES_BYTES = 1024
+_MARSHAL_VERSION = 2  # which every Python 3 reads, and without importing anything
 
 
 class ImportHook:
@@ -59,7 +61,7 @@ class ImportHook:
         }
         self.folder.mkdir(exist_ok=True)
         self.forget_strays()
-        (self.folder / "settings.json").write_text(json.dumps(settings))
+        (self.folder / "settings").write_bytes(marshal.dumps(settings, _MARSHAL_VERSION))
         (self.folder / "sitecustomize.py").write_bytes((files(__package__) / "import_hook.py").read_bytes())
 
     def added_to(self, variables: Mapping[str, str]) -> dict[str, str]:
