@@ -2,13 +2,12 @@
 
 import os
 import resource
-import selectors
+import select
 import shlex
 import signal
 import subprocess
 import sys
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -88,7 +87,7 @@ def started(
     errors: _Stream = subprocess.STDOUT,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Starts a command. Unless it has ended when the block does, it is ended with all that it started."""
-    marker, process, has_ended = uuid.uuid4().hex, None, False
+    marker, process, has_ended = os.urandom(16).hex(), None, False
     variables = {
         name: text
         for name, text in environment.items()
@@ -106,6 +105,8 @@ def started(
 
 def wait_for(process: subprocess.Popen[bytes], seconds: float) -> None:
     """Waits up to this long for a process to end. `Popen.wait` would sleep up to 50 ms beyond that end."""
+    if process.poll() is None:
+        os.sched_yield()  # closing its output woke us, often on the processor that it needs for its last step
     if process.poll() is None:
         with suppress(psutil.TimeoutExpired):
             process.returncode = psutil.Process(process.pid).wait(seconds)
@@ -135,23 +136,24 @@ def _start(
 
 def _chunks(process: subprocess.Popen[bytes], watchdog: Watchdog | None) -> Iterator[tuple[object, bytes]]:
     """Yields a command's output until it ends, although a server that it started may keep the pipes open."""
-    pipes: list[IO[bytes]] = [pipe for pipe in (process.stdout, process.stderr) if pipe]
-    with selectors.DefaultSelector() as selector:
-        for pipe in pipes:
-            selector.register(pipe, selectors.EVENT_READ)
-        has_ended = False
-        while not has_ended:
+    pipes = {pipe.fileno(): pipe for pipe in (process.stdout, process.stderr) if pipe}
+    poller, has_ended, next_look = select.poll(), False, 0.0
+    for descriptor in pipes:
+        poller.register(descriptor, select.POLLIN)
+    while not has_ended:
+        if not pipes or time.monotonic() >= next_look:  # not at each write, of which a turn has several
             if watchdog:
                 watchdog()
-            if not selector.get_map():
+            if not pipes:
                 wait_for(process, TICK_SECONDS)
-            has_ended = process.poll() is not None
-            for key, _ in selector.select(TICK_SECONDS) if selector.get_map() else ():
-                # One read takes all that a pipe can hold.
-                if chunk := os.read(key.fd, 1 << 20):
-                    yield key.fileobj, chunk
-                else:
-                    selector.unregister(key.fileobj)
+            has_ended, next_look = process.poll() is not None, time.monotonic() + TICK_SECONDS
+        for descriptor, _ in poller.poll(1000 * TICK_SECONDS) if pipes else ():
+            # The last read takes all that a pipe can hold. So large a buffer is slow to get.
+            if chunk := os.read(descriptor, 1 << (20 if has_ended else 16)):
+                yield pipes[descriptor], chunk
+            else:
+                poller.unregister(descriptor)
+                del pipes[descriptor]
 
 
 def _end_all(pid: int | None, marker: str) -> None:

@@ -7,6 +7,7 @@ and positive is worse. The light client runs this, so it does without NumPy.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import fmean, median
 
 from benchgate.stats.call import Call
@@ -43,7 +44,8 @@ class Round:
         best, level = min if lower_is_better else max, median(base)
         if min(*base, *head) <= 0:
             return cls((level, median(head)), (best(base), best(head)))
-        move = median(math.log(after / before) for before in _thinned(base) for after in _thinned(head))
+        pairs = product(_thinned(base), _thinned(head))
+        move = median([math.log(after / before) for before, after in pairs])
         return cls((level, level * math.exp(move)), (best(base), best(head)))
 
 
