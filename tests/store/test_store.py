@@ -1,5 +1,7 @@
 """What the store promises without transactions."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from benchgate.errors import InvalidInput
 from benchgate.model.arrays import Repeats
 from benchgate.model.results import Results
 from benchgate.store import Store
+from benchgate.store.journal_rows import JournalRows
 from benchgate.store.journals import JournalTable
 from benchgate.store.migrate import migrate
 from benchgate.v1.records_pb2 import JournalEntry, Revision, Run, Submission
@@ -134,6 +137,26 @@ def test_a_late_row_is_found_though_another_arrives_while_the_reader_catches_up(
     monkeypatch.setattr(database, "select", racing)
     with journals.current(repository) as journal:
         assert list(journal.submissions) == [1, 2, 3]
+
+
+def test_a_reader_takes_its_own_rows_from_memory_unless_others_have_come_too(host, monkeypatch):
+    repository, database = new_repository(), host.store.database
+    journals, other, read = JournalTable(database), JournalTable(database), Mock(wraps=JournalRows.batches)
+    monkeypatch.setattr(JournalRows, "batches", lambda *arguments: read(*arguments))
+
+    def rows(table):
+        with table.current(repository) as journal:
+            known = journal.entries.rows
+            return sorted(zip(known["time"].tolist(), known["id"].tolist(), strict=True))
+
+    for number, writers in enumerate([[journals], [other], [other, journals], [journals], [journals] * 2]):
+        rows(journals)
+        for place, writer in enumerate(writers):
+            writer.append(repository, [marker(10 * number + place + 1)])
+        read.reset_mock()
+        own = rows(journals)
+        assert read.called == (writers != [journals] or not database.is_embedded)
+        assert own == rows(JournalTable(database))
 
 
 def test_a_decision_dated_centuries_ahead_does_not_disorder_later_runs(client, host):

@@ -41,6 +41,11 @@ def numbers(values: ArrayLike, dtype: DTypeLike) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [None, pa.py_buffer(array)])
 
 
+def microseconds(values: ArrayLike) -> pa.Array:
+    """Returns a column of times, from Unix microseconds."""
+    return numbers(values, np.int64).view(pa.timestamp("us", "UTC"))
+
+
 def blobs(values: Iterable[bytes]) -> pa.Array:
     values = list(values)
     return _binary(np.fromiter(map(len, values), np.int64, len(values)), b"".join(values))

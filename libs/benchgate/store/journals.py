@@ -1,17 +1,20 @@
 """The journal table, and each repository's journal kept up to date in memory."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 
 from benchgate.history.columns import Keys, among, combined, firsts
-from benchgate.history.entries import PAGE_ROWS
+from benchgate.history.entries import PAGE_ROWS, Batch
 from benchgate.history.journal import Journal
 from benchgate.history.summaries import summary_of
+from benchgate.model.arrays import Ints
 from benchgate.model.identity import entry_id
 from benchgate.store import columns
 from benchgate.store.database import Database
@@ -27,6 +30,13 @@ _LARGEST_BYTES = _MEMORY_BYTES * 7 // 8
 _OVERLAP_MICROSECONDS = 500_000
 
 
+class _Appended(NamedTuple):
+    """Rows that this process has stored, and the state of the journal in memory before it did."""
+
+    state: object
+    batch: Batch
+
+
 @dataclass(slots=True)
 class _Reader:
     """A journal in memory, and how much of the table it has read."""
@@ -36,6 +46,7 @@ class _Reader:
     row_count: int = 0
     newest: int = 0
     size: int = _EMPTY_BYTES
+    appended: _Appended | None = None
 
 
 class JournalTable:
@@ -48,17 +59,24 @@ class JournalTable:
     def append(self, repository: str, entries: Sequence[JournalEntry]) -> None:
         """Stores the entries, which become visible together."""
         distinct = {entry_id(entry): entry for entry in entries}
-        entries = list(distinct.values())
-        self._database.insert(
-            "journal",
-            {
-                "repository": columns.repeated_text(repository, len(entries)),
-                "id": columns.numbers(list(distinct), np.uint64),
-                "kind": columns.texts(_kind(entry) for entry in entries),
-                "entry": columns.blobs(entry.SerializeToString(deterministic=True) for entry in entries),
-                "summary": columns.blobs(map(summary_of, entries)),
-            },
-        )
+        ids, entries = list(distinct), list(distinct.values())
+        serialised = [entry.SerializeToString(deterministic=True) for entry in entries]
+        rows = {
+            "repository": columns.repeated_text(repository, len(entries)),
+            "id": columns.numbers(ids, np.uint64),
+            "kind": columns.texts(_kind(entry) for entry in entries),
+            "entry": columns.blobs(serialised),
+            "summary": columns.blobs(map(summary_of, entries)),
+        }
+        with self._lock:
+            reader = self._readers.get(repository)
+        if not (self._database.is_embedded and reader and 0 < len(entries) <= PAGE_ROWS):
+            self._database.insert("journal", rows)
+            return
+        # The engine's clock is ours, so the rows can be dated here, and need not be read back.
+        state, times = reader.journal.state, [time.time_ns() // 1000] * len(entries)
+        self._database.insert("journal", rows | {"recorded_at": columns.microseconds(times)})
+        reader.appended = _Appended(state, Batch.of(times, ids, serialised))
 
     @contextmanager
     def current(self, repository: str) -> Iterator[Journal]:
@@ -69,13 +87,14 @@ class JournalTable:
         with self._lock:
             if not (reader := self._readers.get(repository)):
                 reader = self._readers[repository] = _Reader(self._empty(repository))
+        appended = reader.appended  # before the count, so that the count includes it
         ((row_count,),) = self._database.standing_rows(
             "SELECT count() FROM journal WHERE repository = {repository:String}", repository=repository
         )
         with reader.lock:
             # The table only grows, so its row count is its version, whatever the writers' clocks say.
             if reader.row_count < row_count:
-                self._catch_up(reader, row_count - reader.row_count)
+                self._catch_up(reader, row_count - reader.row_count, appended)
             try:
                 yield reader.journal
             finally:
@@ -108,8 +127,12 @@ class JournalTable:
                     del self._readers[repository]
                     self._readers[repository] = reader
 
-    def _catch_up(self, reader: _Reader, missing: int) -> None:
-        """Reads the newest rows, and then all if one has appeared before those."""
+    def _catch_up(self, reader: _Reader, missing: int, appended: _Appended | None) -> None:
+        """Takes the appended rows if no others are missing. Else reads the newest, and all if one came before those."""
+        reader.appended = None
+        if appended and appended.state is reader.journal.state and len(appended.batch.ids) == missing:
+            self._add(reader, appended.batch, np.arange(missing))
+            return
         rows = JournalRows(self._database, reader.journal.repository)
         since = max(reader.newest - _OVERLAP_MICROSECONDS, 0)
         read = self._read(reader, rows, since, missing)
@@ -128,16 +151,21 @@ class JournalTable:
         for batch in rows.batches(since, with_entries):
             new = firsts(keys := batch.keys)
             new = new[~among(keys[new], seen)]
-            try:
-                journal.add(batch if len(new) == len(keys) else batch.take(new))
-            except BaseException:
-                reader.journal, reader.row_count, reader.newest = self._empty(journal.repository), 0, 0
-                raise
-            reader.newest = max(reader.newest, int(batch.times[-1]))
-            reader.row_count, read = reader.row_count + len(new), read + len(keys)
+            self._add(reader, batch, new)
+            read += len(keys)
         if not since:
             reader.row_count = read  # twins stored in one microsecond count twice
         return read
+
+    def _add(self, reader: _Reader, batch: Batch, new: Ints) -> None:
+        """Adds the batch's rows at the places `new`."""
+        try:
+            reader.journal.add(batch if len(new) == len(batch.ids) else batch.take(new))
+        except BaseException:
+            reader.journal, reader.row_count, reader.newest = self._empty(reader.journal.repository), 0, 0
+            raise
+        reader.newest = max(reader.newest, int(batch.times[-1]))
+        reader.row_count += len(new)
 
 
 def _kind(entry: JournalEntry) -> str:
