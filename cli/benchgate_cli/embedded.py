@@ -2,7 +2,6 @@
 
 import gc
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
@@ -41,34 +40,23 @@ def embedded_services(path: Path, *, is_cache: bool = False) -> Iterator[str]:
                 "the light benchgate-client package has no embedded store; "
                 "use a server (--server or BENCHGATE_SERVER), or install benchgate itself"
             )
-        loading = _load()  # a command that found a server is spared this
-        store = _open_store(folder, is_cache=is_cache)
-        loading.result()  # first, since two threads that import the same packages can deadlock
+        _load()  # a command that found a server is spared this
         from benchgate_cli.services import serving_locally
 
-        with serving_locally(store) as address:
+        with serving_locally(_open_store(folder, is_cache=is_cache)) as address:
             yield address
 
 
 @cache
-def _load() -> Future[None]:
-    """Loads the engine, and leaves the services to a thread, since the engine starts without Python's lock.
-
-    What imports make is never garbage, so the collector is kept from searching it, now and later.
-    """
-
-    def load_services() -> None:
-        try:
-            import_module("benchgate_cli.services")
-        finally:
-            gc.freeze()
-            gc.enable()
-
+def _load() -> None:
+    """Imports the services and the engine. What imports make is never garbage, so the collector need not search it."""
     gc.disable()
-    from benchgate.store.database import load_engine
-
-    load_engine()
-    return ThreadPoolExecutor(1, "import").submit(load_services)
+    try:
+        import_module("benchgate_cli.services")
+        import_module("benchgate.store.database").load_engine()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _open_store(folder: "DataFolder", *, is_cache: bool) -> "Store":
