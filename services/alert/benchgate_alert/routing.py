@@ -40,9 +40,8 @@ class Dispatcher:
         self._scheduler = Scheduler()
         self._sender = Sender(host)
         self._lock = Lock()
-        self._settled: dict[
-            str, object
-        ] = {}  # each repository's stamp before a routing that left nothing to do
+        # Each repository's stamp before a routing that left nothing to do.
+        self._settled: dict[str, object] = {}
 
     def sweep(self) -> None:
         for repository in self._scheduler.next(self._host.store.journals.repositories()):
