@@ -1,6 +1,7 @@
 """Timed commands and sizes, with real processes and files."""
 
 import os
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -45,7 +46,10 @@ def test_memory_that_forked_workers_share_counts_once(tmp_path):
     assert 40 * MEGABYTE < turn(tmp_path, f"{sys.executable} -Sc '{forks}'")["peak_bytes"] < 70 * MEGABYTE
 
 
-def test_a_command_can_interrupt_its_daemon_and_see_it_go(tmp_path):
+def test_a_command_can_interrupt_its_daemon_and_see_it_go(tmp_path, request):
+    # A shell starts a background job with interrupts ignored, and the command would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     stop = (
         "import os, subprocess, sys, time\n"
         'start = \'import subprocess as s; print(s.Popen(["sleep", "9"], stdout=s.DEVNULL).pid)\'\n'
@@ -53,7 +57,8 @@ def test_a_command_can_interrupt_its_daemon_and_see_it_go(tmp_path):
         "for _ in range(500): os.path.exists(f'/proc/{pid}') or sys.exit(); time.sleep(0.01)\n"
         "sys.exit('it is still there')"
     )
-    assert driver_of(tmp_path, sys.executable, "-Sc", stop).turn("it", 1, 1).results
+    with closing(driver_of(tmp_path, sys.executable, "-Sc", stop)) as driver:
+        assert driver.turn("it", 1, 1).results
 
 
 def test_one_sides_set_up_can_stop_the_other_sides_server_and_see_it_go(tmp_path):
